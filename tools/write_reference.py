@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skfiy.fronts.cli.catalogue import Entry, Parameter, catalogue
+from skfiy.fronts.cli.catalogue import Entry, Parameter, sections
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = """# Command reference
@@ -14,14 +14,15 @@ OPENING = """# Command reference
 
 
 def reference() -> str:
-    return "\n".join(
-        [OPENING, *(line for entry in catalogue().commands for line in _section(entry))]
-    )
+    lines = [OPENING]
+    for title, entries in sections().items():
+        lines += [f"## {title}\n", *(line for entry in entries for line in _section(entry))]
+    return "\n".join(lines)
 
 
 def _section(entry: Entry) -> Iterator[str]:
     tool = f" Over MCP it is `{entry.tool}`." if entry.tool else ""
-    yield f"## {entry.name}\n\n{entry.summary}.{tool}\n"
+    yield f"### {entry.name}\n\n{entry.summary}.{tool}\n"
     if entry.arguments:
         yield "\n".join(["| Argument | Meaning |", "|---|---|", *map(_row, entry.arguments), ""])
 

@@ -19,6 +19,7 @@ LOCAL_COMMANDS = (
     "smoke",
     "verify",
 )
+"""Written out, and held to the table by a test: importing that would slow every command down."""
 INTERRUPTED = 130
 
 

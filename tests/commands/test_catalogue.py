@@ -2,6 +2,8 @@ import subprocess
 
 import pytest
 
+from skfiy.__main__ import LOCAL_COMMANDS
+from skfiy.fronts.cli.catalogue import LOCAL
 from skfiy.operations.table import OPERATIONS
 
 
@@ -15,6 +17,17 @@ def test_commands_lists_every_command_and_each_has_help(lone_skfiy):
         flags = [each["name"] for each in listed[name]["arguments"]]
         assert [flag for flag in flags if flag not in usage] == []
     assert not lone_skfiy.home.exists()
+
+
+def test_the_thin_client_keeps_every_local_command_from_the_daemon():
+    local = [*LOCAL, *(name for name, operation in OPERATIONS.items() if operation.is_local)]
+    assert set(LOCAL_COMMANDS) == {name.split()[0] for name in local}
+
+
+@pytest.mark.parametrize(("group", "member"), [("runs", "prune"), ("chrome policy", "reset")])
+def test_a_groups_help_lists_its_own_commands(lone_skfiy, group, member):
+    told = lone_skfiy.text(f"{group} --help")
+    assert (f"{group} {member}" in told, "begin" in told) == (True, False)
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])

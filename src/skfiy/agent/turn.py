@@ -20,7 +20,7 @@ from skfiy.model.errors import Refused, SkfiyError
 from skfiy.model.steps import Status
 from skfiy.model.supervision import Supervise
 from skfiy.model.tasks import Ask
-from skfiy.operations import desktop, handlers
+from skfiy.operations import desktop, workspace
 from skfiy.operations.operation import Service
 from skfiy.operations.text import text_of
 from skfiy.policy.rules import Policy
@@ -99,7 +99,7 @@ class Turn:
                 return "answered", f"The screenshot is {taken.path}"
             case proposals.Supervise(session=session):
                 await self._admit_app("tmux", f"read the tmux session {quote(session)}")
-                told = await handlers.supervise(
+                told = await workspace.supervise(
                     Supervise(session=session), self._service, self._caller
                 )
                 return "answered", text_of(told)

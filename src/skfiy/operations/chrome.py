@@ -1,7 +1,4 @@
-"""The commands that set up the bridge to the user's own Chrome, and tell how it is.
-
-The bridge loads on use, to keep the fronts small.
-"""
+"""The commands that set up the bridge to the user's own Chrome, and tell how it is."""
 
 from skfiy.model.caller import Caller
 from skfiy.model.chrome import (
@@ -15,33 +12,48 @@ from skfiy.model.chrome import (
 )
 from skfiy.model.errors import Refused
 from skfiy.model.service import Nothing
-from skfiy.operations.operation import Operation, Service
+from skfiy.operations.operation import Service, Topic
+
+topic = Topic("Your own Chrome")
 
 
+@topic.operation(
+    "chrome status",
+    "Tell whether your own Chrome is connected, and its active tab is ready",
+    read_only=True,
+)
 async def status(command: ShowChrome, service: Service, caller: Caller) -> ChromeStatus:
     from skfiy.surfaces.chrome.status import probe_status
 
     return await probe_status(service.runs.home, caller, command.extension_id)
 
 
+@topic.operation(
+    "chrome extension-info", "Tell where the extension is, and how to load it", read_only=True
+)
 async def extension_info(_command: Nothing, _service: Service, _caller: Caller) -> ExtensionInfo:
     from skfiy.surfaces.chrome.extension import describe_extension
 
     return describe_extension()
 
 
+@topic.operation("chrome install-host", "Let the extension reach skfiy")
 async def install_host(command: InstallHost, service: Service, caller: Caller) -> HostChanged:
     from skfiy.surfaces.chrome import registration
 
     return registration.install(command, service.runs.home, caller)
 
 
+@topic.operation("chrome uninstall-host", "Undo install-host")
 async def uninstall_host(command: UninstallHost, service: Service, caller: Caller) -> HostChanged:
     from skfiy.surfaces.chrome import registration
 
     return registration.uninstall(command, service.runs.home, caller)
 
 
+@topic.operation(
+    "chrome reload-extension", "Restart the extension from its files, and wait until it is back"
+)
 async def reload(command: ReloadExtension, service: Service, caller: Caller) -> ChromeStatus:
     from skfiy.surfaces.chrome.reloading import reload_extension
     from skfiy.surfaces.chrome.status import chrome_status
@@ -52,29 +64,3 @@ async def reload(command: ReloadExtension, service: Service, caller: Caller) -> 
         raise Refused("chrome_in_use", message, "End them first.")
     await reload_extension(command, runs.home)
     return chrome_status(runs.home, caller)
-
-
-OPERATIONS = (
-    Operation(
-        "chrome status",
-        ShowChrome,
-        status,
-        "Tell whether your own Chrome is connected, and its active tab is ready",
-        read_only=True,
-    ),
-    Operation(
-        "chrome extension-info",
-        Nothing,
-        extension_info,
-        "Tell where the extension is, and how to load it",
-        read_only=True,
-    ),
-    Operation("chrome install-host", InstallHost, install_host, "Let the extension reach skfiy"),
-    Operation("chrome uninstall-host", UninstallHost, uninstall_host, "Undo install-host"),
-    Operation(
-        "chrome reload-extension",
-        ReloadExtension,
-        reload,
-        "Restart the extension from its files, and wait until it is back",
-    ),
-)

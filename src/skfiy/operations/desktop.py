@@ -1,4 +1,4 @@
-"""`apps`, `screenshot`, `ocr` and `permissions`. Much loads on use, to keep the daemon small."""
+"""`apps`, `screenshot`, `ocr` and `permissions`."""
 
 import asyncio
 import sys
@@ -22,14 +22,17 @@ from skfiy.model.desktop import (
     Word,
 )
 from skfiy.model.errors import BadInput, Fault, Refused, disk_fault
-from skfiy.operations.operation import Service
+from skfiy.operations.operation import Service, Topic
 
 if TYPE_CHECKING:
     from skfiy.evidence.lookalikes import Lookalikes
 
 ASK_SECONDS = 30
 
+topic = Topic("Look at the desktop")
 
+
+@topic.operation("apps", "List the desktop's apps", read_only=True)
 async def apps(command: ListApps, service: Service, caller: Caller) -> AppList:
     from skfiy.guard.onlooker import onlooker
 
@@ -40,6 +43,9 @@ async def apps(command: ListApps, service: Service, caller: Caller) -> AppList:
     return AppList(listed)
 
 
+@topic.operation(
+    "screenshot", "Save a picture of an app's window, or of the screen", positional=("app",)
+)
 async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) -> Screenshot:
     from skfiy.guard.onlooker import onlooker
     from skfiy.surfaces.native.ocr import read_text
@@ -63,6 +69,9 @@ async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) 
     return Screenshot(str(path), sight.box, sight.scale, sight.covered)
 
 
+@topic.operation(
+    "ocr", "Read the text in an app's window, or on the screen", positional=("app",), read_only=True
+)
 async def ocr(command: ReadScreen, service: Service, caller: Caller) -> ScreenText:
     from skfiy.guard.onlooker import onlooker
     from skfiy.surfaces.native.ocr import read_text
@@ -79,6 +88,7 @@ async def ocr(command: ReadScreen, service: Service, caller: Caller) -> ScreenTe
     return ScreenText(lines, sight.covered)
 
 
+@topic.operation("permissions", "Show what keeps skfiy from this desktop")
 async def permissions(command: ShowPermissions, _service: Service, caller: Caller) -> Permissions:
     from skfiy.host.desktop.blockers import PANES
     from skfiy.host.desktop.macos.holder import OWN_APP, grant_holder

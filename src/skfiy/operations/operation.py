@@ -1,8 +1,8 @@
 """What an operation is, and what it works on."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from skfiy.model.activity import Task
 from skfiy.model.caller import Caller
@@ -12,6 +12,9 @@ from skfiy.model.tasks import Ask
 
 if TYPE_CHECKING:
     from skfiy.guard.runs import Runs
+
+Handler = Callable[..., Awaitable[object]]
+H = TypeVar("H", bound=Handler)
 
 
 class Agent(Protocol):
@@ -34,7 +37,8 @@ class Service:
 class Operation:
     name: str
     command: type[Command]
-    handler: Callable[[Any, Service, Caller], Awaitable[object]]
+    handler: Handler
+    """It takes the command, the service and the caller."""
     summary: str
     positional: tuple[str, ...] = ()
     """The fields that the command line takes without a flag."""
@@ -44,10 +48,28 @@ class Operation:
     tool: bool = False
     """The MCP server offers it."""
     is_local: bool = False
-    """It runs in the command line's own process, and is given no service."""
+    """It runs in the command line's own process, so its handler takes no service."""
     advice: str = ""
     """What a model must know beyond the summary, to use the tool well."""
 
     @property
     def tool_name(self) -> str:
         return f"skfiy.{self.name.replace(' ', '_').replace('-', '_')}"
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Operations that help and the reference list together."""
+
+    title: str
+    operations: list[Operation] = field(default_factory=list)
+
+    def operation(self, name: str, summary: str, **traits: Any) -> Callable[[H], H]:
+        """Makes an operation of a handler, whose first parameter has the command's type."""
+
+        def add(handler: H) -> H:
+            command = next(iter(handler.__annotations__.values()))
+            self.operations.append(Operation(name, command, handler, summary, **traits))
+            return handler
+
+        return add

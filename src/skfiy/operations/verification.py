@@ -5,13 +5,13 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Command
 from skfiy.model.service import Nothing
 from skfiy.model.verification import OnConfig
-from skfiy.operations.operation import Operation
+from skfiy.operations.operation import Operation, Topic
 
 
 def _local(
     name: str, command: type[Command], summary: str, *positional: str, reads: bool = False
 ) -> Operation:
-    async def handler(given: Command, _service: object, caller: Caller) -> object:
+    async def handler(given: Command, caller: Caller) -> object:
         from skfiy.verify.commands import HANDLERS
 
         return await HANDLERS[name](given, caller)
@@ -19,7 +19,7 @@ def _local(
     return Operation(name, command, handler, summary, positional, read_only=reads, is_local=True)
 
 
-OPERATIONS = (
+_OPERATIONS = [
     _local("book request", bookings.RequestBooking, "Ask for time on a shared test machine"),
     _local("book start", bookings.StartBooking, "Take the machine, and print the lease"),
     _local("book finish", bookings.FinishBooking, "Give the machine back, once all is closed"),
@@ -52,4 +52,5 @@ OPERATIONS = (
         reads=True,
     ),
     _local("verify hooks", Nothing, "Show where the hooks for a test build are", reads=True),
-)
+]
+topic = Topic("Verify a native app", _OPERATIONS)

@@ -3,8 +3,9 @@
 from skfiy.fronts.cli.flags import arguments_of
 from skfiy.fronts.cli.parser import STDIN_FLAGS
 from skfiy.model.data import Data
+from skfiy.operations import policy, upkeep, views
 from skfiy.operations.operation import Operation
-from skfiy.operations.table import OPERATIONS
+from skfiy.operations.table import TOPICS
 
 SHELLS = ("bash", "zsh")
 # For bash 3.2, which macOS ships. zsh runs the same function through bashcompinit.
@@ -57,46 +58,56 @@ class Catalogue(Data):
         return "\n".join(f"  {entry.name:{width}}{entry.summary}" for entry in self.commands)
 
 
-LOCAL = {
-    entry.name: entry
-    for entry in (
-        Entry(
-            "approve",
-            "Open a gate, as a person at a terminal",
-            [Parameter("ID", "The approvalId of a GATE_REQUIRED answer", required=True)],
-        ),
-        Entry("pet", "Put the pet on the desktop, until you quit it", []),
-        Entry(
-            "mcp serve",
-            "Serve the tools to an MCP client, with --stdio",
-            [Parameter("--stdio", "Use the standard streams", takes_value=False, required=True)],
-        ),
-        Entry(
-            "setup",
-            "Give skfiy to Codex, Claude Code or another MCP client",
-            [
-                Parameter("CLIENT", "An MCP client, or app for macOS's skfiy.app", required=True),
-                Parameter("--install", "Install it for this user", takes_value=False),
-                Parameter("--replace", "Replace a different skfiy entry", takes_value=False),
-                Parameter("--file", "Another JSON file than the client's usual"),
-                Parameter("--bundle-id", "For app: its bundle id"),
-                Parameter("--identity", "For app: a signing certificate; default ad hoc"),
-            ],
-        ),
-        Entry("commands", "List every command; with --json, their arguments too", [], True),
-        Entry(
-            "completion",
-            "Print a script that completes commands in your shell",
-            [Parameter("SHELL", required=True, choices=SHELLS)],
-            True,
-        ),
-    )
+_APPROVE = Entry(
+    "approve",
+    "Open a gate, as a person at a terminal",
+    [Parameter("ID", "The approvalId of a GATE_REQUIRED answer", required=True)],
+)
+_PET = Entry("pet", "Put the pet on the desktop, until you quit it", [])
+_SETUP = Entry(
+    "setup",
+    "Give skfiy to Codex, Claude Code or another MCP client",
+    [
+        Parameter("CLIENT", "An MCP client, or app for macOS's skfiy.app", required=True),
+        Parameter("--install", "Install it for this user", takes_value=False),
+        Parameter("--replace", "Replace a different skfiy entry", takes_value=False),
+        Parameter("--file", "Another JSON file than the client's usual"),
+        Parameter("--bundle-id", "For app: its bundle id"),
+        Parameter("--identity", "For app: a signing certificate; default ad hoc"),
+    ],
+)
+_MCP = Entry(
+    "mcp serve",
+    "Serve the tools to an MCP client, with --stdio",
+    [Parameter("--stdio", "Use the standard streams", takes_value=False, required=True)],
+)
+_COMMANDS = Entry(
+    "commands", "List every command; with --json, their arguments too", [], read_only=True
+)
+_COMPLETION = Entry(
+    "completion",
+    "Print a script that completes commands in your shell",
+    [Parameter("SHELL", required=True, choices=SHELLS)],
+    read_only=True,
+)
+_BY_TOPIC = {
+    policy.topic.title: [_APPROVE],
+    views.topic.title: [_PET],
+    upkeep.topic.title: [_SETUP, _MCP, _COMMANDS, _COMPLETION],
 }
-"""Those that run in the caller's own process, and so are no operations."""
+LOCAL = {entry.name: entry for entries in _BY_TOPIC.values() for entry in entries}
+"""The commands of the command line itself, which are no operations."""
+
+
+def sections() -> dict[str, list[Entry]]:
+    return {
+        topic.title: [*_BY_TOPIC.get(topic.title, ()), *map(_entry, topic.operations)]
+        for topic in TOPICS
+    }
 
 
 def catalogue() -> Catalogue:
-    return Catalogue([*map(_entry, OPERATIONS.values()), *LOCAL.values()])
+    return Catalogue([entry for entries in sections().values() for entry in entries])
 
 
 def completion(shell: str) -> str:

@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
-from skfiy.fronts.cli.catalogue import LOCAL, catalogue
+from skfiy.fronts.cli.catalogue import LOCAL, Catalogue, catalogue, sections
 from skfiy.fronts.cli.flags import Argument, arguments_of
-from skfiy.fronts.cli.parser import STDIN_FLAGS
+from skfiy.fronts.cli.parser import DEFAULT_MEMBERS, STDIN_FLAGS
 from skfiy.model.commands import Act
 from skfiy.operations.operation import Operation
 
@@ -18,7 +18,6 @@ skfiy operates apps, terminals and files, and proves what each action did.
   skfiy verdict g1 pass
   skfiy end
 
-commands:
 {commands}
 
 Every command takes --json and --help. Exit codes: 0 done, 1 a negative result, 2 bad input,
@@ -26,7 +25,14 @@ Every command takes --json and --help. Exit codes: 0 done, 1 a negative result, 
 
 
 def overview() -> str:
-    return OVERVIEW.format(commands=catalogue())
+    listed = (f"{title}:\n{Catalogue(entries)}" for title, entries in sections().items())
+    return OVERVIEW.format(commands="\n\n".join(listed))
+
+
+def group_help(group: str) -> str:
+    members = Catalogue([e for e in catalogue().commands if e.name.startswith(f"{group} ")])
+    default = f"Alone, it means `skfiy {group} {DEFAULT_MEMBERS[group]}`. Each takes --help."
+    return f"usage: skfiy {group} COMMAND [options]\n\n{members}\n\n{default}"
 
 
 def local_help(name: str) -> str:

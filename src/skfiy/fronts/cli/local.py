@@ -7,19 +7,18 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
 
 from skfiy import __version__
 from skfiy.fronts.cli.approve import approve
 from skfiy.fronts.cli.catalogue import LOCAL, SHELLS, catalogue, completion
-from skfiy.fronts.cli.help import help_for, local_help, overview
+from skfiy.fronts.cli.help import group_help, help_for, local_help, overview
 from skfiy.fronts.cli.parser import DEFAULT_MEMBERS, HELP_FLAGS, Invocation
 from skfiy.model.activity import PET_MODULE
 from skfiy.model.caller import Caller
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput, Fault, SkfiyError, disk_fault
 from skfiy.model.service import DaemonStopped
-from skfiy.operations.operation import Operation, Service
+from skfiy.operations.operation import Operation
 from skfiy.operations.reply import Reply
 from skfiy.operations.table import OPERATIONS
 
@@ -33,8 +32,8 @@ def run_locally(words: list[str]) -> int | None:
     match command:
         case [] | ["--help" | "-h", *_]:
             return _say("help", overview(), as_json)
-        case [group, "--help" | "-h"] if group in DEFAULT_MEMBERS:
-            return _say("help", overview(), as_json)
+        case [*group, "--help" | "-h"] if " ".join(group) in DEFAULT_MEMBERS:
+            return _say("help", group_help(" ".join(group)), as_json)
         case ["--version"]:
             return _say("version", __version__ if as_json else f"skfiy {__version__}", as_json)
         case ["setup", *rest]:
@@ -66,17 +65,13 @@ def _perform(operation: Operation, invocation: Invocation) -> int:
         _print(Reply(message).text(), to_stderr=True)
 
     async def answer() -> object:
+        loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGHUP):  # Like Ctrl-C, so that it cleans up.
-            asyncio.get_running_loop().add_signal_handler(
-                number, signal.raise_signal, signal.SIGINT
-            )
-        return await operation.handler(command, cast(Service, None), caller)
+            loop.add_signal_handler(number, signal.raise_signal, signal.SIGINT)
+        caller = Caller(Path.cwd(), os.environ, progress=progress)
+        return await operation.handler(invocation.command(operation), caller)
 
-    command, caller = (
-        invocation.command(operation),
-        Caller(Path.cwd(), os.environ, progress=progress),
-    )
-    return _show(Reply(asyncio.run(answer())), ["--json"] * invocation.json)
+    return _show(Reply(asyncio.run(answer())), invocation.json)
 
 
 def _approve(words: list[str], as_json: bool) -> int:
@@ -89,7 +84,7 @@ def _approve(words: list[str], as_json: bool) -> int:
 def _commands(words: list[str], as_json: bool) -> int:
     if words:
         raise BadInput("usage", "skfiy commands takes no arguments.", "See skfiy COMMAND --help.")
-    return _show(Reply(catalogue()), ["--json"] * as_json)
+    return _show(Reply(catalogue()), as_json)
 
 
 def _completion(words: list[str], as_json: bool) -> int:
@@ -133,11 +128,11 @@ def _setup(words: list[str], as_json: bool) -> int:
     if answer.outcome == "printed" and not as_json:
         # Only the configuration goes to stdout, so that it can be piped.
         _print(Reply("\n".join(answer.notes)).text(), to_stderr=True)
-    return _show(Reply(answer), ["--json"] * as_json)
+    return _show(Reply(answer), as_json)
 
 
 def nothing_to_stop(words: list[str]) -> int:
-    return _show(Reply(DaemonStopped(stopped=False, runs=[])), words)
+    return _show(Reply(DaemonStopped(stopped=False, runs=[])), "--json" in words)
 
 
 def report(error: Exception, words: list[str]) -> int:
@@ -145,11 +140,11 @@ def report(error: Exception, words: list[str]) -> int:
         error = disk_fault(error)
     elif not isinstance(error, SkfiyError):
         error = Fault("internal_error", f"skfiy failed: {error!r}.", "Please report it.")
-    return _show(Reply(error), words)
+    return _show(Reply(error), "--json" in words)
 
 
-def _show(reply: Reply, words: list[str]) -> int:
-    if "--json" in words:
+def _show(reply: Reply, as_json: bool) -> int:
+    if as_json:
         _print(reply.json())
     else:
         _print(reply.text(), to_stderr=reply.failed)

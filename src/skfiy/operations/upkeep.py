@@ -1,0 +1,55 @@
+"""How skfiy itself is doing, and its daemon."""
+
+import os
+
+from skfiy import __version__
+from skfiy.model.caller import Caller
+from skfiy.model.health import Diagnosis, Doctor, Overview
+from skfiy.model.service import DaemonStatus, DaemonStopped, Nothing
+from skfiy.model.smokes import RunSmoke, Smoked
+from skfiy.operations.operation import Service, Topic
+
+topic = Topic("Set up and check skfiy")
+
+
+@topic.operation(
+    "status", "Show what is ready, the approval mode and the open runs", read_only=True, tool=True
+)
+async def status(_command: Nothing, service: Service, caller: Caller) -> Overview:
+    from skfiy.operations.overview import overview
+
+    return await overview(service, caller)
+
+
+@topic.operation("doctor", "Check everything, and say what to fix", read_only=True)
+async def doctor(command: Doctor, service: Service, caller: Caller) -> Diagnosis:
+    from skfiy.flows.health.doctor import diagnose
+
+    return await diagnose(command, service.runs.home, caller, service.agent.readiness(caller))
+
+
+@topic.operation(
+    "smoke",
+    "Prove one route through the installed product, or all",
+    positional=("name",),
+    is_local=True,
+)
+async def smoke(command: RunSmoke, caller: Caller) -> Smoked:
+    from skfiy.smokes.runner import run_smokes
+
+    return await run_smokes(command, caller)
+
+
+@topic.operation("daemon status", "Show the daemon's pid", read_only=True)
+async def daemon_status(_command: Nothing, service: Service, _caller: Caller) -> DaemonStatus:
+    runs = service.runs
+    return DaemonStatus(os.getpid(), __version__, str(runs.home.root), runs.open_ids)
+
+
+@topic.operation("daemon stop", "End the open runs, then the daemon")
+async def daemon_stop(_command: Nothing, service: Service, _caller: Caller) -> DaemonStopped:
+    service.agent.stop()
+    try:
+        return DaemonStopped(stopped=True, runs=await service.runs.close())
+    finally:
+        service.shut_down()
