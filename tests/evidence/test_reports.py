@@ -98,6 +98,14 @@ def test_a_claim_is_not_shown_as_an_approval(run):
         assert "A person" not in run.read(name)
 
 
+@pytest.mark.parametrize("name", REPORTS[1:])
+def test_the_gates_tell_a_denial_from_a_gate_that_held(run, name):
+    run.step("GATE_REQUIRED").step("DENIED", reason=f"A person declined {MARKUP}").end()
+    gates = re.search("Gates(.*?)(Timeline|Steps)", as_page(run, name).text, re.DOTALL)[1]
+    assert gates.count("The gate held") == 1
+    assert f"It was denied, and no input was sent. A person declined {MARKUP}" in gates
+
+
 def test_pictures_are_inlined_once_and_marked(run):
     red, blue = jpeg("red"), jpeg("blue")
     boxes = {"target_box": Box(14, 24, 30, 40), "change_boxes": [Box(104, 204, 5, 5)]}

@@ -30,7 +30,7 @@ def test_a_file_is_dragged_into_a_folder(cli, disk, desktop):
     assert ways(moved) == [("move", "drag")]
     assert sorted(tree(disk.root)) == ["March.pdf", "Tax", "Tax/march.pdf"]
     assert (disk.root / "Tax/march.pdf").read_text() == "march.pdf"
-    assert len([*Path(moved["runDir"], "screenshots").iterdir()]) == 2
+    assert Path(moved["report"]).read_text().count("<use ") == 2, "before and after are shown"
     assert cli("apps", env=desktop.variables)["apps"] == []
 
 

@@ -40,6 +40,8 @@ def test_a_turn_in_a_window_of_its_own(at_desk, desktop, tmp_path, app):
         assert (ran.status, ran["output"], ran["exitCode"]) == ("OBSERVED", "BARBALADE", 0)
         after = max(Path(ran["runDir"], "screenshots").glob("*step1-after.jpg"))
         assert "BARBALADE" in words_in(after)
+        report = Path(ran["report"]).read_text()
+        assert (report.count("<use "), ">BARBALADE</pre>" in report) == (2, True)
         assert [each["pid"] for each in at_desk("apps")["apps"]] == [users.pid]
     assert (tmp_path / "users").read_text() == ""
 

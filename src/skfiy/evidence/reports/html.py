@@ -140,7 +140,7 @@ def _mood(record: Record) -> str:
     verdicts = {goal.verdict for goal in record.goals}
     if record.damage or "fail" in verdicts:
         return "bad"
-    if (sweep := record.sweep) and not record.damage:
+    if sweep := record.sweep:
         is_clean = sweep.is_complete and not sweep.findings
         return "bad" if sweep.has_failed else "good" if is_clean else "warn"
     if record.findings or verdicts - {"pass"}:

@@ -101,7 +101,8 @@ def _gate(step: StepRecord) -> str:
     passage = step.passage
     if passage and passage.opened_by == "person":
         return f"A person approved it (approval {code(passage.approval_id or '')})."
-    return wording.gate(step)
+    denial = wording.denial(step)
+    return f"{wording.gate(step)} {code(denial)}" if denial else wording.gate(step)
 
 
 def _details(step: StepRecord) -> Iterator[str]:

@@ -114,8 +114,22 @@ def gated(record: Record) -> list[StepRecord]:
     return [s for s in record.steps if s.passage or s.status in ("GATE_REQUIRED", "DENIED")]
 
 
+def gate_kind(step: StepRecord) -> str:
+    if step.passage:
+        return {"person": "Approved", "bypass": "Bypassed"}.get(step.passage.opened_by, "Claimed")
+    return "Denied" if step.status == "DENIED" else "Stopped"
+
+
 def gate(step: StepRecord) -> str:
-    return passage(step.passage) if step.passage else "The gate held, and no input was sent."
+    if step.passage:
+        return passage(step.passage)
+    outcome = "It was denied" if step.status == "DENIED" else "The gate held"
+    return f"{outcome}, and no input was sent."
+
+
+def denial(step: StepRecord) -> str:
+    """Whether a person or a rule said no, and why."""
+    return step.answer.reason if step.answer and step.status == "DENIED" else ""
 
 
 def sent_no_input(step: StepRecord) -> bool:
