@@ -158,4 +158,5 @@ def test_a_thousand_runs_come_a_page_at_a_time(lone_skfiy):
         (folder / "journal.jsonl").hardlink_to(first.path)
     page = dashboard("/panels/runs?page=99").text
     assert ("1,000 runs" in page, "Page 40 of 40" in page, page.count("<li>")) == (True, True, 25)
+    assert "OBSERVED click button &#34;Save&#34;" in page
     assert "There is no run" in dashboard("/panels/replay?run=../runs/r0").text

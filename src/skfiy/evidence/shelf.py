@@ -12,7 +12,7 @@ from skfiy.evidence.journal import FILE_NAME
 from skfiy.evidence.record import load_record
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused, SkfiyError, disk_fault
-from skfiy.model.records import Record
+from skfiy.model.records import Record, StepRecord
 from skfiy.model.shelf import Pruned, PruneRuns, RunList, RunShown, RunSummary
 
 SHOWN_STEPS = 50
@@ -37,14 +37,15 @@ def list_runs(runs_dir: Path, limit: int = 20, open_ids: Collection[str] = ()) -
 def show_run(runs_dir: Path, run_id: str, open_ids: Collection[str] = ()) -> RunShown:
     folder = pick_run(run_folders(runs_dir), run_id)
     record = record_of(folder)
-    steps = [
-        " ".join(filter(None, (f"{s.step:>3}", s.status, s.action, s.target, s.given)))
-        for s in record.steps[-SHOWN_STEPS:]
-    ]
+    steps = [f"{step.step:>3} {step_line(step)}" for step in record.steps[-SHOWN_STEPS:]]
     report = folder / "report.html"
     shown = str(report) if report.is_file() else None
     summary = summary_of(folder, record, open_ids)
     return RunShown(summary, record.goals, record.findings, steps, shown)
+
+
+def step_line(step: StepRecord) -> str:
+    return " ".join(filter(None, (step.status, step.action, step.target, step.given)))
 
 
 def prune_runs(runs_dir: Path, command: PruneRuns, open_ids: Collection[str] = ()) -> Pruned:
