@@ -38,6 +38,7 @@ def test_the_rule_for_a_pass(steps, why):
         ({"action": "select", "text": "Red"}, {"action": "select", "text": "Blue"}, False),
         ({"action": "scroll", "by": "0,1"}, {"action": "scroll", "by": "0, 300"}, True),
         ({"action": "scroll", "by": "0,-300"}, {"action": "scroll", "by": "0,300"}, False),
+        ({"action": "organize", "by": "type"}, {"action": "organize", "by": "month"}, False),
     ],
 )
 def test_only_the_same_step_makes_up_for_a_failure(first, second, same):

@@ -51,7 +51,7 @@ def _identity(step: Stepped) -> tuple[object, ...]:
         act and (act.text, act.secret, act.file, act.url, act.tab, act.to_name, act.to_ref),
         act and (act.to, act.action == "undo" and act.ref),
         act and act.key and act.key.lower(),
-        act and act.by and _direction(act.by),
+        act and act.by and (act.by if act.action == "organize" else _direction(act.by)),
     )
 
 
