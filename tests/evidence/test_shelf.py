@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from skfiy.evidence.shelf import list_runs, prune_runs, show_run
+from skfiy.evidence.pruning import prune_runs
+from skfiy.evidence.shelf import list_runs, show_run
 from skfiy.model.entries import Ended
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.shelf import PruneRuns

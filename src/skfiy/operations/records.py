@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from skfiy.evidence import shelf
+from skfiy.evidence import pruning, shelf
 from skfiy.model.caller import Caller
 from skfiy.model.grades import Grade, Graded
 from skfiy.model.shelf import (
@@ -36,7 +36,7 @@ async def show_run(command: ShowRun, service: Service, _caller: Caller) -> RunSh
 @topic.operation("runs prune", "Remove stored runs", positional=("ids",), destructive=True)
 async def prune_runs(command: PruneRuns, service: Service, _caller: Caller) -> Pruned:
     runs = service.runs
-    return await asyncio.to_thread(shelf.prune_runs, runs.home.runs, command, runs.ids_to_end)
+    return await asyncio.to_thread(pruning.prune_runs, runs.home.runs, command, runs.ids_to_end)
 
 
 @topic.operation(
