@@ -122,14 +122,9 @@ def test_output_reads_as_on_a_screen():
 def test_keys_and_secrets_across_rows_are_concealed():
     secrets = Secrets()
     secrets.add("open-sesame-42", "password")
-
-    def hide(text):
-        return conceal(text, secrets, is_open=False)
-
     rows = ["0123456789", "", "it is open", "-sesame-42", "!"]
-    assert mend_wraps(rows, 10, hide) == ["0123456789", "", "it is open-sesame-42!"]
+    assert mend_wraps(rows, 10, secrets) == ["0123456789", "", "it is open-sesame-42!"]
     key = "-----BEGIN RSA PRIVATE KEY-----\nMIIB\nAAAA\n-----END RSA PRIVATE KEY-----"
-    assert hide(key).split("\n")[1:-1] == ["[private key]"]
-    assert hide("task-runner-for-the-whole-team sk-learn") == (
-        "task-runner-for-the-whole-team sk-learn"
-    )
+    assert conceal(key, secrets).split("\n")[1:-1] == ["[private key]"]
+    look_alikes = "task-runner-for-the-whole-team sk-learn"
+    assert conceal(look_alikes, secrets) == look_alikes

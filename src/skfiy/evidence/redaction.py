@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args, get_origin
 import msgspec
 
 from skfiy.evidence.spellings import Spelling, as_base64, as_text
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Begin
 from skfiy.model.conditions import KINDS
 from skfiy.policy.credentials import Credentials, is_username
 
@@ -49,6 +51,11 @@ class Secrets:
         for label, value in credentials.values().items():
             secrets.add(value, label, whole_word=is_username(label))
         return secrets
+
+    @classmethod
+    def of_caller(cls, caller: Caller) -> "Secrets":
+        """For an answer outside any run."""
+        return cls.of(Credentials.load(Begin(), caller))
 
     def add(self, value: str, label: str, whole_word: bool = False) -> bool:
         """Says whether the secret is new, in which case what was written before may hold it."""

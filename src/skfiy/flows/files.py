@@ -20,7 +20,6 @@ from skfiy.model.commands import Act, Begin
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.model.files import ChangeFiles, DryRun, FileList, FilesChanged, ListFiles, Undoable
 from skfiy.model.moves import spell
-from skfiy.policy.credentials import Credentials
 from skfiy.policy.rules import Policy, require
 from skfiy.surfaces.files import paths
 from skfiy.surfaces.files.listing import entries, in_tree_order
@@ -58,7 +57,7 @@ async def change(command: ChangeFiles, runs: Runs, caller: Caller) -> FilesChang
 
 
 async def list_files(command: ListFiles, home: Home, caller: Caller) -> FileList:
-    root, secrets = Root(root_of(command.root, caller)), _secrets(caller)
+    root, secrets = Root(root_of(command.root, caller)), Secrets.of_caller(caller)
 
     def read() -> FileList:
         folder, _ = paths.find(from_home(command.path, caller), Sketch(root))
@@ -75,7 +74,7 @@ async def list_files(command: ListFiles, home: Home, caller: Caller) -> FileList
 
 
 async def _dry_run(act: Act, root: Path, home: Home, caller: Caller) -> DryRun:
-    secrets = _secrets(caller)
+    secrets = Secrets.of_caller(caller)
     with _as_errors():
         aim = await FileSurface(root, caller, home, secrets).aim(file_intent(act, caller))
     for denial in Policy(home, caller).changes(aim.triggers.paths):
@@ -111,10 +110,6 @@ def _undoable(root: Root, home: Home) -> Iterator[Undoable]:
         for record in Records(home.root).of_root(root.path):
             if tasks := record.open_tasks():
                 yield Undoable(record.id, record.action, len(tasks))
-
-
-def _secrets(caller: Caller) -> Secrets:
-    return Secrets.of(Credentials.load(Begin(), caller))
 
 
 @contextmanager

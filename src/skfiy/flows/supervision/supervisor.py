@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections import deque
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,11 +12,9 @@ from skfiy.flows.supervision.panes import Pane, Reader
 from skfiy.guard.scribe import injections_in
 from skfiy.host.notices import notify
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Begin
 from skfiy.model.elements import shorten
 from skfiy.model.errors import BadInput, Fault
 from skfiy.model.supervision import PaneReport, PaneState, StateChange, Supervise, Supervised
-from skfiy.policy.credentials import Credentials
 from skfiy.surfaces.terminal.text import conceal, learn_environment, mend_wraps
 
 KEPT_CHANGES = 50
@@ -51,7 +48,7 @@ class Supervisor:
         self._command, self._caller = command, caller
         self.reader = Reader(command.session, caller)
         self.changes: deque[StateChange] = deque(maxlen=KEPT_CHANGES)
-        self._secrets = Secrets.of(Credentials.load(Begin(), caller))
+        self._secrets = Secrets.of_caller(caller)
         learn_environment(caller.env, self._secrets)
 
     async def look(self) -> list[PaneReport]:
@@ -93,8 +90,7 @@ class Supervisor:
         self._caller.progress(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {pane}")
 
     def _report(self, pane: Pane) -> PaneReport:
-        hide = partial(conceal, secrets=self._secrets, is_open=False)
-        text = "\n".join(mend_wraps(pane.rows, pane.width, hide)).rstrip()
+        text = "\n".join(mend_wraps(pane.rows, pane.width, self._secrets)).rstrip()
         rows = conceal(text, self._secrets, is_open=not pane.is_dead).split("\n")
         if pane.is_dead:
             ending = "has ended" if pane.code is None else f"exited with code {pane.code}"
@@ -104,8 +100,8 @@ class Supervisor:
         return PaneReport(
             id=pane.id,
             place=pane.place,
-            window=hide(pane.window),
-            command=hide(pane.command),
+            window=conceal(pane.window, self._secrets),
+            command=conceal(pane.command, self._secrets),
             state=found.state,
             reason=found.reason,
             lines=[shorten(line) for line in found.lines],

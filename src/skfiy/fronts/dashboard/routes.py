@@ -24,6 +24,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.dashboard import POLICY_ROUTE
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, SkfiyError
+from skfiy.model.runtime import Snapshot, SnapshotState
 from skfiy.operations.reply import Reply
 
 T = TypeVar("T")
@@ -59,7 +60,7 @@ def application(home: Home, caller: Caller) -> Starlette:
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         Route("/panels/{name}", panel),
         Route("/healthz", lambda _: _json({"ok": True})),
-        Route("/snapshot.json", lambda _: _json(_snapshot(home))),
+        Route("/snapshot.json", lambda _: _json(_as_data(*read_snapshot(home)))),
         Route(
             "/events", lambda _: StreamingResponse(_events(home), media_type="text/event-stream")
         ),
@@ -71,8 +72,7 @@ def application(home: Home, caller: Caller) -> Starlette:
     return Starlette(routes=routes, exception_handlers={SkfiyError: _failed})
 
 
-def _snapshot(home: Home) -> dict[str, object]:
-    snapshot, state = read_snapshot(home)
+def _as_data(snapshot: Snapshot, state: SnapshotState) -> dict[str, object]:
     return {**msgspec.to_builtins(snapshot), "runtimeSnapshot": state}
 
 
@@ -81,7 +81,7 @@ async def _events(home: Home) -> AsyncIterator[str]:
     while True:
         snapshot, state = read_snapshot(home)
         if told != (told := (snapshot, state.state)):
-            yield f"event: snapshot\ndata: {Reply(_snapshot(home)).json()}\n\n"
+            yield f"event: snapshot\ndata: {Reply(_as_data(snapshot, state)).json()}\n\n"
         await asyncio.sleep(POLL_SECONDS)
 
 

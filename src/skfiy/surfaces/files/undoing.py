@@ -19,7 +19,7 @@ def plan_undo(
         if record.root != root.path:
             reason = f"the change {id} was made in {named(record.root)}"
             raise Refusal(Status.DENIED, reason, "Take that as the root.")
-        if not (tasks := _Way(root, env).back(record)):
+        if not (tasks := _WayBack(root, env).plan(record)):
             continue
         if all(task.refusal for task in tasks):
             causes = "; ".join(f"{named(task.path)}: {task.refusal}" for task in tasks[:5])
@@ -29,11 +29,11 @@ def plan_undo(
     raise Refusal(Status.NOT_FOUND, "there is nothing to undo", "")
 
 
-class _Way:
+class _WayBack:
     def __init__(self, root: Root, env: Mapping[str, str]) -> None:
         self._root, self._env, self._sketch = root, env, Sketch(root)
 
-    def back(self, record: Record) -> list[Task]:
+    def plan(self, record: Record) -> list[Task]:
         later: Task | None = None
         for task in reversed(record.open_tasks()):
             reverse = self._reverse(task, record.marks[task.tag])

@@ -16,6 +16,7 @@ import psutil
 
 Reader = Literal["shell", "relay", "interpreter", "program"]
 
+PS_SECONDS = 2
 _SHELLS = re.compile(r"(r?ba|z|da|a|m?k|t?c|fi|ya)?sh|busybox|nu|elvish|xonsh|pwsh")
 # These pass keys on to what may be a shell that cannot be seen from here.
 _RELAYS = re.compile(
@@ -67,7 +68,7 @@ def look(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreground | N
             is_raw,
             not is_raw and not modes & termios.ECHO,
         )
-    except (OSError, ValueError, termios.error, psutil.Error):
+    except (OSError, ValueError, termios.error, psutil.Error, subprocess.TimeoutExpired):
         return None
 
 
@@ -93,8 +94,8 @@ def _has_reader(file: int) -> bool:
 def _foreground_group(pid: int) -> int:
     if sys.platform == "linux":
         return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[5])
-    asked = subprocess.run(["/bin/ps", "-o", "tpgid=", "-p", str(pid)], capture_output=True)
-    return int(asked.stdout)
+    argv = ["/bin/ps", "-o", "tpgid=", "-p", str(pid)]
+    return int(subprocess.run(argv, capture_output=True, timeout=PS_SECONDS).stdout)
 
 
 def _jobs(shell: psutil.Process) -> list[list[psutil.Process]]:

@@ -31,7 +31,7 @@ MARGIN = 100
 """Rows above the screen that are read too, as a secret may start there."""
 # How long a program must be silent to count as waiting, by how sure the sign is.
 READ_QUIET, RAW_QUIET, PROMPT_QUIET = 0.03, 0.12, 0.4
-MAX_PROMPT = 10_000
+MAX_PROMPT, SHOWN_PROMPT = 10_000, 200
 _PASSWORD = re.compile(r"(?i)\bpass(?:word|phrase)\b[^:]*: *\**\Z")
 _ASKING = re.compile(r"[:?>\])$#] ?\Z")
 
@@ -145,7 +145,7 @@ class Session:
     def last_line(self) -> str:
         job = self.transcript.open_job
         line = plain(job.raw[-MAX_PROMPT:].rpartition(b"\n")[2]) if job else ""
-        return conceal(line, self._secrets, is_open=True)[-MAX_PROMPT // 50 :]
+        return conceal(line, self._secrets, is_open=True)[-SHOWN_PROMPT:]
 
     def asks_for_password(self, front: Foreground) -> bool:
         """A shell's hidden lines are still commands, unless its prompt says otherwise."""
@@ -158,11 +158,7 @@ class Session:
         is_open = self.transcript.phase == "running"
         above = "" if pane.is_full_screen else "-S -" if history else f"-S -{MARGIN}"
         rows, shown = await asyncio.gather(self.tmux.capture(above), self.tmux.capture())
-
-        def hide(text: str) -> str:
-            return conceal(text, self._secrets, is_open=False)
-
-        text = "\n".join(line.rstrip() for line in mend_wraps(rows, pane.width, hide)).rstrip()
+        text = "\n".join(map(str.rstrip, mend_wraps(rows, pane.width, self._secrets))).rstrip()
         lines = conceal(text, self._secrets, is_open).split("\n")
         height = "\n".join(shown).rstrip().count("\n") + 1
         return lines if history else lines[-height:]
@@ -170,11 +166,7 @@ class Session:
     async def shows_a_secret(self, is_secret: Callable[[str], bool]) -> bool:
         """Of the screen as a person sees it, where nothing is concealed."""
         pane, rows = await self.pane(), await self.tmux.capture(f"-S -{MARGIN}")
-
-        def hide(text: str) -> str:
-            return conceal(text, self._secrets, is_open=False)
-
-        text = "\n".join(mend_wraps(rows, pane.width, hide))
+        text = "\n".join(mend_wraps(rows, pane.width, self._secrets))
         return is_secret(text) or conceal(text, self._secrets, is_open=True) != text
 
     def _hear(self, data: bytes) -> None:

@@ -25,16 +25,17 @@ from skfiy.surfaces.protocol import (
     Watch,
     Withheld,
 )
+from skfiy.surfaces.terminal.follower import CONTROLS, Follower, Stroke
 from skfiy.surfaces.terminal.keys import sequence_of
 from skfiy.surfaces.terminal.output import Outputs, printed
-from skfiy.surfaces.terminal.reading import CONTROLS, Follower, Stroke
 from skfiy.surfaces.terminal.session import ASK_SECONDS, Session
 from skfiy.surfaces.terminal.text import TOKEN, learn_environment, plain
 from skfiy.surfaces.terminal.watch import TerminalWatch
 
 ACTIONS = ("run", "type", "press", "hotkey")
 INTERRUPTS = ("\x03", "\x1a", "\x1c")
-AS_TEXT = "a terminal is kept as text"
+SCREENFUL = 100_000
+"""Bytes. A view that may be larger also has what has scrolled away."""
 
 
 async def open_shell(
@@ -72,7 +73,7 @@ class TerminalSurface:
         if within:
             raise _no_elements()
         session = self.session
-        rows = await session.screen(history=bool(find) or size > 100_000)
+        rows = await session.screen(history=bool(find) or size > SCREENFUL)
         if find:
             rows = [row for row in rows if find.casefold() in row.casefold()]
         rows = [row for row in rows if row]
@@ -83,7 +84,7 @@ class TerminalSurface:
         return View(self.url, head.name, lines)
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
-        raise Withheld(AS_TEXT)
+        raise Withheld("a terminal is kept as text")
 
     async def inspect(self, command: Inspect) -> Inspected:
         fix = "`skfiy observe --full` gives what has scrolled away."

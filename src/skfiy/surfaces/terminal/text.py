@@ -1,7 +1,7 @@
 """From what a terminal was sent to text that can be shown: no escapes, and no secrets."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.environment import looks_sensitive
@@ -67,14 +67,14 @@ def learn_environment(env: Mapping[str, str], secrets: Secrets) -> None:
             secrets.add(value, name)
 
 
-def conceal(text: str, secrets: Secrets, is_open: bool) -> str:
+def conceal(text: str, secrets: Secrets, is_open: bool = False) -> str:
     """If more may follow, the text may end in the first part of a secret, which goes too."""
     text = secrets.text(text + CUT * is_open)
     text = _PRIVATE_KEY.sub(r"\1\n[private key]\n", TOKEN.sub("[token]", text))
     return text.removesuffix(CUT) if is_open else text
 
 
-def mend_wraps(lines: list[str], width: int, hide: Callable[[str], str]) -> list[str]:
+def mend_wraps(lines: list[str], width: int, secrets: Secrets) -> list[str]:
     """Joins the rows that a program broke at the screen's edge, where a secret lies across them."""
     runs: list[list[str]] = []
     for line in lines:
@@ -84,6 +84,7 @@ def mend_wraps(lines: list[str], width: int, hide: Callable[[str], str]) -> list
             runs.append([line])
     mended = []
     for run in runs:
-        is_across = len(run) > 1 and hide("".join(run)) != "".join(map(hide, run))
-        mended += ["".join(run)] if is_across else run
+        joined, apart = "".join(run), (conceal(row, secrets) for row in run)
+        is_across = len(run) > 1 and conceal(joined, secrets) != "".join(apart)
+        mended += [joined] if is_across else run
     return mended

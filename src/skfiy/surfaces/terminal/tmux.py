@@ -73,11 +73,8 @@ class Tmux:
         cleanup.add("the line to tmux", self._hang_up)
         await first
 
-    async def ask(self, command: str) -> list[str]:
-        return await self.tell(command)
-
-    def tell(self, command: str) -> asyncio.Future[list[str]]:
-        """Commands take effect in the order in which they are told."""
+    def ask(self, command: str) -> asyncio.Future[list[str]]:
+        """Commands take effect in the order in which they are asked, awaited or not."""
         if self._is_gone:
             raise self._gone()
         self._writer.write(f"{command}\n".encode())
@@ -87,10 +84,10 @@ class Tmux:
         """As bytes, so that no text can be taken for a key's name or for a command."""
         data = keys.encode(errors="replace")
         # A person who scrolls back would otherwise get the keys.
-        reply = self.tell(f"copy-mode -q -t {PANE}")
+        reply = self.ask(f"copy-mode -q -t {PANE}")
         for start in range(0, len(data), KEYS_A_COMMAND):
             piece = data[start : start + KEYS_A_COMMAND]
-            reply = self.tell(f"send-keys -t {PANE} -H {piece.hex(' ')}")
+            reply = self.ask(f"send-keys -t {PANE} -H {piece.hex(' ')}")
         return reply
 
     async def values(self, *names: str) -> list[str]:
