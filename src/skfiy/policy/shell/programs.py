@@ -20,7 +20,8 @@ _INTERPRETER = re.compile(r"(python|pypy|perl|ruby|php|lua)[\d.]*|node(js)?|deno
 _COMPUTED = ask("computed-program", "", "runs a program whose name is only known when it runs")
 _BY_PATH = ask("unknown-program", "", "runs a program that only has the name of a known one")
 _SKFIY_READS = re.compile(
-    r"|--version|status|doctor|commands|approvals|(chrome )?policy( show)?|daemon( status)?|runs"
+    r"|--version|status|doctor|commands|approvals|(chrome )?policy( show)?|daemon( status)?"
+    r"|runs( --limit \d+)?"
     r"|(help|policy check|runs list|runs show|audit)( .*)?|(\w+ ){0,2}(--help|-h)",
     re.DOTALL,
 )
