@@ -1,4 +1,5 @@
 import json
+import shlex
 import socket
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import psutil
 import pytest
 
 from tests.dashboard.served import Dashboard
+from tests.docs.manual import examples
 from tests.evidence.runs import Run
 from tests.support.person import as_a_person
 from tests.support.processes import alive, daemon_of, kill, wait_until
@@ -69,19 +71,22 @@ def test_status_finds_it_unaided_and_notices_a_dead_process(lone_skfiy):
         f"its process {first.opened['pid']} has ended",
     )
     second = Dashboard(lone_skfiy)
-    server = psutil.Process(second.opened["pid"])
     assert second("/healthz", Authorization=f"Bearer {first.token}").status == 401
-    assert lone_skfiy("dashboard stop")["stopped"]
-    assert not alive([server])
-    assert not list(lone_skfiy.home.glob("dashboard*"))
 
 
-def test_the_browser_is_given_a_file_and_no_token(served, tmp_path):
+def test_the_manuals_commands_give_the_browser_a_file_and_leave_nothing(lone_skfiy, tmp_path):
+    [example] = examples("dashboard", "sh")
+    start, stop = (shlex.split(line, comments=True)[1:] for line in example.splitlines())
     for name in ("xdg-open", "open"):
         (tmp_path / name).write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/opened\n')
         (tmp_path / name).chmod(0o700)
-    assert served.skfiy("dashboard", env={"PATH": tmp_path, "DISPLAY": ":0"})["opened"]
-    assert (tmp_path / "opened").read_text() == f"{served.entry}\n"
+    started = lone_skfiy(*start, env={"PATH": tmp_path, "DISPLAY": ":0"})
+    server = psutil.Process(started["pid"])
+    assert started["opened"]
+    assert (tmp_path / "opened").read_text() == f"{started['auth']['entryFile']}\n"
+    assert lone_skfiy(*stop)["stopped"]
+    assert not alive([server])
+    assert not list(lone_skfiy.home.glob("dashboard*"))
 
 
 def test_the_command_line_and_the_dashboard_share_one_host_policy(dashboard):

@@ -1,6 +1,7 @@
 """`skfiy policy` and `skfiy approvals`, and host rules in a real browser."""
 
 from skfiy.fronts.mcp.tools import TOOLS
+from tests.docs.manual import examples
 from tests.support.person import as_a_person
 from tests.support.site import Site
 
@@ -34,6 +35,14 @@ def test_anyone_tightens_and_only_a_person_loosens(lone_skfiy):
     assert [kept.read_text() for kept in skfiy.home.glob("policy.*.toml")] == [
         "version = 1\nmode = strict\n"
     ]
+
+
+def test_the_manuals_example(lone_skfiy):
+    [example] = examples("policy", "console")
+    check, shown, allow = (line.removeprefix("$ skfiy ") for line in example.splitlines())
+    assert lone_skfiy.text(check) == f"{shown}\n"
+    assert as_a_person(lone_skfiy, allow.partition("#")[0], b"y\n")[0] == 0
+    assert lone_skfiy(check)["decision"] == "allow"
 
 
 def test_no_tool_changes_the_policy():

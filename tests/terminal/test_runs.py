@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shlex
+import subprocess
 from pathlib import Path
 
 import psutil
@@ -11,6 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import skfiy as api
+from tests.docs.manual import examples
 from tests.support.cli import EXECUTABLE
 from tests.support.processes import alive, daemon_of, kill, wait_until
 
@@ -26,6 +28,15 @@ def test_a_command_needs_no_run_and_leaves_none(in_bash):
     assert in_bash("terminal run -- touch new").status == "GATE_REQUIRED"
     assert in_bash("status")["openRuns"] == []
     assert os.listdir(in_bash.directory) == []
+
+
+def test_the_manuals_first_example(in_bash):
+    [example] = examples("terminal", "console")
+    command, shown = example.removeprefix("$ skfiy ").split("\n", 1)
+    commit = "git -c user.name=a -c user.email=a@example.test commit -m Start"
+    work = f"git init; touch notes.md; git add .; {commit}; echo tea > notes.md; touch plan.md"
+    subprocess.run(["sh", "-ec", work], cwd=in_bash.directory, env=in_bash.env, check=True)
+    assert in_bash.text(command).startswith(shown)
 
 
 def test_the_shell_keeps_its_state_and_tells_every_ending(terminal):

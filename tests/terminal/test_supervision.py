@@ -1,11 +1,13 @@
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from skfiy.flows.supervision.diagnosis import diagnose
+from tests.docs.manual import examples
 from tests.support.processes import wait_until
 
 READING = {"has-session", "list-windows", "list-panes", "capture-pane"}
@@ -72,6 +74,17 @@ def test_each_pane_gets_its_state_by_four_reading_calls(tmux):
     assert {call[0] for call in calls} == READING
     assert all("-p" in call for call in calls if call[0] == "capture-pane")
     assert not any(";" in call for call in calls)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere tmux ignores a program's argv[0]")
+def test_the_manuals_example(tmux):
+    [example] = examples("supervise", "console")
+    command, shown = example.removeprefix("$ skfiy ").split("\n", 1)
+    named = ("bash", "-c", 'exec -a "$0" bash -c "$1"')
+    compiling = r"while :; do printf '\rcc -c parser.c'; sleep 0.2; done"
+    tmux("new-session", "-d", "-s", "build", *named, "make", compiling)
+    tmux("new-window", *named, "apt-get", "read -p 'Do you want to continue? [Y/n] '")
+    wait_until(lambda: tmux.skfiy.text(command) == shown)
 
 
 def test_the_agent_supervises_with_no_model_once_tmux_is_admitted(tmux):
