@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from skfiy.guard.target import infer_surface
+from skfiy.guard.locators import infer_surface
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.surfaces.electron.port import DebuggingPort

@@ -182,7 +182,7 @@ class Connection:
             log_failure(runs.home.log, "A request failed", error, redact)
             fix = f"Please report it, with {runs.home.log}. An action's input may have been sent."
             return Fault("internal_error", f"skfiy failed with {type(error).__name__}.", fix)
-        return type(error)(error.code, redact(error.message), redact(error.fix))
+        return error.redacted(redact)
 
     def _send_result(self, request: int, reply: Reply) -> None:
         json = reply.json().encode(errors="replace")

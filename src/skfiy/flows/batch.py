@@ -8,8 +8,8 @@ from skfiy.model.batches import MAX_STEPS, Batch, Batched, BatchStep
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check
 from skfiy.model.errors import BadInput, SkfiyError
-from skfiy.model.scenarios import Trouble
 from skfiy.model.steps import Status, Step
+from skfiy.model.trouble import Trouble
 
 
 async def play_batch(batch: Batch, runs: Runs, caller: Caller) -> Batched:

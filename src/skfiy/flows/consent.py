@@ -6,9 +6,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from skfiy.evidence.redaction import Secrets
+from skfiy.guard.locators import locate
 from skfiy.guard.plan import secrets_of
 from skfiy.guard.run import Run
-from skfiy.guard.target import app_url, infer_surface, target_url
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
@@ -89,9 +89,8 @@ def _loosenings(command: Begin, caller: Caller, secrets: Secrets) -> list[str]:
     wishes += ["use the real pointer and keyboard"] * command.allow_foreground
     if command.surface in ("terminal", "files"):
         return wishes
-    is_app = (command.surface or infer_surface(command, caller)) != "web"
     try:
-        url = app_url(command, caller) if is_app else target_url(command.target, caller)
+        _, url = locate(command, caller)
     except BadInput:  # `begin` reports it, and starts nothing.
         return []
     owner = command.owner or default_owner(url, launched=command.launch is not None)

@@ -10,11 +10,12 @@ from skfiy.guard.run import Run
 from skfiy.guard.runs import Runs
 from skfiy.model.answers import GoalResult
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Check, End, Verdict
+from skfiy.model.commands import End, Verdict
 from skfiy.model.elements import quote
 from skfiy.model.errors import BadInput, Refused, SkfiyError
-from skfiy.model.scenarios import Play, Played, PlayedFile, PlayedGoal, PlayedStep, Trouble
+from skfiy.model.scenarios import Play, Played, PlayedFile, PlayedGoal, PlayedStep
 from skfiy.model.steps import Status, Step
+from skfiy.model.trouble import Trouble
 
 NOT_PLAYED = Trouble("not_played", "The command ended before this scenario did.", "Run it again.")
 
@@ -110,10 +111,7 @@ class _Player:
     async def _take(self, planned: PlannedStep) -> PlayedStep:
         command, answer = planned.command, None
         try:
-            if isinstance(command, Check):
-                answer = await self.run.check(command)
-            else:
-                answer = await self.run.act(command, self.scenario.caller)
+            answer = await self.run.take(command, self.scenario.caller)
             reason = explain(answer)
         except (BadInput, Refused) as error:
             reason = self.run.secrets.text(str(error))

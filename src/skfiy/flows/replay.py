@@ -12,7 +12,7 @@ from skfiy.flows.play import explain
 from skfiy.guard.run import Run
 from skfiy.guard.runs import Runs
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Check, End, Verdict
+from skfiy.model.commands import End, Verdict
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.exports import Difference, Outcome, Replay, Replayed
 from skfiy.model.steps import Status, Step
@@ -90,10 +90,7 @@ class _Player:
     async def _take(self, retake: Retake) -> Difference | None:
         command, record = retake.command, self._records[retake.number]
         try:
-            if isinstance(command, Check):
-                now = _outcome(await self.run.check(command))
-            else:
-                now = _outcome(await self.run.act(command, self.caller))
+            now = _outcome(await self.run.take(command, self.caller))
         except (BadInput, Refused) as error:
             now = Outcome(None, self.run.secrets.text(str(error)))
         title = " ".join(filter(None, (record.action, record.target, record.given)))

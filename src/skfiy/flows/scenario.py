@@ -10,15 +10,13 @@ from yaml import MappingNode, Node, ScalarNode
 from skfiy.flows.document import Document, is_blank, line_of
 from skfiy.flows.keys import Keys
 from skfiy.guard.file_wishes import FILE_ACTIONS
-from skfiy.guard.plan import make_plan, parse_goals, secrets_of
+from skfiy.guard.plan import GOAL_ID, make_plan, parse_goals
 from skfiy.guard.wishes import validate
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Action, Begin, Check
 from skfiy.model.conditions import Condition
 from skfiy.model.elements import quote
-from skfiy.model.errors import BadInput
 from skfiy.model.steps import Status
-from skfiy.policy.credentials import Credentials
 
 FORMAT_VERSION = 1
 MAX_TITLE = 300
@@ -30,7 +28,6 @@ BEGIN_KEYS = Keys(Begin, without=("goal", "done_when"))
 ACT_KEYS = Keys(Act, without=(*OF_A_LIVE_RUN, "action"))
 CHECK_KEYS = Keys(Check, without=OF_A_LIVE_RUN)
 NEEDED_BY_OTHERS = ("launch", "credentials-file")
-GOAL_ID = r"\w[\w.-]{0,63}"
 GOAL_KEYS = ("id", "title", "done-when", "steps")
 VERBS = (*get_args(Action), "check")
 # What follows the verb in `- click: Save`, where that is not the target's name.
@@ -86,15 +83,6 @@ def read_scenario(name: str, caller: Caller) -> Scenario:
     return _Reader(document, caller).scenario()
 
 
-def _try_plan(begin: Begin, caller: Caller) -> None:
-    credentials = Credentials.load(begin, caller)
-    secrets = secrets_of(begin, credentials)
-    try:
-        make_plan(begin, caller, credentials, secrets)
-    except BadInput as error:
-        raise BadInput(error.code, secrets.text(error.message), secrets.text(error.fix)) from None
-
-
 @dataclass
 class _Reader:
     document: Document
@@ -106,10 +94,8 @@ class _Reader:
         entries = document.entries(root, "A scenario", ["version", *BEGIN_KEYS, "goals"])
         entries.pop("version", None)
         if "launch" not in entries:
-            self.document.need(root, entries, "target", "Add the app's URL, HTML file or name.")
-        self.document.need(
-            root, entries, "goals", "Add a list of goals, each with a title and steps."
-        )
+            document.need(root, entries, "target", "Add the app's URL, HTML file or name.")
+        document.need(root, entries, "goals", "Add a list of goals, each with a title and steps.")
         goal_nodes = document.items(entries.pop("goals"), "goals")
         begin, goals = self._begin(entries), []
         for number, node in enumerate(goal_nodes, start=1):
@@ -128,13 +114,13 @@ class _Reader:
         for key in sorted(entries, key=lambda key: (key != "target", key not in NEEDED_BY_OTHERS)):
             arguments |= BEGIN_KEYS.read(self.document, {key: entries[key]})
             with self.document.blame(entries[key]):
-                _try_plan(Begin(**arguments), self.caller)
+                make_plan(Begin(**arguments), self.caller)
         return Begin(**arguments)
 
     def _goal(self, node: Node, default_id: str) -> PlannedGoal:
         document = self.document
         entries = document.entries(node, "A goal", GOAL_KEYS)
-        self.document.need(node, entries, "steps", "Add a list of steps, such as - click: Save")
+        document.need(node, entries, "steps", "Add a list of steps, such as - click: Save")
         goal_id = document.text(entries["id"], "id") if "id" in entries else default_id
         if not re.fullmatch(GOAL_ID, goal_id):
             message = f"{quote(goal_id)} is not an id."

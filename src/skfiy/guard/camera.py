@@ -4,15 +4,13 @@ import asyncio
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from skfiy.guard.scribe import Scribe
 from skfiy.host.home import private
-from skfiy.model.entries import Pictured
+from skfiy.model.entries import Moment, Pictured
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
 from skfiy.surfaces.protocol import Picture, Surface, Withheld
-
-Moment = Literal["before", "after", "observed"]
 
 FOLDER = "screenshots"
 SECONDS = 4

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from skfiy.evidence.journal import Journal, read_journal
 from skfiy.evidence.redaction import Secrets
@@ -19,16 +19,14 @@ from skfiy.host.home import Home
 from skfiy.host.profiles import Profile
 from skfiy.model.answers import Begun, Finished
 from skfiy.model.caller import Caller
-from skfiy.model.entries import Began, Ended, Noted
-from skfiy.model.errors import Fault, SkfiyError, disk_fault
+from skfiy.model.entries import Began, Ended, Noted, Reason
+from skfiy.model.errors import Fault, SkfiyError, explained
 from skfiy.model.steps import Finding
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
 
 if TYPE_CHECKING:
     from skfiy.guard.run import Run
-
-Reason = Literal["asked", "idle", "interrupted", "failed_to_begin", "caller_left", "shutdown"]
 
 MARKER = "unfinished.v1"
 """In a run's folder until all is cleaned up and reported. It holds the run's `place`."""
@@ -122,7 +120,7 @@ class Lifetime:
             self._record(left)
             finished = await asyncio.to_thread(write_reports, self.directory)
         except (Fault, OSError) as error:
-            fault = error if isinstance(error, Fault) else disk_fault(error)
+            fault = explained(error)
             message = " ".join([f"The run is closed, but has no reports: {fault.message}", *left])
             fix = "Free some space" if fault.code == "disk_full" else "Remove the cause"
             raise Fault(fault.code, message, f"{fix}; {retry} then writes them.") from error

@@ -8,28 +8,21 @@ from pathlib import Path
 
 from skfiy import __version__
 from skfiy.evidence.redaction import Secrets
-from skfiy.guard.file_wishes import root_url
 from skfiy.guard.launch import launch_environment
-from skfiy.guard.target import app_url, infer_surface, passwords_in, target_url
-from skfiy.guard.terminal_plan import directory_url
+from skfiy.guard.locators import locate
+from skfiy.guard.target import passwords_in
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.conditions import Condition
 from skfiy.model.entries import Began, Goal
-from skfiy.model.errors import BadInput, suggest
+from skfiy.model.errors import BadInput, SkfiyError, explained, suggest
 from skfiy.policy.credentials import Credentials
 from skfiy.policy.mode import mode_for
 from skfiy.policy.ownership import default_owner, parse_origin
 from skfiy.surfaces.web.devices import screen_for
 
 MAX_GOALS = 200
-LOCATORS = {
-    "files": root_url,
-    "terminal": directory_url,
-    "native": app_url,
-    "electron": app_url,
-    "chrome": app_url,
-}
+GOAL_ID = r"\w[\w.-]{0,63}"
 
 
 @dataclass(frozen=True)
@@ -48,15 +41,24 @@ def secrets_of(command: Begin, credentials: Credentials) -> Secrets:
     return secrets
 
 
-def make_plan(command: Begin, caller: Caller, credentials: Credentials, secrets: Secrets) -> Plan:
-    surface = command.surface or infer_surface(command, caller)
-    _check_via(command, surface)
-    locate = LOCATORS.get(surface)
-    url = locate(command, caller) if locate else target_url(command.target, caller)
+def make_plan(command: Begin, caller: Caller) -> Plan:
+    """Its errors are redacted."""
+    credentials = Credentials.load(command, caller)
+    secrets = secrets_of(command, credentials)
+    try:
+        began = _beginning(command, caller, has_credentials=bool(secrets))
+        env = launch_environment(command, began.url, caller, credentials)
+    except (SkfiyError, OSError) as error:
+        raise explained(error).redacted(secrets.text) from None
+    return Plan(began, credentials, secrets, env)
+
+
+def _beginning(command: Begin, caller: Caller, has_credentials: bool) -> Began:
+    surface, url = locate(command, caller)
     screen_for(command)
     for origin in command.allow_origin:
         parse_origin(origin)
-    began = Began(
+    return Began(
         run_id=f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}",
         version=__version__,
         url=url,
@@ -66,21 +68,9 @@ def make_plan(command: Begin, caller: Caller, credentials: Credentials, secrets:
         command=command,
         directory=_as_text(caller.directory),
         front=caller.front,
-        has_credentials=bool(secrets),
+        has_credentials=has_credentials,
         surface=surface,
     )
-    return Plan(began, credentials, secrets, launch_environment(command, url, caller, credentials))
-
-
-def _check_via(command: Begin, surface: str) -> None:
-    wanted = "files" if command.via == "finder" else "terminal"
-    if command.via and surface != wanted:
-        message = f"--via {command.via} is for the surface {wanted}, not {surface}."
-        raise BadInput("usage", message, f"Add --surface {wanted}, or leave it out.")
-    needs_window = command.private_desktop or command.allow_foreground
-    if needs_window and surface in ("files", "terminal") and not command.via:
-        message = "Without --via, this run has no window, and so no desktop or pointer to use."
-        raise BadInput("usage", message, "Add --via, or leave the desktop's flags out.")
 
 
 def parse_goals(command: Begin) -> list[Goal]:
@@ -89,7 +79,7 @@ def parse_goals(command: Begin) -> list[Goal]:
     goals: dict[str, Goal] = {}
     for text in command.goal:
         id, _, title = (part.strip() for part in text.partition("="))
-        if not re.fullmatch(r"\w[\w.-]{0,63}", id) or not title:
+        if not re.fullmatch(GOAL_ID, id) or not title:
             fix = "Write ID=TITLE, with one word as the id: --goal 'g1=Save the profile'."
             raise BadInput("bad_goal", f"{text!r} is not a goal.", fix)
         if id in goals:

@@ -15,7 +15,6 @@ from skfiy.guard.answer import Draft, trim
 from skfiy.guard.camera import NO_ANSWER, Camera
 from skfiy.guard.conditions import Episode
 from skfiy.guard.downloads import Keeper
-from skfiy.guard.file_wishes import check_surface
 from skfiy.guard.gate import Gate
 from skfiy.guard.goals import Goals
 from skfiy.guard.judge import wait_for_calm
@@ -24,7 +23,7 @@ from skfiy.guard.observer import Observer, answering
 from skfiy.guard.scribe import Scribe
 from skfiy.guard.sign_in import SignIn, is_password_step
 from skfiy.guard.target import passwords_in
-from skfiy.guard.wishes import make_wish, target_of, validate
+from skfiy.guard.wishes import check_surface, make_wish, target_of, validate
 from skfiy.model.answers import Begun, GoalResult, Inspected, Observed
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check, Inspect, Note, Observe, Verdict
@@ -57,8 +56,8 @@ class Run:
         self.began, self.directory, self.secrets = began, directory, secrets
         self.last_used = time.monotonic()
         self.stops = 0
-        self._owes_stop = False
         """How often `stop` was called. Whoever plays a series of steps watches this."""
+        self._owes_stop = False
         self.is_left_over = False
         """It was begun for one command, which outlasted its answer."""
         self.last_turn: Turn | None = None
@@ -170,6 +169,11 @@ class Run:
     async def check(self, command: Check) -> Step:
         conditions, query = validate(command), target_of(command, self._scale)
         return await self._step(command, "check", lambda d: self._loop.check(query, conditions, d))
+
+    async def take(self, command: Act | Check, caller: Caller) -> Step:
+        return await (
+            self.check(command) if isinstance(command, Check) else self.act(command, caller)
+        )
 
     async def verdict(self, command: Verdict) -> GoalResult:
         pursuit = self._goals[command.goal]

@@ -11,14 +11,14 @@ from skfiy.evidence.journal import FILE_NAME, read_journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.guard.board import Board
 from skfiy.guard.checkpoint import settle_policy
-from skfiy.guard.lifetime import MARKER, Lifetime, Reason, place_of
-from skfiy.guard.plan import Plan, make_plan, secrets_of
+from skfiy.guard.lifetime import MARKER, Lifetime, place_of
+from skfiy.guard.plan import Plan, make_plan
 from skfiy.host.home import Home
 from skfiy.model.answers import Begun, Finished
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
-from skfiy.model.entries import Began, Ended
-from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, disk_fault
+from skfiy.model.entries import Began, Ended, Reason
+from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, explained
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.credentials import Credentials
 from skfiy.policy.rules import Policy
@@ -61,15 +61,12 @@ class Runs:
         return {*self.ids_in_use, *self._held, *self._unfinished()}
 
     async def begin(self, command: Begin, caller: Caller) -> Begun:
-        credentials = Credentials.load(command, caller)
-        secrets = secrets_of(command, credentials)
+        self._check_room()
+        plan = make_plan(command, caller)
         try:
-            self._check_room()
-            return await self._begin(make_plan(command, caller, credentials, secrets), caller)
+            return await self._begin(plan, caller)
         except (SkfiyError, OSError) as error:
-            known = error if isinstance(error, SkfiyError) else disk_fault(error)
-            message, fix = secrets.text(known.message), secrets.text(known.fix)
-            raise type(known)(known.code, message, fix) from None
+            raise explained(error).redacted(plan.secrets.text) from None
 
     def find(self, run: str | None, caller: Caller) -> "Run":
         id = self._choose(run, caller)

@@ -85,6 +85,17 @@ def validate(command: Act | Check) -> list[Condition]:
     return _conditions(command)
 
 
+def check_surface(action: str, surface: str) -> None:
+    if surface == "files" and action not in FILE_ACTIONS:
+        raise BadInput("usage", f"Files take no {action}.", f"Use: {', '.join(FILE_ACTIONS)}.")
+    if surface != "terminal" and action == "run":
+        message = f"run is for a terminal, and this run's surface is {surface}."
+        raise BadInput("usage", message, "Use skfiy terminal run, without this run's id.")
+    if surface != "files" and action in FILE_ACTIONS:
+        message = f"{action} is for files, and this run's surface is {surface}."
+        raise BadInput("usage", message, f"Use skfiy files {action}.")
+
+
 def target_of(command: Aimed, scale: float = 1) -> Query | None:
     if not (command.ref or command.name or command.at or command.row):
         return None

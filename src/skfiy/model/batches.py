@@ -7,8 +7,8 @@ import msgspec
 from skfiy.model.commands import Act, Action, Check, InRun, Words, about
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput
-from skfiy.model.scenarios import Trouble
 from skfiy.model.steps import Status, Step
+from skfiy.model.trouble import Trouble
 
 MAX_STEPS = 50
 

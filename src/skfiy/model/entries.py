@@ -9,6 +9,9 @@ from skfiy.model.steps import Expectation, Finding, Step
 from skfiy.model.surveys import Survey
 
 Mode = Literal["bypass", "default", "strict"]
+Moment = Literal["before", "after", "observed"]
+Reason = Literal["asked", "idle", "interrupted", "failed_to_begin", "caller_left", "shutdown"]
+"""Why a run ended."""
 
 
 class Goal(Data):
@@ -75,7 +78,7 @@ class Pictured(Entry, kw_only=True):
     """
 
     step: int
-    moment: Literal["before", "after", "observed"]
+    moment: Moment
     file: str | None = None
     """Relative to the run's folder."""
     sha256: str = ""
@@ -110,7 +113,7 @@ class Surveyed(Entry, kw_only=True):
 class Ended(Entry, kw_only=True):
     """The run is over. If something was `left`, a later entry tells of the retried clean-up."""
 
-    reason: Literal["asked", "idle", "interrupted", "failed_to_begin", "caller_left", "shutdown"]
+    reason: Reason
     left: list[str] = []
 
 

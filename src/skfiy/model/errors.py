@@ -1,9 +1,9 @@
 """Every failure that skfiy reports. The class gives the exit code."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from errno import EDQUOT, EFBIG, ENOSPC
-from typing import ClassVar
+from typing import ClassVar, Self
 
 
 class SkfiyError(Exception):
@@ -17,6 +17,9 @@ class SkfiyError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} {self.fix}"
+
+    def redacted(self, hide: Callable[[str], str]) -> Self:
+        return type(self)(self.code, hide(self.message), hide(self.fix))
 
 
 class BadInput(SkfiyError):
@@ -58,3 +61,7 @@ def disk_fault(error: OSError) -> Fault:
     if error.errno in (ENOSPC, EDQUOT, EFBIG):
         return Fault("disk_full", message, "Free some space (`skfiy runs prune`), then go on.")
     return Fault("file_error", message, "Check that path and its permissions, then try again.")
+
+
+def explained(error: SkfiyError | OSError) -> SkfiyError:
+    return error if isinstance(error, SkfiyError) else disk_fault(error)

@@ -5,8 +5,8 @@ from typing import Annotated
 from skfiy.model.commands import Command, Outcome, Words, about
 from skfiy.model.data import Data
 from skfiy.model.elements import printable, quote
-from skfiy.model.errors import SkfiyError
 from skfiy.model.steps import Finding, Status
+from skfiy.model.trouble import Trouble
 
 
 class Play(Command, kw_only=True):
@@ -53,18 +53,6 @@ class PlayedGoal(Data):
             lines.append(f"{'':8}{self.summary}")
         lines += [f"{'':8}{finding}" for finding in self.findings]
         return "\n".join(map(printable, lines))
-
-
-class Trouble(Data):
-    """An error that kept a scenario from being played to its end."""
-
-    code: str
-    message: str
-    fix: str
-
-    @classmethod
-    def of(cls, error: SkfiyError) -> "Trouble":
-        return cls(error.code, error.message, error.fix)
 
 
 class PlayedFile(Data, kw_only=True):

@@ -6,6 +6,7 @@ from typing import Literal
 from skfiy.model.commands import Action
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import quote
+from skfiy.model.trouble import Trouble
 
 FlawKind = Literal["dead_control", "covered", "unnamed", "console", "network"]
 
@@ -53,14 +54,6 @@ class Skip(Data):
     reason: str
 
 
-class Cause(Data):
-    """The error that ended a sweep."""
-
-    code: str
-    message: str
-    fix: str
-
-
 class Survey(Data, kw_only=True):
     findings: list[Flaw] = []
     skipped: list[Skip] = []
@@ -69,7 +62,7 @@ class Survey(Data, kw_only=True):
     seconds: float = 0
     is_complete: bool = False
     """Neither the budget nor an error ended it."""
-    cut_short: Cause | None = None
+    cut_short: Trouble | None = None
     fixed: list[str] = []
     """The baseline's findings that a complete sweep did not meet."""
     other_runs: list[str] = []

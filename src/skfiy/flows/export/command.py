@@ -3,16 +3,16 @@
 import os
 from pathlib import Path
 
-from skfiy.evidence.files import replacing
 from skfiy.flows.document import MAX_BYTES
 from skfiy.flows.export.as_pytest import as_pytest
 from skfiy.flows.export.as_scenario import as_scenario
 from skfiy.flows.export.script import make_script
 from skfiy.flows.export.source import Source, cannot_repeat
+from skfiy.flows.outputs import write_output
 from skfiy.guard.plan import MAX_GOALS
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
-from skfiy.model.errors import BadInput, disk_fault
+from skfiy.model.errors import BadInput
 from skfiy.model.exports import Export, Exported, Format
 
 SUFFIXES: dict[str, Format] = {".py": "pytest", ".yaml": "scenario", ".yml": "scenario"}
@@ -31,7 +31,8 @@ def export(command: Export, home: Home, caller: Caller) -> Exported:
         message = f"The scenario would be over its limit of {MAX_BYTES // 1024} KB."
         raise cannot_repeat(message, "Export it with --format pytest.")
     if path:
-        _write(path, text, command.force, caller.umask)
+        _check_place(path, command.force)
+        write_output(path, text.encode(), caller.umask, command.force)
     return Exported(
         run_id=script.run_id,
         format=format,
@@ -50,23 +51,9 @@ def _format(command: Export, path: Path | None) -> Format:
     return command.format or implied or "scenario"
 
 
-def _write(path: Path, text: str, may_replace: bool, umask: int) -> None:
-    """It is the caller's file, so it gets the caller's umask and not the daemon's."""
+def _check_place(path: Path, may_replace: bool) -> None:
     if not path.parent.is_dir():
         raise BadInput("bad_path", f"There is no folder {path.parent}.", "Make it first.")
     if os.path.lexists(path) and not (may_replace and path.is_file()):
         fix = "Name another file" + ", or add --force to replace it" * path.is_file()
         raise BadInput("file_exists", f"{path} exists.", f"{fix}.")
-    is_claimed = False
-    try:
-        mode = path.stat().st_mode & 0o777 if path.is_file() else 0o666 & ~umask
-        if not may_replace:
-            path.touch(exist_ok=False)  # Fails if something has taken the name since.
-            is_claimed = True
-        with replacing(path.resolve()) as file:
-            os.fchmod(file.fileno(), mode)
-            file.write(text.encode())
-    except OSError as error:
-        if is_claimed:
-            path.unlink(missing_ok=True)
-        raise disk_fault(error) from error

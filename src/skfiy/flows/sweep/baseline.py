@@ -2,7 +2,7 @@
 
 import msgspec
 
-from skfiy.evidence.files import replacing
+from skfiy.flows.outputs import write_output
 from skfiy.model.caller import Caller
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, disk_fault
@@ -58,11 +58,4 @@ class Baseline:
 
     def _write(self) -> None:
         stored = msgspec.json.encode(_Stored(FORMAT_VERSION, sorted(self._known)))
-        path = self._path.resolve()
-        try:
-            mode = path.stat().st_mode if path.exists() else 0o666 & ~self._umask
-            with replacing(path) as file:
-                file.write(msgspec.json.format(stored) + b"\n")
-            path.chmod(mode)
-        except OSError as error:
-            raise disk_fault(error) from error
+        write_output(self._path, msgspec.json.format(stored) + b"\n", self._umask)

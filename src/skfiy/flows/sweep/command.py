@@ -13,19 +13,18 @@ from skfiy.flows.sweep.baseline import Baseline
 from skfiy.flows.sweep.caution import Caution
 from skfiy.flows.sweep.crew import Crew, further_begins
 from skfiy.flows.sweep.site import Site
-from skfiy.guard.plan import make_plan, secrets_of
+from skfiy.guard.plan import make_plan
 from skfiy.guard.runs import Runs
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End, Opening
 from skfiy.model.entries import Began
 from skfiy.model.errors import BadInput, Refused, SkfiyError
-from skfiy.model.surveys import Cause
 from skfiy.model.sweeps import Sweep, Swept
-from skfiy.policy.credentials import Credentials
+from skfiy.model.trouble import Trouble
 
 USUAL_PAGES = 4
-INTERRUPTED = Cause("interrupted", "It was interrupted.", "Run it again.")
-NOTHING_TRIED = Cause(
+INTERRUPTED = Trouble("interrupted", "It was interrupted.", "Run it again.")
+NOTHING_TRIED = Trouble(
     "nothing_tried", "It found no control that it could try.", "Check the target and the sign-in."
 )
 
@@ -34,15 +33,15 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
     # With a front of its own, its runs are never taken for one that the user began by hand.
     caller = replace(caller, front="sweep")
     begin = Begin(**{name: getattr(command, name) for name in Opening.__struct_fields__})
-    credentials = Credentials.load(begin, caller)
-    began = _vetted(begin, credentials, caller)
+    plan = make_plan(begin, caller)
+    _check_app(began := plan.began)
     baseline, scenario = _baseline(command, caller), _scenario(command, caller)
     caution = Caution(Site(began.url), command.skip)
-    has_password = "password" in credentials.values()
+    has_password = "password" in plan.credentials.values()
     crew = Crew(runs, caller, caution, Agenda(caution, command.budget), scenario, has_password)
     pages = command.pages or min(USUAL_PAGES, os.cpu_count() or 1)
     started = time.monotonic()
-    trouble: Cause | None = INTERRUPTED
+    trouble: Trouble | None = INTERRUPTED
     async with AsyncExitStack() as stack:
         others = await further_begins(begin, (pages - 1) * (began.surface == "web"), runs, stack)
         begun = await runs.begin(begin, caller)
@@ -51,7 +50,7 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
             await crew.work(run, begun.findings, others)
             trouble = None if crew.agenda.tried else NOTHING_TRIED
         except SkfiyError as error:
-            trouble = Cause(error.code, error.message, error.fix)
+            trouble = Trouble.of(error)
         finally:
             try:
                 survey = run.secrets.data(crew.survey(trouble, time.monotonic() - started))
@@ -69,19 +68,13 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
     )
 
 
-def _vetted(begin: Begin, credentials: Credentials, caller: Caller) -> Began:
-    secrets = secrets_of(begin, credentials)
-    try:
-        began = make_plan(begin, caller, credentials, secrets).began
-    except BadInput as error:
-        raise BadInput(error.code, secrets.text(error.message), secrets.text(error.fix)) from None
+def _check_app(began: Began) -> None:
     if began.surface in ("terminal", "files"):
         message = f"The surface {began.surface} has no controls."
         raise BadInput("usage", message, "Name a web app or a native one.")
     if began.owner != "yours":
         message = "A sweep presses every button and submits every form, so only in your own app."
         raise Refused("third_party", message, "If it is yours, add --owner yours.")
-    return began
 
 
 def _baseline(command: Sweep, caller: Caller) -> Baseline | None:

@@ -26,7 +26,8 @@ from skfiy.model.commands import Begin, End
 from skfiy.model.errors import Fault, SkfiyError
 from skfiy.model.shelf import count
 from skfiy.model.steps import Finding
-from skfiy.model.surveys import Cause, Flaw, FlawKind, Survey
+from skfiy.model.surveys import Flaw, FlawKind, Survey
+from skfiy.model.trouble import Trouble
 
 TASKS_A_RUN = 8
 """So many must be waiting for each further browser to be worth its start."""
@@ -72,7 +73,7 @@ class Crew:
                 agenda.drop(suspect, "the page hung or crashed")
             self._done.add(suspect.id)
 
-    def survey(self, trouble: Cause | None, seconds: float) -> Survey:
+    def survey(self, trouble: Trouble | None, seconds: float) -> Survey:
         agenda, reason = self.agenda, "the sweep ended first" if trouble else "the budget ran out"
         for task in agenda.tasks.values():
             agenda.skip(task.control, task.place.url, reason)

@@ -8,7 +8,7 @@ from skfiy.flows.scenario import Scenario
 from skfiy.flows.sweep.screens import Screen
 from skfiy.flows.sweep.walker import SECONDS, Place, Walker
 from skfiy.guard.target import target_url
-from skfiy.model.commands import Act, Check
+from skfiy.model.commands import Act
 from skfiy.model.errors import Refused
 from skfiy.policy.gates import is_submit_like
 
@@ -61,11 +61,7 @@ class Entrance:
         if run.began.surface == "web":
             await self.walker.load(target_url(scenario.begin.target, scenario.caller))
         for planned in (step for goal in scenario.goals for step in goal.steps):
-            command = replace(planned.command, goal=None)
-            if isinstance(command, Check):
-                step = await run.check(command)
-            else:
-                step = await run.act(command, scenario.caller)
+            step = await run.take(replace(planned.command, goal=None), scenario.caller)
             if step.status is not planned.wanted:
                 cause = f"{scenario.name}:{planned.line} was {step.status}. {step.reason}"
                 raise _failed(cause.strip(), "Try the scenario alone, with `skfiy run`.")

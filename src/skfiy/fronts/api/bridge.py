@@ -10,7 +10,7 @@ import msgspec
 
 from skfiy.host.link import Link, Result
 from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused
-from skfiy.model.scenarios import Trouble
+from skfiy.model.trouble import Trouble
 
 _ERRORS = {error.exit_code: error for error in (BadInput, Refused, Fault, NoCredentials)}
 # A new link reads the umask by setting it, which two threads must not do at once.

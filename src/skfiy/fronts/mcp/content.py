@@ -10,7 +10,7 @@ from skfiy.fronts.mcp.rpc import Object
 from skfiy.fronts.mcp.spelling import respell
 from skfiy.host.link import Result
 from skfiy.model.errors import SkfiyError, disk_fault
-from skfiy.model.scenarios import Trouble
+from skfiy.model.trouble import Trouble
 from skfiy.operations.text import text_of
 
 
