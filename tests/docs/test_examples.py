@@ -1,7 +1,5 @@
 """The examples run as they are written, but for the address of the app."""
 
-import re
-import subprocess
 import sys
 import tomllib
 
@@ -11,43 +9,20 @@ import pytest
 from skfiy.policy.file import parse
 from skfiy.verify.booking.rules import Rules
 from tests.docs.manual import CHECKOUT, examples
-from tests.support.cli import EXECUTABLE
+from tests.docs.reader import assert_shown, follow, shell_of
+from tests.support.projects import run_pytest
 
 PROFILE = """<input aria-label=Email oninput="echo.textContent = value"><p id=echo></p>
 <button onclick="fetch('/api/profile').then(() => o.append('Saved'))">Save</button>
 <button>Delete account</button><input aria-label=Title><input aria-label=Password type=password>
 <button onclick="o.append('Published')">Publish</button><p id=o>"""
-VARYING = r"\d{8}-\d{6}-\w{6}|(?<=--id )\w+|/home/ada|…"
 
 
 @pytest.fixture
-def shell(skfiy, site, tmp_path):
+def shell(skfiy, site):
     site.pages |= {"/": PROFILE, "/api/profile": "ok"}
-    env = skfiy.env | {"PATH": f"{EXECUTABLE.parent}:{skfiy.env['PATH']}", "HOME": str(tmp_path)}
-
-    def run(script, *program):
-        script = script.replace("localhost:3000", site.url)
-        return subprocess.run(
-            [*(program or ("bash", "-e")), "-c", script],
-            env=env,
-            cwd=tmp_path,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=120,
-        )
-
-    yield run
+    yield shell_of(skfiy, site.url)
     skfiy("end --all")
-
-
-def follow(session, shell):
-    """Each line that is shown must be printed, in that order."""
-    for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", session, re.MULTILINE):
-        printed = shell(command).stdout
-        lines = (".*".join(map(re.escape, re.split(VARYING, each))) for each in shown.splitlines())
-        assert re.search(r"[\s\S]*?".join(lines), printed), (command, printed)
 
 
 def test_the_quick_start_and_the_readme(shell, site, tmp_path):
@@ -106,6 +81,33 @@ def test_python_scenarios_and_batches(shell, site, tmp_path):
     for done in (shell(program, sys.executable), shell("skfiy run profile.yaml"), shell(batches)):
         assert done.returncode == 0, done.stdout
     assert len(site.asked("/api/profile")) == 4
+
+
+def test_failures_in_python_and_pytest(shell, skfiy, site, tmp_path):
+    (tmp_path / "test_profile.py").write_text(
+        examples("pytest", "python")[0].replace("localhost:3000", site.url)
+    )
+    assert "1 passed" in run_pytest(skfiy)
+    assert len(site.asked("/api/profile")) == 1
+
+    site.pages["/"] = "<input aria-label=Email><button>Save</button><button>Export</button>"
+    assert_shown(*examples("pytest", "text"), run_pytest(skfiy))
+    program = "import skfiy\nskfiy.begin('localhost:3000').click('Export')"
+    assert_shown(*examples("python", "text"), shell(program, sys.executable).stdout)
+
+
+def test_the_tree_and_a_cover(page):
+    tree, covered = examples("web", "text")
+    run = page(
+        "<h1>Order</h1><input type=date aria-label=Day value=2031-03-09>"
+        "<button disabled>Save</button><table><tr><td>Nut<td>3</table>"
+    )
+    assert run.tree == tree.rstrip()
+    run = page(
+        "<button>Save</button><div role=dialog aria-label='Cookie settings' "
+        "style='position:fixed;inset:0;background:white'><button>Close</button></div>"
+    )
+    assert_shown(covered, run.text("act click --name Save --timeout 0.1"))
 
 
 def test_the_settings_files_are_valid(tmp_path):

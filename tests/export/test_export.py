@@ -5,6 +5,8 @@ import stat
 import pytest
 import yaml
 
+from tests.docs.manual import examples
+from tests.docs.reader import ADDRESS, shell_of
 from tests.export import shop
 from tests.support.projects import run_pytest
 
@@ -21,34 +23,26 @@ def failed_step(played):
 
 
 def test_targets_have_no_refs_and_conditions_no_clocks_or_ids(skfiy, recorded):
-    assert steps_in(skfiy.text("export", recorded.id)) == [
-        {"fill": "Note", "role": "textbox", "text": "For Ada"},
-        {"click": "Add", "role": "button", "row": "Tea", "expect": "text=Cart: Tea"},
-        {"click": None, "role": "checkbox", "row": "Spoon", "expect": "checked"},
-        {
-            "click": "Order",
-            "role": "button",
-            "expect": ["text=was placed at", "request=/api/orders"],
-        },
-        {"click": "Finish", "role": "link", "expect": "url=/thanks"},
-    ]
+    [shown] = examples("export", "yaml")
+    printed = skfiy.text("export", recorded.id).replace(f"{recorded.site.url}/", ADDRESS)
+    assert yaml.safe_load(printed) == yaml.safe_load(shown)
 
 
-def test_a_scenario_passes_again_and_fails_at_the_broken_control(skfiy, recorded):
-    assert skfiy("export", recorded.id, "--output", "shop.yaml")["caveats"] == []
-    assert skfiy("run shop.yaml shop.yaml")["passed"]
-    assert shop.orders(recorded.site) == [shop.ORDER] * 2
+def test_the_manuals_commands_give_two_tests_that_pass_and_a_replay(skfiy, recorded):
+    done = shell_of(skfiy)(examples("export", "sh")[0].replace("RUN", recorded.id))
+    assert done.returncode == 0, done.stdout
+    printed = run_pytest(skfiy, "-v")
+    assert "test_shop.py::test_buy_some_tea PASSED" in printed
+    assert "shop.skfiy.yaml::scenario PASSED" in printed
+    assert shop.orders(recorded.site) == [shop.ORDER] * 3
 
+
+def test_a_scenario_fails_at_the_broken_control(skfiy, recorded):
+    assert skfiy("export", recorded.directory, "--output", "shop.yaml")["caveats"] == []
     recorded.site.pages["/"] = shop.DEAD
     path = skfiy.directory / "shop.yaml"
     path.write_text(path.read_text().replace("orders]", "orders]\n        timeout: 1"))
     assert failed_step(skfiy("run shop.yaml")) == (shop.ORDER_STEP, "NO_EFFECT")
-
-
-def test_a_pytest_file_passes_again(skfiy, recorded):
-    assert skfiy("export", recorded.directory, "--output", "test_shop.py")["format"] == "pytest"
-    assert "test_shop.py::test_buy_some_tea PASSED" in run_pytest(skfiy, "-v")
-    assert shop.orders(recorded.site) == [shop.ORDER]
 
 
 def test_a_file_is_replaced_only_when_asked(skfiy, recorded):

@@ -1,5 +1,8 @@
+import re
 import shutil
 
+from tests.docs.manual import examples
+from tests.docs.reader import follow, shell_of
 from tests.export import shop
 
 
@@ -8,6 +11,12 @@ def test_a_replay_does_the_same_and_proves_the_goal_again(skfiy, recorded):
     assert (replayed.exit_code, replayed["steps"], replayed["difference"]) == (0, 5, None)
     assert shop.orders(recorded.site) == [shop.ORDER]
     assert skfiy("runs", "show", replayed["runId"])["goals"][0]["verdict"] == "pass"
+
+
+def test_the_manuals_replay_of_a_shop_that_loses_orders(skfiy, recorded):
+    recorded.site.pages["/"] = shop.WRONG
+    [session] = examples("export", "console")
+    follow(re.sub(r"\d{8}-\d{6}-\w{6}", recorded.id, session), shell_of(skfiy))
 
 
 def test_a_replay_stops_at_the_first_step_that_differs(skfiy, page):

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import functools
 import io
+import json
 import re
 from contextlib import asynccontextmanager
 
@@ -14,6 +15,7 @@ from PIL import Image
 
 from skfiy.evidence.journal import read_journal
 from skfiy.model.entries import Ended, Stepped
+from tests.docs.manual import examples
 from tests.support.cli import EXECUTABLE
 from tests.support.processes import wait_until
 
@@ -83,6 +85,21 @@ async def until(condition):
 def entries(skfiy, run, kind):
     found = read_journal(skfiy.home / "runs" / run).entries
     return [entry for entry in found if isinstance(entry, kind)]
+
+
+@synchronous
+async def test_the_manuals_configuration_and_batch(skfiy, site):
+    configuration, batch = map(json.loads, examples("mcp", "json"))
+    site.pages["/"] = (
+        "<input aria-label=Email id=e>"
+        "<button onclick=\"fetch('/hit?' + e.value); this.after('Saved')\">Save</button>"
+    )
+    env = skfiy.env | {"PATH": f"{EXECUTABLE.parent}:{skfiy.env['PATH']}"}
+    server = StdioServerParameters(**configuration["mcpServers"]["skfiy"], env=env)
+    async with Client(server) as client:
+        await (agent := Agent(client)).begin(site.url, goal="g1=Save")
+        assert (await agent("batch", **batch)).startswith("OBSERVED batch: 3 of 3")
+    assert site.hits == 1
 
 
 @both_eras

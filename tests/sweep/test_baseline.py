@@ -2,9 +2,18 @@ import json
 
 import pytest
 
+from tests.docs.manual import examples
+from tests.docs.reader import shell_of
 from tests.support.site import Site
 
 OLD = "<button>Old</button><img alt='' src=/pictures/{}/old.png>"
+
+
+def test_the_manuals_two_commands_pass_on_a_known_finding(skfiy, site):
+    site.pages["/"] = "<button>Old</button>"
+    done = shell_of(skfiy, site.url)(*examples("sweep", "sh"))
+    assert done.returncode == 0, done.stdout
+    assert "Old" in (skfiy.directory / "sweep.json").read_text()
 
 
 def test_only_new_findings_fail_on_any_port(sweep, skfiy):

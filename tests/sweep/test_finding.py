@@ -4,8 +4,14 @@ import re
 import shlex
 from pathlib import Path
 
+import msgspec
+
 from skfiy.flows.demo.app import serve
+from skfiy.model.sweeps import Swept
+from skfiy.operations.text import text_of
 from tests.apps.planted import GTK, Witness
+from tests.docs.manual import examples
+from tests.docs.reader import ADDRESS, assert_shown
 
 HIDDEN = """
 <script>const show = (id) => { document.getElementById(id).hidden = false }</script>
@@ -50,6 +56,9 @@ def test_the_demo_has_its_planted_bugs_and_nothing_else(skfiy):
     garden = app.garden
     assert garden.plants == ["Basil", "Cherry tomato", "Mint", "Tomatillo", "Sample"]
     assert (garden.failed_saves, garden.reminders) == (2, False)
+    command, _, shown = examples("sweep", "console")[0].partition("\n")
+    assert command == f"$ skfiy sweep {ADDRESS}"
+    assert_shown(shown, text_of(msgspec.json.decode(answer.stdout, type=Swept)))
     assert skfiy("audit", answer["runDir"]).exit_code == 0
     cards = re.findall(
         r'(?s)<article class="card flaw">.*?</article>', Path(answer["report"]).read_text()

@@ -21,6 +21,7 @@ class Screen(Observation, kw_only=True):
 class StepFailed(SkfiyError):
     """A step was not OBSERVED. Its text is the step's whole answer, and `step` has it as data."""
 
+    __module__ = "skfiy"  # A traceback then gives the name by which it is caught.
     exit_code = 1
 
     def __init__(self, step: Step, message: str) -> None:
