@@ -45,3 +45,27 @@ def test_only_a_yes_to_the_question_approves(page):
     assert at_a_terminal(run, approval_id, b"\n", typed_ahead=b"y\n")[0] == 1
     assert run(f"{CLICK} --approval {approval_id}").exit_code == 3
     assert run.site.hits == 0
+
+
+def test_no_claim_overrules_a_persons_no(page):
+    run = page(PAGE)
+    assert at_a_terminal(run, run(CLICK)["approvalId"], b"n\n")[0] == 1
+    claimed = run(f"{CLICK} --gate approved")
+    assert (claimed.status, run.site.hits) == ("GATE_REQUIRED", 0)
+    assert "a person has just declined it" in claimed["reason"]
+    assert at_a_terminal(run, claimed["approvalId"], b"y\n")[0] == 0
+    assert run(f"{CLICK} --approval {claimed['approvalId']}").status == "OBSERVED"
+    assert run.site.hits == 1
+
+
+def test_a_no_holds_for_the_next_run_of_one_command(lone_skfiy):
+    (file := lone_skfiy.directory / "keep.txt").touch()
+    rename = "files rename keep.txt --to other.txt --root ."
+    held = lone_skfiy(rename)
+    assert "--gate created" not in held["fix"]
+    assert at_a_terminal(lone_skfiy, held["approvalId"], b"n\n")[0] == 1
+    assert (lone_skfiy(f"{rename} --gate requested").status, file.exists()) == (
+        "GATE_REQUIRED",
+        True,
+    )
+    assert "GATE_REQUIRED rename" in lone_skfiy.text("runs")

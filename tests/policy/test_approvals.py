@@ -50,6 +50,15 @@ def test_a_denial_is_final():
     assert approvals.pending() == []
 
 
+def test_a_no_is_about_one_action_and_lapses():
+    approvals = Approvals(clock := Clock())
+    approvals.decide(ask(approvals), False)
+    asked = [("r1", "f"), ("r1", "other"), ("r2", "f")]
+    assert [approvals.is_declined(*each) for each in asked] == [True, False, False]
+    clock.now = LIFETIME
+    assert not approvals.is_declined("r1", "f")
+
+
 def test_requests_and_grants_expire():
     approvals = Approvals(clock := Clock())
     waiting, granted = ask(approvals, "a"), ask(approvals, "b")

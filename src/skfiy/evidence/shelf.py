@@ -91,4 +91,5 @@ def summary_of(folder: Path, record: Record, open_ids: Collection[str]) -> RunSu
         goals=len(record.goals),
         passed=sum(goal.verdict == "pass" for goal in record.goals),
         findings=len(record.findings),
+        only_step=step_line(record.steps[0]) if len(record.steps) == 1 else "",
     )

@@ -37,6 +37,7 @@ class Gate:
     ) -> None:
         self._began, self._approvals, self._secrets = began, approvals, secrets
         self._checkpoint = Checkpoint(began, policy)
+        self._has_admitted = False
 
     @property
     def allowing_rule(self) -> str:
@@ -46,6 +47,11 @@ class Gate:
 
     def admit(self, wish: Wish, aim: Aim) -> Passage | None:
         """How the gate is opened, if there is one. Nothing is used up until `pass_through`."""
+        passage = self._passage(wish, aim)
+        self._has_admitted = True
+        return passage
+
+    def _passage(self, wish: Wish, aim: Aim) -> Passage | None:
         intent, began, redact = wish.intent, self._began, self._secrets.text
         if (intent.url or "").startswith("file:") and not began.url.startswith("file:"):
             fix = "Begin a run on that file."
@@ -73,8 +79,9 @@ class Gate:
             if self._approvals.get(command.approval).state == "denied":
                 fix = "Do not try another way; tell the user."
                 raise Refusal(Status.DENIED, f"a person declined, as {reason}", fix)
-        is_claimable = began.mode != "strict" and (command.gate != "created" or owner == "yours")
-        if command.gate and is_claimable:
+        is_declined = self._approvals.is_declined(began.run_id, fingerprint)
+        is_for_person = is_declined or began.mode == "strict"
+        if command.gate and not is_for_person and (command.gate != "created" or owner == "yours"):
             self._approvals.withdraw(began.run_id, fingerprint)
             return Passage(reason, command.gate)
         reason = self._secrets.text(reason)
@@ -83,7 +90,8 @@ class Gate:
         )
         if command.approval and command.approval != approval.id:
             reason += f", and approval {command.approval} is spent or is for another action"
-        fix = self._how_to_open(approval.id, owner)
+        reason += ", and a person has just declined it" * is_declined
+        fix = _how_to_open(approval.id, is_for_person, owner == "yours" and self._has_admitted)
         raise Held(Status.GATE_REQUIRED, reason, fix, approval_id=approval.id)
 
     def pass_through(self, passage: Passage) -> None:
@@ -99,16 +107,6 @@ class Gate:
 
     async def wait(self, approval_id: str, seconds: float) -> None:
         await self._approvals.wait(approval_id, seconds)
-
-    def _how_to_open(self, id: str, owner: Owner) -> str:
-        by_person = f"`skfiy approve {id}` at a terminal; then repeat with --approval {id}."
-        if self._began.mode == "strict":
-            return f"Only a person can open this gate, with {by_person}"
-        created = ", or --gate created if this run made the data" if owner == "yours" else ""
-        return (
-            "Ask the user. Repeat with --gate requested if they asked for this, "
-            f"--gate approved once they say go{created}. Or they run {by_person}"
-        )
 
     def _describe(self, wish: Wish, aim: Aim) -> str:
         intent, redact = wish.intent, self._secrets.text
@@ -130,6 +128,17 @@ class Gate:
             triggers.url and f"on {quote(redact(triggers.url))}",
         )
         return " ".join(str(part) for part in parts if part)
+
+
+def _how_to_open(id: str, is_for_person: bool, may_have_created: bool) -> str:
+    by_person = f"`skfiy approve {id}` at a terminal; then repeat with --approval {id}."
+    if is_for_person:
+        return f"Only a person can open this gate, with {by_person}"
+    created = ", or --gate created if this run made the data" * may_have_created
+    return (
+        "Ask the user. Repeat with --gate requested if they asked for this, "
+        f"--gate approved once they say go{created}. Or they run {by_person}"
+    )
 
 
 def _why_gated(wish: Wish, aim: Aim, owner: Owner) -> str | None:

@@ -20,7 +20,6 @@ from skfiy.model.commands import Begin, End
 from skfiy.model.entries import Began, Ended, Reason
 from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, explained
 from skfiy.policy.approvals import Approvals
-from skfiy.policy.credentials import Credentials
 from skfiy.policy.rules import Policy
 
 if TYPE_CHECKING:
@@ -125,7 +124,7 @@ class Runs:
         """For text that may belong to any run, or to none."""
         for life in self._held.values():
             text = life.secrets.text(text)
-        return Secrets.of(Credentials.load(Begin(), caller)).text(text) if caller else text
+        return Secrets.of_caller(caller).text(text) if caller else text
 
     def _check_room(self) -> None:
         if self._closed:

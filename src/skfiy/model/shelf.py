@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from skfiy.model.commands import Command, Words, about
 from skfiy.model.data import Data
-from skfiy.model.elements import printable, quote
+from skfiy.model.elements import printable, quote, shorten
 from skfiy.model.records import FindingRecord, GoalRecord, RunState
 
 Count = Annotated[int, Meta(ge=0)]
@@ -73,10 +73,12 @@ class RunSummary(Data, kw_only=True):
     goals: int = 0
     passed: int = 0
     findings: int = 0
+    only_step: str = ""
+    """What a run of one step did. Its address alone would not tell it from the next."""
 
     def __str__(self) -> str:
         parts = [self.run_id, self.state.ljust(11)]
-        facts = [count(self.steps, "step")]
+        facts = [shorten(self.only_step, 80) or count(self.steps, "step")]
         if self.goals:
             facts.append(f"{self.passed} of {self.goals} passed")
         if self.findings:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from skfiy.host.home import private
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Begin
 from skfiy.model.desktop import (
     AppList,
     Line,
@@ -123,10 +122,9 @@ async def _ask_for(code: str, caller: Caller) -> None:
 def _secrets(service: Service, caller: Caller) -> "Lookalikes":
     from skfiy.evidence.lookalikes import Lookalikes
     from skfiy.evidence.redaction import Secrets
-    from skfiy.policy.credentials import Credentials
 
     of_runs = [run.secrets for run in service.runs.open_to(caller).values()]
-    return Lookalikes([*of_runs, Secrets.of(Credentials.load(Begin(), caller))])
+    return Lookalikes([*of_runs, Secrets.of_caller(caller)])
 
 
 def _new_picture(given: str | None, caller: Caller) -> Path:

@@ -37,6 +37,9 @@ class Approval:
     """It was asked for by a run of one action, so another such run has to use it."""
     decided: asyncio.Event = field(default_factory=asyncio.Event, repr=False)
 
+    def is_for(self, run_id: str, fingerprint: str) -> bool:
+        return self.fingerprint == fingerprint and (self.run_id == run_id or self.outlives_run)
+
 
 class Approvals:
     # The wall clock, since a monotonic one stands still while a laptop sleeps.
@@ -111,11 +114,12 @@ class Approvals:
 
     def withdraw(self, run_id: str, fingerprint: str) -> None:
         """The action goes ahead in another way, so nobody need be asked any more."""
-        self._expire(
-            lambda each: (
-                each.fingerprint == fingerprint and (each.run_id == run_id or each.outlives_run)
-            )
-        )
+        self._expire(lambda approval: approval.is_for(run_id, fingerprint))
+
+    def is_declined(self, run_id: str, fingerprint: str) -> bool:
+        """A person's no lasts as long as their yes would."""
+        denied = (each for each in self._all.values() if each.state == "denied")
+        return any(a.is_for(run_id, fingerprint) and self._clock() < a.expires for a in denied)
 
     def is_granted(self, id: str | None, run_id: str) -> bool:
         return any((a.id, a.state, a.run_id) == (id, "granted", run_id) for a in self._current())

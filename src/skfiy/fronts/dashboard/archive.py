@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from skfiy.evidence.shelf import last_active, record_of, run_folders, step_line, summary_of
+from skfiy.evidence.shelf import last_active, record_of, run_folders, summary_of
 from skfiy.model.records import FindingRecord
 from skfiy.model.shelf import RunSummary
 
@@ -18,8 +18,6 @@ class Row:
     failed: int
     """How many goals have the verdict `fail`."""
     findings: list[FindingRecord]
-    only_step: str
-    """What a run of one command did. Its address alone would not tell it from the next."""
 
 
 @dataclass(frozen=True)
@@ -45,5 +43,4 @@ def _row(folder: Path, _changed: float, is_open: bool) -> Row:
     record = record_of(folder)
     failed = sum(goal.verdict == "fail" for goal in record.goals)
     summary = summary_of(folder, record, [folder.name] * is_open)
-    only_step = step_line(record.steps[0]) if len(record.steps) == 1 else ""
-    return Row(summary, failed, record.findings[:SHOWN_FINDINGS], only_step)
+    return Row(summary, failed, record.findings[:SHOWN_FINDINGS])
