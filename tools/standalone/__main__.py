@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from tools.standalone.interpreter import PACKAGES, copy_interpreter
+from tools.standalone.licences import gather_licences
 from tools.standalone.programs import BuildFailed, run
 from tools.standalone.qt import trim_qt
 
@@ -20,7 +21,10 @@ build_app(pathlib.Path(sys.argv[1]), BUNDLE_ID, sys.argv[2] or AD_HOC)
 
 def build(wheel: Path, folder: Path, identity: str) -> None:
     runtime = folder / "skfiy-runtime"
-    python = copy_interpreter(runtime)
+    python, libraries = copy_interpreter(runtime)
+    if lacking := gather_licences(libraries, runtime / "licences"):
+        fix = "Add them to skfiy-runtime/licences before you pass this build on."
+        print(f"warning: No licence text was found: {', '.join(lacking)}. {fix}", file=sys.stderr)
     _install(wheel, runtime / PACKAGES)
     trim_qt(runtime / PACKAGES / "PySide6")
     # Bytecode that goes by file times would be stale after each copy, for good if read-only.

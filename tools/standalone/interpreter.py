@@ -19,7 +19,8 @@ UNUSED = (
 )
 
 
-def copy_interpreter(runtime: Path) -> Path:
+def copy_interpreter(runtime: Path) -> tuple[Path, list[Path]]:
+    """Gives the copy, and this machine's libraries that came along."""
     original, python = Path(sys.executable).resolve(), runtime / "bin/python3"
     standard = Path(sysconfig.get_path("stdlib"))
     shutil.copytree(standard, runtime / STANDARD_LIBRARY, ignore=shutil.ignore_patterns(*UNUSED))
@@ -34,7 +35,6 @@ def copy_interpreter(runtime: Path) -> Path:
         shared = Path(sys.base_prefix).glob("lib/libpython*.dylib")
         copies = [Path(shutil.copy(library, runtime / "lib")) for library in shared]
         require_portable([python, *modules, *copies])
-    else:
-        originals = {standard / "lib-dynload" / module.name: module for module in modules}
-        bring_along({original: python, **originals}, runtime / "lib")
-    return python
+        return python, []
+    originals = {standard / "lib-dynload" / module.name: module for module in modules}
+    return python, bring_along({original: python, **originals}, runtime / "lib")

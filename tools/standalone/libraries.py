@@ -23,8 +23,9 @@ def linked(binary: Path) -> list[str]:
     return re.findall(loads, run("otool", "-l", binary))
 
 
-def bring_along(copies: dict[Path, Path], folder: Path) -> None:
-    """Makes each copy load from `folder` what its original loads from this machine."""
+def bring_along(copies: dict[Path, Path], folder: Path) -> list[Path]:
+    """Makes each copy load from `folder` what its original loads here. Gives what it copied."""
+    brought = []
     for original, copy in copies.items():
         names = [name for name in linked(original) if not OF_LINUX.match(name)]
         if not names:
@@ -41,9 +42,10 @@ def bring_along(copies: dict[Path, Path], folder: Path) -> None:
             if not library.exists():
                 shutil.copyfile(source, library)
                 run("patchelf", "--set-soname", library.name, library)
-                bring_along({Path(source): library}, folder)
+                brought += [Path(source), *bring_along({Path(source): library}, folder)]
             run("patchelf", "--replace-needed", name, library.name, copy)
         run("patchelf", "--set-rpath", f"$ORIGIN/{os.path.relpath(folder, copy.parent)}", copy)
+    return brought
 
 
 def require_portable(binaries: Sequence[Path]) -> None:

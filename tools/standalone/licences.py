@@ -1,0 +1,52 @@
+"""The licence texts of what the build copies, as far as Debian's packages hold them."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from tools.standalone.programs import BuildFailed, run
+
+COMMON = Path("/usr/share/common-licenses")
+# Qt's wheels name their licence, and hold no text of it. The first adds terms to the second.
+OF_QT = ("LGPL-3", "GPL-3")
+INDEX = """\
+LIBRARY.txt    That library in ../lib, which has the prefix skfiy- there
+Other files    The licences that those files refer to
+LGPL-3, GPL-3  Qt, PySide6 and Shiboken6, in ../lib/packages. Source: https://code.qt.io
+
+Python's licence is ../lib/python3.*/LICENSE.txt.
+Those of the other packages are in ../lib/packages/*.dist-info.
+"""
+
+
+def gather_licences(libraries: Iterable[Path], folder: Path) -> list[str]:
+    """Gives the names of those whose text this machine does not have."""
+    folder.mkdir()
+    (folder / "README").write_text(INDEX)
+    common, lacking = {*OF_QT}, []
+    for library in libraries:
+        if notice := _notice_of(library):
+            shutil.copyfile(notice, folder / f"{library.name}.txt")
+            text = notice.read_text(errors="replace")
+            common |= {*re.findall(rf"{COMMON}/([\w.-]*\w)", text)}
+        elif not library.name.startswith("libpython"):
+            lacking.append(library.name)
+    for name in sorted(common):
+        if (COMMON / name).is_file():
+            shutil.copyfile(COMMON / name, folder / name)
+        else:
+            lacking.append(name)
+    return lacking
+
+
+def _notice_of(library: Path) -> Path | None:
+    real = str(library.resolve())
+    # /lib is a link to /usr/lib, and dpkg knows a file only as its package spelt it.
+    for path in (real, real.removeprefix("/usr")):
+        with suppress(BuildFailed):
+            owner = re.search(r"^([\w.+-]+)(:\w+)?: ", run("dpkg-query", "-S", path), re.MULTILINE)
+            if owner and (notice := Path("/usr/share/doc", owner[1], "copyright")).is_file():
+                return notice
+    return None
