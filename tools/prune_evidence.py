@@ -16,6 +16,8 @@ from skfiy.model.errors import BadInput, SkfiyError, disk_fault
 from skfiy.model.smokes import RELEASE_FILE, SMOKE_FOLDER, Release
 
 FOLDERS = (SMOKE_FOLDER, ".skfiy-verify", ".skfiy-alpha", ".skfiy-dogfood")
+# With no suffix: an alpha's SHA256SUMS, and the COMMIT of a build that a tester has unpacked.
+RECORDS = (".json", ".md", "")
 DAY = 86400
 COMMIT = re.compile(r"[0-9a-f]{7,}")
 
@@ -82,7 +84,7 @@ def _parts(path: Path) -> Iterator[Path]:
 def _commits_named_by(path: Path) -> list[str]:
     """Any mention counts, in full or in short, as each kind of evidence has its own keys."""
     text = path.name
-    is_record = path.suffix == ".json" and not path.is_symlink() and path.is_file()
+    is_record = path.suffix in RECORDS and not path.is_symlink() and path.is_file()
     if is_record and path.stat().st_size <= MAX_BYTES:
         text += f" {path.read_text(errors='replace')}"
     return COMMIT.findall(text)

@@ -40,6 +40,9 @@ def test_only_what_is_stale_goes(head, capsys):
     kept = [
         write(f".skfiy-smoke/cli-{head}.json"),
         write(f".skfiy-alpha/skfiy-{ALPHA[:7]}.tar.gz"),
+        write(".skfiy-alpha/SHA256SUMS", lists=f"skfiy-alpha-{ALPHA[:12]}-linux.tar.gz"),
+        write(".skfiy-dogfood/report-ann.md", commit=ALPHA),
+        write(".skfiy-dogfood/build/skfiy/COMMIT", commit=ALPHA),
         write(".skfiy-verify/monday/manifest.json", skfiy=f"0.1.0 {head}"),
         write(".skfiy-dogfood/reports/ann.json", commit=ALPHA),
         write(f"notes/cli-{OLD}.json"),
