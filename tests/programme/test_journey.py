@@ -5,25 +5,35 @@ import sys
 from pathlib import Path
 
 from skfiy.model.desktop import Blocker
+from tests.docs.manual import examples
 from tools.programme import cli
 from tools.programme.model import SYNTHETIC
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_from_artifact_to_cohort_by_the_commands_that_testers_are_given(published):
-    world = published
-    world.ok("dogfood assignments --execute")
+def test_from_artifact_to_cohort_by_the_manual_and_the_commands_that_testers_are_given(built):
+    world = built
+    maintainers, first_testers = (
+        [line.partition("#")[0] for line in each.splitlines()] for each in examples("alpha", "sh")
+    )
+    *planning, first_review, collect, close = maintainers
+    for line in planning:
+        world.ok(line)
     packet = world.github["issues"][0]["comments"][0]["body"]
     blocks = re.findall(r"```sh\n(.*?)\n```", packet, re.DOTALL)
     assert len(blocks) == 6
-    for number, (block, filing) in enumerate(zip(blocks[::2], blocks[1::2], strict=True), 1):
+    for line in first_testers:
+        world.ok(line, by="account-1")
+    assert not world.ok(first_review)["accepted"]
+    assert world.ok(f"{first_review} --execute")["accepted"]
+    for number, block, filing in zip((2, 3), blocks[2::2], blocks[3::2], strict=True):
         clone, _, *commands = *block.splitlines(), filing
         assert clone.endswith(f"-- --branch {world.alpha['tag']}")
         filed = [world.ok(each, by=f"account-{number}") for each in commands][-1]
         if number == 3:
-            world.ok("dogfood collect")
-            unreviewed = world("dogfood cohort --require-passed")
+            world.ok(collect)
+            unreviewed = world(close)
             assert (unreviewed.exit_code, unreviewed["result"]) == (1, "incomplete")
         assert world.ok(f"dogfood review {filed['issueUrl']} --execute")["accepted"]
 
@@ -128,7 +138,3 @@ def test_the_manual_has_every_command_and_flag_and_no_other():
         assert all(f"`{script} {name}" in manual for name in commands)
     assert {*re.findall(r"--[a-z-]{3,}(?<!-)", manual)} - {"--help"} == {*cli.FLAGS} - {"issue"}
     assert all(f"`{prefix}`" in manual for prefix in SYNTHETIC)
-    examples = re.findall(r"^scripts/(alpha|dogfood) ([^#\n]*)", manual, re.MULTILINE)
-    assert len(examples) > 8
-    for script, words in examples:
-        cli.parser(script).parse_args(words.split())

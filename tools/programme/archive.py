@@ -48,7 +48,7 @@ def unpack(archive: Path, build: Path) -> None:
         try:
             with tarfile.open(archive, "r:gz") as tar:
                 _extract(tar, draft)
-        except (tarfile.TarError, EOFError, zlib.error, ValueError, OverflowError) as error:
+        except (tarfile.TarError, EOFError, zlib.error, ValueError) as error:
             raise _unsafe(f"The archive cannot be read: {error}.") from error
         if build.exists():
             shutil.rmtree(build)
@@ -96,8 +96,6 @@ def _extract(tar: tarfile.TarFile, build: Path) -> None:
             with path.open("wb") as file:
                 shutil.copyfileobj(content, file)
             path.chmod(0o755 if member.mode & 0o100 else 0o644)
-            # Python compiles a module again unless its time is the one in the compiled file.
-            os.utime(path, (member.mtime, member.mtime))
         else:
             raise _unsafe(f"{member.name!r} in the archive is no file, folder or symbolic link.")
     # Only now, as a later link can change where an earlier one leads.

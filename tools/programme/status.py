@@ -60,19 +60,20 @@ def _freshness(github: GitHub, plan: Plan) -> dict[str, Freshness]:
 
     alpha, packet_file = plan.alpha, planning.PACKET.with_suffix(".json")
     published, recorded = github.release(alpha.tag), _readable(Path(RELEASE_FILE), Release)
-    is_published = published and not published.is_draft
-    is_recorded = recorded and alpha.archive_sha256 in recorded.checksums.values()
+    is_published = (
+        published and not published.is_draft and published.target_commitish == alpha.commit
+    )
+    is_recorded = (
+        recorded
+        and recorded.commit == alpha.commit
+        and alpha.archive_sha256 in recorded.checksums.values()
+    )
     issue, posted = planning.open_tracking_issue(github), planning.posted_packet(github)
     packets = [posted, _readable(packet_file, Plan)] if packet_file.exists() else [posted]
     return {
         "manifest": state(alpha, checkout.is_at_head(alpha.commit)),
-        "release": state(
-            published, published and is_published and published.target_commitish == alpha.commit
-        ),
-        "releaseEvidence": state(
-            Path(RELEASE_FILE).exists(),
-            recorded and is_recorded and recorded.commit == alpha.commit,
-        ),
+        "release": state(published, is_published),
+        "releaseEvidence": state(Path(RELEASE_FILE).exists(), is_recorded),
         "trackingIssue": state(issue, planning.tracked_plan(github) == plan),
         "packet": state(
             any(each and each != plan for each in packets), all(each == plan for each in packets)
