@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from itertools import count, product
+import sys
+from itertools import count, pairwise, product
 
 import psutil
 import pytest
@@ -140,6 +141,39 @@ def test_a_child_that_has_detached_itself_is_counted(tmp_path):
         readings = wait_until(Attribution(launch).read)
         child.kill()
     assert [(each.process[0], each.role) for each in readings] == [(child.pid, "other")]
+
+
+SLOW_TO_WAIT = """
+import os, sys, time
+if not os.fork():
+    while time.process_time() < 0.3:
+        pass
+    print(os.getpid(), flush=True)
+    time.sleep(60)
+sys.stdin.readline()
+print(os.wait(), flush=True)
+sys.stdin.readline()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS gives no time of ended children")
+def test_a_helper_that_is_a_zombie_at_a_sample_is_not_counted_again():
+    def sample():
+        return Sample(cycle=1, phase="open", clock=0, readings=attribution.read())
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([sys.executable, "-c", SLOW_TO_WAIT], **pipes) as app:
+        helper = psutil.Process(int(app.stdout.readline()))
+        attribution = Attribution(replace(LAUNCH, subject=Identity.of(psutil.Process(app.pid))))
+        samples = [sample()]
+        helper.kill()
+        wait_until(lambda: helper.status() == psutil.STATUS_ZOMBIE)
+        samples.append(sample())
+        app.stdin.write(b"\n")
+        app.stdout.readline()
+        samples.append(sample())
+    assert [len(each.readings) for each in samples] == [2, 2, 1]
+    assert sum(sum(cpu_seconds(*pair).values()) for pair in pairwise(samples)) < 0.2
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import psutil
 from msgspec.structs import replace
 
 from skfiy.host.desktop.macos.holder import responsible_for
-from skfiy.host.holdings import Identity
+from skfiy.host.holdings import CLOCK_SLACK, Identity
 from skfiy.model.attempts import Launch
 from skfiy.model.measurements import Attributed, Helper, Reading, Role
 from skfiy.verify.family import family_of, of_this_user
@@ -32,6 +32,7 @@ class Attribution:
         assert launch.subject
         self._subject, self._launch = Identity(*launch.subject), replace(launch, family=[])
         self._before: set[int] = set()
+        self._last_read: list[Identity] = []
         self._bound: dict[tuple[str, Role], Attributed] = {}
 
     def take_snapshot(self) -> None:
@@ -71,17 +72,14 @@ class Attribution:
     def read(self) -> list[Reading]:
         """A retired helper counts as `other` for as long as it lives."""
         roles: dict[int, Role] = {each.process[0]: each.role for each in self._bound.values()}
-        roles[self._subject.pid], readings = "app", []
-        for identity in self._members():
-            with suppress(psutil.NoSuchProcess):
-                if process := identity.find():
-                    times, resident = process.cpu_times(), process.memory_info().rss
-                    own, waited = (
-                        times.user + times.system,
-                        times.children_user + times.children_system,
-                    )
-                    role = roles.get(identity.pid, "other")
-                    readings.append(Reading(identity, role, own, waited, resident))
+        roles[self._subject.pid] = "app"
+        alive = {each.pid: each for each in self._members()}
+        # One that has ended stays until its parent waits for it, and so takes over its time.
+        # Were it missing from a sample before then, that time would look new, and count twice.
+        ended = [_reading(each, "other") for each in self._last_read if each.pid not in alive]
+        living = [_reading(each, roles.get(each.pid, "other")) for each in alive.values()]
+        readings = [each for each in (*living, *ended) if each]
+        self._last_read = [Identity(*each.process) for each in readings]
         return readings
 
     def _members(self) -> list[Identity]:
@@ -113,3 +111,14 @@ class Attribution:
             return False
         is_own = process.pid in {each.pid for each in of_this_user()}
         return is_own and 0 < responsible_for(process.pid) == responsible_for(self._subject.pid)
+
+
+def _reading(identity: Identity, role: Role) -> Reading | None:
+    """Also of a zombie, which `Identity.find` would pass over."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(identity.pid)
+        if abs(process.create_time() - identity.started) < CLOCK_SLACK:
+            times, resident = process.cpu_times(), process.memory_info().rss
+            own, waited = times.user + times.system, times.children_user + times.children_system
+            return Reading(identity, role, own, waited, resident)
+    return None
