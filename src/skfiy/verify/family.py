@@ -24,27 +24,27 @@ def family_of(launch: Launch, watched_until: float) -> list[Identity]:
     A session's id is its leader's pid, which another may get once all of it has ended. So without
     its leader it counts only for what began while the subject was being watched.
     """
-    members = {process.pid: process for process in recorded(launch)}
-    members |= {each.pid: process for each in at_home(launch) if (process := each.find())}
+    members = {process.pid: Identity.of(process) for process in recorded(launch)}
     leader = Identity(*launch.subject) if launch.subject else None
     until = float("inf") if leader and leader.pid in members else watched_until
-    children: dict[int, list[psutil.Process]] = {}
+    children: dict[int, list[Identity]] = {}
     for process in of_this_user():
+        # All of it is read now, since any process may be gone by the end of the walk.
         with suppress(psutil.Error, OSError):
-            children.setdefault(process.ppid(), []).append(process)
-            is_in_session = leader and os.getsid(process.pid) == leader.pid
-            if (
+            children.setdefault(process.ppid(), []).append(each := Identity.of(process))
+            is_in_session = (
                 leader
-                and is_in_session
-                and leader.started - CLOCK_SLACK < process.create_time() < until
-            ):
-                members[process.pid] = process
+                and os.getsid(each.pid) == leader.pid
+                and leader.started - CLOCK_SLACK < each.started < until
+            )
+            if is_in_session or _is_at_home(process, launch):
+                members[each.pid] = each
     waiting = list(members)
     while waiting:
         born = [child for child in children.get(waiting.pop(), ()) if child.pid not in members]
         members |= {child.pid: child for child in born}
         waiting += [child.pid for child in born]
-    return [Identity.of(process) for process in members.values()]
+    return list(members.values())
 
 
 def at_home(launch: Launch, executable: str | None = None) -> list[Identity]:
@@ -52,10 +52,13 @@ def at_home(launch: Launch, executable: str | None = None) -> list[Identity]:
     found = []
     for process in of_this_user():
         with suppress(psutil.Error, OSError):
-            is_program = not executable or process.exe() == executable
-            if is_program and launch.home in map(process.environ().get, ("HOME", MARK)):
+            if (not executable or process.exe() == executable) and _is_at_home(process, launch):
                 found.append(Identity.of(process))
     return found
+
+
+def _is_at_home(process: psutil.Process, launch: Launch) -> bool:
+    return launch.home in map(process.environ().get, ("HOME", MARK))
 
 
 def of_this_user() -> Iterator[psutil.Process]:
