@@ -10,6 +10,7 @@ import nodejs_wheel
 
 from skfiy.model.caller import Caller
 from skfiy.surfaces.web.browser import find_browser
+from tests.docs.manual import examples
 from tests.plugins.models import Messages, Responses
 from tests.support.cli import TIME_LIMIT, Skfiy, temporary_home
 from tests.support.site import Site
@@ -99,8 +100,7 @@ class Codex(Agent):
 
     def session(self):
         with (self.home / self.settings).open("a") as file:
-            file.write('[plugins."skfiy@skfiy-local".mcp_servers.skfiy]\n')
-            file.write('default_tools_approval_mode = "approve"\n')
+            file.write(*examples("agents", "toml"))
         return ["exec", "--skip-git-repo-check", *self.mock_flags(), "Try the app"]
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.docs.manual import CHECKOUT, examples
 from tests.plugins.agents import AGENTS, SKILL, fresh, install_programs
 from tests.plugins.offline import offline
 
-CHECKOUT = Path(__file__).parents[2]
 PASSWORD = "correct-horse-42"
 PAGE = """
 <input id=p type=password aria-label=Password>
@@ -27,8 +27,8 @@ def name(request):
 
 def work_on_a_page(name):
     with fresh(name) as agent:
-        installed = agent.skfiy("setup", name, "--install")
-        assert installed["outcome"] == "installed"
+        [setup] = (line for line in examples("agents", "sh")[0].splitlines() if name in line)
+        assert agent.skfiy(setup.removeprefix("skfiy "))["outcome"] == "installed"
         agent.env |= {"SKFIY_PASSWORD": PASSWORD, "SKFIY_BYPASS_APPROVAL": "strict"}
         agent.site.pages["/"] = PAGE
         fill = {"action": "fill", "name": "Password", "secret": "password"}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.docs.manual import examples
 from tests.plugins.agents import fresh, install_programs
 from tests.plugins.offline import offline
 from tests.support.cli import EXECUTABLE
@@ -13,7 +14,8 @@ NO_CODEX = {"SKFIY_CODEX_BIN": "/nowhere/codex"}
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It would take your own desktop")
 def test_all_of_them_run_in_homes_of_their_own(lone_skfiy):
-    answer = lone_skfiy("smoke all --basic --item-drag-drop", env=NO_CODEX)
+    [example] = examples("smokes", "sh")
+    answer = lone_skfiy(*example.split()[1:], "--basic", "--item-drag-drop", env=NO_CODEX)
     results = {each["name"]: each["result"] for each in answer["smokes"]}
     assert (results.pop("codex-plugin"), set(results.values())) == ("blocked", {"passed"}), answer
     assert (answer.exit_code, len(results), lone_skfiy.home.exists()) == (0, 8, False)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
 
+from skfiy.host.desktop.preflight import require_ready
 from skfiy.model.activity import STOPPED
 from skfiy.model.elements import Point
 from skfiy.model.errors import Fault
@@ -26,7 +27,8 @@ async def ui(rig: Rig, _options: RunSmoke) -> None:
     if not find_spec("PySide6"):
         raise Fault("program_missing", "The pet needs Qt.", "Install skfiy with the extra `pet`.")
     await rig.need_desktop()
-    await rig.need_own_grants()
+    # To play the person, this process needs the grants too, apart from the daemon.
+    await require_ready(rig.env)
     pet = _Pet(rig)
     rig.evidence["onboarding"] = False
     # macOS cannot be made to lack a grant. On Linux, this variable makes the desktop unfit.

@@ -13,7 +13,6 @@ from subprocess import DEVNULL, PIPE
 from typing import Any, TypeVar
 
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.desktop.preflight import preflight
 from skfiy.host.desktop.private import start_private_desktop
 from skfiy.host.environment import without_secrets
 from skfiy.host.processes import Program
@@ -157,13 +156,5 @@ class Rig:
         self.permissions = [
             Blocker(**each) for each in (await self.skfiy("permissions"))["blockers"]
         ]
-        block_on(self.permissions)
-
-    async def need_own_grants(self) -> None:
-        """To play the person, this process needs them too, apart from the daemon."""
-        block_on(await preflight(self.env))
-
-
-def block_on(blockers: list[Blocker]) -> None:
-    if first := next((each for each in blockers if each.stops), None):
-        raise Fault(first.code, first.message, first.fix)
+        if first := next((each for each in self.permissions if each.stops), None):
+            raise Fault(first.code, first.message, first.fix)
