@@ -14,6 +14,7 @@ from tests.support.processes import alive, wait_until
 
 APP = Path(__file__).with_name("app")
 APPROVAL = "--approval https://example.test/approvals/1"
+PHASES = {"baseline": 0.25, "open": 1.5, "close": 0.25, "post_close": 0.5, "interval": 0.25}
 APP_ENV = {
     "PYTHONPATH": str(HOOKS),
     "PYTHONDONTWRITEBYTECODE": "1",
@@ -53,7 +54,7 @@ class Machine:
             "open": {"item": "Show meter", "via": "status-menu"},
             "close": {"item": "Put away"},
             "budget": {"cpu_percent": 15, "regions": ["clock"]},
-            "phases": {"baseline": 1, "open": 1.5, "close": 1, "post_close": 1, "interval": 0.25},
+            "phases": PHASES,
         }
         self.path.write_text(tomlkit.dumps(config | changes))
 

@@ -8,12 +8,14 @@ import pytest
 
 from tests.support.processes import wait_until
 from tests.verify.killing import MOMENTS, VICTIMS, kill_and_check
-from tests.verify.machine import APPROVAL
+from tests.verify.machine import APPROVAL, PHASES
 
 
 @pytest.mark.parametrize("moment", MOMENTS)
 @pytest.mark.parametrize("victim", VICTIMS)
 def test_sigkill_at_each_phase(bench, victim, moment):
+    # Long enough for the kill to fall in the phase that is meant.
+    bench.configure(phases=PHASES | {"baseline": 1, "close": 1, "post_close": 1})
     kill_and_check(bench, victim, moment)
 
 

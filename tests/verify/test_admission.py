@@ -48,9 +48,14 @@ def test_a_receipt_is_written_once_for_a_started_lease_on_this_host(machine):
     }
 
 
-def test_a_mistake_in_a_run_uses_up_no_epoch(machine):
+def test_a_mistake_in_a_run_uses_up_no_epoch(machine, tmp_path):
     for flags in ("", "--approval 'https://a[b/1'", f"{APPROVAL} --seconds 20"):
         assert machine.verify(f"run --epoch 7 {flags}").status == "usage"
+    if sys.platform == "linux":
+        blind = machine.verify(f"run --epoch 7 {APPROVAL}")
+        assert (blind.status, "--private-desktop" in blind) == ("no_display", False)
+    (tmp_path / "skfiy-policy.toml").write_text('version = 1\n[apps]\n"python*" = "deny"\n')
+    assert machine.verify(f"run --epoch 7 {APPROVAL}").status == "denied"
     assert not machine.ledger.exists()
 
 
@@ -112,7 +117,7 @@ def test_admission_fails_closed_without_a_beating_guardian(bench):
 
 
 def test_the_stop_file_comes_thirty_seconds_before_the_deadline(bench):
-    with bench.guarded("--seconds 70") as guardian:
+    with bench.guarded("--seconds 65") as guardian:
         assert bench.verify("preflight").status == "no_time"
         receipt = json.loads(bench.file("receipt.json").read_text())
         assert receipt["deadline"] - receipt["stopAt"] == 30

@@ -42,6 +42,7 @@ def test_missing_relative_modules_are_found(skfiy, tmp_path):
     ]
     assert skfiy("verify check-inputs app js/typed.ts").exit_code == 0
     assert skfiy("verify check-inputs app ../outside.js").status == "no_file"
+    assert skfiy("verify check-inputs app js/data.json").status == "bad_path"
 
 
 def test_a_route_that_no_scenario_covers_stays_unbound(skfiy, tmp_path):

@@ -6,9 +6,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.docs.manual import examples
+from tests.support.cli import EXECUTABLE, TIME_LIMIT
 from tests.support.processes import wait_until
 from tests.verify.killing import kill_and_check
-from tests.verify.machine import APP, APP_ENV, APPROVAL
+from tests.verify.machine import APP, APP_ENV, APPROVAL, PHASES
 
 
 def neighbour(lab, events):
@@ -17,14 +19,26 @@ def neighbour(lab, events):
     return lab.app(sys.executable, APP / "main.py", APP / "busy.html", "shown", env=env)
 
 
-def test_a_light_page_passes_beside_a_busy_neighbour(bench, lab, tmp_path):
+def follow(example, bench):
+    folder, env = bench.skfiy.directory, bench.skfiy.env
+    return subprocess.run(
+        ["bash", "-ec", example.replace("/srv/skfiy", str(folder))],
+        env=env | {"PATH": f"{EXECUTABLE.parent}:{env['PATH']}"},
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=TIME_LIMIT,
+    )
+
+
+def test_the_manuals_run_passes_a_light_page_beside_a_busy_neighbour(bench, lab, tmp_path):
     bench.configure(qualify=True)
     with neighbour(lab, events := tmp_path / "events") as other:
         wait_until(lambda: events.exists() and '"frames"' in events.read_text())
-        answer = bench.verify(f"run --epoch 1 {APPROVAL}")
+        done = follow(*examples("verify", "sh"), bench)
         theirs = {other.pid, *(each.pid for each in psutil.Process(other.pid).children(True))}
         assert other.poll() is None
-    assert (answer.exit_code, answer["result"]["outcome"]) == (0, "pass"), answer
+    assert (done.returncode, "\nPASS" in done.stdout) == (0, True), done
     readings = [each for sample in bench.facts("sample") for each in sample["readings"]]
     assert not theirs & {each["process"][0] for each in readings}
     assert len({each["process"][0] for each in readings if each["role"] == "web-content"}) == 3
@@ -32,7 +46,7 @@ def test_a_light_page_passes_beside_a_busy_neighbour(bench, lab, tmp_path):
     assert [each["state"] for each in launches] == ["closed"] * 5
     assert (bench.booking["cleaned"], bench.processes()) == (True, [])
 
-    batch = Path(answer["batch"])
+    [batch] = tmp_path.glob(".skfiy-verify/*")
     subprocess.run(["sha256sum", "--quiet", "-c", "files.txt"], cwd=batch, check=True)
     assert bench.skfiy("verify", "check", batch, env={"SKFIY_BOOKING_LEDGER": None})["ok"]
     manifest = json.loads((batch / "manifest.json").read_text())
@@ -81,7 +95,7 @@ def test_a_frozen_page_is_not_run_and_a_second_run_on_its_lease_is_refused(bench
 
 
 def test_losing_activation_ends_the_run(bench, lab):
-    bench.configure(phases={"baseline": 1, "open": 60, "close": 1, "post_close": 1})
+    bench.configure(phases=PHASES | {"open": 60})
     with bench.start(f"run --epoch 1 {APPROVAL}") as run:
         wait_until(lambda: any(each["phase"] == "open" for each in bench.facts("sample")), 90)
         with lab.app("xterm"):

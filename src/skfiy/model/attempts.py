@@ -8,7 +8,7 @@ from skfiy.model.bookings import Label, Lease
 from skfiy.model.data import SCHEMA_VERSION, Data
 
 MAX_SECONDS = 1200
-Span = Annotated[float, Meta(ge=1, le=MAX_SECONDS)]
+Span = Annotated[float, Meta(ge=0.1, le=MAX_SECONDS)]
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{64}\Z")]
 ProcessId = tuple[int, float]
 """A process id and its start time."""
@@ -51,7 +51,8 @@ class MenuAction(Setting, kw_only=True):
 
 class Phases(Setting, kw_only=True):
     baseline: Span = 60
-    open: Span = 60
+    open: Annotated[float, Meta(ge=1, le=MAX_SECONDS)] = 60
+    """The one that is judged. It must be long enough to show that frames advance."""
     close: Span = 60
     post_close: Span = 60
     interval: Annotated[float, Meta(ge=0.1, le=10)] = 1

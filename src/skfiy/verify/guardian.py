@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 
 import psutil
 
@@ -13,7 +14,7 @@ from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.desktop.preflight import require_ready
 from skfiy.host.holdings import Identity
 from skfiy.model.attempts import LeaseState, Stop
-from skfiy.model.errors import Refused, SkfiyError
+from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend
 from skfiy.surfaces.native.worker import start_backend
 from skfiy.verify.booking.admission import AGAIN, Attempt
@@ -30,7 +31,7 @@ SENTINEL = 'read -r _ || exec "$@"'
 async def guard(attempt: Attempt) -> Stop:
     files, env = attempt.files, attempt.caller.env
     attempt.check_inputs()
-    await require_ready(env)
+    await require_desktop(env)
     lock = DisplayLock(env, f"of booking {files.lease.id}", files.folder)
     try:
         lock.take()
@@ -57,6 +58,17 @@ async def guard(attempt: Attempt) -> Stop:
         await lock.release()
         sentinel.communicate(b"\n")
     return files.stopped() or stop
+
+
+async def require_desktop(env: Mapping[str, str]) -> None:
+    try:
+        await require_ready(env)
+    except Fault as fault:
+        # The usual fix for these is a run's private desktop, which a verification cannot use.
+        if fault.code in ("no_display", "wayland_session"):
+            fix = "Run it from a terminal on the machine's desktop; on Linux, an X11 session."
+            raise Fault(fault.code, fault.message, fix) from fault
+        raise
 
 
 def _post_sentinel(attempt: Attempt) -> "subprocess.Popen[bytes]":

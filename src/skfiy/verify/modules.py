@@ -14,6 +14,7 @@ from skfiy.model.verification import Checked
 MAX_FILES = 20_000
 MAX_BYTES = 20 * 1024 * 1024
 SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx")
+FOLLOWED = (*SCRIPTS, ".py", ".css", ".html", ".htm")
 # Comments, regular expressions and strings are matched too, so that they are passed over whole.
 _SCRIPT = re.compile(
     r"""//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)
@@ -33,6 +34,9 @@ def check_inputs(root: Path, entry: Path) -> Checked:
     root, entry = root.resolve(), entry.resolve()
     if not (entry.is_file() and entry.is_relative_to(root)):
         raise BadInput("no_file", f"{entry} is no file inside {root}.", "Give ROOT, then ENTRY.")
+    if entry.suffix.lower() not in FOLLOWED:
+        message = f"The imports of {entry.name} cannot be followed, so nothing would be checked."
+        raise BadInput("bad_path", message, f"Give a file that ends in {', '.join(FOLLOWED)}.")
     seen, waiting, problems = {entry}, [entry], []
     while waiting:
         path = waiting.pop()
@@ -53,7 +57,7 @@ def check_inputs(root: Path, entry: Path) -> Checked:
 
 def _imports(path: Path) -> Iterator[Wanted]:
     kind = path.suffix.lower()
-    if kind not in (*SCRIPTS, ".py", ".css", ".html", ".htm"):
+    if kind not in FOLLOWED:
         return
     try:
         text = path.read_text(encoding="utf-8-sig")

@@ -15,18 +15,18 @@ from skfiy.verify.booking import desk
 from skfiy.verify.booking.admission import HOST_VARIABLE, Attempt, vet_release
 from skfiy.verify.booking.ledger import VARIABLE, Ledger
 from skfiy.verify.closing import clean_up
-from skfiy.verify.guardian import BEAT_SECONDS
+from skfiy.verify.guardian import BEAT_SECONDS, require_desktop
 from skfiy.verify.plan import Plan
 from skfiy.verify.results.batch import write_batch
 from skfiy.verify.watch.controller import controlling, stages_of
-from skfiy.verify.watch.launching import validate
+from skfiy.verify.watch.launching import require_allowed, validate
 
 GUARDIAN_SECONDS = 45
 STARTING_SECONDS = 5
 
 
 async def run_all(command: RunAll, caller: Caller) -> Verified:
-    attempt = _released(command, caller)
+    attempt = await _released(command, caller)
     files, guardian = attempt.files, _start_guardian(attempt)
     folder, is_ours = batch_folder(command.output, attempt), True
     try:
@@ -54,7 +54,7 @@ def batch_folder(given: str | None, attempt: Attempt) -> Path:
     return attempt.caller.path(given or f".skfiy-verify/{name}")
 
 
-def _released(command: RunAll, caller: Caller) -> Attempt:
+async def _released(command: RunAll, caller: Caller) -> Attempt:
     """A mistake is found before the booking, so that it uses up no epoch."""
     validate(plan := Plan.read(caller.path(command.config)))
     if command.output and caller.path(command.output).exists():
@@ -67,6 +67,8 @@ def _released(command: RunAll, caller: Caller) -> Attempt:
     release, ledger, id = ReleaseRun(config=command.config, **given), Ledger.of(caller), None
     if command.epoch is not None:
         vet_release(release, plan, ledger, caller)
+        require_allowed(plan, caller)
+        await require_desktop(caller.env)
         id = _book(command, command.epoch, plan, ledger)
     attempt = Attempt.of(command.config, caller, id)
     try:

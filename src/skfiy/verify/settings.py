@@ -1,5 +1,6 @@
 """The TOML files that people write for a verification."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import TypeVar
@@ -22,8 +23,6 @@ def read_settings(path: Path, kind: type[T]) -> T:
     except UnicodeDecodeError as error:
         raise BadInput("bad_config", f"{path} is not UTF-8.", "Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
-        said = str(error).replace("`$.", "`").partition(" matching regex")
-        cause = (
-            f"{said[0]} in its usual form{said[2].rpartition(chr(39))[2]}" if said[1] else said[0]
-        )
+        # A pattern would tell its reader nothing.
+        cause = re.sub(r" matching regex .*'", " in its usual form", str(error).replace("`$.", "`"))
         raise BadInput("bad_config", f"{path}: {cause}.", fix) from error

@@ -14,6 +14,7 @@ import psutil
 from skfiy.host.holdings import Identity
 from skfiy.host.home import Home, private
 from skfiy.model.attempts import Launch
+from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault
 from skfiy.policy.rules import Policy, require
 from skfiy.surfaces.native.opening import OFFER_TREES
@@ -41,11 +42,16 @@ def validate(plan: Plan) -> None:
         raise BadInput("bad_config", "Only macOS has LaunchServices.", 'Set mode = "direct".')
 
 
+def require_allowed(plan: Plan, caller: Caller) -> None:
+    names = plan.executable.name, str(plan.executable), plan.config.subject.bundle.id
+    require(Policy(Home.of(caller.env), caller).app([*filter(None, names)], is_launched=True))
+
+
 async def launch(attempt: Attempt, purpose: str, page: Path | None = None) -> Launch:
     """`page` is one that the test build shows in place of its own."""
     plan, files, caller = attempt.plan, attempt.files, attempt.caller
     validate(plan)
-    require(Policy(Home.of(caller.env), caller).app([str(plan.executable)], is_launched=True))
+    require_allowed(plan, caller)
     folder = _scratch(attempt) / purpose
     home, is_direct = folder / "home", plan.config.subject.mode == "direct"
     (folder / "tmp").mkdir(0o700, parents=True)

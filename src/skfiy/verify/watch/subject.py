@@ -56,9 +56,9 @@ class Subject:
     def require(self, name: str, result: Outcome | bool, detail: str) -> None:
         """Records a gate, and ends the run unless it has passed."""
         outcome: Outcome = "pass" if result is True else result or "fail"
-        self.record(Gate(name=name, result=outcome, detail=detail, cycle=self.cycle))
+        self.record(gate := Gate(name=name, result=outcome, detail=detail, cycle=self.cycle))
         if outcome != "pass":
-            raise Refused("gate_failed", f"The gate {name} is {outcome}: {detail}.", AGAIN)
+            raise _refusal(gate)
 
     async def tick(self, seconds: float = TICK_SECONDS) -> None:
         await asyncio.sleep(min(max(seconds, 0), TICK_SECONDS))
@@ -99,7 +99,7 @@ class Subject:
             gate.cycle = self.cycle
             self.record(gate)
             if gate.result == "fail":
-                raise Refused("gate_failed", f"The gate {gate.name} is fail: {gate.detail}.", AGAIN)
+                raise _refusal(gate)
         self._must_stay_in_front = True
 
     async def close(self) -> None:
@@ -189,3 +189,7 @@ class Subject:
                         self.require(
                             "attribution", False, f"process {event.pid} is refused, as {told.why}"
                         )
+
+
+def _refusal(gate: Gate) -> Refused:
+    return Refused("gate_failed", f"The gate {gate.name} is {gate.result}: {gate.detail}.", AGAIN)
