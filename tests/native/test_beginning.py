@@ -43,7 +43,8 @@ def test_a_scenario_on_a_private_desktop(skfiy, seen, tmp_path):
         ],
     }
     (tmp_path / "rows.yaml").write_text(json.dumps(scenario))
-    played = skfiy("run rows.yaml", env=NO_DESKTOP)
+    own_bus = {"AT_SPI_BUS_ADDRESS": f"unix:path={tmp_path}/own"}
+    played = skfiy("run rows.yaml", env=NO_DESKTOP | own_bus)
     assert (played.exit_code, seen()) == (0, ["opened Person 1"]), played
 
 

@@ -95,6 +95,13 @@ def test_a_dialog_that_a_person_took_over_still_works_after_the_end(skfiy, runni
     wait_until(lambda: seen() == ["kept"])
 
 
+def test_without_a_session_bus_the_display_leads_to_the_tree(skfiy, running, seen, tmp_path):
+    running("Planted GTK", *GTK.argv(seen))
+    gone = {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={tmp_path}/gone"}
+    with skfiy.begin("planted-gtk", env=gone) as run:
+        assert 'button "Count"' in run.tree
+
+
 def test_the_clipboard_is_put_back(planted, desktop):
     def pasted():
         argv = ["xclip", "-o", "-selection", "clipboard"]

@@ -1,14 +1,16 @@
 """Small questions to a Linux desktop's message buses."""
 
+import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from dbus_fast import DBusError, Message, MessageType, Variant
+from dbus_fast import DBusError, DBusFastError, Message, MessageType, Variant
 from dbus_fast.aio import MessageBus
 
 LAUNCHER = ("org.a11y.Bus", "/org/a11y/bus")
 PROPERTIES = "org.freedesktop.DBus.Properties"
+NO_BUS = (DBusFastError, OSError, EOFError)
 
 
 @asynccontextmanager
@@ -29,11 +31,27 @@ async def ask(bus: MessageBus, message: Message) -> Any:
     return reply.body[0] if reply.body else None
 
 
-async def accessibility_address(session: str, *, switch_on: bool = False) -> str:
-    """Asking starts the bus. Qt and Chromium join it only while it is switched on."""
+def session_address() -> str:
+    usual = f"unix:path={os.environ.get('XDG_RUNTIME_DIR', '/nonexistent')}/bus"
+    return os.environ.get("DBUS_SESSION_BUS_ADDRESS") or usual
+
+
+async def accessibility_address(published: str | None) -> str | None:
+    """For this process's environment. `published` is the X root window's `AT_SPI_BUS`."""
+    if named := os.environ.get("AT_SPI_BUS_ADDRESS"):
+        return named
+    if published and not os.environ.get("DBUS_SESSION_BUS_ADDRESS"):
+        return published
+    with suppress(*NO_BUS):
+        async with connected(session_address()) as bus:
+            return str(await ask(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress")))
+    return published
+
+
+async def switch_accessibility_on(session: str) -> str:
+    """Gives the address of its bus, which Qt and Chromium join only while it is switched on."""
     async with connected(session) as bus:
         address: str = await ask(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress"))
-        if switch_on:
-            setting = ["org.a11y.Status", "IsEnabled", Variant("b", True)]
-            await ask(bus, Message(*LAUNCHER, PROPERTIES, "Set", signature="ssv", body=setting))
+        setting = ["org.a11y.Status", "IsEnabled", Variant("b", True)]
+        await ask(bus, Message(*LAUNCHER, PROPERTIES, "Set", signature="ssv", body=setting))
         return address

@@ -1,23 +1,20 @@
 """The blockers of the X11 desktop that this process's environment names."""
 
 import asyncio
-import os
 import sys
 from contextlib import redirect_stdout, suppress
 from typing import Any
 
 from dbus_fast import DBusError, Message, MessageFlag
-from dbus_fast.errors import DBusFastError
 from Xlib import X, error
 from Xlib.display import Display
 from Xlib.ext import dpms, screensaver
 
 from skfiy.host.desktop import blockers
-from skfiy.host.desktop.buses import accessibility_address, ask, connected
+from skfiy.host.desktop.buses import NO_BUS, accessibility_address, ask, connected, session_address
 from skfiy.model.desktop import Blocker
 
 BUS_SECONDS = 5
-NO_BUS = (DBusFastError, OSError, EOFError)
 # Each answers GetActive while its lock screen is up.
 LOCKERS = ("freedesktop", "gnome", "cinnamon", "mate", "xfce")
 SAMPLED_ROWS = 64
@@ -44,14 +41,9 @@ def find_blockers() -> list[Blocker]:
     return found
 
 
-def _session_bus() -> str:
-    usual = f"unix:path={os.environ.get('XDG_RUNTIME_DIR', '/nonexistent')}/bus"
-    return os.environ.get("DBUS_SESSION_BUS_ADDRESS") or usual
-
-
 async def _is_locked() -> bool:
     with suppress(*NO_BUS):
-        async with asyncio.timeout(BUS_SECONDS), connected(_session_bus()) as bus:
+        async with asyncio.timeout(BUS_SECONDS), connected(session_address()) as bus:
             for name in (f"org.{locker}.ScreenSaver" for locker in LOCKERS):
                 path = f"/{name.replace('.', '/')}"
                 question = Message(name, path, name, "GetActive", flags=MessageFlag.NO_AUTOSTART)
@@ -95,7 +87,7 @@ async def _has_accessibility_bus(display: Any) -> bool:
     published = display.screen().root.get_full_text_property(display.intern_atom("AT_SPI_BUS"))
     with suppress(*NO_BUS):
         async with asyncio.timeout(BUS_SECONDS):
-            address = os.environ.get("AT_SPI_BUS_ADDRESS") or published
-            async with connected(address or await accessibility_address(_session_bus())):
-                return True
+            if address := await accessibility_address(published):
+                async with connected(address):
+                    return True
     return False

@@ -23,6 +23,7 @@ SCREEN = "1280x800x24"
 START_SECONDS = 30
 GRACE_SECONDS = 2
 PACKAGES = {"Xvfb": "xvfb", "dbus-daemon": "dbus-daemon", "openbox": "openbox"}
+BUS_VARIABLE = "AT_SPI_BUS_ADDRESS"
 
 # These win over the caller's own, which would lead a toolkit back to the person's desktop.
 TOOLKITS = {
@@ -98,7 +99,6 @@ class _Desktop:
         self.variables = TOOLKITS | {
             "XAUTHORITY": str(folder / "Xauthority"),
             "XDG_RUNTIME_DIR": str(folder),
-            "AT_SPI_BUS_ADDRESS": "",
         }
 
     async def start_display(self) -> None:
@@ -131,16 +131,18 @@ class _Desktop:
     async def start_accessibility_bus(self) -> None:
         from dbus_fast import DBusError
 
-        from skfiy.host.desktop.buses import accessibility_address
+        from skfiy.host.desktop.buses import switch_accessibility_on
 
         try:
             session = self.variables["DBUS_SESSION_BUS_ADDRESS"]
-            asked = accessibility_address(session, switch_on=True)
-            self.variables["AT_SPI_BUS_ADDRESS"] = await asyncio.wait_for(asked, START_SECONDS)
+            address = await asyncio.wait_for(switch_accessibility_on(session), START_SECONDS)
         except DBusError as error:
             raise _missing("the accessibility bus", "at-spi2-core") from error
         except TimeoutError as error:
             raise _failure("accessibility bus", "") from error
+        # Qt 6.4 offers no tree while this names a bus, and GTK 4 none while it is empty.
+        if BUS_VARIABLE in self._env:
+            self.variables[BUS_VARIABLE] = address
 
     async def _announced(self, what: str, argv: list[str], folder: Path | None = None) -> str:
         """Starts a program that writes one line to its file 3 when it is ready."""
@@ -170,7 +172,8 @@ class _Desktop:
         # Switching accessibility on is stored as a setting, which must not be the person's.
         own = {"GSETTINGS_BACKEND": "memory", "XDG_CACHE_HOME": str(self._folder)}
         # The bus launcher takes even an empty WAYLAND_DISPLAY as a reason to leave X alone.
-        env = {name: value for name, value in {**self._env, **self.variables}.items() if value}
+        given = {**self._env, **self.variables, BUS_VARIABLE: ""}
+        env = {name: value for name, value in given.items() if value}
         return Program(
             f"the private desktop's {what}",
             argv,

@@ -1,15 +1,13 @@
 """The Linux back end."""
 
 import asyncio
-import os
 import time
 from contextlib import suppress
 from functools import partial
 
 import psutil
-from dbus_fast import DBusFastError
 
-from skfiy.host.desktop.buses import accessibility_address
+from skfiy.host.desktop.buses import NO_BUS, accessibility_address
 from skfiy.model.elements import Box
 from skfiy.model.keys import Chord
 from skfiy.surfaces.native.backend import (
@@ -42,16 +40,12 @@ KEYS_SECONDS = 10
 
 
 async def connect() -> Backend:
-    server = Server()
-    address = os.environ.get("AT_SPI_BUS_ADDRESS")
-    session = os.environ.get("DBUS_SESSION_BUS_ADDRESS")
-    bus = None
+    server, bus = Server(), None
     # Without the bus, apps have no trees, and the preflight has said so.
-    with suppress(DBusFastError, OSError):
+    with suppress(*NO_BUS):
         async with asyncio.timeout(BUS_SECONDS):
-            address = address or (session and await accessibility_address(session))
-            address = address or server.text(server.root, "AT_SPI_BUS")
-            bus = await Bus.connect(address) if address else None
+            if address := await accessibility_address(server.text(server.root, "AT_SPI_BUS")):
+                bus = await Bus.connect(address)
     return Linux(server, bus)
 
 
