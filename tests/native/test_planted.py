@@ -90,6 +90,12 @@ def test_a_password_shows_nowhere(planted, seen):
     assert not any(secret.encode() in content for content in stored)
 
 
+def test_a_secret_that_is_typed_into_no_field_ends_the_screenshots(planted):
+    run = planted("qt", env={"SKFIY_PASSWORD": "tr0ub4dor-and-3"})
+    assert run("act type --name Agree --secret password --timeout 1")["rung"] == "process"
+    assert "secret" in run("observe --screenshot")["observation"]["withheld"]
+
+
 def test_a_frozen_app_is_unsettled_and_blocks_no_other_run(planted, launch, seen):
     other = launch("galculator", "--private-desktop")
     run = planted("gtk")

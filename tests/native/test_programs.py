@@ -75,6 +75,24 @@ def test_gtk_4_at_twice_the_size(launch, seen):
     assert seen() == ["Hello Zoë", "Hello Zoë"]
 
 
+def test_a_spreadsheet(launch, seen):
+    run = launch(f"{PYTHON} {FOLDER}/sheet_app.py {seen.path}", env={"SKFIY_PASSWORD": "tr0ub4dor"})
+    twins = run("act click --name Rename")["candidates"]
+    assert [each["row"] for each in twins] == ["Edit > Sheet", "Format > Sheet"]
+    locked = act(run, "click", "--name", "Rename", "--row", "Format")
+    assert {"kind": "look", "text": "controls disabled: 12"} in locked["changes"]
+    assert ("Tool" in locked, "Format" in seen()) == (False, True)
+
+    assert run("act fill --name Rows --text nan").status == "usage"
+    act(run, "fill", "--name", "Rows", "--text", "1048575", "--expect", "value=1048575")
+
+    act(run, "fill", "--name", "Formula", "--secret", "password")
+    act(run, "press", "--key", "Enter")
+    looked = run("observe --screenshot")
+    assert "[password]" not in looked.tree, "only the grid shows it"
+    assert "secret" in looked["observation"]["withheld"]
+
+
 def test_an_app_with_no_tree_says_so_and_is_read_by_ocr(launch, tmp_path):
     run = launch("xterm -fa Mono -fs 12 -geometry 50x6 -e 'echo first words; exec cat > typed'")
     assert "offers no accessibility tree" in run.begun

@@ -1,5 +1,7 @@
 """Chooses how an action reaches the app: on the lowest rung that is known to carry it."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -208,7 +210,7 @@ def _press(key: str, *modifiers: str) -> Press:
 
 
 def _number(text: str) -> str:
-    try:
-        return f"{float(text):g}"
-    except ValueError:
-        raise BadInput("usage", "A slider takes a number.", "Write one, such as 50.") from None
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return str(number)
+    raise BadInput("usage", "A slider takes a number.", "Write one, such as 50.")

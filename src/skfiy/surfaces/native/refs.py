@@ -6,7 +6,7 @@ from skfiy.model.elements import Element
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.geometry import is_level_with
 from skfiy.surfaces.native.habits import Habits
-from skfiy.surfaces.native.scene import CHOICES, CONTROLS, Scene, Thing
+from skfiy.surfaces.native.scene import CHOICES, CONTROLS, ITEMS, Scene, Thing
 from skfiy.surfaces.protocol import Refusal, Target
 
 STATES = (
@@ -77,7 +77,10 @@ class Refs:
         return meaning.role == thing.role and (may_change or is_named_alike) and is_in_row
 
     def row(self, thing: Thing) -> str:
-        """The text on its line, from the nearest container that has any."""
+        """The text on its line, from the nearest container that has any; or an item's menus."""
+        menus = [above.name for above in thing.ancestors() if above.role in ITEMS]
+        if menus:
+            return " > ".join(reversed(menus))[:ROW_LENGTH]
         for above in thing.ancestors() if (box := thing.box) else ():
             texts = [
                 other.node.name

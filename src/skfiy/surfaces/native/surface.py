@@ -101,7 +101,7 @@ class NativeSurface:
             raise Withheld("the app has no window on screen")
         if scene.bare:
             scene = await eye.reader.add_words(scene, film)
-        # OCR may misread the one character that would give a secret away.
+        # OCR may misread the one character that would give a secret away, and reads no canvas.
         if any(map(is_secret, [*_texts(scene), *self._typed_blindly])):
             raise Withheld("a secret may be readable on screen")
         return await asyncio.to_thread(develop, film, self._seat.desk.screen)
@@ -235,7 +235,7 @@ class NativeSurface:
         if thing and thing.has("password") and text:
             kept = self._entered.get(thing.id, "") if intent.action == "type" else ""
             self._entered[thing.id] = (kept if thing.node.value else "") + text.rstrip("\n")
-        if text and self._eye.latest.bare:
+        if text and _may_hide(thing, self._eye.latest):
             self._typed_blindly.append(text)
         is_only_text = intent.action in ("type", "fill") and not {"\t", "\n"} & set(text)
         if not is_only_text:
@@ -257,6 +257,13 @@ def _texts(scene: Scene) -> Iterator[str]:
             yield "" if thing.has("password") else thing.node.value or ""
     for root in scene.roots:
         yield " ".join(child.name for child in root.children if child.words)
+
+
+def _may_hide(target: Thing | None, scene: Scene) -> bool:
+    """Whether what is typed there may come to be drawn where the tree does not tell of it."""
+    if scene.bare or not target or not target.takes_text:
+        return True
+    return not target.has("password") and any(t.role == "canvas" for t in scene.things.values())
 
 
 def _is_alike(thing: Thing, scene: Scene, way: Way) -> bool:

@@ -1,17 +1,19 @@
 """A step's effects, as the changes of its answer."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change
-from skfiy.surfaces.native.differences import Difference, states_of
+from skfiy.surfaces.native.differences import Difference, states_of, words_of
 from skfiy.surfaces.native.outline import is_worth_a_line
 from skfiy.surfaces.native.refs import Refs
 from skfiy.surfaces.native.scene import ITEMS, Scene, Thing, is_main
 
 COMING = ("appeared", "disappeared")
+MAX_GREYED = 8
 
 
 def tell(effects: list[Difference], refs: Refs) -> Iterator[Change]:
@@ -22,6 +24,12 @@ def tell(effects: list[Difference], refs: Refs) -> Iterator[Change]:
     gone = [each.thing for each in effects if each.kind == "disappeared"]
     menus = {_opener(thing) for thing in gone if thing.role in ITEMS} - {None}
     yield from (Change("disappeared", Element("menu", menu.name)) for menu in menus if menu)
+    greyed = [each for each in effects if _is_greying(each)]
+    if len(greyed) > MAX_GREYED:  # A toolbar's buttons would crowd out what matters.
+        effects = [each for each in effects if not _is_greying(each)]
+        ways = Counter("disabled" if each.thing.has("disabled") else "enabled" for each in greyed)
+        for way, number in ways.items():
+            yield Change("look", text=f"controls {way}: {number}")
     for kind, thing, was in effects:
         is_part = thing.parent and thing.root.id in whole and kind in COMING
         is_told = kind == "disappeared" and (is_scrolled or _opener(thing) in menus)
@@ -37,6 +45,14 @@ def tell(effects: list[Difference], refs: Refs) -> Iterator[Change]:
             yield Change(kind, refs.element(thing, has_ref=thing.role != "text"))
         elif is_worth_a_line(thing):
             yield Change(kind, replace(refs.element(thing, has_ref=False), states=()))
+
+
+def _is_greying(effect: Difference) -> bool:
+    """Whether it has only become disabled, or enabled."""
+    _, thing, was = effect
+    if not was or words_of(was) != words_of(thing):
+        return False
+    return states_of(was) ^ states_of(thing) == {"disabled"}
 
 
 def _opener(item: Thing) -> Thing | None:

@@ -109,7 +109,7 @@ class Translator:
         if "length" in said:
             return name, said.get("text") or ""
         is_endless = role == "progressbar" and not said.get("most")
-        return name, None if said.get("value") is None or is_endless else f"{said['value']:g}"
+        return name, None if said.get("value") is None or is_endless else f"{said['value']:.10g}"
 
     def _tidy(self, name: str | None) -> str:
         name = (name or "").strip()
