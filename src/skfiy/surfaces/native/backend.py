@@ -44,7 +44,7 @@ class Window(Struct, frozen=True):
     is_modal: bool = False
 
 
-Verb = Literal["press", "focus", "select", "expand", "set", "reveal"]
+Verb = Literal["press", "focus", "select", "set", "reveal"]
 """`select` chooses an option, row or tab; `set` writes a value; `reveal` scrolls to it."""
 
 
@@ -73,7 +73,12 @@ class Node(Struct, omit_defaults=True):
     selection: tuple[int, int] | None = None
     """Of the focused field: the characters selected, or twice the caret's place."""
     shortcut: str = ""
-    """The keys that set it off, as `str(Chord)` writes them with its modifiers sorted."""
+    """The keys that set it off, as `spelled` writes them."""
+
+
+def spelled(chord: Chord) -> str:
+    """The same whatever the order of its modifiers."""
+    return str(Chord(chord.key, tuple(sorted(chord.modifiers))))
 
 
 class Tree(Struct):

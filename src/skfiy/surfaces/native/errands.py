@@ -15,7 +15,6 @@ from skfiy.surfaces.native.geometry import centre, contains
 from skfiy.surfaces.native.ladder import KEYED, Errand
 from skfiy.surfaces.native.refs import Refs
 from skfiy.surfaces.native.scene import CHOICES, CONTROLS, ITEMS, Scene, Thing, is_main
-from skfiy.surfaces.native.triggers import default_button
 from skfiy.surfaces.protocol import Pause, Refusal
 
 ACTIONS = (
@@ -168,11 +167,11 @@ class Errands:
         if intent.action == "dismiss":
             escape = Intent("press", chord=Chord("Escape"), foreground=intent.foreground)
             return Errand(escape, front, front.window)
-        buttons = [t for t in front.descendants() if t.role == "button" and not t.has("disabled")]
+        buttons = front.buttons
         # The default button of a dangerous question is often Cancel.
         agreeing = [button for button in buttons if is_assent(button.name)]
         button = agreeing[0] if len(agreeing) == 1 else None
-        if not button and (default := default_button(front)) and default is _last(buttons):
+        if not button and (default := front.default_button) and default is _last(buttons):
             button = default
         if not button:
             candidates = [self._refs.element(each) for each in buttons[-MAX_CHOICES:]]

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
+from typing import TypeVar
 
 from skfiy.model.elements import Box
 from skfiy.model.errors import SkfiyError
@@ -13,6 +14,8 @@ from skfiy.surfaces.native.film import Film, changed_tiles, shoot
 from skfiy.surfaces.native.habits import PERIOD, Beat, Habits
 from skfiy.surfaces.native.reading import Reader
 from skfiy.surfaces.native.scene import Identities, Scene, build
+
+T = TypeVar("T")
 
 MAX_NODES = 2500
 EAGER_SECONDS, EAGER_PAUSE, IDLE_PAUSE = 5, 0.3, 1.7
@@ -49,6 +52,13 @@ class Eye:
                 return await self.read(asked - max_age)
             except Silent:
                 await asyncio.sleep(RETRY_SECONDS)
+
+    async def until(self, find: Callable[[Scene], T], seconds: float) -> T:
+        """What `find` last gave: something true, unless the time ran out."""
+        deadline = time.monotonic() + seconds
+        while not (found := find(await self.look())) and time.monotonic() < deadline:
+            await self.backend.wait(self.pid, RETRY_SECONDS)
+        return found
 
     async def read(self, since: float | None = None) -> Scene:
         """A reading that began at `since` or later. Raises `Silent`."""

@@ -3,8 +3,8 @@
 from skfiy.model.elements import Element
 from skfiy.model.intents import Intent
 from skfiy.model.keys import Chord
+from skfiy.surfaces.native.backend import spelled
 from skfiy.surfaces.native.surface import NativeSurface
-from skfiy.surfaces.native.triggers import spelled
 from skfiy.surfaces.native.watch import StepWatch
 
 

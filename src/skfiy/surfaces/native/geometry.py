@@ -7,6 +7,14 @@ def centre(box: Box) -> Point:
     return Point(box.x + box.width / 2, box.y + box.height / 2)
 
 
+def path(start: Point, end: Point, steps: int) -> list[Point]:
+    """Evenly along the straight line, with both of its ends."""
+    across, down = end.x - start.x, end.y - start.y
+    return [
+        Point(start.x + across * n / steps, start.y + down * n / steps) for n in range(steps + 1)
+    ]
+
+
 def contains(box: Box, point: Point) -> bool:
     return box.x <= point.x < box.x + box.width and box.y <= point.y < box.y + box.height
 

@@ -1,10 +1,12 @@
 """Carries out a way: all that comes before the baseline, and then the input, once."""
 
 import asyncio
+import math
 import time
+from contextlib import suppress
 
 from skfiy.model.steps import Status
-from skfiy.surfaces.native.backend import Input, Move, Unsupported
+from skfiy.surfaces.native.backend import Input, Move, Unsupported, Verb
 from skfiy.surfaces.native.eye import Eye
 from skfiy.surfaces.native.ladder import Ladder, Way
 from skfiy.surfaces.native.scene import Scene, Thing
@@ -26,7 +28,7 @@ class Hands:
         eye, seat = self._eye, self._seat
         await seat.before_input(moves_pointer=way.point is not None)
         is_touched = way.focus is not None
-        if way.rung == "foreground" and way.window and not way.raises:
+        if way.rung == "foreground" and way.window and not way.on_window:
             is_touched |= await seat.come_forward(way.window, way.point)
             if way.point and hovers and way.point != seat.desk.pointer:
                 await self._backend.send(way.window, [Move(way.point)])
@@ -50,29 +52,34 @@ class Hands:
         return eye.latest
 
     async def deliver(self, way: Way) -> None:
-        backend, window = self._backend, way.window
+        window = way.window
         try:
             if way.call:
-                thing, verb, value = way.call
-                fresh = self._eye.latest.things.get(thing.id, thing)
-                await backend.perform(self._eye.pid, fresh.node.key, verb, value)
-            elif way.raises == "close" and window:
-                await backend.close(window)
+                await self._perform(*way.call)
+            elif way.on_window == "close" and window:
+                await self._backend.close(window)
         except Unsupported as reason:
             if way.call:
                 self._ladder.spent.add((way.call[0].id, way.call[1]))
             fix = "Use the app's own controls."
             raise Unsent(Status.NOT_ENABLED, str(reason), fix, may_pass=bool(way.call)) from None
         self._ladder.spent.clear()
-        if way.raises == "window" and window:
+        if way.on_window == "switch" and window:
             await self._seat.come_forward(window, None)
         inputs = way.inputs
         if way.option:
-            await self._await_menu()
+            # Keys for a list must not reach the window instead. The guard limits the wait.
+            await self._seat.await_windows(
+                lambda own: any(w.kind == "popup" for w in own), math.inf
+            )
             await self._give(way, inputs[:-1])
             await self._await_mark(way.option)
             inputs = inputs[-1:]
         await self._give(way, inputs)
+
+    async def _perform(self, thing: Thing, verb: Verb, value: str) -> None:
+        key = self._eye.latest.things.get(thing.id, thing).node.key
+        await self._backend.perform(self._eye.pid, key, verb, value)
 
     async def _give(self, way: Way, inputs: list[Input]) -> None:
         if inputs and way.rung == "foreground":
@@ -82,24 +89,20 @@ class Hands:
 
     async def _await_mark(self, option: Thing) -> None:
         """Qt shows each key to the accessibility bus first, so Enter could overtake the arrows."""
-        deadline = time.monotonic() + FOCUS_SECONDS
-        while time.monotonic() < deadline:
-            things = (await self._eye.look()).things.values()
-            if any(t.name == option.name and t.has("selected") for t in things):
-                return
-            await self._backend.wait(self._eye.pid, FRAME_SECONDS)
+
+        def is_marked(scene: Scene) -> bool:
+            return any(t.name == option.name and t.has("selected") for t in scene.things.values())
+
+        await self._eye.until(is_marked, FOCUS_SECONDS)
 
     async def _focus(self, thing: Thing) -> None:
-        eye, deadline = self._eye, time.monotonic() + FOCUS_SECONDS
-        try:
-            key = eye.latest.things.get(thing.id, thing).node.key
-            await self._backend.perform(eye.pid, key, "focus", "")
-            while time.monotonic() < deadline:
-                if (now := (await eye.look()).things.get(thing.id)) and now.has("focused"):
-                    return
-                await self._backend.wait(eye.pid, FRAME_SECONDS)
-        except Unsupported:
-            pass
+        def has_focus(scene: Scene) -> bool:
+            return thing.id in scene.things and scene.things[thing.id].has("focused")
+
+        with suppress(Unsupported):
+            await self._perform(thing, "focus", "")
+            if await self._eye.until(has_focus, FOCUS_SECONDS):
+                return
         self._ladder.spent.add((thing.id, "focus"))
         fix = "Click it, then type without a target."
         raise Refusal(Status.NOT_ENABLED, "it does not take the focus", fix, may_pass=True)
@@ -112,11 +115,3 @@ class Hands:
             before, film = film, await eye.shoot(eye.latest)
             if all(id in before and before[id].image == take.image for id, take in film.items()):
                 return
-
-    async def _await_menu(self) -> None:
-        """Keys for a list must not reach the window instead. The guard limits the wait."""
-        while not any(
-            window.pid == self._eye.pid and window.kind == "popup"
-            for window in await self._backend.windows()
-        ):
-            await asyncio.sleep(0.02)

@@ -3,7 +3,6 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal
 
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
@@ -48,7 +47,8 @@ class Way:
     """What must be given the keyboard first."""
     option: Thing | None = None
     """What the inputs mark in the list that the call opens, before the last of them chooses it."""
-    raises: Literal["window", "close", ""] = ""
+    on_window: str = ""
+    """`switch` or `close`, which go to the window and not to anything in it."""
 
 
 @dataclass
@@ -88,7 +88,7 @@ class Ladder:
     async def _in_background(self, errand: Errand) -> Way | None:
         intent, thing, window = errand.intent, errand.thing, errand.window
         if intent.action == "close":
-            return Way("process", window, raises="close")
+            return Way("process", window, on_window="close")
         if call := self._call(errand):
             return Way("accessibility", window, call)
         if intent.action == "switch" or not window:
@@ -120,11 +120,7 @@ class Ladder:
     def _in_foreground(self, errand: Errand) -> Way:
         intent, thing = errand.intent, errand.thing
         if intent.action in ("switch", "close"):
-            return Way(
-                "foreground",
-                errand.window,
-                raises="window" if intent.action == "switch" else "close",
-            )
+            return Way("foreground", errand.window, on_window=intent.action)
         if call := self._call(errand) if thing and (thing.has("hidden") or errand.option) else None:
             return Way("accessibility", errand.window, call)
         way = self._by_inputs("foreground", errand)

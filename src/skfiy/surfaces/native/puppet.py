@@ -1,7 +1,6 @@
 """An app that another surface uses as its hands. That surface's gate and judge cover its inputs."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -13,8 +12,6 @@ from skfiy.surfaces.native.surface import NativeSurface
 from skfiy.surfaces.protocol import Picture, Withheld
 
 T = TypeVar("T")
-
-POLL_SECONDS = 0.03
 
 
 class Puppet(NativeSurface):
@@ -44,8 +41,4 @@ class Puppet(NativeSurface):
         return await asyncio.to_thread(develop, film, self._seat.desk.screen)
 
     async def until(self, find: Callable[[Scene], T], seconds: float) -> T:
-        """What `find` last gave: something true, unless the time ran out."""
-        deadline = time.monotonic() + seconds
-        while not (found := find(await self._eye.look())) and time.monotonic() < deadline:
-            await asyncio.sleep(POLL_SECONDS)
-        return found
+        return await self._eye.until(find, seconds)

@@ -50,6 +50,15 @@ class Thing:
         is_framed_as_one = self.window is not None and self.window.kind == "dialog"
         return not self.parent and (self.role == "dialog" or self.has("modal") or is_framed_as_one)
 
+    @property
+    def buttons(self) -> list["Thing"]:
+        """Those in it that can be pressed."""
+        return [t for t in self.descendants() if t.role == "button" and not t.has("disabled")]
+
+    @property
+    def default_button(self) -> "Thing | None":
+        return next((button for button in self.buttons if button.has("default")), None)
+
     def has(self, state: str) -> bool:
         return state in self.node.states
 
@@ -155,6 +164,10 @@ class Scene:
         """The dialog that keeps input from it."""
         modal, root = self.modal, thing.root
         return modal if modal and self.roots.index(root) > self.roots.index(modal) else None
+
+
+def id_of(thing: Thing | None) -> int | None:
+    return thing.id if thing else None
 
 
 def is_main(window: Window | None) -> bool:

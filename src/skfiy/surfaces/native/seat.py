@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
@@ -16,6 +17,8 @@ from skfiy.surfaces.protocol import Refusal
 FRONT_SECONDS = 2.0
 REST_SECONDS = 0.7
 LONGEST_REST = 10
+POLL_SECONDS = 0.01
+TAKEN_OVER = "a person has used the keyboard or the pointer"
 
 
 class Seat:
@@ -54,9 +57,8 @@ class Seat:
             fix = "Wait for that run to end, or begin this one with --private-desktop."
             raise Refusal(Status.DESKTOP_BUSY, str(busy).removesuffix("."), fix) from None
         self.desk = await self._backend.desk()
-        # Without that consent the run keeps to the background, and a person may work elsewhere.
-        if self.desk.touches != self._known.touches and (self.has_consent or self.is_in_front):
-            raise self._drifted("a person has used the keyboard or the pointer")
+        if self._is_taken_over(self._known):
+            raise self._drifted(TAKEN_OVER)
 
     async def hand_back(self) -> None:
         """Takes the desk as the person has left it, once their hands are at rest."""
@@ -101,7 +103,13 @@ class Seat:
             if not has_raised:
                 await self._backend.activate(window)
                 self._has_moved_focus = has_raised = True
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def await_windows(self, are_so: Callable[[list[Window]], bool], seconds: float) -> None:
+        """Until the app's own windows are so, or the time is up."""
+        deadline = time.monotonic() + seconds
+        while not are_so(await self._own_windows()) and time.monotonic() < deadline:
+            await asyncio.sleep(POLL_SECONDS)
 
     async def before_input(self, moves_pointer: bool) -> None:
         self._has_moved_pointer |= moves_pointer
@@ -112,11 +120,10 @@ class Seat:
     async def during_step(self, stack: list[Window], start: Desk) -> bool:
         """Takes what the step has done as the new baseline. False if a person had a hand in it."""
         self.desk = desk = await self._backend.desk()
-        if desk.touches != start.touches:
-            if self.has_consent or self.is_in_front:
-                self._drifted("a person has used the keyboard or the pointer")
-                return False
-        elif desk.clipboard != start.clipboard:
+        if self._is_taken_over(start):
+            self._drifted(TAKEN_OVER)
+            return False
+        if desk.touches == start.touches and desk.clipboard != start.clipboard:
             self._our_clipboard = desk.clipboard
         self._accept(desk, stack)
         return True
@@ -130,7 +137,7 @@ class Seat:
             self._our_clipboard = None
             await backend.restore_clipboard()
         self.desk = desk
-        if desk.touches != self._known.touches and (self.has_consent or self.is_in_front):
+        if self._is_taken_over(self._known):
             return
         if not is_launched and not self._drift:
             await self._dismiss_leftovers()
@@ -142,25 +149,28 @@ class Seat:
             await backend.activate(found.front)
 
     async def _dismiss_leftovers(self) -> None:
-        own = [window for window in await self._backend.windows() if window.pid == self.pid]
+        own = await self._own_windows()
         main = next(filter(is_main, own), None)
         for window in (each for each in own if each.id not in self._there_before):
             with suppress(Unsupported):
                 if window.kind == "dialog":
-                    await self._backend.close(window)
-                    await self._wait_until_gone(window)
+                    await self._close(window)
                 elif window.kind == "popup" and main:
                     escape = Press(Chord("Escape"))
                     if await self._backend.can_post(main, [escape]):
                         await self._backend.post(main, [escape])
 
-    async def _wait_until_gone(self, dialog: Window) -> None:
-        """Its parent gets the focus as it goes, even if that has just been given elsewhere."""
-        deadline = time.monotonic() + FRONT_SECONDS
-        while time.monotonic() < deadline:
-            if all(window.id != dialog.id for window in await self._backend.windows()):
-                return
-            await asyncio.sleep(0.01)
+    async def _close(self, dialog: Window) -> None:
+        await self._backend.close(dialog)
+        # Its parent gets the focus as it goes, even if that has just been given elsewhere.
+        await self.await_windows(lambda own: all(w.id != dialog.id for w in own), FRONT_SECONDS)
+
+    async def _own_windows(self) -> list[Window]:
+        return [window for window in await self._backend.windows() if window.pid == self.pid]
+
+    def _is_taken_over(self, since: Desk) -> bool:
+        # Without consent the run keeps to the background, and a person may work elsewhere.
+        return self.desk.touches != since.touches and (self.has_consent or self.is_in_front)
 
     def _accept(self, desk: Desk, stack: list[Window]) -> None:
         self.desk = self._known = desk

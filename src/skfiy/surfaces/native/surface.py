@@ -22,7 +22,7 @@ from skfiy.surfaces.native.hands import Hands
 from skfiy.surfaces.native.ladder import KEYED, Errand, Ladder, Way
 from skfiy.surfaces.native.outline import outline, squeeze
 from skfiy.surfaces.native.refs import Refs
-from skfiy.surfaces.native.scene import CHOICES, Scene, Thing, is_main
+from skfiy.surfaces.native.scene import CHOICES, Scene, Thing, id_of, is_main
 from skfiy.surfaces.native.seat import Seat
 from skfiy.surfaces.native.trial import Echoes
 from skfiy.surfaces.native.triggers import triggers_of
@@ -38,6 +38,7 @@ from skfiy.surfaces.protocol import (
     Watch,
     Withheld,
 )
+from skfiy.surfaces.terminal.line import Typed
 
 FRESH = 0.04
 FRAME_REF = "n"
@@ -69,7 +70,8 @@ class NativeSurface:
         self._hands = Hands(eye, seat, self._ladder)
         self._commands = CommandLine(app, is_launched)
         self._echoes: Echoes = {}
-        self._next: tuple[Errand, Way] | None = None
+        self._next: tuple[Errand, Way, Typed] | None = None
+        """What the latest aim has found, for `arm` and `send`."""
         self._watch: StepWatch | None = None
         self._entered: dict[int, str] = {}
         """What was typed into each password field."""
@@ -163,10 +165,11 @@ class NativeSurface:
             await self._seat.come_forward(way.window, None)
             await self._eye.backend.wait(self._eye.pid, 0.2)
             errand = await self._errands.make(intent, await self._look(max_age=0), before_moving)
-        self._next, thing, scene = (errand, way), errand.thing, self._eye.latest
+        thing, scene = errand.thing, self._eye.latest
         others = filter(None, [errand.option, self._errands.destination])
         triggers = await triggers_of(errand.intent, thing, others, scene, self._eye)
-        typed = self._typed = self._commands.follow(errand.intent, thing, scene)
+        typed = self._commands.follow(errand.intent, thing, scene)
+        self._next = errand, way, typed
         window = thing.root if thing else scene.front
         # In a browser, only the window's title tells that it is skfiy's own.
         own = (DASHBOARD_TITLE,) * bool(window and DASHBOARD_TITLE in window.name)
@@ -183,17 +186,17 @@ class NativeSurface:
 
     async def arm(self, intent: Intent, aim: Aim) -> Watch:
         assert self._next
-        errand, way = self._next
+        errand, way, _ = self._next
         before = self._eye.latest
         scene = await self._hands.get_ready(way, hovers=intent.action != "hover")
         thing = errand.thing
         if thing and thing.id in before.things and not _is_alike(thing, scene, way):
             reason = "it changed just as the input was to go"
             raise Refusal(Status.NOT_VISIBLE, reason, "Wait until it keeps still.", may_pass=True)
-        if _id(scene.modal) != _id(before.modal):
+        if id_of(scene.modal) != id_of(before.modal):
             raise Refusal(Status.NOT_VISIBLE, "a dialog came or went", "Try again.", may_pass=True)
         await self._seat.check()
-        if way.rung == "foreground" and way.window and not way.raises:
+        if way.rung == "foreground" and way.window and not way.on_window:
             await self._seat.come_forward(way.window, way.point)
         thing = thing and scene.things.get(thing.id, thing)
         action = intent.action
@@ -203,9 +206,9 @@ class NativeSurface:
     async def send(self, intent: Intent, aim: Aim) -> None:
         assert self._next
         assert self._watch
-        errand, way = self._next
+        errand, way, typed = self._next
         self._remember(errand)
-        self._commands.line = self._typed.line
+        self._commands.line = typed.line
         await self._hands.deliver(way)
         self._watch.sent(is_handled=bool(way.inputs))
 
@@ -244,10 +247,6 @@ class NativeSurface:
 
 def _title(scene: Scene) -> str:
     return scene.front.name if scene.front else ""
-
-
-def _id(thing: Thing | None) -> int | None:
-    return thing.id if thing else None
 
 
 def _texts(scene: Scene) -> Iterator[str]:

@@ -12,7 +12,7 @@ from skfiy.surfaces.native.film import Film, Tile, around, changed_tiles, is_bla
 from skfiy.surfaces.native.geometry import is_level_with
 from skfiy.surfaces.native.habits import PROMPT, Beat, Verdict, tells_the_time
 from skfiy.surfaces.native.ladder import KEYED
-from skfiy.surfaces.native.scene import BUTTONS, CHOICES, Scene, Thing
+from skfiy.surfaces.native.scene import BUTTONS, CHOICES, Scene, Thing, id_of
 
 ECHO_SECONDS = 20
 """For how long a message that a step brought may still expire."""
@@ -177,7 +177,7 @@ class Trial:
             if thing.box and any(is_level_with(thing.box, box) for _, box in masks)
         }
         # With the focus go a ring, a caret and the colour of a selection.
-        holders = {each.focused.id if each.focused else 0 for each in (base, scene)}
+        holders = {id_of(base.focused), id_of(scene.focused)}
         refocused = holders if len(holders) > 1 else set()
         for thing in (*base.things.values(), *scene.things.values()):
             is_leaf = not any(child.box for child in thing.children)

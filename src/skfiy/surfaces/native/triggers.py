@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from skfiy.model.intents import Intent
 from skfiy.model.keys import Chord
+from skfiy.surfaces.native.backend import spelled
 from skfiy.surfaces.native.eye import Eye
+from skfiy.surfaces.native.ladder import KEYED
 from skfiy.surfaces.native.scene import BUTTONS, ITEMS, Scene, Thing
 from skfiy.surfaces.protocol import Triggers
 
@@ -18,10 +20,10 @@ async def triggers_of(
     root = thing.root if thing else scene.front
     keys = _keys(intent, thing)
     set_off, nearby = list(others), []
-    if intent.action in ("type", "fill", "press", "hotkey"):
+    if intent.action in KEYED:
         set_off += await _by_keys(keys, thing, scene, eye)
         if "Enter" in {key.key for key in keys} and root and not set_off:
-            nearby = _buttons(root)
+            nearby = root.buttons
     elif thing:
         set_off.append(thing)
     # Where no button says that it is the default one, any of a dialog's may be.
@@ -34,10 +36,6 @@ async def triggers_of(
         nearby=tuple(each.name for each in nearby),
         submits=is_enter,
     )
-
-
-def default_button(root: Thing) -> Thing | None:
-    return next((each for each in _buttons(root) if each.has("default")), None)
 
 
 def _keys(intent: Intent, thing: Thing | None) -> list[Chord]:
@@ -60,11 +58,11 @@ async def _by_keys(keys: list[Chord], thing: Thing | None, scene: Scene, eye: Ey
         return items
     names, found = [key.key for key in keys], []
     if "Tab" in names and {" ", "Enter"} & set(names[names.index("Tab") :]):
-        return _buttons(root)  # Nobody can say where the focus is by then.
+        return root.buttons  # Nobody can say where the focus is by then.
     if thing and thing.role in BUTTONS and {" ", "Enter"} & set(names):
         found.append(thing)
     elif "Enter" in names and not (thing and thing.takes_text and thing.has("multiline")):
-        found += filter(None, [default_button(root)])
+        found += filter(None, [root.default_button])
     is_typing = bool(thing and thing.takes_text)
     if shortcuts := {spelled(key) for key in keys if _may_be_shortcut(key, is_typing)}:
         full = await eye.with_menus()
@@ -92,20 +90,12 @@ def _may_be_shortcut(key: Chord, is_typing: bool) -> bool:
     return not is_typing and key.key in ("Delete", "Backspace", "Insert")
 
 
-def spelled(key: Chord) -> str:
-    return str(Chord(key.key, tuple(sorted(key.modifiers))))
-
-
 def _labels(thing: Thing) -> list[str]:
     """A nameless button goes by what its developer calls it, and an item also by its menu."""
     if thing.takes_text or not thing.parent:
         return []
     menus = [above.name for above in thing.ancestors() if above.role in ITEMS][:1]
     return [label for label in (thing.name or thing.node.id, *menus) if label]
-
-
-def _buttons(root: Thing) -> list[Thing]:
-    return [t for t in root.descendants() if t.role == "button" and not t.has("disabled")]
 
 
 def _question(root: Thing) -> str:

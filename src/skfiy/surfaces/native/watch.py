@@ -14,7 +14,7 @@ from skfiy.surfaces.native.film import box_of
 from skfiy.surfaces.native.ladder import KEYED
 from skfiy.surfaces.native.outline import squeeze
 from skfiy.surfaces.native.refs import Refs
-from skfiy.surfaces.native.scene import Thing, is_main
+from skfiy.surfaces.native.scene import Thing, id_of, is_main
 from skfiy.surfaces.native.seat import Seat
 from skfiy.surfaces.native.telling import focus_change, tell
 from skfiy.surfaces.native.trial import Echoes, Sorted, Trial
@@ -125,7 +125,7 @@ class StepWatch:
         )
         progress.is_doubtful |= is_early
         progress.work = [f"{thing.role} {thing.name}".strip() for thing in trial.spinners()]
-        progress.has_focus_moved = _focus_id(base.focused) != _focus_id(scene.focused)
+        progress.has_focus_moved = id_of(base.focused) != id_of(scene.focused)
         came = [e.thing for e in found.effects if e.kind == "appeared" and not e.thing.parent]
         progress.is_new_view = self._action == "switch" or any(
             is_main(root.window) and not root.is_dialog for root in came
@@ -225,7 +225,3 @@ class StartWatch:
 
     def close(self) -> None:
         self._eye.is_in_step, self._eye.used_at = False, time.monotonic()
-
-
-def _focus_id(thing: Thing | None) -> int | None:
-    return thing.id if thing else None

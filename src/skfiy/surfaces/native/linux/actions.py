@@ -37,8 +37,6 @@ async def perform(walker: Walker, key: str, verb: Verb, value: str) -> None:
             await peer.tell(Ask(path, "EditableText", "SetTextContents", "s", (value,)))
         case "reveal":
             await _reveal(walker, item)
-        case _:
-            raise Unsupported(f"AT-SPI has no {verb}")
 
 
 async def _select(walker: Walker, item: Item) -> None:

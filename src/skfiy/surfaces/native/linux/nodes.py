@@ -7,7 +7,7 @@ from contextlib import suppress
 from skfiy.model.elements import Box
 from skfiy.model.errors import BadInput
 from skfiy.model.keys import Chord
-from skfiy.surfaces.native.backend import Node, Verb, Window
+from skfiy.surfaces.native.backend import Node, Verb, Window, spelled
 from skfiy.surfaces.native.geometry import centre, contains, overlap
 from skfiy.surfaces.native.linux.vocabulary import PASSWORD, TERMINAL, TOGGLE_BUTTON, State
 from skfiy.surfaces.native.linux.walk import ITEMS, OPENING, PRESSABLE, Item
@@ -151,6 +151,5 @@ def _shortcut(binding: str) -> str:
     if not keys:
         return ""
     with suppress(BadInput):
-        chord = Chord.parse(re.sub(r"<(\w+)>", r"\1+", keys).replace("Primary", "Control"))
-        return str(Chord(chord.key, tuple(sorted(chord.modifiers))))
+        return spelled(Chord.parse(re.sub(r"<(\w+)>", r"\1+", keys).replace("Primary", "Control")))
     return ""

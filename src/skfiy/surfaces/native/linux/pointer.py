@@ -7,6 +7,7 @@ from Xlib import X
 
 from skfiy.model.elements import Point
 from skfiy.surfaces.native.backend import Click, Drag, Move, Wheel
+from skfiy.surfaces.native.geometry import path
 from skfiy.surfaces.native.linux.x11 import Server
 
 BUTTONS = {"left": 1, "right": 3}
@@ -47,11 +48,9 @@ class Pointer:
     ) -> None:
         """A drop is agreed between source and target on the way, so each step waits for the app."""
         button = self._button(BUTTONS["left"])
-        shares = [step / DRAG_STEPS for step in range(DRAG_STEPS + 1)]
-        path = [Point(*(a + (b - a) * s for a, b in zip(start, end, strict=True))) for s in shares]
         self._fake(X.ButtonPress, button)
         try:
-            for point in (*path, Point(end.x + 1, end.y), end):
+            for point in (*path(start, end, DRAG_STEPS), Point(end.x + 1, end.y), end):
                 self._move(point)
                 await caught_up()
                 await asyncio.sleep(STEP_SECONDS)

@@ -177,10 +177,6 @@ def _perform(element: Element, role: str, verb: Verb, value: str) -> None:
             element.focus()
         case "select" if role not in ("tab", "menuitem"):
             element.select()
-        case "expand" if role == "combobox" and "show_menu" in element.actions:
-            element.show_menu()
-        case "expand":
-            element.expand()
         case "reveal":
             # xa11y's own scroll_into_view does nothing on macOS.
             element.perform_action("scroll_to_visible")

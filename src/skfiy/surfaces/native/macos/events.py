@@ -10,6 +10,7 @@ import Quartz
 from skfiy.model.elements import Point
 from skfiy.model.keys import KEYS, Chord
 from skfiy.surfaces.native.backend import Click, Drag, Input, Move, Press, Type, Unsupported, Wheel
+from skfiy.surfaces.native.geometry import path
 from skfiy.surfaces.native.macos.person import OWN_MARK
 
 # From HIToolbox's Events.h. These keys are in the same place on every layout.
@@ -81,8 +82,7 @@ class Events:
                     yield self._chord(Chord(key), layout)
 
     def _drag(self, start: Point, end: Point) -> Stroke:
-        shares = (step / DRAG_STEPS for step in range(1, DRAG_STEPS + 1))
-        way = [Point(*(a + (b - a) * s for a, b in zip(start, end, strict=True))) for s in shares]
+        way = path(start, end, DRAG_STEPS)[1:]
         return [
             self._mouse(Quartz.kCGEventMouseMoved, start),
             self._mouse(Quartz.kCGEventLeftMouseDown, start, clicks=1),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skfiy.model.keys import Chord
-from skfiy.surfaces.native.backend import STATUS_MENU, Node
+from skfiy.surfaces.native.backend import STATUS_MENU, Node, spelled
 from skfiy.surfaces.native.macos import ax
 
 ROLES = {
@@ -77,4 +77,4 @@ def _shortcut(found: dict[str, Any]) -> str:
         return ""
     held = [] if bits & NO_COMMAND else ["Meta"]
     held += [name for name, bit in MODIFIER_BITS.items() if bits & bit]
-    return str(Chord(key.upper() if "Shift" in held else key.lower(), tuple(sorted(held))))
+    return spelled(Chord(key.upper() if "Shift" in held else key.lower(), tuple(held)))

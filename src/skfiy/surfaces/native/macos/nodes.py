@@ -136,7 +136,6 @@ def _verbs(element: Element, role: str, states: set[str]) -> set[Verb]:
         "press": "press" in actions and "editable" not in states,
         "focus": "focus" in actions and ("editable" in states or role in ("slider", "spinbutton")),
         "select": role in SELECTABLE or (role in ("tab", "menuitem") and "press" in actions),
-        "expand": "collapsed" in states or (role == "combobox" and "show_menu" in actions),
         "set": "editable" in states or role == "slider",
         "reveal": "scroll_to_visible" in actions,
     }
