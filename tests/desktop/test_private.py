@@ -61,7 +61,6 @@ def test_is_closed_to_others_and_leaves_nothing(desktop):
         started = processes_of(folder)
         assert {"Xvfb", "dbus-daemon", "openbox"} <= {process.name() for process in started}
         assert second.variables["DISPLAY"] != desktop.variables["DISPLAY"]
-        assert "AT_SPI_BUS_ADDRESS" not in second.env, "or Qt 6.4 would offer no tree"
         assert connects(second.env)
         assert not connects(second.env | {"XAUTHORITY": desktop.variables["XAUTHORITY"]})
         assert [c for process in started for c in process.net_connections("inet")] == []

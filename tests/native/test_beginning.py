@@ -31,8 +31,10 @@ def test_a_mistake_names_its_cause(skfiy, tmp_path, words, env, code, says):
 
 
 def test_a_scenario_on_a_private_desktop(skfiy, seen, tmp_path):
+    app = shlex.join(GTK.argv(seen))
     scenario = {
-        "launch": shlex.join(GTK.argv(seen)),
+        # Qt 6.4 would offer no tree with the first of these set, and Thunar none with the second.
+        "launch": f"! printenv AT_SPI_BUS_ADDRESS && ! printenv WAYLAND_DISPLAY && exec {app}",
         "private-desktop": True,
         "goals": [
             {
@@ -43,8 +45,8 @@ def test_a_scenario_on_a_private_desktop(skfiy, seen, tmp_path):
         ],
     }
     (tmp_path / "rows.yaml").write_text(json.dumps(scenario))
-    own_bus = {"AT_SPI_BUS_ADDRESS": f"unix:path={tmp_path}/own"}
-    played = skfiy("run rows.yaml", env=NO_DESKTOP | own_bus)
+    own = {"AT_SPI_BUS_ADDRESS": f"unix:path={tmp_path}/own", "WAYLAND_DISPLAY": "wayland-9"}
+    played = skfiy("run rows.yaml", env=NO_DESKTOP | own)
     assert (played.exit_code, seen()) == (0, ["opened Person 1"]), played
 
 

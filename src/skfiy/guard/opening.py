@@ -70,7 +70,7 @@ async def _native(plan: Plan, caller: Caller, home: Home, cleanup: Cleanup) -> S
         app = await desktop.find(command.target or "")
         return await desktop.open(NativeSurface, app, is_launched=False)
     launched = Launched(plan.secrets, cleanup)
-    launched.run("the launched app", command, {**plan.launch_env, **desktop.variables}, caller)
+    launched.run("the launched app", command, desktop.environment(plan.launch_env), caller)
     app = await launched.wait_for(
         "a window", lambda pids: desktop.among(pids, command.target), caller
     )
@@ -88,7 +88,7 @@ async def _electron(plan: Plan, caller: Caller, home: Home, cleanup: Cleanup) ->
     command, port = plan.began.command, DebuggingPort()
     assert command.launch
     desktop = await Desktop.reach(command, plan.began.run_id, caller, home, cleanup)
-    env = {**plan.launch_env, **desktop.variables, VARIABLE: str(port.number)}
+    env = desktop.environment(plan.launch_env) | {VARIABLE: str(port.number)}
     launched = Launched(plan.secrets, cleanup)
     command = msgspec.structs.replace(command, launch=port.ask_for(command.launch))
     launched.run("the launched app", command, env, caller)

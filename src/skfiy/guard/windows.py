@@ -60,7 +60,7 @@ class Windows:
         """`mark` is in the arguments of an app that macOS starts on the command's behalf."""
         desktop, launched = await self._reach(), Launched(self._plan.secrets, self._cleanup)
         command = replace(self._begin, launch=f"exec {shlex.join(argv)}", launch_env=())
-        launched.run("the window", command, {**env, **desktop.variables}, self._caller)
+        launched.run("the window", command, desktop.environment(env), self._caller)
 
         async def find(pids: set[int]) -> App | None:
             apps = await desktop.backend.apps()

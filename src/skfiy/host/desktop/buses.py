@@ -48,10 +48,9 @@ async def accessibility_address(published: str | None) -> str | None:
     return published
 
 
-async def switch_accessibility_on(session: str) -> str:
-    """Gives the address of its bus, which Qt and Chromium join only while it is switched on."""
+async def switch_accessibility_on(session: str) -> None:
+    """Starts its bus, which Qt and Chromium join only while it is switched on."""
     async with connected(session) as bus:
-        address: str = await ask(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress"))
+        await ask(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress"))
         setting = ["org.a11y.Status", "IsEnabled", Variant("b", True)]
         await ask(bus, Message(*LAUNCHER, PROPERTIES, "Set", signature="ssv", body=setting))
-        return address

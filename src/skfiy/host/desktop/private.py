@@ -23,11 +23,14 @@ SCREEN = "1280x800x24"
 START_SECONDS = 30
 GRACE_SECONDS = 2
 PACKAGES = {"Xvfb": "xvfb", "dbus-daemon": "dbus-daemon", "openbox": "openbox"}
-BUS_VARIABLE = "AT_SPI_BUS_ADDRESS"
+
+UNSET = ("WAYLAND_DISPLAY", "AT_SPI_BUS_ADDRESS")
+"""Empty among the variables, and to be left out for an app. Qt 6.4 offers no tree on a bus that
+is named there, and GTK takes even an empty one as a reason not to look for the bus."""
 
 # These win over the caller's own, which would lead a toolkit back to the person's desktop.
 TOOLKITS = {
-    "WAYLAND_DISPLAY": "",
+    **dict.fromkeys(UNSET, ""),
     "SESSION_MANAGER": "",
     "XDG_CURRENT_DESKTOP": "",
     "XDG_SESSION_TYPE": "x11",
@@ -135,14 +138,11 @@ class _Desktop:
 
         try:
             session = self.variables["DBUS_SESSION_BUS_ADDRESS"]
-            address = await asyncio.wait_for(switch_accessibility_on(session), START_SECONDS)
+            await asyncio.wait_for(switch_accessibility_on(session), START_SECONDS)
         except DBusError as error:
             raise _missing("the accessibility bus", "at-spi2-core") from error
         except TimeoutError as error:
             raise _failure("accessibility bus", "") from error
-        # Qt 6.4 offers no tree while this names a bus, and GTK 4 none while it is empty.
-        if BUS_VARIABLE in self._env:
-            self.variables[BUS_VARIABLE] = address
 
     async def _announced(self, what: str, argv: list[str], folder: Path | None = None) -> str:
         """Starts a program that writes one line to its file 3 when it is ready."""
@@ -172,8 +172,7 @@ class _Desktop:
         # Switching accessibility on is stored as a setting, which must not be the person's.
         own = {"GSETTINGS_BACKEND": "memory", "XDG_CACHE_HOME": str(self._folder)}
         # The bus launcher takes even an empty WAYLAND_DISPLAY as a reason to leave X alone.
-        given = {**self._env, **self.variables, BUS_VARIABLE: ""}
-        env = {name: value for name, value in given.items() if value}
+        env = {name: value for name, value in {**self._env, **self.variables}.items() if value}
         return Program(
             f"the private desktop's {what}",
             argv,

@@ -9,7 +9,7 @@ from typing import TypeVar
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.desktop.preflight import at_a_glance, require_ready
-from skfiy.host.desktop.private import start_private_desktop
+from skfiy.host.desktop.private import UNSET, start_private_desktop
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
@@ -37,14 +37,13 @@ OFFER_TREES = {
 @dataclass
 class Desktop:
     backend: Backend
-    variables: Mapping[str, str]
-    """To lay over the environment of a program that is to open there."""
+    _variables: Mapping[str, str]
     _seat: Seat
     _caller: Caller
     _policy: Policy
     _cleanup: Cleanup
     _findings: list[Finding]
-    _is_private: bool
+    _command: Begin
 
     @classmethod
     async def reach(
@@ -72,7 +71,13 @@ class Desktop:
         backend = start_backend(env, cleanup)
         seat = Seat(backend, lock, await backend.desk(), is_private or command.allow_foreground)
         policy, variables = Policy(home, caller), OFFER_TREES | variables
-        return cls(backend, variables, seat, caller, policy, cleanup, findings, is_private)
+        return cls(backend, variables, seat, caller, policy, cleanup, findings, command)
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        """That of a program which is to open here."""
+        unset = set(UNSET) - set(self._command.launch_env)
+        merged = {**env, **self._variables}
+        return {name: value for name, value in merged.items() if value or name not in unset}
 
     async def find(self, target: str) -> App:
         """A running app, by its name, id, program or process id."""
@@ -92,7 +97,7 @@ class Desktop:
         async def leave() -> None:
             watching.cancel()
             await eye.reader.close()
-            if not self._is_private:
+            if not self._command.private_desktop:
                 with suppress(Silent):
                     await self._seat.leave(is_launched)
 
