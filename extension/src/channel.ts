@@ -6,13 +6,11 @@
 import { type Download, expectDownload } from "./downloads";
 import { handFocusBack, handFocusBackAfterDialog, noteFocus } from "./focus";
 import { checkHealth } from "./health";
-import { forget, type Holding, record, release } from "./holdings";
+import { attach, exists, forget, type Holding, record, release } from "./holdings";
 import { host, post } from "./host";
 import { HEALTH, messageOf } from "./messages";
-import { access, originOf, want } from "./sites";
+import { access, isInReach, originOf, want } from "./sites";
 import { activeTab, describeAfterReload } from "./subject";
-
-const PROTOCOL = "1.3";
 
 interface Params {
   targetId?: string;
@@ -78,21 +76,27 @@ export class Channel {
     this.emit(method, { ...params, ...child }, sessionOf(source));
   }
 
-  async onOpened(tabId: number, opener: number, url: string): Promise<void> {
+  async onOpened(tabId: number, opener: number, frameId: number, url: string): Promise<void> {
+    // No input of the run went to such a page, and a blank tab would show what that page wrote.
+    if (!(await isInReach(opener, frameId))) return;
     expectDownload(url, "", this.onDownload);
     // A tab that only starts a download is gone at once.
     await Promise.allSettled([handFocusBack(tabId, opener), this.hold(tabId, true, opener)]);
   }
 
-  onDetached(tabId: number, reason: string): void {
+  async onDetached(tabId: number, reason: string): Promise<void> {
+    const [holding, sessionId] = [this.tabs.get(tabId), sessionOf({ tabId })];
     if (reason === "canceled_by_user") {
+      this.isOver = true;
       this.emit("skfiy.taken_back", {});
       // What the person has taken over stays open.
-      for (const holding of this.tabs.values()) holding.isOwn = false;
-    }
+      for (const each of this.tabs.values()) each.isOwn = false;
+    } else if (!holding?.targetId || (await this.attachAgain(holding))) return;
+    this.emit("Target.detachedFromTarget", { sessionId });
+    // One that Chrome only keeps the run out of is still the run's to close.
+    if (holding?.isOwn && (await exists(tabId))) return;
     this.tabs.delete(tabId);
-    void forget(tabId);
-    this.emit("Target.detachedFromTarget", { sessionId: sessionOf({ tabId }) });
+    await forget(tabId);
   }
 
   async close(): Promise<void> {
@@ -160,9 +164,7 @@ export class Channel {
     const holding = { tabId, targetId: "", isOwn };
     this.tabs.set(tabId, holding);
     try {
-      await chrome.debugger.attach({ tabId }, PROTOCOL);
-      const answer = await chrome.debugger.sendCommand({ tabId }, "Target.getTargetInfo");
-      const { targetInfo } = answer as { targetInfo: { targetId: string } };
+      const targetInfo = await attach(tabId);
       holding.targetId = targetInfo.targetId;
       if (this.isOver) throw new Error("The run has ended.");
       this.emit("Target.attachedToTarget", {
@@ -177,6 +179,15 @@ export class Channel {
     // Chrome would otherwise unload a tab that nobody looks at, to save memory.
     const keep = isOwn && chrome.tabs.update(tabId, { autoDiscardable: false });
     await Promise.all([record(holding), noteFocus(), keep]);
+  }
+
+  /** Chrome also ends the debugging of a tab that stays, as when its PDF viewer loads. */
+  private async attachAgain(holding: Holding): Promise<boolean> {
+    const targetInfo = await attach(holding.tabId).catch(() => {});
+    if (!targetInfo) return false;
+    if (this.isOver) await release(holding);
+    else this.emit("skfiy.attached_again", { sessionId: sessionOf(holding), targetInfo });
+    return !this.isOver;
   }
 }
 

@@ -8,6 +8,27 @@ export interface Holding {
 }
 
 const KEY = "tab:";
+const PROTOCOL = "1.3";
+const RETRY_MS = [20, 80, 200, 700];
+
+export function exists(tabId: number): Promise<boolean> {
+  return chrome.tabs.get(tabId).then(Boolean, () => false);
+}
+
+/** Chrome refuses for a moment while its PDF viewer loads in the tab. */
+export async function attach(tabId: number): Promise<{ targetId: string }> {
+  for (let failures = 0; ; failures++) {
+    try {
+      await chrome.debugger.attach({ tabId }, PROTOCOL);
+      const answer = await chrome.debugger.sendCommand({ tabId }, "Target.getTargetInfo");
+      return (answer as { targetInfo: { targetId: string } }).targetInfo;
+    } catch (error) {
+      const delay = RETRY_MS[failures];
+      if (!delay || !(await exists(tabId))) throw error;
+      await new Promise((resolve) => setTimeout(resolve, delay));
+    }
+  }
+}
 
 export function record(holding: Holding): Promise<void> {
   return chrome.storage.session.set({ [KEY + holding.tabId]: holding });

@@ -17,6 +17,14 @@ export function isGranted(origin: string): Promise<boolean> {
   return chrome.permissions.contains(permissionFor(origin));
 }
 
+/** Whether both that frame and the page around it are of granted sites, or of none. */
+export async function isInReach(tabId: number, frameId: number): Promise<boolean> {
+  const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
+  const urls = frames.filter((each) => [0, frameId].includes(each.frameId)).map(({ url }) => url);
+  const origins = urls.map((url) => originOf(url)).filter(Boolean);
+  return (await Promise.all(origins.map(isGranted))).every(Boolean);
+}
+
 export async function access(): Promise<{ patterns: string[]; files: boolean }> {
   const { origins = [] } = await chrome.permissions.getAll();
   return { patterns: origins, files: await chrome.extension.isAllowedFileSchemeAccess() };

@@ -49,8 +49,9 @@ chrome.debugger.onDetach.addListener(({ tabId = -1 }, reason) =>
   holderOf(tabId)?.onDetached(tabId, reason),
 );
 // Not a tab's `openerTabId`, which one that the person opens beside it has too.
-chrome.webNavigation.onCreatedNavigationTarget.addListener(({ tabId, sourceTabId, url }) =>
-  holderOf(sourceTabId)?.onOpened(tabId, sourceTabId, url),
+chrome.webNavigation.onCreatedNavigationTarget.addListener(
+  ({ tabId, sourceTabId, sourceFrameId, url }) =>
+    holderOf(sourceTabId)?.onOpened(tabId, sourceTabId, sourceFrameId, url),
 );
 followFocus();
 followDownloads();

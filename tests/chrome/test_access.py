@@ -82,6 +82,34 @@ def test_nothing_is_read_of_a_page_or_frame_that_chrome_has_not_granted(page, si
     assert site.hits == 0
 
 
+def test_the_dialog_of_a_site_with_no_grant_is_not_read_and_can_be_dismissed(page, site, set_hosts):
+    set_hosts({"127.0.0.1": "allow", "localhost": "allow"})
+    site.pages["/private"] = "<script>fetch('/hit?yes=' + confirm('Hush'))</script>"
+    run = page("<a href={other}/private>Away</a>")
+
+    left = run("act click --name Away --expect dialog")
+    assert (left.status, "Hush" in left) == ("OBSERVED", False)
+    assert run("act accept").status == MISSING
+    dismissed = run("act dismiss")
+    assert (dismissed.status, "Hush" in dismissed) == ("OBSERVED", False)
+    assert eventually(lambda: [hit.query for hit in site.asked("/hit")] == [{"yes": "false"}])
+    assert run("act back").status == "OBSERVED"
+
+
+def test_a_blank_tab_that_a_site_with_no_grant_wrote_is_out_of_reach(person, skfiy, site):
+    site.pages["/"] = ""
+    with person.tab(site.url) as tab, skfiy.begin("--surface chrome") as run:
+        tab.ask("Page.navigate", url=site.other)
+        tab.until("location.hostname == 'localhost'")
+        tab("window.made = window.open(); made.document.body.append('Hush')")
+        try:
+            assert eventually(lambda: skfiy("chrome")["pageControl"]["blocker"] == "no_web_page")
+            assert skfiy("begin --surface chrome").status == "no_web_page"
+            assert len(run("inspect tabs")["tabs"]) == 1
+        finally:
+            tab("made.close()")
+
+
 @pytest.mark.usefixtures("other_site_granted")
 def test_allow_origin_holds_for_the_run_and_not_for_the_user(person, page, site):
     html = (

@@ -1,5 +1,6 @@
 """A run in the user's own Chrome: the same judge, and none of the user's tabs."""
 
+import io
 import json
 import subprocess
 from pathlib import Path
@@ -97,6 +98,26 @@ def test_dialogs_and_going_back_leave_the_users_tab_in_front(person, page, site)
     assert site.hits == 1
 
 
+def test_a_pdf_stays_in_the_run_though_chrome_ends_the_debugging_of_its_tab(person, page, site):
+    def shows_the_viewer():
+        return any(each["url"].startswith("chrome-extension:") for each in person.targets("iframe"))
+
+    Image.new("RGB", (200, 200)).save(pdf := io.BytesIO(), "PDF")
+    site.route("/bill", pdf.getvalue(), headers={"Content-Type": "application/pdf"})
+    run = page(f"{SAVE}<a href=/bill>Bill</a><a href=/bill target=_blank>Apart</a>")
+
+    assert run("act click --name Bill --expect url=/bill").status == "OBSERVED"
+    assert eventually(shows_the_viewer)
+    assert run("observe")["observation"]["url"] == f"{site.url}/bill"
+    assert run("act back").status == "OBSERVED"
+    assert run("act click --name Save --expect text=Saved").status == "OBSERVED"
+    assert run("act click --name Apart --expect url=/bill").status == "OBSERVED"
+    assert eventually(shows_the_viewer)
+
+    run.close()
+    assert eventually(lambda: person.urls() == ["about:blank"])
+
+
 def test_cancel_in_chromes_bar_takes_the_tab_back(person, page, site, chrome_desktop):
     def press_cancel():
         keys = ["xdotool", "key", "--delay", "150", "alt+shift+a", "space"]
@@ -123,6 +144,7 @@ def test_a_tab_that_is_open_is_borrowed_as_it_is_and_stays_open(person, skfiy, s
                 assert skfiy("begin --surface chrome").status == "tab_in_use"
                 assert run("act click --name Save").status == "OBSERVED"
                 assert site.hits == count
+                assert "the user's own" in run("act close --tab t1")
         assert tab("document.querySelector('input').value") == "half done"
     assert len(site.asked("/")) == 1
     assert skfiy(f"begin tab:{id} --surface chrome").status == "unknown_tab"

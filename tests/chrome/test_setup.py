@@ -5,6 +5,7 @@ import base64
 import hashlib
 import json
 import os
+import shlex
 import socket
 import struct
 import subprocess
@@ -24,6 +25,7 @@ from skfiy.surfaces.chrome.extension import OWN_ID
 from skfiy.surfaces.chrome.rehearsal import find_loading_browser
 from skfiy.surfaces.chrome.status import chrome_status
 from tests.chrome.person import ORIGIN
+from tests.docs.manual import examples
 from tests.support.cli import Skfiy
 
 OTHER_ID = "abcdefghijklmnop" * 2
@@ -40,9 +42,12 @@ def skfiy(shared_home, tmp_path):
     skfiy("chrome uninstall-host")
 
 
-def test_extension_info_describes_the_folder_that_ships(skfiy):
-    info = skfiy("chrome extension-info")
+def test_the_manuals_setup_installs_the_host_and_gives_the_folder_that_ships(skfiy, tmp_path):
+    (tmp_path / CHROMIUM).mkdir(parents=True)
+    [script] = examples("chrome", "sh")
+    host, info = (skfiy(*shlex.split(line, comments=True)[1:]) for line in script.splitlines())
 
+    assert json.loads(Path(*host["installed"]).read_text())["allowed_origins"] == [ORIGIN]
     manifest = json.loads(Path(info["path"], "manifest.json").read_text())
     digest = hashlib.sha256(base64.b64decode(manifest["key"])).hexdigest()[:32]
     assert info["extensionId"] == "".join(chr(ord("a") + int(digit, 16)) for digit in digest)

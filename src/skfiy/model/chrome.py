@@ -19,12 +19,14 @@ ControlState = Literal[
     "unavailable",
     "not_probed",
 ]
+ManifestState = Literal["installed", "mismatched", "missing", "invalid"]
+ExtensionIds = Annotated[
+    tuple[Words, ...], about("An extension that may start the host; default skfiy's own")
+]
 
 
 class ShowChrome(Command, kw_only=True):
-    extension_id: Annotated[
-        tuple[Words, ...], about("An extension that may start the host; default skfiy's own")
-    ] = ()
+    extension_id: ExtensionIds = ()
 
 
 class UninstallHost(Command, kw_only=True):
@@ -33,9 +35,7 @@ class UninstallHost(Command, kw_only=True):
 
 
 class InstallHost(UninstallHost, kw_only=True):
-    extension_id: Annotated[
-        tuple[Words, ...], about("An extension that may start the host; default skfiy's own")
-    ] = ()
+    extension_id: ExtensionIds = ()
 
 
 class ReloadExtension(Command, kw_only=True):
@@ -85,7 +85,8 @@ class PageControl(Data):
 
     def __str__(self) -> str:
         tab = self.active_tab
-        place = f" in tab {tab.id} {quote(tab.origin)}" if tab else ""
+        place = f" in tab {tab.id}" if tab else ""
+        place += f" {quote(tab.origin)}" if tab and tab.origin else ""
         return f"{self.state}{place}. {self.reason} {self.fix}".rstrip()
 
 
@@ -134,7 +135,7 @@ class HostManifest(Data):
     browser: str
     """Its name, or its user data folder."""
     path: str
-    state: Literal["installed", "mismatched", "missing", "invalid"]
+    state: ManifestState
     installed_origins: list[str] = []
     missing_extension_ids: list[str] = []
     mismatches: list[str] = []
@@ -144,7 +145,7 @@ class NativeHost(Data):
     """The manifest that matters most, and then every browser's."""
 
     name: str
-    state: Literal["installed", "mismatched", "missing", "invalid"]
+    state: ManifestState
     expected_origins: list[str]
     installed_origins: list[str]
     missing_extension_ids: list[str]

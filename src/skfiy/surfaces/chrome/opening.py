@@ -8,6 +8,7 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput, Fault, Refused
+from skfiy.policy.ownership import origin_of
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.chrome.access import SiteAccess
 from skfiy.surfaces.chrome.bridge import ANSWER_SECONDS, Bridge
@@ -40,10 +41,7 @@ async def open_chrome(
     access.update(await bridge.ask("skfiy.access"))
     tab = None
     if url.startswith("tab:"):
-        tab = await find_tab(bridge, None if url == "tab:active" else int(url.removeprefix("tab:")))
-        if tab["isHeld"]:
-            fix = "End that run, or give a URL to get a tab of this run's own."
-            raise Refused("tab_in_use", f"Another run has tab {tab['id']}.", fix)
+        tab = await _tab_to_borrow(bridge, url.removeprefix("tab:"))
         url = tab["url"]
     access.require(url)
     fence = Fence(begin, url, policy)
@@ -59,7 +57,19 @@ async def open_chrome(
         raise Fault("app_unresponsive", "The tab does not answer.", fix) from None
     finally:
         starting.cancel()
-    return ChromeSurface(tabs, access, fence)
+    return ChromeSurface(tabs, access, fence, is_borrowed=bool(tab))
+
+
+async def _tab_to_borrow(bridge: Bridge, which: str) -> Json:
+    tab = await find_tab(bridge, None if which == "active" else int(which))
+    if tab["isHeld"]:
+        fix = "End that run, or give a URL to get a tab of this run's own."
+        raise Refused("tab_in_use", f"Another run has tab {tab['id']}.", fix)
+    # A blank tab may hold what any site wrote into it, and does not tell which.
+    if not origin_of(tab["url"]).startswith("http"):
+        fix = "Turn to an http or https page, or give a URL to get a tab of this run's own."
+        raise Refused("no_web_page", f"Tab {tab['id']} shows no web page.", fix)
+    return tab
 
 
 async def find_tab(bridge: Bridge, id: int | None) -> Json:

@@ -28,9 +28,12 @@ ALLOW_FILES = (
 class ChromeSurface(WebSurface):
     _tabs: ChromeTabs
 
-    def __init__(self, tabs: ChromeTabs, access: SiteAccess, fence: Fence) -> None:
+    def __init__(
+        self, tabs: ChromeTabs, access: SiteAccess, fence: Fence, is_borrowed: bool
+    ) -> None:
         super().__init__(tabs, ChromeDownloads(tabs.connection.browser), fence)
         self._access = access
+        self._borrowed = tabs.open[0].id if is_borrowed else None
 
     async def _steadily(self, read: Callable[[], Awaitable[T]]) -> T:
         """Afterwards too, as a page can leave for another site at any time."""
@@ -45,7 +48,7 @@ class ChromeSurface(WebSurface):
         return await super()._steadily(checked)
 
     async def load(self, url: str) -> WebWatch:
-        return self._watch if url.startswith("tab:") else await super().load(url)
+        return self._watch if self._borrowed else await super().load(url)
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
         """A tab behind another is drawn only while it is filmed. The film itself is of no use."""
@@ -76,6 +79,11 @@ class ChromeSurface(WebSurface):
         if intent.action == "upload" and not self._access.has_files:
             message = "Chrome does not let the extension hand a file to a page."
             raise Refused("chrome_file_access_missing", message, ALLOW_FILES)
+        if intent.action == "close" and (intent.tab or self._tabs.current.id) == self._borrowed:
+            fix = "Leave it open; `skfiy end` gives it back."
+            raise Refusal(Status.NOT_ENABLED, "that tab is the user's own", fix)
+        if intent.action == "dismiss":  # Like `back`, a way out of a page that may not be read.
+            return await self._aimer.aim(intent, before_moving)
         with _as_refusal(but=MISSING):
             if intent.url:
                 self._access.require(intent.url)
