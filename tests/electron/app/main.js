@@ -1,5 +1,6 @@
 // The Electron twin of qt_main.py. It appends all that really happens to the file in WITNESS.
 const { appendFileSync } = require("node:fs");
+const { basename } = require("node:path");
 const { app, BrowserWindow, dialog, Menu } = require("electron");
 
 const record = (what) => appendFileSync(process.env.WITNESS, `${what}\n`);
@@ -14,8 +15,13 @@ app.whenReady().then(() => {
     const question = { title: "Tidy", message: "Erase all notes?", buttons: ["Cancel", "OK"] };
     say(dialog.showMessageBoxSync(window, question) ? "erased" : "kept");
   };
+  const saveAs = () => {
+    const path = dialog.showSaveDialogSync(window, { title: "Save As", defaultPath: "notes.txt" });
+    if (path) say(`saved ${basename(path)}`);
+  };
   const submenu = [
     { label: "Sort", accelerator: "CmdOrCtrl+T", click: () => say("sorted") },
+    { label: "Save As…", click: saveAs },
     { label: "Broken" },
     { label: "Delete note", accelerator: "CmdOrCtrl+D", click: () => say("deleted") },
     { label: "Quit", click: () => app.quit() },

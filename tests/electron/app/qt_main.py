@@ -29,6 +29,11 @@ def tidy():
     say("erased" if answer == buttons.Ok else "kept")
 
 
+def save_as():
+    if path := Qt.QFileDialog.getSaveFileName(window, "Save As", "notes.txt")[0]:
+        say(f"saved {Path(path).name}")
+
+
 class Page(QWebEnginePage):
     def javaScriptConsoleMessage(self, _level, message, *_where):
         # The dialog opens inside Chromium's own task, so its debugging port stalls meanwhile.
@@ -44,6 +49,7 @@ view.setPage(page := Page(view))
 view.load(QUrl.fromLocalFile(Path(__file__).with_name("index.html")))
 menu = window.menuBar().addMenu("Notes")
 menu.addAction("Sort", "Ctrl+T", lambda: say("sorted"))
+menu.addAction("Save As…", save_as)
 menu.addAction("Broken")
 menu.addAction("Delete note", "Ctrl+D", lambda: say("deleted"))
 menu.addAction("Quit", app.quit)

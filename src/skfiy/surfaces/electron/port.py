@@ -39,9 +39,9 @@ class DebuggingPort:
         if VARIABLE in command:
             return command
         # npm keeps the flags before a `--` for itself.
-        is_npm_script = re.search(r"\bnpm\s[^;&|]*$", command) and " -- " not in f"{command} "
-        flag = f"--remote-debugging-port={self.number}"
-        return f"{command.rstrip()}{' --' * bool(is_npm_script)} {flag}"
+        npm = re.search(r"\bnpm\s[^;&|]*$", command)
+        separator = " --" if npm and "--" not in npm[0].split() else ""
+        return f"{command.rstrip()}{separator} --remote-debugging-port={self.number}"
 
     async def owners(self, pids: set[int]) -> set[int]:
         """Those of these processes that listen on it. A child may have inherited the socket."""

@@ -87,8 +87,8 @@ class ElectronSurface:
         return TwinWatch(self._page.latest_watch, frame, self._is_stalled)
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
-        frame = await self._frame.view(size, find, within) if not _is_pages(within) else None
-        if not _is_frames(within):
+        frame = await self._frame.view(size, find, within) if not _is_page_ref(within) else None
+        if not _is_frame_ref(within):
             with suppress(_Held):
                 page = await self._unless_held(lambda: self._page.view(size, find, within))
                 return page._replace(lines=(frame.lines if frame else []) + page.lines)
@@ -96,7 +96,7 @@ class ElectronSurface:
 
     async def hints(self, refs: list[str]) -> dict[str, Hints]:
         with suppress(_Held):
-            return await self._unless_held(lambda: self._page.hints([*filter(_is_pages, refs)]))
+            return await self._unless_held(lambda: self._page.hints([*filter(_is_page_ref, refs)]))
         return {}
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
@@ -194,6 +194,8 @@ class ElectronSurface:
             return False
         if self._is_held() or (self._frame.has_dialog and not self._page.dialog):
             return True
+        if intent.action == "close":
+            return _is_frame_ref(intent.tab)
         # A key that the page is sent never reaches the menus.
         chord = intent.chord
         return bool(chord and chord not in EDITING and await self._frame.has_shortcut(chord))
@@ -201,7 +203,7 @@ class ElectronSurface:
     async def _is_in_frame(self, query: Query) -> bool:
         """A name means the page's element, unless only the frame has that whole name."""
         if ref := query.ref or query.within:
-            return _is_frames(ref)
+            return _is_frame_ref(ref)
         if query.at:
             return self._is_held()
         in_page = None
@@ -220,12 +222,12 @@ class ElectronSurface:
         return self._is_held() or not in_page or _is_whole(in_frame, query)
 
 
-def _is_frames(ref: str | None) -> bool:
+def _is_frame_ref(ref: str | None) -> bool:
     return ref is not None and ref.startswith(FRAME_REF)
 
 
-def _is_pages(ref: str | None) -> bool:
-    return ref is not None and not _is_frames(ref)
+def _is_page_ref(ref: str | None) -> bool:
+    return ref is not None and not _is_frame_ref(ref)
 
 
 def _is_whole(target: Target, query: Query) -> bool:
