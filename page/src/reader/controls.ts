@@ -60,6 +60,11 @@ export function isPassword(element: Element): element is HTMLInputElement {
   return wasPassword.has(element);
 }
 
+export function isSubmitter(element: Element): boolean {
+  const { type, form } = element as HTMLInputElement;
+  return Boolean(form) && (type === "submit" || type === "image");
+}
+
 export function isDisabled(element: Element): boolean {
   return Boolean(
     closest(element, ":is(button,input,select,textarea):disabled,[aria-disabled=true]"),

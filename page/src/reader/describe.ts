@@ -94,7 +94,7 @@ export function describe(element: Element, withRow = false): Described {
   const [role, name] = [roleOf(element), nameOf(element).slice(0, LONGEST_TEXT)];
   const known = byElement.get(element);
   const ref = known && !whatChanged(known, element, name) ? known : issue(element, role, name);
-  const row = withRow ? ref.row.map((piece) => piece.text).join(" ") : "";
+  const row = withRow ? wordsOf(ref.row) : "";
   const value = shownValue(element) || undefined;
   return { id: ref.id, role, name, value, states: statesOf(element), row: row === name ? "" : row };
 }
@@ -108,9 +108,11 @@ function findRow(element: Element): Pick<Ref, "rowLevel" | "row"> {
 }
 
 export function rowText(element: Element): string {
-  return findRow(element)
-    .row.map((piece) => piece.text)
-    .join(" ");
+  return wordsOf(findRow(element).row);
+}
+
+function wordsOf(row: Piece[]): string {
+  return row.map((piece) => piece.text).join(" ");
 }
 
 function issue(element: Element, role: string, name: string): Ref {

@@ -21,7 +21,7 @@ export function addShadow(root: ShadowRoot): void {
   for (const listener of rootListeners) listener(root);
 }
 
-export function shadowOf(element: Element): ShadowRoot | undefined {
+function shadowOf(element: Element): ShadowRoot | undefined {
   // A root that the parser made never passed through the hooks.
   if (element.shadowRoot && !shadows.has(element)) addShadow(element.shadowRoot);
   return shadows.get(element);

@@ -1,5 +1,6 @@
 /** What the markup tells of a control beyond its line in the outline. */
 
+import { isSubmitter } from "./controls";
 import { collapse } from "./dom";
 
 const MOST_OPTIONS = 50;
@@ -8,10 +9,10 @@ export function hintsOf(element: Element) {
   const field = element as HTMLInputElement;
   const form = "form" in element ? field.form : null;
   const options = element instanceof HTMLSelectElement ? [...element.options] : [];
-  const isLeading = !/^\s*(#?\s*$|javascript:)/i.test(element.getAttribute("href") ?? "");
-  const submits = Boolean(form) && (field.type === "submit" || field.type === "image");
+  const leadsSomewhere = !/^\s*(#?\s*$|javascript:)/i.test(element.getAttribute("href") ?? "");
+  const submits = isSubmitter(element);
   return {
-    link: element instanceof HTMLAnchorElement && isLeading ? element.href : "",
+    link: element instanceof HTMLAnchorElement && leadsSomewhere ? element.href : "",
     form: form ? [...document.forms].indexOf(form) + 1 : 0,
     submits,
     posts_to: submits

@@ -101,6 +101,7 @@ const api = {
     return textOf(mirror.sight).normalize().includes(collapse(text).normalize());
   },
   hazards: () => hazardsIn(selectAll),
+  /** Asked before and after a screenshot, which is steady if the two answers are the same. */
   exposure() {
     if (mirror.isDirty) step.sample();
     return { ...fields.exposure(), ...api.page(), stirs: mirror.stirs };

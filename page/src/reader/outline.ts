@@ -1,7 +1,7 @@
 /** The page as lines of an outline, those nearest the viewport first. */
 
 import { cheapLabel, fold } from "./aiming/labels";
-import { scrolls as canScroll } from "./aiming/reach";
+import { scrolls } from "./aiming/reach";
 import { BUTTON, CONTROL, DIALOG, isEditable, roleOf } from "./controls";
 import { type Described, describe, isClickable, LONGEST_TEXT } from "./describe";
 import { collapse, isWithin } from "./dom";
@@ -44,15 +44,15 @@ export interface Line extends Described {
   isPath?: boolean;
 }
 
-function scrolls({ element, scroll }: Sight): boolean {
-  return Boolean(scroll) && canScroll(element);
+function isScrollable({ element, scroll }: Sight): boolean {
+  return Boolean(scroll) && scrolls(element);
 }
 
 export function hasLine(sight: Sight): boolean {
   const { element } = sight;
   if (element.matches(CONTROL)) return true;
   if (element instanceof HTMLLabelElement) return Boolean(standsInFor(element));
-  if (element.matches("canvas,video,audio") || scrolls(sight)) return true;
+  if (element.matches("canvas,video,audio") || isScrollable(sight)) return true;
   if (isClickable(sight)) return !wrapsButton(sight);
   const role = roleOf(element);
   if (!GROUPS.has(role))
@@ -179,7 +179,7 @@ function linesOf(item: Item, next: Item | undefined, isOnlyChild: boolean): Line
     line.states?.push(element.matches("[draggable=true]") ? "draggable" : "clickable");
   const { type } = (control ?? element) as HTMLInputElement;
   if (isControl && TELLING_TYPES.test(type)) line.states?.push(type);
-  if (scrolls(sight)) line.states?.push("scrollable");
+  if (isScrollable(sight)) line.states?.push("scrollable");
   if (!(element instanceof HTMLSelectElement)) return [line];
   const names = [...element.options].map((option) => collapse(option.label));
   const more = names.length > MOST_OPTIONS ? ` | and ${names.length - MOST_OPTIONS} more` : "";

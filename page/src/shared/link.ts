@@ -20,11 +20,12 @@ export class Link<Remote extends Calls<Remote>> {
     private readonly side: Side,
     served: object,
   ) {
-    this.listen(`call-${side === "hooks" ? "reader" : "hooks"}`, (data) => {
+    const other = side === "hooks" ? "reader" : "hooks";
+    this.listen(`call-${other}`, (data) => {
       const [method, args] = data as [string, unknown[]];
       this.send(`reply-${side}`, apply(Reflect.get(served, method), served, args));
     });
-    this.listen(`reply-${side === "hooks" ? "reader" : "hooks"}`, (data) => {
+    this.listen(`reply-${other}`, (data) => {
       this.reply = data;
     });
   }

@@ -27,8 +27,8 @@ export function receives(element: Element, hit: Element | null): boolean {
   if (isWithin(hit, element)) return true;
   const label = closest(hit, "label") as HTMLLabelElement | undefined;
   if (label?.control === element) return !isOtherControl(hit, label, element);
-  const isInert = getComputedStyle(element).pointerEvents === "none";
-  return isInert && !element.matches(CONTROL) && Boolean(hit && isWithin(element, hit));
+  const ignoresPointer = getComputedStyle(element).pointerEvents === "none";
+  return ignoresPointer && !element.matches(CONTROL) && Boolean(hit && isWithin(element, hit));
 }
 
 function isOtherControl(hit: Element | null, area: Element, element: Element): boolean {

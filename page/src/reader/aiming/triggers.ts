@@ -1,6 +1,6 @@
 /** What an input would really set off, for the gates to judge. */
 
-import { BUTTON, CONTROL, DIALOG, FIELD, isEditable, TOGGLE } from "../controls";
+import { BUTTON, CONTROL, DIALOG, FIELD, isEditable, isSubmitter, TOGGLE } from "../controls";
 import { isClickable, nameOf } from "../describe";
 import { ancestry, closest, isWithin } from "../dom";
 import { sightOf } from "../seeing/mirror";
@@ -62,11 +62,6 @@ function questionAround(control: Element): string {
     if (outer !== document.body) nearest ||= text;
   }
   return nearest;
-}
-
-function isSubmitter(element: Element): boolean {
-  const { type, form } = element as HTMLInputElement;
-  return Boolean(form) && (type === "submit" || type === "image");
 }
 
 export function ofClick(element: Element): Triggers {

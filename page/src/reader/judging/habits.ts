@@ -28,6 +28,11 @@ export function maskNumbers(text: string): string {
   return text.replace(/[-+−]?\d+([.,]\d+)*/g, "#");
 }
 
+/** Nothing ties it to a step or to the pointer, so it may be a habit. */
+export function isForeign({ blame }: Change): boolean {
+  return ["loop", "feed", "unknown"].includes(blame.origin);
+}
+
 export function placeOf(change: Change): Place {
   return ((isPresence(change) && change.trail[0]) || change).after.place;
 }

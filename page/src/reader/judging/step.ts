@@ -7,17 +7,10 @@ import { CONTROL, isEditable, TOGGLE } from "../controls";
 import { keepRow } from "../describe";
 import { closest, elementAt, focusedElement, nextFrame, nextTask } from "../dom";
 import { heard, hooks } from "../hooks";
-import {
-  type Change,
-  countMotions,
-  disownMotions,
-  isMoving,
-  mirror,
-  refresh,
-} from "../seeing/mirror";
+import { countMotions, disownMotions, isMoving, mirror, refresh } from "../seeing/mirror";
 import { places } from "../seeing/sight";
 import { noteAddress, weighAddress } from "./address";
-import { habits } from "./habits";
+import { habits, isForeign } from "./habits";
 import { type Report, report } from "./report";
 import { Sidelines } from "./sidelines";
 import { Trial, Weight } from "./trial";
@@ -44,21 +37,16 @@ let isScheduled = false;
 let scrolledAt = 0;
 let wake = () => {};
 
-function learn(change: Change): void {
-  const { origin } = change.blame;
-  if (origin === "loop" || origin === "feed" || origin === "unknown") habits.learn(change);
-}
-
 /** Reads the page. `guess` names the cause of what no mutation explains. */
 export function sample(guess?: "hover" | "focus"): void {
   const trial = step?.trial;
   const isDirect = trial?.gesture === "hover" || trial?.gesture === "scroll";
   for (const change of refresh(trial, guess && { origin: guess })) {
     const { facet, isGuessed } = change;
-    const isInputs =
+    const fitsGesture =
       trial?.gesture === "hover" ? facet !== "value" && facet !== "scroll" : facet === "scroll";
     // The style sheet answers a hover, and the browser a wheel, with no code running.
-    if (isDirect && isGuessed && isInputs && !guess) change.blame = { origin: "step" };
+    if (isDirect && isGuessed && fitsGesture && !guess) change.blame = { origin: "step" };
     // So does a smooth scroll go on, after the code that began it.
     if (trial && facet === "scroll" && change.blame.origin === "unknown")
       change.blame = { origin: "step" };
@@ -76,7 +64,7 @@ export function sample(guess?: "hover" | "focus"): void {
     if (facet === "scroll" && change.blame.origin !== "hover" && !habits.isUsual(change))
       scrolledAt = change.at;
     if (trial) trial.note(change);
-    else learn(change);
+    else if (isForeign(change)) habits.learn(change);
   }
   // Half-typed passwords are not worth hiding, and skfiy knows what it types.
   if (trial?.gesture !== "keys") tellPasswords();
@@ -232,7 +220,6 @@ function onSideline(event: Event): void {
 export interface Progress {
   missed: boolean;
   reports: Report[];
-  hasEffect: boolean;
   /** A change needs more watching, or a loop has yet to draw. */
   isDoubtful: boolean;
   firm: string[];
@@ -270,7 +257,6 @@ export async function poll(patience: number, isInView: boolean): Promise<Progres
   return {
     missed: step?.missed ?? false,
     reports: hasEffect ? [...report(found), ...sidelines] : [],
-    hasEffect,
     isDoubtful:
       Boolean(step) &&
       (work.loopDue || [address, ...found.map(({ weight }) => weight)].includes(Weight.doubtful)),

@@ -7,7 +7,16 @@ import { type Delta, diff, isPresence } from "../seeing/diff";
 import { BOX, differences, generatedText, hasContent, LOOK, paints } from "../seeing/look";
 import { type Change, mirror, sightOf } from "../seeing/mirror";
 import { ownText, type Place, type Sight, someSight } from "../seeing/sight";
-import { type Habit, Habits, habits, isClockTick, isTimeOfDay, placeOf, strideOf } from "./habits";
+import {
+  type Habit,
+  Habits,
+  habits,
+  isClockTick,
+  isForeign,
+  isTimeOfDay,
+  placeOf,
+  strideOf,
+} from "./habits";
 
 /** Long enough to see a clock's next second. */
 export const SHORTEST_WATCH = 1100;
@@ -69,7 +78,7 @@ export class Trial {
 
   note(change: Change): void {
     if (this.stopped.size) this.lastChanged.set(placeOf(change), change.at);
-    const isOwn = ["step", "focus", "hover", "once"].includes(change.blame.origin);
+    const isOwn = !isForeign(change);
     const isUsual = habits.isUsual(change);
     if (!isOwn) (isUsual ? habits : this.recurring).learn(change);
     if (this.changes.length >= MOST_CHANGES || (isUsual && !isOwn)) return;
@@ -92,7 +101,6 @@ export class Trial {
 
   /** Passes on what turned out to move by itself. */
   close(): void {
-    const isForeign = ({ blame }: Noted) => ["loop", "feed", "unknown"].includes(blame.origin);
     for (const change of this.changes.filter(isForeign)) {
       const weight = this.weigh(change);
       if (weight === Weight.none) habits.learn(change);
