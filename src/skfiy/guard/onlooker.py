@@ -19,7 +19,7 @@ from skfiy.model.elements import Box, Point
 from skfiy.model.errors import Fault
 from skfiy.policy.decisions import Decided
 from skfiy.policy.rules import Policy, require
-from skfiy.surfaces.native.backend import App, Backend, Silent, Window
+from skfiy.surfaces.native.backend import App, Backend, Silent, Unsupported, Window
 from skfiy.surfaces.native.naming import find_app
 from skfiy.surfaces.native.ocr import picture_of
 from skfiy.surfaces.native.worker import start_backend
@@ -111,8 +111,9 @@ class Onlooker:
         require(self._judge(app))
         for window in await self._backend.windows():
             if window.pid == app.pid and window.kind in ("window", "dialog"):
-                picture = picture_of(await self._backend.capture(window))
-                return Sight(picture, window.box, [window], [])
+                with suppress(Unsupported):
+                    picture = picture_of(await self._backend.capture(window))
+                    return Sight(picture, window.box, [window], [])
         raise Fault("capture_failed", "Its window has just closed.", "Look again.")
 
     async def _screen(self) -> Sight:

@@ -182,7 +182,10 @@ class Backend(Protocol):
         """As its close button does."""
 
     async def capture(self, window: Window | None) -> Image:
-        """The window's `box`, also where it is covered; or the screen. It may be at any scale."""
+        """The window's `box`, also where it is covered; or the screen. It may be at any scale.
+
+        Raises `Unsupported` if the window has gone.
+        """
 
     async def desk(self) -> Desk: ...
 

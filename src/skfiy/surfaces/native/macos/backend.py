@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from skfiy.host.desktop.macos.capture import capture
 from skfiy.model.elements import Box
+from skfiy.model.errors import Fault
 from skfiy.model.keys import Chord
 from skfiy.surfaces.native.backend import (
     App,
@@ -127,7 +128,13 @@ class Mac:
         await answered(partial(_close, window))
 
     async def capture(self, window: Window | None) -> Image:
-        picture = await capture(window.id if window else None)
+        try:
+            picture = await capture(window.id if window else None)
+        except Fault:
+            # A step may well close a window between its listing and its picture.
+            if window and all(each.id != window.id for each in windows.on_screen()):
+                raise Unsupported("the window is no longer on screen") from None
+            raise
         return Image(picture.width, picture.height, picture.tobytes())
 
     async def desk(self) -> Desk:
