@@ -1,7 +1,6 @@
 """`apps`, `screenshot` and `ocr`, on real terminals."""
 
 import contextlib
-import shlex
 import shutil
 
 import pytest
@@ -9,6 +8,8 @@ from PIL import Image
 
 from skfiy.evidence.lookalikes import HIDDEN, Lookalikes
 from skfiy.evidence.redaction import Secrets
+from tests.docs.manual import examples
+from tests.docs.reader import shell_of
 from tests.support.cli import Skfiy
 from tests.support.desktop import private_desktop
 from tests.support.processes import wait_until
@@ -98,11 +99,14 @@ def test_no_file_is_overwritten(skfiy, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
-def test_looks_at_a_runs_private_desktop(skfiy, scene, tmp_path):
-    launch = shlex.join(terminal("Private words"))
-    with skfiy.begin("--private-desktop", "--launch", launch):
-        wait_until(lambda: "Shows Private" in skfiy("apps", env=scene.variables))
-        assert skfiy("screenshot xterm --out shot.png")["scale"] == 1
+def test_after_the_manuals_example_it_looks_at_the_runs_private_desktop(look, tmp_path):
+    done = shell_of(look)(*examples("desktop", "sh"))
+    try:
+        assert (done.returncode, "Shows Total" in done.stdout) == (0, True), done.stdout
+        assert [app["name"].lower() for app in look("apps")["apps"]] == ["mousepad"]
+        assert look("screenshot mousepad --out shot.png")["scale"] == 1
+    finally:
+        look("end")
     assert (tmp_path / "shot.png").exists()
 
 

@@ -92,7 +92,7 @@ def test_a_password_shows_nowhere(planted, seen):
 
 def test_a_secret_that_is_typed_into_no_field_ends_the_screenshots(planted):
     run = planted("qt", env={"SKFIY_PASSWORD": "tr0ub4dor-and-3"})
-    assert run("act type --name Agree --secret password --timeout 1")["rung"] == "process"
+    assert run(f"act type --name Agree --secret password {LONG}")["rung"] == "process"
     assert "secret" in run("observe --screenshot")["observation"]["withheld"]
 
 

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 
 from skfiy.model.skins import STATES
 from skfiy.skins.wardrobe import BUNDLED
+from tests.docs.manual import examples
 from tests.support.cli import Skfiy, temporary_home
 
 BLACK_CAT = BUNDLED / "skfiy-black-cat"
@@ -48,8 +49,9 @@ def add(skfiy, source, slug="mine"):
 
 
 def own_copy(folder, **changes):
+    """The manual's manifest, with the black cat's atlas."""
     shutil.copytree(BLACK_CAT, folder)
-    manifest = json.loads((path := folder / "skin.pet.json").read_text())
+    manifest, path = json.loads(*examples("skins", "json")), folder / "skin.pet.json"
     path.write_text(json.dumps(manifest | {"slug": folder.name} | changes))
     return path
 

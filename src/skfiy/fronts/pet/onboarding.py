@@ -6,7 +6,7 @@ from skfiy.fronts.pet.cards import Notice
 from skfiy.host.desktop.blockers import PANES
 from skfiy.model.desktop import Permissions
 
-UNAFFECTED = "Web pages, terminals and files work as it is."
+UNAFFECTED = "Web pages, terminals and files are not affected."
 
 
 def onboarding(
