@@ -183,6 +183,12 @@ OBSERVED = {
         + does("n=c.textContent=0"),
         "",
     ),
+    "a counter that it resets before its first tick": (
+        "<p id=c>900</p>"
+        + script("let n=900;setInterval(()=>{if(n<900)c.textContent=++n},50)")
+        + does("n=c.textContent=0"),
+        "",
+    ),
     "a field's value": ("<input id=i aria-label=City>" + does("i.value='Oslo'"), "Oslo"),
     "a box that it ticks": ("<input id=i type=checkbox>" + does("i.checked=true"), "checked"),
     "a checkbox": ("<label>Go <input type=checkbox></label>", "checked"),
@@ -631,3 +637,17 @@ def test_a_toast_that_is_taken_apart_as_it_expires(page):
     )
     steps = ("click --name Show", "check --expect text=Due --timeout 30", "click --name Redraw")
     assert run("batch", *steps)["status"] == "NO_EFFECT"
+
+
+def test_an_answer_repeats_no_name_and_tells_of_no_backdrop(show):
+    backdrop = "<div id=d hidden style='position:fixed;inset:0;background:#0008'></div>"
+    run = show(
+        "<ul><li><label>City<div>*</div><input aria-label=City*></label></ul>"
+        f"<p>Notes</p><div contenteditable>Old</div>{backdrop}" + does(f"d.hidden=false;{DONE}")
+    )
+    assert "row" not in run("act fill --name City --text Oslo")["target"]
+    [typed] = [
+        c for c in run("act type --name Notes --text er")["changes"] if c["kind"] == "changed"
+    ]
+    assert (typed["element"].get("name"), typed["element"]["value"]) == (None, "Older")
+    assert "generic" not in run.text(CLICK)

@@ -96,7 +96,8 @@ export function describe(element: Element, withRow = false): Described {
   const ref = known && !whatChanged(known, element, name) ? known : issue(element, role, name);
   const row = withRow ? wordsOf(ref.row) : "";
   const value = shownValue(element) || undefined;
-  return { id: ref.id, role, name, value, states: statesOf(element), row: row === name ? "" : row };
+  const isNews = row.replaceAll(" ", "") !== name.replaceAll(" ", "");
+  return { id: ref.id, role, name, value, states: statesOf(element), row: isNews ? row : "" };
 }
 
 function findRow(element: Element): Pick<Ref, "rowLevel" | "row"> {

@@ -69,6 +69,13 @@ export function isClockTick(change: Change, habit: Habit | undefined): boolean {
   return Boolean(change.blame.period) && Math.sign(first) === Math.sign(strideOf(change) ?? 0);
 }
 
+/** A leap against the way that the number has gone since. */
+export function isReset(change: Change, { strides }: Habit): boolean {
+  const leap = strideOf(change) ?? 0;
+  const isAgainst = (each: number) => each * leap < 0 && 4 * Math.abs(each) < Math.abs(leap);
+  return !isTimeOfDay(change) && strides.length > 0 && strides.every(isAgainst);
+}
+
 /** A counter that is reset, or jumps, has not just ticked. */
 function isUsualStride(change: Change, stride: number, { strides, last, gap }: Habit): boolean {
   const isOneWay = strides.every((each) => Math.sign(each) === Math.sign(strides[0] ?? 0));

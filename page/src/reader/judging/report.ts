@@ -60,7 +60,8 @@ function identify(sight: Sight): Described {
   if (hidden) return describe(hidden);
   if (!sight.element.isConnected || !hasLine(sight)) return brief(sight);
   const described = describe(sight.element);
-  return { ...described, name: described.name || (sight.size < 30 ? textOf(sight) : "") };
+  const isNamedByText = !described.name && !described.value && sight.size < 30;
+  return isNamedByText ? { ...described, name: textOf(sight) } : described;
 }
 
 function dialogIn(sight: Sight): Sight | undefined {
@@ -172,5 +173,9 @@ export function report(found: Weighed[]): Report[] {
     }
   }
   const more = told < ordered.length ? [{ kind: "more", text: String(ordered.length - told) }] : [];
-  return [...reports.values(), ...more];
+  // A backdrop, or another box with nothing to say, is told only if there is nothing else.
+  const isBlank = ({ element, text }: Report) =>
+    element?.role === "generic" && !element.name && !element.id && !text;
+  const telling = [...reports.values()].filter((each) => !isBlank(each));
+  return [...(telling.length ? telling : reports.values()), ...more];
 }

@@ -13,6 +13,7 @@ import {
   habits,
   isClockTick,
   isForeign,
+  isReset,
   isTimeOfDay,
   placeOf,
   strideOf,
@@ -221,7 +222,12 @@ export class Trial {
       mayBeClock && this.liveLoops.length > 0 && !this.isHandled(change.after.element);
     if (!isSuspect) return Weight.effect;
     const later = this.recurring.of(change);
-    return later && later.last > change.at ? Weight.none : this.afterWatch(change, change.at);
+    const watched = this.afterWatch(change, change.at);
+    if (!later || later.last <= change.at) return watched;
+    if (!isReset(change, later)) return Weight.none;
+    // One or two ticks may go the same way by chance.
+    if (later.strides.length > 2) return Weight.effect;
+    return watched === Weight.doubtful ? watched : Weight.none;
   }
 
   private weighUnclaimed(change: Noted): Weight {
