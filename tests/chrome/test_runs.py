@@ -146,6 +146,7 @@ def test_a_tab_that_is_open_is_borrowed_as_it_is_and_stays_open(person, skfiy, s
                 assert site.hits == count
                 assert "the user's own" in run("act close --tab t1")
         assert tab("document.querySelector('input').value") == "half done"
+        assert skfiy("replay", run.id).status == "not_repeatable"
     assert len(site.asked("/")) == 1
     assert skfiy(f"begin tab:{id} --surface chrome").status == "unknown_tab"
 

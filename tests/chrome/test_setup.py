@@ -114,6 +114,7 @@ def test_the_host_of_another_home_is_removed_only_by_name(skfiy, tmp_path):
         ("begin localhost:1 --surface chrome --viewport 800x600", "usage"),
         ("begin file:///page.html --surface chrome", "bad_target"),
         ("begin tab:first --surface chrome", "bad_target"),
+        ("sweep tab:active --surface chrome --owner yours", "usage"),
     ],
 )
 def test_a_mistake_is_named(skfiy, command, code):

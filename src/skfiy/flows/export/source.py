@@ -61,6 +61,9 @@ class Source:
         """With no goals, no leave to use a person's pointer, and its paths starting from `base`."""
         begin = replace(self.began.command, goal=(), done_when=(), attended=False, budget=None)
         begin.allow_foreground &= begin.private_desktop
+        if self.began.url.startswith("tab:") and not target:
+            message = "The run began in a tab that was open, which may show anything by now."
+            raise cannot_repeat(message, "Give the address that it had, with --target.")
         if target and not self._has_origin_of(target, caller):
             # That the first target was yours, or was launched, says nothing of this one.
             begin.owner = None if begin.owner == "yours" else begin.owner

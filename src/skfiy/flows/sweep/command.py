@@ -12,6 +12,7 @@ from skfiy.flows.sweep.agenda import Agenda
 from skfiy.flows.sweep.baseline import Baseline
 from skfiy.flows.sweep.caution import Caution
 from skfiy.flows.sweep.crew import Crew, further_begins
+from skfiy.flows.sweep.explorer import GATED
 from skfiy.flows.sweep.site import Site
 from skfiy.guard.plan import make_plan
 from skfiy.guard.runs import Runs
@@ -24,9 +25,6 @@ from skfiy.model.trouble import Trouble
 
 USUAL_PAGES = 4
 INTERRUPTED = Trouble("interrupted", "It was interrupted.", "Run it again.")
-NOTHING_TRIED = Trouble(
-    "nothing_tried", "It found no control that it could try.", "Check the target and the sign-in."
-)
 
 
 async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
@@ -48,7 +46,7 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
         run = runs.find(begun.run_id, caller)
         try:
             await crew.work(run, begun.findings, others)
-            trouble = None if crew.agenda.tried else NOTHING_TRIED
+            trouble = None if crew.agenda.tried else _nothing_tried(crew.agenda)
         except SkfiyError as error:
             trouble = Trouble.of(error)
         finally:
@@ -72,9 +70,19 @@ def _check_app(began: Began) -> None:
     if began.surface in ("terminal", "files"):
         message = f"The surface {began.surface} has no controls."
         raise BadInput("usage", message, "Name a web app or a native one.")
+    if began.url.startswith("tab:"):
+        message = "A sweep would load other pages over the one in your tab."
+        raise BadInput("usage", message, "Give the app's URL, and it gets a tab of its own.")
     if began.owner != "yours":
         message = "A sweep presses every button and submits every form, so only in your own app."
         raise Refused("third_party", message, "If it is yours, add --owner yours.")
+
+
+def _nothing_tried(agenda: Agenda) -> Trouble:
+    is_held = any(skip.reason == GATED for skip in agenda.skipped.values())
+    fix = "It opens no gate, so allow the app or its host with `skfiy policy set`."
+    fix = fix if is_held else "Check the target and the sign-in."
+    return Trouble("nothing_tried", "It found no control that it could try.", fix)
 
 
 def _baseline(command: Sweep, caller: Caller) -> Baseline | None:

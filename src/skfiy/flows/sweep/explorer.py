@@ -13,9 +13,10 @@ from skfiy.model.steps import Status, Step
 
 PASSING_FAULTS = ("app_unresponsive", "page_crashed")
 MISSED = (Status.STALE, Status.NOT_FOUND, Status.NOT_VISIBLE, Status.NOT_ENABLED)
+GATED = "a gate holds it back"
 UNJUDGED = {
     Status.NOT_ENABLED: DISABLED,
-    Status.GATE_REQUIRED: "a gate holds it back",
+    Status.GATE_REQUIRED: GATED,
     Status.DENIED: "a rule denies it",
     Status.FOREGROUND_REQUIRED: "it needs --allow-foreground",
     Status.UNSETTLED: "its work did not end in time",

@@ -26,6 +26,7 @@ ALLOW_FILES = (
 
 
 class ChromeSurface(WebSurface):
+    CERTIFICATE_FIX = "Open it in Chrome yourself, and accept the certificate if you trust it."
     _tabs: ChromeTabs
 
     def __init__(

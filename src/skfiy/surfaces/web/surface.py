@@ -86,6 +86,8 @@ async def open_web(begin: Begin, url: str, caller: Caller, home: Home, cleanup: 
 
 
 class WebSurface:
+    CERTIFICATE_FIX = "For a self-signed certificate, add --insecure."
+
     def __init__(self, tabs: Tabs, downloads: Downloads, fence: Fence) -> None:
         self._tabs, self._downloads, self._refs = tabs, downloads, Refs()
         self._finder = Finder(tabs, self._refs)
@@ -139,7 +141,7 @@ class WebSurface:
         except CdpError as error:
             failure = str(error)
         if failure and "RESPONSE_CODE" not in failure:
-            fix = "For a self-signed certificate, add --insecure." if "CERT" in failure else fix
+            fix = self.CERTIFICATE_FIX if "CERT" in failure else fix
             fix = "Allow where it leads, with --allow-origin." if "BLOCKED" in failure else fix
             raise Fault("unreachable", f"Could not open {url}: {failure}.", fix)
         return self._watch
