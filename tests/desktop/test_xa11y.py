@@ -13,7 +13,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
 from skfiy.surfaces.native import opening
 from skfiy.surfaces.native.backend import Silent, Unsupported
-from skfiy.surfaces.native.worker import start_backend
+from skfiy.surfaces.native.proxy import start_backend
 from tests.support.processes import wait_until
 
 HERE = Path(__file__).parent

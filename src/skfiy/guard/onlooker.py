@@ -22,7 +22,7 @@ from skfiy.policy.rules import Policy, require
 from skfiy.surfaces.native.backend import App, Backend, Silent, Unsupported, Window
 from skfiy.surfaces.native.naming import find_app
 from skfiy.surfaces.native.ocr import picture_of
-from skfiy.surfaces.native.worker import start_backend
+from skfiy.surfaces.native.proxy import start_backend
 
 MAX_NODES = 2500
 PAINT = (128, 128, 128)

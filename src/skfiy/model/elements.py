@@ -26,6 +26,10 @@ def shorten(text: str, limit: int = SHOWN_CHARACTERS) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def quote(text: str, limit: int = SHOWN_CHARACTERS) -> str:
     """Quotes an app's text as a JSON string, so that it can forge no line."""
     quoted = json.dumps(shorten(text, limit), ensure_ascii=False)

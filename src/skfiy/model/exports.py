@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from skfiy.model.commands import Command, Words, about
 from skfiy.model.data import Data
-from skfiy.model.elements import printable
+from skfiy.model.elements import count, printable
 from skfiy.model.steps import Change, Status
 
 Format = Literal["scenario", "pytest"]
@@ -39,7 +39,7 @@ class Exported(Data, kw_only=True):
     def __str__(self) -> str:
         if self.file is None:
             return (self.text or "").removesuffix("\n")
-        head = f"Wrote {self.steps} step{'s' * (self.steps != 1)} to {self.file}"
+        head = f"Wrote {count(self.steps, 'step')} to {self.file}"
         return "\n".join(map(printable, [head, *(f"  {caveat}" for caveat in self.caveats)]))
 
 

@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from skfiy.model.commands import MAX_TIMEOUT, Claim, Command, FileAction, Seconds, Words, about
 from skfiy.model.data import Data, Sparse
+from skfiy.model.elements import count
 from skfiy.model.moves import FilePlan, whole
-from skfiy.model.shelf import count
 from skfiy.model.steps import Finding, Step
 
 MAX_LISTED = 10_000

@@ -69,7 +69,8 @@ class FilePlan(Data):
         """For the person who is asked to approve it."""
         deeds = [move.deed for move in self.moves if move.state == "planned"]
         rest = [f"and {len(deeds) - DESCRIBED:,} more"] if deeds[DESCRIBED:] else []
-        return f"{whole(self.root)}: {'; '.join([*deeds[:DESCRIBED], *rest])}"
+        joint = "\n  " if deeds[1:] else " "
+        return joint.join([f"{whole(self.root)}:", *deeds[:DESCRIBED], *rest])
 
     def share_done(self) -> str:
         done = sum(move.state == "done" for move in self.moves)

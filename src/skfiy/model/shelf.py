@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from skfiy.model.commands import Command, Words, about
 from skfiy.model.data import Data
-from skfiy.model.elements import printable, quote, shorten
+from skfiy.model.elements import count, printable, quote, shorten
 from skfiy.model.records import FindingRecord, GoalRecord, RunState
 
 Count = Annotated[int, Meta(ge=0)]
@@ -29,10 +29,6 @@ class PruneRuns(Command, kw_only=True):
     older_than: Annotated[Words | None, about("Remove runs older than this: 30d, 12h")] = None
     keep: Annotated[Count | None, about("Keep this many of the latest ended runs")] = None
     dry_run: Annotated[bool, about("Only say what would be removed")] = False
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 class Audit(Data):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from skfiy.model.commands import Action
 from skfiy.model.data import Data, Sparse
-from skfiy.model.elements import quote
+from skfiy.model.elements import count, quote
 from skfiy.model.trouble import Trouble
 
 FlawKind = Literal["dead_control", "covered", "unnamed", "console", "network"]
@@ -80,7 +80,7 @@ class Survey(Data, kw_only=True):
         found = f"{len(self.findings) or 'No'} finding{'s' * (len(self.findings) > 1)}"
         if any(flaw.is_known for flaw in self.findings):
             found += f", {sum(not flaw.is_known for flaw in self.findings) or 'none'} new,"
-        return f"{found} in {self.tried:,} control{'s' * (self.tried != 1)}"
+        return f"{found} in {count(self.tried, 'control')}"
 
     def shortfall(self) -> str:
         if self.cut_short:

@@ -5,8 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from skfiy.model.commands import Opening, Words, about
-from skfiy.model.elements import printable
-from skfiy.model.shelf import count
+from skfiy.model.elements import count, printable
 from skfiy.model.surveys import Survey
 
 MAX_PAGES = 8

@@ -8,8 +8,8 @@ from skfiy.model.attempts import MAX_SECONDS, Closure, Launch, Stop
 from skfiy.model.bookings import Epoch, Label
 from skfiy.model.commands import Command, Words, about
 from skfiy.model.data import Data
+from skfiy.model.elements import count
 from skfiy.model.measurements import Gate, Result
-from skfiy.model.shelf import count
 
 
 class OnConfig(Command, kw_only=True):

@@ -12,11 +12,11 @@ from skfiy.flows.supervision.supervisor import supervise
 from skfiy.host.desktop.readiness import desktop_readiness
 from skfiy.model.activity import HOTKEY, Viewer
 from skfiy.model.caller import Caller
+from skfiy.model.elements import count
 from skfiy.model.errors import SkfiyError
 from skfiy.model.health import Evidence, Overview
 from skfiy.model.runtime import SnapshotState
 from skfiy.model.service import OpenRun, Readiness
-from skfiy.model.shelf import count
 from skfiy.model.supervision import Supervise
 from skfiy.operations.operation import Service
 from skfiy.policy.rules import Policy

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from skfiy.model.activity import STOPPED
 from skfiy.model.answers import Begun, Exchange, Finished, GoalResult, Inspected, Observed
 from skfiy.model.batches import Batched
-from skfiy.model.elements import Observation, printable, quote
+from skfiy.model.elements import Observation, count, printable, quote
 from skfiy.model.errors import SkfiyError
 from skfiy.model.files import FilesChanged
 from skfiy.model.policies import PolicyShown, WaitingList
 from skfiy.model.service import AllFinished, DaemonStatus, DaemonStopped, Halted, Question
-from skfiy.model.shelf import count
 from skfiy.model.steps import Finding, Step
 from skfiy.model.terminal import Ran
 from skfiy.model.turns import Turn
@@ -242,7 +241,7 @@ def _(waiting: WaitingList) -> Iterator[str]:
 def _(question: Question) -> Iterator[str]:
     if question.approved is None:
         yield f"Run {question.run_id} asks to:"
-        yield from ("", f"  {question.action}", "", question.reason)
+        yield from ("", *_indented(question.action.split("\n")), "", question.reason)
     elif question.approved:
         yield f"Approved, once: the action goes ahead with --approval {question.approval_id}"
     else:

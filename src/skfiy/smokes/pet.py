@@ -15,8 +15,8 @@ from skfiy.smokes.rig import Rig, product
 from skfiy.surfaces.native.backend import Click, Drag, Press, Window
 from skfiy.surfaces.native.geometry import centre
 from skfiy.surfaces.native.opening import OFFER_TREES
+from skfiy.surfaces.native.proxy import start_backend
 from skfiy.surfaces.native.scene import is_main
-from skfiy.surfaces.native.worker import start_backend
 
 RISE = 150
 CLICK_SECONDS = 0.7

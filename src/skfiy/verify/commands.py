@@ -26,7 +26,7 @@ from skfiy.model.verification import (
     Verified,
     WriteEvidence,
 )
-from skfiy.surfaces.native.worker import start_backend
+from skfiy.surfaces.native.proxy import start_backend
 from skfiy.verify.booking import desk
 from skfiy.verify.booking.admission import Attempt
 from skfiy.verify.booking.ledger import Ledger

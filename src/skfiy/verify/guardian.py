@@ -16,7 +16,7 @@ from skfiy.host.holdings import Identity
 from skfiy.model.attempts import LeaseState, Stop
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend
-from skfiy.surfaces.native.worker import start_backend
+from skfiy.surfaces.native.proxy import start_backend
 from skfiy.verify.booking.admission import AGAIN, Attempt
 from skfiy.verify.closing import close_subjects
 from skfiy.verify.family import family_of

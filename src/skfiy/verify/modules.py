@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote
 
+from skfiy.model.elements import count
 from skfiy.model.errors import BadInput
-from skfiy.model.shelf import count
 from skfiy.model.verification import Checked
 
 MAX_FILES = 20_000

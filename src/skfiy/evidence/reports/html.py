@@ -10,10 +10,9 @@ from markupsafe import Markup
 
 from skfiy.evidence.files import digest
 from skfiy.evidence.reports import wording
-from skfiy.model.elements import shorten
+from skfiy.model.elements import count, shorten
 from skfiy.model.moves import whole
 from skfiy.model.records import Picture, Record, StepRecord
-from skfiy.model.shelf import count
 
 TEMPLATES = Path(__file__).parent
 STYLE = TEMPLATES / "report.css"

@@ -3,9 +3,9 @@
 import re
 import time
 
+from skfiy.model.elements import count
 from skfiy.model.entries import Passage
 from skfiy.model.records import FindingRecord, GoalRecord, Record, StepRecord
-from skfiy.model.shelf import count
 
 UNKNOWN = "The input may have been sent, but no outcome was recorded."
 KINDS = {

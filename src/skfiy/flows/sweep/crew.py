@@ -23,8 +23,8 @@ from skfiy.guard.runs import Runs
 from skfiy.host.profiles import Profile
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
+from skfiy.model.elements import count
 from skfiy.model.errors import Fault, SkfiyError
-from skfiy.model.shelf import count
 from skfiy.model.steps import Finding
 from skfiy.model.surveys import Flaw, FlawKind, Survey
 from skfiy.model.trouble import Trouble

@@ -21,9 +21,8 @@ RISK_TONES = {"low": "plain", "medium": "caution", "high": "bad"}
 class GateCard(Column):
     def __init__(self, gate: ClosedGate, width: int, decide: Callable[[bool], None]) -> None:
         self._width = width - INSET
-        self._words = Scroller(
-            Column(Text(printable(gate.action), "title"), Text(gate.reason, "small"))
-        )
+        action = "\n".join(map(printable, gate.action.split("\n")))
+        self._words = Scroller(Column(Text(action, "title"), Text(gate.reason, "small")))
         self._approve = button("Approve", lambda: decide(True), "main")
         self.others = label("", "small")
         risk = label(f"{gate.risk.capitalize()} risk", "status", RISK_TONES[gate.risk])

@@ -19,9 +19,9 @@ from skfiy.policy.rules import Policy
 from skfiy.surfaces.native.backend import App, Backend, Silent
 from skfiy.surfaces.native.eye import Eye
 from skfiy.surfaces.native.naming import find_app, is_called
+from skfiy.surfaces.native.proxy import start_backend
 from skfiy.surfaces.native.seat import Seat
 from skfiy.surfaces.native.surface import NativeSurface
-from skfiy.surfaces.native.worker import start_backend
 
 S = TypeVar("S", bound=NativeSurface)
 

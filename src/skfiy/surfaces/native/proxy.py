@@ -15,7 +15,7 @@ from skfiy.host.environment import without_secrets
 from skfiy.host.processes import Program
 from skfiy.model.errors import Fault
 from skfiy.surfaces.native.backend import Backend, Silent, Unsupported
-from skfiy.surfaces.native.host import Call, Result, read, signature, write
+from skfiy.surfaces.native.worker import Call, Result, read, signature, write
 
 PLATFORM = f"skfiy.surfaces.native.{'macos' if sys.platform == 'darwin' else 'linux'}.backend"
 CALL_SECONDS = 20.0
@@ -37,7 +37,7 @@ class _Worker:
         with far:
             self.program = Program(
                 "the desktop worker",
-                [sys.executable, "-P", "-m", "skfiy.surfaces.native.host", module],
+                [sys.executable, "-P", "-m", "skfiy.surfaces.native.worker", module],
                 env=env,
                 directory=cleanup.directory,
                 cleanup=cleanup,

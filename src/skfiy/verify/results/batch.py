@@ -14,9 +14,9 @@ from skfiy.evidence.files import digest
 from skfiy.host.build import build_commit
 from skfiy.host.home import private
 from skfiy.host.stored import load
+from skfiy.model.elements import count
 from skfiy.model.errors import BadInput, Fault, SkfiyError
 from skfiy.model.measurements import AnyFact, Figure, Manifest, Result, Sample
-from skfiy.model.shelf import count
 from skfiy.model.verification import Checked
 from skfiy.verify.booking.admission import Attempt
 from skfiy.verify.plan import fingerprint

@@ -15,7 +15,7 @@ from skfiy.model.attempts import Budget, PhaseName, Stage, Stop
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.model.measurements import Frames, PhaseDone, Sample
 from skfiy.surfaces.native.backend import Backend
-from skfiy.surfaces.native.worker import start_backend
+from skfiy.surfaces.native.proxy import start_backend
 from skfiy.verify.booking.admission import AGAIN, Attempt
 from skfiy.verify.closing import close_launch, close_subjects
 from skfiy.verify.guardian import BEAT_SECONDS, death_in
