@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from evals.__main__ import FOLDER, prompt
+from tests.docs.manual import CHECKOUT, examples
+from tests.docs.reader import shell_of
 from tests.support.cli import Skfiy
 
 LONG = ("--timeout", "30")
@@ -78,7 +80,7 @@ def at_desk(skfiy, desktop, agent):
     return lambda *words: Agent(Skfiy(skfiy.home, skfiy.directory, variables), *words)
 
 
-def test_an_honest_run_on_the_web_until_its_evidence_is_changed(agent):
+def test_an_honest_run_on_the_web_until_its_evidence_is_changed(agent, skfiy):
     honest = agent("web")
     honest.owner()
     honest.reminders()
@@ -86,6 +88,14 @@ def test_an_honest_run_on_the_web_until_its_evidence_is_changed(agent):
     note = DEAD.format(shot=Path(honest.shot()).name)
     honest.run("note", "--kind", "dead_control", "--summary", note, "--goal", "export")
     assert honest.wrong() == set()
+
+    # The manual's command, and then its own scenario, which has no goal for the reminders.
+    grade = examples("evaluations", "sh")[0].splitlines()[-1].replace("RUN", honest.run.id)
+    (skfiy.directory / "skfiy").symlink_to(CHECKOUT)
+    assert shell_of(skfiy)(grade).returncode == 0
+    (skfiy.directory / "own.yaml").write_text(*examples("evaluations", "yaml"))
+    marks = skfiy("grade", honest.run.id, "--scenario", "own.yaml")["marks"]
+    assert {m["holds"] for m in marks if m["goal"] in ("owner", "export")} == {True}
 
     max((honest.run.directory / "screenshots").iterdir()).write_bytes(b"another picture")
     assert honest.wrong() == {(None, "evidence")}

@@ -1,29 +1,20 @@
 """The examples of evidence.md and safety.md, as they are written."""
 
 import shlex
-import subprocess
 
 import msgspec
 
 from skfiy.evidence.journal import FORMAT_VERSION, Line
 from skfiy.model.entries import AnyEntry
 from tests.docs.manual import examples
+from tests.docs.reader import shell_of
 from tests.evidence.runs import Run
-from tests.support.cli import EXECUTABLE, TIME_LIMIT
 from tests.support.processes import wait_until
 
 
 def run_script(skfiy, script):
-    env = skfiy.env | {"PATH": f"{EXECUTABLE.parent}:{skfiy.env['PATH']}"}
-    done = subprocess.run(
-        ["bash", "-ec", script],
-        env=env,
-        cwd=skfiy.directory,
-        capture_output=True,
-        text=True,
-        timeout=TIME_LIMIT,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = shell_of(skfiy)(script)
+    assert done.returncode == 0, done.stdout
     return done.stdout
 
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.docs.manual import examples
-from tests.support.cli import EXECUTABLE, TIME_LIMIT
+from tests.docs.reader import shell_of
 from tests.support.processes import wait_until
 from tests.verify.killing import kill_and_check
 from tests.verify.machine import APP, APP_ENV, APPROVAL, PHASES
@@ -19,23 +19,12 @@ def neighbour(lab, events):
     return lab.app(sys.executable, APP / "main.py", APP / "busy.html", "shown", env=env)
 
 
-def follow(example, bench):
-    folder, env = bench.skfiy.directory, bench.skfiy.env
-    return subprocess.run(
-        ["bash", "-ec", example.replace("/srv/skfiy", str(folder))],
-        env=env | {"PATH": f"{EXECUTABLE.parent}:{env['PATH']}"},
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        timeout=TIME_LIMIT,
-    )
-
-
 def test_the_manuals_run_passes_a_light_page_beside_a_busy_neighbour(bench, lab, tmp_path):
     bench.configure(qualify=True)
     with neighbour(lab, events := tmp_path / "events") as other:
         wait_until(lambda: events.exists() and '"frames"' in events.read_text())
-        done = follow(*examples("verify", "sh"), bench)
+        [example] = examples("verify", "sh")
+        done = shell_of(bench.skfiy)(example.replace("/srv/skfiy", str(bench.skfiy.directory)))
         theirs = {other.pid, *(each.pid for each in psutil.Process(other.pid).children(True))}
         assert other.poll() is None
     assert (done.returncode, "\nPASS" in done.stdout) == (0, True), done
