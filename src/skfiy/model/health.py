@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from skfiy.model.chrome import PageControl
+from skfiy.model.chrome import ExtensionIds, PageControl
 from skfiy.model.commands import Command, Words, about
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
@@ -56,9 +56,7 @@ class Overview(Standing):
 
 
 class Doctor(Command, kw_only=True):
-    extension_id: Annotated[
-        tuple[Words, ...], about("An extension that may start the host; default skfiy's own")
-    ] = ()
+    extension_id: ExtensionIds = ()
     dashboard_url: Annotated[Words | None, about("Default this home's dashboard")] = None
 
 
