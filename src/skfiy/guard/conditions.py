@@ -30,6 +30,8 @@ class Episode:
     glimpsed: list[str] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """What its own code threw, and its own failed requests as `METHOD URL STATUS`."""
     exit_code: int | None = None
 
     @classmethod
@@ -54,6 +56,7 @@ class Episode:
         self.has_focus_moved |= step.has_focus_moved
         self.requests += step.requests
         self.faults += step.faults
+        self.failures += step.failures
         self.exit_code = step.exit_code
 
 
@@ -100,6 +103,9 @@ def _of_episode(condition: Condition, episode: Episode) -> tuple[bool, str]:
             if failed := [request for request in named if request.failed]:
                 return False, f"{failed[0].url}: {failed[0].failure or failed[0].status}"
             return any(request.succeeded for request in named), "no such request succeeded"
+        case "failure":
+            is_named = any((condition.operand or "") in each for each in episode.failures)
+            return is_named, "; ".join(episode.failures[:3]) or "nothing failed"
         case "clean":
             return not episode.faults, "".join(fault.summary for fault in episode.faults[:1])
         case "exit" if episode.exit_code is None:

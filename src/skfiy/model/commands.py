@@ -118,7 +118,7 @@ class Aimed(InRun, kw_only=True):
         tuple[Text, ...],
         about(
             "text=T, no-text=T, url[=PART], title[=PART], value[=V], checked, unchecked, "
-            "download, dialog, request=PART, clean, focus, screen, exit[=N]"
+            "download, dialog, request=PART, failure[=PART], clean, focus, screen, exit[=N]"
         ),
     ] = ()
     timeout: Annotated[Seconds, about("Seconds")] = 5

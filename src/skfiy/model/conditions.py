@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from skfiy.model.errors import BadInput, suggest
 
 NEED_AN_OPERAND = ("text", "no-text", "request")
-MAY_HAVE_ONE = ("url", "title", "value", "exit")
+MAY_HAVE_ONE = ("url", "title", "value", "exit", "failure")
 TAKE_NONE = ("checked", "unchecked", "download", "dialog", "clean", "focus", "screen")
 KINDS = NEED_AN_OPERAND + MAY_HAVE_ONE + TAKE_NONE
 

@@ -13,6 +13,7 @@ class Status(StrEnum):
     OBSERVED = "OBSERVED"
     UNEXPECTED = "UNEXPECTED"
     NO_EFFECT = "NO_EFFECT"
+    UNPROVEN = "UNPROVEN"
     UNSETTLED = "UNSETTLED"
     NOT_FOUND = "NOT_FOUND"
     AMBIGUOUS = "AMBIGUOUS"
@@ -31,7 +32,8 @@ class Status(StrEnum):
     def exit_code(self) -> int:
         if self is Status.OBSERVED:
             return 0
-        return 1 if self in (Status.UNEXPECTED, Status.NO_EFFECT, Status.UNSETTLED) else 3
+        was_sent = self in (Status.UNEXPECTED, Status.NO_EFFECT, Status.UNPROVEN, Status.UNSETTLED)
+        return 1 if was_sent else 3
 
 
 Rung = Literal["accessibility", "process", "foreground"]
@@ -96,6 +98,17 @@ class Change(Sparse):
         return " ".join(parts)
 
 
+class SetAside(Data):
+    """A change that was seen during a step and not counted as its result."""
+
+    rule: str
+    reason: str
+    change: Change
+
+    def __str__(self) -> str:
+        return f"{self.change} ({self.rule}: {self.reason})"
+
+
 class Request(Sparse):
     """A network request. With neither a status nor a failure, it is still under way."""
 
@@ -134,7 +147,10 @@ class Step(Data, kw_only=True):
     target: Element | None = None
     reason: str = ""
     fix: str = ""
+    failure: str = ""
+    """What failed, if the step's own code threw or its own request failed."""
     changes: list[Change] = []
+    set_aside: list[SetAside] = []
     requests: list[Request] = []
     findings: list[Finding] = []
     conditions: list[Expectation] = []
