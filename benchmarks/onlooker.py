@@ -5,7 +5,7 @@ import os
 import shlex
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ class PageError(Exception):
 
 class Onlooker:
     def __init__(self, port: int) -> None:
+        self.port = port
         with urllib.request.urlopen(f"http://127.0.0.1:{port}/json", timeout=SECONDS) as answer:
             self._page = next(each for each in json.load(answer) if each["type"] == "page")
         address = self._page["webSocketDebuggerUrl"]
@@ -38,9 +39,26 @@ class Onlooker:
     def close(self) -> None:
         self._socket.close(timeout=0)
 
-    def ask(self, method: str, **params: object) -> Any:
+    def tell(self, method: str, **params: object) -> int:
+        """Sends a command, and gives its id without waiting for the answer."""
         id = next(self._ids)
         self._socket.send(json.dumps({"id": id, "method": method, "params": params}))
+        return id
+
+    def messages(self) -> Iterator[Any]:
+        """Every answer and event, until `hang_up`."""
+        self._socket.settimeout(None)
+        with suppress(OSError, websocket.WebSocketException):
+            while text := self._socket.recv():
+                yield json.loads(text)
+
+    def hang_up(self) -> None:
+        """Ends `messages` from another thread."""
+        with suppress(OSError):
+            self._socket.abort()  # type: ignore[no-untyped-call]
+
+    def ask(self, method: str, **params: object) -> Any:
+        id = self.tell(method, **params)
         while (message := json.loads(self._socket.recv())).get("id") != id:
             pass
         if "error" in message:
@@ -63,9 +81,6 @@ class Onlooker:
         if "exceptionDetails" in answer:
             raise PageError(answer["result"]["description"])
         return answer["result"].get("value")
-
-    def screenshot(self) -> str:
-        return str(self.ask("Page.captureScreenshot", optimizeForSpeed=True)["data"])
 
 
 Watched = tuple[skfiy.Run, Onlooker]

@@ -1,6 +1,6 @@
 """What a trial was, and the rates that trials add up to."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import comb, exp, log
 
@@ -12,30 +12,17 @@ class Trial:
     app: str
     move: str
     action: str
-    is_broken: bool
-    swallowed: int
-    has_worked: bool
-    """Whether the move's sign changed."""
+    fault: str
+    """Empty for a working trial."""
+    is_valid: bool
+    """Whether the witness agrees with what the trial was meant to be. The status has no say."""
     status: str
-    differs: dict[str, bool]
-    """For each plain comparison, whether it found a difference."""
     answer: str
 
     @property
-    def is_valid(self) -> bool:
-        """Whether the onlooker saw what the trial was meant to be. The status has no say in it."""
-        return bool(self.swallowed) and not self.has_worked if self.is_broken else self.has_worked
-
-
-Judge = Callable[[Trial], bool]
-"""Whether it passes the trial."""
-
-JUDGES: dict[str, Judge] = {
-    "skfiy": lambda trial: trial.status == "OBSERVED",
-    "Text differs": lambda trial: trial.differs["text"],
-    "Markup differs": lambda trial: trial.differs["markup"],
-    "Pixels differ": lambda trial: trial.differs["pixels"],
-}
+    def is_wrong(self) -> bool:
+        """Whether it is a false pass or a miss."""
+        return self.is_valid and (self.status == "OBSERVED") == bool(self.fault)
 
 
 @dataclass(frozen=True)
@@ -72,18 +59,14 @@ def _upper_bound(seen: int, total: int) -> float:
 
 
 def of_kind(trials: Iterable[Trial], is_broken: bool) -> list[Trial]:
-    return [trial for trial in trials if trial.is_valid and trial.is_broken == is_broken]
+    return [trial for trial in trials if trial.is_valid and bool(trial.fault) == is_broken]
 
 
-def misjudged(trials: Iterable[Trial], judge: Judge) -> list[Trial]:
-    return [trial for trial in trials if trial.is_valid and judge(trial) == trial.is_broken]
+def by_trial(trials: Sequence[Trial]) -> Rate:
+    return Rate(sum(trial.is_wrong for trial in trials), len(trials))
 
 
-def by_trial(trials: Sequence[Trial], judge: Judge) -> Rate:
-    return Rate(len(misjudged(trials, judge)), len(trials))
-
-
-def by_control(trials: Sequence[Trial], judge: Judge) -> Rate:
+def by_control(trials: Sequence[Trial]) -> Rate:
     """Repeats are not independent, so this counts a control once: as wrong if it ever was."""
-    wrong, all = ({(t.app, t.move) for t in each} for each in (misjudged(trials, judge), trials))
-    return Rate(len(wrong), len(all))
+    wrong = {(trial.app, trial.move) for trial in trials if trial.is_wrong}
+    return Rate(len(wrong), len({(trial.app, trial.move) for trial in trials}))

@@ -4,7 +4,7 @@ const CLICKS = ["click", "dblclick", "auxclick", "contextmenu", "submit"];
 const PRESSES = ["pointerdown", "mousedown", "pointerup", "mouseup"];
 const KEYS = ["keydown", "keypress", "keyup", "beforeinput"];
 const ENTRIES = ["pointerover", "pointerenter", "pointermove", "mouseover", "mouseenter", "mousemove"];
-const FAULTS = {
+const EVENTS = {
   click: CLICKS,
   press: [...CLICKS, ...PRESSES, "dragstart"],
   keys: KEYS,
@@ -27,11 +27,11 @@ function swallow(event) {
   if (choices.has(event.target)) event.target.selectedIndex = choices.get(event.target);
 }
 
-for (const type of new Set(Object.values(FAULTS).flat()))
+for (const type of new Set(Object.values(EVENTS).flat()))
   addEventListener(type, swallow, { capture: true, passive: false });
 
-function sabotage(fault) {
-  [swallowing, swallowed] = [FAULTS[fault], 0];
+function sabotage(kind) {
+  [swallowing, swallowed] = [EVENTS[kind], 0];
   choices = new Map([...document.querySelectorAll("select")].map((s) => [s, s.selectedIndex]));
 }
 
@@ -47,10 +47,15 @@ function stateOf(element) {
   return [element.innerText ?? element.textContent, element.scrollTop, ...states];
 }
 
+function* roots(root = document) {
+  yield root;
+  for (const { shadowRoot } of root.querySelectorAll("*")) if (shadowRoot) yield* roots(shadowRoot);
+}
+
 function shown(selector) {
-  return [...document.querySelectorAll(selector)].filter((element) =>
-    element.checkVisibility({ visibilityProperty: true }),
-  );
+  return [...roots()]
+    .flatMap((root) => [...root.querySelectorAll(selector)])
+    .filter((element) => element.checkVisibility({ visibilityProperty: true }));
 }
 
 /** Which document this is, and the state of what `selector` finds in it. */
@@ -58,18 +63,25 @@ function sign(selector) {
   return [performance.timeOrigin, ...shown(selector).map(stateOf)];
 }
 
-/** Without a match it is the corner, where the trial comes to nothing and is void. */
 function middle(selector) {
-  const { x, y, width, height } = shown(selector)[0]?.getBoundingClientRect() ?? new DOMRect();
-  return [x + width / 2, y + height / 2].map(Math.round);
+  const [element] = shown(selector);
+  if (!element) return null;
+  const measure = () => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return [x + width / 2, y + height / 2].map(Math.round);
+  };
+  const [, y] = measure();
+  if (y < 0 || y >= innerHeight) element.scrollIntoView({ block: "center", behavior: "instant" });
+  return measure();
 }
 
-/** What a plain comparison has to go on. */
-function snapshot() {
-  const fields = [...document.querySelectorAll("input,select,textarea")];
-  const values = fields.map(({ value, checked }) => [value, checked]);
-  return {
-    text: [location.href, document.title, document.body.innerText, values],
-    markup: [location.href, document.documentElement.outerHTML, values],
-  };
+/** Keeps the page from asking about unsaved changes. */
+function allowLeaving() {
+  swallowing = ["beforeunload"];
 }
+
+addEventListener(
+  "beforeunload",
+  (event) => swallowing.includes(event.type) && event.stopImmediatePropagation(),
+  { capture: true },
+);

@@ -1,25 +1,55 @@
-"""A tour is a walk through an app. Each move on it has a sign, by which its effect is known."""
+"""A tour is a list of tasks in an app. Each move has a witness, by which its effect is known."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-import skfiy
-from benchmarks.onlooker import Onlooker
-from skfiy.model.steps import Step
-
-Fault = Literal["click", "press", "keys", "choice", "wheel", "hover"]
+Events = Literal["click", "press", "keys", "choice", "wheel", "hover"]
 """A set of events that saboteur.js swallows."""
 
-SECONDS = 30
-"""Real apps are slow on a busy machine. A step answers as soon as its work ends."""
-VALUE_SECONDS = 8
-"""A step whose value never arrives takes all of its time."""
+WriteFault = Literal["500", "403", "no connection", "not sent", "throws"]
+FORM: tuple[WriteFault, ...] = ("500", "403", "no connection")
+"""The faults of a form that the browser submits, for which no script makes a call."""
+SOCKET: tuple[WriteFault, ...] = ("not sent", "throws")
+"""The faults of a WebSocket message, which has no status."""
+REQUEST = FORM + SOCKET
+"""The faults of `fetch` and `XMLHttpRequest`."""
 
 NEW_PAGE = ":not(*)"
-"""The sign of a move that loads a document. Every sign tells documents apart."""
+"""The witness of a move that loads a document. Every selector tells documents apart."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """An app that is being served."""
+
+    url: str
+    """With no slash at its end."""
+    data: Path
+    """Its SQLite file, or its folder."""
+    username: str = ""
+    password: str = ""
+
+
+Witness = str | Callable[[Site], object]
+"""What changes if a move works: the matches of a selector, or a reading of the app's own data."""
+
+
+@dataclass(frozen=True)
+class Write:
+    """What a move sends to the server, and the ways in which that is broken."""
+
+    pattern: str
+    """A regular expression that Python and JavaScript read alike, and that no polling matches.
+
+    It is searched for in `METHOD URL BODY`. The method of a socket message is SEND.
+    """
+    faults: Sequence[WriteFault] = REQUEST
+    """Leave one out only if the page then looks as it does after a success, with no failed request
+    and no error, so that no observer of the page could tell. skfiy's status is never a reason."""
 
 
 class At(str):
@@ -31,60 +61,112 @@ class Move:
     action: str
     """A method of `skfiy.Run`."""
     target: str | None
-    sign: str | None
-    """A selector whose matches come, go or change if the move works. Without one it is no trial."""
-    fault: Fault = "click"
+    witness: Witness | None
+    """Without one the move is no trial."""
+    swallow: Events | None = "click"
+    """None if the control shows a true result even without its events."""
     options: Mapping[str, Any] = field(default_factory=dict)
+    write: Write | None = None
 
     def __str__(self) -> str:
         operand = self.options.get("key") or self.options.get("role")
         return " ".join(filter(None, [self.action, self.target, operand and f"({operand})"]))
 
-    def make(self, run: skfiy.Run, onlooker: Onlooker) -> tuple[str, str]:
-        """Gives the status, and the gist of the answer."""
-        aim: dict[str, object] = {"target": self.target} if self.target else {}
-        options = {"timeout": VALUE_SECONDS if self.action in ("fill", "select") else SECONDS}
-        if isinstance(self.target, At):
-            aim["target"] = tuple(onlooker.call("middle", self.target))
-        try:
-            step: Step = getattr(run, self.action)(**aim, **{**options, **self.options})
-        except skfiy.StepFailed as failure:
-            step = failure.step
-        except skfiy.SkfiyError as error:
-            return error.code, error.message
-        return step.status.name, "; ".join([step.reason, *map(str, step.changes[:5])]).strip("; ")
+
+@dataclass(frozen=True)
+class Task:
+    """Moves that count on no other task.
+
+    A broken write may leave the page in any state, so each is tried from the start. The moves
+    before one with a `write` are therefore made many times, and should store nothing.
+    """
+
+    name: str
+    start: str | Callable[[Site], str]
+    """A path, or a function that puts the app's data in order and gives one."""
+    moves: Sequence[Move]
 
 
 @dataclass(frozen=True)
 class App:
-    serve: Callable[[Path], AbstractContextManager[Callable[[], str]]]
-    """Starts it in a folder. Gives a function that resets it, and gives the address to load."""
-    tour: list[Move]
+    serve: Callable[[Path], AbstractContextManager[Site]]
+    """Starts it with fresh data in an empty folder."""
+    tasks: Sequence[Task]
+    sign_in: Task | None = None
+    """Comes first in every browser."""
 
 
-def click(target: str, sign: str | None, fault: Fault = "click", **options: Any) -> Move:
-    return Move("click", target, sign, fault, options)
+def sql(query: str) -> Callable[[Site], list[Any]]:
+    def rows(site: Site) -> list[Any]:
+        with closing(sqlite3.connect(site.data, timeout=30)) as connection, connection:
+            return connection.execute(query).fetchall()
+
+    return rows
 
 
-def fill(target: str, text: str, sign: str | None = "input,textarea", **options: Any) -> Move:
-    return Move("fill", target, sign, "keys", {"text": text, **options})
+def _move(
+    action: str,
+    target: str | None,
+    witness: Witness | None,
+    swallow: Events | None,
+    write: Write | None = None,
+    **options: Any,
+) -> Move:
+    return Move(action, target, witness, swallow, options, write)
 
 
-def type_in(target: str | None, text: str, sign: str = "input,textarea", **options: Any) -> Move:
-    return Move("type", target, sign, "keys", {"text": text, **options})
+# These take `write`, and the options of skfiy's own methods.
 
 
-def select(target: str, text: str, sign: str, fault: Fault = "choice", **options: Any) -> Move:
-    return Move("select", target, sign, fault, {"text": text, **options})
+def click(
+    target: str, witness: Witness | None, swallow: Events | None = "click", **options: Any
+) -> Move:
+    return _move("click", target, witness, swallow, **options)
 
 
-def press(key: str, sign: str | None, target: str | None = None, **options: Any) -> Move:
-    return Move("press", target, sign, "keys", {"key": key, **options})
+def fill(
+    target: str,
+    text: str,
+    witness: Witness | None = "input,textarea",
+    swallow: Events | None = "keys",
+    **options: Any,
+) -> Move:
+    return _move("fill", target, witness, swallow, text=text, **options)
 
 
-def scroll(target: str | None, down: int, sign: str, **options: Any) -> Move:
-    return Move("scroll", target, sign, "wheel", {"by": (0, down), **options})
+def type_in(
+    target: str | None,
+    text: str,
+    witness: Witness | None = "input,textarea",
+    swallow: Events | None = "keys",
+    **options: Any,
+) -> Move:
+    return _move("type", target, witness, swallow, text=text, **options)
+
+
+def select(
+    target: str,
+    text: str,
+    witness: Witness | None,
+    swallow: Events | None = "choice",
+    **options: Any,
+) -> Move:
+    return _move("select", target, witness, swallow, text=text, **options)
+
+
+def press(
+    key: str,
+    witness: Witness | None,
+    target: str | None = None,
+    swallow: Events | None = "keys",
+    **options: Any,
+) -> Move:
+    return _move("press", target, witness, swallow, key=key, **options)
+
+
+def scroll(target: str | None, down: int, witness: Witness, **options: Any) -> Move:
+    return _move("scroll", target, witness, "wheel", by=(0, down), **options)
 
 
 def wait_for(text: str) -> Move:
-    return Move("check", None, None, options={"expect": f"text={text}", "timeout": 90})
+    return _move("check", None, None, None, expect=f"text={text}", timeout=120)

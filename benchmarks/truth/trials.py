@@ -1,90 +1,211 @@
-"""Takes a tour, and sets each of skfiy's answers beside what the onlooker saw."""
+"""Takes a tour, and sets each of skfiy's answers beside what the witness saw."""
 
 import tempfile
 import time
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import skfiy
 from benchmarks.onlooker import Onlooker, PageError, own_daemon
+from benchmarks.truth import faults
 from benchmarks.truth.rates import Trial
-from benchmarks.truth.tour import App, At, Move
+from benchmarks.truth.tour import App, At, Move, Site, Task, WriteFault
+from skfiy.model.steps import Step
+from tests.support.waiting import eventually
 
 SABOTEUR = Path(__file__).with_name("saboteur.js").read_text()
 VIEWPORT = "1280x800"
-SIGN_SECONDS = 10
+SWALLOWED = "swallowed"
+SECONDS = 30
+"""Real apps are slow on a busy machine. A step answers as soon as its work ends."""
+VALUE_SECONDS = 8
+"""A step whose value never arrives takes all of its time."""
+WITNESS_SECONDS = 20
+LATE_SECONDS = 0.3
+"""How long after skfiy's answer a broken move may still turn out to have worked."""
 SPARED = 4
-"""One move in this many is not broken first, so that it meets a pointer and a focus elsewhere."""
+"""One move in this many that only change the view is not broken first, so that it meets a pointer
+and a focus elsewhere."""
 
 
-def take_tours(name: str, app: App, rounds: int) -> Iterator[Trial]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        app.serve(Path(folder)) as reset,
-        own_daemon() as begin,
-    ):
-        blank = Path(folder, "blank.html")
-        blank.write_text("<title>Blank</title>")
-        for round in range(rounds):
-            with begin(str(blank), VIEWPORT) as (run, onlooker):
-                onlooker.plant(SABOTEUR)
-                load = Move("navigate", None, None, options={"url": reset(), "timeout": 60})
-                yield from _take_tour(name, [load, *app.tour], round, run, onlooker)
+def gist(step: Step) -> str:
+    # Earlier releases of skfiy are measured too, and their steps lack these two fields.
+    failure, set_aside = getattr(step, "failure", ""), getattr(step, "set_aside", [])
+    parts = [step.reason, failure, *map(str, step.changes[:5])]
+    return "; ".join(filter(None, [*parts, *(f"set aside: {each}" for each in set_aside[:5])]))
 
 
-def _take_tour(
-    app: str, tour: list[Move], round: int, run: skfiy.Run, onlooker: Onlooker
+def take_tours(
+    name: str, app: App, rounds: int, only: str = "", seconds: float = SECONDS
 ) -> Iterator[Trial]:
-    for index, move in enumerate(tour):
-        if not move.sign:
-            move.make(run, onlooker)
-            continue
-        for is_broken in (True, False) if (index + round + 1) % SPARED else (False,):
-            trial = _try(app, move, is_broken, run, onlooker)
-            yield trial
+    """Tries the moves whose names hold `only`. A task that crashes counts as one void trial."""
+    with own_daemon() as begin:
+        for round in range(rounds):
+            with tempfile.TemporaryDirectory() as folder, app.serve(Path(folder)) as site:
+                blank = Path(folder, "blank.html")
+                blank.write_text("<title>Blank</title>")
+                tasks = list(app.tasks)
+                while tasks:
+                    with begin(str(blank), VIEWPORT) as (run, onlooker):
+                        onlooker.plant(SABOTEUR)
+                        tour = Tour(name, site, run, onlooker, round, only, seconds)
+                        if app.sign_in:
+                            yield from tour.take(app.sign_in, is_needed=True)
+                        yield from _take_until_crash(tour, tasks)
+
+
+def _take_until_crash(tour: "Tour", tasks: list[Task]) -> Iterator[Trial]:
+    while tasks:
+        task = tasks.pop(0)
+        try:
+            yield from tour.take(task)
+        except Exception:
+            yield Trial(tour.app, task.name, "", "", False, "CRASHED", traceback.format_exc())
+            return
+
+
+@dataclass(frozen=True)
+class Tour:
+    app: str
+    site: Site
+    run: skfiy.Run
+    onlooker: Onlooker
+    round: int
+    only: str
+    seconds: float
+
+    def take(self, task: Task, is_needed: bool = False) -> Iterator[Trial]:
+        chosen = [
+            index
+            for index, move in enumerate(task.moves)
+            if move.witness and self.only.lower() in f"{task.name}: {move}".lower()
+        ]
+        if not chosen and not is_needed:
+            return
+        for index in chosen:
+            if write := task.moves[index].write:
+                for fault in write.faults:
+                    yield self._try_write(task, index, fault, write.pattern)
+        self._load(task)
+        for index, move in enumerate(task.moves):
+            if index in chosen:
+                is_spared = not callable(move.witness) and (index + self.round + 1) % SPARED == 0
+                yield from self._try_in_place(task, move, is_spared)
+            elif is_needed or index < chosen[-1]:
+                self._set_up(move)
+
+    def _try_write(self, task: Task, index: int, fault: WriteFault, pattern: str) -> Trial:
+        move = task.moves[index]
+        with faults.prepared(self.onlooker, fault, pattern):
+            self._load(task)
+            for earlier in task.moves[:index]:
+                self._set_up(earlier)
+        make, has_worked = self._aim(move), self._watch(move)
+        with faults.applied(self.onlooker, fault, pattern) as hit:
+            answer = make()
+            was_hit = hit.wait(WITNESS_SECONDS)
+            void = _why_not_broken(was_hit, eventually(has_worked, LATE_SECONDS))
+            # While the fault holds, or a retry would get through.
+            self._leave()
+        return self._trial(task, move, fault, void, answer)
+
+    def _try_in_place(self, task: Task, move: Move, is_spared: bool) -> Iterator[Trial]:
+        if move.swallow and not is_spared:
+            make, has_worked = self._aim(move), self._watch(move)
+            self._read("sabotage", move.swallow)
+            answer = make()
+            was_hit, worked = self._read("repair") > 0, eventually(has_worked, LATE_SECONDS)
+            yield self._trial(task, move, SWALLOWED, _why_not_broken(was_hit, worked), answer)
             # The later moves count on this one having been made just once.
-            if trial.has_worked:
-                break
+            if worked:
+                return
             if move.action == "hover":
                 # The pointer cannot enter where it already is.
-                Move("hover", At("body"), None).make(run, onlooker)
+                self._set_up(Move("hover", At("body"), None))
+        make, has_worked = self._aim(move), self._watch(move)
+        answer = make()
+        void = "" if eventually(has_worked, WITNESS_SECONDS) else "the witness saw no change"
+        yield self._trial(task, move, "", void, answer)
 
+    def _trial(
+        self, task: Task, move: Move, fault: str, void: str, answer: tuple[str, str]
+    ) -> Trial:
+        status, text = answer
+        text = f"[{void}] {text}" if void else text
+        return Trial(self.app, f"{task.name}: {move}", move.action, fault, not void, status, text)
 
-def _try(app: str, move: Move, is_broken: bool, run: skfiy.Run, onlooker: Onlooker) -> Trial:
-    sign, before = _read(onlooker, "sign", move.sign), _look(onlooker)
-    if is_broken:
-        onlooker.call("sabotage", move.fault)
-    status, answer = move.make(run, onlooker)
-    after = _look(onlooker)
-    swallowed = _read(onlooker, "repair") if is_broken else 0
-    deadline = time.monotonic() + (0 if is_broken else SIGN_SECONDS)
-    while not (has_worked := _read(onlooker, "sign", move.sign) != sign):
-        if time.monotonic() > deadline:
-            break
-        time.sleep(0.05)
-    return Trial(
-        app=app,
-        move=str(move),
-        action=move.action,
-        is_broken=is_broken,
-        swallowed=swallowed,
-        has_worked=has_worked,
-        status=status,
-        differs={way: before[way] != after[way] for way in before},
-        answer=answer,
-    )
-
-
-def _look(onlooker: Onlooker) -> dict[str, object]:
-    return {**_read(onlooker, "snapshot"), "pixels": onlooker.screenshot()}
-
-
-def _read(onlooker: Onlooker, function: str, *arguments: object) -> Any:
-    deadline = time.monotonic() + SIGN_SECONDS
-    while time.monotonic() < deadline:
+    def _leave(self) -> None:
+        # The browser's own error page runs no planted script.
         with suppress(PageError):
-            return onlooker.call(function, *arguments)
-        time.sleep(0.05)
-    return onlooker.call(function, *arguments)
+            self.onlooker.call("allowLeaving")
+        self.onlooker.ask("Page.navigate", url="about:blank")
+        eventually(lambda: self._read("(() => location.href)") == "about:blank", WITNESS_SECONDS)
+
+    def _load(self, task: Task) -> None:
+        self._leave()
+        path = task.start if isinstance(task.start, str) else task.start(self.site)
+        self._aim(Move("navigate", None, None, options={"url": self.site.url + path}))()
+        loaded = "(() => location.href !== 'about:blank' && document.readyState === 'complete')"
+        if not eventually(lambda: self._read(loaded), 120):
+            raise RuntimeError(f"{path} did not load.")
+
+    def _set_up(self, move: Move) -> None:
+        make, has_worked = self._aim(move), self._watch(move)
+        make()
+        if move.witness:
+            eventually(has_worked, WITNESS_SECONDS)
+
+    def _aim(self, move: Move) -> Callable[[], tuple[str, str]]:
+        """Gives a function that makes the move, and gives its status and the gist of the answer."""
+        is_value = move.action in ("fill", "select")
+        options: dict[str, object] = {
+            "timeout": min(self.seconds, VALUE_SECONDS) if is_value else self.seconds,
+            **move.options,
+        }
+        if isinstance(move.target, At):
+            pixel = eventually(lambda: self._read("middle", move.target), WITNESS_SECONDS)
+            if not pixel:
+                return lambda: ("NOT_SENT", f"Nothing matches {move.target}")
+            options["target"] = tuple(pixel)
+        elif move.target:
+            options["target"] = move.target
+
+        def make() -> tuple[str, str]:
+            try:
+                step = getattr(self.run, move.action)(**options)
+            except skfiy.StepFailed as failure:
+                step = failure.step
+            except skfiy.SkfiyError as error:
+                return error.code, error.message
+            return step.status.name, gist(step)
+
+        return make
+
+    def _watch(self, move: Move) -> Callable[[], bool]:
+        """Gives a function that says whether the move's witness has changed since now."""
+
+        def read() -> object:
+            if callable(move.witness):
+                return move.witness(self.site)
+            return move.witness and self._read("sign", move.witness)
+
+        before = read()
+        return lambda: read() != before
+
+    def _read(self, function: str, *arguments: object) -> Any:
+        deadline = time.monotonic() + WITNESS_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(PageError):
+                return self.onlooker.call(function, *arguments)
+            time.sleep(0.05)
+        return self.onlooker.call(function, *arguments)
+
+
+def _why_not_broken(was_hit: bool, has_worked: bool) -> str:
+    if has_worked:
+        return "the witness saw a change"
+    return "" if was_hit else "the fault met nothing"

@@ -1,1 +1,8 @@
-"""The apps, and the tour of each."""
+"""The apps. Each is a module here, whose `APP` says how to serve it and holds its tour."""
+
+SETS: dict[str, tuple[str, ...]] = {
+    "fitted": ("jupyter_lab", "gradio", "tensorboard", "django_admin", "react_mui"),
+    "first": (),
+    "second": (),
+}
+"""The judge was corrected against the fitted apps. The other sets were held out from it."""

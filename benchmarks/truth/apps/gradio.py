@@ -3,7 +3,7 @@
 from functools import partial
 
 from benchmarks.truth.apps.serving import program
-from benchmarks.truth.tour import App, At, Move, click, fill, press, select, type_in, wait_for
+from benchmarks.truth.tour import App, At, Move, Task, click, fill, press, select, type_in, wait_for
 
 RESULT, TABS, CHAT = "#result textarea,#result input", "[role=tab]", ".message"
 TOUR = [
@@ -41,4 +41,4 @@ TOUR = [
     click(At(".api-docs .backdrop"), ".api-docs"),
     click("Use via API", ".api-docs"),
 ]
-APP = App(partial(program, "gradio_studio.py"), TOUR)
+APP = App(partial(program, "gradio_studio.py", "gradio==6.34.0"), [Task("studio", "/", TOUR)])

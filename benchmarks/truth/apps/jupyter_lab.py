@@ -1,25 +1,31 @@
 """JupyterLab (Lumino, React and CodeMirror), which polls its server and talks to a kernel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.truth.tour import App, At, Move, click, fill, press, select, type_in, wait_for
+from benchmarks.truth.tour import (
+    App,
+    At,
+    Move,
+    Site,
+    Task,
+    click,
+    fill,
+    press,
+    select,
+    type_in,
+    wait_for,
+)
 from tests.apps.jupyter_lab import prepare
 
 
 @contextmanager
-def serve(folder: Path) -> Iterator[Callable[[], str]]:
+def serve(folder: Path) -> Iterator[Site]:
     with prepare(folder) as lab:
-
-        def reset() -> str:
-            for file in lab.notebooks.glob("[!.]*.*"):
-                file.unlink()
-            (lab.notebooks / "drafts").mkdir(exist_ok=True)
-            (lab.notebooks / "notes.txt").write_text("Sow in March\n")
-            return f"{lab.url}lab?reset&token={lab.token}"
-
-        yield reset
+        (lab.notebooks / "drafts").mkdir()
+        (lab.notebooks / "notes.txt").write_text("Sow in March\n")
+        yield Site(lab.url.rstrip("/"), lab.notebooks, password=lab.token)
 
 
 MENU, TABS, CELLS, DIALOG = ".lm-Menu", ".lm-DockPanel .lm-TabBar-tab", ".jp-Cell", ".jp-Dialog"
@@ -78,4 +84,4 @@ TOUR = [
     click("Kernel", MENU, "press", role="menuitem"),
     click("Shut Down Kernel", MENU, "press"),
 ]
-APP = App(serve, TOUR)
+APP = App(serve, [Task("lab", lambda site: f"/lab?reset&token={site.password}", TOUR)])

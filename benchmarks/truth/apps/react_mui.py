@@ -1,17 +1,17 @@
 """The tests' React app of stock MUI parts, which a clock renders anew four times a second."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.truth.tour import App, At, click, fill, press, select, type_in
+from benchmarks.truth.tour import App, At, Site, Task, click, fill, press, select, type_in
 from tests.apps import react_mui
 
 
 @contextmanager
-def serve(folder: Path) -> Iterator[Callable[[], str]]:
+def serve(folder: Path) -> Iterator[Site]:
     with react_mui.prepare(folder) as script, react_mui.serve(script) as site:
-        yield lambda: str(site.url)
+        yield Site(site.url.rstrip("/"), folder)
 
 
 MENU, DIALOG, SIZE = "[role=menu]", "[role=dialog]", "[role=combobox]"
@@ -36,4 +36,4 @@ TOUR = [
     press("Backspace", "input", "Search"),
     type_in("Search", "x"),
 ]
-APP = App(serve, TOUR)
+APP = App(serve, [Task("board", "/", TOUR)])

@@ -1,44 +1,88 @@
-"""Runs an app's server on loopback, with a home of its own."""
+"""Installs an app apart from skfiy, and runs its server on loopback with a home of its own."""
 
 import os
+import shutil
+import signal
 import socket
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
+
+from benchmarks.truth.tour import Site
 from tests.support.site import free_port
 from tests.support.waiting import eventually
 
 PROGRAMS = Path(__file__).with_name("programs")
-PYTHON = Path(__file__).parents[1] / ".venv" / "bin" / "python"
-"""Has the packages of requirements.txt."""
+ENVIRONMENTS = Path(__file__).parents[1] / ".venv"
+Command = Sequence[str | Path]
+
+
+def from_pypi(name: str, *pins: str) -> Path:
+    """Gives the folder of programs of an environment that has these packages."""
+    folder = ENVIRONMENTS / name
+    create: Command = ["uv", "venv", "--quiet", "--python", sys.executable, folder]
+    return _install(folder, pins, create, ["uv", "pip", "install", "-q", "--python", folder, *pins])
+
+
+def from_conda_forge(name: str, *pins: str) -> Path:
+    folder = ENVIRONMENTS / name
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    return _install(folder, pins, ["micromamba", "create", "-qy", "-p", folder, *channel, *pins])
+
+
+def _install(folder: Path, pins: Sequence[str], *commands: Command) -> Path:
+    stamp, wanted = folder / "pins.txt", " ".join(pins)
+    ENVIRONMENTS.mkdir(exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not stamp.exists() or stamp.read_text() != wanted:
+            if not shutil.which(tool := commands[0][0]):
+                raise RuntimeError(f"{wanted} is installed with {tool}, which is not on the PATH.")
+            print(f"Installing {wanted} into {folder}", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            for command in commands:
+                subprocess.run(command, check=True, stdout=sys.stderr)
+            stamp.write_text(wanted)
+    return folder / "bin"
 
 
 @contextmanager
-def server(command: Sequence[str | Path], port: int, folder: Path) -> Iterator[str]:
+def server(
+    command: Command, port: int, folder: Path, env: Mapping[str, str] | None = None
+) -> Iterator[str]:
     def is_up() -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    log, env = folder / "server.log", {"HOME": str(folder), "PATH": os.environ["PATH"]}
+    log = folder / "server.log"
     with (
         log.open("w") as output,
         subprocess.Popen(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            command,
+            cwd=folder,
+            env={"HOME": str(folder), "PATH": os.environ["PATH"], **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            process_group=0,
         ) as process,
     ):
         try:
-            if not eventually(lambda: is_up() or process.poll() is not None, 120) or not is_up():
+            if not eventually(lambda: is_up() or process.poll() is not None, 300) or not is_up():
                 raise RuntimeError(f"The app did not start:\n{log.read_text()}")
             yield f"http://127.0.0.1:{port}"
         finally:
-            process.kill()
+            # With its workers, if it has any.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 @contextmanager
-def program(name: str, folder: Path) -> Iterator[Callable[[], str]]:
-    """Serves one of `programs`, which keep their state in the browser."""
-    port = free_port()
-    with server([PYTHON, PROGRAMS / name, str(port)], port, folder) as url:
-        yield lambda: url
+def program(name: str, pin: str, folder: Path) -> Iterator[Site]:
+    """Serves one of `programs` that takes its port as an argument."""
+    port, python = free_port(), from_pypi(pin.partition("==")[0], pin) / "python"
+    with server([python, PROGRAMS / name, str(port)], port, folder) as url:
+        yield Site(url, folder)

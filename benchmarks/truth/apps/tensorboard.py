@@ -3,7 +3,18 @@
 from functools import partial
 
 from benchmarks.truth.apps.serving import program
-from benchmarks.truth.tour import App, At, click, fill, press, scroll, select, type_in, wait_for
+from benchmarks.truth.tour import (
+    App,
+    At,
+    Task,
+    click,
+    fill,
+    press,
+    scroll,
+    select,
+    type_in,
+    wait_for,
+)
 
 BOXES, MENU, CARDS = "[type=checkbox]", "[role=menu]", "card-view .tag"
 DIALOG, PANE, CHOICES = "mat-dialog-container h3", "metrics-dashboard-right-pane h3", "mat-select"
@@ -50,4 +61,4 @@ TOUR = [
     type_in("Filter tags (regex)", "loss"),
     click("scalars", "[role=tab]", role="tab"),
 ]
-APP = App(partial(program, "training.py"), TOUR)
+APP = App(partial(program, "training.py", "tensorboard==2.22.0"), [Task("runs", "/", TOUR)])

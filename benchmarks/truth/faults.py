@@ -1,0 +1,86 @@
+"""Breaks one write of a page from outside, and leaves its widgets and its other traffic alone."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from http import HTTPStatus
+from pathlib import Path
+from threading import Event, Thread
+from typing import Any
+
+from benchmarks.onlooker import SECONDS, Onlooker, PageError
+from benchmarks.truth.tour import SOCKET, WriteFault
+
+SENDER = Path(__file__).with_name("sender.js").read_text().rstrip(";\n")
+BINDING = "onlookerHit"
+
+
+@contextmanager
+def prepared(onlooker: Onlooker, fault: WriteFault, pattern: str) -> Iterator[None]:
+    """Documents that load meanwhile can be given the fault. No other holds any code for it."""
+    if fault not in SOCKET:
+        yield
+        return
+    source = f"({SENDER})(...{json.dumps([fault, pattern, BINDING])})"
+    script = onlooker.ask("Page.addScriptToEvaluateOnNewDocument", source=source)
+    try:
+        yield
+    finally:
+        onlooker.ask("Page.removeScriptToEvaluateOnNewDocument", **script)
+
+
+@contextmanager
+def applied(onlooker: Onlooker, fault: WriteFault, pattern: str) -> Iterator[Event]:
+    """Breaks each write that matches. The event is set by the first."""
+    is_armed, hit = Event(), Event()
+
+    def listen() -> None:
+        for message in client.messages():
+            if message.get("id") == arming and "result" in message:
+                is_armed.set()
+            elif message.get("method") == "Runtime.bindingCalled":
+                hit.set()
+            elif message.get("method") == "Fetch.requestPaused":
+                id, request = message["params"]["requestId"], message["params"]["request"]
+                text = f"{request['method']} {request['url']} {request.get('postData', '')}"
+                if re.search(pattern, text):
+                    hit.set()
+                    _refuse(client, id, request, fault)
+                else:
+                    client.tell("Fetch.continueRequest", requestId=id)
+
+    # A client of its own, since it must answer while the step is under way.
+    with closing(Onlooker(onlooker.port)) as client:
+        if fault in SOCKET:
+            arming = client.tell("Runtime.addBinding", name=BINDING)
+        else:
+            arming = client.tell("Fetch.enable")
+        listener = Thread(target=listen, daemon=True)
+        listener.start()
+        try:
+            if not is_armed.wait(SECONDS):
+                raise PageError("The browser did not take the fault.")
+            yield hit
+        finally:
+            client.hang_up()
+            listener.join()
+
+
+def _refuse(client: Onlooker, id: str, request: Any, fault: WriteFault) -> None:
+    if fault == "no connection":
+        client.tell("Fetch.failRequest", requestId=id, errorReason="ConnectionReset")
+        return
+    status = HTTPStatus(int(fault))
+    if "json" in request["headers"].get("Accept", ""):
+        kind, body = "application/json", json.dumps({"message": status.phrase})
+    else:
+        kind, body = "text/html", f"<title>{status.phrase}</title><h1>{status.phrase}</h1>"
+    client.tell(
+        "Fetch.fulfillRequest",
+        requestId=id,
+        responseCode=status.value,
+        responseHeaders=[{"name": "Content-Type", "value": kind}],
+        body=b64encode(body.encode()).decode(),
+    )
