@@ -1,0 +1,44 @@
+// Bundles one gallery for production: node build.js NAME
+import { readdirSync, readFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const name = process.argv[2];
+const entry = readdirSync("galleries").find((file) => file.match(`^${name}\\.(jsx?|ts)$`));
+
+const compilers = {
+  name: "compilers",
+  setup({ onLoad }) {
+    onLoad({ filter: /\.vue$/ }, async ({ path }) => {
+      const { parse, compileScript } = await import("vue/compiler-sfc");
+      const { descriptor } = parse(readFileSync(path, "utf8"));
+      const options = { id: name, inlineTemplate: true, isProd: true };
+      return { contents: compileScript(descriptor, options).content };
+    });
+    onLoad({ filter: /\.svelte(\.js)?$/ }, async ({ path }) => {
+      const { compile, compileModule } = await import("svelte/compiler");
+      const translate = path.endsWith(".js") ? compileModule : compile;
+      return { contents: translate(readFileSync(path, "utf8"), { filename: path }).js.code };
+    });
+  },
+};
+
+await build({
+  entryPoints: { gallery: `galleries/${entry}` },
+  outdir: `built/${name}`,
+  bundle: true,
+  minify: true,
+  format: "esm",
+  jsx: "automatic",
+  conditions: ["svelte", "production", "module"],
+  define: {
+    "process.env": "{}",
+    "process.env.NODE_ENV": '"production"',
+    __VUE_OPTIONS_API__: "true",
+    __VUE_PROD_DEVTOOLS__: "false",
+    __VUE_PROD_HYDRATION_MISMATCH_DETAILS__: "false",
+  },
+  loader: { ".html": "text", ".woff": "file", ".woff2": "file", ".ttf": "file", ".eot": "file" },
+  tsconfigRaw: { compilerOptions: { experimentalDecorators: true } },
+  plugins: [compilers],
+  logLevel: "error",
+});

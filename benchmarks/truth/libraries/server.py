@@ -1,0 +1,129 @@
+"""Serves a gallery on loopback, and keeps its own record of what was written."""
+
+import json
+import mimetypes
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import jinja2
+
+from benchmarks.truth.libraries.building import GALLERIES, build
+
+PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<title>Project settings</title>
+<link rel="icon" href="data:,">
+<link rel="stylesheet" href="/gallery.css">
+<script type="module" src="/gallery.js"></script>
+<div id="root">{}</div>
+"""
+INITIAL = json.loads((GALLERIES / "state.json").read_text())
+SECONDS = 0.1
+"""About what a server across a network takes, and enough for a busy state to be drawn."""
+SLOW_SECONDS = 1.5
+
+
+@dataclass
+class Visit:
+    """What has happened since the gallery was last loaded."""
+
+    handlers: dict[str, str] = field(default_factory=dict)
+    stored: dict[str, object] = field(default_factory=dict)
+    refused: set[str] = field(default_factory=set)
+
+    def write(self, control: str, value: object) -> int:
+        """Gives the answer's status."""
+        answer = self.handlers.get(control, "").partition("-")[2]
+        time.sleep(SLOW_SECONDS if answer == "slow" else SECONDS)
+        if answer.isdigit():
+            self.refused.add(control)
+            return int(answer)
+        self.stored[control] = value
+        return 200
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(self, files: Path) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/"
+        self.files = {f"/{file.name}": file for file in files.iterdir()}
+        self.visit = Visit()
+        source = GALLERIES / f"{files.name}.jinja"
+        text = source.read_text() if source.exists() else ""
+        self._template = jinja2.Template(text, autoescape=True)
+
+    def draw(self, notice: str = "") -> bytes:
+        """The page, which is empty unless the gallery has a template."""
+        styles = {key: each.partition("-")[0] for key, each in self.visit.handlers.items()}
+        state = INITIAL | self.visit.stored
+        return PAGE.format(
+            self._template.render(styles=styles, state=state, notice=notice)
+        ).encode()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+
+    def do_GET(self) -> None:
+        url = urlsplit(self.path)
+        if url.path == "/":
+            self.server.visit = Visit(dict(parse_qsl(url.query)))
+            self._send(200, "text/html", self.server.draw())
+        elif url.path == "/saved":
+            self._send(200, "text/html", self.server.draw("Saved" if url.query else ""))
+        elif file := self.server.files.get(url.path):
+            kind = mimetypes.guess_type(file)[0] or "application/octet-stream"
+            self._send(200, kind, file.read_bytes(), {"Cache-Control": "max-age=3600"})
+        else:
+            self._send(404, "text/plain", b"Not found")
+
+    def do_POST(self) -> None:
+        """/api/CONTROL takes JSON, /part/CONTROL htmx's fields, and /form/CONTROL a form's."""
+        _, way, control = self.path.split("/")
+        body, visit = (
+            self.rfile.read(int(self.headers["Content-Length"])).decode(),
+            self.server.visit,
+        )
+        if way == "api":
+            status = visit.write(control, json.loads(body or "null"))
+            self._send(status, "application/json", json.dumps({"ok": status == 200}).encode())
+            return
+        text = next((value for _, value in parse_qsl(body)), "")
+        status = visit.write(control, type(INITIAL[control])(text))
+        has_notice = way == "form" and visit.handlers.get(control, "").startswith("toast")
+        if way == "form" and status == 200:
+            self._send(303, "text/html", b"", {"Location": "/saved" + "?notice" * has_notice})
+        else:
+            self._send(status, "text/html", self.server.draw("Could not save" * has_notice))
+
+    def _send(
+        self, status: int, kind: str, body: bytes, more: dict[str, str] | None = None
+    ) -> None:
+        headers = {"Content-Type": kind, "Content-Length": len(body), "Cache-Control": "no-store"}
+        # The browser may have left for the next trial.
+        with suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in (headers | (more or {})).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+@contextmanager
+def serve(name: str) -> Iterator[Server]:
+    with Server(build(name)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
