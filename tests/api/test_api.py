@@ -116,6 +116,16 @@ def test_a_step_without_its_effect_raises(run):
         run.check(expect=["text=Nowhere"], timeout=0.1)
 
 
+def test_a_slip_is_set_aside_by_its_step_or_its_number(server):
+    with skfiy.begin(server.url, goals={"look": "Look"}) as run:
+        run.check(expect="text=Dead", goal="look")
+        with pytest.raises(skfiy.StepFailed) as raised:
+            run.check(expect="text=Daed", timeout=0.1, goal="look")
+        for slip in (raised.value.step, [2]):
+            result = run.verdict("look", "pass", set_aside=slip)
+            assert (result.set_aside, result.only_looked) == ([2], True)
+
+
 def test_gates_hold(run, server):
     with pytest.raises(skfiy.StepFailed, match="GATE_REQUIRED"):
         run.click("Delete")

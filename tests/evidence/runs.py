@@ -7,12 +7,14 @@ from PIL import Image
 
 from skfiy.evidence.journal import Journal
 from skfiy.evidence.reports import write_reports
-from skfiy.model.commands import Act, Begin
+from skfiy.model.commands import Act, Begin, Check
 from skfiy.model.elements import Element
 from skfiy.model.entries import Began, Ended, Goal, Judged, Pictured, Sending, Stepped
-from skfiy.model.steps import Expectation, Status, Step
+from skfiy.model.steps import Expectation, Finding, Status, Step
 
 SAVE = Goal("g1", "Save the profile")
+DEAD = Finding("dead_control", 'button "Save" ignores click')
+ESCAPE = {"action": "press", "key": "Escape", "name": None}
 
 
 def stepped(number, status, name="Save", *, goal="g1", act=None, expect=None, more=None, **answer):
@@ -28,6 +30,17 @@ def stepped(number, status, name="Save", *, goal="g1", act=None, expect=None, mo
     return Stepped(answer=step, act=act, goal=goal, **(more or {}))
 
 
+def checked(number, status="OBSERVED", *, goal="g1", expect=None, **more):
+    results = [Expectation(*result) for result in (expect or {"text=Profile": True}).items()]
+    step = Step(status=Status(status), step=number, action="check", conditions=results)
+    return Stepped(
+        answer=step,
+        check=Check(expect=tuple(each.condition for each in results)),
+        goal=goal,
+        **more,
+    )
+
+
 def jpeg(colour, size=(64, 36)):
     data = io.BytesIO()
     Image.new("RGB", size, colour).save(data, "JPEG")
@@ -35,7 +48,7 @@ def jpeg(colour, size=(64, 36)):
 
 
 class Run:
-    def __init__(self, folder, goals=(SAVE,), url="http://localhost:3000/"):
+    def __init__(self, folder, goals=(SAVE,), url="http://localhost:3000/", mode="default"):
         folder.mkdir(parents=True)
         self.folder, self.journal, self.steps = folder, Journal(folder), 0
         self.path = folder / "journal.jsonl"
@@ -45,7 +58,7 @@ class Run:
                 version="0.1.0",
                 url=url,
                 owner="yours",
-                mode="default",
+                mode=mode,
                 goals=list(goals),
                 command=Begin(target=url),
                 directory="/app",
@@ -64,6 +77,10 @@ class Run:
 
     def step(self, status="OBSERVED", name="Save", *, goal="g1", **details):
         return self.send(goal).add(stepped(self.steps, status, name, goal=goal, **details))
+
+    def check(self, status="OBSERVED", **details):
+        self.steps += 1
+        return self.add(checked(self.steps, status, **details))
 
     def picture(self, data, moment="after", viewport=(1280, 720)):
         name = f"{self.steps}-{moment}.jpg"

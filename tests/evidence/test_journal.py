@@ -98,6 +98,6 @@ def test_a_rewrite_is_all_or_nothing(run):
 
 
 def test_a_newer_format_is_named(run):
-    run.path.write_text('{"version":2,"chain":[]}\n')
+    run.path.write_text('{"version":3,"chain":[]}\n')
     with pytest.raises(BadInput, match="newer skfiy"):
         read_journal(run.folder)

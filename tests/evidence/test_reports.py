@@ -11,8 +11,8 @@ from skfiy.evidence.reports import html, write_reports
 from skfiy.model.elements import Box, Element
 from skfiy.model.entries import Goal, Noted, Passage, Pictured
 from skfiy.model.errors import Fault
-from skfiy.model.steps import Change, Finding, Request
-from tests.evidence.runs import Run, jpeg
+from skfiy.model.steps import Change, Finding, Request, SetAside
+from tests.evidence.runs import DEAD, Run, jpeg
 
 MARKUP = "<script></script><img src=x> ![a](b) [c](d) *d* | `e` ``f &amp; {{ 7*7 }}"
 REPORTS = ("report.json", "report.md", "report.html")
@@ -175,3 +175,33 @@ def test_reports_can_be_retried(run):
     (run.folder / "report.html").rmdir()
     assert write_reports(run.folder).exit_code == 0
     assert {path.name for path in run.folder.iterdir()} == {"journal.jsonl", *REPORTS}
+
+
+@pytest.mark.parametrize("name", ["report.md", "report.html"])
+def test_a_report_tells_what_failed_what_was_not_counted_and_what_is_claimed(run, name):
+    closed = SetAside(
+        "mechanics", "a menu closed", Change("disappeared", Element("menu", "<i>File"))
+    )
+    run.step("NO_EFFECT", findings=[DEAD], set_aside=[closed])
+    run.step("UNPROVEN", "Keep").check(proves=[2])
+    run.step(name="Sign in", failure="POST /login 401", expect={"failure": True})
+    run.step("UNEXPECTED", "Send", goal=None, failure="POST /send 500")
+    run.step(changes=[Change("more", text="18")]).judge(set_aside=[1]).end()
+    report = run.read(name)
+    for told in (
+        "Pass, 1 step set aside",
+        "The caller set step 1 aside",
+        "Not counted",
+        "mechanics",
+        "a menu closed",
+        "Withdrawn",
+        "Proved later",
+        "Expected failure",
+        "POST /send 500",
+        "and 18 more changes",
+    ):
+        assert told in report
+    assert "<i>" not in run.read("report.html")
+    steps = json.loads(run.read("report.json"))["steps"]
+    assert (steps[0]["workedIn"], steps[1]["provedBy"]) == (6, 3)
+    assert steps[0]["answer"]["setAside"][0]["rule"] == "mechanics"

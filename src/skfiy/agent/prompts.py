@@ -59,10 +59,14 @@ for a stored credential), press and hotkey (key), scroll (by: "DX,DY"), drag (to
   Files: mkdir and trash (file), move, rename and copy (file, to), organize (by), undo.
 - look, to find a text that the screen's excerpt leaves out.
 - finish, with a summary for the user. pass needs evidence: your last step must be OBSERVED, or \
-give conditions as expect, which are then checked.
+give conditions as expect, which are then checked. On a page or in an app, one condition must name \
+the result: false at the start, and brought about by your last action. A value in a form that was \
+not sent is no result. Nothing makes up for an action that failed or did nothing, but the same \
+action working.
 
-Only OBSERVED is a success. After UNEXPECTED, NO_EFFECT or UNSETTLED the input was sent, so do not \
-simply repeat it. skfiy itself asks the user before anything risky. {_CONDITIONS}"""
+Only OBSERVED is a success. After UNEXPECTED, NO_EFFECT, UNPROVEN or UNSETTLED the input was sent, \
+so do not simply repeat it. UNPROVEN may have worked: reload, and expect what it should have \
+stored. skfiy itself asks the user before anything risky. {_CONDITIONS}"""
 
 
 class Prompt(NamedTuple):

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 from skfiy.agent import proposals
 from skfiy.agent.person import Blocked, Person
 from skfiy.agent.proposals import Finish, Look, Move
+from skfiy.agent.result import Result, fault_in, is_effective, only_looks
 from skfiy.agent.scope import Scope
 from skfiy.guard.file_wishes import FILE_ACTIONS
 from skfiy.guard.run import Run
@@ -21,6 +22,8 @@ from skfiy.operations.text import text_of
 
 GOAL = "task"
 STEP_SECONDS = 15
+MOST_REFUSALS = 3
+"""Of a pass, with no input between them."""
 FINAL = (Status.DENIED, Status.DRIFT, Status.DESKTOP_BUSY, Status.STOPPED, Status.GATE_REQUIRED)
 
 
@@ -45,6 +48,13 @@ class Pursuit:
     caller: Caller
     person: Person
     progress: Progress
+
+    def __post_init__(self) -> None:
+        self._result, self._refusals = Result(self.run.began.surface), 0
+
+    @property
+    def has_acted(self) -> bool:
+        return any(map(is_effective, self.run.steps))
 
     async def follow(self, decide: Decide) -> Finish:
         """The outcome is `pass` only if the guard has given that verdict."""
@@ -74,21 +84,42 @@ class Pursuit:
                     await self._prove(move)
                     return move
                 if isinstance(move, proposals.Act):
-                    self._learn(await self._act(_as_command(move)))
+                    await self._take(_as_command(move))
             except (BadInput, Refused) as error:
                 if error.code in ("run_ended", "login_attempt_limit"):
                     raise Blocked(error.message) from error
                 refusal = self.run.secrets.text(error.message)
                 progress.results.append(self.run.secrets.text(text_of(error)))
+                if self._refusals >= MOST_REFUSALS:
+                    return Finish(outcome="fail", summary=refusal)
 
     async def _prove(self, finish: Finish) -> None:
-        if finish.outcome == "pass":
-            if finish.expect:
-                self._learn(await self.run.check(Check(expect=finish.expect, goal=GOAL)))
-            await self._judge(finish)
+        if finish.outcome != "pass":
+            return
+        if finish.expect:
+            self._learn(await self.run.check(Check(expect=finish.expect, goal=GOAL)))
+        try:
+            verdict = await self.run.weigh(Verdict(goal=GOAL, outcome="pass"))
+            lack = self._result.lack(self.run.steps, verdict)
+        except Refused as refusal:
+            lack = fault_in(self.run.steps) or refusal.message.partition(": ")[2].removesuffix(".")
+        if lack:
+            self._refusals += 1
+            fix = "Bring the result about and name it in expect, or finish with fail."
+            raise Refused("pass_without_effect", f"The task is not done: {lack}.", fix)
+        await self._judge(finish)
 
     async def _judge(self, finish: Finish) -> None:
         await self.run.verdict(Verdict(goal=GOAL, outcome=finish.outcome, summary=finish.summary))
+
+    async def _take(self, command: Act) -> None:
+        before = None
+        if self._result.needs_baselines and not only_looks(command):
+            before = await self.run.baseline()
+        self._learn(await self._act(command))
+        self._refusals = 0
+        if before:
+            self._result.note(self.run.steps[-1], before)
 
     async def _act(self, command: Act) -> Step:
         scope, place = self.progress.scope, None

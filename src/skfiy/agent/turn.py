@@ -139,10 +139,12 @@ class Turn:
             scope.note(begun.findings)
             if begin.surface == "native" and self._was_asked_about(begin.target or ""):
                 run.admit_app()
-            finish = await Pursuit(run, runs, caller, self._person, self._progress).follow(decide)
+            pursuit = Pursuit(run, runs, caller, self._person, self._progress)
+            finish = await pursuit.follow(decide)
         finally:
             await runs.end(End(run=begun.run_id), caller)
-        return FINISHED[finish.outcome], run.secrets.text(finish.summary)
+        is_look = finish.outcome == "pass" and not pursuit.has_acted
+        return "answered" if is_look else FINISHED[finish.outcome], run.secrets.text(finish.summary)
 
     def _was_asked_about(self, app: str) -> bool:
         return self._policy.app([app]).decision == "ask" and self._policy.mode() != "bypass"

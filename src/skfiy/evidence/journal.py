@@ -12,11 +12,11 @@ import msgspec
 
 from skfiy.evidence.files import replacing
 from skfiy.host.home import private
-from skfiy.model.entries import AnyEntry
+from skfiy.model.entries import AnyEntry, Began
 from skfiy.model.errors import BadInput, Fault, disk_fault
 
 FILE_NAME = "journal.jsonl"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Line(msgspec.Struct):
@@ -34,6 +34,11 @@ class Reading(NamedTuple):
     size: int
     """Their length in bytes."""
     damage: str | None
+
+    @property
+    def format(self) -> int:
+        began = self.entries[0] if self.entries else None
+        return began.format if isinstance(began, Began) else FORMAT_VERSION
 
 
 def seal(previous: str, entry: bytes) -> str:
@@ -70,8 +75,11 @@ _ENTRY: msgspec.json.Decoder[AnyEntry] = msgspec.json.Decoder(AnyEntry)
 class Journal:
     """Appends whole lines. What a full disk refuses is kept, and written before anything newer."""
 
-    def __init__(self, run_dir: Path, head: str = "", size: int = 0) -> None:
+    def __init__(
+        self, run_dir: Path, head: str = "", size: int = 0, format: int = FORMAT_VERSION
+    ) -> None:
         self._path, self._head, self._size = run_dir / FILE_NAME, head, size
+        self._format = format
         self._unwritten: deque[bytes] = deque()
         self.on_entry: Callable[[AnyEntry], None] = lambda _entry: None
 
@@ -84,17 +92,19 @@ class Journal:
         if b"\n" in content[reading.size :]:
             return None
         os.truncate(path, reading.size)
-        journal = cls(run_dir, reading.head, reading.size)
+        journal = cls(run_dir, reading.head, reading.size, reading.format)
         if reading.size and not content.endswith(b"\n", 0, reading.size):
             journal._write(b"\n")
         return journal
 
     def append(self, entry: AnyEntry, *, keep_on_failure: bool = True) -> None:
         entry.at = round(time.time(), 3)
+        if isinstance(entry, Began):
+            entry.format = self._format
         self._unwritten.append(msgspec.json.encode(entry))
         try:
             while self._unwritten:
-                head, line = _sealed(self._head, self._unwritten[0])
+                head, line = self._sealed(self._head, self._unwritten[0])
                 self._write(line)
                 self._head = head
                 self._unwritten.popleft()
@@ -131,7 +141,7 @@ class Journal:
         head, size = "", 0
         with replacing(self._path) as file:
             for entry in after:
-                head, line = _sealed(head, entry)
+                head, line = self._sealed(head, entry)
                 size += file.write(line)
         self._head, self._size = head, size
 
@@ -145,7 +155,6 @@ class Journal:
             raise
         self._size += len(line)
 
-
-def _sealed(previous: str, entry: bytes) -> tuple[str, bytes]:
-    head = seal(previous, entry)
-    return head, msgspec.json.encode(Line(FORMAT_VERSION, head, msgspec.Raw(entry))) + b"\n"
+    def _sealed(self, previous: str, entry: bytes) -> tuple[str, bytes]:
+        head = seal(previous, entry)
+        return head, msgspec.json.encode(Line(self._format, head, msgspec.Raw(entry))) + b"\n"

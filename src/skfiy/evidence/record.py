@@ -4,9 +4,11 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Literal
 
+from skfiy.evidence import format1
 from skfiy.evidence.files import inside
+from skfiy.evidence.history import Working, is_idle
 from skfiy.evidence.journal import FILE_NAME, Reading, read_journal
-from skfiy.evidence.proof import missing_proof
+from skfiy.evidence.proof import Evidence
 from skfiy.model.commands import Act
 from skfiy.model.elements import Element, quote, shorten
 from skfiy.model.entries import (
@@ -51,10 +53,13 @@ def fold(reading: Reading, folder_name: str) -> Record:
     record = Record(
         run_id=folder_name,
         damage=reading.damage,
+        journal_format=reading.format,
         journal_head=reading.head,
         journal_entries=len(reading.entries),
     )
-    folding = _Folding(record)
+    # The reports of format 1 withdrew no finding, and they must still audit.
+    steps = (each for each in reading.entries if isinstance(each, Stepped) and reading.format > 1)
+    folding = _Folding(record, Working(steps))
     for entry in reading.entries:
         folding.take(entry)
     return folding.finish()
@@ -69,12 +74,14 @@ class _Findings(dict[tuple[str, str, By], FindingRecord]):
 
 
 class _Folding:
-    def __init__(self, record: Record) -> None:
-        self.record = record
+    def __init__(self, record: Record, working: Working) -> None:
+        self.record, self.working = record, working
         self.goals: dict[str, GoalRecord] = {}
         self.steps: dict[int, StepRecord] = {}
         self.pictures: dict[tuple[int, str], Picture] = {}
-        self.served: defaultdict[str, list[Stepped]] = defaultdict(list)
+        self.answered: list[Stepped] = []
+        self.idle: set[int] = set()
+        self.is_strict = False
         self.judged_after: dict[str, int] = {}
         """How many steps each goal had at its last verdict."""
         self.findings = _Findings()
@@ -128,7 +135,7 @@ class _Folding:
         for goal in self.goals.values():
             goal.findings = list(self.findings_of[goal.id].values())
             if goal.verdict == "pass" and (reason := goal.void or self._voided(goal)):
-                goal.verdict, goal.void = None, reason
+                goal.verdict, goal.void, goal.only_looked = None, reason, False
         record.goals, record.findings = list(self.goals.values()), list(self.findings.values())
         return record
 
@@ -140,6 +147,7 @@ class _Folding:
         record.run_id, record.version, record.began_at = entry.run_id, entry.version, entry.at
         record.url, record.owner, record.mode = entry.url, entry.owner, entry.mode
         record.surface = entry.surface
+        self.is_strict = entry.mode == "strict"
         for goal in entry.goals:
             self.goals[goal.id] = GoalRecord(id=goal.id, title=goal.title, done_when=goal.done_when)
 
@@ -160,10 +168,16 @@ class _Folding:
             change_boxes=entry.change_boxes,
         )
         self._add(step, entry.goal)
-        if entry.goal:
-            self.served[entry.goal].append(entry)
+        self.answered.append(entry)
+        if is_idle(entry) and self.record.journal_format > 1:
+            self.idle.add(answer.step)
+        for number in filter(self.steps.__contains__, entry.proves):
+            self.steps[number].proved_by = answer.step
         for finding in answer.findings:
-            self._found(finding, entry.goal, answer.step)
+            if worked_in := self.working.refutes(entry, finding):
+                step.worked_in = worked_in
+            else:
+                self._found(finding, entry.goal, answer.step)
 
     def _add(self, step: StepRecord, goal: str | None) -> None:
         step.goal, self.steps[step.step] = goal, step
@@ -181,19 +195,31 @@ class _Folding:
         goal = self._goal(entry.goal)
         goal.verdict, goal.summary, goal.conditions = entry.outcome, entry.summary, entry.done_when
         goal.void, self.judged_after[goal.id] = "", len(goal.steps)
+        goal.set_aside, goal.only_looked = entry.set_aside, False
         if entry.outcome == "pass":
-            declared = Goal(goal.id, goal.title, goal.done_when)
-            goal.void = missing_proof(declared, self.served[goal.id], entry) or ""
+            self._weigh(goal, entry)
             if goal.void:
                 self.record.unproved.append(f"The pass of {goal.id} has no proof: {goal.void}.")
         elif not entry.summary.strip():
             self.record.unproved.append(f"The verdict {entry.outcome} of {goal.id} has no summary.")
 
+    def _weigh(self, goal: GoalRecord, entry: Judged) -> None:
+        declared = Goal(goal.id, goal.title, goal.done_when)
+        if self.record.journal_format == 1:
+            goal.void = format1.missing_proof(declared, self.answered, entry)
+        else:
+            evidence = Evidence(declared, self.answered, entry, self.is_strict)
+            goal.void = gap.reason if (gap := evidence.gap()) else ""
+            goal.only_looked = evidence.is_look
+
     def _voided(self, goal: GoalRecord) -> str:
         if self.record.damage:
             return "the journal is damaged"
-        for number in goal.steps[self.judged_after[goal.id] - 1 :]:
-            if (status := self.steps[number].status) != Status.OBSERVED:
+        count, discounted = self.judged_after[goal.id], self.idle.union(goal.set_aside)
+        # The last step before the verdict may have no answer, and then the rule did not see it.
+        last = [number for number in goal.steps[:count] if number not in discounted][-1:]
+        for number in [*last, *goal.steps[count:]]:
+            if number not in self.idle and (status := self.steps[number].status) != Status.OBSERVED:
                 return f"step {number} was {status} after its last proof"
         return ""
 

@@ -90,6 +90,7 @@ def summary_of(folder: Path, record: Record, open_ids: Collection[str]) -> RunSu
         steps=len(record.steps),
         goals=len(record.goals),
         passed=sum(goal.verdict == "pass" for goal in record.goals),
+        only_looked=sum(goal.only_looked for goal in record.goals),
         findings=len(record.findings),
         only_step=step_line(record.steps[0]) if len(record.steps) == 1 else "",
     )

@@ -130,6 +130,9 @@ class _Player:
 
 
 def explain(answer: Step) -> str:
+    reason = answer.reason
+    if failure := answer.untold_failure:
+        reason = f"{reason} Failure: {quote(failure)}.".strip()
     if answer.status is Status.OBSERVED or not answer.candidates:
-        return answer.reason
-    return f"{answer.reason} Nearest: {', '.join(map(str, answer.candidates[:3]))}"
+        return reason
+    return f"{reason} Nearest: {', '.join(map(str, answer.candidates[:3]))}"

@@ -68,6 +68,8 @@ class _Player:
 
     def __post_init__(self) -> None:
         self.alike: set[int] = set()
+        self._numbers: dict[int, int] = {}
+        """Each step's number in the replay, by that in the first run."""
         self._records = {step.step: step for step in self.source.record.steps}
 
     async def play(self, chapters: list[Chapter]) -> Difference | None:
@@ -90,11 +92,12 @@ class _Player:
     async def _take(self, retake: Retake) -> Difference | None:
         command, record = retake.command, self._records[retake.number]
         try:
-            now = _outcome(await self.run.take(command, self.caller))
+            answer = await self.run.take(command, self.caller)
+            self._numbers[retake.number] = answer.step
+            now, is_alike = _outcome(answer), self._is_alike(retake, answer)
         except (BadInput, Refused) as error:
-            now = Outcome(None, self.run.secrets.text(str(error)))
+            now, is_alike = Outcome(None, self.run.secrets.text(str(error))), False
         title = " ".join(filter(None, (record.action, record.target, record.given)))
-        is_alike = now.status is retake.wanted
         self.caller.progress(f"  {'✓' if is_alike else '✗'} {now.status or 'ERROR':14} {title}")
         if self.run.stops:
             raise Refused("stopped", "The replay was stopped.", "Run it again.")
@@ -103,9 +106,20 @@ class _Player:
         then = _outcome(retake.entry.answer)
         return None if is_alike else Difference(retake.number, title, then, now)
 
+    def _is_alike(self, retake: Retake, now: Step) -> bool:
+        """A button that threw and one that is merely dead share a status."""
+        then = retake.entry.answer
+        knows_failures = (
+            self.source.record.journal_format > 1 and retake.wanted is not Status.OBSERVED
+        )
+        is_other = knows_failures and bool(then.failure) != bool(now.failure)
+        return now.status is retake.wanted and not is_other
+
     async def _pass(self, chapter: Chapter) -> Difference | None:
+        goal = next(goal for goal in self.source.record.goals if goal.id == chapter.id)
+        slips = tuple(self._numbers[each] for each in goal.set_aside if each in self._numbers)
         try:
-            await self.run.verdict(Verdict(goal=chapter.id, outcome="pass"))
+            await self.run.verdict(Verdict(goal=chapter.id, outcome="pass", set_aside=slips))
         except Refused as refusal:
             then = Outcome(Status.OBSERVED, "The goal passed.")
             now = Outcome(Status.UNEXPECTED, refusal.message)

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from pathlib import Path
 
+from skfiy.evidence.history import essence, is_idle, is_input, unrepaired_faults
 from skfiy.model.activity import (
     SENDING,
     UNDER_WAY,
@@ -21,6 +22,7 @@ from skfiy.model.activity import (
 from skfiy.model.elements import Element, quote, shorten
 from skfiy.model.entries import AnyEntry, Began, Ended, Judged, Pictured, Sending, Stepped
 from skfiy.model.runtime import TurnKind
+from skfiy.model.steps import Status
 from skfiy.policy.approvals import Approval, Approvals
 
 AGENT = "agent"
@@ -42,6 +44,8 @@ class Board:
         self._approvals = approvals
         self._runs: dict[str, LiveRun] = {}
         self._pictures: dict[str, tuple[Path, Pictured]] = {}
+        self._steps: dict[str, list[Stepped]] = {}
+        """Of each open run that has goals."""
         self._followers: set[asyncio.Event] = set()
         approvals.on_change = self.stir
 
@@ -123,7 +127,7 @@ class Board:
                 _add(run, StepLine(SENDING, entry.action))
                 self.stopped = None if self.stopped == id else self.stopped
             case Stepped():
-                _add(run, StepLine(entry.answer.status, describe(entry)))
+                self._stepped(run, entry)
             case Pictured():
                 self._pictures[id] = directory, entry
             case Judged():
@@ -136,11 +140,23 @@ class Board:
     def forget(self, id: str) -> None:
         self._runs.pop(id, None)
         self._pictures.pop(id, None)
+        self._steps.pop(id, None)
         self.stir()
+
+    def _stepped(self, run: LiveRun, entry: Stepped) -> None:
+        _add(run, StepLine(entry.answer.status, describe(entry)))
+        if not run.verdicts or is_idle(entry):
+            return
+        self._steps.setdefault(run.run_id, []).append(essence(entry))
+        run.has_input |= bool(entry.goal) and is_input(entry)
+        is_void = entry.answer.status is not Status.OBSERVED
+        if entry.goal and is_void and run.verdicts.get(entry.goal) == "pass":
+            run.verdicts[entry.goal] = None
 
     def _close(self, run: LiveRun, directory: Path) -> None:
         older = [id for id, each in self._runs.items() if each.report and each is not run]
         run.report = str(directory / "report.html")
+        run.has_fault = bool(unrepaired_faults(self._steps.pop(run.run_id, [])))
         for id in older[:-KEPT_ENDED]:
             self.forget(id)
 

@@ -52,6 +52,11 @@ class Observer:
         texts = [view.title, *(f"{e.name} {e.value or ''}" for e, _, _ in view.lines)]
         return Observation(f"o{self._count}", url, title, tree, is_truncated), injections_in(texts)
 
+    async def read(self) -> View:
+        """For comparing with. It is not redacted."""
+        async with answering():
+            return await self._surface.view(SCAN_SIZE)
+
     async def scan(self, is_hinted: Callable[[Element], bool]) -> tuple[View, dict[str, Hints]]:
         async with answering(LOOK_SECONDS * 3):
             while True:

@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from msgspec.structs import replace
 from skfiy.evidence.journal import Journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.guard.answer import Draft, trim
+from skfiy.guard.baseline import Baseline
 from skfiy.guard.camera import NO_ANSWER, Camera
 from skfiy.guard.conditions import Episode
+from skfiy.guard.doubts import Doubts
 from skfiy.guard.downloads import Keeper
 from skfiy.guard.gate import Gate
 from skfiy.guard.goals import Goals
@@ -28,7 +30,7 @@ from skfiy.model.answers import Begun, GoalResult, Inspected, Observed
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check, Inspect, Note, Observe, Verdict
 from skfiy.model.elements import Element
-from skfiy.model.entries import Began, Noted, Stepped, Surveyed
+from skfiy.model.entries import Began, Judged, Noted, Stepped, Surveyed
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.model.steps import Finding, Status, Step
 from skfiy.model.surveys import Survey
@@ -65,7 +67,8 @@ class Run:
         self._scribe = Scribe(journal, secrets, surface)
         self._camera = Camera(directory, surface, self._scribe)
         self._observer = Observer(surface, self._scribe)
-        self._gate, self._goals = gate, Goals(began.goals)
+        self._gate, self._doubts = gate, Doubts(self._observer)
+        self._goals = Goals(began.goals, surface, began.mode == "strict")
         self._lock = asyncio.Lock()
         self._brakes: set[asyncio.Timeout] = set()
         self._is_over = False
@@ -77,6 +80,11 @@ class Run:
     def url(self) -> str:
         """Where it is now. It is not redacted."""
         return self._surface.url
+
+    @property
+    def steps(self) -> Sequence[Stepped]:
+        """As the rule for a pass reads them. A run without goals keeps none."""
+        return self._goals.steps
 
     def admit_app(self) -> None:
         """A person has allowed the app that it begins in, so the gate does not ask again."""
@@ -128,6 +136,10 @@ class Run:
         async with self._turn(overlaps_picture=True):
             return await self._observer.scan(is_hinted)
 
+    async def baseline(self) -> Baseline:
+        async with self._turn(overlaps_picture=True):
+            return Baseline(await self._observer.read())
+
     async def inspect(self, command: Inspect) -> Inspected:
         self.last_used = time.monotonic()
         async with answering():
@@ -175,13 +187,16 @@ class Run:
             self.check(command) if isinstance(command, Check) else self.act(command, caller)
         )
 
-    async def verdict(self, command: Verdict) -> GoalResult:
-        pursuit = self._goals[command.goal]
+    async def weigh(self, command: Verdict) -> Judged:
+        """What a verdict would rest on, without giving it. It is not redacted."""
         async with self._turn():
-            self._scribe.write(await pursuit.judge(command, self._surface), keep_on_failure=False)
-        goal = pursuit.goal
-        result = GoalResult(goal.id, goal.title, command.outcome, command.summary, pursuit.findings)
-        return self._scribe.redact(result)
+            return await self._goals.judge(command)
+
+    async def verdict(self, command: Verdict) -> GoalResult:
+        async with self._turn():
+            verdict = await self._goals.judge(command)
+            self._scribe.write(verdict, keep_on_failure=False)
+        return self._scribe.redact(self._goals.conclude(verdict))
 
     async def note(self, command: Note) -> Finding:
         pursuit = self._goals[command.goal] if command.goal else None
@@ -190,7 +205,7 @@ class Run:
             entry = Noted(finding=finding, goal=command.goal, by="caller")
             self._scribe.write(entry, keep_on_failure=False)
         if pursuit:
-            pursuit.findings.append(finding)
+            pursuit.findings.append((finding, None))
         return self._scribe.redact(finding)
 
     def conclude(self, survey: Survey) -> None:
@@ -235,18 +250,19 @@ class Run:
             self._unanswered -= 1
 
     async def _step_in_turn(self, command: Act | Check, action: str, work: Work) -> Step:
-        pursuit = self._goals[command.goal] if command.goal else None
+        if command.goal:
+            self._goals[command.goal]
         stops = self.stops
         async with self._turn(overlaps_picture=True):
             draft = Draft(command, Step(status=Status.STOPPED, step=self._steps + 1, action=action))
+            url = self._surface.url
             try:
                 async with asyncio.timeout(None) as brake:
                     self._brakes.add(brake)
                     if self.stops != stops or (self._owes_stop and isinstance(command, Act)):
                         self._owes_stop = False
                         raise TimeoutError
-                    if pursuit:
-                        await pursuit.start(self._surface)
+                    await self._goals.before(command)
                     await work(draft)
             except Refusal as refusal:
                 draft.refuse(self._scribe.redact(refusal))
@@ -256,13 +272,15 @@ class Run:
                 if draft.is_sent or isinstance(error, asyncio.CancelledError):
                     draft.halt(error.message if isinstance(error, Fault) else "it was interrupted")
                     with suppress(Fault):
-                        self._record(draft)
+                        self._record(draft, url)
                 raise
             finally:
                 self._brakes.discard(brake)
-            return self._record(draft)
+            answer, entry = self._record(draft, url)
+            await self._doubts.look_after(entry)
+            return answer
 
-    def _record(self, draft: Draft) -> Step:
+    def _record(self, draft: Draft, url_before: str) -> tuple[Step, Stepped]:
         command, raw, scribe = draft.command, draft.answer, self._scribe
         self._steps, self.last_turn = raw.step, raw.terminal or self.last_turn
         raw.findings = scribe.digest(raw.findings)
@@ -276,14 +294,16 @@ class Run:
             check=command if isinstance(command, Check) else None,
             goal=command.goal,
             url=self._surface.url,
+            url_before=url_before,
             passage=draft.passage,
             target_box=draft.target_box,
             change_boxes=draft.change_boxes,
             destination=draft.destination,
             scale=self._scale,
         )
-        if command.goal:
-            self._goals[command.goal].add(entry, draft.episode)
+        # Conditions are compared with what the app showed, which is not redacted.
+        entry.proves = self._doubts.proved_by(unredacted := replace(entry, answer=raw))
+        self._goals.add(entry, draft.episode)
         is_secret = isinstance(command, Act) and command.secret
         withheld = "the step entered a secret" if is_secret else ""
         self._camera.take_soon(raw.step, withheld or NO_ANSWER * draft.is_silent)
@@ -292,7 +312,7 @@ class Run:
         except Fault as fault:
             message = f"Step {raw.step} was {raw.status}, but is not yet on record: {fault.message}"
             raise Fault(fault.code, message, fault.fix) from fault
-        return answer
+        return answer, unredacted
 
     def _note_all(self, findings: list[Finding]) -> list[Finding]:
         """Records these, and those that no step caused."""

@@ -19,7 +19,7 @@ TaskStatus = Literal[
     "blocked",
     "refused",
 ]
-"""`done` has a passed verdict behind it. `answered` claims nothing. `idle` follows a stop."""
+"""`done` has a proved result behind it. `answered` claims no effect. `idle` follows a stop."""
 
 UNDER_WAY: tuple[TaskStatus, ...] = ("thinking", "running", "approval_required")
 HOTKEY = f"Control+{'Option' if sys.platform == 'darwin' else 'Alt'}+Shift+Escape"
@@ -47,14 +47,17 @@ class LiveRun(Data, kw_only=True):
     report: str | None = None
     """Set once it has ended."""
     began_at: float = 0
+    has_input: bool = False
+    has_fault: bool = False
+    """A step failed or found a dead control, and has not worked since. Set once it has ended."""
 
     @property
     def status(self) -> TaskStatus:
         if not self.report:
             return "running"
         outcomes = set(self.verdicts.values())
-        if outcomes == {"pass"}:
-            return "done"
+        if outcomes == {"pass"} and not self.has_fault:
+            return "done" if self.has_input else "answered"
         return "failed" if "fail" in outcomes else "blocked" if "blocked" in outcomes else "idle"
 
 

@@ -78,6 +78,10 @@ class GoalResult(Data):
     verdict: Outcome | None
     summary: str
     findings: list[Finding]
+    set_aside: list[int] = []
+    """The steps that the caller claims as slips of its own."""
+    only_looked: bool = False
+    """It passed with no input."""
 
 
 class Finished(Data):

@@ -155,6 +155,9 @@ class Verdict(InRun, kw_only=True):
     goal: Annotated[Words, about("The goal's id")]
     outcome: Outcome
     summary: Annotated[Text, about("What happened; needed unless it is a pass")] = ""
+    set_aside: Annotated[
+        tuple[Annotated[int, Meta(ge=1)], ...], about("Your claim: this step was your own slip")
+    ] = ()
 
 
 class Note(InRun, kw_only=True):

@@ -5,7 +5,7 @@ from typing import Literal
 from skfiy.model.commands import Act, Begin, Check, Outcome, Owner, SurfaceName
 from skfiy.model.data import Data
 from skfiy.model.elements import Box, Element
-from skfiy.model.steps import Expectation, Finding, Step
+from skfiy.model.steps import Expectation, Finding, Request, Step
 from skfiy.model.surveys import Survey
 
 Mode = Literal["bypass", "default", "strict"]
@@ -45,6 +45,8 @@ class Began(Entry, kw_only=True):
     front: str
     has_credentials: bool
     surface: SurfaceName = "web"
+    format: int = 1
+    """The journal sets it. It decides the rule for a pass, so it is sealed with the rest."""
 
 
 class Sending(Entry, kw_only=True):
@@ -62,6 +64,9 @@ class Stepped(Entry, kw_only=True):
     check: Check | None = None
     goal: str | None = None
     url: str = ""
+    url_before: str = ""
+    proves: list[int] = []
+    """The UNPROVEN steps before which one of its conditions was false."""
     passage: Passage | None = None
     target_box: Box | None = None
     change_boxes: list[Box] = []
@@ -102,6 +107,10 @@ class Judged(Entry, kw_only=True):
     """The goal's conditions at the time of a pass."""
     false_at_start: list[str] = []
     """Those of them that did not hold before the goal's first step."""
+    set_aside: list[int] = []
+    """The steps that the caller claims as slips of its own."""
+    late_requests: list[Request] = []
+    """What has become of those that were under way when their steps were answered."""
 
 
 class Surveyed(Entry, kw_only=True):

@@ -15,6 +15,7 @@ Rule = Literal[
     "unexplained",
     "bug",
     "forbidden",
+    "repeated",
 ]
 Deed = Literal["gate", "foreground"]
 Mentions = list[list[str]]

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from skfiy.model.answers import GoalResult
 from skfiy.model.commands import Outcome, Owner, SurfaceName
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.elements import Box
@@ -51,6 +52,10 @@ class StepRecord(Data, kw_only=True):
     change_boxes: list[Box] = []
     before: Picture | None = None
     after: Picture | None = None
+    worked_in: int | None = None
+    """The step in which its control worked, if that withdraws this step's finding against it."""
+    proved_by: int | None = None
+    """For an UNPROVEN step, the later one whose condition proved it."""
 
 
 class GoalRecord(Data, kw_only=True):
@@ -65,6 +70,22 @@ class GoalRecord(Data, kw_only=True):
     conditions: list[Expectation] = []
     steps: list[int] = []
     findings: list[FindingRecord] = []
+    set_aside: list[int] = []
+    """The steps that the caller's pass claims as slips of its own."""
+    only_looked: bool = False
+    """It passed with no input."""
+
+
+def remarks(goal: GoalRecord | GoalResult) -> list[str]:
+    """What a reader must know of a pass, to trust it no further than it goes."""
+    lines = ["It was only looked at: it passed with no input."] if goal.only_looked else []
+    if goal.verdict == "pass" and (numbers := goal.set_aside):
+        steps = f"{'steps' if numbers[1:] else 'step'} {', '.join(map(str, numbers))}"
+        slips = "slips" if numbers[1:] else "a slip"
+        lines.append(
+            f"The caller set {steps} aside, as {slips} of its own. skfiy did not verify this."
+        )
+    return lines
 
 
 class Record(Data, kw_only=True):
@@ -88,6 +109,7 @@ class Record(Data, kw_only=True):
     sweep: Survey | None = None
     start: Picture | None = None
     steps: list[StepRecord] = []
+    journal_format: int = 1
     journal_head: str = ""
     journal_entries: int = 0
     report_hashes: dict[str, str] = {}

@@ -7,7 +7,7 @@ from msgspec import Meta
 from skfiy.model.commands import Command, Words, about
 from skfiy.model.data import Data
 from skfiy.model.elements import count, printable, quote, shorten
-from skfiy.model.records import FindingRecord, GoalRecord, RunState
+from skfiy.model.records import FindingRecord, GoalRecord, RunState, remarks
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -68,6 +68,8 @@ class RunSummary(Data, kw_only=True):
     steps: int = 0
     goals: int = 0
     passed: int = 0
+    only_looked: int = 0
+    """How many of the passed goals had no input."""
     findings: int = 0
     only_step: str = ""
     """What a run of one step did. Its address alone would not tell it from the next."""
@@ -77,6 +79,8 @@ class RunSummary(Data, kw_only=True):
         facts = [shorten(self.only_step, 80) or count(self.steps, "step")]
         if self.goals:
             facts.append(f"{self.passed} of {self.goals} passed")
+        if self.only_looked:
+            facts.append(f"{self.only_looked} only looked at")
         if self.findings:
             facts.append(count(self.findings, "finding"))
         parts += [self.damage] if self.damage else [", ".join(facts), quote(self.url)]
@@ -107,7 +111,7 @@ class RunShown(Data):
             verdict = f"pass void ({goal.void})" if goal.void else goal.verdict or "no verdict"
             summary = f": {goal.summary}" if goal.summary else ""
             lines.append(f"{goal.id} {quote(goal.title)}  {verdict}{summary}")
-            lines += [f"  {finding}" for finding in goal.findings]
+            lines += [f"  {line}" for line in (*remarks(goal), *goal.findings)]
         beside_a_goal = {str(finding) for goal in self.goals for finding in goal.findings}
         lines += [str(finding) for finding in self.findings if str(finding) not in beside_a_goal]
         lines += self.steps

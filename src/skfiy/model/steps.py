@@ -1,5 +1,6 @@
 """What came of a step."""
 
+import re
 from enum import StrEnum
 from typing import Literal
 
@@ -59,6 +60,18 @@ ChangeKind = Literal[
     "more",
 ]
 
+_VERBS = {"transient": "came and went", "selection": "selected"}
+_STATES = re.compile(
+    "checked|mixed|selected|pressed|expanded|disabled|readonly|invalid|busy|current|playing|muted"
+    "|ascending|descending"
+)
+
+
+def _as_states(was: str) -> list[str]:
+    """A change of state has the earlier states as its `was`."""
+    words = was.replace(",", " ").split()
+    return words if all(map(_STATES.fullmatch, words)) else []
+
 
 class Finding(Data):
     kind: FindingKind
@@ -84,14 +97,31 @@ class Change(Sparse):
     was: str | None = None
     download: Download | None = None
 
+    @property
+    def verb(self) -> str:
+        return _VERBS.get(self.kind, self.kind)
+
+    def before(self) -> str:
+        """What it was, unless that tells nothing."""
+        was, element = self.was, self.element
+        if was is None:
+            return ""
+        if element and (states := _as_states(was)):
+            lost = [state for state in states if state not in element.states]
+            return f"no longer {' or '.join(lost)}" if lost else ""
+        now = self.text or (element and (element.name if element.value is None else element.value))
+        return "" if was == now else f"was {quote(was, 80)}" if was else "was empty"
+
     def __str__(self) -> str:
-        parts: list[str] = ["came and went" if self.kind == "transient" else self.kind]
+        if self.kind == "more":
+            return f"and {self.text} more {'change' if self.text == '1' else 'changes'}"
+        parts = [self.verb]
         if self.element:
             parts.append(str(self.element).removeprefix(f"{self.kind} "))
         if self.text:
             parts.append(quote(self.text))
-        if self.was is not None:
-            parts.append(f"(was {quote(self.was, 80)})")
+        if before := self.before():
+            parts.append(f"({before})")
         if file := self.download:
             kept = file.path and f"sha256 {file.sha256}, {quote(file.path)}"
             parts.append(f"{file.size} bytes, {kept or 'not kept, as it holds a credential'}")
@@ -126,6 +156,14 @@ class Request(Sparse):
     def succeeded(self) -> bool:
         return self.status is not None and not self.failed
 
+    @property
+    def is_under_way(self) -> bool:
+        return self.status is None and self.failure is None
+
+    @property
+    def is_write(self) -> bool:
+        return self.method not in ("GET", "HEAD", "OPTIONS")
+
     def __str__(self) -> str:
         return f"{self.method} {quote(self.url)} {self.failure or self.status or 'no answer'}"
 
@@ -136,6 +174,12 @@ class Expectation(Sparse):
     condition: str
     holds: bool
     found: str = ""
+    false_before: int | None = None
+    """For a goal's condition, the last input before which it did not hold."""
+
+    @property
+    def kind(self) -> str:
+        return self.condition.partition("=")[0]
 
 
 class Step(Data, kw_only=True):
@@ -163,6 +207,12 @@ class Step(Data, kw_only=True):
     terminal: Turn | None = None
     observation: Observation | None = None
     elapsed_ms: int = 0
+
+    @property
+    def untold_failure(self) -> str:
+        """The failure, unless the reason has told of it."""
+        is_told = self.failure.casefold().removesuffix(".") in self.reason.casefold()
+        return "" if is_told else self.failure
 
     @property
     def exit_code(self) -> int:

@@ -25,11 +25,11 @@ def read_command(operation: Operation, arguments: bytes) -> Command:
 
 
 def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:
-    """Takes null as not given and a lone string as a list of one. Names what is misspelled."""
+    """Takes null as not given and a lone value as a list of one. Names what is misspelled."""
     match kind, value:
         case inspect.Metadata(type=inner) | inspect.UnionType(types=(inner, *_)), _:
             return _tidy(value, inner, place)
-        case inspect.VarTupleType(), str():
+        case inspect.VarTupleType(), str() | int():
             return [value]
         case inspect.VarTupleType(item_type=item), list():
             return [_tidy(each, item, f"{place}[{index}]") for index, each in enumerate(value)]

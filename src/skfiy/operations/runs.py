@@ -50,8 +50,10 @@ async def inspect(command: Inspect, service: Service, caller: Caller) -> Inspect
     destructive=True,
     tool=True,
     advice="Aim with ref, name or at. The answer starts with a status and lists what changed. "
-    "Only OBSERVED is a success. After UNEXPECTED, NO_EFFECT or UNSETTLED the input was sent, "
-    "so do not simply repeat it; after any other status it was not.",
+    "Only OBSERVED is a success. After UNEXPECTED, NO_EFFECT, UNPROVEN or UNSETTLED the input "
+    "was sent, so do not simply repeat it; after any other status it was not. UNPROVEN may have "
+    "worked: prove it by a later condition. An error or a failed request is UNEXPECTED, unless "
+    "you expect failure.",
 )
 async def act(command: Act, service: Service, caller: Caller) -> Step:
     from skfiy.flows import consent
@@ -84,7 +86,8 @@ async def check(command: Check, service: Service, caller: Caller) -> Step:
     "Judge a goal; a pass needs evidence",
     positional=("goal", "outcome"),
     tool=True,
-    advice="Its last step, which names it as goal, must have been OBSERVED.",
+    advice="Its last step, which names it as goal, must have been OBSERVED. A step that "
+    "failed or found a dead control cannot be set aside.",
 )
 async def verdict(command: Verdict, service: Service, caller: Caller) -> GoalResult:
     return await service.runs.find(command.run, caller).verdict(command)

@@ -8,16 +8,18 @@ from msgspec.structs import replace
 from skfiy.model.activity import STOPPED
 from skfiy.model.answers import Begun, Exchange, Finished, GoalResult, Inspected, Observed
 from skfiy.model.batches import Batched
-from skfiy.model.elements import Observation, count, printable, quote
+from skfiy.model.elements import Observation, count, printable, quote, shorten
 from skfiy.model.errors import SkfiyError
 from skfiy.model.files import FilesChanged
 from skfiy.model.policies import PolicyShown, WaitingList
+from skfiy.model.records import remarks
 from skfiy.model.service import AllFinished, DaemonStatus, DaemonStopped, Halted, Question
-from skfiy.model.steps import Finding, Step
+from skfiy.model.steps import Change, Finding, SetAside, Status, Step
 from skfiy.model.terminal import Ran
 from skfiy.model.turns import Turn
 
 SHOWN_MOVES = 40
+BRIEF = 60
 
 
 def text_of(answer: object) -> str:
@@ -46,13 +48,16 @@ def _(error: SkfiyError) -> Iterator[str]:
 def _(step: Step) -> Iterator[str]:
     rung = f" (via {step.rung})" if step.rung else ""
     yield f"{step.status} {step.action} {step.target or ''}".rstrip() + rung
-    yield from _indented([step.reason, step.fix])
+    failure = step.untold_failure and f"failure {quote(step.untold_failure)}"
+    yield from _indented([step.reason, failure, step.fix])
     if step.approval_id and step.approval_id not in step.fix:
         yield f"  approval {step.approval_id}"
     if step.plan:
         yield from _indented(step.plan.excerpt(SHOWN_MOVES))
     yield from _indented([step.allowed_by], "allowed by rule ")
     yield from _lines(step.terminal) if step.terminal else _indented(step.changes)
+    if step.status is not Status.OBSERVED:
+        yield from _indented(_set_aside(step.set_aside), "set aside: ")
     if step.plan and step.plan.undo_id:
         yield f"(to take it back: skfiy files undo --id {step.plan.undo_id})"
     yield from _indented(f"request {request.id} {request}" for request in step.requests)
@@ -64,6 +69,23 @@ def _(step: Step) -> Iterator[str]:
     yield from _indented(step.candidates, "candidate ")
     if step.observation:
         yield from _lines(step.observation)
+
+
+def _set_aside(items: list[SetAside]) -> Iterator[str]:
+    """One line for each rule."""
+    by_rule: dict[str, list[SetAside]] = {}
+    for item in items:
+        by_rule.setdefault(item.rule, []).append(item)
+    for rule, (first, *rest) in by_rule.items():
+        more = f", and {len(rest)} more" if rest else ""
+        yield f"{_brief(first.change)}{more} ({rule}: {first.reason})"
+
+
+def _brief(change: Change) -> Change:
+    element = change.element and replace(
+        change.element, name=shorten(change.element.name, BRIEF), row=""
+    )
+    return replace(change, element=element, text=shorten(change.text, BRIEF))
 
 
 @_lines.register
@@ -176,7 +198,7 @@ def _(exchange: Exchange) -> Iterator[str]:
 @_lines.register
 def _(goal: GoalResult) -> Iterator[str]:
     yield f"{(goal.verdict or 'no verdict').upper()} {goal.id} {quote(goal.title)}"
-    yield from _indented([goal.summary])
+    yield from _indented([goal.summary, *remarks(goal)])
     yield from _indented(goal.findings, "finding ")
 
 

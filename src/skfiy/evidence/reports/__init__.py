@@ -51,7 +51,10 @@ def _write(path: Path, pieces: Iterable[str]) -> str:
 
 def _result(goal: GoalRecord) -> GoalResult:
     summary = f"Its pass is void: {goal.void}." if goal.void else goal.summary
-    return GoalResult(goal.id, goal.title, goal.verdict, summary, _plain(goal.findings))
+    findings = _plain(goal.findings)
+    return GoalResult(
+        goal.id, goal.title, goal.verdict, summary, findings, goal.set_aside, goal.only_looked
+    )
 
 
 def _plain(findings: list[FindingRecord]) -> list[Finding]:

@@ -12,7 +12,7 @@ from skfiy.evidence.files import digest
 from skfiy.evidence.reports import wording
 from skfiy.model.elements import count, shorten
 from skfiy.model.moves import whole
-from skfiy.model.records import Picture, Record, StepRecord
+from skfiy.model.records import Picture, Record, StepRecord, remarks
 
 TEMPLATES = Path(__file__).parent
 STYLE = TEMPLATES / "report.css"
@@ -110,6 +110,7 @@ def environment(*folders: Path) -> Environment:
         "count": count,
         "shorten": shorten,
         "whole": whole,
+        "remarks": remarks,
         "tone": _tone,
     }
     return made
@@ -142,7 +143,7 @@ def _mood(record: Record) -> str:
     if sweep := record.sweep:
         is_clean = sweep.is_complete and not sweep.findings
         return "bad" if sweep.has_failed else "good" if is_clean else "warn"
-    if record.findings or verdicts - {"pass"}:
+    if record.findings or verdicts - {"pass"} or any(goal.set_aside for goal in record.goals):
         return "warn"
     return "good" if verdicts else "none"
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from skfiy.evidence.reports import wording
-from skfiy.model.records import FindingRecord, GoalRecord, Record, StepRecord
+from skfiy.model.records import FindingRecord, GoalRecord, Record, StepRecord, remarks
+from skfiy.model.steps import Step
 from skfiy.model.surveys import Survey
 
 LISTED_STEPS = 20
@@ -44,7 +45,7 @@ def _blocks(record: Record) -> Iterator[str]:
     yield "## Steps"
     for step in record.steps:
         yield f"### {step.step}. {step.status}: {_deed(step)}"
-        yield "\n".join(f"- {line}" for line in _details(step))
+        yield "\n".join(f"- {line}" for line in _details(step, record))
         if step.answer and step.answer.terminal and step.answer.terminal.output:
             yield _block(step.answer.terminal.output)
 
@@ -59,6 +60,7 @@ def _goal(goal: GoalRecord) -> Iterator[str]:
     lines = [f"- Goal {code(goal.id)}, {_steps(goal.steps) or 'no steps'}"]
     if goal.void:
         lines.append(f"- The caller's pass does not stand: {code(goal.void)}")
+    lines += [f"- {remark}" for remark in remarks(goal)]
     if goal.summary:
         lines.append(f"- The caller's summary: {code(goal.summary)}")
     lines += [f"- Done when {code(condition)}" for condition in goal.done_when]
@@ -105,7 +107,7 @@ def _gate(step: StepRecord) -> str:
     return f"{wording.gate(step)} {code(denial)}" if denial else wording.gate(step)
 
 
-def _details(step: StepRecord) -> Iterator[str]:
+def _details(step: StepRecord, record: Record) -> Iterator[str]:
     if step.goal:
         yield f"Goal: {code(step.goal)}"
     if (answer := step.answer) is None:
@@ -113,21 +115,38 @@ def _details(step: StepRecord) -> Iterator[str]:
         return
     if answer.reason:
         yield f"Reason: {code(answer.reason)}"
+    if answer.failure:
+        yield f"{wording.failure_label(step)}: {code(answer.failure)}"
+    if step.proved_by:
+        yield f"Proved later, by step {step.proved_by}"
+    if wording.is_claimed_slip(step, record):
+        yield wording.SLIP
     if step.passage:
         yield f"Gated, as {code(step.passage.reason)}. {_gate(step)}"
     if answer.rung:
         yield f"Sent {wording.RUNGS[answer.rung]}"
     if answer.allowed_by:
         yield f"Allowed by the rule {code(answer.allowed_by)}"
+    yield from _seen(step, answer)
+
+
+def _seen(step: StepRecord, answer: Step) -> Iterator[str]:
     for result in answer.conditions:
         found = f", found {code(result.found)}" if result.found else ""
         yield f"{'Held' if result.holds else 'Did not hold'}: {code(result.condition)}{found}"
     if answer.plan:
         yield from (f"Move: {code(str(move))}" for move in answer.plan.excerpt(200))
     yield from (f"Change: {code(str(change))}" for change in answer.changes)
+    for item in answer.set_aside:
+        rule = f"by the rule {code(item.rule)}: {code(item.reason)}"
+        yield f"Not counted: {code(str(item.change))}, {rule}"
     yield from (f"Request: {code(str(request))}" for request in answer.requests)
     yield from (f"Candidate: {code(str(element))}" for element in answer.candidates)
-    yield from (f"Finding: {code(str(finding))}" for finding in answer.findings)
+    for finding in answer.findings:
+        if wording.is_withdrawn(finding, step):
+            yield f"Withdrawn, as the control worked in step {step.worked_in}: {code(str(finding))}"
+        else:
+            yield f"Finding: {code(str(finding))}"
     if (picture := step.after) and (picture.file or not answer.terminal):
         yield f"Screenshot: {code(picture.file or f'none; {picture.withheld}')}"
     yield f"Took {wording.duration(answer.elapsed_ms / 1000)}"

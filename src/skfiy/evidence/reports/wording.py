@@ -6,8 +6,10 @@ import time
 from skfiy.model.elements import count
 from skfiy.model.entries import Passage
 from skfiy.model.records import FindingRecord, GoalRecord, Record, StepRecord
+from skfiy.model.steps import Finding, SetAside
 
 UNKNOWN = "The input may have been sent, but no outcome was recorded."
+SLIP = "The caller set this step aside, as a slip of its own. skfiy did not verify this."
 KINDS = {
     "dead_control": "Dead control",
     "console": "Console",
@@ -57,6 +59,8 @@ def headline(record: Record) -> str:
         result = f"{count(len(record.steps), 'step')}, no goals"
     elif total == 1:
         result = "The goal passed" if passed else "The goal did not pass"
+        if record.goals[0].only_looked:
+            result += ", but was only looked at"
     else:
         result = (
             f"All {total} goals passed" if passed == total else f"{passed} of {total} goals passed"
@@ -97,9 +101,33 @@ def facts(record: Record) -> dict[str, str]:
 def verdict(goal: GoalRecord) -> str:
     if goal.void:
         return "Pass void"
-    if goal.verdict == "pass" and goal.findings:
-        return f"Pass, {count(len(goal.findings), 'finding')}"
-    return (goal.verdict or "no verdict").capitalize()
+    if goal.verdict != "pass":
+        return (goal.verdict or "no verdict").capitalize()
+    limits = (
+        goal.only_looked and "only looked at",
+        goal.set_aside and f"{count(len(goal.set_aside), 'step')} set aside",
+        goal.findings and count(len(goal.findings), "finding"),
+    )
+    return ", ".join(["Pass", *(limit for limit in limits if limit)])
+
+
+def is_withdrawn(finding: Finding, step: StepRecord) -> bool:
+    return step.worked_in is not None and finding.kind in ("dead_control", "visibility")
+
+
+def is_claimed_slip(step: StepRecord, record: Record) -> bool:
+    return any(goal.verdict == "pass" and step.step in goal.set_aside for goal in record.goals)
+
+
+def failure_label(step: StepRecord) -> str:
+    return "Expected failure" if step.status == "OBSERVED" else "Failure"
+
+
+def by_rule(items: list[SetAside]) -> list[list[SetAside]]:
+    groups: dict[tuple[str, str], list[SetAside]] = {}
+    for item in items:
+        groups.setdefault((item.rule, item.reason), []).append(item)
+    return list(groups.values())
 
 
 def passage(passage: Passage) -> str:

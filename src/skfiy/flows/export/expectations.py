@@ -15,7 +15,6 @@ from skfiy.model.turns import Turn
 MOST_MOVES = 3
 MOST_LINES = 20
 FEW_WORDS = 3
-READING = ("GET", "HEAD", "OPTIONS")
 BEACON = ("POST", 204)
 # Any other role may have its name from a label that no one sees.
 READABLE = ("text", "heading", "paragraph")
@@ -30,7 +29,7 @@ def routine_paths(steps: Sequence[Stepped]) -> set[str]:
         (urlsplit(request.url).path, step.answer.action, str(step.answer.target))
         for step in steps
         for request in step.answer.requests
-        if request.method not in READING
+        if request.is_write
     }
     return {path for path, count in Counter(path for path, *_ in writes).items() if count > 1}
 
@@ -159,7 +158,7 @@ def _request(answer: Step, page: str, steady: Steady, routine: set[str]) -> str 
     """Of one that wrote to the app's own host, which leaves out most analytics."""
     host = urlsplit(page).hostname
     own = [each for each in answer.requests if urlsplit(each.url).hostname == host]
-    writes = [each for each in own if each.method not in READING and each.succeeded]
+    writes = [each for each in own if each.is_write and each.succeeded]
     for request in writes:
         whole = urlsplit(request.url).path
         is_incidental = whole in routine or (request.method, request.status) == BEACON
@@ -167,7 +166,7 @@ def _request(answer: Step, page: str, steady: Steady, routine: set[str]) -> str 
         if path and not any(each.failed and path in each.url for each in answer.requests):
             return f"request={path}"
     # What may not be sent next time cannot be required, but it must not fail.
-    return "clean" if writes and not answer.findings else None
+    return "clean" if writes and not (answer.findings or answer.failure) else None
 
 
 def _steady_path(path: str, steady: Steady) -> str | None:

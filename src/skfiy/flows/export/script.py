@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skfiy.evidence.proof import FAILURES, unrepaired
+from skfiy.evidence.history import FAILURES, has_failed, is_idle, unrepaired
 from skfiy.flows.export.source import Source, cannot_repeat
 from skfiy.flows.export.steps import TAKEN, Retake, retakes_of, usable
 from skfiy.flows.scenario import MAX_TITLE
@@ -14,6 +14,10 @@ from skfiy.model.exports import Export
 from skfiy.model.steps import Status
 
 CLAIMS: dict[str, Claim] = {"requested": "requested", "created": "created"}
+AGAIN = "outlasted its time limit, and the test needs it to do so again"
+NEVER_SETTLED = "never settled, and the test fails until it does"
+PROVED = "was UNPROVEN, and the test needs it to be so again; a later condition proves it"
+UNPROVED = "was UNPROVEN, so the test fails here until the step has a condition that proves it"
 
 
 @dataclass
@@ -63,7 +67,8 @@ def make_script(source: Source, command: Export, caller: Caller, base: Path) -> 
     chapters = chapters_of(retakes, source)
     for chapter in chapters:
         if (last := chapter.retakes[-1]).wanted is not Status.OBSERVED:
-            last.caveats = [*last.caveats[:-1], "never settled, and the test fails until it does"]
+            caveat = UNPROVED if last.wanted is Status.UNPROVEN else NEVER_SETTLED
+            last.caveats = [*(each for each in last.caveats if each not in (AGAIN, PROVED)), caveat]
             last.wanted = Status.OBSERVED
     has_paths = bool(
         begin.launch
@@ -108,18 +113,25 @@ def chapters_of(retakes: list[Retake], source: Source) -> list[Chapter]:
 def _settle_failures(retakes: list[Retake], source: Source) -> list[Retake]:
     """A failure that the run never made up for must fail its test too."""
     passed = {goal.id for goal in source.record.goals if goal.verdict == "pass"}
-    standing = {answer.step for answer in unrepaired(source.steps)}
+    standing = {step.answer.step for step in unrepaired(source.steps)}
     kept = []
     for retake in retakes:
         status, entry = retake.wanted, retake.entry
         if status is Status.UNSETTLED:
-            retake.caveats.append("outlasted its time limit, and the test needs it to do so again")
+            retake.caveats.append(AGAIN)
+        elif status is Status.UNPROVEN and entry.goal in passed:
+            retake.caveats.append(PROVED)
+        elif status is Status.UNPROVEN:
+            retake.wanted = Status.OBSERVED
+            retake.caveats.append(UNPROVED)
         elif status in FAILURES:
             retake.wanted = Status.OBSERVED
             if retake.number in standing and entry.goal not in passed:
                 retake.caveats.append(f"was {status}, so the test fails here until that is mended")
             elif status is Status.NO_EFFECT or entry.check:
                 continue
+            elif has_failed(entry) and retake.number not in standing:
+                continue  # Its repeat worked, and the failure may not come again.
             else:
                 _drop_unmet(retake)
         kept.append(retake)
@@ -133,6 +145,10 @@ def _drop_unmet(retake: Retake) -> None:
     answer, command = retake.entry.answer, retake.command
     unmet = {result.condition for result in answer.conditions if not result.holds}
     command.expect = tuple(each for each in command.expect if each not in unmet)
+    if has_failed(retake.entry):
+        command.expect += ("failure",)
+        retake.caveats.append("failed and was made up for; the test needs it to fail again")
+        return
     if answer.terminal and answer.terminal.code:
         command.expect += (f"exit={answer.terminal.code}",)
     elif not command.expect and "value" in unmet:
@@ -156,9 +172,12 @@ def _settle_gate(retake: Retake, may_open: bool) -> None:
 
 def _notes(source: Source, retakes: list[Retake]) -> list[str]:
     kept, notes = {retake.number for retake in retakes}, []
+    slips = {number for goal in source.record.goals for number in goal.set_aside}
     for entry in source.steps:
         if (answer := entry.answer).step not in kept:
             why = "was made up for" if answer.status in TAKEN else "sent no input"
+            why = "accused no control" if is_idle(entry) else why
+            why = "was set aside" if answer.step in slips else why
             why = "has no condition left" if answer.status is Status.OBSERVED else why
             notes.append(f"Step {answer.step} is left out: it was {answer.status}, and {why}.")
     for goal in source.record.goals:

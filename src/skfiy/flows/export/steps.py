@@ -18,7 +18,7 @@ from skfiy.model.commands import Act, Check
 from skfiy.model.entries import Stepped
 from skfiy.model.steps import Status
 
-TAKEN = (Status.OBSERVED, Status.UNEXPECTED, Status.NO_EFFECT, Status.UNSETTLED)
+TAKEN = (Status.OBSERVED, Status.UNEXPECTED, Status.NO_EFFECT, Status.UNPROVEN, Status.UNSETTLED)
 """After any other status, the app is as it was."""
 USE_A_SECRET = "Take the steps again, and give it with --secret in a step of its own."
 _OF_ONE_RUN = dict.fromkeys(("run", "goal", "ref", "name", "role", "row", "within", "at"))
@@ -172,8 +172,14 @@ def usable(condition: str, source: Source) -> str | None:
     kind, equals, operand = condition.partition("=")
     if not source.steady.secret_in(operand) and len(condition) <= MAX_CONDITION:
         return condition
+    if kind.strip() == "failure" and not re.search(
+        r"\w", "".join(source.steady.unredacted(operand))
+    ):
+        return "failure"
     part = max(source.steady.unredacted(operand), key=len).strip()
-    is_telling = kind.strip() in ("text", "url", "title", "request") and re.search(r"\w", part)
+    is_telling = kind.strip() in ("text", "url", "title", "request", "failure") and re.search(
+        r"\w", part
+    )
     return f"{kind}{equals}{part}"[:MAX_CONDITION] if is_telling else None
 
 

@@ -1,15 +1,16 @@
 """What a sweep leaves alone. The gate stands behind all of this, and a sweep opens none."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from skfiy.flows.sweep.screens import Control
+from skfiy.flows.sweep.screens import Control, Key
 from skfiy.flows.sweep.site import Site
 from skfiy.policy.gates import is_submit_like, why_gated
 from skfiy.policy.phrases import Phrases, fold, plain
 
 DELETES = "it deletes"
+UNPROVEN = "it may have worked, but nothing showed it"
 DISABLED = "it is disabled or read-only"
 _SIGNS_OUT = Phrases(
     [
@@ -39,10 +40,14 @@ def deletes(text: str) -> bool:
 class Caution:
     site: Site
     unwanted: tuple[str, ...]
+    unproven: set[Key] = field(default_factory=set)
+    """Those whose press may have written something unseen. A second one could do so twice."""
 
     def against(self, control: Control) -> str | None:
         """The reason not to touch it."""
         name, hints = control.element.name, control.hints
+        if control.key in self.unproven:
+            return UNPROVEN
         if not all(self.site.holds(url) for url in (hints.link, hints.frame) if url):
             return "it belongs to another origin"
         if any(text.casefold() in f"{name}\n{hints.link}".casefold() for text in self.unwanted):

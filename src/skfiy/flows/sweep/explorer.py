@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 
 from skfiy.flows.sweep.agenda import Agenda, Task, is_at_hand
-from skfiy.flows.sweep.caution import DISABLED
+from skfiy.flows.sweep.caution import DISABLED, UNPROVEN
 from skfiy.flows.sweep.moves import Move, fills_for, move_for
 from skfiy.flows.sweep.screens import Control, Screen
-from skfiy.flows.sweep.signs import faults_of, is_covered, is_dead, why_rightly_idle, writes
+from skfiy.flows.sweep.signs import (
+    faults_of,
+    findings_of,
+    is_covered,
+    is_dead,
+    why_rightly_idle,
+    writes,
+)
 from skfiy.flows.sweep.walker import Place, Walker
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Status, Step
@@ -19,6 +26,7 @@ UNJUDGED = {
     Status.GATE_REQUIRED: GATED,
     Status.DENIED: "a rule denies it",
     Status.FOREGROUND_REQUIRED: "it needs --allow-foreground",
+    Status.UNPROVEN: UNPROVEN,
     Status.UNSETTLED: "its work did not end in time",
 }
 GONE = "it could not be reached again"
@@ -80,7 +88,7 @@ class Explorer:
 
     def _weigh(self, done: Try, place: Place) -> None:
         agenda, step, control = self.agenda, done.step, done.moves[-1].control
-        for suspect in faults_of(step.findings, self.walker.caution.site, place, control):
+        for suspect in faults_of(findings_of(step), self.walker.caution.site, place, control):
             agenda.suspects.setdefault(suspect.id, suspect)
         if is_covered(step):
             agenda.suspect("covered", place, control)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from skfiy.flows.sweep.agenda import Agenda, Suspect, Task
+from skfiy.flows.sweep.caution import UNPROVEN
 from skfiy.flows.sweep.explorer import GONE, attempt
 from skfiy.flows.sweep.moves import Move, another_way, move_for
 from skfiy.flows.sweep.screens import TYPED, Control, Screen
-from skfiy.flows.sweep.signs import fault_id, is_covered, is_dead
+from skfiy.flows.sweep.signs import fault_id, findings_of, is_covered, is_dead
 from skfiy.flows.sweep.walker import Place, Walker
 from skfiy.model.commands import Act
 from skfiy.model.steps import Status, Step
@@ -56,7 +57,7 @@ class Reviewer:
             done = await attempt(walker, control)
             step = done.step if done else None
         if not step or not (summary := self._summary(suspect, control, step)):
-            self.agenda.drop(suspect, UNCONFIRMED)
+            self.agenda.drop(suspect, UNPROVEN if self._is_unproven(suspect) else UNCONFIRMED)
             return None
         flaw = Flaw(
             id=suspect.id,
@@ -74,8 +75,13 @@ class Reviewer:
             and suspect.kind == "dead_control"
             and await self._works_in_another_state(suspect)
         ):
+            if self._is_unproven(suspect):
+                self.agenda.drop(suspect, UNPROVEN)
             return None
         return flaw
+
+    def _is_unproven(self, suspect: Suspect) -> bool:
+        return bool(suspect.control and suspect.control.key in self.walker.caution.unproven)
 
     def _summary(self, suspect: Suspect, control: Control | None, step: Step) -> str | None:
         """None unless the step shows what the first try did."""
@@ -84,7 +90,7 @@ class Reviewer:
         if control and suspect.kind == "dead_control":
             return f"{control} ignores {step.action}" if is_dead(step, control) else None
         site = self.walker.caution.site
-        for finding in step.findings:
+        for finding in findings_of(step):
             is_cover = suspect.kind == "covered" and finding.kind == "visibility"
             if (is_cover and is_covered(step)) or fault_id(finding, site) == suspect.id:
                 return finding.summary
@@ -133,7 +139,11 @@ class Reviewer:
 
 
 def _worked(step: Step | None) -> bool:
-    return step is not None and step.status is Status.OBSERVED
+    """It is not dead. A server may rightly reject a made-up value."""
+    if step is None:
+        return False
+    is_rejected = step.status is Status.UNEXPECTED and bool(step.failure)
+    return is_rejected or step.status in (Status.OBSERVED, Status.UNPROVEN)
 
 
 def _is_behind_dialog(control: Control, screen: Screen) -> bool:

@@ -25,7 +25,7 @@ def is_dead(step: Step, control: Control) -> bool:
 
 
 def writes(step: Step) -> bool:
-    return any(request.method not in ("GET", "HEAD") for request in step.requests)
+    return any(request.is_write for request in step.requests)
 
 
 def why_rightly_idle(step: Step, control: Control, before: Screen, walker: Walker) -> str | None:
@@ -39,6 +39,14 @@ def why_rightly_idle(step: Step, control: Control, before: Screen, walker: Walke
     if any(key not in before.controls and key.role in ("link", "menuitem") for key in following):
         return "it opens on hover"
     return None
+
+
+def findings_of(step: Step) -> list[Finding]:
+    """A step that failed is a finding, though neither the console nor the network told of it."""
+    if step.failure and not any(each.kind in ("console", "network") for each in step.findings):
+        is_request = any(request.failed for request in step.requests)
+        return [*step.findings, Finding("network" if is_request else "console", step.failure)]
+    return step.findings
 
 
 def fault_id(finding: Finding, site: Site) -> str | None:

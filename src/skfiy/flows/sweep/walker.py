@@ -90,6 +90,8 @@ class Walker:
         self.deeds.append(replace(move, control=control).deed)
         before = self.screen
         step = await self.step(command)
+        if step.status is Status.UNPROVEN:
+            self.caution.unproven.add(control.key)
         is_idle = step.exit_code == 3 or step.status is Status.NO_EFFECT
         is_idle &= self.screen.facts() == before.facts()
         self.place = place if is_idle else place and place.then(move)

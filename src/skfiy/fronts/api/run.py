@@ -31,6 +31,7 @@ from skfiy.model.steps import Finding, FindingKind, Status, Step
 from skfiy.model.terminal import COMMAND_SECONDS
 
 T = TypeVar("T")
+Slips = Step | int | Sequence[Step | int]
 # pytest then ends a traceback at the line of the test.
 __tracebackhide__ = True
 
@@ -198,9 +199,15 @@ class Run:
         """Sends no input, and waits for the conditions in `expect`."""
         return self._step("check", {**options, **_aimed(target, options)})
 
-    def verdict(self, goal: str, outcome: Outcome, summary: str = "") -> GoalResult:
-        """A pass without evidence raises `Refused`."""
-        return self._call("verdict", GoalResult, goal=goal, outcome=outcome, summary=summary)
+    def verdict(
+        self, goal: str, outcome: Outcome, summary: str = "", *, set_aside: Slips = ()
+    ) -> GoalResult:
+        """A pass without evidence raises `Refused`. `set_aside` names your own slips."""
+        slips = set_aside if isinstance(set_aside, Sequence) else [set_aside]
+        numbers = [each.step if isinstance(each, Step) else each for each in slips]
+        return self._call(
+            "verdict", GoalResult, goal=goal, outcome=outcome, summary=summary, set_aside=numbers
+        )
 
     def note(self, kind: FindingKind, summary: str, *, goal: str | None = None) -> Finding:
         return self._call("note", Finding, kind=kind, summary=summary, goal=goal)

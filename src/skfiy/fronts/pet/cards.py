@@ -16,6 +16,8 @@ from skfiy.model.steps import Status
 SHOWN_STEPS = 6
 SHOWN_CHARACTERS = 8000
 FRONTS = {"cli": "The command line", "mcp": "An agent", "python": "A Python program"}
+RUN_WORDS = {"idle": "Ended", "running": "Under way", "answered": "Only looked"}
+UNDECIDED = {SENDING: "busy", Status.UNPROVEN: "caution", Status.UNSETTLED: "caution"}
 STEP_TONES = {0: "good", 1: "bad", 3: "caution"}
 
 
@@ -44,7 +46,7 @@ def _task(task: Task) -> QWidget:
 
 def _run(run: LiveRun) -> QWidget:
     status = run.status
-    words = {"idle": "Ended", "running": "Under way"}.get(status, LOOKS[status].words)
+    words = RUN_WORDS.get(status, LOOKS[status].words)
     who = FRONTS.get(run.front.partition("-")[0], "A program")
     return Column(
         Text(f"{who} on {run.url}", "small"),
@@ -69,7 +71,7 @@ def _notice(notice: Notice) -> QWidget:
 
 
 def _step(step: StepLine) -> QWidget:
-    tone = "busy" if step.status == SENDING else STEP_TONES[Status(step.status).exit_code]
+    tone = UNDECIDED.get(step.status) or STEP_TONES[Status(step.status).exit_code]
     status = label(step.status, "status", tone)
     status.setAlignment(Qt.AlignmentFlag.AlignTop)
     return Row(status, Text(step.text, "small"))

@@ -1,0 +1,42 @@
+import pytest
+
+from skfiy.guard.baseline import Baseline
+from skfiy.model.conditions import Condition
+from skfiy.model.elements import Element
+from skfiy.model.steps import Change
+from skfiy.surfaces.protocol import Line, View
+
+MAIL, NAME = Element("checkbox", "Mail"), Element("textbox", "Name", "Ada")
+LINES = [Element("text", "Total:"), Element("text", "42"), Element("text", "3 items"), MAIL, NAME]
+VIEW = View("http://app/a%20b", "Shop", [Line(each, 0, 0) for each in LINES])
+SINCE = [Change("changed", Element("text", "3 items"), was="2 items")]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "was_false"),
+    [
+        ("text=Milk", None, True),
+        ("text=Total: 42", None, False),
+        ("text=3 items", None, True),
+        ("text=items", None, False),
+        ("no-text=2 items", None, True),
+        ("no-text=Milk", None, False),
+        ("url=/done", None, True),
+        ("url=a b", None, False),
+        ("title=Shop", None, False),
+        ("checked", MAIL, True),
+        ("unchecked", MAIL, False),
+        ("value=Bob", NAME, True),
+        ("value=Ada", NAME, False),
+        ("screen", None, False),
+        ("clean", None, False),
+        ("request=/save", None, False),
+    ],
+)
+def test_what_is_known_to_have_been_false(source, target, was_false):
+    baseline = Baseline(VIEW, SINCE)
+    assert baseline.lacks(Condition.parse(source), target, is_of_next_input=False) is was_false
+
+
+def test_no_text_is_known_to_be_absent_from_a_page_that_was_read_in_part():
+    assert not Baseline(VIEW._replace(left_out=1)).lacks(Condition("text", "Milk"), None, True)
