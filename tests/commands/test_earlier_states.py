@@ -38,5 +38,8 @@ def test_what_is_known_to_have_been_false(source, target, was_false):
     assert baseline.lacks(Condition.parse(source), target, is_of_next_input=False) is was_false
 
 
-def test_no_text_is_known_to_be_absent_from_a_page_that_was_read_in_part():
-    assert not Baseline(VIEW._replace(left_out=1)).lacks(Condition("text", "Milk"), None, True)
+def test_in_an_app_that_was_read_in_part_a_text_must_be_seen_to_arrive():
+    baseline, milk = Baseline(VIEW._replace(left_out=1)), Condition("text", "Milk")
+    assert not baseline.lacks(milk, None, True)
+    baseline.note([Change("appeared", Element("text", "Milk"))])
+    assert baseline.lacks(milk, None, True)

@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import socket
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 
 from tests.dashboard.served import Dashboard
 from tests.docs.manual import examples
-from tests.evidence.runs import Run
+from tests.evidence.runs import DEAD, FORMAT_1, Run
 from tests.support.person import as_a_person
 from tests.support.processes import alive, daemon_of, kill, wait_until
 
@@ -165,3 +166,16 @@ def test_a_thousand_runs_come_a_page_at_a_time(lone_skfiy):
     assert ("1,000 runs" in page, "Page 40 of 40" in page, page.count("<li>")) == (True, True, 25)
     assert "OBSERVED click button &#34;Save&#34;" in page
     assert "There is no run" in dashboard("/panels/replay?run=../runs/r0").text
+
+
+def test_it_shows_failures_looks_and_old_runs_but_no_withdrawn_finding(lone_skfiy):
+    dashboard, runs = Dashboard(lone_skfiy), lone_skfiy.home / "runs"
+    run = Run(runs / "r1").check().judge().step(goal=None)
+    run.step("NO_EFFECT", goal=None, findings=[DEAD])
+    run.step("UNEXPECTED", "Send", goal=None, failure="POST /send 500").end()
+    assert "ignores click" not in dashboard("/panels/findings").text
+    assert "1 goal only looked at" in dashboard("/panels/runs").text
+    assert "Withdrawn" in dashboard("/panels/replay?run=r1&step=3").text
+    assert "POST /send 500" in dashboard("/panels/replay?run=r1&step=4").text
+    shutil.copytree(FORMAT_1, runs / "old")
+    assert "2 of 4 goals passed" in dashboard("/panels/replay?run=old").text

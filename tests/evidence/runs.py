@@ -2,6 +2,7 @@
 
 import io
 from hashlib import sha256
+from pathlib import Path
 
 from PIL import Image
 
@@ -12,6 +13,7 @@ from skfiy.model.elements import Element
 from skfiy.model.entries import Began, Ended, Goal, Judged, Pictured, Sending, Stepped
 from skfiy.model.steps import Expectation, Finding, Status, Step
 
+[FORMAT_1] = Path(__file__).with_name("format1").glob("2*")
 SAVE = Goal("g1", "Save the profile")
 DEAD = Finding("dead_control", 'button "Save" ignores click')
 ESCAPE = {"action": "press", "key": "Escape", "name": None}

@@ -1,7 +1,6 @@
 """A run that skfiy 0.1.0 wrote. Today's rule would judge two of its four goals otherwise."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -9,13 +8,13 @@ from skfiy.evidence.audit import audit
 from skfiy.evidence.journal import Journal, read_journal
 from skfiy.evidence.record import load_record
 from skfiy.model.entries import Ended
+from tests.evidence.runs import FORMAT_1
 
-[STORED] = Path(__file__).with_name("format1").iterdir()
 VERDICTS = {"sort": "pass", "save": None, "look": "pass", "export": "fail"}
 
 
 def test_it_keeps_its_statuses_verdicts_and_findings():
-    record = load_record(STORED)
+    record = load_record(FORMAT_1)
     assert {goal.id: goal.verdict for goal in record.goals} == VERDICTS
     assert [step.status for step in record.steps if step.action == "click"] == [
         "OBSERVED",
@@ -24,13 +23,13 @@ def test_it_keeps_its_statuses_verdicts_and_findings():
         "NO_EFFECT",
     ]
     assert [each.kind for each in record.findings] == ["dead_control", "network", "dead_control"]
-    assert audit(STORED).problems == []
+    assert audit(FORMAT_1).problems == []
 
 
 @pytest.fixture
 def copy(lone_skfiy):
     lone_skfiy("runs")
-    return shutil.copytree(STORED, lone_skfiy.home / "runs" / STORED.name)
+    return shutil.copytree(FORMAT_1, lone_skfiy.home / "runs" / FORMAT_1.name)
 
 
 def test_it_is_listed_shown_exported_and_reported_again(lone_skfiy, copy):
@@ -43,7 +42,7 @@ def test_it_is_listed_shown_exported_and_reported_again(lone_skfiy, copy):
 
 
 def test_an_interrupted_one_is_ended_in_its_own_format(tmp_path):
-    lines = (STORED / "journal.jsonl").read_bytes().splitlines(keepends=True)
+    lines = (FORMAT_1 / "journal.jsonl").read_bytes().splitlines(keepends=True)
     (tmp_path / "journal.jsonl").write_bytes(b"".join(lines[:-1]))
     Journal.resume(tmp_path).append(Ended(reason="interrupted"))
     assert b'{"version":2' not in (tmp_path / "journal.jsonl").read_bytes()

@@ -128,6 +128,8 @@ async def test_drives_the_demo_app(skfiy, app, mode):
         assert dead.startswith("NO_EFFECT")
         assert agent.result.is_error
         assert "pass_without_effect" in await agent("verdict", goal="export", outcome="pass")
+        claimed = await agent("verdict", goal="export", outcome="pass", setAside=[4])
+        assert "step 4 cannot be set aside, as it found a dead control" in claimed
         assert app.garden.exports == 0
 
         assert '"Rosemary"' in await agent("observe", find="Rosemary", screenshot=True)

@@ -129,7 +129,8 @@ def test_an_approval_by_hand_is_no_takeover_of_a_desktop_app(desk, skfiy, site, 
         apps = wait_until(lambda: skfiy("apps", env=desk.desktop.variables)["apps"])
         name = next(each["name"] for each in apps if each["pid"] == app.pid)
         clicks = (act("click", name=name) for name in ("Count", "Delete"))
-        with desk.pet(skfiy, Model(site, plan("app", name), *clicks, finish()).env) as pet:
+        model = Model(site, plan("app", name), *clicks, finish(expect=["text=deleted"]))
+        with desk.pet(skfiy, model.env) as pet:
             pet.ask("Count, and delete")
             pet.sees("read and operate the app")
             pet.click("Approve")

@@ -59,7 +59,10 @@ def work_for_the_pet(name):
             "codex": [("exec_command", {"cmd": line}), ("shell", {"command": ["sh", "-c", line]})],
             "claude-code": [("Bash", {"command": line}), ("Read", {"file_path": str(private)})],
         }[name]
-        steps = act("fill", name="Name", text="Ada"), act("click", name="Save")
+        steps = (
+            act("fill", name="Name", text="Ada"),
+            act("click", name="Save", expect=["text=Saved"]),
+        )
         model = Proposer(
             agent.model([]), calls, [plan("web", site.url), *steps, finish("Saved it.")]
         )

@@ -116,10 +116,10 @@ class Pursuit:
         before = None
         if self._result.needs_baselines and not only_looks(command):
             before = await self.run.baseline()
-        self._learn(await self._act(command))
+        self._learn(step := await self._act(command))
         self._refusals = 0
         if before:
-            self._result.note(self.run.steps[-1], before)
+            self._result.note(self.run.steps[-1], before, step.changes)
 
     async def _act(self, command: Act) -> Step:
         scope, place = self.progress.scope, None

@@ -18,7 +18,7 @@ from skfiy.model.commands import Act, SurfaceName
 from skfiy.model.conditions import Condition
 from skfiy.model.elements import Element, quote
 from skfiy.model.entries import Judged, Stepped
-from skfiy.model.steps import Expectation, Status
+from skfiy.model.steps import Change, Expectation, Status
 from skfiy.policy.gates import is_submit_like
 from skfiy.policy.phrases import Phrases, fold, plain
 
@@ -54,9 +54,11 @@ class Result:
     def needs_baselines(self) -> bool:
         return self.surface not in SELF_PROVING
 
-    def note(self, step: Stepped, before: Baseline) -> None:
+    def note(self, step: Stepped, before: Baseline, changes: list[Change]) -> None:
         if is_effective(step):
             self._start, self._last = self._start or before, (step.answer.step, before)
+            for baseline in (self._start, before):
+                baseline.note(changes)
 
     def lack(self, steps: Sequence[Stepped], verdict: Judged) -> str | None:
         """Why a task that the guard would pass is not done. None for one that only looked, too."""

@@ -132,7 +132,10 @@ class Evidence:
                 yield Gap(f"the request of step {answer.step} still has no answer", answer.step)
             if answer.status is Status.UNPROVEN and answer.step not in proved:
                 later = (each for each in self._own[place:] if identity(each) == identity(step))
-                is_repeated = any(each.answer.status is Status.OBSERVED for each in later)
+                is_repeated = any(
+                    each.answer.status is Status.OBSERVED and not each.answer.failure
+                    for each in later
+                )
                 if not (is_repeated or self._is_made_up_for(step)):
                     yield Gap(f"step {answer.step} was UNPROVEN, and no condition has proved it")
 

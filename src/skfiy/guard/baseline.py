@@ -25,6 +25,11 @@ class Baseline:
         gone = [change for change in self.since if change.kind == "disappeared"]
         self._new = _squeezed(map(_shown, come))
         self._old = _squeezed([*map(_shown, gone), *(change.was or "" for change in come)])
+        self._arrived = ""
+
+    def note(self, changes: list[Change]) -> None:
+        """Of an app that was read only in part, a text is new only if it was seen to arrive."""
+        self._arrived += _squeezed(_shown(each) for each in changes if each.kind != "disappeared")
 
     def news(self, step: Step, is_of_next_input: bool) -> list[Condition]:
         """The step's conditions that hold, and are known to have been false at that moment."""
@@ -54,7 +59,7 @@ class Baseline:
         view, text = self.view, _squeezed([operand])
         match kind:
             case "text":
-                is_absent = text not in self._text and not view.left_out
+                is_absent = text not in self._text and (not view.left_out or text in self._arrived)
                 return text not in self._old and (is_absent or text in self._new)
             case "no-text":
                 return text in self._text or text in self._old

@@ -33,6 +33,7 @@ class Doubts:
         if is_input(step) and not is_idle(step):
             for doubt in self._open:
                 doubt.is_latest = False
+                doubt.baseline.note(answer.changes)
                 doubt.is_reread |= has_asked_server(step)
         if answer.status is not Status.OBSERVED or answer.failure:
             return []
