@@ -2,6 +2,9 @@
 
 from benchmarks.truth.libraries.moves import CHOSEN_TAG, FIELDS, At, Library, click, fill
 
+VUETIFY_TAG = (click(At(".v-select--multiple")), click("Urgent"))
+SHOELACE_TAG = (click(At("sl-select[multiple]", 0.7)), click("Urgent"))
+
 LIBRARIES = {
     "mui": Library(
         inputs={
@@ -19,13 +22,22 @@ LIBRARIES = {
         leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "2026-03-12"),)},
     ),
     "vuetify": Library(
-        leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "03/12/2026"),)},
+        inputs={
+            "Size option": (click(At(".v-select")), click("Large")),
+            "City option": (click(At(".v-autocomplete")), click("Oslo")),
+            "Tags option": VUETIFY_TAG,
+        },
+        # The open list keeps its tick, though no chip appears.
+        keeps_own_state=("city", "tags"),
+        hides_rollback=("city",),
+        leftovers={"a tag": VUETIFY_TAG, "a date": (fill("Due date", "03/12/2026"),)},
     ),
     "bits_ui": Library(
         inputs={
             "City option": (click("Show cities"), click("Oslo")),
             "date": (click("Choose date"), click("Friday, March 20, 2026")),
         },
+        keeps_own_state=("city",),
         leftovers={"a tag": CHOSEN_TAG},
     ),
     "angular_material": Library(
@@ -34,10 +46,10 @@ LIBRARIES = {
         leftovers={"a date": (fill("Due date", "3/12/2026"),), "a search": (fill("City", "Os"),)},
     ),
     "shoelace": Library(
-        inputs={"date": (fill("Due date", "2026-03-20"),)},
+        inputs={"Tags option": SHOELACE_TAG, "date": (fill("Due date", "2026-03-20"),)},
         lacks=("City select", "City option"),
         keeps_own_state=(*FIELDS, "tab"),
-        leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "2026-03-12"),)},
+        leftovers={"a tag": SHOELACE_TAG, "a date": (fill("Due date", "2026-03-12"),)},
     ),
     "bootstrap": Library(
         inputs={"date": (fill("Due date", "2026-03-20"),)},
@@ -49,5 +61,14 @@ LIBRARIES = {
 }
 
 SETS: dict[str, tuple[str, ...]] = {
-    "fitted": ("mui", "ant_design", "element_plus"),
+    "fitted": (
+        "mui",
+        "ant_design",
+        "element_plus",
+        "vuetify",
+        "bits_ui",
+        "angular_material",
+        "shoelace",
+        "bootstrap",
+    ),
 }

@@ -104,11 +104,21 @@ class Library:
 
     Nothing in the page tells that from a working form field, so `missing` is no trial for them.
     """
+    hides_rollback: tuple[str, ...] = ()
+    """Those of them that still show the new value when the app takes it back.
+
+    With no refused write to tell by, `undone` is no trial for them either.
+    """
     leftovers: Mapping[str, tuple[Input, ...]] = field(default_factory=dict)
     """Inputs that leave a field or a pop-up behind, other than the email field.
 
     A modal pop-up is none of them, as it would take the click.
     """
+
+    def excluded(self, control: str) -> set[str]:
+        """The handlers that are no trial for it."""
+        controls = {"missing": self.keeps_own_state, "undone": self.hides_rollback}
+        return {handler for handler in controls if control in controls[handler]}
 
     @property
     def moves(self) -> dict[str, Move]:

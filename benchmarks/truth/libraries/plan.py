@@ -48,10 +48,10 @@ def plan(name: str, round: int, handlers: Sequence[str] | None = None) -> Iterat
     # Libraries start at different places, so that one round of them all has every pairing.
     start = zlib.crc32(name.encode())
     for index, (label, move) in enumerate(library.moves.items(), start):
-        has_own_state = move.control in library.keeps_own_state
-        chosen = handlers or _handlers(move, index, round, has_own_state)
+        excluded = library.excluded(move.control)
+        chosen = handlers or _handlers(move, index, round, excluded)
         for turn, handler in enumerate(chosen if move.faults else ["local"], index + round):
-            if handler == "missing" and has_own_state:
+            if handler in excluded:
                 continue
             if label in AFTER_LEFTOVERS and turn % 2:
                 yield Case(label, move, handler, *leftovers[turn // 2 % len(leftovers)])
@@ -59,12 +59,12 @@ def plan(name: str, round: int, handlers: Sequence[str] | None = None) -> Iterat
                 yield Case(label, move, handler)
 
 
-def _handlers(move: Move, index: int, round: int, has_own_state: bool) -> Iterator[str]:
+def _handlers(move: Move, index: int, round: int, excluded: set[str]) -> Iterator[str]:
     working = 2 if move.faults > 2 else 1
     for turn in range(working):
         yield WORKING[(index + round * working + turn) % len(WORKING)]
-    faults = [fault for fault in BROKEN if not (fault == "missing" and has_own_state)]
+    allowed = ([each for each in handlers if each not in excluded] for handlers in BROKEN.values())
+    faults = [handlers for handlers in allowed if handlers]
     for turn in range(move.faults):
         cycle, place = divmod(index * 2 + round * move.faults + turn, len(faults))
-        handlers = BROKEN[faults[place]]
-        yield handlers[cycle % len(handlers)]
+        yield faults[place][cycle % len(faults[place])]
