@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import signal
 import sys
 import tempfile
@@ -16,13 +17,16 @@ from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from benchmarks.truth import apps
+from benchmarks.truth import apps, libraries
 from benchmarks.truth.rates import Trial
 from benchmarks.truth.summary import describe, summarize
 from benchmarks.truth.tour import App
 from benchmarks.truth.trials import SECONDS, take_tours
 
-SETS = apps.SETS
+SETS = {
+    name: apps.SETS.get(name, ()) + libraries.SETS.get(name, ())
+    for name in apps.SETS | libraries.SETS
+}
 APPS = [name for names in apps.SETS.values() for name in names]
 
 
@@ -32,7 +36,9 @@ def _app(name: str) -> App:
 
 
 def _trials(name: str, options: argparse.Namespace) -> Iterator[Trial]:
-    return take_tours(name, _app(name), options.rounds, options.only, options.timeout)
+    if name in APPS:
+        return take_tours(name, _app(name), options.rounds, options.only, options.timeout)
+    return libraries.take_trials(name, options.rounds, re.escape(options.only))
 
 
 def _send_trials(name: str, options: argparse.Namespace, pipe: Connection) -> None:

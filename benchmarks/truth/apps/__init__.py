@@ -1,7 +1,15 @@
 """The apps. Each is a module here, whose `APP` says how to serve it and holds its tour."""
 
 SETS: dict[str, tuple[str, ...]] = {
-    "fitted": ("jupyter_lab", "gradio", "tensorboard", "django_admin", "react_mui"),
+    "fitted": (
+        "jupyter_lab",
+        "gradio",
+        "tensorboard",
+        "django_admin",
+        "react_mui",
+        "gitea",
+        "streamlit",
+    ),
     "first": (),
     "second": (),
 }

@@ -3,13 +3,25 @@
 from functools import partial
 
 from benchmarks.truth.apps.serving import program
-from benchmarks.truth.tour import App, At, Move, Task, click, fill, press, select, type_in, wait_for
+from benchmarks.truth.tour import (
+    App,
+    At,
+    Move,
+    Task,
+    Write,
+    click,
+    fill,
+    press,
+    select,
+    type_in,
+    wait_for,
+)
 
 RESULT, TABS, CHAT = "#result textarea,#result input", "[role=tab]", ".message"
 TOUR = [
     wait_for("%"),
     fill("Name", "Linus"),
-    click("Greet", RESULT),
+    click("Greet", RESULT, write=Write('queue/join.*"Linus"')),
     click("Ponder", RESULT),
     click("Recite", RESULT),
     Move("check", "Result", None, options={"expect": "value=la la la la "}),

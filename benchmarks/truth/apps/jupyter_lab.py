@@ -1,15 +1,20 @@
 """JupyterLab (Lumino, React and CodeMirror), which polls its server and talks to a kernel."""
 
-from collections.abc import Iterator
+import json
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from benchmarks.truth.tour import (
+    SOCKET,
     App,
     At,
     Move,
     Site,
     Task,
+    Write,
     click,
     fill,
     press,
@@ -84,4 +89,95 @@ TOUR = [
     click("Kernel", MENU, "press", role="menuitem"),
     click("Shut Down Kernel", MENU, "press"),
 ]
-APP = App(serve, [Task("lab", lambda site: f"/lab?reset&token={site.password}", TOUR)])
+NOTEBOOK = {
+    "nbformat": 4,
+    "nbformat_minor": 4,
+    "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+    "cells": [
+        {
+            "cell_type": "code",
+            "source": "import pathlib; pathlib.Path('harvest.txt').write_text('Leeks')",
+            "metadata": {},
+            "outputs": [],
+            "execution_count": None,
+        }
+    ],
+}
+_workspaces = count()
+
+
+def opened(file: str = "") -> Callable[[Site], str]:
+    """Starts in a folder that is filled anew, with no layout left from an earlier load."""
+
+    def start(site: Site) -> str:
+        folder = site.data / "beds"
+        folder.mkdir(exist_ok=True)
+        # The folder itself stays, as a kernel may be working in it.
+        for path in folder.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        (folder / "plan.txt").write_text("Sow in March\n")
+        (folder / "pick.ipynb").write_text(json.dumps(NOTEBOOK))
+        return f"/lab/workspaces/{next(_workspaces)}/tree/beds/{file}?token={site.password}"
+
+    return start
+
+
+def files(site: Site) -> object:
+    return sorted(path.name for path in site.data.glob("beds/[!.]*"))
+
+
+def plan(site: Site) -> object:
+    return (site.data / "beds" / "plan.txt").read_text()
+
+
+def contents(method: str) -> Write:
+    # Opening a file makes a checkpoint, which is no move's write.
+    return Write(rf"^{method} (?!\S*checkpoints)\S*/api/contents/beds")
+
+
+IN_MENU = [wait_for("plan.txt"), Move("right_click", "plan.txt", MENU, None)]
+TASKS = [
+    Task("lab", lambda site: f"/lab?reset&token={site.password}", TOUR),
+    Task(
+        "save",
+        opened("plan.txt"),
+        [
+            wait_for("Sow in March"),
+            click(At(".cm-content"), None),
+            type_in(None, "Thin", ".cm-content"),
+            press("mod+s", plan, write=contents("PUT")),
+        ],
+    ),
+    Task(
+        "new folder",
+        opened(),
+        [
+            wait_for("plan.txt"),
+            click(tool("filebrowser:create-new-directory"), files, "press", write=contents("POST")),
+        ],
+    ),
+    Task(
+        "duplicate",
+        opened(),
+        [*IN_MENU, click("Duplicate", files, "press", write=contents("POST"))],
+    ),
+    Task(
+        "delete",
+        opened(),
+        [
+            *IN_MENU,
+            click(At("[data-command='filebrowser:delete']"), DIALOG, "press", gate="created"),
+            click(At(".jp-Dialog .jp-mod-accept"), files, write=contents("DELETE"), gate="created"),
+        ],
+    ),
+    Task(
+        "run a cell",
+        opened("pick.ipynb"),
+        [
+            wait_for("| Idle"),
+            click(At(".jp-InputPrompt"), None),
+            press("mod+Enter", files, write=Write("execute_request", SOCKET)),
+        ],
+    ),
+]
+APP = App(serve, TASKS)
