@@ -1,15 +1,15 @@
 /** Why the code that is running now runs. */
 
-import type { Blame, Gesture, Suspect } from "../shared/protocol";
+import { type Activity, type Blame, type Gesture, isOwn, type Phase } from "../shared/protocol";
 
 export const now = performance.now.bind(performance);
 export const LONGEST_TIMER = 2000;
 /** How many chained promises a cause outlives its callback by. */
 const MICROTASK_HOPS = 200;
-/** How long a framework may sit on an update before it draws it along with a later one. */
-const MIXING = 200;
-/** How long a toast may take to leave, once its time is up. */
-const LEAVING = 1500;
+/** How long before a step a hover's timer may have asked for a tooltip that is drawn in it. */
+const TOOLTIP_DELAY = 400;
+/** How long a toast may take to leave, or a smooth scroll to end. */
+const ANIMATING = 1500;
 const ANSWERING = 2500;
 const NO_STEP = -1;
 const microtask = queueMicrotask.bind(globalThis);
@@ -23,53 +23,69 @@ export interface Loop {
 
 export interface Cause {
   step: number;
-  phase: "step" | "focus" | "hover" | "unknown";
+  phase: Phase;
   /** How often each kind of work occurs among its ancestors. */
   lineage: ReadonlyMap<string, number>;
   loop?: Loop;
   period: number;
-  /** It began with a message that nobody asked for. This is the step that it may yet answer. */
+  /** It began with a message that may not be an answer. This is the step then under way. */
   pushed?: number;
+  /** That message came from a worker or a window, which need no request to answer. */
+  isLocal?: boolean;
   /** The step whose code ran while this waited in a scheduler's queue. */
   sharedWith?: number;
+  isDelegated?: boolean;
+  followsAnswer?: boolean;
 }
 
-/** The step under way. Loading the page is step 0. */
-export const step = {
-  serial: 0,
-  armed: true,
-  since: 0,
-  gesture: "other" as Gesture,
-  /** Whether it has sent anything that a server or a worker could answer. */
-  sent: false,
-  /** When it, or an earlier step, last did. */
-  lastSent: -Infinity,
-  usedWorker: false,
-  lastRan: 0,
-  lastFirm: 0,
-  stoppedLoops: [] as number[],
-};
+function startOfStep(gesture: Gesture, since: number) {
+  return {
+    armed: true,
+    since,
+    gesture,
+    /** Whether it has sent anything that a server or a worker could answer. */
+    sent: false,
+    usedWorker: false,
+    hasScrolled: false,
+    hasPolled: false,
+    listener: "none" as "own" | "delegated" | "none",
+    message: "none" as "none" | "unanswered" | "answered",
+    lastRan: since,
+    lastFirm: since,
+    lastReply: -Infinity,
+    stoppedLoops: [] as number[],
+  };
+}
+
+/** The step under way. Loading the page is step 0. `lastSent` may be an earlier step's. */
+export const step = { serial: 0, lastSent: -Infinity, ...startOfStep("other", 0) };
+
+interface Dispatch {
+  event: Event;
+  cause: Cause;
+  /** The cause of the listeners on the whole page, until one asks about the event's aim. */
+  ofPage?: Cause;
+}
 
 let running: Cause | undefined;
 let lingering: Cause | undefined;
+let dispatching: Dispatch | undefined;
 let hopsLeft = 0;
-let lastOther = 0;
+let otherRanAt = 0;
 let lastHover = -Infinity;
 let lastExpiry = -Infinity;
-let dispatching: { event: Event; cause: Cause } | undefined;
+let lastScroll: { cause: Cause; at: number } | undefined;
 let suspects: { step?: Blame; other?: Blame } = {};
 
 export function arm(gesture: Gesture): void {
-  const since = now();
-  Object.assign(step, { armed: true, since, gesture, lastRan: since, lastFirm: since });
-  Object.assign(step, { sent: false, usedWorker: false, stoppedLoops: [] });
+  Object.assign(step, startOfStep(gesture, now()));
   step.serial += 1;
   // Chromium never ends the phase of a `beforeunload`, and a pop-up's window outlives one.
   dispatching = undefined;
   suspects = {};
 }
 
-export function freshCause(phase: Cause["phase"], ofStep = step.armed): Cause {
+export function freshCause(phase: Phase, ofStep = step.armed): Cause {
   return { step: ofStep ? step.serial : NO_STEP, phase, lineage: new Map(), period: 0 };
 }
 
@@ -77,47 +93,88 @@ export function disown(cause: Cause): Cause {
   return { ...cause, step: NO_STEP };
 }
 
-export function asPushed(cause: Cause, couldAnswer: boolean): Cause {
-  return { ...cause, pushed: couldAnswer ? step.serial : NO_STEP };
+export function asPushed(cause: Cause): Cause {
+  return { ...cause, pushed: step.serial };
+}
+
+export function isWholePage(target: EventTarget | null): boolean {
+  return [window, document, document.documentElement, document.body].includes(target as never);
 }
 
 export function currentCause(): Cause | undefined {
   if (dispatching?.event.eventPhase === Event.NONE) dispatching = undefined;
-  return running ?? lingering ?? dispatching?.cause;
+  if (running ?? lingering) return running ?? lingering;
+  const { event, cause, ofPage } = dispatching ?? {};
+  if (event && ofPage && isWholePage(event.currentTarget)) return ofPage;
+  // A script that is added to the page runs in a task of its own.
+  return cause ?? loaders.get(globalThis.document?.currentScript as Element);
 }
 
+/** Who asked for each script and image. */
+export const loaders = new WeakMap<Element, Cause>();
+
+/** A listener has read where the event went, or its key. That holds until its microtasks end. */
+export function noteInterest(event: Event): void {
+  const dispatch = dispatching;
+  if (event !== dispatch?.event || !dispatch.ofPage || currentCause() !== dispatch.ofPage) return;
+  if (step.listener === "none") step.listener = "delegated";
+  linger({ ...dispatch.cause, isDelegated: true });
+}
+
+function isOfStep(cause: Cause): boolean {
+  return step.armed && cause.step === step.serial;
+}
+
+/** Whether the step waits for it. */
 export function isSteps(cause: Cause): boolean {
-  return step.armed && cause.step === step.serial && cause.phase !== "hover";
+  return isOfStep(cause) && cause.phase !== "hover" && cause.phase !== "any-input";
+}
+
+/** Whether the step answers for it, as for a request that fails. */
+export function isStepsOwn(cause: Cause): boolean {
+  const isPrelude = cause.phase === "leaving" || cause.phase === "focus";
+  return isSteps(cause) && (!isPrelude || cause.sharedWith === step.serial);
 }
 
 export function blame(cause: Cause | undefined): Blame {
   if (!cause) return { origin: "unknown" };
-  if (cause.phase === "hover" || (isSteps(cause) && step.serial)) return { origin: cause.phase };
-  const { loop, period, pushed } = cause;
-  if (pushed) return { origin: step.armed && pushed === step.serial ? "loop" : "feed" };
-  if (!loop) return { origin: "once" };
-  const couldDraw = period <= LONGEST_TIMER && loop.since < step.since;
+  const { phase, loop, period, pushed, isDelegated, followsAnswer } = cause;
   const isShared = cause.sharedWith === step.serial;
-  return { origin: couldDraw ? "loop" : "feed", loop: loop.id, period, isShared };
+  if (phase === "hover" || (isOfStep(cause) && step.serial))
+    return { origin: phase, isShared, isDelegated, followsAnswer };
+  if (pushed === step.serial || (pushed !== undefined && !loop))
+    return { origin: cause.isLocal ? "unknown" : "push" };
+  if (!loop) return { origin: "earlier", isShared };
+  const origin = followsAnswer ? "poll" : "loop";
+  return { origin, loop: loop.id, period, isShared, isNewLoop: loop.since >= step.since };
 }
 
-/** Who is behind a change that left no mutation record, such as a field's new value. */
-export function takeSuspect(): Suspect {
+export function takeActivity(): Activity {
   const { step: own, other } = suspects;
   suspects = {};
   // Asked during an event, whose listeners have yet to run.
-  const current = currentCause();
+  const current = dispatching?.event.eventPhase ? dispatching.cause : currentCause();
   if (current) noteRunning(current);
-  const only = own && other ? undefined : (own ?? other);
-  const isMixed = Boolean(other) || now() < lastOther + MIXING;
-  const followsHover = lastHover > (step.armed ? step.since : now()) - 2 * MIXING;
-  const followsExpiry = now() < lastExpiry + LEAVING;
-  const followsRequest = now() < step.lastSent + ANSWERING;
-  return { origin: "unknown", ...only, isMixed, followsHover, followsExpiry, followsRequest };
+  const isScrolling = lastScroll && !step.hasScrolled && now() < lastScroll.at + ANIMATING;
+  return {
+    suspect: (own && other ? undefined : (own ?? other)) ?? { origin: "unknown" },
+    scroller: isScrolling ? blame(lastScroll?.cause) : undefined,
+    ownRanAt: step.lastRan,
+    otherRanAt,
+    followsHover: lastHover > (step.armed ? step.since : now()) - TOOLTIP_DELAY,
+    followsExpiry: now() < lastExpiry + ANIMATING,
+    followsRequest: now() < step.lastSent + ANSWERING,
+  };
 }
 
 export function noteTimer(cause: Cause, delay: number): void {
   if (delay > LONGEST_TIMER && !cause.loop && !isSteps(cause)) lastExpiry = now();
+}
+
+export function noteScroll(): void {
+  const cause = currentCause() ?? freshCause("unknown");
+  if (isStepsOwn(cause) && step.serial) step.hasScrolled = true;
+  else lastScroll = { cause, at: now() };
 }
 
 export function hasRun(): boolean {
@@ -125,21 +182,22 @@ export function hasRun(): boolean {
 }
 
 function noteRunning(cause: Cause): void {
-  if (isSteps(cause) && step.serial) {
-    if (suspects.step?.origin !== "step") suspects.step = blame(cause);
-    if (!cause.loop) step.lastRan = now();
-  } else if (cause.phase !== "hover") {
-    if (suspects.other?.origin !== "loop") suspects.other = blame(cause);
-    lastOther = now();
-  } else if (cause.lineage.size) {
-    lastHover = now();
+  if (cause.phase === "hover") {
+    if (cause.lineage.size) lastHover = now();
+  } else if (isOfStep(cause) && step.serial) {
+    const found = blame(cause);
+    if (!suspects.step || !isOwn(suspects.step)) suspects.step = found;
+    if (isOwn(found) && !cause.loop) step.lastRan = now();
+  } else {
+    if (!suspects.other?.loop) suspects.other = blame(cause);
+    otherRanAt = now();
   }
 }
 
 /** Holds for all of the event's listeners, and for the microtasks that follow each. */
-export function during(event: Event, cause: Cause): void {
+export function during(event: Event, cause: Cause, ofPage?: Cause): void {
   if (currentCause()) return;
-  dispatching = { event, cause };
+  dispatching = { event, cause, ofPage };
   // If a script dispatches it, the microtasks come only after the event.
   linger(cause);
 }
@@ -170,7 +228,13 @@ export function under<T>(cause: Cause, callback: () => T): T {
 
 /** Puts a named frame on the stack, by which DevTools events are told from the step's own. */
 export function marked<T>(cause: Cause, callback: () => T): T {
-  return isSteps(cause) ? callback() : skfiyBackground(callback);
+  if (isStepsOwn(cause) && (step.serial || !cause.loop)) return callback();
+  const isIncidental = isOfStep(cause) && cause.phase !== "hover" && step.serial > 0;
+  return isIncidental ? skfiyIncidental(callback) : skfiyBackground(callback);
+}
+
+export function skfiyIncidental<T>(callback: () => T): T {
+  return callback();
 }
 
 function skfiyBackground<T>(callback: () => T): T {

@@ -12,9 +12,10 @@ import {
   linger,
   now,
   step,
-  takeSuspect,
+  takeActivity,
 } from "./cause";
 import { limitConsole } from "./console";
+import { hookErrors } from "./errors";
 import { hookInputs } from "./inputs";
 import { hookMessages } from "./messages";
 import { hookRequests } from "./requests";
@@ -30,7 +31,7 @@ const served: ToHooks = {
   },
   focusing: () => linger(freshCause("focus")),
   blame: () => blame(currentCause()),
-  suspect: takeSuspect,
+  activity: takeActivity,
   hasRun,
   workload: () => workload(),
 };
@@ -45,6 +46,7 @@ function meetReader(event: Event): void {
   const link = new Link<ToReader>((event as FocusEvent).relatedTarget as Node, "hooks", served);
   whenWorkEnds(() => link.call("workEnded"));
   hookSignals(link);
+  hookErrors(link);
 }
 
 /** A worker has no input events: its share of a step is the one-off work begun since. */

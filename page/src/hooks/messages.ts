@@ -1,9 +1,9 @@
 /** Carries causes through ports, workers, sockets and other windows. */
 
-import { asPushed, type Cause, during, freshCause, isSteps, now, step } from "./cause";
+import { asPushed, type Cause, during, freshCause, isStepsOwn, now, step } from "./cause";
 import { noteSending } from "./requests";
 import { HOP_PATIENCE } from "./timers";
-import { begin, end, MESSAGE, mayDrawStep, sockets, type Work } from "./work";
+import { begin, causeOfTask, end, MESSAGE, sockets, type Work } from "./work";
 import { listen, onCreated, prototypeOf, wrap } from "./wrap";
 
 /** After so long without a message, one that comes during a step is taken for its answer. */
@@ -12,6 +12,8 @@ const MOST_UNDELIVERED = 1000;
 
 interface Channel {
   opened: number;
+  /** Its other end is a server, or a worker that outlives the page and may talk to one. */
+  isRemote?: boolean;
   /** When it last brought a message that was not a step's. */
   lastPush: number;
   /** The step that last sent on it. */
@@ -27,12 +29,16 @@ function causeOfMessage(channel: Channel, isLocal: boolean): Cause {
   const wasAsked = channel.askedBy === step.serial;
   const couldAnswer = step.armed && step.serial > 0 && (wasAsked || step.sent || isLocal);
   const wasSilent = channel.lastPush < step.since - SILENCE;
+  if (couldAnswer && wasAsked && channel.isRemote) {
+    step.message = "answered";
+    step.lastReply = now();
+  }
   if (couldAnswer && wasSilent && (wasAsked || channel.opened < step.since - SILENCE)) {
     end(channel.reply);
-    return freshCause("step");
+    return freshCause("reply");
   }
   if (!couldAnswer) channel.lastPush = now();
-  return asPushed(freshCause("unknown", false), couldAnswer);
+  return asPushed({ ...freshCause("unknown", false), isLocal: couldAnswer && !channel.isRemote });
 }
 
 function watch(target: EventTarget, isLocal = false): Channel {
@@ -42,7 +48,10 @@ function watch(target: EventTarget, isLocal = false): Channel {
   channels.set(target, channel);
   const onMessage = (event: Event) => during(event, causeOfMessage(channel, isLocal));
   listen(target, "message", onMessage, { capture: true });
-  if (target instanceof WebSocket || target instanceof EventSource) sockets.add(target);
+  if (target instanceof WebSocket || target instanceof EventSource) {
+    sockets.add(target);
+    channel.isRemote = true;
+  }
   if (target instanceof EventSource) {
     // Server-sent events come under names of the page's choosing.
     wrap(target, "addEventListener", (proceed, [type]) => {
@@ -53,13 +62,14 @@ function watch(target: EventTarget, isLocal = false): Channel {
   return channel;
 }
 
-function expectReply(target: EventTarget): void {
+function expectReply(target: EventTarget, hasSent = true): void {
   const channel = watch(target);
-  if (!isSteps(noteSending())) return;
+  if (!isStepsOwn(noteSending())) return;
+  if (hasSent && channel.isRemote) step.message = "unanswered";
   end(channel.reply);
   channel.askedBy = step.serial;
   channel.reply = begin({ what: "a reply", signature: "reply", patience: 0 });
-  step.usedWorker ||= !(target instanceof WebSocket || target instanceof EventSource);
+  step.usedWorker ||= !channel.isRemote;
 }
 
 function pair(from: MessagePort, to: MessagePort): void {
@@ -68,8 +78,7 @@ function pair(from: MessagePort, to: MessagePort): void {
   const onMessage = (event: Event) => {
     const work = outbox.shift();
     end(work);
-    if (work && mayDrawStep(work)) work.cause = { ...work.cause, sharedWith: step.serial };
-    during(event, work?.cause ?? causeOfMessage(watch(to), true));
+    during(event, work ? causeOfTask(work) : causeOfMessage(watch(to), true));
   };
   listen(to, "message", onMessage, { capture: true });
 }
@@ -119,7 +128,18 @@ export function hookMessages(): void {
       return result;
     });
   }
-  for (const name of ["Worker", "WebSocket", "EventSource"]) onCreated(name, expectReply);
+  for (const name of ["Worker", "WebSocket", "EventSource"])
+    onCreated<EventTarget>(name, (target) => expectReply(target, false));
+  onCreated<SharedWorker>("SharedWorker", ({ port }) => {
+    watch(port).isRemote = true;
+  });
+  wrap(prototypeOf("ServiceWorker"), "postMessage", (proceed, args) => {
+    const result = proceed();
+    forgetTransferred(args.slice(1), twins);
+    watch(navigator.serviceWorker).isRemote = true;
+    expectReply(navigator.serviceWorker);
+    return result;
+  });
   onCreated<EventTarget>("BroadcastChannel", (channel) => watch(channel, true));
   if (typeof window === "object") watch(window, true).opened = -Infinity;
 }

@@ -1,9 +1,20 @@
 /** Carries causes through requests, and through the platform's other slow calls. */
 
-import { type Cause, currentCause, during, freshCause, isSteps, marked, now, step } from "./cause";
+import {
+  type Cause,
+  currentCause,
+  during,
+  freshCause,
+  isStepsOwn,
+  loaders,
+  marked,
+  now,
+  skfiyIncidental,
+  step,
+} from "./cause";
 import { HOP_PATIENCE } from "./timers";
-import { begin, end, follow, type Plan, STREAM, type Work } from "./work";
-import { listen, prototypeOf, wrap } from "./wrap";
+import { begin, causeAfter, end, follow, type Plan, REQUEST, STREAM, type Work } from "./work";
+import { listen, onAccess, prototypeOf, wrap } from "./wrap";
 
 const BODY_READERS = ["json", "text", "blob", "arrayBuffer", "bytes", "formData"];
 const SLOW_CALLS: Record<string, string[]> = {
@@ -27,15 +38,15 @@ const opened = new WeakMap<XMLHttpRequest, Plan>();
 
 export function noteSending(): Cause {
   const cause = currentCause() ?? freshCause("unknown");
-  if (isSteps(cause)) step.sent = true;
-  if (isSteps(cause) && step.serial && !cause.loop) step.lastSent = now();
+  if (isStepsOwn(cause)) step.sent = true;
+  if (isStepsOwn(cause) && step.serial && !cause.loop) step.lastSent = now();
   return cause;
 }
 
 function requestPlan(address: unknown): Plan {
   const url = address instanceof Request ? address.url : String(address);
   // Long numbers are time stamps, which would make each round of a poll look new.
-  return { what: "a request", signature: url.replace(/\d{8,}/g, ""), patience: 3 };
+  return { what: REQUEST, signature: url.replace(/\d{8,}/g, ""), patience: 3 };
 }
 
 /** Captures, so that it runs before the listeners that the page added earlier. */
@@ -46,18 +57,36 @@ function followEvents(target: EventTarget, work: Work): void {
   if (isListening) return;
   const onEvent = (event: Event) => {
     const latest = outstanding.get(target) as Work;
-    during(event, latest.cause);
+    during(event, causeAfter(latest));
     if (event.target === target && LAST_EVENTS.includes(event.type)) end(latest);
   };
   for (const type of EVENTS) listen(target, type, onEvent, { capture: true });
 }
 
+/** The browser itself waits for these loads, so only their causes are kept. */
+function followLoad(element: Element): void {
+  const cause = currentCause();
+  const isListening = loaders.has(element);
+  if (!cause) return;
+  loaders.set(element, cause);
+  if (isListening) return;
+  const onEvent = (event: Event) => during(event, loaders.get(element) as Cause);
+  for (const type of ["load", "error"]) listen(element, type, onEvent, { capture: true });
+}
+
 export function hookRequests(): void {
-  wrap(globalThis, "fetch", (proceed, [address]) => {
+  for (const owner of ["HTMLImageElement", "HTMLScriptElement"])
+    onAccess(prototypeOf(owner), "src", "set", followLoad);
+  wrap(globalThis, "fetch", (proceed, [address, options]) => {
+    // The page cannot read the answer to such a request, so it is a beacon.
+    if ((options as RequestInit | undefined)?.mode === "no-cors")
+      return follow(requestPlan(address), () => skfiyIncidental(proceed));
     noteSending();
     return follow(requestPlan(address), proceed);
   });
-  wrap(prototypeOf("Navigator"), "sendBeacon", (proceed) => marked(noteSending(), proceed));
+  wrap(prototypeOf("Navigator"), "sendBeacon", (proceed) =>
+    marked(currentCause() ?? freshCause("unknown"), proceed),
+  );
   wrap<XMLHttpRequest>(prototypeOf("XMLHttpRequest"), "open", (proceed, args, request) => {
     end(outstanding.get(request));
     opened.set(request, requestPlan(args[1]));

@@ -1,7 +1,7 @@
 /** Carries causes through timers, frames and the schedulers built on them. */
 
 import { noteTimer, now, under } from "./cause";
-import { begin, cancel, end, follow, type Plan, type Work } from "./work";
+import { begin, cancel, causeOfTask, end, follow, type Plan, type Work } from "./work";
 import { prototypeOf, wrap } from "./wrap";
 
 /** Schedulers yield through zero-delay hops many times in a row without being loops. */
@@ -33,7 +33,7 @@ function hookScheduler(
         end(work);
         noteTimer(work.cause, delay);
       }
-      return under(work.cause, () => apply(callback, this, given));
+      return under(causeOfTask(work), () => apply(callback, this, given));
     };
     const id = proceed();
     works.set(id, work);

@@ -1,13 +1,15 @@
 /** The ledger of timers, requests and messages that are under way. */
 
-import type { Workload } from "../shared/protocol";
+import { isOwn, type Workload } from "../shared/protocol";
 import {
   asPushed,
+  blame,
   type Cause,
   currentCause,
   disown,
   freshCause,
   isSteps,
+  isStepsOwn,
   LONGEST_TIMER,
   type Loop,
   linger,
@@ -19,6 +21,12 @@ import {
 /** A delay that makes a timer an event of its own, and no longer a hop of its parent's. */
 const PAUSE = 100;
 const LONGEST_TIMER_OF_A_LOAD = 500;
+/** A longer timer is a time-out or a reminder, and not the work of a control. */
+const LONGEST_LATE_TIMER = 30_000;
+/** An answer on a socket may come in several messages, with pauses of up to this. */
+const REPLY_PAUSE = 250;
+/** A request that has been open for so long is being held until the server has news. */
+const LONG_POLL = 1000;
 const LONGEST_LINEAGE = 16;
 const MOST_REMEMBERED = 500;
 
@@ -33,6 +41,7 @@ export interface Plan {
 
 export interface Work {
   what: string;
+  signature: string;
   cause: Cause;
   delay: number;
   /** It repeats, or may never end, so it cannot keep a step unsettled. */
@@ -40,11 +49,14 @@ export interface Work {
   since: number;
 }
 
+export const REQUEST = "a request";
 export const STREAM = "a stream";
 export const MESSAGE = "a message";
 export const sockets = new Set<WebSocket | EventSource>();
 const pending = new Set<Work>();
 const oldLoops = new Set<string>();
+/** The callbacks that inputs or the page's load have queued with no delay, as a scheduler's is. */
+const schedulers = new Set<string>();
 let loopCount = 0;
 let onEnded = () => {};
 
@@ -69,7 +81,9 @@ export function begin({ what, signature, delay = 0, patience }: Plan): Work {
   } else if (delay > PAUSE) {
     cause = { ...cause, loop: undefined, period: 0 };
   }
-  const work = { what, cause, delay, loose, since: now() };
+  if (what === REQUEST && cause.loop && isStepsOwn(cause)) step.hasPolled = true;
+  if (!delay && (parent.phase === "input" || !parent.step)) remember(schedulers, signature);
+  const work = { what, signature, cause, delay, loose, since: now() };
   pending.add(work);
   return work;
 }
@@ -90,7 +104,7 @@ export function end(work: Work | undefined): void {
 
 export function cancel(work: Work | undefined): void {
   const canceller = currentCause();
-  const isByStep = canceller?.phase === "step" && isSteps(canceller);
+  const isByStep = canceller && isOwn(blame(canceller));
   if (isByStep && work?.cause.loop && !isSteps(work.cause)) {
     step.stoppedLoops.push(work.cause.loop.id);
   }
@@ -102,7 +116,7 @@ export function follow(plan: Plan, start: (cause: Cause) => unknown): unknown {
   const work = begin(plan);
   const finish = () => {
     end(work);
-    linger(work.what === STREAM ? causeOfChunk(work.cause) : work.cause);
+    linger(causeAfter(work));
   };
   try {
     return (marked(work.cause, () => start(work.cause)) as Promise<unknown>).then(
@@ -121,23 +135,46 @@ export function follow(plan: Plan, start: (cause: Cause) => unknown): unknown {
   }
 }
 
-/** A server may answer a request on a stream that was open before it. */
-function causeOfChunk(reader: Cause): Cause {
-  const couldAnswer = step.armed && step.serial > 0 && step.sent;
-  return couldAnswer && !isSteps(reader)
-    ? asPushed(reader, true)
-    : { ...reader, pushed: undefined };
+/** A server may answer the step on a stream, or in a long poll, that was open before it. */
+function isOpenLine({ what, cause, since }: Work): boolean {
+  if (what === STREAM) return true;
+  if (what !== REQUEST || since >= step.since) return false;
+  return Boolean(cause.loop ?? cause.followsAnswer) || since < step.since - LONG_POLL;
 }
 
-function canBePushedTo(all: Work[]): boolean {
+/** The cause of the code that goes on once this work has ended. */
+export function causeAfter(work: Work): Cause {
+  const { what, cause } = work;
+  if (what !== STREAM && what !== REQUEST) return cause;
+  const couldAnswer = step.armed && step.serial > 0 && step.sent && !isSteps(cause);
+  const answered = { ...cause, followsAnswer: true, pushed: undefined };
+  const isFollowUp = cause.pushed === step.serial;
+  return couldAnswer && (isOpenLine(work) || isFollowUp) ? asPushed(answered) : answered;
+}
+
+function isConnected(all: Work[]): boolean {
   for (const socket of sockets) if (socket.readyState > socket.OPEN) sockets.delete(socket);
-  return sockets.size > 0 || all.some(({ what }) => what === STREAM);
+  return sockets.size > 0 || all.some(isOpenLine);
 }
 
 /** A scheduler whose task is already queued draws the step's update in that one. */
-export function mayDrawStep({ what, since }: Work): boolean {
-  const isQueued = what === MESSAGE && since > step.lastRan - LONGEST_TIMER;
-  return step.serial > 0 && isQueued && since <= step.lastRan;
+function mayDrawStep({ what, signature, cause, delay, since }: Work): boolean {
+  if (!step.serial || since > step.lastRan || cause.phase === "any-input") return false;
+  if (what === MESSAGE) return since > step.lastRan - LONGEST_TIMER;
+  return !delay && isSteps(cause) && !isStepsOwn(cause) && schedulers.has(signature);
+}
+
+/** The cause under which a queued task runs. */
+export function causeOfTask(work: Work): Cause {
+  const isShared = mayDrawStep(work) && (step.listener !== "none" || step.gesture !== "click");
+  return isShared ? { ...work.cause, sharedWith: step.serial } : work.cause;
+}
+
+function lateWork(all: Work[]): string[] {
+  const own = all.filter(({ cause }) => isOwn(blame(cause)));
+  const timers = own.filter(({ delay }) => delay > LONGEST_TIMER && delay <= LONGEST_LATE_TIMER);
+  const isPolling = step.hasPolled && own.some(({ cause }) => cause.loop);
+  return [...timers.map(({ what }) => what), ...(isPolling ? ["a poll"] : [])];
 }
 
 export function workload(isWanted: (work: Work) => boolean = isAwaited): Workload {
@@ -149,13 +186,19 @@ export function workload(isWanted: (work: Work) => boolean = isAwaited): Workloa
     delay > 0 && delay <= LONGEST_TIMER && since < step.lastRan;
   return {
     firm: own.filter((work) => !work.loose).map((work) => work.what),
-    loose: isPatient && (own.some((work) => work.loose) || all.some(mayDrawStep)),
-    loopDue:
-      now() < step.lastRan + LONGEST_TIMER &&
-      (loops.some(isDue) || (canBePushedTo(all) && step.sent)),
+    late: lateWork(all),
+    loose:
+      isPatient &&
+      (own.some((work) => work.loose) ||
+        all.some(mayDrawStep) ||
+        now() < step.lastReply + REPLY_PAUSE),
+    loopDue: now() < step.lastRan + LONGEST_TIMER && loops.some(isDue),
+    isConnected: isConnected(all),
     liveLoops: [...new Set(all.flatMap((work) => work.cause.loop?.id ?? []))],
     stoppedLoops: step.stoppedLoops,
     usedWorker: step.usedWorker,
+    listener: step.listener,
+    message: step.message,
   };
 }
 

@@ -27,6 +27,22 @@ export function wrap<Self>(
   Reflect.set(owner, name, proxy);
 }
 
+/** Calls `heard` before each use of a property's getter or setter. */
+export function onAccess<Self>(
+  owner: object | undefined,
+  name: string,
+  side: "get" | "set",
+  heard: (self: Self) => void,
+): void {
+  const descriptor = owner && Object.getOwnPropertyDescriptor(owner, name);
+  if (!owner || !descriptor) return;
+  wrap<Self>(descriptor, side, (proceed, _, self) => {
+    heard(self);
+    return proceed();
+  });
+  Object.defineProperty(owner, name, descriptor);
+}
+
 export function onCreated<Instance>(name: string, created: (instance: Instance) => void): void {
   const original = Reflect.get(globalThis, name);
   if (!original) return;

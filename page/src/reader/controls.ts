@@ -1,7 +1,7 @@
 /** What kind of control an element is, and the state that it is in. */
 
 import { getRole } from "dom-accessibility-api";
-import { closest, collapse } from "./dom";
+import { closest, collapse, parentOf } from "./dom";
 
 const roles = (names: string) => names.split(" ").map((name) => `[role~=${name}]`);
 const BUTTON_INPUT = "input:is([type=button],[type=submit],[type=reset],[type=image])";
@@ -58,6 +58,15 @@ export function isPassword(element: Element): element is HTMLInputElement {
     wasPassword.add(element);
   }
   return wasPassword.has(element);
+}
+
+/** What a person sees of a control. A checkbox may be drawn by its label, or the box around it. */
+export function faceOf(element: Element): Element {
+  const control = closest(element, CONTROL) ?? element;
+  if (!control.matches("input:is([type=checkbox],[type=radio],[type=range])")) return control;
+  const around = closest(control, "label") ?? parentOf(control);
+  const isItsOwn = around !== document.body && around?.querySelectorAll(CONTROL).length === 1;
+  return around && isItsOwn ? around : ((control as HTMLInputElement).labels?.[0] ?? control);
 }
 
 export function isSubmitter(element: Element): boolean {

@@ -11,6 +11,7 @@ export const heard: ToReader = {
   shadow: () => addShadow(node.parentNode as ShadowRoot),
   painted() {},
   copied() {},
+  threw() {},
   workEnded() {},
 };
 

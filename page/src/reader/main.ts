@@ -25,6 +25,7 @@ import { adoptFrame, frameIdOf, fromFrame, intoFrame, ownerOf } from "./frames";
 import { hintsOf } from "./hints";
 import { hooks, meetHooks } from "./hooks";
 import * as step from "./judging/step";
+import { pageText } from "./judging/survey";
 import { outline } from "./outline";
 import { mirror, sightOf, soil } from "./seeing/mirror";
 import { places, textOf } from "./seeing/sight";
@@ -71,6 +72,10 @@ const api = {
   nextFrame,
   poll: step.poll,
   rest: step.rest,
+  text() {
+    step.catchUp();
+    return pageText();
+  },
 
   /** Catches up with the page, and says which of the given frames can be seen in it. */
   refresh(frames: string[]) {
@@ -156,6 +161,7 @@ const api = {
   pick: (id: number, value: string | number) => fields.pick(current(id), value),
   isMultiline: (id: number) => isEditable(current(id)) && !current(id).matches("input"),
   hasSuggestions: (id: number) => current(id).matches("input[list]"),
+  takesSeveral: (id: number) => Boolean(closest(current(id), "[aria-multiselectable=true]")),
   takesSeveralFiles: (id: number) => fields.fileInputOf(current(id))?.matches("[multiple]"),
   fileInput: (id: number) => fields.fileInputOf(current(id)),
 };

@@ -18,6 +18,11 @@ from skfiy.surfaces.protocol import Refusal, Target
 MAX_CHANGES = 30
 MAX_REQUESTS = 10
 MAX_TEXT = 1000
+MAX_FAILURES = 3
+TO_PROVE = (
+    "Do not repeat it. To prove it, `skfiy check` for what it should have changed, after a reload "
+    "if need be. Next time, add --expect request=PART or --expect text=T."
+)
 ACTIVATING = ("click", "double-click", "fill", "type", "select", "upload", "drag")
 
 
@@ -65,15 +70,24 @@ class Draft:
         self.is_silent = progress.is_silent and ruling.status is Status.UNSETTLED
         # Its state before the input would be read as its state now.
         answer.target = answer.target and replace(answer.target, value=None, states=())
+        answer.set_aside = list(progress.set_aside)
+        answer.failure = "; ".join(each.text for each in progress.failures[:MAX_FAILURES])
         if ruling.status is Status.UNSETTLED:
-            work = ", ".join(list(dict.fromkeys(progress.work))[:3])
+            work = ", ".join(list(dict.fromkeys(progress.work or progress.late_work))[:3])
             self._unsettle(f"still under way: {work}" if work else "the app does not answer")
         elif ruling.status is Status.UNEXPECTED:
-            reason = progress.failure or f"it had an effect, but {unmet(ruling.conditions)}"
-            self.conclude(ruling.status, reason, "Do not simply repeat it; see what it did.")
+            self.conclude(ruling.status, *_why_unexpected(ruling))
+        elif ruling.status is Status.UNPROVEN:
+            self.conclude(ruling.status, f"it may have worked: {progress.unproven}", TO_PROVE)
         elif ruling.status is Status.NO_EFFECT:
-            fix = "Report that, or find out what the app needs first."
-            self.conclude(ruling.status, "nothing that a person could perceive came of it", fix)
+            reason = "nothing that a person could perceive came of it"
+            if answer.failure:
+                reason = "its code threw an error, and had no result"
+            elif answer.set_aside:
+                reason = "nothing that counts as its result came of it"
+            self.conclude(
+                ruling.status, reason, "Report that, or find out what the app needs first."
+            )
         else:
             self.conclude(ruling.status)
 
@@ -89,6 +103,19 @@ class Draft:
             reason = f"it was halted; {plan.share_done()}"
             fix = "Nothing more will happen. Undo it, or ask for the rest with a longer --timeout."
         self.conclude(Status.UNSETTLED, reason, fix)
+
+
+def _why_unexpected(ruling: Ruling) -> tuple[str, str]:
+    progress, fix = ruling.progress, "Do not simply repeat it; see what it did."
+    if progress.failure:
+        return progress.failure, fix
+    is_wanted = any(c.holds and c.condition.startswith("failure") for c in ruling.conditions)
+    if progress.failures and not (is_wanted and not all(c.holds for c in ruling.conditions)):
+        what = (
+            "its request failed" if progress.failures[0].is_request else "its code threw an error"
+        )
+        return what, f"{fix} If the failure is meant, add --expect failure."
+    return f"it had an effect, but {unmet(ruling.conditions)}", fix
 
 
 def _out_of_reach(target: Element, refusal: Refusal) -> Finding:
@@ -122,17 +149,19 @@ def trim(answer: Step) -> None:
     if len(answer.changes) > MAX_CHANGES:
         rest = Change("more", text=str(len(answer.changes) - MAX_CHANGES))
         answer.changes = [*answer.changes[:MAX_CHANGES], rest]
-    answer.changes = [
-        replace(
-            c, element=c.element and _short(c.element), text=_cut(c.text), was=c.was and _cut(c.was)
-        )
-        for c in answer.changes
-    ]
+    answer.changes = [_short_change(change) for change in answer.changes]
+    answer.set_aside = [replace(e, change=_short_change(e.change)) for e in answer.set_aside]
+    answer.failure = _cut(answer.failure)
     telling = sorted(answer.requests, key=lambda request: not request.failed)[:MAX_REQUESTS]
     answer.requests = [replace(r, url=_cut(r.url)) for r in answer.requests if r in telling]
     answer.conditions = [replace(c, found=_cut(c.found)) for c in answer.conditions]
     answer.candidates = [_short(candidate) for candidate in answer.candidates]
     answer.target, answer.reason = answer.target and _short(answer.target), _cut(answer.reason)
+
+
+def _short_change(change: Change) -> Change:
+    element, was = change.element and _short(change.element), change.was and _cut(change.was)
+    return replace(change, element=element, text=_cut(change.text), was=was)
 
 
 def _short(element: Element) -> Element:

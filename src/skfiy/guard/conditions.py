@@ -13,6 +13,7 @@ from skfiy.surfaces.protocol import Field, Progress, Refusal, Surface, Target, T
 
 GONE = "the element is gone"
 _UNSEEN = {"url", "title", "clipboard", "download"}
+_PROVING = ("text", "no-text", "url", "title", "value", "checked", "unchecked")
 _SEPARATORS = re.compile(r"[\s\-–./,:()+_$€£¥%]+")
 
 
@@ -32,6 +33,9 @@ class Episode:
     faults: list[Finding] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     """What its own code threw, and its own failed requests as `METHOD URL STATUS`."""
+    shows_choice: bool = False
+    false_at_start: set[str] = field(default_factory=set)
+    """The conditions of a step that prove it by coming true."""
     exit_code: int | None = None
 
     @classmethod
@@ -39,7 +43,17 @@ class Episode:
         needs_title = Condition("title") in conditions and not surface.dialog
         return cls(surface.url, await surface.title() if needs_title else None)
 
+    async def note_start(self, conditions: Sequence[Condition], surface: Surface) -> None:
+        """A condition that only says that something changed proves nothing by itself."""
+        stated = [c for c in conditions if c.kind in _PROVING and (c.operand or c.is_about_target)]
+        unread = [c for c in conditions if c.kind in ("request", "failure")]
+        results = [] if surface.dialog else await evaluate(stated, self, surface)
+        self.false_at_start = {each.condition for each in results if not each.holds}
+        self.false_at_start.update(map(str, unread))
+
     def note_progress(self, progress: Progress) -> None:
+        self.failures = [failure.text for failure in progress.failures]
+        self.shows_choice = progress.shows_choice
         self.kinds = {change.kind for change in progress.changes}
         self.has_focus_moved, self.glimpsed = progress.has_focus_moved, progress.glimpsed
 
@@ -144,6 +158,9 @@ async def _read_field(target: Target | None, surface: Surface) -> Field | None:
 
 
 def _of_field(condition: Condition, episode: Episode, field: Field | None) -> tuple[bool, str]:
+    is_select = bool(episode.intent and episode.intent.action == "select")
+    if is_select and episode.shows_choice and condition == Condition("value"):
+        return True, ""
     if not field:
         return False, GONE
     if condition.kind != "value":
@@ -152,11 +169,14 @@ def _of_field(condition: Condition, episode: Episode, field: Field | None) -> tu
     if not field.values:
         return False, "it has no value"
     values = [value.replace("\xa0", " ") for value in field.values]
+    if is_select and field.is_searching:
+        values = values[1:]
     if condition.operand is not None:
         holds = condition.operand.replace("\xa0", " ") in values
     else:
         holds = any(_is_as_given(value, episode) for value in values)
-    return holds, "another value" if field.is_password else field.values[0] or "an empty field"
+    shown = next(filter(None, values), "") if is_select else field.values[0]
+    return holds, "another value" if field.is_password else shown or "an empty field"
 
 
 def _is_as_given(value: str, episode: Episode) -> bool:

@@ -18,6 +18,7 @@ from skfiy.guard.passwords import PasswordEntry
 from skfiy.guard.scribe import Scribe, injections_in
 from skfiy.guard.sign_in import SignIn
 from skfiy.guard.wishes import MAX_TYPED, Wish
+from skfiy.host.load import slowness
 from skfiy.model.conditions import Condition
 from skfiy.model.entries import Passage, Sending
 from skfiy.model.errors import Fault, Refused
@@ -70,7 +71,7 @@ class Loop:
         """Tries again while the target may yet come within reach, and the app has had no input."""
         if wish.command.approval and self.gate.has_person_decided(wish):
             await hand_back(self.surface)
-        deadline = time.monotonic() + wish.command.timeout * wish.is_patient
+        deadline = time.monotonic() + (wish.command.timeout * slowness() if wish.is_patient else 0)
         while True:
             try:
                 return await self._try(wish, draft)
@@ -98,6 +99,8 @@ class Loop:
             episode.intent, episode.target = intent, aim.target
             watch = await self.surface.arm(intent, aim)
         with closing(watch):
+            async with answering(limit + GRACE_SECONDS):
+                await episode.note_start(wish.conditions, self.surface)
             self._commit(draft, passage)
             draft.episode, self.latest = episode, (watch, episode)
             draft.answer.rung = aim.rung
@@ -142,7 +145,7 @@ class Loop:
         # Choosing from a list or a file chooser is several inputs, with waits between.
         allowance = limit + typing + GRACE_SECONDS * (intent.action in ("select", "upload", "drag"))
         try:
-            async with asyncio.timeout(allowance):
+            async with asyncio.timeout(allowance * slowness()):
                 await self.surface.send(intent, aim)
         except TimeoutError:
             return Ruling(Status.UNSETTLED, Progress(is_silent=True))
@@ -195,7 +198,7 @@ class Loop:
         watch, latest = self.latest
         episode = draft.episode = replace(latest, kinds=set(latest.kinds), glimpsed=[])
         told, limit = list(latest.faults), draft.command.timeout
-        deadline = time.monotonic() + limit
+        deadline = time.monotonic() + limit * slowness()
         while True:
             try:
                 async with answering(limit + GRACE_SECONDS):

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from skfiy.guard.scribe import Scribe, injections_in
+from skfiy.host.load import slowness
 from skfiy.model.elements import Element, Observation, shorten
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding
@@ -21,6 +22,7 @@ LOOK_SECONDS = 10
 @asynccontextmanager
 async def answering(seconds: float = LOOK_SECONDS) -> AsyncIterator[None]:
     """Limits a look at the app."""
+    seconds *= slowness()
     try:
         async with asyncio.timeout(seconds):
             yield

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from skfiy.judge.failures import Failure
 from skfiy.model.answers import Inspected
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Box, Element, Point
 from skfiy.model.intents import Intent, Query
 from skfiy.model.moves import FilePlan
-from skfiy.model.steps import Change, Finding, Request, Rung, Status
+from skfiy.model.steps import Change, Finding, Request, Rung, SetAside, Status
 from skfiy.model.turns import Turn
 
 Pause = Callable[[], Awaitable[None]]
@@ -138,6 +139,8 @@ class Field(NamedTuple):
     """What it shows, then other spellings of that, such as an option's value."""
     checked: bool | None
     is_password: bool
+    is_searching: bool = False
+    """Its first value is only what was typed to search its open list."""
 
 
 @dataclass
@@ -145,12 +148,23 @@ class Progress:
     """Where a step stands."""
 
     changes: list[Change] = field(default_factory=list)
-    """Its effects so far; none of them is in doubt."""
+    """Its results so far, with what is told beside them. None of them is in doubt."""
     boxes: list[Box] = field(default_factory=list)
     glimpsed: list[str] = field(default_factory=list)
     """Text that came and went, and that no other text replaced."""
     work: list[str] = field(default_factory=list)
     """What it started that has not ended."""
+    late_work: list[str] = field(default_factory=list)
+    """Work that is waited for only while it has no result, such as a long timer or a poll."""
+    may_be_answered: bool = False
+    """A server could still send its result."""
+    set_aside: list[SetAside] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    """What its own code threw, and its own requests that failed."""
+    unproven: str = ""
+    """Why it may have worked, should it have no result."""
+    shows_choice: bool = False
+    """The option that it clicked has been given a tick, or its name has appeared."""
     is_lingering: bool = False
     """More may come of something that cannot keep a step unsettled, such as a loop."""
     is_doubtful: bool = False

@@ -3,9 +3,11 @@
 import { CHOICES, CHOOSER, isEditable, isPassword, OPTION, statesOf, TOGGLE } from "../controls";
 import { fieldValue, nameOf } from "../describe";
 import { closest, collapse, focusedElement, isWithin, nextTask, selectAll } from "../dom";
+import { shownStates, staleValue } from "../judging/shown";
 import { isFar } from "../seeing/boxes";
 import { mirror, sightOf } from "../seeing/mirror";
 import { type Sight, textOf } from "../seeing/sight";
+import { piecesShownBy, widgetOf } from "../widgets";
 
 const PICKED = /^(date|time|datetime-local|month|week|range|color)$/;
 /** A shorter value that was not typed by skfiy is more likely a stand-in than a password. */
@@ -22,34 +24,46 @@ export function kindOf(element: Element): Kind {
   return element.matches(CHOOSER) ? "chooser" : "other";
 }
 
+function isChosen(element: Element): boolean {
+  return shownStates(element).some((state) => state === "checked" || state === "selected");
+}
+
+/** What a list widget shows as chosen: its text, its chips, or the options that have a tick. */
+function choicesShown(chooser: Element): string[] {
+  const list = chooser.ariaControlsElements?.[0] ?? chooser;
+  const isOpen = chooser.ariaExpanded === "true";
+  // An open list of single choices marks the option under the pointer as selected too.
+  const hasTicks = !isOpen || list.matches("[aria-multiselectable=true]");
+  const ticked = hasTicks ? [...list.querySelectorAll(OPTION)].filter(isChosen) : [];
+  const own = chooser.querySelector(OPTION) ? [] : [textOf(sightOf(chooser))];
+  const typed = isEditable(chooser) ? fieldValue(chooser) : undefined;
+  const pieces = piecesShownBy(sightOf(widgetOf(chooser)), "label").filter(
+    (each) => each !== typed,
+  );
+  return [...own, ...pieces, ...ticked.map((option) => collapse(option.textContent))];
+}
+
 export function readField(element: Element) {
   const toggle = element.matches(TOGGLE) ? element : (element.querySelector(TOGGLE) ?? element);
-  const states = statesOf(toggle);
-  const isOn = ["checked", "pressed", "selected"].some((state) => states.includes(state));
+  const isOn = isChosen(toggle) || statesOf(toggle).includes("pressed");
   const canToggle =
     isOn || toggle.matches(`${TOGGLE},[aria-checked],[aria-pressed],[aria-selected]`);
-  const values = [fieldValue(element) ?? (element.matches(CHOOSER) ? undefined : null)];
+  const stale = staleValue(element);
+  const values = [stale ?? fieldValue(element)];
   if (element instanceof HTMLSelectElement) {
-    values.push(
-      ...[...element.selectedOptions].flatMap((option) => [collapse(option.label), option.value]),
-    );
+    const options = stale === undefined ? [...element.selectedOptions] : [];
+    values.push(...options.flatMap((option) => [collapse(option.label), option.value]));
   } else if (element.matches("input[type=datetime-local]")) {
     values.push(values[0]?.replace("T", " "));
   } else if (element.matches(CHOICES)) {
-    const isChosen = (each: Element) => statesOf(each).includes("checked");
     values.push(...[...element.querySelectorAll(TOGGLE)].filter(isChosen).map(nameOf));
-  } else if (element.matches(CHOOSER)) {
-    const list = element.ariaControlsElements?.[0] ?? element;
-    const chosen = list.querySelectorAll(
-      `:is(${OPTION}):is([aria-selected=true],[aria-checked=true])`,
-    );
-    // A list that is still open marks the option under the pointer as selected too.
-    if (element.ariaExpanded !== "true")
-      values.push(...[...chosen].map((option) => collapse(option.textContent)));
-    if (!element.querySelector(OPTION)) values.push(textOf(sightOf(element)));
   }
+  const isList =
+    element.matches(`${CHOOSER},[aria-haspopup],[readonly]`) && !element.matches("select");
   return {
-    values: values.filter((value) => typeof value === "string"),
+    values: values.filter((value) => value !== undefined),
+    choices: isList ? choicesShown(element).filter(Boolean) : [],
+    isSearching: isEditable(element) && element.ariaExpanded === "true",
     checked: canToggle ? isOn : null,
     isPassword: isPassword(element),
   };

@@ -8,7 +8,6 @@ const STREAM_PAUSE = 500;
 const MOST_HABITS = 2000;
 const MOST_EXAMPLES = 50;
 const SHORTEST_MEMORY = 10_000;
-const TIME = /\d:\d\d|\bago\b/;
 
 export interface Habit {
   places: Set<Place>;
@@ -17,8 +16,9 @@ export interface Habit {
   count: number;
   last: number;
   gap: number;
-  /** By how much its number has gone up or down. */
-  strides: number[];
+  /** How often only its number has changed, and whether that has gone up, down or both ways. */
+  ticks: number;
+  directions: Set<number>;
   loop?: number;
   /** It has been seen at a time when no step awaited an answer. */
   isUnasked?: boolean;
@@ -30,7 +30,7 @@ export function maskNumbers(text: string): string {
 
 /** Nothing ties it to a step or to the pointer, so it may be a habit. */
 export function isForeign({ blame }: Change): boolean {
-  return ["loop", "feed", "unknown"].includes(blame.origin);
+  return ["loop", "poll", "push", "unknown"].includes(blame.origin);
 }
 
 export function placeOf(change: Change): Place {
@@ -57,39 +57,6 @@ export function strideOf(change: Change): number | undefined {
   return digits(after) - digits(before);
 }
 
-export function isTimeOfDay(change: Change): boolean {
-  return strideOf(change) !== undefined && TIME.test(texts(change)?.[1] ?? "");
-}
-
-/** A time that moves for the first time, or that a timer moves on the way that it went before. */
-export function isClockTick(change: Change, habit: Habit | undefined): boolean {
-  if (!isTimeOfDay(change)) return false;
-  const [first] = habit?.strides ?? [];
-  if (first === undefined) return true;
-  return Boolean(change.blame.period) && Math.sign(first) === Math.sign(strideOf(change) ?? 0);
-}
-
-/** A leap against the way that the number has gone since. */
-export function isReset(change: Change, { strides }: Habit): boolean {
-  const leap = strideOf(change) ?? 0;
-  const isAgainst = (each: number) => each * leap < 0 && 4 * Math.abs(each) < Math.abs(leap);
-  return !isTimeOfDay(change) && strides.length > 0 && strides.every(isAgainst);
-}
-
-/** A counter that is reset, or jumps, has not just ticked. */
-function isUsualStride(change: Change, stride: number, { strides, last, gap }: Habit): boolean {
-  const isOneWay = strides.every((each) => Math.sign(each) === Math.sign(strides[0] ?? 0));
-  const isEven = strides.length > 1 && new Set(strides).size === 1;
-  // A price may go one way by chance, so it takes more to believe that of a loop's own change.
-  const isSteady =
-    change.blame.origin === "step" || strides.length > 5 || isEven || isTimeOfDay(change);
-  if (!isOneWay || !isSteady || !strides.length) return true;
-  if (Math.sign(stride) !== Math.sign(strides[0] ?? 0)) return false;
-  const largest = Math.max(...strides.map(Math.abs));
-  const rounds = Math.max(1, (change.at - last) / gap);
-  return isTimeOfDay(change) || Math.abs(stride) <= 4 * largest * rounds;
-}
-
 export class Habits {
   private readonly all = new Map<string, Habit>();
 
@@ -108,8 +75,10 @@ export class Habits {
 
   learn(change: Change): void {
     const key = this.keyOf(change);
-    const fresh = { places: new Set<Place>(), shapes: new Set<string>(), strides: [] };
-    const habit: Habit = this.all.get(key) ?? { ...fresh, count: 0, last: 0, gap: 0 };
+    const habit: Habit = this.all.get(key) ?? {
+      ...{ places: new Set(), shapes: new Set(), directions: new Set() },
+      ...{ count: 0, last: 0, gap: 0, ticks: 0 },
+    };
     if (this.all.size >= MOST_HABITS) this.all.delete(this.all.keys().next().value as string);
     this.all.set(key, habit);
     if (change.at !== habit.last) {
@@ -120,9 +89,12 @@ export class Habits {
     if (habit.places.size < MOST_EXAMPLES) habit.places.add(placeOf(change));
     if (habit.shapes.size < MOST_EXAMPLES) habit.shapes.add(shapeOf(change));
     const stride = strideOf(change);
-    if (stride) habit.strides = [...habit.strides.slice(-MOST_EXAMPLES), stride];
+    if (stride) {
+      habit.ticks += 1;
+      habit.directions.add(Math.sign(stride));
+    }
     habit.loop = change.blame.loop;
-    habit.isUnasked ||= !change.followsRequest;
+    habit.isUnasked ||= !change.activity.followsRequest;
   }
 
   /** Whether its place has made this kind of change by itself, more than once. */
@@ -130,20 +102,17 @@ export class Habits {
     const habit = this.of(change);
     if (!habit || habit.count < 2) return false;
     // An answer that streams in is no habit, once it has ended.
-    const isNewAnswer = change.followsRequest && change.at > habit.last + STREAM_PAUSE;
+    const isNewAnswer = change.activity.followsRequest && change.at > habit.last + STREAM_PAUSE;
     if (isNewAnswer && !habit.isUnasked) return false;
-    const stride = strideOf(change);
-    if (stride !== undefined) return isUsualStride(change, stride, habit);
-    const isVaried = habit.shapes.size > 1 && habit.strides.length < habit.count - 1;
+    if (strideOf(change) !== undefined) return true;
+    const isVaried = habit.shapes.size > 1 && habit.ticks < habit.count - 1;
     return isVaried || habit.shapes.has(shapeOf(change));
   }
 
   /** Whether the number in this place changes by itself. */
   ticks(place: Place): boolean {
     const habit = this.all.get(`${pathOf(place)} text`);
-    return Boolean(
-      habit?.strides.length && (habit.places.has(place) || habit.places.size >= MOST_EXAMPLES),
-    );
+    return Boolean(habit?.ticks && (habit.places.has(place) || habit.places.size >= MOST_EXAMPLES));
   }
 
   drivenBy(loop: number): Habit[] {

@@ -8,10 +8,10 @@ import { isPresence, type Pair } from "../seeing/diff";
 import { differences, generatedText, LOOK } from "../seeing/look";
 import { shownBy } from "../seeing/read";
 import { childSights, type Sight, someSight, textOf } from "../seeing/sight";
-import { type Weighed, Weight } from "./trial";
+import type { Entry } from "./log";
 
-const MOST_REPORTED = 25;
 const APPEARED_BYTES = 1500;
+const BRIEF_TEXT = 80;
 
 export interface Report {
   kind: string;
@@ -24,7 +24,7 @@ export interface Report {
 }
 
 /** The control or block of which a piece of text is part. */
-function ownerOf(delta: Weighed): Pair {
+function ownerOf(delta: Entry): Pair {
   const chain = [delta, ...delta.trail].slice(0, 6);
   const control = chain.find(({ after }) => after.element.matches(CONTROL) && after.size < 30);
   if (control) return control;
@@ -33,7 +33,7 @@ function ownerOf(delta: Weighed): Pair {
 }
 
 /** Editors and highlighters cut their text into pieces, which mean little one by one. */
-function asWhole(delta: Weighed): Weighed {
+function asWhole(delta: Entry): Entry {
   if (delta.transient || !(isPresence(delta) || delta.facet === "text")) return delta;
   const editor = delta.trail.findLast(({ after }) => isEditable(after.element));
   if (editor) return { ...delta, ...editor, facet: "text", trail: [] };
@@ -69,7 +69,7 @@ function dialogIn(sight: Sight): Sight | undefined {
   return childSights(sight).map(dialogIn).find(Boolean);
 }
 
-function reportAppeared({ after }: Weighed): Report[] {
+function reportAppeared({ after }: Entry): Report[] {
   const box = boxOf(after.element);
   const dialog = dialogIn(after);
   if (dialog)
@@ -84,7 +84,7 @@ function reportAppeared({ after }: Weighed): Report[] {
   return leftOut ? [...reports, { kind: "more", text: String(leftOut) }] : reports;
 }
 
-function reportChanged(delta: Weighed): Report {
+function reportChanged(delta: Entry): Report {
   const { facet } = delta;
   const { before, after } = facet === "text" ? ownerOf(delta) : delta;
   const [element, box] = [identify(after), boxOf(after.element)];
@@ -108,7 +108,7 @@ function reportChanged(delta: Weighed): Report {
   return { kind: "changed", element, box, was: was || undefined };
 }
 
-function reportOne(delta: Weighed): Report[] {
+function reportOne(delta: Entry): Report[] {
   const { facet, before, after, transient } = delta;
   if (transient) {
     const isWorded = facet === "text" || facet === "appeared";
@@ -117,7 +117,7 @@ function reportOne(delta: Weighed): Report[] {
     return [{ kind: "transient", element, text, replaced: transient === "replaced" || !isWorded }];
   }
   const box = boxOf(after.element);
-  if (delta.hasStopped)
+  if (delta.stopped)
     return [{ kind: "look", element: identify(after), text: "stopped changing", box }];
   switch (facet) {
     case "appeared":
@@ -146,36 +146,11 @@ function reportOne(delta: Weighed): Report[] {
   }
 }
 
-/** Changes of look are told only when there is nothing else, and then only the outermost. */
-export function report(found: Weighed[]): Report[] {
-  const isLook = ({ facet }: Weighed) => facet === "look" || facet === "picture";
-  const isMute = ({ transient, facet, after }: Weighed) =>
-    transient && (facet === "states" || !textOf(after));
-  const sure = found.filter((delta) => delta.weight !== Weight.doubtful);
-  const worded = sure.filter((delta) => !isLook(delta) && !isMute(delta));
-  const hasWordedEffect = worded.some(({ weight }) => weight === Weight.effect);
-  const chosen = hasWordedEffect
-    ? worded
-    : [...worded, ...sure.filter((each) => !worded.includes(each)).slice(0, 3)];
-  // What is new matters more than what has gone.
-  const ordered = chosen.toSorted(
-    (a, b) => Number(a.facet === "disappeared") - Number(b.facet === "disappeared"),
-  );
-  const reports = new Map<string, Report>();
-  let told = 0;
-  for (const delta of ordered) {
-    if (reports.size >= MOST_REPORTED) break;
-    told += 1;
-    for (const each of reportOne(asWhole(delta))) {
-      const { id, name } = each.element ?? {};
-      const key = id ? `${id}` : `${each.kind} ${name} ${each.text} ${each.box}`;
-      if (!reports.has(key)) reports.set(key, each);
-    }
-  }
-  const more = told < ordered.length ? [{ kind: "more", text: String(ordered.length - told) }] : [];
-  // A backdrop, or another box with nothing to say, is told only if there is nothing else.
-  const isBlank = ({ element, text }: Report) =>
-    element?.role === "generic" && !element.name && !element.id && !text;
-  const telling = [...reports.values()].filter((each) => !isBlank(each));
-  return [...(telling.length ? telling : reports.values()), ...more];
+/** `isBrief` tells what appeared in one line, for what is beside the point of the step. */
+export function report(entry: Entry, isBrief: boolean): Report[] {
+  if (!isBrief || entry.facet !== "appeared" || entry.transient) return reportOne(asWhole(entry));
+  const { role, name } = brief(dialogIn(entry.after) ?? entry.after);
+  const isWordy = name.length > BRIEF_TEXT;
+  const element = isWordy ? { role: role === "text" ? "pop-up" : role, name: "" } : { role, name };
+  return [{ kind: "appeared", element, box: boxOf(entry.after.element) }];
 }

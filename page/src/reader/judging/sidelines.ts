@@ -1,16 +1,37 @@
-/** Effects that are not in the page's content: focus, selection, the clipboard and bubbles. */
+/** Changes that are not in the page's content: the focus, the address, the clipboard and more. */
 
-import type { Gesture } from "../../shared/protocol";
+import type { Blame, Gesture } from "../../shared/protocol";
 import { isEditable, isPassword, isReadOnly } from "../controls";
-import { describe, LONGEST_TEXT, nameOf } from "../describe";
+import { describe, LONGEST_TEXT } from "../describe";
 import { closest, collapse, focusedElement } from "../dom";
+import { hooks } from "../hooks";
 import { boxOf } from "../seeing/boxes";
 import { mirror } from "../seeing/mirror";
 import { places } from "../seeing/sight";
+import type { Difference } from "./facts";
 import type { Report } from "./report";
-import type { Weighed } from "./trial";
 
-const TO_THE_TOP = /top|oben|haut|arriba|顶|頂|トップ|先頭|[↑▲⬆]/i;
+const MOST_HEARD = 10;
+
+export interface Sideline {
+  report: Report;
+  difference: Omit<Difference, "entry">;
+}
+
+interface Move {
+  blame: Blame;
+  at: number;
+}
+
+/** The last two changes of address by each origin. */
+let moves: Move[] = [];
+
+function noteAddress(): void {
+  const move = { blame: hooks.call("blame"), at: performance.now() };
+  const former = moves.findLast(({ blame }) => blame.origin === move.blame.origin);
+  const isKept = (each: Move) => each === former || each.blame.origin !== move.blame.origin;
+  moves = [...moves.filter(isKept), move];
+}
 
 function selectedText(): string {
   const focused = focusedElement();
@@ -28,6 +49,10 @@ function caret(): string {
     : selectedText();
 }
 
+function byInput(report: Report, facet = "notice"): Sideline {
+  return { report, difference: { facet, cause: "input" } };
+}
+
 export class Sidelines {
   expectsDownload = false;
   heldBack = false;
@@ -37,6 +62,7 @@ export class Sidelines {
   private caret = caret();
   private hasEdited = false;
   private readonly title = document.title;
+  private readonly address = location.href;
   private readonly since = performance.now();
 
   constructor(
@@ -48,6 +74,7 @@ export class Sidelines {
     for (const type of ["copy", "cut", "invalid", "input", "beforeprint"])
       addEventListener(type, listener, true);
     Reflect.get(window, "navigation")?.addEventListener("navigate", listener);
+    Reflect.get(window, "navigation")?.addEventListener("currententrychange", noteAddress);
   }
 
   restart(): void {
@@ -55,7 +82,7 @@ export class Sidelines {
   }
 
   add(report: Report): void {
-    if (this.heard.length < 10) this.heard.push(report);
+    if (this.heard.length < MOST_HEARD) this.heard.push(report);
   }
 
   hear(event: Event): void {
@@ -79,50 +106,67 @@ export class Sidelines {
     return focused !== this.focus && !isRedrawn;
   }
 
-  reports(): Report[] {
-    const focused = focusedElement();
-    const reports = [...this.heard];
-    if (window === top && document.title !== this.title && mirror.retitledAt >= this.since) {
-      reports.push({ kind: "title", text: document.title, was: this.title });
-    }
-    const refused = this.invalid.find((field) => field === focused);
-    if (refused)
-      reports.push({
-        kind: "appeared",
-        element: { role: "alert", name: refused.validationMessage },
-      });
+  all(): Sideline[] {
+    const notices = [...this.heard, ...this.bubbles()].map((report) => byInput(report));
+    const ofTab = window === top ? [...this.titles(), ...this.addresses()] : [];
+    return [...notices, ...ofTab, ...this.focusAndCaret()];
+  }
+
+  /** The browser draws these outside the page. */
+  private bubbles(): Report[] {
+    const refused = this.invalid.find((field) => field === focusedElement());
     const title =
       this.gesture === "hover" && closest(this.target() ?? null, "[title]")?.getAttribute("title");
-    if (title)
-      reports.push({ kind: "appeared", element: { role: "tooltip", name: collapse(title) } });
+    const elements = [
+      ...(refused ? [{ role: "alert", name: refused.validationMessage }] : []),
+      ...(title ? [{ role: "tooltip", name: collapse(title) }] : []),
+    ];
+    return elements.map((element) => ({ kind: "appeared", element }));
+  }
 
-    const isSame = !this.hasFocusMoved();
+  private titles(): Sideline[] {
+    const { blame, at = 0 } = mirror.retitled ?? {};
+    if (!blame || at < this.since || document.title === this.title) return [];
+    const report = { kind: "title", text: document.title, was: this.title };
+    return [{ report, difference: { facet: "title", cause: blame.origin } }];
+  }
+
+  private addresses(): Sideline[] {
+    const [was, text] = [this.address, location.href];
+    if (text.replace(/#$/, "") === was.replace(/#$/, "") || text.endsWith("#")) return [];
+    const isInPlace = text.split("#")[0] === was.split("#")[0];
+    const traits = isInPlace && !document.querySelector(":target") ? ["names-nothing"] : [];
+    const recent = moves.filter(({ at }) => at >= this.since);
+    const unheard: Move = { blame: { origin: "input" }, at: this.since };
+    return (recent.length ? recent : [unheard]).map(({ blame, at }) => {
+      const like = moves.filter((each) => each.blame.origin === blame.origin);
+      const isUsual = like.length > 1 && ["loop", "poll"].includes(blame.origin);
+      const history = { isUsual, quietFor: performance.now() - at };
+      // The browser follows a link only after its click has been dispatched.
+      const cause = blame.origin === "unknown" ? "input" : blame.origin;
+      return {
+        report: { kind: "url", text, was },
+        difference: { facet: "address", cause, period: blame.period, traits, history },
+      };
+    });
+  }
+
+  private focusAndCaret(): Sideline[] {
+    const focused = focusedElement();
     const isInField = focused && isEditable(focused) && !isReadOnly(focused);
+    if (!this.hasFocusMoved()) {
+      const isMeant = this.gesture === "keys" || (this.gesture === "click" && isInField);
+      const hasMoved = isMeant && !this.hasEdited && caret() !== this.caret;
+      return hasMoved ? [byInput({ kind: "selection", text: selectedText() }, "selection")] : [];
+    }
     const isPicker = focused?.matches(
       "input:is([type*=date],[type=time],[type=month],[type=week])",
     );
     const isByKey = this.gesture === "keys" && (focused || this.focus?.isConnected);
-    if (!isSame && this.gesture !== "edit" && (isByKey || isInField || isPicker)) {
-      const place = focused
-        ? { element: describe(focused), box: boxOf(focused) }
-        : { text: "the page" };
-      reports.push({ kind: "focus", ...place });
-    } else if (isSame && !this.hasEdited && caret() !== this.caret) {
-      const isMeant = this.gesture === "keys" || (this.gesture === "click" && isInField);
-      if (isMeant) reports.push({ kind: "selection", text: selectedText() });
-    }
-    return reports;
-  }
-
-  /** A link to an empty # jumps to the top, which is its effect only if it says so. */
-  withoutEmptyJump(found: Weighed[]): Weighed[] {
-    const link = closest(this.target() ?? null, "a[href='#']");
-    if (!link || TO_THE_TOP.test(nameOf(link))) return found;
-    return found.filter(
-      ({ facet, after }) =>
-        facet !== "scroll" ||
-        after.element !== document.documentElement ||
-        !after.scroll.endsWith(",0"),
-    );
+    if (this.gesture === "edit" || !(isByKey || isInField || isPicker)) return [];
+    const place = focused
+      ? { element: describe(focused), box: boxOf(focused) }
+      : { text: "the page" };
+    return [byInput({ kind: "focus", ...place }, "focus")];
   }
 }

@@ -1,19 +1,25 @@
-/** Watches the page: between steps to learn its habits, and during one for its effects. */
+/** Watches the page: between steps to learn its habits, and during one to report its facts. */
 
-import type { Gesture } from "../../shared/protocol";
+import { type Gesture, isOwn, type Workload } from "../../shared/protocol";
 import { tellPasswords } from "../aiming/fields";
-import { receives, standIn } from "../aiming/reach";
+import { receives } from "../aiming/reach";
 import { CONTROL, isEditable, TOGGLE } from "../controls";
 import { keepRow } from "../describe";
-import { closest, elementAt, focusedElement, nextFrame, nextTask } from "../dom";
+import { elementAt, focusedElement, nextFrame, nextTask } from "../dom";
 import { heard, hooks } from "../hooks";
-import { countMotions, disownMotions, isMoving, mirror, refresh } from "../seeing/mirror";
+import {
+  type Change,
+  countMotions,
+  disownMotions,
+  isMoving,
+  mirror,
+  refresh,
+} from "../seeing/mirror";
 import { places } from "../seeing/sight";
-import { noteAddress, weighAddress } from "./address";
 import { habits, isForeign } from "./habits";
-import { type Report, report } from "./report";
+import { followFaces } from "./shown";
 import { Sidelines } from "./sidelines";
-import { Trial, Weight } from "./trial";
+import { type Facts, Step, tell } from "./survey";
 
 /** The share of the page's time that reading may take, between steps and during one. */
 const IDLE_SHARE = 1 / 20;
@@ -22,52 +28,50 @@ const IDLE_INTERVAL = 40;
 const SCROLL_REST = 50;
 const FRESH = 60;
 
-interface Step {
-  trial: Trial;
-  sidelines: Sidelines;
-  target: () => Element | undefined;
-  /** Where the next press must land; null if not in this frame; undefined if anywhere. */
-  expected?: Element | null;
-  missed: boolean;
-  guardsKeys: boolean;
-}
-
 let step: Step | undefined;
-let isScheduled = false;
+/** Where the next press must land; null if not in this frame; undefined if anywhere. */
+let expected: Element | null | undefined;
+let [missed, guardsKeys, isScheduled] = [false, false, false];
 let scrolledAt = 0;
 let wake = () => {};
 
+/** The style sheet answers a hover, and the browser scrolls, with no code running. */
+function blameBrowser(change: Change, gesture: Gesture): void {
+  const { facet, isGuessed, activity } = change;
+  if (facet === "scroll") {
+    const scroller = gesture === "scroll" || gesture === "keys" ? undefined : activity.scroller;
+    if (scroller || isGuessed) change.blame = scroller ?? { origin: "input" };
+  } else if (gesture === "hover" && isGuessed && facet !== "value") {
+    change.blame = { origin: "input" };
+  }
+}
+
+function noteHover(change: Change): void {
+  const { facet, blame, after } = change;
+  if (facet !== "appeared" && facet !== "text") return;
+  const isByHover = blame.origin === "hover" || (step?.gesture === "hover" && isOwn(blame));
+  const hasControls = after.element.matches(CONTROL) || after.element.querySelector(CONTROL);
+  after.place.byHover = isByHover && !hasControls;
+}
+
 /** Reads the page. `guess` names the cause of what no mutation explains. */
 export function sample(guess?: "hover" | "focus"): void {
-  const trial = step?.trial;
-  const isDirect = trial?.gesture === "hover" || trial?.gesture === "scroll";
-  for (const change of refresh(trial, guess && { origin: guess })) {
-    const { facet, isGuessed } = change;
-    const fitsGesture =
-      trial?.gesture === "hover" ? facet !== "value" && facet !== "scroll" : facet === "scroll";
-    // The style sheet answers a hover, and the browser a wheel, with no code running.
-    if (isDirect && isGuessed && fitsGesture && !guess) change.blame = { origin: "step" };
-    // So does a smooth scroll go on, after the code that began it.
-    if (trial && facet === "scroll" && change.blame.origin === "unknown")
-      change.blame = { origin: "step" };
-    // A box is ticked before its click is dispatched.
-    if (guess === "focus" && facet === "states" && change.after.element.matches("input"))
-      change.blame = { origin: "step" };
-    const isByHover =
-      change.blame.origin === "hover" ||
-      (trial?.gesture === "hover" && change.blame.origin === "step");
-    if (facet === "appeared" || facet === "text")
-      change.after.place.byHover =
-        isByHover &&
-        !change.after.element.querySelector(CONTROL) &&
-        !change.after.element.matches(CONTROL);
-    if (facet === "scroll" && change.blame.origin !== "hover" && !habits.isUsual(change))
+  const changes = refresh(step, guess && { origin: guess });
+  for (const change of changes) {
+    if (step && !guess) blameBrowser(change, step.gesture);
+    // The focus sets no value, so a press did.
+    if (guess === "focus" && step?.isPressing && change.isGuessed && change.facet === "value")
+      change.blame = { origin: "press" };
+    noteHover(change);
+    if (change.facet === "scroll" && isOwn(change.blame) && !habits.isUsual(change))
       scrolledAt = change.at;
-    if (trial) trial.note(change);
+    if (change.facet === "appeared") change.after.place.opening = step?.openingOf(change) ?? null;
+    if (step) step.log.add(change);
     else if (isForeign(change)) habits.learn(change);
   }
+  followFaces(changes, step?.target());
   // Half-typed passwords are not worth hiding, and skfiy knows what it types.
-  if (trial?.gesture !== "keys") tellPasswords();
+  if (step?.gesture !== "keys") tellPasswords();
 }
 
 async function sampleSoon(): Promise<void> {
@@ -84,6 +88,7 @@ async function sampleSoon(): Promise<void> {
 mirror.onDirty = sampleSoon;
 heard.workEnded = () => wake();
 heard.copied = (text) => step?.sidelines.add({ kind: "clipboard", text });
+heard.threw = (text, wasCaught) => tell({ type: "error", text, wasCaught });
 
 export interface Arming {
   gesture: Gesture;
@@ -93,36 +98,14 @@ export interface Arming {
   guardsKeys: boolean;
 }
 
-/** A hidden checkbox is drawn by its label, or by the box around it. */
-function faceOf(control: Element): Element[] {
-  const around = closest(control, "label") ?? control.parentElement;
-  const isDrawnAround = control.matches(TOGGLE) && around && around.childElementCount < 5;
-  return isDrawnAround && around !== document.body ? [around] : [standIn(control)];
-}
-
-export function arm({ gesture, target, presses, guardsKeys }: Arming): void {
+export function arm(arming: Arming): void {
   rest();
   catchUp("hover");
   disownMotions();
-  hooks.call("arm", gesture);
-  const place = target && places.get(target);
-  const current = () => (target?.isConnected ? target : place?.element);
-  const formerFocus = focusedElement();
-  const handled = () =>
-    [current(), formerFocus, focusedElement()].flatMap((each) =>
-      each ? faceOf(closest(each, CONTROL) ?? each) : [],
-    );
-  const expected = presses ? (target ?? null) : undefined;
-  const trial = new Trial(gesture, handled);
-  step = {
-    trial,
-    sidelines: new Sidelines(gesture, current),
-    target: current,
-    expected,
-    missed: false,
-    guardsKeys,
-  };
-  isScheduled = false;
+  hooks.call("arm", arming.gesture);
+  step = new Step(arming.gesture, arming.target);
+  expected = arming.presses ? (arming.target ?? null) : undefined;
+  [missed, guardsKeys, isScheduled] = [false, arming.guardsKeys, false];
 }
 
 /** Putting the focus on the target is part of reaching it, when the input is keys. */
@@ -137,15 +120,13 @@ export function catchUp(guess?: "hover"): void {
   if (!isRecent || mirror.isDirty || isMoving() || hooks.call("hasRun")) sample(guess);
 }
 
-export function rest(): void {
+/** Ends the step. `kept` are the entries of its last facts that the judge did not set aside. */
+export function rest(kept: number[] = []): void {
   if (!step) return;
-  const target = step.target();
-  if (target)
-    keepRow(
-      target,
-      step.trial.findings().map(({ after }) => after.element),
-    );
-  step.trial.close();
+  const [target, entries] = [step.target(), step.entriesAt(kept)];
+  const changed = entries.map(({ after }) => after.element);
+  if (target) keepRow(target, changed);
+  step.log.close(entries);
   step = undefined;
   hooks.call("rest");
 }
@@ -157,39 +138,46 @@ function block(event: Event): void {
 
 function onPointer(event: Event): void {
   if (!step || !event.isTrusted) return;
-  const { expected, trial } = step;
   if (event.type === "pointerdown" && expected !== undefined) {
     const { clientX, clientY } = event as PointerEvent;
     const hit = elementAt(clientX, clientY);
     const current = expected?.isConnected ? expected : expected && places.get(expected)?.element;
-    step.missed =
-      !current || current.textContent !== expected?.textContent || !receives(current, hit);
-    step.expected = undefined;
+    missed = !current || current.textContent !== expected?.textContent || !receives(current, hit);
+    expected = undefined;
   }
-  if (step.missed) {
+  if (missed) {
     block(event);
     return;
   }
-  if (event.type === "pointerdown") trial.isPressing = true;
-  if (event.type === "pointerup" && trial.gesture === "drag") endDrag(trial);
-  if (trial.isPressing && /click|contextmenu/.test(event.type)) endPress(trial);
+  if (event.type === "pointerdown") step.isPressing = true;
+  if (event.type === "pointerup" && step.gesture === "drag") endDrag(step);
+  // A box is ticked before its click is dispatched.
+  const last = step.target()?.matches(TOGGLE) ? /mouseup|click/ : /click|contextmenu/;
+  if (step.isPressing && last.test(event.type)) endPress(step);
 }
 
 /** By the time of the click, focus and press styling are on, and its handlers have yet to run. */
-function endPress(trial: Trial): void {
+function endPress(pressed: Step): void {
   sample("focus");
-  trial.isPressing = false;
+  pressed.isPressing = false;
 }
 
-function endDrag(trial: Trial): void {
-  endPress(trial);
-  trial.lastInput = performance.now();
+function endDrag(dragged: Step): void {
+  endPress(dragged);
+  dragged.log.lastInput = performance.now();
+}
+
+/** A label gives its box the focus after its own click, and before the box's. */
+function onFocus(): void {
+  if (step?.gesture === "click" && !step.isPressing && step.target()?.matches(TOGGLE))
+    if (hooks.call("blame").origin === "focus") sample("focus");
 }
 
 /** Typed text must not press a button to which the page has moved the focus. */
 function onKey(event: Event): void {
-  const activates = ["Enter", " "].includes((event as KeyboardEvent).key);
-  if (!step?.guardsKeys || !activates) return;
+  const { key } = event as KeyboardEvent;
+  if (step) step.key = key.length > 1 ? key : "";
+  if (!step || !guardsKeys || !["Enter", " "].includes(key)) return;
   const focused = focusedElement();
   if (!focused || focused === step.target() || isEditable(focused) || !focused.matches(CONTROL))
     return;
@@ -203,33 +191,28 @@ export function listen(): void {
   for (const type of pointerEvents.split(" "))
     addEventListener(type, onPointer, { capture: true, passive: false });
   for (const type of ["keydown", "keyup"]) addEventListener(type, onKey, true);
+  addEventListener("focusin", onFocus, true);
   addEventListener("drop", onDrop, true);
   addEventListener("DOMContentLoaded", sampleSoon);
-  Reflect.get(window, "navigation")?.addEventListener("currententrychange", noteAddress);
+  addEventListener("submit", onSideline, true);
   Sidelines.listen(onSideline);
 }
 
 function onDrop(): void {
-  if (step) endDrag(step.trial);
+  if (step) endDrag(step);
 }
 
 function onSideline(event: Event): void {
-  step?.sidelines.hear(event);
+  step?.hear(event);
 }
 
 export interface Progress {
   missed: boolean;
-  reports: Report[];
-  /** A change needs more watching, or a loop has yet to draw. */
-  isDoubtful: boolean;
-  firm: string[];
-  loose: boolean;
-  usedWorker: boolean;
+  work: Workload;
+  facts?: Facts;
   expectsDownload: boolean;
   heldBack: boolean;
   hasFocusMoved: boolean;
-  /** Whether a change of address, if there is one, is the step's. */
-  ownsAddress: boolean;
 }
 
 /** Waits up to `patience` for anything to happen, then for a frame, and says where things stand. */
@@ -240,37 +223,23 @@ export async function poll(patience: number, isInView: boolean): Promise<Progres
       setTimeout(resume, patience);
     });
   }
-  if (step?.trial.isPressing) endPress(step.trial);
+  if (step?.isPressing) endPress(step);
   const framedAt = performance.now();
   await (isInView ? nextFrame() : nextTask());
   const isDue = !patience || performance.now() > mirror.readAt + mirror.cost / STEP_SHARE;
   const work = hooks.call("workload");
   if (document.readyState !== "loading" && (isDue || !work.firm.length)) sample();
-  const firm = countMotions() ? [...work.firm, "a transition"] : work.firm;
+  if (countMotions()) work.firm.push("a transition");
   // An animation's end is told to the page only in the next frame.
-  if (!firm.length && mirror.stilledAt > framedAt) return poll(0, isInView);
-  step?.trial.noteLoops(work);
-  const address = weighAddress(step?.trial.since ?? Infinity);
-  const found = step?.sidelines.withoutEmptyJump(step.trial.findings()) ?? [];
-  const sidelines = step?.sidelines.reports() ?? [];
-  const hasEffect = sidelines.length > 0 || found.some(({ weight }) => weight === Weight.effect);
+  if (!work.firm.length && mirror.stilledAt > framedAt) return poll(0, isInView);
+  const hasScrolled = scrolledAt > (step?.log.since ?? Infinity);
+  work.loose ||= hasScrolled && performance.now() < scrolledAt + SCROLL_REST;
   return {
-    missed: step?.missed ?? false,
-    reports: hasEffect ? [...report(found), ...sidelines] : [],
-    isDoubtful:
-      Boolean(step) &&
-      (work.loopDue || [address, ...found.map(({ weight }) => weight)].includes(Weight.doubtful)),
-    firm,
-    loose:
-      work.loose ||
-      step?.trial.hasLikelyChange() ||
-      (Boolean(step) &&
-        scrolledAt > (step?.trial.since ?? 0) &&
-        performance.now() < scrolledAt + SCROLL_REST),
-    usedWorker: work.usedWorker,
+    missed: Boolean(step) && missed,
+    work,
+    facts: step?.facts(work),
     expectsDownload: step?.sidelines.expectsDownload ?? false,
     heldBack: step?.sidelines.heldBack ?? false,
     hasFocusMoved: step?.sidelines.hasFocusMoved() ?? false,
-    ownsAddress: address === Weight.effect,
   };
 }

@@ -1,27 +1,24 @@
 /** Keeps the latest sight of the page, and says of each change since the last one who made it. */
 
-import type { Blame, Gesture, Suspect } from "../../shared/protocol";
-import { isEditable, ownValue } from "../controls";
+import { type Activity, type Blame, type Gesture, isOwn } from "../../shared/protocol";
+import { faceOf, isEditable, ownValue, TOGGLE } from "../controls";
 import { allRoots, ancestry, forEachRoot, parentOf, selectAll } from "../dom";
 import { heard, hooks } from "../hooks";
 import { type Delta, diff, isPresence } from "./diff";
 import { animates, BOX, differences, LOOK } from "./look";
 import { notePainting } from "./pictures";
 import { readPage } from "./read";
-import { latest, type Sight, someSight } from "./sight";
+import { latest, type Sight } from "./sight";
 
 const WEBGL_INTERVAL = 50;
 const LONGEST_ANIMATION = 3000;
-const NOTICE = "[role=alert],[role=status],[aria-live]";
-const LARGEST_NOTICE = 20;
 const WATCHED = { subtree: true, childList: true, characterData: true, attributes: true };
 
 export interface Change extends Delta {
   blame: Blame;
-  /** No mutation or animation explains it, so the blame is only on whoever ran. */
+  /** No mutation near it and no animation explains it, so the blame is only on whoever ran. */
   isGuessed: boolean;
-  isMixed: boolean;
-  followsRequest: boolean;
+  activity: Activity;
   /** For a change of look, the entries of LOOK that differ. */
   entries: number[];
   at: number;
@@ -45,8 +42,8 @@ export const mirror = {
   /** How long the last reading took, and when it ended. */
   cost: 0,
   readAt: 0,
-  /** When a step last set the title, which is in no sight. */
-  retitledAt: 0,
+  /** Who last set the title, which is in no sight, and when. */
+  retitled: undefined as { blame: Blame; at: number } | undefined,
   /** When one of a step's animations was last seen to have ended. */
   stilledAt: 0,
   isDirty: true,
@@ -62,12 +59,14 @@ let rewritten = new Map<Element, Blame>();
 let painter: Blame | undefined;
 let stylist: Blame | undefined;
 let motions = new Map<Animation, Motion>();
-let movedByStep = new WeakSet<EventTarget>();
+let movers = new WeakMap<EventTarget, Blame>();
+/** The elements that have been seen in an animation without end. */
+export const spinners = new WeakSet<Element>();
 let motionEnd: Event | undefined;
 let webglReadAt = 0;
 
 function stronger(old: Blame | undefined, blame: Blame): Blame {
-  return old?.origin === "step" ? old : blame;
+  return old && isOwn(old) ? old : blame;
 }
 
 function mark(marks: Map<Element, Blame>, element: Element | null, blame: Blame): void {
@@ -79,11 +78,7 @@ function mark(marks: Map<Element, Blame>, element: Element | null, blame: Blame)
 function touch(element: Element, blame?: Blame): void {
   for (let next: Element | null = element; next; next = parentOf(next)) {
     const old = touched.get(next);
-    if (
-      touched.has(next) &&
-      (!blame || (old && (old.origin === "step" || blame.origin !== "step")))
-    )
-      return;
+    if (touched.has(next) && (!blame || (old && (isOwn(old) || !isOwn(blame))))) return;
     touched.set(next, blame);
   }
 }
@@ -96,14 +91,12 @@ export function soil(): void {
 
 function record(mutations: MutationRecord[]): void {
   if (!mutations.length) return;
-  const followsMotion =
-    motionEnd?.eventPhase && movedByStep.has(motionEnd.composedPath()[0] as Node);
-  const blame: Blame = followsMotion ? { origin: "step" } : hooks.call("blame");
+  const mover = motionEnd?.eventPhase ? movers.get(motionEnd.composedPath()[0] as Node) : undefined;
+  const blame = mover ?? hooks.call("blame");
   for (const { type, target, addedNodes, removedNodes } of mutations) {
     const element =
       target instanceof Element ? target : ((target as ShadowRoot).host ?? parentOf(target));
-    if (element?.localName === "title" && blame.origin === "step")
-      mirror.retitledAt = performance.now();
+    if (element?.localName === "title") mirror.retitled = { blame, at: performance.now() };
     if (element?.closest("head,style")) stylist = stronger(stylist, blame);
     mark(type === "attributes" ? restyled : rewritten, element, blame);
     for (const node of [...addedNodes, ...removedNodes]) {
@@ -124,7 +117,9 @@ forEachRoot((root) => {
       // A text field says this as it loses the focus, and its styling is then the focus's doing.
       if (type === "change" && isEditable(target as Element)) return soil();
       const labels = (target as HTMLInputElement).labels ?? [];
-      for (const each of [target, ...labels]) {
+      // A style sheet draws the state of a hidden box on its neighbours.
+      const around = (target as Element).matches?.(TOGGLE) ? faceOf(target as Element) : undefined;
+      for (const each of [target, around, ...labels]) {
         if (each instanceof Element) mark(restyled, each, hooks.call("blame"));
       }
       soil();
@@ -147,7 +142,7 @@ forEachRoot((root) => {
 
 heard.painted = (isFleeting) => {
   const blame = hooks.call("blame");
-  const isDue = blame.origin === "step" || performance.now() > webglReadAt + WEBGL_INTERVAL;
+  const isDue = isOwn(blame) || performance.now() > webglReadAt + WEBGL_INTERVAL;
   if (isFleeting && !isDue) return;
   notePainting(isFleeting, () => selectAll("canvas"));
   if (isFleeting) webglReadAt = performance.now();
@@ -185,10 +180,11 @@ function updateMotions(guess: Blame, input: Input | undefined): Motion[] {
       properties: pseudoElement ? [pseudoElement] : effect.getKeyframes().flatMap(Object.keys),
     };
     motions.set(animation, motion);
-    if (motion.blame.origin === "step") movedByStep.add(target);
+    movers.set(target, stronger(movers.get(target), motion.blame));
+    if (effect.getComputedTiming().iterations === Infinity) spinners.add(target);
   }
   for (const [animation, { blame }] of known) {
-    if (blame.origin === "step" && !motions.has(animation)) mirror.stilledAt = performance.now();
+    if (isAwaited(blame) && !motions.has(animation)) mirror.stilledAt = performance.now();
   }
   return [...new Map([...known, ...motions]).values()];
 }
@@ -199,45 +195,43 @@ function blameStyleSheet(target: Element, input: Input | undefined): Blame {
   if (isHandled && input?.isPressing) return { origin: "hover" };
   const marked = markOn(ancestry(target));
   if (marked) return marked;
-  const isStepsMark = [...restyled.values()].some((blame) => blame.origin === "step");
+  const isStepsMark = [...restyled.values()].some(isOwn);
   const isSteps = input?.gesture === "hover" || (isStepsMark && !isHandled && !input?.isPressing);
-  return { origin: isSteps ? "step" : "hover" };
+  return { origin: isSteps ? "input" : "hover" };
 }
 
 export function isMoving(): boolean {
   return motions.size > 0;
 }
 
+/** A pop-up that closes as the focus leaves must have gone before the next step. */
+function isAwaited(blame: Blame): boolean {
+  return isOwn(blame) || blame.origin === "leaving" || Boolean(blame.isShared);
+}
+
 /** The step's transitions and short animations that are still running. */
 export function countMotions(): number {
-  const isAwaited = ([animation, { blame }]: [Animation, Motion]) => {
+  const isCounted = ([animation, { blame }]: [Animation, Motion]) => {
     const length = Number(animation.effect?.getComputedTiming().endTime);
-    const isShort = animation instanceof CSSTransition || length <= LONGEST_ANIMATION;
-    return blame.origin === "step" && isShort;
+    return isAwaited(blame) && (animation instanceof CSSTransition || length <= LONGEST_ANIMATION);
   };
-  return [...motions].filter(isAwaited).length;
+  return [...motions].filter(isCounted).length;
 }
 
 /** What is still moving now belongs to no later step. */
 export function disownMotions(): void {
-  movedByStep = new WeakSet();
+  movers = new WeakMap();
   for (const motion of motions.values()) {
-    if (motion.blame.origin !== "hover") motion.blame = { origin: "once" };
+    if (motion.blame.origin !== "hover") motion.blame = { origin: "earlier" };
   }
 }
 
-/** By what was seen, as a framework may take the elements apart when it removes them. */
-function isNotice(sight: Sight): boolean {
-  const isLive = ({ element }: Sight) => Boolean(element.closest(NOTICE));
-  return sight.size <= LARGEST_NOTICE && someSight(sight, isLive);
+/** Whether an element holds most of the page, as the body and an app's root do. */
+export function isMostOfPage(element: Element): boolean {
+  return 2 * (latest.get(element)?.size ?? 0) > (mirror.sight?.size ?? Infinity);
 }
 
-function explain(
-  delta: Delta,
-  moving: Map<Element, Motion[]>,
-  suspect: Suspect,
-  input?: Input,
-): Change[] {
+function explain(delta: Delta, moving: Map<Element, Motion[]>, activity: Activity): Change[] {
   const { facet, before, after, trail } = delta;
   const elements = [after.element, ...trail.map((pair) => pair.after.element)];
   const around = elements.flatMap((element) => moving.get(element) ?? []);
@@ -248,34 +242,20 @@ function explain(
   const inner = isPresence(delta) ? touched.get(after.element) : undefined;
   const drawn =
     facet === "picture" && after.element instanceof HTMLCanvasElement ? painter : undefined;
-  const marked = own ?? drawn ?? markOn(elements) ?? inner;
+  // Widgets mark the whole page as they open and close, which explains little of any one part.
+  const near = markOn(elements.filter((each, level) => !level || !isMostOfPage(each)));
+  const marked = own ?? drawn ?? near ?? inner;
   const change = (blame: Blame | undefined, entries: number[] = []): Change => ({
     ...delta,
-    blame: blame ?? suspect,
+    blame: blame ?? markOn(elements) ?? activity.suspect,
     isGuessed: !blame,
-    isMixed: suspect.isMixed,
-    followsRequest: suspect.followsRequest,
+    activity,
     entries,
     at: mirror.readAt,
   });
-  const isTooltip = ({ element }: Sight) => element.role === "tooltip";
-  const isHandled = (element: Element) => Boolean(input?.isHandled(element));
-  if (
-    facet === "appeared" &&
-    suspect.followsHover &&
-    input?.gesture !== "hover" &&
-    someSight(after, isTooltip)
-  ) {
-    return [change({ origin: "hover" })];
-  }
-  // A framework may draw the toast's going in the step's own task, or in a clock's.
-  if (suspect.followsExpiry && (facet === "disappeared" || facet === "look")) {
-    const isLeaving = isNotice(after) && !someSight(after, ({ element }) => isHandled(element));
-    if (isLeaving) return [change({ origin: "once" }, differences(before, after))];
-  }
   if (facet !== "look") {
     const isMoved = isPresence(delta) || facet === "text";
-    return [change(marked ?? (isMoved ? around[0]?.blame : undefined))];
+    return [change(marked ?? (isMoved && !markOn(elements) ? around[0]?.blame : undefined))];
   }
   const moves = (motion: Motion, entry: number) =>
     motion.properties.some((property) => property === LOOK[entry] || animates(property, entry));
@@ -289,7 +269,7 @@ function explain(
 /** Boxes move whenever text or children change anywhere, which is told as that change. */
 function dropKnockOnMoves(changes: Change[]): Change[] {
   const hasOtherCause = changes.some(
-    ({ facet, blame, isGuessed }) => facet !== "look" || (!isGuessed && blame.origin !== "step"),
+    ({ facet, blame, isGuessed }) => facet !== "look" || (!isGuessed && !isOwn(blame)),
   );
   if (!hasOtherCause) return changes;
   for (const change of changes) {
@@ -304,15 +284,14 @@ export function refresh(input?: Input, guess?: Blame): Change[] {
   const started = performance.now();
   record(observer.takeRecords());
   touchChangedFields();
-  const suspect = { ...hooks.call("suspect"), ...guess };
-  const moving = Map.groupBy(updateMotions(suspect, input), (motion) => motion.target);
+  const activity = hooks.call("activity");
+  activity.suspect = guess ?? activity.suspect;
+  const moving = Map.groupBy(updateMotions(activity.suspect, input), (motion) => motion.target);
   const before = mirror.sight;
   mirror.sight = readPage({ touched, restyled });
   mirror.readAt = performance.now();
   const deltas = before && mirror.sight ? diff(before, mirror.sight, true) : [];
-  const changes = dropKnockOnMoves(
-    deltas.flatMap((delta) => explain(delta, moving, suspect, input)),
-  );
+  const changes = dropKnockOnMoves(deltas.flatMap((delta) => explain(delta, moving, activity)));
   [touched, restyled, rewritten] = [new Map(), new Map(), new Map()];
   [painter, stylist] = [undefined, undefined];
   mirror.cost = performance.now() - started;

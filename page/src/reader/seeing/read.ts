@@ -3,7 +3,7 @@
 import { ownValue, statesOf, TOGGLE } from "../controls";
 import { childrenOf } from "../dom";
 import { type Edges, hasArea, isFar, overlap, viewport } from "./boxes";
-import { isClear, lookOf } from "./look";
+import { isClear, LOOK, lookOf } from "./look";
 import { pictureOf } from "./pictures";
 import { latest, type Place, places, type Sight } from "./sight";
 
@@ -83,6 +83,12 @@ export function shownBy(element: Element): Element | undefined {
   return isHidden || !control.checkVisibility({ visibilityProperty: true }) ? control : undefined;
 }
 
+/** Whether a sight's states and value are those of an input that a person cannot see. */
+export function isOfHiddenInput({ element, look }: Sight): boolean {
+  const isUnseen = element.matches(OVERLAID) && look?.[LOOK.indexOf("opacity")] === "0";
+  return (isUnseen && !element.matches("[type=file]")) || Boolean(shownBy(element));
+}
+
 function blank(element: Element, scope: Scope): Sight {
   // An element that was replaced, and has come back elsewhere, must not share its successor's.
   const known = places.get(element);
@@ -97,6 +103,7 @@ function blank(element: Element, scope: Scope): Sight {
     visible: true,
     inline: INLINE.test(element.localName),
     clickable: false,
+    floats: false,
     states: statesOf(shownBy(element) ?? element).join(" "),
     value: ownValue(element),
     picture: "",
@@ -133,6 +140,7 @@ function study(element: Element, scope: Scope): Sight | null {
   sight.visible = isShown && isInBounds;
   sight.inline = (display === "inline" || isBoxless) && element.localName !== "br";
   sight.restless = position === "fixed" || isBoxless || !hasArea(box);
+  sight.floats = position === "fixed" || (position === "absolute" && style.zIndex !== "auto");
   sight.clickable = style.cursor === "pointer";
   sight.dress = `${element.getAttribute("class") ?? ""};${element.getAttribute("style") ?? ""}`;
   sight.picture = sight.visible ? pictureOf(element, isNear) : "";

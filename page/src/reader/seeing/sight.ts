@@ -11,6 +11,15 @@ export interface Place {
   stirred?: number;
   /** Hovering brought it, so its going is no effect. */
   byHover?: boolean;
+  /** The step that last made it appear; null if it appeared by itself. */
+  opening?: Opening | null;
+}
+
+export interface Opening {
+  step: number;
+  trigger: Place | undefined;
+  /** What the trigger's widget showed before that step. */
+  shown: string;
 }
 
 export interface Sight {
@@ -24,6 +33,8 @@ export interface Sight {
   visible: boolean;
   inline: boolean;
   clickable: boolean;
+  /** It is laid over the page, out of the flow. */
+  floats: boolean;
   states: string;
   value: string | undefined;
   /** What an image or a canvas shows. */

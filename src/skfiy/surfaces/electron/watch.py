@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from skfiy.model.errors import Fault
 from skfiy.surfaces.protocol import Progress, Traces, Watch
@@ -64,19 +65,14 @@ class TwinWatch:
         # A window's title follows that of its page.
         told = {"title"} & {change.kind for change in page.changes}
         is_late = bool(frame.changes) and not page.changes
-        return Progress(
+        return replace(
+            page,
             changes=page.changes + [each for each in frame.changes if each.kind not in told],
-            boxes=page.boxes,
             glimpsed=page.glimpsed + frame.glimpsed,
             work=page.work + frame.work,
             # The frame's input leaves no mark on what the page does about it, so that takes longer.
             is_lingering=page.is_lingering or frame.is_lingering or (page.is_doubtful and is_late),
             is_doubtful=page.is_doubtful or frame.is_doubtful,
-            is_blocked=page.is_blocked,
             is_silent=page.is_silent or frame.is_silent,
-            has_focus_moved=page.has_focus_moved,
-            has_missed=page.has_missed,
-            is_new_view=page.is_new_view,
-            is_new_route=page.is_new_route,
             failure=page.failure or frame.failure,
         )

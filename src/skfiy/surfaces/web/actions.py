@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from skfiy.host.load import slowness
 from skfiy.model.elements import Element, Point, quote
 from skfiy.model.intents import Intent, Query
 from skfiy.model.keys import Chord
@@ -121,8 +122,10 @@ class Performance:
             raise self._without_option(refusal, refusal.candidates or choices) from None
         # In a list that stays open, a second click would take the choice back.
         is_chosen = {"selected", "checked"}.intersection(option.element.states)
-        if not (is_chosen and target.element.role in ALWAYS_OPEN):
-            await self._press_on(option)
+        _, reader, id = option.handle
+        stays_open = target.element.role in ALWAYS_OPEN or await reader.call("takesSeveral", id)
+        if not (is_chosen and stays_open):
+            await self._press_on(option, is_choice=True)
 
     def _require_meant(self, option: WebTarget) -> None:
         name = option.element.name
@@ -143,7 +146,7 @@ class Performance:
 
     async def _await_option(self, is_last_try: bool) -> WebTarget:
         """Looks once the list has finished opening, and for longer if it seems slow to fill."""
-        deadline, element = time.monotonic() + OPTION_SECONDS, self._target.element
+        deadline, element = time.monotonic() + OPTION_SECONDS * slowness(), self._target.element
         query = Query(name=self._text, within=element.ref if element.role in ALWAYS_OPEN else None)
         while True:
             is_busy = bool((await self._watch.progress(0.02)).work)
@@ -156,9 +159,12 @@ class Performance:
                 if is_final or time.monotonic() > deadline:
                     raise
 
-    async def _press_on(self, target: WebTarget) -> None:
+    async def _press_on(self, target: WebTarget, is_choice: bool = False) -> None:
         point = (await self._finder.spot(target, needs_pointer=False)).point
         await self._hands.approach(point)
+        if is_choice:
+            # Opening the list and searching it were only the way to the option.
+            await target.handle.reader.call("arm", "click", target.handle.id, False, False)
         await self._hands.click(point)
 
     async def _drag(self) -> None:
@@ -188,7 +194,7 @@ class Performance:
             return
         if target and target.is_control:
             await self._hands.click(self._point)
-            deadline = time.monotonic() + CHOOSER_SECONDS
+            deadline = time.monotonic() + CHOOSER_SECONDS * slowness()
             while not tab.file_chooser and time.monotonic() < deadline:
                 await self._watch.progress(0.02)
         if tab.file_chooser:

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from skfiy.model.answers import ConsoleMessage
 from skfiy.model.steps import Finding
@@ -11,15 +12,17 @@ from skfiy.surfaces.web.cdp import Handler, Json, Session
 
 MAX_MESSAGES = 500
 MAX_TEXT = 20_000
-BACKGROUND = "skfiyBackground"
-"""The hooks put a function of this name on the stack of all that is not the step's."""
-
+Owner = Literal["step", "incidental", "background"]
+"""`incidental` is what a step sets off beside its control: leaving a field, or a beacon."""
+MARKERS: dict[str, Owner] = {"skfiyIncidental": "incidental", "skfiyBackground": "background"}
+"""The hooks put a function of such a name on the stack of all that is not the step's own."""
 
 _PLACEHOLDER = re.compile(r"%([sdifoOc])")
 
 
-def is_background(stack: Json | None) -> bool:
-    return any(frame["functionName"] == BACKGROUND for frame in (stack or {}).get("callFrames", ()))
+def owner_of(stack: Json | None) -> Owner:
+    names = (frame["functionName"] for frame in (stack or {}).get("callFrames", ()))
+    return next((MARKERS[name] for name in names if name in MARKERS), "step")
 
 
 @dataclass
@@ -79,7 +82,7 @@ class Console:
         source = f"{own['url']}:{own['lineNumber'] + 1}" if own else ""
         self.count += 1
         message = ConsoleMessage(level, text[:MAX_TEXT], source[:MAX_TEXT])
-        self.messages.append(Logged(self.count, message, is_background(stack)))
+        self.messages.append(Logged(self.count, message, owner_of(stack) == "background"))
         if level == "error":
             self.errors.append(self.messages[-1])
 

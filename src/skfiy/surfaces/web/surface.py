@@ -210,7 +210,8 @@ class WebSurface:
             found = await target.handle.reader.call("field", target.handle.id)
         except (CdpError, Blocked):
             return None
-        return Field(found["values"], found["checked"], found["isPassword"])
+        values = found["values"] + found["choices"]
+        return Field(values, found["checked"], found["isPassword"], found["isSearching"])
 
     async def aim(self, intent: Intent, before_moving: Pause) -> Aim:
         if intent.action not in GESTURES and not self.dialog:

@@ -9,6 +9,7 @@ from skfiy.surfaces.web.access import Access
 from skfiy.surfaces.web.cdp import Connection, Json, Session
 from skfiy.surfaces.web.console import Console
 from skfiy.surfaces.web.devices import Screen
+from skfiy.surfaces.web.events import BINDING, PageEvents
 from skfiy.surfaces.web.frames import WORLD, Dialogs
 from skfiy.surfaces.web.tab import Tab
 from skfiy.surfaces.web.traffic import Traffic
@@ -32,6 +33,7 @@ class Tabs:
         self.dialogs, self.traffic, self.console = Dialogs(), Traffic(self.access), Console()
         self.open: list[Tab] = []
         self.passwords: set[str] = set()
+        self.events = PageEvents()
         self.opened_count = 0
         self._current: Tab | None = None
         self._ready = asyncio.Event()
@@ -130,11 +132,12 @@ class Tabs:
 
     def _prepare_documents(self, session: Session, tab: Tab) -> None:
         tab.listen(session)
-        session.on({"Runtime.bindingCalled": lambda event: self.passwords.add(event["payload"])})
+        session.on({"Runtime.bindingCalled": self._on_binding})
         session.tell("Page.enable")
         session.then("Page.getFrameTree", lambda answer: tab.catch_up(answer["frameTree"]))
         session.tell("Runtime.enable")
-        session.tell("Runtime.addBinding", name="skfiyPassword", executionContextName=WORLD)
+        for name in ("skfiyPassword", BINDING):
+            session.tell("Runtime.addBinding", name=name, executionContextName=WORLD)
         add = partial(session.tell, "Page.addScriptToEvaluateOnNewDocument", runImmediately=True)
         add(source=_script("hooks"))
         add(source=_script("reader"), worldName=WORLD)
@@ -144,6 +147,9 @@ class Tabs:
         if self.screen and self.screen.user_agent:
             session.tell("Emulation.setUserAgentOverride", userAgent=self.screen.user_agent)
         session.then("Runtime.getIsolateId", lambda _: self._on_ready(session))
+
+    def _on_binding(self, event: Json) -> None:
+        (self.events if event["name"] == BINDING else self.passwords).add(event["payload"])
 
     def _on_ready(self, session: Session) -> None:
         # Without this, a tab in the background draws one frame a second. Any sooner, it would

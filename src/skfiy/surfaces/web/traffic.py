@@ -3,18 +3,21 @@
 import asyncio
 import base64
 import re
+import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
+from zlib import crc32
 
+from skfiy.judge.facts import Sent
 from skfiy.model.answers import Exchange
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding, Request
 from skfiy.surfaces.web.access import Access
 from skfiy.surfaces.web.cdp import CdpError, Json, Session
-from skfiy.surfaces.web.console import is_background
+from skfiy.surfaces.web.console import Owner, owner_of
 
 MAX_REQUESTS = 1000
 MAX_BODIES = 100
@@ -36,17 +39,28 @@ class Transfer:
     key: str
     loader: str
     kind: str
-    is_background: bool
+    frame: str
+    owner: Owner
     request_headers: Json
     request_body: str | None
     response_headers: Json = field(default_factory=dict)
     response_body: str | None = None
+    began: float = field(default_factory=time.monotonic)
+    answered: float | None = None
     is_over: bool = False
+    is_cancelled: bool = False
     is_told: bool = False
 
     @property
+    def is_background(self) -> bool:
+        return self.owner == "background"
+
+    @property
     def is_awaited(self) -> bool:
-        if self.is_over or self.is_background:
+        # A worker's script belongs to no document, and a shared worker's is never seen to end.
+        if self.is_over or self.is_background or (self.kind == "Script" and not self.loader):
+            return False
+        if self.owner == "incidental" and self.kind != "Ping":
             return False
         is_unanswered = self.request.status is None
         return self.kind in _AWAITED_WHOLE or (is_unanswered and self.kind in ("Ping", "Document"))
@@ -60,6 +74,20 @@ class Transfer:
         headers = {name.lower(): value for name, value in self.response_headers.items()}
         disposition: str = headers.get("content-disposition", "")
         return self.kind == "Document" and disposition.lower().startswith("attachment")
+
+    def as_fact(self, is_left: bool) -> Sent:
+        """`is_left` if its page has gone, which cancels requests that may well have arrived."""
+        request = self.request
+        return Sent(
+            request.method,
+            request.url,
+            request.status,
+            request.failure or "",
+            f"{crc32((self.request_body or '').encode(errors='replace')):x}",
+            is_page=self.kind == "Document",
+            is_cancelled=self.is_cancelled and not is_left,
+            duration=((self.answered or time.monotonic()) - self.began) * 1000,
+        )
 
     @property
     def finding(self) -> Finding:
@@ -138,7 +166,8 @@ class Traffic:
             key,
             event["loaderId"],
             kind,
-            earlier.is_background if earlier else is_background(event["initiator"].get("stack")),
+            event.get("frameId", ""),
+            earlier.owner if earlier else owner_of(event["initiator"].get("stack")),
             facts["headers"],
             facts.get("postData"),
         )
@@ -149,6 +178,7 @@ class Traffic:
     def _on_response(self, event: Json) -> None:
         if transfer := self._under_way.get(event["requestId"]):
             transfer.request.status = event["response"]["status"]
+            transfer.answered = time.monotonic()
             transfer.response_headers = event["response"]["headers"]
 
     def _on_finished(self, event: Json) -> None:
@@ -165,6 +195,7 @@ class Traffic:
 
     def _on_failed(self, event: Json) -> None:
         if transfer := self._under_way.pop(event["requestId"], None):
+            transfer.is_cancelled = bool(event.get("canceled")) and not transfer.is_over
             transfer.is_over = True
             if not event.get("canceled") and not transfer.request.failed:
                 is_fenced = "BLOCKED_BY_CLIENT" in event["errorText"]

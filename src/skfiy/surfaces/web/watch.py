@@ -5,15 +5,23 @@ import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from skfiy.model.elements import Box, Element
+from skfiy.host.load import slowness
+from skfiy.judge.facts import Thrown, without_numbers
+from skfiy.judge.rules import Outcome
+from skfiy.judge.weighing import Weighing, weigh
+from skfiy.model.elements import Element
 from skfiy.model.steps import Change, Finding
 from skfiy.surfaces.protocol import Progress, Traces
+from skfiy.surfaces.web import telling
 from skfiy.surfaces.web.cdp import CdpError, Json
 from skfiy.surfaces.web.downloads import Downloads
+from skfiy.surfaces.web.events import PageEvent
 from skfiy.surfaces.web.frames import Blocked, Document, Frame
 from skfiy.surfaces.web.refs import Refs
 from skfiy.surfaces.web.tab import Tab
 from skfiy.surfaces.web.tabs import Tabs
+from skfiy.surfaces.web.trace import TraceBuilder
+from skfiy.surfaces.web.traffic import Transfer
 
 POLL_SECONDS = 0.15
 """How long the page gets to answer before it counts as busy."""
@@ -33,6 +41,10 @@ class WebWatch:
         self._tab, self._open = tabs.current, list(tabs.open)
         self._url, self._document = self._tab.main.url, self._tab.main.document
         self._counts = tabs.traffic.count, tabs.console.count, len(downloads.all)
+        self._event_count = tabs.events.count
+        self._kept: dict[Document, list[int]] = {}
+        self._new_text: str | None = None
+        """Of the page that a link or form without an address has led to."""
         self._dialog = tabs.dialogs.open[0] if tabs.dialogs.open else None
         self._known_tabs = self._tabs_at_start = tabs.opened_count
         self._closing: Tab | None = None
@@ -53,7 +65,7 @@ class WebWatch:
             self._polling.cancel()
         if not self._tabs.dialogs.open:
             for document in {*self.armed, *(document for _, document, _ in self._readings)}:
-                document.tell("rest")
+                document.tell("rest", self._kept.get(document, []))
 
     def traces(self) -> Traces:
         sent, messages, downloads = self._counts
@@ -84,19 +96,92 @@ class WebWatch:
         self._follow_new_tab()
         is_answered = not self._tabs.open or await self._poll(patience)
         self._follow_new_tab()
-        progress = Progress()
-        self._add_tab_changes(progress)
-        if not self._tabs.open:
-            return progress
-        progress.work = self._browser_work()
-        if not progress.is_new_view:
-            self._add_address_changes(progress)
-        for reading in self._readings:
-            self._add_reading(progress, *reading)
-        progress.work += self._worker_work
-        self._add_dialog_changes(progress)
-        progress.is_silent = not is_answered
+        progress, builder = Progress(is_silent=not is_answered), TraceBuilder(self._refs)
+        self._add_tab_changes(progress, builder)
+        if self._tabs.open:
+            progress.work = self._browser_work()
+            for reading in self._readings:
+                self._add_reading(progress, builder, *reading)
+            progress.work += self._worker_work
+            self._add_dialog_changes(progress, builder)
+        self._add_requests_and_errors(builder)
+        builder.trace.slowness = slowness()
+        self._add_weighing(progress, builder, weigh(builder.trace))
         return progress
+
+    def _add_weighing(self, progress: Progress, builder: TraceBuilder, weighing: Weighing) -> None:
+        trace = builder.trace
+        lines = telling.results(weighing, builder.lines_of, builder.left_out)
+        progress.changes = [line.change for line in lines]
+        progress.boxes = [line.box for line in lines if line.box]
+        progress.glimpsed = [
+            change.element.name
+            for change, _, is_replaced in lines
+            if change.kind == "transient" and change.element and not is_replaced
+        ]
+        progress.set_aside = telling.set_aside(weighing, builder.lines_of)
+        progress.failures, progress.unproven = weighing.failures, weighing.unproven
+        progress.shows_choice = weighing.shows_choice
+        progress.may_be_answered &= bool(trace.writes)
+        progress.may_be_answered |= trace.message != "none"
+        doubts = weighing.having(Outcome.WATCH)
+        progress.is_doubtful |= bool(doubts)
+        progress.is_lingering |= any(each.change.is_shared for each in doubts)
+        if weighing.having(Outcome.BUSY):
+            progress.late_work.append("what it shows as busy")
+            # Nothing else says when the answer to a message is complete.
+            progress.is_lingering |= trace.message != "none"
+        moves = [change for change in progress.changes if change.kind == "url" and change.was]
+        progress.is_new_route = any(urlsplit(m.text).path != urlsplit(m.was).path for m in moves)
+        kept = [each.change.entry for each in weighing.having(Outcome.RESULT, Outcome.WATCH)]
+        self._kept = {reader: builder.entries_in(reader, kept) for reader in self.armed}
+
+    def _add_requests_and_errors(self, builder: TraceBuilder) -> None:
+        trace, events = builder.trace, self._tabs.events.since(self._event_count)
+        trace.errors = [
+            Thrown(each.text, each.was_caught) for each in events if each.type == "error"
+        ]
+        transfers = self._tabs.traffic.since(self._counts[0])
+        own = [each for each in transfers if each.owner == "step"]
+        # What a new page asks for as it loads is its own affair.
+        new_pages = {each.loader for each in transfers if each.kind == "Document"}
+        is_left = self._tab.main.document is not self._document
+        uses_worker = any(found["work"]["usedWorker"] for _, _, found in self._readings)
+
+        def is_steps(transfer: Transfer) -> bool:
+            if transfer.kind == "Document":
+                return self._is_steps_page(transfer)
+            is_asked = transfer.session not in self._tab.workers or uses_worker
+            is_call = transfer.kind in ("Fetch", "XHR") and transfer.loader not in new_pages
+            return is_call and is_asked and trace.is_heard
+
+        trace.requests = [each.as_fact(is_left) for each in own if is_steps(each)]
+        trace.loaded_code = any(each.kind == "Script" for each in own)
+
+    def _is_steps_page(self, transfer: Transfer) -> bool:
+        if any(transfer.frame == tab.main.id for tab in [self._tab, *self._tabs.open]):
+            return True
+        frame = self._tab.frames.get(transfer.frame)
+        return bool(frame and self._is_steps_frame(frame))
+
+    @property
+    def _leaving(self) -> PageEvent | None:
+        events = self._tabs.events.since(self._event_count)
+        return next((each for each in events if each.type == "leaving"), None)
+
+    def _is_same_page(self) -> bool:
+        """Whether a link or form without an address has only loaded its page again."""
+        leaving, now = self._leaving, self._new_text
+        old, new = urlsplit(self._url), urlsplit(self._tab.main.url)
+        if not leaving or not leaving.texts or now is None or old.path != new.path:
+            return False
+        has_posted = any(
+            t.request.method == "POST" for t in self._tabs.traffic.since(self._counts[0])
+        )
+        if has_posted or old.query != new.query:
+            return now in leaving.texts
+        known = set(without_numbers(" ".join(leaving.texts)).split())
+        return known.issuperset(without_numbers(now).split())
 
     def _follow_new_tab(self) -> None:
         if self._tabs.opened_count > self._known_tabs:
@@ -138,7 +223,9 @@ class WebWatch:
             if frame is not lead:
                 with suppress(CdpError):
                     readings.append(await read(frame, 0))
-        if any(found["usedWorker"] for _, _, found in readings):
+        if (leaving := self._leaving) and leaving.texts and tab.main.document not in self.armed:
+            self._new_text = await tab.main.reader.call("text")
+        if any(found["work"]["usedWorker"] for _, _, found in readings):
             was_working, self._worker_work = self._worker_work, ["a worker is busy"]
             self._worker_work = await self._ask_workers(tab)
             # Its last message may still be on its way to the page.
@@ -157,34 +244,31 @@ class WebWatch:
                 work += [f"{what} in a worker" for what in answer["result"].get("value") or ()]
         return work
 
-    def _add_reading(self, progress: Progress, frame: Frame, reader: Document, found: Json) -> None:
+    def _add_reading(
+        self, progress: Progress, builder: TraceBuilder, frame: Frame, reader: Document, found: Json
+    ) -> None:
         if frame.document is not reader:
             return
-        if reader not in self.armed:
+        work = found["work"]
+        if reader not in self.armed or not found.get("facts"):
             is_loading = time.monotonic() < max(frame.loaded_at, reader.born) + LOAD_SECONDS
-            progress.is_lingering |= is_loading and bool(found["firm"] or found["loose"])
+            progress.is_lingering |= is_loading and bool(work["firm"] or work["loose"])
             if frame.parent and reader.born > self._since and self._is_steps_frame(frame):
-                progress.changes.append(Change("page", Element("iframe"), frame.url))
+                builder.add_change(Change("page", Element("iframe"), frame.url), "page")
                 progress.is_new_view = True
             return
-        progress.work += found["firm"]
-        progress.is_lingering |= found["loose"]
-        progress.is_doubtful |= found["isDoubtful"]
+        builder.add_document(frame, reader, found)
+        progress.work += work["firm"]
+        progress.late_work += work["late"]
+        progress.may_be_answered |= work["isConnected"]
+        progress.is_lingering |= work["loose"]
+        progress.is_doubtful |= work["loopDue"] and builder.trace.is_heard
         progress.has_focus_moved |= found["hasFocusMoved"]
         progress.has_missed |= found["missed"]
         if found["heldBack"]:
             progress.failure = "the focus moved to a button, which the typed text did not press"
         if found["expectsDownload"] and len(self._downloads.all) == self._counts[2]:
             progress.work.append("a download")
-        for report in found["reports"]:
-            described = report.get("element")
-            element = self._refs.element(frame, reader, described) if described else None
-            change = Change(report["kind"], element, report.get("text", ""), report.get("was"))
-            progress.changes.append(change)
-            if report.get("box") and not frame.parent:
-                progress.boxes.append(Box(*report["box"]))
-            if element and change.kind == "transient" and not report["replaced"]:
-                progress.glimpsed.append(element.name)
 
     def _is_steps_frame(self, frame: Frame) -> bool:
         """Frames also reload by themselves, as advertisements do."""
@@ -193,45 +277,50 @@ class WebWatch:
         is_in_place = self._document is self._tabs.current.main.document
         return is_in_place and not is_foreign and frame.left_at > self._since
 
-    def _add_tab_changes(self, progress: Progress) -> None:
-        tabs, changes = self._tabs, progress.changes
-        closed = [tab for tab in self._open if tab not in tabs.open]
-        changes += [Change("tab", text=f"{tab.id} closed") for tab in closed]
+    def _add_tab_changes(self, progress: Progress, builder: TraceBuilder) -> None:
+        tabs = self._tabs
         opened = [tab for tab in tabs.open if tab not in self._open]
-        changes += [Change("tab", text=f"{tab.id} opened: {tab.main.url}") for tab in opened]
-        if not tabs.open:
+        news = [f"{tab.id} closed" for tab in self._open if tab not in tabs.open]
+        news += [f"{tab.id} opened: {tab.main.url}" for tab in opened]
+        tab = tabs.current if tabs.open else None
+        if tab and tab is not self._tab and tab not in opened:
+            news.append(f"{tab.id} is current: {tab.main.url}")
+        for text in news:
+            builder.add_change(Change("tab", text=text))
+        for link in self._tab.handed_off:
+            builder.add_change(Change("url", text=link))
+        if not tab:
             return
-        tab = tabs.current
         if tab is not self._tab:
             progress.is_new_view = True
-            if tab not in opened:
-                changes.append(Change("tab", text=f"{tab.id} is current: {tab.main.url}"))
         elif tab.has_crashed:
             progress.failure = "the page crashed"
-            changes.append(Change("page", text="crashed"))
+            builder.add_change(Change("page", text="crashed"))
         elif tab.main.document and tab.main.document is not self._document:
             progress.is_new_view = True
-            changes.append(Change("page", text=tab.main.url))
+            self._add_new_page(builder)
         if self.must_load and tab.main.is_unreachable:
             progress.failure = "the page did not load"
 
-    def _add_address_changes(self, progress: Progress) -> None:
-        url = self._tab.main.url
-        is_new = url.removesuffix("#") != self._url.removesuffix("#") and not url.endswith("#")
-        if is_new and all(found["ownsAddress"] for f, _, found in self._readings if not f.parent):
-            progress.changes.append(Change("url", text=url, was=self._url))
-            progress.is_new_route = urlsplit(url).path != urlsplit(self._url).path
-        progress.changes += [Change("url", text=link) for link in self._tab.handed_off]
+    def _add_new_page(self, builder: TraceBuilder) -> None:
+        change, leaving = Change("page", text=self._tab.main.url), self._leaving
+        is_foreign = leaving and leaving.cause in ("earlier", "loop", "poll")
+        if (is_foreign or self._tab.main.is_refreshing) and not self.must_load:
+            builder.add_change(change, "page", "earlier")
+        elif self._is_same_page():
+            builder.add_change(change, "page", "input", "same-page")
+        else:
+            builder.add_change(change, "page")
 
-    def _add_dialog_changes(self, progress: Progress) -> None:
+    def _add_dialog_changes(self, progress: Progress, builder: TraceBuilder) -> None:
         dialogs = self._tabs.dialogs.open
         if self._dialog and self._dialog not in dialogs:
-            progress.changes.insert(0, Change("disappeared", self._dialog.element))
+            builder.add_change(Change("disappeared", self._dialog.element))
         if dialogs:
-            progress.changes.append(Change("dialog", dialogs[0].element))
+            builder.add_change(Change("dialog", dialogs[0].element))
             progress.is_blocked = progress.is_new_view = True
         elif self._tab.file_chooser:
-            progress.changes.append(Change("dialog", text="file chooser; answer it with upload"))
+            builder.add_change(Change("dialog", text="file chooser; answer it with upload"))
 
     def _browser_work(self) -> list[str]:
         tab, now = self._tabs.current, time.monotonic()

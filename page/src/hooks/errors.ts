@@ -1,0 +1,54 @@
+/** Tells the reader when a step's own code throws. */
+
+import type { Link } from "../shared/link";
+import { isOwn, type ToReader } from "../shared/protocol";
+import { blame, type Cause, currentCause, isStepsOwn, now, step } from "./cause";
+import { listen, wrap } from "./wrap";
+
+/** The browser reports a rejection in a later task, in which no cause is known. */
+const REPORTING = 50;
+const MOST_REMEMBERED = 200;
+const LONGEST_TEXT = 20_000;
+/** These say that the page gave up on something on purpose. */
+const CANCELLED = /abort|cancel/i;
+
+/** The errors that the page has thrown with no step's help. */
+const usual = new Set<string>();
+
+function textOf(thrown: unknown): string {
+  try {
+    return String(thrown).slice(0, LONGEST_TEXT);
+  } catch {
+    return "an error with no text";
+  }
+}
+
+function isOwnCode(cause: Cause | undefined): boolean {
+  if (!cause || !step.serial || !isStepsOwn(cause)) return false;
+  return isOwn(blame(cause)) || cause.sharedWith === step.serial;
+}
+
+export function hookErrors(link: Link<ToReader>): void {
+  const tell = (thrown: unknown, isOfStep: boolean, wasCaught: boolean) => {
+    if (CANCELLED.test((thrown as Error | undefined)?.name ?? "")) return;
+    if (isOfStep) link.call("threw", textOf(thrown), wasCaught);
+    else if (usual.size < MOST_REMEMBERED) usual.add(textOf(thrown));
+  };
+  listen(window, "error", (event) => {
+    // The browser's own notices, such as a ResizeObserver's, come without an error.
+    const { error, message } = event as ErrorEvent;
+    if (error || message === "Script error.")
+      tell(error ?? message, isOwnCode(currentCause()), false);
+  });
+  listen(window, "unhandledrejection", (event) => {
+    const { reason } = event as PromiseRejectionEvent;
+    const hasJustRun = step.armed && step.serial > 0 && now() < step.lastRan + REPORTING;
+    tell(reason, hasJustRun && !usual.has(textOf(reason)), false);
+  });
+  // Vue and Angular catch what a handler throws, and log it.
+  wrap(console, "error", (proceed, args) => {
+    const thrown = args.find((each) => each instanceof Error);
+    if (thrown) tell(thrown, isOwnCode(currentCause()), true);
+    return proceed();
+  });
+}

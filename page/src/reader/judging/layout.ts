@@ -1,0 +1,180 @@
+/** Where a change lies in relation to a step: in its target, a pop-up that closed, and so on. */
+
+import { CONTROL, DIALOG, FIELD, faceOf, OPTION } from "../controls";
+import { nameOf } from "../describe";
+import { ancestry, closest, focusedElement, isWithin, selectAll } from "../dom";
+import { hasContent } from "../seeing/look";
+import { isMostOfPage, sightOf } from "../seeing/mirror";
+import { childSights, ownText, places, type Sight, someSight, textOf } from "../seeing/sight";
+import { buttonsIn, isPopup, LIST, openingOf, piecesShownBy, widgetOf } from "../widgets";
+import type { Entry, StepLog } from "./log";
+
+const MOST_BUTTONS = 12;
+const CHOICE = `${OPTION},${LIST},td,[role~=gridcell]`;
+
+export type Area =
+  | "target"
+  | "tab-list"
+  /** The widget that opened a pop-up which has now closed, or which holds the target. */
+  | "trigger"
+  /** The widget that had the focus before the step, and has lost it. */
+  | "left-field"
+  /** Where styling may show that the focus came or went. */
+  | "focus"
+  /** What the pointer has come to lie over, or has left, without moving. */
+  | "pointer";
+
+export interface Popup {
+  /** A list is a menu, a list of options, a calendar or a tooltip. */
+  kind: "list" | "dialog";
+  holdsTarget: boolean;
+  isOfTarget: boolean;
+  wasOpened: boolean;
+  /** The names of its buttons other than the target, if it holds the target. */
+  buttons: string[];
+  hasFields: boolean;
+}
+
+function hovered(): Set<Element> {
+  return new Set(selectAll(":hover"));
+}
+
+/** What a sight that has gone was wrapped around, if it had nothing else to show. */
+function popupInside(sight: Sight): Sight | undefined {
+  if (isPopup(sight)) return sight;
+  if (ownText(sight) || sight.element.matches(CONTROL)) return undefined;
+  const inner = childSights(sight).filter(textOf).map(popupInside);
+  return inner.every(Boolean) ? inner[0] : undefined;
+}
+
+function hasClosed(popup: Sight): boolean {
+  const now = sightOf(popup.place.element);
+  return Boolean(textOf(popup)) && !(now && someSight(now, hasContent));
+}
+
+export class Layout {
+  private readonly formerFocus = focusedElement();
+  private readonly formerAreas: Set<Element>;
+  private readonly wasHovered = hovered();
+  private readonly popups = new Map<Sight, Popup>();
+  /** The pop-up that the target is in, if a step opened one. */
+  private readonly holder: Sight | undefined;
+
+  constructor(
+    private readonly target: () => Element | undefined,
+    private readonly log: StepLog,
+  ) {
+    this.formerAreas = new Set(ancestry(target() ?? null));
+    const sights = [...this.formerAreas].flatMap((each) => sightOf(each) ?? []);
+    this.holder = sights.find(isPopup);
+  }
+
+  /** The target and what has or had the focus, whose styling changes whatever they do. */
+  isHandled(element: Element): boolean {
+    const handled = [this.target(), this.formerFocus, focusedElement()];
+    return handled.some((each) => each && isWithin(element, faceOf(each)));
+  }
+
+  holdsTarget(element: Element): boolean {
+    return this.formerAreas.has(element);
+  }
+
+  /** The pop-up from before the step whose closing this entry is part of. */
+  closedPopup(entry: Entry): Sight | undefined {
+    const chain = [entry, ...entry.trail].map((pair) => pair.before).reverse();
+    const inside = entry.facet === "disappeared" ? popupInside(entry.before) : undefined;
+    const firstNew = chain.findIndex(({ place }) => this.log.isNew(place));
+    const old = firstNew < 0 ? [...chain, ...(inside ? [inside] : [])] : chain.slice(0, firstNew);
+    const face = this.target() && faceOf(this.target() as Element);
+    const isOfFace = ({ element }: Sight) => isWithin(element, face) && !element.matches(LIST);
+    return old.find((sight) => isPopup(sight) && hasClosed(sight) && !isOfFace(sight));
+  }
+
+  describe(popup: Sight): Popup {
+    const known = this.popups.get(popup);
+    if (known) return known;
+    const target = this.target();
+    const has = (selector: string) => someSight(popup, ({ element }) => element.matches(selector));
+    const holdsTarget = this.formerAreas.has(popup.element);
+    const trigger = openingOf(popup.place)?.trigger?.element;
+    const isChoice = [...this.formerAreas].some((each) => each.matches(CHOICE) && isInside(each));
+    const isList = holdsTarget
+      ? isChoice && !(has(DIALOG) && has(FIELD) && !target?.matches(OPTION))
+      : has(`${CHOICE},[role~=tooltip]`) && !has("[aria-modal=true],dialog");
+    function isInside(element: Element): boolean {
+      return someSight(popup, (each) => each.element === element);
+    }
+    const others = holdsTarget
+      ? buttonsIn(popup).filter((each) => !this.formerAreas.has(each))
+      : [];
+    const described: Popup = {
+      kind: isList ? "list" : "dialog",
+      holdsTarget,
+      isOfTarget: Boolean(target && !holdsTarget && this.isTrigger(target, trigger, popup)),
+      wasOpened: Boolean(trigger),
+      buttons: others.slice(0, MOST_BUTTONS).map(nameOf),
+      hasFields: has(FIELD),
+    };
+    this.popups.set(popup, described);
+    return described;
+  }
+
+  isTrigger(target: Element, trigger: Element | undefined, opened: Sight): boolean {
+    const control = closest(target, CONTROL) ?? target;
+    const isControlled = (each: Element) => someSight(opened, ({ element }) => element === each);
+    if (control.ariaControlsElements?.some(isControlled)) return true;
+    if (!trigger) return false;
+    // A field's own arrow closes its list too, but a button that only stands beside it does not.
+    const widget = widgetOf(trigger);
+    const isBeside = control.matches(CONTROL) && Boolean(textOf(sightOf(control)));
+    return isWithin(target, faceOf(trigger)) || (isWithin(target, widget) && !isBeside);
+  }
+
+  /** How things stand now. `closed` are the pop-ups that have closed. */
+  survey(closed: Sight[]): { areasOf(entry: Entry): Area[]; isTriggerRestored: boolean } {
+    const [target, focused] = [this.target(), focusedElement()];
+    const openings = [...(this.holder ? [this.holder] : []), ...closed].flatMap((popup) => {
+      const isClosedOrList = closed.includes(popup) || Boolean(closest(target ?? null, CHOICE));
+      return (isClosedOrList && openingOf(popup.place)) || [];
+    });
+    const triggers = openings.flatMap(({ trigger, shown }) => {
+      const widget = trigger?.element.isConnected && widgetOf(trigger.element);
+      const isRestored = widget && piecesShownBy(sightOf(widget)).join(" ") === shown;
+      return widget ? [{ widget, isRestored }] : [];
+    });
+    const former = this.formerFocus && (places.get(this.formerFocus)?.element ?? this.formerFocus);
+    const moved = former === focused ? [] : [former, focused].filter((each) => each !== null);
+    const left = moved.length && former && !this.formerAreas.has(former) ? former : undefined;
+    const now = hovered();
+    const swept = [...now, ...this.wasHovered].filter(
+      (each) => now.has(each) !== this.wasHovered.has(each) && !isMostOfPage(each),
+    );
+    const boxes: [Area, (Element | null | undefined)[]][] = [
+      ["target", target ? [faceOf(target), ...((target as HTMLInputElement).labels ?? [])] : []],
+      ["tab-list", [target && closest(target, "[role~=tab]") && tabListOf(target)]],
+      ["trigger", triggers.map(({ widget }) => widget)],
+      ["left-field", [left && widgetOf(left, target)]],
+      ["focus", moved.map((each) => widgetOf(each))],
+      ["pointer", swept],
+    ];
+    const aroundFocus = new Set(moved.flatMap(ancestry).filter((each) => !isMostOfPage(each)));
+    return {
+      isTriggerRestored: triggers.length > 0 && triggers.every(({ isRestored }) => isRestored),
+      areasOf: (entry) => {
+        const chain = new Set([entry, ...entry.trail].map((pair) => pair.after.element));
+        const areas = boxes
+          .filter(([, elements]) => elements.some((each) => each && chain.has(each)))
+          .map(([area]) => area);
+        const isAround = aroundFocus.has(entry.after.element) && !areas.includes("focus");
+        return isAround ? [...areas, "focus"] : areas;
+      },
+    };
+  }
+}
+
+/** The strip of tabs, with the bar that slides under the chosen one. */
+function tabListOf(tab: Element): Element {
+  const list = closest(tab, "[role~=tablist]") ?? faceOf(tab);
+  const isOnlyStrip = (outer: Element) => textOf(sightOf(outer)) === textOf(sightOf(list));
+  return ancestry(list).findLast((each) => each !== document.body && isOnlyStrip(each)) ?? list;
+}

@@ -1,0 +1,12 @@
+"""How far the machine's load stretches a time limit."""
+
+import os
+
+MOST_STRETCH = 6
+USUAL_LOAD = 2
+"""Runnable processes for each core that the limits already allow for."""
+
+
+def slowness() -> float:
+    load = os.getloadavg()[0] / (os.cpu_count() or 1)
+    return min(max(load / USUAL_LOAD, 1), MOST_STRETCH)

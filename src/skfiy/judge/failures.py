@@ -1,0 +1,47 @@
+"""Whether a step's own code threw, or its own request failed."""
+
+import re
+from typing import NamedTuple
+
+from skfiy.judge.facts import Sent, Trace
+
+_TIME_STAMP = re.compile(r"\d{8,}")
+
+
+class Failure(NamedTuple):
+    text: str
+    """`METHOD URL STATUS`, or the error's text."""
+    is_request: bool
+
+
+def failures_of(trace: Trace) -> list[Failure]:
+    requests = trace.requests
+    failed = [
+        request
+        for index, request in enumerate(requests)
+        if _has_failed(request) and not any(_makes_good(e, request) for e in requests[index + 1 :])
+    ]
+    # An app that gets over a refused request often logs it as an error.
+    has_got_over = not failed and any((each.status or 0) >= 400 or each.error for each in requests)
+    errors = [each.text for each in trace.errors if not (each.was_caught and has_got_over)]
+    failures = [Failure(str(each), True) for each in failed]
+    return list(dict.fromkeys([*failures, *(Failure(text, False) for text in errors)]))
+
+
+def _has_failed(request: Sent) -> bool:
+    if request.error:
+        return True
+    if request.status is None:
+        return request.is_cancelled and request.is_write
+    is_refusal_fatal = request.is_write or request.is_page
+    return request.status >= (400 if is_refusal_fatal else 500)
+
+
+def _makes_good(later: Sent, failed: Sent) -> bool:
+    """A retry asks the same again. What the app itself gave up on needs only a successor."""
+    if not later.has_succeeded or later.method != failed.method:
+        return False
+    if failed.is_cancelled:
+        return later.url.partition("?")[0] == failed.url.partition("?")[0]
+    is_same_url = _TIME_STAMP.sub("", later.url) == _TIME_STAMP.sub("", failed.url)
+    return is_same_url and later.body == failed.body
