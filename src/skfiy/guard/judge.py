@@ -102,13 +102,13 @@ class Judge:
     def _without_result(self, holds: bool, overtime: float) -> Status | None:
         progress = self.progress
         is_late = overtime >= 0 or (CLEAN in self._conditions and bool(self._episode.faults))
-        is_quiet = time.monotonic() >= self._busy_at + QUIET_SECONDS * slowness()
-        is_sure = not progress.is_doubtful or overtime > DOUBT_SECONDS
+        is_quiet = time.monotonic() >= self._busy_at + QUIET_SECONDS
+        is_sure = (is_quiet and not progress.is_doubtful) or overtime > DOUBT_SECONDS
         # Conditions are read after the changes, so one that has just come true needs another look.
         had_held, self._has_held = self._has_held, holds
         is_awaited = bool(progress.late_work) or progress.may_be_answered
         is_done = (had_held and (is_late or not is_awaited)) if holds else is_late
-        if not (is_quiet and is_sure and is_done):
+        if not (is_sure and is_done):
             return None
         if progress.late_work:
             return Status.UNSETTLED

@@ -196,7 +196,7 @@ class WebWatch:
         if self._tabs.dialogs.open or self._tabs.current.has_crashed:
             return True
         self._polling = polling = self._polling or asyncio.create_task(self._read(patience))
-        await asyncio.wait([polling], timeout=patience + POLL_SECONDS)
+        await asyncio.wait([polling], timeout=patience + POLL_SECONDS * slowness())
         if not polling.done():
             return False
         self._polling = None
