@@ -54,9 +54,9 @@ export function isEditable(element: Element | null): boolean {
 /** A password field stays one when the page reveals it. */
 export function isPassword(element: Element): element is HTMLInputElement {
   if (!(element instanceof HTMLInputElement)) return false;
-  if (element.type === "password" || /-password$/.test(element.autocomplete)) {
-    wasPassword.add(element);
-  }
+  // A list's search field may ask for a new password, only to keep the browser's suggestions away.
+  const asksForOne = /-password$/.test(element.autocomplete) && !element.matches(CHOOSER);
+  if (element.type === "password" || asksForOne) wasPassword.add(element);
   return wasPassword.has(element);
 }
 

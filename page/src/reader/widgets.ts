@@ -1,12 +1,14 @@
 /** The parts that a widget is made of: the box around its field, and its pop-ups. */
 
 import { BUTTON, CONTROL, DIALOG, FIELD, faceOf, isPassword, OPTION, TOGGLE } from "./controls";
-import { ancestry, collapse, isWithin } from "./dom";
-import { latest, type Opening, type Place, type Sight, someSight } from "./seeing/sight";
+import { ancestry, closest, collapse, isWithin } from "./dom";
+import { latest, type Opening, type Place, type Sight, someSight, textOf } from "./seeing/sight";
 
 /** A field with its label, its hint and a few rows of chips is no taller than this. */
 const TALLEST_WIDGET = 160;
 const DEEPEST_WIDGET = 10;
+const RAIL_DEPTH = 4;
+const SLIDER = "[role~=slider],input[type=range]";
 export const LIST = "[role~=menu],[role~=listbox]";
 const POPUP = `[role~=menu],[role~=tooltip],[popover],${DIALOG}`;
 
@@ -30,6 +32,26 @@ export function widgetOf(element: Element, outside?: Element): Element {
     widget = outer;
   }
   return widget;
+}
+
+export function stripAround(widget: Element): Element {
+  const chain = ancestry(widget).slice(0, DEEPEST_WIDGET);
+  const isTall = (each: Element) =>
+    each === document.body || each.getBoundingClientRect().height > TALLEST_WIDGET;
+  return chain[chain.findIndex(isTall) - 1] ?? widget;
+}
+
+/** The control that an element is part of. A slider's rail is its thumb's neighbour. */
+export function controlOf(element: Element): Element {
+  const control = closest(element, CONTROL);
+  if (control || textOf(latest.get(element))) return control ?? element;
+  const around = ancestry(element)
+    .slice(0, RAIL_DEPTH)
+    .filter((each) => each.getBoundingClientRect().height <= TALLEST_WIDGET);
+  const inside = around
+    .map((each) => [...each.querySelectorAll(CONTROL)])
+    .find((all) => all.length);
+  return inside?.length === 1 && inside[0]?.matches(SLIDER) ? inside[0] : element;
 }
 
 /** The texts and values that a widget shows, less those of its open list and of `except`. */

@@ -41,7 +41,7 @@ Facet = Literal[
     "notice",
 ]
 """What changed. A `notice` is outside the page's content: a dialog, a tab or the clipboard."""
-Area = Literal["target", "tab-list", "trigger", "left-field", "focus", "pointer"]
+Area = Literal["target", "tab-list", "trigger", "beside-trigger", "left-field", "focus", "pointer"]
 """Where a change lies. page/src/reader/judging/layout.ts describes each."""
 Trait = Literal[
     "content",
@@ -181,6 +181,8 @@ class Control(Sparse):
     is_empty_link: bool = False
     has_active_option: bool = False
     """It is a field whose keys act on an option of its list."""
+    is_option: bool = False
+    """It is in the list of a select, whatever its role."""
     has_toggled: bool | None = None
     """None if it is no checkbox, radio button or switch."""
     has_new_value: bool | None = None

@@ -175,13 +175,17 @@ def _is_popup_closing(change: Difference, trace: Trace) -> bool:
 @rule("widget-mechanics", Outcome.SET_ASIDE, "it comes with the closing of a pop-up")
 def _follows_closing(change: Difference, trace: Trace) -> bool:
     has_closed = any(each.popup for each in trace.differences)
-    if "trigger" in change.areas:
-        if change.facet == "states" or change.is_appearance:
+    if "beside-trigger" in change.areas and change.is_appearance and "target" not in change.areas:
+        return has_closed or _is_choice(trace)
+    if "trigger" in change.areas and "target" not in change.areas:
+        if change.facet == "states":
             return has_closed or _is_choice(trace)
         is_emptied = change.facet == "value" and not change.after and _is_choice(trace)
         return trace.is_trigger_restored or is_emptied or _is_complaint(change, trace)
     if not has_closed:
         return False
+    if "trigger" in change.areas and (change.is_appearance or change.facet == "states"):
+        return True
     is_backdrop = change.facet == "disappeared" and change.is_appearance
     is_shift = change.facet == "look" and change.properties == ("box",)
     is_collapse = change.facet == "states" and _lost(change) == {"expanded"}
@@ -304,6 +308,20 @@ def _goes_nowhere(change: Difference, trace: Trace) -> bool:
 # Changes that may be the step's, though they do not descend from its input.
 
 
+@rule("leaving-field", Outcome.UNCERTAIN, "a list that the click closed may have stored its choice")
+def _may_be_commit(change: Difference, trace: Trace) -> bool:
+    has_left_list = any(
+        each.is_delegated and not (each.popup.holds_target or each.popup.is_of_target)
+        for each in trace.differences
+        if each.popup
+    )
+    is_elsewhere = change.is_delegated and "target" not in change.areas
+    is_near = "beside-trigger" in change.areas or (
+        change.follows_answer and trace.listener != "own"
+    )
+    return has_left_list and is_elsewhere and is_near and _accuses_control(trace)
+
+
 @rule("coincidence", Outcome.UNCERTAIN, "it cannot be tied to the step")
 def _may_be_chance(change: Difference, trace: Trace) -> bool:
     history = change.history
@@ -343,7 +361,8 @@ def _accuses_control(trace: Trace) -> bool:
 
 def _is_choice(trace: Trace) -> bool:
     target = trace.target or Control()
-    return target.role in CHOICES or (target.has_active_option and trace.key == "Enter")
+    is_by_key = target.has_active_option and trace.key == "Enter"
+    return target.role in CHOICES or target.is_option or is_by_key
 
 
 def _is_meant_to_close(popup: Popup, change: Difference, trace: Trace) -> bool:

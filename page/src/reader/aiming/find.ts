@@ -4,8 +4,10 @@ import { computeAccessibleName } from "dom-accessibility-api";
 import { CHOICES, CONTROL, EDITOR, FIELD, OPTION, roleOf, TOGGLE } from "../controls";
 import { type Described, describe, isClickable, nameOf, rowText } from "../describe";
 import { ancestry, closest, collapse, isWithin, selectAll } from "../dom";
+import { stepTarget } from "../judging/step";
 import { mirror, sightOf } from "../seeing/mirror";
 import { childSights, latest, type Sight, textOf } from "../seeing/sight";
+import { isPopup, openingOf, widgetOf } from "../widgets";
 import { cheapLabel, fold } from "./labels";
 import { isObscured, standIn } from "./reach";
 
@@ -61,6 +63,16 @@ function rowCloseness(element: Element, { row }: Query): number | undefined {
   return row ? closeness(rowText(element), row) : 0;
 }
 
+/** Many lists give their items no role. The step's own field is in no list that it opened. */
+function isInOpenList(element: Element): boolean {
+  const sights = ancestry(element).flatMap((each) => sightOf(each) ?? []);
+  const list = sights.find(isPopup);
+  const trigger = list && openingOf(list.place)?.trigger?.element;
+  const field = stepTarget();
+  if (!list || !trigger || !field || isWithin(field, list.element)) return false;
+  return isWithin(trigger, widgetOf(field));
+}
+
 function rankOf({ element, name }: Match, query: Query): number | undefined {
   const { name: wanted, prefers } = query;
   const near = wanted ? closeness(name, wanted) : 0;
@@ -70,7 +82,10 @@ function rankOf({ element, name }: Match, query: Query): number | undefined {
   const isControl =
     element.matches(prefers === "field" ? `${CONTROL},${CHOICES}` : CONTROL) ||
     Boolean(sight && isClickable(sight));
-  const isPreferred = element.matches(selectorFor(query)) || (prefers === "control" && isControl);
+  const isPreferred =
+    element.matches(selectorFor(query)) ||
+    (prefers === "control" && isControl) ||
+    (prefers === "option" && !element.matches(FIELD) && isInOpenList(element));
   if (prefers === "option" && !(isPreferred && sight)) return undefined;
   const isWhole = near < 2;
   const isMinor = prefers !== "anything" && (prefers === "field" || element.matches(STATIC));

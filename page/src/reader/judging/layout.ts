@@ -1,12 +1,20 @@
 /** Where a change lies in relation to a step: in its target, a pop-up that closed, and so on. */
 
-import { CONTROL, DIALOG, FIELD, faceOf, OPTION } from "../controls";
+import { BUTTON, CHOOSER, CONTROL, DIALOG, FIELD, faceOf, OPTION } from "../controls";
 import { nameOf } from "../describe";
 import { ancestry, closest, focusedElement, isWithin, selectAll } from "../dom";
 import { hasContent } from "../seeing/look";
 import { isMostOfPage, sightOf } from "../seeing/mirror";
 import { childSights, ownText, places, type Sight, someSight, textOf } from "../seeing/sight";
-import { buttonsIn, isPopup, LIST, openingOf, piecesShownBy, widgetOf } from "../widgets";
+import {
+  buttonsIn,
+  isPopup,
+  LIST,
+  openingOf,
+  piecesShownBy,
+  stripAround,
+  widgetOf,
+} from "../widgets";
 import type { Entry, StepLog } from "./log";
 
 const MOST_BUTTONS = 12;
@@ -17,6 +25,8 @@ export type Area =
   | "tab-list"
   /** The widget that opened a pop-up which has now closed, or which holds the target. */
   | "trigger"
+  /** The strip of the page that such a widget stands in. */
+  | "beside-trigger"
   /** The widget that had the focus before the step, and has lost it. */
   | "left-field"
   /** Where styling may show that the focus came or went. */
@@ -56,9 +66,12 @@ export class Layout {
   private readonly formerFocus = focusedElement();
   private readonly formerAreas: Set<Element>;
   private readonly wasHovered = hovered();
+  private readonly expanded = selectAll(`[aria-expanded=true]:is([aria-haspopup],${FIELD})`);
   private readonly popups = new Map<Sight, Popup>();
   /** The pop-up that the target is in, if a step opened one. */
-  private readonly holder: Sight | undefined;
+  readonly holder: Sight | undefined;
+  /** Whether the target is in the list of a select, with or without the role of an option. */
+  readonly isOption: boolean;
 
   constructor(
     private readonly target: () => Element | undefined,
@@ -67,6 +80,9 @@ export class Layout {
     this.formerAreas = new Set(ancestry(target() ?? null));
     const sights = [...this.formerAreas].flatMap((each) => sightOf(each) ?? []);
     this.holder = sights.find(isPopup);
+    const trigger = this.holder && openingOf(this.holder.place)?.trigger?.element;
+    const isPlain = !closest(target() ?? null, `${BUTTON},${FIELD}`);
+    this.isOption = Boolean(isPlain && trigger && closest(trigger, CHOOSER));
   }
 
   /** The target and what has or had the focus, whose styling changes whatever they do. */
@@ -97,7 +113,8 @@ export class Layout {
     const has = (selector: string) => someSight(popup, ({ element }) => element.matches(selector));
     const holdsTarget = this.formerAreas.has(popup.element);
     const trigger = openingOf(popup.place)?.trigger?.element;
-    const isChoice = [...this.formerAreas].some((each) => each.matches(CHOICE) && isInside(each));
+    const isChoice =
+      this.isOption || [...this.formerAreas].some((each) => each.matches(CHOICE) && isInside(each));
     const isList = holdsTarget
       ? isChoice && !(has(DIALOG) && has(FIELD) && !target?.matches(OPTION))
       : has(`${CHOICE},[role~=tooltip]`) && !has("[aria-modal=true],dialog");
@@ -133,8 +150,9 @@ export class Layout {
   /** How things stand now. `closed` are the pop-ups that have closed. */
   survey(closed: Sight[]): { areasOf(entry: Entry): Area[]; isTriggerRestored: boolean } {
     const [target, focused] = [this.target(), focusedElement()];
+    const isChoosing = this.isOption || Boolean(this.holder && closest(target ?? null, CHOICE));
     const openings = [...(this.holder ? [this.holder] : []), ...closed].flatMap((popup) => {
-      const isClosedOrList = closed.includes(popup) || Boolean(closest(target ?? null, CHOICE));
+      const isClosedOrList = closed.includes(popup) || isChoosing;
       return (isClosedOrList && openingOf(popup.place)) || [];
     });
     const triggers = openings.flatMap(({ trigger, shown }) => {
@@ -142,6 +160,11 @@ export class Layout {
       const isRestored = widget && piecesShownBy(sightOf(widget)).join(" ") === shown;
       return widget ? [{ widget, isRestored }] : [];
     });
+    const collapsed = this.expanded.filter(
+      (each) => each.isConnected && (each.ariaExpanded !== "true" || isChoosing),
+    );
+    const byState = closed.length || isChoosing ? collapsed.map((each) => widgetOf(each)) : [];
+    const widgets = [...triggers.map(({ widget }) => widget), ...byState];
     const former = this.formerFocus && (places.get(this.formerFocus)?.element ?? this.formerFocus);
     const moved = former === focused ? [] : [former, focused].filter((each) => each !== null);
     const left = moved.length && former && !this.formerAreas.has(former) ? former : undefined;
@@ -152,7 +175,8 @@ export class Layout {
     const boxes: [Area, (Element | null | undefined)[]][] = [
       ["target", target ? [faceOf(target), ...((target as HTMLInputElement).labels ?? [])] : []],
       ["tab-list", [target && closest(target, "[role~=tab]") && tabListOf(target)]],
-      ["trigger", triggers.map(({ widget }) => widget)],
+      ["trigger", widgets],
+      ["beside-trigger", widgets.map(stripAround)],
       ["left-field", [left && widgetOf(left, target)]],
       ["focus", moved.map((each) => widgetOf(each))],
       ["pointer", swept],

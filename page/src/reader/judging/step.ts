@@ -108,6 +108,10 @@ export function arm(arming: Arming): void {
   [missed, guardsKeys, isScheduled] = [false, arming.guardsKeys, false];
 }
 
+export function stepTarget(): Element | undefined {
+  return step?.target();
+}
+
 /** Putting the focus on the target is part of reaching it, when the input is keys. */
 export function afterFocus(): void {
   sample("focus");

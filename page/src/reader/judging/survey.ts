@@ -2,17 +2,17 @@
 
 import { type Gesture, isOwn, type Workload } from "../../shared/protocol";
 import { CONTROL, ownValue, roleOf, statesOf } from "../controls";
-import { nameOf } from "../describe";
+import { describe, nameOf, shownValue } from "../describe";
 import { ancestry, closest, focusedElement, isWithin } from "../dom";
 import { hooks } from "../hooks";
 import { type Change, mirror, sightOf } from "../seeing/mirror";
 import { childSights, type Opening, places, type Sight, textOf } from "../seeing/sight";
-import { piecesShownBy, widgetOf } from "../widgets";
+import { controlOf, openingOf, piecesShownBy, widgetOf } from "../widgets";
 import { type Difference, differencesOf } from "./facts";
 import { Layout } from "./layout";
 import { type Entry, StepLog } from "./log";
 import { type Report, report } from "./report";
-import { Sidelines } from "./sidelines";
+import { type Sideline, Sidelines } from "./sidelines";
 
 /** How many entries the judge is told of, and how many of them are also put into words. */
 const MOST_WEIGHED = { content: 120, look: 60 };
@@ -93,7 +93,7 @@ export class Step {
     this.target = () => (target?.isConnected ? target : (place?.element ?? target));
     this.layout = new Layout(this.target, this.log);
     this.sidelines = new Sidelines(gesture, this.target);
-    const control = target && (closest(target, CONTROL) ?? target);
+    const control = target && controlOf(target);
     this.atStart = control && {
       control,
       name: nameOf(control).slice(0, LONGEST_NAME),
@@ -110,8 +110,9 @@ export class Step {
   }
 
   /** What a thing that has appeared is to remember of this step, if the step brought it. */
-  openingOf({ blame }: Change): Opening | undefined {
-    if (!isOwn(blame) && blame.origin !== "focus" && !blame.isShared) return undefined;
+  openingOf({ blame, after }: Change): Opening | undefined {
+    if (after.place.byHover) return undefined;
+    if (["earlier", "loop", "poll"].includes(blame.origin) && !blame.isShared) return undefined;
     const trigger = this.target() ?? focusedElement();
     if (!this.opening) {
       const widget = trigger && formerSight(this.log.baseline, widgetOf(trigger));
@@ -120,6 +121,7 @@ export class Step {
         step: this.serial,
         trigger: trigger ? places.get(trigger) : undefined,
         shown,
+        value: this.gesture === "click" ? this.atStart?.value : undefined,
       };
     }
     return this.opening;
@@ -155,6 +157,7 @@ export class Step {
       hasDefaultAction: Boolean(closest(control, DEFAULT_ACTION) ?? Reflect.get(control, "form")),
       isEmptyLink: Boolean(closest(control, "a[href='#']")),
       hasActiveOption,
+      isOption: this.layout.isOption,
       hasToggled: toggle === undefined ? undefined : toggle !== toggleState(control),
       hasNewValue: value === undefined ? undefined : value !== ownValue(control),
     };
@@ -168,6 +171,26 @@ export class Step {
   private isUnlocking({ facet, after }: Entry): boolean {
     const isPage = facet === "scroll" && after.element === document.documentElement;
     return isPage && document.body?.getBoundingClientRect().top === this.bodyTop;
+  }
+
+  /** A field may show the choice under the pointer, so that choosing it only keeps it there. */
+  private previewsKept(closed: (Sight | undefined)[]): Sideline[] {
+    const { holder } = this.layout;
+    const opening = holder && closed.includes(holder) ? openingOf(holder.place) : undefined;
+    const field = opening?.step === this.serial - 1 ? opening.trigger?.element : undefined;
+    const [before, after] = [opening?.value, field && ownValue(field)];
+    const isTold = this.entries.some(
+      (each) => each.facet === "value" && each.after.element === field,
+    );
+    if (!field || before === undefined || !after || before === after || isTold) return [];
+    const report = {
+      kind: "changed",
+      element: describe(field),
+      was: shownValue(field, before) || undefined,
+    };
+    return [
+      { report, difference: { facet: "value", cause: "input", areas: ["trigger"], after: "•" } },
+    ];
   }
 
   facts(work: Workload): Facts {
@@ -206,7 +229,7 @@ export class Step {
     const reports = this.entries.map((entry) =>
       worded.has(entry) ? report(entry, isOpenedByFocus(entry)) : [],
     );
-    for (const sideline of this.sidelines.all()) {
+    for (const sideline of [...this.previewsKept(closed), ...this.sidelines.all()]) {
       differences.push({ ...sideline.difference, entry: reports.length });
       reports.push([sideline.report]);
     }

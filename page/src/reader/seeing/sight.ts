@@ -20,6 +20,8 @@ export interface Opening {
   trigger: Place | undefined;
   /** What the trigger's widget showed before that step. */
   shown: string;
+  /** The value that the trigger had, if a click opened it. */
+  value?: string;
 }
 
 export interface Sight {
