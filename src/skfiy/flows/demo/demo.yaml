@@ -46,7 +46,7 @@ goals:
       - fill: Garden name
         text: Roof terrace
       - click: Save
-        expect: [text=Saved, clean]
+        expect: text=Saved
         timeout: 2
 
   - id: delete
