@@ -7,6 +7,7 @@ from benchmarks.truth.tour import (
     App,
     At,
     Move,
+    Site,
     Task,
     Write,
     click,
@@ -17,11 +18,16 @@ from benchmarks.truth.tour import (
     wait_for,
 )
 
+
+def greetings(site: Site) -> object:
+    return sorted(site.data.glob("greeted-*"))
+
+
 RESULT, TABS, CHAT = "#result textarea,#result input", "[role=tab]", ".message"
 TOUR = [
     wait_for("%"),
     fill("Name", "Linus"),
-    click("Greet", RESULT, write=Write('queue/join.*"Linus"')),
+    click("Greet", greetings, write=Write('queue/join.*"Linus"')),
     click("Ponder", RESULT),
     click("Recite", RESULT),
     Move("check", "Result", None, options={"expect": "value=la la la la "}),

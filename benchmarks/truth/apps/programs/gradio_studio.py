@@ -3,6 +3,7 @@
 import itertools
 import sys
 import time
+from pathlib import Path
 
 import gradio as gr
 
@@ -11,6 +12,7 @@ jobs = itertools.count(1)
 
 def greet(name, seconds=0):
     time.sleep(seconds)
+    Path(f"greeted-{time.time_ns()}").touch()
     return f"Hello {name}, job {next(jobs)}"
 
 
