@@ -10,6 +10,7 @@ const DEEPEST_WIDGET = 10;
 const RAIL_DEPTH = 4;
 const SLIDER = "[role~=slider],input[type=range]";
 export const LIST = "[role~=menu],[role~=listbox]";
+const ROWS = "[role~=listbox],[role~=grid],[role~=tree],[role~=treegrid]";
 const POPUP = `[role~=menu],[role~=tooltip],[popover],${DIALOG}`;
 
 /** The box that holds a field with its label, hint and icons. Other controls are just a face. */
@@ -54,19 +55,17 @@ export function controlOf(element: Element): Element {
   return inside?.length === 1 && inside[0]?.matches(SLIDER) ? inside[0] : element;
 }
 
-/** The texts and values that a widget shows, less those of its open list and of `except`. */
-export function piecesShownBy(sight: Sight | null | undefined, except = LIST): string[] {
-  if (!sight || sight.element.matches(`${LIST},${OPTION},${POPUP}`)) return [];
-  const isLeftOut = sight.element.matches(except) && !someSight(sight, isField);
+/** The texts and values that a widget shows, less those of its open list. */
+export function piecesShownBy(
+  sight: Sight | null | undefined,
+  isLeftOut: (part: Sight) => boolean = () => false,
+): string[] {
+  if (!sight || sight.element.matches(`${LIST},${OPTION},${POPUP}`) || isLeftOut(sight)) return [];
   const own = sight.value && !isPassword(sight.element) ? [sight.value] : [];
   const pieces = sight.parts.flatMap((part) =>
-    typeof part === "string" ? collapse(part) : piecesShownBy(part, except),
+    typeof part === "string" ? collapse(part) : piecesShownBy(part, isLeftOut),
   );
-  return isLeftOut ? [] : [...own, ...pieces].filter(Boolean);
-}
-
-function isField({ element }: Sight): boolean {
-  return element.matches(FIELD);
+  return [...own, ...pieces].filter(Boolean);
 }
 
 /** The step that made this place appear, or the part of the page that it is in. */
@@ -77,6 +76,8 @@ export function openingOf(place: Place | undefined): Opening | undefined {
 
 export function isPopup({ element, place, floats }: Sight): boolean {
   if (element.matches(POPUP)) return true;
+  // A virtual list lays its rows over each other.
+  if (floats && closest(place.parent?.element ?? null, ROWS)) return element.matches(LIST);
   if (floats) return element.matches(LIST) || Boolean(openingOf(place));
   const trigger = place.opening?.trigger?.element;
   const opensLists = trigger?.matches(

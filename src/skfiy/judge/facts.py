@@ -116,6 +116,8 @@ class Difference(Sparse):
     cause: Cause
     before: str = ""
     after: str = ""
+    labels: tuple[str, ...] = ()
+    """Of a small thing that appeared: what its pictures are called."""
     properties: tuple[str, ...] = ()
     """Of a look: the CSS properties that differ, or `box`."""
     areas: tuple[Area, ...] = ()

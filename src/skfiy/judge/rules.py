@@ -74,7 +74,7 @@ def _is_earlier_work(change: Difference, _: Trace) -> bool:
 @rule("hover", Outcome.SET_ASIDE, "the pointer's presence did it")
 def _is_hover(change: Difference, trace: Trace) -> bool:
     if change.cause == "hover":
-        return True
+        return not (change.popup and change.popup.holds_target)
     if trace.gesture == "hover":
         reveals_words = change.after != change.before and any(map(str.isalpha, change.after))
         is_styling = change.facet == "look" and not reveals_words
@@ -191,6 +191,21 @@ def _follows_closing(change: Difference, trace: Trace) -> bool:
     is_collapse = change.facet == "states" and _lost(change) == {"expanded"}
     is_return = change.facet in ("focus", "selection") and trace.key != "Tab"
     return (is_backdrop and "floating" in change.traits) or is_shift or is_collapse or is_return
+
+
+@rule("widget-mechanics", Outcome.SET_ASIDE, "a list moves its highlight whatever is chosen")
+def _is_highlight(change: Difference, trace: Trace) -> bool:
+    is_of_other_option = "floating" in change.traits and "target" not in change.areas
+    return _is_choice(trace) and change.facet == "look" and is_of_other_option
+
+
+@rule("layout", Outcome.SET_ASIDE, "it only made way for another change")
+def _is_knock_on(change: Difference, trace: Trace) -> bool:
+    is_moved = change.facet == "look" and change.properties == ("box",) and not change.is_restyled
+    return is_moved and any(
+        each.facet in ("appeared", "disappeared", "text") and not each.is_transient
+        for each in trace.differences
+    )
 
 
 @rule("any-input", Outcome.SET_ASIDE, "any click or key on this page sets it off")
@@ -319,7 +334,8 @@ def _may_be_commit(change: Difference, trace: Trace) -> bool:
     is_near = "beside-trigger" in change.areas or (
         change.follows_answer and trace.listener != "own"
     )
-    return has_left_list and is_elsewhere and is_near and _accuses_control(trace)
+    is_other_control = _accuses_control(trace) and not _is_choice(trace)
+    return has_left_list and is_elsewhere and is_near and is_other_control
 
 
 @rule("coincidence", Outcome.UNCERTAIN, "it cannot be tied to the step")
@@ -331,7 +347,8 @@ def _may_be_chance(change: Difference, trace: Trace) -> bool:
         return (is_running and not history.is_reversal and not is_own_value) or _reads_time(change)
     if not change.is_untied:
         return False
-    if history.changed_alone or (change.cause == "poll" and not change.is_shared):
+    has_own_life = change.cause == "loop" and history.changed_alone > 0
+    if has_own_life or (change.cause == "poll" and not change.is_shared):
         return True
     prompt = PROMPT * trace.slowness
     if change.cause == "push" and any(each.duration > prompt for each in trace.requests):
@@ -408,8 +425,14 @@ def _is_complaint(change: Difference, trace: Trace) -> bool:
 
 def _is_indicator(change: Difference) -> bool:
     """Whether it brings a spinner, or words such as "Saving…"."""
+    if change.facet == "look":
+        return "spinner" in change.traits and not {"::before", "::after"}.isdisjoint(
+            change.properties
+        )
     if change.facet not in ("appeared", "text"):
         return False
+    if any(map(words.says_busy, change.labels)) and len(change.after) <= words.LONGEST_BUSY_TEXT:
+        return True
     if "spinner" in change.traits and (change.is_transient or not change.after):
         return True
     is_new_control = change.facet == "appeared" and "control" in change.traits
@@ -432,13 +455,12 @@ def _is_busy(change: Difference, trace: Trace) -> bool:
         is_mute = change.is_appearance and not _is_notice(change)
         is_news = change.follows_answer and not _is_indicator(change)
         return not is_news and (_is_indicator(change) or is_of_disabling or is_label or is_mute)
-    is_target_busy = any(
-        not each.is_transient and (_is_indicator(each) or _is_disabling(each))
-        for each in trace.differences
-        if "target" in each.areas
-    )
-    is_label_gone = "target" in change.areas and (change.is_appearance or not change.after)
-    return is_target_busy and (is_of_disabling or is_label_gone)
+    lasting = [each for each in trace.differences if each.is_own and not each.is_transient]
+    is_dressing = change.is_appearance or ("target" in change.areas and not change.after)
+    if any(map(_is_indicator, lasting)):
+        return is_of_disabling or is_dressing
+    is_target_disabled = any(_is_disabling(each) and "target" in each.areas for each in lasting)
+    return is_target_disabled and (is_of_disabling or (is_dressing and "target" in change.areas))
 
 
 def _is_notice(change: Difference) -> bool:

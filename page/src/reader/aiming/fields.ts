@@ -6,7 +6,7 @@ import { closest, collapse, focusedElement, isWithin, nextTask, selectAll } from
 import { shownStates, staleValue } from "../judging/shown";
 import { isFar } from "../seeing/boxes";
 import { mirror, sightOf } from "../seeing/mirror";
-import { type Sight, textOf } from "../seeing/sight";
+import type { Sight } from "../seeing/sight";
 import { piecesShownBy, widgetOf } from "../widgets";
 
 const PICKED = /^(date|time|datetime-local|month|week|range|color)$/;
@@ -35,12 +35,17 @@ function choicesShown(chooser: Element): string[] {
   // An open list of single choices marks the option under the pointer as selected too.
   const hasTicks = !isOpen || list.matches("[aria-multiselectable=true]");
   const ticked = hasTicks ? [...list.querySelectorAll(OPTION)].filter(isChosen) : [];
-  const own = chooser.querySelector(OPTION) ? [] : [textOf(sightOf(chooser))];
-  const typed = isEditable(chooser) ? fieldValue(chooser) : undefined;
-  const pieces = piecesShownBy(sightOf(widgetOf(chooser)), "label").filter(
-    (each) => each !== typed,
-  );
-  return [...own, ...pieces, ...ticked.map((option) => collapse(option.textContent))];
+  const widget = widgetOf(chooser);
+  const box = widget.getBoundingClientRect();
+  const isNoChoice = ({ element, floats }: Sight) => {
+    const { top, bottom } = element.getBoundingClientRect();
+    const hangsOut = floats && (bottom > box.bottom + 1 || top < box.top - 1);
+    const isLabel = element.matches("label,legend") && !isWithin(chooser, element);
+    return hangsOut || isLabel || (element === chooser && isEditable(chooser));
+  };
+  const own = piecesShownBy(sightOf(chooser), isNoChoice).join(" ");
+  const pieces = piecesShownBy(sightOf(widget), isNoChoice);
+  return [own, ...pieces, ...ticked.map((option) => collapse(option.textContent))];
 }
 
 export function readField(element: Element) {

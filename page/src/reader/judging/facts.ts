@@ -26,6 +26,7 @@ export interface Difference extends Omit<Blame, "origin" | "loop"> {
   cause: Blame["origin"];
   before?: string;
   after?: string;
+  labels?: string[];
   properties?: string[];
   areas?: Area[];
   traits?: string[];
@@ -64,7 +65,19 @@ function textsOf({ facet, before, after }: Entry): [string, string] {
   return [read(before), read(after)];
 }
 
-export function isTooltip({ element, place }: Sight): boolean {
+/** What the pictures in a small thing are called. */
+function labelsIn(sight: Sight): string[] {
+  const { element } = sight;
+  const label = element.matches(CONTROL)
+    ? null
+    : (element.getAttribute("alt") ?? element.ariaLabel);
+  return [
+    ...(label ? [label.slice(0, LONGEST_TEXT)] : []),
+    ...childSights(sight).flatMap(labelsIn),
+  ];
+}
+
+function isTooltip({ element, place }: Sight): boolean {
   return Boolean(place.byHover) || element.role === "tooltip";
 }
 
@@ -88,7 +101,7 @@ function traitsOf(entry: Entry, step: number): string[] {
     disabled: chain.some(({ states }) => states.includes("disabled")),
     overlay: isPresence(entry) && isLaidOver(after),
     floating: chain.some(({ floats }) => floats) || has(({ floats }) => floats),
-    spinner: isSmall && (has(isSpinner) || chain.slice(0, 3).some(isSpinner)),
+    spinner: (isSmall || facet === "look") && (has(isSpinner) || chain.slice(0, 3).some(isSpinner)),
     "live-region": isSmall && (chain.some(isLive) || has(isLive)),
     tooltip: chain.some(isTooltip) || (isSmall && has(isTooltip)),
     item: isPresence(entry) && (after.element.matches(ITEM) || siblings.some(isLike)),
@@ -137,6 +150,7 @@ export function differencesOf(entry: Entry, index: number, around: Surroundings)
   const shared = {
     ...{ entry: index, facet: entry.facet, before, after, isTransient: Boolean(entry.transient) },
     ...{ areas: around.areas, popup: around.popup, traits: traitsOf(entry, around.step) },
+    labels: entry.facet === "appeared" && entry.after.size <= SMALL ? labelsIn(entry.after) : [],
     isRestyled: [entry, ...entry.trail.slice(0, 5)].some(
       (pair) => pair.before.dress !== pair.after.dress,
     ),

@@ -173,6 +173,22 @@ export class Step {
     return isPage && document.body?.getBoundingClientRect().top === this.bodyTop;
   }
 
+  /** The target's new value leads an answer, also if only its drawing can be seen. */
+  private hiddenValues(): Sideline[] {
+    const [control, facts] = [this.atStart?.control, this.targetFacts()];
+    if (!control?.isConnected || sightOf(control) || !(facts?.hasNewValue || facts?.hasToggled))
+      return [];
+    const facet = facts.hasToggled ? "states" : "value";
+    const was = facts.hasToggled ? this.atStart?.toggle : shownValue(control, this.atStart?.value);
+    const report = { kind: "changed", element: describe(control), was: was || undefined };
+    return [
+      {
+        report,
+        difference: { facet, cause: "input", areas: ["target"], traits: ["hidden-input"] },
+      },
+    ];
+  }
+
   /** A field may show the choice under the pointer, so that choosing it only keeps it there. */
   private previewsKept(closed: (Sight | undefined)[]): Sideline[] {
     const { holder } = this.layout;
@@ -229,7 +245,11 @@ export class Step {
     const reports = this.entries.map((entry) =>
       worded.has(entry) ? report(entry, isOpenedByFocus(entry)) : [],
     );
-    for (const sideline of [...this.previewsKept(closed), ...this.sidelines.all()]) {
+    for (const sideline of [
+      ...this.hiddenValues(),
+      ...this.previewsKept(closed),
+      ...this.sidelines.all(),
+    ]) {
       differences.push({ ...sideline.difference, entry: reports.length });
       reports.push([sideline.report]);
     }

@@ -78,8 +78,15 @@ function read(element: Element, scope: Scope): Sight | null {
 export function shownBy(element: Element): Element | undefined {
   const control = element instanceof HTMLLabelElement ? element.control : null;
   if (!control?.matches(TOGGLE)) return undefined;
-  const { width, height } = control.getBoundingClientRect();
-  const isHidden = Math.min(width, height) <= 1 || isErased(control, getComputedStyle(control));
+  const hides = (each: Element) => {
+    const { width, height } = each.getBoundingClientRect();
+    const style = getComputedStyle(each);
+    const clips = each === control || style.overflow !== "visible";
+    return (clips && Math.min(width, height) <= 1) || isErased(each, style);
+  };
+  const wrapper = control.parentElement;
+  const isWrapped = wrapper && wrapper !== element && element.contains(wrapper) && hides(wrapper);
+  const isHidden = isWrapped || hides(control);
   return isHidden || !control.checkVisibility({ visibilityProperty: true }) ? control : undefined;
 }
 
