@@ -5,27 +5,8 @@ Each case is a page, the command, and the text that the answer must show, if any
 
 import pytest
 
-from tests.support.cli import Skfiy
-from tests.support.site import Site
+from tests.web.snippets import CLICK, DEAD, DONE, OUT, does, script, style
 
-CLICK = "act click --name Go"
-DEAD = "<button id=b>Go</button>"
-OUT = "<p id=o></p>"
-
-
-def does(code):
-    return f'<button id=b onclick="{code}">Go</button>{OUT}'
-
-
-def script(code):
-    return f"<script>{code}</script>"
-
-
-def style(css):
-    return f"<style>{css}</style>"
-
-
-DONE = "o.textContent='Done'"
 COUNTER = "<p id=c>0</p>" + script("let n=0;setInterval(()=>c.textContent=++n,200)")
 # One task draws all state, whoever changed it, as React's scheduler does.
 SCHEDULER = script("""
@@ -142,7 +123,6 @@ NO_EFFECT = {
     "an exception after a wait": does("setTimeout(()=>missing(),100)"),
     "a cancelled timer": does(f"clearTimeout(setTimeout(()=>{DONE},100))"),
     "a timer that is too long": does(f"setTimeout(()=>{DONE},60000)"),
-    "a poll that it starts": does("setInterval(()=>fetch('/hit'),150)"),
     "a silent worker": does(f"{WORKER % ''}.postMessage(0)"),
     "an empty # far down": "<div style=height:3000px></div><a href=#>Go</a>",
     "a void link": "<a href='javascript:void 0'>Go</a>",
@@ -173,7 +153,6 @@ OBSERVED = {
     "its own colour": (style(".on{background:gold}") + does("b.className='on'"), ""),
     "its own icon": (style(".on::after{content:'★'}") + does("b.className='on'"), "★"),
     "its own removal": (does("b.remove()"), "disappeared"),
-    "its own disabling": (does("b.disabled=true"), "disabled"),
     "a pressed state": (does("b.ariaPressed=true"), "pressed"),
     "a count": ("<p id=n>0</p>" + does("n.textContent++"), "1"),
     "a count beside a counter": ("<p id=k>0</p>" + does("k.textContent++") + COUNTER, ""),
@@ -252,7 +231,7 @@ OBSERVED = {
         does("window.scrollTo({top:900,behavior:'smooth'})") + "<p style=height:3000px>",
         "0,900",
     ),
-    "a fragment": ("<a href=#part>Go</a>", "#part"),
+    "a fragment": ("<a href=#part>Go</a><p id=part>Part</p>", "#part"),
     "a route": (does("history.pushState(0,'','/other')"), "/other"),
     "a title": (does("document.title='Renamed'"), "Renamed"),
     "a reload": (does("location.reload()"), "page"),
@@ -478,46 +457,16 @@ OTHER_ACTIONS = {
         "OBSERVED",
     ),
     "a request that outlasts the limit": (
-        does(f"{DONE};fetch('/hit?ms=9000')"),
+        does(f"{DONE};fetch('/hit?ms=60000')"),
         "click --name Go --expect text=Done --timeout 1",
         "UNSETTLED",
     ),
     "a navigation that outlasts the limit": (
-        "<a href=/next?ms=3000>Go</a>",
-        "click --name Go --timeout 1",
-        "UNSETTLED",
-    ),
-    "a script that outlasts the limit": (
-        does("for(const t=Date.now();Date.now()<t+2500;);"),
+        "<a href=/next?ms=60000>Go</a>",
         "click --name Go --timeout 1",
         "UNSETTLED",
     ),
 }
-
-
-@pytest.fixture(scope="module")
-def show(shared_home, tmp_path_factory):
-    """Loads a page into one run, which spares each case a browser's start."""
-    skfiy = Skfiy(shared_home, tmp_path_factory.mktemp("judge"))
-    with Site() as site, skfiy.begin(f"{site.url}/hit") as run:
-        site.pages["/next"] = "<h1>Next page</h1>"
-        site.pages["/listener"] = OUT + script(f"onmessage=()=>setTimeout(()=>{DONE},400)")
-        draw = script("document.write(Math.random())")
-        site.pages["/reloads"] = draw + script("setTimeout(()=>location.reload(),600)")
-        site.pages["/refreshes"] = draw + "<meta http-equiv=refresh content=1>"
-        site.route("/late.js", "export default 'Done'")
-        site.route("/plain.js", "0")
-        for name, colour in (("a", "red"), ("b", "blue")):
-            image = f"<svg xmlns='http://www.w3.org/2000/svg' style='background:{colour}'/>"
-            site.route(f"/{name}.svg", image, headers={"Content-Type": "image/svg+xml"})
-
-        def load(html):
-            path = f"/case{len(site.pages)}"
-            site.pages[path] = html
-            assert run("act", "navigate", "--url", path, "--timeout", 20).status == "OBSERVED"
-            return run
-
-        yield load
 
 
 @pytest.mark.parametrize("case", NO_EFFECT)

@@ -58,9 +58,15 @@ function isLeaving(event: Event): boolean {
   return field instanceof Element && field.matches(TYPED_IN) && !field.matches(":focus");
 }
 
+/** A tab may be selected as it gets the focus, which is then all that its click does. */
+function selectsOnFocus(event: Event): boolean {
+  const [target] = step.gesture === "click" ? event.composedPath() : [];
+  return target instanceof Element && target.role === "tab";
+}
+
 function phaseOf(event: Event): Phase {
   if (isLeaving(event)) return "leaving";
-  if (FOCUS.includes(event.type)) return "focus";
+  if (FOCUS.includes(event.type)) return selectsOnFocus(event) ? "press" : "focus";
   return PRESSES.includes(event.type) ? "press" : "input";
 }
 

@@ -161,6 +161,7 @@ const api = {
   pick: (id: number, value: string | number) => fields.pick(current(id), value),
   isMultiline: (id: number) => isEditable(current(id)) && !current(id).matches("input"),
   hasSuggestions: (id: number) => current(id).matches("input[list]"),
+  isExpanded: (id: number) => current(id).ariaExpanded === "true",
   takesSeveral: (id: number) => Boolean(closest(current(id), "[aria-multiselectable=true]")),
   takesSeveralFiles: (id: number) => fields.fileInputOf(current(id))?.matches("[multiple]"),
   fileInput: (id: number) => fields.fileInputOf(current(id)),

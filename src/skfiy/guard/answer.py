@@ -83,7 +83,7 @@ class Draft:
             reason = "nothing that a person could perceive came of it"
             if answer.failure:
                 reason = "its code threw an error, and had no result"
-            elif answer.set_aside:
+            elif any(each.change.kind != "look" for each in answer.set_aside):
                 reason = "nothing that counts as its result came of it"
             self.conclude(
                 ruling.status, reason, "Report that, or find out what the app needs first."

@@ -41,7 +41,16 @@ Facet = Literal[
     "notice",
 ]
 """What changed. A `notice` is outside the page's content: a dialog, a tab or the clipboard."""
-Area = Literal["target", "tab-list", "trigger", "beside-trigger", "left-field", "focus", "pointer"]
+Area = Literal[
+    "target",
+    "tab-list",
+    "trigger",
+    "restored-trigger",
+    "beside-trigger",
+    "left-field",
+    "focus",
+    "pointer",
+]
 """Where a change lies. page/src/reader/judging/layout.ts describes each."""
 Trait = Literal[
     "content",
@@ -232,8 +241,6 @@ class Trace(Sparse):
     """The nearest listener that took an interest in the input."""
     message: Literal["none", "unanswered", "answered"] = "none"
     """How it went with what the step sent on a socket, or to a shared or service worker."""
-    is_trigger_restored: bool = False
-    """The widget whose pop-up is concerned shows what it showed before that opened."""
     loaded_code: bool = False
     slowness: float = 1
     """By how much the machine's load stretches the times."""

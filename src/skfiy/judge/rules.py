@@ -181,7 +181,7 @@ def _follows_closing(change: Difference, trace: Trace) -> bool:
         if change.facet == "states":
             return has_closed or _is_choice(trace)
         is_emptied = change.facet == "value" and not change.after and _is_choice(trace)
-        return trace.is_trigger_restored or is_emptied or _is_complaint(change, trace)
+        return "restored-trigger" in change.areas or is_emptied or _is_complaint(change, trace)
     if not has_closed:
         return False
     if "trigger" in change.areas and (change.is_appearance or change.facet == "states"):
@@ -213,6 +213,11 @@ def _is_for_any_input(change: Difference, trace: Trace) -> bool:
     is_dismissal = change.facet == "disappeared" and "just-opened" in change.traits
     is_meant = not _accuses_control(trace) or "opened-by-target" in change.traits
     return change.cause == "any-input" and not (is_dismissal and is_meant)
+
+
+@rule("styling", Outcome.SET_ASIDE, "it is hover, focus or press styling")
+def _is_focus_styling(change: Difference, _: Trace) -> bool:
+    return change.facet == "look" and change.cause in ("leaving", "focus") and not change.is_shared
 
 
 @rule("leaving-field", Outcome.TOLD, "leaving the last field did it")

@@ -25,6 +25,8 @@ export type Area =
   | "tab-list"
   /** The widget that opened a pop-up which has now closed, or which holds the target. */
   | "trigger"
+  /** Such a widget that shows again what it showed before it was opened. */
+  | "restored-trigger"
   /** The strip of the page that such a widget stands in. */
   | "beside-trigger"
   /** The widget that had the focus before the step, and has lost it. */
@@ -147,8 +149,8 @@ export class Layout {
     return isWithin(target, faceOf(trigger)) || (isWithin(target, widget) && !isBeside);
   }
 
-  /** How things stand now. `closed` are the pop-ups that have closed. */
-  survey(closed: Sight[]): { areasOf(entry: Entry): Area[]; isTriggerRestored: boolean } {
+  /** Where each entry lies as things stand now. `closed` are the pop-ups that have closed. */
+  areasOf(entries: Entry[], closed: Sight[]): Area[][] {
     const [target, focused] = [this.target(), focusedElement()];
     const isChoosing = this.isOption || Boolean(this.holder && closest(target ?? null, CHOICE));
     const openings = [...(this.holder ? [this.holder] : []), ...closed].flatMap((popup) => {
@@ -176,23 +178,21 @@ export class Layout {
       ["target", target ? [faceOf(target), ...((target as HTMLInputElement).labels ?? [])] : []],
       ["tab-list", [target && closest(target, "[role~=tab]") && tabListOf(target)]],
       ["trigger", widgets],
+      ["restored-trigger", triggers.filter((each) => each.isRestored).map(({ widget }) => widget)],
       ["beside-trigger", widgets.map(stripAround)],
       ["left-field", [left && widgetOf(left, target)]],
       ["focus", moved.map((each) => widgetOf(each))],
       ["pointer", swept],
     ];
     const aroundFocus = new Set(moved.flatMap(ancestry).filter((each) => !isMostOfPage(each)));
-    return {
-      isTriggerRestored: triggers.length > 0 && triggers.every(({ isRestored }) => isRestored),
-      areasOf: (entry) => {
-        const chain = new Set([entry, ...entry.trail].map((pair) => pair.after.element));
-        const areas = boxes
-          .filter(([, elements]) => elements.some((each) => each && chain.has(each)))
-          .map(([area]) => area);
-        const isAround = aroundFocus.has(entry.after.element) && !areas.includes("focus");
-        return isAround ? [...areas, "focus"] : areas;
-      },
-    };
+    return entries.map((entry) => {
+      const chain = new Set([entry, ...entry.trail].map((pair) => pair.after.element));
+      const areas = boxes
+        .filter(([, elements]) => elements.some((each) => each && chain.has(each)))
+        .map(([area]) => area);
+      const isAround = aroundFocus.has(entry.after.element) && !areas.includes("focus");
+      return isAround ? [...areas, "focus"] : areas;
+    });
   }
 }
 

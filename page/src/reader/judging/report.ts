@@ -37,11 +37,14 @@ function asWhole(delta: Entry): Entry {
   if (delta.transient || !(isPresence(delta) || delta.facet === "text")) return delta;
   const editor = delta.trail.findLast(({ after }) => isEditable(after.element));
   if (editor) return { ...delta, ...editor, facet: "text", trail: [] };
-  const isPiece = isPresence(delta) && delta.after.inline && !someSight(delta.after, hasLine);
+  const isPiece =
+    isPresence(delta) &&
+    delta.after.inline &&
+    Boolean(textOf(delta.after)) &&
+    !someSight(delta.after, hasLine);
   const block = delta.trail.find(({ after }) => !after.inline);
   const isInLine = block && block.after.size < 10 && childSights(block.after).every(isInline);
-  const isWorded = block && textOf(block.before) !== textOf(block.after);
-  return isPiece && isInLine && isWorded ? { ...delta, ...block, facet: "text", trail: [] } : delta;
+  return isPiece && isInLine ? { ...delta, ...block, facet: "text", trail: [] } : delta;
 }
 
 function isInline({ inline }: Sight): boolean {

@@ -26,7 +26,6 @@ export interface Facts {
   gesture: Gesture;
   key: string;
   target?: ReturnType<Step["targetFacts"]>;
-  isTriggerRestored: boolean;
   differences: Difference[];
   /** For each entry, the lines of an answer that tell of it. */
   reports: Report[][];
@@ -220,8 +219,10 @@ export class Step {
       ...looks.slice(0, MOST_WEIGHED.look),
     ];
     const closed = this.entries.map((entry) => layout.closedPopup(entry));
-    const survey = layout.survey(closed.filter((each) => each !== undefined));
-    const areas = this.entries.map(survey.areasOf);
+    const areas = layout.areasOf(
+      this.entries,
+      closed.filter((each) => each !== undefined),
+    );
     const differences = this.entries.flatMap((entry, index) => {
       const [popup, target] = [closed[index], this.target()];
       const found = differencesOf(entry, index, {
@@ -257,7 +258,6 @@ export class Step {
       gesture: this.gesture,
       key: this.key,
       target: this.targetFacts(),
-      isTriggerRestored: survey.isTriggerRestored,
       differences,
       reports,
       leftOut: Math.max(content.length - MOST_WEIGHED.content, 0),

@@ -103,7 +103,7 @@ class Performance:
         can_search, has_searched = target.takes_text and not target.is_read_only, False
         choices: Sequence[Element] = ()
         if not is_open:
-            await self._press_on(target)
+            await self._open_list(target)
         try:
             try:
                 option = await self._await_option(is_last_try=not can_search)
@@ -126,6 +126,15 @@ class Performance:
         stays_open = target.element.role in ALWAYS_OPEN or await reader.call("takesSeveral", id)
         if not (is_chosen and stays_open):
             await self._press_on(option, is_choice=True)
+
+    async def _open_list(self, target: WebTarget) -> None:
+        await self._press_on(target)
+        if target.takes_text and target.element.role == "combobox":
+            progress = await self._watch.progress(0)
+            is_opening = progress.changes or progress.work or progress.is_silent
+            # Some of these open only to a key, as the pattern for comboboxes allows.
+            if not (is_opening or await self._call("isExpanded")):
+                await self._hands.press(Chord("ArrowDown"))
 
     def _require_meant(self, option: WebTarget) -> None:
         name = option.element.name
@@ -164,6 +173,7 @@ class Performance:
         await self._hands.approach(point)
         if is_choice:
             # Opening the list and searching it were only the way to the option.
+            self._watch.forget_readings()
             await target.handle.reader.call("arm", "click", target.handle.id, False, False)
         await self._hands.click(point)
 

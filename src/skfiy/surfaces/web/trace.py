@@ -45,8 +45,7 @@ class TraceBuilder:
         own = msgspec.convert({**facts, **work}, Trace)
         if not self._entries_of:
             trace.gesture, trace.listener = own.gesture, own.listener
-        if own.target:
-            trace.target, trace.is_trigger_restored = own.target, own.is_trigger_restored
+        trace.target = own.target or trace.target
         trace.key = trace.key or own.key
         trace.listener = max(trace.listener, own.listener, key=_LISTENERS.index)
         trace.message = max(trace.message, own.message, key=_MESSAGES.index)

@@ -60,6 +60,12 @@ class WebWatch:
     def expect_closing(self, tab: Tab) -> None:
         self._closing = tab
 
+    def forget_readings(self) -> None:
+        """For a page that has been armed again, or left for another tab."""
+        if self._polling:
+            self._polling.cancel()
+        self._polling, self._readings = None, []
+
     def close(self) -> None:
         if self._polling:
             self._polling.cancel()
@@ -188,9 +194,7 @@ class WebWatch:
             self._known_tabs = self._tabs.opened_count
             if fresh := [tab for tab in self._tabs.open if tab not in self._open]:
                 self._tabs.switch(fresh[-1])
-                if self._polling:
-                    self._polling.cancel()
-                    self._polling = None
+                self.forget_readings()
 
     async def _poll(self, patience: float) -> bool:
         if self._tabs.dialogs.open or self._tabs.current.has_crashed:
