@@ -1,0 +1,20 @@
+"""Pieces of the small pages that the judge is tried on."""
+
+CLICK = "act click --name Go"
+DEAD = "<button id=b>Go</button>"
+OUT = "<p id=o></p>"
+
+
+def does(code):
+    return f'<button id=b onclick="{code}">Go</button>{OUT}'
+
+
+def script(code):
+    return f"<script>{code}</script>"
+
+
+def style(css):
+    return f"<style>{css}</style>"
+
+
+DONE = "o.textContent='Done'"
