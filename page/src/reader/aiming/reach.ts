@@ -19,12 +19,20 @@ const TALLEST_FIELD = 80;
 export function standIn(element: Element): Element {
   if (sightOf(element)?.visible) return element;
   const labels = [...((element as HTMLInputElement).labels ?? [])];
-  return labels.find((label) => sightOf(label)) ?? element;
+  return boxOfChips(element) ?? labels.find((label) => sightOf(label)) ?? element;
+}
+
+/** A select of several choices may make its field transparent, and draw chips in the same box. */
+function boxOfChips(field: Element): Element | undefined {
+  const box = field.matches("[role~=combobox]") ? parentOf(field) : null;
+  const isDrawn = box && box.clientHeight <= TALLEST_FIELD && sightOf(box)?.visible;
+  return isDrawn && field.checkVisibility({ visibilityProperty: true }) ? box : undefined;
 }
 
 /** Whether input at `hit` goes to the element. */
 export function receives(element: Element, hit: Element | null): boolean {
-  if (isWithin(hit, element)) return true;
+  if (isWithin(hit, element) || (!sightOf(element) && isWithin(hit, boxOfChips(element))))
+    return true;
   const label = closest(hit, "label") as HTMLLabelElement | undefined;
   if (label?.control === element) return !isOtherControl(hit, label, element);
   const ignoresPointer = getComputedStyle(element).pointerEvents === "none";
