@@ -216,6 +216,13 @@ PRELUDES = {
         [GO],
         "NO_EFFECT",
     ),
+    "an answer that replaces the focused button": (
+        does("""const x=new XMLHttpRequest;x.onload=()=>b.outerHTML='<p>Starred</p>';
+            x.open('POST','/hit');x.send()"""),
+        [GO],
+        "OBSERVED",
+        "Starred",
+    ),
     "a handler on the document": (
         DEAD + OUT + script(f"document.onclick=e=>{{if(e.target==b){DONE}}}"),
         [GO],

@@ -51,6 +51,9 @@ const addedBy = new Map<string, number>();
 /** In a page that was there before the hooks, any element may have a listener. */
 const isLate = globalThis.document?.readyState !== "loading";
 
+/** The browser moves the focus in the task of an input event. */
+let inputsUnderWay = 0;
+
 /** A text field says `change` as it loses the focus. */
 function isLeaving(event: Event): boolean {
   if (BLUR.includes(event.type)) return true;
@@ -81,7 +84,9 @@ function causeOf(event: Event): Cause | undefined {
     return freshCause("unknown", step.armed && animated.get(target as EventTarget) === step.serial);
   }
   if (type === "scroll") return gesture === "scroll" ? freshCause("input") : undefined;
-  return freshCause(phaseOf(event));
+  // Code of no known cause moves the focus too, as when it removes the element that has it.
+  const isOfFocus = FOCUS.includes(type) || BLUR.includes(type);
+  return isOfFocus && !inputsUnderWay ? undefined : freshCause(phaseOf(event));
 }
 
 function hasOwnListener(event: Event): boolean {
@@ -101,6 +106,10 @@ export function listenForInput(root: EventTarget): void {
 function onInput(event: Event): void {
   const isAimed = AIMED.has(event.type) && event.isTrusted;
   if (isAimed && step.listener !== "own" && hasOwnListener(event)) step.listener = "own";
+  if (isAimed) {
+    inputsUnderWay += 1;
+    later(() => inputsUnderWay--);
+  }
   const outer = currentCause();
   if (outer) {
     // Putting the focus on the target leaves one element and enters another in one call.

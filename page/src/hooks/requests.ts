@@ -14,7 +14,7 @@ import {
 } from "./cause";
 import { HOP_PATIENCE } from "./timers";
 import { begin, causeAfter, end, follow, type Plan, REQUEST, STREAM, type Work } from "./work";
-import { listen, onAccess, prototypeOf, wrap } from "./wrap";
+import { listen, onAccess, onCreated, prototypeOf, wrap } from "./wrap";
 
 const BODY_READERS = ["json", "text", "blob", "arrayBuffer", "bytes", "formData"];
 const SLOW_CALLS: Record<string, string[]> = {
@@ -49,18 +49,20 @@ function requestPlan(address: unknown): Plan {
   return { what: REQUEST, signature: url.replace(/\d{8,}/g, ""), patience: 3 };
 }
 
-/** Captures, so that it runs before the listeners that the page added earlier. */
-function followEvents(target: EventTarget, work: Work): void {
-  const isListening = outstanding.has(target);
-  end(outstanding.get(target));
-  outstanding.set(target, work);
-  if (isListening) return;
+/** Only on elements do capturing listeners run first, so this must be added before the page's. */
+function listenForProgress(target: EventTarget): void {
   const onEvent = (event: Event) => {
-    const latest = outstanding.get(target) as Work;
+    const latest = outstanding.get(target);
+    if (!latest) return;
     during(event, causeAfter(latest));
     if (event.target === target && LAST_EVENTS.includes(event.type)) end(latest);
   };
   for (const type of EVENTS) listen(target, type, onEvent, { capture: true });
+}
+
+function followEvents(target: EventTarget, work: Work): void {
+  end(outstanding.get(target));
+  outstanding.set(target, work);
 }
 
 /** The browser itself waits for these loads, so only their causes are kept. */
@@ -87,6 +89,7 @@ export function hookRequests(): void {
   wrap(prototypeOf("Navigator"), "sendBeacon", (proceed) =>
     marked(currentCause() ?? freshCause("unknown"), proceed),
   );
+  for (const name of ["XMLHttpRequest", "FileReader"]) onCreated(name, listenForProgress);
   wrap<XMLHttpRequest>(prototypeOf("XMLHttpRequest"), "open", (proceed, args, request) => {
     end(outstanding.get(request));
     opened.set(request, requestPlan(args[1]));
@@ -122,6 +125,7 @@ export function hookRequests(): void {
     for (const name of names) {
       wrap<EventTarget>(prototypeOf(owner), name, (proceed, _, self) => {
         const result = proceed() as EventTarget | undefined;
+        if (result) listenForProgress(result);
         followEvents(result ?? self, begin(planFor(owner, name)));
         return result;
       });

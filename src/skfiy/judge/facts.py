@@ -185,6 +185,8 @@ class Control(Sparse):
 
     role: str = "generic"
     name: str = ""
+    text: str = ""
+    """What it shows, which may be shorter than its name."""
     is_control: bool = False
     markup: str = ""
     """Its class, id and value attributes."""

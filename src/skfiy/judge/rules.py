@@ -346,6 +346,8 @@ def _may_be_commit(change: Difference, trace: Trace) -> bool:
 @rule("coincidence", Outcome.UNCERTAIN, "it cannot be tied to the step")
 def _may_be_chance(change: Difference, trace: Trace) -> bool:
     history = change.history
+    if change.cause == "leaving" and change.is_shared and change.is_appearance:
+        return True
     if change.is_own:
         is_running = history.is_usual and change.is_tick and history.gap < WATCH / 2
         is_own_value = change.facet == "value" and "target" in change.areas
@@ -395,16 +397,18 @@ def _is_meant_to_close(popup: Popup, change: Difference, trace: Trace) -> bool:
         return False
     if popup.is_of_target:
         return trace.gesture == "click" or target.role not in ("combobox", "textbox")
+    names = {target.name, target.text or target.name}
+    closes = any(words.closes(name, target.markup) for name in names)
     if not popup.holds_target:
-        is_by_target = change.cause == "input" and words.closes(target.name, target.markup)
+        is_by_target = change.cause == "input" and closes
         return not target.is_control or (is_by_target and popup.kind == "dialog")
-    if words.closes(target.name, target.markup):
+    if closes:
         return popup.kind == "dialog" or bool(target.name)
     if popup.kind == "list" or any(map(words.cancels, popup.buttons)):
         return False
     # A notice that came with the page, such as one on cookies, asks only to be put away.
     is_notice = not popup.was_opened and not popup.has_fields
-    return is_notice or words.acknowledges(target.name)
+    return is_notice or any(map(words.acknowledges, names))
 
 
 def _states(text: str) -> set[str]:

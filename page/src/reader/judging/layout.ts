@@ -2,7 +2,7 @@
 
 import { BUTTON, CHOOSER, CONTROL, DIALOG, FIELD, faceOf, OPTION } from "../controls";
 import { nameOf } from "../describe";
-import { ancestry, closest, focusedElement, isWithin, selectAll } from "../dom";
+import { ancestry, closest, collapse, focusedElement, isWithin, selectAll } from "../dom";
 import { hasContent } from "../seeing/look";
 import { isMostOfPage, sightOf } from "../seeing/mirror";
 import { childSights, ownText, places, type Sight, someSight, textOf } from "../seeing/sight";
@@ -131,7 +131,9 @@ export class Layout {
       holdsTarget,
       isOfTarget: Boolean(target && !holdsTarget && this.isTrigger(target, trigger, popup)),
       wasOpened: Boolean(trigger),
-      buttons: others.slice(0, MOST_BUTTONS).map(nameOf),
+      buttons: others
+        .slice(0, MOST_BUTTONS)
+        .map((each) => collapse(each.textContent) || nameOf(each)),
       hasFields: has(FIELD),
     };
     this.popups.set(popup, described);

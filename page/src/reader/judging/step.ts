@@ -180,7 +180,7 @@ function onFocus(): void {
 /** Typed text must not press a button to which the page has moved the focus. */
 function onKey(event: Event): void {
   const { key } = event as KeyboardEvent;
-  if (step) step.key = key.length > 1 ? key : "";
+  if (step && event.type === "keydown") step.key = key.length > 1 ? key : "";
   if (!step || !guardsKeys || !["Enter", " "].includes(key)) return;
   const focused = focusedElement();
   if (!focused || focused === step.target() || isEditable(focused) || !focused.matches(CONTROL))

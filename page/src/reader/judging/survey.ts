@@ -96,6 +96,7 @@ export class Step {
     this.atStart = control && {
       control,
       name: nameOf(control).slice(0, LONGEST_NAME),
+      text: textOf(sightOf(control)).slice(0, LONGEST_NAME),
       isClickable: Boolean(sightOf(control)?.clickable),
       toggle: toggleState(control),
       value: ownValue(control),
@@ -146,11 +147,20 @@ export class Step {
 
   targetFacts() {
     if (!this.atStart) return undefined;
-    const { control: former, name, isClickable, toggle, value, hasActiveOption } = this.atStart;
+    const {
+      control: former,
+      name,
+      text,
+      isClickable,
+      toggle,
+      value,
+      hasActiveOption,
+    } = this.atStart;
     const control = former.isConnected ? former : (places.get(former)?.element ?? former);
     return {
       role: roleOf(control),
       name,
+      text,
       isControl: control.matches(CONTROL) || (isClickable && Boolean(name)),
       markup: ["class", "id", "value"].map((each) => control.getAttribute(each) ?? "").join(" "),
       hasDefaultAction: Boolean(closest(control, DEFAULT_ACTION) ?? Reflect.get(control, "form")),
