@@ -113,6 +113,19 @@ MECHANICS = {
         [OPEN, GO],
         "OBSERVED",
     ),
+    "a confirmation that leads to nothing": (does("confirm('Sure?')"), [GO, "accept"], "NO_EFFECT"),
+    "a confirmation that leads to a write": (
+        does(f"confirm('Sure?')&&{POST}"),
+        [GO, "accept"],
+        "OBSERVED",
+    ),
+    "a panel that a class on the body shows under the pointer": (
+        style("#p{display:none;position:fixed;inset:0}.open #p{display:block}")
+        + "<div id=p>Details</div>"
+        + does("document.body.className='open'"),
+        [GO],
+        "OBSERVED",
+    ),
     "a notice on cookies": (
         f"<div role=dialog id=d {FLOATS} onclick='d.remove()'>Cookies?{DEAD}",
         [GO],
@@ -335,6 +348,11 @@ FAILURES = {
     "a rejection after a change": (does(f"{DONE};{POST}.then(()=>missing())"), [GO], "UNEXPECTED"),
     "a throw that a framework logs": (
         does(f"{DONE};try{{missing()}}catch(error){{console.error(error)}}"),
+        [GO],
+        "UNEXPECTED",
+    ),
+    "a throw that the page shows": (
+        does("try{null.save()}catch(error){o.role='alert';o.textContent=error.message}"),
         [GO],
         "UNEXPECTED",
     ),

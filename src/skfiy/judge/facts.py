@@ -69,6 +69,7 @@ Trait = Literal[
     "opened-by-target",
     "names-nothing",
     "same-page",
+    "confirmed",
 ]
 """What the changed thing is like."""
 Gesture = Literal["click", "hover", "drag", "keys", "edit", "scroll", "other"]

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from skfiy.judge.facts import Sent, Trace
+from skfiy.judge import words
+from skfiy.judge.facts import Difference, Sent, Trace
 
 _TIME_STAMP = re.compile(r"\d{8,}")
 
@@ -24,8 +25,16 @@ def failures_of(trace: Trace) -> list[Failure]:
     # An app that gets over a refused request often logs it as an error.
     has_got_over = not failed and any((each.status or 0) >= 400 or each.error for each in requests)
     errors = [each.text for each in trace.errors if not (each.was_caught and has_got_over)]
+    errors = errors or list(filter(None, map(_error_shown, trace.differences)))
     failures = [Failure(str(each), True) for each in failed]
     return list(dict.fromkeys([*failures, *(Failure(text, False) for text in errors)]))
+
+
+def _error_shown(change: Difference) -> str:
+    """An app may catch what its code throws, and show it in a notice and nowhere else."""
+    is_notice = "live-region" in change.traits or "floating" in change.traits
+    is_new = change.is_own and change.facet in ("appeared", "text") and not change.follows_answer
+    return words.script_error_in(change.after) if is_notice and is_new else ""
 
 
 def _has_failed(request: Sent) -> bool:

@@ -84,7 +84,10 @@ def _is_hover(change: Difference, trace: Trace) -> bool:
             return True
         if change.facet in ("disappeared", "text") and not change.after:
             return "opened-by-target" not in change.traits
-    is_styled = change.facet in ("look", "appeared", "disappeared") and change.is_inferred
+    is_shown_or_hidden = (
+        change.facet in ("appeared", "disappeared") and "holds-target" not in change.traits
+    )
+    is_styled = change.is_inferred and (change.facet == "look" or is_shown_or_hidden)
     return is_styled and "pointer" in change.areas
 
 
@@ -151,6 +154,8 @@ def _is_closed_on_purpose(change: Difference, trace: Trace) -> bool:
 @rule("widget-mechanics", Outcome.TOLD, "a dialog closes whether or not its button works")
 def _is_dialog_closing(change: Difference, trace: Trace) -> bool:
     popup = change.popup
+    if "confirmed" in change.traits:
+        return not trace.has_success and trace.message != "answered"
     if not popup or popup.kind != "dialog" or not popup.holds_target or change.is_transient:
         return False
     return not trace.writes and trace.message != "answered"

@@ -8,8 +8,8 @@ def _any_of(words: str) -> str:
 
 
 _CLOSE = _any_of(
-    """close, dismiss, hide, exit, collapse, schließen, fermer, cerrar, chiudi, fechar, sluiten,
-    закрыть, zamknij, 关闭, 關閉, 閉じる, 닫기, [×✕✖✗╳x]"""
+    """close, dismiss, hide, exit, collapse, toggle, schließen, fermer, cerrar, chiudi, fechar,
+    sluiten, закрыть, zamknij, 关闭, 關閉, 閉じる, 닫기, [×✕✖✗╳x]"""
 )
 _CANCEL = _any_of(
     """cancel, no, no thanks, not now, later, maybe later, never ?mind, back, go back, skip,
@@ -34,6 +34,10 @@ _BUSY = re.compile(
 _PROMPT = re.compile(r"(please )?(select|choose|search|pick|type|enter|add|filter|more)\b")
 _AGO = re.compile(rf"\bago\b|^vor |^il y a |^hace |前$|^({_NOW})$")
 _TO_THE_TOP = re.compile(r"\b(top|oben|haut|arriba)\b|顶|頂|トップ|先頭|[↑▲⬆]")
+_SCRIPT_ERROR = re.compile(
+    r"Cannot (read|set) properties of (undefined|null)|(?<=\w )is not (a function|a constructor)"
+    r"|ReferenceError: \S+ is not defined"
+)
 LONGEST_BUSY_TEXT = 40
 
 
@@ -70,6 +74,12 @@ def is_relative_time(text: str) -> bool:
 
 def is_now(text: str) -> bool:
     return bool(re.search(rf"({_NOW})$", _plain(text)))
+
+
+def script_error_in(text: str) -> str:
+    """The words in which the browser reports a fault in a script, if the text has them."""
+    found = _SCRIPT_ERROR.search(text)
+    return found[0] if found else ""
 
 
 def leads_to_top(name: str) -> bool:

@@ -3,6 +3,7 @@
 import { BUTTON, CHOOSER, CONTROL, DIALOG, FIELD, faceOf, OPTION } from "../controls";
 import { nameOf } from "../describe";
 import { ancestry, closest, collapse, focusedElement, isWithin, selectAll } from "../dom";
+import { isPresence } from "../seeing/diff";
 import { hasContent } from "../seeing/look";
 import { isMostOfPage, sightOf } from "../seeing/mirror";
 import { childSights, ownText, places, type Sight, someSight, textOf } from "../seeing/sight";
@@ -189,8 +190,11 @@ export class Layout {
     const aroundFocus = new Set(moved.flatMap(ancestry).filter((each) => !isMostOfPage(each)));
     return entries.map((entry) => {
       const chain = new Set([entry, ...entry.trail].map((pair) => pair.after.element));
+      // What appears under the pointer was not brought by its own hover styling.
+      const isIn = (area: Area, box: Element) =>
+        chain.has(box) && !(area === "pointer" && isPresence(entry) && box === entry.after.element);
       const areas = boxes
-        .filter(([, elements]) => elements.some((each) => each && chain.has(each)))
+        .filter(([area, elements]) => elements.some((each) => each && isIn(area, each)))
         .map(([area]) => area);
       const isAround = aroundFocus.has(entry.after.element) && !areas.includes("focus");
       return isAround ? [...areas, "focus"] : areas;

@@ -226,7 +226,7 @@ class WebSurface:
         if intent.action != "upload" or intent.target:
             tab.file_chooser = None
         if self.dialog:
-            self.go_on()
+            self.go_on().is_accepting = intent.action == "accept"
         elif intent.action in GESTURES:
             await self._steadily(lambda: self._arm_frames(intent, aim))
         else:

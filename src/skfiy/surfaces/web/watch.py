@@ -6,7 +6,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from skfiy.host.load import slowness
-from skfiy.judge.facts import Thrown, without_numbers
+from skfiy.judge.facts import Thrown, Trait, without_numbers
 from skfiy.judge.rules import Outcome
 from skfiy.judge.weighing import Weighing, weigh
 from skfiy.model.elements import Element
@@ -54,7 +54,7 @@ class WebWatch:
         self.armed: list[Document] = []
         self.focus: Frame | None = None
         """The frame that gets the input."""
-        self.must_load = False
+        self.must_load = self.is_accepting = False
         self._tab.handed_off.clear()
 
     def expect_closing(self, tab: Tab) -> None:
@@ -319,7 +319,11 @@ class WebWatch:
     def _add_dialog_changes(self, progress: Progress, builder: TraceBuilder) -> None:
         dialogs = self._tabs.dialogs.open
         if self._dialog and self._dialog not in dialogs:
-            builder.add_change(Change("disappeared", self._dialog.element))
+            asks = self.is_accepting and self._dialog.kind in ("confirm", "prompt")
+            traits: list[Trait] = ["confirmed"] if asks else []
+            builder.add_change(
+                Change("disappeared", self._dialog.element), "notice", "input", *traits
+            )
         if dialogs:
             builder.add_change(Change("dialog", dialogs[0].element))
             progress.is_blocked = progress.is_new_view = True
