@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { build } from "esbuild";
 
+const ASSETS = [".woff", ".woff2", ".ttf", ".eot", ".svg", ".png"];
 const name = process.argv[2];
 const entry = readdirSync("galleries").find((file) => file.match(`^${name}\\.(jsx?|ts)$`));
 
@@ -37,7 +38,7 @@ await build({
     __VUE_PROD_DEVTOOLS__: "false",
     __VUE_PROD_HYDRATION_MISMATCH_DETAILS__: "false",
   },
-  loader: { ".html": "text", ".woff": "file", ".woff2": "file", ".ttf": "file", ".eot": "file" },
+  loader: { ".html": "text", ...Object.fromEntries(ASSETS.map((ending) => [ending, "file"])) },
   tsconfigRaw: { compilerOptions: { experimentalDecorators: true } },
   plugins: [compilers],
   logLevel: "error",

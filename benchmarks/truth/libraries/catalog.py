@@ -1,9 +1,11 @@
 """The libraries. Each has a gallery of its name in `galleries`."""
 
-from benchmarks.truth.libraries.moves import CHOSEN_TAG, FIELDS, At, Library, click, fill
+from benchmarks.truth.libraries.moves import CHOSEN_TAG, FIELDS, At, Library, click, fill, select
 
 VUETIFY_TAG = (click(At(".v-select--multiple")), click("Urgent"))
 SHOELACE_TAG = (click(At("sl-select[multiple]", 0.7)), click("Urgent"))
+PRIME_TAG = (click(At(".p-multiselect")), click("Urgent"))
+FOMANTIC_TAG = (click(At(".dropdown:has(#tags)", 0.7)), click("Urgent"))
 
 LIBRARIES = {
     "mui": Library(
@@ -58,6 +60,28 @@ LIBRARIES = {
         keeps_own_state=(*FIELDS, "tab"),
         leftovers={"a menu": (click("Actions"),), "a date": (fill("Due date", "2026-03-12"),)},
     ),
+    "mantine": Library(
+        inputs={"date": (click("Due date"), click("20 March 2026"))},
+        leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "March 12, 2026"),)},
+    ),
+    "primevue": Library(
+        inputs={"Tags option": PRIME_TAG},
+        # Its combobox is hidden, so only a click on the field opens it.
+        lacks=("Tags select",),
+        keeps_own_state=(*FIELDS, "tab"),
+        leftovers={"a tag": PRIME_TAG, "a date": (fill("Due date", "03/12/2026"),)},
+    ),
+    "fomantic_ui": Library(
+        inputs={
+            "Size option": (click(At(".dropdown:has(#size)")), click("Large")),
+            "City option": (click(At(".dropdown:has(#city)")), click("Oslo")),
+            "Tags select": (select("Tags", "Urgent"),),
+            "Tags option": FOMANTIC_TAG,
+            "slider": (click(At(".ui.slider .inner", 0.4)),),
+        },
+        keeps_own_state=(*FIELDS, "tab"),
+        leftovers={"a tag": FOMANTIC_TAG, "a date": (fill("Due date", "March 12, 2026"),)},
+    ),
 }
 
 SETS: dict[str, tuple[str, ...]] = {
@@ -71,4 +95,5 @@ SETS: dict[str, tuple[str, ...]] = {
         "shoelace",
         "bootstrap",
     ),
+    "first": ("mantine", "primevue", "fomantic_ui"),
 }

@@ -98,7 +98,7 @@ class Library:
     inputs: Mapping[str, tuple[Input, ...]] = field(default_factory=dict)
     """For the moves that take other inputs here."""
     lacks: tuple[str, ...] = ()
-    """The moves that it has no widget for."""
+    """The moves that it has no widget for, or whose widget the action cannot be aimed at."""
     keeps_own_state: tuple[str, ...] = ()
     """The controls whose widget shows the new value and keeps it, with no handler at all.
 
