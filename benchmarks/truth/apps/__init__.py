@@ -10,7 +10,7 @@ SETS: dict[str, tuple[str, ...]] = {
         "gitea",
         "streamlit",
     ),
-    "first": (),
+    "first": ("fava", "optuna_dashboard", "sqlite_web", "syncthing"),
     "second": (),
 }
 """The judge was corrected against the fitted apps. The other sets were held out from it."""
