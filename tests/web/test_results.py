@@ -149,7 +149,7 @@ MECHANICS = {
         [SELECT],
         "OBSERVED",
     ),
-    "a tab without its panel": (TABS % "", [GO], "NO_EFFECT", "broken-promise"),
+    "a tab without its panel": (TABS % "", [GO], "NO_EFFECT", "what its role promises"),
     "a tab with its panel": (TABS % DONE, [GO], "OBSERVED"),
     "a tab that the focus selects": (
         (TABS % "").replace("id=b", f'id=b onfocus="{DONE}"'),

@@ -24,8 +24,8 @@ import {
 import { adoptFrame, frameIdOf, fromFrame, intoFrame, ownerOf } from "./frames";
 import { hintsOf } from "./hints";
 import { hooks, meetHooks } from "./hooks";
-import * as step from "./judging/step";
-import { pageText } from "./judging/survey";
+import { pageText } from "./judging/step";
+import * as watch from "./judging/watch";
 import { outline } from "./outline";
 import { mirror, sightOf, soil } from "./seeing/mirror";
 import { places, textOf } from "./seeing/sight";
@@ -61,7 +61,7 @@ const api = {
   adoptFrame,
   adoptShadow(root: ShadowRoot) {
     addShadow(root);
-    step.sample();
+    watch.sample();
   },
   root: () => document.documentElement,
   isSmallAndParsed: () =>
@@ -70,16 +70,16 @@ const api = {
   takesDrop: fields.takesDrop,
   current,
   nextFrame,
-  poll: step.poll,
-  rest: step.rest,
+  poll: watch.poll,
+  rest: watch.rest,
   text() {
-    step.catchUp();
+    watch.catchUp();
     return pageText();
   },
 
   /** Catches up with the page, and says which of the given frames can be seen in it. */
   refresh(frames: string[]) {
-    step.catchUp();
+    watch.catchUp();
     return api.shownFrames(frames);
   },
   shownFrames(frames: string[]) {
@@ -102,13 +102,13 @@ const api = {
     return root ? outline(root, bytes, wanted ?? undefined) : { lines: [], leftOut: 0 };
   },
   shows(text: string) {
-    step.catchUp();
+    watch.catchUp();
     return textOf(mirror.sight).normalize().includes(collapse(text).normalize());
   },
   hazards: () => hazardsIn(selectAll),
   /** Asked before and after a screenshot, which is steady if the two answers are the same. */
   exposure() {
-    if (mirror.isDirty) step.sample();
+    if (mirror.isDirty) watch.sample();
     return { ...fields.exposure(), ...api.page(), stirs: mirror.stirs };
   },
 
@@ -145,12 +145,12 @@ const api = {
   },
 
   arm(gesture: Gesture, id: number | null, presses: boolean, guardsKeys: boolean) {
-    step.arm({ gesture, target: scope(id), presses, guardsKeys });
+    watch.arm({ gesture, target: scope(id), presses, guardsKeys });
   },
   focus(id: number, caret: "all" | "end" | "keep") {
     hooks.call("focusing");
     const hasFocus = fields.focus(current(id), caret);
-    step.afterFocus();
+    watch.afterFocus();
     return hasFocus;
   },
 
@@ -191,7 +191,7 @@ Object.assign(globalThis, { skfiy });
 addEventListener("readystatechange", followDocument, true);
 forEachRoot((root) => {
   if (root !== document) return;
-  step.listen();
+  watch.listen();
   // Opening a document anew removes the window's listeners.
-  new MutationObserver(step.listen).observe(document, { childList: true });
+  new MutationObserver(watch.listen).observe(document, { childList: true });
 });

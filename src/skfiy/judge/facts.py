@@ -174,6 +174,16 @@ class Difference(Sparse):
         return is_worded and without_numbers(self.before) == without_numbers(self.after)
 
     @property
+    def gained_states(self) -> set[str]:
+        is_of_states = self.facet == "states"
+        return set(self.after.split()) - set(self.before.split()) if is_of_states else set()
+
+    @property
+    def lost_states(self) -> set[str]:
+        is_of_states = self.facet == "states"
+        return set(self.before.split()) - set(self.after.split()) if is_of_states else set()
+
+    @property
     def is_appearance(self) -> bool:
         """Whether it has no words or state to it."""
         if self.facet in ("appeared", "disappeared"):

@@ -6,12 +6,12 @@ from pathlib import Path
 if "skfiy.daemon" in sys.orig_argv:
     import msgspec
 
-    from skfiy.surfaces.web import watch
+    from skfiy.surfaces.web import trace as module
 
-    weigh = watch.weigh
+    weigh = module.weigh
 
     def weigh_and_keep(trace):
         Path(__file__).with_name("last.json").write_bytes(msgspec.json.encode(trace))
         return weigh(trace)
 
-    watch.weigh = weigh_and_keep
+    module.weigh = weigh_and_keep

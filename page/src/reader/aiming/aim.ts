@@ -4,7 +4,7 @@ import { BUTTON, CONTROL, isDisabled, isPassword, isReadOnly } from "../controls
 import { type Described, describe } from "../describe";
 import { elementAt, isWithin, nextFrame, selectAll } from "../dom";
 import { fromFrame } from "../frames";
-import { sample } from "../judging/step";
+import { sample } from "../judging/watch";
 import { boxOf, hasArea } from "../seeing/boxes";
 import { sightOf } from "../seeing/mirror";
 import { fileInputOf, type Kind, kindOf } from "./fields";

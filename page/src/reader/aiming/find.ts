@@ -4,7 +4,7 @@ import { computeAccessibleName } from "dom-accessibility-api";
 import { CHOICES, CONTROL, EDITOR, FIELD, OPTION, roleOf, TOGGLE } from "../controls";
 import { type Described, describe, isClickable, nameOf, rowText } from "../describe";
 import { ancestry, closest, collapse, isWithin, selectAll } from "../dom";
-import { stepTarget } from "../judging/step";
+import { stepTarget } from "../judging/watch";
 import { mirror, sightOf } from "../seeing/mirror";
 import { childSights, latest, type Sight, textOf } from "../seeing/sight";
 import { isPopup, openingOf, widgetOf } from "../widgets";

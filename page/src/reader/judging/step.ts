@@ -1,249 +1,276 @@
-/** Watches the page: between steps to learn its habits, and during one to report its facts. */
+/** One step in this document: its target, its log, and all that the judge is told of it. */
 
 import { type Gesture, isOwn, type Workload } from "../../shared/protocol";
-import { tellPasswords } from "../aiming/fields";
-import { receives } from "../aiming/reach";
-import { CONTROL, isEditable, TOGGLE } from "../controls";
-import { keepRow } from "../describe";
-import { elementAt, focusedElement, nextFrame, nextTask } from "../dom";
-import { heard, hooks } from "../hooks";
-import {
-  type Change,
-  countMotions,
-  disownMotions,
-  isMoving,
-  mirror,
-  refresh,
-} from "../seeing/mirror";
-import { places } from "../seeing/sight";
-import { habits, isForeign } from "./habits";
-import { followFaces } from "./shown";
-import { Sidelines } from "./sidelines";
-import { type Facts, Step, tell } from "./survey";
+import { CONTROL, ownValue, roleOf, statesOf } from "../controls";
+import { describe, nameOf, shownValue } from "../describe";
+import { ancestry, closest, focusedElement, isWithin } from "../dom";
+import { hooks } from "../hooks";
+import { type Change, mirror, sightOf } from "../seeing/mirror";
+import { childSights, type Opening, places, type Sight, textOf } from "../seeing/sight";
+import { controlOf, openingOf, piecesShownBy, widgetOf } from "../widgets";
+import { type Difference, differencesOf } from "./facts";
+import { Layout } from "./layout";
+import { type Entry, StepLog } from "./log";
+import { type Report, report } from "./report";
+import { type Sideline, Sidelines } from "./sidelines";
 
-/** The share of the page's time that reading may take, between steps and during one. */
-const IDLE_SHARE = 1 / 20;
-const STEP_SHARE = 1 / 3;
-const IDLE_INTERVAL = 40;
-const SCROLL_REST = 50;
-const FRESH = 60;
+/** How many entries the judge is told of, and how many of them are also put into words. */
+const MOST_WEIGHED = { content: 120, look: 60 };
+const MOST_WORDED = { content: 30, look: 6 };
+const LONGEST_NAME = 200;
+const LONGEST_PAGE = 50_000;
+const DEFAULT_ACTION =
+  "a[href],area,label,summary,input,select,textarea,[popovertarget],[commandfor]";
 
-let step: Step | undefined;
-/** Where the next press must land; null if not in this frame; undefined if anywhere. */
-let expected: Element | null | undefined;
-let [missed, guardsKeys, isScheduled] = [false, false, false];
-let scrolledAt = 0;
-let wake = () => {};
-
-/** The style sheet answers a hover, and the browser scrolls, with no code running. */
-function blameBrowser(change: Change, gesture: Gesture): void {
-  const { facet, isGuessed, activity } = change;
-  if (facet === "scroll") {
-    const scroller = gesture === "scroll" || gesture === "keys" ? undefined : activity.scroller;
-    if (scroller || isGuessed) change.blame = scroller ?? { origin: "input" };
-  } else if (gesture === "hover" && isGuessed && facet !== "value") {
-    change.blame = { origin: "input" };
-  }
-}
-
-function noteHover(change: Change): void {
-  const { facet, blame, after } = change;
-  if (facet !== "appeared" && facet !== "text") return;
-  const isByHover = blame.origin === "hover" || (step?.gesture === "hover" && isOwn(blame));
-  const hasControls = after.element.matches(CONTROL) || after.element.querySelector(CONTROL);
-  after.place.byHover = isByHover && !hasControls;
-}
-
-/** Reads the page. `guess` names the cause of what no mutation explains. */
-export function sample(guess?: "hover" | "focus"): void {
-  const changes = refresh(step, guess && { origin: guess });
-  for (const change of changes) {
-    if (step && !guess) blameBrowser(change, step.gesture);
-    // The focus sets no value, so a press did.
-    if (guess === "focus" && step?.isPressing && change.isGuessed && change.facet === "value")
-      change.blame = { origin: "press" };
-    noteHover(change);
-    if (change.facet === "scroll" && isOwn(change.blame) && !habits.isUsual(change))
-      scrolledAt = change.at;
-    if (change.facet === "appeared") change.after.place.opening = step?.openingOf(change) ?? null;
-    if (step) step.log.add(change);
-    else if (isForeign(change)) habits.learn(change);
-  }
-  followFaces(changes, step?.target());
-  // Half-typed passwords are not worth hiding, and skfiy knows what it types.
-  if (step?.gesture !== "keys") tellPasswords();
-}
-
-async function sampleSoon(): Promise<void> {
-  wake();
-  if (isScheduled || document.readyState === "loading") return;
-  isScheduled = true;
-  const pause = step ? mirror.cost / STEP_SHARE : Math.max(IDLE_INTERVAL, mirror.cost / IDLE_SHARE);
-  const wait = mirror.readAt + Math.min(pause, 2000) - performance.now();
-  await (wait > 0 ? new Promise((resume) => setTimeout(resume, wait)) : nextTask());
-  isScheduled = false;
-  if (mirror.isDirty) sample();
-}
-
-mirror.onDirty = sampleSoon;
-heard.workEnded = () => wake();
-heard.copied = (text) => step?.sidelines.add({ kind: "clipboard", text });
-heard.threw = (text, wasCaught) => tell({ type: "error", text, wasCaught });
-
-export interface Arming {
+export interface Facts {
   gesture: Gesture;
-  target?: Element;
-  /** Whether a press is coming, here or in another frame. */
-  presses: boolean;
-  guardsKeys: boolean;
+  key: string;
+  target?: ReturnType<Step["targetFacts"]>;
+  differences: Difference[];
+  /** For each entry, the lines of an answer that tell of it. */
+  reports: Report[][];
+  leftOut: number;
 }
 
-export function arm(arming: Arming): void {
-  rest();
-  catchUp("hover");
-  disownMotions();
-  hooks.call("arm", arming.gesture);
-  step = new Step(arming.gesture, arming.target);
-  expected = arming.presses ? (arming.target ?? null) : undefined;
-  [missed, guardsKeys, isScheduled] = [false, arming.guardsKeys, false];
+declare function skfiyEvent(json: string): void;
+
+/** Goes to Python at once, since the document may be gone by the next poll. */
+export function tell(event: object): void {
+  skfiyEvent(JSON.stringify(event));
 }
 
-export function stepTarget(): Element | undefined {
-  return step?.target();
+export function pageText(): string {
+  return textOf(mirror.sight).slice(0, LONGEST_PAGE);
 }
 
-/** Putting the focus on the target is part of reaching it, when the input is keys. */
-export function afterFocus(): void {
-  sample("focus");
-  step?.sidelines.restart();
+/** An element's sight within an older sight of the page. */
+function formerSight(root: Sight | null, element: Element): Sight | undefined {
+  const [, ...chain] = ancestry(element).reverse();
+  const inner = (outer: Sight | undefined, each: Element) =>
+    outer && childSights(outer).find((child) => child.element === each);
+  return chain.reduce(inner, root ?? undefined);
 }
 
-/** Reads the page, unless that was done a moment ago and nothing has stirred since. */
-export function catchUp(guess?: "hover"): void {
-  const isRecent = performance.now() < mirror.readAt + FRESH;
-  if (!isRecent || mirror.isDirty || isMoving() || hooks.call("hasRun")) sample(guess);
+function isLook({ facet }: Entry): boolean {
+  return facet === "look" || facet === "picture";
 }
 
-/** Ends the step. `kept` are the entries of its last facts that the judge did not set aside. */
-export function rest(kept: number[] = []): void {
-  if (!step) return;
-  const [target, entries] = [step.target(), step.entriesAt(kept)];
-  const changed = entries.map(({ after }) => after.element);
-  if (target) keepRow(target, changed);
-  step.log.close(entries);
-  step = undefined;
-  hooks.call("rest");
+function isOfStep({ changes }: Entry): boolean {
+  return changes.some(({ blame }) => isOwn(blame));
 }
 
-function block(event: Event): void {
-  event.stopImmediatePropagation();
-  event.preventDefault();
+function toggleState(element: Element): string | undefined {
+  if (!element.matches("input:is([type=checkbox],[type=radio]),[aria-checked]")) return undefined;
+  return String(statesOf(element).filter((state) => state === "checked" || state === "mixed"));
 }
 
-function onPointer(event: Event): void {
-  if (!step || !event.isTrusted) return;
-  if (event.type === "pointerdown" && expected !== undefined) {
-    const { clientX, clientY } = event as PointerEvent;
-    const hit = elementAt(clientX, clientY);
-    const current = expected?.isConnected ? expected : expected && places.get(expected)?.element;
-    missed = !current || current.textContent !== expected?.textContent || !receives(current, hit);
-    expected = undefined;
+let stepCount = 0;
+/** The page as the first step in this document found it. */
+let firstSight: Sight | null | undefined;
+
+export class Step {
+  readonly log = new StepLog();
+  readonly sidelines: Sidelines;
+  readonly target: () => Element | undefined;
+  /** Between the pointer's going down and the click, when press styling is on. */
+  isPressing = false;
+  /** The last key, if it has a name. */
+  key = "";
+  private readonly serial = ++stepCount;
+  private readonly layout: Layout;
+  private readonly atStart;
+  private readonly bodyTop = document.body?.getBoundingClientRect().top;
+  private entries: Entry[] = [];
+  private opening: Opening | undefined;
+  private form: Element | undefined;
+
+  constructor(
+    readonly gesture: Gesture,
+    target: Element | undefined,
+  ) {
+    const place = target && places.get(target);
+    this.target = () => (target?.isConnected ? target : (place?.element ?? target));
+    this.layout = new Layout(this.target, this.log);
+    this.sidelines = new Sidelines(gesture, this.target);
+    const control = target && controlOf(target);
+    this.atStart = control && {
+      control,
+      name: nameOf(control).slice(0, LONGEST_NAME),
+      text: textOf(sightOf(control)).slice(0, LONGEST_NAME),
+      isClickable: Boolean(sightOf(control)?.clickable),
+      toggle: toggleState(control),
+      value: ownValue(control),
+      hasActiveOption: Boolean(control.ariaActiveDescendantElement),
+    };
+    firstSight ??= mirror.sight;
   }
-  if (missed) {
-    block(event);
-    return;
+
+  isHandled(element: Element): boolean {
+    return this.layout.isHandled(element);
   }
-  if (event.type === "pointerdown") step.isPressing = true;
-  if (event.type === "pointerup" && step.gesture === "drag") endDrag(step);
-  // A box is ticked before its click is dispatched.
-  const last = step.target()?.matches(TOGGLE) ? /mouseup|click/ : /click|contextmenu/;
-  if (step.isPressing && last.test(event.type)) endPress(step);
-}
 
-/** By the time of the click, focus and press styling are on, and its handlers have yet to run. */
-function endPress(pressed: Step): void {
-  sample("focus");
-  pressed.isPressing = false;
-}
+  /** What a thing that has appeared is to remember of this step, if the step brought it. */
+  openingOf({ blame, after }: Change): Opening | undefined {
+    if (after.place.byHover) return undefined;
+    if (["earlier", "loop", "poll"].includes(blame.origin) && !blame.isShared) return undefined;
+    const trigger = this.target() ?? focusedElement();
+    if (!this.opening) {
+      const widget = trigger && formerSight(this.log.baseline, widgetOf(trigger));
+      const shown = piecesShownBy(widget).join(" ");
+      this.opening = {
+        step: this.serial,
+        trigger: trigger ? places.get(trigger) : undefined,
+        shown,
+        value: this.gesture === "click" ? this.atStart?.value : undefined,
+      };
+    }
+    return this.opening;
+  }
 
-function endDrag(dragged: Step): void {
-  endPress(dragged);
-  dragged.log.lastInput = performance.now();
-}
+  hear(event: Event): void {
+    if (event.type === "submit") {
+      this.form = event.target as Element;
+      return;
+    }
+    this.sidelines.hear(event);
+    const destination = Reflect.get(event, "destination");
+    if (event.type === "navigate" && !destination.sameDocument) this.tellLeaving();
+  }
 
-/** A label gives its box the focus after its own click, and before the box's. */
-function onFocus(): void {
-  if (step?.gesture === "click" && !step.isPressing && step.target()?.matches(TOGGLE))
-    if (hooks.call("blame").origin === "focus") sample("focus");
-}
+  private tellLeaving(): void {
+    const link = closest(this.target() ?? null, "a[href]");
+    const address = link ? link.getAttribute("href") : this.form?.getAttribute("action");
+    const isUnaddressed = Boolean(link ?? this.form) && /^[\s#?]*$/.test(address ?? "");
+    const texts = isUnaddressed ? [pageText(), textOf(firstSight).slice(0, LONGEST_PAGE)] : [];
+    if (window === top) tell({ type: "leaving", cause: hooks.call("blame").origin, texts });
+  }
 
-/** Typed text must not press a button to which the page has moved the focus. */
-function onKey(event: Event): void {
-  const { key } = event as KeyboardEvent;
-  if (step && event.type === "keydown") step.key = key.length > 1 ? key : "";
-  if (!step || !guardsKeys || !["Enter", " "].includes(key)) return;
-  const focused = focusedElement();
-  if (!focused || focused === step.target() || isEditable(focused) || !focused.matches(CONTROL))
-    return;
-  if (event.type === "keydown") step.sidelines.heldBack = true;
-  block(event);
-}
+  targetFacts() {
+    if (!this.atStart) return undefined;
+    const {
+      control: former,
+      name,
+      text,
+      isClickable,
+      toggle,
+      value,
+      hasActiveOption,
+    } = this.atStart;
+    const control = former.isConnected ? former : (places.get(former)?.element ?? former);
+    return {
+      role: roleOf(control),
+      name,
+      text,
+      isControl: control.matches(CONTROL) || (isClickable && Boolean(name)),
+      markup: ["class", "id", "value"].map((each) => control.getAttribute(each) ?? "").join(" "),
+      hasDefaultAction: Boolean(closest(control, DEFAULT_ACTION) ?? Reflect.get(control, "form")),
+      isEmptyLink: Boolean(closest(control, "a[href='#']")),
+      hasActiveOption,
+      isOption: this.layout.isOption,
+      hasToggled: toggle === undefined ? undefined : toggle !== toggleState(control),
+      hasNewValue: value === undefined ? undefined : value !== ownValue(control),
+    };
+  }
 
-export function listen(): void {
-  const pointerEvents =
-    "pointerdown mousedown touchstart pointerup mouseup touchend click dblclick auxclick contextmenu";
-  for (const type of pointerEvents.split(" "))
-    addEventListener(type, onPointer, { capture: true, passive: false });
-  for (const type of ["keydown", "keyup"]) addEventListener(type, onKey, true);
-  addEventListener("focusin", onFocus, true);
-  addEventListener("drop", onDrop, true);
-  addEventListener("DOMContentLoaded", sampleSoon);
-  addEventListener("submit", onSideline, true);
-  Sidelines.listen(onSideline);
-}
+  entriesAt(indexes: number[]): Entry[] {
+    return indexes.flatMap((index) => this.entries[index] ?? []);
+  }
 
-function onDrop(): void {
-  if (step) endDrag(step);
-}
+  /** A page that locks its scrolling for a modal trades its offset for a shifted body. */
+  private isUnlocking({ facet, after }: Entry): boolean {
+    const isPage = facet === "scroll" && after.element === document.documentElement;
+    return isPage && document.body?.getBoundingClientRect().top === this.bodyTop;
+  }
 
-function onSideline(event: Event): void {
-  step?.hear(event);
-}
+  /** The target's new value leads an answer, also if only its drawing can be seen. */
+  private hiddenValues(): Sideline[] {
+    const [control, facts] = [this.atStart?.control, this.targetFacts()];
+    if (!control?.isConnected || sightOf(control) || !(facts?.hasNewValue || facts?.hasToggled))
+      return [];
+    const facet = facts.hasToggled ? "states" : "value";
+    const was = facts.hasToggled ? this.atStart?.toggle : shownValue(control, this.atStart?.value);
+    const report = { kind: "changed", element: describe(control), was: was || undefined };
+    return [
+      {
+        report,
+        difference: { facet, cause: "input", areas: ["target"], traits: ["hidden-input"] },
+      },
+    ];
+  }
 
-export interface Progress {
-  missed: boolean;
-  work: Workload;
-  facts?: Facts;
-  expectsDownload: boolean;
-  heldBack: boolean;
-  hasFocusMoved: boolean;
-}
+  /** A field may show the choice under the pointer, so that choosing it only keeps it there. */
+  private previewsKept(closed: (Sight | undefined)[]): Sideline[] {
+    const { holder } = this.layout;
+    const opening = holder && closed.includes(holder) ? openingOf(holder.place) : undefined;
+    const field = opening?.step === this.serial - 1 ? opening.trigger?.element : undefined;
+    const [before, after] = [opening?.value, field && ownValue(field)];
+    const isTold = this.entries.some(
+      (each) => each.facet === "value" && each.after.element === field,
+    );
+    if (!field || before === undefined || !after || before === after || isTold) return [];
+    const report = {
+      kind: "changed",
+      element: describe(field),
+      was: shownValue(field, before) || undefined,
+    };
+    return [
+      { report, difference: { facet: "value", cause: "input", areas: ["trigger"], after: "•" } },
+    ];
+  }
 
-/** Waits up to `patience` for anything to happen, then for a frame, and says where things stand. */
-export async function poll(patience: number, isInView: boolean): Promise<Progress> {
-  if (patience) {
-    await new Promise<void>((resume) => {
-      wake = resume;
-      setTimeout(resume, patience);
+  facts(work: Workload): Facts {
+    const { log, layout } = this;
+    log.noteLoops(work);
+    const all = log.entries().filter((entry) => !this.isUnlocking(entry));
+    const sorted = [...all.filter(isOfStep), ...all.filter((entry) => !isOfStep(entry))];
+    const [content, looks] = [sorted.filter((each) => !isLook(each)), sorted.filter(isLook)];
+    this.entries = [
+      ...content.slice(0, MOST_WEIGHED.content),
+      ...looks.slice(0, MOST_WEIGHED.look),
+    ];
+    const closed = this.entries.map((entry) => layout.closedPopup(entry));
+    const areas = layout.areasOf(
+      this.entries,
+      closed.filter((each) => each !== undefined),
+    );
+    const differences = this.entries.flatMap((entry, index) => {
+      const [popup, target] = [closed[index], this.target()];
+      const found = differencesOf(entry, index, {
+        ...{ step: this.serial, log, work, areas: areas[index] ?? [] },
+        popup: popup && layout.describe(popup),
+      });
+      const trigger = entry.before.place.opening?.trigger?.element;
+      const isToggledOff = entry.facet === "disappeared" && target && trigger;
+      if (isToggledOff && isWithin(target, trigger)) found[0]?.traits?.push("opened-by-target");
+      if (layout.holdsTarget(entry.before.element)) found[0]?.traits?.push("holds-target");
+      return found;
     });
+    const isPlain = (_: Entry, index: number) => !closed[index] && !areas[index]?.includes("focus");
+    const plainLooks = this.entries.filter((each, index) => isLook(each) && isPlain(each, index));
+    const worded = new Set([
+      ...content.slice(0, MOST_WORDED.content),
+      ...[plainLooks, looks].flatMap((each) => each.slice(0, MOST_WORDED.look)),
+    ]);
+    const isOpenedByFocus = ({ changes }: Entry) =>
+      this.gesture === "edit" && changes.some(({ blame }) => blame.origin === "focus");
+    const reports = this.entries.map((entry) =>
+      worded.has(entry) ? report(entry, isOpenedByFocus(entry)) : [],
+    );
+    for (const sideline of [
+      ...this.hiddenValues(),
+      ...this.previewsKept(closed),
+      ...this.sidelines.all(),
+    ]) {
+      differences.push({ ...sideline.difference, entry: reports.length });
+      reports.push([sideline.report]);
+    }
+    return {
+      gesture: this.gesture,
+      key: this.key,
+      target: this.targetFacts(),
+      differences,
+      reports,
+      leftOut: Math.max(content.length - MOST_WEIGHED.content, 0),
+    };
   }
-  if (step?.isPressing) endPress(step);
-  const framedAt = performance.now();
-  await (isInView ? nextFrame() : nextTask());
-  const isDue = !patience || performance.now() > mirror.readAt + mirror.cost / STEP_SHARE;
-  const work = hooks.call("workload");
-  if (document.readyState !== "loading" && (isDue || !work.firm.length)) sample();
-  if (countMotions()) work.firm.push("a transition");
-  // An animation's end is told to the page only in the next frame.
-  if (!work.firm.length && mirror.stilledAt > framedAt) return poll(0, isInView);
-  const hasScrolled = scrolledAt > (step?.log.since ?? Infinity);
-  work.loose ||= hasScrolled && performance.now() < scrolledAt + SCROLL_REST;
-  return {
-    missed: Boolean(step) && missed,
-    work,
-    facts: step?.facts(work),
-    expectsDownload: step?.sidelines.expectsDownload ?? false,
-    heldBack: step?.sidelines.heldBack ?? false,
-    hasFocusMoved: step?.sidelines.hasFocusMoved() ?? false,
-  };
 }

@@ -1,13 +1,19 @@
-"""Puts together the facts of a step, from each frame's reader and from the browser."""
+"""Puts together the facts of a step, from each frame and from the browser, and has them judged."""
 
 from collections.abc import Callable
 from functools import cache, partial
+from urllib.parse import urlsplit
 
 import msgspec
 
+from skfiy.host.load import slowness
 from skfiy.judge.facts import Cause, Difference, Facet, Trace, Trait
+from skfiy.judge.rules import Outcome
+from skfiy.judge.weighing import weigh
 from skfiy.model.elements import Box
 from skfiy.model.steps import Change
+from skfiy.surfaces.protocol import Progress
+from skfiy.surfaces.web import telling
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.frames import Document, Frame
 from skfiy.surfaces.web.refs import Refs
@@ -20,12 +26,12 @@ _MESSAGES = ("none", "unanswered", "answered")
 class TraceBuilder:
     def __init__(self, refs: Refs) -> None:
         self.trace = Trace()
-        self.left_out = 0
+        self._left_out = 0
         self._refs = refs
         self._lines: list[Callable[[], list[Told]]] = []
         self._entries_of: dict[Document, range] = {}
 
-    def lines_of(self, entry: int) -> list[Told]:
+    def _lines_of(self, entry: int) -> list[Told]:
         return self._lines[entry]()
 
     def entries_in(self, reader: Document, entries: list[int]) -> list[int]:
@@ -57,7 +63,36 @@ class TraceBuilder:
             cache(partial(self._told, frame, reader, each)) for each in facts["reports"]
         ]
         self._entries_of[reader] = range(first, len(self._lines))
-        self.left_out += facts["leftOut"]
+        self._left_out += facts["leftOut"]
+
+    def judge(self, progress: Progress) -> list[int]:
+        """Adds what the facts amount to. Gives the entries that are results, or may yet be."""
+        trace = self.trace
+        trace.slowness = slowness()
+        weighing = weigh(trace)
+        lines = telling.results(weighing, self._lines_of, self._left_out)
+        progress.changes = [line.change for line in lines]
+        progress.boxes = [line.box for line in lines if line.box]
+        progress.glimpsed = [
+            change.element.name
+            for change, _, is_replaced in lines
+            if change.kind == "transient" and change.element and not is_replaced
+        ]
+        progress.set_aside = telling.set_aside(weighing, self._lines_of)
+        progress.failures, progress.unproven = weighing.failures, weighing.unproven
+        progress.shows_choice = weighing.shows_choice
+        progress.may_be_answered &= bool(trace.writes)
+        progress.may_be_answered |= trace.message != "none"
+        doubts = weighing.having(Outcome.WATCH)
+        progress.is_doubtful |= bool(doubts)
+        progress.is_lingering |= any(each.change.is_shared for each in doubts)
+        if weighing.having(Outcome.BUSY):
+            progress.late_work.append("what it shows as busy")
+            # Nothing else says when the answer to a message is complete.
+            progress.is_lingering |= trace.message != "none"
+        moves = [change for change in progress.changes if change.kind == "url" and change.was]
+        progress.is_new_route = any(urlsplit(m.text).path != urlsplit(m.was).path for m in moves)
+        return [each.change.entry for each in weighing.having(Outcome.RESULT, Outcome.WATCH)]
 
     def _told(self, frame: Frame, reader: Document, reports: list[Json]) -> list[Told]:
         """Only an element that an answer may name is given a ref."""

@@ -7,12 +7,9 @@ from urllib.parse import urlsplit
 
 from skfiy.host.load import slowness
 from skfiy.judge.facts import Thrown, Trait, without_numbers
-from skfiy.judge.rules import Outcome
-from skfiy.judge.weighing import Weighing, weigh
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, Finding
 from skfiy.surfaces.protocol import Progress, Traces
-from skfiy.surfaces.web import telling
 from skfiy.surfaces.web.cdp import CdpError, Json
 from skfiy.surfaces.web.downloads import Downloads
 from skfiy.surfaces.web.events import PageEvent
@@ -111,36 +108,9 @@ class WebWatch:
             progress.work += self._worker_work
             self._add_dialog_changes(progress, builder)
         self._add_requests_and_errors(builder)
-        builder.trace.slowness = slowness()
-        self._add_weighing(progress, builder, weigh(builder.trace))
-        return progress
-
-    def _add_weighing(self, progress: Progress, builder: TraceBuilder, weighing: Weighing) -> None:
-        trace = builder.trace
-        lines = telling.results(weighing, builder.lines_of, builder.left_out)
-        progress.changes = [line.change for line in lines]
-        progress.boxes = [line.box for line in lines if line.box]
-        progress.glimpsed = [
-            change.element.name
-            for change, _, is_replaced in lines
-            if change.kind == "transient" and change.element and not is_replaced
-        ]
-        progress.set_aside = telling.set_aside(weighing, builder.lines_of)
-        progress.failures, progress.unproven = weighing.failures, weighing.unproven
-        progress.shows_choice = weighing.shows_choice
-        progress.may_be_answered &= bool(trace.writes)
-        progress.may_be_answered |= trace.message != "none"
-        doubts = weighing.having(Outcome.WATCH)
-        progress.is_doubtful |= bool(doubts)
-        progress.is_lingering |= any(each.change.is_shared for each in doubts)
-        if weighing.having(Outcome.BUSY):
-            progress.late_work.append("what it shows as busy")
-            # Nothing else says when the answer to a message is complete.
-            progress.is_lingering |= trace.message != "none"
-        moves = [change for change in progress.changes if change.kind == "url" and change.was]
-        progress.is_new_route = any(urlsplit(m.text).path != urlsplit(m.was).path for m in moves)
-        kept = [each.change.entry for each in weighing.having(Outcome.RESULT, Outcome.WATCH)]
+        kept = builder.judge(progress)
         self._kept = {reader: builder.entries_in(reader, kept) for reader in self.armed}
+        return progress
 
     def _add_requests_and_errors(self, builder: TraceBuilder) -> None:
         trace, events = builder.trace, self._tabs.events.since(self._event_count)

@@ -1,0 +1,40 @@
+import pytest
+
+from skfiy.judge.facts import Sent, Thrown, Trace
+from skfiy.judge.failures import failures_of
+
+SAVE = "http://app.test/save"
+REFUSED = Sent("POST", SAVE, 503, body="a")
+CASES = {
+    "a write's 4xx": ([Sent("PUT", SAVE, 409)], [], [f"PUT {SAVE} 409"]),
+    "a read's 4xx": ([Sent("GET", SAVE, 404)], [], []),
+    "a read's 5xx": ([Sent("GET", SAVE, 502)], [], [f"GET {SAVE} 502"]),
+    "a page's 4xx": ([Sent("GET", SAVE, 404, is_page=True)], [], [f"GET {SAVE} 404"]),
+    "no answer": ([Sent("GET", SAVE, error="reset")], [], [f"GET {SAVE} reset"]),
+    "a retry": ([REFUSED, Sent("POST", SAVE, 200, body="a")], [], []),
+    "another write to the same address": (
+        [REFUSED, Sent("POST", SAVE, 200, body="b")],
+        [],
+        [f"POST {SAVE} 503"],
+    ),
+    "a success before the failure": (
+        [Sent("POST", SAVE, 200, body="a"), REFUSED],
+        [],
+        [f"POST {SAVE} 503"],
+    ),
+    "a read that is given up": ([Sent("GET", SAVE, is_cancelled=True)], [], []),
+    "a search that a later one replaces": (
+        [Sent("POST", f"{SAVE}?q=a", is_cancelled=True), Sent("POST", f"{SAVE}?q=ab", 200)],
+        [],
+        [],
+    ),
+    "a logged error": ([], [Thrown("TypeError", True)], ["TypeError"]),
+    "a logged 404": ([Sent("GET", SAVE, 404)], [Thrown("Not found", True)], []),
+    "a throw after a 404": ([Sent("GET", SAVE, 404)], [Thrown("TypeError")], ["TypeError"]),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_what_fails_a_step(case):
+    requests, errors, failures = CASES[case]
+    assert [each.text for each in failures_of(Trace(requests=requests, errors=errors))] == failures

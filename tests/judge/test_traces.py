@@ -1,0 +1,35 @@
+"""Real steps, judged again with no browser. A witness said of each whether its control worked."""
+
+import json
+import re
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from skfiy.judge.facts import Trace
+from skfiy.judge.rules import REASONS, RULES
+from skfiy.judge.weighing import weigh
+from tests.judge.record import passes
+
+FOLDER = Path(__file__).parent
+FILES = sorted((FOLDER / "traces").glob("*.jsonl"))
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_only_the_working_controls_pass(file):
+    cases = [json.loads(line) for line in file.read_text().splitlines()]
+    wrong = [
+        (case["move"], case["fault"])
+        for case in cases
+        if passes(weigh(msgspec.convert(case["trace"], Trace))) == bool(case["fault"])
+    ]
+    assert cases
+    assert wrong == []
+
+
+def test_the_manual_lists_the_rules_in_their_order():
+    page = (FOLDER.parents[1] / "docs" / "judge.md").read_text()
+    table = page.partition("## The rules")[2].partition("\n## ")[0]
+    names = list(dict.fromkeys(rule.name for rule in RULES))
+    assert re.findall(r"^\| `([a-z-]+)`", table, re.MULTILINE) == names == list(REASONS)
