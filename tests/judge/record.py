@@ -16,7 +16,6 @@ import msgspec
 from benchmarks.truth import libraries
 from benchmarks.truth.trials import take_tours
 from skfiy.judge.facts import Trace
-from skfiy.judge.rules import Outcome
 from skfiy.judge.weighing import weigh
 
 FOLDER = Path(__file__).parent
@@ -24,10 +23,6 @@ LARGEST = 4000
 JUDGED = ("OBSERVED", "UNEXPECTED", "NO_EFFECT", "UNPROVEN", "UNSETTLED")
 # Their status rests on the field's value, which is not in the trace.
 BY_VALUE = ("fill", "select")
-
-
-def passes(weighing):
-    return bool(weighing.having(Outcome.RESULT)) and not weighing.failures
 
 
 def recorded(name):
@@ -51,7 +46,7 @@ def keep(name, trials):
             line = msgspec.json.encode(case).decode()
             weighing = weigh(msgspec.convert(case["trace"], Trace))
             has_path = any(part in line for part in (str(FOLDER.parents[2]), tempfile.gettempdir()))
-            if passes(weighing) != bool(trial["fault"]) and len(line) < LARGEST and not has_path:
+            if weighing.passes != bool(trial["fault"]) and len(line) < LARGEST and not has_path:
                 rules = frozenset(
                     each.rule for each in weighing.decisions if each.rule.name != "styling"
                 )

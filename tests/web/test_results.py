@@ -18,6 +18,7 @@ BRIEFLY = f"{GO} --timeout 1"
 OPEN, FILL = "click --name Open", "fill --name Town --text Bergen"
 POST = "fetch('/hit',{method:'POST'})"
 REFUSED = "fetch('/refused',{method:'PUT'})"
+COMPLAIN = "o.role='alert';o.textContent='Could not rename it'"
 SPINNER = (
     style(
         """@keyframes turn{to{rotate:1turn}}#s i,.busy::after{content:'';display:inline-block;
@@ -262,6 +263,11 @@ BUSY = {
         "OBSERVED",
     ),
     "a spinner that stays": (SPINNER + does("s.hidden=false"), [BRIEFLY], "UNSETTLED"),
+    "a hope beside a spinner that stays": (
+        SPINNER + does(f"s.hidden=false;{DONE}"),
+        [BRIEFLY],
+        "UNSETTLED",
+    ),
     "a spinner from the style sheet": (
         SPINNER + does("b.className='busy'"),
         [BRIEFLY],
@@ -355,6 +361,13 @@ FAILURES = {
         does("try{null.save()}catch(error){o.role='alert';o.textContent=error.message}"),
         [GO],
         "UNEXPECTED",
+    ),
+    "a notice of failure": (does(COMPLAIN), [GO], "UNEXPECTED", "says that it failed"),
+    "a notice of failure that is wanted": (does(COMPLAIN), [f"{GO} --expect text=not"], "OBSERVED"),
+    "news of a failure elsewhere": (
+        does(f"fetch('/hit').then(()=>{{{COMPLAIN}}})"),
+        [GO],
+        "OBSERVED",
     ),
     "a throw that lets a form leave": (
         "<form action=/next onsubmit='missing();return false'><button>Go</button></form>",
@@ -463,6 +476,16 @@ def test_an_app_that_answers_over_a_socket(show, reply, status):
         assert run("check --expect text=Ready --timeout 15").status == "OBSERVED"
         assert run(f"{CLICK} --timeout {15 if reply else 1}").status == status
         show("")
+
+
+def test_a_long_poll_that_a_step_renews_is_not_its_work(show):
+    run = show(
+        does(f"{POST}.then(()=>{{{DONE};poll()}})")
+        + script("""const poll=()=>fetch('/slow?ms=60000&at='+Math.random());
+            fetch('/hit').then(()=>{poll();setTimeout(()=>b.after('Polling'),1200)})""")
+    )
+    assert run("check --expect text=Polling --timeout 15").status == "OBSERVED"
+    assert run(CLICK).status == "OBSERVED"
 
 
 def test_a_field_gives_its_value_first_and_its_calendar_in_one_line(show):

@@ -141,7 +141,12 @@ export function blame(cause: Cause | undefined): Blame {
   const { phase, loop, period, pushed, isDelegated, followsAnswer } = cause;
   const isShared = cause.sharedWith === step.serial;
   if (phase === "hover" || (isOfStep(cause) && step.serial))
-    return { origin: phase, isShared, isDelegated, followsAnswer };
+    return {
+      origin: phase,
+      isShared: isShared && !isOwn({ origin: phase }),
+      isDelegated,
+      followsAnswer,
+    };
   if (pushed === step.serial || (pushed !== undefined && !loop))
     return { origin: cause.isLocal ? "unknown" : "push" };
   if (!loop) return { origin: "earlier", isShared };

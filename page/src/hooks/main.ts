@@ -21,11 +21,14 @@ import { hookMessages } from "./messages";
 import { hookRequests } from "./requests";
 import { hookSignals } from "./signals";
 import { hookTimers } from "./timers";
-import { whenWorkEnds, workload } from "./work";
+import { noteLongPolls, whenWorkEnds, workload } from "./work";
 import { listen } from "./wrap";
 
 const served: ToHooks = {
-  arm,
+  arm(gesture) {
+    noteLongPolls();
+    arm(gesture);
+  },
   rest() {
     step.armed = false;
   },

@@ -57,6 +57,8 @@ const pending = new Set<Work>();
 const oldLoops = new Set<string>();
 /** The callbacks that inputs or the page's load have queued with no delay, as a scheduler's is. */
 const schedulers = new Set<string>();
+/** The paths of the requests that the page has kept open from before a step. */
+const longPolls = new Set<string>();
 let loopCount = 0;
 let onEnded = () => {};
 
@@ -81,11 +83,25 @@ export function begin({ what, signature, delay = 0, patience }: Plan): Work {
   } else if (delay > PAUSE) {
     cause = { ...cause, loop: undefined, period: 0 };
   }
+  // A framework may renew its long poll in the same pass as it handles the step's own answer.
+  if (what === REQUEST && parent.followsAnswer && longPolls.has(pathOf(signature)))
+    cause = asPushed(disown(cause));
   if (what === REQUEST && cause.loop && isStepsOwn(cause)) step.hasPolled = true;
   if (!delay && (parent.phase === "input" || !parent.step)) remember(schedulers, signature);
   const work = { what, signature, cause, delay, loose, since: now() };
   pending.add(work);
   return work;
+}
+
+function pathOf(url: string): string {
+  return url.split("?")[0] as string;
+}
+
+export function noteLongPolls(): void {
+  for (const { what, signature, cause, since } of pending) {
+    if (what === REQUEST && cause.followsAnswer && since < now() - LONG_POLL)
+      remember(longPolls, pathOf(signature));
+  }
 }
 
 function newLoop(lineage: Cause["lineage"]): Loop {

@@ -109,6 +109,8 @@ def _why_unexpected(ruling: Ruling) -> tuple[str, str]:
     progress, fix = ruling.progress, "Do not simply repeat it; see what it did."
     if progress.failure:
         return progress.failure, fix
+    if progress.has_complaint and not progress.failures and all(c.holds for c in ruling.conditions):
+        return "the app says that it failed", f"{fix} If that is meant, add --expect text=T."
     is_wanted = any(c.holds and c.condition.startswith("failure") for c in ruling.conditions)
     if progress.failures and not (is_wanted and not all(c.holds for c in ruling.conditions)):
         what = (

@@ -73,6 +73,8 @@ class Judge:
             status: Status | None = Status.UNEXPECTED
         elif self._has_failed():
             status = self._of_failure(has_result, is_late)
+        elif progress.has_complaint and not self._conditions:
+            status = Status.UNEXPECTED
         elif has_result:
             status = Status.OBSERVED if holds else self._of_unmet_condition(is_late)
         else:

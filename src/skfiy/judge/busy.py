@@ -16,6 +16,8 @@ def is_busy_in_vain(change: Difference, trace: Trace) -> bool:
         return True
     # A page that reports each click may show a bar for that, far from the control.
     is_for_control = trace.listener == "own" or "target" in change.areas
+    # Reading again after a refusal restyles and enables much, and proves nothing.
+    is_for_control &= bool(trace.writes) or "target" in change.areas or _is_indicator(change)
     return not (trace.has_success and is_for_control and change.cause in ("input", "press"))
 
 
@@ -25,7 +27,10 @@ def is_taken_back(change: Difference, trace: Trace) -> bool:
     if change.follows_answer and change.is_own and trace.has_success:
         return False
     has_rolled_back = any(
-        each.is_transient and each.facet == "states" and not _is_busy(each, trace)
+        each.is_transient
+        and each.facet in ("states", "text")
+        and not each.follows_answer
+        and not _is_busy(each, trace)
         for each in trace.differences
         if "target" in each.areas and each.cause == "input"
     )
@@ -59,10 +64,9 @@ def _is_busy(change: Difference, trace: Trace) -> bool:
         change.is_appearance and "disabled" in change.traits
     )
     if change.is_transient:
-        is_label = "target" in change.areas and change.facet != "states"
         is_mute = change.is_appearance and not _is_notice(change)
         is_news = change.follows_answer and not _is_indicator(change)
-        return not is_news and (_is_indicator(change) or is_of_disabling or is_label or is_mute)
+        return not is_news and (_is_indicator(change) or is_of_disabling or is_mute)
     lasting = [each for each in trace.differences if each.is_own and not each.is_transient]
     is_dressing = change.is_appearance or ("target" in change.areas and not change.after)
     if any(map(_is_indicator, lasting)):

@@ -30,11 +30,24 @@ def failures_of(trace: Trace) -> list[Failure]:
     return list(dict.fromkeys([*failures, *(Failure(text, False) for text in errors)]))
 
 
-def _error_shown(change: Difference) -> str:
-    """An app may catch what its code throws, and show it in a notice and nowhere else."""
+def complains(change: Difference, trace: Trace) -> bool:
+    """Whether the page itself says in a notice that the step failed, though nothing else does.
+
+    After a request that succeeded, such a notice may be the news that was asked for.
+    """
+    has_asked = trace.has_success or trace.message == "answered"
+    return _is_new_notice(change) and words.reports_failure(change.after) and not has_asked
+
+
+def _is_new_notice(change: Difference) -> bool:
     is_notice = "live-region" in change.traits or "floating" in change.traits
     is_new = change.is_own and change.facet in ("appeared", "text") and not change.follows_answer
-    return words.script_error_in(change.after) if is_notice and is_new else ""
+    return is_notice and is_new
+
+
+def _error_shown(change: Difference) -> str:
+    """An app may catch what its code throws, and show it in a notice and nowhere else."""
+    return words.script_error_in(change.after) if _is_new_notice(change) else ""
 
 
 def _has_failed(request: Sent) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from skfiy.judge.facts import Difference, Trace
-from skfiy.judge.failures import Failure, failures_of
+from skfiy.judge.failures import Failure, complains, failures_of
 from skfiy.judge.rules import RULES, Outcome, Rule
 
 
@@ -22,6 +22,16 @@ class Weighing:
     """Why the step may have worked, should it have no result."""
     shows_choice: bool
     """Whether the target, as an option, has been given a tick or its name has appeared."""
+    has_complaint: bool
+    """Whether the page says in a notice that the step failed."""
+    is_unfinished: bool
+    """Whether it shows that its work goes on, and no request of it has been answered."""
+
+    @property
+    def passes(self) -> bool:
+        """As far as the trace can tell, which knows nothing of conditions or pending work."""
+        has_trouble = bool(self.failures) or self.has_complaint or self.is_unfinished
+        return bool(self.having(Outcome.RESULT)) and not has_trouble
 
     def having(self, *outcomes: Outcome) -> list[Decision]:
         return [each for each in self.decisions if each.rule.outcome in outcomes]
@@ -36,8 +46,15 @@ def weigh(trace: Trace) -> Weighing:
             best[change.entry] = Decision(change, rule)
     decisions = list(best.values())
     results = [each.change for each in decisions if each.rule.outcome is Outcome.RESULT]
-    shows_choice = any(_shows_choice(change, trace) for change in results)
-    return Weighing(decisions, failures_of(trace), _unproven(trace, decisions), shows_choice)
+    is_busy = any(each.rule.outcome is Outcome.BUSY and each.change.is_own for each in decisions)
+    return Weighing(
+        decisions,
+        failures_of(trace),
+        _unproven(trace, decisions),
+        shows_choice=any(_shows_choice(change, trace) for change in results),
+        has_complaint=any(complains(change, trace) for change in results),
+        is_unfinished=is_busy and not trace.has_success and trace.message != "answered",
+    )
 
 
 def _shows_choice(change: Difference, trace: Trace) -> bool:

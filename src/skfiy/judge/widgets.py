@@ -108,6 +108,8 @@ def is_styling(change: Difference, trace: Trace) -> bool:
     if change.facet in ("appeared", "disappeared"):
         is_bare = not {"content", "control", "spinner"}.intersection(change.traits)
         is_tick = bool(trace.target and trace.target.has_toggled)
+        has_closed = any(each.popup for each in trace.differences)
+        is_handled |= has_closed and "in-control" in change.traits
         is_ripple = change.is_transient or (is_handled and not is_tick)
         return is_bare and "overlay" in change.traits and is_ripple
     if change.facet != "look":

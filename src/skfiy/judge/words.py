@@ -38,7 +38,12 @@ _SCRIPT_ERROR = re.compile(
     r"Cannot (read|set) properties of (undefined|null)|(?<=\w )is not (a function|a constructor)"
     r"|ReferenceError: \S+ is not defined"
 )
+_FAILED = re.compile(
+    r"\b(failed|could not|couldn['’]t|unable to|went wrong|error occurred|fehlgeschlagen|échec)\b"
+    r"|^\W*(\w+ )?error\b|失败|失敗"
+)
 LONGEST_BUSY_TEXT = 40
+LONGEST_NOTICE = 190
 
 
 def _plain(text: str) -> str:
@@ -65,7 +70,13 @@ def acknowledges(name: str) -> bool:
 def says_busy(text: str) -> bool:
     plain = _plain(text).removesuffix("…").strip()
     is_open_ended = text.endswith(("…", "...")) and not _PROMPT.match(plain)
+    if "please wait" in plain:
+        return len(text) <= LONGEST_NOTICE
     return len(text) <= LONGEST_BUSY_TEXT and (is_open_ended or bool(_BUSY.fullmatch(plain)))
+
+
+def reports_failure(text: str) -> bool:
+    return len(text) <= LONGEST_NOTICE and bool(_FAILED.search(text.casefold()))
 
 
 def is_relative_time(text: str) -> bool:

@@ -163,6 +163,8 @@ class Progress:
     """What its own code threw, and its own requests that failed."""
     unproven: str = ""
     """Why it may have worked, should it have no result."""
+    has_complaint: bool = False
+    """The app says in a notice that the step failed, though no error or request does."""
     shows_choice: bool = False
     """The option that it clicked has been given a tick, or its name has appeared."""
     is_lingering: bool = False

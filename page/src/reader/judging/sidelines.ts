@@ -56,6 +56,8 @@ function byInput(report: Report, facet = "notice"): Sideline {
 export class Sidelines {
   expectsDownload = false;
   heldBack = false;
+  /** Typed text is meant to change a value, and not just to move the caret. */
+  isTyping = false;
   private readonly heard: Report[] = [];
   private invalid: HTMLInputElement[] = [];
   private focus = focusedElement();
@@ -156,7 +158,7 @@ export class Sidelines {
     const isInField = focused && isEditable(focused) && !isReadOnly(focused);
     if (!this.hasFocusMoved()) {
       const isMeant = this.gesture === "keys" || (this.gesture === "click" && isInField);
-      const hasMoved = isMeant && !this.hasEdited && caret() !== this.caret;
+      const hasMoved = isMeant && !this.isTyping && !this.hasEdited && caret() !== this.caret;
       return hasMoved ? [byInput({ kind: "selection", text: selectedText() }, "selection")] : [];
     }
     const isPicker = focused?.matches(

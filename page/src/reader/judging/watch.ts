@@ -104,6 +104,7 @@ export function arm(arming: Arming): void {
   disownMotions();
   hooks.call("arm", arming.gesture);
   step = new Step(arming.gesture, arming.target);
+  step.sidelines.isTyping = arming.guardsKeys;
   expected = arming.presses ? (arming.target ?? null) : undefined;
   [missed, guardsKeys, isScheduled] = [false, arming.guardsKeys, false];
 }

@@ -80,14 +80,18 @@ class TraceBuilder:
         ]
         progress.set_aside = telling.set_aside(weighing, self._lines_of)
         progress.failures, progress.unproven = weighing.failures, weighing.unproven
-        progress.shows_choice = weighing.shows_choice
+        progress.shows_choice, progress.has_complaint = (
+            weighing.shows_choice,
+            weighing.has_complaint,
+        )
         progress.may_be_answered &= bool(trace.writes)
         progress.may_be_answered |= trace.message != "none"
         doubts = weighing.having(Outcome.WATCH)
         progress.is_doubtful |= bool(doubts)
         progress.is_lingering |= any(each.change.is_shared for each in doubts)
         if weighing.having(Outcome.BUSY):
-            progress.late_work.append("what it shows as busy")
+            is_firm = weighing.is_unfinished and not (weighing.failures or trace.requests)
+            (progress.work if is_firm else progress.late_work).append("what it shows as busy")
             # Nothing else says when the answer to a message is complete.
             progress.is_lingering |= trace.message != "none"
         moves = [change for change in progress.changes if change.kind == "url" and change.was]
