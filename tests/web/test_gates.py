@@ -1,7 +1,7 @@
 """A gate judges what an input would really set off, by whichever route."""
 
 HIT = "<script>hit = () => fetch('/hit'); onsubmit = () => !hit()</script>"
-COUNTS = "<p id=o>0</p><script>onclick = oninput = () => o.textContent++</script>"
+COUNTS = "<p id=o>0</p><script>onclick = oninput = (e) => e.target && o.textContent++</script>"
 
 
 def statuses(run, *commands):

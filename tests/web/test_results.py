@@ -357,6 +357,11 @@ FAILURES = {
         [GO],
         "UNEXPECTED",
     ),
+    "a throw whose stack is logged": (
+        does(f"{DONE};try{{missing()}}catch(error){{console.error(error.stack)}}"),
+        [GO],
+        "UNEXPECTED",
+    ),
     "a throw that the page shows": (
         does("try{null.save()}catch(error){o.role='alert';o.textContent=error.message}"),
         [GO],

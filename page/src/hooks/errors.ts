@@ -11,16 +11,25 @@ const MOST_REMEMBERED = 200;
 const LONGEST_TEXT = 20_000;
 /** These say that the page gave up on something on purpose. */
 const CANCELLED = /abort|cancel/i;
+const STACK = /^\w*Error: .*\n\s+at /;
 
 /** The errors that the page has thrown with no step's help. */
 const usual = new Set<string>();
 
 function textOf(thrown: unknown): string {
   try {
-    return String(thrown).slice(0, LONGEST_TEXT);
+    return (String(thrown).split("\n    at ")[0] as string).slice(0, LONGEST_TEXT);
   } catch {
     return "an error with no text";
   }
+}
+
+function isError(value: unknown): boolean {
+  return value instanceof Error || (typeof value === "string" && STACK.test(value.slice(0, 2000)));
+}
+
+function isFaultInCode(value: unknown): boolean {
+  return value instanceof TypeError || value instanceof ReferenceError;
 }
 
 function isOwnCode(cause: Cause | undefined): boolean {
@@ -45,10 +54,12 @@ export function hookErrors(link: Link<ToReader>): void {
     const hasJustRun = step.armed && step.serial > 0 && now() < step.lastRan + REPORTING;
     tell(reason, hasJustRun && !usual.has(textOf(reason)), false);
   });
-  // Vue and Angular catch what a handler throws, and log it.
-  wrap(console, "error", (proceed, args) => {
-    const thrown = args.find((each) => each instanceof Error);
-    if (thrown) tell(thrown, isOwnCode(currentCause()), true);
-    return proceed();
-  });
+  // Frameworks catch what a handler throws, and log it or its stack.
+  for (const level of ["error", "warn", "log"]) {
+    wrap(console, level, (proceed, args) => {
+      const thrown = args.find(level === "error" ? isError : isFaultInCode);
+      if (thrown) tell(thrown, isOwnCode(currentCause()), true);
+      return proceed();
+    });
+  }
 }
