@@ -15,6 +15,11 @@ const compilers = {
       const options = { id: name, inlineTemplate: true, isProd: true };
       return { contents: compileScript(descriptor, options).content };
     });
+    // Carbon loads its fonts from the network, which a gallery must not ask for.
+    onLoad({ filter: /carbon-components-svelte.*\.css$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace(/@font-face\s*{[^}]*}/g, ""),
+      loader: "css",
+    }));
     onLoad({ filter: /\.svelte(\.js)?$/ }, async ({ path }) => {
       const { compile, compileModule } = await import("svelte/compiler");
       const translate = path.endsWith(".js") ? compileModule : compile;

@@ -82,6 +82,29 @@ LIBRARIES = {
         keeps_own_state=(*FIELDS, "tab"),
         leftovers={"a tag": FOMANTIC_TAG, "a date": (fill("Due date", "March 12, 2026"),)},
     ),
+    "react_spectrum": Library(
+        inputs={
+            "Size select": (select("Size", "Large", role="button"),),
+            "Size option": (click("Size", role="button"), click("Large", role="option")),
+            "City option": (click("Show suggestions"), click("Oslo")),
+            "slider": (click(At("[class*=Slider-controls]", 0.4)),),
+            "date": (click("Calendar"), click("Friday, March 20, 2026")),
+        },
+        lacks=("Tags select", "Tags option"),
+        leftovers={"a search": (fill("City", "Os", role="combobox"),)},
+    ),
+    "quasar": Library(
+        inputs={"date": (click("Choose date"), click("20"))},
+        # The chosen tab is marked, though its panel does not show.
+        keeps_own_state=("tab", "volume"),
+        leftovers={"a tag": CHOSEN_TAG},
+    ),
+    "carbon": Library(
+        inputs={"date": (click("Due date"), click("March 20, 2026"))},
+        keeps_own_state=(*FIELDS, "tab"),
+        hides_rollback=("city",),
+        leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "2026-03-12"),)},
+    ),
 }
 
 SETS: dict[str, tuple[str, ...]] = {
@@ -96,4 +119,5 @@ SETS: dict[str, tuple[str, ...]] = {
         "bootstrap",
     ),
     "first": ("mantine", "primevue", "fomantic_ui"),
+    "second": ("react_spectrum", "quasar", "carbon"),
 }

@@ -99,11 +99,11 @@ function handler(control, valueOf = (value) => value) {
   const [style] = (new URLSearchParams(location.search).get(control) ?? "local").split("-");
   if (style === "missing") return undefined;
   return (argument) => {
-    record.calls[control] = (record.calls[control] ?? 0) + 1;
-    if (style === "throws") state.project.update(control);
     const [before, value] = [state[control], valueOf(argument)];
     // Some widgets also report a value that the app gave them.
     if (String(value) === String(before)) return;
+    record.calls[control] = (record.calls[control] ?? 0) + 1;
+    if (style === "throws") state.project.update(control);
     if (control === "folder") closeDialog();
     record.running++;
     STYLES[style]({
