@@ -11,6 +11,6 @@ SETS: dict[str, tuple[str, ...]] = {
         "streamlit",
     ),
     "first": ("fava", "optuna_dashboard", "sqlite_web", "syncthing"),
-    "second": (),
+    "second": ("nicegui", "node_red", "octoprint", "radicale"),
 }
 """The judge was corrected against the fitted apps. The other sets were held out from it."""
