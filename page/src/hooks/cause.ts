@@ -71,7 +71,7 @@ let running: Cause | undefined;
 let lingering: Cause | undefined;
 let dispatching: Dispatch | undefined;
 let hopsLeft = 0;
-let otherRanAt = 0;
+export let otherRanAt = 0;
 let lastHover = -Infinity;
 let lastExpiry = -Infinity;
 let lastScroll: { cause: Cause; at: number } | undefined;

@@ -2,10 +2,10 @@
 
 import type { Link } from "../shared/link";
 import { isOwn, type ToReader } from "../shared/protocol";
-import { blame, type Cause, currentCause, isStepsOwn, now, step } from "./cause";
+import { blame, type Cause, currentCause, isStepsOwn, otherRanAt, step } from "./cause";
 import { listen, wrap } from "./wrap";
 
-/** The browser reports a rejection in a later task, in which no cause is known. */
+/** The browser reports a rejection in a later task, and other code may run before that. */
 const REPORTING = 50;
 const MOST_REMEMBERED = 200;
 const LONGEST_TEXT = 20_000;
@@ -51,7 +51,7 @@ export function hookErrors(link: Link<ToReader>): void {
   });
   listen(window, "unhandledrejection", (event) => {
     const { reason } = event as PromiseRejectionEvent;
-    const hasJustRun = step.armed && step.serial > 0 && now() < step.lastRan + REPORTING;
+    const hasJustRun = step.armed && step.serial > 0 && step.lastRan > otherRanAt - REPORTING;
     tell(reason, hasJustRun && !usual.has(textOf(reason)), false);
   });
   // Frameworks catch what a handler throws, and log it or its stack.

@@ -237,6 +237,8 @@ export async function poll(patience: number, isInView: boolean): Promise<Progres
   if (countMotions()) work.firm.push("a transition");
   // An animation's end is told to the page only in the next frame.
   if (!work.firm.length && mirror.stilledAt > framedAt) return poll(0, isInView);
+  // A promise that the last of its work rejected is reported in a task that is queued by now.
+  if (!work.firm.length) await nextTask();
   const hasScrolled = scrolledAt > (step?.log.since ?? Infinity);
   work.loose ||= hasScrolled && performance.now() < scrolledAt + SCROLL_REST;
   return {

@@ -47,6 +47,7 @@ class WebWatch:
         self._closing: Tab | None = None
         self._polling: asyncio.Task[list[Reading]] | None = None
         self._readings: list[Reading] = []
+        self._read_at = 0.0
         self._worker_work: list[str] = []
         self.armed: list[Document] = []
         self.focus: Frame | None = None
@@ -183,7 +184,7 @@ class WebWatch:
         return True
 
     async def _read(self, patience: float) -> list[Reading]:
-        tab = self._tabs.current
+        tab, self._read_at = self._tabs.current, time.monotonic()
         frames = await tab.shown_frames(refresh=False)
         lead = self.focus if self.focus in frames else tab.main
         assert lead
@@ -251,6 +252,15 @@ class WebWatch:
         is_in_place = self._document is self._tabs.current.main.document
         return is_in_place and not is_foreign and frame.left_at > self._since
 
+    def _is_frame_unread(self, transfer: Transfer) -> bool:
+        """A frame that moves to another process seems for a moment to have finished loading."""
+        frame = self._tab.frames.get(transfer.frame) if transfer.kind == "Document" else None
+        if not (frame and frame.parent and transfer.answered) or transfer.is_attachment:
+            return False
+        is_read = frame.document and transfer.answered < frame.document.born < self._read_at
+        is_recent = time.monotonic() < transfer.answered + ANNOUNCED_SECONDS * slowness()
+        return is_recent and not (is_read and transfer.is_over) and self._is_steps_frame(frame)
+
     def _add_tab_changes(self, progress: Progress, builder: TraceBuilder) -> None:
         tabs = self._tabs
         opened = [tab for tab in tabs.open if tab not in self._open]
@@ -317,7 +327,8 @@ class WebWatch:
                 frame.loading_since > self._since and self._is_steps_frame(frame)
                 for frame in tab.frames.values()
                 if frame.parent
-            ),
+            )
+            or any(map(self._is_frame_unread, transfers)),
             "a tab is opening": (is_announced and self._known_tabs == self._tabs_at_start)
             or (tab.born > recently and not tab.has_loaded and not is_blank),
             "a tab is closing": self._closing in self._tabs.open,
