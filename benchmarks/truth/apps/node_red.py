@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.truth.apps.serving import ENVIRONMENTS, _install, server
+from benchmarks.truth.apps.serving import from_npm, server
 from benchmarks.truth.tour import App, At, Move, Site, Task, Write, click, fill, press, type_in
 from tests.support.site import free_port
 
@@ -36,9 +36,7 @@ FLOWS = [
 
 @contextmanager
 def serve(folder: Path) -> Iterator[Site]:
-    pin, prefix = "node-red@4.1.18", ENVIRONMENTS / "node-red"
-    install = ["npm", "install", "--global", f"--prefix={prefix}", "--no-audit", "--no-fund", pin]
-    programs, port = _install(prefix, [pin], install), free_port()
+    programs, port = from_npm("node-red", "node-red@4.1.18"), free_port()
     (folder / "settings.js").write_text(f"module.exports = {json.dumps(SETTINGS)};")
     (folder / "flows.json").write_text(json.dumps(FLOWS))
     options = ["--userDir", str(folder), "--port", str(port)]

@@ -34,6 +34,12 @@ def from_conda_forge(name: str, *pins: str) -> Path:
     return _install(folder, pins, ["micromamba", "create", "-qy", "-p", folder, *channel, *pins])
 
 
+def from_npm(name: str, *pins: str) -> Path:
+    folder = ENVIRONMENTS / name
+    quietly = ["--no-audit", "--no-fund"]
+    return _install(folder, pins, ["npm", "install", "-g", f"--prefix={folder}", *quietly, *pins])
+
+
 def _install(folder: Path, pins: Sequence[str], *commands: Command) -> Path:
     stamp, wanted = folder / "pins.txt", " ".join(pins)
     ENVIRONMENTS.mkdir(exist_ok=True)
