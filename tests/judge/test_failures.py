@@ -8,6 +8,7 @@ REFUSED = Sent("POST", SAVE, 503, body="a")
 CASES = {
     "a write's 4xx": ([Sent("PUT", SAVE, 409)], [], [f"PUT {SAVE} 409"]),
     "a read's 4xx": ([Sent("GET", SAVE, 404)], [], []),
+    "a WebDAV read's 4xx": ([Sent("PROPFIND", SAVE, 401)], [], []),
     "a read's 5xx": ([Sent("GET", SAVE, 502)], [], [f"GET {SAVE} 502"]),
     "a page's 4xx": ([Sent("GET", SAVE, 404, is_page=True)], [], [f"GET {SAVE} 404"]),
     "no answer": ([Sent("GET", SAVE, error="reset")], [], [f"GET {SAVE} reset"]),

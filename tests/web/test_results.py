@@ -207,6 +207,23 @@ PRELUDES = {
         "OBSERVED",
         "Done",
     ),
+    "a pressed class that comes off during the hover's transition": (
+        style("button{transition:.6s}.over{background:tan}.down{background:red}")
+        + does("b.classList.remove('down')")
+        + script("b.onmouseenter=()=>b.className='over';b.onmousedown=()=>b.classList.add('down')"),
+        [GO],
+        "NO_EFFECT",
+    ),
+    "a pane that the press dims": (
+        f"<p id=p>Files</p><div onmousedown='p.style.opacity=.5'>{DEAD}</div>",
+        [GO],
+        "NO_EFFECT",
+    ),
+    "Enter that only leaves its field": (
+        field("onkeydown='f.blur()'"),
+        ["press --name Town --key Enter"],
+        "NO_EFFECT",
+    ),
     "a session timer": (
         DEAD + OUT + script("document.onmousedown=()=>o.textContent='Session renewed'"),
         [GO],
@@ -267,6 +284,17 @@ BUSY = {
         SPINNER + does(f"s.hidden=false;{DONE}"),
         [BRIEFLY],
         "UNSETTLED",
+    ),
+    "a picture in place of its label": (
+        "<button onclick='w.hidden=true;i.hidden=false'><span id=w>Go</span>"
+        "<img id=i hidden src=/a.svg width=9 height=9></button>",
+        [BRIEFLY],
+        "UNSETTLED",
+    ),
+    "a record whose state is Running": (
+        "<p id=n>Job 1</p>" + does("n.textContent='Job 2';o.textContent='Running'"),
+        [GO],
+        "OBSERVED",
     ),
     "a spinner from the style sheet": (
         SPINNER + does("b.className='busy'"),

@@ -3,10 +3,19 @@
 from skfiy.judge import words
 from skfiy.judge.facts import Difference, Trace
 
+CHOSEN = {"selected", "checked"}
+
 
 def is_still_busy(change: Difference, trace: Trace) -> bool:
     is_status = change.follows_answer and trace.has_success and "spinner" not in change.traits
-    return not change.is_transient and _is_indicator(change) and not is_status
+    says_so = _is_indicator(change) or (_hides_label(change, trace) and not trace.has_success)
+    return not change.is_transient and says_so and not is_status
+
+
+def is_unmistakable(indicator: Difference) -> bool:
+    """A bare word such as "Running", away from the target, may be data that the step shows."""
+    is_bare_word = indicator.after.replace(" ", "").isalpha() and "spinner" not in indicator.traits
+    return not is_bare_word or "target" in indicator.areas or bool(indicator.labels)
 
 
 def is_busy_in_vain(change: Difference, trace: Trace) -> bool:
@@ -32,7 +41,7 @@ def is_taken_back(change: Difference, trace: Trace) -> bool:
         and not each.follows_answer
         and not _is_busy(each, trace)
         for each in trace.differences
-        if "target" in each.areas and each.cause == "input"
+        if "target" in each.areas and (each.cause == "input" or each.gained_states & CHOSEN)
     )
     return has_rolled_back or not _is_notice(change)
 
@@ -53,6 +62,17 @@ def _is_indicator(change: Difference) -> bool:
     return words.says_busy(change.after) and ("spinner" in change.traits or not is_new_control)
 
 
+def _hides_label(change: Difference, trace: Trace) -> bool:
+    """Whether a button's words give way to a picture, which may be a spinner in any format."""
+    target = trace.target
+    if change.facet != "disappeared" or "target" not in change.areas or change.popup:
+        return False
+    is_label = bool(target and target.text and change.before == target.text)
+    in_its_place = [e for e in trace.differences if e.facet == "appeared" and "target" in e.areas]
+    is_mute = bool(in_its_place) and not any(each.after for each in in_its_place)
+    return is_label and is_mute and "holds-target" not in change.traits
+
+
 def _is_disabling(change: Difference) -> bool:
     gained = change.gained_states
     return bool(gained) and gained <= {"disabled", "readonly"} and not change.lost_states
@@ -69,7 +89,7 @@ def _is_busy(change: Difference, trace: Trace) -> bool:
         return not is_news and (_is_indicator(change) or is_of_disabling or is_mute)
     lasting = [each for each in trace.differences if each.is_own and not each.is_transient]
     is_dressing = change.is_appearance or ("target" in change.areas and not change.after)
-    if any(map(_is_indicator, lasting)):
+    if any(_is_indicator(each) or _hides_label(each, trace) for each in lasting):
         return is_of_disabling or is_dressing
     is_target_disabled = any(_is_disabling(each) and "target" in each.areas for each in lasting)
     return is_target_disabled and (is_of_disabling or (is_dressing and "target" in change.areas))

@@ -65,16 +65,17 @@ Trait = Literal[
     "item",
     "hidden-input",
     "holds-target",
+    "undone",
     "just-opened",
     "opened-by-target",
     "names-nothing",
     "same-page",
     "confirmed",
 ]
-"""What the changed thing is like."""
+"""What the changed thing is like. page/src/reader/judging/facts.ts finds most of them."""
 Gesture = Literal["click", "hover", "drag", "keys", "edit", "scroll", "other"]
 
-READS = ("GET", "HEAD", "OPTIONS")
+READS = ("GET", "HEAD", "OPTIONS", "PROPFIND", "REPORT", "SEARCH", "QUERY")
 _NUMBER = re.compile(r"[-+−]?\d+([.,]\d+)*")
 
 

@@ -55,6 +55,7 @@ RULES = (
     Rule("styling", SET_ASIDE, widgets.is_focus_styling),
     Rule("leaving-field", TOLD, widgets.is_leaving),
     Rule("focus", TOLD, widgets.is_by_focus),
+    Rule("styling", SET_ASIDE, widgets.is_ripple),
     Rule("styling", SET_ASIDE, widgets.is_styling),
     Rule("hidden-input", TOLD, widgets.is_hidden),
     Rule("role", TOLD, widgets.is_only_tab),

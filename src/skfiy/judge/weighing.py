@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from skfiy.judge.busy import is_unmistakable
 from skfiy.judge.facts import Difference, Trace
 from skfiy.judge.failures import Failure, complains, failures_of
 from skfiy.judge.rules import RULES, Outcome, Rule
@@ -46,7 +47,8 @@ def weigh(trace: Trace) -> Weighing:
             best[change.entry] = Decision(change, rule)
     decisions = list(best.values())
     results = [each.change for each in decisions if each.rule.outcome is Outcome.RESULT]
-    is_busy = any(each.rule.outcome is Outcome.BUSY and each.change.is_own for each in decisions)
+    indicators = [each.change for each in decisions if each.rule.outcome is Outcome.BUSY]
+    is_busy = any(change.is_own and is_unmistakable(change) for change in indicators)
     return Weighing(
         decisions,
         failures_of(trace),

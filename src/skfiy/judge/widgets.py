@@ -98,32 +98,39 @@ def is_leaving(change: Difference, trace: Trace) -> bool:
     return is_prelude and "left-field" in change.areas and "trigger" not in change.areas
 
 
-def is_by_focus(change: Difference, _: Trace) -> bool:
+def is_by_focus(change: Difference, trace: Trace) -> bool:
+    if change.facet == "focus":
+        # A field gives the focus up on Enter whatever becomes of its value.
+        return trace.key == "Enter" and "control" not in change.traits
     opens_menu = change.facet == "appeared" and "control" in change.traits
     return change.cause == "focus" and not change.is_shared and not opens_menu
 
 
-def is_styling(change: Difference, trace: Trace) -> bool:
-    is_handled = "target" in change.areas or "focus" in change.areas
-    if change.facet in ("appeared", "disappeared"):
-        is_bare = not {"content", "control", "spinner"}.intersection(change.traits)
-        is_tick = bool(trace.target and trace.target.has_toggled)
-        has_closed = any(each.popup for each in trace.differences)
-        is_handled |= has_closed and "in-control" in change.traits
-        is_ripple = change.is_transient or (is_handled and not is_tick)
-        return is_bare and "overlay" in change.traits and is_ripple
-    if change.facet != "look":
-        return change.is_transient and change.cause == "press" and change.facet == "states"
-    if change.is_transient:
-        return (is_handled or change.cause == "press") and not change.follows_answer
-    if not is_handled:
+def is_ripple(change: Difference, trace: Trace) -> bool:
+    is_bare = not {"content", "control", "spinner"}.intersection(change.traits)
+    if change.facet not in ("appeared", "disappeared") or not is_bare:
         return False
-    is_ring = RING.issuperset(change.properties)
-    if change.is_inferred or change.is_shared:
-        return change.is_inferred or is_ring or not change.is_restyled
+    is_on_trigger = "in-control" in change.traits and any(each.popup for each in trace.differences)
+    stays_on_control = (_is_handled(change) or is_on_trigger) and not _has_toggled(trace)
+    return "overlay" in change.traits and (change.is_transient or stays_on_control)
+
+
+def is_styling(change: Difference, trace: Trace) -> bool:
+    is_by_press = change.cause == "press"
+    if change.facet != "look":
+        return change.is_transient and is_by_press and change.facet == "states"
+    if change.is_transient:
+        return (_is_handled(change) or is_by_press) and not change.follows_answer
+    if not _is_handled(change):
+        # An app may dim the pane that a press takes the focus from.
+        is_elsewhere = "holds-target" not in change.traits and "tab-list" not in change.areas
+        is_tint = not {"box", "transform", "translate"}.intersection(change.properties)
+        return is_by_press and is_elsewhere and is_tint and trace.gesture == "click"
+    if change.is_inferred or ("undone" in change.traits and not _has_toggled(trace)):
+        return True
     if change.cause == "input" and "target" in change.areas:
         return False
-    return is_ring or not change.is_restyled
+    return RING.issuperset(change.properties) or not change.is_restyled
 
 
 def is_hidden(change: Difference, _: Trace) -> bool:
@@ -163,6 +170,14 @@ def may_be_commit(change: Difference, trace: Trace) -> bool:
     )
     is_other_control = _accuses_control(trace) and not _is_choice(trace)
     return has_left_list and is_elsewhere and is_near and is_other_control
+
+
+def _is_handled(change: Difference) -> bool:
+    return "target" in change.areas or "focus" in change.areas
+
+
+def _has_toggled(trace: Trace) -> bool:
+    return bool(trace.target and trace.target.has_toggled)
 
 
 def _accuses_control(trace: Trace) -> bool:

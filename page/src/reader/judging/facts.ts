@@ -2,6 +2,7 @@
 
 import type { Blame, Workload } from "../../shared/protocol";
 import { CONTROL, isPassword } from "../controls";
+import { hasLastingAttribute } from "../seeing/attributes";
 import { isPresence } from "../seeing/diff";
 import { generatedText, hasContent, LOOK } from "../seeing/look";
 import { mirror, spinners } from "../seeing/mirror";
@@ -94,6 +95,7 @@ function traitsOf(entry: Entry, step: number): string[] {
   const siblings = trail[0] ? childSights(trail[0].after) : [];
   const isLike = (other: Sight) =>
     other.place !== after.place && other.dress === after.dress && after.dress !== ";";
+  const marks = facet === "look" ? chain.map(({ element }) => hasLastingAttribute(element)) : [];
   const traits = {
     content: someSight(after, hasContent),
     control: has(({ element }) => element.matches(CONTROL)),
@@ -106,6 +108,7 @@ function traitsOf(entry: Entry, step: number): string[] {
     tooltip: chain.some(isTooltip) || (isSmall && has(isTooltip)),
     item: isPresence(entry) && (after.element.matches(ITEM) || siblings.some(isLike)),
     "hidden-input": (facet === "states" || facet === "value") && isOfHiddenInput(after),
+    undone: marks.includes(false) && !marks.includes(true),
     "just-opened": facet === "disappeared" && after.place.opening?.step === step - 1,
   };
   return Object.entries(traits).flatMap(([name, isSo]) => (isSo ? [name] : []));

@@ -169,6 +169,7 @@ export class Sidelines {
     const place = focused
       ? { element: describe(focused), box: boxOf(focused) }
       : { text: "the page" };
-    return [byInput({ kind: "focus", ...place }, "focus")];
+    const { report, difference } = byInput({ kind: "focus", ...place }, "focus");
+    return [{ report, difference: { ...difference, traits: focused ? ["control"] : [] } }];
   }
 }

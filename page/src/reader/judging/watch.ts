@@ -7,6 +7,7 @@ import { CONTROL, isEditable, TOGGLE } from "../controls";
 import { keepRow } from "../describe";
 import { elementAt, focusedElement, nextFrame, nextTask } from "../dom";
 import { heard, hooks } from "../hooks";
+import { forgetAttributes } from "../seeing/attributes";
 import {
   type Change,
   countMotions,
@@ -102,6 +103,7 @@ export function arm(arming: Arming): void {
   rest();
   catchUp("hover");
   disownMotions();
+  forgetAttributes();
   hooks.call("arm", arming.gesture);
   step = new Step(arming.gesture, arming.target);
   step.sidelines.isTyping = arming.guardsKeys;

@@ -4,6 +4,7 @@ import { type Activity, type Blame, type Gesture, isOwn } from "../../shared/pro
 import { faceOf, isEditable, ownValue, TOGGLE } from "../controls";
 import { allRoots, ancestry, forEachRoot, parentOf, selectAll } from "../dom";
 import { heard, hooks } from "../hooks";
+import { noteAttributes } from "./attributes";
 import { type Delta, diff, isPresence } from "./diff";
 import { animates, BOX, differences, LOOK } from "./look";
 import { notePainting } from "./pictures";
@@ -12,7 +13,7 @@ import { latest, type Sight } from "./sight";
 
 const WEBGL_INTERVAL = 50;
 const LONGEST_ANIMATION = 3000;
-const WATCHED = { subtree: true, childList: true, characterData: true, attributes: true };
+const WATCHED = { subtree: true, childList: true, characterData: true, attributeOldValue: true };
 
 export interface Change extends Delta {
   blame: Blame;
@@ -93,6 +94,7 @@ function record(mutations: MutationRecord[]): void {
   if (!mutations.length) return;
   const mover = motionEnd?.eventPhase ? movers.get(motionEnd.composedPath()[0] as Node) : undefined;
   const blame = mover ?? hooks.call("blame");
+  if (isOwn(blame)) noteAttributes(mutations);
   for (const { type, target, addedNodes, removedNodes } of mutations) {
     const element =
       target instanceof Element ? target : ((target as ShadowRoot).host ?? parentOf(target));
