@@ -6,6 +6,7 @@ Of the trials that were judged rightly, it keeps the smallest for each way of be
 import json
 import os
 import shutil
+import socket
 import sys
 import tempfile
 from importlib import import_module
@@ -16,13 +17,21 @@ import msgspec
 from benchmarks.truth import libraries
 from benchmarks.truth.trials import take_tours
 from skfiy.judge.facts import Trace
+from skfiy.judge.rules import Outcome
 from skfiy.judge.weighing import weigh
 
 FOLDER = Path(__file__).parent
+OF_THIS_MACHINE = (str(FOLDER.parents[2]), tempfile.gettempdir(), socket.gethostname())
 LARGEST = 4000
 JUDGED = ("OBSERVED", "UNEXPECTED", "NO_EFFECT", "UNPROVEN", "UNSETTLED")
 # Their status rests on the field's value, which is not in the trace.
 BY_VALUE = ("fill", "select")
+
+
+def passes(weighing):
+    """As far as a trace can tell, which knows nothing of conditions or of pending work."""
+    has_trouble = weighing.failures or weighing.has_complaint or weighing.is_unfinished
+    return bool(weighing.having(Outcome.RESULT)) and not has_trouble
 
 
 def recorded(name):
@@ -45,8 +54,8 @@ def keep(name, trials):
             case = json.loads(json.dumps(case), parse_float=rounded)
             line = msgspec.json.encode(case).decode()
             weighing = weigh(msgspec.convert(case["trace"], Trace))
-            has_path = any(part in line for part in (str(FOLDER.parents[2]), tempfile.gettempdir()))
-            if weighing.passes != bool(trial["fault"]) and len(line) < LARGEST and not has_path:
+            has_path = any(part in line for part in OF_THIS_MACHINE)
+            if passes(weighing) != bool(trial["fault"]) and len(line) < LARGEST and not has_path:
                 rules = frozenset(
                     each.rule for each in weighing.decisions if each.rule.name != "styling"
                 )

@@ -18,6 +18,21 @@ CASES = {
         [],
         [f"POST {SAVE} 503"],
     ),
+    "a write to another record": (
+        [Sent("DELETE", f"{SAVE}/10000001", 500), Sent("DELETE", f"{SAVE}/10000002", 200)],
+        [],
+        [f"DELETE {SAVE}/10000001 500"],
+    ),
+    "a retry with a new time stamp": (
+        [Sent("GET", f"{SAVE}?_=1700000000001", 500), Sent("GET", f"{SAVE}?_=1700000000002", 200)],
+        [],
+        [],
+    ),
+    "a logged fault after a 404": (
+        [Sent("GET", SAVE, 404)],
+        [Thrown("TypeError: no list", True)],
+        ["TypeError: no list"],
+    ),
     "a success before the failure": (
         [Sent("POST", SAVE, 200, body="a"), REFUSED],
         [],

@@ -10,6 +10,7 @@ import pytest
 from skfiy.judge.facts import Trace
 from skfiy.judge.rules import REASONS, RULES
 from skfiy.judge.weighing import weigh
+from tests.judge.record import passes
 
 FOLDER = Path(__file__).parent
 FILES = sorted((FOLDER / "traces").glob("*.jsonl"))
@@ -21,7 +22,7 @@ def test_only_the_working_controls_pass(file):
     wrong = [
         (case["move"], case["fault"])
         for case in cases
-        if weigh(msgspec.convert(case["trace"], Trace)).passes == bool(case["fault"])
+        if passes(weigh(msgspec.convert(case["trace"], Trace))) == bool(case["fault"])
     ]
     assert cases
     assert wrong == []

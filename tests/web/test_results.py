@@ -291,6 +291,11 @@ BUSY = {
         [BRIEFLY],
         "UNSETTLED",
     ),
+    "a title that is cut short": (
+        "<p id=n>Job 1</p>" + does("n.textContent='Job 2';o.textContent='A tale of two…'"),
+        [GO],
+        "OBSERVED",
+    ),
     "a record whose state is Running": (
         "<p id=n>Job 1</p>" + does("n.textContent='Job 2';o.textContent='Running'"),
         [GO],
@@ -416,6 +421,32 @@ FAILURES = {
     ),
     "a beacon that fails": (does(f"{DONE};fetch('/fail',{{mode:'no-cors'}})"), [GO], "OBSERVED"),
     "a tracker that throws": (does(DONE) + script("onclick=()=>missing()"), [GO], "OBSERVED"),
+    "a tracker that rejects later": (
+        does(DONE) + script("onclick=()=>fetch('/hit?ms=50').then(()=>missing())"),
+        [GO],
+        "OBSERVED",
+    ),
+    "a beacon that gets no answer": (
+        does(f"{DONE};fetch('/redirect?to=nowhere:',{{mode:'no-cors'}})"),
+        [GO],
+        "OBSERVED",
+    ),
+    "a read that times out": (
+        does(f"fetch('/hit?ms=60000',{{signal:AbortSignal.timeout(200)}}).catch(()=>{DONE})"),
+        [GO],
+        "UNEXPECTED",
+    ),
+    "an error with half a character": (does("throw Error('😀'[0])"), [GO], "NO_EFFECT"),
+    "a page with globals of the platform's names": (
+        script("function Map(){};const Request={},Set=0") + does(f"{POST}.then(()=>{DONE})"),
+        [GO],
+        "OBSERVED",
+    ),
+    "a menu with an item named Failed": (
+        menu(inside="<button role=menuitem>Failed</button>"),
+        [OPEN],
+        "OBSERVED",
+    ),
     "a link to nothing": ("<a href=/none>Go</a>", [GO], "UNEXPECTED"),
     "a write that is given up": (
         does(f"{DONE};fetch('/hit?ms=60000',{{method:'POST',signal:AbortSignal.timeout(200)}})"),

@@ -13,4 +13,4 @@ SETS: dict[str, tuple[str, ...]] = {
     "first": ("fava", "optuna_dashboard", "sqlite_web", "syncthing"),
     "second": ("nicegui", "node_red", "octoprint", "radicale"),
 }
-"""The judge was corrected against the fitted apps. The other sets were held out from it."""
+"""The judge was written against the fitted apps. Each other set was new to it when first run."""

@@ -51,6 +51,9 @@ function startOfStep(gesture: Gesture, since: number) {
     listener: "none" as "own" | "delegated" | "none",
     message: "none" as "none" | "unanswered" | "answered",
     lastRan: since,
+    /** When the work of a listener for any input last ran. */
+    lastIncidental: 0,
+    errors: 0,
     lastFirm: since,
     lastReply: -Infinity,
     stoppedLoops: [] as number[],
@@ -193,6 +196,7 @@ function noteRunning(cause: Cause): void {
     const found = blame(cause);
     if (!suspects.step || !isOwn(suspects.step)) suspects.step = found;
     if (isOwn(found) && !cause.loop) step.lastRan = now();
+    if (cause.phase === "any-input") step.lastIncidental = now();
   } else {
     if (!suspects.other?.loop) suspects.other = blame(cause);
     otherRanAt = now();

@@ -8,13 +8,17 @@ import { listen, wrap } from "./wrap";
 /** The browser reports a rejection in a later task, and other code may run before that. */
 const REPORTING = 50;
 const MOST_REMEMBERED = 200;
+const MOST_FOR_A_STEP = 20;
 const LONGEST_TEXT = 20_000;
 /** These say that the page gave up on something on purpose. */
 const CANCELLED = /abort|cancel/i;
 const STACK = /^\w*Error: .*\n\s+at /;
 
-/** The errors that the page has thrown with no step's help. */
+/** The texts of the errors that the page has thrown with no step's help. */
 const usual = new Set<string>();
+/** What beacons, and the calls of other code, were rejected with. */
+const ofOthers = new WeakSet<object>();
+let reader: Link<ToReader> | undefined;
 
 function textOf(thrown: unknown): string {
   try {
@@ -37,12 +41,31 @@ function isOwnCode(cause: Cause | undefined): boolean {
   return isOwn(blame(cause)) || cause.sharedWith === step.serial;
 }
 
+function tell(thrown: unknown, isOfStep: boolean, wasCaught: boolean): void {
+  if (CANCELLED.test((thrown as Error | undefined)?.name ?? "")) return;
+  if (ofOthers.has(thrown as object)) return;
+  if (!isOfStep) {
+    if (usual.size < MOST_REMEMBERED) usual.add(textOf(thrown));
+  } else if (step.errors++ < MOST_FOR_A_STEP) {
+    reader?.call("threw", textOf(thrown), wasCaught);
+  }
+}
+
+/** A request has failed. Without a cause it was a beacon. */
+export function noteFailure(error: Error, cause: Cause | undefined): void {
+  if (!isOwnCode(cause)) ofOthers.add(Object(error));
+  // The browser says of a request that timed out only that it was cancelled.
+  else if (error?.name === "TimeoutError") tell(error, true, true);
+}
+
+function isRejectionOfStep(reason: unknown): boolean {
+  const isHeard = step.listener !== "none" || step.gesture !== "click";
+  const ranLast = step.lastRan > otherRanAt - REPORTING && step.lastRan >= step.lastIncidental;
+  return step.armed && step.serial > 0 && isHeard && ranLast && !usual.has(textOf(reason));
+}
+
 export function hookErrors(link: Link<ToReader>): void {
-  const tell = (thrown: unknown, isOfStep: boolean, wasCaught: boolean) => {
-    if (CANCELLED.test((thrown as Error | undefined)?.name ?? "")) return;
-    if (isOfStep) link.call("threw", textOf(thrown), wasCaught);
-    else if (usual.size < MOST_REMEMBERED) usual.add(textOf(thrown));
-  };
+  reader = link;
   listen(window, "error", (event) => {
     // The browser's own notices, such as a ResizeObserver's, come without an error.
     const { error, message } = event as ErrorEvent;
@@ -51,8 +74,7 @@ export function hookErrors(link: Link<ToReader>): void {
   });
   listen(window, "unhandledrejection", (event) => {
     const { reason } = event as PromiseRejectionEvent;
-    const hasJustRun = step.armed && step.serial > 0 && step.lastRan > otherRanAt - REPORTING;
-    tell(reason, hasJustRun && !usual.has(textOf(reason)), false);
+    tell(reason, isRejectionOfStep(reason), false);
   });
   // Frameworks catch what a handler throws, and log it or its stack.
   for (const level of ["error", "warn", "log"]) {

@@ -21,12 +21,12 @@ import { hookMessages } from "./messages";
 import { hookRequests } from "./requests";
 import { hookSignals } from "./signals";
 import { hookTimers } from "./timers";
-import { noteLongPolls, whenWorkEnds, workload } from "./work";
+import { beginStep, whenWorkEnds, workload } from "./work";
 import { listen } from "./wrap";
 
 const served: ToHooks = {
   arm(gesture) {
-    noteLongPolls();
+    beginStep();
     arm(gesture);
   },
   rest() {

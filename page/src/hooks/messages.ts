@@ -3,7 +3,7 @@
 import { asPushed, type Cause, during, freshCause, isStepsOwn, now, step } from "./cause";
 import { noteSending } from "./requests";
 import { HOP_PATIENCE } from "./timers";
-import { begin, causeOfTask, end, MESSAGE, sockets, type Work } from "./work";
+import { addSocket, begin, causeOfTask, end, MESSAGE, REPLY, type Work } from "./work";
 import { listen, onCreated, prototypeOf, wrap } from "./wrap";
 
 /** After so long without a message, one that comes during a step is taken for its answer. */
@@ -49,7 +49,7 @@ function watch(target: EventTarget, isLocal = false): Channel {
   const onMessage = (event: Event) => during(event, causeOfMessage(channel, isLocal));
   listen(target, "message", onMessage, { capture: true });
   if (target instanceof WebSocket || target instanceof EventSource) {
-    sockets.add(target);
+    addSocket(target);
     channel.isRemote = true;
   }
   if (target instanceof EventSource) {
@@ -68,7 +68,7 @@ function expectReply(target: EventTarget, hasSent = true): void {
   if (hasSent && channel.isRemote) step.message = "unanswered";
   end(channel.reply);
   channel.askedBy = step.serial;
-  channel.reply = begin({ what: "a reply", signature: "reply", patience: 0 });
+  channel.reply = begin({ what: REPLY, signature: "reply", patience: 0 });
   step.usedWorker ||= !channel.isRemote;
 }
 

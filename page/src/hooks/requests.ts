@@ -12,6 +12,7 @@ import {
   skfiyIncidental,
   step,
 } from "./cause";
+import { noteFailure } from "./errors";
 import { HOP_PATIENCE } from "./timers";
 import { begin, causeAfter, end, follow, type Plan, REQUEST, STREAM, type Work } from "./work";
 import { listen, onAccess, onCreated, prototypeOf, wrap } from "./wrap";
@@ -54,6 +55,8 @@ function listenForProgress(target: EventTarget): void {
   const onEvent = (event: Event) => {
     const latest = outstanding.get(target);
     if (!latest) return;
+    if (event.type === "timeout")
+      noteFailure(new DOMException("The request timed out", "TimeoutError"), latest.cause);
     during(event, causeAfter(latest));
     if (event.target === target && LAST_EVENTS.includes(event.type)) end(latest);
   };
@@ -82,7 +85,7 @@ export function hookRequests(): void {
   wrap(globalThis, "fetch", (proceed, [address, options]) => {
     // The page cannot read the answer to such a request, so it is a beacon.
     if ((options as RequestInit | undefined)?.mode === "no-cors")
-      return follow(requestPlan(address), () => skfiyIncidental(proceed));
+      return follow({ ...requestPlan(address), isBeacon: true }, () => skfiyIncidental(proceed));
     noteSending();
     return follow(requestPlan(address), proceed);
   });

@@ -17,6 +17,7 @@ import {
   now,
   step,
 } from "./cause";
+import { noteFailure } from "./errors";
 
 /** A delay that makes a timer an event of its own, and no longer a hop of its parent's. */
 const PAUSE = 100;
@@ -37,6 +38,7 @@ export interface Plan {
   delay?: number;
   /** How often it may recur among its own descendants before it counts as a loop. */
   patience: number;
+  isBeacon?: boolean;
 }
 
 export interface Work {
@@ -50,9 +52,10 @@ export interface Work {
 }
 
 export const REQUEST = "a request";
+export const REPLY = "a reply";
 export const STREAM = "a stream";
 export const MESSAGE = "a message";
-export const sockets = new Set<WebSocket | EventSource>();
+const sockets = new Set<WebSocket | EventSource>();
 const pending = new Set<Work>();
 const oldLoops = new Set<string>();
 /** The callbacks that inputs or the page's load have queued with no delay, as a scheduler's is. */
@@ -97,8 +100,11 @@ function pathOf(url: string): string {
   return url.split("?")[0] as string;
 }
 
-export function noteLongPolls(): void {
-  for (const { what, signature, cause, since } of pending) {
+/** Looks at what earlier steps and the page have left under way. */
+export function beginStep(): void {
+  for (const work of pending) {
+    const { what, signature, cause, since } = work;
+    if (what === REPLY) pending.delete(work);
     if (what === REQUEST && cause.followsAnswer && since < now() - LONG_POLL)
       remember(longPolls, pathOf(signature));
   }
@@ -141,6 +147,7 @@ export function follow(plan: Plan, start: (cause: Cause) => unknown): unknown {
         return value;
       },
       (error) => {
+        if (work.what === REQUEST) noteFailure(error, plan.isBeacon ? undefined : work.cause);
         finish();
         throw error;
       },
@@ -168,8 +175,17 @@ export function causeAfter(work: Work): Cause {
   return couldAnswer && (isOpenLine(work) || isFollowUp) ? asPushed(answered) : answered;
 }
 
-function isConnected(all: Work[]): boolean {
+function forgetClosedSockets(): void {
   for (const socket of sockets) if (socket.readyState > socket.OPEN) sockets.delete(socket);
+}
+
+export function addSocket(socket: WebSocket | EventSource): void {
+  forgetClosedSockets();
+  sockets.add(socket);
+}
+
+function isConnected(all: Work[]): boolean {
+  forgetClosedSockets();
   return sockets.size > 0 || all.some(isOpenLine);
 }
 

@@ -13,9 +13,9 @@ def is_still_busy(change: Difference, trace: Trace) -> bool:
 
 
 def is_unmistakable(indicator: Difference) -> bool:
-    """A bare word such as "Running", away from the target, may be data that the step shows."""
-    is_bare_word = indicator.after.replace(" ", "").isalpha() and "spinner" not in indicator.traits
-    return not is_bare_word or "target" in indicator.areas or bool(indicator.labels)
+    """Whether it can be nothing else, and so holds up even a step that has a result."""
+    is_picture = "spinner" in indicator.traits or bool(indicator.labels)
+    return is_picture or "target" in indicator.areas or words.surely_says_busy(indicator.after)
 
 
 def is_busy_in_vain(change: Difference, trace: Trace) -> bool:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from skfiy.judge import words
 from skfiy.judge.facts import Difference, Sent, Trace
 
-_TIME_STAMP = re.compile(r"\d{8,}")
+_TIME_STAMP = re.compile(r"(?<=[?&=])1\d{12}(?=&|$)")
+"""What a client adds to each request's query, to get past caches."""
+_FAULT_IN_CODE = re.compile(r"(Type|Reference)Error: (?!Failed to fetch)")
 
 
 class Failure(NamedTuple):
@@ -17,14 +19,24 @@ class Failure(NamedTuple):
 
 def failures_of(trace: Trace) -> list[Failure]:
     requests = trace.requests
-    failed = [
-        request
+    made_good = [
+        any(_makes_good(later, request) for later in requests[index + 1 :])
         for index, request in enumerate(requests)
-        if _has_failed(request) and not any(_makes_good(e, request) for e in requests[index + 1 :])
+    ]
+    pairs = list(zip(requests, made_good, strict=True))
+    failed = [
+        request for request, is_made_good in pairs if _has_failed(request) and not is_made_good
     ]
     # An app that gets over a refused request often logs it as an error.
-    has_got_over = not failed and any((each.status or 0) >= 400 or each.error for each in requests)
-    errors = [each.text for each in trace.errors if not (each.was_caught and has_got_over)]
+    has_got_over = not failed and any(
+        (each.status or 0) >= 400 or (is_made_good and not each.has_succeeded)
+        for each, is_made_good in pairs
+    )
+    errors = [
+        each.text
+        for each in trace.errors
+        if not (each.was_caught and has_got_over) or _FAULT_IN_CODE.match(each.text)
+    ]
     errors = errors or list(filter(None, map(_error_shown, trace.differences)))
     failures = [Failure(str(each), True) for each in failed]
     return list(dict.fromkeys([*failures, *(Failure(text, False) for text in errors)]))
@@ -36,7 +48,8 @@ def complains(change: Difference, trace: Trace) -> bool:
     After a request that succeeded, such a notice may be the news that was asked for.
     """
     has_asked = trace.has_success or trace.message == "answered"
-    return _is_new_notice(change) and words.reports_failure(change.after) and not has_asked
+    says_so = words.reports_failure(change.after, is_alert="live-region" in change.traits)
+    return _is_new_notice(change) and says_so and not has_asked
 
 
 def _is_new_notice(change: Difference) -> bool:

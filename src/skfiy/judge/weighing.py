@@ -28,12 +28,6 @@ class Weighing:
     is_unfinished: bool
     """Whether it shows that its work goes on, and no request of it has been answered."""
 
-    @property
-    def passes(self) -> bool:
-        """As far as the trace can tell, which knows nothing of conditions or pending work."""
-        has_trouble = bool(self.failures) or self.has_complaint or self.is_unfinished
-        return bool(self.having(Outcome.RESULT)) and not has_trouble
-
     def having(self, *outcomes: Outcome) -> list[Decision]:
         return [each for each in self.decisions if each.rule.outcome in outcomes]
 

@@ -29,7 +29,7 @@ _NOW = "just now|now|gerade eben|à l'instant|ahora|刚刚|たった今"
 _CLOSES = re.compile(rf"({_CLOSE}|{_CANCEL})( (this |the |all )?({_WHAT_CLOSES})s?)?")
 _CLOSES_BY_MARKUP = re.compile(r"(?<![a-z])(close|cancel|dismiss)(?![a-z])", re.IGNORECASE)
 _BUSY = re.compile(
-    r"(loading|saving|sending|submitting|working|processing|running|updating|please wait)( \w+)?"
+    r"(loading|saving|sending|submitting|updating)( \w+)?|working|processing|running"
 )
 _PROMPT = re.compile(r"(please )?(select|choose|search|pick|type|enter|add|filter|more)\b")
 _AGO = re.compile(rf"\bago\b|^vor |^il y a |^hace |前$|^({_NOW})$")
@@ -38,10 +38,11 @@ _SCRIPT_ERROR = re.compile(
     r"Cannot (read|set) properties of (undefined|null)|(?<=\w )is not (a function|a constructor)"
     r"|ReferenceError: \S+ is not defined"
 )
-_FAILED = re.compile(
-    r"\b(failed|could not|couldn['’]t|unable to|went wrong|error occurred|fehlgeschlagen|échec)\b"
-    r"|^\W*(\w+ )?error\b|失败|失敗"
+_FAILURE_SENTENCE = re.compile(
+    r"(?i:\b(failed to|could not|couldn['’]t|unable to|went wrong|error occurred)\b)"
+    r"|(?i:^\W*(\w+ )?error:)|\w failed([:.!]|$)"
 )
+_FAILURE_WORD = re.compile(r"\b(failed|fehlgeschlagen|échec)\b|^\W*(\w+ )?error\b|失败|失敗")
 LONGEST_BUSY_TEXT = 40
 LONGEST_NOTICE = 190
 
@@ -75,8 +76,17 @@ def says_busy(text: str) -> bool:
     return len(text) <= LONGEST_BUSY_TEXT and (is_open_ended or bool(_BUSY.fullmatch(plain)))
 
 
-def reports_failure(text: str) -> bool:
-    return len(text) <= LONGEST_NOTICE and bool(_FAILED.search(text.casefold()))
+def surely_says_busy(text: str) -> bool:
+    """A bare word such as "Running", or a text that is cut short, may be the app's data."""
+    plain = _plain(text).removesuffix("…").strip()
+    is_open_ended = text.endswith(("…", "...")) and bool(_BUSY.fullmatch(plain))
+    return is_open_ended or "please wait" in plain
+
+
+def reports_failure(text: str, is_alert: bool) -> bool:
+    """Outside an alert it takes a sentence, since "Failed" also names a filter or a state."""
+    found = _FAILURE_SENTENCE.search(text) or (is_alert and _FAILURE_WORD.search(text.casefold()))
+    return len(text) <= LONGEST_NOTICE and bool(found)
 
 
 def is_relative_time(text: str) -> bool:

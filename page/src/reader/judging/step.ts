@@ -36,7 +36,10 @@ declare function skfiyEvent(json: string): void;
 
 /** Goes to Python at once, since the document may be gone by the next poll. */
 export function tell(event: object): void {
-  skfiyEvent(JSON.stringify(event));
+  // Half of a surrogate pair is no text in JSON.
+  const whole = (_: string, value: unknown) =>
+    typeof value === "string" ? value.toWellFormed() : value;
+  skfiyEvent(JSON.stringify(event, whole));
 }
 
 export function pageText(): string {

@@ -226,7 +226,8 @@ class WebWatch:
             return
         work = found["work"]
         if reader not in self.armed or not found.get("facts"):
-            is_loading = time.monotonic() < max(frame.loaded_at, reader.born) + LOAD_SECONDS
+            loaded_at = max(frame.loaded_at, reader.born)
+            is_loading = time.monotonic() < loaded_at + LOAD_SECONDS * slowness()
             progress.is_lingering |= is_loading and bool(work["firm"] or work["loose"])
             if frame.parent and reader.born > self._since and self._is_steps_frame(frame):
                 builder.add_change(Change("page", Element("iframe"), frame.url), "page")
@@ -312,7 +313,7 @@ class WebWatch:
 
     def _browser_work(self) -> list[str]:
         tab, now = self._tabs.current, time.monotonic()
-        recently = max(self._since, now - ANNOUNCED_SECONDS)
+        recently = max(self._since, now - ANNOUNCED_SECONDS * slowness())
         transfers = self._tabs.traffic.since(self._counts[0])
         arrivals = self._downloads.all[self._counts[2] :]
         is_blank = tab.opener and any(url == "about:blank" for _, url in tab.opener.popups[-1:])
