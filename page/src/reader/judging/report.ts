@@ -122,6 +122,11 @@ function reportOne(delta: Entry): Report[] {
   const box = boxOf(after.element);
   if (delta.stopped)
     return [{ kind: "look", element: identify(after), text: "stopped changing", box }];
+  const isMark = isPresence(delta) && !textOf(after) && !someSight(after, hasLine);
+  const owner =
+    isMark && delta.trail.find((pair) => pair.after.element.matches(`${CONTROL},label`));
+  if (owner)
+    return [{ kind: "look", element: identify(owner.after), text: `a mark ${facet}`, box }];
   switch (facet) {
     case "appeared":
       return reportAppeared(delta);

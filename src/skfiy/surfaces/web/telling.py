@@ -109,6 +109,5 @@ def _says_something(change: Change) -> bool:
         return True
     if change.kind == "changed" and change.was == element.name and not element.states:
         return element.value is not None
-    return bool(
-        element.name or element.ref or element.role not in ("generic", "img", "presentation")
-    )
+    is_blank = element.role in ("generic", "img", "presentation") and not element.name
+    return not is_blank or change.kind == "scroll" or element.value is not None
