@@ -117,7 +117,7 @@ def test_allow_origin_holds_for_the_run_and_not_for_the_user(person, page, site)
     )
     run = page(html, "--allow-origin", site.url)
 
-    assert run("act click --name Go --expect text=No").status == "OBSERVED"
+    assert run("act click --name Go --expect text=No --expect failure=blocked").status == "OBSERVED"
     assert site.hits == 0
     with person.tab(f"{site.other}/hit"):
         assert site.hits == 1

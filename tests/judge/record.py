@@ -1,6 +1,7 @@
 """Records the traces of an app's trials in the truth benchmark: python -m tests.judge.record APP…
 
-Of the trials that were judged rightly, it keeps the smallest for each way of being judged.
+The name `pages` stands for the small pages of tests/web. Of the trials that were judged rightly, it
+keeps the smallest for each way of being judged.
 """
 
 import json
@@ -13,6 +14,7 @@ from importlib import import_module
 from pathlib import Path
 
 import msgspec
+import pytest
 
 from benchmarks.truth import libraries
 from benchmarks.truth.trials import take_tours
@@ -22,6 +24,11 @@ from skfiy.judge.weighing import weigh
 
 FOLDER = Path(__file__).parent
 OF_THIS_MACHINE = (str(FOLDER.parents[2]), tempfile.gettempdir(), socket.gethostname())
+PAGE_TESTS = [
+    "tests/web/test_judge.py::test_no_effect",
+    "tests/web/test_judge.py::test_observed",
+    "tests/web/test_results.py::test_status",
+]
 LARGEST = 4000
 JUDGED = ("OBSERVED", "UNEXPECTED", "NO_EFFECT", "UNPROVEN", "UNSETTLED")
 # Their status rests on the field's value, which is not in the trace.
@@ -34,16 +41,39 @@ def passes(weighing):
     return bool(weighing.having(Outcome.RESULT)) and not has_trouble
 
 
+class PageTrials:
+    """A pytest plugin that takes each passing test of a small page for a trial."""
+
+    def __init__(self, last):
+        self.last, self.trials = last, []
+
+    def pytest_runtest_makereport(self, item, call):
+        if call.when == "call" and not call.excinfo:
+            case = item.callspec.params["case"]
+            status = {"test_observed": "OBSERVED", "test_no_effect": "NO_EFFECT"}.get(
+                item.originalname
+            )
+            status = status or item.module.CASES[case][2]
+            fault = "" if status == "OBSERVED" else "dead"
+            trial = {"move": case, "action": "", "fault": fault, "status": status, "is_valid": True}
+            self.trials.append({**trial, "trace": json.loads(self.last.read_text())})
+
+
 def recorded(name):
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(FOLDER / "recorder" / "sitecustomize.py", folder)
         os.environ["PYTHONPATH"] = folder
+        last = Path(folder, "last.json")
+        if name == "pages":
+            pytest.main(["-q", *PAGE_TESTS], plugins=[plugin := PageTrials(last)])
+            yield from plugin.trials
+            return
         if any(name in each for each in libraries.SETS.values()):
             trials = libraries.take_trials(name, 1)
         else:
             trials = take_tours(name, import_module(f"benchmarks.truth.apps.{name}").APP, 1)
         for trial in trials:
-            yield {**vars(trial), "trace": json.loads(Path(folder, "last.json").read_text())}
+            yield {**vars(trial), "trace": json.loads(last.read_text())}
 
 
 def keep(name, trials):
@@ -59,7 +89,7 @@ def keep(name, trials):
                 rules = frozenset(
                     each.rule for each in weighing.decisions if each.rule.name != "styling"
                 )
-                ways.setdefault((rules, bool(weighing.failures)), []).append(line)
+                ways.setdefault((rules, trial["status"]), []).append(line)
     lines = sorted(min(alike, key=len) for alike in ways.values())
     (FOLDER / "traces" / f"{name}.jsonl").write_text("".join(f"{line}\n" for line in lines))
 

@@ -81,6 +81,6 @@ def test_host_rules_and_what_waits(skfiy, page, site, tmp_path):
         assert f"{held['approvalId']} medium risk" in run.text("approvals")
 
         assert "blocked" in run("act click --name Go --gate approved")
-        assert run("act click --name Go").status == "OBSERVED"
+        assert run("act click --name Go --expect failure=blocked").status == "OBSERVED"
         assert run(f"act navigate --url {blocked.url}/hit --gate approved").status == "DENIED"
         assert blocked.hits == 0

@@ -144,6 +144,18 @@ MECHANICS = {
         "OBSERVED",
         "Bergen",
     ),
+    "a dead option that moves the highlight": (
+        combobox("l.firstChild.style.background='tan'") + "<p style='margin-top:200px'>End</p>",
+        ["click --name Town", "click --name Bergen"],
+        "NO_EFFECT",
+    ),
+    "a list that stores its choice as any click closes it": (
+        DEAD
+        + OUT
+        + (POPOVER % FLOATS).replace("m.hidden=true", f"m.hidden=true,{POST}.then(()=>{DONE})"),
+        [OPEN, GO],
+        "UNPROVEN",
+    ),
     "an option that gets a tick": (combobox("choice.append(' ✓')"), [SELECT], "OBSERVED"),
     "an option without a role": (
         combobox(f"f.value=choice.textContent;{CLOSE}", "<li>%s</li>"),

@@ -2,7 +2,15 @@
 
 import { BUTTON, CHOOSER, CONTROL, DIALOG, FIELD, faceOf, OPTION } from "../controls";
 import { nameOf } from "../describe";
-import { ancestry, closest, collapse, focusedElement, isWithin, selectAll } from "../dom";
+import {
+  ancestry,
+  closest,
+  collapse,
+  elementAt,
+  focusedElement,
+  isWithin,
+  selectAll,
+} from "../dom";
 import { isPresence } from "../seeing/diff";
 import { hasContent } from "../seeing/look";
 import { isMostOfPage, sightOf } from "../seeing/mirror";
@@ -48,8 +56,15 @@ export interface Popup {
   hasFields: boolean;
 }
 
+let pointer: [number, number] | undefined;
+
+export function notePointer({ clientX, clientY }: MouseEvent): void {
+  pointer = [clientX, clientY];
+}
+
+/** Asking for `:hover` would search the whole page. */
 function hovered(): Set<Element> {
-  return new Set(selectAll(":hover"));
+  return new Set(ancestry(pointer ? elementAt(...pointer) : null));
 }
 
 /** What a sight that has gone was wrapped around, if it had nothing else to show. */
@@ -69,7 +84,9 @@ export class Layout {
   private readonly formerFocus = focusedElement();
   private readonly formerAreas: Set<Element>;
   private readonly wasHovered = hovered();
-  private readonly expanded = selectAll(`[aria-expanded=true]:is([aria-haspopup],${FIELD})`);
+  private readonly expanded = selectAll("[aria-expanded=true]").filter((each) =>
+    each.matches(`[aria-haspopup],${FIELD}`),
+  );
   private readonly popups = new Map<Sight, Popup>();
   /** The pop-up that the target is in, if a step opened one. */
   readonly holder: Sight | undefined;

@@ -18,6 +18,7 @@ import {
 } from "../seeing/mirror";
 import { places } from "../seeing/sight";
 import { habits, isForeign } from "./habits";
+import { notePointer } from "./layout";
 import { followFaces } from "./shown";
 import { Sidelines } from "./sidelines";
 import { type Facts, Step, tell } from "./step";
@@ -198,6 +199,7 @@ export function listen(): void {
   for (const type of pointerEvents.split(" "))
     addEventListener(type, onPointer, { capture: true, passive: false });
   for (const type of ["keydown", "keyup"]) addEventListener(type, onKey, true);
+  addEventListener("pointermove", notePointer, true);
   addEventListener("focusin", onFocus, true);
   addEventListener("drop", onDrop, true);
   addEventListener("DOMContentLoaded", sampleSoon);

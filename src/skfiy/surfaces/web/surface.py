@@ -39,7 +39,7 @@ from skfiy.surfaces.web.devices import screen_for
 from skfiy.surfaces.web.downloads import Downloads
 from skfiy.surfaces.web.fence import Fence
 from skfiy.surfaces.web.finder import LOOK_AGAIN, Finder, WebTarget
-from skfiy.surfaces.web.frames import CLOSE_DIALOG, Blocked, Frame
+from skfiy.surfaces.web.frames import CLOSE_DIALOG, Blocked, Document, Frame
 from skfiy.surfaces.web.hands import Hands
 from skfiy.surfaces.web.refs import Refs
 from skfiy.surfaces.web.tab import Tab
@@ -264,18 +264,24 @@ class WebSurface:
         frames = await self._tabs.current.shown_frames(refresh=False)
         readers = [frame.reader for frame in frames]
         gesture = GESTURES.get(action, "other")
-        for reader in readers:
+
+        async def arm(reader: Document) -> None:
             id = target.handle.id if target and target.handle.reader is reader else None
             with suppress(CdpError):
                 await reader.call("arm", gesture, id, presses, action == "type")
+
+        # Asked together, to spare a round trip. A page answers in the order of the questions.
+        *_, is_as_aimed = await asyncio.gather(*map(arm, readers), self._is_as_aimed(intent, aim))
         self._watch = WebWatch(self._tabs, self._downloads, self._refs)
         self._watch.armed, self._watch.focus = readers, target.handle.frame if target else None
-        if target and not await self._is_as_aimed(intent, aim):
+        if target and not is_as_aimed:
             self._watch.close()
             reason = "it changed as the pointer reached it"
             raise Refusal(Status.STALE, reason, LOOK_AGAIN, target.element, may_pass=True)
 
     async def _is_as_aimed(self, intent: Intent, aim: WebAim) -> bool:
+        if not aim.target:
+            return True
         try:
             now = await self._aimer.triggers(intent, aim)
         except CdpError:
