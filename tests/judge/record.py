@@ -65,7 +65,7 @@ def recorded(name):
         os.environ["PYTHONPATH"] = folder
         last = Path(folder, "last.json")
         if name == "pages":
-            pytest.main(["-q", *PAGE_TESTS], plugins=[plugin := PageTrials(last)])
+            pytest.main(["-q", "--assert=plain", *PAGE_TESTS], plugins=[plugin := PageTrials(last)])
             yield from plugin.trials
             return
         if any(name in each for each in libraries.SETS.values()):

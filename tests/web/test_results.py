@@ -266,6 +266,12 @@ PRELUDES = {
         "OBSERVED",
         "Starred",
     ),
+    "a label that any click sets a second later": (
+        DEAD + OUT + script(f"onclick=()=>setTimeout(()=>{DONE},800)"),
+        [GO],
+        "NO_EFFECT",
+        "any-input",
+    ),
     "a handler on the document": (
         DEAD + OUT + script(f"document.onclick=e=>{{if(e.target==b){DONE}}}"),
         [GO],

@@ -11,6 +11,7 @@ import {
   LONGEST_TIMER,
   linger,
   now,
+  otherRanAt,
   step,
   takeActivity,
 } from "./cause";
@@ -36,6 +37,7 @@ const served: ToHooks = {
   blame: () => blame(currentCause()),
   activity: takeActivity,
   hasRun,
+  otherRanAt: () => otherRanAt,
   workload: () => workload(),
 };
 

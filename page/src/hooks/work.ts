@@ -225,6 +225,10 @@ export function workload(isWanted: (work: Work) => boolean = isAwaited): Workloa
         all.some(mayDrawStep) ||
         now() < step.lastReply + REPLY_PAUSE),
     loopDue: now() < step.lastRan + LONGEST_TIMER && loops.some(isDue),
+    hasIncidentalTimer: all.some(
+      ({ cause, delay, loose }) =>
+        blame(cause).origin === "any-input" && !loose && delay > 0 && delay <= LONGEST_TIMER,
+    ),
     isConnected: isConnected(all),
     liveLoops: [...new Set(all.flatMap((work) => work.cause.loop?.id ?? []))],
     stoppedLoops: step.stoppedLoops,

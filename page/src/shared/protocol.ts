@@ -71,6 +71,8 @@ export interface Workload {
   loose: boolean;
   /** Whether an older loop has yet to run since the step's own code last did. */
   loopDue: boolean;
+  /** Whether a listener for any input has a timer running, whose work is best seen in this step. */
+  hasIncidentalTimer: boolean;
   /** Whether a server could send something unasked. */
   isConnected: boolean;
   liveLoops: number[];
@@ -93,6 +95,7 @@ export interface ToHooks {
   activity(): Activity;
   /** Whether anyone's code has run since the last `activity`. */
   hasRun(): boolean;
+  otherRanAt(): number;
   workload(): Workload;
 }
 

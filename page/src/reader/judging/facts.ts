@@ -127,7 +127,8 @@ function historyOf(change: Logged, log: StepLog): History {
     changedAlone: habit?.isUnasked ? habit.count : 0,
     gap: habit?.gap,
     stillFor: log.since - Math.max(Math.min(born, log.since), stirred, habit?.last ?? 0),
-    isOtherPending: activity.otherRanAt > (habit?.last ?? log.since - BATCHING),
+    isOtherPending:
+      !change.isWrittenAlone && activity.otherRanAt > (habit?.last ?? log.since - BATCHING),
     isReversal: Boolean(direction && directions?.size === 1 && !directions.has(direction)),
     repeats: later?.count,
     repeatGap: later && (later.gap || Math.max(later.last - change.at, 0)),

@@ -20,6 +20,8 @@ export interface Change extends Delta {
   /** No mutation near it and no animation explains it, so the blame is only on whoever ran. */
   isGuessed: boolean;
   activity: Activity;
+  /** The step wrote it at a moment when all that other code had to write there was written. */
+  isWrittenAlone: boolean;
   /** For a change of look, the entries of LOOK that differ. */
   entries: number[];
   at: number;
@@ -57,6 +59,8 @@ export const mirror = {
 let touched = new Map<Element, Blame | undefined>();
 let restyled = new Map<Element, Blame>();
 let rewritten = new Map<Element, Blame>();
+const writtenByOtherAt = new WeakMap<Element, number>();
+let writtenAlone = new Set<Element>();
 let painter: Blame | undefined;
 let stylist: Blame | undefined;
 let motions = new Map<Animation, Motion>();
@@ -90,6 +94,13 @@ export function soil(): void {
   mirror.onDirty();
 }
 
+/** One reading may hold a counter's own tick and the step's, so this is told as they happen. */
+function noteWriter(element: Element, blame: Blame): void {
+  const before = writtenByOtherAt.get(element);
+  if (blame.loop || blame.origin === "push") writtenByOtherAt.set(element, performance.now());
+  else if (before && isOwn(blame) && before >= hooks.call("otherRanAt")) writtenAlone.add(element);
+}
+
 function record(mutations: MutationRecord[]): void {
   if (!mutations.length) return;
   const mover = motionEnd?.eventPhase ? movers.get(motionEnd.composedPath()[0] as Node) : undefined;
@@ -100,6 +111,7 @@ function record(mutations: MutationRecord[]): void {
       target instanceof Element ? target : ((target as ShadowRoot).host ?? parentOf(target));
     if (element?.localName === "title") mirror.retitled = { blame, at: performance.now() };
     if (element?.closest("head,style")) stylist = stronger(stylist, blame);
+    if (element) noteWriter(element, blame);
     mark(type === "attributes" ? restyled : rewritten, element, blame);
     for (const node of [...addedNodes, ...removedNodes]) {
       if (node instanceof Element) restyled.set(node, stronger(restyled.get(node), blame));
@@ -252,6 +264,7 @@ function explain(delta: Delta, moving: Map<Element, Motion[]>, activity: Activit
     blame: blame ?? markOn(elements) ?? activity.suspect,
     isGuessed: !blame,
     activity,
+    isWrittenAlone: writtenAlone.has(after.element),
     entries,
     at: mirror.readAt,
   });
@@ -295,6 +308,7 @@ export function refresh(input?: Input, guess?: Blame): Change[] {
   const deltas = before && mirror.sight ? diff(before, mirror.sight, true) : [];
   const changes = dropKnockOnMoves(deltas.flatMap((delta) => explain(delta, moving, activity)));
   [touched, restyled, rewritten] = [new Map(), new Map(), new Map()];
+  writtenAlone = new Set();
   [painter, stylist] = [undefined, undefined];
   mirror.cost = performance.now() - started;
   mirror.isDirty = false;

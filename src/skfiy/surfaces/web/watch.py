@@ -239,6 +239,7 @@ class WebWatch:
         progress.may_be_answered |= work["isConnected"]
         progress.is_lingering |= work["loose"]
         progress.is_doubtful |= work["loopDue"] and builder.trace.is_heard
+        progress.is_doubtful |= work["hasIncidentalTimer"]
         progress.has_focus_moved |= found["hasFocusMoved"]
         progress.has_missed |= found["missed"]
         if found["heldBack"]:
