@@ -1,9 +1,12 @@
-"""The judge reads the changes, and then the conditions. An effect can land between the two."""
+"""Results that come late: between the judge's two readings, or on a loaded machine."""
 
 import asyncio
 
+import pytest
+
 from skfiy.guard.conditions import Episode
 from skfiy.guard.judge import QUIET_SECONDS, Judge
+from skfiy.host import load
 from skfiy.model.conditions import Condition
 from skfiy.model.steps import Change
 from skfiy.surfaces.protocol import Progress, Traces
@@ -30,3 +33,21 @@ def test_an_effect_that_lands_between_the_two_readings_is_observed():
     app = SlowApp()
     judge = Judge(app, app, Episode("about:blank"), [Condition("text", "Done")])
     assert asyncio.run(judge.settle(5)).status == "OBSERVED"
+
+
+class StarvedApp(SlowApp):
+    """It answers nothing for its first 25 polls, which take longer than the step's limit."""
+
+    polls = 0
+
+    async def progress(self, _patience):
+        await asyncio.sleep(0.05)
+        self.polls += 1
+        return Progress([Change("appeared", text="Done")], is_silent=self.polls <= 25)
+
+
+@pytest.mark.parametrize(("per_core", "status"), [(0.5, "UNSETTLED"), (10, "OBSERVED")])
+def test_a_loaded_machine_gets_more_time(monkeypatch, per_core, status):
+    monkeypatch.setattr("os.getloadavg", lambda: [per_core * load.CORES] * 3)
+    app = StarvedApp()
+    assert asyncio.run(Judge(app, app, Episode("about:blank"), []).settle(1)).status == status
