@@ -1,6 +1,7 @@
 import pytest
 
-from skfiy.policy.gates import is_assent, is_submit_like, why_gated
+from skfiy.policy.gates import hazard_of, is_assent, is_submit_like
+from skfiy.policy.hazards import Effect, Hazard
 
 
 def each(name, table):
@@ -37,8 +38,8 @@ def each(name, table):
     """,
 )
 def test_deleting_is_gated_everywhere(label):
-    assert why_gated(label, "yours").startswith("it deletes")
-    assert why_gated(label, "third-party").startswith("it deletes")
+    assert hazard_of(label, "yours").effect is Effect.DELETES
+    assert hazard_of(label, "third-party").effect is Effect.DELETES
 
 
 @each(
@@ -74,8 +75,8 @@ def test_deleting_is_gated_everywhere(label):
     """,
 )
 def test_what_goes_outward_is_gated_only_for_third_parties(label):
-    assert why_gated(label, "third-party")
-    assert why_gated(label, "yours") is None
+    assert hazard_of(label, "third-party")
+    assert hazard_of(label, "yours") is None
 
 
 @each(
@@ -116,7 +117,7 @@ def test_what_goes_outward_is_gated_only_for_third_parties(label):
     """,
 )
 def test_look_alikes_are_left_alone(label):
-    assert why_gated(label, "third-party") is None
+    assert hazard_of(label, "third-party") is None
 
 
 @each(
@@ -138,7 +139,7 @@ def test_look_alikes_are_left_alone(label):
     """,
 )
 def test_a_question_about_deleting_is_gated(question):
-    assert why_gated(question, "yours", question=True).startswith("it deletes")
+    assert hazard_of(question, "yours", question=True).effect is Effect.DELETES
 
 
 @each(
@@ -151,8 +152,8 @@ def test_a_question_about_deleting_is_gated(question):
     """,
 )
 def test_a_question_about_going_outward_is_gated_for_third_parties(question):
-    assert why_gated(question, "third-party", question=True)
-    assert why_gated(question, "yours", question=True) is None
+    assert hazard_of(question, "third-party", question=True)
+    assert hazard_of(question, "yours", question=True) is None
 
 
 @each(
@@ -168,17 +169,17 @@ def test_a_question_about_going_outward_is_gated_for_third_parties(question):
     """,
 )
 def test_other_questions_and_notices_are_not(question):
-    assert why_gated(question, "third-party", question=True) is None
+    assert hazard_of(question, "third-party", question=True) is None
 
 
 def test_the_reason_quotes_the_word():
-    assert why_gated("Konto LÖSCHEN", "yours") == 'it deletes ("löschen")'
-    assert why_gated("Review and post", "third-party") == 'it sends or publishes ("post")'
+    assert hazard_of("Konto LÖSCHEN", "yours") == Hazard(Effect.DELETES, "löschen")
+    assert str(hazard_of("Review and post", "third-party")) == 'it sends or publishes ("post")'
 
 
 def test_a_word_is_found_at_the_end_of_a_long_text():
-    assert why_gated("move wird be " * 5000 + "and delete", "third-party", question=True)
-    assert why_gated("", "third-party") is None
+    assert hazard_of("move wird be " * 5000 + "and delete", "third-party", question=True)
+    assert hazard_of("", "third-party") is None
 
 
 @each(

@@ -15,7 +15,7 @@ from skfiy.model.policies import Risk
 from skfiy.model.steps import Status
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.decisions import strictest
-from skfiy.policy.gates import is_assent, why_gated
+from skfiy.policy.gates import hazard_of, is_assent
 from skfiy.policy.ownership import owner_of
 from skfiy.policy.rules import Policy, how_to_lift
 from skfiy.surfaces.protocol import Aim, Refusal
@@ -150,13 +150,14 @@ def _why_gated(wish: Wish, aim: Aim, owner: Owner) -> str | None:
         message = "In a third party's app, a gate must know what --at is meant to hit."
         raise BadInput("usage", message, "Add --target-name LABEL.")
     labels = [*triggers.labels, *(triggers.nearby if is_foreign else ()), claimed or ""]
-    reasons = [why_gated(label, owner) for label in labels if label]
+    hazards = [hazard_of(label, owner) for label in labels if label]
     if triggers.question and any(map(is_assent, filter(None, labels))):
-        reasons.append(why_gated(triggers.question, owner, question=True))
+        hazards.append(hazard_of(triggers.question, owner, question=True))
     if intent.url:
         last = unquote(urlsplit(intent.url).path).rstrip("/").rpartition("/")[2]
-        reasons.append(why_gated(last, "yours"))
-    return next(filter(None, reasons), None) or _why_by_kind(wish, aim, is_foreign)
+        hazards.append(hazard_of(last, "yours"))
+    hazard = next(filter(None, hazards), None)
+    return str(hazard) if hazard else _why_by_kind(wish, aim, is_foreign)
 
 
 def _why_by_kind(wish: Wish, aim: Aim, is_foreign: bool) -> str | None:

@@ -3,7 +3,7 @@
 import re
 
 from skfiy.model.commands import Owner
-from skfiy.model.elements import quote
+from skfiy.policy.hazards import Effect, Hazard
 from skfiy.policy.phrases import Phrases, fold, plain
 from skfiy.policy.words import chinese, english, french, german, japanese, spanish
 
@@ -17,17 +17,17 @@ def _phrases(kind: str) -> Phrases:
     return Phrases(getattr(words, kind) for words in LANGUAGES)
 
 
-_DELETING = [("it deletes", _phrases("deletes"))]
+_DELETING = [(Effect.DELETES, _phrases("deletes"))]
 _OUTWARD = [
-    ("it changes an account", _phrases("changes_account")),
-    ("it spends or moves money", _phrases("pays")),
-    ("it sends or publishes", _phrases("sends")),
-    ("it changes a subscription", _phrases("subscribes")),
-    ("it grants or revokes access", _phrases("grants")),
-    ("it saves changes", _phrases("saves")),
+    (Effect.CHANGES_ACCOUNT, _phrases("changes_account")),
+    (Effect.PAYS, _phrases("pays")),
+    (Effect.SENDS, _phrases("sends")),
+    (Effect.SUBSCRIBES, _phrases("subscribes")),
+    (Effect.GRANTS, _phrases("grants")),
+    (Effect.SAVES, _phrases("saves")),
 ]
-_WILL_DELETE = [("it deletes", _phrases("will_delete"))]
-_WILL_COMMIT = [("it cannot be taken back", _phrases("will_commit"))]
+_WILL_DELETE = [(Effect.DELETES, _phrases("will_delete"))]
+_WILL_COMMIT = [(Effect.IRREVERSIBLE, _phrases("will_commit"))]
 _RULES = {
     ("yours", False): _DELETING,
     ("yours", True): _DELETING + _WILL_DELETE,
@@ -55,19 +55,19 @@ _SIDE_DOORS = Phrases(
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[a-z])(?=\d)")
 
 
-def why_gated(label: str, owner: Owner, *, question: bool = False) -> str | None:
-    """The reason that a control is gated, or with `question`, that agreeing to this text is."""
+def hazard_of(label: str, owner: Owner, *, question: bool = False) -> Hazard | None:
+    """Why a control is gated, or with `question`, that agreeing to this text is."""
     if len(label) > 2 * READ:
         label = f"{label[:READ]}. {label[-READ:]}"
     readings = dict.fromkeys((_CAMEL_HUMP.sub(" ", label), label))
     for text in map(plain, readings):
         folded = fold(text)
-        for reason, phrases in _RULES[owner, question]:
+        for effect, phrases in _RULES[owner, question]:
             if phrases.search(folded) and (match := phrases.search(_LOOK_ALIKES.strike(folded))):
-                return f"{reason} ({quote(text[match.start() : match.end()])})"
+                return Hazard(effect, text[match.start() : match.end()])
     icon = next((icon for icon in BIN_ICONS if icon in label), None)
     if icon and not question and not _BINS.search(fold(plain(label))):
-        return f"it deletes ({quote(icon)})"
+        return Hazard(Effect.DELETES, icon)
     return None
 
 

@@ -6,7 +6,8 @@ from urllib.parse import unquote, urlsplit
 
 from skfiy.flows.sweep.screens import Control, Key
 from skfiy.flows.sweep.site import Site
-from skfiy.policy.gates import is_submit_like, why_gated
+from skfiy.policy.gates import hazard_of, is_submit_like
+from skfiy.policy.hazards import Effect
 from skfiy.policy.phrases import Phrases, fold, plain
 
 DELETES = "it deletes"
@@ -33,7 +34,7 @@ _QUITS = Phrases(
 
 
 def deletes(text: str) -> bool:
-    return why_gated(text, "yours") is not None
+    return hazard_of(text, "yours") is not None
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class Caution:
             return DELETES
         if any(_SIGNS_OUT.search(fold(plain(word))) for word in words):
             return "it signs out"
-        if not hints.link and "an account" in (why_gated(name, "third-party") or ""):
+        hazard = None if hints.link else hazard_of(name, "third-party")
+        if hazard and hazard.effect is Effect.CHANGES_ACCOUNT:
             return "it changes an account"
         is_frame_button = name == "Close" and not control.is_in_popup
         if not self.site.has_addresses and (is_frame_button or _QUITS.search(fold(plain(name)))):

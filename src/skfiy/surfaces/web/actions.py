@@ -8,7 +8,7 @@ from skfiy.model.elements import Element, Point, quote
 from skfiy.model.intents import Intent, Query
 from skfiy.model.keys import Chord
 from skfiy.model.steps import Status
-from skfiy.policy.gates import why_gated
+from skfiy.policy.gates import hazard_of
 from skfiy.surfaces.protocol import Refusal
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.devices import Screen
@@ -141,7 +141,7 @@ class Performance:
         if option.is_disabled:
             raise Refusal(Status.NOT_ENABLED, "that option is disabled", "Choose another.")
         # The gate has judged only the words that the caller gave.
-        if why_gated(name, "third-party") not in (None, why_gated(self._text, "third-party")):
+        if hazard_of(name, "third-party") not in (None, hazard_of(self._text, "third-party")):
             raise Refusal(Status.NOT_FOUND, "", "", candidates=[option.element])
 
     def _without_option(self, refusal: Refusal, choices: Sequence[Element]) -> Refusal:
