@@ -1,9 +1,15 @@
 import json
 import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
 
 from skfiy.fronts.dashboard.views import PAGES
+from skfiy.model.caller import Caller
+from skfiy.surfaces.web.browser import FLAGS, find_browser
 from tests.dashboard.served import Dashboard
 from tests.evidence.runs import Run
+from tests.support.cli import clean_environment
 from tests.support.processes import wait_until
 
 SHOP = """<button onclick="fetch('/hit'); o.append('Gone')">Delete order</button><p id=o></p>
@@ -52,6 +58,22 @@ def test_a_run_is_replayed_step_by_step_and_its_text_stays_text(dashboard, skfiy
 def test_a_browser_without_the_token_is_told_how_to_get_it(dashboard, skfiy):
     with skfiy.begin(dashboard.url) as browser:
         assert browser("check --expect 'text=has no key' --timeout 30").status == "OBSERVED"
+        for key, shows in (("wrong", "text=not this dashboard"), (dashboard.token, "text=Live")):
+            browser("act", "fill", "--name", "dashboard.key", "--text", key)
+            browser("act click --name Unlock")
+            assert browser("check", "--expect", shows, "--timeout", "30").status == "OBSERVED"
+        assert "has no key" not in browser("observe")
+
+
+def test_the_token_is_in_no_address_that_the_browser_remembers(dashboard, tmp_path):
+    command = [find_browser(Caller(tmp_path, clean_environment())), *FLAGS[2:], "--headless"]
+    command += ["--no-sandbox", f"--user-data-dir={tmp_path}", "--timeout=60000"]
+    command += ["--dump-dom", f"file://{dashboard.entry}"]
+    subprocess.run(command, env=clean_environment(), capture_output=True, timeout=90, check=True)
+    with closing(sqlite3.connect(tmp_path / "Default/History")) as history:
+        visited = [url for (url,) in history.execute("select url from urls")]
+    assert dashboard.url in visited
+    assert dashboard.token not in str(visited)
 
 
 def test_a_sweep_finds_nothing_dead(lone_skfiy):

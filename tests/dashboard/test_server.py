@@ -50,10 +50,20 @@ def test_it_binds_loopback_and_shows_its_token_nowhere(served):
     holders = {path for path in files if served.token.encode() in path.read_bytes()}
     assert holders == {Path(served.entry), home / "dashboard.key"}
     assert {path.stat().st_mode & 0o777 for path in holders} == {0o600}
-    for line in (*(f"cat {path}" for path in holders), f"grep -r refresh {home}"):
+    for line in (*(f"cat {path}" for path in holders), f"grep -r submit {home}"):
         assert served.skfiy("policy", "check", "--command", line)["decision"] == "ask"
     shown = served.skfiy("terminal", "run", "--gate", "requested", "--", f"cat {served.entry}")
-    assert "#token=[token]" in shown["output"]
+    assert 'value="[token]"' in shown["output"]
+
+
+def test_the_entry_takes_only_the_right_token_from_a_file(served):
+    def enter(token, origin="null"):
+        got = served("/enter", f"token={token}".encode(), Authorization=None, Origin=origin)
+        return got.status, served.token in got.text
+
+    assert enter(served.token) == (200, True)
+    assert enter("") == enter(served.token[:-1]) == enter(served.token * 99) == (401, False)
+    assert enter(served.token, "http://127.0.0.1:1") == (403, False)
 
 
 def test_status_finds_it_unaided_and_notices_a_dead_process(lone_skfiy):

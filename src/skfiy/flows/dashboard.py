@@ -18,6 +18,7 @@ from skfiy.host.home import Home, private
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import (
     DASHBOARD_MODULE,
+    ENTRY_ROUTE,
     TOKEN_START,
     Auth,
     DashboardOpened,
@@ -29,8 +30,13 @@ from skfiy.model.dashboard import (
 from skfiy.model.errors import BadInput, Fault
 
 GRACE_SECONDS = 3
-# The token goes by a private file: an argument would show in the list of processes.
-ENTRY = '<!doctype html><meta charset=utf-8><meta http-equiv=refresh content="0;url={}#token={}">\n'
+# The token goes by a private file, as an argument would show in the list of processes, and then
+# in a form, as an address would stay in the browser's history.
+ENTRY = f"""<!doctype html><meta charset=utf-8>
+<form method=post action="http://127.0.0.1:{{}}{ENTRY_ROUTE}">
+<input type=hidden name=token value="{{}}"></form>
+<script>document.forms[0].submit()</script>
+"""
 
 
 async def open_(command: OpenDashboard, home: Home, caller: Caller) -> DashboardOpened:
@@ -77,7 +83,7 @@ def _start(port: int, home: Home, caller: Caller) -> Descriptor:
     with listener, open(home.log, "ab", opener=private) as log:
         port = listener.getsockname()[1]
         url = f"http://127.0.0.1:{port}/"
-        for path, text in ((files.token, token), (files.entry, ENTRY.format(url, token))):
+        for path, text in ((files.token, token), (files.entry, ENTRY.format(port, token))):
             with replacing(path) as file:
                 file.write(text.encode())
         server = subprocess.Popen(

@@ -12,6 +12,7 @@ DASHBOARD_MODULE = "skfiy.fronts.dashboard"
 DASHBOARD_TITLE = "skfiy dashboard"
 TOKEN_START = "skfiy-key-"
 """By which a terminal's output is cleared of the token."""
+ENTRY_ROUTE = "/enter"
 POLICY_ROUTE = "/api/chrome-host-policy"
 HostDecision = Literal["allow", "ask", "block"]
 

@@ -105,6 +105,13 @@ async function post({ post: route, done }, body) {
   }
 }
 
+/** For a browser that may not read the entry file. */
+async function unlock(form, token) {
+  localStorage.setItem("token", token);
+  form.reset();
+  await ask("/healthz").catch(() => tell("That is not this dashboard's key.", "bad"));
+}
+
 function showConnection(text, tone) {
   Object.assign(byId("connection"), { textContent: text, className: `dot ${tone}` });
   document.body.classList.toggle("offline", tone === "bad");
@@ -136,7 +143,8 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const [form, fields] = [event.target, new FormData(event.target)];
-  if (!form.dataset.post) location.search = new URLSearchParams(fields);
+  if (form.id === "unlock") await unlock(form, fields.get("token").trim());
+  else if (!form.dataset.post) location.search = new URLSearchParams(fields);
   else if (await post(form.dataset, JSON.stringify(Object.fromEntries(fields)))) form.reset();
 });
 
