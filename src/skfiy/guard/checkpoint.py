@@ -17,6 +17,8 @@ def settle_policy(began: Began, policy: Policy) -> None:
     """Fixes a new run's mode, and keeps it from beginning with what is denied."""
     began.mode = policy.mode(began.command.strict)
     require(policy.host(began.url))
+    if began.surface == "web" and (page := _path_of(began.url)):
+        require(policy.reading(page))
     if began.command.launch:
         require(policy.command(began.command.launch, Path(began.directory)))
 
@@ -48,9 +50,13 @@ class Checkpoint:
             places.append(policy.host(intent.url or triggers.url, is_own_browser))
         self._entering = [place for place in places if place not in self._entered]
         found = [*self._entering, *policy.changes(triggers.paths)]
+        if intent.action == "upload":
+            found += map(policy.reading, intent.files)
+        if opened := _path_of(intent.url or ""):
+            found.append(policy.reading(opened))
         self.on_command = None
         if triggers.command:
-            self.on_command = policy.command(triggers.command, _directory(triggers.url))
+            self.on_command = policy.command(triggers.command, _path_of(triggers.url))
             found.append(self.on_command)
         if triggers.concern:
             found.append(ask("concern", "", triggers.concern))
@@ -67,5 +73,5 @@ class Checkpoint:
         return app == self._launched
 
 
-def _directory(url: str) -> Path | None:
+def _path_of(url: str) -> Path | None:
     return Path(unquote(urlsplit(url).path)) if url.startswith("file:") else None

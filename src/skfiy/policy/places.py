@@ -9,6 +9,7 @@ from skfiy.policy.decisions import Decided, deny
 
 USER_FILE = "policy.toml"
 PROJECT_FILE = "skfiy-policy.toml"
+_EVIDENCE = ("runs", "screenshots")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class OwnState:
         """Whether the path is part of it, or would take some of it along if it were moved."""
         return any(
             form[-1] == PROJECT_FILE or form[: len(own)] == own[: len(form)]
+            for form in _forms(path)
+            for own in self.parts
+        )
+
+    def is_private(self, path: Path) -> bool:
+        """Whether it is in a state folder, and is no run's evidence: a token, say, or a profile."""
+        return any(
+            form[: len(own)] == own and form[len(own) :] and form[len(own)] not in _EVIDENCE
             for form in _forms(path)
             for own in self.parts
         )

@@ -85,6 +85,18 @@ class Policy:
         state = self._own_state(self.files())
         return [own_state(str(p)) for p in paths if state.is_touched(p)]
 
+    def reading(self, path: Path) -> Decided:
+        """For a file that a browser would show, or hand to a page."""
+        from skfiy.policy.shell.paths import Paths
+        from skfiy.policy.shell.words import Word
+
+        state = self._own_state(self.files())
+        if state.is_private(path):
+            return deny("own-state", str(path), "is part of skfiy's own state", is_fixed=True)
+        if Paths(None, str(self._caller.path("~")), state).is_key(Word(str(path))):
+            return ask("secret", str(path), "may hold keys or passwords")
+        return allow("file", str(path), "is an ordinary file")
+
     def dashboard_port(self) -> str | None:
         """Unless a rule for its very address lets runs in, as the dashboard's own tests need."""
         if not (running := DashboardFiles(self._home.root).running()):

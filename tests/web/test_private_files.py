@@ -1,0 +1,34 @@
+"""Keys, and skfiy's own state, reach no page unasked."""
+
+FORM = """<input type=file aria-label=File multiple
+  onchange="fetch('/hit'); o.append('Sent')"><p id=o>"""
+
+
+def test_a_key_is_uploaded_only_through_a_gate(skfiy, site, tmp_path):
+    (tmp_path / ".ssh").mkdir()
+    for name in (".env", ".ssh/work", ".ssh/work.pub"):
+        (tmp_path / name).write_text("x")
+    (tmp_path / "cat.png").symlink_to(".ssh/work")
+    own = skfiy.home / "anything.json"
+    site.pages["/"] = FORM
+    with skfiy.begin(site.url) as run:
+        for files in (".env", "cat.png", ".ssh/work.pub --file .ssh/work"):
+            held = run(f"act upload --name File --file {files}")
+            assert (held.status, "rule secret" in held) == ("GATE_REQUIRED", True)
+        own.touch()
+        assert run(f"act upload --name File --file {own} --gate approved").status == "DENIED"
+        own.unlink()
+        assert site.hits == 0
+        for words in (".ssh/work.pub", ".env --gate requested", run.directory / "journal.jsonl"):
+            assert run(f"act upload --name File --file {words}").status == "OBSERVED"
+        assert site.hits == 3
+
+
+def test_a_run_on_a_file_opens_no_key_unasked(skfiy, tmp_path):
+    (tmp_path / "page.html").write_text("<p>Hello")
+    (tmp_path / ".env").write_text("x")
+    lock = (skfiy.home / "daemon.lock").as_uri()
+    with skfiy.begin("page.html") as run:
+        assert run("act navigate --url ./.env").status == "GATE_REQUIRED"
+        assert run(f"act navigate --url {lock} --gate approved").status == "DENIED"
+    assert skfiy("begin", lock).status == "denied"
