@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -65,7 +66,15 @@ class Launched:
         self._passed_back = Secrets()
         self._program: Program | None = None
 
-    def run(self, what: str, begin: Begin, env: dict[str, str], caller: Caller) -> None:
+    def run(
+        self,
+        what: str,
+        begin: Begin,
+        env: dict[str, str],
+        caller: Caller,
+        folder: Path | None = None,
+    ) -> None:
+        """The `folder` is removed when the command has ended."""
         for name in begin.launch_env:
             self._passed_back.add(env[name], name)
         self._cleanup.add(f"the log of {what}", self._keep_log)
@@ -77,6 +86,7 @@ class Launched:
             cleanup=self._cleanup,
             grace=GRACE_SECONDS,
             umask=caller.umask,
+            folder=folder,
         )
 
     async def wait_for(

@@ -78,22 +78,23 @@ async def _native(plan: Plan, caller: Caller, home: Home, cleanup: Cleanup) -> S
 
 
 async def _electron(plan: Plan, caller: Caller, home: Home, cleanup: Cleanup) -> Surface:
-    from skfiy.surfaces.electron.opening import attach
-    from skfiy.surfaces.electron.port import VARIABLE, DebuggingPort
+    from skfiy.surfaces.electron.opening import Debugging
     from skfiy.surfaces.electron.surface import ElectronSurface
     from skfiy.surfaces.native.frame import Frame
     from skfiy.surfaces.native.opening import Desktop
+    from skfiy.surfaces.web.browser import make_scratch
     from skfiy.surfaces.web.fence import Fence
 
-    command, port = plan.began.command, DebuggingPort()
+    command = plan.began.command
     assert command.launch
     desktop = await Desktop.reach(command, plan.began.run_id, caller, home, cleanup)
-    env = desktop.environment(plan.launch_env) | {VARIABLE: str(port.number)}
+    debugging = Debugging(folder := make_scratch(caller), cleanup)
+    line, env = debugging.ask_for(command.launch, desktop.environment(plan.launch_env))
     launched = Launched(plan.secrets, cleanup)
-    command = msgspec.structs.replace(command, launch=port.ask_for(command.launch))
-    launched.run("the launched app", command, env, caller)
-    owners = await launched.wait_for("its debugging port", port.owners, caller)
-    page = await attach(port, Fence(command, plan.began.url, Policy(home, caller)), cleanup)
+    command = msgspec.structs.replace(command, launch=line)
+    launched.run("the launched app", command, env, caller, folder)
+    owners = await launched.wait_for("its debugging pipe or port", debugging.owners, caller)
+    page = await debugging.attach(Fence(command, plan.began.url, Policy(home, caller)))
     # Only the windows of the process that has the page, whatever else the command has started.
     app = await launched.wait_for("a window", lambda _: desktop.among(owners), caller)
     return ElectronSurface(page, await desktop.open(Frame, app, is_launched=True))

@@ -1,4 +1,4 @@
-"""The debugging port of a launched app: asking for one, finding its owner, and connecting."""
+"""The debugging port of a launched app that takes no pipe: finding its owner, and connecting."""
 
 import asyncio
 import http.client
@@ -34,15 +34,6 @@ class DebuggingPort:
         with socket.create_server((HOST, 0)) as probe:
             self.number: int = probe.getsockname()[1]
 
-    def ask_for(self, command: str) -> str:
-        """The command with the flag. One that names the variable passes the port on by itself."""
-        if VARIABLE in command:
-            return command
-        # npm keeps the flags before a `--` for itself.
-        npm = re.search(r"\bnpm\s[^;&|]*$", command)
-        separator = " --" if npm and "--" not in npm[0].split() else ""
-        return f"{command.rstrip()}{separator} --remote-debugging-port={self.number}"
-
     async def owners(self, pids: set[int]) -> set[int]:
         """Those of these processes that listen on it. A child may have inherited the socket."""
         found = set()
@@ -57,7 +48,7 @@ class DebuggingPort:
     async def connect(self, cleanup: Cleanup) -> Connection:
         try:
             version = await asyncio.to_thread(self._version)
-            _require_recent(version.agent)
+            require_recent(version.agent)
             address = f"ws://{HOST}:{self.number}{urlsplit(version.socket).path}"
             # A dialog can hold the app up for as long as it likes, so nothing pings it.
             line = await connect(
@@ -90,7 +81,7 @@ class DebuggingPort:
 
         sending = asyncio.create_task(send_all())
         cleanup.add("the debugging connection", hang_up)
-        return Connection(messages(), outbox.put_nowait, _closed)
+        return Connection(messages(), outbox.put_nowait, app_closed)
 
     def _version(self) -> _Version:
         with closing(http.client.HTTPConnection(HOST, self.number, timeout=SECONDS)) as server:
@@ -104,12 +95,12 @@ def _require_loopback(address: str) -> None:
         raise Fault("unsafe_port", message, f"Have it listen on {HOST} alone.")
 
 
-def _require_recent(agent: str) -> None:
+def require_recent(agent: str) -> None:
     if (match := re.search(r"Chrome/(\d+)", agent)) and int(match[1]) < OLDEST_CHROMIUM:
         message = f"The app has Chromium {match[1]}, and skfiy needs {OLDEST_CHROMIUM} or later."
         raise Fault("launch_failed", message, "Upgrade it, or use --surface native.")
 
 
-def _closed() -> Fault:
+def app_closed() -> Fault:
     fix = "`skfiy end` still writes the reports; then begin again."
     return Fault("browser_closed", "The app has quit or crashed.", fix)

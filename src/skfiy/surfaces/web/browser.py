@@ -112,10 +112,8 @@ class Browser:
     """A named profile's folder. Files in it whose names start with `skfiy` are kept."""
     program: Program
 
-    async def messages(self) -> AsyncIterator[bytes]:
-        with suppress(asyncio.IncompleteReadError, asyncio.LimitOverrunError, OSError):
-            while True:
-                yield (await self.reader.readuntil(b"\0"))[:-1]
+    def messages(self) -> AsyncIterator[bytes]:
+        return messages_of(self.reader)
 
     def send(self, message: bytes) -> None:
         self.writer.write(message + b"\0")
@@ -123,6 +121,12 @@ class Browser:
     def last_words(self) -> str:
         lines = [line for line in self.program.output().splitlines() if not _NOISE.search(line)]
         return "\n".join(_LOG_PREFIX.sub("", line) for line in lines[-6:])
+
+
+async def messages_of(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    with suppress(asyncio.IncompleteReadError, asyncio.LimitOverrunError, OSError):
+        while True:
+            yield (await reader.readuntil(b"\0"))[:-1]
 
 
 async def start_browser(

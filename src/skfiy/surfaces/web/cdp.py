@@ -49,6 +49,9 @@ class Connection:
         if self._reading.done():
             raise self._on_loss()
 
+    async def closed(self) -> None:
+        await asyncio.wait([self._reading])
+
     def write(self, session: str, method: str, params: Json) -> int:
         id = next(self._ids)
         message: Json = {"id": id, "method": method, "params": params}
