@@ -5,11 +5,22 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.evidence.files import digest, inside
+from skfiy.evidence.files import (
+    ATTACHMENTS,
+    HTML,
+    JSON,
+    MARKDOWN,
+    attachment_hashes,
+    digest,
+    inside,
+)
+from skfiy.evidence.journal import Reading
 from skfiy.evidence.record import fold, open_journal
-from skfiy.evidence.reports import HTML, JSON, MARKDOWN
+from skfiy.evidence.reports import page_hashes, stored_report
+from skfiy.host.build import UNKNOWN, build_commit
 from skfiy.model.elements import quote
-from skfiy.model.entries import Judged, Pictured
+from skfiy.model.entries import Ended, Judged, Pictured
+from skfiy.model.errors import Refused
 from skfiy.model.records import Record
 from skfiy.model.shelf import Audit
 
@@ -21,13 +32,17 @@ def audit(run_dir: Path) -> Audit:
     record = fold(reading, run_dir.name)
     pictures = {e.file: e.sha256 for e in reading.entries if isinstance(e, Pictured) and e.file}
     problems = list(record.unproved)
+    missing = list(_file_problems(run_dir, pictures))
     if record.damage:
         problems.insert(0, f"The journal is damaged: {record.damage}.")
-    elif record.state == "open":
+    elif not (end := reading.end):
         problems.insert(0, "The journal has no end: the run is still open, or lines were cut off.")
     else:
-        problems += _report_problems(run_dir, record)
-    problems += _file_problems(run_dir, pictures)
+        found = list(_report_problems(run_dir, record))
+        # A page that is made again without one of its pictures differs for that reason alone.
+        problems += found if found or missing else _forged_pages(run_dir, record, end)
+        problems += _attachment_problems(run_dir, end)
+    problems += missing
     if len(problems) > MAX_PROBLEMS:
         problems[MAX_PROBLEMS:] = [f"And {len(problems) - MAX_PROBLEMS} more."]
     return Audit(
@@ -42,14 +57,29 @@ def audit(run_dir: Path) -> Audit:
     )
 
 
+def require_as_it_ended(run_dir: Path, reading: Reading) -> None:
+    """For a run whose `end` was completed. Ending it again must not make a change look right."""
+    stored = stored_report(run_dir)
+    is_ended = bool(reading.end) and not reading.damage
+    # An `end` that met damage has added nothing to the journal, and has reported that damage.
+    is_reported = bool(stored and stored.damage and stored.damage == reading.damage)
+    is_same = stored.journal_head == reading.head if stored else True
+    if is_same and (is_ended or is_reported):
+        return
+    cause = reading.damage or ("its reports are of another" if reading.end else "it has no end")
+    raise Refused(
+        "evidence_changed",
+        f"Run {run_dir.name} has ended, and its journal has changed since: {cause}. "
+        "Nothing was written.",
+        "Put the journal back from a copy, or begin another run.",
+    )
+
+
 def _report_problems(run_dir: Path, record: Record) -> Iterator[str]:
-    path = inside(run_dir, JSON)
-    if path is None:
+    if not inside(run_dir, JSON):
         yield f"{JSON} is missing. `skfiy end --run {record.run_id}` writes it again."
         return
-    try:
-        stored = msgspec.json.decode(path.read_bytes(), type=Record)
-    except (OSError, ValueError, RecursionError):
+    if not (stored := stored_report(run_dir)):
         yield f"{JSON} is unreadable."
         return
     record.report_hashes = stored.report_hashes
@@ -58,6 +88,22 @@ def _report_problems(run_dir: Path, record: Record) -> Iterator[str]:
             yield f"{JSON} disagrees with the journal about {field.encode_name}."
     hashes = {name: stored.report_hashes.get(name, "") for name in (MARKDOWN, HTML)}
     yield from _file_problems(run_dir, hashes)
+
+
+def _forged_pages(run_dir: Path, record: Record, end: Ended) -> Iterator[str]:
+    """Whoever edits a page can edit its hash in report.json. Another build words it otherwise."""
+    if end.build == build_commit() != UNKNOWN:
+        for name, hash in page_hashes(record, run_dir):
+            if hash != record.report_hashes[name]:
+                yield f"{quote(name)} does not say what the journal says."
+
+
+def _attachment_problems(run_dir: Path, end: Ended) -> Iterator[str]:
+    """An end without a build is from a skfiy that took no hashes of them."""
+    found = attachment_hashes(run_dir) if end.build else {}
+    for name in ATTACHMENTS:
+        if found.get(name) != end.attachments.get(name):
+            yield f"{quote(name)} {'was changed' if name in found else 'is missing'}."
 
 
 def _file_problems(run_dir: Path, hashes: dict[str, str]) -> Iterator[str]:

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from hashlib import file_digest
+from hashlib import file_digest, sha256
 from pathlib import Path
 from tempfile import mkstemp
 from typing import BinaryIO
 
 import msgspec
+
+JSON, MARKDOWN, HTML = "report.json", "report.md", "report.html"
+ATTACHMENTS = ("output", "downloads", "launch.log")
 
 
 @contextmanager
@@ -49,3 +52,16 @@ def digest(run_dir: Path, name: str) -> str | None:
             return file_digest(file, "sha256").hexdigest()
     except OSError:
         return None
+
+
+def attachment_hashes(run_dir: Path) -> dict[str, str]:
+    """One for a whole folder, as a file's name may hold a secret."""
+    hashes = {}
+    for name in ATTACHMENTS:
+        # A file manager that shows a folder leaves this file in it.
+        paths = [run_dir / name, *(p for p in (run_dir / name).rglob("*") if p.name != ".DS_Store")]
+        names = sorted(path.relative_to(run_dir).as_posix() for path in paths)
+        lines = [f"{hash}  {each}\n" for each in names if (hash := digest(run_dir, each))]
+        if lines:
+            hashes[name] = sha256(os.fsencode("".join(lines))).hexdigest()
+    return hashes

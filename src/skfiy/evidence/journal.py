@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from skfiy.evidence.files import replacing
+from skfiy.evidence.files import JSON, replacing
+from skfiy.evidence.heads import Head, note_head, noted_head
 from skfiy.host.home import private
-from skfiy.model.entries import AnyEntry, Began
+from skfiy.model.entries import AnyEntry, Began, Ended
 from skfiy.model.errors import BadInput, Fault, disk_fault
 
 FILE_NAME = "journal.jsonl"
@@ -34,6 +35,12 @@ class Reading(NamedTuple):
     size: int
     """Their length in bytes."""
     damage: str | None
+    is_torn: bool = False
+    """The only damage is a last line that a crash may have cut short."""
+
+    @property
+    def end(self) -> Ended | None:
+        return next((each for each in reversed(self.entries) if isinstance(each, Ended)), None)
 
     @property
     def format(self) -> int:
@@ -46,6 +53,28 @@ def seal(previous: str, entry: bytes) -> str:
 
 
 def read_journal(run_dir: Path) -> Reading:
+    # Both are written after the journal, so they are read before it.
+    noted, is_reported = noted_head(run_dir), (run_dir / JSON).is_file()
+    reading = _read_lines(run_dir)
+    if reading.damage and not reading.is_torn:
+        return reading
+    loss = _loss(reading, noted)
+    began = reading.entries[0] if reading.entries else None
+    if isinstance(began, Began) and began.run_id != run_dir.name:
+        loss = loss or _loss(reading, noted_head(run_dir, began.run_id))
+    if began and is_reported and not reading.end:
+        loss = loss or reading.damage or "it has no end, though the run has reports"
+    return reading._replace(damage=loss, is_torn=False) if loss else reading
+
+
+def _loss(reading: Reading, noted: Head | None) -> str | None:
+    if noted and (count := len(reading.entries)) < noted.entries:
+        return f"it has only {count} of the {noted.entries} lines that were written"
+    is_other = noted and noted.is_final and reading.head != noted.hash
+    return "it is not the one with which this run ended" if is_other else None
+
+
+def _read_lines(run_dir: Path) -> Reading:
     entries: list[AnyEntry] = []
     head, size = "", 0
     with (run_dir / FILE_NAME).open("rb") as file:
@@ -63,8 +92,9 @@ def read_journal(run_dir: Path) -> Reading:
                     return Reading(entries, head, size, damage)
                 entries.append(_ENTRY.decode(line.entry))
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                fault = "is unreadable" if text.endswith(b"\n") else "is cut short"
-                return Reading(entries, head, size, f"line {number} {fault}")
+                is_torn = not text.endswith(b"\n")
+                fault = "is cut short" if is_torn else "is unreadable"
+                return Reading(entries, head, size, f"line {number} {fault}", is_torn)
             head, size = line.hash, size + len(text)
     return Reading(entries, head, size, None)
 
@@ -75,11 +105,10 @@ _ENTRY: msgspec.json.Decoder[AnyEntry] = msgspec.json.Decoder(AnyEntry)
 class Journal:
     """Appends whole lines. What a full disk refuses is kept, and written before anything newer."""
 
-    def __init__(
-        self, run_dir: Path, head: str = "", size: int = 0, format: int = FORMAT_VERSION
-    ) -> None:
-        self._path, self._head, self._size = run_dir / FILE_NAME, head, size
-        self._format = format
+    def __init__(self, run_dir: Path, so_far: Reading | None = None) -> None:
+        so_far = so_far or Reading([], "", 0, None)
+        self._path, self._head, self._size = run_dir / FILE_NAME, so_far.head, so_far.size
+        self._format, self._count = so_far.format, len(so_far.entries)
         self._unwritten: deque[bytes] = deque()
         self.on_entry: Callable[[AnyEntry], None] = lambda _entry: None
 
@@ -87,13 +116,13 @@ class Journal:
     def resume(cls, run_dir: Path) -> "Journal | None":
         """Drops a last line that a crash cut short. With any other damage, it cannot go on."""
         reading = read_journal(run_dir)
-        path = run_dir / FILE_NAME
-        content = path.read_bytes()
-        if b"\n" in content[reading.size :]:
+        if reading.damage and not reading.is_torn:
             return None
-        os.truncate(path, reading.size)
-        journal = cls(run_dir, reading.head, reading.size, reading.format)
-        if reading.size and not content.endswith(b"\n", 0, reading.size):
+        path = run_dir / FILE_NAME
+        if reading.is_torn:
+            os.truncate(path, reading.size)
+        journal = cls(run_dir, reading)
+        if reading.size and not path.read_bytes().endswith(b"\n"):
             journal._write(b"\n")
         return journal
 
@@ -106,13 +135,18 @@ class Journal:
             while self._unwritten:
                 head, line = self._sealed(self._head, self._unwritten[0])
                 self._write(line)
-                self._head = head
+                self._head, self._count = head, self._count + 1
                 self._unwritten.popleft()
+                note_head(self._path.parent, Head(self._count, head))
         except OSError as error:
             if not keep_on_failure:
                 self._unwritten.pop()
             raise disk_fault(error) from error
         self.on_entry(entry)
+
+    def close(self) -> None:
+        """From now on, any other journal in this run's place counts as damaged."""
+        note_head(self._path.parent, Head(self._count, self._head, is_final=True))
 
     def rewrite(self, transform: Callable[[AnyEntry], AnyEntry]) -> None:
         """Seals the entries anew, if `transform` changes any. For a secret that is learned late."""

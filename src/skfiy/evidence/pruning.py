@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from skfiy.evidence.heads import forget_head
 from skfiy.evidence.shelf import last_active, pick_run, record_of, run_folders
 from skfiy.model.errors import BadInput, Refused, disk_fault
 from skfiy.model.shelf import Pruned, PruneRuns
@@ -33,6 +34,7 @@ def prune_runs(runs_dir: Path, command: PruneRuns, open_ids: Collection[str] = (
             freed += sum(p.lstat().st_size for p in folder.rglob("*") if not p.is_dir())
             if not command.dry_run:
                 shutil.rmtree(folder)
+                forget_head(folder)
     except OSError as error:
         raise disk_fault(error) from error
     return Pruned([folder.name for folder in due], kept, freed, command.dry_run)

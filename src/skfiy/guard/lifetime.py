@@ -8,11 +8,15 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skfiy.evidence.audit import require_as_it_ended
+from skfiy.evidence.files import attachment_hashes
+from skfiy.evidence.heads import forget_head
 from skfiy.evidence.journal import Journal, read_journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.reports import write_reports
 from skfiy.guard.board import Board
 from skfiy.guard.plan import Plan
+from skfiy.host.build import build_commit
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.holdings import left_behind
 from skfiy.host.home import Home
@@ -67,8 +71,10 @@ class Lifetime:
     @classmethod
     def from_disk(cls, directory: Path, home: Home) -> "Lifetime":
         """A run that has ended, or whose daemon has."""
-        cleanup, entries = Cleanup(directory), read_journal(directory).entries
-        began = entries[0] if entries else None
+        cleanup, reading = Cleanup(directory), read_journal(directory)
+        if not (directory / MARKER).exists():
+            require_as_it_ended(directory, reading)
+        began = reading.entries[0] if reading.entries else None
         if (directory / MARKER).exists() and isinstance(began, Began) and began.command.profile:
             profile = began.command.profile
             with suppress(SkfiyError):  # The name was redacted; its next run strips it.
@@ -76,9 +82,8 @@ class Lifetime:
         left_behind(cleanup)
         life = cls(directory, Journal.resume(directory), cleanup, Secrets())
         life._reason = "interrupted"
-        for entry in entries:
-            if isinstance(entry, Ended):
-                life._reason, life._recorded_left = entry.reason, entry.left
+        if end := reading.end:
+            life._reason, life._recorded_left = end.reason, end.left
         return life
 
     async def open(self, plan: Plan, caller: Caller, home: Home, approvals: Approvals) -> Begun:
@@ -89,8 +94,8 @@ class Lifetime:
 
         assert self._journal
         began = plan.began
-        self._journal.append(self.secrets.data(began))
         (self.directory / MARKER).write_text(self.place)
+        self._journal.append(self.secrets.data(began))
         surface = await open_surface(plan, caller, home, self._cleanup)
         self.run = Run(
             began,
@@ -108,16 +113,17 @@ class Lifetime:
         left = await self._close("failed_to_begin")
         if left:
             with suppress(SkfiyError):
-                self._record(left)
+                await self._record(left)
         else:
             shutil.rmtree(self.directory, ignore_errors=True)
+            forget_head(self.directory)
         return left
 
     async def end(self, reason: Reason) -> Finished:
         left = await self._close(reason)
         retry = f"`skfiy end --run {self.id}`"
         try:
-            self._record(left)
+            await self._record(left)
             finished = await asyncio.to_thread(write_reports, self.directory)
         except (Fault, OSError) as error:
             fault = explained(error)
@@ -130,6 +136,8 @@ class Lifetime:
                 f"The run has ended ({finished.report}), but not all is gone: {'; '.join(left)}.",
                 f"Remove the cause; {retry} then retries the clean-up.",
             )
+        if self._journal:
+            self._journal.close()
         (self.directory / MARKER).unlink(missing_ok=True)
         return finished
 
@@ -144,10 +152,12 @@ class Lifetime:
                 self._note(f"The run's last evidence may be missing: {cause}")
         return [self.secrets.text(item) for item in await self._cleanup.run()]
 
-    def _record(self, left: list[str]) -> None:
+    async def _record(self, left: list[str]) -> None:
         assert self._reason
         if self._journal and left != self._recorded_left:
-            self._journal.append(Ended(reason=self._reason, left=left), keep_on_failure=False)
+            hashes = await asyncio.to_thread(attachment_hashes, self.directory)
+            end = Ended(reason=self._reason, left=left, attachments=hashes, build=build_commit())
+            self._journal.append(end, keep_on_failure=False)
             self._recorded_left = left
 
     def _note(self, summary: str) -> None:

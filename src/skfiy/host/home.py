@@ -23,6 +23,10 @@ class Home:
         return self.root / "runs"
 
     @property
+    def heads(self) -> Path:
+        return self.root / "heads"
+
+    @property
     def profiles(self) -> Path:
         return self.root / "profiles"
 
@@ -40,7 +44,7 @@ class Home:
 
     def prepare(self) -> "Home":
         """Makes its folders, private. Nothing is written or changed unless all of them are fit."""
-        folders = [self.root, self.runs, self.profiles, self.socket.parent]
+        folders = [self.root, self.runs, self.heads, self.profiles, self.socket.parent]
         try:
             for folder in folders:
                 check_folder(str(folder))

@@ -124,6 +124,10 @@ class Ended(Entry, kw_only=True):
 
     reason: Reason
     left: list[str] = []
+    attachments: dict[str, str] = {}
+    """A hash for each of `output`, `downloads` and `launch.log` that the run has."""
+    build: str = ""
+    """The commit of the skfiy that writes the reports."""
 
 
 AnyEntry = Began | Sending | Stepped | Pictured | Noted | Judged | Surveyed | Ended

@@ -1,30 +1,26 @@
 """A run's three reports. They are made from the journal alone, so they can be made again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
-from skfiy.evidence.files import replacing, save
+import msgspec
+
+from skfiy.evidence.files import HTML, JSON, MARKDOWN, digest, inside, replacing, save
 from skfiy.evidence.record import load_record
 from skfiy.model.answers import Finished, GoalResult
 from skfiy.model.errors import disk_fault
-from skfiy.model.records import FindingRecord, GoalRecord
+from skfiy.model.records import FindingRecord, GoalRecord, Record
 from skfiy.model.steps import Finding
-
-JSON, MARKDOWN, HTML = "report.json", "report.md", "report.html"
 
 
 def write_reports(run_dir: Path) -> Finished:
-    from skfiy.evidence.reports.html import render_html
-    from skfiy.evidence.reports.markdown import render_markdown
-
     record = load_record(run_dir)
     try:
-        record.report_hashes = {
-            MARKDOWN: _write(run_dir / MARKDOWN, render_markdown(record)),
-            HTML: _write(run_dir / HTML, render_html(record, run_dir)),
-        }
-        save(run_dir / JSON, record)
+        if not _must_stay(run_dir, record):
+            pages = _pages(record, run_dir)
+            record.report_hashes = {name: _write(run_dir / name, pages[name]) for name in pages}
+            save(run_dir / JSON, record)
     except OSError as error:
         raise disk_fault(error) from error
     findings = _plain(record.findings)
@@ -38,6 +34,42 @@ def write_reports(run_dir: Path) -> Finished:
         steps=len(record.steps),
         findings=findings,
     )
+
+
+def stored_report(run_dir: Path) -> Record | None:
+    """None if report.json is missing or unreadable."""
+    path = inside(run_dir, JSON)
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Record) if path else None
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def page_hashes(record: Record, run_dir: Path) -> Iterator[tuple[str, str]]:
+    """Of the reports for people, as this skfiy would write them."""
+    for name, pieces in _pages(record, run_dir).items():
+        hash = sha256()
+        for piece in pieces:
+            hash.update(piece.encode())
+        yield name, hash.hexdigest()
+
+
+def _pages(record: Record, run_dir: Path) -> dict[str, Iterable[str]]:
+    from skfiy.evidence.reports.html import render_html
+    from skfiy.evidence.reports.markdown import render_markdown
+
+    return {MARKDOWN: render_markdown(record), HTML: render_html(record, run_dir)}
+
+
+def _must_stay(run_dir: Path, record: Record) -> bool:
+    """Reports may be the last copy of what the journal or the screenshots have lost."""
+    if not (stored := stored_report(run_dir)):
+        return False
+    if record.damage and (not stored.damage or stored.journal_entries > record.journal_entries):
+        return True
+    hashes = stored.report_hashes
+    is_whole = all(hashes.get(name, "") == digest(run_dir, name) for name in (MARKDOWN, HTML))
+    return is_whole and stored == msgspec.structs.replace(record, report_hashes=hashes)
 
 
 def _write(path: Path, pieces: Iterable[str]) -> str:
