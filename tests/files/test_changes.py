@@ -293,3 +293,12 @@ def test_a_password_in_a_name_is_kept_out_of_the_undo_record(disk):
     with pytest.raises(Refused, match="holds a credential"):
         disk.do("organize")
     assert tree(disk.home) == {}
+
+
+@pytest.mark.parametrize("rule", ["type", "extension", "month"])
+def test_organize_leaves_unfinished_downloads(disk, rule):
+    staying = ["Unconfirmed 12.crdownload", "a.zip", "a.zip.part", "b.iso", "b.iso.aria2"]
+    staying += ["c.tar.gz", "c.Xy3_k9Qw.tar.gz.part", "d.mkv.!qB", "E.PDF.PARTIAL"]
+    disk.write(*staying, "part.png", "my.part.pdf", "a.pdf")
+    disk.do("organize", by=rule)
+    assert sorted(name for name in disk.files() if "/" not in name) == sorted(staying)

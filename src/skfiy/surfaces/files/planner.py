@@ -10,7 +10,7 @@ from skfiy.model.errors import BadInput
 from skfiy.model.steps import Status
 from skfiy.surfaces.files.paths import MAX_NAME, as_on_disk, find, relative
 from skfiy.surfaces.files.root import TOP, Item, Root, link_in_the_way, named, volume_of
-from skfiy.surfaces.files.sorting import RULES
+from skfiy.surfaces.files.sorting import RULES, unfinished_downloads
 from skfiy.surfaces.files.tasks import Sketch, Task
 from skfiy.surfaces.files.trash import trash_for
 from skfiy.surfaces.files.trees import outline
@@ -79,10 +79,12 @@ class Planner:
                 self._move(path, item, destination)
 
     def _organize(self, folder: PurePath, rule: str) -> None:
-        shelf_for = cache(self._make_shelf)
-        for name in self._root.names(folder):
+        shelf_for, names = cache(self._make_shelf), self._root.names(folder)
+        unfinished = unfinished_downloads(names)
+        for name in names:
             path = folder / name
-            if name.startswith(".") or not (item := self._sketch.at(path)) or item.sort != "file":
+            is_left = name.startswith(".") or name in unfinished
+            if is_left or not (item := self._sketch.at(path)) or item.sort != "file":
                 continue
             shelf = shelf_for(folder / RULES[rule](path, item))
             free = next(each for each in _numbered(shelf / name) if not self._sketch.at(each))

@@ -1,7 +1,8 @@
-"""The folder in which `organize` puts a file."""
+"""The folder in which `organize` puts a file, and the files that it leaves."""
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import PurePath
 
 from skfiy.surfaces.files.root import Item
@@ -18,6 +19,21 @@ _EXTENSIONS = {
     "Video": "avi m4v mkv mov mp4 mpeg mpg webm",
 }
 _TYPES = {each: folder for folder, known in _EXTENSIONS.items() for each in known.split()}
+# What browsers, download managers, torrent clients and yt-dlp add to a name until it is whole.
+_UNFINISHED = re.compile(
+    r"(.+)\.(crdownload|crswap|opdownload|download|part(-frag\d+)?|partial|filepart|fdmdownload"
+    r"|aria2|ytdl|!qb|!ut|tmp)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def unfinished_downloads(names: Iterable[str]) -> set[str]:
+    """With their final names, under which aria2 writes and Firefox holds a place."""
+    found = set()
+    for match in filter(None, map(_UNFINISHED.fullmatch, names)):
+        # Firefox writes a.tar.gz as a.Xy3_k9Qw.tar.gz.part.
+        found |= {match[0], match[1], re.sub(r"^([^.]*)\.[\w-]{8}(?=\.|$)", r"\1", match[1])}
+    return found
 
 
 def _extension(path: PurePath) -> str:
