@@ -183,3 +183,41 @@ def test_damage_gives_a_scenario_or_a_line(folder, place, cut, noise):
     except BadInput as error:
         outcome = error.message
     assert re.match(r"s\.yaml:\d+: ", outcome)
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["- fill: Firm", "  text: &co Ltd"], '"&co" as an anchor'),
+        (["- click: &Save as"], '"&Save" as an anchor'),
+        (["- click: &Save"], '"&Save" as an anchor'),
+        (["- {fill: Firm, text: &co Ltd}"], '"&co" as an anchor'),
+        (["- fill: Firm", "  text: &co"], '"&co" as an anchor'),
+        (["- fill: Note", "  text: *bold"], '"*bold" is read as an alias'),
+        (["- fill: Note", "  text: !urgent call"], "read as a tag"),
+        (["- fill: Age", "  text: >5"], '">5" as the start of an empty'),
+        (["- fill: Separator", "  text: |", "- reload"], '"|" as the start of an empty'),
+        (["- fill: Path", r'  text: "C:\new\table"'], r"reads \n as a control character"),
+        (["- click: Save", "   - reload"], 'joins "- reload"'),
+        (["- check:", "    no-text=Error", "    no-text=Failed"], "joins the conditions"),
+        (["- fill: Note", '  text: "wait\x85 go"'], "U+0085"),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_what_yaml_would_change_is_a_mistake(read, lines, cause, newline):
+    with pytest.raises(BadInput, match=re.escape(cause)):
+        read(steps(*lines).replace("\n", newline))
+
+
+def test_yaml_that_is_used_on_purpose_is_read(read):
+    scenario = read(
+        steps(
+            *("- fill: A", "  text: &co Ltd", "- fill: B", "  text: *co"),
+            *("- &unused", "  fill: C", "  text: &spare 'R&D'", "  timeout: &slow 9"),
+            *("- &first fill: D", r'  text: "Q:\nA:\tB"', "  expect: &saved text=Saved"),
+            *("- fill: E", "  text: one long", "    line", "- fill: F", r"  text: 'C:\new'"),
+            *("- fill: G", "  text: &below", "    Ltd", "- fill: H", "  text: a &co  # note"),
+        )
+    )
+    texts = ["Ltd", "Ltd", "R&D", "Q:\nA:\tB", "one long line", r"C:\new", "Ltd", "a &co"]
+    assert [command.text for command in commands(scenario)] == texts

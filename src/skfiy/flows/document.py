@@ -20,6 +20,11 @@ SAVE_AS_UTF8 = "Save the file as UTF-8, not as UTF-16 or Latin-1."
 SWALLOWED = re.compile(r" +(#[^\s#]+)")
 # Web pages put these where YAML needs a real space: in the indentation, and after `-` or a key.
 PASTED_SPACE = re.compile(r"^[ -]*(\w[\w-]*:)?\xa0", re.MULTILINE)
+ANCHOR = re.compile(r"&[\w-]+(?=[ \t]+[^\s\"'|>]|[ \t]*(\r?\n|\Z))")
+# In double quotes, the \n and \t of C:\new\table are a newline and a tab.
+DRIVE = re.compile(r"""(?<![^\s"'=])[C-H]:\\[abefnrtvNLP_0]\w\w""")
+# Under a value without quotes, a line that is indented too far becomes part of that value.
+JOINED_ITEM = re.compile(r"\n *(- +\w.*)")
 
 
 class Document:
@@ -27,6 +32,7 @@ class Document:
         self.name = name
         self._allowance = MAX_BYTES
         self._source = self._read(path)
+        self._aliased: set[Node] = set()
         self.root = self._compose()
 
     def mistake(self, where: Node | int, message: str, fix: str) -> BadInput:
@@ -63,11 +69,25 @@ class Document:
                 f"YAML reads {quote(comment[1])} as a comment.",
                 "Put the text in quotes, or, for a comment, put a space after the #.",
             )
+        self._refuse_changed(node)
         if is_blank(node):
+            self.refuse_anchor(node)
             raise self.mistake(node, f"{what} has no value.", 'Give it one; empty text is "".')
         self._spend(node, len(node.value))
         # JSON writes an emoji as two escapes, which YAML leaves unjoined.
         return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+    def refuse_anchor(self, node: Node) -> None:
+        """For text that may start with &. An anchor that no alias uses was meant as that."""
+        found = ANCHOR.match(self._source, node.start_mark.index)
+        # With its text in quotes or on the next line, it is set apart on purpose.
+        is_in_text = found and (found[1] is None or is_blank(node))
+        if found and is_in_text and isinstance(node, ScalarNode) and node not in self._aliased:
+            message = f"YAML reads {quote(found[0])} as an anchor, and drops it from the text."
+            raise self.mistake(node, message, "Put the text in quotes, or remove the anchor.")
+
+    def written(self, node: Node) -> str:
+        return self._source[node.start_mark.index : node.end_mark.index]
 
     def items(self, node: Node, what: str) -> list[Node]:
         if not isinstance(node, SequenceNode) or not node.value:
@@ -103,6 +123,22 @@ class Document:
             raise self.mistake(node, f"{quote(word)} is not a valid {what}.", fix)
         return word
 
+    def _refuse_changed(self, node: ScalarNode) -> None:
+        written, fix = self.written(node), "Put the text in single quotes."
+        if node.style in ("|", ">") and not node.value:
+            message = f"YAML reads {quote(written.strip())} as the start of an empty block."
+        elif node.style == '"' and (path := DRIVE.search(written)):
+            message = f"In double quotes, YAML reads {path[0][2:4]} as a control character."
+        elif not node.style and (item := JOINED_ITEM.search(written)):
+            message = f"YAML joins {quote(item[1].strip())} to the text on this line."
+            fix = "Indent that line less, or put the text in quotes."
+        elif "\x85" in written:
+            message = "YAML reads the character U+0085 as a line break."
+            fix = r"Remove it, or write \N in double quotes."
+        else:
+            return
+        raise self.mistake(node, message, fix)
+
     def _spend(self, node: Node, amount: int) -> None:
         self._allowance -= amount
         if self._allowance < 0:
@@ -130,7 +166,8 @@ class Document:
 
     def _compose(self) -> Node:
         try:
-            root: Node | None = yaml.compose(self._source, _Loader)
+            loader = _Loader(self._source, self._aliased)
+            root: Node | None = loader.get_single_node()
         except yaml.reader.ReaderError as error:
             line = self._source.count("\n", 0, error.position) + 1
             message = f"The control character U+{error.character:04X} is not allowed."
@@ -155,7 +192,9 @@ class Document:
 
 
 class _Loader(yaml.BaseLoader):
-    depth = 0
+    def __init__(self, source: str, aliased: set[Node]) -> None:
+        super().__init__(source)
+        self.depth, self._aliased = 0, aliased
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.peek_event()  # type: ignore[no-untyped-call]
@@ -165,9 +204,15 @@ class _Loader(yaml.BaseLoader):
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
             problem = f"{quote(event.tag)} is read as a tag"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+        is_alias = isinstance(event, yaml.AliasEvent)
+        if is_alias and event.anchor not in self.anchors:
+            problem = f"{quote(f'*{event.anchor}')} is read as an alias, and has no anchor"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
         self.depth += 1
         node = super().compose_node(parent, index)
         self.depth -= 1
+        if is_alias and node:
+            self._aliased.add(node)
         return node
 
 

@@ -44,6 +44,9 @@ OPERANDS = {
 }
 # Only a shell strips the quotes of no-text="Error". With them, it would hold on any page.
 SHELL_QUOTED = re.compile(r"""[\w-]+= *["'“‘„«].*["'”’“»]$""")
+JOINED_CONDITION = re.compile(r"\n *((no-)?text|url|title|value|request|failure|exit)=")
+# What a person may well start with an &.
+FREE_TEXT = ("name", "row", "text", "to-name", "target-name", "file", "to")
 # A known failure must not become a pass by being expected.
 UNWANTED = (Status.NO_EFFECT, Status.UNEXPECTED, Status.STALE, Status.STOPPED)
 WANTED = [status.value for status in Status if status not in UNWANTED]
@@ -126,6 +129,8 @@ class _Reader:
             message = f"{quote(goal_id)} is not an id."
             raise document.mistake(entries["id"], message, "Use one word; a title can say more.")
         title = document.text(entries["title"], "title") if "title" in entries else goal_id
+        if "title" in entries:
+            document.refuse_anchor(entries["title"])
         if not 0 < len(title.strip()) <= MAX_TITLE:
             message = f"A title has 1 to {MAX_TITLE} characters."
             raise document.mistake(entries["title"], message, "Say in a few words what it is for.")
@@ -140,6 +145,9 @@ class _Reader:
     def _step(self, node: Node, goal: str) -> PlannedStep:
         document = self.document
         verb, entries = self._verb_and_entries(node)
+        for key in filter(entries.__contains__, FREE_TEXT if verb != "run" else ()):
+            for item in document.one_or_more(entries[key], key):
+                document.refuse_anchor(item)
         wanted = Status.OBSERVED
         if status := entries.pop("status", None):
             wanted = Status(document.word(status, "status to wait for", WANTED))
@@ -168,7 +176,9 @@ class _Reader:
             raise document.mistake(node, message, "Start each step like this: - click: Save")
         verb = verbs[0]
         operand, key = entries.pop(verb), OPERANDS.get(verb, "name")
-        if not is_blank(operand):
+        if is_blank(operand):
+            document.refuse_anchor(operand)
+        else:
             if key in entries:
                 message = f"What follows {verb} is its {key}, so {key} is given twice."
                 raise document.mistake(entries[key], message, "Keep one.")
@@ -191,7 +201,11 @@ class _Reader:
         if len(condition) > MAX_CONDITION:
             message = f"A condition has at most {MAX_CONDITION} characters."
             raise document.mistake(node, message, "Look for a part of that text.")
-        if isinstance(node, ScalarNode) and not node.style and SHELL_QUOTED.match(condition):
+        is_plain = isinstance(node, ScalarNode) and not node.style
+        if is_plain and JOINED_CONDITION.search(document.written(node)):
+            message = "YAML joins the conditions on these lines into one."
+            raise document.mistake(node, message, 'Start each with "- ".')
+        if is_plain and SHELL_QUOTED.match(condition):
             fix = "Drop them. If they are on the page, put the whole condition in quotes too."
             raise document.mistake(node, "The quotes after = would be part of the text.", fix)
         with document.blame(node):
