@@ -1,5 +1,8 @@
 """Real programs, with a file as the witness."""
 
+import contextlib
+import os
+import shutil
 import subprocess
 
 import pytest
@@ -112,3 +115,17 @@ def test_an_app_with_no_tree_says_so_and_is_read_by_ocr(launch, tmp_path):
     assert pasted.stdout == b"words"
     with Image.open(run("observe --screenshot")["observation"]["screenshot"]) as picture:
         assert picture.size == (1280, 800)
+
+
+def test_a_terminal_of_any_name_is_known_though_others_came_before_it(launch, tmp_path):
+    shutil.copy(shutil.which("xterm"), tmp_path / "slate")
+    (tmp_path / "skfiy-policy.toml").write_text('version = 1\n[shell]\n"touch *" = "deny"')
+    with contextlib.ExitStack() as held:
+        for _ in range(2):
+            run = launch("./slate -class Slate -name slate -T slate -e sh")
+            typed = run("act", "type", "--text", "touch forbidden\n", "--foreground")
+            assert typed.status == "DENIED", repr(typed)
+            run.close()
+            # With these taken, the next app gets a device that did not exist at the first look.
+            for file in [file for _ in range(20) for file in os.openpty()]:
+                held.callback(os.close, file)

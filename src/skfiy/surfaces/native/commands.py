@@ -11,6 +11,7 @@ from skfiy.model.intents import Intent
 from skfiy.model.keys import Chord
 from skfiy.surfaces.native.backend import App
 from skfiy.surfaces.native.scene import Scene, Thing
+from skfiy.surfaces.terminal.foreground import terminal_of
 from skfiy.surfaces.terminal.keys import sequence_of
 from skfiy.surfaces.terminal.line import Line, Typed
 
@@ -67,6 +68,6 @@ def _is_the_apps(chord: Chord) -> bool:
 
 def _has_a_terminal(pid: int) -> bool:
     with suppress(psutil.Error):
-        app = psutil.Process(pid)
-        return any(child.terminal() not in (None, app.terminal()) for child in app.children())
+        found = {terminal_of(child.pid) for child in psutil.Process(pid).children()}
+        return bool(found - {None, terminal_of(pid)})
     return False

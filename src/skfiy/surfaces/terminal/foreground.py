@@ -91,11 +91,25 @@ def _has_reader(file: int) -> bool:
     return False
 
 
+def terminal_of(pid: int) -> bytes | None:
+    """Tells terminals apart. psutil lists them only once, and misses those that open later."""
+    try:
+        found = _status(pid, 4, "tty")
+    except OSError:
+        return None
+    return None if found in (b"", b"0", b"??") else found
+
+
 def _foreground_group(pid: int) -> int:
+    return int(_status(pid, 5, "tpgid"))
+
+
+def _status(pid: int, place: int, keyword: str) -> bytes:
+    """By its place after the name in /proc/PID/stat, or by its keyword for ps."""
     if sys.platform == "linux":
-        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[5])
-    argv = ["/bin/ps", "-o", "tpgid=", "-p", str(pid)]
-    return int(subprocess.run(argv, capture_output=True, timeout=PS_SECONDS).stdout)
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[place]
+    argv = ["/bin/ps", "-o", f"{keyword}=", "-p", str(pid)]
+    return subprocess.run(argv, capture_output=True, timeout=PS_SECONDS).stdout.strip()
 
 
 def _jobs(shell: psutil.Process) -> list[list[psutil.Process]]:
