@@ -1,5 +1,7 @@
 """Following keystrokes, and reading a shell's marks, with no terminal."""
 
+import asyncio
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +13,7 @@ from skfiy.surfaces.terminal import transcript
 from skfiy.surfaces.terminal.foreground import reader_of
 from skfiy.surfaces.terminal.keys import sequence_of
 from skfiy.surfaces.terminal.line import Line
+from skfiy.surfaces.terminal.output import Outputs
 from skfiy.surfaces.terminal.text import conceal, mend_wraps, plain
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -128,3 +131,24 @@ def test_keys_and_secrets_across_rows_are_concealed():
     assert conceal(key, secrets).split("\n")[1:-1] == ["[private key]"]
     look_alikes = "task-runner-for-the-whole-team sk-learn"
     assert conceal(look_alikes, secrets) == look_alikes
+
+
+def test_conditions_see_the_middle_of_a_flood_up_to_a_limit(monkeypatch, tmp_path):
+    monkeypatch.setattr(transcript, "MAX_OUTPUT", 1000)
+    monkeypatch.setattr(transcript, "SEAM", 30)
+    job, outputs = transcript.Job("seq"), Outputs(tmp_path, Secrets())
+    for number in range(600):
+        if number == 300:
+            job.echoes.append((len(job.raw), "typed\r"))
+            job.add(b"typed ")
+        job.add(b"<%d>\r\n" % number)
+
+    async def missing(texts):
+        return [text for text in texts if not await outputs.has_printed(job, text)]
+
+    pairs = [f"<{number}> <{number + 1}>" for number in range(599)]
+    assert asyncio.run(missing([*pairs, "typed", "left some out"])) == ["typed", "left some out"]
+    assert not job.has_lost
+    monkeypatch.setattr(transcript, "MAX_SEARCHED", 1000)
+    job.add(b"more\n" * 500)
+    assert job.has_lost

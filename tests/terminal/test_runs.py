@@ -181,3 +181,13 @@ def test_mcp(in_bash):
     waiting, typed = asyncio.run(asyncio.wait_for(drive(), 120))
     assert f"skfiy.act {json.dumps({'action': 'type'})[:-1]}" in waiting
     assert "| desserts\n  finished with exit code 0" in typed
+
+
+def test_no_text_sees_the_middle_of_more_output_than_is_kept(in_bash, begin):
+    half = ("." * 100_000 + "\n") * 95
+    (in_bash.directory / "log").write_text(f"{half}FATAL error\n{half}")
+    terminal = begin(in_bash)
+    ran = terminal.run("cat log", "--expect", "no-text=FATAL error", "--timeout", 100)
+    assert (ran.status, ran["exitCode"]) == ("UNEXPECTED", 0)
+    assert "FATAL" not in Path(ran["outputFile"]).read_text()
+    assert terminal.cli("check --expect text=FATAL --expect no-text=output").status == "OBSERVED"

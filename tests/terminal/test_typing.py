@@ -122,8 +122,15 @@ def test_nano_edits_and_saves_a_file(in_bash, begin):
 def test_an_interpreter_is_asked_about_and_an_echo_is_no_effect(in_bash, begin):
     terminal = begin(in_bash)
     terminal.allow("python3 -q")
-    assert terminal.type("6 * 7\n").status == "GATE_REQUIRED"
-    assert terminal.type("6 * 7\n", "--gate", "requested", "--expect", "text=42").exit_code == 0
+    assert terminal.type("6 * 7\n", "--expect", "text=42").status == "OBSERVED"
+    write = "open('made', 'a').write('x')\n"
+    assert terminal.type(write).status == "GATE_REQUIRED"
+    assert terminal.type(write, "--gate", "requested").status == "OBSERVED"
+    terminal.press("Up")
+    assert terminal.press("Enter").status == "GATE_REQUIRED"
+    terminal.press("ctrl+c")
+    assert terminal.type("1+1\n", "--expect", "text=2").status == "OBSERVED"
+    assert (terminal.folder / "made").read_text() == "x"
     terminal.press("ctrl+d")
     terminal.run("cat >/dev/null")
     assert terminal.type("lost\n").status == "NO_EFFECT"

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from skfiy.model.steps import Status
+from skfiy.policy.consoles import only_computes
 from skfiy.surfaces.protocol import Refusal
 from skfiy.surfaces.terminal.foreground import Foreground, reader_of
 from skfiy.surfaces.terminal.line import CANCEL, EDITED, Line, Typed
@@ -114,7 +115,8 @@ class Follower:
         # Keys such as ctrl+c could also end the shell's dropping of what is left.
         if (is_ahead or _SIGNALS.search(keys)) and typed.submits:
             return Stroke(keys, typed, turns, front)
-        return Stroke(keys, _as_data(line, keys, front), turns, front)
+        is_code = front.reader == "interpreter" and not front.is_hiding
+        return Stroke(keys, (_as_code if is_code else _as_data)(line, keys, front), turns, front)
 
     def _may_start_a_shell(self) -> bool:
         """Only the run's own shell drops the lines that a program leaves unread."""
@@ -129,9 +131,16 @@ def _as_data(line: Line, keys: str, front: Foreground) -> Typed:
     escape = _IN_A_PAGER if front.name in PAGERS else _IN_AN_EDITOR
     escapes = [found for each in entered if front.is_raw and (found := escape.search(each))]
     command = "\n".join(found[1] or found[2] for found in escapes)
-    is_code = front.reader == "interpreter" and any(entered) and not front.is_hiding
-    concern = f"{front.name} would run this line as code" if is_code else ""
-    return Typed(Line(_since_escape(last)), command, concern, bool(entered), is_harmless=False)
+    return Typed(Line(_since_escape(last)), command, "", bool(entered), is_harmless=False)
+
+
+def _as_code(line: Line, keys: str, front: Foreground) -> Typed:
+    """An interpreter takes these keys. A line that was recalled or edited may be any code."""
+    typed = replace(line, earlier="", is_literal=True).type(keys)
+    lines = typed.command.split("\n")
+    is_plain = not typed.concern and all(only_computes(front.name, each) for each in lines)
+    concern = "" if is_plain else f"{front.name} would run this line as code"
+    return Typed(typed.line, "", concern, typed.submits, is_harmless=False)
 
 
 def _since_escape(keys: str) -> str:

@@ -1,5 +1,7 @@
 """A command's output: as answers give it, as its file keeps it, and as conditions see it."""
 
+import asyncio
+import zlib
 from itertools import pairwise
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -7,7 +9,7 @@ from weakref import WeakKeyDictionary
 from skfiy.evidence.files import replacing
 from skfiy.evidence.redaction import Secrets
 from skfiy.surfaces.terminal.text import conceal, plain
-from skfiy.surfaces.terminal.transcript import Job
+from skfiy.surfaces.terminal.transcript import GAP, Job, Part
 
 FOLDER = "output"
 HEAD, TAIL = 2000, 6000
@@ -19,6 +21,8 @@ class Outputs:
         self._folder, self._secrets = run_dir / FOLDER, secrets
         self._told: WeakKeyDictionary[Job, int] = WeakKeyDictionary()
         self._files: WeakKeyDictionary[Job, Path] = WeakKeyDictionary()
+        self._searched: WeakKeyDictionary[Job, dict[str, int]] = WeakKeyDictionary()
+        """How many parts of its middle are known to lack each text."""
         self._kept: list[Path] = []
         self._known = len(secrets)
 
@@ -34,6 +38,23 @@ class Outputs:
             self._keep(job, whole)
         self._told[job] = len(told) + fresh.count("\n")
         return _bounded(fresh).removesuffix("\n"), self._files.get(job)
+
+    async def has_printed(self, job: Job, text: str, after: str = "") -> bool:
+        """Also where the output is too long to be kept whole. `after` followed it on the screen."""
+        if job.gap is None:
+            return holds(printed(job) + after, text)
+        start = job.gap + len(GAP)
+        head = Job("", job.raw[: job.gap], echoes=[e for e in job.echoes if e[0] < job.gap])
+        echoes = [(at - start + len(job.seam), keys) for at, keys in job.echoes if at >= start]
+        tail = Job("", bytearray(job.seam) + job.raw[start:], echoes=echoes)
+        if holds(printed(tail) + after, text) or holds(printed(head), text):
+            return True
+        searched = self._searched.setdefault(job, {})
+        for number in range(searched.get(text, 0), len(job.middle)):
+            if await asyncio.to_thread(_is_in, job.middle[number], text):
+                return True
+            searched[text] = number + 1
+        return False
 
     def catch_up(self) -> None:
         """A file may hold what has only since become known as a secret."""
@@ -65,6 +86,18 @@ def printed(job: Job, since: int = 0) -> str:
             piece = piece.replace(line, "", 1)
         pieces.append(piece)
     return "".join(pieces)
+
+
+def holds(shown: str, text: str) -> bool:
+    """However either is spaced or wrapped."""
+    words = text.split()
+    return all(word in shown for word in words) and " ".join(words) in " ".join(shown.split())
+
+
+def _is_in(part: Part, text: str) -> bool:
+    return holds(
+        printed(Job("", bytearray(zlib.decompress(part.packed)), echoes=part.echoes)), text
+    )
 
 
 def _bounded(text: str) -> str:

@@ -27,9 +27,10 @@ from skfiy.surfaces.protocol import (
 )
 from skfiy.surfaces.terminal.follower import CONTROLS, Follower, Stroke
 from skfiy.surfaces.terminal.keys import sequence_of
-from skfiy.surfaces.terminal.output import Outputs, printed
+from skfiy.surfaces.terminal.output import Outputs, holds
 from skfiy.surfaces.terminal.session import ASK_SECONDS, Session
 from skfiy.surfaces.terminal.text import TOKEN, learn_environment, plain
+from skfiy.surfaces.terminal.transcript import Job
 from skfiy.surfaces.terminal.watch import TerminalWatch
 
 ACTIONS = ("run", "type", "press", "hotkey")
@@ -96,13 +97,16 @@ class TerminalSurface:
 
     async def shows(self, text: str) -> bool:
         """Only the latest command's output counts: neither an older one's, nor its own echo."""
-        transcript = self._transcript
         if (await self.session.pane()).is_full_screen:
-            shown = "\n".join(await self.session.tmux.capture())
-        else:
-            shown = printed(transcript.job) if transcript.job else ""
-            shown += plain(transcript.chatter) if transcript.phase == "prompt" else ""
-        return " ".join(text.split()) in " ".join(shown.split())
+            return holds("\n".join(await self.session.tmux.capture()), text)
+        transcript = self._transcript
+        job, is_at_prompt = transcript.job or Job(""), transcript.phase == "prompt"
+        if await self._outputs.has_printed(job, text, plain(transcript.chatter) * is_at_prompt):
+            return True
+        if job.has_lost or (is_at_prompt and transcript.has_lost_chatter):
+            reason = "there was more output than skfiy can search; send it to a file, and use grep"
+            raise Refusal(Status.UNEXPECTED, reason, "")
+        return False
 
     async def locate(self, query: Query) -> Target:
         raise _no_elements()

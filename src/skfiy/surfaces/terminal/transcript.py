@@ -1,17 +1,30 @@
 """Sorts what a shell prints into commands and their output, by the marks of its start-up file."""
 
 import time
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Phase = Literal["between", "prompt", "continued", "running"]
 
 MAX_OUTPUT = 16 << 20
+MAX_PACKED, MAX_SEARCHED = 32 << 20, 256 << 20
+"""Of what is left out, conditions see so much: in bytes of memory, and in bytes of output."""
+SEAM = 1 << 16
+"""Parts that are searched apart overlap by so much."""
 MAX_MARK = 1 << 20
 MAX_CHATTER = 1 << 18
 GAP = f"[skfiy keeps at most {MAX_OUTPUT >> 20} MB of a command's output, and left some out here]\n"
 EDITOR_LEFT = b"\x1b[?2004l"
+
+
+class Part(NamedTuple):
+    """Of the middle that was left out. It stays in memory, as it is not redacted."""
+
+    packed: bytes
+    size: int
+    echoes: list[tuple[int, str]]
 
 
 @dataclass(eq=False)
@@ -27,15 +40,35 @@ class Job:
     """What was typed at it, and how long its output was then."""
     gap: int | None = None
     """Where the middle of an overlong output was left out."""
+    middle: list[Part] = field(default_factory=list)
+    has_lost: bool = False
+    """Some of the middle is gone altogether."""
+    seam: bytes = b""
+    """What came just before the text that follows the gap."""
 
     def add(self, data: bytes) -> None:
         self.raw += data
         if len(self.raw) > MAX_OUTPUT:
-            # In whole lines, so that no secret is cut in two.
-            if self.gap is None:
-                self.gap = self.raw.rfind(b"\n", 0, MAX_OUTPUT // 2) + 1
-            tail = self.raw.find(b"\n", len(self.raw) - MAX_OUTPUT // 4) + 1
-            self.raw[self.gap : tail or None] = GAP.encode()
+            self._leave_out()
+
+    def _leave_out(self) -> None:
+        """In whole lines, so that no secret is cut in two."""
+        if self.gap is None:
+            start = self.gap = self.raw.rfind(b"\n", 0, MAX_OUTPUT // 2) + 1
+            self.seam = bytes(self.raw[max(start - SEAM, 0) : start])
+        else:
+            start = self.gap + len(GAP)
+        end = self.raw.find(b"\n", len(self.raw) - MAX_OUTPUT // 4) + 1 or len(self.raw)
+        text, offset = self.seam + self.raw[start:end], len(self.seam) - start
+        packed, size = sum(len(p.packed) for p in self.middle), sum(p.size for p in self.middle)
+        self.has_lost = packed >= MAX_PACKED or size >= MAX_SEARCHED
+        if not self.has_lost:
+            echoes = [(at + offset, keys) for at, keys in self.echoes if start <= at < end]
+            self.middle.append(Part(zlib.compress(text, 1), len(text), echoes))
+        self.seam, shift = text[-SEAM:], self.gap + len(GAP) - end
+        self.raw[self.gap : end] = GAP.encode()
+        kept = [each for each in self.echoes if each[0] < self.gap]
+        self.echoes = kept + [(at + shift, keys) for at, keys in self.echoes if at >= end]
 
 
 class Transcript:
@@ -50,6 +83,7 @@ class Transcript:
         self.job: Job | None = None
         self.chatter = bytearray()
         """All since the prompt: the echo of the line, and the output of background jobs."""
+        self.has_lost_chatter = False
         self.directory = ""
         self.reported: tuple[str, int] | None = None
         """The line editor's text and cursor, once it has been asked."""
@@ -86,6 +120,7 @@ class Transcript:
             return
         self.chatter += data
         if len(self.chatter) > MAX_CHATTER:
+            self.has_lost_chatter = True
             del self.chatter[: self.chatter.find(b"\n", -MAX_CHATTER // 2) + 1 or None]
 
     def _mark(self, kind: str, data: str = "") -> None:
@@ -122,3 +157,4 @@ class Transcript:
     def _enter(self, phase: Phase) -> None:
         self.phase, self.turns = phase, self.turns + 1
         self.chatter.clear()
+        self.has_lost_chatter = False
