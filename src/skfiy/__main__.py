@@ -43,7 +43,12 @@ def _run(words: list[str]) -> int:
         if (code := run_locally(words)) is not None:
             return code
     stopping = command == ["daemon", "stop"]
-    line = connect(own_context(), start=not stopping)
+    try:
+        line = connect(own_context(), start=not stopping)
+    except Exception as error:
+        from skfiy.fronts.cli.local import run_without_daemon
+
+        return run_without_daemon(words, error)
     if line is None:
         from skfiy.fronts.cli.local import nothing_to_stop
 

@@ -1,6 +1,7 @@
 """The state folder."""
 
 import os
+import stat
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,6 +43,15 @@ class Home:
     def log(self) -> Path:
         return self.root / "daemon.log"
 
+    @property
+    def is_roots(self) -> bool:
+        """Only root can write it, as in a container's image, so another user may trust it."""
+        if not self.root.exists():
+            return False
+        found = self.root.lstat()
+        is_closed = found.st_uid == 0 != os.geteuid() and not found.st_mode & 0o022
+        return is_closed and stat.S_ISDIR(found.st_mode)
+
     def prepare(self) -> "Home":
         """Makes its folders, private. Nothing is written or changed unless all of them are fit."""
         folders = [self.root, self.runs, self.heads, self.profiles, self.socket.parent]
@@ -50,8 +60,10 @@ class Home:
                 check_folder(str(folder))
             self._refuse_if_in_other_use()
             for folder in folders:
+                # A folder that its owner has made read-only stays so.
+                mode = folder.stat().st_mode & 0o700 if folder.exists() else 0o700
                 folder.mkdir(0o700, parents=True, exist_ok=True)
-                folder.chmod(0o700)
+                folder.chmod(mode)
             self._hide_from_git()
         except UnfitFolder as error:
             raise unfit_home(error) from error

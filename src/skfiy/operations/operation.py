@@ -49,6 +49,8 @@ class Operation:
     """The MCP server offers it."""
     is_local: bool = False
     """It runs in the command line's own process, so its handler takes no service."""
+    reads_disk: bool = False
+    """It only reads files, so it also works where no daemon can start, as in a read-only home."""
     advice: str = ""
     """What a model must know beyond the summary, to use the tool well."""
 

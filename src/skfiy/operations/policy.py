@@ -28,7 +28,10 @@ async def approvals(_command: Nothing, service: Service, _caller: Caller) -> Wai
 
 
 @topic.operation(
-    "policy check", "Say what the policy decides on a command, an app or a host", read_only=True
+    "policy check",
+    "Say what the policy decides on a command, an app or a host",
+    read_only=True,
+    reads_disk=True,
 )
 async def check_policy(command: CheckPolicy, service: Service, caller: Caller) -> PolicyChecked:
     from skfiy.flows import policy
@@ -36,7 +39,7 @@ async def check_policy(command: CheckPolicy, service: Service, caller: Caller) -
     return policy.check(command, service.runs, caller)
 
 
-@topic.operation("policy show", "List the rules", read_only=True)
+@topic.operation("policy show", "List the rules", read_only=True, reads_disk=True)
 async def show_policy(_command: Nothing, service: Service, caller: Caller) -> PolicyShown:
     from skfiy.flows import policy
 

@@ -21,13 +21,15 @@ from skfiy.operations.operation import Service, Topic
 topic = Topic("Stored runs")
 
 
-@topic.operation("runs list", "List the stored runs", read_only=True)
+@topic.operation("runs list", "List the stored runs", read_only=True, reads_disk=True)
 async def list_runs(command: ListRuns, service: Service, _caller: Caller) -> RunList:
     runs = service.runs
     return await asyncio.to_thread(shelf.list_runs, runs.home.runs, command.limit, runs.ids_in_use)
 
 
-@topic.operation("runs show", "Show a stored run", positional=("id",), read_only=True)
+@topic.operation(
+    "runs show", "Show a stored run", positional=("id",), read_only=True, reads_disk=True
+)
 async def show_run(command: ShowRun, service: Service, _caller: Caller) -> RunShown:
     runs = service.runs
     return await asyncio.to_thread(shelf.show_run, runs.home.runs, command.id, runs.ids_in_use)
@@ -40,7 +42,11 @@ async def prune_runs(command: PruneRuns, service: Service, _caller: Caller) -> P
 
 
 @topic.operation(
-    "audit", "Check that a run's evidence is whole", positional=("run_dir",), read_only=True
+    "audit",
+    "Check that a run's evidence is whole",
+    positional=("run_dir",),
+    read_only=True,
+    reads_disk=True,
 )
 async def audit(command: AuditRun, service: Service, caller: Caller) -> Audit:
     from skfiy.evidence.audit import audit
@@ -55,6 +61,7 @@ async def audit(command: AuditRun, service: Service, caller: Caller) -> Audit:
     "Check a run's claims against an evaluation's true state",
     positional=("run",),
     read_only=True,
+    reads_disk=True,
 )
 async def grade(command: Grade, service: Service, caller: Caller) -> Graded:
     from skfiy.flows.grade import grade_run

@@ -21,7 +21,7 @@ async def status(_command: Nothing, service: Service, caller: Caller) -> Overvie
     return await overview(service, caller)
 
 
-@topic.operation("doctor", "Check everything, and say what to fix", read_only=True)
+@topic.operation("doctor", "Check everything, and say what to fix", read_only=True, reads_disk=True)
 async def doctor(command: Doctor, service: Service, caller: Caller) -> Diagnosis:
     from skfiy.flows.health.doctor import diagnose
 

@@ -74,7 +74,8 @@ async def diagnose(command: Doctor, home: Home, caller: Caller, provider: Readin
 def _paths(home: Home, caller: Caller) -> str:
     Policy(home, caller).files()
     if not os.access(home.runs, os.W_OK):
-        raise Fault("file_error", f"{home.runs} cannot be written.", "Check its permissions.")
+        fix = "Check its permissions, or set SKFIY_HOME to a folder that you can write."
+        raise Fault("file_error", f"{home.runs} cannot be written, so no run can begin.", fix)
     if (free := shutil.disk_usage(home.root).free // 10**6) < MIN_FREE_MB:
         fix = "Free some space: skfiy runs prune --keep 20"
         raise Fault("disk_full", f"{home.root} has only {free} MB free.", fix)

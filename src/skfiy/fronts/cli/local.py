@@ -13,12 +13,13 @@ from skfiy.fronts.cli.approve import approve
 from skfiy.fronts.cli.catalogue import LOCAL, SHELLS, catalogue, completion
 from skfiy.fronts.cli.help import group_help, help_for, local_help, overview
 from skfiy.fronts.cli.parser import DEFAULT_MEMBERS, HELP_FLAGS, Invocation
+from skfiy.host.home import Home
 from skfiy.model.activity import PET_MODULE
 from skfiy.model.caller import Caller
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput, Fault, SkfiyError, disk_fault
 from skfiy.model.service import DaemonStopped
-from skfiy.operations.operation import Operation
+from skfiy.operations.operation import Operation, Service
 from skfiy.operations.reply import Reply
 from skfiy.operations.table import OPERATIONS
 
@@ -70,6 +71,32 @@ def _perform(operation: Operation, invocation: Invocation) -> int:
             loop.add_signal_handler(number, signal.raise_signal, signal.SIGINT)
         caller = Caller(Path.cwd(), os.environ, progress=progress)
         return await operation.handler(invocation.command(operation), caller)
+
+    return _show(Reply(asyncio.run(answer())), invocation.json)
+
+
+def run_without_daemon(words: list[str], error: Exception) -> int:
+    """Answers from the disk if the state folder is read-only. Otherwise the error stands."""
+    home, invocation = Home.of(os.environ), Invocation(words)
+    code = error.code if isinstance(error, Fault) else ""
+    is_read_only = code in ("file_error", "disk_full") or (code == "unsafe_home" and home.is_roots)
+    try:
+        operation = invocation.read()
+    except BadInput:
+        raise error from None
+    if not (is_read_only and operation.reads_disk):
+        raise error
+    from skfiy.agent.assistant import Assistant
+    from skfiy.guard.runs import Runs
+
+    runs, caller = Runs(home), Caller(Path.cwd(), os.environ)
+    service = Service(runs, Assistant(runs), shut_down=lambda: None)
+
+    async def answer() -> object:
+        try:
+            return await operation.handler(invocation.command(operation), service, caller)
+        except SkfiyError as failure:
+            return failure.redacted(lambda text: runs.redact(text, caller))
 
     return _show(Reply(asyncio.run(answer())), invocation.json)
 
