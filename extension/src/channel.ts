@@ -3,6 +3,7 @@
  * of that run: `chrome.debugger` has no session for the browser itself.
  */
 
+import { Blocking, type RequestRule } from "./blocking";
 import { type Download, expectDownload } from "./downloads";
 import { handFocusBack, handFocusBackAfterDialog, noteFocus } from "./focus";
 import { checkHealth } from "./health";
@@ -16,6 +17,7 @@ interface Params {
   targetId?: string;
   tabId?: number | null;
   url?: string;
+  rules?: RequestRule[];
 }
 
 interface Command {
@@ -38,6 +40,7 @@ function sessionOf({ tabId, sessionId }: chrome.debugger.DebuggerSession): strin
 
 export class Channel {
   readonly tabs = new Map<number, Holding>();
+  private readonly blocking = new Blocking();
   private isOver = false;
   private dialogOpenedAt = 0;
 
@@ -91,6 +94,7 @@ export class Channel {
       this.emit("skfiy.taken_back", {});
       // What the person has taken over stays open.
       for (const each of this.tabs.values()) each.isOwn = false;
+      void this.blocking.lift();
     } else if (!holding?.targetId || (await this.attachAgain(holding))) return;
     this.emit("Target.detachedFromTarget", { sessionId });
     // One that Chrome only keeps the run out of is still the run's to close.
@@ -104,6 +108,7 @@ export class Channel {
     const held = [...this.tabs.values()];
     this.tabs.clear();
     await Promise.all(held.map(release));
+    await this.blocking.lift();
   }
 
   private readonly onDownload = (download: Download) => this.emit("skfiy.download", download);
@@ -122,7 +127,7 @@ export class Channel {
     return chrome.debugger.sendCommand({ tabId, sessionId }, method, params);
   }
 
-  private async serve(method: string, { targetId, tabId, url }: Params): Promise<unknown> {
+  private async serve(method: string, { targetId, tabId, url, rules }: Params): Promise<unknown> {
     switch (method) {
       case HEALTH:
         return checkHealth();
@@ -130,6 +135,8 @@ export class Channel {
         return access();
       case "skfiy.access.want":
         return want(originOf(url));
+      case "skfiy.blocking.set":
+        return this.blocking.set(rules ?? [], url);
       case "skfiy.tab.find": {
         const tab = await (tabId == null ? activeTab() : chrome.tabs.get(tabId).catch(() => {}));
         return tab && { id: tab.id, url: tab.url, isHeld: Boolean(holderOf(tab.id)) };
@@ -164,7 +171,7 @@ export class Channel {
     const holding = { tabId, targetId: "", isOwn };
     this.tabs.set(tabId, holding);
     try {
-      const targetInfo = await attach(tabId);
+      const [targetInfo] = await Promise.all([attach(tabId), this.blocking.addTab(tabId)]);
       holding.targetId = targetInfo.targetId;
       if (this.isOver) throw new Error("The run has ended.");
       this.emit("Target.attachedToTarget", {

@@ -1,5 +1,6 @@
 /** The service worker. Its listeners are all added at once, so that their events can wake it. */
 
+import { apply, followTabs } from "./blocking";
 import { Channel, channels, holderOf } from "./channel";
 import { followDownloads } from "./downloads";
 import { followFocus } from "./focus";
@@ -14,7 +15,8 @@ const RECHECK_MS = 100;
 const WAKE_MINUTES = 0.5;
 
 let recheck = 0;
-const tidied = releaseLeftovers();
+// The request rules of a worker that was stopped would outlast it.
+const tidied = releaseLeftovers().then(apply);
 
 function checkSoon(): void {
   clearTimeout(recheck);
@@ -53,6 +55,7 @@ chrome.webNavigation.onCreatedNavigationTarget.addListener(
   ({ tabId, sourceTabId, sourceFrameId, url }) =>
     holderOf(sourceTabId)?.onOpened(tabId, sourceTabId, sourceFrameId, url),
 );
+followTabs();
 followFocus();
 followDownloads();
 

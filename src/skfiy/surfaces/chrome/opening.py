@@ -11,6 +11,7 @@ from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.policy.ownership import origin_of
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.chrome.access import SiteAccess
+from skfiy.surfaces.chrome.blocking import Blocking
 from skfiy.surfaces.chrome.bridge import ANSWER_SECONDS, Bridge
 from skfiy.surfaces.chrome.heartbeat import read_beat
 from skfiy.surfaces.chrome.surface import ChromeSurface
@@ -45,6 +46,8 @@ async def open_chrome(
         url = tab["url"]
     access.require(url)
     fence = Fence(begin, url, policy)
+    blocking = Blocking(bridge, fence.origins, policy, url)
+    await blocking.update()
     tabs = ChromeTabs(bridge.connection, access, fence)
     starting = asyncio.create_task(tabs.start())
     try:
@@ -57,7 +60,7 @@ async def open_chrome(
         raise Fault("app_unresponsive", "The tab does not answer.", fix) from None
     finally:
         starting.cancel()
-    return ChromeSurface(tabs, access, fence, is_borrowed=bool(tab))
+    return ChromeSurface(tabs, access, fence, blocking, is_borrowed=bool(tab))
 
 
 async def _tab_to_borrow(bridge: Bridge, which: str) -> Json:

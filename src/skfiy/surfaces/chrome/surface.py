@@ -9,6 +9,7 @@ from skfiy.model.errors import Refused
 from skfiy.model.intents import Intent, Query
 from skfiy.model.steps import Status
 from skfiy.surfaces.chrome.access import MISSING, SiteAccess
+from skfiy.surfaces.chrome.blocking import Blocking
 from skfiy.surfaces.chrome.downloads import ChromeDownloads
 from skfiy.surfaces.chrome.tabs import ChromeTabs
 from skfiy.surfaces.protocol import Aim, Pause, Picture, Refusal, Target
@@ -30,10 +31,15 @@ class ChromeSurface(WebSurface):
     _tabs: ChromeTabs
 
     def __init__(
-        self, tabs: ChromeTabs, access: SiteAccess, fence: Fence, is_borrowed: bool
+        self,
+        tabs: ChromeTabs,
+        access: SiteAccess,
+        fence: Fence,
+        blocking: Blocking,
+        is_borrowed: bool,
     ) -> None:
         super().__init__(tabs, ChromeDownloads(tabs.connection.browser), fence)
-        self._access = access
+        self._access, self._blocking = access, blocking
         self._borrowed = tabs.open[0].id if is_borrowed else None
 
     async def _steadily(self, read: Callable[[], Awaitable[T]]) -> T:
@@ -85,6 +91,7 @@ class ChromeSurface(WebSurface):
             raise Refusal(Status.NOT_ENABLED, "that tab is the user's own", fix)
         if intent.action == "dismiss":  # Like `back`, a way out of a page that may not be read.
             return await self._aimer.aim(intent, before_moving)
+        await self._blocking.update()
         with _as_refusal(but=MISSING):
             if intent.url:
                 self._access.require(intent.url)

@@ -16,6 +16,11 @@ class Fence:
         self._blocks_hosts, self._dashboard = policy.blocks_hosts(), policy.dashboard_port()
         self._policy = policy if self._blocks_hosts or self._dashboard else None
 
+    @property
+    def origins(self) -> set[str]:
+        """Empty if all are allowed."""
+        return self._origins
+
     def allows(self, url: str) -> bool:
         return not self._origins or origin_of(url) in self._origins
 
