@@ -1,6 +1,7 @@
 """The undo record of one change: its whole plan first, then a mark before and after each task.
 
-Whenever the process dies, at most one task is in doubt, and the disk tells how that one ended.
+Only the plan is synced. So in a change that never ended, each task without a mark is in doubt,
+and the disk tells what became of it.
 """
 
 import fcntl
@@ -23,6 +24,8 @@ from skfiy.surfaces.files.tasks import Task
 
 VERSION = 1
 MAX_RECORDS = 500
+WHOLE = "change"
+"""The tag of the marks at the start and the end of the change itself."""
 
 Stage = Literal["begun", "done", "undone"]
 
@@ -53,6 +56,7 @@ class Record:
     size: int = 0
     """Of the file, when it was read."""
     _writer: BinaryIO | None = None
+    _is_under_way: bool = False
 
     @property
     def id(self) -> str:
@@ -78,12 +82,18 @@ class Record:
         self._append(Mark(task.tag, stage, made))
 
     def close(self) -> None:
+        if self._is_under_way:
+            self._is_under_way = False
+            with suppress(OSError):
+                self._append(Mark(WHOLE, "done"))
         if self._writer:
             self._writer.close()
 
     def write_plan(self) -> None:
         self._append(_Header(VERSION, self.root, self.action))
         self._append(self.tasks)
+        self._append(Mark(WHOLE, "begun"))
+        self._is_under_way = True
         assert self._writer
         os.fsync(self._writer.fileno())
 
@@ -155,6 +165,8 @@ def _read(file: Path) -> Record:
         with suppress(ValueError):
             mark = msgspec.json.decode(line, type=Mark)
             record.marks[mark.tag] = mark
+    if record.marks.get(WHOLE) == Mark(WHOLE, "begun"):
+        record.marks = {task.tag: Mark(task.tag, "begun") for task in tasks} | record.marks
     return record
 
 

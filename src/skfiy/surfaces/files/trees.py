@@ -1,9 +1,11 @@
 """Copying and comparing a file or a whole folder. A link counts as a link, and is not followed."""
 
+import ctypes
 import errno
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
@@ -16,6 +18,7 @@ from skfiy.surfaces.files.root import Item, Root, entered, look, named
 MAX_ITEMS = 100_000
 MAX_DEPTH = 100
 CHUNK = 1 << 20
+COPYFILE_XATTR = 1 << 2
 
 
 def outline(root: Root, path: PurePath) -> str:
@@ -43,7 +46,7 @@ def contents(root: Root, path: PurePath, halt: Event) -> str:
 
 
 def copy(folder: int, name: str, new_folder: int, new_name: str, halt: Event) -> None:
-    """Everything that it writes is new. Permissions and times are kept."""
+    """Everything that it writes is new. Permissions, times and attributes are kept."""
     _heed(halt)
     status = os.lstat(name, dir_fd=folder)
     if stat.S_ISLNK(status.st_mode):
@@ -53,6 +56,7 @@ def copy(folder: int, name: str, new_folder: int, new_name: str, halt: Event) ->
         with entered(name, folder) as old, entered(new_name, new_folder) as new:
             for child in os.listdir(old):
                 copy(old, child, new, child, halt)
+            _copy_attributes(old, new)
             _finish(new, status)
     else:
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -62,6 +66,7 @@ def copy(folder: int, name: str, new_folder: int, new_name: str, halt: Event) ->
         ):
             target.writelines(_chunks(source, halt))
             target.flush()
+            _copy_attributes(source.fileno(), target.fileno())
             _finish(target.fileno(), status)
 
 
@@ -116,6 +121,22 @@ def _chunks(file: BinaryIO, halt: Event) -> Iterator[bytes]:
     while chunk := file.read(CHUNK):
         _heed(halt)
         yield chunk
+
+
+def _copy_attributes(original: int, new: int) -> None:
+    """Such as tags and the mark of a download. On Linux also the ACL, which may keep others out."""
+    try:
+        if sys.platform == "darwin":
+            if ctypes.CDLL(None, use_errno=True).fcopyfile(original, new, None, COPYFILE_XATTR):
+                raise OSError(code := ctypes.get_errno(), os.strerror(code))
+        else:
+            # The ACL last, as it may take away the right to set the others.
+            for name in sorted(os.listxattr(original), reverse=True):
+                if name.startswith(("user.", "system.posix_acl_")):
+                    os.setxattr(new, name, os.getxattr(original, name))
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:  # As on FAT, which has none.
+            raise
 
 
 def _finish(descriptor: int, original: os.stat_result) -> None:
