@@ -22,6 +22,8 @@ if sys.argv[1] == "saver":
 else:
     size = screen.width_in_pixels, screen.height_in_pixels
     screen.root.create_window(0, 0, *size, 0, 0, background_pixel=0, override_redirect=1).map()
+if sys.argv[1] == "lock":
+    screen.root.grab_keyboard(False, X.GrabModeAsync, X.GrabModeAsync, X.CurrentTime)
 server.sync()
 print("dark", flush=True)
 time.sleep(600)
@@ -103,6 +105,13 @@ def test_a_dark_screen_is_told_by_its_cause(skfiy, own_desktop):
             saver.stdout.readline()
             assert codes(skfiy("permissions", env=desktop.variables)) == ["display_asleep"]
             assert asyncio.run(codes_while_locked(desktop.env)) == ["session_locked"]
+
+
+@linux
+def test_a_locker_that_tells_no_bus_is_seen(skfiy, own_desktop):
+    with own_desktop.app(sys.executable, "-c", DARKEN, "lock", stdout=-1) as locker:
+        locker.stdout.readline()
+        assert codes(skfiy("permissions", env=own_desktop.variables)) == ["session_locked"]
 
 
 @linux

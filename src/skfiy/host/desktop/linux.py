@@ -30,7 +30,7 @@ def find_blockers() -> list[Blocker]:
         return [blockers.WAYLAND]
     found = []
     # A locked screen is often dark as well, and then the lock is the cause.
-    if asyncio.run(_is_locked()):
+    if asyncio.run(_is_locked()) or _has_bare_locker(display):
         found.append(blockers.LOCKED)
     elif _is_asleep(display):
         found.append(blockers.ASLEEP)
@@ -50,6 +50,27 @@ async def _is_locked() -> bool:
                 with suppress(DBusError):
                     if await ask(bus, question):
                         return True
+    return False
+
+
+def _has_bare_locker(display: Any) -> bool:
+    """One such as i3lock tells nobody. It covers the screen, and holds the keyboard."""
+    screen = display.screen()
+    if not any(_covers(window, screen) for window in screen.root.query_tree().children):
+        return False
+    status = screen.root.grab_keyboard(False, X.GrabModeAsync, X.GrabModeAsync, X.CurrentTime)
+    display.ungrab_keyboard(X.CurrentTime)
+    display.sync()
+    return status in (X.AlreadyGrabbed, X.GrabFrozen)
+
+
+def _covers(window: Any, screen: Any) -> bool:
+    """Whether it fills the screen, out of the window manager's reach."""
+    with suppress(error.XError):
+        shown, box = window.get_attributes(), window.get_geometry()
+        is_drawn = shown.map_state == X.IsViewable and shown.win_class == X.InputOutput
+        fills = box.width >= screen.width_in_pixels and box.height >= screen.height_in_pixels
+        return bool(is_drawn and shown.override_redirect and fills)
     return False
 
 
