@@ -87,6 +87,7 @@ class Launched:
             grace=GRACE_SECONDS,
             umask=caller.umask,
             folder=folder,
+            may_detach=True,
         )
 
     async def wait_for(

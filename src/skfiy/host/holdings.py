@@ -19,6 +19,8 @@ from skfiy.model.data import Data
 from skfiy.model.errors import Fault
 
 SUFFIX = ".owned"
+MARK = "LAUNCH_MARK"
+"""A process that leaves both its session and its parent still has this variable."""
 KILL_SECONDS = 5
 ORPHAN_GRACE = 1
 # Linux derives start times from the boot time, which moves when the clock is corrected.
@@ -51,6 +53,8 @@ class Holding(Data, kw_only=True):
     """Leads the session that the program runs in."""
     descendants: list[Identity] = msgspec.field(default_factory=list)
     folder: str | None = None
+    mark: str | None = None
+    """The value of `MARK` that its processes inherit, and no others."""
 
     @classmethod
     def read(cls, path: Path) -> "Holding":
@@ -76,6 +80,8 @@ class Holding(Data, kw_only=True):
 
     async def end_processes(self, grace: float) -> None:
         """Gives them `grace` seconds to end, and kills the rest."""
+        if self.mark:
+            self.descendants += _marked(self.mark, since=self.keeper.started)
         if grace:
             _send(self.look_around(), signal.SIGTERM)
             await gone(self.descendants, grace)
@@ -136,6 +142,16 @@ def _in_sessions(leaders: set[int]) -> list[psutil.Process]:
             if pid and os.getsid(pid) in leaders:
                 members.append(psutil.Process(pid))
     return members
+
+
+def _marked(mark: str, since: float) -> list[Identity]:
+    found = []
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            process = psutil.Process(pid)
+            if process.create_time() > since - CLOCK_SLACK and process.environ().get(MARK) == mark:
+                found.append(Identity.of(process))
+    return found
 
 
 def _send(processes: Iterable[psutil.Process], number: signal.Signals) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.holdings import SUFFIX, Holding, Identity
+from skfiy.host.holdings import MARK, SUFFIX, Holding, Identity
 
 KEPT_OUTPUT = 256 * 1024
 
@@ -49,7 +49,9 @@ class Program:
         folder: Path | None = None,
         channel: socket.socket | None = None,
         keep_open: Sequence[int] = (),
+        may_detach: bool = False,
     ) -> None:
+        mark = os.urandom(8).hex() if may_detach else None
         self._lifeline, far_end = socket.socketpair()
         settings = (sys.executable, str(cleanup.directory), str(folder or ""))
         with far_end:
@@ -59,13 +61,15 @@ class Program:
                 stdout=channel.fileno() if channel else subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 cwd=directory,
-                env=env,
+                env={**env, MARK: mark} if mark else env,
                 umask=umask,
                 pass_fds=keep_open,
                 start_new_session=True,
             )
         keeper = Identity.of(psutil.Process(self._keeper.pid))
-        self._holding = Holding(what=what, keeper=keeper, folder=str(folder) if folder else None)
+        self._holding = Holding(
+            what=what, keeper=keeper, folder=str(folder) if folder else None, mark=mark
+        )
         self._run_dir, self._grace = cleanup.directory, grace
         self._record: Path | None = None
         self._output = bytearray()

@@ -66,6 +66,7 @@ class Tmux:
                 umask=caller.umask,
                 folder=self._folder,
                 channel=far,
+                may_detach=True,
             )
         reader, self._writer = await asyncio.open_unix_connection(sock=near, limit=LONGEST_LINE)
         first = self._expect()
