@@ -67,6 +67,62 @@ def test_a_rule_covers_its_own_command_and_nothing_beside_it(policy):
     assert (allowed.risk, allowed.rule) == ("high", "shell:rm -rf build/*")
 
 
+@pytest.mark.parametrize(
+    ("pattern", "covered", "others"),
+    [
+        (
+            "git push",
+            ["git push origin main", "/usr/bin/git -C a --no-pager push -u", "uv run git push a"],
+            ["git stash push", "git commit -m push", "git -C push status", "echo git push"],
+        ),
+        (
+            "git push origin main",
+            ["git push -u origin main --tags", "git push origin HEAD:main"],
+            ["git push origin draft", "git push"],
+        ),
+        (
+            "kubectl apply *",
+            ["kubectl -n prod apply -f a", "env A=1 nice kubectl --context=b apply"],
+            ["kubectl get apply", "kubectl -n=a logs apply"],
+        ),
+        ("cp -rf", ["cp -f -R a b", "cp a b --recursive --force", "cp -vfr a b"], ["cp -r a b"]),
+        ("pip install", ["pip3 -q install a", "python3 -m pip install a"], ["pip show install"]),
+        ("./ship.sh --env=prod", ["bash ./ship.sh -v --env prod"], ["./ship.sh --env=test"]),
+        ("/usr/bin/make deploy", ["make -j4 build deploy"], ["make deploy-docs"]),
+        ("cat ~/diary", ["cat -n a ~/diary/2026.txt", "cat /home/ada/./diary"], ["cat ~/diary2"]),
+    ],
+)
+def test_a_rule_that_tightens_covers_what_its_author_means(policy, pattern, covered, others):
+    wide = f'[shell]\n"*" = "allow"\n"{pattern}" = '
+    for decision in ("ask", "deny"):
+        wanted = dict.fromkeys(covered, decision) | dict.fromkeys(others, "allow")
+        assert decisions(policy(f'{wide}"{decision}"'), wanted) == wanted
+    of_project = policy(project=f'[shell]\n"{pattern}" = "deny"')
+    assert set(decisions(of_project, covered).values()) == {"deny"}
+
+
+def test_a_rule_loosens_only_what_it_spells(policy):
+    rules = """[shell]
+    "npm test" = "allow"
+    "rm -rf build" = "allow"
+    "git reset" = "ask"
+    "git push" = "deny"
+    "git push origin draft *" = "allow"
+    "git push --tags" = "deny"
+    """
+    wanted = {
+        "npm test": "allow",
+        "npm test --update": "ask",
+        "npm --prefix a test": "ask",
+        "rm -rf build src": "deny",
+        "git reset --hard": "deny",
+        "git push origin draft -v": "allow",
+        "git push origin draft --tags": "deny",
+        "git push origin main": "deny",
+    }
+    assert decisions(policy(rules), wanted) == wanted
+
+
 def test_no_rule_lifts_what_guards_skfiy_itself(policy, tmp_path):
     lines = ["skfiy approve a1", "env skfiy approve a1", f"touch {tmp_path}/home/policy.toml"]
     rules = "".join(f'"{pattern}" = "allow"\n' for pattern in ["*", *lines])

@@ -93,6 +93,12 @@ def test_a_line_is_judged_up_to_the_size_limit_and_denied_past_it():
     assert (too_long.decision, too_long.rule) == ("deny", "too-long")
 
 
+@pytest.mark.parametrize("start", ["docker rm -", "docker compose down -", "gsutil rsync a -"])
+def test_a_flag_as_long_as_a_line_is_judged(start):
+    assert check(f"{start}{'vd' * 9000}").rule == "destructive"
+    assert check(f"{start}{'vd' * 9000}%").decision == "ask"
+
+
 @pytest.mark.parametrize(
     ("opener", "closer"), [("echo $(", ")"), ("( ", " )"), ("nice ", ""), ("echo ${a:-$(", ")}")]
 )

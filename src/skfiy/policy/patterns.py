@@ -1,5 +1,6 @@
 """The rules of a policy file: what each pattern matches, and which of several applies."""
 
+import posixpath
 import re
 import shlex
 import unicodedata
@@ -7,6 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
+from typing import NamedTuple
 
 from skfiy.model.errors import BadInput
 from skfiy.model.policies import Decision
@@ -14,6 +17,14 @@ from skfiy.policy.decisions import DECISIONS
 from skfiy.policy.ownership import origin_of
 
 _HOST = re.compile(r"([a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])\.?(?::(\d+))?")
+_SHORT = {"--force": "-f", "--recursive": "-r", "--all": "-a", "--global": "-g", "--yes": "-y"}
+# They have no subcommands, so each operand is like the first.
+_TAKE_A_LIST = ("make", "rake", "gradle", "gradlew", "mvn", "rm", "mv", "cp", "cat", "touch", "ls")
+
+
+class _Operand(NamedTuple):
+    text: str
+    follows_flag: bool
 
 
 @dataclass(frozen=True)
@@ -22,15 +33,34 @@ class Rule:
     decision: Decision
     matches: Callable[[Sequence[str]], bool]
     """Given a command's words, an app's names, or a host and its port."""
+    covers: Callable[[Sequence[str]], bool] = lambda _: False
+    """A command that does what the pattern names, and maybe more. It only ever tightens."""
+    words: Sequence[str] = ()
+
+    @property
+    def length(self) -> int:
+        return len(self.pattern.replace("*", ""))
 
 
 def best(rules: Iterable[Rule], subject: Sequence[str]) -> Rule | None:
     """The longest pattern that matches, and of equally long ones the strictest."""
     return max(
         (rule for rule in rules if rule.matches(subject)),
-        key=lambda rule: (len(rule.pattern.replace("*", "")), DECISIONS.index(rule.decision)),
+        key=lambda rule: (rule.length, DECISIONS.index(rule.decision)),
         default=None,
     )
+
+
+def stricter(rules: Iterable[Rule], command: Sequence[str], chosen: Rule | None) -> Rule | None:
+    """The strictest rule that covers the command, unless the chosen rule is an exception to it."""
+
+    def is_excepted(rule: Rule) -> bool:
+        if not chosen or rule.matches(command):
+            return bool(chosen)
+        return rule.covers(chosen.words) and chosen.length > rule.length
+
+    found = (r for r in rules if r.decision != "allow" and r.covers(command) and not is_excepted(r))
+    return max(found, key=lambda rule: DECISIONS.index(rule.decision), default=None)
 
 
 def shell_rule(pattern: str, decision: Decision) -> Rule:
@@ -55,7 +85,67 @@ def shell_rule(pattern: str, decision: Decision) -> Rule:
         escapes = decision == "allow" and ".." in word.split("/") and word != pattern
         return _is_like(word, pattern) and not escapes
 
-    return Rule(pattern, decision, matches)
+    return Rule(pattern, decision, matches, partial(_covers, wanted), wanted)
+
+
+def _covers(pattern: Sequence[str], command: Sequence[str]) -> bool:
+    """The same program, with the pattern's flags anywhere and its operands in their order."""
+    if not (pattern and command and _is_like(name := _program(command[0]), _program(pattern[0]))):
+        return False
+    (wanted_flags, wanted), (flags, operands) = _arguments(pattern[1:]), _arguments(command[1:])
+    if not all(_has_flag(flag, flags) for flag in wanted_flags):
+        return False
+    # A subcommand is the first operand, but what follows a flag may be just that flag's value.
+    if wanted and not wanted[0].follows_flag and not _is_path(wanted[0].text):
+        first = next((at for at, each in enumerate(operands) if not each.follows_flag), None)
+        leading = operands if first is None or name in _TAKE_A_LIST else operands[: first + 1]
+        if not any(_is_operand(each.text, wanted[0].text) for each in leading):
+            return False
+    rest = iter(operands)
+    return all(any(_is_operand(each.text, want.text) for each in rest) for want in wanted)
+
+
+def _program(word: str) -> str:
+    return re.sub(r"^(python|pip)[\d.]+$", r"\1", word.rpartition("/")[2].casefold())
+
+
+def _arguments(words: Sequence[str]) -> tuple[list[str], list[_Operand]]:
+    """`--env=prod` is taken as `--env prod`."""
+    flags, operands, follows_flag = [], [], False
+    for word in words:
+        is_flag = word.startswith("-") and word != "-"
+        flag, has_value, value = word.partition("=")
+        if is_flag:
+            flags.append(flag)
+        if has_value or not is_flag:
+            # `+nightly` and `NAME=value` can stand before a subcommand too.
+            is_option = follows_flag or bool(has_value) or word.startswith("+")
+            operands.append(_Operand(value if is_flag else word, is_option))
+        follows_flag = is_flag and not has_value and word != "--"
+    return flags, operands
+
+
+def _has_flag(wanted: str, flags: Sequence[str]) -> bool:
+    def letters(flag: str) -> set[str]:
+        short = _SHORT.get(flag, flag)
+        return set(short[1:].replace("R", "r")) if re.fullmatch(r"-[A-Za-z]{1,6}", short) else set()
+
+    given = {letter for flag in flags for letter in letters(flag)}
+    return any(_is_like(flag, wanted) for flag in flags) or set() < letters(wanted) <= given
+
+
+def _is_operand(word: str, pattern: str) -> bool:
+    """A path is also named by a longer way to it, and by what is below it."""
+    word, pattern = posixpath.normpath(word), posixpath.normpath(pattern)
+    if not _is_path(pattern):
+        return _is_like(word, pattern) or _is_like(word, f"*:{pattern}")
+    pattern = re.sub(r"^(~|\$HOME)/", "", pattern)
+    starts = [pattern] if pattern.startswith("/") else [pattern, f"*/{pattern}"]
+    return any(_is_like(word, start) or _is_like(word, f"{start}/*") for start in starts)
+
+
+def _is_path(word: str) -> bool:
+    return "/" in word or "." in word
 
 
 def app_rule(pattern: str, decision: Decision) -> Rule:

@@ -16,7 +16,7 @@ from skfiy.policy.decisions import DECISIONS, RISKS, Decided, allow, ask, deny, 
 from skfiy.policy.file import PolicyFile, parse, read_text
 from skfiy.policy.mode import STRICTNESS, mode_for
 from skfiy.policy.ownership import is_loopback
-from skfiy.policy.patterns import Rule, best, host_of
+from skfiy.policy.patterns import Rule, best, host_of, stricter
 from skfiy.policy.places import PROJECT_FILE, USER_FILE, OwnState, own_state
 
 _WHY = {"allow": "is allowed by", "ask": "needs approval under", "deny": "is denied by"}
@@ -52,9 +52,13 @@ class Policy:
         def rules(written: Sequence[str], plain: Sequence[str], default: Decided) -> Decided:
             # Only the spelling that a rule has can loosen: ./ls is not the ls that it allows.
             decided = _ruled(files, "shell", written, default)
-            if plain == written:
-                return decided
-            return strictest([decided, _ruled(files, "shell", plain, decided)])
+            if plain != written:
+                decided = strictest([decided, _ruled(files, "shell", plain, decided)])
+            for file in files * (not default.is_fixed):
+                listed = file.rules["shell"]
+                if rule := stricter(listed, plain, best(listed, written) or best(listed, plain)):
+                    decided = strictest([_by(rule, "shell", file, decided), decided])
+            return decided
 
         return classify(line, directory, self._caller.env, self._own_state(files), rules)
 

@@ -6,8 +6,19 @@ from dataclasses import replace
 
 from skfiy.policy.decisions import Decided, ask
 from skfiy.policy.shell.options import split
-from skfiy.policy.shell.uses import AUTOMATES, CHANGES, DESTROYS, KEYS, PRIVILEGED, Program, Use
+from skfiy.policy.shell.removal import remove, truncate
+from skfiy.policy.shell.uses import (
+    AUTOMATES,
+    CHANGES,
+    DESTROYS,
+    KEYS,
+    PRIVILEGED,
+    READS,
+    Program,
+    Use,
+)
 from skfiy.policy.shell.words import Word
+from skfiy.policy.shell.wrappers import guess
 
 DEVICE = re.compile(r"/dev/(r?disk|[shv]d[a-z]|xvd|nvme|mmcblk|mapper/|md\d|dm-|loop|k?mem$)")
 DOWNLOADERS = ("curl", "wget", "fetch", "http", "https", "xh", "aria2c", "nc", "ncat", "socat")
@@ -16,7 +27,7 @@ _NETWORK = ask("network", "", "reaches other machines")
 _DESTRUCTIVE = """
     shred srm wipe wipefs mkfs mke2fs mkswap newfs fdisk sfdisk cfdisk gdisk sgdisk parted
     blkdiscard cryptsetup lvremove vgremove pvremove shutdown reboot halt poweroff telinit
-    killall5 rimraf
+    killall5 dropdb pg_dropcluster trash-empty
 """
 _PRIVILEGED = """
     chroot visudo passwd chpasswd chsh useradd userdel usermod adduser deluser groupadd groupdel
@@ -31,16 +42,15 @@ _DISGUISED = {
     "diskutil": (r"(secure)?erase\w*|reformat|(zero|random|partition)disk|delete\w*", DESTROYS),
     "systemctl": (r"poweroff|reboot|halt|kexec|rescue|emergency", DESTROYS),
     "init": ("[016]", DESTROYS),
-    "zfs": ("destroy", DESTROYS),
-    "zpool": ("destroy", DESTROYS),
     "tmux": (r"send(-k\w*)?|paste(b|-b\w*)|pipe(p|-p\w*)|run(-s\w*)?", AUTOMATES),
     "screen": ("stuff", AUTOMATES),
 }
-
-
-def _remove(args: Sequence[Word]) -> Use:
-    is_deep = bool(split(args).find("-r -R --recursive --no-preserve-root"))
-    return Use(DESTROYS if is_deep else CHANGES, trees=args if is_deep else ())
+_RSYNC_VALUED = "-e -f -B -M -T --rsh --filter --exclude --include"
+_RSYNC_PLAIN = """
+    -n -a -r -l -p -t -g -o -v -z -h -i -u -c -P --dry-run --archive --recursive --verbose --stats
+    --compress --human-readable --itemize-changes --update --checksum --progress --exclude --include
+    --delete --delete-after --delete-before --delete-during --delete-excluded
+"""
 
 
 def _permit(args: Sequence[Word]) -> Use:
@@ -49,7 +59,13 @@ def _permit(args: Sequence[Word]) -> Use:
     is_setuid = any(
         re.fullmatch(r"[2-7][0-7]{3}|[ugoa]*[+=][rwxXt]*s\w*", w.text) for w in args[:2]
     )
-    return Use(DESTROYS, trees=args) if is_deep else Use(PRIVILEGED if is_setuid else CHANGES)
+    if not is_deep:
+        return Use(PRIVILEGED if is_setuid else CHANGES)
+    # To let the owner do more in a folder below this one takes nothing away.
+    mode, *paths = options.operands or [Word("")]
+    is_below = all(w.is_literal and not re.match(r"/|\.\.", w.text) for w in paths)
+    is_slight = re.fullmatch(r"u\+[rwxX]+|a?\+[xX]", mode.template) and is_below
+    return Use(CHANGES if is_slight else DESTROYS, trees=args)
 
 
 def _copy(args: Sequence[Word]) -> Use:
@@ -65,16 +81,30 @@ def _copy(args: Sequence[Word]) -> Use:
 def _move(args: Sequence[Word]) -> Use:
     options = split(args, "-t --target-directory")
     sources = options.operands if options.values else options.operands[:-1]
-    return replace(_copy(args), trees=sources)
+    is_dropped = options.operands[-1:] == [Word("/dev/null")]
+    return replace(_copy(args), decided=DESTROYS if is_dropped else CHANGES, trees=sources)
 
 
 def _dd(args: Sequence[Word]) -> Use:
-    return Use(DESTROYS if any(word.text.startswith("of=") for word in args) else CHANGES)
+    """With a count, it makes a file of that size. Without one, it fills or clones a disk."""
+    targets = [w for w in args if w.text.startswith("of=") and w != Word("of=/dev/null")]
+    is_file = all(word.is_literal and "dev/" not in word.text for word in targets)
+    is_sized = is_file and any(word.text.startswith("count=") for word in args)
+    return Use(DESTROYS if targets and not is_sized else CHANGES, shows=args)
 
 
 def _rsync(args: Sequence[Word]) -> Use:
     deletes = any(word.text.startswith(("--del", "--remove-source")) for word in args)
-    return Use(DESTROYS if deletes else CHANGES, shows=args)
+    options = split(args, _RSYNC_VALUED)
+    if not {"-n", "--dry-run"} & set(options.flags) or options.find("--no-n --no-dry-run"):
+        return Use(DESTROYS if deletes else CHANGES, shows=args)
+    if any(":" in word.text or word.is_computed for word in options.operands):
+        return Use(_NETWORK, shows=args)
+    return Use(READS if options.has_only(_RSYNC_PLAIN) else CHANGES, shows=args)
+
+
+def _ssh(args: Sequence[Word]) -> Use:
+    return replace(guess(args, _NETWORK, skips=1), is_apart=True, shows=args)
 
 
 def _kill(args: Sequence[Word]) -> Use:
@@ -96,8 +126,8 @@ def _each(names: str, decided: Decided) -> dict[str, Program]:
 
 
 CHANGERS: dict[str, Program] = {
-    **_each("mkdir touch rmdir unlink ln install truncate mktemp patch pkill killall", CHANGES),
-    **_each(f"{' '.join(DOWNLOADERS)} ssh scp sftp ftp telnet ping dig nslookup host", _NETWORK),
+    **_each("mkdir touch rmdir ln install mktemp patch pkill killall", CHANGES),
+    **_each(f"{' '.join(DOWNLOADERS)} scp sftp ftp telnet ping dig nslookup host", _NETWORK),
     **_each("history pbpaste xclip xsel wl-paste secret-tool pass op bw gpg ssh-add", KEYS),
     **_each(_DESTRUCTIVE, DESTROYS),
     **_each(_PRIVILEGED, PRIVILEGED),
@@ -110,6 +140,10 @@ CHANGERS: dict[str, Program] = {
     "dd": _dd,
     "kill": _kill,
     "mv": _move,
-    "rm": _remove,
+    "rimraf": lambda args: remove([Word("-r"), *args]),
+    "rm": remove,
     "rsync": _rsync,
+    "ssh": _ssh,
+    "truncate": truncate,
+    "unlink": remove,
 }

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from skfiy.policy.decisions import Decided
 from skfiy.policy.shell.options import Options, Reader, split
+from skfiy.policy.shell.removal import is_disposable
 from skfiy.policy.shell.uses import CHANGES, DESTROYS, EXPANDS, KEYS, READS, Use, by_flag
 from skfiy.policy.shell.words import Word
 
@@ -41,9 +43,17 @@ _MEMBERS = {
 }
 _DESTRUCTIVE = {
     "reset": "--hard",
-    "push": "-f --force --mirror --delete -d --prune",
+    "push": "-f --force --force-with-lease --mirror --delete -d --prune",
     "checkout": "-f --force",
+    "checkout-index": "-f --force",
+    "switch": "-f --force --discard-changes",
+    "branch": "-D",
+    "read-tree": "--reset",
+    "update-ref": "-d",
 }
+_FORCED = (("worktree", "remove"), ("submodule", "deinit"))
+_PURGES = (("stash", "clear"), ("stash", "drop"), ("reflog", "expire"))
+_ONE_FILE = re.compile(r"[^*?:]*(\.\w+|[a-z]file|LICENSE|README)")
 
 
 def git(args: Sequence[Word]) -> Use:
@@ -62,7 +72,13 @@ def git(args: Sequence[Word]) -> Use:
     if name.text == "grep" and not split(rest).find("-e -f"):
         shows = shows[1:]
     is_deep = bool(split(rest).find("--no-index"))
-    return Use(decided, shows=[*shows, *options.given("-C")], is_recursive=is_deep, writes=writes)
+    use = Use(decided, shows=[*shows, *options.given("-C")], is_recursive=is_deep, writes=writes)
+    if name.text == "submodule" and Word("foreach") in rest:
+        words = split(rest[rest.index(Word("foreach")) + 1 :], stops=True).operands
+        return replace(
+            use, scripts=[Word(" ".join(word.template for word in words))], is_guess=True
+        )
+    return use
 
 
 def without_options(args: Sequence[Word]) -> list[Word]:
@@ -84,7 +100,8 @@ def _decide(name: str, args: Sequence[Word]) -> Decided:
         return _GREP.decide(args)
     if name in _LISTS:
         is_list = not options.operands or options.find(f"-l --list {_FILTERS}")
-        return READS if is_list and options.has_only(_LISTS[name]) else CHANGES
+        if is_list and options.has_only(_LISTS[name]):
+            return READS
     if name == "symbolic-ref":
         is_query = [word.template for word in options.operands] == ["HEAD"]
         return READS if is_query and options.has_only("-q --short --quiet") else CHANGES
@@ -92,7 +109,7 @@ def _decide(name: str, args: Sequence[Word]) -> Decided:
         return _config(args)
     if name == "clean":
         return _clean(args)
-    return DESTROYS if _destroys(name, options, first) else CHANGES
+    return DESTROYS if _destroys(name, args) else CHANGES
 
 
 def _config(args: Sequence[Word]) -> Decided:
@@ -111,12 +128,47 @@ def _config(args: Sequence[Word]) -> Decided:
 
 def _clean(args: Sequence[Word]) -> Decided:
     options = split(args, "-e --exclude")
-    is_trial = options.find("-n --dry-run") and options.has_only("-n --dry-run -d -x -X -f")
-    return READS if is_trial else DESTROYS
+    plain = "-n --dry-run -d -x -X -f --force -e --exclude"
+    if options.find("-n --dry-run") and options.has_only(plain):
+        return READS
+    return CHANGES if options.operands and all(map(is_disposable, options.operands)) else DESTROYS
 
 
-def _destroys(name: str, options: Options, first: str) -> bool:
-    is_forced = name == "push" and any(w.text.startswith(("+", ":")) for w in options.operands)
-    is_purge = (name, first) in (("stash", "clear"), ("reflog", "expire"))
-    is_rewrite = name in ("filter-branch", "filter-repo")
-    return bool(options.find(_DESTRUCTIVE.get(name, ""))) or is_forced or is_purge or is_rewrite
+def _destroys(name: str, args: Sequence[Word]) -> bool:
+    options = split(args, "-b -B -s --source --orphan")
+    first, is_forced = (options.operands or [Word("")])[0].text, options.find("-f --force")
+    if name in ("push", "rm", "prune") and options.find("-n --dry-run"):
+        return False
+    if options.find(_DESTRUCTIVE.get(name, "")) or (name, first) in _PURGES:
+        return True
+    match name:
+        case "push":
+            return any(word.text.startswith(("+", ":")) for word in options.operands)
+        case "branch":
+            return bool(is_forced and options.find("-d --delete"))
+        case "gc":
+            return any(word.text in ("now", "all") for word in options.given("--prune"))
+        case "checkout" | "restore" | "rm":
+            return any(map(_may_be_many, _overwritten(name, options, args)))
+    return name in ("filter-branch", "filter-repo", "prune") or bool(
+        is_forced and (name, first) in _FORCED
+    )
+
+
+def _overwritten(name: str, options: Options, args: Sequence[Word]) -> Sequence[Word]:
+    """The paths that lose their uncommitted changes."""
+    is_index = options.find("-S --staged --cached") and not options.find("-W --worktree")
+    if is_index or options.find("-p --patch") or (name == "rm" and not options.find("-f --force")):
+        return []
+    if name != "checkout":
+        return options.operands
+    if Word("--") in args:
+        return args[args.index(Word("--")) + 1 :]
+    # The first operand is a branch, unless no branch can have that name.
+    no_branch = [w for w in options.operands[:1] if re.search(r"^[.:/]|\*|/$", w.text)]
+    return [*(w for w in no_branch if not w.is_computed), *options.operands[1:]]
+
+
+def _may_be_many(path: Word) -> bool:
+    """One file that is named is like `rm FILE`. A folder, a pattern or a list is like `rm -r`."""
+    return not _ONE_FILE.fullmatch(path.text) and not (path.is_computed and not path.may_be_several)

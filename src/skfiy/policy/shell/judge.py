@@ -12,6 +12,7 @@ from skfiy.policy.shell.grammar import Parser
 from skfiy.policy.shell.line import UNFINISHED, Call, Effort, Line, Redirect
 from skfiy.policy.shell.paths import Paths
 from skfiy.policy.shell.programs import name_of, plain_words, use_of
+from skfiy.policy.shell.tools import wipes_data
 from skfiy.policy.shell.uses import (
     CHANGES,
     DESTROYS,
@@ -22,7 +23,7 @@ from skfiy.policy.shell.uses import (
     RUNS_CODE,
     Use,
 )
-from skfiy.policy.shell.words import UNKNOWN, Word
+from skfiy.policy.shell.words import ANY_WORDS, UNKNOWN, Word
 from skfiy.policy.shell.wrappers import SHELLS
 
 Rules = Callable[[Sequence[str], Sequence[str], Decided], Decided]
@@ -30,6 +31,8 @@ Rules = Callable[[Sequence[str], Sequence[str], Decided], Decided]
 
 _SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
 _WRITES = ask("redirect", "", "writes to a file")
+_SUBSTITUTES = re.compile(r"\s(\$\(|`)")
+"""Without quotes, so that its output can be any number of files."""
 _APPROVES = re.compile(
     r"""skfiy[\s'",]+(--json\W+)?(approve|policy\W+(set|reset)|daemon\W+stop|runs\W+prune)\b"""
     r"|\b(import|from) skfiy\b|^(pkill|killall) .*skfiy",
@@ -43,6 +46,9 @@ class Judge:
         self._effort = Effort()
         self._has_downloaded = self._names_key = self._spells_approval = False
         self._shows_unknown: str | None = None
+        self._bulk_depth = 0
+        self._last_words: Sequence[Word] = ()
+        self._last_lists: Word | None = None
 
     def judge(self, text: str) -> Iterator[Decided]:
         yield from self._script(text, is_piped=False)
@@ -119,15 +125,33 @@ class Judge:
         if not words:
             return
         with self._effort.deeper(sum(len(word.template) + 1 for word in words)):
-            use, name = use_of(words), name_of(words[0])
+            name = name_of(words[0])
+            use = self._in_context(use_of(words), name, call)
             rest = [*self._files(use, words, call), *self._inner(use, name, call)]
         self._note(name, words[1:], use)
+        self._last_words, self._last_lists = words, use.lists
         written = [UNKNOWN if word.is_computed else word.text for word in words]
         decided = self._rules(written, plain_words(words), use.decided)
         yield decided
         # A rule that spells the whole command out covers all that is in it.
         is_whole = decided.decision == "allow" and decided.is_exact
         yield from (each for each in rest if not is_whole or each.is_fixed or each.is_ruled)
+
+    def _in_context(self, use: Use, name: str, call: Call) -> Use:
+        """What a program does can depend on what it is fed."""
+        if name == "xargs" and call.is_piped and (listed := self._last_lists):
+            fed = [[listed if w is ANY_WORDS else w for w in each] for each in use.commands]
+            return replace(use, commands=fed)
+        is_bulk = self._bulk_depth or call.is_piped or _SUBSTITUTES.search(call.source)
+        if is_bulk and any(word.is_computed for word in use.removes):
+            return replace(use, decided=DESTROYS)
+        if use.runs_statements:
+            given = [each.target for each in call.redirects if "<<" in each.operator]
+            if any(
+                wipes_data(w.text) for w in [*given, *(self._last_words if call.is_piped else ())]
+            ):
+                return replace(use, decided=DESTROYS)
+        return use
 
     def _files(self, use: Use, words: Sequence[Word], call: Call) -> Iterator[Decided]:
         yield from self._sets(use.sets)
@@ -148,6 +172,7 @@ class Judge:
                 yield own_state("")
 
     def _inner(self, use: Use, name: str, call: Call) -> Iterator[Decided]:
+        self._bulk_depth += use.is_bulk
         found = [each for words in use.commands for each in self._command(words, call)]
         scripts = list(use.scripts)
         is_shell = name in (*SHELLS, "source", ".")
@@ -157,11 +182,12 @@ class Judge:
             if not script.is_literal:
                 found.append(INSTALLS if self._has_downloaded else RUNS_CODE)
             found += self._script(script.text, call.is_piped)
+        self._bulk_depth -= use.is_bulk
+        yield from (each for each in found if _counts(each, use))
         if use.runs_input and (self._has_downloaded or (is_shell and call.is_piped)):
-            found.append(INSTALLS)
+            yield INSTALLS
         if use.runs_input and self._spells_approval:
-            found.append(own_state(""))
-        yield from (each for each in found if not use.is_guess or each.decision == "deny")
+            yield own_state("")
 
     def _note(self, name: str, args: Sequence[Word], use: Use) -> None:
         self._has_downloaded |= name in DOWNLOADERS
@@ -172,3 +198,10 @@ class Judge:
             self._names_key |= any(self._paths.is_key(word, is_deep) for word in args)
         if name in ("cd", "pushd"):
             self._paths.enter(args[-1].text if args else self._values["HOME"])
+
+
+def _counts(decided: Decided, use: Use) -> bool:
+    """Whether what is said of a command that a program runs is said of that program too."""
+    if not use.is_guess or (decided.is_ruled and decided.decision != "allow"):
+        return True
+    return decided.decision == "deny" and (not use.is_apart or decided.rule == DESTROYS.rule)

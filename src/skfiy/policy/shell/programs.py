@@ -11,7 +11,8 @@ from skfiy.policy.shell.builtins import BUILTINS
 from skfiy.policy.shell.changers import CHANGERS
 from skfiy.policy.shell.editors import awk, sed
 from skfiy.policy.shell.readers import READERS, asks_version
-from skfiy.policy.shell.uses import READS, UNKNOWN_PROGRAM, Program, Use
+from skfiy.policy.shell.tools import TOOLS, unknown
+from skfiy.policy.shell.uses import READS, Program, Use
 from skfiy.policy.shell.words import Word
 from skfiy.policy.shell.wrappers import WRAPPERS, interpreter
 
@@ -40,12 +41,18 @@ def _interpreter(args: Sequence[Word]) -> Use:
         if own := re.fullmatch(rf"{flag}skfiy(?P<part>\..*)?|.*/bin/skfiy", word.text):
             # A part that runs by itself, such as the pet, is never one of the reading commands.
             words = [word] if own["part"] else args[at + 1 :]
-            return replace(interpreter(args), commands=[[Word("skfiy"), *words]])
+            return replace(
+                interpreter(args),
+                commands=[[Word("skfiy"), *words]],
+                is_guess=False,
+                is_apart=False,
+            )
     return interpreter(args)
 
 
 _PROGRAMS: dict[str, Program] = {
     **CHANGERS,
+    **TOOLS,
     **WRAPPERS,
     **BUILTINS,
     **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), awk),
@@ -94,7 +101,7 @@ def _use(name: str, args: Sequence[Word]) -> Use:
         return use
     if name in _PROGRAMS:
         return _PROGRAMS[name](args)
-    return _interpreter(args) if _INTERPRETER.fullmatch(name) else Use(UNKNOWN_PROGRAM, shows=args)
+    return _interpreter(args) if _INTERPRETER.fullmatch(name) else unknown(args)
 
 
 def _is_known(name: str) -> bool:

@@ -94,6 +94,21 @@ def _jq(args: Sequence[Word]) -> Use:
     return Use(READS, shows=options.operands[is_filter_first:])
 
 
+def _yq(args: Sequence[Word]) -> Use:
+    """Its expressions can also load files, and read the environment in more ways than jq's."""
+    if any(re.search(r"(?<![.\w/])(strenv|envsubst|load\w*|eval\(|system)", w.text) for w in args):
+        return Use(ENVIRONMENT)
+    is_plain = split(args, "-o -p -I").has_only("-r -e -y -P -C -M -N -o -p -I --output-format")
+    return _jq(args) if is_plain else Use(UNKNOWN_PROGRAM)
+
+
+def _ip(args: Sequence[Word]) -> Use:
+    """Its flags are words, and -b alone runs a file of commands."""
+    words = " ".join(word.template for word in args)
+    shown = r"(a|addr|address|r|route|l|link|n|neigh)( (show|list)( dev)?( \w+)?)?"
+    return Use(READS if re.fullmatch(rf"(-([46scjo]|br|brief) )*{shown}", words) else CHANGES)
+
+
 def _pager(args: Sequence[Word]) -> Use:
     """less takes +COMMAND, and flags after a number or a `$` in the same word."""
     for word in args:
@@ -145,7 +160,13 @@ def _only(flags: str, operands: str = "", needs: str = "") -> Program:
 
 
 _NAMES = r"( [\w@.:/-]+)*"
-_DOCKER = rf"(ps|images|version|info|logs|(container|image|volume|network) ls|compose ps){_NAMES}"
+_JOURNAL_FLAGS = """
+    -b -e -f -g -k -n -o -p -r -t -u -x --user --no-pager --since --until --unit --priority --lines
+    --follow --reverse --output --grep --disk-usage --list-boots
+"""
+_PIP_FLAGS = "--format -o -f -v --outdated --user --local --files --not-required"
+_NPM = rf"(ls|list|root|prefix|explain|why|outdated){_NAMES}|config get (registry|prefix|cache)"
+_VERSION_MANAGERS = ("pyenv", "rbenv", "nodenv", "asdf", "nvm", "fnm")
 _UNPACKER = _only("-c -d -l -t -v --stdout --decompress --list --test", ".*", "-c -l -t --stdout")
 
 READERS: dict[str, Program] = {
@@ -158,6 +179,7 @@ READERS: dict[str, Program] = {
     "diff": _diff,
     "date": _date,
     "jq": _jq,
+    "yq": _yq,
     "ps": _ps,
     "tar": _tar,
     "tee": _tee,
@@ -175,27 +197,42 @@ READERS: dict[str, Program] = {
     **dict.fromkeys(("bat", "batcat"), _only("-n -p --plain --number", ".*")),
     "dmesg": _only("-T -H"),
     "getent": _only("", r"(passwd|group|hosts)( [\w.-]+)?"),
-    "journalctl": _only("-b -e -f -n -u -x --user --no-pager --since", r"[\w@.: -]*"),
+    "journalctl": _only(_JOURNAL_FLAGS, r"[\w@.: -]*"),
     "kill": _only("-0 -l", r"[\d ]*", "-0 -l"),
     "ulimit": _only("-a -n -u -s -H -S"),
     "crontab": _only("-l", needs="-l"),
     "dpkg": _only("-l -L -s -S --list --listfiles --status --search", ".*"),
+    "dpkg-query": _only("-l -L -s -S -W --list --listfiles --status --search --show", ".*"),
+    "rpm": _only("-q -a -i -l -f", r"[\w./+ -]*", "-q"),
     "hostname": _only("-s -f -d -i -I -A --short --fqdn --domain"),
     "ifconfig": _only("-a", r"[a-z]*\d*"),
-    "ip": _only("-4 -6 -s", r"(a|addr|address|r|route|link|neigh)( (show|list)( dev)?( \w+)?)?"),
+    "ip": _ip,
     "man": _only("-k -f -w -a", r"[\w.:+ -]+"),
     "sysctl": _only("-a -n", r"[\w. ]*"),
     "top": _only("-b -n -l -1 -c", r"[\d ]*"),
     "unzip": _only("-l -t -q", ".*", "-l -t"),
     "apt": _only("--installed --upgradable", rf"(list|show|search|policy){_NAMES}"),
-    "brew": _only("--prefix --versions", rf"(list{_NAMES})?"),
+    "apt-cache": _only("", rf"(policy|search|show|depends|rdepends|madison){_NAMES}"),
+    "rustup": _only("--installed", "show|(toolchain|target|component) list"),
+    **dict.fromkeys(_VERSION_MANAGERS, _only("", "versions?|ls|list|current")),
+    **dict.fromkeys(("timedatectl", "hostnamectl", "localectl"), _only("", "(status)?")),
+    "nvidia-smi": _only("-L -q --query-gpu --format"),
+    **dict.fromkeys(("cloc", "tokei"), _only("--by-file --quiet", ".*")),
+    "brew": _only("--prefix --versions", rf"((list|info|outdated|services list){_NAMES})?"),
     "defaults": _only("", rf"read{_NAMES}"),
     "diskutil": _only("", rf"(list|info){_NAMES}"),
-    "docker": _only("-a -q -f --all --tail", _DOCKER),
+    **dict.fromkeys(("fdisk", "sfdisk", "parted"), _only("-l --list", "(/dev/\\w+)?", "-l --list")),
+    **dict.fromkeys(("iptables", "ip6tables"), _only("-L -S -n -v", "[A-Z]*", "-L -S")),
+    **dict.fromkeys(("ufw", "csrutil", "fdesetup"), _only("", "status( verbose| numbered)?")),
+    **dict.fromkeys(("conda", "mamba", "micromamba"), _only("", "list|env list|info")),
+    "go": _only("", r"env( GO[A-Z]+)+"),
     "launchctl": _only("", rf"list{_NAMES}"),
-    "npm": _only("-g --depth --all --json", rf"(ls|list|root|prefix){_NAMES}"),
-    **dict.fromkeys(("pip", "pip3"), _only("--format", rf"(list|show|freeze){_NAMES}")),
-    "systemctl": _only("--user --no-pager", rf"(status|is-active|is-enabled|list-units){_NAMES}"),
+    "npm": _only("-g --depth --all --json", _NPM),
+    **dict.fromkeys(("pip", "pip3"), _only(_PIP_FLAGS, rf"(list|show|freeze|check){_NAMES}")),
+    "uv": _only("", rf"pip (list|show|freeze|check|tree){_NAMES}|(python|tool) list"),
+    "systemctl": _only(
+        "--user --no-pager --failed --all --type --state", rf"(status|is-\w+|list-[\w-]+){_NAMES}"
+    ),
     "tmux": _only("-a", "ls|list-sessions|list-windows|list-panes"),
 }
 
@@ -203,6 +240,7 @@ _TELL_VERSION = """
     python python3 pip pip3 uv node npm deno bun ruby gem perl php java javac rustc cargo gcc g++
     cc clang make cmake git gh docker curl wget bash zsh fish vim nvim nano tar sed awk find psql
     sqlite3 ruff mypy pytest tsc brew swift ffmpeg rm cp mv mkdir ln chmod rsync
+    kubectl helm terraform aws gcloud podman pnpm yarn npx poetry conda dropdb shred sudo
 """
 _OTHER_SPELLINGS = {
     "-V": "python python3 pip pip3 uv cargo rustc tmux ssh",

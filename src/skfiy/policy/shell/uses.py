@@ -17,6 +17,10 @@ class Use:
     """Shell text that it runs."""
     is_guess: bool = False
     """The commands and scripts may be none, so they count only where they are denied."""
+    is_apart: bool = False
+    """They run on another machine or by a script's name, so only destruction and rules count."""
+    is_bulk: bool = False
+    """It runs them for each of many files."""
     sets: Sequence[tuple[str, Word]] = ()
     shows: Sequence[Word] = ()
     """The files whose contents it may give away."""
@@ -25,8 +29,14 @@ class Use:
     """The files that it may change, if it is not just reading. By default, any argument."""
     trees: Sequence[Word] = ()
     """Those of them that it changes or moves with all that is below."""
+    removes: Sequence[Word] = ()
+    """Single files that it removes, unless one of these words stands for many."""
+    lists: Word | None = None
+    """What each line of its output is like, if that is known to be disposable."""
     runs_input: bool = False
     """It takes its standard input for a program."""
+    runs_statements: bool = False
+    """It gives its standard input to a database."""
 
 
 Program = Callable[[Sequence[Word]], Use]

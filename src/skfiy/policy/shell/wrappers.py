@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from skfiy.policy.decisions import Decided
 from skfiy.policy.shell.options import Reader, split
+from skfiy.policy.shell.removal import is_disposable
 from skfiy.policy.shell.uses import (
     CHANGES,
     CHANGES_SHELL,
@@ -26,10 +27,16 @@ from skfiy.policy.shell.words import ANY_WORDS, UNKNOWN, WHOLE, Word
 
 MAX_GUESSES = 6
 SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish", "csh", "tcsh", "pwsh")
-_BEFORE_COMMAND = re.compile(r"run|exec|tool|[\d.,]+[smh]?|\w+=\S*")
+_BEFORE_COMMAND = re.compile(r"run|exec|dlx|tool|[\d.,]+[smh]?|\w+=\S*")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_WRITES = ("-delete", "-fprint", "-fprint0", "-fprintf", "-fls")
 _FIND_VALUED = re.compile(r"-(i?(name|path|regex|wholename)|newer(mt)?|type|size|[acm](time|min))")
+_FIND_PLAIN = re.compile(
+    r"-(i?name|i?path|type|(max|min)depth|[acm](time|min)|size|empty|depth|prune|print0?|delete|a)"
+)
+_FIND_NAMES = r"-i?name \S+(?: -o -i?name \S+)*"
+_FOUND = f"./{WHOLE}{UNKNOWN}"
+_WIPES_FOLDER = re.compile(r"\b(rmtree|rm_rf?|remove_tree)\b|\brm(dir)?Sync\([^)]*recursive")
 
 
 @dataclass(frozen=True)
@@ -91,13 +98,18 @@ def _xargs(args: Sequence[Word]) -> Use:
     valued = "-I -n -L -P -s -d --max-args --max-procs --delimiter"
     use = Wrapper(switches, valued)(args)
     if use.is_guess:
-        return use
+        return replace(use, commands=[[*each, ANY_WORDS] for each in use.commands], is_bulk=True)
     command = use.commands[0] or [Word("echo")]
     for hole in split(args, valued, stops=True).given("-I"):
         if not (hole.is_literal and hole.text):
             return guess(args)
         command = _fill(command, hole.text, WHOLE + UNKNOWN)
-    return replace(use, commands=[[*command, ANY_WORDS]])
+    return replace(use, commands=[[*command, ANY_WORDS]], is_bulk=True)
+
+
+def _parallel(args: Sequence[Word]) -> Use:
+    use = guess(args)
+    return replace(use, commands=[[*each, ANY_WORDS] for each in use.commands], is_bulk=True)
 
 
 def _fill(words: Sequence[Word], hole: str, value: str) -> list[Word]:
@@ -110,24 +122,46 @@ def _fill(words: Sequence[Word], hole: str, value: str) -> list[Word]:
 
 
 def _find(args: Sequence[Word]) -> Use:
-    commands, rest = [], iter(args)
+    commands, rest, disposable = [], iter(args), _disposable_finds(args)
     for word in rest:
         if word.text in _FIND_RUNS:
-            commands.append(_action(rest))
+            commands.append(_action(rest, disposable.template if disposable else _FOUND))
+    decided = _find_itself(args, is_disposable=bool(disposable))
+    return Use(decided, commands, is_bulk=True, lists=None if commands else disposable)
+
+
+def _disposable_finds(args: Sequence[Word]) -> Word | None:
+    """A path like those that it finds, if it looks only for caches by name."""
+    tests = list(takewhile(lambda word: word.text not in (*_FIND_RUNS, "-delete", "-print"), args))
+    # Of `-name A -o -name B`, in brackets or as all there is, each name counts. After any other
+    # -o, no test is sure to hold.
+    text = " ".join(word.text.replace(" ", "_") for word in tests)
+    text = re.sub(rf"\( ({_FIND_NAMES}) \)", lambda m: m[1].replace(" -o ", " "), text)
+    if re.fullmatch(rf"([^-]\S* )*{_FIND_NAMES}", text):
+        text = text.replace(" -o ", " ")
+    names = [Word(f"{_FOUND}/{name}") for name in re.findall(r"(?<!\S)-i?name (\S+)", text)]
+    flags = re.findall(r"(?<!\S)(?:-[a-z]\w*|[!(),])(?!\S)", text)
+    is_plain = all(map(_FIND_PLAIN.fullmatch, flags)) and not any(w.is_computed for w in tests)
+    is_last = not any(word.text in ("-o", "-or", ",", "-printf") for word in args[len(tests) :])
+    return names[0] if names and is_plain and is_last and all(map(is_disposable, names)) else None
+
+
+def _find_itself(args: Sequence[Word], is_disposable: bool) -> Decided:
     # Wherever it stands: which words are values depends on each version's tests.
     if any(word.text == "-delete" for word in args):
-        return Use(DESTROYS, commands)
+        is_empty = re.fullmatch(r"\S+( -type d -empty| -empty -type d) -delete", _joined(args).text)
+        return CHANGES if is_disposable or is_empty else DESTROYS
     if flag := next((w.text for w in args if w.text in (*_FIND_WRITES, "-files0-from")), None):
-        return Use(by_flag(flag), commands)
+        return by_flag(flag)
     texts = ["", "", *(word.template for word in args)]
     for word, earlier, last in zip(args, texts, texts[1:], strict=False):
         is_value = _FIND_VALUED.fullmatch(last) and not re.match("-(?!(o|a|not)$)", earlier)
         if _may_act(word) and (word.may_be_several or not is_value):
-            return Use(EXPANDS, commands)
-    return Use(READS, commands)
+            return EXPANDS
+    return READS
 
 
-def _action(rest: Iterator[Word]) -> list[Word]:
+def _action(rest: Iterator[Word], found: str) -> list[Word]:
     """The command of an -exec. What is found starts with one of find's paths, so it is no flag."""
     command: list[Word] = []
     for word in rest:
@@ -137,7 +171,7 @@ def _action(rest: Iterator[Word]) -> list[Word]:
             command.append(Word("{}"))
             break
         command.append(word)
-    return _fill(command, "{}", f"./{WHOLE}{UNKNOWN}")
+    return _fill(command, "{}", found)
 
 
 def _may_act(word: Word) -> bool:
@@ -151,7 +185,8 @@ def _may_act(word: Word) -> bool:
 def _fd(args: Sequence[Word]) -> Use:
     decided = Reader("-x -X --exec --exec-batch", "-e -t -d -E").decide(args)
     runs = (at for at, word in enumerate(args) if re.fullmatch("-[xX]|--exec.*", word.text))
-    return Use(decided, [args[next(runs, len(args)) + 1 :]])
+    command = args[next(runs, len(args)) + 1 :]
+    return Use(decided, [[*command, Word(_FOUND)]] if command else [], is_bulk=True)
 
 
 def _shell(name: str) -> Program:
@@ -159,7 +194,7 @@ def _shell(name: str) -> Program:
         options = split(args, "-o -O --rcfile --init-file", stops=True)
         if "-c" not in options.flags or not options.operands:
             is_from_input = "-s" in options.flags or _is_input(options.operands)
-            return Use(RUNS_CODE, runs_input=is_from_input)
+            return _runs_file(options.operands, is_from_input)
         script = options.operands[0]
         is_plain = options.has_only("-c -e -u -x -l -o --login --norc --noprofile")
         is_plain &= all(value.template == "pipefail" for _, value in options.values)
@@ -180,7 +215,16 @@ def _is_input(operands: Sequence[Word]) -> bool:
 def interpreter(args: Sequence[Word]) -> Use:
     options = split(args, stops=True)
     has_code = options.find("-c -e -E -m -p -r")
-    return Use(RUNS_CODE, runs_input=not has_code and _is_input(options.operands))
+    if has_code and any(_WIPES_FOLDER.search(word.text) for word in args):
+        return Use(DESTROYS)
+    return _runs_file(options.operands, not has_code and _is_input(options.operands))
+
+
+def _runs_file(words: Sequence[Word], runs_input: bool) -> Use:
+    """A script or a module is known by its name, as in `python manage.py flush`."""
+    if runs_input:
+        return Use(RUNS_CODE, runs_input=True)
+    return Use(RUNS_CODE, [words], is_guess=True, is_apart=True)
 
 
 def _joined(words: Sequence[Word]) -> Word:
@@ -198,22 +242,22 @@ def _sudo(args: Sequence[Word]) -> Use:
 
 _RUNNERS = """
     setsid ionice chrt unshare nsenter strace ltrace dtruss expect unbuffer
-    parallel entr hyperfine xvfb-run dbus-run-session dbus-launch systemd-run sandbox-exec bwrap
-    fakeroot busybox toybox chronic coproc repeat trap uv uvx npx pipx poetry pipenv pdm hatch
-    conda bundle mise
+    entr hyperfine xvfb-run dbus-run-session dbus-launch systemd-run sandbox-exec bwrap
+    fakeroot busybox toybox chronic coproc repeat trap uv uvx npx pnpx bunx pipx poetry
+    pipenv pdm hatch conda bundle mise
 """
 
 WRAPPERS: dict[str, Program] = {
     **dict.fromkeys(_RUNNERS.split(), guess),
     **dict.fromkeys(("flock", "script", "direnv", "taskset"), partial(guess, skips=1)),
+    **dict.fromkeys(("pnpm", "yarn"), lambda args: replace(guess(args), is_apart=True)),
     "alias": _alias,
+    "parallel": _parallel,
     **dict.fromkeys(("sudo", "sudoedit", "su", "doas", "pkexec", "run0", "runuser"), _sudo),
     **dict.fromkeys(("builtin", "noglob", "nocorrect"), Wrapper()),
     **dict.fromkeys(("fd", "fdfind"), _fd),
     **{name: _shell(name) for name in SHELLS},
-    **dict.fromkeys(
-        ("source", "."), lambda args: Use(RUNS_CODE, runs_input=bool(args) and _is_input(args))
-    ),
+    **dict.fromkeys(("source", "."), lambda args: _runs_file(args, bool(args) and _is_input(args))),
     "caffeinate": Wrapper("-d -i -m -s -u", "-t"),
     "command": _command,
     "env": _env,
