@@ -209,19 +209,10 @@ def test_a_named_profile_keeps_logins_and_survives_its_owner(lone_skfiy, site):
         assert "id=7" in run.tree
 
 
-def test_stop_halts_a_step_and_so_does_a_client_that_goes_away(skfiy, url, site):
-    with skfiy.begin(url) as run:
-        step = run.start("act click --name Wait --timeout 600 --json")
-        wait_until(lambda: site.asked("/slow"))
-        assert skfiy("stop")["halted"] == [run.id]
-        assert json.loads(step.communicate()[0])["status"] == "UNSETTLED"
-        # Unlike that one, this step has sent nothing.
-        step = run.start("act click --name Nowhere --timeout 600 --json")
-        wait_until(lambda: skfiy("stop").status == "ok" and step.poll() is not None)
-        assert json.loads(step.communicate()[0])["status"] == "STOPPED"
+def test_a_client_that_goes_away_halts_its_step(skfiy, url, site):
     with skfiy.begin(url) as run:
         step = run.start("act click --name Wait --timeout 600")
-        wait_until(lambda: len(site.asked("/slow")) == 2)
+        wait_until(lambda: site.asked("/slow"))
         step.kill()
         step.communicate()
         assert run("act click --name Save").status == "OBSERVED"

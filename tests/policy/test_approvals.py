@@ -31,12 +31,11 @@ def test_an_approval_fits_one_exact_action_once():
         approvals.use(id)
 
 
-def test_a_request_is_reused_while_it_is_open():
+def test_a_request_is_reused_while_it_is_pending():
     approvals = Approvals()
     id = ask(approvals)
     assert ask(approvals) == id != ask(approvals, run="r2")
     approvals.decide(id, True)
-    assert ask(approvals) == id
     approvals.use(id)
     assert ask(approvals) != id
 
@@ -80,8 +79,6 @@ def test_waiting_ends_with_the_decision_or_the_run(event, state):
     async def scene():
         approvals = Approvals()
         id = ask(approvals)
-        await approvals.wait(id, 0.01)
-        assert approvals.get(id).state == "pending"
         asyncio.get_running_loop().call_soon(event, approvals, id)
         await asyncio.wait_for(approvals.wait(id, 600), 60)
         assert approvals.get(id).state == state
@@ -95,3 +92,13 @@ def test_their_number_is_bounded():
     assert [approval.id for approval in approvals.pending()] == ids[5:]
     with pytest.raises(BadInput):
         approvals.get(ids[0])
+
+
+def test_a_grant_is_not_given_to_a_caller_that_does_not_name_it():
+    approvals = Approvals()
+    first = ask(approvals)
+    approvals.decide(first, True)
+    second = ask(approvals)
+    assert approvals.get(second).state == "pending"
+    approvals.use(first)
+    assert approvals.pending() == []

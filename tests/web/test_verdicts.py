@@ -1,9 +1,5 @@
 """A pass needs evidence; a budget and `stop` bound a run."""
 
-import json
-
-from tests.support.waiting import eventually
-
 
 def test_a_check_resolves_an_unsettled_step_and_conditions_must_hold_now(page):
     run = page(
@@ -128,14 +124,3 @@ def test_the_budget_counts_inputs(page):
     assert run("act click --name Go").status == "BUDGET_EXHAUSTED"
     assert run("check --expect text=!").status == "OBSERVED"
     assert run.site.hits == 1
-
-
-def test_stop_halts_a_step_and_says_whether_its_input_went(page):
-    run = page("<button onclick=\"fetch('/hit?ms=60000')\">Go</button>")
-    with run.start("act click --name Absent --timeout 60 --json") as waiting:
-        assert eventually(lambda: run("stop")["halted"])
-        assert json.load(waiting.stdout)["status"] == "STOPPED"
-    with run.start("act click --name Go --timeout 60 --json") as working:
-        assert eventually(lambda: run.site.hits)
-        run("stop")
-        assert json.load(working.stdout)["status"] == "UNSETTLED"

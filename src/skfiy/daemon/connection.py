@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -43,10 +44,12 @@ class Connection:
     ) -> None:
         self._reader, self._writer, self._service = reader, writer, service
         front, name = context["front"], context.get("name") or os.urandom(4).hex()
+        front = front if front == "cli" else f"{front}-{name}"
         self._caller = Caller(
             directory=Path(context["directory"]),
             env=context["env"],
-            front=front if front == "cli" else f"{front}-{name}",
+            front=front,
+            client=front,
             umask=context["umask"],
         )
         self._at_terminal = front == "cli" and context["terminals"][0]
@@ -95,18 +98,19 @@ class Connection:
             if task := self._requests.get(request):
                 task.cancel()
         else:
+            caller = replace(self._caller, asked_at=time.monotonic())
             handlers: dict[str, Callable[..., Any]] = {
-                wire.ARGV: self._run_words,
-                wire.CALL: partial(self._call, self._caller),
+                wire.ARGV: partial(self._run_words, caller),
+                wire.CALL: partial(self._call, caller),
                 wire.CALL_ASKING: partial(
-                    self._call, replace(self._caller, ask=partial(self._ask, request))
+                    self._call, replace(caller, ask=partial(self._ask, request))
                 ),
                 wire.APPROVAL: self._approve,
             }
             task = self._requests[request] = asyncio.create_task(handlers[kind](request, *fields))
             task.add_done_callback(lambda _: self._requests.pop(request, None))
 
-    async def _run_words(self, request: int, words: list[str]) -> None:
+    async def _run_words(self, caller: Caller, request: int, words: list[str]) -> None:
         async def read_stdin(limit: int) -> bytes:
             self._send(wire.STDIN, request, limit)
             return await self._stdin.get()
@@ -119,7 +123,7 @@ class Connection:
             self._send(stream, request, f"{reply.json() if invocation.json else reply.text()}\n")
             self._send(wire.EXIT, request, reply.exit_code)
 
-        invocation, caller = Invocation(words), replace(self._caller, progress=progress)
+        invocation, caller = Invocation(words), replace(caller, progress=progress)
         if self._at_terminal:
             caller = replace(caller, ask_at_terminal=partial(self._ask, request))
         await self._answer(run_words(invocation, self._service, caller, read_stdin), show)

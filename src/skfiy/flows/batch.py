@@ -25,7 +25,8 @@ async def play_batch(batch: Batch, runs: Runs, caller: Caller) -> Batched:
         return Batched(status, steps, not_run, trouble, _exit_code(by, steps))
 
     for place, command in enumerate(commands, 1):
-        if run.stops != stops:
+        # An action would be STOPPED by its run, which a check is not.
+        if run.stops != stops and isinstance(command, Check):
             return ended(Status.STOPPED)
         try:
             if isinstance(command, Check):

@@ -41,6 +41,9 @@ async def act(run: Run, command: Act, approvals: Approvals, caller: Caller) -> S
             while not asking.done() and run.stops == stops and approval.state == "pending":
                 await asyncio.wait([asking], timeout=STOP_SECONDS)
                 approvals.get(approval.id)  # Lets it expire.
+        except asyncio.CancelledError:
+            approvals.lapse(approval.id)
+            raise
         finally:
             asking.cancel()
         if run.stops != stops or not asking.done() or (decision := asking.result()) is None:

@@ -32,7 +32,7 @@ async def run_errand(begin: Begin, act: Act, runs: Runs, caller: Caller) -> Erra
             approvals.adopt(act.approval, begun.run_id)
         step = await consent.act(runs.find(begun.run_id, caller), act, approvals, caller)
         if step.approval_id:
-            approvals.get(step.approval_id).outlives_run = True
+            approvals.get(step.approval_id).kept_for = caller.client
         if step.terminal and not step.terminal.is_over and begun.run_id in runs.open_ids:
             runs.hand_over(begun.run_id, owner)
             stays = True

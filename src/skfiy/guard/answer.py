@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from skfiy.guard.conditions import Episode
 from skfiy.guard.gate import Held
 from skfiy.guard.judge import Ruling
+from skfiy.guard.stop import Pending
 from skfiy.model.commands import Act, Check
 from skfiy.model.elements import Box, Element, quote, shorten
 from skfiy.model.entries import Passage
@@ -23,6 +24,7 @@ TO_PROVE = (
     "Do not repeat it. To prove it, `skfiy check` for what it should have changed, after a reload "
     "if need be. Next time, add --expect request=PART or --expect text=T."
 )
+AFTER_STOP = "Go on only if the user wants that."
 ACTIVATING = ("click", "double-click", "fill", "type", "select", "upload", "drag")
 
 
@@ -32,6 +34,7 @@ class Draft:
 
     command: Act | Check
     answer: Step
+    pending: Pending
     started: float = field(default_factory=time.monotonic)
     is_sent: bool = False
     is_silent: bool = False
@@ -58,6 +61,9 @@ class Draft:
         if isinstance(refusal, Held):
             answer.approval_id = refusal.approval_id
         self.conclude(refusal.status, reason, refusal.fix)
+        self._forget_text()
+
+    def _forget_text(self) -> None:
         is_typing = isinstance(self.command, Act) and self.command.action in ("fill", "type")
         if isinstance(self.command, Act) and is_typing and self.command.text:
             # It may have been meant for a password field.
@@ -95,7 +101,14 @@ class Draft:
         if self.is_sent:
             self._unsettle(reason.removesuffix("."))
         else:
-            self.conclude(Status.STOPPED, reason, "Go on only if the user wants that.")
+            self.conclude(Status.STOPPED, reason, AFTER_STOP)
+
+    def stop(self) -> None:
+        self.halt("it was stopped")
+        if self.is_sent and not self.answer.plan:
+            self.answer.fix = f"Its input was sent, so do not repeat it. {AFTER_STOP}"
+        elif not self.is_sent:
+            self._forget_text()
 
     def _unsettle(self, reason: str) -> None:
         fix = "Do not repeat it: its input was sent. Wait for its outcome with `skfiy check`."

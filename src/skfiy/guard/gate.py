@@ -1,6 +1,6 @@
 """Holds back an input that deletes, goes outward or meets a rule, until its gate is opened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from urllib.parse import unquote, urlsplit
 
@@ -105,8 +105,11 @@ class Gate:
     def has_person_decided(self, wish: Wish) -> bool:
         return self._approvals.is_granted(wish.command.approval, self._began.run_id)
 
-    async def wait(self, approval_id: str, seconds: float) -> None:
-        await self._approvals.wait(approval_id, seconds)
+    async def wait(self, held: Held, seconds: float) -> None:
+        """Returns once a person has decided."""
+        if not await self._approvals.wait(held.approval_id, seconds):
+            reason = f"{held.reason}, and nobody decided in time, so the approval has lapsed"
+            raise replace(held, reason=reason, fix="Repeat the action to ask again.")
 
     def _describe(self, wish: Wish, aim: Aim) -> str:
         intent, redact = wish.intent, self._secrets.text

@@ -16,6 +16,7 @@ from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.reports import write_reports
 from skfiy.guard.board import Board
 from skfiy.guard.plan import Plan
+from skfiy.guard.stop import Hold
 from skfiy.host.build import build_commit
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.holdings import left_behind
@@ -48,7 +49,8 @@ class Lifetime:
         self, directory: Path, journal: Journal | None, cleanup: Cleanup, secrets: Secrets
     ) -> None:
         self.id, self.directory, self.secrets = directory.name, directory, secrets
-        self.place = self.front = ""
+        self.place = self.front = self.client = ""
+        self.hold = Hold()
         self.run: Run | None = None
         """Set until the run begins to end."""
         self._journal = journal
@@ -64,7 +66,7 @@ class Lifetime:
         journal = Journal(directory)
         journal.on_entry = partial(board.hear, directory)
         life = cls(directory, journal, Cleanup(directory), plan.secrets)
-        life.place, life.front = place_of(caller), caller.front
+        life.place, life.front, life.client = place_of(caller), caller.front, caller.client
         life._cleanup.on_death = life._note
         return life
 
@@ -105,6 +107,7 @@ class Lifetime:
             plan.credentials,
             self.secrets,
             Gate(began, approvals, self.secrets, Policy(home, caller)),
+            self.hold,
         )
         return await self.run.open(began.url)
 

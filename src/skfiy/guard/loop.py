@@ -63,7 +63,7 @@ class Loop:
                 raise
             if not wish.command.secret:  # For whoever decides.
                 await self.camera.take(draft.answer.step, "before")
-            await self.gate.wait(held.approval_id, wish.command.wait_approval)
+            await self.gate.wait(held, wish.command.wait_approval)
             command = msgspec.structs.replace(wish.command, approval=held.approval_id)
             await self._persist(replace(wish, command=command), draft)
 
@@ -119,6 +119,7 @@ class Loop:
 
     def _commit(self, draft: Draft, passage: Passage | None) -> None:
         """An input that cannot be recorded is not sent."""
+        draft.pending.check()
         answer = draft.answer
         target = str(self.scribe.redact(answer.target) or "")
         entry = Sending(step=answer.step, action=answer.action, target=target)

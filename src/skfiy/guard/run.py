@@ -24,6 +24,7 @@ from skfiy.guard.loop import Loop
 from skfiy.guard.observer import Observer, answering
 from skfiy.guard.scribe import Scribe
 from skfiy.guard.sign_in import SignIn, is_password_step
+from skfiy.guard.stop import Hold, Pending, Stopped, haltable
 from skfiy.guard.target import passwords_in
 from skfiy.guard.wishes import check_surface, make_wish, target_of, validate
 from skfiy.model.answers import Begun, GoalResult, Inspected, Observed
@@ -31,7 +32,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check, Inspect, Note, Observe, Verdict
 from skfiy.model.elements import Element
 from skfiy.model.entries import Began, Judged, Noted, Stepped, Surveyed
-from skfiy.model.errors import BadInput, Fault, Refused
+from skfiy.model.errors import BadInput, Fault, Refused, SkfiyError
 from skfiy.model.steps import Finding, Status, Step
 from skfiy.model.surveys import Survey
 from skfiy.model.turns import Turn
@@ -54,12 +55,11 @@ class Run:
         credentials: Credentials,
         secrets: Secrets,
         gate: Gate,
+        hold: Hold,
     ) -> None:
         self.began, self.directory, self.secrets = began, directory, secrets
         self.last_used = time.monotonic()
-        self.stops = 0
-        """How often `stop` was called. Whoever plays a series of steps watches this."""
-        self._owes_stop = False
+        self.hold = hold
         self.is_left_over = False
         """It was begun for one command, which outlasted its answer."""
         self.last_turn: Turn | None = None
@@ -70,9 +70,8 @@ class Run:
         self._gate, self._doubts = gate, Doubts(self._observer)
         self._goals = Goals(began.goals, surface, began.mode == "strict")
         self._lock = asyncio.Lock()
-        self._brakes: set[asyncio.Timeout] = set()
         self._is_over = False
-        self._steps = self._unanswered = 0
+        self._steps = 0
         self._scale = 1.0
         """Of the latest screenshot that the caller was given."""
 
@@ -80,6 +79,11 @@ class Run:
     def url(self) -> str:
         """Where it is now. It is not redacted."""
         return self._surface.url
+
+    @property
+    def stops(self) -> int:
+        """How often it was stopped. Whoever plays a series of steps watches this."""
+        return self.hold.stops
 
     @property
     def steps(self) -> Sequence[Stepped]:
@@ -212,18 +216,9 @@ class Run:
         if not self._is_over:
             self._scribe.write(Surveyed(survey=survey))
 
-    def stop(self, or_next: bool = False) -> bool:
-        """Says whether a step was under way. If none was, `or_next` refuses the next input."""
-        self.stops += 1
-        self._owes_stop |= or_next and not self._unanswered
-        for brake in self._brakes:
-            if not brake.expired():
-                brake.reschedule(0)
-        return bool(self._unanswered)
-
     async def finish(self) -> None:
         self._is_over = True
-        self.stop()
+        self.hold.stop()
         async with self._lock:
             await self._camera.finish()
             with suppress(Fault):  # The journal keeps what a full disk refuses.
@@ -243,39 +238,34 @@ class Run:
                 self.last_used = time.monotonic()
 
     async def _step(self, command: Act | Check, action: str, work: Work) -> Step:
-        self._unanswered += 1
-        try:
-            return await self._step_in_turn(command, action, work)
-        finally:
-            self._unanswered -= 1
-
-    async def _step_in_turn(self, command: Act | Check, action: str, work: Work) -> Step:
         if command.goal:
             self._goals[command.goal]
-        stops = self.stops
+        with self.hold.pending(isinstance(command, Act)) as pending:
+            return await self._step_in_turn(command, action, work, pending)
+
+    async def _step_in_turn(
+        self, command: Act | Check, action: str, work: Work, pending: Pending
+    ) -> Step:
         async with self._turn(overlaps_picture=True):
-            draft = Draft(command, Step(status=Status.STOPPED, step=self._steps + 1, action=action))
-            url = self._surface.url
+            step = Step(status=Status.STOPPED, step=self._steps + 1, action=action)
+            draft, url = Draft(command, step, pending), self._surface.url
             try:
-                async with asyncio.timeout(None) as brake:
-                    self._brakes.add(brake)
-                    if self.stops != stops or (self._owes_stop and isinstance(command, Act)):
-                        self._owes_stop = False
-                        raise TimeoutError
+                async with haltable(pending):
                     await self._goals.before(command)
                     await work(draft)
             except Refusal as refusal:
                 draft.refuse(self._scribe.redact(refusal))
-            except TimeoutError:
-                draft.halt("it was stopped")
+            except Stopped:
+                draft.stop()
             except BaseException as error:
                 if draft.is_sent or isinstance(error, asyncio.CancelledError):
                     draft.halt(error.message if isinstance(error, Fault) else "it was interrupted")
                     with suppress(Fault):
                         self._record(draft, url)
+                if draft.is_sent and isinstance(error, SkfiyError):
+                    sent = f"The input of step {step.step} was sent, and may have taken effect."
+                    raise Fault(error.code, f"{error.message} {sent}", error.fix) from error
                 raise
-            finally:
-                self._brakes.discard(brake)
             answer, entry = self._record(draft, url)
             await self._doubts.look_after(entry)
             return answer

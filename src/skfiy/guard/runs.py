@@ -13,12 +13,14 @@ from skfiy.guard.board import Board
 from skfiy.guard.checkpoint import settle_policy
 from skfiy.guard.lifetime import MARKER, Lifetime, place_of
 from skfiy.guard.plan import Plan, make_plan
+from skfiy.guard.stop import StopTimes
 from skfiy.host.home import Home
 from skfiy.model.answers import Begun, Finished
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
 from skfiy.model.entries import Began, Ended, Reason
 from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, explained
+from skfiy.model.service import Halted
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
 
@@ -40,6 +42,7 @@ class Runs:
         self._open: dict[str, Run] = {}
         self._beginning: dict[str, asyncio.Task[Begun]] = {}
         self._ending: dict[str, asyncio.Task[Any]] = {}
+        self._stop_times = StopTimes()
         self._closed = False
 
     @property
@@ -61,6 +64,8 @@ class Runs:
 
     async def begin(self, command: Begin, caller: Caller) -> Begun:
         self._check_room()
+        if self._stop_times.has_stopped(caller):
+            raise _stopped()
         plan = make_plan(command, caller)
         try:
             return await self._begin(plan, caller)
@@ -105,10 +110,28 @@ class Runs:
                 await asyncio.wait(tasks)
                 await asyncio.sleep(0)
 
-    def stop(self, caller: Caller) -> list[str]:
-        """Halts every step under way, and names the runs that had one."""
-        runs = self.open_to(caller)
-        return [id for id, run in runs.items() if run.stop(or_next=caller.is_person)]
+    def stop(self, caller: Caller) -> Halted:
+        """Holds every open or opening run that the caller may touch, and ends its approvals."""
+        self._stop_times.note(caller)
+        lives = [self._held[id] for id in (*self._open, *self._beginning)]
+        lives = [life for life in lives if caller.is_operator or life.client == caller.front]
+        halted = [life.id for life in lives if life.hold.stop()]
+        for life in lives:
+            self.approvals.cancel(life.id)
+            # A scenario or a sweep ends at a stop, so it need not wait for its app.
+            if life.id in self._beginning and life.front != life.client:
+                self._beginning[life.id].cancel()
+        if caller.is_operator:
+            self.approvals.cancel_all()
+        else:
+            self.approvals.cancel_kept_for(caller.front)
+        if lives:
+            self.board.note_stop()
+        return Halted(halted, held=[life.id for life in lives])
+
+    async def wait_until_halted(self, ids: list[str]) -> None:
+        holds = [self._held[id].hold for id in ids if id in self._held]
+        await asyncio.gather(*(hold.wait_until_halted() for hold in holds))
 
     def end_idle(self) -> None:
         for id, run in list(self._open.items()):
@@ -116,6 +139,8 @@ class Runs:
                 self._start_ending(id, "idle")
 
     def abandon(self, front: str) -> None:
+        self._stop_times.forget(front)
+        self.approvals.cancel_kept_for(front)
         for id in self.open_ids:
             if self._held[id].front == front:
                 self._start_ending(id, "caller_left")
@@ -149,6 +174,8 @@ class Runs:
                 _raise_with_leftovers(error, life.id, left)
             if self._closed and isinstance(error, asyncio.CancelledError):
                 raise _stopping() from None
+            if isinstance(error, asyncio.CancelledError) and not _is_cancelling():
+                raise _stopped() from None
             raise
         assert life.run
         del self._beginning[life.id]
@@ -256,6 +283,15 @@ class Runs:
             f"{id} ({run.secrets.text(run.began.url)})" if (run := self._open.get(id)) else id
             for id in ids
         )
+
+
+def _is_cancelling() -> bool:
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
+
+
+def _stopped() -> Refused:
+    return Refused("stopped", "It was stopped before its run had begun.", "Run it again.")
 
 
 def _stopping() -> Fault:

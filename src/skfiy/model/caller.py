@@ -1,5 +1,6 @@
 """Who is asking."""
 
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,9 @@ class Caller:
     front: str = "cli"
     """`cli`, or a name for one connection, whose runs end when it goes away."""
     umask: int = 0o022
+    client: str = "cli"
+    """The front that asked. A scenario or a sweep gives its runs a `front` of their own."""
+    asked_at: float = field(default_factory=time.monotonic)
     progress: Callable[[str], None] = lambda _message: None
     ask: Callable[[str], Awaitable[bool | None]] | None = None
     """Set if the front can put a question to a person. None means that they did not choose."""

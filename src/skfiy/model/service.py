@@ -24,6 +24,8 @@ class AllFinished(Data):
 class Halted(Data):
     halted: list[str]
     """The runs that had a step under way."""
+    held: list[str]
+    """The open and opening runs. Each answers its next action with STOPPED."""
     task_stopped: bool = False
     """The agent had a task under way."""
 

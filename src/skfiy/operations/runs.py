@@ -107,12 +107,9 @@ async def end(command: End, service: Service, caller: Caller) -> Finished | AllF
     return AllFinished(await service.runs.end_all(caller))
 
 
-@topic.operation("stop", "Halt every step under way", tool=True)
+@topic.operation("stop", "Halt every step under way, and refuse each run's next action", tool=True)
 async def stop(_command: Nothing, service: Service, caller: Caller) -> Halted:
-    halted = Halted(service.runs.stop(caller))
-    if caller.is_person or halted.halted:
-        service.runs.board.note_stop()
+    halted = service.runs.stop(caller)
     halted.task_stopped = caller.is_operator and service.agent.stop()
-    if caller.is_person:  # Its person wants everything to stop, and not only their own work.
-        service.runs.approvals.cancel_all()
+    await service.runs.wait_until_halted(halted.halted)
     return halted

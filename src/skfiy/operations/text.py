@@ -228,8 +228,10 @@ def _(answer: Halted) -> Iterator[str]:
     yield from (f"halted a step of {run_id}" for run_id in answer.halted)
     if answer.task_stopped:
         yield STOPPED
-    elif not answer.halted:
-        yield "No step is under way."
+    elif answer.held:
+        yield from (f"the next action of {run_id} will be STOPPED" for run_id in answer.held)
+    else:
+        yield "No run is open."
 
 
 @_lines.register

@@ -33,12 +33,12 @@ class Approval:
     box: Box | None = None
     """Where the target is on the screen."""
     state: State = "pending"
-    outlives_run: bool = False
-    """It was asked for by a run of one action, so another such run has to use it."""
+    kept_for: str = ""
+    """The client whose run of one action asked for it. Another such run has to use it."""
     decided: asyncio.Event = field(default_factory=asyncio.Event, repr=False)
 
     def is_for(self, run_id: str, fingerprint: str) -> bool:
-        return self.fingerprint == fingerprint and (self.run_id == run_id or self.outlives_run)
+        return self.fingerprint == fingerprint and (self.run_id == run_id or bool(self.kept_for))
 
 
 class Approvals:
@@ -57,8 +57,9 @@ class Approvals:
         risk: Risk = "high",
         box: Box | None = None,
     ) -> Approval:
-        for known in self._current():
-            if known.state in OPEN and (known.run_id, known.fingerprint) == (run_id, fingerprint):
+        """A grant is never given out here: only a caller that names it can use it."""
+        for known in self.pending():
+            if (known.run_id, known.fingerprint) == (run_id, fingerprint):
                 return known
         self._make_room()
         id, now = f"a{os.urandom(5).hex()}", self._clock()
@@ -84,30 +85,44 @@ class Approvals:
         self._settle(approval, "granted" if approve else "denied")
         return approval
 
-    async def wait(self, id: str, seconds: float) -> None:
-        """Returns once the approval is no longer pending, or at the limit."""
+    async def wait(self, id: str, seconds: float) -> bool:
+        """Says whether a person decided in time. If the caller gives up, the approval lapses."""
         approval = self.get(id)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(min(seconds, approval.expires - self._clock())):
-                await approval.decided.wait()
-        self._current()
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(seconds, approval.expires - self._clock())):
+                    await approval.decided.wait()
+        except asyncio.CancelledError:
+            self.lapse(id)
+            raise
+        if approval.state == "pending":
+            self.lapse(id)
+        return approval.state in ("granted", "denied")
+
+    def lapse(self, id: str) -> None:
+        self._expire(lambda approval: approval.id == id)
 
     def fits(self, id: str, run_id: str, fingerprint: str) -> bool:
         wanted = (id, "granted", run_id, fingerprint)
         return any((a.id, a.state, a.run_id, a.fingerprint) == wanted for a in self._current())
 
     def use(self, id: str) -> None:
-        self._settle(self._in_state(id, "granted"), "used")
+        approval = self._in_state(id, "granted")
+        self._settle(approval, "used")
+        self.withdraw(approval.run_id, approval.fingerprint)
 
     def pending(self) -> list[Approval]:
         return [approval for approval in self._current() if approval.state == "pending"]
 
     def adopt(self, id: str, run_id: str) -> None:
-        if (approval := self.get(id)).outlives_run:
+        if (approval := self.get(id)).kept_for:
             approval.run_id = run_id
 
     def cancel(self, run_id: str) -> None:
-        self._expire(lambda approval: approval.run_id == run_id and not approval.outlives_run)
+        self._expire(lambda approval: approval.run_id == run_id and not approval.kept_for)
+
+    def cancel_kept_for(self, client: str) -> None:
+        self._expire(lambda approval: approval.kept_for == client)
 
     def cancel_all(self) -> None:
         self._expire(lambda _approval: True)

@@ -98,7 +98,7 @@ class Pet:
 
         def stopped(halted: Halted) -> None:
             stage.feel(Mood("idle"))
-            notice = HALTED if had_work or halted.halted else NOTHING_TO_STOP
+            notice = HALTED if had_work or halted.held else NOTHING_TO_STOP
             stage.tell(None if halted.task_stopped else notice, unless_quiet=True)
 
         if self._line.is_open:

@@ -93,7 +93,9 @@ class Hands:
             if self._dragged:
                 await self.drop(end, self._dragged)
         except BaseException:
+            point = start  # Letting go halfway would drop it there.
             self._session.tell("Input.cancelDragging")
+            self._session.tell(MOUSE, **_mouse("mouseMoved", start, button="left", buttons=1))
             raise
         finally:
             self._position = point
