@@ -171,6 +171,7 @@ async def test_only_the_persons_yes_opens_a_strict_gate(skfiy, app, mode):
         skfiy("stop")
         person.will(ALLOW)
         assert (await asking).startswith("GATE_REQUIRED")
+        assert (await agent("act", **DELETE)).startswith("STOPPED")
         assert len(app.garden.plants) == 4
 
         person.answers = asyncio.Queue()
