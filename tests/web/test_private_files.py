@@ -1,5 +1,9 @@
 """Keys, and skfiy's own state, reach no page unasked."""
 
+from skfiy.host.home import Home
+from skfiy.model.caller import Caller
+from skfiy.policy.rules import Policy
+
 FORM = """<input type=file aria-label=File multiple
   onchange="fetch('/hit'); o.append('Sent')"><p id=o>"""
 
@@ -32,3 +36,15 @@ def test_a_run_on_a_file_opens_no_key_unasked(skfiy, tmp_path):
         assert run("act navigate --url ./.env").status == "GATE_REQUIRED"
         assert run(f"act navigate --url {lock} --gate approved").status == "DENIED"
     assert skfiy("begin", lock).status == "denied"
+
+
+def test_a_terminal_asks_before_it_reads_a_named_profile(tmp_path):
+    (tmp_path / "state/profiles/work").mkdir(parents=True)
+    policy = Policy(Home(tmp_path / "state"), Caller(tmp_path, {"HOME": "/nonexistent"}))
+    for line in (
+        "cat state/profiles/work/skfiy-cookies.json",
+        "cat state/prof*/*/*.json",
+        "grep -r session state",
+    ):
+        assert policy.command(line, tmp_path).rule == "secret", line
+    assert policy.command("grep -r Saved state/runs", tmp_path).decision == "allow"

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from skfiy.host.dashboard import DashboardFiles
+from skfiy.host.home import Home
 from skfiy.policy.places import PROJECT_FILE, OwnState
 from skfiy.policy.shell.words import Word
 
@@ -59,6 +60,8 @@ class Paths:
                 continue
             if _PLACE.search(f"{path}/") or _KEY_FILE.search(name):
                 return True
+            if self._reaches_a_profile(path, word.is_glob, is_recursive):
+                return True
             if word.is_glob and any(_may_pass(path.split("/"), place) for place in _PLACES):
                 return True
             if is_recursive and self._holds_keys(path.rstrip("/*")):
@@ -79,6 +82,14 @@ class Paths:
     def spells_own(self, text: str) -> bool:
         """For the code that an interpreter is given."""
         return bool(self._spelled.search(text))
+
+    def _reaches_a_profile(self, path: str, is_glob: bool, is_recursive: bool) -> bool:
+        """A named profile holds the cookies and the storage of its sign-ins."""
+        if not (folder := Home(self._own.home).profiles).exists():
+            return False
+        parts, own = path.rstrip("/").split("/"), os.path.realpath(folder).casefold().split("/")
+        is_alike = all(map(fnmatchcase if is_glob else str.__eq__, own, parts))
+        return is_alike and (is_recursive or len(parts) > len(own))
 
     def _holds_keys(self, folder: str) -> bool:
         token = DashboardFiles(self._own.home).token
