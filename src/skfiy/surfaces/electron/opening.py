@@ -47,6 +47,7 @@ class Debugging:
             self._pipe.connection if self._is_piped else await self._port.connect(self._cleanup)
         )
         tabs = Tabs(connection, None)
+        tabs.on_session = fence.offline.add
         try:
             async with asyncio.timeout(SECONDS):
                 await fence.put_up(connection.browser)

@@ -41,6 +41,7 @@ class Aimer:
         self._tabs, self._finder, self._fence = tabs, finder, fence
 
     async def aim(self, intent: Intent, before_moving: Pause) -> WebAim:
+        self._fence.offline.update()
         match intent.action:
             case "accept" | "dismiss":
                 return self._at_dialog(intent)

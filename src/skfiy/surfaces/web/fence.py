@@ -7,6 +7,7 @@ from skfiy.model.errors import BadInput
 from skfiy.policy.ownership import DEFAULT_PORTS, origin_of, parse_origin
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.web.cdp import Json, Session
+from skfiy.surfaces.web.offline import OfflineHosts
 
 
 class Fence:
@@ -15,6 +16,7 @@ class Fence:
         self._origins = given and given | {origin_of(url)}
         self._blocks_hosts, self._dashboard = policy.blocks_hosts(), policy.dashboard_port()
         self._policy = policy if self._blocks_hosts or self._dashboard else None
+        self.offline = OfflineHosts(policy)
 
     @property
     def origins(self) -> set[str]:

@@ -69,6 +69,7 @@ async def open_web(begin: Begin, url: str, caller: Caller, home: Home, cleanup: 
 
     connection = Connection(browser.messages(), browser.send, on_loss)
     tabs = Tabs(connection, screen_for(begin))
+    tabs.on_session = fence.offline.add
     downloads = Downloads(connection.browser, browser.scratch / "downloads")
     try:
         async with asyncio.timeout(START_SECONDS):

@@ -1,6 +1,7 @@
 """The browser's tabs. Each page, frame and worker gets skfiy's scripts before it runs its own."""
 
 import asyncio
+from collections.abc import Callable
 from functools import cache, partial
 from importlib.resources import files
 
@@ -37,6 +38,8 @@ class Tabs:
         self.opened_count = 0
         self._current: Tab | None = None
         self._ready = asyncio.Event()
+        self.on_session: Callable[[Session], None] = lambda _session: None
+        """Told of each page, frame and worker before it runs."""
 
     @property
     def current(self) -> Tab:
@@ -98,6 +101,7 @@ class Tabs:
             tab.add_frame(target["targetId"], target.get("parentFrameId", ""))
             self._prepare_documents(session, tab)
         self._adopt_children(session, tab)
+        self.on_session(session)
         session.tell("Runtime.runIfWaitingForDebugger")
 
     def _listen(self, session: Session, tab: Tab, target: Json) -> None:
