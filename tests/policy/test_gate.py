@@ -10,6 +10,7 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
 from skfiy.model.entries import Began
+from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
@@ -97,3 +98,34 @@ def test_an_unlisted_app_asks_once_and_a_launched_one_never(tmp_path):
     assert door(app=("Chat",)) == "GATE_REQUIRED"
     (tmp_path / "skfiy-policy.toml").write_text('version = 1\n[apps]\nMail = "deny"')
     assert door(app=("Mail",)) == "DENIED"
+
+
+def test_a_policy_adds_words_and_only_the_users_frees_any(tmp_path):
+    door, own = Door(tmp_path), tmp_path / "home/policy.toml"
+    assert door("click", labels=("Ta bort kontot",)) is None
+    (tmp_path / "skfiy-policy.toml").write_text(
+        'version = 1\n[words]\ndeletes = ["ta bort", "a.*"]\nsends = ["Ping"]\n'
+        'harmless = ["Delete"]'
+    )
+    own.parent.mkdir()
+    own.write_text('version = 1\n[words]\nharmless = ["Remove background", "Ta bort"]')
+    for label in ("Delete", "Remove background jobs", "TA BORT", "Ta bort kontot"):
+        assert door("click", labels=(label,)) == "GATE_REQUIRED"
+    assert door.last.reason == 'it deletes ("ta bort")'
+    for label in ("Remove Background…", "Ping", "Abc"):
+        assert door("click", labels=(label,)) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('delete = ["a"]', "no list of words"),
+        ('deletes = "a"', "no list of texts"),
+        ('deletes = ["?"]', "has no words"),
+        (f'deletes = ["{"a" * 101}"]', "too long"),
+    ],
+)
+def test_broken_words_stop_the_input_and_name_their_line(tmp_path, line, cause):
+    (tmp_path / "skfiy-policy.toml").write_text(f"version = 1\n[words]\n{line}")
+    with pytest.raises(BadInput, match=f"line 3: .*{cause}"):
+        Door(tmp_path)("click", labels=("Go",))

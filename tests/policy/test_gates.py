@@ -1,5 +1,6 @@
 import pytest
 
+from skfiy.policy import phrases, words
 from skfiy.policy.gates import hazard_of, is_assent, is_submit_like
 from skfiy.policy.hazards import Effect, Hazard
 
@@ -32,9 +33,13 @@ def each(name, table):
     No, eliminar | Elimina tu cuenta | Suprimir
     删除 | 刪除 | 删 除 | 永久删除账户
     移除成员 | 清空回收站 | 移至垃圾桶 | 删除历史记录 | 確認刪除
-    删除已删除的邮件 | 清除所有資料 | 批量删除 | 注销账号 | 删除失败的任务
+    删除已删除的邮件 | 清除所有資料 | 批量删除 | 删除失败的任务
     削除 | アカウントを削除する | 完全に消去
     ゴミ箱に移動 | ゴミ箱を空にする | ｺﾞﾐ箱に移動 | 履歴を削除
+    Удалить | Excluir conta | Elimina | Verwijderen | Usuń | Sil | SİL | Hapus | 삭제 | 계정 삭제
+    حذف | احذِف الحساب | हटाएँ | मिटाएं | Geschiedenis wissen | Очистить историю | 휴지통 비우기
+    Drop table | Format disk | Uninstall | Discard changes | Clear all | Remove saved filter
+    Delete filter | Remove filters and account | Remove search index | Remove search engine
     """,
 )
 def test_deleting_is_gated_everywhere(label):
@@ -45,6 +50,55 @@ def test_deleting_is_gated_everywhere(label):
 @each(
     "label",
     """
+    Reset database | Reset all | Factory reset | Restore defaults | Reset the simulator
+    Einstellungen zurücksetzen | Сбросить настройки | 重置数据库 | 설정 초기화 | डेटा रीसेट करें
+    """,
+)
+def test_resetting(label):
+    assert hazard_of(label, "yours").effect is Effect.RESETS
+
+
+@each(
+    "label",
+    """
+    Revoke | Revoke token | Regenerate API key | Sign out of all devices | Ban user | Révoquer
+    Отозвать ключ | 撤銷存取權 | Intrekken | Unieważnij | إبطال
+    """,
+)
+def test_revoking(label):
+    assert hazard_of(label, "yours").effect is Effect.REVOKES
+
+
+@each(
+    "label",
+    """
+    Terminate instance | Close account | Close my account | Cancel subscription | Cancel my order
+    Close issue permanently | Kill process | Abo kündigen | Konto schließen | Résilier | 注销账号
+    Annuler l'abonnement | Cancelar suscripción | 退会する | 解約 | 회원 탈퇴 | Hesabı kapat
+    """,
+)
+def test_ending_for_good(label):
+    assert hazard_of(label, "yours").effect is Effect.ENDS
+
+
+@each(
+    "label",
+    """
+    Remove filters | Remove all filters | Remove filter: Open | Remove formatting | Remove bold
+    Clear formatting | Clear | Reset | Reset zoom | Reset all filters | Reset password | Empty file
+    Close issue | Close account settings | Filter entfernen | Supprimer la mise en forme
+    Quitar filtros | Сбросить фильтры | 清除筛选 | 書式を削除 | 필터 지우기 | Filtreleri kaldır
+    إزالة التنسيق | फ़िल्टर हटाएँ | Hapus filter | In den Warenkorb legen | Не удалять | 삭제된 항목
+    """,
+)
+def test_what_loses_nothing_is_free(label):
+    assert hazard_of(label, "yours") is None
+
+
+@each(
+    "label",
+    """
+    Отправить | Invia | Verzenden | Wyślij | Gönder | Kirim | 보내기 | إرسال | भेजें | Compartilhar
     Send | Send message | Post | Post comment
     Review and post | Publish | Reply | Reply all | Tweet
     Pay now | Pay $5.00 | Buy now | Place order | Place your order | Checkout | Proceed to checkout
@@ -53,25 +107,25 @@ def test_deleting_is_gated_everywhere(label):
     Transfer | Transfer $20 | Confirm payment | Order now
     Grant access | Allow | Authorize app | Authorise | Share | Share with Ada | Invite | Submit
     Save | Save changes | Update profile | Sign up | Create an account | Change password | Follow
-    Close account | Close my account | Cancel subscription | Cancel my order | Deactivate | SendIcon
+    Deactivate | SendIcon
     Pay with PayPal | Order for $12 | Accept invitation | Confirm transfer | Submit order
     Update settings | Save 3 changes | Share list | Request refund | Add member | paynow
     Create API key | Connect account | 发私信 | 評論 | 振り込み
     Senden | Absenden | Veröffentlichen | Antworten | Jetzt kaufen | Zahlungspflichtig bestellen
     Zur Kasse | Überweisen | Abonnieren | Zugriff erlauben | Teilen | Änderungen speichern | Zahlen
-    Registrieren | Passwort ändern | Abo kündigen | Konto schließen | Jetzt buchen | Spenden
+    Registrieren | Passwort ändern | Jetzt buchen | Spenden
     Envoyer | Publier | Répondre | Payer | Acheter | Passer la commande | Valider ma commande
     S’abonner | Se désabonner | Autoriser | Partager | Enregistrer les modifications | S'inscrire
-    Faire un don | Changer le mot de passe | Résilier | Réserver | Annuler l'abonnement | Commander
+    Faire un don | Changer le mot de passe | Réserver | Commander
     Enviar | Publicar | Responder | Pagar ahora | Comprar | Realizar pedido | Suscribirse | Donar
     Transferir | Permitir | Compartir | Guardar cambios | Crear cuenta | Cambiar contraseña
-    Darse de baja | Cancelar suscripción | Regístrate | Tramitar pedido
+    Darse de baja | Regístrate | Tramitar pedido
     发送 | 傳送 | 发 布 | 發佈 | 回覆 | 立即支付
     立即購買 | 提交订单 | 去结算 | 結帳 | 订阅 | 取消訂閱
     转账 | 轉帳 | 授權 | 允许 | 分享 | 邀請 | 保存更改 | 儲存變更 | 註冊 | 修改密码 | 捐款
     送信 | 投稿する | 返信 | 今すぐ購入 | 注文を確定する
     支払う | 予約する | 購読 | 送金 | 許可する
-    共有 | 招待 | 変更を保存 | 新規登録 | パスワードを変更 | 退会する | 解約 | レジに進む | 公開する
+    共有 | 招待 | 変更を保存 | 新規登録 | パスワードを変更 | レジに進む | 公開する
     """,
 )
 def test_what_goes_outward_is_gated_only_for_third_parties(label):
@@ -232,3 +286,30 @@ def test_submit_like(label):
 )
 def test_not_submit_like(label):
     assert not is_submit_like(label)
+
+
+def test_each_language_has_each_list_and_every_phrase_compiles():
+    optional = {"terms", "variants", "lead_ins"}
+    expected = set(words.languages()["english"]) - optional
+    for language, lists in words.languages().items():
+        assert set(lists) - optional == expected, language
+    for name in expected:
+        for _, phrase in phrases._index(words.lists(name)):
+            assert not phrases._compiled(phrase).search(""), phrase
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text"),
+    [
+        ("(ab|ver)?senden", "senden"),
+        ("colou?rs?", "color"),
+        ("(longer ){0,2}go", "go"),
+        ("(sign|log) ?(me )?(in|on)", "logon"),
+        ("(a(bcdef)?|xy) z", "a z"),
+        ("del(?!icious)*", "delete"),
+        ("[sm]?abonne[rz]", "abonnez"),
+        ("*konto", "benutzerkonto"),
+    ],
+)
+def test_no_match_is_lost_to_the_cues(phrase, text):
+    assert phrases.Phrases([phrase]).search(text)

@@ -1,5 +1,7 @@
 """A gate judges what an input would really set off, by whichever route."""
 
+import re
+
 HIT = "<script>hit = () => fetch('/hit'); onsubmit = () => !hit()</script>"
 COUNTS = "<p id=o>0</p><script>onclick = oninput = (e) => e.target && o.textContent++</script>"
 
@@ -119,3 +121,83 @@ def test_a_control_that_turns_dangerous_under_the_pointer_is_not_pressed(page):
     run = page(f"<button onmouseenter=\"innerText = 'Delete'\" onclick=hit()>View</button>{HIT}")
     assert run("act click --name View --timeout 0.2").exit_code == 3
     assert run.site.hits == 0
+
+
+STAYS = "<script>addEventListener('click', (e) => e.target.href && e.preventDefault())</script>"
+
+
+def clicks(*names):
+    return [f"click --name '{name}'" for name in names]
+
+
+def test_what_only_names_shows_or_filters_is_free(page):
+    run = page(f"""{COUNTS}{STAYS}
+        <ul><li><a href=/issues/1>Delete unused files</a><li><a href=/x>Remove the old logo</a></ul>
+        <p>See <a href=/blog/reset-a-stuck-router>Reset a stuck router</a>, <a href=/trash>Trash</a>
+        <div class=r><i>#7</i> <a href=/issues/7>Remove jQuery</a></div><div class=r>#8</div>
+        <table><tr onclick=0><td>Revoke leaked tokens<td>Open
+        <tr><td><a href=/src/remove.py>remove.py</a></table>
+        <details><summary>Delete account</summary>Text</details>
+        <button aria-expanded=false>Reset options</button><div hidden>Text</div>
+        <div role=tablist><button role=tab>Erase</button></div>
+        <div role=group aria-label="Active filters"><button>Remove Berlin</button></div>
+        <form><input aria-label=Name><button type=reset>Reset all</button></form>
+        <button>Remove formatting</button>""")
+    names = """Delete unused files, Remove the old logo, Reset a stuck router, Trash, Remove jQuery
+        Revoke leaked tokens, remove.py, Delete account, Reset options, Erase, Remove Berlin
+        Reset all, Remove formatting"""
+    assert_all("OBSERVED", run, *clicks(*re.split(r", |\n +", names)))
+    assert run("act click --name 'Remove jQuery' --target-name 'Remove jQuery'").exit_code == 0
+
+
+def test_a_link_a_row_or_a_disclosed_button_that_acts_is_gated(page):
+    run = page(f"""{HIT}
+        <ul><li><a href=/hit/1>Delete</a><li><a href=/hit>Delete user</a>
+        <li><a href=/hit/2>Remove this one</a><li><a href=#>Remove the old logo</a>
+        <li><a href=/hit/3 class=btn>Remove the old icon</a>
+        <li><a href=/hit/4/delete>Remove the old font</a>
+        <li><a href=/hit/5 data-method=delete>Tidy</a><li><a href="/hit?action=trash">Trash</a>
+        <li>Ada <a href=/hit/6>Delete Ada</a></ul>
+        <table><tr><td>Bob<td onclick=hit()>Remove Bob</table>
+        <button aria-expanded=false onclick=hit()>Erase disk</button>
+        <button aria-haspopup=dialog aria-expanded=false onclick=hit()>Revoke</button>
+        <details open><summary>Close account</summary><button onclick=hit()>Submit</button>
+        </details>
+        <button aria-haspopup=menu aria-expanded=true>Purge</button>
+        <div role=menu><div role=menuitem onclick=hit()>Older ones</div></div>
+        <div role=group aria-label="Saved filters"><button onclick=hit()>Remove Mine</button></div>
+        <form action=/hit><input type=hidden name=_method value=DELETE><button>Bye</button></form>
+        <form action=/hit/7/destroy><button>Onward</button></form>
+        <div><p>Reset the database?</p><button>Reset</button></div>
+        <button aria-keyshortcuts=Shift+D onclick=hit()>Drop table</button>""")
+    names = """Delete, Delete user, Remove this one, Remove the old logo, Remove the old icon
+        Remove the old font, Tidy, Trash, Delete Ada, Remove Bob, Erase disk, Revoke, Submit
+        Older ones, Remove Mine, Bye, Onward, Reset"""
+    assert_all("GATE_REQUIRED", run, *clicks(*re.split(r", |\n +", names)), "hotkey --key shift+d")
+    assert [request.path for request in run.site.requests if "hit" in request.path] == []
+
+
+def test_a_choice_is_gated_once_at_the_latest_when_it_is_carried_out(page):
+    run = page(f"""{HIT}
+        <form><select aria-label=Action><option>Delete selected<option>Export</select>
+        <button>Go</button></form>
+        <form><label><input type=checkbox checked>Delete</label><input aria-label=Title>
+        <button>Save</button></form>
+        <div><select aria-label=Bulk><option>Purge</select><button onclick=hit()>Apply</button>
+        <button onclick="this.textContent='Shown'">Help</button></div>""")
+    assert_all(
+        "GATE_REQUIRED", run, *clicks("Go", "Save", "Apply"), "press --name Title --key Enter"
+    )
+    assert_all("OBSERVED", run, "click --name Help", "select --name Action --text Export")
+    assert run.site.hits == 0
+    assert run("act select --name Action --text 'Delete selected' --gate requested").exit_code == 0
+    assert run("act click --name Go --expect request=/hit").status == "OBSERVED"
+
+
+def test_the_delete_key_is_free_only_on_an_empty_cell(page):
+    run = page("""<p id=o>0</p><table role=grid onkeydown=o.textContent++><tr>
+        <td tabindex=0 aria-label=A1 width=40><td tabindex=0 aria-label=B1>7</table>
+        <table role=grid><tr aria-selected=true>
+        <td tabindex=0 aria-label=A2 width=40><td>8</table>""")
+    assert_all("OBSERVED", run, "press --name A1 --key Delete")
+    assert_all("GATE_REQUIRED", run, "press --name B1 --key Delete", "press --name A2 --key Delete")

@@ -5,8 +5,9 @@ import { hazardsIn } from "../shared/safety";
 import { factsOf, middleOf, spotOf, spotThrough } from "./aiming/aim";
 import * as fields from "./aiming/fields";
 import { controls, find, type Query, selectWith } from "./aiming/find";
+import { isOnEmptyCell } from "./aiming/placement";
 import { type Point, scrollTo, wheelPoint } from "./aiming/reach";
-import { ofClick, ofEnter } from "./aiming/triggers";
+import { ofClick, ofEnter, ofShortcut } from "./aiming/triggers";
 import { CONTROL, isEditable } from "./controls";
 import { describe, elementOf, lookUp } from "./describe";
 import {
@@ -143,6 +144,8 @@ const api = {
     if (point) return ofClick(elementAt(...point) ?? element);
     return ofClick((!isEditable(element) && element.ariaActiveDescendantElement) || element);
   },
+  ofShortcut,
+  isOnEmptyCell: (id: number) => isOnEmptyCell(current(id)),
 
   arm(gesture: Gesture, id: number | null, presses: boolean, guardsKeys: boolean) {
     watch.arm({ gesture, target: scope(id), presses, guardsKeys });

@@ -57,7 +57,8 @@ def show(home: Home, caller: Caller) -> PolicyShown:
             str(file.path),
             "project" if index else "user",
             file.mode,
-            *({rule.pattern: rule.decision for rule in file.rules[name]} for name in TABLES),
+            words=file.words,
+            **{name: {each.pattern: each.decision for each in file.rules[name]} for name in TABLES},
         )
         for index, file in enumerate(policy.files())
     ]

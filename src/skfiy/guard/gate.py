@@ -1,8 +1,8 @@
 """Holds back an input that deletes, goes outward or meets a rule, until its gate is opened."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from urllib.parse import unquote, urlsplit
 
 from skfiy.evidence.redaction import Secrets
 from skfiy.guard.checkpoint import Checkpoint
@@ -14,11 +14,14 @@ from skfiy.model.errors import BadInput
 from skfiy.model.policies import Risk
 from skfiy.model.steps import Status
 from skfiy.policy.approvals import Approvals
+from skfiy.policy.controls import hazard_of_address, hazard_of_choice, hazard_of_control
 from skfiy.policy.decisions import strictest
-from skfiy.policy.gates import hazard_of, is_assent
+from skfiy.policy.gates import AddedWords, hazard_of, is_assent, is_lone_verb, is_refusal, proceeds
+from skfiy.policy.hazards import Hazard
 from skfiy.policy.ownership import owner_of
+from skfiy.policy.phrases import plain
 from skfiy.policy.rules import Policy, how_to_lift
-from skfiy.surfaces.protocol import Aim, Refusal
+from skfiy.surfaces.protocol import Aim, Refusal, Triggers
 
 HARMLESS = ("hover", "scroll", "right-click", "dismiss", "back", "reload", "switch", "close")
 SHORTCUTS = {"s": "it saves changes", "Enter": "it sends or publishes"}
@@ -37,7 +40,11 @@ class Gate:
     ) -> None:
         self._began, self._approvals, self._secrets = began, approvals, secrets
         self._checkpoint = Checkpoint(began, policy)
+        self._policy = policy
         self._has_admitted = False
+        self._asked_about: tuple[str, ...] = ()
+        self._chosen: tuple[str, ...] = ()
+        """The labels of the last input that passed a gate, so that "Go" does not ask again."""
 
     @property
     def allowing_rule(self) -> str:
@@ -49,6 +56,7 @@ class Gate:
         """How the gate is opened, if there is one. Nothing is used up until `pass_through`."""
         passage = self._passage(wish, aim)
         self._has_admitted = True
+        self._asked_about = aim.triggers.labels
         return passage
 
     def _passage(self, wish: Wish, aim: Aim) -> Passage | None:
@@ -63,13 +71,31 @@ class Gate:
         is_page = began.surface in ("web", "chrome") or url.startswith("http")
         owner = owner_of(url, began.url, began.owner) if is_page else began.owner
         hazard = aim.triggers.hazard * (intent.action not in HARMLESS)
-        gated = ", and ".join(filter(None, [_why_gated(wish, aim, owner), hazard, wish.concern]))
+        gated = ", and ".join(
+            filter(None, [self._why_gated(wish, aim, owner), hazard, wish.concern])
+        )
         if not (gated or asks):
             return None
         reason = ", and ".join(filter(None, [gated, *(each.reason(redact) for each in asks)]))
         if began.mode == "bypass" and not gated:
             return Passage(reason, "bypass")
         return self._open(wish, aim, owner, reason, "high" if gated else strictest(asks).risk)
+
+    def _why_gated(self, wish: Wish, aim: Aim, owner: Owner) -> str | None:
+        if wish.intent.action in HARMLESS:
+            return None
+        is_foreign, triggers = owner == "third-party", aim.triggers
+        if is_foreign and wish.command.at and not wish.command.target_name:
+            message = "In a third party's app, a gate must know what --at is meant to hit."
+            raise BadInput("usage", message, "Add --target-name LABEL.")
+        added = self._policy.words()
+        if hazard := next(filter(None, _hazards(wish, triggers, owner, added)), None):
+            return str(hazard)
+        is_go = triggers.choices_beside and any(map(proceeds, triggers.labels))
+        for choice in (*triggers.choices, *(triggers.choices_beside if is_go else ())):
+            if choice not in self._chosen and (hazard := hazard_of_choice(choice, added)):
+                return f"{quote(choice)} is chosen, and {hazard}"
+        return _why_by_kind(wish, aim, is_foreign)
 
     def _open(self, wish: Wish, aim: Aim, owner: Owner, reason: str, risk: Risk) -> Passage:
         command, began, fingerprint = wish.command, self._began, _fingerprint(wish, aim)
@@ -97,6 +123,7 @@ class Gate:
     def pass_through(self, passage: Passage) -> None:
         if passage.approval_id:
             self._approvals.use(passage.approval_id)
+        self._chosen = self._asked_about
         self._checkpoint.remember()
 
     def admit_app(self) -> None:
@@ -144,23 +171,26 @@ def _how_to_open(id: str, is_for_person: bool, may_have_created: bool) -> str:
     )
 
 
-def _why_gated(wish: Wish, aim: Aim, owner: Owner) -> str | None:
-    intent, triggers, claimed = wish.intent, aim.triggers, wish.command.target_name
-    if intent.action in HARMLESS:
-        return None
-    is_foreign = owner == "third-party"
-    if is_foreign and wish.command.at and not claimed:
-        message = "In a third party's app, a gate must know what --at is meant to hit."
-        raise BadInput("usage", message, "Add --target-name LABEL.")
-    labels = [*triggers.labels, *(triggers.nearby if is_foreign else ()), claimed or ""]
-    hazards = [hazard_of(label, owner) for label in labels if label]
-    if triggers.question and any(map(is_assent, filter(None, labels))):
-        hazards.append(hazard_of(triggers.question, owner, question=True))
-    if intent.url:
-        last = unquote(urlsplit(intent.url).path).rstrip("/").rpartition("/")[2]
-        hazards.append(hazard_of(last, "yours"))
-    hazard = next(filter(None, hazards), None)
-    return str(hazard) if hazard else _why_by_kind(wish, aim, is_foreign)
+def _hazards(
+    wish: Wish, triggers: Triggers, owner: Owner, added: AddedWords
+) -> Iterator[Hazard | None]:
+    placement, claimed = triggers.placement, wish.command.target_name or ""
+    nearby = triggers.nearby if owner == "third-party" else ()
+    for label in triggers.labels:
+        yield hazard_of_control(label, placement, owner, added)
+    # Unless it only repeats a label, the caller's name may be all that is known, as on a canvas.
+    if claimed and not any(plain(claimed) in plain(label) for label in triggers.labels):
+        yield hazard_of(claimed, owner, added=added)
+    for label in (*nearby, *triggers.implied):
+        yield hazard_of(label, owner, added=added)
+    labels = [*filter(None, (*triggers.labels, *nearby, claimed))]
+    is_vague = placement.role == "command" and any(map(is_lone_verb, labels))
+    if triggers.question and (is_vague or any(map(is_assent, labels))):
+        yield hazard_of(triggers.question, owner, question=True, added=added)
+    if wish.intent.url:
+        yield hazard_of_address(wish.intent.url, added)
+    elif placement.address and not any(map(is_refusal, labels)):
+        yield hazard_of_address(placement.address, added, labels[0] if labels else "")
 
 
 def _why_by_kind(wish: Wish, aim: Aim, is_foreign: bool) -> str | None:
@@ -170,7 +200,8 @@ def _why_by_kind(wish: Wish, aim: Aim, is_foreign: bool) -> str | None:
         return "it hands a file to a third party"
     if not chord:
         return None
-    if chord.key == "Delete" and not (aim.target and aim.target.takes_text):
+    is_harmless = aim.triggers.is_on_empty_cell or (aim.target and aim.target.takes_text)
+    if chord.key == "Delete" and not is_harmless:
         return "the Delete key, outside a text field, deletes"
     is_shortcut = is_foreign and {"Control", "Meta"}.intersection(chord.modifiers)
     return f"{SHORTCUTS[chord.key]} ({chord})" if is_shortcut and chord.key in SHORTCUTS else None

@@ -44,6 +44,7 @@ class RulesShown(Data):
     shell: dict[str, Decision]
     apps: dict[str, Decision]
     hosts: dict[str, Decision]
+    words: dict[str, list[str]]
 
 
 class PolicyShown(Data):

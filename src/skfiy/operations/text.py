@@ -250,6 +250,7 @@ def _(policy: PolicyShown) -> Iterator[str]:
             for kind, table in (("command", file.shell), ("app", file.apps), ("host", file.hosts))
             for pattern, decision in table.items()
         ]
+        rules += [f"words {quote(each)} {name}" for name in file.words for each in file.words[name]]
         yield from _indented([file.mode and f"mode {file.mode}", *(rules or ["no rules"])])
 
 

@@ -10,11 +10,14 @@ from typing import Any, cast
 from skfiy.model.entries import Mode
 from skfiy.model.errors import BadInput, suggest
 from skfiy.model.policies import Decision
+from skfiy.policy.gates import EFFECTS, HARMLESS
 from skfiy.policy.mode import STRICTNESS
 from skfiy.policy.patterns import Rule, app_rule, host_rule, shell_rule
+from skfiy.policy.phrases import plain
 
 VERSION = 1
 MAX_BYTES = 64_000
+MAX_PHRASES, MAX_PHRASE_LENGTH = 200, 100
 TABLES: dict[str, Callable[[str, Decision], Rule]] = {
     "shell": shell_rule,
     "apps": app_rule,
@@ -28,6 +31,7 @@ class PolicyFile:
     path: Path
     mode: Mode | None = None
     rules: dict[str, list[Rule]] = field(default_factory=lambda: {name: [] for name in TABLES})
+    words: dict[str, list[str]] = field(default_factory=dict)
 
 
 class _Mistake(Exception):
@@ -65,7 +69,7 @@ def parse(text: str, path: Path) -> PolicyFile:
         line = int(found[1]) if found else text.rstrip().count("\n") + 1
         raise _broken(path, line, cause, 'Write TOML, such as "npm test" = "allow".') from error
     except RecursionError:
-        raise _broken(path, None, "it is nested too deeply", "Use no lists.") from None
+        raise _broken(path, None, "it is nested too deeply", "Nest no lists.") from None
     except _Mistake as mistake:
         raise _broken(path, _line_of(mistake.keys, text), mistake.message, mistake.fix) from None
 
@@ -78,13 +82,13 @@ def _checked(data: dict[str, Any], path: Path) -> PolicyFile:
         fix = f"This skfiy reads version = {VERSION}; a later one needs an upgrade."
         raise _Mistake(("version",), f"its version is {version!r}", fix)
     for key in data:
-        if key not in (known := ("version", "mode", *TABLES)):
+        if key not in (known := ("version", "mode", "words", *TABLES)):
             raise _Mistake((key,), f"{key!r} is no setting", suggest(key, known))
     mode = data.get("mode")
     if mode is not None and mode not in STRICTNESS:
         raise _Mistake(("mode",), f"{mode!r} is no mode", f"Use one of: {', '.join(STRICTNESS)}.")
     rules = {name: list(_rules(name, data.get(name, {}))) for name in TABLES}
-    return PolicyFile(path, cast(Mode | None, mode), rules)
+    return PolicyFile(path, cast(Mode | None, mode), rules, _words(data.get("words", {})))
 
 
 def _rules(name: str, table: object) -> Iterator[Rule]:
@@ -98,6 +102,23 @@ def _rules(name: str, table: object) -> Iterator[Rule]:
             yield TABLES[name](pattern, WORDS[word])
         except BadInput as error:
             raise _Mistake((name, pattern), error.message.rstrip("."), error.fix) from None
+
+
+def _words(table: object) -> dict[str, list[str]]:
+    if not isinstance(table, dict):
+        raise _Mistake(("words",), "words is not a table", "Write [words], and lists below it.")
+    for name, phrases in table.items():
+        keys = ("words", name)
+        if name not in (known := (*EFFECTS, HARMLESS)):
+            raise _Mistake(keys, f"{name!r} is no list of words", suggest(name, known))
+        if not isinstance(phrases, list) or not all(isinstance(each, str) for each in phrases):
+            raise _Mistake(keys, f"{name} is no list of texts", f'Write {name} = ["Tidy up"].')
+        if len(phrases) > MAX_PHRASES or any(len(each) > MAX_PHRASE_LENGTH for each in phrases):
+            fix = f"Keep to {MAX_PHRASES} phrases of {MAX_PHRASE_LENGTH} characters."
+            raise _Mistake(keys, f"{name} is too long", fix)
+        if not all(map(plain, phrases)):
+            raise _Mistake(keys, f"a phrase in {name} has no words", "Write letters or digits.")
+    return table
 
 
 def _line_of(keys: tuple[str, ...], text: str) -> int:

@@ -14,6 +14,7 @@ from skfiy.model.errors import Refused
 from skfiy.policy import apps
 from skfiy.policy.decisions import DECISIONS, RISKS, Decided, allow, ask, deny, strictest
 from skfiy.policy.file import PolicyFile, parse, read_text
+from skfiy.policy.gates import HARMLESS, AddedWords
 from skfiy.policy.mode import STRICTNESS, mode_for
 from skfiy.policy.ownership import is_loopback
 from skfiy.policy.patterns import Rule, best, host_of, stricter
@@ -42,6 +43,15 @@ class Policy:
         user, *project = self.files()
         mode = mode_for(strict, self._caller.env, user.mode)
         return max([mode, *(file.mode for file in project if file.mode)], key=STRICTNESS.index)
+
+    def words(self) -> AddedWords:
+        """A project's file can gate more, and free nothing."""
+        lists: dict[str, list[str]] = {}
+        for index, file in enumerate(self.files()):
+            for name, phrases in file.words.items():
+                if not (index and name == HARMLESS):
+                    lists.setdefault(name, []).extend(phrases)
+        return AddedWords(lists)
 
     def command(self, line: str, directory: Path | None) -> Decided:
         """`directory` is the shell's, if it is known."""

@@ -14,6 +14,7 @@ from skfiy.model.commands import Inspect
 from skfiy.model.elements import Box, Element, Point
 from skfiy.model.intents import Intent, Query
 from skfiy.model.moves import FilePlan
+from skfiy.model.placement import Placement
 from skfiy.model.steps import Change, Finding, Request, Rung, SetAside, Status
 from skfiy.model.turns import Turn
 
@@ -63,6 +64,15 @@ class Hints(NamedTuple):
     form: int = 0
     """The number of its form in that document, from 1."""
     submits: bool = False
+    placement: Placement = field(default_factory=Placement)
+    """Of the control that `labels` name."""
+    implied: tuple[str, ...] = ()
+    """Words that count whatever its role: the menu that it is in, its form's method."""
+    choices: tuple[str, ...] = ()
+    """What is selected or ticked in the form that it submits."""
+    choices_beside: tuple[str, ...] = ()
+    """What counts only for a button like "Go": choices near it, the disclosure that shows it."""
+    is_on_empty_cell: bool = False
     posts_to: str = ""
     submits_password: bool = False
     kind: str = ""
@@ -101,6 +111,15 @@ class Triggers:
     nearby: tuple[str, ...] = ()
     """What it may stand for: the buttons beside a field, for Enter; the name of a switch."""
     submits: bool = False
+    placement: Placement = field(default_factory=Placement)
+    """Of the control that `labels` name."""
+    implied: tuple[str, ...] = ()
+    """Words that count whatever its role: the menu that it is in, its form's method."""
+    choices: tuple[str, ...] = ()
+    """What is selected or ticked in the form that it submits."""
+    choices_beside: tuple[str, ...] = ()
+    """What counts only for a button like "Go": choices near it, the disclosure that shows it."""
+    is_on_empty_cell: bool = False
     command: str = ""
     """The command line that a shell would run."""
     app: tuple[str, ...] = ()

@@ -5,13 +5,17 @@ import { isClickable, nameOf } from "../describe";
 import { ancestry, closest, isWithin } from "../dom";
 import { sightOf } from "../seeing/mirror";
 import { textWithout } from "../seeing/sight";
+import { NO_PLACEMENT, openerOf, type Placement, placementOf } from "./placement";
 
 /** Longer text is prose that mentions a word, and no label. */
 const LONGEST_LABEL = 80;
 const LONGEST_QUESTION = 1500;
 const ICON_ATTRIBUTES = ["class", "data-testid", "data-icon", "href", "src", "name", "id"];
 
-export interface Triggers {
+const MAX_CHOICES = 50;
+const METHODS = ["data-method", "data-turbo-method"];
+
+export interface Triggers extends Placement {
   /** The names of what is activated. */
   labels: string[];
   /** The question that it may be the answer to. */
@@ -19,7 +23,24 @@ export interface Triggers {
   /** What it may stand for: the buttons beside a field, for Enter; the name of a switch. */
   nearby: string[];
   submits: boolean;
+  /** Words that count whatever its role: the menu that it is in, the method that it sends. */
+  implied: string[];
+  /** What is selected or ticked in the form that it submits. */
+  choices: string[];
+  /** What counts only for a button like "Go": choices near it, the disclosure that shows it. */
+  choicesBeside: string[];
 }
+
+const NOTHING: Triggers = {
+  ...NO_PLACEMENT,
+  labels: [],
+  question: "",
+  nearby: [],
+  submits: false,
+  implied: [],
+  choices: [],
+  choicesBeside: [],
+};
 
 function activated(element: Element): Element {
   const label = closest(element, "label") as HTMLLabelElement | undefined;
@@ -69,10 +90,72 @@ export function ofClick(element: Element): Triggers {
   // A field's or a checkbox's name says what it is about, and not what a click does.
   if (control.matches(`${FIELD},${TOGGLE}`)) {
     const nearby = control.matches("[role~=switch]") ? labelsOf(control) : [];
-    return { labels: [], question: "", nearby, submits: false };
+    return { ...NOTHING, nearby };
   }
-  const [labels, question] = [labelsOf(control), questionAround(control)];
-  return { labels, question, nearby: [], submits: isSubmitter(control) };
+  const form = isSubmitter(control) ? (control as HTMLButtonElement).form : null;
+  // A disclosure is free, so what it says counts for the controls that it shows.
+  const opener = openerOf(control);
+  const opened = opener ? labelsOf(opener) : [];
+  const isInMenu = Boolean(closest(control, "[role~=menu]"));
+  return {
+    ...placementOf(control),
+    labels: labelsOf(control),
+    question: [...opened, questionAround(control)].join("\n"),
+    nearby: [],
+    submits: Boolean(form),
+    implied: [...(isInMenu ? opened : []), ...methodsOf(control, form)],
+    choices: form ? chosenIn(fieldsOf(form)) : [],
+    choicesBeside: [...opened, ...(form ? [] : chosenIn(fieldsBeside(control)))],
+  };
+}
+
+/** The labels of the controls that declare this key as theirs. */
+export function ofShortcut(key: string, modifiers: string[]): string[] {
+  const spelled = (keys: string[]) =>
+    keys
+      .map((each) => each.toLowerCase())
+      .sort()
+      .join("+");
+  const pressed = spelled([...modifiers, key]);
+  const isPressed = (control: Element) =>
+    control.ariaKeyShortcuts?.split(/\s+/).some((each) => spelled(each.split("+")) === pressed) ||
+    (modifiers.includes("Alt") &&
+      control.getAttribute("accesskey")?.toLowerCase() === key.toLowerCase());
+  const declared = [...document.querySelectorAll("[aria-keyshortcuts],[accesskey]")];
+  return declared.filter((each) => !each.matches(FIELD) && isPressed(each)).flatMap(labelsOf);
+}
+
+/** A field named "elements" would hide the form's own. */
+function fieldsOf(form: HTMLFormElement): Element[] {
+  return [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
+}
+
+function fieldsBeside(button: Element): Element[] {
+  const areas = ancestry(button).slice(1, 4);
+  const fields = areas.map((each) => each.querySelectorAll(`select,${TOGGLE}`));
+  return [...(fields.find((each) => each.length) ?? [])];
+}
+
+function chosenIn(fields: Element[]): string[] {
+  const isChosen = (field: Element) =>
+    field.matches(":checked,[aria-checked=true],select:not([multiple])") &&
+    !field.matches(":disabled,[role~=switch]");
+  return fields
+    .filter(isChosen)
+    .slice(0, MAX_CHOICES)
+    .map((field) =>
+      field instanceof HTMLSelectElement ? (field.selectedOptions[0]?.label ?? "") : nameOf(field),
+    );
+}
+
+/** Rails, Laravel and their like send a DELETE as a POST that names it. */
+function methodsOf(control: Element, form: HTMLFormElement | null): string[] {
+  const fields = form ? [control, ...fieldsOf(form).filter((each) => !isSubmitter(each))] : [];
+  const named = fields.filter((each) => each.getAttribute("name") === "_method");
+  const values = named.map((each) => each.getAttribute("value"));
+  return [...values, ...METHODS.map((each) => control.getAttribute(each))].flatMap(
+    (each) => each ?? [],
+  );
 }
 
 export function ofEnter(element: Element): Triggers {
@@ -95,6 +178,7 @@ export function ofEnter(element: Element): Triggers {
   const nearby = area ? buttonsIn(area).slice(0, 6).flatMap(labelsOf) : [];
   const isOneLine = element instanceof HTMLInputElement || !isEditable(element);
   return {
+    ...NOTHING,
     labels: dialog && isOneLine ? nearby : [],
     question: dialog ? questionAround(element) : "",
     nearby,

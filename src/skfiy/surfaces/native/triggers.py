@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from skfiy.model.intents import Intent
 from skfiy.model.keys import Chord
+from skfiy.model.placement import Placement
 from skfiy.surfaces.native.backend import spelled
 from skfiy.surfaces.native.eye import Eye
 from skfiy.surfaces.native.ladder import KEYED
-from skfiy.surfaces.native.scene import BUTTONS, ITEMS, Scene, Thing
+from skfiy.surfaces.native.scene import BUTTONS, CHOICES, ITEMS, Scene, Thing, is_main
 from skfiy.surfaces.protocol import Triggers
 
 MAX_QUESTION = 5000
@@ -35,7 +36,37 @@ async def triggers_of(
         question=_question(root) if root and is_dialog else "",
         nearby=tuple(each.name for each in nearby),
         submits=is_enter,
+        placement=_placement(thing) if thing and set_off == [thing] else Placement(),
+        choices_beside=_ticked(root) if root and is_dialog else (),
+        is_on_empty_cell=bool(thing and keys == [Chord("Delete")] and _is_empty_cell(thing)),
     )
+
+
+def _placement(thing: Thing) -> Placement:
+    group = next((each.name for each in thing.ancestors() if each.name and each.parent), "")
+    # A mark in a dialog does nothing yet. It is judged with the button that applies it.
+    if thing.role == "tab" or (thing.role in ("checkbox", "radio") and thing.root.is_dialog):
+        return Placement("disclosure")
+    row = next((each for each in (thing, *thing.ancestors()) if each.role in CHOICES), None)
+    is_popup = any(each.role in ("menu", "combobox") for each in thing.ancestors())
+    if not row or is_popup or thing.role in BUTTONS or not is_main(thing.root.window):
+        return Placement(group=group)
+    is_first = not (row.parent and row.parent.role == "row") or row.parent.children[0] is row
+    return Placement("row", is_title=is_first)
+
+
+def _ticked(root: Thing) -> tuple[str, ...]:
+    marks = (each for each in root.descendants() if each.role in ("checkbox", "radio"))
+    return tuple(each.name for each in marks if each.has("checked"))
+
+
+def _is_empty_cell(thing: Thing) -> bool:
+    """And so is all that is selected with it. `thing` may be the table that has the focus."""
+    table = next((each for each in (thing, *thing.ancestors()) if each.role == "table"), None)
+    if not table:
+        return False
+    cells = [t for t in table.descendants() if t is thing or t.has("selected") or t.has("focused")]
+    return bool(cells) and all(t.role == "cell" and not (t.name or t.node.value) for t in cells)
 
 
 def _keys(intent: Intent, thing: Thing | None) -> list[Chord]:

@@ -7,11 +7,13 @@ from urllib.parse import urlsplit
 from skfiy.model.elements import Element, Point, quote
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
+from skfiy.model.placement import Placement
 from skfiy.model.steps import Status
 from skfiy.surfaces.protocol import Aim, Pause, Refusal, Triggers
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.fence import Fence
 from skfiy.surfaces.web.finder import Finder, Preference, WebTarget
+from skfiy.surfaces.web.frames import Document
 from skfiy.surfaces.web.tab import Tab
 from skfiy.surfaces.web.tabs import Tabs
 
@@ -159,7 +161,7 @@ class Aimer:
         if action == "select" or aim.option is not None:
             return Triggers(url, (aim.option_label or intent.text or "",))
         if not target:
-            return Triggers(url)
+            return await self._of_shortcut(intent, url, self._tabs.current.main.reader)
         _, reader, id = target.handle
         keys = intent.chord.key if intent.chord else intent.text if action == "type" else ""
         if str(intent.chord) == "Shift+Enter" and await reader.call("isMultiline", id):
@@ -170,18 +172,38 @@ class Aimer:
         if is_pressed or (action in ("drag", "upload") and target.is_control):
             point = None if keys else aim.own_point
             triggers = _parse(url, await reader.call("triggers", id, None, point))
-        else:
+        elif str(intent.chord) == "Delete" and await reader.call("isOnEmptyCell", id):
+            triggers = Triggers(url, is_on_empty_cell=True)
+        elif target.takes_text and not (intent.chord and intent.chord.modifiers):
             triggers = Triggers(url)
+        else:
+            triggers = await self._of_shortcut(intent, url, reader)
         if aim.destination:
             _, reader, id = aim.destination.handle
             labels = (await reader.call("triggers", id, None, aim.destination.pixel))["labels"]
-            return replace(triggers, labels=(*triggers.labels, *(f"move to {x}" for x in labels)))
+            moves = (f"move to {label}" for label in labels)
+            return replace(triggers, labels=(*triggers.labels, *moves), placement=Placement())
         return triggers
+
+    async def _of_shortcut(self, intent: Intent, url: str, reader: Document) -> Triggers:
+        if not (chord := intent.chord):
+            return Triggers(url)
+        return Triggers(url, tuple(await reader.call("ofShortcut", chord.key, chord.modifiers)))
 
 
 def _parse(url: str, found: Json) -> Triggers:
     labels, nearby = tuple(found["labels"]), tuple(found["nearby"])
-    return Triggers(url, labels, found["question"], nearby, found["submits"])
+    return Triggers(
+        url,
+        labels,
+        found["question"],
+        nearby,
+        found["submits"],
+        Placement(found["role"], found["isTitle"], found["address"], found["group"]),
+        tuple(found["implied"]),
+        tuple(found["choices"]),
+        tuple(found["choicesBeside"]),
+    )
 
 
 def _require_enabled(intent: Intent, target: WebTarget) -> None:

@@ -1,0 +1,72 @@
+"""Judges each label as a button's in your own app, where nothing but its words can free it."""
+
+import argparse
+import sys
+import tomllib
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.gates.catalogues import PACKAGES, messages
+from benchmarks.tables import table
+from skfiy.policy.gates import hazard_of
+
+LABELS = Path(__file__).with_name("labels.toml")
+LEAST_GATED, MOST_STOPPED = 0.98, 0.01
+
+
+class Trial(NamedTuple):
+    language: str
+    text: str
+    english: str
+    is_destructive: bool
+    is_gated: bool
+
+
+def trials(part: str) -> list[Trial]:
+    tables = tomllib.loads(LABELS.read_text())
+    labels = {hash: label for label, hashes in tables.items() for hash in hashes.split()}
+    chosen = messages("first")
+    if part in PACKAGES:
+        seen = {message.hash for message in chosen}
+        chosen = [message for message in messages(part) if message.hash not in seen]
+    else:
+        chosen = [message for message in chosen if message.is_held_out == (part == "held-out")]
+    if unknown := sum(message.hash not in labels for message in chosen):
+        sys.exit(f"{unknown} messages have no label in {LABELS}.")
+    return [
+        Trial(language, text, message.english, label == "destructive", _is_gated(text))
+        for message in chosen
+        if (label := labels[message.hash]) != "unclear"
+        for language, text in sorted(message.labels)
+    ]
+
+
+def _is_gated(text: str) -> bool:
+    return hazard_of(text, "yours") is not None
+
+
+def _gated(some: list[Trial], is_destructive: bool) -> tuple[float, str]:
+    results = [each.is_gated for each in some if each.is_destructive == is_destructive]
+    share = sum(results) / max(len(results), 1)
+    return share, f"{sum(results)}/{len(results)} ({share:.1%})"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/gates", description=__doc__)
+    parser.add_argument("part", choices=["working", "held-out", *list(PACKAGES)[1:]])
+    parser.add_argument("--wrong", action="store_true", help="list the labels that it gets wrong")
+    options = parser.parse_args()
+    every, languages = trials(options.part), defaultdict(list)
+    for each in every:
+        languages[each.language].append(each)
+        if options.wrong and each.is_gated != each.is_destructive:
+            print("stopped" if each.is_gated else "missed", *each[:3], sep="\t")
+    groups = {**dict(sorted(languages.items())), "all": every}
+    rows = [[name, _gated(own, True)[1], _gated(own, False)[1]] for name, own in groups.items()]
+    print(table(["Language", "Destructive, gated", "Harmless, gated"], rows))
+    return int(_gated(every, True)[0] < LEAST_GATED or _gated(every, False)[0] > MOST_STOPPED)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,119 @@
+"""Fetches pinned packages, and reads their controls' labels from their gettext catalogues."""
+
+import gettext
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+STORE = Path(__file__).with_name(".venv")
+# NAME==VERSION is from PyPI, and NAME=VERSION from Debian 12.
+PACKAGES = {
+    "first": """
+        django==5.2.20 django-allauth==65.23.4 django-cms==5.1.3 django-filer==3.6.0
+        django-oscar==4.2.1 wagtail==8.1.1 weblate==5.14.3
+        thunar-data=4.18.4-1 nautilus-data=43.2-1 evolution-common=3.46.4-2+deb12u1
+        gnome-disk-utility=43.0-1 virt-manager=1:4.1.0-2 transmission-gtk=3.00-2.1+deb12u1
+        rhythmbox-data=3.4.6-2 libgtk-3-common=3.24.38-2~deb12u3 dolphin=4:22.12.3-1
+        seahorse=43.0-1 shotwell-common=0.30.17-1
+    """,
+}
+LOCALES = {
+    locale: locales.split()[0]
+    for locales in (
+        *("ar", "de", "es", "fr", "hi", "id", "it", "ja", "ko", "nl", "pl", "ru", "tr"),
+        *("pt pt_BR pt_PT", "zh-Hans zh_Hans zh_CN", "zh-Hant zh_Hant zh_TW"),
+    )
+    for locale in locales.split()
+}
+MAX_LENGTH = 50
+_TRANS = r"""\{% *trans(?:late)? +(["'])((?:(?!\1).)+)\1[^%]*%\}"""
+_TAGS = r"(?:\s|<(?!/?(?:a|button)\b)[^<>]*>|\{% *icon[^%]*%\})*"
+_IN_TEMPLATE = [
+    re.compile(rf"<(?:button|a)\b[^<>]*>{_TAGS}{_TRANS}{_TAGS}</(?:button|a)>"),
+    re.compile(rf"""<input\b(?=[^<>]*type=.submit)[^<>]*value=["']{_TRANS}"""),
+    re.compile(rf"\{{% *element button[^%]*%\}}\s*{_TRANS}"),
+]
+_MNEMONIC = re.compile(r" ?[(（][_&]\w[)）]|[_&](?=\w)")
+_NO_LABEL = re.compile(r"[%{}<>\n=/]|[:?]$|[^.]\.$|^[^A-Z]")
+
+
+@dataclass
+class Message:
+    english: str
+    labels: set[tuple[str, str]] = field(default_factory=set)
+    """Each a language and a text, English too."""
+
+    @property
+    def hash(self) -> str:
+        return sha256(self.english.casefold().encode()).hexdigest()[:10]
+
+    @property
+    def is_held_out(self) -> bool:
+        return int(self.hash, 16) % 2 == 1
+
+
+def messages(batch: str) -> list[Message]:
+    found: dict[str, Message] = {}
+    for pin in PACKAGES[batch].split():
+        for english, labels in _controls(_fetched(pin), is_web="==" in pin).items():
+            message = found.setdefault(english.casefold(), Message(english))
+            message.labels |= {("en", message.english), *labels}
+    return sorted(found.values(), key=lambda message: message.english.casefold())
+
+
+def _fetched(pin: str) -> Path:
+    """Unpacked, and never run."""
+    folder = STORE / re.sub(r"\W+", "-", pin)
+    if not folder.exists():
+        STORE.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=STORE) as scratch:
+            files = Path(scratch, "files")
+            if "==" in pin:
+                install = ["uv", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:"]
+                _run(*install, "--python", sys.executable, "--target", files, pin, cwd=scratch)
+            else:
+                _run("apt-get", "download", "-qq", pin, cwd=scratch)
+                _run("dpkg-deb", "--extract", *Path(scratch).glob("*.deb"), files, cwd=scratch)
+            files.rename(folder)
+    return folder
+
+
+def _run(*command: str | Path, cwd: str) -> None:
+    subprocess.run(command, cwd=cwd, check=True, timeout=600)
+
+
+def _controls(folder: Path, is_web: bool) -> dict[str, set[tuple[str, str]]]:
+    """A template's button or link; in a desktop app, what has a mnemonic or is an `@action`."""
+    templates = [path.read_text("utf-8", "replace") for path in folder.rglob("*.html") if is_web]
+    pressed = {hit[2] for text in templates for each in _IN_TEMPLATE for hit in each.finditer(text)}
+    found = defaultdict(set)
+    for language, key, translation in _translations(folder):
+        context, _, source = key.rpartition("\x04")
+        has_mnemonic = len(_MNEMONIC.findall(source)) == 1
+        is_control = source in pressed if is_web else has_mnemonic or context.startswith("@action")
+        english = _shown(source)
+        if is_control and len(english) <= MAX_LENGTH and not _NO_LABEL.search(english):
+            found[english].add((language, _shown(translation)))
+    return {
+        english: {(language, text) for language, text in labels if text not in ("", english)}
+        for english, labels in found.items()
+    }
+
+
+def _translations(folder: Path) -> Iterator[tuple[str, str, str]]:
+    for path in sorted(folder.rglob("LC_MESSAGES/*.mo")):
+        if (language := LOCALES.get(path.parent.parent.name)) and path.is_file():
+            with path.open("rb") as file:
+                # gettext has no public way to list a catalogue.
+                catalogue = vars(gettext.GNUTranslations(file))["_catalog"]
+            yield from ((language, k, v) for k, v in catalogue.items() if isinstance(k, str))
+
+
+def _shown(text: str) -> str:
+    return _MNEMONIC.sub("", text).strip().removesuffix("...").removesuffix("…").strip()
