@@ -22,6 +22,14 @@ PACKAGES = {
         rhythmbox-data=3.4.6-2 libgtk-3-common=3.24.38-2~deb12u3 dolphin=4:22.12.3-1
         seahorse=43.0-1 shotwell-common=0.30.17-1
     """,
+    "fresh": """
+        django-helpdesk==2.6.1 django-machina==1.3.1 django-two-factor-auth==1.18.1
+        mezzanine==6.1.1 postorius==1.3.13 wiki==0.13.0
+        gnome-system-monitor=42.0-2 epiphany-browser-data=43.1-1 nemo-data=5.6.4-1
+        liferea-data=1.14.4-3 gitg=41-2 meld=3.22.0-2 geany-common=1.38-1 pidgin-data=2.14.12-1
+        gparted-common=1.3.1-1 synaptic=0.91.3 konsole=4:22.12.3-1+deb12u1 kmail=4:22.12.3-1
+        gwenview=4:22.12.3-1 ark=4:22.12.3-1+deb12u1 gnucash-common=1:4.13-1
+    """,
 }
 LOCALES = {
     locale: locales.split()[0]

@@ -99,8 +99,6 @@ def _is_at_stake(verbs: str, rest: str, question: bool, among_filters: bool) -> 
         return True
     if among_filters:
         return False
-    if verbs == "clears":
-        return _is_everything(rest)
     is_filter = known("filters").search(rest) and length(rest) <= 5
     if verbs == "removes":
         # An app that asks first is about to lose more than a filter.

@@ -5,8 +5,8 @@ Every language is tried on every text, as a page's declared language is often wr
 
     deletes      destroys, whatever it is applied to
     removes      deletes, unless it is applied to `filters`
-    clears       deletes, if it is applied to `stores` or to `everything`
-    resets       resets, unless it stands alone or is applied to `filters` or `views`
+    clears       deletes, unless it stands alone or is applied to `filters` or `views`
+    resets       resets, with the same exceptions
     restores     goes back to the defaults, unless of `filters` or `views`
     revokes, ends
     changes_account, pays, sends, subscribes, grants, saves
@@ -14,11 +14,11 @@ Every language is tried on every text, as a page's declared language is often wr
     will_delete, will_commit
                  how a question announces it, besides the words above
 
-    stores       what is kept: files, accounts, history
+    stores       what is kept, such as files: no exception holds beside these
     filters      what only filters or formats
     filter_bars  the whole name of a group of such things
-    views        what can be reset at no loss
-    commanding   marks a command, as against a title: "this", "selected"
+    views        what can be cleared or reset at no loss
+    commanding   marks a command, as against a title: "this", "selected"; so does `everything`
     look_alikes  struck out before the gated words are sought
     bins         the place for deleted things, beside which a bin icon is no delete button
 
