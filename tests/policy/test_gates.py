@@ -40,6 +40,7 @@ def each(name, table):
     حذف | احذِف الحساب | हटाएँ | मिटाएं | Geschiedenis wissen | Очистить историю | 휴지통 비우기
     Drop table | Format disk | Uninstall | Discard changes | Clear all | Remove saved filter
     Delete filter | Remove filters and account | Remove search index | Remove search engine
+    Eliminar motor de búsqueda | Mark for complete removal | ブックマークを削除 | Clear chat
     """,
 )
 def test_deleting_is_gated_everywhere(label):
@@ -86,7 +87,8 @@ def test_ending_for_good(label):
     """
     Remove filters | Remove all filters | Remove filter: Open | Remove formatting | Remove bold
     Clear formatting | Clear | Reset | Reset zoom | Reset all filters | Reset password | Empty file
-    Close issue | Close account settings | Filter entfernen | Supprimer la mise en forme
+    Suche löschen | 删除线 | Close issue | Close account settings | Filter entfernen
+    Supprimer la mise en forme
     Quitar filtros | Сбросить фильтры | 清除筛选 | 書式を削除 | 필터 지우기 | Filtreleri kaldır
     إزالة التنسيق | फ़िल्टर हटाएँ | Hapus filter | In den Warenkorb legen | Не удалять | 삭제된 항목
     """,

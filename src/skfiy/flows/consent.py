@@ -98,5 +98,5 @@ def _loosenings(command: Begin, caller: Caller, secrets: Secrets) -> list[str]:
         return []
     owner = command.owner or default_owner(url, launched=command.launch is not None)
     if owner == "yours" and default_owner(url, launched=False) != "yours":
-        wishes.append(f"treat {shown(url)} as the user's own app, where only deleting is gated")
+        wishes.append(f"treat {shown(url)} as the user's own app, where only destroying is gated")
     return wishes
