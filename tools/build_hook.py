@@ -1,6 +1,7 @@
-"""Build hook: stamps the commit, and bundles the TypeScript so that users need no Node."""
+"""Build hook: stamps the commit, and bundles the TypeScript and the shapes of well-known keys."""
 
 import os
+import runpy
 import subprocess
 import tempfile
 from pathlib import Path
@@ -17,10 +18,11 @@ class BuildHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
         self._scratch = tempfile.TemporaryDirectory()
-        # An unpacked sdist has both already, and any repository around it is not skfiy's.
+        # An unpacked sdist has all of it already, and any repository around it is not skfiy's.
         if (root / "PKG-INFO").exists():
             return
         _bundle(root)
+        runpy.run_path(str(root / "tools/bundle_key_shapes.py"), run_name="__main__")
         if version != "editable" and (commit := _commit_of(root)):
             stamp = Path(self._scratch.name, "COMMIT")
             stamp.write_text(commit)

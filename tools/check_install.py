@@ -12,7 +12,11 @@ from typing import Any
 
 SECONDS = 60
 PLUGIN_PARTS = (".agents/plugins/", ".claude-plugin/", "plugins/")
-BUNDLES = ("src/skfiy/surfaces/web/bundled/", "src/skfiy/surfaces/chrome/bundled/")
+BUNDLES = (
+    "src/skfiy/evidence/bundled/",
+    "src/skfiy/surfaces/web/bundled/",
+    "src/skfiy/surfaces/chrome/bundled/",
+)
 
 
 def output_of(*argv: str | Path) -> str:

@@ -90,20 +90,20 @@ class Tour:
             if write := task.moves[index].write:
                 for fault in write.faults:
                     yield self._try_write(task, index, fault, write.pattern)
-        self._load(task)
+        self.load(task)
         for index, move in enumerate(task.moves):
             if index in chosen:
                 is_spared = not callable(move.witness) and (index + self.round + 1) % SPARED == 0
                 yield from self._try_in_place(task, move, is_spared)
             elif is_needed or index < chosen[-1]:
-                self._set_up(move)
+                self.set_up(move)
 
     def _try_write(self, task: Task, index: int, fault: WriteFault, pattern: str) -> Trial:
         move = task.moves[index]
         with faults.prepared(self.onlooker, fault, pattern):
-            self._load(task)
+            self.load(task)
             for earlier in task.moves[:index]:
-                self._set_up(earlier)
+                self.set_up(earlier)
         make, has_worked = self._aim(move), self._watch(move)
         with faults.applied(self.onlooker, fault, pattern) as hit:
             answer = make()
@@ -125,7 +125,7 @@ class Tour:
                 return
             if move.action == "hover":
                 # The pointer cannot enter where it already is.
-                self._set_up(Move("hover", At("body"), None))
+                self.set_up(Move("hover", At("body"), None))
         make, has_worked = self._aim(move), self._watch(move)
         answer = make()
         void = "" if eventually(has_worked, WITNESS_SECONDS) else "the witness saw no change"
@@ -145,7 +145,7 @@ class Tour:
         self.onlooker.ask("Page.navigate", url="about:blank")
         eventually(lambda: self._read("(() => location.href)") == "about:blank", WITNESS_SECONDS)
 
-    def _load(self, task: Task) -> None:
+    def load(self, task: Task) -> None:
         self._leave()
         path = task.start if isinstance(task.start, str) else task.start(self.site)
         self._aim(Move("navigate", None, None, options={"url": self.site.url + path}))()
@@ -153,7 +153,7 @@ class Tour:
         if not eventually(lambda: self._read(loaded), 120):
             raise RuntimeError(f"{path} did not load.")
 
-    def _set_up(self, move: Move) -> None:
+    def set_up(self, move: Move) -> None:
         make, has_worked = self._aim(move), self._watch(move)
         make()
         if move.witness:

@@ -117,11 +117,11 @@ def test_overlapping_secrets_leave_no_part():
     assert known.text("ada-1234 ada-1234-5678") == "[password] [password]"
 
 
-@pytest.mark.parametrize("password", ["password", "pass", "word", "user", "[pass"])
+@pytest.mark.parametrize("password", ["word", "ssword]", "[pass", "[tok"])
 def test_markers_are_left_alone(password):
-    known = secrets(password, "username")
-    once = known.text(f"{password} username")
-    assert once == "[password] [username]" == known.text(once)
+    known = secrets(password, "name")
+    once = known.text(f"{password} name [token-2]")
+    assert once == "[password] [username] [token-2]" == known.text(once)
 
 
 def test_refs_survive():
@@ -149,9 +149,9 @@ def test_structure_survives(word):
 
 
 def test_literals_survive_and_containers_are_copied():
-    verdict = Judged(goal="g1", outcome="pass", summary="pass")
-    copy = secrets(username="pass").data({"all": [(verdict,)]})
-    assert copy == {"all": [(Judged(goal="g1", outcome="pass", summary="[username]"),)]}
+    verdict = Judged(goal="g1", outcome="fail", summary="fail")
+    copy = secrets(username="fail").data({"all": [(verdict,)]})
+    assert copy == {"all": [(Judged(goal="g1", outcome="fail", summary="[username]"),)]}
 
 
 def test_redacted_text_still_fits_its_field():

@@ -88,9 +88,11 @@ def test_text_stays_text_and_a_typed_password_goes_by_reference(skfiy, page):
     assert not (skfiy.directory / "ran").exists()
 
     run("act fill --name Note --text 'It is hunter2-hunter2'")
+    assert 'text: "It is [password]"' in skfiy("export", run.id)
+    run("act press --name Password --key q")
     refused = skfiy("export", run.id)
     assert refused.status == "not_repeatable"
-    assert "step 4" in refused
+    assert "step 5" in refused
 
 
 def test_only_a_file_that_says_so_opens_a_gate(skfiy, page):

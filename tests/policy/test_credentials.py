@@ -21,6 +21,13 @@ def load(tmp_path):
     return load
 
 
+def test_a_password_key_in_lower_case_is_not_passed_over(load):
+    own = load(ACCOUNT, b"SKFIY_USERNAME=bo\nskfiy_password=of-the-file")
+    assert own.values()["password"] == "of-the-file"
+    with pytest.raises(NoCredentials, match="no SKFIY_PASSWORD in"):
+        load(ACCOUNT, b"SKFIY_USERNAME=bo\npassword=of-the-file")
+
+
 def test_they_are_optional_until_named(load):
     assert not load().available
     assert load(ACCOUNT).available

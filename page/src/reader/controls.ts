@@ -51,13 +51,29 @@ export function isEditable(element: Element | null): boolean {
   );
 }
 
+/** Whether it draws dots in place of its text. */
+export function isMasked(field: Element): boolean {
+  if (field.matches("input[type=password]")) return true;
+  const security = getComputedStyle(field).getPropertyValue("-webkit-text-security");
+  return /^(disc|circle|square)$/.test(security);
+}
+
 /** A password field stays one when the page reveals it. */
 export function isPassword(element: Element): element is HTMLInputElement {
-  if (!(element instanceof HTMLInputElement)) return false;
+  if (wasPassword.has(element)) return true;
+  const isField = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
+  if (!isField || !isEditable(element)) return false;
   // A list's search field may ask for a new password, only to keep the browser's suggestions away.
   const asksForOne = /-password$/.test(element.autocomplete) && !element.matches(CHOOSER);
-  if (element.type === "password" || asksForOne) wasPassword.add(element);
+  if (asksForOne || isMasked(element)) wasPassword.add(element);
   return wasPassword.has(element);
+}
+
+/** The kind of secret, other than a password, that the page says a field is for. */
+export function secretKind(element: Element): string {
+  const purpose = element.getAttribute("autocomplete") ?? "";
+  if (/\bcc-number\b/.test(purpose)) return "card";
+  return /\b(cc-csc|one-time-code)\b/.test(purpose) ? "code" : "";
 }
 
 /** What a person sees of a control. A checkbox may be drawn by its label, or the box around it. */

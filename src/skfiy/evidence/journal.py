@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -147,6 +147,14 @@ class Journal:
     def close(self) -> None:
         """From now on, any other journal in this run's place counts as damaged."""
         note_head(self._path.parent, Head(self._count, self._head, is_final=True))
+
+    def may_hold(self, words: Sequence[str]) -> bool:
+        """Whether any of these words, which JSON must not escape, is in an entry."""
+        try:
+            content = b"".join([self._path.read_bytes(), *self._unwritten])
+        except OSError as error:
+            raise disk_fault(error) from error
+        return any(word.encode() in content for word in words)
 
     def rewrite(self, transform: Callable[[AnyEntry], AnyEntry]) -> None:
         """Seals the entries anew, if `transform` changes any. For a secret that is learned late."""

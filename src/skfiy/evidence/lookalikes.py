@@ -14,10 +14,11 @@ _CONFUSED = str.maketrans("0o1li|!5s8b2z9g.,", "001111155882299..", " ")
 
 class Lookalikes:
     def __init__(self, secrets: list[Secrets]) -> None:
-        self._secrets = [each for each in secrets if len(each)]
+        self._secrets = secrets
 
-    def __bool__(self) -> bool:
-        return bool(self._secrets)
+    @property
+    def knows_any(self) -> bool:
+        return any(map(len, self._secrets))
 
     def found_in(self, text: str) -> bool:
         return any(each.found_in(text) for each in self._secrets)

@@ -251,7 +251,7 @@ def _given(act: Act) -> str:
     destination = (act.to_name and quote(act.to_name)) or act.to_ref or act.to_at
     parts = (
         act.secret and f"secret {act.secret}",
-        None if act.secret or act.text is None else spell(act.text),
+        None if act.text is None else spell(act.text),
         act.key,
         act.url and quote(act.url),
         act.tab,

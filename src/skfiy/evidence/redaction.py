@@ -1,24 +1,37 @@
-"""Keeps secrets out of text and data."""
+"""Keeps secrets out of text and data: those that a run is given, and those that it comes across."""
 
 import dataclasses
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args, get_origin
+from urllib.parse import quote
 
 import msgspec
 
+from skfiy.evidence.common_words import is_common, places_of
+from skfiy.evidence.detection import PRIVATE_KEY, Span, detect, kind_of_field
+from skfiy.evidence.found import FoundSecrets
+from skfiy.evidence.key_shapes import CUT
+from skfiy.evidence.markers import OF_FOUND, fill_in
 from skfiy.evidence.spellings import Spelling, as_base64, as_text
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Begin
+from skfiy.model.commands import Act, Begin, Check
 from skfiy.model.conditions import KINDS
+from skfiy.model.elements import Element
+from skfiy.model.entries import Stepped
+from skfiy.model.steps import Change, Step
 from skfiy.policy.credentials import Credentials, is_username
+from skfiy.policy.ownership import origin_of
 
 T = TypeVar("T")
 
 SHORT = 4
 """A shorter secret counts only as a whole word, or it would be part of every text."""
+SHORT_WORD = 8
+"""The same, for a secret of only letters or only digits."""
 
 # Fields that skfiy fills, and that a caller or an audit must get back unchanged.
 _IDS = {"id", "run", "run_id", "approval", "approval_id", "goal", "tab", "ref", "to_ref", "within"}
@@ -27,8 +40,10 @@ _FILES = {"run_dir", "report", "screenshot", "file", "path", "sha256"}
 STRUCTURAL = _IDS | _WORDS | _FILES | {"tree", "undo_id"}
 CONDITIONS = {"condition", "expect", "done_when", "false_at_start"}
 
-_REF = r"\[ref=e\d+\]|--(?:ref|to-ref|within) e\d+\b"
+_KEPT = rf"\[ref=e\d+\]|--(?:ref|to-ref|within) e\d+\b|\[{OF_FOUND}\]"
 _ENDS_WITH_ESCAPE = re.compile(r"(?:%(?:25)*[0-9a-f]{2}|\\[nrt]|\\u[0-9a-f]{4})$", re.IGNORECASE)
+_URL_SO_FAR = re.compile(r"""https?://[^\s"<>]*+\Z""")
+_URL_REACH = 2000
 
 
 class Form(NamedTuple):
@@ -42,12 +57,26 @@ class Secrets:
 
     def __init__(self) -> None:
         self._known: set[tuple[str, bool]] = set()
+        self._named: dict[str, str] = {}
+        """By label."""
+        self._reserved: set[str] = set()
+        """Labels that `--secret` can read, which a found secret must not get."""
         self._forms: list[Form] = []
-        self._kept = re.compile(_REF)
+        self._common: dict[str, str] = {}
+        """The labels of the passwords that are common words."""
+        self._entered: dict[tuple[str, str], str] = {}
+        """The label of each secret that went into a field, by the field's name and the value."""
+        self._shown: dict[tuple[str, str], str] = {}
+        """Those of them that their fields do not mask."""
+        self._found = FoundSecrets()
+        self._in_urls: dict[tuple[str, str], str] = {}
+        """How a URL spelled a secret, by the URL's origin and the secret's label."""
+        self._kept = re.compile(_KEPT)
 
     @classmethod
     def of(cls, credentials: Credentials) -> "Secrets":
         secrets = cls()
+        secrets._reserved |= credentials.names
         for label, value in credentials.values().items():
             secrets.add(value, label, whole_word=is_username(label))
         return secrets
@@ -62,54 +91,157 @@ class Secrets:
         if not value.strip() or {(value, whole_word), (value, False)} & self._known:
             return False
         self._known.add((value, whole_word))
-        whole_word = whole_word or len(value.strip()) < SHORT
-        self._forms += [Form(spelling, label, whole_word) for spelling in as_text(value)]
-        self._forms += [Form(spelling, label, False) for spelling in as_base64(value)]
-        markers = sorted({re.escape(f"[{form.label}]") for form in self._forms})
-        self._kept = re.compile("|".join([_REF, *markers]))
+        self._named.setdefault(label, value)
+        self._reserved.add(label)
+        core = value.strip()
+        if not is_common(value):
+            is_word = core.isascii() and (core.isalpha() or core.isdigit())
+            whole_word = whole_word or len(core) < (SHORT_WORD if is_word else SHORT)
+            self._forms += [Form(spelling, label, whole_word) for spelling in as_text(value)]
+            self._forms += [Form(spelling, label, False) for spelling in as_base64(value)]
+        elif not is_username(label):
+            self._common[core] = label
+        self._kept = re.compile("|".join([_KEPT, *(re.escape(f"[{x}]") for x in self._named)]))
         return True
 
+    def add_found(self, value: str, kind: str) -> str:
+        """For a secret that is known by the field that it goes into. Gives its label."""
+        return self._found.add(value, kind, self._reserved)
+
+    def note_entry(self, field: str, value: str, label: str, is_shown: bool) -> None:
+        """Hides it as this field's value, even if it is too short or common to hide elsewhere."""
+        self._entered[field, value] = label
+        if is_shown:
+            self._shown[field, value] = label
+
+    def found_value(self, label: str) -> str | None:
+        return self._found.values.get(label)
+
     def text(self, text: str) -> str:
-        found = [
-            (start, end, form.label)
-            for form in self._forms
-            if form.spelling.needle in text
-            for start, end in self._spans(form, text)
-        ]
-        if not found:
+        known = [*self._named_spans(text), *self._found.spans(text)]
+        detected, count = detect(text), len(self._found.anchors)
+        if not known and not detected:
             return text
-        pieces, done = [], 0
-        # Secrets that overlap become one marker, so that no part of either is left.
-        for start, end, label in sorted(found, key=lambda span: (span[0], -span[1])):
-            if start >= done:
-                pieces += [text[done:start], f"[{label}]"]
-            done = max(done, end)
-        return "".join([*pieces, text[done:]])
+        spans = self._labelled(text, known, detected)
+        if len(self._found.anchors) > count:
+            spans = _merged([*spans, *self._found.spans(text)])
+        if "://" in text:
+            for span in spans:
+                self._note_url(text, span)
+        return _with_markers(text, spans)
+
+    def masked(self, text: str) -> str:
+        """As `text`, with one marker for all. It learns nothing, so it suits a part of a text."""
+        spans = _merged([*self._named_spans(text), *self._found.spans(text), *detect(text)])
+        return _with_markers(text, [span._replace(label="hidden") for span in spans])
+
+    def named_text(self, text: str) -> str:
+        """As `text`, for only the secrets that were added."""
+        return _with_markers(text, _merged(list(self._named_spans(text))))
 
     def data(self, value: T) -> T:
-        """A copy in which all text is redacted, and all structure is as it was."""
-        return cast(T, self._copy(value)) if self._forms else value
+        """With all text redacted, and all structure as it was. What changes is a copy."""
+        count = len(self._found.anchors)
+        redacted = self._copy(value)
+        # An earlier field may hold what a later one has shown to be a secret.
+        return cast(T, self._copy(value) if len(self._found.anchors) > count else redacted)
 
     def found_in(self, content: str | bytes) -> bool:
-        """Whether it holds any secret but a username."""
+        """Whether it holds any secret but a username. It learns nothing, so a thread may ask."""
         text = content if isinstance(content, str) else content.decode(errors="replace")
-        return any(
-            any(self._spans(form, text))
-            for form in self._forms
-            if not is_username(form.label) and form.spelling.needle in text
+        if self.is_named_in(text) or any(self._found.spans(text)):
+            return True
+        # Binary data has every shape somewhere.
+        return "\0" not in text and bool(detect(text))
+
+    def is_named_in(self, text: str) -> bool:
+        """As `found_in`, for only the secrets that were added."""
+        return any(not is_username(span.label) for span in self._named_spans(text))
+
+    def is_on_screen(self, text: str) -> bool:
+        """As `found_in`, for a picture's text, in which a line break may be no more than layout."""
+        lines = text.split("\n")
+        entered = (word for (_, word), label in self._shown.items() if not is_username(label))
+        return (
+            self.found_in(text)
+            or (len(lines) > 1 and self.is_named_in("".join(lines)))
+            or any(word in lines for word in entered)
         )
 
+    def restore_url(self, url: str, origin: str, is_own: bool) -> str:
+        """Puts back what URLs of its origin had. The run's own gets found secrets as well."""
+
+        def value_of(label: str) -> str | None:
+            if spelled := self._in_urls.get((origin, label)):
+                return spelled
+            value = self._named.get(label) if is_username(label) else self.found_value(label)
+            return quote(value, safe="") if value and is_own else None
+
+        return fill_in(url, value_of)
+
+    def restore_username(self, text: str) -> str:
+        """For text that is only compared with the app's, such as a target's name."""
+        return fill_in(text, lambda label: self._named.get(label) if is_username(label) else None)
+
     def passwords(self) -> list[str]:
-        """Every secret but the usernames, to compare with text that may be misread."""
-        return [value for value, whole_word in self._known if not whole_word]
+        """Every named secret but usernames and common words, to compare with misread text."""
+        return [value for value, is_name in self._known if not is_name and not is_common(value)]
+
+    @property
+    def anchors(self) -> Sequence[str]:
+        """A word of each found secret that is known anywhere, in the order of their finding."""
+        return self._found.anchors
 
     def __len__(self) -> int:
-        return len(self._known)
+        return len(self._known) + len(self._found.values)
 
     def __repr__(self) -> str:
-        return f"Secrets({len(self._known)} hidden)"
+        return f"Secrets({len(self)} hidden)"
 
-    def _spans(self, form: Form, text: str) -> Iterator[tuple[int, int]]:
+    def _labelled(self, text: str, known: list[Span], detected: tuple[Span, ...]) -> list[Span]:
+        """A detected secret gets a label of its own, unless a named one is in it."""
+        named = {
+            (span.start, span.end): span.label
+            for span in known
+            if span.label in self._named and not is_username(span.label)
+        }
+        spans, fresh = [], set(detected) - set(known)
+        for group in _overlapping([*known, *detected]):
+            start, end = group[0].start, max(span.end for span in group)
+            kinds = [span.label for span in group if span in fresh]
+            label = next(filter(None, (named.get(span[:2]) for span in group)), None)
+            if not label and kinds:
+                label = self._label_for(text, Span(start, end, kinds[0]))
+            spans.append(Span(start, end, label or group[0].label))
+        return spans
+
+    def _label_for(self, text: str, span: Span) -> str:
+        value = text[span.start : span.end]
+        if label := self._common.get(value) or self._found.label_of(value):
+            return label
+        # The start of a secret is not worth remembering.
+        if span.label == PRIVATE_KEY or text.startswith(CUT, span.end):
+            return span.label
+        before = text[max(0, span.start - 200) : span.start]
+        is_encoded = "%" in value and bool(re.search(r"[?&#]|://", before))
+        return self._found.add(value, span.label, self._reserved, is_encoded)
+
+    def _note_url(self, text: str, span: Span) -> None:
+        reach = max(0, span.start - _URL_REACH)
+        word = max(text.rfind(" ", reach, span.start), text.rfind("\n", reach, span.start), reach)
+        if url := _URL_SO_FAR.search(text, word, span.start):
+            whole = text[url.start() : span.end + _URL_REACH].split(maxsplit=1)[0]
+            self._in_urls[origin_of(whole), span.label] = text[span.start : span.end]
+
+    def _named_spans(self, text: str) -> Iterator[Span]:
+        for form in self._forms:
+            if form.spelling.needle in text:
+                yield from self._spans(form, text)
+        for password, label in self._common.items():
+            usernames = [value for name, value in self._named.items() if is_username(name)]
+            yield from (Span(*place, label) for place in places_of(password, usernames, text))
+
+    def _spans(self, form: Form, text: str) -> Iterator[Span]:
         position = 0
         while match := form.spelling.pattern.search(text, position):
             start, end = match.span()
@@ -117,7 +249,7 @@ class Secrets:
             if is_partial or self._is_kept(text, start, end):
                 position = start + 1
             else:
-                yield start, end
+                yield Span(start, end, form.label)
                 position = end
 
     def _is_kept(self, text: str, start: int, end: int) -> bool:
@@ -128,24 +260,79 @@ class Secrets:
         if isinstance(value, str):
             return value if isinstance(value, Enum) else self._field(value, name)[:limit]
         if isinstance(value, msgspec.Struct):
-            fields = _text_fields(type(value)).items()
-            copies = {n: self._member(getattr(value, n), n, most) for n, most in fields}
-            return msgspec.structs.replace(value, **copies)
+            limits, value = _text_fields(type(value)), self._with_fields_hidden(value)
+            changed = self._changed(value, limits)
+            return msgspec.structs.replace(value, **changed) if changed else value
         if isinstance(value, list | tuple):
             items = [self._copy(item, name, limit) for item in value]
+            if all(map(operator.is_, items, value)):
+                return value
             return getattr(type(value), "_make", type(value))(items)
         if isinstance(value, dict):
-            return {key: self._copy(item) for key, item in value.items()}
+            return {key: self._copy(self._in_field(key, item)) for key, item in value.items()}
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            names = [field.name for field in dataclasses.fields(value) if field.init]
-            copies = {n: self._member(getattr(value, n), n, None) for n in names}
-            return dataclasses.replace(value, **copies)
+            names = dict.fromkeys(field.name for field in dataclasses.fields(value) if field.init)
+            return dataclasses.replace(value, **self._changed(value, names))
         return value
 
-    def _member(self, value: object, name: str, limit: int | None) -> object:
-        if not value or name == "states" or (name in STRUCTURAL and isinstance(value, str)):
+    def _changed(self, owner: object, limits: dict[str, int | None]) -> dict[str, Any]:
+        changed = {}
+        for name, limit in limits.items():
+            value = getattr(owner, name)
+            if not value or name == "states" or (name in STRUCTURAL and isinstance(value, str)):
+                continue
+            if (copy := self._copy(value, name, limit)) is not value:
+                changed[name] = copy
+        return changed
+
+    def _with_fields_hidden(self, struct: msgspec.Struct) -> msgspec.Struct:
+        if isinstance(struct, Element) and struct.value:
+            return msgspec.structs.replace(struct, value=self._in_field(struct.name, struct.value))
+        if isinstance(struct, Change) and struct.element and struct.was:
+            was = self._in_field(struct.element.name, struct.was)
+            return msgspec.structs.replace(struct, was=was)
+        if isinstance(struct, Step) and struct.target and self._entered:
+            field = struct.target.name
+            results = [
+                msgspec.structs.replace(
+                    each,
+                    condition=self._in_condition(field, each.condition),
+                    found=self._in_condition(field, each.found),
+                )
+                for each in struct.conditions
+            ]
+            reason = self._in_condition(field, struct.reason)
+            return msgspec.structs.replace(struct, conditions=results, reason=reason)
+        if isinstance(struct, Stepped) and struct.answer.target and self._entered:
+            field = struct.answer.target.name
+            act, check = (x and self._in_command(field, x) for x in (struct.act, struct.check))
+            return msgspec.structs.replace(struct, act=act, check=check)
+        return struct
+
+    def _in_command(self, field: str, command: Act | Check) -> Act | Check:
+        expect = tuple(self._in_condition(field, each) for each in command.expect)
+        if isinstance(command, Act) and (typed := (command.text or "").strip("\n")):
+            label = self._entered.get((field, typed))
+            text = command.text and label and command.text.replace(typed, f"[{label}]")
+            command = msgspec.structs.replace(command, text=text or command.text)
+        return msgspec.structs.replace(command, expect=expect)
+
+    def _in_condition(self, field: str, text: str) -> str:
+        """Hides what went into the field in a condition on its value, and in what was found."""
+        for (name, value), label in self._entered.items():
+            if name == field and value in text:
+                whole = rf'(?:^|(?<=value=)|(?<=")){re.escape(value)}(?=$|[" ])'
+                text = re.sub(whole, f"[{label}]", text)
+        return text
+
+    def _in_field(self, name: object, value: T) -> T | str:
+        """The value of a field or a header, or a marker if its name shows it to be a secret."""
+        if not isinstance(name, str) or not isinstance(value, str):
             return value
-        return self._copy(value, name, limit)
+        label = self._shown.get((name, value))
+        if not label and (kind := kind_of_field(name, value)) and self.text(value) == value:
+            label = self.add_found(value, kind)
+        return f"[{label}]" if label else value
 
     def _field(self, text: str, name: str) -> str:
         if name in CONDITIONS:
@@ -153,6 +340,32 @@ class Secrets:
             if kind in KINDS:
                 return kind + equals + self.text(operand)
         return self.text(text)
+
+
+def _overlapping(spans: list[Span]) -> Iterator[list[Span]]:
+    """Secrets that overlap become one marker, so that no part of either is left."""
+    group: list[Span] = []
+    done = 0
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if group and span.start >= done:
+            yield group
+            group = []
+        group.append(span)
+        done = max(done, span.end)
+    if group:
+        yield group
+
+
+def _with_markers(text: str, spans: list[Span]) -> str:
+    pieces, done = [], 0
+    for start, end, label in spans:
+        pieces += [text[done:start], f"[{label}]"]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    return [g[0]._replace(end=max(span.end for span in g)) for g in _overlapping(spans)]
 
 
 @cache

@@ -83,7 +83,9 @@ class Board:
 
     def screenshot_of(self, id: str) -> str | None:
         directory, taken = self._pictures.get(id, (None, None))
-        return str(directory / taken.file) if directory and taken and taken.file else None
+        path = directory / taken.file if directory and taken and taken.file else None
+        # It is removed if it turns out to show a secret.
+        return str(path) if path and path.exists() else None
 
     async def follow(self) -> AsyncGenerator[Activity, None]:
         """Gives the whole picture after each change, so a slow view only skips some."""

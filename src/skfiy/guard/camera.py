@@ -1,20 +1,24 @@
 """A run's screenshots. Each step's is finished after its answer, and before the next input."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from skfiy.guard.scribe import Scribe
+from msgspec.structs import replace
+
+from skfiy.guard.scribe import MAX_SEARCHES, Scribe
 from skfiy.host.home import private
-from skfiy.model.entries import Moment, Pictured
+from skfiy.model.entries import AnyEntry, Moment, Pictured
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
 from skfiy.surfaces.protocol import Picture, Surface, Withheld
 
 FOLDER = "screenshots"
 SECONDS = 4
 NO_ANSWER = "the app did not answer"
+LEARNED_LATER = "it showed what turned out to be a secret"
 
 
 class Shot(NamedTuple):
@@ -23,17 +27,26 @@ class Shot(NamedTuple):
     withheld: str = ""
 
 
+class Take(NamedTuple):
+    picture: Picture
+    texts: frozenset[str]
+    """What was on screen. It stays in memory, to be searched for secrets that are learned later."""
+
+
 class Camera:
     def __init__(self, directory: Path, surface: Surface, scribe: Scribe) -> None:
         self._directory, self._surface, self._scribe = directory, surface, scribe
         self._pending: asyncio.Task[None] | None = None
-        self._early: asyncio.Task[Picture | None] | None = None
+        self._early: asyncio.Task[Take | None] | None = None
         self._count = 0
+        self._files: dict[frozenset[str], list[str]] = {}
+        """The files that are kept, by the text that they show."""
+        scribe.on_learning = self._remove_revealing
 
     def start_early(self) -> None:
         """Called once an input is sent. A quick step then shares its frame with its picture."""
 
-        async def attempt() -> Picture | None:
+        async def attempt() -> Take | None:
             with suppress(Withheld, TimeoutError, SkfiyError):
                 return await self._picture()
             return None
@@ -48,9 +61,9 @@ class Camera:
         async def take() -> None:
             if earlier:
                 await earlier
-            picture = await early if early and is_timely and not withheld else None
+            taken = await early if early and is_timely and not withheld else None
             with suppress(Fault):  # The journal keeps what a full disk refuses.
-                steady = picture if picture and picture.is_steady else None
+                steady = taken if taken and taken.picture.is_steady else None
                 await self.take(step, "after", withheld, steady)
 
         self._pending = asyncio.create_task(take())
@@ -60,24 +73,53 @@ class Camera:
             await asyncio.shield(self._pending)
 
     async def take(
-        self, step: int, moment: Moment, withheld: str = "", picture: Picture | None = None
+        self, step: int, moment: Moment, withheld: str = "", taken: Take | None = None
     ) -> Shot:
         entry = Pictured(step=step, moment=moment, withheld=withheld)
-        shot = Shot(None, withheld=withheld) if withheld else await self._shoot(entry, picture)
+        shot = Shot(None, withheld=withheld) if withheld else await self._shoot(entry, taken)
         entry.withheld = shot.withheld
         self._scribe.write(entry)
         return shot
 
-    async def _picture(self) -> Picture:
-        async with asyncio.timeout(SECONDS):
-            return await self._surface.picture(self._scribe.holds_secret)
+    async def _picture(self) -> Take:
+        texts = set()
 
-    async def _shoot(self, entry: Pictured, picture: Picture | None) -> Shot:
+        def is_secret(text: str) -> bool:
+            texts.add(text)
+            return self._scribe.is_on_screen(text)
+
+        async with asyncio.timeout(SECONDS):
+            return Take(await self._surface.picture(is_secret), frozenset(texts))
+
+    def _remove_revealing(self, anchors: Sequence[str]) -> None:
+        def reveals(text: str) -> bool:
+            may_hold = len(anchors) > MAX_SEARCHES or any(word in text for word in anchors)
+            return may_hold and self._scribe.secrets.is_on_screen(text)
+
+        revealing = [texts for texts in self._files if any(map(reveals, texts))]
+        names = {name for texts in revealing for name in self._files.pop(texts)}
+
+        def withdraw(entry: AnyEntry) -> AnyEntry:
+            if isinstance(entry, Pictured) and entry.file in names:
+                return replace(entry, file=None, sha256="", withheld=LEARNED_LATER)
+            return entry
+
+        for name in names:
+            (self._directory / name).unlink(missing_ok=True)
+        if names:
+            self._scribe.amend(withdraw)
+
+    async def _shoot(self, entry: Pictured, taken: Take | None) -> Shot:
         self._count += 1
         name = f"{FOLDER}/{self._count:04}-step{entry.step}-{entry.moment}.jpg"
         path = self._directory / name
         try:
-            picture = picture or await self._picture()
+            known = len(self._scribe.secrets)
+            picture, texts = taken or await self._picture()
+            self._scribe.catch_up()
+            is_news = taken or len(self._scribe.secrets) != known
+            if is_news and any(map(self._scribe.secrets.is_on_screen, texts)):
+                raise Withheld(LEARNED_LATER)
             path.parent.mkdir(0o700, exist_ok=True)
             with open(path, "wb", opener=private) as file:
                 file.write(picture.jpeg)
@@ -90,6 +132,7 @@ class Camera:
         except OSError as error:
             path.unlink(missing_ok=True)
             return Shot(None, withheld=disk_fault(error).message)
+        self._files.setdefault(texts, []).append(name)
         entry.file, entry.viewport = name, picture.viewport
         entry.sha256 = sha256(picture.jpeg).hexdigest()
         return Shot(path, picture.scale)

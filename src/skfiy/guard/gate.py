@@ -143,10 +143,12 @@ class Gate:
         if plan := self._secrets.data(aim.plan):
             return f"{intent.action} in {plan.description()}"
         triggers, line = aim.triggers, redact(aim.triggers.command)
+        is_secret = intent.text and aim.target and (wish.command.secret or aim.target.is_password)
+        text = f"[{wish.command.secret or 'password'}]" if is_secret else intent.text
         parts = (
             intent.action,
             intent.chord and str(intent.chord),
-            intent.text and intent.text.strip() != triggers.command and quote(redact(intent.text)),
+            text and text.strip() != triggers.command and quote(redact(text)),
             intent.url and quote(redact(intent.url)),
             *(quote(redact(str(file))) for file in intent.files),
             aim.target and str(self._secrets.data(aim.target.element)),

@@ -37,7 +37,7 @@ def launch_environment(
         fix = "Give the server's address as the target, such as localhost:3000."
         raise BadInput("usage", "--launch waits for the target's port, and a file has none.", fix)
     # This spares usernames: one that is also the account's name is part of HOME and PATH.
-    holds_password = Secrets.of(credentials).found_in
+    holds_password = Secrets.of(credentials).is_named_in
     env = {
         name: value
         for name, value in without_secrets(caller.env, credentials.prefix).items()
@@ -107,6 +107,8 @@ class Launched:
                 told = True
             await asyncio.sleep(min(0.25, 0.02 + waited / 20))
         self._program.track()
+        # What it has logged as a secret is then known as one in the app too.
+        self._output()
         return found
 
     def _ending(self) -> str | None:
@@ -127,7 +129,7 @@ class Launched:
 
     def _output(self) -> str:
         output = self._program.output() if self._program else ""
-        return self._passed_back.text(self._secrets.text(output))
+        return self._secrets.text(self._passed_back.named_text(output))
 
     async def _keep_log(self) -> None:
         # Written last, when every secret of the run is known.

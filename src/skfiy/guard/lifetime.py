@@ -153,7 +153,13 @@ class Lifetime:
             except Exception as error:  # Nothing may keep the clean-up from running.
                 cause = error.message if isinstance(error, SkfiyError) else repr(error)
                 self._note(f"The run's last evidence may be missing: {cause}")
-        return [self.secrets.text(item) for item in await self._cleanup.run()]
+        left = [self.secrets.text(item) for item in await self._cleanup.run()]
+        if run:
+            try:
+                await run.redact_stored()
+            except (Fault, OSError) as error:
+                self._note(f"A secret may be left in the evidence: {explained(error).message}")
+        return left
 
     async def _record(self, left: list[str]) -> None:
         assert self._reason

@@ -16,6 +16,7 @@ from skfiy.guard.judge import PATIENCE, Judge, Ruling
 from skfiy.guard.observer import Observer, answering
 from skfiy.guard.passwords import PasswordEntry
 from skfiy.guard.scribe import Scribe, injections_in
+from skfiy.guard.secret_inputs import SecretInputs
 from skfiy.guard.sign_in import SignIn
 from skfiy.guard.wishes import MAX_TYPED, Wish
 from skfiy.host.load import slowness
@@ -45,6 +46,7 @@ class Loop:
     budget: int | None
     latest: tuple[Watch, Episode]
     """Of the last input, or of the app's start. A check goes on from there."""
+    secret_inputs: SecretInputs
     is_page_unseen: bool = False
     """A dialog opened as the page loaded, so the caller has yet to be shown the page."""
 
@@ -88,6 +90,8 @@ class Loop:
         draft.target_box, draft.answer.plan = aim.box, aim.plan
         draft.destination = aim.destination.element if aim.destination else None
         self._passwords.before_input(wish, aim, draft)
+        if stray := self.secret_inputs.why_gated(wish.command, intent.url or aim.triggers.url):
+            wish = replace(wish, concern=", and ".join(filter(None, [wish.concern, stray])))
         passage = self.gate.admit(wish, aim)
         draft.answer.allowed_by = self.gate.allowing_rule or None
         await self.camera.finish()

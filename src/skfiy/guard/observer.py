@@ -43,7 +43,10 @@ class Observer:
         size = FULL_SIZE if full else SIZE
         # A very large page is slow to read in full, or for the first time.
         async with answering(LOOK_SECONDS * (3 if full or not self._count else 1)):
-            view = self._scribe.redact(await self._surface.view(size, find, within))
+            view = await self._surface.view(size, find, within)
+        # A label may show the text on the next line to be a secret.
+        self._scribe.secrets.text("\n".join(element.name for element, _, _ in view.lines))
+        view = self._scribe.redact(view)
         tree, is_truncated = render(view, size)
         if not tree:
             tree = "(nothing matches)" if find else "(nothing is shown)"

@@ -5,8 +5,12 @@ import re
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from skfiy import __version__
+from skfiy.evidence.markers import fill_in, is_usual
 from skfiy.evidence.redaction import Secrets
 from skfiy.guard.launch import launch_environment
 from skfiy.guard.locators import locate
@@ -16,7 +20,7 @@ from skfiy.model.commands import Begin
 from skfiy.model.conditions import Condition
 from skfiy.model.entries import Began, Goal
 from skfiy.model.errors import BadInput, SkfiyError, explained, suggest
-from skfiy.policy.credentials import Credentials
+from skfiy.policy.credentials import Credentials, is_username
 from skfiy.policy.mode import mode_for
 from skfiy.policy.ownership import default_owner, parse_origin
 from skfiy.surfaces.web.devices import screen_for
@@ -46,11 +50,34 @@ def make_plan(command: Begin, caller: Caller) -> Plan:
     credentials = Credentials.load(command, caller)
     secrets = secrets_of(command, credentials)
     try:
+        command = _with_secrets(command, credentials, secrets, caller)
         began = _beginning(command, caller, has_credentials=bool(secrets))
         env = launch_environment(command, began.url, caller, credentials)
     except (SkfiyError, OSError) as error:
         raise explained(error).redacted(secrets.text) from None
     return Plan(began, credentials, secrets, env)
+
+
+def _with_secrets(
+    command: Begin, credentials: Credentials, secrets: Secrets, caller: Caller
+) -> Begin:
+    """An exported run's target and launch command have markers where their secrets were."""
+
+    def value_of(label: str) -> str | None:
+        if not is_usual(label):
+            return None
+        secrets.add(value := credentials.secret(label, caller), label, is_username(label))
+        return value
+
+    def in_url(label: str) -> str:
+        return quote(value_of(label) or "", safe="")
+
+    target, launch = command.target, command.launch
+    if target and not os.path.exists(caller.path(target)):
+        target = fill_in(target, in_url)
+    # A launched program never gets the run's password.
+    launch = launch and fill_in(launch, lambda x: None if x == "password" else value_of(x))
+    return replace(command, target=target, launch=launch)
 
 
 def _beginning(command: Begin, caller: Caller, has_credentials: bool) -> Began:

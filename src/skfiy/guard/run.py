@@ -23,6 +23,7 @@ from skfiy.guard.judge import wait_for_calm
 from skfiy.guard.loop import Loop
 from skfiy.guard.observer import Observer, answering
 from skfiy.guard.scribe import Scribe
+from skfiy.guard.secret_inputs import SecretInputs
 from skfiy.guard.sign_in import SignIn, is_password_step
 from skfiy.guard.stop import Hold, Pending, Stopped, haltable
 from skfiy.guard.target import passwords_in
@@ -66,6 +67,7 @@ class Run:
         self._surface, self._credentials = surface, credentials
         self._scribe = Scribe(journal, secrets, surface)
         self._camera = Camera(directory, surface, self._scribe)
+        self._keeper = Keeper(directory, self._scribe, copies=began.surface == "chrome")
         self._observer = Observer(surface, self._scribe)
         self._gate, self._doubts = gate, Doubts(self._observer)
         self._goals = Goals(began.goals, surface, began.mode == "strict")
@@ -100,6 +102,10 @@ class Run:
             await wait_for_calm(watch, START_SECONDS)
         episode = Episode(surface.url)
         episode.note_traces(watch.traces())
+        home = surface.url if url.startswith("tab:") else url
+        self._inputs = SecretInputs(
+            self._credentials, self.secrets, scribe, self.began.command, home
+        )
         self._loop = Loop(
             surface,
             scribe,
@@ -107,9 +113,10 @@ class Run:
             SignIn(surface),
             self._camera,
             self._observer,
-            Keeper(self.directory, scribe, self.secrets.found_in, self.began.surface == "chrome"),
+            self._keeper,
             self.began.command.budget,
             (watch, episode),
+            self._inputs,
         )
         observation, findings = await self._observer.look()
         findings = self._note_all([*episode.faults, *findings])
@@ -156,13 +163,10 @@ class Run:
             self._scribe.learn(password, "password")
         check_surface(command.action, self.began.surface)
         validate(command)
-        text = command.text
-        if command.secret:
-            text = self._credentials.secret(command.secret, caller)
-            self._scribe.learn(text, command.secret.lower())
+        resolved = self._inputs.resolve(command, caller, self._surface.url)
 
         async def work(draft: Draft) -> None:
-            wish = make_wish(command, text, caller, self._surface.url, self._scale)
+            wish = make_wish(resolved, resolved.text, caller, self._surface.url, self._scale)
             if is_password_step(wish):
                 async with answering():
                     await self._loop.sign_in.check_limit()
@@ -179,11 +183,11 @@ class Run:
         if isinstance(command, Act):
             check_surface(command.action, self.began.surface)
             make_wish(command, None, caller, self.began.url, scale=1)
-            if command.secret:
-                self._credentials.secret(command.secret, caller)
+            self._inputs.values(command, caller)
 
     async def check(self, command: Check) -> Step:
-        conditions, query = validate(command), target_of(command, self._scale)
+        resolved = self._inputs.with_username(command)
+        conditions, query = validate(resolved), target_of(resolved, self._scale)
         return await self._step(command, "check", lambda d: self._loop.check(query, conditions, d))
 
     async def take(self, command: Act | Check, caller: Caller) -> Step:
@@ -223,6 +227,11 @@ class Run:
             await self._camera.finish()
             with suppress(Fault):  # The journal keeps what a full disk refuses.
                 self._note_all([])
+
+    async def redact_stored(self) -> None:
+        """After the clean-up, which reads the last of the logs and may find secrets in them."""
+        self._scribe.catch_up()
+        await self._keeper.remove_revealing()
 
     @asynccontextmanager
     async def _turn(self, overlaps_picture: bool = False) -> AsyncIterator[None]:
@@ -294,7 +303,7 @@ class Run:
         # Conditions are compared with what the app showed, which is not redacted.
         entry.proves = self._doubts.proved_by(unredacted := replace(entry, answer=raw))
         self._goals.add(entry, draft.episode)
-        is_secret = isinstance(command, Act) and command.secret
+        is_secret = isinstance(command, Act) and command.secret and not command.url
         withheld = "the step entered a secret" if is_secret else ""
         self._camera.take_soon(raw.step, withheld or NO_ANSWER * draft.is_silent)
         try:

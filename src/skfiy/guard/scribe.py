@@ -1,5 +1,6 @@
 """Redacts all that leaves a run, and writes its journal."""
 
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from skfiy.evidence.journal import Journal
@@ -15,23 +16,34 @@ T = TypeVar("T")
 
 MAX_FINDINGS = 10
 MAX_SUMMARY = 600
+MAX_SEARCHES = 100
 
 
 class Scribe:
     def __init__(self, journal: Journal, secrets: Secrets, surface: Surface) -> None:
-        self._journal, self._secrets, self._surface = journal, secrets, surface
+        self._journal, self.secrets, self._surface = journal, secrets, surface
+        self._applied = 0
+        """How many of the found secrets' anchors the journal has been searched for."""
+        self.on_learning: Callable[[Sequence[str]], None] = lambda _anchors: None
+        """Called with words of which a text has one if it holds a new secret."""
 
     def learn(self, secret: str, label: str) -> None:
-        if self._secrets.add(secret, label, whole_word=is_username(label)):
-            self._journal.rewrite(self._secrets.data)
+        if self.secrets.add(secret, label, whole_word=is_username(label)):
+            self.on_learning([""])
+            self._journal.rewrite(self.secrets.data)
 
     def redact(self, data: T) -> T:
-        self._catch_up()
-        return self._secrets.data(data)
+        self.catch_up()
+        redacted = self.secrets.data(data)
+        self.catch_up()
+        return redacted
 
-    def holds_secret(self, content: str | bytes) -> bool:
-        self._catch_up()
-        return self._secrets.found_in(content)
+    def is_on_screen(self, text: str) -> bool:
+        self.catch_up()
+        return self.secrets.is_on_screen(text)
+
+    def amend(self, change: Callable[[AnyEntry], AnyEntry]) -> None:
+        self._journal.rewrite(change)
 
     def write(self, entry: AnyEntry, *, keep_on_failure: bool = True) -> None:
         self._journal.append(self.redact(entry), keep_on_failure=keep_on_failure)
@@ -46,9 +58,16 @@ class Scribe:
             kept.append(Finding(kind, f"And {count} more; `skfiy inspect` lists the latest."))
         return kept
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
+        """Takes the secrets that have turned up since out of what was written before."""
         for password in self._surface.take_passwords():
             self.learn(password, "password")
+        if anchors := self.secrets.anchors[self._applied :]:
+            self._applied += len(anchors)
+            self.on_learning(anchors)
+            # A page may have a new token at every step, and a search is far cheaper than a rewrite.
+            if len(anchors) > MAX_SEARCHES or self._journal.may_hold(anchors):
+                self._journal.rewrite(self.secrets.data)
 
 
 def injections_in(redacted_texts: list[str]) -> list[Finding]:

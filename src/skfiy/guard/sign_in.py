@@ -56,4 +56,4 @@ class SignIn:
 
 
 def is_password_step(wish: Wish) -> bool:
-    return (wish.command.secret or "").lower() == "password"
+    return (wish.command.secret or "").lower() == "password" and not wish.command.url

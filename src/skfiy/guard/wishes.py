@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urljoin
 
+from skfiy.evidence.markers import labels_in
 from skfiy.guard.file_wishes import FILE_ACTIONS, check_operands, file_intent
 from skfiy.guard.target import target_url
 from skfiy.model.caller import Caller
@@ -65,8 +66,11 @@ def validate(command: Act | Check) -> list[Condition]:
     """Finds every mistake that shows without the app, and gives the conditions."""
     verb = command.action if isinstance(command, Act) else "check"
     needed, optional = SHAPES[verb]
+    fills_markers = isinstance(command, Act) and _fills_markers(command)
     for group in OPERANDS:
         given = [name for name in group if getattr(command, name, None) not in (None, ())]
+        if fills_markers and group is TEXT:
+            given.remove("secret")
         if len(given) > 1:
             raise _usage(f"{_flags(given, 'and')} contradict each other.", "Give only one.")
         if group is TARGET and command.row and command.role and not given:
@@ -83,6 +87,19 @@ def validate(command: Act | Check) -> list[Condition]:
     if isinstance(command, Act):
         (check_operands if verb in FILE_ACTIONS else _validate_operands)(command)
     return _conditions(command)
+
+
+def secret_names(command: Act) -> list[str]:
+    if not command.secret:
+        return []
+    names = command.secret.lower()
+    return names.split(",") if command.text or command.url else [names]
+
+
+def _fills_markers(command: Act) -> bool:
+    """Whether its text or its address has a `[NAME]` for each name in its `secret`."""
+    labels = {label.lower() for label in labels_in(command.text or command.url or "")}
+    return bool(command.secret) and labels.issuperset(secret_names(command))
 
 
 def check_surface(action: str, surface: str) -> None:

@@ -132,7 +132,9 @@ class Check(Aimed, kw_only=True):
 class Act(Aimed, kw_only=True):
     action: Action
     text: Annotated[Text | None, about("For fill, type, select, run, and accept")] = None
-    secret: Annotated[Words | None, about("In place of text: username, password or NAME")] = None
+    secret: Annotated[
+        Words | None, about("In place of text, or of [NAME] in it: username, password or NAME")
+    ] = None
     key: Annotated[Words | None, about("For press and hotkey: Enter, mod+s")] = None
     to_ref: Annotated[Words | None, about("Where drag ends")] = None
     to_name: Annotated[Words | None, about("Where drag ends")] = None

@@ -52,12 +52,13 @@ async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) 
     path = _new_picture(command.out, caller)
     async with onlooker(command.run, service.runs, caller) as looker:
         sight = await looker.see(command.app)
-        if secrets := _secrets(service, caller):
+        secrets, read = _secrets(service, caller), []
+        if secrets.knows_any:
             read = [line.text for line in await read_text(sight.picture, caller.env)]
-            exact = await looker.texts(sight)
-            if any(map(secrets.found_in, exact)) or any(map(secrets.resembled_in, read)):
-                message = "A secret may be readable on screen, so no screenshot was kept."
-                raise Refused("secret_on_screen", message, "Hide it, or name another app.")
+        exact = await looker.texts(sight)
+        if any(map(secrets.found_in, exact)) or any(map(secrets.resembled_in, read)):
+            message = "A secret may be readable on screen, so no screenshot was kept."
+            raise Refused("secret_on_screen", message, "Hide it, or name another app.")
     try:
         with open(path, "xb", opener=private) as file:
             await asyncio.to_thread(sight.picture.save, file, "PNG")

@@ -21,6 +21,8 @@ class Credentials:
     prefix: str = DEFAULT_PREFIX
     file: Path | None = None
     _values: Mapping[str, str] = field(default_factory=dict, repr=False)
+    names: frozenset[str] = frozenset()
+    """What `--secret` could read when they were loaded."""
 
     @classmethod
     def load(cls, begin: Begin, caller: Caller) -> "Credentials":
@@ -38,6 +40,9 @@ class Credentials:
         source = stored if file else caller.env
         if (file or begin.credentials_env) and not any(map(source.get, names.values())):
             raise _missing(" or ".join(names.values()), file)
+        if file and names["password"] not in stored and "password" in map(str.lower, stored):
+            # The environment's password would be typed in its place.
+            raise _missing(names["password"], file)
         values = {
             label: value
             for label, name in names.items()
@@ -48,7 +53,9 @@ class Credentials:
             value = caller.env.get(name) or stored.get(name)
             if value and value not in values.values():
                 values[name] = value
-        return cls(prefix, file, values)
+        variables = (name for name in (*stored, *caller.env) if name.startswith(f"{prefix}_"))
+        readable = (name.removeprefix(f"{prefix}_").lower().replace("_", "-") for name in variables)
+        return cls(prefix, file, values, frozenset(readable))
 
     @property
     def available(self) -> bool:
@@ -124,4 +131,11 @@ def _read(file: Path, prefix: str) -> dict[str, str]:
         if binding.error and (name := re.search(rf"\b{prefix}_\w+", binding.original.string)):
             cause = f"has a line for {name[0]} that is not NAME=VALUE"
             raise unusable(cause, "Check its quotes.")
-    return {binding.key: binding.value for binding in bindings if binding.key and binding.value}
+    stored = {binding.key: binding.value for binding in bindings if binding.key and binding.value}
+    # People write skfiy_password too. The exact name comes first.
+    start = f"{prefix}_".upper()
+    return {
+        _variable(prefix, name[len(start) :]): value
+        for name, value in stored.items()
+        if name.upper().startswith(start)
+    } | stored

@@ -98,6 +98,8 @@ class Target:
     is_control: bool
     is_password: bool
     takes_text: bool
+    secret_kind: str = field(default="", kw_only=True)
+    """`card` or `code`, if the app marks it as a field for one."""
 
 
 @dataclass(frozen=True)

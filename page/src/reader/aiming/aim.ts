@@ -1,6 +1,6 @@
 /** All that must be known of a target before input is sent to it. */
 
-import { BUTTON, CONTROL, isDisabled, isPassword, isReadOnly } from "../controls";
+import { BUTTON, CONTROL, isDisabled, isPassword, isReadOnly, secretKind } from "../controls";
 import { type Described, describe } from "../describe";
 import { elementAt, isWithin, nextFrame, selectAll } from "../dom";
 import { fromFrame } from "../frames";
@@ -29,6 +29,7 @@ export interface Facts {
   isDisabled: boolean;
   isReadOnly: boolean;
   isPassword: boolean;
+  secretKind: string;
   hasFileInput: boolean;
 }
 
@@ -41,6 +42,7 @@ export function factsOf(element: Element): Facts {
     isDisabled: isDisabled(element),
     isReadOnly: isReadOnly(element),
     isPassword: isPassword(element),
+    secretKind: secretKind(element),
     hasFileInput: Boolean(fileInputOf(element)),
   };
 }

@@ -1,10 +1,20 @@
 /** Reading fields, and setting those that take no keys. */
 
-import { CHOICES, CHOOSER, isEditable, isPassword, OPTION, statesOf, TOGGLE } from "../controls";
+import {
+  CHOICES,
+  CHOOSER,
+  isEditable,
+  isMasked,
+  isPassword,
+  OPTION,
+  statesOf,
+  TOGGLE,
+} from "../controls";
 import { fieldValue, nameOf } from "../describe";
 import { closest, collapse, focusedElement, isWithin, nextTask, selectAll } from "../dom";
 import { shownStates, staleValue } from "../judging/shown";
 import { isFar } from "../seeing/boxes";
+import { generatedText } from "../seeing/look";
 import { mirror, sightOf } from "../seeing/mirror";
 import type { Sight } from "../seeing/sight";
 import { piecesShownBy, widgetOf } from "../widgets";
@@ -139,14 +149,21 @@ export function takesDrop(): boolean {
 
 declare function skfiyPassword(value: string): void;
 const told = new Set<string>();
+const plainValues = new WeakMap<Element, string>();
 
 /** Hands the values of password fields to Python, which keeps them out of all that it writes. */
 export function tellPasswords(): void {
-  for (const { value } of selectAll("input[type=password],input[autocomplete]").filter(
-    isPassword,
-  )) {
-    if (value.length >= SHORTEST_PASSWORD && !told.has(value)) skfiyPassword(value);
-    told.add(value);
+  for (const field of selectAll("input,textarea") as HTMLInputElement[]) {
+    const { value } = field;
+    if (value.length < SHORTEST_PASSWORD || told.has(value)) continue;
+    // Reading a style takes time, so a plain field is looked at once for each value.
+    if (field.type !== "password" && plainValues.get(field) === value) continue;
+    if (isPassword(field)) {
+      skfiyPassword(value);
+      told.add(value);
+    } else {
+      plainValues.set(field, value);
+    }
   }
 }
 
@@ -157,20 +174,31 @@ export function visibleFields(): Element[] {
     .slice(0, 50);
 }
 
-/** What a screenshot would show of text, and whether a password field is unmasked in it. */
+/**
+ * What a screenshot would show of text, with a line for each block, and whether a password field
+ * is unmasked in it.
+ */
 export function exposure(): { text: string; showsPassword: boolean } {
   let [text, showsPassword] = ["", false];
+  const addLine = (line: string | null | undefined) => {
+    if (line) text += `\n${line}\n`;
+  };
   const visit = (sight: Sight) => {
     const { element, value } = sight;
     if (sight.rough || (!sight.restless && isFar(element.getBoundingClientRect()))) return;
-    const isMasked = element.matches("input[type=password]");
-    if (value && !isMasked) text += ` ${value} `;
-    showsPassword ||= Boolean(value) && isPassword(element) && !isMasked;
+    const isRevealed = Boolean(value) && !(isPassword(element) && isMasked(element));
+    showsPassword ||= isRevealed && isPassword(element);
+    if (!sight.inline) text += "\n";
+    addLine(isRevealed ? value : "");
+    addLine(value ? "" : element.getAttribute("placeholder"));
+    addLine(element instanceof HTMLImageElement && !element.naturalWidth ? element.alt : "");
+    addLine(generatedText(sight).replace(/\\(["\\])/g, "$1"));
     for (const part of sight.parts) {
-      if (typeof part === "string") text += part;
+      if (typeof part === "string") text += part.replace(/\s+/g, " ");
       else visit(part);
     }
+    if (!sight.inline) text += "\n";
   };
   if (mirror.sight) visit(mirror.sight);
-  return { text: collapse(text), showsPassword };
+  return { text: text.split("\n").map(collapse).filter(Boolean).join("\n"), showsPassword };
 }

@@ -45,7 +45,9 @@ def _name(text: str | None, steady: Steady, *, is_given: bool = False) -> str | 
     is_plain = is_given or (len(text) <= LONGEST_NAME and not IN_NAMES.search(text))
     if is_plain and not steady.secret_in(text):
         return text
-    return next(iter(steady.phrases(text, IN_NAMES)), None)
+    # A run reads [username] in a name as its own username.
+    whole = text if is_plain and steady.secrets_in(text) == ["username"] else None
+    return next(iter(steady.phrases(text, IN_NAMES)), whole)
 
 
 def _row(text: str, steady: Steady) -> str | None:

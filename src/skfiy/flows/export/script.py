@@ -77,6 +77,8 @@ def make_script(source: Source, command: Export, caller: Caller, base: Path) -> 
         or any(retake.verb == "upload" for retake in retakes)
     )
     began, notes = source.began, _notes(source, retakes)
+    for label in source.steady.secrets_in(f"{begin.target} {begin.launch}"):
+        notes.append(f"It begins with a redacted {label}, from {source.variable_of(label)}.")
     if began.command.allow_foreground and command.open_gates:
         begin.allow_foreground = True
     elif began.command.allow_foreground and not begin.allow_foreground:

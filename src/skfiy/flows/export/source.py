@@ -9,15 +9,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from skfiy.evidence.markers import is_usual
 from skfiy.evidence.record import fold, open_journal
 from skfiy.evidence.shelf import find_run
 from skfiy.flows.export.steady import Steady
 from skfiy.guard.target import target_url
+from skfiy.guard.wishes import secret_names
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.entries import Began, Pictured, Stepped
 from skfiy.model.errors import BadInput
 from skfiy.model.records import Record
+from skfiy.policy.credentials import DEFAULT_PREFIX
 from skfiy.policy.ownership import origin_of
 
 
@@ -52,7 +55,7 @@ class Source:
         began = next(entry for entry in entries if isinstance(entry, Began))
         steps = [entry for entry in entries if isinstance(entry, Stepped)]
         scrolled = {e.step for e in entries if isinstance(e, Pictured) and e.moment == "before"}
-        steady = Steady({step.act.secret.lower() for step in steps if step.act and step.act.secret})
+        steady = Steady({name for step in steps if step.act for name in secret_names(step.act)})
         # A username is redacted in the path of its home folder too.
         directory = caller.directory if steady.secret_in(began.directory) else Path(began.directory)
         return cls(folder, began, record, steps, scrolled, steady, directory)
@@ -74,10 +77,25 @@ class Source:
         if begin.launch and base != self.directory:
             begin.launch = f"cd {shlex.quote(self.path('.', base, lead='./'))} && {begin.launch}"
         for flag, text in _texts(begin):
-            if label := self.steady.secret_in(text):
+            for label in self.steady.secrets_in(text):
+                # `begin` fills these in.
+                is_filled = flag == "target" or (flag == "launch" and label != "password")
+                if is_filled and is_usual(label):
+                    continue
                 fix = "Give it with --target." if flag == "target" else "Record it without that."
                 raise cannot_repeat(f"The run's {flag} holds its redacted {label}.", fix)
         return begin
+
+    def secret_name(self, label: str) -> str:
+        """What `--secret` calls the secret with this marker."""
+        return label.removeprefix(f"{self._prefix}_").lower()
+
+    def variable_of(self, name: str) -> str:
+        return f"{self._prefix}_{name.upper().replace('-', '_')}"
+
+    @property
+    def _prefix(self) -> str:
+        return (self.began.command.credentials_env or DEFAULT_PREFIX).removesuffix("_")
 
     def path(self, given: str, base: Path, lead: str = "") -> str:
         return _rebase(given, self.directory, base, lead)

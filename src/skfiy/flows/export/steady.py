@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from skfiy.evidence.detection import PRIVATE_KEY
+from skfiy.evidence.found import UNLABELLED
+from skfiy.evidence.markers import is_usual, labels_in
 from skfiy.host.environment import looks_sensitive
 from skfiy.policy.credentials import is_username
 
@@ -55,7 +58,11 @@ class Steady:
 
     def secret_in(self, text: str | None) -> str | None:
         """The label of the first thing that was redacted."""
-        return next(filter(self._is_label, _MARKER.findall(text or "")), None)
+        return next(iter(self.secrets_in(text)), None)
+
+    def secrets_in(self, text: str | None) -> list[str]:
+        labels = [*labels_in(text or ""), *[PRIVATE_KEY] * (f"[{PRIVATE_KEY}]" in (text or ""))]
+        return list(filter(self._is_label, labels))
 
     def unredacted(self, text: str) -> list[str]:
         """The stretches between what was redacted."""
@@ -88,8 +95,8 @@ class Steady:
 
     def _is_label(self, label: str) -> bool:
         is_variable = label.isupper() and (looks_sensitive(label, "") or is_username(label))
-        is_usual = label in ("password", "username", "token", "private key")
-        return is_usual or is_variable or label in self.labels
+        is_own = is_usual(label) or label in (PRIVATE_KEY, UNLABELLED)
+        return is_own or is_variable or label in self.labels
 
 
 def _tidy(text: str) -> str:

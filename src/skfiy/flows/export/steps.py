@@ -8,6 +8,9 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from skfiy.evidence.detection import PRIVATE_KEY
+from skfiy.evidence.found import UNLABELLED
+from skfiy.evidence.markers import fill_in
 from skfiy.flows.export.aiming import aim_at, destination_of
 from skfiy.flows.export.expectations import observed, routine_paths
 from skfiy.flows.export.source import Source, cannot_repeat
@@ -100,16 +103,24 @@ class _Maker:
 
     def _refer_to_secret(self, retake: Retake, act: Act) -> bool:
         """Says whether an Enter followed it."""
-        label, typed = self.source.steady.secret_in(act.text), act.text or ""
-        ends_line = act.action == "type" and typed.endswith("\n")
-        is_whole = label and typed.removesuffix("\n" * ends_line) == f"[{label}]"
-        if not label or not is_whole or act.action in ("run", "select") or " " in label:
+        typed = act.text or ""
+        labels = self.source.steady.secrets_in(act.text or act.url)
+        if not labels or {PRIVATE_KEY, UNLABELLED} & set(labels):
             return False
-        prefix = (self.source.began.command.credentials_env or "SKFIY").removesuffix("_")
-        act.text, act.secret = None, label.removeprefix(f"{prefix}_").lower()
-        variable = f"{prefix}_{act.secret.upper().replace('-', '_')}"
-        retake.caveats.append(f"typed text that was redacted, and now types {variable}")
-        return ends_line
+        names = {label: self.source.secret_name(label) for label in labels}
+        act.secret = ",".join(dict.fromkeys(names.values()))
+        variables = " and ".join(map(self.source.variable_of, act.secret.split(",")))
+        ends_line = act.action == "type" and typed.endswith("\n")
+        if act.action != "run" and typed.removesuffix("\n" * ends_line) == f"[{labels[0]}]":
+            retake.caveats.append(f"typed text that was redacted, and now types {variables}")
+            act.text = None
+            return ends_line
+        act.text, act.url = (
+            text and fill_in(text, lambda label: f"[{names.get(label, label)}]")
+            for text in (act.text, act.url)
+        )
+        retake.caveats.append(f"sent something that was redacted, and takes it from {variables}")
+        return False
 
     def _operands(self, retake: Retake, act: Act, asked: Act) -> None:
         source, number = self.source, retake.number
@@ -125,7 +136,8 @@ class _Maker:
             act.url = _from_origin(act.url, self.url)
         if plan := retake.entry.answer.plan:
             self._follow_undo(number, asked, plan.undo_id)
-        for text in (act.text, act.key, act.url, act.to, act.target_name, *act.file):
+        sent = () if act.secret else (act.text, act.url)
+        for text in (*sent, act.key, act.to, act.target_name, *act.file):
             if label := source.steady.secret_in(text):
                 message = f"What step {number} sent holds a redacted {label}, so it is not known."
                 raise cannot_repeat(message, USE_A_SECRET)

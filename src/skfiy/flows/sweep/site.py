@@ -3,6 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
+from skfiy.evidence.markers import OF_FOUND
 from skfiy.policy.ownership import FILES, origin_of
 
 _ID = re.compile(r"(?<=/)(\d+|(?=[a-f-]*\d)[0-9a-f-]{8,})(?=[/?\s]|$)", re.IGNORECASE)
@@ -33,6 +34,7 @@ class Site:
     def portable(self, text: str) -> str:
         """Without what differs from one start of the app to the next."""
         text = re.sub(r" \(\S+:\d+\)$|\?\S*", "", text)
+        text = re.sub(rf"\[{OF_FOUND}\]", "*", text)
         return _ID.sub("*", text.replace(f"{self._origin}{self._folder}", ""))
 
     def _path(self, url: str) -> str | None:

@@ -135,9 +135,14 @@ class Run:
         return self._act("type", target, options, text=text, secret=secret)
 
     def select(
-        self, target: Target | None = None, text: str | None = None, **options: Unpack[ActOptions]
+        self,
+        target: Target | None = None,
+        text: str | None = None,
+        *,
+        secret: str | None = None,
+        **options: Unpack[ActOptions],
     ) -> Step:
-        return self._act("select", target, options, text=text)
+        return self._act("select", target, options, text=text, secret=secret)
 
     def press(
         self, key: str, *, target: Target | None = None, **options: Unpack[ActOptions]
@@ -176,8 +181,11 @@ class Run:
     def dismiss(self, **options: Unpack[ActOptions]) -> Step:
         return self._act("dismiss", None, options)
 
-    def navigate(self, url: str, **options: Unpack[ActOptions]) -> Step:
-        return self._act("navigate", None, options, url=url)
+    def navigate(
+        self, url: str, *, secret: str | None = None, **options: Unpack[ActOptions]
+    ) -> Step:
+        """`secret` names those to put in place of each `[NAME]`, as in "token,username"."""
+        return self._act("navigate", None, options, url=url, secret=secret)
 
     def back(self, **options: Unpack[ActOptions]) -> Step:
         return self._act("back", None, options)
@@ -191,9 +199,13 @@ class Run:
     def close_tab(self, tab: str | None = None, **options: Unpack[ActOptions]) -> Step:
         return self._act("close", None, options, tab=tab)
 
-    def run(self, command: str, **options: Unpack[ActOptions]) -> Step:
+    def run(
+        self, command: str, *, secret: str | None = None, **options: Unpack[ActOptions]
+    ) -> Step:
         """In a terminal, runs a command line. The step's `terminal` has its output."""
-        return self._act("run", None, {"timeout": COMMAND_SECONDS, **options}, text=command)
+        return self._act(
+            "run", None, {"timeout": COMMAND_SECONDS, **options}, text=command, secret=secret
+        )
 
     def check(self, target: Target | None = None, **options: Unpack[CheckOptions]) -> Step:
         """Sends no input, and waits for the conditions in `expect`."""

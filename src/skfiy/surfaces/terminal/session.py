@@ -142,6 +142,10 @@ class Session:
         await self.pane()  # By its answer, tmux has passed on what it was holding.
         return bool(is_waiting) and transcript.volume == volume and transcript.phase != "between"
 
+    def note_typed(self, text: str) -> None:
+        """A secret in it is then known wherever the screen echoes it."""
+        self._secrets.text(text)
+
     def last_line(self) -> str:
         job = self.transcript.open_job
         line = plain(job.raw[-MAX_PROMPT:].rpartition(b"\n")[2]) if job else ""

@@ -29,7 +29,7 @@ from skfiy.surfaces.terminal.follower import CONTROLS, Follower, Stroke
 from skfiy.surfaces.terminal.keys import sequence_of
 from skfiy.surfaces.terminal.output import Outputs, holds
 from skfiy.surfaces.terminal.session import ASK_SECONDS, Session
-from skfiy.surfaces.terminal.text import TOKEN, learn_environment, plain
+from skfiy.surfaces.terminal.text import learn_environment, plain
 from skfiy.surfaces.terminal.transcript import Job
 from skfiy.surfaces.terminal.watch import TerminalWatch
 
@@ -59,7 +59,6 @@ class TerminalSurface:
     def __init__(self, session: Session, outputs: Outputs) -> None:
         self.session, self._transcript, self._outputs = session, session.transcript, outputs
         self._follower = Follower(session)
-        self._tokens: set[str] = set()
 
     @property
     def url(self) -> str:
@@ -127,7 +126,7 @@ class TerminalSurface:
             raise BadInput("usage", f"A terminal takes no {intent.action}.", fix)
         if intent.target:
             raise _no_elements()
-        self._tokens.update(TOKEN.findall(intent.text or ""))
+        self.session.note_typed(intent.text or "")
         stroke = self._stroke = await self._follow(intent)
         typed, front = stroke.typed, stroke.front
         target = None
@@ -168,8 +167,7 @@ class TerminalSurface:
         return []
 
     def take_passwords(self) -> set[str]:
-        tokens, self._tokens = self._tokens, set()
-        return tokens
+        return set()
 
     async def _follow(self, intent: Intent) -> Stroke:
         session, text = self.session, intent.text or ""

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from skfiy.evidence.key_shapes import CUT
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.environment import looks_sensitive
-from skfiy.model.dashboard import TOKEN_START
 
-CUT = "…"
 SHORTEST_VARIABLE = 8
 
 _FULL_SCREEN = re.compile(
@@ -18,20 +17,6 @@ _ESCAPES = re.compile(
 )
 _LINE_START = re.compile(r"\x1b\[[01]?G")
 _CONTROLS = re.compile(r"[\x00-\x07\x0b\x0c\x0e-\x1f\x7f]")
-_TOKEN_STARTS = (
-    r"gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abeprs]-|npm_|pypi-|hf_"
-    f"|{TOKEN_START}"
-)
-# Each alternative also matches a token that is still being printed.
-TOKEN = re.compile(
-    rf"(?<![A-Za-z0-9])(?:(?:{_TOKEN_STARTS}|AIza)(?:(?=[\w-]{{0,200}}[\dA-Z])[\w-]{{20,}}|[\w-]+(?={CUT}))"
-    rf"|A[KS]IA(?:[A-Z0-9]{{16}}\b|[A-Z0-9]+(?={CUT}))"
-    rf"|eyJ[\w-]{{8,500}}(?:\.[\w-]{{8,}}\.[\w-]*|[\w.-]*(?={CUT})))",
-    re.ASCII,
-)
-_PRIVATE_KEY = re.compile(
-    r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----).*?(?=-----END|\Z)", re.DOTALL
-)
 
 
 def plain(raw: bytes | bytearray) -> str:
@@ -70,7 +55,6 @@ def learn_environment(env: Mapping[str, str], secrets: Secrets) -> None:
 def conceal(text: str, secrets: Secrets, is_open: bool = False) -> str:
     """If more may follow, the text may end in the first part of a secret, which goes too."""
     text = secrets.text(text + CUT * is_open)
-    text = _PRIVATE_KEY.sub(r"\1\n[private key]\n", TOKEN.sub("[token]", text))
     return text.removesuffix(CUT) if is_open else text
 
 
@@ -84,7 +68,7 @@ def mend_wraps(lines: list[str], width: int, secrets: Secrets) -> list[str]:
             runs.append([line])
     mended = []
     for run in runs:
-        joined, apart = "".join(run), (conceal(row, secrets) for row in run)
-        is_across = len(run) > 1 and conceal(joined, secrets) != "".join(apart)
+        joined, apart = "".join(run), (secrets.masked(row) for row in run)
+        is_across = len(run) > 1 and secrets.masked(joined) != "".join(apart)
         mended += [joined] if is_across else run
     return mended

@@ -63,6 +63,7 @@ class Finder:
             facts["isReadOnly"],
             facts["hasFileInput"],
             pixel,
+            secret_kind=facts["secretKind"],
         )
 
     async def locate(self, query: Query, prefers: Preference) -> WebTarget:

@@ -1,0 +1,284 @@
+"""Finds the secrets that nobody named, by their shape or by the text around them.
+
+Every search is linear in the length of the text.
+"""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from skfiy.evidence.key_shapes import CUT, find_keys, looks_random
+from skfiy.evidence.secret_names import KEYWORDS, Meaning, meaning_of
+
+KINDS = ("token", "secret", "code", "card")
+PRIVATE_KEY = "private key"
+JUDGED = 256
+"""A value is judged by so many of its first characters."""
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    label: str
+
+
+_QUOTE = r"""(?:\\{0,3}["']|&quot;|%22)"""
+# The patterns in lower case are for text that is in lower case, which is quicker than a flag.
+_NAMED = re.compile(
+    rf"""(?:{KEYWORDS})[\w.\]-]{{0,30}}?(?P<separator>
+        (?P<quote>{_QUOTE})?[ \t]{{0,20}}(?P<sign>=>|:=|={{1,3}}|[:：]|%3[ad]|%253d)
+            (?:[ \t]{{0,20}}|(?<!=)\n)(?!\s)
+      | (?P<markup>{_QUOTE}(?:[^<>]{{0,80}}?\s(?:value|content)=|\r\n\r\n)|>)
+      | (?P<prose>\ is:?\s|[ \t\n])
+    )""",
+    re.VERBOSE,
+)
+_NAME_START = re.compile(r"[\w.\[\]-]*", re.ASCII)
+_EARLIER_WORDS = re.compile(r"(?: [A-Za-z0-9-]+){0,2}")
+_QUOTED = re.compile(
+    rf"""(?:"(?P<a>(?:[^"\\\n{CUT}]|\\.)*+)|'(?P<b>[^'\n{CUT}]*+)"""
+    rf"""|(?P<q>\\{{1,3}}["']|&quot;|%22)(?P<c>(?:(?!(?P=q))[^\n{CUT}])*+))"""
+)
+_IN_URL = re.compile(rf"""(?:(?!%26|\\[nu])[^\s&#"'<>{CUT}])*+""")
+_BARE = re.compile(
+    rf"""(?:(?![&;,][\w.%\[\]-]{{1,40}}=|[;,](?:\s|$|")|\\[nr"]|</|["'`](?!\w))[^\s{CUT}])*+"""
+)
+_STAND_IN = re.compile(
+    r"(?:true|false|null|none|nil|undefined|yes|no|on|off|required|optional|string|str|redacted"
+    r"|include|omit|same-origin|[*•●x.#_-]+|\$[A-Z_]+|%s|%\w+%)$|\$[{(]|\{|\[|<|\(|=",
+    re.IGNORECASE,
+)
+_NO_SECRET = re.compile(
+    r"[\w.+-]+@[\w-]+\.\w|\w+://|(?:~|\.{0,2})/[a-z_.-]+(?:/|$)|[\d.:/TZ+-]+$|[A-Za-z_][\w.]*[(\[]"
+    r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+$|[\w./-]+\.[a-z]{2,4}(?::\d+)*$"
+)
+_SCHEME = re.compile(r"(bearer|basic|token)(?: +|%20|\+)([\w.~+/=%|-]{6,}+)", re.ASCII)
+_USERINFO = re.compile(
+    rf"""://[^\s/:@"'<>?#]{{0,100}}:([^\s/"<>]{{1,256}})@|://[\w.-]+:(?!\d*{CUT})([^\s/"@]{{1,99}}){CUT}"""
+)
+_CURL_USER = re.compile(r"""curl\b[^\n]{0,200}?\s(?:-u ?|--user[ =])["']?[^\s:]{0,99}:([^\s"']+)""")
+_PARAMETER = re.compile(r"[?&#](?:([\w.-]{1,40})=)?([\w-]{16,}+)(?![^\s&#\"'<>)])", re.ASCII)
+_NO_TOKEN_PARAMETER = re.compile(
+    r"(?:id|cursor|after|before|page|version|hash|name|file|path|query|search|filter|tag|run)s?$"
+    r"|^(?:[qv]|ref|utm_\w+)$",
+    re.IGNORECASE,
+)
+_CARD = re.compile(
+    r"[2-6](?<![\w./-].)\d{3}(?:\d{10,12}|([ +-]|%20)(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))"
+    r"(?![\w-]|\.\d)",
+    re.ASCII,
+)
+_ISSUED = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}")
+_CODE_FIRST = re.compile(
+    r"(?<![\w.-])(\d{4,8}|\d{3}[ -]\d{3}) is your [\w -]{0,30}(?:code|otp|pin)"
+)
+_DIGITS = re.compile(r"\d{3}[ -]\d{3}(?![\w-])")
+_KEY_BLOCK = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\[nr])*+"
+    rf"(?=[\w+/]{{8}}|[\w+/]+[\n{CUT}]|[A-Z][\w-]+:)"
+)
+_ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
+
+
+def detect(text: str) -> tuple[Span, ...]:
+    """They may overlap."""
+    if len(text) < 6:
+        return ()
+    return _detect_short(text) if len(text) <= 500 else _detect(text)
+
+
+def kind_of_field(name: str, value: str) -> str | None:
+    """The kind of secret that a field or a header of this name holds, if it holds one."""
+    meaning = meaning_of(name.split(" (")[0]) if value and len(name) <= 60 else None
+    if not meaning or _STAND_IN.match(value) or "\n" in value:
+        return None
+    if meaning.kind == "code" or name.lower() == "code":
+        return "code" if _is_code(value, 3 if meaning.is_certain else 6) else None
+    is_secret = _is_mixed(value) if meaning.is_certain else _is_opaque(value)
+    return meaning.kind if is_secret else None
+
+
+def _detect(text: str) -> tuple[Span, ...]:
+    lower = text.lower()
+    if len(lower) != len(text):
+        lower = text.translate(_ASCII_LOWER)
+    spans = [*_private_keys(text), *_cards(text)]
+    spans += [Span(start, end, "token") for start, end in find_keys(text)]
+    spans += [*_after_schemes(text, lower), *_named_values(text, lower), *_in_urls(text)]
+    if " is your " in lower:
+        spans += [Span(*match.span(1), "code") for match in _CODE_FIRST.finditer(lower)]
+    return tuple(spans)
+
+
+# A page shows the same short texts at every step.
+_detect_short = lru_cache(8192)(_detect)
+
+
+def _private_keys(text: str) -> Iterator[Span]:
+    position = 0
+    while header := _KEY_BLOCK.search(text, position):
+        position = text.find("-----END", header.end())
+        position = len(text) if position < 0 else position
+        body = text[header.end() : position].rstrip().removesuffix(CUT)
+        yield Span(header.end(), header.end() + len(body), PRIVATE_KEY)
+
+
+def _cards(text: str) -> Iterator[Span]:
+    for match in _CARD.finditer(text):
+        digits = match[0].replace(match[1] or " ", "")
+        doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
+        if _ISSUED.fullmatch(digits) and (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0:
+            yield Span(*match.span(), "card")
+
+
+def _after_schemes(text: str, lower: str) -> Iterator[Span]:
+    """The value of an Authorization header, with or without the header's name."""
+    for match in _SCHEME.finditer(lower):
+        start, scheme = match.start(2), match[1]
+        value = text[start : match.end(2)].rstrip(".")
+        is_header = "authorization" in lower[max(0, match.start() - 20) : match.start()]
+        if scheme == "basic":
+            is_secret = _is_account(value)
+        else:
+            is_secret = (is_header and value.lower() != "token") or (
+                scheme == "bearer" and _is_mixed(value)
+            )
+        if is_secret:
+            yield Span(start, start + len(value), "token")
+
+
+def _is_account(encoded: str) -> bool:
+    try:
+        account = b64decode(encoded.rstrip("=") + "==").decode()
+    except ValueError:
+        return False
+    return ":" in account and account.isprintable()
+
+
+def _in_urls(text: str) -> Iterator[Span]:
+    for pattern in (_USERINFO, _CURL_USER):
+        for match in pattern.finditer(text):
+            if not _STAND_IN.match(match[match.lastindex or 0]):
+                yield Span(*match.span(match.lastindex or 0), "secret")
+    for match in _PARAMETER.finditer(text):
+        value = match[2]
+        # Hashes and UUIDs have letters of one case, and mostly name things.
+        is_mixed_case = value not in (value.lower(), value.upper())
+        is_token = is_mixed_case and _is_opaque(value) and re.search(r"\d[A-Za-z]", value)
+        if is_token and not _NO_TOKEN_PARAMETER.search(match[1] or ""):
+            yield Span(*match.span(2), "token")
+
+
+def _named_values(text: str, lower: str) -> Iterator[Span]:
+    position = 0
+    while match := _NAMED.search(lower, position):
+        position = match.end()
+        if span := _named_value(text, match):
+            yield span
+            position = span.end
+
+
+def _named_value(text: str, match: re.Match[str]) -> Span | None:
+    before = text[max(0, match.start() - 60) : match.start()][::-1]
+    start_of_name = _prefix(_NAME_START, before)
+    name = start_of_name[::-1] + text[match.start() : match.start("separator")]
+    before = before[len(start_of_name) :]
+    if before[:1] == "%":  # What seemed to start the name is the rest of an escape.
+        name, before = name.removeprefix("25")[2:], "&"
+    is_assigned = match["sign"] not in (None, ":", "：")
+    is_tight = is_assigned and not match["separator"].count(" ")
+    if not (is_assigned or match["quote"] or match["markup"]) and name.isalpha():
+        name = _prefix(_EARLIER_WORDS, before)[::-1] + name
+    # Test runners write "PASS: name".
+    if not (meaning := meaning_of(name)) or (
+        name.endswith("PASS") and "_" not in name and not is_assigned
+    ):
+        return None
+    is_in_url = is_tight and before[:1] in ("?", "&", "#")
+    start, end, is_quoted = _value_at(text, match.end(), is_in_url, JUDGED)
+    value = text[start:end]
+    if not value or _STAND_IN.match(value) or value.lower() in ("bearer", "basic"):
+        return None
+    if meaning.kind == "code" and (spaced := _DIGITS.match(text, start)):
+        return Span(*spaced.span(), "code")
+    is_argument = before[:1] == "(" or before[:2] == " ,"
+    is_literal = (is_tight and not is_argument) or (is_quoted and not match["prose"])
+    is_literal |= bool(match["sign"]) and name.isupper() and "_" in name
+    is_literal |= match["separator"] == " " and name.startswith("--") and _is_mixed(value)
+    is_literal |= bool(match["markup"]) and match["markup"].endswith("\n")
+    is_loose = match["separator"].isspace() or match["markup"] == ">"
+    if not (kind := _kind(name, meaning, value, is_literal, is_loose)):
+        return None
+    if end - match.end() >= JUDGED - 10:
+        start, end, _ = _value_at(text, match.end(), is_in_url, len(text))
+    return Span(start, end, kind)
+
+
+def _value_at(text: str, start: int, is_in_url: bool, most: int) -> tuple[int, int, bool]:
+    """Its start, its end, and whether it is in quotes."""
+    quoted = _QUOTED.match(text, start, start + most)
+    # After `"/?token=` a quote closes the address, and opens no value.
+    if quoted and not is_in_url and quoted.lastgroup:
+        return *quoted.span(quoted.lastgroup), True
+    value = _prefix(_IN_URL if is_in_url else _BARE, text, start, start + most)
+    if len(value) < most:
+        value = value.rstrip(".,;:")
+        for opening, closing in ("()", "[]", "{}", "<>"):
+            value = value if opening in value else value.rstrip(closing)
+    return start, start + len(value), False
+
+
+def _kind(name: str, meaning: Meaning, value: str, is_literal: bool, is_loose: bool) -> str | None:
+    """A literal is plainly the name's value. A loose one only stands next to the name."""
+    if meaning.kind == "code":
+        return "code" if _is_code(value, 3 if is_literal else 4) else None
+    if name.lower() == "code" and is_literal and value.isdigit():
+        return "code" if len(value) == 6 else None
+    if is_loose and not is_literal:
+        is_secret = meaning.is_certain and len(value) >= 16 and _is_opaque(value)
+    elif not meaning.is_certain:
+        is_variable = name.isupper() and is_literal and len(value) >= 8 and _is_mixed(value)
+        is_secret = is_variable or (is_literal and _is_opaque(value))
+        is_secret |= len(value) >= 20 and _is_opaque(value)
+    else:
+        is_secret = not _is_about(name, value) if is_literal else _is_mixed(value)
+    return meaning.kind if is_secret else None
+
+
+def _is_about(name: str, value: str) -> bool:
+    """Such as a count of tests that pass, a translated label, or a complaint about the field."""
+    if name.isupper() and name != "PASS":
+        return value.isdigit() and len(value) < 3
+    if value.isdigit():
+        return len(value) < 4 and "passw" not in name.lower()
+    is_label = value.istitle() and value.lower() in name.lower()
+    is_sentence = value[0].isupper() and " " in value and not any(map(str.isdigit, value))
+    return is_label or is_sentence or (name == "--secret" and value.isalpha())
+
+
+def _is_code(value: str, shortest: int) -> bool:
+    digits = sum(map(str.isdigit, value))
+    is_plain = re.fullmatch(r"[A-Za-z0-9]+(?:[ -][A-Za-z0-9]+){0,4}", value)
+    is_number = digits == len(value.replace(" ", "").replace("-", ""))
+    return bool(is_plain and digits) and (shortest if is_number else 6) <= len(value) <= 40
+
+
+def _is_mixed(value: str) -> bool:
+    """Whether it is more likely a password than the next word of a sentence or of code."""
+    if len(value) < 6 or " " in value or _NO_SECRET.match(value):
+        return value.isdigit() and len(value) >= 6
+    return bool(re.search(r"[0-9!@#$%^&*+]", value[:-1] + value[-1].strip("!*"))) or (
+        len(value) >= 16 and looks_random(value)
+    )
+
+
+def _is_opaque(value: str) -> bool:
+    is_word = len(value) >= 10 and value.isascii() and " " not in value
+    return is_word and not _NO_SECRET.match(value) and looks_random(value)
+
+
+def _prefix(pattern: re.Pattern[str], text: str, start: int = 0, end: int = JUDGED) -> str:
+    match = pattern.match(text, start, end)
+    return match[0] if match else ""

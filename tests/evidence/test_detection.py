@@ -1,0 +1,201 @@
+"""Secrets that nobody named. Every key here is made up, and put together as the test runs."""
+
+import json
+import random
+import string
+from base64 import b64encode
+
+import pytest
+
+from skfiy.evidence.redaction import Secrets
+from skfiy.model.elements import Element
+
+DICE = random.Random(15)
+
+
+def made_up(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(DICE.choices(alphabet, k=length))
+
+
+JWT = f"eyJ{made_up(30)}.eyJ{made_up(60)}.{made_up(43)}"
+KEYS = [
+    JWT,
+    "ghp_" + made_up(36),
+    "github_pat_" + made_up(82),
+    "glpat-" + made_up(20),
+    "AKIA" + made_up(16, string.ascii_uppercase + "234567"),
+    "AIza" + made_up(35),
+    "sk_live_" + made_up(24),
+    "sk-proj-" + made_up(48),
+    "sk-ant-api03-" + made_up(93) + "AA",
+    "xoxb-" + made_up(12, string.digits) + "-" + made_up(12, string.digits) + "-" + made_up(24),
+    "SG." + made_up(22) + "." + made_up(43),
+    "hf_" + made_up(34, string.ascii_letters),
+    "dapi" + made_up(32, "0123456789abcdef"),
+    "shpat_" + made_up(32, "0123456789abcdef"),
+    "dckr_pat_" + made_up(27),
+    "https://hooks.slack.com/services/T" + made_up(8) + "/B" + made_up(10) + "/" + made_up(24),
+]
+
+
+@pytest.mark.parametrize("place", ["{}", "Key {}.", '"{}"', "/a/{}?b", "x%3D{}%26", r"a\n{}\nb"])
+def test_keys_of_well_known_shapes(place):
+    assert {Secrets().text(place.format(key)) for key in KEYS} == {place.format("[token]")}
+
+
+IN_CONTEXT = """
+/next?access_token=«Zk81mQ0vTq55xLw2»&page=2
+/cb#id_token=«Hh27bN4cRr90pYe6»&token_type=bearer
+/cb?code=«4f9a1c77e2b04d5a»&state=open
+/file?X-Amz-Signature=«9b2f41aa07c3de5f11b0»
+/join?t=«Qm4Zr8Lw2Xc7Vb1Nk5»
+/in?next=%2Flab%3Ftoken%3D«abc123def456»%26a%3D1
+<a href="/lab?token=«abc»">
+user[password]=«p%40ss»&commit=Go
+postgres://app:«p@ss:word»@db:5432/shop
+redis://:«hunter»@cache
+curl -s -u ada:«hunter» https://example.com
+PGPASSWORD=«swordfish» psql
+./.env:DB_PASSWORD=«a&b#c!»
+export SECRET_KEY="«two words»"
+STRIPE_KEY=«whatever-1»
+SMTP_PASS='«letters»'
+  POSTGRES_PASSWORD: «example»
+aws_secret_access_key = «wJa1rXUtn/K7MDENG/bPxRfiCY»
+Server=db;Pwd=«hunter»;Database=shop
+mysql --password=«hunter» shop
+tool --api-key «k3y-value» --verbose
+Authorization: Bearer «opaque»
+sent Bearer «mF_9.B5f-4.1JqM».
+Authorization: Basic «dXNlcjpwYXNz»
+X-Api-Key: «9c1d77e0»
+Cookie: «sessionid=k2j4h5g6f7d8s9a0q1w2»; theme=dark
+{"user": "ada", "password": "«a \\" b»", "age": 3}
+{\\"refreshToken\\":\\"«r1»\\"}
+{accessToken: «t0k3n-value», n: 1}
+<input type="hidden" name="csrfmiddlewaretoken" value="«Xy12ab»">
+Your password is «Plum-tree-4471».
+Temporary password: «Plum-tree-4471»
+API key: «3f9a1c77e2b04d5a»
+Pay with «4111 1111 1111 1111» today
+{"number":"«5555555555554444»"}
+«3782-822463-10005»
+Your verification code is «481516».
+«481 516» is your Shop login code
+otp=«0042»
+{"cvc":"«123»"}
+"""
+ORDINARY = """
+Forgot your password? Reset password by email
+Password: Required
+Password: ********
+Your password must contain at least 8 characters.
+Password reset complete. Token expired at 2026-01-05T10:00:00Z
+{"password": ["This field is required."], "token_type": "Bearer", "max_tokens": 4096}
+{"password": "Password", "key": "ArrowDown", "code": "not_found"}
+Unexpected token: punc
+Unexpected token u in JSON at position 0
+Bearer authentication is a scheme. Basic information
+password = request.form["password"]
+connect(user=user, password=password)
+def sign_in(password: str, token: Optional[str] = None):
+PASSWORD=$DB_PASSWORD TOKEN=${{ secrets.TOKEN }} API_KEY=<your key>
+PWD=/home/ada/shop SSH_AUTH_SOCK=/tmp/ssh-XXXXb2Kq/agent.1 PASSWORD_FILE=/run/db
+pass=12 fail=0
+--- PASS: TestLogin2 (0.00s)
+exit code: 127, status code 500, zip code 94103, postal_code=560001
+/static/main.js?v=3f9a1c77e2b04d5a9b2f&id=Qm4Zr8Lw2Xc7Vb1Nk5&sort_key=created_at
+/docs#getElementsByClassName2Example
+commit 9fdd5d9b2f41aa07c3de5f11b03f9a1c77e2b04d
+550e8400-e29b-41d4-a716-446655440000
+Order 4111111111111112 at 1767072000000000, loss 0.4111111111111111
+npm_config_registry_mirror sk-learn-is-a-library-for-python re_compile_all_the_patterns
+ASIAPACIFICREGIONALOFFICE task-1234567890abcdef1234
+http://localhost:8000/a@b ssh://git@example.com:22/shop.git
+Author: ada99@example.com, keyboard: qwerty123, design: v2-final
+skfiy act fill --name Password --secret password
+-----BEGIN PRIVATE KEY----- starts such a file
+"""
+
+
+@pytest.mark.parametrize("line", IN_CONTEXT.strip("\n").split("\n"))
+def test_a_secret_by_its_context(line):
+    before, secret, after = line.replace("»", "«").split("«")
+    secrets = Secrets()
+    redacted = secrets.text(before + secret + after)
+    assert redacted in [f"{before}[{kind}]{after}" for kind in ("token", "secret", "code", "card")]
+    assert secrets.text(redacted) == redacted
+    assert not secrets.found_in(redacted)
+
+
+def test_ordinary_text_is_left_alone():
+    lines = ORDINARY.split("\n")
+    assert [Secrets().text(line) for line in lines] == lines
+
+
+def test_a_private_key():
+    header, footer = (f"-----{end} RSA PRIVATE KEY-----" for end in ("BEGIN", "END"))
+    text = f"{header}\n{made_up(64)}\n{made_up(64)}\n{footer}\nNext"
+    assert Secrets().text(text) == f"{header}\n[private key]\n{footer}\nNext"
+    assert "[private key]" in Secrets().text(json.dumps(text))
+
+
+def test_a_found_secret_is_then_known_without_its_context():
+    secrets, value = Secrets(), "Zk81mQ0vTq55xLw2"
+    assert secrets.data([f"Got {value}", f"?token={value}", "?token=other1"]) == [
+        "Got [token]",
+        "?token=[token]",
+        "?token=[token-2]",
+    ]
+    assert secrets.text(b64encode(value.encode()).decode()) == "[token]=="
+    assert secrets.found_value("token") == value
+
+
+def test_a_found_word_is_not_hidden_elsewhere():
+    text = "DB_PASSWORD=postgres, and postgres is up"
+    assert Secrets().text(text) == "DB_PASSWORD=[secret], and postgres is up"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("API key", "3f9a1c77e2b0", "[token]"),
+        ("Verification code", "4815", "[code]"),
+        ("Token name", "deploy-2026", "deploy-2026"),
+        ("Postal code", "560001", "560001"),
+        ("Key", "PROJ-12", "PROJ-12"),
+    ],
+)
+def test_a_field_by_its_name(name, value, shown):
+    assert Secrets().data(Element("textbox", name, value)).value == shown
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["eyJ-", "eyJaaaaaaaaa", "key=", "sk-", "a", "4", "://a:", 'token="', "curl ", "?a", " "],
+)
+def test_repetitive_text_does_not_explode(unit):
+    """A quadratic search would take minutes."""
+    assert Secrets().text(unit * 30_000 + "\nend").endswith("end")
+
+
+def account(username, password):
+    secrets = Secrets()
+    secrets.add(username, "username", whole_word=True)
+    secrets.add(password, "password")
+    return secrets
+
+
+@pytest.mark.parametrize("pair", [("admin", "admin"), ("user", "pass"), ("test", "test")])
+def test_common_credentials_are_hidden_only_as_credentials(pair):
+    secrets, (username, password) = account(*pair), pair
+    text = "Django admin: /admin/auth/user/ Add user, Password, 3 tests pass. Role: admin. Run test"
+    assert secrets.text(text) == text
+    assert not secrets.is_on_screen(text)
+    for place in ("Wrong: {}", "?password={}", '"password": "{}"', f"Use {username}/{{}}."):
+        assert secrets.text(place.format(password)) == place.format("[password]")
+        assert secrets.is_on_screen(place.format(password))
+
+
+def test_a_short_word_is_not_hidden_inside_another():
+    assert account("ada", "board").text("Dashboard: board") == "Dashboard: [password]"
