@@ -139,6 +139,9 @@ class Tour:
         return Trial(self.app, f"{task.name}: {move}", move.action, fault, not void, status, text)
 
     def _leave(self) -> None:
+        # An app may report a broken write in an alert, and no script runs while that is open.
+        with suppress(PageError):
+            self.onlooker.ask("Page.handleJavaScriptDialog", accept=False)
         # The browser's own error page runs no planted script.
         with suppress(PageError):
             self.onlooker.call("allowLeaving")
