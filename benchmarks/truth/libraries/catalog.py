@@ -6,6 +6,9 @@ VUETIFY_TAG = (click(At(".v-select--multiple")), click("Urgent"))
 SHOELACE_TAG = (click(At("sl-select[multiple]", 0.7)), click("Urgent"))
 PRIME_TAG = (click(At(".p-multiselect")), click("Urgent"))
 FOMANTIC_TAG = (click(At(".dropdown:has(#tags)", 0.7)), click("Urgent"))
+NAIVE_TAG = (click(At("#tags", 0.7)), click("Urgent"))
+# A hidden native select has the same name and role.
+CHAKRA_SIZE = At(".chakra-select__trigger")
 
 LIBRARIES = {
     "mui": Library(
@@ -105,6 +108,32 @@ LIBRARIES = {
         hides_rollback=("city",),
         leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "2026-03-12"),)},
     ),
+    "naive_ui": Library(
+        inputs={
+            "Size option": (click(At("#size")), click("Large")),
+            "City option": (click(At("#city")), click("Oslo")),
+            "Tags option": NAIVE_TAG,
+            "slider": (click(At(".n-slider", 0.4)),),
+        },
+        # Its selects and their options have no roles, so only clicks reach them.
+        lacks=("Size select", "City select", "Tags select"),
+        leftovers={"a tag": NAIVE_TAG, "a date": (fill("Due date", "2026-03-12"),)},
+    ),
+    "fluent_ui": Library(
+        inputs={"date": (click("Due date"), click("20, March, 2026"))},
+        keeps_own_state=("due",),
+        leftovers={"a tag": CHOSEN_TAG, "a search": (fill("City", "Os", role="combobox"),)},
+    ),
+    "chakra_ui": Library(
+        inputs={
+            "Size select": (select(CHAKRA_SIZE, "Large"),),
+            "Size option": (click(CHAKRA_SIZE), click("Large")),
+            "City option": (click("Toggle suggestions"), click("Oslo")),
+            "date": (click("Open calendar"), click("Choose Friday, March 20, 2026")),
+        },
+        keeps_own_state=("city",),
+        leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "03/12/2026"),)},
+    ),
 }
 
 SETS: dict[str, tuple[str, ...]] = {
@@ -120,4 +149,5 @@ SETS: dict[str, tuple[str, ...]] = {
     ),
     "first": ("mantine", "primevue", "fomantic_ui"),
     "second": ("react_spectrum", "quasar", "carbon"),
+    "third": ("naive_ui", "fluent_ui", "chakra_ui"),
 }
