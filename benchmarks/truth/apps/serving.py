@@ -40,6 +40,14 @@ def from_npm(name: str, *pins: str) -> Path:
     return _install(folder, pins, ["npm", "install", "-g", f"--prefix={folder}", *quietly, *pins])
 
 
+def from_debian(name: str, *pins: str) -> Path:
+    """Gives the `usr` folder of these packages. They are only unpacked, so no service starts."""
+    folder = ENVIRONMENTS / name
+    download: Command = ["env", "-C", folder, "apt-get", "download", "-qq", *pins]
+    unpack: Command = ["find", folder, "-name", "*.deb", "-exec", "dpkg", "-x", "{}", folder, ";"]
+    return _install(folder, pins, ["mkdir", folder], download, unpack).with_name("usr")
+
+
 def _install(folder: Path, pins: Sequence[str], *commands: Command) -> Path:
     stamp, wanted = folder / "pins.txt", " ".join(pins)
     ENVIRONMENTS.mkdir(exist_ok=True)
