@@ -27,6 +27,14 @@ interface Command {
   sessionId?: string;
 }
 
+interface PausedRequest {
+  requestId: string;
+  request: { postData?: string; postDataEntries?: { bytes?: string }[] };
+}
+
+/** More than the daemon reads of a body, also in base64. */
+const LONGEST_BODY = 1_400_000;
+
 export const channels = new Map<number, Channel>();
 
 export function holderOf(tabId = -1): Channel | undefined {
@@ -41,6 +49,7 @@ function sessionOf({ tabId, sessionId }: chrome.debugger.DebuggerSession): strin
 export class Channel {
   readonly tabs = new Map<number, Holding>();
   private readonly blocking = new Blocking();
+  private readonly paused = new Map<string, chrome.debugger.DebuggerSession>();
   private isOver = false;
   private dialogOpenedAt = 0;
 
@@ -72,6 +81,7 @@ export class Channel {
     if (method === "Page.javascriptDialogClosed") {
       void handFocusBackAfterDialog(source.tabId ?? -1, this.dialogOpenedAt);
     }
+    if (method === "Fetch.requestPaused") this.notePaused(source, params as PausedRequest);
     const isAboutChild = /^Target\.(attachedTo|detachedFrom)Target$/.test(method);
     const child = isAboutChild && {
       sessionId: sessionOf({ ...source, sessionId: facts.sessionId }),
@@ -107,11 +117,29 @@ export class Channel {
     this.isOver = true;
     const held = [...this.tabs.values()];
     this.tabs.clear();
+    // Chrome sends what is paused as soon as the debugging ends, and nobody has allowed that.
+    const refusals = [...this.paused].map(([requestId, source]) =>
+      chrome.debugger.sendCommand(source, "Fetch.failRequest", {
+        requestId,
+        errorReason: "Aborted",
+      }),
+    );
+    await Promise.allSettled(refusals);
     await Promise.all(held.map(release));
     await this.blocking.lift();
   }
 
   private readonly onDownload = (download: Download) => this.emit("skfiy.download", download);
+
+  private notePaused(source: chrome.debugger.DebuggerSession, event: PausedRequest): void {
+    const { request } = event;
+    this.paused.set(event.requestId, source);
+    // An upload comes whole, and may not fit in a message. Only its start is read.
+    if (request.postData) request.postData = request.postData.slice(0, LONGEST_BODY);
+    request.postDataEntries = (request.postData ? [] : request.postDataEntries)?.map(
+      ({ bytes }) => ({ bytes: bytes?.slice(0, LONGEST_BODY) }),
+    );
+  }
 
   private send(message: object): void {
     // After a reconnection, its number may be another's.
@@ -124,6 +152,7 @@ export class Channel {
     const tabId = Number(tab);
     if (!this.tabs.has(tabId)) throw new Error("The target has closed.");
     if (method === "Page.bringToFront") return {};
+    if (method.startsWith("Fetch.")) this.paused.delete(params.requestId as string);
     return chrome.debugger.sendCommand({ tabId, sessionId }, method, params);
   }
 

@@ -12,6 +12,8 @@ const TOOLTIP_DELAY = 400;
 const ANIMATING = 1500;
 const ANSWERING = 2500;
 const NO_STEP = -1;
+const MOST_STEPS = 1000;
+const OWN_PHASES: Phase[] = ["input", "press", "reply", "unknown"];
 const microtask = queueMicrotask.bind(globalThis);
 
 export interface Loop {
@@ -80,9 +82,14 @@ let lastExpiry = -Infinity;
 let lastScroll: { cause: Cause; at: number } | undefined;
 let suspects: { step?: Blame; other?: Blame } = {};
 
-export function arm(gesture: Gesture): void {
+/** By each step's serial, the browser's number for it. */
+const numbers = new Map<number, number>();
+
+export function arm(gesture: Gesture, number: number): void {
   Object.assign(step, startOfStep(gesture, now()));
   step.serial += 1;
+  numbers.set(step.serial, number);
+  numbers.delete(step.serial - MOST_STEPS);
   // Chromium never ends the phase of a `beforeunload`, and a pop-up's window outlives one.
   dispatching = undefined;
   suspects = {};
@@ -239,10 +246,23 @@ export function under<T>(cause: Cause, callback: () => T): T {
 export function marked<T>(cause: Cause, callback: () => T): T {
   if (isStepsOwn(cause) && (step.serial || !cause.loop)) return callback();
   const isIncidental = isOfStep(cause) && cause.phase !== "hover" && step.serial > 0;
-  return isIncidental ? skfiyIncidental(callback) : skfiyBackground(callback);
+  if (isIncidental) return skfiyIncidental(callback);
+  const number = OWN_PHASES.includes(cause.phase) && numbers.get(cause.step);
+  if (!number) return skfiyBackground(callback);
+  // A DELETE that a step sends late, as when the time to undo has run out, is still that step's.
+  const name = `skfiyAfterStep${number}`;
+  return skfiyBackground({ [name]: () => callback() }[name] as () => T);
 }
 
-export function skfiyIncidental<T>(callback: () => T): T {
+export function skfiyBeacon<T>(callback: () => T): T {
+  return callback();
+}
+
+export function skfiyBlocking<T>(callback: () => T): T {
+  return callback();
+}
+
+function skfiyIncidental<T>(callback: () => T): T {
   return callback();
 }
 

@@ -26,9 +26,9 @@ import { beginStep, whenWorkEnds, workload } from "./work";
 import { listen } from "./wrap";
 
 const served: ToHooks = {
-  arm(gesture) {
+  arm(gesture, number) {
     beginStep();
-    arm(gesture);
+    arm(gesture, number);
   },
   rest() {
     step.armed = false;

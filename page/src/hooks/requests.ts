@@ -9,7 +9,8 @@ import {
   loaders,
   marked,
   now,
-  skfiyIncidental,
+  skfiyBeacon,
+  skfiyBlocking,
   step,
 } from "./cause";
 import { noteFailure } from "./errors";
@@ -36,6 +37,7 @@ const EVENTS = ["readystatechange", "progress", "load", "timeout", "upgradeneede
 
 const outstanding = new WeakMap<EventTarget, Work>();
 const opened = new WeakMap<XMLHttpRequest, Plan>();
+const synchronous = new WeakSet<XMLHttpRequest>();
 
 export function noteSending(): Cause {
   const cause = currentCause() ?? freshCause("unknown");
@@ -85,7 +87,7 @@ export function hookRequests(): void {
   wrap(globalThis, "fetch", (proceed, [address, options]) => {
     // The page cannot read the answer to such a request, so it is a beacon.
     if ((options as RequestInit | undefined)?.mode === "no-cors")
-      return follow({ ...requestPlan(address), isBeacon: true }, () => skfiyIncidental(proceed));
+      return follow({ ...requestPlan(address), isBeacon: true }, () => skfiyBeacon(proceed));
     noteSending();
     return follow(requestPlan(address), proceed);
   });
@@ -96,6 +98,8 @@ export function hookRequests(): void {
   wrap<XMLHttpRequest>(prototypeOf("XMLHttpRequest"), "open", (proceed, args, request) => {
     end(outstanding.get(request));
     opened.set(request, requestPlan(args[1]));
+    if (args.length > 2 && !args[2] && typeof window === "object") synchronous.add(request);
+    else synchronous.delete(request);
     return proceed();
   });
   wrap<XMLHttpRequest>(prototypeOf("XMLHttpRequest"), "send", (proceed, _, request) => {
@@ -104,7 +108,10 @@ export function hookRequests(): void {
     const work = begin(plan);
     followEvents(request, work);
     try {
-      return marked(noteSending(), proceed);
+      return marked(
+        noteSending(),
+        synchronous.has(request) ? () => skfiyBlocking(proceed) : proceed,
+      );
     } catch (error) {
       end(work);
       throw error;

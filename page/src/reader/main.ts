@@ -147,8 +147,8 @@ const api = {
   ofShortcut,
   isOnEmptyCell: (id: number) => isOnEmptyCell(current(id)),
 
-  arm(gesture: Gesture, id: number | null, presses: boolean, guardsKeys: boolean) {
-    watch.arm({ gesture, target: scope(id), presses, guardsKeys });
+  arm(gesture: Gesture, id: number | null, presses: boolean, guardsKeys: boolean, number: number) {
+    watch.arm({ gesture, number, target: scope(id), presses, guardsKeys });
   },
   focus(id: number, caret: "all" | "end" | "keep") {
     hooks.call("focusing");

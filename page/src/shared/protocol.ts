@@ -86,7 +86,8 @@ export interface Workload {
 }
 
 export interface ToHooks {
-  arm(gesture: Gesture): void;
+  /** `number` is the step's in the whole browser. */
+  arm(gesture: Gesture, number: number): void;
   rest(): void;
   /** What runs next comes of moving the focus to the target, and not of the input. */
   focusing(): void;

@@ -16,6 +16,7 @@ from skfiy.guard.runs import Runs
 from skfiy.guard.wishes import address_of
 from skfiy.model.caller import Caller
 from skfiy.model.commands import MAX_TIMEOUT, Act, Check, Observe, Verdict
+from skfiy.model.conditions import Condition
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.steps import Status, Step
 from skfiy.operations.text import text_of
@@ -117,6 +118,8 @@ class Pursuit:
         if self._result.needs_baselines and not only_looks(command):
             before = await self.run.baseline()
         self._learn(step := await self._act(command))
+        if step.approval_id:
+            self._learn(step := await self._settle_held(step.approval_id, command))
         self._refusals = 0
         if before:
             self._result.note(self.run.steps[-1], before, step.changes)
@@ -141,6 +144,20 @@ class Pursuit:
             if approval.state == "used":
                 scope.grant(command, place)
         return step
+
+    async def _settle_held(self, approval_id: str, command: Act) -> Step:
+        """The model has no say in whether a held request is sent."""
+        approval = self.runs.approvals.get(approval_id)
+        answer = Act(action="accept", goal=GOAL, timeout=command.timeout)
+        try:
+            await self.person.hear(approval)
+            if approval.state != "granted":
+                raise Blocked(f"You declined to {approval.action}.")
+        except Blocked:
+            self._tell(await self.run.act(replace(answer, action="dismiss"), self.caller))
+            raise
+        expected = tuple(c for c in command.expect if not Condition.parse(c).is_about_target)
+        return await self._act(replace(answer, approval=approval.id, expect=expected))
 
     def _learn(self, step: Step) -> None:
         self._tell(step)

@@ -126,8 +126,11 @@ class Evidence:
     def _doubts(self) -> Iterator[Gap]:
         proved = {number for step in self._own for number in step.proves}
         waiting = {each.id for each in self._verdict.late_requests if each.is_under_way}
+        dropped = {each.id for each in self._verdict.late_requests if each.held == "dropped"}
         for place, step in enumerate(self._own):
             answer = step.answer
+            if answer.step in self._causes and any(each.id in dropped for each in answer.requests):
+                yield Gap(f"its proof is what step {answer.step} showed, whose request was dropped")
             if any(each.id in waiting and each.is_write for each in answer.requests):
                 yield Gap(f"the request of step {answer.step} still has no answer", answer.step)
             if answer.status is Status.UNPROVEN and answer.step not in proved:

@@ -101,7 +101,9 @@ class _Player:
         self.caller.progress(f"  {'✓' if is_alike else '✗'} {now.status or 'ERROR':14} {title}")
         if self.run.stops:
             raise Refused("stopped", "The replay was stopped.", "Run it again.")
-        if now.status is Status.GATE_REQUIRED:
+        if now.status is Status.GATE_REQUIRED or (
+            now.status is Status.UNSETTLED and retake.entry.passage
+        ):
             now.reason += f" {NO_GATES}"
         then = _outcome(retake.entry.answer)
         return None if is_alike else Difference(retake.number, title, then, now)
@@ -113,6 +115,7 @@ class _Player:
             self.source.record.journal_format > 1 and retake.wanted is not Status.OBSERVED
         )
         is_other = knows_failures and bool(then.failure) != bool(now.failure)
+        is_other |= bool(then.approval_id) != bool(now.approval_id)  # Held, or only slow.
         return now.status is retake.wanted and not is_other
 
     async def _pass(self, chapter: Chapter) -> Difference | None:

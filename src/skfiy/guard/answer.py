@@ -83,6 +83,8 @@ class Draft:
             self._unsettle(f"still under way: {work}" if work else "the app does not answer")
         elif ruling.status is Status.UNEXPECTED:
             self.conclude(ruling.status, *_why_unexpected(ruling))
+        elif ruling.status is Status.UNPROVEN and progress.is_withheld:
+            self.conclude(ruling.status, progress.unproven, "To try it, sweep with --writes.")
         elif ruling.status is Status.UNPROVEN:
             self.conclude(ruling.status, f"it may have worked: {progress.unproven}", TO_PROVE)
         elif ruling.status is Status.NO_EFFECT:

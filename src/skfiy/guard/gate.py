@@ -1,6 +1,7 @@
 """Holds back an input that deletes, goes outward or meets a rule, until its gate is opened."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
@@ -41,7 +42,7 @@ class Gate:
         self._began, self._approvals, self._secrets = began, approvals, secrets
         self._checkpoint = Checkpoint(began, policy)
         self._policy = policy
-        self._has_admitted = False
+        self._has_admitted = self._has_declined_request = False
         self._asked_about: tuple[str, ...] = ()
         self._chosen: tuple[str, ...] = ()
         """The labels of the last input that passed a gate, so that "Go" does not ask again."""
@@ -119,6 +120,20 @@ class Gate:
         reason += ", and a person has just declined it" * is_declined
         fix = _how_to_open(approval.id, is_for_person, owner == "yours" and self._has_admitted)
         raise Held(Status.GATE_REQUIRED, reason, fix, approval_id=approval.id)
+
+    def takes_claim(self, wish: Wish, url: str) -> bool:
+        """Whether the caller's claim would open a gate on that page."""
+        claim, began = wish.command.gate, self._began
+        if not claim or began.mode == "strict" or self._has_declined_request:
+            return False
+        return claim != "created" or owner_of(url, began.url, began.owner) == "yours"
+
+    def withdraw(self, approval_id: str) -> None:
+        """Of held requests that wait no more. After a person's no, claims send no others."""
+        with suppress(BadInput):
+            approval = self._approvals.get(approval_id)
+            self._has_declined_request |= approval.state == "denied"
+            self._approvals.withdraw(approval.run_id, approval.fingerprint)
 
     def pass_through(self, passage: Passage) -> None:
         if passage.approval_id:

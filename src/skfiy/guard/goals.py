@@ -16,7 +16,7 @@ from skfiy.model.conditions import Condition
 from skfiy.model.entries import Goal, Judged, Stepped
 from skfiy.model.errors import BadInput, Fault, Refused, suggest
 from skfiy.model.steps import Finding, Request, Status
-from skfiy.surfaces.protocol import Surface
+from skfiy.surfaces.protocol import Surface, interception_of
 
 
 @dataclass
@@ -104,6 +104,7 @@ class Goals:
         verdict = Judged(goal=command.goal, outcome=command.outcome, summary=command.summary)
         self._vet(command)
         if command.outcome == "pass":
+            self._refuse_while_held(pursuit.goal)
             verdict.set_aside = sorted(set(command.set_aside))
             await self._gather(pursuit, verdict)
             self._refuse_without_proof(pursuit.goal, verdict)
@@ -158,6 +159,11 @@ class Goals:
         }
         known = (await self._surface.inspect(Inspect())).requests if ids else None
         return [request for request in known or () if request.id in ids]
+
+    def _refuse_while_held(self, goal: Goal) -> None:
+        if (interception := interception_of(self._surface)) and interception.held:
+            message = f"Goal {goal.id} cannot pass: a DELETE still waits in the browser."
+            raise Refused("pass_without_effect", message, "`skfiy act accept` it, or `dismiss` it.")
 
     def _refuse_without_proof(self, goal: Goal, verdict: Judged) -> None:
         evidence = Evidence(goal, self._steps, verdict, self._is_strict)

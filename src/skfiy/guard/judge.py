@@ -56,6 +56,8 @@ class Judge:
         progress, is_late, now = self.progress, overtime >= 0, time.monotonic()
         if progress.has_missed:
             return Ruling(Status.NO_EFFECT, progress)
+        if progress.is_held:
+            return Ruling(Status.UNSETTLED, progress)
         if not progress.is_silent:
             self._heard_at = now
         if not progress.is_blocked:
@@ -67,6 +69,8 @@ class Judge:
                 return Ruling(Status.UNSETTLED, progress) if is_over else None
             if progress.is_lingering and not is_late:
                 return None
+        if progress.is_withheld:
+            return Ruling(Status.UNPROVEN, progress)
         results, has_result = await self._weigh()
         holds = all(result.holds for result in results)
         if progress.failure:

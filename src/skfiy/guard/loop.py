@@ -12,6 +12,7 @@ from skfiy.guard.camera import Camera
 from skfiy.guard.conditions import Episode, evaluate
 from skfiy.guard.downloads import Keeper
 from skfiy.guard.gate import Gate, Held
+from skfiy.guard.held_requests import ACCEPT, HeldRequests
 from skfiy.guard.judge import PATIENCE, Judge, Ruling
 from skfiy.guard.observer import Observer, answering
 from skfiy.guard.passwords import PasswordEntry
@@ -20,6 +21,7 @@ from skfiy.guard.secret_inputs import SecretInputs
 from skfiy.guard.sign_in import SignIn
 from skfiy.guard.wishes import MAX_TYPED, Wish
 from skfiy.host.load import slowness
+from skfiy.model.commands import Act
 from skfiy.model.conditions import Condition
 from skfiy.model.entries import Passage, Sending
 from skfiy.model.errors import Fault, Refused
@@ -39,6 +41,7 @@ class Loop:
     surface: Surface
     scribe: Scribe
     gate: Gate
+    held_requests: HeldRequests
     sign_in: SignIn
     camera: Camera
     observer: Observer
@@ -55,6 +58,7 @@ class Loop:
         self._passwords = PasswordEntry(self.scribe)
 
     async def act(self, wish: Wish, draft: Draft) -> None:
+        await self.held_requests.drop_for(wish, self.latest[0], draft)
         if self.budget == 0:
             fix = "Give the goals their verdicts, and end the run."
             raise Refusal(Status.BUDGET_EXHAUSTED, "the run has used up its actions", fix)
@@ -68,6 +72,8 @@ class Loop:
             await self.gate.wait(held, wish.command.wait_approval)
             command = msgspec.structs.replace(wish.command, approval=held.approval_id)
             await self._persist(replace(wish, command=command), draft)
+        if (seconds := wish.command.wait_approval) and (id := draft.answer.approval_id):
+            await self._send_held_once_approved(wish, draft, id, seconds)
 
     async def _persist(self, wish: Wish, draft: Draft) -> None:
         """Tries again while the target may yet come within reach, and the app has had no input."""
@@ -106,6 +112,7 @@ class Loop:
             async with answering(limit + GRACE_SECONDS):
                 await episode.note_start(wish.conditions, self.surface)
             self._commit(draft, passage)
+            self.held_requests.before_input(wish, aim.triggers.url, passage)
             draft.episode, self.latest = episode, (watch, episode)
             draft.answer.rung = aim.rung
             try:
@@ -120,6 +127,43 @@ class Loop:
             target = self.scribe.redact(aim.target.element)
             draft.answer.findings.insert(0, dead_control(intent.action, target))
         await self._look_again(draft, ruling)
+        await self.held_requests.after_step(draft)
+
+    async def _send_held_once_approved(self, wish: Wish, draft: Draft, id: str, seconds: float) -> None:
+        """The step goes on, as if `accept` had followed it."""
+        assert draft.episode
+        limit = wish.command.timeout
+        accept = Wish(
+            Act(action="accept", approval=id, timeout=limit), ACCEPT.intent, wish.conditions
+        )
+        try:
+            await self.gate.wait(
+                Held(Status.UNSETTLED, "", "", approval_id=id), seconds
+            )
+            await hand_back(self.surface)
+            async with answering(limit + GRACE_SECONDS):
+                aim = await self.surface.aim(accept.intent, self.camera.finish)
+                passage = self.gate.admit(accept, aim)
+                watch = await self.surface.arm(accept.intent, aim)
+        except Refusal as refusal:
+            if refusal.status is not Status.DENIED:
+                return await self.held_requests.after_step(draft)
+            self.held_requests.drop()
+            draft.answer.approval_id = None
+            reason = f"its request was dropped: {self.scribe.redact(refusal.reason)}"
+            return draft.conclude(Status.UNSETTLED, reason, refusal.fix)
+        assert passage
+        with closing(watch):
+            draft.pending.check()
+            self.gate.pass_through(passage)
+            draft.passage, draft.answer.approval_id = passage, None
+            draft.answer.findings, draft.answer.observation = [], None
+            self.held_requests.before_input(accept, aim.triggers.url, passage)
+            self.latest = watch, draft.episode
+            draft.rule(ruling := await self._send(accept, aim, watch, draft.episode))
+            await self._add_traces(draft, watch, draft.episode)
+        await self._look_again(draft, ruling)
+        return await self.held_requests.after_step(draft)
 
     def _commit(self, draft: Draft, passage: Passage | None) -> None:
         """An input that cannot be recorded is not sent."""
@@ -212,7 +256,8 @@ class Loop:
                         draft.answer.target = episode.target.element
                     episode.note_traces(watch.traces())
                     results = await evaluate(conditions, episode, self.surface)
-                if all(result.holds for result in results) or time.monotonic() >= deadline:
+                is_over = time.monotonic() >= deadline or bool(self.held_requests.held)
+                if all(result.holds for result in results) or is_over:
                     break
             except Refusal as refusal:
                 if not refusal.may_pass or time.monotonic() >= deadline:
@@ -228,3 +273,4 @@ class Loop:
         else:
             fix = "Run `skfiy observe` to see what is there."
             draft.conclude(Status.UNEXPECTED, unmet(results), fix)
+        await self.held_requests.after_step(draft)

@@ -19,6 +19,7 @@ from skfiy.guard.doubts import Doubts
 from skfiy.guard.downloads import Keeper
 from skfiy.guard.gate import Gate
 from skfiy.guard.goals import Goals
+from skfiy.guard.held_requests import HeldRequests
 from skfiy.guard.judge import wait_for_calm
 from skfiy.guard.loop import Loop
 from skfiy.guard.observer import Observer, answering
@@ -70,6 +71,8 @@ class Run:
         self._keeper = Keeper(directory, self._scribe, copies=began.surface == "chrome")
         self._observer = Observer(surface, self._scribe)
         self._gate, self._doubts = gate, Doubts(self._observer)
+        self._held_requests = HeldRequests(surface, gate, self._scribe)
+        hold.on_stop = self._held_requests.drop
         self._goals = Goals(began.goals, surface, began.mode == "strict")
         self._lock = asyncio.Lock()
         self._is_over = False
@@ -110,6 +113,7 @@ class Run:
             surface,
             scribe,
             self._gate,
+            self._held_requests,
             SignIn(surface),
             self._camera,
             self._observer,
@@ -224,6 +228,7 @@ class Run:
         self._is_over = True
         self.hold.stop()
         async with self._lock:
+            await self._held_requests.close()
             await self._camera.finish()
             with suppress(Fault):  # The journal keeps what a full disk refuses.
                 self._note_all([])

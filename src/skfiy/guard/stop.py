@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -36,6 +36,7 @@ class Hold:
 
     def __init__(self) -> None:
         self.stops = 0
+        self.on_stop: Callable[[], None] = lambda: None
         self._is_held = False
         self._pending: dict[int, Pending] = {}
         self._idle = asyncio.Event()
@@ -45,6 +46,7 @@ class Hold:
         """Says whether a step was under way."""
         self.stops += 1
         self._is_held = True
+        self.on_stop()
         for step in self._pending.values():
             step.is_stopped = True
             if step.timeout and not step.timeout.expired():

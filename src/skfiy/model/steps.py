@@ -1,6 +1,7 @@
 """What came of a step."""
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
@@ -140,13 +141,15 @@ class SetAside(Data):
 
 
 class Request(Sparse):
-    """A network request. With neither a status nor a failure, it is still under way."""
+    """A network request. With neither a status nor a failure, it is under way or was never sent."""
 
     id: str
     method: str
     url: str
     status: int | None = None
     failure: str | None = None
+    held: Literal["waiting", "dropped", "withheld"] | None = None
+    """It has not left the browser. Only one that is waiting still may."""
 
     @property
     def failed(self) -> bool:
@@ -158,14 +161,23 @@ class Request(Sparse):
 
     @property
     def is_under_way(self) -> bool:
-        return self.status is None and self.failure is None
+        return self.status is None and self.failure is None and self.held in (None, "waiting")
 
     @property
     def is_write(self) -> bool:
         return self.method not in ("GET", "HEAD", "OPTIONS")
 
     def __str__(self) -> str:
-        return f"{self.method} {quote(self.url)} {self.failure or self.status or 'no answer'}"
+        return f"{self.method} {quote(self.url)} {self.outcome}"
+
+    @property
+    def outcome(self) -> str:
+        return str(self.held or self.failure or self.status or "no answer")
+
+
+def listed_requests(requests: Sequence[str], most: int = 3) -> str:
+    rest = len(requests) - most
+    return ", ".join(requests[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
 class Expectation(Sparse):

@@ -53,7 +53,8 @@ async def inspect(command: Inspect, service: Service, caller: Caller) -> Inspect
     "Only OBSERVED is a success. After UNEXPECTED, NO_EFFECT, UNPROVEN or UNSETTLED the input "
     "was sent, so do not simply repeat it; after any other status it was not. UNPROVEN may have "
     "worked: prove it by a later condition. An error or a failed request is UNEXPECTED, unless "
-    "you expect failure.",
+    "you expect failure. UNSETTLED with an approvalId holds a DELETE: accept it, with a gate, or "
+    "dismiss it.",
 )
 async def act(command: Act, service: Service, caller: Caller) -> Step:
     from skfiy.flows import consent

@@ -194,6 +194,10 @@ class Progress:
     """A change needs more watching, to tell whether it came by itself."""
     is_blocked: bool = False
     """A dialog holds the app up."""
+    is_held: bool = False
+    """A DELETE waits in the browser."""
+    is_withheld: bool = False
+    """A write of its own was kept in the browser, so nothing shows what it would have done."""
     is_silent: bool = False
     """The app does not answer."""
     has_focus_moved: bool = False
@@ -285,6 +289,55 @@ class Surface(Protocol):
 
     def take_passwords(self) -> set[str]:
         """The values seen in password fields."""
+
+
+class Write(NamedTuple):
+    """One that was withheld."""
+
+    method: str
+    url: str
+    is_own: bool
+    """The latest step caused it."""
+    is_beacon: bool = False
+    """The page cannot tell whether it arrived."""
+
+
+class Interception(Protocol):
+    """Keeps a page's requests in the browser. A step's own DELETE is held, unless it is allowed."""
+
+    @property
+    def held(self) -> list[str]:
+        """Each as `METHOD URL`. The actions `accept` and `dismiss` are then about these."""
+
+    @property
+    def deletes(self) -> list[str]:
+        """Those that the latest step has sent without their being held."""
+
+    def allow_deletes(self) -> None:
+        """For the step that is armed."""
+
+    def drop(self) -> None:
+        """Those that are held, and any that the latest step has yet to send without leave."""
+
+    async def close(self) -> None:
+        """Drops them, and all that would be held from now on."""
+
+    def take_findings(self) -> list[Finding]: ...
+
+    def withhold(self, allowed: Sequence[str] | None) -> None:
+        """Refuses every write but a POST whose URL has one of these parts. None ends that."""
+
+    def take_withheld(self) -> list[Write]: ...
+
+
+@runtime_checkable
+class Intercepts(Protocol):
+    @property
+    def interception(self) -> Interception: ...
+
+
+def interception_of(surface: object) -> Interception | None:
+    return surface.interception if isinstance(surface, Intercepts) else None
 
 
 @runtime_checkable

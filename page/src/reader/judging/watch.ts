@@ -94,6 +94,7 @@ heard.threw = (text, wasCaught) => tell({ type: "error", text, wasCaught });
 
 export interface Arming {
   gesture: Gesture;
+  number: number;
   target?: Element;
   /** Whether a press is coming, here or in another frame. */
   presses: boolean;
@@ -105,7 +106,7 @@ export function arm(arming: Arming): void {
   catchUp("hover");
   disownMotions();
   forgetAttributes();
-  hooks.call("arm", arming.gesture);
+  hooks.call("arm", arming.gesture, arming.number);
   step = new Step(arming.gesture, arming.target);
   step.sidelines.isTyping = arming.guardsKeys;
   expected = arming.presses ? (arming.target ?? null) : undefined;

@@ -15,6 +15,7 @@ from skfiy.model.steps import Status
 
 CLAIMS: dict[str, Claim] = {"requested": "requested", "created": "created"}
 AGAIN = "outlasted its time limit, and the test needs it to do so again"
+HELD = "had its DELETE held, and the test needs that to happen again"
 NEVER_SETTLED = "never settled, and the test fails until it does"
 PROVED = "was UNPROVEN, and the test needs it to be so again; a later condition proves it"
 UNPROVED = "was UNPROVEN, so the test fails here until the step has a condition that proves it"
@@ -68,7 +69,8 @@ def make_script(source: Source, command: Export, caller: Caller, base: Path) -> 
     for chapter in chapters:
         if (last := chapter.retakes[-1]).wanted is not Status.OBSERVED:
             caveat = UNPROVED if last.wanted is Status.UNPROVEN else NEVER_SETTLED
-            last.caveats = [*(each for each in last.caveats if each not in (AGAIN, PROVED)), caveat]
+            kept = (each for each in last.caveats if each not in (AGAIN, HELD, PROVED))
+            last.caveats = [*kept, caveat]
             last.wanted = Status.OBSERVED
     has_paths = bool(
         begin.launch
@@ -120,7 +122,8 @@ def _settle_failures(retakes: list[Retake], source: Source) -> list[Retake]:
     for retake in retakes:
         status, entry = retake.wanted, retake.entry
         if status is Status.UNSETTLED:
-            retake.caveats.append(AGAIN)
+            is_held = any(request.held for request in entry.answer.requests)
+            retake.caveats.append(HELD if is_held else AGAIN)
         elif status is Status.UNPROVEN and entry.goal in passed:
             retake.caveats.append(PROVED)
         elif status is Status.UNPROVEN:

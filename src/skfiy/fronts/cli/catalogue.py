@@ -61,7 +61,7 @@ class Catalogue(Data):
 _APPROVE = Entry(
     "approve",
     "Open a gate, as a person at a terminal",
-    [Parameter("ID", "The approvalId of a GATE_REQUIRED answer", required=True)],
+    [Parameter("ID", "The approvalId of an answer", required=True)],
 )
 _PET = Entry("pet", "Put the pet on the desktop, until you quit it", [])
 _SETUP = Entry(

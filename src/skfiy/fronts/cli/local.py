@@ -103,7 +103,7 @@ def run_without_daemon(words: list[str], error: Exception) -> int:
 
 def _approve(words: list[str], as_json: bool) -> int:
     if len(words) != 1:
-        fix = "Write skfiy approve ID, with the approvalId of the GATE_REQUIRED answer."
+        fix = "Write skfiy approve ID, with the approvalId of the answer."
         raise BadInput("usage", "skfiy approve takes one ID.", fix)
     return approve(words[0], as_json)
 

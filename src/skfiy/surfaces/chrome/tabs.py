@@ -27,7 +27,7 @@ class SiteDialog(Dialog):
 class ChromeTabs(Tabs):
     def __init__(self, connection: Connection, access: Access, fence: Fence) -> None:
         super().__init__(connection, None, access)
-        self._fence = fence
+        self.page_fence = fence  # The browser's other tabs are none of the run's business.
         self.is_taken_back = False
         """The person has pressed Cancel in Chrome's bar about debugging."""
         connection.browser.on(
@@ -67,9 +67,6 @@ class ChromeTabs(Tabs):
         super()._listen(session, tab, target)
         if session is tab.session:
             session.on({"Page.javascriptDialogOpening": on_dialog})
-        # The browser's other tabs are none of the run's business, so each session has the fence.
-        if self._fence.listen(session):
-            session.tell("Fetch.enable")
 
     def _on_attached_again(self, event: Json) -> None:
         """The tab is the same, but what happened in it meanwhile went unheard."""

@@ -48,9 +48,10 @@ class Debugging:
         )
         tabs = Tabs(connection, None)
         tabs.on_session = fence.offline.add
+        tabs.page_fence = fence  # The browser's own does not reach a page that has loaded.
         try:
             async with asyncio.timeout(SECONDS):
-                await fence.put_up(connection.browser)
+                await fence.put_up(connection.browser, tabs.interceptor)
                 await tabs.start()
         except (TimeoutError, CdpError) as error:
             cause = str(error) or f"none came in {SECONDS} s"

@@ -20,6 +20,7 @@ from skfiy.surfaces.protocol import (
     Aim,
     Field,
     Hints,
+    Interception,
     Pause,
     Picture,
     Refusal,
@@ -54,6 +55,10 @@ class ElectronSurface:
     @property
     def dialog(self) -> Element | None:
         return None if self._is_held() else self._page.dialog
+
+    @property
+    def interception(self) -> Interception:
+        return self._page.interception
 
     def _is_held(self) -> bool:
         return self._frame.cover is not None
@@ -190,6 +195,12 @@ class ElectronSurface:
     async def _is_for_frame(self, intent: Intent) -> bool:
         if intent.target:
             return await self._is_in_frame(intent.target)
+        if (
+            intent.action in ("accept", "dismiss")
+            and not self._is_held()
+            and self.interception.held
+        ):
+            return False
         if intent.action in ("navigate", "back", "reload", "switch", "upload"):
             return False
         if self._is_held() or (self._frame.has_dialog and not self._page.dialog):

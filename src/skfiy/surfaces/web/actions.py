@@ -57,7 +57,10 @@ class Performance:
             "scroll": self._scroll,
             "upload": self._upload,
         }
-        await actions.get(self._intent.action, self._steer_tab)()
+        if self._aim.is_for_held:
+            await self._answer_held()
+        else:
+            await actions.get(self._intent.action, self._steer_tab)()
 
     async def _call(self, name: str, *args: object) -> object:
         _, reader, id = self._target.handle
@@ -174,7 +177,8 @@ class Performance:
         if is_choice:
             # Opening the list and searching it were only the way to the option.
             self._watch.forget_readings()
-            await target.handle.reader.call("arm", "click", target.handle.id, False, False)
+            number = self._tabs.interceptor.step.number
+            await target.handle.reader.call("arm", "click", target.handle.id, False, False, number)
         await self._hands.click(point)
 
     async def _drag(self) -> None:
@@ -213,6 +217,12 @@ class Performance:
         else:
             data = {"items": [], "files": files, "dragOperationsMask": COPY}
             await self._hands.drop(self._point, data, lambda: self._call("takesDrop"))
+
+    async def _answer_held(self) -> None:
+        if self._intent.action == "dismiss":
+            self._tabs.interceptor.drop()
+        else:
+            self._watch.is_given_up = not await self._tabs.interceptor.release()
 
     async def _answer_dialog(self) -> None:
         dialogs = self._tabs.dialogs

@@ -8,7 +8,7 @@ from skfiy.model.elements import Element, Point, quote
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
 from skfiy.model.placement import Placement
-from skfiy.model.steps import Status
+from skfiy.model.steps import Status, listed_requests
 from skfiy.surfaces.protocol import Aim, Pause, Refusal, Triggers
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.fence import Fence
@@ -36,6 +36,8 @@ class WebAim(Aim):
     option_label: str = ""
     tab: Tab | None = None
     history_entry: int | None = None
+    is_for_held: bool = False
+    """It answers the requests that wait in the browser."""
 
 
 class Aimer:
@@ -45,6 +47,8 @@ class Aimer:
     async def aim(self, intent: Intent, before_moving: Pause) -> WebAim:
         self._fence.offline.update()
         match intent.action:
+            case "accept" | "dismiss" if self._tabs.interceptor.waiting:
+                return self._at_held(intent)
             case "accept" | "dismiss":
                 return self._at_dialog(intent)
             case "navigate" | "back" | "reload" | "switch" | "close":
@@ -52,13 +56,27 @@ class Aimer:
         aim = await self._at_element(intent, before_moving)
         return replace(aim, triggers=await self.triggers(intent, aim))
 
+    def _at_held(self, intent: Intent) -> WebAim:
+        if intent.text is not None:
+            raise BadInput("usage", "A held request takes no text.", "Leave it out.")
+        interceptor = self._tabs.interceptor
+        requests = listed_requests(interceptor.held)
+        state = " ".join(sorted(str(each.http.identity) for each in interceptor.waiting))
+        triggers = Triggers(self._tabs.url, question=requests, hazard=f"it sends {requests}")
+        return WebAim(replace(triggers, state=state), is_for_held=True)
+
     def _at_dialog(self, intent: Intent) -> WebAim:
         if not self._tabs.dialogs.open:
             if self._tabs.current.file_chooser:
                 fix = "Answer it with upload --file PATH; any other action cancels it."
                 raise Refusal(Status.NOT_FOUND, "only a file chooser is open", fix)
             fix = "For a dialog that is part of the page, click its button."
-            raise Refusal(Status.NOT_FOUND, "no browser dialog is open", fix, may_pass=True)
+            raise Refusal(
+                Status.NOT_FOUND,
+                "no browser dialog is open, and no request is held",
+                fix,
+                may_pass=True,
+            )
         dialog = self._tabs.dialogs.open[0]
         if intent.text is not None and dialog.kind != "prompt":
             raise BadInput("usage", f"This {dialog.kind} dialog takes no text.", "Leave it out.")

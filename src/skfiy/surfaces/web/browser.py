@@ -22,6 +22,8 @@ from skfiy.model.commands import Begin
 from skfiy.model.errors import Fault, disk_fault
 
 MAX_MESSAGE = 256 * 1024 * 1024
+ENVELOPE = 1024 * 1024
+"""Room for all of a paused request but its body."""
 SAVE_SECONDS = 10
 # The browser puts a socket up to 68 bytes below this, and aborts if that path is too long for one.
 MAX_TMPDIR = 34
@@ -98,6 +100,7 @@ HAS_A_MOUSE = (
     "primaryPointerType=4,availablePointerTypes=4"
 )
 _NOISE = re.compile(r"dbus|crashpad|^\s*(#\d+ |\[end of stack|r\w+: |$)|cpufreq", re.IGNORECASE)
+_PAUSED = re.compile(rb'\{"method":"Fetch\.requestPaused".*?\},(?="(has)?[pP]ostData":)')
 _LOG_PREFIX = re.compile(r"^\[\d+:\d+:\S+\] ")
 
 
@@ -124,9 +127,27 @@ class Browser:
 
 
 async def messages_of(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
-    with suppress(asyncio.IncompleteReadError, asyncio.LimitOverrunError, OSError):
+    with suppress(asyncio.IncompleteReadError, OSError):
         while True:
-            yield (await reader.readuntil(b"\0"))[:-1]
+            try:
+                yield (await reader.readuntil(b"\0"))[:-1]
+            except asyncio.LimitOverrunError:
+                yield await _without_upload(reader)
+
+
+async def _without_upload(reader: asyncio.StreamReader) -> bytes:
+    """A paused request comes with all of its body, which for an upload may be any size."""
+    head, end = await reader.read(ENVELOPE), b""
+    start = _PAUSED.match(head)
+    if not start:
+        raise OSError("The browser sent too long a message.")
+    while not end.endswith(b"\0"):
+        try:
+            piece = await reader.readuntil(b"\0")
+        except asyncio.LimitOverrunError as overrun:
+            piece = await reader.readexactly(overrun.consumed)
+        end = end[-ENVELOPE:] + piece[-ENVELOPE:]
+    return start[0] + end[end.rindex(b'"initialPriority":') : -1]
 
 
 async def start_browser(

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from skfiy.model.answers import ConsoleMessage
 from skfiy.model.steps import Finding
@@ -14,15 +14,41 @@ MAX_MESSAGES = 500
 MAX_TEXT = 20_000
 Owner = Literal["step", "incidental", "background"]
 """`incidental` is what a step sets off beside its control: leaving a field, or a beacon."""
-MARKERS: dict[str, Owner] = {"skfiyIncidental": "incidental", "skfiyBackground": "background"}
+MARKERS: dict[str, Owner] = {
+    "skfiyIncidental": "incidental",
+    "skfiyBeacon": "incidental",
+    "skfiyBackground": "background",
+}
 """The hooks put a function of such a name on the stack of all that is not the step's own."""
 
+_EARLIER_STEP = re.compile(r"skfiyAfterStep(\d{1,9})")
 _PLACEHOLDER = re.compile(r"%([sdifoOc])")
 
 
-def owner_of(stack: Json | None) -> Owner:
-    names = (frame["functionName"] for frame in (stack or {}).get("callFrames", ()))
-    return next((MARKERS[name] for name in names if name in MARKERS), "step")
+class Marks(NamedTuple):
+    """What the hooks have put on the stack of a request or a message."""
+
+    owner: Owner = "step"
+    is_steps: bool = True
+    """The step's own code sent it, be it a beacon."""
+    earlier_step: int = 0
+    """The number of the step whose own code sent it after that step had ended."""
+    is_beacon: bool = False
+    is_blocking: bool = False
+    """The page stands still until it is answered."""
+
+
+def marks_of(stack: Json | None) -> Marks:
+    names = [frame["functionName"] for frame in (stack or {}).get("callFrames", ())]
+    markers = [name for name in names if name in MARKERS]
+    earlier = (int(match[1]) for name in names if (match := _EARLIER_STEP.fullmatch(name)))
+    return Marks(
+        MARKERS[markers[0]] if markers else "step",
+        set(markers) <= {"skfiyBeacon"},
+        next(earlier, 0),
+        "skfiyBeacon" in markers,
+        "skfiyBlocking" in names,
+    )
 
 
 @dataclass
@@ -44,6 +70,8 @@ class Console:
         self.messages: deque[Logged] = deque(maxlen=MAX_MESSAGES)
         self.errors: deque[Logged] = deque(maxlen=MAX_MESSAGES)
         """Kept apart, so that chatter cannot push them out."""
+        self.is_excused = False
+        """A request was kept from the server, so the page has every reason to complain."""
 
     def listen(self, session: Session, may_hear: Callable[[], bool]) -> None:
         def heard(handler: Handler) -> Handler:
@@ -82,8 +110,8 @@ class Console:
         source = f"{own['url']}:{own['lineNumber'] + 1}" if own else ""
         self.count += 1
         message = ConsoleMessage(level, text[:MAX_TEXT], source[:MAX_TEXT])
-        self.messages.append(Logged(self.count, message, owner_of(stack) == "background"))
-        if level == "error":
+        self.messages.append(Logged(self.count, message, marks_of(stack).owner == "background"))
+        if level == "error" and not self.is_excused:
             self.errors.append(self.messages[-1])
 
 

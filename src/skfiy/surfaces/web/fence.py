@@ -1,5 +1,6 @@
 """No request goes past `--allow-origin` or to a blocked host, also by a redirect."""
 
+import asyncio
 from urllib.parse import urlsplit
 
 from skfiy.model.commands import Begin
@@ -7,6 +8,7 @@ from skfiy.model.errors import BadInput
 from skfiy.policy.ownership import DEFAULT_PORTS, origin_of, parse_origin
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.web.cdp import Json, Session
+from skfiy.surfaces.web.interception import PATTERNS, Interceptor
 from skfiy.surfaces.web.offline import OfflineHosts
 
 
@@ -44,21 +46,20 @@ class Fence:
         rules = [*(f"MAP {host} {host}" for host in hosts), "MAP * ~NOTFOUND"]
         return [f"--host-resolver-rules={', '.join(rules)}"]
 
-    async def put_up(self, browser: Session) -> None:
-        if self.listen(browser):
-            await browser.ask("Fetch.enable")
-        elif self._dashboard:  # No other request is slowed for it.
-            await browser.ask("Fetch.enable", patterns=[{"urlPattern": f"*:{self._dashboard}/*"}])
-
-    def listen(self, session: Session) -> bool:
-        """Says whether there is anything to keep out, and so a need to enable `Fetch`."""
+    def put_up(self, session: Session, interceptor: Interceptor) -> asyncio.Future[Json]:
+        """A session has one set of patterns, so what the fence allows goes on to `interceptor`."""
 
         def on_request(event: Json) -> None:
-            id, url = event["requestId"], event["request"]["url"]
+            url = event["request"]["url"]
             if self.allows(url) and not self._is_blocked(url):
-                session.tell("Fetch.continueRequest", requestId=id)
+                interceptor.on_paused(session, event)
             else:
+                id = event["requestId"]
                 session.tell("Fetch.failRequest", requestId=id, errorReason="BlockedByClient")
 
         session.on({"Fetch.requestPaused": on_request})
-        return bool(self._origins or self._blocks_hosts)
+        if self._origins or self._blocks_hosts:
+            return session.ask("Fetch.enable")
+        # No other request is slowed for the dashboard.
+        dashboard = [{"urlPattern": f"*:{self._dashboard}/*"}] if self._dashboard else []
+        return session.ask("Fetch.enable", patterns=[*PATTERNS, *dashboard])

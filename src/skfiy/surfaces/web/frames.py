@@ -48,9 +48,7 @@ class Dialogs:
     def listen(self, session: Session) -> None:
         def on_opening(event: Json) -> None:
             texts = event["message"], event.get("defaultPrompt", ""), event["url"]
-            self.open.append(Dialog(session, event["type"], *texts))
-            self._opened.set_result(None)
-            self._opened = asyncio.get_running_loop().create_future()
+            self.add(Dialog(session, event["type"], *texts))
 
         session.on(
             {
@@ -58,6 +56,11 @@ class Dialogs:
                 "Page.javascriptDialogClosed": lambda _: self.forget(session),
             }
         )
+
+    def add(self, dialog: Dialog) -> None:
+        self.open.append(dialog)
+        self._opened.set_result(None)
+        self._opened = asyncio.get_running_loop().create_future()
 
     def forget(self, session: Session) -> None:
         self.open = [dialog for dialog in self.open if dialog.session is not session]

@@ -41,6 +41,7 @@ from skfiy.surfaces.web.fence import Fence
 from skfiy.surfaces.web.finder import LOOK_AGAIN, Finder, WebTarget
 from skfiy.surfaces.web.frames import CLOSE_DIALOG, Blocked, Document, Frame
 from skfiy.surfaces.web.hands import Hands
+from skfiy.surfaces.web.interception import Interceptor
 from skfiy.surfaces.web.refs import Refs
 from skfiy.surfaces.web.tab import Tab
 from skfiy.surfaces.web.tabs import Tabs
@@ -73,7 +74,7 @@ async def open_web(begin: Begin, url: str, caller: Caller, home: Home, cleanup: 
     downloads = Downloads(connection.browser, browser.scratch / "downloads")
     try:
         async with asyncio.timeout(START_SECONDS):
-            await fence.put_up(connection.browser)
+            await fence.put_up(connection.browser, tabs.interceptor)
             await tabs.start()
             if profile := browser.profile:
                 await restore_cookies(connection.browser, profile)
@@ -103,6 +104,10 @@ class WebSurface:
     @property
     def dialog(self) -> Element | None:
         return self._tabs.dialogs.open[0].element if self._tabs.dialogs.open else None
+
+    @property
+    def interception(self) -> Interceptor:
+        return self._tabs.interceptor
 
     @property
     def latest_watch(self) -> WebWatch:
@@ -226,7 +231,9 @@ class WebSurface:
         tab = self._tabs.current
         if intent.action != "upload" or intent.target:
             tab.file_chooser = None
-        if self.dialog:
+        if aim.is_for_held:
+            await self._arm_for_held(intent, aim)
+        elif self.dialog:
             self.go_on().is_accepting = intent.action == "accept"
         elif intent.action in GESTURES:
             await self._steadily(lambda: self._arm_frames(intent, aim))
@@ -245,7 +252,19 @@ class WebSurface:
         """What a dialog held up goes on under the baseline of the step that opened it."""
         earlier, self._watch = self._watch, WebWatch(self._tabs, self._downloads, self._refs)
         self._watch.armed, self._watch.focus = earlier.armed, earlier.focus
+        self.interception.step.is_under_way = True
         return self._watch
+
+    async def _arm_for_held(self, intent: Intent, aim: WebAim) -> None:
+        """The step that sent them goes on. One that had ended has no baseline any more."""
+        interceptor = self.interception
+        step = interceptor.step
+        is_late = not step.is_under_way or any(p.step is not step for p in interceptor.waiting)
+        if is_late and self.dialog:
+            self.go_on()
+        elif is_late:
+            await self._steadily(lambda: self._arm_frames(intent, aim))
+        self._watch.expect_answer(is_told=is_late or intent.action == "dismiss")
 
     async def _arm_for_leaving(self, intent: Intent, aim: WebAim) -> None:
         """Leaving is the way out of a page that hangs or has crashed."""
@@ -254,6 +273,7 @@ class WebSurface:
         except (CdpError, Blocked, TimeoutError) as error:
             if isinstance(error, TimeoutError) and intent.action != "switch":
                 self._tabs.current.session.tell("Runtime.terminateExecution")
+            self.interception.begin_step()
             self._watch = WebWatch(self._tabs, self._downloads, self._refs)
         self._watch.must_load = intent.action in ("navigate", "back", "reload")
 
@@ -264,12 +284,12 @@ class WebSurface:
             await self._hands.approach(aim.point)
         frames = await self._tabs.current.shown_frames(refresh=False)
         readers = [frame.reader for frame in frames]
-        gesture = GESTURES.get(action, "other")
+        gesture, number = GESTURES.get(action, "other"), self.interception.begin_step()
 
         async def arm(reader: Document) -> None:
             id = target.handle.id if target and target.handle.reader is reader else None
             with suppress(CdpError):
-                await reader.call("arm", gesture, id, presses, action == "type")
+                await reader.call("arm", gesture, id, presses, action == "type", number)
 
         # Asked together, to spare a round trip. A page answers in the order of the questions.
         *_, is_as_aimed = await asyncio.gather(*map(arm, readers), self._is_as_aimed(intent, aim))
@@ -297,7 +317,7 @@ class WebSurface:
             await play()
 
     def take_findings(self) -> list[Finding]:
-        return history.take_findings(self._tabs)
+        return history.take_findings(self._tabs) + self.interception.take_findings()
 
     def take_passwords(self) -> set[str]:
         passwords, self._tabs.passwords = self._tabs.passwords, set()

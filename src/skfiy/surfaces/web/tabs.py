@@ -11,7 +11,9 @@ from skfiy.surfaces.web.cdp import Connection, Json, Session
 from skfiy.surfaces.web.console import Console
 from skfiy.surfaces.web.devices import Screen
 from skfiy.surfaces.web.events import BINDING, PageEvents
+from skfiy.surfaces.web.fence import Fence
 from skfiy.surfaces.web.frames import WORLD, Dialogs
+from skfiy.surfaces.web.interception import Interceptor
 from skfiy.surfaces.web.tab import Tab
 from skfiy.surfaces.web.traffic import Traffic
 
@@ -32,6 +34,9 @@ class Tabs:
         """Without a `screen`, the pages are an app's own, and keep their size."""
         self.connection, self.screen, self.access = connection, screen, access or Access()
         self.dialogs, self.traffic, self.console = Dialogs(), Traffic(self.access), Console()
+        self.interceptor = Interceptor(self.traffic, self.console, self.dialogs)
+        self.page_fence: Fence | None = None
+        """It stands in each page, where one for the whole browser would miss some."""
         self.open: list[Tab] = []
         self.passwords: set[str] = set()
         self.events = PageEvents()
@@ -113,6 +118,8 @@ class Tabs:
 
         self.traffic.listen(session)
         self.console.listen(session, may_hear)
+        if self.page_fence and target["type"] != "worker":
+            self.page_fence.put_up(session, self.interceptor)
 
     def _add_tab(self, session: Session, target: Json) -> Tab:
         self.opened_count += 1

@@ -17,7 +17,7 @@ from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding, Request
 from skfiy.surfaces.web.access import Access
 from skfiy.surfaces.web.cdp import CdpError, Json, Session
-from skfiy.surfaces.web.console import Owner, owner_of
+from skfiy.surfaces.web.console import Marks, Owner, marks_of
 
 MAX_REQUESTS = 1000
 MAX_BODIES = 100
@@ -31,7 +31,7 @@ _SECRET_HEADER = re.compile(
 _AWAITED_WHOLE = ("Script", "Stylesheet", "Image", "Font")
 
 
-@dataclass
+@dataclass(eq=False)
 class Transfer:
     number: int
     request: Request
@@ -40,7 +40,7 @@ class Transfer:
     loader: str
     kind: str
     frame: str
-    owner: Owner
+    marks: Marks
     request_headers: Json
     request_body: str | None
     response_headers: Json = field(default_factory=dict)
@@ -52,12 +52,18 @@ class Transfer:
     is_told: bool = False
 
     @property
+    def owner(self) -> Owner:
+        return self.marks.owner
+
+    @property
     def is_background(self) -> bool:
         return self.owner == "background"
 
     @property
     def is_awaited(self) -> bool:
         # A worker's script belongs to no document, and a shared worker's is never seen to end.
+        if self.request.held in ("dropped", "withheld"):
+            return False
         if self.is_over or self.is_background or (self.kind == "Script" and not self.loader):
             return False
         if self.owner == "incidental" and self.kind != "Ping":
@@ -146,6 +152,37 @@ class Traffic:
         newer = takewhile(lambda each: each.number > count, reversed(self.transfers))
         return list(newer)[::-1]
 
+    def find(self, key: str | None, method: str, url: str) -> Transfer | None:
+        """One that has no answer yet. Without its key, the latest of that method and URL."""
+        url = url.partition("#")[0][:MAX_BODY]
+        known = reversed(self._under_way.values())
+        for each in filter(None, [self._under_way.get(key)]) if key else known:
+            request = each.request
+            is_alike = (request.method, request.url, request.status) == (method, url, None)
+            if is_alike and (key or not (request.held or each.is_over)):
+                return each
+        # The page may have given it up already.
+        return next((t for t in reversed(self.transfers) if t.key == key and t.is_cancelled), None)
+
+    def add_unreported(self, session: Session, paused: Json, is_steps: bool) -> Transfer:
+        """For a request that only the browser knows of."""
+        self.count += 1
+        facts = paused["request"]
+        transfer = Transfer(
+            self.count,
+            Request(f"r{self.count}", facts["method"], facts["url"][:MAX_BODY]),
+            session,
+            "",
+            "",
+            paused.get("resourceType", "Other"),
+            "",
+            Marks("step" if is_steps else "background"),
+            facts.get("headers", {}),
+            facts.get("postData", "")[:MAX_BODY] or None,
+        )
+        self.transfers.append(transfer)
+        return transfer
+
     def _on_request(self, session: Session, event: Json) -> None:
         key, facts, kind = event["requestId"], event["request"], event.get("type", "Other")
         earlier = self._under_way.pop(key, None)
@@ -167,7 +204,7 @@ class Traffic:
             event["loaderId"],
             kind,
             event.get("frameId", ""),
-            earlier.owner if earlier else owner_of(event["initiator"].get("stack")),
+            earlier.marks if earlier else marks_of(event["initiator"].get("stack")),
             facts["headers"],
             facts.get("postData"),
         )
@@ -197,7 +234,7 @@ class Traffic:
         if transfer := self._under_way.pop(event["requestId"], None):
             transfer.is_cancelled = bool(event.get("canceled")) and not transfer.is_over
             transfer.is_over = True
-            if not event.get("canceled") and not transfer.request.failed:
+            if not (event.get("canceled") or transfer.request.failed or transfer.request.held):
                 is_fenced = "BLOCKED_BY_CLIENT" in event["errorText"]
                 cause = "blocked, as its origin is not allowed" if is_fenced else None
                 transfer.request.failure = cause or event["errorText"] or "blocked"

@@ -8,12 +8,13 @@ from urllib.parse import urlsplit
 from skfiy.host.load import slowness
 from skfiy.judge.facts import Thrown, Trait, without_numbers
 from skfiy.model.elements import Element
-from skfiy.model.steps import Change, Finding
+from skfiy.model.steps import Change, Finding, listed_requests
 from skfiy.surfaces.protocol import Progress, Traces
 from skfiy.surfaces.web.cdp import CdpError, Json
 from skfiy.surfaces.web.downloads import Downloads
 from skfiy.surfaces.web.events import PageEvent
 from skfiy.surfaces.web.frames import Blocked, Document, Frame
+from skfiy.surfaces.web.interception import Paused
 from skfiy.surfaces.web.refs import Refs
 from skfiy.surfaces.web.tab import Tab
 from skfiy.surfaces.web.tabs import Tabs
@@ -26,6 +27,12 @@ ANNOUNCED_SECONDS = 1.5
 """How long a navigation, tab or download that was announced gets to begin."""
 LOAD_SECONDS = 3
 """How long the requests of a page that has loaded are waited for."""
+GATHER_SECONDS = 0.1
+"""How long after a held request more are waited for, so that one answer covers them all."""
+GIVEN_UP = (
+    "the page gave its request up while that waited, so it was not sent; "
+    "if the user wants it, repeat the step that made it, with --gate"
+)
 _WORKER_WORK = "globalThis[Symbol.for('skfiy.work')]?.(%d)"
 
 Reading = tuple[Frame, Document, Json]
@@ -53,7 +60,18 @@ class WebWatch:
         self.focus: Frame | None = None
         """The frame that gets the input."""
         self.must_load = self.is_accepting = False
+        self.is_given_up = False
+        self._step = tabs.interceptor.step
+        self._answered: list[Paused] = []
+        """The held requests that this step has sent or dropped."""
+        self._is_answer_told = False
         self._tab.handed_off.clear()
+
+    def expect_answer(self, is_told: bool) -> None:
+        """To the held requests. `is_told` if that is to count as a result by itself."""
+        self._answered, self._is_answer_told = list(self._tabs.interceptor.waiting), is_told
+        for each in self._answered:
+            each.is_told = True
 
     def expect_closing(self, tab: Tab) -> None:
         self._closing = tab
@@ -67,13 +85,18 @@ class WebWatch:
     def close(self) -> None:
         if self._polling:
             self._polling.cancel()
-        if not self._tabs.dialogs.open:
+        # What a dialog or a held request holds up goes on under this baseline.
+        is_held = any(each.step is self._step for each in self._tabs.interceptor.waiting)
+        if not (self._tabs.dialogs.open or is_held):
+            self._step.is_under_way = False
             for document in {*self.armed, *(document for _, document, _ in self._readings)}:
                 document.tell("rest", self._kept.get(document, []))
 
     def traces(self) -> Traces:
         sent, messages, downloads = self._counts
         transfers = [each for each in self._tabs.traffic.since(sent) if not each.is_background]
+        stopped = [each.transfer for each in (*self._answered, *self._tabs.interceptor.waiting)]
+        transfers += [each for each in stopped if each not in transfers]
         errors = [e for e in self._tabs.console.errors if e.number > messages]
         errors = [error for error in errors if not error.is_background]
         failed = [transfer for transfer in transfers if transfer.request.failed]
@@ -109,9 +132,43 @@ class WebWatch:
             progress.work += self._worker_work
             self._add_dialog_changes(progress, builder)
         self._add_requests_and_errors(builder)
+        self._add_answered(progress, builder)
         kept = builder.judge(progress)
+        self._add_interception(progress)
         self._kept = {reader: builder.entries_in(reader, kept) for reader in self.armed}
         return progress
+
+    def _add_answered(self, progress: Progress, builder: TraceBuilder) -> None:
+        for each in self._answered:
+            transfer = each.transfer
+            if transfer.request.is_under_way and not transfer.is_over:
+                progress.work.append(str(each))
+        if self._answered and self._is_answer_told:
+            names = listed_requests([str(each) for each in self._answered])
+            builder.add_change(Change("disappeared", Element("request", names, None, ("held",))))
+
+    def _add_interception(self, progress: Progress) -> None:
+        interceptor, step = self._tabs.interceptor, self._step
+        step.has_asked_worker |= any(
+            found["work"]["usedWorker"] or found["work"]["message"] != "none"
+            for _, _, found in self._readings
+        )
+        if step.has_lost_request:
+            progress.failures, progress.has_complaint = [], False
+        if self.is_given_up:
+            progress.failure = GIVEN_UP
+        if step.has_withheld:
+            progress.is_withheld = True
+            progress.unproven = "its write was withheld, so nothing shows what it would have done"
+        if interceptor.deciding:
+            progress.work.append("a request")
+        if waiting := interceptor.waiting:
+            progress.work.append(str(waiting[0]))
+            is_gathered = time.monotonic() > waiting[-1].since + GATHER_SECONDS * slowness()
+            is_endless = time.monotonic() > waiting[0].since + 10 * GATHER_SECONDS * slowness()
+            progress.is_held = is_gathered or is_endless or progress.is_blocked
+            for each in waiting:
+                each.is_told = True
 
     def _add_requests_and_errors(self, builder: TraceBuilder) -> None:
         trace, events = builder.trace, self._tabs.events.since(self._event_count)
@@ -132,7 +189,9 @@ class WebWatch:
             is_call = transfer.kind in ("Fetch", "XHR") and transfer.loader not in new_pages
             return is_call and is_asked and trace.is_heard
 
-        trace.requests = [each.as_fact(is_left) for each in own if is_steps(each)]
+        judged = [each for each in own if is_steps(each)]
+        judged += [each.transfer for each in self._answered if each.transfer not in judged]
+        trace.requests = [each.as_fact(is_left) for each in judged]
         trace.loaded_code = any(each.kind == "Script" for each in own)
 
     def _is_steps_page(self, transfer: Transfer) -> bool:
@@ -300,7 +359,7 @@ class WebWatch:
 
     def _add_dialog_changes(self, progress: Progress, builder: TraceBuilder) -> None:
         dialogs = self._tabs.dialogs.open
-        if self._dialog and self._dialog not in dialogs:
+        if self._dialog and self._dialog not in dialogs and self._dialog.kind != "request":
             asks = self.is_accepting and self._dialog.kind in ("confirm", "prompt")
             traits: list[Trait] = ["confirmed"] if asks else []
             builder.add_change(
