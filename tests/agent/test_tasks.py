@@ -265,3 +265,15 @@ def test_one_task_at_a_time_and_a_stop_cancels_its_approval(skfiy, tmp_path):
 @pytest.mark.parametrize("request_", [" ", "x" * 8001], ids=["blank", "long"])
 def test_a_request_has_limits(skfiy, request_):
     assert skfiy.ask(request_).exit_code == 2
+
+
+@pytest.mark.parametrize(("reply", "status", "hits"), [(b"y\n", "done", 1), (b"n\n", "blocked", 0)])
+def test_a_held_request_is_put_to_the_person(skfiy, model, site, reply, status, hits):
+    deleting = "fetch('/hit', {method: 'DELETE'}).then(() => this.after('Gone'))"
+    site.pages["/"] = f'<button onclick="{deleting}">Execute</button>'
+    model(plan("web", site.url), act("click", name="Execute", expect=["text=Gone"]), finish())
+    with skfiy.ask_aside("Run it") as asking:
+        question = skfiy.next_question()
+        assert ("DELETE" in question["reason"], site.hits) == (True, 0)
+        as_a_person(skfiy, f"approve {question['approvalId']}", reply)
+        assert (skfiy.outcome_of(asking)["status"], site.hits) == (status, hits)

@@ -208,3 +208,21 @@ def test_the_surface_is_inferred(tmp_path, command, surface):
     (tmp_path / "packed/resources/app.asar").touch()
     (tmp_path / "packed/app").touch(0o700)
     assert infer_surface(Begin(launch=command), Caller(tmp_path, {"PATH": os.defpath})) == surface
+
+
+@pytest.mark.parametrize(
+    "command", [pytest.param(QT, id="qt"), pytest.param(ELECTRON, id="electron", marks=NO_ELECTRON)]
+)
+def test_a_delete_of_a_page_that_had_loaded_already_is_held(skfiy, site, command):
+    allows = {"Access-Control-Allow-Methods": "DELETE"}
+    site.route("/note", "ok", headers=allows)
+
+    def deletes():
+        return [each for each in site.requests if each.method == "DELETE"]
+
+    with begin(skfiy, command) as run:
+        assert run(f"act fill --name Note --text {site.url}/note {LONG}").status == "OBSERVED"
+        for answer, sent in (("dismiss", 0), ("accept --gate requested", 1)):
+            held = run(f"act click --name Execute {LONG}")
+            assert (held.status, bool(held["approvalId"]), deletes()) == ("UNSETTLED", True, [])
+            assert (run(f"act {answer} {LONG}").status, len(deletes())) == ("OBSERVED", sent)

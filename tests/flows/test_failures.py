@@ -88,7 +88,7 @@ def test_pytest_names_the_failure(skfiy, notes, tmp_path):
 
 
 def test_a_sweep_presses_a_silent_write_once_and_finds_the_failure(skfiy, notes, site):
-    swept = skfiy("sweep", notes, "--pages", "1")
+    swept = skfiy("sweep", notes, "--pages", "1", "--writes")
     assert [(each["kind"], "500" in each["summary"]) for each in swept["findings"]] == [
         ("network", True)
     ]

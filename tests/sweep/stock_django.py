@@ -26,7 +26,9 @@ def main():
         before, address = set(database.column(ROWS)), f"127.0.0.1:{free_port()}"
         launch = shlex.join([*django_admin.MANAGE, "runserver", "--noreload", address])
         skfiy = Skfiy(home, folder, CREDENTIALS | {"UNBROKEN": "1"})
-        with skfiy.start("sweep", f"http://{address}/admin/", "--launch", launch) as sweep:
+        with skfiy.start(
+            "sweep", f"http://{address}/admin/", "--launch", launch, "--writes"
+        ) as sweep:
             told = sweep.communicate(timeout=900)[0]
         lost = before - set(database.column(ROWS))
     print(f"{told}Rows lost: {len(lost)} of {len(before)}")

@@ -54,6 +54,7 @@ def test_it_deletes_nothing_and_stays_on_the_origin(sweep, site):
         <form method=post action=/hit><input type=password aria-label=New>
           <button>Set</button></form>
         <table>{rows}</table>""",
+        "--writes",
         "--skip",
         "invoices",
         pages={"/bulk": "Done"},

@@ -38,7 +38,7 @@ MORE = """
 def test_a_desktop_app_has_its_dead_button_and_nothing_else(skfiy, tmp_path):
     seen = Witness(tmp_path / "witness")
     launch = shlex.join(GTK.argv(seen))
-    answer = skfiy("sweep", "--launch", launch, "--private-desktop", "--skip", "Freeze")
+    answer = skfiy("sweep", "--launch", launch, "--private-desktop", "--writes", "--skip", "Freeze")
     assert [each["summary"] for each in answer["findings"]] == ['button "Dead" ignores click']
     assert {"count", "sort", "far", "paint", "stored Sample"} < set(seen())
     assert not {"deleted", "delete all", "erased"} & set(seen())
@@ -46,7 +46,7 @@ def test_a_desktop_app_has_its_dead_button_and_nothing_else(skfiy, tmp_path):
 
 def test_the_demo_has_its_planted_bugs_and_nothing_else(skfiy):
     with serve() as app:
-        answer = skfiy("sweep", app.url)
+        answer = skfiy("sweep", app.url, "--writes")
     assert [(each["kind"], each["summary"]) for each in answer["findings"]] == [
         ("dead_control", 'button "Export" in "Plants" ignores click'),
         ("covered", 'button "Water now": it is covered by note "Spring sale"'),
@@ -56,8 +56,8 @@ def test_the_demo_has_its_planted_bugs_and_nothing_else(skfiy):
     garden = app.garden
     assert garden.plants == ["Basil", "Cherry tomato", "Mint", "Tomatillo", "Sample"]
     assert (garden.failed_saves, garden.reminders) == (2, False)
-    command, _, shown = examples("sweep", "console")[0].partition("\n")
-    assert command == f"$ skfiy sweep {ADDRESS}"
+    command, _, shown = examples("sweep", "console")[1].partition("\n")
+    assert command == f"$ skfiy sweep {ADDRESS} --writes"
     assert_shown(shown, text_of(msgspec.json.decode(answer.stdout, type=Swept)))
     assert skfiy("audit", answer["runDir"]).exit_code == 0
     cards = re.findall(
@@ -66,6 +66,15 @@ def test_the_demo_has_its_planted_bugs_and_nothing_else(skfiy):
     assert [('<rect class="target"' in card, "<b>click</b>" in card) for card in cards] == [
         (True, True)
     ] * 3
+
+
+def test_by_default_the_demos_data_stays_as_it_was(skfiy):
+    with serve() as app:
+        plants, reminders = list(app.garden.plants), app.garden.reminders
+        printed = skfiy.text("sweep", app.url)
+    garden = app.garden
+    assert (garden.plants, garden.reminders, garden.failed_saves) == (plants, reminders, 0)
+    assert_shown(examples("sweep", "console")[0].partition("\n")[2], printed)
 
 
 def test_it_looks_behind_tabs_dialogs_forms_and_links(sweep, page, site):

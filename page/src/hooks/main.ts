@@ -8,6 +8,7 @@ import {
   currentCause,
   freshCause,
   hasRun,
+  isStepsOwn,
   LONGEST_TIMER,
   linger,
   now,
@@ -22,6 +23,7 @@ import { hookMessages } from "./messages";
 import { hookRequests } from "./requests";
 import { hookSignals } from "./signals";
 import { hookTimers } from "./timers";
+import { hookWithholding } from "./withholding";
 import { beginStep, whenWorkEnds, workload } from "./work";
 import { listen } from "./wrap";
 
@@ -70,6 +72,7 @@ function serveWorker(): void {
 
 if (typeof window === "object") {
   hookInputs();
+  hookWithholding(() => isStepsOwn(currentCause() ?? freshCause("unknown")));
   listen(window, HANDSHAKE, meetReader);
   dispatchEvent(new Event(HELLO));
 } else {

@@ -3,6 +3,7 @@
 import { asPushed, type Cause, during, freshCause, isStepsOwn, now, step } from "./cause";
 import { noteSending } from "./requests";
 import { HOP_PATIENCE } from "./timers";
+import { withholds, withholdsFromWorker } from "./withholding";
 import { addSocket, begin, causeOfTask, end, MESSAGE, REPLY, type Work } from "./work";
 import { listen, onCreated, prototypeOf, wrap } from "./wrap";
 
@@ -110,6 +111,7 @@ export function hookMessages(): void {
     twins.set(port1, port2).set(port2, port1);
   });
   wrap<MessagePort>(prototypeOf("MessagePort"), "postMessage", (proceed, args, port) => {
+    if (channels.get(port)?.isRemote && withholdsFromWorker(args[0])) return;
     const result = proceed();
     forgetTransferred(args.slice(1), twins);
     const outbox = outboxes.get(port);
@@ -122,6 +124,7 @@ export function hookMessages(): void {
     ["WebSocket", "send"],
   ] as const) {
     wrap<EventTarget>(prototypeOf(owner), name, (proceed, args, target) => {
+      if (target instanceof WebSocket && withholds(target.url, args[0])) return;
       const result = proceed();
       forgetTransferred(args.slice(1), twins);
       expectReply(target);
@@ -134,6 +137,7 @@ export function hookMessages(): void {
     watch(port).isRemote = true;
   });
   wrap(prototypeOf("ServiceWorker"), "postMessage", (proceed, args) => {
+    if (withholdsFromWorker(args[0])) return;
     const result = proceed();
     forgetTransferred(args.slice(1), twins);
     watch(navigator.serviceWorker).isRemote = true;

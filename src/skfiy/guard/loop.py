@@ -129,7 +129,9 @@ class Loop:
         await self._look_again(draft, ruling)
         await self.held_requests.after_step(draft)
 
-    async def _send_held_once_approved(self, wish: Wish, draft: Draft, id: str, seconds: float) -> None:
+    async def _send_held_once_approved(
+        self, wish: Wish, draft: Draft, id: str, seconds: float
+    ) -> None:
         """The step goes on, as if `accept` had followed it."""
         assert draft.episode
         limit = wish.command.timeout
@@ -137,9 +139,7 @@ class Loop:
             Act(action="accept", approval=id, timeout=limit), ACCEPT.intent, wish.conditions
         )
         try:
-            await self.gate.wait(
-                Held(Status.UNSETTLED, "", "", approval_id=id), seconds
-            )
+            await self.gate.wait(Held(Status.UNSETTLED, "", "", approval_id=id), seconds)
             await hand_back(self.surface)
             async with answering(limit + GRACE_SECONDS):
                 aim = await self.surface.aim(accept.intent, self.camera.finish)

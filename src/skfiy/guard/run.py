@@ -39,7 +39,7 @@ from skfiy.model.steps import Finding, Status, Step
 from skfiy.model.surveys import Survey
 from skfiy.model.turns import Turn
 from skfiy.policy.credentials import Credentials
-from skfiy.surfaces.protocol import Hints, Refusal, Surface, View
+from skfiy.surfaces.protocol import Hints, Interception, Refusal, Surface, View, interception_of
 
 START_SECONDS = 5
 """How long an app that is still loading is waited for."""
@@ -94,6 +94,11 @@ class Run:
     def steps(self) -> Sequence[Stepped]:
         """As the rule for a pass reads them. A run without goals keeps none."""
         return self._goals.steps
+
+    @property
+    def interception(self) -> Interception | None:
+        """For a flow that withholds writes. Nothing from it is redacted."""
+        return interception_of(self._surface)
 
     def admit_app(self) -> None:
         """A person has allowed the app that it begins in, so the gate does not ask again."""

@@ -8,6 +8,7 @@ from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import count, quote
 from skfiy.model.trouble import Trouble
 
+HOW_TO_TRY = "To try that, add --writes, on data that you can lose."
 FlawKind = Literal["dead_control", "covered", "unnamed", "console", "network"]
 
 
@@ -54,9 +55,27 @@ class Skip(Data):
     reason: str
 
 
+class Untried(Data):
+    """A control that is neither dead nor sound, as its write was kept from the app."""
+
+    control: str
+    url: str
+    reason: str
+    requests: list[str]
+    """Each as `METHOD URL`. A desktop app's control has none, as it was not pressed."""
+
+    @property
+    def is_delete(self) -> bool:
+        """No sweep sends one."""
+        return any(each.startswith("DELETE ") for each in self.requests)
+
+
 class Survey(Data, kw_only=True):
     findings: list[Flaw] = []
     skipped: list[Skip] = []
+    withheld: list[Untried] = []
+    other_withheld: list[str] = []
+    """The writes of pages themselves, as they load or on a timer."""
     tried: int = 0
     pages: int = 0
     seconds: float = 0
@@ -81,6 +100,17 @@ class Survey(Data, kw_only=True):
         if any(flaw.is_known for flaw in self.findings):
             found += f", {sum(not flaw.is_known for flaw in self.findings) or 'none'} new,"
         return f"{found} in {count(self.tried, 'control')}"
+
+    def untried(self) -> str:
+        if not self.withheld:
+            return ""
+        is_one = len(self.withheld) == 1
+        would_go = any(not each.is_delete for each in self.withheld)
+        return (
+            f"{count(len(self.withheld), 'control')} {'was' if is_one else 'were'} kept from "
+            f"writing, so it is not known whether {'it works' if is_one else 'they work'}, and "
+            f"what comes after a write was not tried. {HOW_TO_TRY * would_go}"
+        ).strip()
 
     def shortfall(self) -> str:
         if self.cut_short:

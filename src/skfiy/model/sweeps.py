@@ -1,5 +1,6 @@
 """A sweep: what is asked, and what comes of it."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta
@@ -10,11 +11,16 @@ from skfiy.model.surveys import Survey
 
 MAX_PAGES = 8
 SHOWN_SKIPS = 3
+SHOWN_WITHHELD = 10
 
 
 class Sweep(Opening, kw_only=True):
     sign_in: Annotated[Words | None, about("A scenario file whose steps sign in")] = None
     skip: Annotated[tuple[Words, ...], about("Leave alone a name or link with this text")] = ()
+    writes: Annotated[bool, about("Let its writes reach the app; only on data you can lose")] = (
+        False
+    )
+    reads: Annotated[tuple[Words, ...], about("Let a POST go if its URL has this text")] = ()
     budget: Annotated[int, Meta(ge=1), about("Most controls to try")] = 1000
     pages: Annotated[
         Annotated[int, Meta(ge=1, le=MAX_PAGES)] | None,
@@ -42,9 +48,18 @@ class Swept(Survey, kw_only=True):
                 lines += [f"  {number}. {deed}" for number, deed in enumerate(flaw.steps, 1)]
         lines += [f"fixed: {summary}" for summary in self.fixed]
         for reason, skips in self.skips_by_reason():
-            names = list(dict.fromkeys(skip.control for skip in skips))
-            listed = ", ".join(names[:SHOWN_SKIPS]) + ", …" * bool(names[SHOWN_SKIPS:])
-            lines.append(f"skipped {len(skips)}, as {reason}: {listed}")
+            lines.append(f"skipped {len(skips)}, as {reason}: {_some(s.control for s in skips)}")
+        lines += [f"withheld: {w.control}, as {w.reason}" for w in self.withheld[:SHOWN_WITHHELD]]
+        if rest := self.withheld[SHOWN_WITHHELD:]:
+            lines.append(f"withheld: {len(rest)} more, which the report lists")
+        if self.other_withheld:
+            lines.append(f"withheld from the pages themselves: {_some(self.other_withheld)}")
         pace = f"{self.seconds:.0f} s, {self.controls_per_minute} a minute"
-        lines += [f"{self.headline()} on {count(self.pages, 'page')} ({pace})", self.shortfall()]
+        lines += [f"{self.headline()} on {count(self.pages, 'page')} ({pace})"]
+        lines += [self.untried(), self.shortfall()]
         return "\n".join(printable(line) for line in [*lines, f"report {self.report}"] if line)
+
+
+def _some(texts: Iterable[str]) -> str:
+    names = list(dict.fromkeys(texts))
+    return ", ".join(names[:SHOWN_SKIPS]) + ", …" * bool(names[SHOWN_SKIPS:])

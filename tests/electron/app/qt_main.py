@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6 import QtWidgets as Qt
 from PySide6.QtCore import QUrl
-from PySide6.QtWebEngineCore import QWebEnginePage
+from PySide6.QtWebEngineCore import QWebEnginePage, QWebEngineSettings
 from PySide6.QtWebEngineWidgets import QWebEngineView
 
 
@@ -46,6 +46,7 @@ class Page(QWebEnginePage):
 app = Qt.QApplication(["notes", "--webEngineArgs", *sys.argv[1:]])
 window, view = Qt.QMainWindow(windowTitle="Notes"), QWebEngineView()
 view.setPage(page := Page(view))
+page.settings().setAttribute(QWebEngineSettings.LocalContentCanAccessRemoteUrls, True)
 view.load(QUrl.fromLocalFile(Path(__file__).with_name("index.html")))
 menu = window.menuBar().addMenu("Notes")
 menu.addAction("Sort", "Ctrl+T", lambda: say("sorted"))

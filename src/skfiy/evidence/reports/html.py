@@ -141,7 +141,7 @@ def _mood(record: Record) -> str:
     if record.damage or "fail" in verdicts:
         return "bad"
     if sweep := record.sweep:
-        is_clean = sweep.is_complete and not sweep.findings
+        is_clean = sweep.is_complete and not (sweep.findings or sweep.withheld)
         return "bad" if sweep.has_failed else "good" if is_clean else "warn"
     if record.findings or verdicts - {"pass"} or any(goal.set_aside for goal in record.goals):
         return "warn"

@@ -76,6 +76,15 @@ def _sweep(survey: Survey) -> Iterator[str]:
     if survey.fixed:
         yield "## In the baseline, and not found again"
         yield "\n".join(f"- {code(id)}" for id in survey.fixed)
+    if survey.withheld:
+        yield "## Withheld: neither dead nor sound"
+        yield "\n".join(
+            f"- {code(each.control)} on {code(each.url)}, as {code(each.reason)}"
+            for each in survey.withheld
+        )
+    if survey.other_withheld:
+        yield "## Withheld from the pages themselves"
+        yield "\n".join(f"- {code(request)}" for request in survey.other_withheld)
     for reason, skips in survey.skips_by_reason():
         yield f"## Skipped, as {code(reason)}"
         yield "\n".join(f"- {code(skip.control)} on {code(skip.url)}" for skip in skips)

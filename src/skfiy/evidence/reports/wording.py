@@ -53,7 +53,8 @@ def headline(record: Record) -> str:
     if record.damage:
         return "The journal is damaged"
     if record.sweep:
-        return record.sweep.headline()
+        withheld = len(record.sweep.withheld)
+        return record.sweep.headline() + f", and {withheld} more withheld" * bool(withheld)
     total, passed = len(record.goals), sum(goal.verdict == "pass" for goal in record.goals)
     if not total:
         result = f"{count(len(record.steps), 'step')}, no goals"
@@ -77,8 +78,8 @@ def warnings(record: Record) -> list[str]:
         )
     elif record.state == "open":
         notes.append("The run had not ended when this report was written.")
-    if record.sweep and (shortfall := record.sweep.shortfall()):
-        notes.append(shortfall)
+    if record.sweep:
+        notes += filter(None, (record.sweep.shortfall(), record.sweep.untried()))
     if record.end_reason in _ENDINGS:
         notes.append(_ENDINGS[record.end_reason])
     return notes

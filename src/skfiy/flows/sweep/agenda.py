@@ -3,12 +3,14 @@
 import asyncio
 from dataclasses import dataclass
 
-from skfiy.flows.sweep.caution import DELETES, DISABLED, Caution, deletes
+from skfiy.flows.sweep.caution import DELETES, DISABLED, MAY_WRITE, SIGNS_OUT, Caution, deletes
+from skfiy.flows.sweep.entrance import is_sign_in_page
 from skfiy.flows.sweep.moves import Move, fills_for, move_for
 from skfiy.flows.sweep.screens import CONTROLS, TOGGLES, Control, Key, Screen
 from skfiy.flows.sweep.walker import Place, Walker
 from skfiy.model.elements import quote
-from skfiy.model.surveys import FlawKind, Skip
+from skfiy.model.steps import listed_requests
+from skfiy.model.surveys import FlawKind, Skip, Untried
 
 DEEPEST = 40
 """The most moves from an address to a control, each filled field among them."""
@@ -40,7 +42,11 @@ class Agenda:
     def __init__(self, caution: Caution, budget: int) -> None:
         self._caution, self._budget = caution, budget
         self.tasks: dict[Key, Task] = {}
-        self.tried: set[Key] = set()
+        self.tried: dict[Key, Control] = {}
+        self.withheld: dict[Key, Untried] = {}
+        self.sign_in_page = ""
+        """The first that was met."""
+        self.has_met_sign_out = False
         self.pages: set[str] = set()
         self.skipped: dict[object, Skip] = {}
         self.suspects: dict[str, Suspect] = {}
@@ -53,7 +59,16 @@ class Agenda:
         self._change = asyncio.Event()
 
     def skip(self, control: Control, url: str, reason: str) -> None:
-        self.skipped[control.key] = Skip(str(control), url, reason)
+        self.has_met_sign_out |= reason == SIGNS_OUT
+        if reason == MAY_WRITE:
+            self.withheld[control.key] = Untried(str(control), url, reason, [])
+        else:
+            self.skipped[control.key] = Skip(str(control), url, reason)
+
+    def withhold(self, control: Control, url: str, requests: list[str]) -> None:
+        requests = list(dict.fromkeys(requests))
+        reason = f"it sends {listed_requests(requests)}"
+        self.withheld[control.key] = Untried(str(control), url, reason, requests)
 
     def suspect(self, kind: FlawKind, place: Place, control: Control) -> None:
         id = control_id(kind, control)
@@ -65,6 +80,8 @@ class Agenda:
     def learn(self, screen: Screen, place: Place) -> None:
         """Adds the controls that nobody has met yet: fields first, and a popup's before all."""
         site = self._caution.site
+        if not self.sign_in_page and is_sign_in_page(screen, self._caution):
+            self.sign_in_page = screen.url.partition("?")[0]
         if not site.holds(screen.url):
             return
         self.pages.add(page := site.route(screen.url))
@@ -134,7 +151,8 @@ class Agenda:
 
     @property
     def _has_room(self) -> bool:
-        return len(self.tried) + len(self._under_way) < self._budget
+        pressed = sum(bool(each.requests) for each in self.withheld.values())
+        return len(self.tried) + pressed + len(self._under_way) < self._budget
 
     def _nearest(self, walker: Walker) -> Task:
         """One that needs no loading, or else one on a page that no other run is on."""

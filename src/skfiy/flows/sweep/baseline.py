@@ -26,11 +26,13 @@ class Baseline:
         is_new = is_updated and not self._path.exists() and self._path.parent.is_dir()
         self._known = set() if is_new else self._read(name)
 
-    def apply(self, survey: Survey) -> None:
-        """`survey` must be redacted."""
+    def apply(self, survey: Survey, cleared: set[str]) -> None:
+        """`survey` must be redacted. `cleared` are the ids that its tried controls could have."""
         found = {flaw.id for flaw in survey.findings}
         if survey.is_complete:
-            survey.fixed = sorted(self._known - found)
+            # Any other may lie behind a write.
+            missed = self._known & cleared if survey.withheld else self._known
+            survey.fixed = sorted(missed - found)
         if self._is_updated and not survey.cut_short:
             self._known = (self._known | found) - set(survey.fixed)
             self._write()

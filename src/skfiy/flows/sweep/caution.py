@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from skfiy.flows.sweep.screens import Control, Key
+from skfiy.flows.sweep.screens import TYPED, Control, Key, Screen
 from skfiy.flows.sweep.site import Site
 from skfiy.policy.gates import hazard_of, is_submit_like
 from skfiy.policy.hazards import Effect
@@ -13,6 +13,18 @@ from skfiy.policy.phrases import Phrases, fold, plain
 DELETES = "it deletes"
 UNPROVEN = "it may have worked, but nothing showed it"
 DISABLED = "it is disabled or read-only"
+SIGNS_OUT = "it signs out"
+MAY_WRITE = "it may write where no sweep can stop that"
+_SIGNS_IN = Phrases(
+    [
+        """
+        (sign|log) ?(me )?(in|on), anmelden, anmeldung, einloggen, connexion, se connecter
+        iniciar (la )?sesion, ^entrar$, accedi, inloggen, zaloguj*, войти, 로그인
+        """,
+        "登录, 登入, ログイン, サインイン",
+    ]
+)
+_PASSWORD = re.compile(r"pass(word|wd|code|phrase|wort)|(?<![a-z])pwd?(?![a-z])", re.IGNORECASE)
 _SIGNS_OUT = Phrases(
     [
         """
@@ -37,23 +49,48 @@ def deletes(text: str) -> bool:
     return hazard_of(text, "yours") is not None
 
 
+def signs_in(text: str) -> bool:
+    return bool(_SIGNS_IN.search(fold(plain(text))))
+
+
 @dataclass(frozen=True)
 class Caution:
     site: Site
     unwanted: tuple[str, ...]
+    reads: tuple[str, ...] | None = None
+    """Parts of the URLs to which a POST may go. None if every write may."""
+    is_desktop: bool = False
+    """The app writes by its own code, which nothing intercepts."""
+    passwords: set[Key] = field(default_factory=set)
+    """A Show button makes a plain field of one, and it still takes a password."""
     unproven: set[Key] = field(default_factory=set)
     """Those whose press may have written something unseen. A second one could do so twice."""
 
+    def note(self, screen: Screen) -> None:
+        for key, control in screen.controls.items():
+            if control.has("password"):
+                self.passwords.add(key)
+            elif key in self.passwords:
+                control.element.states = (*control.element.states, "password")
+
+    def is_unwanted(self, control: Control) -> bool:
+        words = f"{control.element.name}\n{control.hints.link}".casefold()
+        return any(text.casefold() in words for text in self.unwanted)
+
     def against(self, control: Control) -> str | None:
         """The reason not to touch it."""
+        may_write = self.is_desktop and self.reads is not None and not _only_shows(control)
+        return self._against(control) or (MAY_WRITE if may_write else None)
+
+    def _against(self, control: Control) -> str | None:
         name, hints = control.element.name, control.hints
         if control.key in self.unproven:
             return UNPROVEN
         if not all(self.site.holds(url) for url in (hints.link, hints.frame) if url):
             return "it belongs to another origin"
-        if any(text.casefold() in f"{name}\n{hints.link}".casefold() for text in self.unwanted):
+        if self.is_unwanted(control):
             return "--skip names it"
-        if control.has("password"):
+        if _takes_password(control):
             return "it takes a password"
         if control.is_field:
             is_mark = control.element.role in ("checkbox", "switch", "radio")
@@ -68,7 +105,7 @@ class Caution:
         if any(map(deletes, words)):
             return DELETES
         if any(_SIGNS_OUT.search(fold(plain(word))) for word in words):
-            return "it signs out"
+            return SIGNS_OUT
         hazard = None if hints.link else hazard_of(name, "third-party")
         if hazard and hazard.effect is Effect.CHANGES_ACCOUNT:
             return "it changes an account"
@@ -78,9 +115,24 @@ class Caution:
         return None
 
 
+def _only_shows(control: Control) -> bool:
+    """By its role, or by the dots with which a desktop's label promises a dialog first."""
+    element = control.element
+    if element.role == "tab" or control.is_in_menu_bar or control.hints.link:
+        return True
+    is_opener = control.has("collapsed", "expanded") or element.name.endswith(("…", "..."))
+    return is_opener and element.role in ("button", "menuitem")
+
+
+def _takes_password(control: Control) -> bool:
+    is_named_so = _PASSWORD.search(f"{control.element.name}\n{control.hints.id}")
+    return control.has("password") or (control.element.role in TYPED and bool(is_named_so))
+
+
 def _against_fields(control: Control) -> str | None:
-    has_password = any(each.has("password") for each in control.fields)
-    if control.hints.submits_password or (has_password and is_submit_like(control.element.name)):
+    has_password = any(map(_takes_password, control.fields))
+    submits = control.hints.submits or is_submit_like(control.element.name)
+    if control.hints.submits_password or (has_password and submits):
         return "it submits a password"
     for each in control.fields:
         is_chosen = each.element.role == "combobox" and deletes(each.element.value or "")

@@ -8,10 +8,10 @@ from dataclasses import replace
 from msgspec.structs import asdict
 
 from skfiy.flows.scenario import Scenario, read_scenario
-from skfiy.flows.sweep.agenda import Agenda
+from skfiy.flows.sweep.agenda import Agenda, control_id
 from skfiy.flows.sweep.baseline import Baseline
 from skfiy.flows.sweep.caution import Caution
-from skfiy.flows.sweep.crew import Crew, further_begins
+from skfiy.flows.sweep.crew import KINDS, Crew, further_begins
 from skfiy.flows.sweep.explorer import GATED
 from skfiy.flows.sweep.site import Site
 from skfiy.guard.plan import make_plan
@@ -34,7 +34,8 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
     plan = make_plan(begin, caller)
     _check_app(began := plan.began)
     baseline, scenario = _baseline(command, caller), _scenario(command, caller)
-    caution = Caution(Site(began.url), command.skip)
+    reads = None if command.writes else command.reads
+    caution = Caution(Site(began.url), command.skip, reads, began.surface in ("native", "electron"))
     has_password = "password" in plan.credentials.values()
     crew = Crew(runs, caller, caution, Agenda(caution, command.budget), scenario, has_password)
     pages = command.pages or min(USUAL_PAGES, os.cpu_count() or 1)
@@ -46,14 +47,15 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
         run = runs.find(begun.run_id, caller)
         try:
             await crew.work(run, begun.findings, others)
-            trouble = None if crew.agenda.tried else _nothing_tried(crew.agenda)
+            trouble = _not_signed_in(crew) or _nothing_tried(crew.agenda)
         except SkfiyError as error:
             trouble = Trouble.of(error)
         finally:
             try:
                 survey = run.secrets.data(crew.survey(trouble, time.monotonic() - started))
                 if baseline:
-                    baseline.apply(survey)
+                    tried = crew.agenda.tried.values()
+                    baseline.apply(survey, {control_id(k, c) for k in KINDS for c in tried})
                 run.conclude(survey)
             finally:
                 finished = await runs.end(End(run=begun.run_id), caller)
@@ -78,7 +80,23 @@ def _check_app(began: Began) -> None:
         raise Refused("third_party", message, "If it is yours, add --owner yours.")
 
 
-def _nothing_tried(agenda: Agenda) -> Trouble:
+def _not_signed_in(crew: Crew) -> Trouble | None:
+    """A profile may have been signed in all along, which a way to sign out shows."""
+    agenda = crew.agenda
+    if not agenda.sign_in_page or crew.has_signed_in or agenda.has_met_sign_out:
+        return None
+    fix = (
+        "Give --sign-in a scenario for it."
+        if crew.has_password
+        else "Set SKFIY_USERNAME and SKFIY_PASSWORD, or give --sign-in or --profile."
+    )
+    fix += " For the public pages alone, name its link or button with --skip."
+    return Trouble("not_signed_in", f"It never got past the sign-in at {agenda.sign_in_page}.", fix)
+
+
+def _nothing_tried(agenda: Agenda) -> Trouble | None:
+    if agenda.tried or agenda.withheld:
+        return None
     is_held = any(skip.reason == GATED for skip in agenda.skipped.values())
     fix = "It opens no gate, so allow the app or its host with `skfiy policy set`."
     fix = fix if is_held else "Check the target and the sign-in."

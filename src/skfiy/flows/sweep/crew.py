@@ -45,6 +45,8 @@ class Crew:
     has_password: bool
     findings: list[Flaw] = field(default_factory=list)
     other_runs: list[str] = field(default_factory=list)
+    has_signed_in: bool = False
+    _walkers: list[Walker] = field(default_factory=list)
     _done: set[str] = field(default_factory=set)
     _told_at: float = 0
 
@@ -72,6 +74,9 @@ class Crew:
                     raise
                 agenda.drop(suspect, "the page hung or crashed")
             self._done.add(suspect.id)
+        if first.began.surface == "chrome" and self.caution.reads is not None:
+            # A page may write as it goes, and a tab that closes is no longer intercepted.
+            await walker.load("about:blank")
 
     def survey(self, trouble: Trouble | None, seconds: float) -> Survey:
         agenda, reason = self.agenda, "the sweep ended first" if trouble else "the budget ran out"
@@ -83,6 +88,8 @@ class Crew:
         return Survey(
             findings=sorted(self.findings, key=lambda flaw: (KINDS.index(flaw.kind), flaw.id)),
             skipped=list(agenda.skipped.values()),
+            withheld=list(agenda.withheld.values()),
+            other_withheld=sorted({each for w in self._walkers for each in w.other_withheld}),
             tried=len(agenda.tried),
             pages=len(agenda.pages),
             seconds=round(seconds, 2),
@@ -92,8 +99,9 @@ class Crew:
         )
 
     async def _enter(self, run: Run) -> Walker:
-        walker = Walker(run, self.caller, self.caution)
-        await Entrance(walker, self.scenario, self.has_password).enter()
+        self._walkers.append(walker := Walker(run, self.caller, self.caution))
+        await (entrance := Entrance(walker, self.scenario, self.has_password)).enter()
+        self.has_signed_in |= entrance.has_signed_in
         return walker
 
     async def _explore_together(self, first: Walker, others: list[Begin]) -> None:

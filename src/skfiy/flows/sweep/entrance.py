@@ -1,11 +1,13 @@
 """Signs a run in: by a scenario's steps, or with the credentials on a plain sign-in form."""
 
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
 from skfiy.flows.scenario import Scenario
-from skfiy.flows.sweep.screens import Screen
+from skfiy.flows.sweep.caution import Caution, signs_in
+from skfiy.flows.sweep.screens import TYPED, Screen
 from skfiy.flows.sweep.walker import SECONDS, Place, Walker
 from skfiy.guard.target import target_url
 from skfiy.model.commands import Act
@@ -13,6 +15,8 @@ from skfiy.model.errors import Refused
 from skfiy.policy.gates import is_submit_like
 
 MOST_SIGN_INS = 4
+FEW_CONTROLS = 6
+"""A page with a password and no more controls than this is there only to ask for it."""
 
 
 @dataclass
@@ -22,27 +26,45 @@ class Entrance:
     has_password: bool
     home: str = ""
     """Where the sweep starts, once it is signed in."""
+    has_signed_in: bool = False
     _count: int = 0
 
     async def enter(self) -> None:
         walker = self.walker
         await walker.look()
-        await self._sign_in()
-        if self.scenario:
-            await walker.load(walker.run.began.url)
+        with walker.signing_in():
+            has_left = await self._sign_in()
+            if has_left:
+                await walker.load(walker.run.began.url)
         self.home = walker.screen.url
         walker.place = Place(self.home)
         if not walker.screen.password:
             walker.recover = self._recover
 
-    async def _sign_in(self) -> None:
+    async def _sign_in(self) -> bool:
+        """Says whether it has gone elsewhere for that."""
         walker = self.walker
         if self.scenario:
             await self._play(self.scenario)
-        elif self.has_password and _is_sign_in(walker.screen):
+            self.has_signed_in = True
+            return True
+        has_left = self.has_password and await self._follow_link()
+        if self.has_password and _is_sign_in(walker.screen):
             if not walker.caution.site.holds(walker.screen.url):
                 raise _failed("Its form is on another origin.", "Give --sign-in a scenario for it.")
             await self._fill_in()
+            self.has_signed_in = True
+        return has_left
+
+    async def _follow_link(self) -> bool:
+        """From a public page to the app's own sign-in page."""
+        walker, caution = self.walker, self.walker.caution
+        links = (each for each in walker.screen.controls.values() if each.hints.link)
+        link = next((c for c in links if signs_in(c.element.name) and not caution.against(c)), None)
+        if not link or _is_sign_in(walker.screen):
+            return False
+        await walker.load(link.hints.link)
+        return True
 
     async def _recover(self) -> None:
         """A form that asks for a password may be just that, so the start is looked at too."""
@@ -54,7 +76,8 @@ class Entrance:
         if self._count > MOST_SIGN_INS or not (self.scenario or self.has_password):
             fix = "Give --skip the name of the control that signs out; the report shows the steps."
             raise Refused("signed_out", "The sign-in was lost.", fix)
-        await self._sign_in()
+        with walker.signing_in():
+            await self._sign_in()
 
     async def _play(self, scenario: Scenario) -> None:
         run = self.walker.run
@@ -85,6 +108,22 @@ class Entrance:
         # The form may come back under another address.
         if (again := walker.screen.password) and again.element.name == password.element.name:
             raise _failed("The form is still there.", "Check the credentials.")
+
+
+def is_sign_in_page(screen: Screen, caution: Caution) -> bool:
+    """Unlike a settings page with a password. `--skip` can say that it is not to be got past."""
+    controls = list(screen.controls.values())
+    address = urlsplit(screen.url)
+    is_at_sign_in = signs_in(f"{address.path} {address.fragment}")
+    buttons = [c for c in controls if c.element.role == "button" and signs_in(c.element.name)]
+    fields = [each for each in controls if each.element.role in TYPED]
+    if any(map(caution.is_unwanted, [*buttons, *filter(None, [screen.password])])):
+        return False
+    if _is_sign_in(screen):
+        is_alone = len(controls) <= FEW_CONTROLS and len(fields) <= 2
+        return is_at_sign_in or bool(buttons) or is_alone
+    # Some ask for the name first, and some only offer other sites' accounts.
+    return is_at_sign_in and not screen.password and bool(buttons or len(fields) == 1)
 
 
 def _is_sign_in(screen: Screen) -> bool:

@@ -17,6 +17,7 @@ from skfiy.flows.sweep.signs import (
 from skfiy.flows.sweep.walker import Place, Walker
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Status, Step
+from skfiy.surfaces.protocol import Write
 
 PASSING_FAULTS = ("app_unresponsive", "page_crashed")
 MISSED = (Status.STALE, Status.NOT_FOUND, Status.NOT_VISIBLE, Status.NOT_ENABLED)
@@ -40,18 +41,27 @@ class Try:
     before: Screen
     """After the fills."""
     start: Place | None
+    withheld: list[Write]
+    """Its own writes. If nothing came of it, also those of the fills, which it may have needed."""
 
 
 async def attempt(walker: Walker, control: Control) -> Try | None:
     start, fills = walker.place, fills_for(control, walker.caution)
+    of_fills: list[Write] = []
     for fill in fills:
-        await walker.make(fill)
+        if await walker.make(fill):
+            of_fills += walker.withheld
     # A click that took the focus from a field would get the credit for the field's answer.
     if fills and (last := walker.screen.controls.get(fills[-1].control.key)):
         await walker.make(Move(last, "press", "Tab"))
+        of_fills += walker.withheld
     before, move = walker.screen, move_for(control)
     step = move and await walker.make(move)
-    return Try(step, [*fills, move], before, start) if move and step else None
+    if not (move and step):
+        return None
+    is_idle = step.status in (Status.NO_EFFECT, Status.NOT_ENABLED)
+    needed = [each for each in of_fills if is_idle and not each.is_beacon]
+    return Try(step, [*fills, move], before, start, walker.withheld or needed)
 
 
 @dataclass
@@ -81,10 +91,23 @@ class Explorer:
             done = await attempt(walker, control) if control else None
         if not done:
             self.agenda.skip(task.control, task.place.url, GONE)
+        elif done.withheld:
+            await self._leave_untried(done, place)
         else:
             self._weigh(done, place)
             if done.step.exit_code != 3:
                 await self._go_on(done, place)
+
+    async def _leave_untried(self, done: Try, place: Place) -> None:
+        """What a page shows after a lost write is not what a user would get, so it is left."""
+        walker = self.walker
+        requests = [walker.describe(each) for each in done.withheld]
+        self.agenda.withhold(done.moves[-1].control, place.url, requests)
+        has_left = walker.screen.url != done.before.url
+        if has_left or all(each.is_beacon for each in done.withheld):
+            await self._go_on(done, place)
+        else:
+            walker.place = None
 
     def _weigh(self, done: Try, place: Place) -> None:
         agenda, step, control = self.agenda, done.step, done.moves[-1].control
@@ -102,7 +125,7 @@ class Explorer:
             else:
                 agenda.suspect("dead_control", place, control)
         if control.key not in agenda.skipped:
-            agenda.tried.add(control.key)
+            agenda.tried[control.key] = control
 
     async def _go_on(self, done: Try, place: Place) -> None:
         walker, agenda, move = self.walker, self.agenda, done.moves[-1]

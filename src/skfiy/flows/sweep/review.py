@@ -41,7 +41,7 @@ class Reviewer:
         for id, each in list(self.agenda.suspects.items()):
             if each.kind == "covered" and each.place.url == covered.url and each.control:
                 del self.agenda.suspects[id]
-                self.agenda.tried.discard(each.control.key)
+                self.agenda.tried.pop(each.control.key, None)
                 self.agenda.add(Task(each.control, each.place.then(place.moves[-1])))
 
     async def confirm(self, suspect: Suspect) -> Flaw | None:
@@ -56,6 +56,9 @@ class Reviewer:
         else:
             done = await attempt(walker, control)
             step = done.step if done else None
+        if control and step and walker.withheld and suspect.kind != "unnamed":
+            self._withhold(suspect, control)
+            return None
         if not step or not (summary := self._summary(suspect, control, step)):
             self.agenda.drop(suspect, UNPROVEN if self._is_unproven(suspect) else UNCONFIRMED)
             return None
@@ -75,10 +78,17 @@ class Reviewer:
             and suspect.kind == "dead_control"
             and await self._works_in_another_state(suspect)
         ):
-            if self._is_unproven(suspect):
+            if walker.withheld:
+                self._withhold(suspect, control)
+            elif self._is_unproven(suspect):
                 self.agenda.drop(suspect, UNPROVEN)
             return None
         return flaw
+
+    def _withhold(self, suspect: Suspect, control: Control) -> None:
+        requests = [self.walker.describe(each) for each in self.walker.withheld]
+        self.agenda.tried.pop(control.key, None)
+        self.agenda.withhold(control, suspect.place.url, requests)
 
     def _is_unproven(self, suspect: Suspect) -> bool:
         return bool(suspect.control and suspect.control.key in self.walker.caution.unproven)

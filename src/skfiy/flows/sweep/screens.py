@@ -46,6 +46,8 @@ class Control:
     """Among those of the same role and name, from 1."""
     is_in_row: bool
     is_in_popup: bool
+    is_in_menu_bar: bool = False
+    """It is one of the bar's own items, which open its menus."""
     is_repeat: bool = False
     """Others stand for it."""
     fields: list["Control"] = field(default_factory=list)
@@ -120,10 +122,10 @@ def read_screen(
         element.value = line.element.value  # To be put back as it was.
         namesakes[element.role, element.name] += 1
         nth = namesakes[element.role, element.name]
+        is_in_popup = not popups.isdisjoint(chain[1:])
+        is_in_bar = bool(chain[1:]) and lines[chain[1]].element.role == "menubar"
         controls.append(
-            Control(
-                key, element, hint, area, nth, row is not None, not popups.isdisjoint(chain[1:])
-            )
+            Control(key, element, hint, area, nth, row is not None, is_in_popup, is_in_bar)
         )
     _attach_fields(controls)
     _number_twins(controls)

@@ -1,6 +1,7 @@
 """One run's way through the app. Every input is a step of the guard's loop."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from skfiy.flows.sweep.caution import Caution
@@ -13,6 +14,7 @@ from skfiy.model.elements import Element
 from skfiy.model.errors import Refused
 from skfiy.model.steps import Status, Step
 from skfiy.model.surveys import Deed
+from skfiy.surfaces.protocol import Write
 
 SECONDS = 10
 VALUE_SECONDS = 2
@@ -45,18 +47,52 @@ class Walker:
         self.has_other_tabs = False
         self.recover: Callable[[], Awaitable[None]] | None = None
         """Signs in again if the sign-in is lost."""
+        self.withheld: list[Write] = []
+        """The last step's own writes, which did not leave the browser."""
+        self.other_withheld: dict[str, None] = {}
         self._chosen_tabs: dict[Key, None] = {}
 
+    @contextmanager
+    def signing_in(self) -> Iterator[None]:
+        """Its writes go through. Afterwards none does, unless the sweep may write."""
+        interception = self.run.interception
+        if interception:
+            interception.withhold(None)
+        try:
+            yield
+        finally:
+            if interception:
+                interception.withhold(self.caution.reads)
+
     async def step(self, command: Act) -> Step:
-        """A browser's question is answered with no, unless it only asks about leaving."""
+        """A browser's question is answered with no, unless it only asks about leaving.
+
+        So is a held request.
+        """
         step = last = await self._act(command)
+        held: list[Write] = []
         for _ in range(MOST_DIALOGS):
-            if not (dialog := _browser_dialog(last)):
+            waiting = [each for each in last.requests if each.held == "waiting"]
+            held += [Write("DELETE", each.url, is_own=True) for each in waiting]
+            if not ((dialog := _browser_dialog(last)) or waiting):
                 break
-            is_leaving = "beforeunload" in dialog.states
+            is_leaving = not waiting and dialog and "beforeunload" in dialog.states
             last = await self._act(Act(action="accept" if is_leaving else "dismiss"))
+        self._note_withheld(held, is_control=command.action not in ("navigate", "reload"))
         await self.look()
         return step
+
+    def _note_withheld(self, held: list[Write], is_control: bool) -> None:
+        interception = self.run.interception
+        writes = [*held, *(interception.take_withheld() if interception else ())]
+        self.withheld = [each for each in writes if each.is_own and is_control]
+        others = (each for each in writes if each not in self.withheld)
+        self.other_withheld |= dict.fromkeys(map(self.describe, others))
+
+    def describe(self, write: Write) -> str:
+        site = self.caution.site
+        place = site.route(write.url.replace("ws", "http", write.url.startswith("ws")))
+        return self.run.secrets.text(f"{write.method} {place or write.url.partition('?')[0]}")
 
     async def _act(self, command: Act) -> Step:
         if not self.run.stops:
@@ -72,6 +108,7 @@ class Walker:
     async def look(self) -> None:
         view, hints = await self.run.scan(is_control)
         self.screen = read_screen(view, hints, self.caution.site, self.run.secrets.data)
+        self.caution.note(self.screen)
         tabs = [c for c in self.screen.controls.values() if c.element.role == "tab"]
         if any(tab.has("selected") for tab in tabs) and not self.deeds[1:]:
             self._chosen_tabs |= {tab.key: None for tab in tabs if tab.has("selected")}
@@ -90,7 +127,7 @@ class Walker:
         self.deeds.append(replace(move, control=control).deed)
         before = self.screen
         step = await self.step(command)
-        if step.status is Status.UNPROVEN:
+        if step.status is Status.UNPROVEN and not self.withheld:
             self.caution.unproven.add(control.key)
         is_idle = step.exit_code == 3 or step.status is Status.NO_EFFECT
         is_idle &= self.screen.facts() == before.facts()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakSet
 
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
@@ -28,6 +29,8 @@ class ChromeTabs(Tabs):
     def __init__(self, connection: Connection, access: Access, fence: Fence) -> None:
         super().__init__(connection, None, access)
         self.page_fence = fence  # The browser's other tabs are none of the run's business.
+        self.sockets.sees_all = False
+        self._pages: WeakSet[Session] = WeakSet()
         self.is_taken_back = False
         """The person has pressed Cancel in Chrome's bar about debugging."""
         connection.browser.on(
@@ -49,6 +52,11 @@ class ChromeTabs(Tabs):
             raise Fault("no_page", f"{cause}. No other takes its place.", "End the run.")
         return self._current
 
+    def _adopt_shared_workers(self) -> None:
+        """They are out of an extension's reach, so a page's requests go past them."""
+        for session in self._pages:
+            session.tell("Network.setBypassServiceWorker", bypass=True)
+
     def _on_attached(self, tab: Tab | None, event: Json) -> None:
         # The PDF viewer's frame is Chrome's own, and no place for skfiy's scripts.
         if event["targetInfo"]["url"].startswith("chrome-extension:"):
@@ -65,6 +73,9 @@ class ChromeTabs(Tabs):
             )
 
         super()._listen(session, tab, target)
+        self._pages.add(session)
+        if self.interceptor.is_withholding:
+            session.tell("Network.setBypassServiceWorker", bypass=True)
         if session is tab.session:
             session.on({"Page.javascriptDialogOpening": on_dialog})
 

@@ -159,7 +159,8 @@ class Interceptor:
 
     def withhold(self, allowed: Sequence[str] | None) -> None:
         self._allowed = allowed
-        self.on_withholding()
+        if allowed is not None:
+            self.on_withholding()
 
     def take_withheld(self) -> list[Write]:
         writes = list(self._withheld)
@@ -213,12 +214,13 @@ class Interceptor:
 
     async def _decide(self, session: Session, event: Json, http: HttpRequest) -> None:
         latest, is_unwanted = self.step, self._is_unwanted(http)
+        # A worker's request, or a closing page's, has no cause on its stack.
         is_workers = latest.is_under_way or latest.has_asked_worker
+        is_workers &= http.identity not in self._unasked
         if transfer := await self._reported(event, http):
             step = self._step_of(transfer, latest, is_workers)
         else:
-            # A page that is closing reports nothing, not even what it has sent all along.
-            step = latest if is_workers and http.identity not in self._unasked else None
+            step = latest if is_workers else None
         if not step:
             _remember(self._unasked, http)
         is_routine = not step and http.identity in self._routine
@@ -260,8 +262,10 @@ class Interceptor:
         if not transfer.loader:
             return latest if is_workers else None
         # What a new page asks for as it loads is its own affair.
-        pages = (each for each in self._traffic.since(latest.first) if each.kind == "Document")
-        return None if any(page.loader == transfer.loader for page in pages) else latest
+        return None if transfer.loader in self._new_pages(latest) else latest
+
+    def _new_pages(self, step: StepRequests) -> set[str]:
+        return {each.loader for each in self._traffic.since(step.first) if each.kind == "Document"}
 
     def _hold(self, paused: Paused) -> None:
         transfer = paused.transfer
@@ -291,9 +295,11 @@ class Interceptor:
         transfer = paused.transfer
         transfer.request.held = "withheld"
         is_beacon = transfer.kind == "Ping" or transfer.marks.is_beacon
-        if not (is_beacon or transfer.is_background):
+        # What a page sends as it closes says nothing of the link that leaves it.
+        is_parting = paused.is_unreported and bool(self._new_pages(self.step))
+        if not (is_beacon or is_parting or transfer.is_background):
             self._excuse_failures()
-        is_own = paused.step is self.step
+        is_own = paused.step is self.step and not is_parting
         self.note_withheld(Write(paused.http.method, transfer.request.url, is_own, is_beacon))
         paused.fail()
 

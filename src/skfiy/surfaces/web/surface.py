@@ -284,6 +284,8 @@ class WebSurface:
             await self._hands.approach(aim.point)
         frames = await self._tabs.current.shown_frames(refresh=False)
         readers = [frame.reader for frame in frames]
+        if action not in ("navigate", "reload"):
+            await self._tabs.sockets.before_input()
         gesture, number = GESTURES.get(action, "other"), self.interception.begin_step()
 
         async def arm(reader: Document) -> None:

@@ -14,10 +14,12 @@ from skfiy.surfaces.web.events import BINDING, PageEvents
 from skfiy.surfaces.web.fence import Fence
 from skfiy.surfaces.web.frames import WORLD, Dialogs
 from skfiy.surfaces.web.interception import Interceptor
+from skfiy.surfaces.web.sockets import Sockets
 from skfiy.surfaces.web.tab import Tab
 from skfiy.surfaces.web.traffic import Traffic
 
 MAX_TABS = 30
+SHARED_WORKERS = ("shared_worker", "service_worker")
 ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 
 
@@ -35,6 +37,8 @@ class Tabs:
         self.connection, self.screen, self.access = connection, screen, access or Access()
         self.dialogs, self.traffic, self.console = Dialogs(), Traffic(self.access), Console()
         self.interceptor = Interceptor(self.traffic, self.console, self.dialogs)
+        self.sockets = Sockets(self.interceptor)
+        self.interceptor.on_withholding = self._adopt_shared_workers
         self.page_fence: Fence | None = None
         """It stands in each page, where one for the whole browser would miss some."""
         self.open: list[Tab] = []
@@ -86,8 +90,16 @@ class Tabs:
         kinds = ["iframe", "worker"] if tab else ["page"]
         session.tell("Target.setAutoAttach", **ATTACH, filter=[{"type": kind} for kind in kinds])
 
+    def _adopt_shared_workers(self) -> None:
+        """Only for their sockets. They belong to no tab."""
+        kinds = [{"type": kind} for kind in ("page", *SHARED_WORKERS)]
+        self.connection.browser.tell("Target.setAutoAttach", **ATTACH, filter=kinds)
+
     def _on_attached(self, tab: Tab | None, event: Json) -> None:
         session, target = self.connection.session(event["sessionId"]), event["targetInfo"]
+        if target["type"] in SHARED_WORKERS:
+            self._prepare_shared_worker(session, target)
+            return
         if target["url"].startswith("devtools:"):
             session.tell("Runtime.runIfWaitingForDebugger")
             return
@@ -101,13 +113,34 @@ class Tabs:
         if target["type"] == "worker":
             tab.workers.add(session)
             session.tell("Runtime.enable")
-            session.tell("Runtime.evaluate", expression=_script("hooks"))
+            for name in ("withholding", "hooks"):
+                session.tell("Runtime.evaluate", expression=_script(name))
         else:
             tab.add_frame(target["targetId"], target.get("parentFrameId", ""))
             self._prepare_documents(session, tab)
         self._adopt_children(session, tab)
         self.on_session(session)
         session.tell("Runtime.runIfWaitingForDebugger")
+
+    def _prepare_shared_worker(self, session: Session, target: Json) -> None:
+        """It keeps its session when it starts again, as it does with each load of its page."""
+
+        def add_hooks(_: Json) -> None:
+            session.tell("Runtime.evaluate", expression=_script("withholding"))
+
+        def resume(_: Json) -> None:
+            session.tell("Runtime.runIfWaitingForDebugger")
+
+        session.on(
+            {
+                "Runtime.executionContextCreated": add_hooks,
+                "Inspector.targetReloadedAfterCrash": resume,
+            }
+        )
+        self.sockets.listen(session, target)
+        session.tell("Inspector.enable")
+        session.tell("Runtime.enable")
+        resume({})
 
     def _listen(self, session: Session, tab: Tab, target: Json) -> None:
         def may_hear() -> bool:
@@ -118,6 +151,7 @@ class Tabs:
 
         self.traffic.listen(session)
         self.console.listen(session, may_hear)
+        self.sockets.listen(session, target)
         if self.page_fence and target["type"] != "worker":
             self.page_fence.put_up(session, self.interceptor)
 
@@ -160,7 +194,10 @@ class Tabs:
         session.then("Runtime.getIsolateId", lambda _: self._on_ready(session))
 
     def _on_binding(self, event: Json) -> None:
-        (self.events if event["name"] == BINDING else self.passwords).add(event["payload"])
+        if event["name"] == BINDING:
+            self.events.add(event["payload"])
+        elif event["name"] == "skfiyPassword":
+            self.passwords.add(event["payload"])
 
     def _on_ready(self, session: Session) -> None:
         # Without this, a tab in the background draws one frame a second. Any sooner, it would
@@ -172,6 +209,7 @@ class Tabs:
         session = self.connection.session(event["sessionId"])
         self.connection.detach(session.id)
         self.dialogs.forget(session)
+        self.sockets.forget(session)
         if parent:
             parent.workers.discard(session)
             parent.drop_documents(session)

@@ -1,0 +1,88 @@
+"""Sweeps a real app with the default settings, signed in, and compares its data before and after.
+
+.venv/bin/python -m benchmarks.sweep django_admin|gitea [--keep FOLDER] [FLAGS OF SWEEP]
+"""
+
+import argparse
+import json
+import shutil
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from benchmarks.truth.apps import django_admin, gitea
+from skfiy.model.sweeps import Swept
+from tests.support.cli import Skfiy, temporary_home
+
+APPS = {"django_admin": (django_admin.serve, "/admin/"), "gitea": (gitea.serve, "/")}
+OF_SIGNING_IN = {
+    "django_session": None,
+    "auth_user": {"last_login"},
+    "user": {"last_login_unix", "updated_unix"},
+    "auth_token": None,
+    "session": None,
+}
+"""The tables, or the columns of them, that a sign-in changes."""
+SECONDS = 3600
+
+Rows = dict[str, set[str]]
+
+
+def snapshot(database: Path) -> Rows:
+    """Each table's rows, and the files of the git repositories beside it."""
+    found: Rows = {}
+    with closing(sqlite3.connect(database)) as line:
+        line.row_factory = sqlite3.Row
+        for (table,) in line.execute(
+            "select name from sqlite_master where type = 'table'"
+        ).fetchall():
+            if (ignored := OF_SIGNING_IN.get(table, set())) is not None:
+                rows = map(dict, line.execute(f'select * from "{table}"'))
+                found[table] = {str({k: v for k, v in r.items() if k not in ignored}) for r in rows}
+    files = (each for each in database.parent.glob("**/*.git/**/*") if each.is_file())
+    found["git files"] = {f"{each.name} {sha256(each.read_bytes()).hexdigest()}" for each in files}
+    return found
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("app", choices=APPS)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="copy the run's folder there")
+    options, flags = parser.parse_known_args()
+    serve, path = APPS[options.app]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serve(Path(folder)) as site,
+        temporary_home() as home,
+    ):
+        before = snapshot(site.data)
+        credentials = {"SKFIY_USERNAME": site.username, "SKFIY_PASSWORD": site.password}
+        skfiy: Any = Skfiy(home, folder, credentials)
+        with skfiy.start("sweep", site.url + path, "--json", *flags) as sweep:
+            printed = sweep.communicate(timeout=SECONDS)[0]
+        if "error" in json.loads(printed):
+            sys.exit(printed)
+        swept, after = msgspec.json.decode(printed, type=Swept), snapshot(site.data)
+        if options.keep:
+            shutil.copytree(swept.run_dir, options.keep)
+    print(swept)
+    differences = [
+        f"{sign} {table}: {row}"
+        for table in before
+        for sign, rows in (("-", before[table] - after[table]), ("+", after[table] - before[table]))
+        for row in sorted(rows)
+    ]
+    files = len(before.pop("git files"))
+    total = f"{sum(map(len, before.values()))} rows in {len(before)} tables, and {files} git files"
+    print(*differences, f"{len(differences)} differences in {total}", sep="\n")
+    return int(bool(differences or swept.cut_short))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
