@@ -59,6 +59,16 @@ def test_an_item_of_an_open_menu_closes_it(planted, seen):
     assert seen() == ["sort", "count"]
 
 
+@pytest.mark.parametrize("toolkit", ["gtk", "qt"])
+def test_a_menu_that_only_closes_is_no_effect(planted, toolkit):
+    run = planted(toolkit)
+    ticks = {"Wrap": "OBSERVED"} if toolkit == "gtk" else {}
+    for item, status in ({"Unwired": "NO_EFFECT", "Sort": "OBSERVED"} | ticks).items():
+        assert run(f"act click --name Tools {LONG}").status == "OBSERVED"
+        answer = run(f"act click --name {item} {LONG}")
+        assert answer.status == status, answer
+
+
 def test_a_dialog_is_gated_by_its_question(planted, seen):
     run = planted("qt")
     opened = run(f"act click --name Tidy --expect dialog {LONG}")

@@ -154,6 +154,8 @@ for label, key in (("Sort", "<Control>t"), ("Delete all", "<Control>d")):
     item.connect("activate", lambda item: say(item.get_label().lower()))
     item.add_accelerator("activate", keys, *Gtk.accelerator_parse(key), Gtk.AccelFlags.VISIBLE)
     menu.append(item)
+menu.append(Gtk.MenuItem(label="Unwired"))
+menu.append(Gtk.CheckMenuItem(label="Wrap"))
 tools.set_submenu(menu)
 bar.append(tools)
 

@@ -131,6 +131,7 @@ terms.setWidget(far)
 tools = window.menuBar().addMenu("Tools")
 tools.addAction("Sort", lambda: say("sort"), "Ctrl+T")
 tools.addAction("Delete all", lambda: say("delete all"), "Ctrl+D")
+tools.addAction("Unwired")
 
 window.setCentralWidget(Qt.QWidget())
 page = Qt.QVBoxLayout(window.centralWidget())

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from skfiy.model.elements import Box
 from skfiy.surfaces.native.differences import Difference, differences, moved, words_of
@@ -12,7 +13,7 @@ from skfiy.surfaces.native.film import Film, Tile, around, changed_tiles, is_bla
 from skfiy.surfaces.native.geometry import is_level_with
 from skfiy.surfaces.native.habits import PROMPT, Beat, Verdict, tells_the_time
 from skfiy.surfaces.native.ladder import KEYED
-from skfiy.surfaces.native.scene import BUTTONS, CHOICES, Scene, Thing, id_of
+from skfiy.surfaces.native.scene import BUTTONS, CHOICES, ITEMS, Scene, Thing, id_of
 
 ECHO_SECONDS = 20
 """For how long a message that a step brought may still expire."""
@@ -29,6 +30,8 @@ class Sorted:
     likely: list[Difference] = field(default_factory=list)
     """Those in doubt that came promptly."""
     transients: list[Thing] = field(default_factory=list)
+    closing: list[Difference] = field(default_factory=list)
+    """Of the menu whose item was clicked."""
     tiles: set[Tile] = field(default_factory=set)
     is_doubtful: bool = False
 
@@ -53,6 +56,9 @@ class Trial:
         self._own = (
             {t.id for t in (target, *target.descendants())} if target and target.parent else set()
         )
+        is_in_a_menu = action == "click" and self.base.menu
+        self.closing_menus = _open_menus(target) if target and is_in_a_menu else {}
+        """What is in the menus that the click closes, whether or not its item does anything."""
 
     def see(self, scene: Scene) -> bool:
         """Says whether anything is new, but for what is known to move by itself."""
@@ -84,6 +90,9 @@ class Trial:
     def sort(self) -> Sorted:
         found = Sorted()
         for each in differences(self.base, self.scene):
+            if each.thing.id in self.closing_menus:
+                found.closing.append(each)
+                continue
             verdict = self._verdicts[each.place] = self._judge(each)
             found.is_doubtful |= verdict == "doubt"
             found.effects += [each] * (verdict == "effect")
@@ -187,6 +196,10 @@ class Trial:
             is_masked = is_marked or (is_leaf and (is_restless or thing.role in STYLED))
             if is_masked and thing.parent and thing.box and thing.window:
                 masks.append((thing.window.id, thing.box))
+        if self.closing_menus:
+            popups = [window.box for window in base.windows if window.kind == "popup"]
+            boxes = popups + [thing.box for thing in self.closing_menus.values() if thing.box]
+            masks += [(window.id, box) for window in scene.windows for box in boxes]
         return masks
 
     def _sort_tiles(self, tiles: set[Tile]) -> Sorted:
@@ -208,3 +221,12 @@ class Trial:
             }
             effects -= beside
         return Sorted(tiles=effects, is_doubtful="doubt" in verdicts.values())
+
+
+def _open_menus(item: Thing) -> dict[int, Thing]:
+    """Nothing for an item that opens a submenu, or whose own tick may be all that changes."""
+    is_plain = item.role == "menuitem" and not item.children and not item.has("checked")
+    menus = list(takewhile(lambda above: above.role in ("menu", *ITEMS), item.ancestors()))
+    if not (is_plain and item.box and menus):
+        return {}
+    return {thing.id: thing for thing in (menus[-1], *menus[-1].descendants())}

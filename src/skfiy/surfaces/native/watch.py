@@ -104,7 +104,7 @@ class StepWatch:
         trial, progress = self._trial, Progress(is_doubtful=found.is_doubtful)
         base, scene, now = trial.base, trial.scene, time.monotonic()
         # What may yet turn out to be a clock decides nothing, but is worth telling.
-        told = found.effects + found.likely * bool(found.effects)
+        told = found.effects + (found.likely + found.closing) * bool(found.effects)
         progress.changes = [*tell(told, self._refs), *self._other_changes(found)]
         progress.boxes = [e.thing.box for e in found.effects if e.thing.box and e.kind != "order"]
         progress.glimpsed = [
@@ -140,7 +140,7 @@ class StepWatch:
         base, scene, desk = self._trial.base, self._trial.scene, self._seat.desk
         changes = [Change("transient", Element(t.role, words_of(t))) for t in found.transients[:5]]
         focus = focus_change(base, scene, self._action in KEYED, self._refs)
-        if focus and not found.effects:
+        if focus and not found.effects and not self._trial.closing_menus:
             changes.append(focus)
         is_alone = desk.touches == self._start.touches
         if desk.clipboard != self._start.clipboard and is_alone:
