@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.person import as_a_person
-from tests.support.processes import wait_until
+from tests.support.processes import alive, daemon_of, wait_until
 from tests.support.site import Reply
 
 REMOVE = "fetch('/hit', {method: 'DELETE'})"
@@ -29,8 +29,11 @@ def xhr(is_async):
 
 
 def form(attributes=""):
-    field = "<input type=hidden name=_method value=delete>"
-    return f"<form method=post action=/hit {attributes}>{field}<button>Execute</button></form>"
+    """The gate would see the override in a field."""
+    script = "<script>f.onformdata = (e) => e.formData.set('_method', 'delete')</script>"
+    return (
+        f"<form id=f method=post action=/hit {attributes}><button>Execute</button></form>{script}"
+    )
 
 
 def by_worker(kind):
@@ -202,6 +205,16 @@ def test_the_end_and_a_stop_drop_it(lone_skfiy, site, ending):
         assert run(ending).exit_code == 0
         if ending == "stop":
             assert run("inspect requests")["requests"][-1]["held"] == "dropped"
+    assert site.hits == 0
+
+
+def test_it_is_not_sent_when_the_daemon_is_killed(lone_skfiy, site):
+    site.pages["/"] = button("fetch('/hit', {method: 'DELETE', keepalive: true})")
+    assert is_held(lone_skfiy.begin(site.url)(CLICK))
+    daemon = daemon_of(lone_skfiy)
+    started = daemon.children(recursive=True)
+    daemon.kill()
+    wait_until(lambda: not alive(started))
     assert site.hits == 0
 
 

@@ -87,7 +87,7 @@ TOUR = [
     type_in(None, "line numbers", ".lm-CommandPalette-input"),
     click("Show Line Numbers", ".cm-lineNumbers"),
     click("Kernel", MENU, "press", role="menuitem"),
-    click("Shut Down Kernel", MENU, "press"),
+    click("Shut Down Kernel", MENU, "press", gate="requested"),
 ]
 NOTEBOOK = {
     "nbformat": 4,

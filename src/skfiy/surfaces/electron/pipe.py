@@ -18,6 +18,7 @@ from skfiy.host.holdings import Identity
 from skfiy.surfaces.electron.port import app_closed, require_recent
 from skfiy.surfaces.web.browser import MAX_MESSAGE, messages_of
 from skfiy.surfaces.web.cdp import Connection
+from skfiy.surfaces.web.fallback import Fallback
 
 PRELOAD = Path(__file__).with_name("pass_pipe.cjs")
 LOOK_SECONDS = 0.1
@@ -34,7 +35,8 @@ class DebuggingPipe:
         self._following: asyncio.Task[None] | None = None
         self._loop.add_reader(self._answers, self._read)
         cleanup.add("the debugging pipe", self._close)
-        self.connection = Connection(messages_of(self._reader), self._send, app_closed)
+        messages, fallback = messages_of(self._reader), Fallback(self._commands, cleanup)
+        self.connection = Connection(messages, self._send, app_closed, fallback.add)
         self._version = self.connection.browser.ask("Browser.getVersion")
         self._processes = self.connection.browser.ask("SystemInfo.getProcessInfo")
 

@@ -33,8 +33,9 @@ class Connection:
         messages: AsyncIterable[bytes],
         write: Callable[[bytes], None],
         on_loss: Callable[[], Fault],
+        write_if_lost: Callable[[bytes], None] = lambda _message: None,
     ) -> None:
-        self._write, self._on_loss = write, on_loss
+        self._write, self._on_loss, self._write_if_lost = write, on_loss, write_if_lost
         self._ids = itertools.count(1)
         self._waiting: dict[int, tuple[str, asyncio.Future[Json]]] = {}
         self._sessions: dict[str, Session] = {}
@@ -52,13 +53,13 @@ class Connection:
     async def closed(self) -> None:
         await asyncio.wait([self._reading])
 
-    def write(self, session: str, method: str, params: Json) -> int:
+    def write(self, session: str, method: str, params: Json, if_lost: bool = False) -> int:
         id = next(self._ids)
         message: Json = {"id": id, "method": method, "params": params}
         if session:
             message["sessionId"] = session
         if not self._reading.done():
-            self._write(msgspec.json.encode(message))
+            (self._write_if_lost if if_lost else self._write)(msgspec.json.encode(message))
         return id
 
     def ask(self, session: str, method: str, params: Json) -> asyncio.Future[Json]:
@@ -129,6 +130,10 @@ class Session:
     def then(self, method: str, handler: Handler) -> None:
         """Hands the answer on in its place among the events, which a future would not."""
         self.connection.handlers[self.connection.write(self.id, method, {})] = handler
+
+    def tell_if_lost(self, method: str, /, **params: Any) -> None:
+        """The browser gets it only once the daemon has gone, if this connection can see to that."""
+        self.connection.write(self.id, method, params, if_lost=True)
 
     def tell(self, method: str, /, **params: Any) -> None:
         """For a command whose answer is of no use."""

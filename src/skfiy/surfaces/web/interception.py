@@ -270,6 +270,7 @@ class Interceptor:
     def _hold(self, paused: Paused) -> None:
         transfer = paused.transfer
         transfer.request.held = "waiting"
+        paused.session.tell_if_lost("Fetch.failRequest", requestId=paused.id, errorReason="Aborted")
         self.waiting.append(paused)
         self._untold.append(paused)
         # The page answers nothing while it waits for its next document, or for a synchronous call.

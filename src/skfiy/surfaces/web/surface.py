@@ -37,6 +37,7 @@ from skfiy.surfaces.web.cdp import CdpError, Connection
 from skfiy.surfaces.web.cookies import restore_cookies, save_cookies
 from skfiy.surfaces.web.devices import screen_for
 from skfiy.surfaces.web.downloads import Downloads
+from skfiy.surfaces.web.fallback import Fallback
 from skfiy.surfaces.web.fence import Fence
 from skfiy.surfaces.web.finder import LOOK_AGAIN, Finder, WebTarget
 from skfiy.surfaces.web.frames import CLOSE_DIALOG, Blocked, Document, Frame
@@ -68,7 +69,8 @@ async def open_web(begin: Begin, url: str, caller: Caller, home: Home, cleanup: 
         fix = "`skfiy end` still writes the reports; then begin again."
         return Fault("browser_closed", "The browser has closed or crashed.", fix)
 
-    connection = Connection(browser.messages(), browser.send, on_loss)
+    fallback = Fallback(browser.writer.get_extra_info("socket").fileno(), cleanup)
+    connection = Connection(browser.messages(), browser.send, on_loss, fallback.add)
     tabs = Tabs(connection, screen_for(begin))
     tabs.on_session = fence.offline.add
     downloads = Downloads(connection.browser, browser.scratch / "downloads")
