@@ -231,6 +231,13 @@ def test_no_secret_reaches_the_provider(skfiy, model, site):
     assert "correct-horse-42" not in "".join(asked.prompts)
 
 
+def test_a_token_in_a_request_reaches_the_app_and_not_the_provider(skfiy, model, site):
+    asked = model(plan("web", f"{site.url}/?token=[token]"), finish(outcome="fail"))
+    skfiy.ask(f"Look at {site.url}/?token=abc123def456")
+    assert site.asked("/")[0].query == {"token": "abc123def456"}
+    assert "abc123def456" not in "".join(asked.prompts)
+
+
 def test_it_remembers_but_plans_without_what_screens_showed(skfiy, model):
     asked = model(answer("Hi, Ada."), {"kind": "recall"}, answer("It was that."), answer("Who?"))
     skfiy.ask("I am Ada")

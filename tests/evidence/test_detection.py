@@ -7,7 +7,10 @@ from base64 import b64encode
 
 import pytest
 
+from skfiy.daemon.log import log_failure
 from skfiy.evidence.redaction import Secrets
+from skfiy.guard.runs import Runs
+from skfiy.host.home import Home
 from skfiy.model.elements import Element
 
 DICE = random.Random(15)
@@ -102,6 +105,9 @@ def sign_in(password: str, token: Optional[str] = None):
 PASSWORD=$DB_PASSWORD TOKEN=${{ secrets.TOKEN }} API_KEY=<your key>
 PWD=/home/ada/shop SSH_AUTH_SOCK=/tmp/ssh-XXXXb2Kq/agent.1 PASSWORD_FILE=/run/db
 pass=12 fail=0
+A pass is **void** if so. The token is **expired**
+{% translate 'New password:' %} input("Password: ") salted(secret=secret,
+HIDDEN_SECRET = re.compile("a|b")
 --- PASS: TestLogin2 (0.00s)
 exit code: 127, status code 500, zip code 94103, postal_code=560001
 /static/main.js?v=3f9a1c77e2b04d5a9b2f&id=Qm4Zr8Lw2Xc7Vb1Nk5&sort_key=created_at
@@ -177,6 +183,20 @@ def test_a_field_by_its_name(name, value, shown):
 def test_repetitive_text_does_not_explode(unit):
     """A quadratic search would take minutes."""
     assert Secrets().text(unit * 30_000 + "\nend").endswith("end")
+
+
+def test_an_approver_sees_a_command_that_hides_in_a_value():
+    assert Secrets().command("PGPASSWORD=hunter2 psql") == "PGPASSWORD=[secret] psql"
+    for line in ("PASSWORD=a1;reboot", 'PASSWORD="a1$(reboot)" ls'):
+        secrets = Secrets()
+        assert "reboot" not in secrets.text(line)
+        assert secrets.command(line) == line
+
+
+def test_the_daemons_log(tmp_path):
+    error = ValueError(f"GET /cb?token=abc123 with {KEYS[1]}")
+    log_failure(tmp_path / "log", "It failed", error, Runs(Home(tmp_path)).redact)
+    assert "GET /cb?token=[token] with [token-2]" in (tmp_path / "log").read_text()
 
 
 def account(username, password):

@@ -5,6 +5,7 @@ import os
 import time
 from dataclasses import replace
 
+from skfiy.evidence.redaction import Secrets
 from skfiy.guard.board import AGENT
 from skfiy.guard.runs import Runs
 from skfiy.model.activity import STOPPED, UNDER_WAY, Task
@@ -13,6 +14,7 @@ from skfiy.model.errors import BadInput, Refused
 from skfiy.model.service import Readiness
 from skfiy.model.tasks import Ask
 from skfiy.operations.operation import Service
+from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
 
 
 class Assistant:
@@ -34,7 +36,11 @@ class Assistant:
         if command.new:
             self._board.tasks.clear()
         earlier, last = list(self._board.tasks), self._work
-        request = self._runs.redact(command.request, caller)
+        secrets = Secrets.of_caller(caller)
+        request = self._runs.redact_known(secrets.text(command.request))
+        # The model gets markers, which the task's run can then fill in.
+        given = {variable_of(DEFAULT_PREFIX, name): value for name, value in secrets.found.items()}
+        caller = replace(caller, env={**caller.env, **given})
         task = Task(id=os.urandom(4).hex(), request=request, began_at=time.time())
         self._board.start(task)
 

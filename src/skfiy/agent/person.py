@@ -2,6 +2,7 @@
 
 import asyncio
 
+from skfiy.evidence.redaction import Secrets
 from skfiy.guard.runs import Runs
 from skfiy.model.activity import Task, TaskStatus
 from skfiy.model.caller import Caller
@@ -30,7 +31,8 @@ class Person:
         if decided.decision == "allow" or mode == "bypass":
             return
         approvals, redact = self._runs.approvals, self._runs.redact
-        action, reason = redact(action, self._caller), redact(decided.reason(), self._caller)
+        action = Secrets.of_caller(self._caller).command(self._runs.redact_known(action))
+        reason = redact(decided.reason(), self._caller)
         approval = approvals.request(self._task.id, action, action, reason, decided.risk)
         try:
             await self.hear(approval)

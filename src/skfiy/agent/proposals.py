@@ -61,7 +61,7 @@ class Act(Proposal):
     ref: Words | None = None
     name: Words | None = None
     text: Text | None = None
-    secret: Literal["username", "password", "otp"] | None = None
+    secret: Literal["username", "password", "otp", "token", "secret", "code", "card"] | None = None
     key: Words | None = None
     url: Words | None = None
     tab: Words | None = None

@@ -36,7 +36,7 @@ class Recorder:
                 await asyncio.sleep(PAUSE_SECONDS)
 
     def write(self) -> None:
-        self._board.redact(self._runs.redact)
+        self._board.redact(self._runs.redact_known)
         now = self._snapshot()
         if now != self._written:
             with suppress(OSError):  # The marker then shows that the snapshot is stale.

@@ -54,6 +54,7 @@ _NO_SECRET = re.compile(
     r"[\w.+-]+@[\w-]+\.\w|\w+://|(?:~|\.{0,2})/[a-z_.-]+(?:/|$)|[\d.:/TZ+-]+$|[A-Za-z_][\w.]*[(\[]"
     r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+$|[\w./-]+\.[a-z]{2,4}(?::\d+)*$"
 )
+_CODE_AHEAD = re.compile(r"[\s),]|[a-z_]+(?:\.[a-z_]+)+[(\[]")
 _SCHEME = re.compile(r"(bearer|basic|token)(?: +|%20|\+)([\w.~+/=%|-]{6,}+)", re.ASCII)
 _USERINFO = re.compile(
     rf"""://[^\s/:@"'<>?#]{{0,100}}:([^\s/"<>]{{1,256}})@|://[\w.-]+:(?!\d*{CUT})([^\s/"@]{{1,99}}){CUT}"""
@@ -191,15 +192,14 @@ def _named_value(text: str, match: re.Match[str]) -> Span | None:
     is_tight = is_assigned and not match["separator"].count(" ")
     if not (is_assigned or match["quote"] or match["markup"]) and name.isalpha():
         name = _prefix(_EARLIER_WORDS, before)[::-1] + name
-    # Test runners write "PASS: name".
-    if not (meaning := meaning_of(name)) or (
-        name.endswith("PASS") and "_" not in name and not is_assigned
-    ):
+    # Test runners write "PASS: name", and prose has "a pass is".
+    is_verdict = name.lower().rpartition(" ")[2] == "pass" and not (is_assigned or match["quote"])
+    if is_verdict or not (meaning := meaning_of(name)):
         return None
     is_in_url = is_tight and before[:1] in ("?", "&", "#")
     start, end, is_quoted = _value_at(text, match.end(), is_in_url, JUDGED)
     value = text[start:end]
-    if not value or _STAND_IN.match(value) or value.lower() in ("bearer", "basic"):
+    if _is_no_value(name, value, is_in_url):
         return None
     if meaning.kind == "code" and (spaced := _DIGITS.match(text, start)):
         return Span(*spaced.span(), "code")
@@ -214,6 +214,13 @@ def _named_value(text: str, match: re.Match[str]) -> Span | None:
     if end - match.end() >= JUDGED - 10:
         start, end, _ = _value_at(text, match.end(), is_in_url, len(text))
     return Span(start, end, kind)
+
+
+def _is_no_value(name: str, value: str, is_in_url: bool) -> bool:
+    """A placeholder, a header's scheme, code, or what follows the closing quote of a prompt."""
+    if not value or _STAND_IN.match(value) or value.lower() in ("bearer", "basic"):
+        return True
+    return not is_in_url and (value == name or bool(_CODE_AHEAD.match(value)))
 
 
 def _value_at(text: str, start: int, is_in_url: bool, most: int) -> tuple[int, int, bool]:
@@ -269,7 +276,7 @@ def _is_mixed(value: str) -> bool:
     """Whether it is more likely a password than the next word of a sentence or of code."""
     if len(value) < 6 or " " in value or _NO_SECRET.match(value):
         return value.isdigit() and len(value) >= 6
-    return bool(re.search(r"[0-9!@#$%^&*+]", value[:-1] + value[-1].strip("!*"))) or (
+    return bool(re.search(r"[0-9!@#$%^&*+]", value.strip("*").removesuffix("!"))) or (
         len(value) >= 16 and looks_random(value)
     )
 

@@ -13,6 +13,8 @@ MOST = 20_000
 LONGEST = 20_000
 MOST_ALIKE = 50
 """Of values that share their longest word, such as the header of a JWT."""
+FEW = 100
+"""To search a text for so many words is quicker than to look each of its words up."""
 UNLABELLED = "hidden"
 
 _ANCHOR = re.compile(r"%(?:25)?[0-9A-Fa-f]{2}|\\[nrt]|\\u[0-9a-f]{4}|([A-Za-z0-9]{4,})")
@@ -53,13 +55,14 @@ class FoundSecrets:
         return label
 
     def spans(self, text: str) -> Iterator[Span]:
-        if not self._spellings or self._spellings.keys().isdisjoint(_ANCHOR.findall(text)):
+        if len(self._spellings) <= FEW and not any(word in text for word in list(self._spellings)):
             return
         for word in _ANCHOR.finditer(text):
-            for spelling, label in list(self._spellings.get(word[1], {}).items()):
-                start = word.start() - spelling.index(word[1])
-                if start >= 0 and text.startswith(spelling, start):
-                    yield Span(start, start + len(spelling), label)
+            if alike := self._spellings.get(word[1]):
+                for spelling, label in list(alike.items()):
+                    start = word.start() - spelling.index(word[1])
+                    if start >= 0 and text.startswith(spelling, start):
+                        yield Span(start, start + len(spelling), label)
 
 
 def _is_distinctive(value: str, kind: str) -> bool:

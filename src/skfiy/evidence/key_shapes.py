@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from string import ascii_letters, digits
 
 import msgspec
 
@@ -14,11 +15,19 @@ RULES = Path(__file__).with_name("bundled") / "key_shapes.json"
 CUT = "…"
 """Ends a text that was shortened, or that is still being printed."""
 SHORTEST_TAIL = 16
+SHORTEST_CUT = 6
 # These two keep the search linear, whatever a rule's pattern is.
 LONGEST_MATCH = 2048
 MOST_MISSES = 8
 
-_LONG_WORD = re.compile(rf"(?<![\w.~+/=:!$%-])[\w.~+/=:!$%-]{{8,}}+{CUT}?", re.ASCII)
+# Searching a mask of the text's characters is many times as quick as a pattern.
+_OF_KEY, _OF_WORD = f"{ascii_letters}{digits}_-", ".~+/=:!$%"
+_MASK = bytes(
+    ord("k" if chr(code) in _OF_KEY else "w" if chr(code) in _OF_WORD else " ")
+    for code in range(256)
+)
+_STRETCH = b"k" * 12
+"""Every key has one, unless it is cut."""
 _PART = re.compile(r"%(?:25)?[0-9A-F]{2}|([$_]?[A-Za-z0-9]+)")
 _TAIL = re.compile(r"[\w-]*", re.ASCII)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -39,9 +48,15 @@ def looks_random(text: str) -> bool:
 
 
 def find_keys(text: str) -> Iterator[tuple[int, int]]:
-    for word in _LONG_WORD.finditer(text):
-        if len(word[0]) > SHORTEST_TAIL or word[0].endswith(CUT):
-            yield from _keys_in_word(text, *word.span())
+    mask = text.encode("ascii", "replace").translate(_MASK) + b" "
+    end = 0
+    while (at := mask.find(_STRETCH, end)) >= 0:
+        end = mask.find(b" ", at)
+        yield from _keys_in_word(text, mask.rfind(b" ", 0, at) + 1, end)
+    end = 0
+    while (end := text.find(CUT, end + 1)) >= 0:
+        if end - (start := mask.rfind(b" ", 0, end) + 1) >= SHORTEST_CUT:
+            yield from _keys_in_word(text, start, end)
 
 
 def _keys_in_word(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -3,7 +3,7 @@
 import dataclasses
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args, get_origin
@@ -43,6 +43,7 @@ CONDITIONS = {"condition", "expect", "done_when", "false_at_start"}
 _KEPT = rf"\[ref=e\d+\]|--(?:ref|to-ref|within) e\d+\b|\[{OF_FOUND}\]"
 _ENDS_WITH_ESCAPE = re.compile(r"(?:%(?:25)*[0-9a-f]{2}|\\[nrt]|\\u[0-9a-f]{4})$", re.IGNORECASE)
 _URL_SO_FAR = re.compile(r"""https?://[^\s"<>]*+\Z""")
+_SHELL_SYNTAX = re.compile(r"[\s;|&<>`(]")
 _URL_REACH = 2000
 
 
@@ -93,6 +94,7 @@ class Secrets:
         self._known.add((value, whole_word))
         self._named.setdefault(label, value)
         self._reserved.add(label)
+        self._found.anchors.append("")
         core = value.strip()
         if not is_common(value):
             is_word = core.isascii() and (core.isalpha() or core.isdigit())
@@ -114,8 +116,13 @@ class Secrets:
         if is_shown:
             self._shown[field, value] = label
 
-    def found_value(self, label: str) -> str | None:
-        return self._found.values.get(label)
+    @property
+    def found(self) -> Mapping[str, str]:
+        """The secrets that nobody named, by label."""
+        return self._found.values
+
+    def has_label(self, label: str) -> bool:
+        return label in self._reserved or label in self.found
 
     def text(self, text: str) -> str:
         known = [*self._named_spans(text), *self._found.spans(text)]
@@ -135,9 +142,15 @@ class Secrets:
         spans = _merged([*self._named_spans(text), *self._found.spans(text), *detect(text)])
         return _with_markers(text, [span._replace(label="hidden") for span in spans])
 
-    def named_text(self, text: str) -> str:
-        """As `text`, for only the secrets that were added."""
-        return _with_markers(text, _merged(list(self._named_spans(text))))
+    def known_text(self, text: str) -> str:
+        """As `text`, for only the secrets that are known already. It suits another run's text."""
+        return _with_markers(text, _merged([*self._named_spans(text), *self._found.spans(text)]))
+
+    def command(self, line: str) -> str:
+        """For a person who approves it. A value that could run something stays in view."""
+        unnamed = (*self._found.spans(line), *detect(line))
+        inert = (span for span in unnamed if not _SHELL_SYNTAX.search(line, *span[:2]))
+        return _with_markers(line, _merged([*self._named_spans(line), *inert]))
 
     def data(self, value: T) -> T:
         """With all text redacted, and all structure as it was. What changes is a copy."""
@@ -174,7 +187,7 @@ class Secrets:
         def value_of(label: str) -> str | None:
             if spelled := self._in_urls.get((origin, label)):
                 return spelled
-            value = self._named.get(label) if is_username(label) else self.found_value(label)
+            value = self._named.get(label) if is_username(label) else self.found.get(label)
             return quote(value, safe="") if value and is_own else None
 
         return fill_in(url, value_of)
@@ -189,7 +202,10 @@ class Secrets:
 
     @property
     def anchors(self) -> Sequence[str]:
-        """A word of each found secret that is known anywhere, in the order of their finding."""
+        """For each secret in the order of learning, a word that any text with it has.
+
+        A named secret has many spellings, so its word is empty.
+        """
         return self._found.anchors
 
     def __len__(self) -> int:

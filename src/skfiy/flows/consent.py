@@ -82,7 +82,7 @@ async def admit(command: Begin, home: Home, caller: Caller) -> None:
 def _loosenings(command: Begin, caller: Caller, secrets: Secrets) -> list[str]:
     def shown(text: str) -> str:
         # Whole, so that nothing can hide behind a cut.
-        return quote(redacted := secrets.text(text), len(redacted))
+        return quote(redacted := secrets.command(text), len(redacted))
 
     passed = [f"pass it the variable {shown(name)}" for name in command.launch_env]
     if command.surface == "terminal":

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from skfiy.guard.scribe import MAX_SEARCHES, Scribe
+from skfiy.evidence.found import FEW
+from skfiy.guard.scribe import Scribe
 from skfiy.host.home import private
 from skfiy.model.entries import AnyEntry, Moment, Pictured
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
@@ -93,7 +94,7 @@ class Camera:
 
     def _remove_revealing(self, anchors: Sequence[str]) -> None:
         def reveals(text: str) -> bool:
-            may_hold = len(anchors) > MAX_SEARCHES or any(word in text for word in anchors)
+            may_hold = len(anchors) > FEW or any(word in text for word in anchors)
             return may_hold and self._scribe.secrets.is_on_screen(text)
 
         revealing = [texts for texts in self._files if any(map(reveals, texts))]

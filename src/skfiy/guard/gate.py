@@ -157,7 +157,7 @@ class Gate:
         intent, redact = wish.intent, self._secrets.text
         if plan := self._secrets.data(aim.plan):
             return f"{intent.action} in {plan.description()}"
-        triggers, line = aim.triggers, redact(aim.triggers.command)
+        triggers, line = aim.triggers, self._secrets.command(aim.triggers.command)
         is_secret = intent.text and aim.target and (wish.command.secret or aim.target.is_password)
         text = f"[{wish.command.secret or 'password'}]" if is_secret else intent.text
         parts = (

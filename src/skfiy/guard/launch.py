@@ -129,7 +129,7 @@ class Launched:
 
     def _output(self) -> str:
         output = self._program.output() if self._program else ""
-        return self._secrets.text(self._passed_back.named_text(output))
+        return self._secrets.text(self._passed_back.known_text(output))
 
     async def _keep_log(self) -> None:
         # Written last, when every secret of the run is known.

@@ -41,7 +41,7 @@ class PasswordEntry:
         label = asked.secret.lower() if asked.secret and not asked.text else None
         if target.is_password:
             label = label or "password"
-            if text != secrets.found_value(label):
+            if text != secrets.found.get(label):
                 self._scribe.learn(text, label)
         elif not label and len(text) >= SHORTEST_CODE and secrets.text(text) == text:
             kind = target.secret_kind or kind_of_field(field, text)

@@ -110,10 +110,7 @@ class Run:
             await wait_for_calm(watch, START_SECONDS)
         episode = Episode(surface.url)
         episode.note_traces(watch.traces())
-        home = surface.url if url.startswith("tab:") else url
-        self._inputs = SecretInputs(
-            self._credentials, self.secrets, scribe, self.began.command, home
-        )
+        self._inputs = SecretInputs(self._credentials, scribe, self.began, surface.url)
         self._loop = Loop(
             surface,
             scribe,

@@ -147,9 +147,13 @@ class Runs:
 
     def redact(self, text: str, caller: Caller | None = None) -> str:
         """For text that may belong to any run, or to none."""
+        return (Secrets.of_caller(caller) if caller else Secrets()).text(self.redact_known(text))
+
+    def redact_known(self, text: str) -> str:
+        """Hides what the runs know, and teaches them nothing."""
         for life in self._held.values():
-            text = life.secrets.text(text)
-        return Secrets.of_caller(caller).text(text) if caller else text
+            text = life.secrets.known_text(text)
+        return text
 
     def _check_room(self) -> None:
         if self._closed:
@@ -201,7 +205,7 @@ class Runs:
         if id not in self._held:
             self._held[id] = Lifetime.from_disk(self.home.runs / id, self.home)
         finished = await self._held[id].end(reason)
-        self.board.redact(self._held.pop(id).secrets.text)
+        self.board.redact(self._held.pop(id).secrets.known_text)
         return finished
 
     def _while_ending(self, id: str, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from skfiy.evidence.found import FEW
 from skfiy.evidence.journal import Journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.elements import quote, shorten
@@ -16,21 +17,19 @@ T = TypeVar("T")
 
 MAX_FINDINGS = 10
 MAX_SUMMARY = 600
-MAX_SEARCHES = 100
 
 
 class Scribe:
     def __init__(self, journal: Journal, secrets: Secrets, surface: Surface) -> None:
         self._journal, self.secrets, self._surface = journal, secrets, surface
         self._applied = 0
-        """How many of the found secrets' anchors the journal has been searched for."""
+        """How many of the secrets' anchors the journal has been searched for."""
         self.on_learning: Callable[[Sequence[str]], None] = lambda _anchors: None
         """Called with words of which a text has one if it holds a new secret."""
 
     def learn(self, secret: str, label: str) -> None:
         if self.secrets.add(secret, label, whole_word=is_username(label)):
-            self.on_learning([""])
-            self._journal.rewrite(self.secrets.data)
+            self.catch_up()
 
     def redact(self, data: T) -> T:
         self.catch_up()
@@ -61,12 +60,12 @@ class Scribe:
     def catch_up(self) -> None:
         """Takes the secrets that have turned up since out of what was written before."""
         for password in self._surface.take_passwords():
-            self.learn(password, "password")
+            self.secrets.add(password, "password")
         if anchors := self.secrets.anchors[self._applied :]:
             self._applied += len(anchors)
             self.on_learning(anchors)
             # A page may have a new token at every step, and a search is far cheaper than a rewrite.
-            if len(anchors) > MAX_SEARCHES or self._journal.may_hold(anchors):
+            if len(anchors) > FEW or self._journal.may_hold(anchors):
                 self._journal.rewrite(self.secrets.data)
 
 

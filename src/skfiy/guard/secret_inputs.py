@@ -5,12 +5,12 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from skfiy.evidence.markers import fill_in, is_usual, labels_in
-from skfiy.evidence.redaction import Secrets
+from skfiy.evidence.markers import fill_in, labels_in
 from skfiy.guard.scribe import Scribe
 from skfiy.guard.wishes import address_of, secret_names
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Begin, Check
+from skfiy.model.commands import Act, Check
+from skfiy.model.entries import Began
 from skfiy.model.errors import BadInput, NoCredentials
 from skfiy.policy.credentials import Credentials
 from skfiy.policy.ownership import OPAQUE, origin_of, parse_origin
@@ -20,10 +20,12 @@ AnyStep = TypeVar("AnyStep", Act, Check)
 
 class SecretInputs:
     def __init__(
-        self, credentials: Credentials, secrets: Secrets, scribe: Scribe, begin: Begin, url: str
+        self, credentials: Credentials, scribe: Scribe, began: Began, landing_url: str
     ) -> None:
-        self._credentials, self._secrets, self._scribe = credentials, secrets, scribe
-        self._origins = {*_aliases(origin_of(url)), *map(parse_origin, begin.allow_origin)}
+        """The target may have sent the browser on to its sign-in page, at `landing_url`."""
+        self._credentials, self._secrets, self._scribe = credentials, scribe.secrets, scribe
+        self._origins = {*_aliases(origin_of(began.url)), origin_of(landing_url)} - {OPAQUE}
+        self._origins.update(map(parse_origin, began.command.allow_origin))
 
     def values(self, command: Act, caller: Caller) -> dict[str, str]:
         """Of the secrets that it names: the caller's, or else one that the run has come across."""
@@ -32,7 +34,7 @@ class SecretInputs:
             try:
                 values[name] = self._credentials.secret(name, caller)
             except NoCredentials:
-                if not (found := self._secrets.found_value(name)):
+                if not (found := self._secrets.found.get(name)):
                     raise
                 values[name] = found
         return values
@@ -41,7 +43,7 @@ class SecretInputs:
         """The command as the app is to get it. It must not be stored."""
         values = self.values(command, caller)
         for name, value in values.items():
-            if value != self._secrets.found_value(name):
+            if value != self._secrets.found.get(name):
                 self._scribe.learn(value, name)
         command = self.with_username(command)
         if command.url:
@@ -75,7 +77,7 @@ class SecretInputs:
         origin = origin_of(address_of(fill_in(url.strip(), lambda _: "x"), current_url, caller))
         if origin != OPAQUE:
             url = self._secrets.restore_url(url, origin, is_own=origin in self._origins)
-        if label := next(filter(is_usual, labels_in(url)), None):
+        if label := next(filter(self._secrets.has_label, labels_in(url)), None):
             message = f"The address has [{label}], which no address of {origin} had in this run."
             raise BadInput("unknown_marker", message, f"To fill it in, add --secret {label}.")
         return url

@@ -36,7 +36,7 @@ class Credentials:
             )
         file = caller.path(begin.credentials_file) if begin.credentials_file else None
         stored = _read(file, prefix) if file else {}
-        names = {label: _variable(prefix, label) for label in ACCOUNT}
+        names = {label: variable_of(prefix, label) for label in ACCOUNT}
         source = stored if file else caller.env
         if (file or begin.credentials_env) and not any(map(source.get, names.values())):
             raise _missing(" or ".join(names.values()), file)
@@ -49,7 +49,7 @@ class Credentials:
             if (value := stored.get(name) or caller.env.get(name))
         }
         # Credentials that this run does not use must not show up in it either.
-        for name in (*names.values(), *(_variable(DEFAULT_PREFIX, label) for label in ACCOUNT)):
+        for name in (*names.values(), *(variable_of(DEFAULT_PREFIX, label) for label in ACCOUNT)):
             value = caller.env.get(name) or stored.get(name)
             if value and value not in values.values():
                 values[name] = value
@@ -74,7 +74,7 @@ class Credentials:
             )
         if name.lower() in ACCOUNT and (value := self._values.get(name.lower())):
             return value
-        variable = _variable(self.prefix, name)
+        variable = variable_of(self.prefix, name)
         value = caller.env.get(variable)
         if not value and self.file:
             value = _read(self.file, self.prefix).get(variable)
@@ -83,7 +83,7 @@ class Credentials:
         return value
 
     def holds_credential(self, name: str, value: str) -> bool:
-        own = [_variable(self.prefix, label).upper() for label in (*ACCOUNT, "otp")]
+        own = [variable_of(self.prefix, label).upper() for label in (*ACCOUNT, "otp")]
         if name.upper() in own or name.upper().startswith(f"{DEFAULT_PREFIX}_"):
             return True
         # A database URL carries its password percent-encoded.
@@ -100,7 +100,7 @@ def is_username(label: str) -> bool:
     return label.lower().endswith("username")
 
 
-def _variable(prefix: str, name: str) -> str:
+def variable_of(prefix: str, name: str) -> str:
     return f"{prefix}_{name.upper().replace('-', '_')}"
 
 
@@ -135,7 +135,7 @@ def _read(file: Path, prefix: str) -> dict[str, str]:
     # People write skfiy_password too. The exact name comes first.
     start = f"{prefix}_".upper()
     return {
-        _variable(prefix, name[len(start) :]): value
+        variable_of(prefix, name[len(start) :]): value
         for name, value in stored.items()
         if name.upper().startswith(start)
     } | stored

@@ -20,7 +20,7 @@ from skfiy.model.commands import Begin
 from skfiy.model.entries import Began, Pictured, Stepped
 from skfiy.model.errors import BadInput
 from skfiy.model.records import Record
-from skfiy.policy.credentials import DEFAULT_PREFIX
+from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
 from skfiy.policy.ownership import origin_of
 
 
@@ -91,7 +91,7 @@ class Source:
         return label.removeprefix(f"{self._prefix}_").lower()
 
     def variable_of(self, name: str) -> str:
-        return f"{self._prefix}_{name.upper().replace('-', '_')}"
+        return variable_of(self._prefix, name)
 
     @property
     def _prefix(self) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from skfiy.evidence.files import replacing
+from skfiy.evidence.found import FEW
 from skfiy.evidence.redaction import Secrets
 from skfiy.surfaces.terminal.text import conceal, plain
 from skfiy.surfaces.terminal.transcript import GAP, Job, Part
@@ -24,7 +25,7 @@ class Outputs:
         self._searched: WeakKeyDictionary[Job, dict[str, int]] = WeakKeyDictionary()
         """How many parts of its middle are known to lack each text."""
         self._kept: list[Path] = []
-        self._known = len(secrets)
+        self._known = len(secrets.anchors)
 
     def news(self, job: Job) -> tuple[str, Path | None]:
         """What no answer has given yet, and the file that has it all, if it is long.
@@ -58,10 +59,12 @@ class Outputs:
 
     def catch_up(self) -> None:
         """A file may hold what has only since become known as a secret."""
-        if self._known != len(self._secrets):
-            for path in self._kept:
-                self._write(path, self._secrets.text(path.read_text(encoding="utf-8")))
-            self._known = len(self._secrets)
+        anchors = self._secrets.anchors[self._known :]
+        self._known += len(anchors)
+        for path in self._kept if anchors else ():
+            text = path.read_text(encoding="utf-8")
+            if len(anchors) > FEW or any(word in text for word in anchors):
+                self._write(path, self._secrets.known_text(text))
 
     def _keep(self, job: Job, text: str) -> None:
         path = self._files.get(job) or self._folder / f"{len(self._kept) + 1}.txt"
