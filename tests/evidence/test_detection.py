@@ -86,6 +86,17 @@ Pay with «4111 1111 1111 1111» today
 Your verification code is «481516».
 «481 516» is your Shop login code
 otp=«0042»
+Enter the code «739204» to sign in
+/reset?t=«9f8e7d6c5b4a39281706f5e4d3c2b1a0»
+/x?a=1&amp;pw=«letmein»&amp;b=2
+https://«a1B2c3D4e5F6g7H8i9J0k1»@example.com/shop.git
+mysql -uroot -p«hunter» shop
+tool --password «swordfish»
+  db_password: «swordfish»
+{password: «swordfish», a: 1}
+<password>«swordfish»</password>
+PASSWORD_PROD=«swordfish»
+PASSWORD=«(abc)123»
 {"cvc":"«123»"}
 """
 ORDINARY = """
@@ -105,6 +116,11 @@ def sign_in(password: str, token: Optional[str] = None):
 PASSWORD=$DB_PASSWORD TOKEN=${{ secrets.TOKEN }} API_KEY=<your key>
 PWD=/home/ada/shop SSH_AUTH_SOCK=/tmp/ssh-XXXXb2Kq/agent.1 PASSWORD_FILE=/run/db
 pass=12 fail=0
+password = raw_password
+self.secret = secret
+View: <code>%(full_name)s</code>
+Password: Forgotten
+Use --password to set it, or run mysql -u root -p shop
 A pass is **void** if so. The token is **expired**
 {% translate 'New password:' %} input("Password: ") salted(secret=secret,
 HIDDEN_SECRET = re.compile("a|b")
@@ -154,7 +170,7 @@ def test_a_found_secret_is_then_known_without_its_context():
         "?token=[token-2]",
     ]
     assert secrets.text(b64encode(value.encode()).decode()) == "[token]=="
-    assert secrets.found_value("token") == value
+    assert secrets.found["token"] == value
 
 
 def test_a_found_word_is_not_hidden_elsewhere():

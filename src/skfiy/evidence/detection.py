@@ -47,7 +47,7 @@ _BARE = re.compile(
 )
 _STAND_IN = re.compile(
     r"(?:true|false|null|none|nil|undefined|yes|no|on|off|required|optional|string|str|redacted"
-    r"|include|omit|same-origin|[*•●x.#_-]+|\$[A-Z_]+|%s|%\w+%)$|\$[{(]|\{|\[|<|\(|=",
+    r"|include|omit|same-origin|[*•●x.#_-]+|\$[A-Z_]+|%s|%\w+%)$|\$[{(]|[{(](?![^\s\"']*[)}]\w)|[\[<=]",
     re.IGNORECASE,
 )
 _NO_SECRET = re.compile(
@@ -55,15 +55,18 @@ _NO_SECRET = re.compile(
     r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+$|[\w./-]+\.[a-z]{2,4}(?::\d+)*$"
 )
 _CODE_AHEAD = re.compile(r"[\s),]|[a-z_]+(?:\.[a-z_]+)+[(\[]")
+_VARIABLE = re.compile(r"PASSWORD|SECRET|_KEY$")
 _SCHEME = re.compile(r"(bearer|basic|token)(?: +|%20|\+)([\w.~+/=%|-]{6,}+)", re.ASCII)
 _USERINFO = re.compile(
     rf"""://[^\s/:@"'<>?#]{{0,100}}:([^\s/"<>]{{1,256}})@|://[\w.-]+:(?!\d*{CUT})([^\s/"@]{{1,99}}){CUT}"""
 )
 _CURL_USER = re.compile(r"""curl\b[^\n]{0,200}?\s(?:-u ?|--user[ =])["']?[^\s:]{0,99}:([^\s"']+)""")
+_MYSQL_PASSWORD = re.compile(r"""mysql\w{0,9} (?:[^\n]{0,200}? )?-p["']?([^\s"']+)""")
+_LONE_USERINFO = re.compile(r"://([\w-]{16,256})@")
 _PARAMETER = re.compile(r"[?&#](?:([\w.-]{1,40})=)?([\w-]{16,}+)(?![^\s&#\"'<>)])", re.ASCII)
 _NO_TOKEN_PARAMETER = re.compile(
     r"(?:id|cursor|after|before|page|version|hash|name|file|path|query|search|filter|tag|run)s?$"
-    r"|^(?:[qv]|ref|utm_\w+)$",
+    r"|^(?:[hqv_]|re[fv]|ver|sha\d*|md5|commit|digest|checksum|utm_\w+)$",
     re.IGNORECASE,
 )
 _CARD = re.compile(
@@ -159,16 +162,20 @@ def _is_account(encoded: str) -> bool:
 
 
 def _in_urls(text: str) -> Iterator[Span]:
-    for pattern in (_USERINFO, _CURL_USER):
+    for pattern in (_USERINFO, _CURL_USER, _MYSQL_PASSWORD):
         for match in pattern.finditer(text):
             if not _STAND_IN.match(match[match.lastindex or 0]):
                 yield Span(*match.span(match.lastindex or 0), "secret")
+    for match in _LONE_USERINFO.finditer(text):
+        if _is_opaque(match[1]):
+            yield Span(*match.span(1), "token")
     for match in _PARAMETER.finditer(text):
-        value = match[2]
-        # Hashes and UUIDs have letters of one case, and mostly name things.
+        name, value = match[1] or "", match[2]
+        # UUIDs and commits have letters of one case, and only name things.
         is_mixed_case = value not in (value.lower(), value.upper())
-        is_token = is_mixed_case and _is_opaque(value) and re.search(r"\d[A-Za-z]", value)
-        if is_token and not _NO_TOKEN_PARAMETER.search(match[1] or ""):
+        is_long = bool(name) and value.isalnum() and len(value) >= 32 and len(value) != 40
+        is_token = (is_mixed_case or is_long) and re.search(r"\d[A-Za-z]", value)
+        if is_token and _is_opaque(value) and not _NO_TOKEN_PARAMETER.search(name):
             yield Span(*match.span(2), "token")
 
 
@@ -189,31 +196,52 @@ def _named_value(text: str, match: re.Match[str]) -> Span | None:
     if before[:1] == "%":  # What seemed to start the name is the rest of an escape.
         name, before = name.removeprefix("25")[2:], "&"
     is_assigned = match["sign"] not in (None, ":", "：")
-    is_tight = is_assigned and not match["separator"].count(" ")
-    if not (is_assigned or match["quote"] or match["markup"]) and name.isalpha():
-        name = _prefix(_EARLIER_WORDS, before)[::-1] + name
-    # Test runners write "PASS: name", and prose has "a pass is".
-    is_verdict = name.lower().rpartition(" ")[2] == "pass" and not (is_assigned or match["quote"])
-    if is_verdict or not (meaning := meaning_of(name)):
+    if not (is_assigned or match["quote"] or match["markup"]):
+        name = _prefix(_EARLIER_WORDS, before)[::-1] + name if name.isalpha() else name
+        # Test runners write "PASS: name", and prose has "a pass is".
+        if name.lower().rpartition(" ")[2] == "pass":
+            return None
+    if not (meaning := meaning_of(name)):
         return None
-    is_in_url = is_tight and before[:1] in ("?", "&", "#")
+    is_in_url = is_assigned and before.startswith(("?", "&", "#", ";pma&"))
     start, end, is_quoted = _value_at(text, match.end(), is_in_url, JUDGED)
     value = text[start:end]
     if _is_no_value(name, value, is_in_url):
         return None
     if meaning.kind == "code" and (spaced := _DIGITS.match(text, start)):
         return Span(*spaced.span(), "code")
-    is_argument = before[:1] == "(" or before[:2] == " ,"
-    is_literal = (is_tight and not is_argument) or (is_quoted and not match["prose"])
-    is_literal |= bool(match["sign"]) and name.isupper() and "_" in name
-    is_literal |= match["separator"] == " " and name.startswith("--") and _is_mixed(value)
-    is_literal |= bool(match["markup"]) and match["markup"].endswith("\n")
+    is_literal = (is_quoted and not match["prose"]) or _is_literal(
+        match, before, name, value, text[end : end + 2]
+    )
     is_loose = match["separator"].isspace() or match["markup"] == ">"
     if not (kind := _kind(name, meaning, value, is_literal, is_loose)):
         return None
     if end - match.end() >= JUDGED - 10:
         start, end, _ = _value_at(text, match.end(), is_in_url, len(text))
     return Span(start, end, kind)
+
+
+def _is_literal(match: re.Match[str], before: str, name: str, value: str, after: str) -> bool:
+    """Whether a value without quotes is plainly the name's. `before` is reversed."""
+    separator = match["separator"]
+    if match["markup"]:
+        is_element = separator == ">" and (before[:1], after) == ("<", "</") and name != "code"
+        return is_element or separator.endswith("\n")
+    if not match["sign"]:
+        is_word = name.endswith("password") and value.islower() and len(value) >= 6
+        return separator == " " and name.startswith("--") and (is_word or _is_mixed(value))
+    if separator in ("=", "=>") or separator[0] == "%":
+        is_argument = before[:1] == "(" or before[:2] == " ,"
+        return not is_argument
+    if name.isupper() and "_" in name:
+        return True
+    if name.startswith(("self.", "this.")) or name.endswith("]"):
+        return False
+    # A line of a configuration file, or a property as a console prints it.
+    is_entry = before.lstrip(" \t")[:1] in ("", "\n", "{", ",", ":") and not name.istitle()
+    is_last = after[:1] in ("", "\n", "\r", "}") or after == ", "
+    is_code = "_" in value or "\n" in separator or _NO_SECRET.match(value)
+    return is_entry and is_last and not is_code and name != "token" and " " not in name
 
 
 def _is_no_value(name: str, value: str, is_in_url: bool) -> bool:
@@ -241,14 +269,14 @@ def _kind(name: str, meaning: Meaning, value: str, is_literal: bool, is_loose: b
     """A literal is plainly the name's value. A loose one only stands next to the name."""
     if meaning.kind == "code":
         return "code" if _is_code(value, 3 if is_literal else 4) else None
-    if name.lower() == "code" and is_literal and value.isdigit():
+    if name.lower() == "code" and not is_loose and value.isdigit():
         return "code" if len(value) == 6 else None
     if is_loose and not is_literal:
         is_secret = meaning.is_certain and len(value) >= 16 and _is_opaque(value)
     elif not meaning.is_certain:
-        is_variable = name.isupper() and is_literal and len(value) >= 8 and _is_mixed(value)
-        is_secret = is_variable or (is_literal and _is_opaque(value))
-        is_secret |= len(value) >= 20 and _is_opaque(value)
+        is_variable = name.isupper() and is_literal and len(value) >= 8 and not value.isdigit()
+        is_secret = is_variable and (_is_mixed(value) or bool(_VARIABLE.search(name)))
+        is_secret |= (is_literal or len(value) >= 16) and _is_opaque(value)
     else:
         is_secret = not _is_about(name, value) if is_literal else _is_mixed(value)
     return meaning.kind if is_secret else None
@@ -257,7 +285,7 @@ def _kind(name: str, meaning: Meaning, value: str, is_literal: bool, is_loose: b
 def _is_about(name: str, value: str) -> bool:
     """Such as a count of tests that pass, a translated label, or a complaint about the field."""
     if name.isupper() and name != "PASS":
-        return value.isdigit() and len(value) < 3
+        return value.isdigit() and len(value) < 3 and not name.endswith("PASSWORD")
     if value.isdigit():
         return len(value) < 4 and "passw" not in name.lower()
     is_label = value.istitle() and value.lower() in name.lower()

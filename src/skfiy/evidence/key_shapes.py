@@ -93,7 +93,8 @@ def _end_of_key(text: str, start: int, prefix: str, patterns: list[str], is_thor
     # Many a word starts with capitals, but few go on to digits.
     is_rare |= len(prefix) > 3 and prefix[:2].isupper() and bool(re.search(r"\d", text[after:end]))
     is_long = end - after >= SHORTEST_TAIL
-    if is_rare and is_long and looks_random(text[after:end]):
+    is_numbered = len(prefix) > 4 and sum(map(str.isdigit, text[after:end])) >= 8
+    if is_rare and is_long and (is_numbered or looks_random(text[after:end])):
         return _end_of_word(text, end, len(text))
     return 0
 

@@ -5,14 +5,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 KEYWORDS = (
-    "pass|pwd|secret|token|key|auth|cred|jwt|bearer|cookie|sess|sid|sig|code|otp|pin|cvv|cvc|"
+    "pass|pw|secret|token|key|auth|cred|jwt|bearer|cookie|sess|sid|sig|code|otp|pin|cvv|cvc|"
     "csrf|xsrf|ticket|salt|2fa|mfa"
 )
 """Every name that `meaning_of` knows holds one of these."""
 
-_WORDS = re.compile(r"2fa|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORDS = re.compile(r"2[Ff][Aa]|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PASSWORD = re.compile(
-    r"(passw(or)?d|passphrase|secret|(?<![a-z])(db|pg)?pass|(?<=\w )pwd)"
+    r"(passw(or)?d|passphrase|secret|(?<![a-z])(db|pg)?pass|(?<=\w )pwd?)"
     r"( (confirm\w*|again|hash|base))?$"
 )
 _TOKEN = re.compile(
@@ -22,8 +22,8 @@ _TOKEN = re.compile(
 )
 _CODE = re.compile(
     r"\b(t?otp|pin|cvv|cvc|passcode|(2fa|mfa|t?otp|pin|one ?time|verif\w+|security|confirmation|"
-    r"authenticat\w+|login|sign in|sms|recovery|backup|two factor|digit|your) code|"
-    r"one ?time password)$"
+    r"authenticat\w+|login|sign in|sms|recovery|backup|two factor|digit|your|"
+    r"enter (the|this)) code|one ?time password)$"
 )
 _MAYBE = re.compile(
     r"passw|secret|token|^(o?auth\w* |device |access |invite |reset )?code$|"
@@ -55,6 +55,6 @@ def meaning_of(name: str) -> Meaning | None:
         return None
     if _TOKEN.search(words):
         return Meaning("token", True)
-    if words == "pwd" or (name.isupper() and "PASSW" in name):
-        return Meaning("secret", words == "pwd")
+    if words in ("pwd", "pw") or (name.isupper() and "PASSW" in name):
+        return Meaning("secret", words in ("pwd", "pw"))
     return Meaning("token", False) if _MAYBE.search(words) else None
