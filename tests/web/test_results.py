@@ -48,6 +48,16 @@ def dialog(buttons):
     )
 
 
+def plain_dialog(go=""):
+    """It has no role and no z-index."""
+    return (
+        "<button onclick='d.hidden=false'>Open</button>"
+        "<div id=d hidden style='position:absolute;inset:0;background:#fff'"
+        f""" onclick='d.hidden=true'>Are you sure? <button onclick="{go}">Go</button>"""
+        "<button>Cancel</button></div>"
+    )
+
+
 def field(handlers, button=DEAD + OUT):
     return f"<div><label>Town <input id=f {handlers}></label><p id=h>Hint</p></div>{button}"
 
@@ -98,6 +108,9 @@ MECHANICS = {
         [OPEN, GO],
         "NO_EFFECT",
     ),
+    "a plain dialog's dead button": (plain_dialog(), [OPEN, GO], "NO_EFFECT"),
+    "a plain dialog's Cancel": (plain_dialog(), [OPEN, "click --name Cancel"], "OBSERVED"),
+    "a plain dialog that closes over a write": (plain_dialog(POST), [OPEN, GO], "OBSERVED"),
     "a dead OK beside Cancel": (
         dialog("<button>Cancel</button><button>OK</button>"),
         [OPEN, "click --name OK"],
@@ -419,6 +432,11 @@ FAILURES = {
         "UNEXPECTED",
     ),
     "a notice of failure": (does(COMPLAIN), [GO], "UNEXPECTED", "says that it failed"),
+    "a plain notice of failure": (
+        does("o.style.position='absolute';o.textContent='Could not connect'"),
+        [GO],
+        "UNEXPECTED",
+    ),
     "a notice of failure that is wanted": (does(COMPLAIN), [f"{GO} --expect text=not"], "OBSERVED"),
     "news of a failure elsewhere": (
         does(f"fetch('/hit').then(()=>{{{COMPLAIN}}})"),

@@ -53,7 +53,7 @@ def complains(change: Difference, trace: Trace) -> bool:
 
 
 def _is_new_notice(change: Difference) -> bool:
-    is_notice = "live-region" in change.traits or "floating" in change.traits
+    is_notice = not {"live-region", "floating", "overlay"}.isdisjoint(change.traits)
     is_new = change.is_own and change.facet in ("appeared", "text") and not change.follows_answer
     return is_notice and is_new
 

@@ -24,6 +24,10 @@ export function hasArea({ left, top, right, bottom }: Edges): boolean {
   return right > left && bottom > top;
 }
 
+export function areaOf(box: Edges): number {
+  return hasArea(box) ? (box.right - box.left) * (box.bottom - box.top) : 0;
+}
+
 export function isFar(box: Edges): boolean {
   return box.bottom < 0 || box.top > innerHeight || box.right < 0 || box.left > innerWidth;
 }

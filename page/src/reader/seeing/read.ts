@@ -2,7 +2,7 @@
 
 import { ownValue, statesOf, TOGGLE } from "../controls";
 import { childrenOf } from "../dom";
-import { type Edges, hasArea, isFar, overlap, viewport } from "./boxes";
+import { areaOf, type Edges, hasArea, isFar, overlap, viewport } from "./boxes";
 import { isClear, LOOK, lookOf } from "./look";
 import { pictureOf } from "./pictures";
 import { latest, type Place, places, type Sight } from "./sight";
@@ -130,6 +130,16 @@ function glance(element: Element, scope: Scope): Sight | null {
   return sight;
 }
 
+/** A dialog's backdrop needs no z-index if it comes after what it covers. */
+function coversEarlierContent(element: Element, box: Edges): boolean {
+  if (2 * areaOf(overlap(box, viewport())) < areaOf(viewport())) return false;
+  for (let each = element.previousElementSibling; each; each = each.previousElementSibling) {
+    if (hasArea(overlap(box, each.getBoundingClientRect())) && each.textContent?.trim())
+      return true;
+  }
+  return false;
+}
+
 function study(element: Element, scope: Scope): Sight | null {
   const style = getComputedStyle(element);
   const { display, position } = style;
@@ -147,7 +157,9 @@ function study(element: Element, scope: Scope): Sight | null {
   sight.visible = isShown && isInBounds;
   sight.inline = (display === "inline" || isBoxless) && element.localName !== "br";
   sight.restless = position === "fixed" || isBoxless || !hasArea(box);
-  sight.floats = position === "fixed" || (position === "absolute" && style.zIndex !== "auto");
+  sight.floats =
+    position === "fixed" ||
+    (position === "absolute" && (style.zIndex !== "auto" || coversEarlierContent(element, box)));
   sight.clickable = style.cursor === "pointer";
   sight.dress = `${element.getAttribute("class") ?? ""};${element.getAttribute("style") ?? ""}`;
   sight.picture = sight.visible ? pictureOf(element, isNear) : "";
