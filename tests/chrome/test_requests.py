@@ -17,6 +17,16 @@ def test_a_delete_waits_and_goes_only_when_accepted(page, site):
     assert site.hits == 1
 
 
+def test_it_is_held_in_a_tab_that_an_earlier_run_had_too(person, skfiy, site):
+    site.pages["/"] = button(KEPT_ALIVE)
+    with person.tab(f"{site.url}/"):
+        for _ in range(2):
+            with skfiy.begin("--surface chrome --owner yours") as run:
+                assert is_held(run(CLICK))
+                assert run("act click --name Add").status == "OBSERVED"
+        assert site.hits == 0
+
+
 def test_a_sweep_lets_no_write_go(skfiy, site):
     site.route("/worker.js", f"onconnect = (e) => e.ports[0].onmessage = () => {POST}")
     codes = {"Save": POST, "Shared": "shared.port.postMessage(0)"}

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import skfiy
 from tests.support.person import as_a_person
 from tests.support.processes import alive, daemon_of, wait_until
 from tests.support.site import Reply
@@ -252,6 +253,17 @@ def test_export_and_replay_send_it_only_with_leave(page, skfiy):
     assert run.site.hits == 1
     assert skfiy("export", run.id, "--open-gates", "--output", "tidy.yaml").exit_code == 0
     assert (skfiy("run tidy.yaml").exit_code, run.site.hits) == (0, 2)
+
+
+def test_a_program_gets_the_held_step_and_answers_it(shared_home, site, monkeypatch):
+    monkeypatch.setenv("SKFIY_HOME", str(shared_home))
+    site.pages["/"] = button(SHOWN)
+    with skfiy.begin(site.url) as run:
+        with pytest.raises(skfiy.StepFailed, match="waits in the browser") as raised:
+            run.click("Execute")
+        assert (bool(raised.value.step.approval_id), site.hits) == (True, 0)
+        run.accept(gate="requested", expect="text=Gone")
+    assert site.hits == 1
 
 
 def test_an_upload_passes_whole(load):

@@ -242,9 +242,16 @@ export function under<T>(cause: Cause, callback: () => T): T {
   }
 }
 
+let isRetired = false;
+
+/** A later run has brought its own hooks to this page, and only those know its steps. */
+export function retire(): void {
+  isRetired = true;
+}
+
 /** Puts a named frame on the stack, by which DevTools events are told from the step's own. */
 export function marked<T>(cause: Cause, callback: () => T): T {
-  if (isStepsOwn(cause) && (step.serial || !cause.loop)) return callback();
+  if (isRetired || (isStepsOwn(cause) && (step.serial || !cause.loop))) return callback();
   const isIncidental = isOfStep(cause) && cause.phase !== "hover" && step.serial > 0;
   if (isIncidental) return skfiyIncidental(callback);
   const number = OWN_PHASES.includes(cause.phase) && numbers.get(cause.step);

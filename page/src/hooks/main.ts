@@ -13,6 +13,7 @@ import {
   linger,
   now,
   otherRanAt,
+  retire,
   step,
   takeActivity,
 } from "./cause";
@@ -47,7 +48,7 @@ const served: ToHooks = {
 let hasMet = false;
 
 function meetReader(event: Event): void {
-  if (hasMet) return;
+  if (hasMet) return retire();
   hasMet = true;
   event.preventDefault();
   const link = new Link<ToReader>((event as FocusEvent).relatedTarget as Node, "hooks", served);
