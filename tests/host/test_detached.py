@@ -1,5 +1,6 @@
 """A process that leaves its session and its parent at once still ends with its run."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -13,6 +14,11 @@ from tests.support.site import free_port
 DETACH = """import subprocess
 child = subprocess.Popen(["sleep", "300"], start_new_session=True, stdout=subprocess.DEVNULL)
 open("pid", "w").write(str(child.pid))"""
+
+# As an editor or a terminal that is already open makes a new window for its command line.
+OPEN_APP = """import json, subprocess
+with subprocess.Popen(["cat"], env=json.load(open("request"))) as window:
+    print(window.pid, flush=True)"""
 
 
 @pytest.fixture
@@ -44,3 +50,19 @@ def test_of_a_terminal_whose_daemon_is_killed(lone_skfiy, tmp_path, detach):
     process = detached(tmp_path)
     kill(daemon_of(lone_skfiy))
     wait_until(lambda: not alive([process]))
+
+
+def test_not_what_an_open_app_starts_with_the_commands_environment(skfiy, tmp_path):
+    os.mkfifo(tmp_path / "request")
+    script = "import json, os; json.dump(dict(os.environ), open('request', 'w'))"
+    ask, port = shlex.join([sys.executable, "-c", script]), free_port()
+    serve = shlex.join([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", str(port)])
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", OPEN_APP], cwd=tmp_path, **pipes) as app:
+        try:
+            with skfiy.begin(f"127.0.0.1:{port}", "--launch", f"{ask}; {serve}"):
+                window = psutil.Process(int(app.stdout.readline()))
+                assert "LAUNCH_MARK" in window.environ()
+            assert alive([window])
+        finally:
+            app.kill()

@@ -54,7 +54,7 @@ class Holding(Data, kw_only=True):
     descendants: list[Identity] = msgspec.field(default_factory=list)
     folder: str | None = None
     mark: str | None = None
-    """The value of `MARK` that its processes inherit, and no others."""
+    """The value of `MARK` that its processes inherit."""
 
     @classmethod
     def read(cls, path: Path) -> "Holding":
@@ -81,7 +81,7 @@ class Holding(Data, kw_only=True):
     async def end_processes(self, grace: float) -> None:
         """Gives them `grace` seconds to end, and kills the rest."""
         if self.mark:
-            self.descendants += _marked(self.mark, since=self.keeper.started)
+            self.descendants += _marked_orphans(self.mark, since=self.keeper.started)
         if grace:
             _send(self.look_around(), signal.SIGTERM)
             await gone(self.descendants, grace)
@@ -144,12 +144,17 @@ def _in_sessions(leaders: set[int]) -> list[psutil.Process]:
     return members
 
 
-def _marked(mark: str, since: float) -> list[Identity]:
-    found = []
+def _marked_orphans(mark: str, since: float) -> list[Identity]:
+    """An open editor or terminal may copy the mark into a window of its own, which is no orphan."""
+    # An orphan passes to init, or to an ancestor that has taken on that task, such as systemd.
+    found, adopters = [], {1}
+    with suppress(psutil.Error):
+        adopters.update(parent.pid for parent in psutil.Process().parents())
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
             process = psutil.Process(pid)
-            if process.create_time() > since - CLOCK_SLACK and process.environ().get(MARK) == mark:
+            is_new = process.create_time() > since - CLOCK_SLACK
+            if is_new and process.ppid() in adopters and process.environ().get(MARK) == mark:
                 found.append(Identity.of(process))
     return found
 
