@@ -1,6 +1,7 @@
 import json
 
 from tests.support.person import as_a_person
+from tests.support.waiting import eventually
 
 PAGE = """<button onclick="fetch('/hit'); this.remove()">Delete draft</button>"""
 CLICK = "act click --name 'Delete draft'"
@@ -31,8 +32,9 @@ def test_a_step_waits_for_the_person_and_no_claim_will_do(page):
     assert claimed.status == "GATE_REQUIRED"
     assert run(f"{CLICK} --wait-approval 0.1").status == "GATE_REQUIRED"
     waiting = run.start(f"{CLICK} --wait-approval 100 --json")
+    [asked] = eventually(lambda: run("approvals")["approvals"], 100)
     assert run.site.hits == 0
-    assert at_a_terminal(run, claimed["approvalId"], b"yes\n")[0] == 0
+    assert at_a_terminal(run, asked["approvalId"], b"yes\n")[0] == 0
     assert json.loads(waiting.communicate()[0])["status"] == "OBSERVED"
     assert run.site.hits == 1
     run("end")
@@ -69,3 +71,14 @@ def test_a_no_holds_for_the_next_run_of_one_command(lone_skfiy):
         True,
     )
     assert "GATE_REQUIRED rename" in lone_skfiy.text("runs")
+
+
+def test_so_does_a_no_to_a_command_that_waited_for_it(lone_skfiy):
+    (file := lone_skfiy.directory / "keep.txt").touch()
+    rename = "files rename keep.txt --to other.txt --root ."
+    with lone_skfiy.start(f"{rename} --wait-approval 100 --json") as waiting:
+        [asked] = eventually(lambda: lone_skfiy("approvals")["approvals"], 100)
+        assert at_a_terminal(lone_skfiy, asked["approvalId"], b"n\n")[0] == 1
+        assert json.loads(waiting.communicate()[0])["status"] == "DENIED"
+    assert lone_skfiy(f"{rename} --gate requested").status == "GATE_REQUIRED"
+    assert file.exists()

@@ -37,6 +37,7 @@ async def run_errand(begin: Begin, act: Act, runs: Runs, caller: Caller) -> Erra
             runs.hand_over(begun.run_id, owner)
             stays = True
     finally:
+        approvals.keep_denials(begun.run_id, caller.client)
         try:
             report = None if stays else (await runs.end(End(run=begun.run_id), caller)).report
         except Fault as fault:

@@ -118,6 +118,12 @@ class Approvals:
         if (approval := self.get(id)).kept_for:
             approval.run_id = run_id
 
+    def keep_denials(self, run_id: str, client: str) -> None:
+        """A no to a run of one action holds for the run that repeats it."""
+        for approval in self._all.values():
+            if (approval.run_id, approval.state) == (run_id, "denied"):
+                approval.kept_for = client
+
     def cancel(self, run_id: str) -> None:
         self._expire(lambda approval: approval.run_id == run_id and not approval.kept_for)
 
