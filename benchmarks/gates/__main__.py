@@ -7,11 +7,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.gates.catalogues import PACKAGES, messages
+from benchmarks.gates.blind import draw
+from benchmarks.gates.catalogues import PACKAGES, Message, messages
 from benchmarks.tables import table
 from skfiy.policy.gates import hazard_of
 
 LABELS = Path(__file__).with_name("labels.toml")
+BLIND_LABELS = LABELS.with_name("blind.toml")
 LEAST_GATED, MOST_STOPPED = 0.98, 0.01
 
 
@@ -24,8 +26,9 @@ class Trial(NamedTuple):
 
 
 def trials(part: str) -> list[Trial]:
-    tables = tomllib.loads(LABELS.read_text())
-    labels = {hash: label for label, hashes in tables.items() for hash in hashes.split()}
+    labels = _by_hash(tomllib.loads(LABELS.read_text()))
+    if part == "blind":
+        return _blind_trials([each for each in messages(part) if each.hash not in labels])
     chosen = messages("first")
     if part in PACKAGES:
         seen = {message.hash for message in chosen}
@@ -40,6 +43,23 @@ def trials(part: str) -> list[Trial]:
         if (label := labels[message.hash]) != "unclear"
         for language, text in sorted(message.labels)
     ]
+
+
+def _blind_trials(unseen: list[Message]) -> list[Trial]:
+    file = tomllib.loads(BLIND_LABELS.read_text())
+    labels = _by_hash(file["labels"])
+    drawn = draw(unseen, set(file["destructive_messages"].split()))
+    if unknown := sum(each.hash not in labels for each in drawn):
+        sys.exit(f"{unknown} translations have no label in {BLIND_LABELS}.")
+    return [
+        Trial(*each, label == "destructive", _is_gated(each.text))
+        for each in drawn
+        if (label := labels[each.hash]) != "unclear"
+    ]
+
+
+def _by_hash(tables: dict[str, str]) -> dict[str, str]:
+    return {hash: label for label, hashes in tables.items() for hash in hashes.split()}
 
 
 def _is_gated(text: str) -> bool:

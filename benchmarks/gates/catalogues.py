@@ -30,6 +30,15 @@ PACKAGES = {
         gparted-common=1.3.1-1 synaptic=0.91.3 konsole=4:22.12.3-1+deb12u1 kmail=4:22.12.3-1
         gwenview=4:22.12.3-1 ark=4:22.12.3-1+deb12u1 gnucash-common=1:4.13-1
     """,
+    "blind": """
+        django-postman==4.6 django-user-sessions==2.0.0 kiwitcms==12.4 pretix==2026.10.1
+        akregator=4:22.12.3-1 caja-common=1.26.1-1+deb12u1 claws-mail-i18n=4.1.1-2
+        deluge-common=2.0.3-4 file-roller=43.0-1 filezilla-common=3.63.0-1+deb12u3 geary=43.0-1+b1
+        gimp-data=2.10.34-1+deb12u10 gnome-control-center-data=1:43.6-2~deb12u1
+        gnome-software-common=43.5-1~deb12u2 gthumb-data=3:3.12.2-3 kgpg=4:22.12.3-1
+        korganizer=4:22.12.3-1 krusader=2:2.8.0-1 kwalletmanager=4:22.12.3-1
+        mate-system-monitor-common=1.26.0-1 partitionmanager=22.12.3-1 xfce4-settings=4.18.2-1
+    """,
 }
 LOCALES = {
     locale: locales.split()[0]
