@@ -41,6 +41,9 @@ def each(name, table):
     Drop table | Format disk | Uninstall | Discard changes | Clear all | Remove saved filter
     Delete filter | Remove filters and account | Remove search index | Remove search engine
     Eliminar motor de búsqueda | Mark for complete removal | ブックマークを削除 | Clear chat
+    Anonymize customer | Kunde anonymisieren | Klant anonimiseren | Zanonimizuj konto | 匿名化
+    Replace existing files | Zastąp istniejące pliki | 覆蓋現有檔案 | Hapusnya | 淨空收件匣
+    保存済みフィルタを削除 | 저장된 필터 삭제 | 删除已保存的筛选 | Quitar un color | 放弃所有数据
     """,
 )
 def test_deleting_is_gated_everywhere(label):
@@ -53,6 +56,8 @@ def test_deleting_is_gated_everywhere(label):
     """
     Reset database | Reset all | Factory reset | Restore defaults | Reset the simulator
     Einstellungen zurücksetzen | Сбросить настройки | 重置数据库 | 설정 초기화 | डेटा रीसेट करें
+    Restore shortcuts to defaults | Confirm reset | Auf Standardwerte setzen | 將快速鍵設為預設值
+    Restaurar os atalhos para os valores padrão | Ustaw skróty na wartości domyślne | 프리셋 리셋
     """,
 )
 def test_resetting(label):
@@ -64,6 +69,7 @@ def test_resetting(label):
     """
     Revoke | Revoke token | Regenerate API key | Sign out of all devices | Ban user | Révoquer
     Отозвать ключ | 撤銷存取權 | Intrekken | Unieważnij | إبطال
+    Beëindig alle sessies
     """,
 )
 def test_revoking(label):
@@ -76,6 +82,8 @@ def test_revoking(label):
     Terminate instance | Close account | Close my account | Cancel subscription | Cancel my order
     Close issue permanently | Kill process | Abo kündigen | Konto schließen | Résilier | 注销账号
     Annuler l'abonnement | Cancelar suscripción | 退会する | 解約 | 회원 탈퇴 | Hesabı kapat
+    Cancel all bookings | Cancel appointment | Termin absagen | Annuleer reservering | 取消会议
+    Annuler la réunion | Cancelar la cita | Odwołaj wizytę | Отменить собрание | 会議をキャンセル
     """,
 )
 def test_ending_for_good(label):
@@ -91,6 +99,9 @@ def test_ending_for_good(label):
     Supprimer la mise en forme
     Quitar filtros | Сбросить фильтры | 清除筛选 | 書式を削除 | 필터 지우기 | Filtreleri kaldır
     إزالة التنسيق | फ़िल्टर हटाएँ | Hapus filter | In den Warenkorb legen | Не удалять | 삭제된 항목
+    프리셋 열기 | 음소거 | 노이즈 제거 | 設為預設值 | Set as default | Quitar el color | Replace all
+    Preguntar antes de eliminar | Demander avant de supprimer | Cancel meeting search
+    不覆盖现有文件
     """,
 )
 def test_what_loses_nothing_is_free(label):

@@ -87,15 +87,19 @@ def _hazards(text: str, owner: Owner, question: bool, among_filters: bool) -> It
         return
     left = known("look_alikes").strike(folded).split("\n")
     for name, effect in lists:
+        verbs = known(name)
         for written, clause in zip(text.split("\n"), left, strict=True):
-            match = known(name).search(clause)
-            if match and _is_at_stake(name, known(name).strike(clause), question, among_filters):
+            if not (match := verbs.search(clause)):
+                continue
+            # Sought among the look-alikes too: "saved" is one in Chinese, Japanese and Korean.
+            is_kept = known("stores").search(verbs.strike(fold(written)))
+            if is_kept or _is_at_stake(name, verbs.strike(clause), question, among_filters):
                 yield Hazard(effect, written[match.start() : match.end()])
 
 
 def _is_at_stake(verbs: str, rest: str, question: bool, among_filters: bool) -> bool:
     """Removing, clearing and resetting are judged by the rest of their clause."""
-    if verbs not in ("removes", "clears", "resets", "restores") or known("stores").search(rest):
+    if verbs not in ("removes", "clears", "resets", "restores"):
         return True
     if among_filters:
         return False
