@@ -31,18 +31,18 @@ class Door:
         )
         self.approvals, self.secrets = Approvals(), Secrets()
         policy = Policy(Home(folder / "home"), Caller(folder, {}))
-        self._gate = Gate(began, self.approvals, self.secrets, policy)
+        self.gate = Gate(began, self.approvals, self.secrets, policy)
 
     def __call__(self, action="type", gate=None, approval=None, **triggers):
         """Who opened the gate, None if there was none, or the status of the refusal."""
         wish = Wish(Act(action=action, gate=gate, approval=approval), Intent(action), [])
         try:
-            self.last = self._gate.admit(wish, Aim(Triggers(**triggers)))
+            self.last = self.gate.admit(wish, Aim(Triggers(**triggers)))
         except Refusal as refusal:
             self.last = refusal
             return refusal.status
         if self.last:
-            self._gate.pass_through(self.last)
+            self.gate.pass_through(self.last)
         return self.last and self.last.opened_by
 
 
@@ -114,6 +114,23 @@ def test_a_policy_adds_words_and_only_the_users_frees_any(tmp_path):
     assert door.last.reason == 'it deletes ("ta bort")'
     for label in ("Remove Background…", "Ping", "Abc"):
         assert door("click", labels=(label,)) is None
+
+
+def test_a_part_of_an_options_name_cannot_hide_a_gated_word(tmp_path):
+    gate, own = Door(tmp_path).gate, tmp_path / "home/policy.toml"
+    assert gate.may_choose("old", "Tidy up old rows")
+    assert not gate.may_choose("old", "Delete old rows")
+    assert not gate.may_choose("draft", "Publish draft")
+    own.parent.mkdir(exist_ok=True)
+    own.write_text(
+        'version = 1\n[words]\nsends = ["Ping"]\ndeletes = ["Tidy up"]\n'
+        'harmless = ["Remove background"]'
+    )
+    assert not gate.may_choose("old", "Tidy up old rows")
+    assert not gate.may_choose("Ping", "Ping and tidy up")
+    assert not gate.may_choose("Remove background", "Remove background jobs")
+    assert gate.may_choose("Tidy up", "Tidy up old rows")
+    assert gate.may_choose("background", "Remove background")
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,14 @@ class Gate:
         fix = _how_to_open(approval.id, is_for_person, owner == "yours" and self._has_admitted)
         raise Held(Status.GATE_REQUIRED, reason, fix, approval_id=approval.id)
 
+    def may_choose(self, text: str, option: str) -> bool:
+        """Only the caller's text was judged, so the option that it matches may add no hazard."""
+        added = self._policy.words()
+        return all(
+            hazard_of(option, owner, added=added) in (None, hazard_of(text, owner, added=added))
+            for owner in ("yours", "third-party")
+        )
+
     def takes_claim(self, wish: Wish, url: str) -> bool:
         """Whether the caller's claim would open a gate on that page."""
         claim, began = wish.command.gate, self._began

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 
@@ -193,6 +194,7 @@ class Loop:
         typing = SECONDS_A_KEY * min(len(intent.text or ""), MAX_TYPED) * is_typed
         # Choosing from a list or a file chooser is several inputs, with waits between.
         allowance = limit + typing + GRACE_SECONDS * (intent.action in ("select", "upload", "drag"))
+        intent = replace(intent, may_choose=partial(self.gate.may_choose, intent.text or ""))
         try:
             async with asyncio.timeout(allowance * slowness()):
                 await self.surface.send(intent, aim)

@@ -1,5 +1,6 @@
 """An action that has been checked and parsed, as a surface gets it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,3 +41,5 @@ class Intent:
     url: str | None = None
     tab: str | None = None
     foreground: bool = False
+    may_choose: Callable[[str], bool] = field(default=lambda _: False, repr=False, compare=False)
+    """The gate's answer for an option that `select` finds only once its list is open."""

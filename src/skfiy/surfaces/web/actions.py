@@ -8,7 +8,6 @@ from skfiy.model.elements import Element, Point, quote
 from skfiy.model.intents import Intent, Query
 from skfiy.model.keys import Chord
 from skfiy.model.steps import Status
-from skfiy.policy.gates import hazard_of
 from skfiy.surfaces.protocol import Refusal
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.devices import Screen
@@ -140,11 +139,9 @@ class Performance:
                 await self._hands.press(Chord("ArrowDown"))
 
     def _require_meant(self, option: WebTarget) -> None:
-        name = option.element.name
         if option.is_disabled:
             raise Refusal(Status.NOT_ENABLED, "that option is disabled", "Choose another.")
-        # The gate has judged only the words that the caller gave.
-        if hazard_of(name, "third-party") not in (None, hazard_of(self._text, "third-party")):
+        if not self._intent.may_choose(option.element.name):
             raise Refusal(Status.NOT_FOUND, "", "", candidates=[option.element])
 
     def _without_option(self, refusal: Refusal, choices: Sequence[Element]) -> Refusal:
