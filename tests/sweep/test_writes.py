@@ -61,7 +61,7 @@ def test_no_write_leaves_and_its_control_is_neither_dead_nor_sound(sweep, site, 
         "writes",
         pages={"/read": "Dear all<script>fetch('/seen', {method: 'POST'})</script>"},
     )
-    assert [json.loads(each.body) for each in writes(site)] == [{"query": "{ mutation }"}]
+    assert [(each.query, each.body) for each in writes(site)] == [({}, '{"query":"{ mutation }"}')]
     assert answer.found == {'dead_control: button "Dead" ignores click'}, answer
     assert set(withheld(answer)) == {f'button "{name}"' for name in (*WRITERS, "Form", "Tab")}
     assert withheld(answer)['button "Put"'] == ["PUT /hit"]

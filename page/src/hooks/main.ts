@@ -48,7 +48,10 @@ const served: ToHooks = {
 let hasMet = false;
 
 function meetReader(event: Event): void {
-  if (hasMet) return retire();
+  if (hasMet) {
+    retire();
+    return;
+  }
   hasMet = true;
   event.preventDefault();
   const link = new Link<ToReader>((event as FocusEvent).relatedTarget as Node, "hooks", served);

@@ -230,8 +230,8 @@ class Run:
         self._is_over = True
         self.hold.stop()
         async with self._lock:
-            await self._held_requests.close()
             await self._camera.finish()
+            await self._held_requests.close()
             with suppress(Fault):  # The journal keeps what a full disk refuses.
                 self._note_all([])
 

@@ -74,9 +74,6 @@ class Crew:
                     raise
                 agenda.drop(suspect, "the page hung or crashed")
             self._done.add(suspect.id)
-        if first.began.surface == "chrome" and self.caution.reads is not None:
-            # A page may write as it goes, and a tab that closes is no longer intercepted.
-            await walker.load("about:blank")
 
     def survey(self, trouble: Trouble | None, seconds: float) -> Survey:
         agenda, reason = self.agenda, "the sweep ended first" if trouble else "the budget ran out"

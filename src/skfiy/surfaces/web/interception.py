@@ -4,10 +4,11 @@ import asyncio
 import base64
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
+from weakref import WeakSet
 
 from skfiy.host.load import slowness
 from skfiy.model.elements import shorten
@@ -87,7 +88,9 @@ class Interceptor:
         self._allowed: Sequence[str] | None = None
         """None unless writes are withheld."""
         self._withheld: deque[Write] = deque(maxlen=MAX_REMEMBERED)
+        self._refusers: WeakSet[Session] = WeakSet()
         self._is_closed = False
+        self.leave_pages: Callable[[], Awaitable[None]] | None = None
         self.on_withholding: Callable[[], None] = lambda: None
 
     @property
@@ -147,11 +150,14 @@ class Interceptor:
 
     async def close(self) -> None:
         self._is_closed = True
-        sessions = {each.session for each in self.waiting}
         self.drop()
+        if self.is_withholding and self.leave_pages:
+            # A page may write as it goes, and nothing is intercepted once the browser is closing.
+            await self.leave_pages()
+            await asyncio.sleep(FORWARD_SECONDS * slowness())
         if self.deciding:
             await asyncio.wait(self.deciding)
-        for session in sessions:
+        for session in list(self._refusers):
             # Its answer shows that the browser has had the commands before it.
             with suppress(CdpError, Fault, TimeoutError):
                 asking = session.ask("Fetch.failRequest", requestId="", errorReason="Aborted")
@@ -232,6 +238,7 @@ class Interceptor:
             return
         is_unreported = not transfer
         transfer = transfer or self._traffic.add_unreported(session, event, bool(step))
+        self._refusers.add(session)
         paused = Paused(session, event["requestId"], http, transfer, step, is_unreported)
         if is_withheld:
             self._withhold(paused)
@@ -245,7 +252,7 @@ class Interceptor:
         key = event.get("networkId")
         deadline = time.monotonic() + (REPORT_SECONDS if key else FORWARD_SECONDS) * slowness()
         while not (transfer := self._traffic.find(key, http.sent_method, http.url)):
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or self._is_closed:
                 return None
             await asyncio.sleep(0.002)
         return transfer

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
 
 from skfiy.model.errors import Fault
 from skfiy.surfaces.web.access import Access
-from skfiy.surfaces.web.cdp import Connection, Json, Session
+from skfiy.surfaces.web.cdp import CdpError, Connection, Json, Session
 from skfiy.surfaces.web.console import Console
 from skfiy.surfaces.web.devices import Screen
 from skfiy.surfaces.web.events import BINDING, PageEvents
@@ -19,6 +20,7 @@ from skfiy.surfaces.web.tab import Tab
 from skfiy.surfaces.web.traffic import Traffic
 
 MAX_TABS = 30
+LEAVE_SECONDS = 3
 SHARED_WORKERS = ("shared_worker", "service_worker")
 ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 
@@ -39,6 +41,7 @@ class Tabs:
         self.interceptor = Interceptor(self.traffic, self.console, self.dialogs)
         self.sockets = Sockets(self.interceptor)
         self.interceptor.on_withholding = self._adopt_shared_workers
+        self.interceptor.leave_pages = self._leave_pages
         self.page_fence: Fence | None = None
         """It stands in each page, where one for the whole browser would miss some."""
         self.open: list[Tab] = []
@@ -89,6 +92,19 @@ class Tabs:
         )
         kinds = ["iframe", "worker"] if tab else ["page"]
         session.tell("Target.setAutoAttach", **ATTACH, filter=[{"type": kind} for kind in kinds])
+
+    async def _leave_pages(self) -> None:
+        async def leave(session: Session) -> None:
+            def agree(event: Json) -> None:
+                session.tell("Page.handleJavaScriptDialog", accept=event["type"] == "beforeunload")
+
+            session.on({"Page.javascriptDialogOpening": agree})
+            with suppress(CdpError, Fault, TimeoutError):
+                async with asyncio.timeout(LEAVE_SECONDS):
+                    await session.ask("Page.navigate", url="about:blank")
+                    await session.ask("Runtime.evaluate", expression="0")
+
+        await asyncio.gather(*(leave(tab.session) for tab in self.open))
 
     def _adopt_shared_workers(self) -> None:
         """Only for their sockets. They belong to no tab."""
