@@ -86,6 +86,7 @@ Pay with «4111 1111 1111 1111» today
 Your verification code is «481516».
 «481 516» is your Shop login code
 otp=«0042»
+<input type=hidden name=token value="«abc»">
 Enter the code «739204» to sign in
 /reset?t=«9f8e7d6c5b4a39281706f5e4d3c2b1a0»
 /x?a=1&amp;pw=«letmein»&amp;b=2

@@ -30,7 +30,7 @@ _NAMED = re.compile(
     rf"""(?:{KEYWORDS})[\w.\]-]{{0,30}}?(?P<separator>
         (?P<quote>{_QUOTE})?[ \t]{{0,20}}(?P<sign>=>|:=|={{1,3}}|[:：]|%3[ad]|%253d)
             (?:[ \t]{{0,20}}|(?<!=)\n)(?!\s)
-      | (?P<markup>{_QUOTE}(?:[^<>]{{0,80}}?\s(?:value|content)=|\r\n\r\n)|>)
+      | (?P<markup>{_QUOTE}(?:[^<>]{{0,80}}?\s(?:value|content)=|\r\n\r\n)|>|\ value=)
       | (?P<prose>\ is:?\s|[ \t\n])
     )""",
     re.VERBOSE,

@@ -94,5 +94,5 @@ async def _check_exposure(tab: Tab, is_secret: Callable[[str], bool]) -> list[Js
     frames = await tab.shown_frames(refresh=False, barred_too=True)
     pages = [await frame.reader.call("exposure") for frame in frames]
     if any(page["showsPassword"] or is_secret(page["text"]) for page in pages):
-        raise Withheld("a secret is readable on screen")
+        raise Withheld("a password or another secret is readable on screen")
     return pages
