@@ -35,27 +35,25 @@ _NAMED = re.compile(
     )""",
     re.VERBOSE,
 )
-_NAME_START = re.compile(r"[\w.\[\]-]*", re.ASCII)
-_EARLIER_WORDS = re.compile(r"(?: [A-Za-z0-9-]+){0,2}")
-_QUOTED = re.compile(
+_NAME_START = r"(?a)[\w.\[\]-]*"
+# Patterns that few texts need are compiled on use, to keep the cold start short.
+_EARLIER_WORDS = r"(?: [A-Za-z0-9-]+){0,2}"
+_QUOTED = (
     rf"""(?:"(?P<a>(?:[^"\\\n{CUT}]|\\.)*+)|'(?P<b>[^'\n{CUT}]*+)"""
     rf"""|(?P<q>\\{{1,3}}["']|&quot;|%22)(?P<c>(?:(?!(?P=q))[^\n{CUT}])*+))"""
 )
-_IN_URL = re.compile(rf"""(?:(?!%26|\\[nu])[^\s&#"'<>{CUT}])*+""")
-_BARE = re.compile(
-    rf"""(?:(?![&;,][\w.%\[\]-]{{1,40}}=|[;,](?:\s|$|")|\\[nr"]|</|["'`](?!\w))[^\s{CUT}])*+"""
+_IN_URL = rf"""(?:(?!%26|\\[nu])[^\s&#"'<>{CUT}])*+"""
+_BARE = rf"""(?:(?![&;,][\w.%\[\]-]{{1,40}}=|[;,](?:\s|$|")|\\[nr"]|</|["'`](?!\w))[^\s{CUT}])*+"""
+_STAND_IN = (
+    r"(?i)(?:true|false|null|none|nil|undefined|yes|no|on|off|required|optional|string|str|redacted"
+    r"|include|omit|same-origin|[*•●x.#_-]+|\$[A-Z_]+|%s|%\w+%)$|\$[{(]|[{(](?![^\s\"']*[)}]\w)|[\[<=]"
 )
-_STAND_IN = re.compile(
-    r"(?:true|false|null|none|nil|undefined|yes|no|on|off|required|optional|string|str|redacted"
-    r"|include|omit|same-origin|[*•●x.#_-]+|\$[A-Z_]+|%s|%\w+%)$|\$[{(]|[{(](?![^\s\"']*[)}]\w)|[\[<=]",
-    re.IGNORECASE,
-)
-_NO_SECRET = re.compile(
+_NO_SECRET = (
     r"[\w.+-]+@[\w-]+\.\w|\w+://|(?:~|\.{0,2})/[a-z_.-]+(?:/|$)|[\d.:/TZ+-]+$|[A-Za-z_][\w.]*[(\[]"
     r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+$|[\w./-]+\.[a-z]{2,4}(?::\d+)*$"
 )
-_CODE_AHEAD = re.compile(r"[\s),]|[a-z_]+(?:\.[a-z_]+)+[(\[]")
-_VARIABLE = re.compile(r"PASSWORD|SECRET|_KEY$")
+_CODE_AHEAD = r"[\s),]|[a-z_]+(?:\.[a-z_]+)+[(\[]"
+_VARIABLE = r"PASSWORD|SECRET|_KEY$"
 _SCHEME = re.compile(r"(bearer|basic|token)(?: +|%20|\+)([\w.~+/=%|-]{6,}+)", re.ASCII)
 _USERINFO = re.compile(
     rf"""://[^\s/:@"'<>?#]{{0,100}}:([^\s/"<>]{{1,256}})@|://[\w.-]+:(?!\d*{CUT})([^\s/"@]{{1,99}}){CUT}"""
@@ -64,21 +62,18 @@ _CURL_USER = re.compile(r"""curl\b[^\n]{0,200}?\s(?:-u ?|--user[ =])["']?[^\s:]{
 _MYSQL_PASSWORD = re.compile(r"""mysql\w{0,9} (?:[^\n]{0,200}? )?-p["']?([^\s"']+)""")
 _LONE_USERINFO = re.compile(r"://([\w-]{16,256})@")
 _PARAMETER = re.compile(r"[?&#](?:([\w.-]{1,40})=)?([\w-]{16,}+)(?![^\s&#\"'<>)])", re.ASCII)
-_NO_TOKEN_PARAMETER = re.compile(
-    r"(?:id|cursor|after|before|page|version|hash|name|file|path|query|search|filter|tag|run)s?$"
-    r"|^(?:[hqv_]|re[fv]|ver|sha\d*|md5|commit|digest|checksum|utm_\w+)$",
-    re.IGNORECASE,
+_NO_TOKEN_PARAMETER = (
+    r"(?i)(?:id|cursor|after|before|page|version|hash|name|file|path|query|search|filter|tag|run)s?$"
+    r"|^(?:[hqv_]|re[fv]|ver|sha\d*|md5|commit|digest|checksum|utm_\w+)$"
 )
 _CARD = re.compile(
     r"[2-6](?<![\w./-].)\d{3}(?:\d{10,12}|([ +-]|%20)(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))"
     r"(?![\w-]|\.\d)",
     re.ASCII,
 )
-_ISSUED = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}")
-_CODE_FIRST = re.compile(
-    r"(?<![\w.-])(\d{4,8}|\d{3}[ -]\d{3}) is your [\w -]{0,30}(?:code|otp|pin)"
-)
-_DIGITS = re.compile(r"\d{3}[ -]\d{3}(?![\w-])")
+_ISSUED = r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}"
+_CODE_FIRST = r"(?<![\w.-])(\d{4,8}|\d{3}[ -]\d{3}) is your [\w -]{0,30}(?:code|otp|pin)"
+_DIGITS = r"\d{3}[ -]\d{3}(?![\w-])"
 _KEY_BLOCK = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\[nr])*+"
     rf"(?=[\w+/]{{8}}|[\w+/]+[\n{CUT}]|[A-Z][\w-]+:)"
@@ -96,7 +91,7 @@ def detect(text: str) -> tuple[Span, ...]:
 def kind_of_field(name: str, value: str) -> str | None:
     """The kind of secret that a field or a header of this name holds, if it holds one."""
     meaning = meaning_of(name.split(" (")[0]) if value and len(name) <= 60 else None
-    if not meaning or _STAND_IN.match(value) or "\n" in value:
+    if not meaning or re.match(_STAND_IN, value) or "\n" in value:
         return None
     if meaning.kind == "code" or name.lower() == "code":
         return "code" if _is_code(value, 3 if meaning.is_certain else 6) else None
@@ -112,7 +107,7 @@ def _detect(text: str) -> tuple[Span, ...]:
     spans += [Span(start, end, "token") for start, end in find_keys(text)]
     spans += [*_after_schemes(text, lower), *_named_values(text, lower), *_in_urls(text)]
     if " is your " in lower:
-        spans += [Span(*match.span(1), "code") for match in _CODE_FIRST.finditer(lower)]
+        spans += [Span(*match.span(1), "code") for match in re.finditer(_CODE_FIRST, lower)]
     return tuple(spans)
 
 
@@ -133,7 +128,7 @@ def _cards(text: str) -> Iterator[Span]:
     for match in _CARD.finditer(text):
         digits = match[0].replace(match[1] or " ", "")
         doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
-        if _ISSUED.fullmatch(digits) and (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0:
+        if re.fullmatch(_ISSUED, digits) and (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0:
             yield Span(*match.span(), "card")
 
 
@@ -164,7 +159,7 @@ def _is_account(encoded: str) -> bool:
 def _in_urls(text: str) -> Iterator[Span]:
     for pattern in (_USERINFO, _CURL_USER, _MYSQL_PASSWORD):
         for match in pattern.finditer(text):
-            if not _STAND_IN.match(match[match.lastindex or 0]):
+            if not re.match(_STAND_IN, match[match.lastindex or 0]):
                 yield Span(*match.span(match.lastindex or 0), "secret")
     for match in _LONE_USERINFO.finditer(text):
         if _is_opaque(match[1]):
@@ -175,7 +170,7 @@ def _in_urls(text: str) -> Iterator[Span]:
         is_mixed_case = value not in (value.lower(), value.upper())
         is_long = bool(name) and value.isalnum() and len(value) >= 32 and len(value) != 40
         is_token = (is_mixed_case or is_long) and re.search(r"\d[A-Za-z]", value)
-        if is_token and _is_opaque(value) and not _NO_TOKEN_PARAMETER.search(name):
+        if is_token and _is_opaque(value) and not re.search(_NO_TOKEN_PARAMETER, name):
             yield Span(*match.span(2), "token")
 
 
@@ -208,7 +203,7 @@ def _named_value(text: str, match: re.Match[str]) -> Span | None:
     value = text[start:end]
     if _is_no_value(name, value, is_in_url):
         return None
-    if meaning.kind == "code" and (spaced := _DIGITS.match(text, start)):
+    if meaning.kind == "code" and (spaced := re.compile(_DIGITS).match(text, start)):
         return Span(*spaced.span(), "code")
     is_literal = (is_quoted and not match["prose"]) or _is_literal(
         match, before, name, value, text[end : end + 2]
@@ -240,20 +235,20 @@ def _is_literal(match: re.Match[str], before: str, name: str, value: str, after:
     # A line of a configuration file, or a property as a console prints it.
     is_entry = before.lstrip(" \t")[:1] in ("", "\n", "{", ",", ":") and not name.istitle()
     is_last = after[:1] in ("", "\n", "\r", "}") or after == ", "
-    is_code = "_" in value or "\n" in separator or _NO_SECRET.match(value)
+    is_code = "_" in value or "\n" in separator or re.match(_NO_SECRET, value)
     return is_entry and is_last and not is_code and name != "token" and " " not in name
 
 
 def _is_no_value(name: str, value: str, is_in_url: bool) -> bool:
     """A placeholder, a header's scheme, code, or what follows the closing quote of a prompt."""
-    if not value or _STAND_IN.match(value) or value.lower() in ("bearer", "basic"):
+    if not value or re.match(_STAND_IN, value) or value.lower() in ("bearer", "basic"):
         return True
-    return not is_in_url and (value == name or bool(_CODE_AHEAD.match(value)))
+    return not is_in_url and (value == name or bool(re.match(_CODE_AHEAD, value)))
 
 
 def _value_at(text: str, start: int, is_in_url: bool, most: int) -> tuple[int, int, bool]:
     """Its start, its end, and whether it is in quotes."""
-    quoted = _QUOTED.match(text, start, start + most)
+    quoted = re.compile(_QUOTED).match(text, start, start + most)
     # After `"/?token=` a quote closes the address, and opens no value.
     if quoted and not is_in_url and quoted.lastgroup:
         return *quoted.span(quoted.lastgroup), True
@@ -275,7 +270,7 @@ def _kind(name: str, meaning: Meaning, value: str, is_literal: bool, is_loose: b
         is_secret = meaning.is_certain and len(value) >= 16 and _is_opaque(value)
     elif not meaning.is_certain:
         is_variable = name.isupper() and is_literal and len(value) >= 8 and not value.isdigit()
-        is_secret = is_variable and (_is_mixed(value) or bool(_VARIABLE.search(name)))
+        is_secret = is_variable and (_is_mixed(value) or bool(re.search(_VARIABLE, name)))
         is_secret |= (is_literal or len(value) >= 16) and _is_opaque(value)
     else:
         is_secret = not _is_about(name, value) if is_literal else _is_mixed(value)
@@ -302,7 +297,7 @@ def _is_code(value: str, shortest: int) -> bool:
 
 def _is_mixed(value: str) -> bool:
     """Whether it is more likely a password than the next word of a sentence or of code."""
-    if len(value) < 6 or " " in value or _NO_SECRET.match(value):
+    if len(value) < 6 or " " in value or re.match(_NO_SECRET, value):
         return value.isdigit() and len(value) >= 6
     return bool(re.search(r"[0-9!@#$%^&*+]", value.strip("*").removesuffix("!"))) or (
         len(value) >= 16 and looks_random(value)
@@ -311,9 +306,9 @@ def _is_mixed(value: str) -> bool:
 
 def _is_opaque(value: str) -> bool:
     is_word = len(value) >= 10 and value.isascii() and " " not in value
-    return is_word and not _NO_SECRET.match(value) and looks_random(value)
+    return is_word and not re.match(_NO_SECRET, value) and looks_random(value)
 
 
-def _prefix(pattern: re.Pattern[str], text: str, start: int = 0, end: int = JUDGED) -> str:
-    match = pattern.match(text, start, end)
+def _prefix(pattern: str, text: str, start: int = 0, end: int = JUDGED) -> str:
+    match = re.compile(pattern).match(text, start, end)
     return match[0] if match else ""

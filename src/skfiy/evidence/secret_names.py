@@ -10,27 +10,28 @@ KEYWORDS = (
 )
 """Every name that `meaning_of` knows holds one of these."""
 
-_WORDS = re.compile(r"2[Ff][Aa]|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_PASSWORD = re.compile(
+# Patterns that few texts need are compiled on use, to keep the cold start short.
+_WORDS = r"2[Ff][Aa]|[A-Z]?[a-z]+|[A-Z]+(?![a-z])"
+_PASSWORD = (
     r"(passw(or)?d|passphrase|secret|(?<![a-z])(db|pg)?pass|(?<=\w )pwd?)"
     r"( (confirm\w*|again|hash|base))?$"
 )
-_TOKEN = re.compile(
+_TOKEN = (
     r"(token|jwt|credentials?|"
     r"(api|access|secret|private|signing|encryption|license|master|account|app|auth) ?key)"
     r"( base)?$"
 )
-_CODE = re.compile(
+_CODE = (
     r"\b(t?otp|pin|cvv|cvc|passcode|(2fa|mfa|t?otp|pin|one ?time|verif\w+|security|confirmation|"
     r"authenticat\w+|login|sign in|sms|recovery|backup|two factor|digit|your|"
     r"enter (the|this)) code|one ?time password)$"
 )
-_MAYBE = re.compile(
+_MAYBE = (
     r"passw|secret|token|^(o?auth\w* |device |access |invite |reset )?code$|"
     r"\b(key|pwd|o?auth|authorization|bearer|cookie|sid|sig|signature|csrf|xsrf|ticket|salt|"
     r"\w*sess(ion)? ?(id)?)$"
 )
-_ABOUT_ONE = re.compile(
+_ABOUT_ONE = (
     r"\b(file|path|dir|ur[il]|endpoint|name|type|label|length|field|header|at|expir\w+|"
     r"(?<!session )(?<!sess )id|(public|primary|foreign|sort|cache|idempotency|row|socket) key)$"
 )
@@ -46,15 +47,15 @@ class Meaning(NamedTuple):
 @lru_cache(4096)
 def meaning_of(name: str) -> Meaning | None:
     """For `DB_PASSWORD`, `accessToken`, `user[password]` or "One-time code"."""
-    words = " ".join(_WORDS.findall(name[-60:])).lower()
-    if _CODE.search(words):
+    words = " ".join(re.findall(_WORDS, name[-60:])).lower()
+    if re.search(_CODE, words):
         return Meaning("code", True)
-    if _PASSWORD.search(words):
+    if re.search(_PASSWORD, words):
         return Meaning("secret", True)
-    if _ABOUT_ONE.search(words) or name in ("PWD", "OLDPWD"):
+    if re.search(_ABOUT_ONE, words) or name in ("PWD", "OLDPWD"):
         return None
-    if _TOKEN.search(words):
+    if re.search(_TOKEN, words):
         return Meaning("token", True)
     if words in ("pwd", "pw") or (name.isupper() and "PASSW" in name):
         return Meaning("secret", words in ("pwd", "pw"))
-    return Meaning("token", False) if _MAYBE.search(words) else None
+    return Meaning("token", False) if re.search(_MAYBE, words) else None
