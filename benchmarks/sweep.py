@@ -9,10 +9,10 @@ import shutil
 import sqlite3
 import sys
 import tempfile
+import time
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -24,12 +24,12 @@ APPS = {"django_admin": (django_admin.serve, "/admin/"), "gitea": (gitea.serve, 
 OF_SIGNING_IN = {
     "django_session": None,
     "auth_user": {"last_login"},
-    "user": {"last_login_unix", "updated_unix"},
-    "auth_token": None,
+    "user": {"last_login_unix", "updated_unix", "language"},
     "session": None,
 }
 """The tables, or the columns of them, that a sign-in changes."""
 SECONDS = 3600
+REST_SECONDS, MOST_RESTS = 15, 10
 
 Rows = dict[str, set[str]]
 
@@ -50,6 +50,16 @@ def snapshot(database: Path) -> Rows:
     return found
 
 
+def snapshot_at_rest(database: Path) -> Rows:
+    """Gitea finishes the work of its seeding in the background."""
+    for _ in range(MOST_RESTS):
+        earlier = snapshot(database)
+        time.sleep(REST_SECONDS)
+        if snapshot(database) == earlier:
+            return earlier
+    sys.exit("The app's data keeps changing by itself.")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("app", choices=APPS)
@@ -61,9 +71,9 @@ def main() -> int:
         serve(Path(folder)) as site,
         temporary_home() as home,
     ):
-        before = snapshot(site.data)
+        before = snapshot_at_rest(site.data)
         credentials = {"SKFIY_USERNAME": site.username, "SKFIY_PASSWORD": site.password}
-        skfiy: Any = Skfiy(home, folder, credentials)
+        skfiy = Skfiy(home, folder, credentials)
         with skfiy.start("sweep", site.url + path, "--json", *flags) as sweep:
             printed = sweep.communicate(timeout=SECONDS)[0]
         if "error" in json.loads(printed):

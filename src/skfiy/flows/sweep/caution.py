@@ -19,9 +19,9 @@ _SIGNS_IN = Phrases(
     [
         """
         (sign|log) ?(me )?(in|on), anmelden, anmeldung, einloggen, connexion, se connecter
-        iniciar (la )?sesion, ^entrar$, accedi, inloggen, zaloguj*, войти, 로그인
+        iniciar (la )?sesion, ^entrar$, accedi, inloggen, zaloguj*
         """,
-        "登录, 登入, ログイン, サインイン",
+        "войти, 로그인, 登录, 登入, ログイン, サインイン",
     ]
 )
 _PASSWORD = re.compile(r"pass(word|wd|code|phrase|wort)|(?<![a-z])pwd?(?![a-z])", re.IGNORECASE)
