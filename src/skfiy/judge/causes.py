@@ -34,7 +34,9 @@ def is_hover(change: Difference, trace: Trace) -> bool:
         is_styling = change.facet == "look" and not reveals_words
         return is_styling or ("tooltip" in change.traits and not change.after)
     if "tooltip" in change.traits and "control" not in change.traits and change.popup is None:
-        if change.facet == "appeared" and change.follows_hover:
+        # A press gives the focus, which brings a tooltip as hovering does.
+        is_by_press = change.cause == "press" and change.is_transient
+        if change.facet == "appeared" and (change.follows_hover or is_by_press):
             return True
         if change.facet in ("disappeared", "text") and not change.after:
             return "opened-by-target" not in change.traits
@@ -42,7 +44,10 @@ def is_hover(change: Difference, trace: Trace) -> bool:
         change.facet in ("appeared", "disappeared") and "holds-target" not in change.traits
     )
     is_styled = change.is_inferred and (change.facet == "look" or is_shown_or_hidden)
-    return is_styled and "pointer" in change.areas
+    # A pop-up that closes leaves the pointer over what it covered.
+    is_uncovered = change.facet == "look" and not change.is_restyled
+    is_uncovered &= "target" not in change.areas and any(each.popup for each in trace.differences)
+    return (is_styled or is_uncovered) and "pointer" in change.areas
 
 
 def is_habit(change: Difference, _: Trace) -> bool:

@@ -49,18 +49,21 @@ def complains(change: Difference, trace: Trace) -> bool:
     """
     has_asked = trace.has_success or trace.message == "answered"
     says_so = words.reports_failure(change.after, is_alert="live-region" in change.traits)
-    return _is_new_notice(change) and says_so and not has_asked
+    return _is_new_notice(change) and says_so and not (has_asked or change.follows_answer)
 
 
 def _is_new_notice(change: Difference) -> bool:
     is_notice = not {"live-region", "floating", "overlay"}.isdisjoint(change.traits)
-    is_new = change.is_own and change.facet in ("appeared", "text") and not change.follows_answer
-    return is_notice and is_new
+    return is_notice and change.is_own and change.facet in ("appeared", "text")
 
 
 def _error_shown(change: Difference) -> str:
-    """An app may catch what its code throws, and show it in a notice and nowhere else."""
-    return words.script_error_in(change.after) if _is_new_notice(change) else ""
+    """An app may catch what its code throws, and show it in a notice and nowhere else.
+
+    What follows an answer may be data, such as a log of errors, unless it is announced.
+    """
+    is_data = change.follows_answer and "live-region" not in change.traits
+    return words.script_error_in(change.after) if _is_new_notice(change) and not is_data else ""
 
 
 def _has_failed(request: Sent) -> bool:
