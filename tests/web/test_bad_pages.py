@@ -22,6 +22,19 @@ def test_a_page_that_hangs(page):
     assert_whole(run)
 
 
+def test_a_frame_whose_sandbox_forbids_scripts(page):
+    mail = "<button>Dead</button><details><summary>More</summary>Due in May</details>"
+    mail += "<input title=Note>"
+    run = page(f'{GO}<iframe sandbox=allow-same-origin srcdoc="{mail}"></iframe>')
+    assert 'button "Dead"' in run.tree
+    assert "Went" in run("act click --name Go")
+    assert run("act click --name Dead").status == "NO_EFFECT"
+    assert "Due in May" in run("act click --name More")
+    assert run("act fill --name Note --text Paid").status == "OBSERVED"
+    assert run("inspect console")["console"] == []
+    assert_whole(run)
+
+
 def test_a_page_that_floods_its_console(page):
     flood = "setInterval(() => { for (let n = 0; n < 2000; n++) console.error(n) })"
     run = page(f"{GO}<script>{flood}</script>")

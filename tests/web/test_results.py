@@ -602,3 +602,10 @@ def test_an_answer_has_no_line_that_says_nothing(show):
         + does(f"i.hidden=false;k.innerHTML='<b>Ki</b>nd';{DONE}")
     )
     assert run.text(CLICK).splitlines()[1:] == ['  appeared text "Done"']
+
+
+@pytest.mark.parametrize(
+    "code", ["alert('Error sending data')", "try{o.no.such}catch(error){alert(error.message)}"]
+)
+def test_an_alert_that_reports_a_failure_is_no_success(page, code):
+    assert page(does(code))(CLICK).status == "UNEXPECTED"

@@ -102,6 +102,12 @@ export function collapse(text: string): string {
   return text.replace(/\s+/g, " ").trim();
 }
 
+/** `setTimeout` never fires in a frame whose sandbox forbids scripts. */
+export function pause(milliseconds: number): Promise<unknown> {
+  const signal = AbortSignal.timeout(Math.ceil(milliseconds));
+  return new Promise((resume) => signal.addEventListener("abort", resume));
+}
+
 export function nextTask(): Promise<void> {
   const { port1, port2 } = new MessageChannel();
   port2.postMessage(null);
@@ -117,7 +123,7 @@ export function nextTask(): Promise<void> {
 export async function nextFrame(limit = 100): Promise<void> {
   await new Promise((resume) => {
     requestAnimationFrame(resume);
-    setTimeout(resume, limit);
+    pause(limit).then(resume);
   });
   await nextTask();
 }

@@ -54,7 +54,7 @@ def complains(change: Difference, trace: Trace) -> bool:
 
 def _is_new_notice(change: Difference) -> bool:
     is_notice = not {"live-region", "floating", "overlay"}.isdisjoint(change.traits)
-    return is_notice and change.is_own and change.facet in ("appeared", "text")
+    return is_notice and change.is_own and change.facet in ("appeared", "text", "notice")
 
 
 def _error_shown(change: Difference) -> str:

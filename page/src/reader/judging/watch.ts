@@ -5,7 +5,7 @@ import { tellPasswords } from "../aiming/fields";
 import { receives } from "../aiming/reach";
 import { CONTROL, isEditable, TOGGLE } from "../controls";
 import { keepRow } from "../describe";
-import { elementAt, focusedElement, nextFrame, nextTask } from "../dom";
+import { elementAt, focusedElement, nextFrame, nextTask, pause } from "../dom";
 import { heard, hooks } from "../hooks";
 import { forgetAttributes } from "../seeing/attributes";
 import {
@@ -80,9 +80,11 @@ async function sampleSoon(): Promise<void> {
   wake();
   if (isScheduled || document.readyState === "loading") return;
   isScheduled = true;
-  const pause = step ? mirror.cost / STEP_SHARE : Math.max(IDLE_INTERVAL, mirror.cost / IDLE_SHARE);
-  const wait = mirror.readAt + Math.min(pause, 2000) - performance.now();
-  await (wait > 0 ? new Promise((resume) => setTimeout(resume, wait)) : nextTask());
+  const interval = step
+    ? mirror.cost / STEP_SHARE
+    : Math.max(IDLE_INTERVAL, mirror.cost / IDLE_SHARE);
+  const wait = mirror.readAt + Math.min(interval, 2000) - performance.now();
+  await (wait > 0 ? pause(wait) : nextTask());
   isScheduled = false;
   if (mirror.isDirty) sample();
 }
@@ -230,7 +232,7 @@ export async function poll(patience: number, isInView: boolean): Promise<Progres
   if (patience) {
     await new Promise<void>((resume) => {
       wake = resume;
-      setTimeout(resume, patience);
+      pause(patience).then(() => resume());
     });
   }
   if (step?.isPressing) endPress(step);

@@ -100,6 +100,9 @@ class Console:
         self._add("error", f"{details['text']} {thrown}".strip(), details.get("stackTrace"))
 
     def _on_entry(self, entry: Json) -> None:
+        # A sandbox without scripts also blocks the hooks, which is no fault of the page.
+        if entry["text"].startswith("Blocked script execution in "):
+            return
         # Failed requests are told as such, and workers have their own sessions.
         if entry["source"] not in ("network", "worker") and entry["level"] != "verbose":
             self._add(entry["level"], entry["text"], entry.get("stackTrace"))

@@ -46,6 +46,11 @@ class TraceBuilder:
         self.trace.differences.append(Difference(len(self._lines), facet, cause, traits=traits))
         self._lines.append(lambda: [Told(change)])
 
+    def add_alert(self, change: Change, text: str) -> None:
+        """An app may report a failure in `alert()`, as in any other notice."""
+        self.add_change(change, "notice", "input", "live-region")
+        self.trace.differences[-1].after = text
+
     def add_document(self, frame: Frame, reader: Document, found: Json) -> None:
         facts, work, trace = found["facts"], found["work"], self.trace
         own = msgspec.convert({**facts, **work}, Trace)

@@ -366,7 +366,11 @@ class WebWatch:
                 Change("disappeared", self._dialog.element), "notice", "input", *traits
             )
         if dialogs:
-            builder.add_change(Change("dialog", dialogs[0].element))
+            change = Change("dialog", dialogs[0].element)
+            if dialogs[0].kind == "alert":
+                builder.add_alert(change, dialogs[0].message)
+            else:
+                builder.add_change(change)
             progress.is_blocked = progress.is_new_view = True
         elif self._tab.file_chooser:
             builder.add_change(Change("dialog", text="file chooser; answer it with upload"))
