@@ -8,6 +8,7 @@ from base64 import b64encode
 import pytest
 
 from skfiy.daemon.log import log_failure
+from skfiy.evidence.lookalikes import Lookalikes
 from skfiy.evidence.redaction import Secrets
 from skfiy.guard.runs import Runs
 from skfiy.host.home import Home
@@ -99,6 +100,50 @@ tool --password «swordfish»
 PASSWORD_PROD=«swordfish»
 PASSWORD=«(abc)123»
 {"cvc":"«123»"}
+API_KEY_PROD=«Zx9Kq2Lm8Np4Rt6Vw»
+API_KEY_BILLING=«Zx9Kq2Lm8Np4Rt6Vw»
+API_KEYS=«Zx9Kq2Lm8Np4Rt6Vw,Qm4Zr8Lw2Xc7Vb1Nk5»
+API_KEYS=«Zx9Kq2Lm8Np4Rt6Vw»,…
+DB_PASSWORD_PROD=«hunter»
+DATABASE_URL=postgres://app:«ab/cd+Ef12»@db:5432/app
+postgres://app:«1234#abc»@db/app
+SECRET_KEY=«(k3#x!9z@pw2v^m8q5zzy»
+SECRET_KEY = '«(k3#x!9z@pw2v^m8q5zzy»'
+DB_PASSWORD=«[x7Kp2mQ9»
+SMTP_PASS=«abcd efgh ijkl mnop»
+DB_PASSWORD=«correct horse battery» # prod
+DB_PASSWORD=«hunter» npm run dev
+  password: «my_db_pass»
+  password: «hunter» # prod
+password = "«Correct horse battery»"
+password = "«my dog is rex»"
+if (password === '«hunter»')
+client-key-data: «LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVktLS0tLQpNSUlF»
+ENV DB_PASSWORD «Xk29fjq1»
+requirepass «Xk29fjq1»
+machine api.example.com login ada password «Xk29fjq1»
+{"name": "DB_PASSWORD", "value": "«Xk29fjq1»"}
+- name: DB_PASSWORD⏎  value: «Xk29fjq1»
+- name: "API_TOKEN"⏎  value: "«Xk29fjq1»"
+define('DB_PASSWORD', '«Xk29fjq1»');
+os.environ["API_KEY"] = "«Xk29fjq1Lm8Np4»"
+localStorage.setItem("token", "«Xk29fjq1Lm8Np4Rt6V»")
+DB_PASSWORD    «Xk29fjq1Lm8Np4Rt6V»
+| password | «Xk29fjq1» |
+CREATE USER app WITH PASSWORD '«Xk29fjq1»';
+CREATE USER 'app'@'%' IDENTIFIED BY '«Xk29fjq1»';
+sshpass -p «Xk29fjq1» ssh -p 22 host
+docker login -u ada -p «Xk29fjq1»
+redis-cli -a «Xk29fjq1» ping
+Generated password for admin: «Xk29fjq1Lm8N»
+Use «482913» to verify your account
+{"code": "«481516»", "message": "Sent"}
+tool --api_key «k3y-value» --verbose
+SECRET_KEY=«)k3#x!9z@pw2v»
+password: "«MyString»"
+{"password": "«not my pw 123»"}
+{"token": "«kqzvxwprtj»"}
+Set PASSWORD=«hunter» before you start
 """
 ORDINARY = """
 Forgot your password? Reset password by email
@@ -138,12 +183,37 @@ http://localhost:8000/a@b ssh://git@example.com:22/shop.git
 Author: ada99@example.com, keyboard: qwerty123, design: v2-final
 skfiy act fill --name Password --secret password
 -----BEGIN PRIVATE KEY----- starts such a file
+{"password":"can't be blank"} {"password":"is too short"} Name can't be blank
+{"password": "must have at least 8 characters"} {"password": "Mot de passe"}
+http://localhost:3000?email=ada@example.com http://localhost:3000#ada@example.com
+http://[::1]:8000/a@b postgres://db:5432/shop?user=ada@example.com
+{"code": 400001, "message": "Bad request"} total 400001.50
+SECRET_KEY = settings.SECRET_KEY; sign(settings.SECRET_KEY)
+SESSION_KEY = "_auth_user_id"
+"jsonwebtoken": "^9.0.2", "passport-jwt": "~4.0.1", "registry-auth-token": "5.0.2"
+    password: SecretStr
+if (token === 'number')
+  id-token: write
+{"token": "hello"}
+MAX_TOKEN=4096
+tests pass=1204 fail=0
+Token: $1,250.00
+GPIO pin: 1024
+docker run --name mysql -e A=1 -p3306:3306 mysql:8
+https://example.com/docs#section2HowToInstall3x
+/buy?product=prod_NffrFeUfNV2Hib9x
+| password | varchar(128) | The user's password |
+fields = ("password", "password2")
+token, value = get_word(value)
+def sign(key: Ed25519PrivateKey | Ed448PrivateKey
+secret_data: dict
+docker login -u ada --password-stdin
 """
 
 
 @pytest.mark.parametrize("line", IN_CONTEXT.strip("\n").split("\n"))
 def test_a_secret_by_its_context(line):
-    before, secret, after = line.replace("»", "«").split("«")
+    before, secret, after = line.replace("⏎", "\n").replace("»", "«").split("«")
     secrets = Secrets()
     redacted = secrets.text(before + secret + after)
     assert redacted in [f"{before}[{kind}]{after}" for kind in ("token", "secret", "code", "card")]
@@ -174,6 +244,28 @@ def test_a_found_secret_is_then_known_without_its_context():
     assert secrets.found["token"] == value
 
 
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ('{{"code": "{}"}}', "400001"),
+        ('{{"password": "{}"}}', "Correct horse battery"),
+        ("STRIPE_KEY={}", "whatever-1"),
+        ("/join?t={}", "Qm4Zr8Lw2Xc7Vb1Nk5"),
+    ],
+)
+def test_a_weak_suspect_is_hidden_only_in_its_place(place, value):
+    secrets, text = Secrets(), place.format(value)
+    assert value not in secrets.text(text)
+    assert secrets.text(f"See {value}") == f"See {value}"
+    assert not secrets.is_on_screen(text)
+    assert not Lookalikes([secrets]).resembled_in(text)
+    assert secrets.found_in(text)
+    secrets.text(f"otp={value}" if value.isdigit() else f'DB_PASSWORD="{value}"')
+    assert value not in secrets.text(f"See {value}")
+    assert secrets.is_on_screen(text)
+    assert Lookalikes([secrets]).resembled_in(f"See {value}")
+
+
 def test_a_found_word_is_not_hidden_elsewhere():
     text = "DB_PASSWORD=postgres, and postgres is up"
     assert Secrets().text(text) == "DB_PASSWORD=[secret], and postgres is up"
@@ -195,15 +287,19 @@ def test_a_field_by_its_name(name, value, shown):
 
 @pytest.mark.parametrize(
     "unit",
-    ["eyJ-", "eyJaaaaaaaaa", "key=", "sk-", "a", "4", "://a:", 'token="', "curl ", "?a", " "],
+    [
+        *("eyJ-", "eyJaaaaaaaaa", "key=", "sk-", "a", "4", "://a:", 'token="', "curl ", "?a", " "),
+        *("://a:/", "pw  ", "redis-cli ", "alter user password", "identified by '", "PASS=a b "),
+    ],
 )
 def test_repetitive_text_does_not_explode(unit):
     """A quadratic search would take minutes."""
-    assert Secrets().text(unit * 30_000 + "\nend").endswith("end")
+    assert Secrets().text(unit * min(30_000, 200_000 // len(unit)) + "\nend").endswith("end")
 
 
 def test_an_approver_sees_a_command_that_hides_in_a_value():
     assert Secrets().command("PGPASSWORD=hunter2 psql") == "PGPASSWORD=[secret] psql"
+    assert Secrets().command("DB_PASS=hunter rm my file") == "DB_PASS=[secret] rm my file"
     for line in ("PASSWORD=a1;reboot", 'PASSWORD="a1$(reboot)" ls'):
         secrets = Secrets()
         assert "reboot" not in secrets.text(line)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from skfiy.evidence.key_shapes import CUT, find_keys, looks_random
+from skfiy.evidence.password_places import find_passwords
 from skfiy.evidence.secret_names import KEYWORDS, Meaning, meaning_of
 
 KINDS = ("token", "secret", "code", "card")
@@ -22,16 +23,22 @@ class Span(NamedTuple):
     start: int
     end: int
     label: str
+    is_weak: bool = False
+    """It may well be ordinary text, so it is hidden only here, and costs no picture."""
 
 
 _QUOTE = r"""(?:\\{0,3}["']|&quot;|%22)"""
 # The patterns in lower case are for text that is in lower case, which is quicker than a flag.
 _NAMED = re.compile(
     rf"""(?:{KEYWORDS})[\w.\]-]{{0,30}}?(?P<separator>
-        (?P<quote>{_QUOTE})?[ \t]{{0,20}}(?P<sign>=>|:=|={{1,3}}|[:：]|%3[ad]|%253d)
+        (?P<paired>(?:{_QUOTE},\s{{0,40}}|{_QUOTE}?\r?\n[ \t]{{1,40}})
+            {_QUOTE}?value{_QUOTE}?(?::\ ?|\ ?=\ ?(?={_QUOTE})))
+      | (?P<argument>{_QUOTE},\ ?(?={_QUOTE}))
+      | (?P<quote>{_QUOTE}\]?)?[ \t]{{0,20}}(?P<sign>=>|:=|={{1,3}}|[:：]|%3[ad]|%253d)
             (?:[ \t]{{0,20}}|(?<!=)\n)(?!\s)
       | (?P<markup>{_QUOTE}(?:[^<>]{{0,80}}?\s(?:value|content)=|\r\n\r\n)|>|\ value=)
-      | (?P<prose>\ is:?\s|[ \t\n])
+      | (?P<column>[ \t]{{0,60}}[|│][ \t]{{0,60}}|[ \t]{{2,60}}|\t)
+      | (?P<prose>\ is:?\s|\ for\ (?:\w{{1,20}}\ )?[\w@.'"-]{{1,60}}(?::|\ is:?)\ |[ \n])
     )""",
     re.VERBOSE,
 )
@@ -50,20 +57,35 @@ _STAND_IN = (
 )
 _NO_SECRET = (
     r"[\w.+-]+@[\w-]+\.\w|\w+://|(?:~|\.{0,2})/[a-z_.-]+(?:/|$)|[\d.:/TZ+-]+$|[A-Za-z_][\w.]*[(\[]"
-    r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+$|[\w./-]+\.[a-z]{2,4}(?::\d+)*$"
+    r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+$|[\w./-]+\.[a-z]{2,4}(?::\d+)*$|[$€£][\d,.]+[kKMB]?$"
+)
+_VERSION = r"(?:[\^~]|[<>]=?)\d+(?:\.[\dx]+){1,2}\b|v?\d{1,3}\.\d{1,3}\.\d+(?:-[a-z]+[.\d]*)?$"
+_TYPE = (
+    r"(?:bytes|int|number|bool|boolean|object|function|any|unknown|Any"
+    r"|(?:[A-Z][a-z]+)*(?:Str|String|Bytes|Field|Type|Buffer))$"
+)
+_OWNERS = ("self.", "this.", "settings.", "config.", "process.env.", "os.", "var.", "secrets.")
+_COMPLAINT = (
+    r"(?i)(?:is|are|was|has|can'?t|cannot|may|should|does(?:n'?t)?|not|too|please|enter) \D*$"
+    r"|.*\b(?:must|required|invalid|incorrect|missing|blank|empty|characters|match|expired)\b"
+)
+_SENTENCE = r"(?i)[.?:]$|[^ -~]|\b(?:the|an?|your|to|of|for|is|de|password|secret|passphrase)\b"
+_COMMANDS = (
+    r"sudo|env|make|npm|npx|yarn|pnpm|node|python|pytest|uv|poetry|go|cargo|bundle|rails|rake|php|"
+    r"docker|psql|mysql|flask|git|bash|sh|skfiy|and|or|in|is|to|for"
+)
+_MORE_WORDS = (
+    rf"(?m)(?: [a-z]{{4}}){{3}}(?!\S)"
+    rf"|(?! (?:{_COMMANDS}) )(?: [A-Za-z]{{1,20}}){{2,11}}(?=\r?$| +#)"
 )
 _CODE_AHEAD = r"[\s),]|[a-z_]+(?:\.[a-z_]+)+[(\[]"
 _VARIABLE = r"PASSWORD|SECRET|_KEY$"
 _SCHEME = re.compile(r"(bearer|basic|token)(?: +|%20|\+)([\w.~+/=%|-]{6,}+)", re.ASCII)
-_USERINFO = re.compile(
-    rf"""://[^\s/:@"'<>?#]{{0,100}}:([^\s/"<>]{{1,256}})@|://[\w.-]+:(?!\d*{CUT})([^\s/"@]{{1,99}}){CUT}"""
-)
-_CURL_USER = re.compile(r"""curl\b[^\n]{0,200}?\s(?:-u ?|--user[ =])["']?[^\s:]{0,99}:([^\s"']+)""")
-_MYSQL_PASSWORD = re.compile(r"""mysql\w{0,9} (?:[^\n]{0,200}? )?-p["']?([^\s"']+)""")
 _LONE_USERINFO = re.compile(r"://([\w-]{16,256})@")
 _PARAMETER = re.compile(r"[?&#](?:([\w.-]{1,40})=)?([\w-]{16,}+)(?![^\s&#\"'<>)])", re.ASCII)
 _NO_TOKEN_PARAMETER = (
     r"(?i)(?:id|cursor|after|before|page|version|hash|name|file|path|query|search|filter|tag|run)s?$"
+    r"|^(?:product|price|plan|sku|item|order|customer|invoice|subscription|project|category)s?$"
     r"|^(?:[hqv_]|re[fv]|ver|sha\d*|md5|commit|digest|checksum|utm_\w+)$"
 )
 _CARD = re.compile(
@@ -73,6 +95,10 @@ _CARD = re.compile(
 )
 _ISSUED = r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}"
 _CODE_FIRST = r"(?<![\w.-])(\d{4,8}|\d{3}[ -]\d{3}) is your [\w -]{0,30}(?:code|otp|pin)"
+_CODE_TO_USE = (
+    r"\b(?:use|enter) (?:code )?(\d{4,8}|\d{3}[ -]\d{3}) (?:as your [\w -]{0,30}(?:code|otp|pin)"
+    r"|to (?:verify|confirm|authenticate|activate|reset your|(?:sign|log) ?in))"
+)
 _DIGITS = r"\d{3}[ -]\d{3}(?![\w-])"
 _KEY_BLOCK = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\[nr])*+"
@@ -106,6 +132,10 @@ def _detect(text: str) -> tuple[Span, ...]:
     spans = [*_private_keys(text), *_cards(text)]
     spans += [Span(start, end, "token") for start, end in find_keys(text)]
     spans += [*_after_schemes(text, lower), *_named_values(text, lower), *_in_urls(text)]
+    places = find_passwords(text, lower)
+    spans += [Span(*at, "secret") for at in places if not _is_stand_in(text[slice(*at)], True)]
+    if "use " in lower or "enter " in lower:
+        spans += [Span(*match.span(1), "code") for match in re.finditer(_CODE_TO_USE, lower)]
     if " is your " in lower:
         spans += [Span(*match.span(1), "code") for match in re.finditer(_CODE_FIRST, lower)]
     return tuple(spans)
@@ -157,10 +187,6 @@ def _is_account(encoded: str) -> bool:
 
 
 def _in_urls(text: str) -> Iterator[Span]:
-    for pattern in (_USERINFO, _CURL_USER, _MYSQL_PASSWORD):
-        for match in pattern.finditer(text):
-            if not re.match(_STAND_IN, match[match.lastindex or 0]):
-                yield Span(*match.span(match.lastindex or 0), "secret")
     for match in _LONE_USERINFO.finditer(text):
         if _is_opaque(match[1]):
             yield Span(*match.span(1), "token")
@@ -171,7 +197,9 @@ def _in_urls(text: str) -> Iterator[Span]:
         is_long = bool(name) and value.isalnum() and len(value) >= 32 and len(value) != 40
         is_token = (is_mixed_case or is_long) and re.search(r"\d[A-Za-z]", value)
         if is_token and _is_opaque(value) and not re.search(_NO_TOKEN_PARAMETER, name):
-            yield Span(*match.span(2), "token")
+            words = re.findall(r"[A-Z]?(?=[a-z]{0,3}[aeiou])[a-z]{3,}|[A-Z][aeiou][a-z]", value)
+            if name or not is_mixed_case or sum(map(len, words)) < 0.7 * len(value):
+                yield Span(*match.span(2), "token", is_weak=True)
 
 
 def _named_values(text: str, lower: str) -> Iterator[Span]:
@@ -181,6 +209,21 @@ def _named_values(text: str, lower: str) -> Iterator[Span]:
         if span := _named_value(text, match):
             yield span
             position = span.end
+            # Both are given, since an approval hides only a value without spaces.
+            if more := _rest_of_phrase(text, match, span):
+                yield span._replace(end=span.end + more)
+
+
+def _rest_of_phrase(text: str, match: re.Match[str], span: Span) -> int:
+    """A .env file needs no quotes around several words. A shell runs the second one."""
+    is_variable = match["separator"] == "=" and text[match.start()].isupper()
+    is_bare_word = span.start == match.end() and text[span.start : span.end].isalpha()
+    if not (is_variable and is_bare_word and span.label == "secret"):
+        return 0
+    line = text[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
+    if re.search("[A-Za-z] ", line.removeprefix("export ")):
+        return 0
+    return len(_prefix(_MORE_WORDS, text, span.end, span.end + JUDGED + 20))
 
 
 def _named_value(text: str, match: re.Match[str]) -> Span | None:
@@ -200,25 +243,104 @@ def _named_value(text: str, match: re.Match[str]) -> Span | None:
         return None
     is_in_url = is_assigned and before.startswith(("?", "&", "#", ";pma&"))
     start, end, is_quoted = _value_at(text, match.end(), is_in_url, JUDGED)
-    value = text[start:end]
-    if _is_no_value(name, value, is_in_url):
+    value, after = text[start:end], text[end : end + 40]
+    is_variable = match["separator"] == "=" and name.isupper()
+    if _is_no_value(name, value, is_in_url, meaning.is_certain and (is_variable or is_quoted)):
         return None
     if meaning.kind == "code" and (spaced := re.compile(_DIGITS).match(text, start)):
         return Span(*spaced.span(), "code")
-    is_literal = (is_quoted and not match["prose"]) or _is_literal(
-        match, before, name, value, text[end : end + 2]
-    )
-    is_loose = match["separator"].isspace() or match["markup"] == ">"
+    if not is_in_url and (
+        _is_a_number_of_things(name, meaning, value, is_quoted, after)
+        or (not is_variable and _is_source_code(match, name, meaning, value, is_quoted))
+    ):
+        return None
+    if match["argument"] or match["column"] or (match["prose"] == " " and name.isupper()):
+        is_literal = _is_next_to_its_name(match, before, name, value, after)
+    else:
+        is_literal = (is_quoted and not match["prose"]) or _is_literal(
+            match, before, name, value, after[:2]
+        )
+    # Outside a table's row, a bar joins types or commands.
+    is_joined = "|" in (match["column"] or "") and not re.match(r"[\w ]*(?:[|\n]|$)", before)
+    if is_joined or (match["argument"] and not is_literal):
+        return None
+    is_loose = match["separator"].isspace() or match["markup"] == ">" or bool(match["column"])
     if not (kind := _kind(name, meaning, value, is_literal, is_loose)):
         return None
     if end - match.end() >= JUDGED - 10:
         start, end, _ = _value_at(text, match.end(), is_in_url, len(text))
-    return Span(start, end, kind)
+    return Span(start, end, kind, _is_weak(match, name, meaning, value))
+
+
+def _is_weak(match: re.Match[str], name: str, meaning: Meaning, value: str) -> bool:
+    if _is_opaque(value) or meaning.kind == "code":
+        return False
+    if not meaning.is_certain:
+        return True
+    if match["argument"] or match["column"]:
+        return not looks_random(value)
+    # Words may be a message, a label or a variable, unless a variable or a URL is set to them.
+    is_set = name.isupper() or match["separator"] == "="
+    is_word = value.isalpha() and meaning.kind == "token"
+    return not is_set and (is_word or bool(re.fullmatch(r"[^\W\d]*(?:[ _'][^\W\d_]+)+", value)))
+
+
+def _is_a_number_of_things(
+    name: str, meaning: Meaning, value: str, is_quoted: bool, after: str
+) -> bool:
+    """A count, or the number of an error."""
+    if not value.isdigit():
+        return False
+    if name.lower() == "pass":
+        return bool(re.search(r"(?i)fail|skip|error|total|warn", after))
+    if name.lower() == "code":
+        return not is_quoted and bool(re.search(r"(?i)message|msg|error|reason|detail", after))
+    return meaning.kind == "token" and len(value) < 6 and not is_quoted
+
+
+def _is_source_code(
+    match: re.Match[str], name: str, meaning: Meaning, value: str, is_quoted: bool
+) -> bool:
+    """A version, a type, a permission, a lexer's token, or the name of something else."""
+    is_compared = match["sign"] in ("==", "===")
+    if re.match(_TYPE, value) and (is_compared or not is_quoted):
+        return True
+    if re.match(_VERSION, value) and (meaning.kind == "token" or "-" in name):
+        return True
+    if meaning.kind == "token" and match["separator"] != "=" and not match["markup"]:
+        is_word = value.isalpha() and len(value) < 12 and not re.search("[^aeiouy]{5}", value)
+        if (is_word and (name == "token" or is_compared)) or value in ("read", "write", "latest"):
+            return True
+    is_statement = match["sign"] == "=" and match["separator"].endswith(" ")
+    if is_quoted:
+        return not meaning.is_certain and bool(re.fullmatch(r"[a-z]*(?:[_.-][a-z]+)+", value))
+    is_reference = re.fullmatch(r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+", value)
+    return bool(is_reference) and (is_statement or value.startswith(_OWNERS))
+
+
+def _is_next_to_its_name(
+    match: re.Match[str], before: str, name: str, value: str, after: str
+) -> bool:
+    """Whether a call's next argument or a table's next cell is the value. `before` is reversed."""
+    if before.startswith(" VNE") and before[4:5] in ("", "\n", " "):
+        return True
+    if match["argument"]:
+        call = before.lstrip("\\\"'")[:30][::-1]
+        if name.isupper() and re.search(r"(?i)(?:define|setenv|putenv)\( ?$", call):
+            return True
+        is_placed = call.endswith(("(", "( "))
+    else:
+        is_placed = bool(re.match(r" *(?:[|│\t\r\n]|$)|  ", after))
+    is_varied = re.search(r"\d", value) and re.search("[A-Za-z]", value) and _is_mixed(value)
+    is_another_name = meaning_of(value) and not looks_random(value) and match["argument"]
+    return bool(is_placed and is_varied and not is_another_name)
 
 
 def _is_literal(match: re.Match[str], before: str, name: str, value: str, after: str) -> bool:
     """Whether a value without quotes is plainly the name's. `before` is reversed."""
     separator = match["separator"]
+    if match["paired"]:
+        return True
     if match["markup"]:
         is_element = separator == ">" and (before[:1], after) == ("<", "</") and name != "code"
         return is_element or separator.endswith("\n")
@@ -234,16 +356,28 @@ def _is_literal(match: re.Match[str], before: str, name: str, value: str, after:
         return False
     # A line of a configuration file, or a property as a console prints it.
     is_entry = before.lstrip(" \t")[:1] in ("", "\n", "{", ",", ":") and not name.istitle()
-    is_last = after[:1] in ("", "\n", "\r", "}") or after == ", "
-    is_code = "_" in value or "\n" in separator or re.match(_NO_SECRET, value)
+    is_last = after[:1] in ("", "\n", "\r", "}") or after in (", ", " #")
+    is_line = before.lstrip(" \t")[:1] in ("", "\n") and match["sign"] == ":" and after != ", "
+    is_code = ("_" in value and not is_line) or "\n" in separator or re.match(_NO_SECRET, value)
     return is_entry and is_last and not is_code and name != "token" and " " not in name
 
 
-def _is_no_value(name: str, value: str, is_in_url: bool) -> bool:
+def _is_stand_in(value: str, may_be_random: bool) -> bool:
+    return bool(re.match(_STAND_IN, value)) and not (may_be_random and _is_generated(value))
+
+
+def _is_generated(value: str) -> bool:
+    """Such a password may start as code or a placeholder does, but seldom ends like one."""
+    is_open = re.fullmatch(r"(?![$,]|\[[\w-]*\]|[{<][\w-]*[}>])[^\s\"']{7,}(?<![)\]}>,])", value)
+    return bool(is_open and re.search(r"\d", value)) and looks_random(value)
+
+
+def _is_no_value(name: str, value: str, is_in_url: bool, may_be_random: bool) -> bool:
     """A placeholder, a header's scheme, code, or what follows the closing quote of a prompt."""
-    if not value or re.match(_STAND_IN, value) or value.lower() in ("bearer", "basic"):
+    if not value or _is_stand_in(value, may_be_random) or value.lower() in ("bearer", "basic"):
         return True
-    return not is_in_url and (value == name or bool(re.match(_CODE_AHEAD, value)))
+    is_code = bool(re.match(_CODE_AHEAD, value)) and not (may_be_random and _is_generated(value))
+    return not is_in_url and (value == name or is_code)
 
 
 def _value_at(text: str, start: int, is_in_url: bool, most: int) -> tuple[int, int, bool]:
@@ -284,8 +418,10 @@ def _is_about(name: str, value: str) -> bool:
     if value.isdigit():
         return len(value) < 4 and "passw" not in name.lower()
     is_label = value.istitle() and value.lower() in name.lower()
-    is_sentence = value[0].isupper() and " " in value and not any(map(str.isdigit, value))
-    return is_label or is_sentence or (name == "--secret" and value.isalpha())
+    is_sentence = value[0].isupper() and not any(map(str.isdigit, value))
+    is_sentence &= bool(re.search(_SENTENCE, value)) or "pass" not in name.lower()
+    is_message = " " in value and (is_sentence or bool(re.match(_COMPLAINT, value)))
+    return is_label or is_message or (name == "--secret" and value.isalpha())
 
 
 def _is_code(value: str, shortest: int) -> bool:

@@ -27,6 +27,8 @@ class FoundSecrets:
         self.values: dict[str, str] = {}
         """By label."""
         self._labels: dict[str, str] = {}
+        self._weak: set[str] = set()
+        """Labels of values that are hidden only where they are detected."""
         self._counts: Counter[str] = Counter()
         self._spellings: dict[str, dict[str, str]] = {}
         self.anchors: list[str] = []
@@ -35,9 +37,19 @@ class FoundSecrets:
     def label_of(self, value: str) -> str | None:
         return self._labels.get(value)
 
-    def add(self, value: str, kind: str, taken: Container[str], is_encoded: bool = False) -> str:
+    def add(
+        self,
+        value: str,
+        kind: str,
+        taken: Container[str],
+        is_encoded: bool = False,
+        is_weak: bool = False,
+    ) -> str:
         meant = unquote(value) if is_encoded else value
         if label := self._labels.get(value) or self._labels.get(meant):
+            if label in self._weak and not is_weak:
+                self._weak.remove(label)
+                self._index(value, label, kind)
             return label
         if len(self.values) >= MOST or len(value) > LONGEST:
             return UNLABELLED
@@ -45,6 +57,14 @@ class FoundSecrets:
             self._counts[kind] += 1
             label = kind if self._counts[kind] == 1 else f"{kind}-{self._counts[kind]}"
         self.values[label], self._labels[value], self._labels[meant] = meant, label, label
+        if is_weak:
+            self._weak.add(label)
+        else:
+            self._index(value, label, kind)
+        return label
+
+    def _index(self, value: str, label: str, kind: str) -> None:
+        meant = self.values[label]
         if _is_distinctive(meant, kind):
             for spelling in {value, *_spellings(meant, kind)}:
                 if anchor := max(_ANCHOR.findall(spelling), key=len, default=""):
@@ -52,7 +72,6 @@ class FoundSecrets:
                     if len(alike) < MOST_ALIKE:
                         alike[spelling] = label
                         self.anchors.append(anchor)
-        return label
 
     def spans(self, text: str) -> Iterator[Span]:
         if len(self._spellings) <= FEW and not any(word in text for word in list(self._spellings)):

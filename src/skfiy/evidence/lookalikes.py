@@ -20,17 +20,21 @@ class Lookalikes:
     def knows_any(self) -> bool:
         return any(map(len, self._secrets))
 
-    def found_in(self, text: str) -> bool:
-        return any(each.found_in(text) for each in self._secrets)
+    def is_on_screen(self, text: str) -> bool:
+        return any(each.is_on_screen(text) for each in self._secrets)
 
     def resembled_in(self, line: str) -> bool:
-        return self.hide(line) != line
+        is_known = any(each.known_text(line) != line for each in self._secrets)
+        return is_known or self.is_on_screen(line) or self._is_misread_in(line)
 
     def hide(self, line: str) -> str:
         for each in self._secrets:
             line = each.text(line)
+        return HIDDEN if self._is_misread_in(line) else line
+
+    def _is_misread_in(self, line: str) -> bool:
         shape = _shape(line)
-        return HIDDEN if any(_is_within(secret, shape) for secret in self._shapes()) else line
+        return any(_is_within(secret, shape) for secret in self._shapes())
 
     def _shapes(self) -> Iterator[str]:
         shapes = (_shape(value) for each in self._secrets for value in each.passwords())

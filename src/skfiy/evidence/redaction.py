@@ -159,13 +159,13 @@ class Secrets:
         # An earlier field may hold what a later one has shown to be a secret.
         return cast(T, self._copy(value) if len(self._found.anchors) > count else redacted)
 
-    def found_in(self, content: str | bytes) -> bool:
+    def found_in(self, content: str | bytes, counts_weak: bool = True) -> bool:
         """Whether it holds any secret but a username. It learns nothing, so a thread may ask."""
         text = content if isinstance(content, str) else content.decode(errors="replace")
         if self.is_named_in(text) or any(self._found.spans(text)):
             return True
         # Binary data has every shape somewhere.
-        return "\0" not in text and bool(detect(text))
+        return "\0" not in text and any(counts_weak or not span.is_weak for span in detect(text))
 
     def is_named_in(self, text: str) -> bool:
         """As `found_in`, for only the secrets that were added."""
@@ -176,7 +176,7 @@ class Secrets:
         lines = text.split("\n")
         entered = (word for (_, word), label in self._shown.items() if not is_username(label))
         return (
-            self.found_in(text)
+            self.found_in(text, counts_weak=False)
             or (len(lines) > 1 and self.is_named_in("".join(lines)))
             or any(word in lines for word in entered)
         )
@@ -224,23 +224,24 @@ class Secrets:
         spans, fresh = [], set(detected) - set(known)
         for group in _overlapping([*known, *detected]):
             start, end = group[0].start, max(span.end for span in group)
-            kinds = [span.label for span in group if span in fresh]
+            new = [span for span in group if span in fresh]
             label = next(filter(None, (named.get(span[:2]) for span in group)), None)
-            if not label and kinds:
-                label = self._label_for(text, Span(start, end, kinds[0]))
+            if not label and new:
+                is_weak = all(span.is_weak for span in new)
+                label = self._label_for(text, Span(start, end, new[0].label, is_weak))
             spans.append(Span(start, end, label or group[0].label))
         return spans
 
     def _label_for(self, text: str, span: Span) -> str:
         value = text[span.start : span.end]
-        if label := self._common.get(value) or self._found.label_of(value):
+        if label := self._common.get(value):
             return label
         # The start of a secret is not worth remembering.
         if span.label == PRIVATE_KEY or text.startswith(CUT, span.end):
-            return span.label
+            return self._found.label_of(value) or span.label
         before = text[max(0, span.start - 200) : span.start]
         is_encoded = "%" in value and bool(re.search(r"[?&#]|://", before))
-        return self._found.add(value, span.label, self._reserved, is_encoded)
+        return self._found.add(value, span.label, self._reserved, is_encoded, span.is_weak)
 
     def _note_url(self, text: str, span: Span) -> None:
         reach = max(0, span.start - _URL_REACH)
@@ -374,7 +375,7 @@ def _overlapping(spans: list[Span]) -> Iterator[list[Span]]:
 
 def _with_markers(text: str, spans: list[Span]) -> str:
     pieces, done = [], 0
-    for start, end, label in spans:
+    for start, end, label, _ in spans:
         pieces += [text[done:start], f"[{label}]"]
         done = end
     return "".join([*pieces, text[done:]])

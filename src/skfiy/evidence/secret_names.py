@@ -18,7 +18,7 @@ _PASSWORD = (
 )
 _TOKEN = (
     r"(token|jwt|credentials?|"
-    r"(api|access|secret|private|signing|encryption|license|master|account|app|auth) ?key)"
+    r"(api|access|secret|private|signing|encryption|license|master|account|app|auth) ?keys?)"
     r"( base)?$"
 )
 _CODE = (
@@ -27,13 +27,22 @@ _CODE = (
     r"enter (the|this)) code|one ?time password)$"
 )
 _MAYBE = (
-    r"passw|secret|token|^(o?auth\w* |device |access |invite |reset )?code$|"
+    r"passw|secret|token|(api|access|private) ?key|"
+    r"^(o?auth\w* |device |access |invite |reset )?code$|"
     r"\b(key|pwd|o?auth|authorization|bearer|cookie|sid|sig|signature|csrf|xsrf|ticket|salt|"
     r"\w*sess(ion)? ?(id)?)$"
 )
 _ABOUT_ONE = (
     r"\b(file|path|dir|ur[il]|endpoint|name|type|label|length|field|header|at|expir\w+|"
     r"(?<!session )(?<!sess )id|(public|primary|foreign|sort|cache|idempotency|row|socket) key)$"
+)
+_QUALIFIER = (
+    r"( (prod|production|dev|development|stag(e|ing)|test|qa|uat|local|live|sandbox|old|new|"
+    r"previous|primary|secondary|replica|admin|root|ro|rw|value|[bv]))+$|(?<=key) data$"
+)
+_COUNT_OR_WIRE = (
+    r"^(max|min|num|total) (\w+ )?tokens?$|"
+    r"\b(gpio|led|analog|digital|input|output|data|clock|sensor|button|board|header) pin$"
 )
 
 
@@ -48,6 +57,10 @@ class Meaning(NamedTuple):
 def meaning_of(name: str) -> Meaning | None:
     """For `DB_PASSWORD`, `accessToken`, `user[password]` or "One-time code"."""
     words = " ".join(re.findall(_WORDS, name[-60:])).lower()
+    if re.search(_COUNT_OR_WIRE, words):
+        return None
+    # In a label or a sentence, the last word is the subject: "Password test".
+    words = words if " " in name else re.sub(_QUALIFIER, "", words)
     if re.search(_CODE, words):
         return Meaning("code", True)
     if re.search(_PASSWORD, words):

@@ -56,7 +56,7 @@ async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) 
         if secrets.knows_any:
             read = [line.text for line in await read_text(sight.picture, caller.env)]
         exact = await looker.texts(sight)
-        if any(map(secrets.found_in, exact)) or any(map(secrets.resembled_in, read)):
+        if any(map(secrets.is_on_screen, exact)) or any(map(secrets.resembled_in, read)):
             message = "A secret may be readable on screen, so no screenshot was kept."
             raise Refused("secret_on_screen", message, "Hide it, or name another app.")
     try:
