@@ -1,4 +1,4 @@
-"""The examples of evidence.md and safety.md, as they are written."""
+"""The examples of evidence.md and secrets.md, as they are written."""
 
 import shlex
 
@@ -40,7 +40,7 @@ def test_a_password_reaches_its_field_and_nothing_else(skfiy, site):
         "<input type=password aria-label=Password "
         f"""oninput="o.textContent = value; if (value == '{password}') fetch('/hit')"><p id=o>"""
     )
-    [script] = examples("safety", "sh")
+    [script] = examples("secrets", "sh")
     script = script.replace("…", password).replace("localhost:3000", site.url)
     printed = run_script(skfiy, f"{script}skfiy end")
     wait_until(lambda: site.hits == 1)
