@@ -46,6 +46,7 @@ def test_the_server_lives_as_long_as_the_run_and_gets_no_secret(skfiy, tmp_path)
     server = server_in(tmp_path)
     names = {line.partition("=")[0] for line in (tmp_path / "env").read_text().splitlines()}
     assert names & set(env) == {"API_TOKEN", "COLOUR"}
+    assert "BROWSER=true" in (tmp_path / "env").read_text().splitlines()
     assert stat.S_IMODE((tmp_path / "env").stat().st_mode) == 0o640
     assert skfiy("end").status == "ok"
     assert not alive([server])

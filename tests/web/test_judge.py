@@ -273,6 +273,18 @@ OBSERVED = {
         + does("w.postMessage(0)"),
         "Done",
     ),
+    "a worker's timer after a first result": (
+        script(f"var w={WORKER % 'setTimeout(()=>postMessage(0),700)'};w.onmessage=()=>{DONE}")
+        + does("this.after('Asked');w.postMessage(0)"),
+        "Done",
+    ),
+    "a labelled toast that has gone again": (
+        does(
+            "o.innerHTML='<b role=status aria-labelledby=t><i id=t>Done</i></b>';"
+            "setTimeout(()=>o.firstChild.remove(),400)"
+        ),
+        "Done",
+    ),
     "a worker's sums": (
         script(f"""var w={WORKER % "for(const t=Date.now();Date.now()<t+700;);postMessage(0)"};
             w.onmessage=()=>{DONE}""")

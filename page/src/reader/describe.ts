@@ -11,6 +11,7 @@ import { childSights, ownText, type Place, type Sight, someSight, textOf } from 
 export const LONGEST_TEXT = 50_000;
 const ROW = "tr,li,article,[role~=row],[role~=listitem],[role~=article]";
 const NOT_OF_THE_ROW = `${ROW},button,[role~=button],[role~=tooltip],[role~=menu],select`;
+const REFERS = "[aria-labelledby],[aria-owns]";
 const ROW_REACH = 8;
 const MOST_PIECES = 30;
 const HIDDEN_PASSWORD = "••••";
@@ -53,10 +54,18 @@ export function isClickable({ element, clickable, place }: Sight): boolean {
   return clickable && !(parent && getComputedStyle(parent).cursor === "pointer");
 }
 
-export function nameOf(element: Element): string {
+function accessibleName(element: Element): string {
+  // The library looks ids up in the element's root, which one that has left the page does not have.
+  if (!element.isConnected && element.matches(`${REFERS},:has(${REFERS})`)) {
+    return element.ariaLabel ?? "";
+  }
   const isHidden = !element.checkVisibility({ visibilityProperty: true });
   const options = { hidden: isHidden || Boolean(element.closest("[aria-hidden=true]")) };
-  const name = collapse(computeAccessibleName(element, options));
+  return computeAccessibleName(element, options);
+}
+
+export function nameOf(element: Element): string {
+  const name = collapse(accessibleName(element));
   if (name) return withoutPasswords(name, element);
   const hint = element.getAttribute("placeholder") ?? element.getAttribute("aria-placeholder");
   if (hint || isEditable(element)) return collapse(hint ?? "");

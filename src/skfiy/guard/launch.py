@@ -43,6 +43,9 @@ def launch_environment(
         for name, value in without_secrets(caller.env, credentials.prefix).items()
         if not holds_password(value)
     }
+    if command.launch and url.startswith("http"):
+        # A dev server would open the user's own browser, which would then end with the run.
+        env["BROWSER"] = "true"
     for name in command.launch_env:
         if "=" in name:
             fix = "Export the variable, and give only its name."

@@ -129,8 +129,10 @@ class Tabs:
         if target["type"] == "worker":
             tab.workers.add(session)
             session.tell("Runtime.enable")
-            for name in ("withholding", "hooks"):
-                session.tell("Runtime.evaluate", expression=_script(name))
+            session.tell("Runtime.evaluate", expression=_script("withholding"))
+            # A worker has no `setTimeout` until it runs, and no share of a step until it is asked.
+            hooks = f"addEventListener('message', () => {{{_script('hooks')}\n}}, {{once: true}})"
+            session.tell("Runtime.evaluate", expression=hooks)
         else:
             tab.add_frame(target["targetId"], target.get("parentFrameId", ""))
             self._prepare_documents(session, tab)
