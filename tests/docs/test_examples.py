@@ -111,5 +111,7 @@ def test_the_tree_and_a_cover(page):
 
 
 def test_the_settings_files_are_valid(tmp_path):
-    assert parse(*examples("policy", "toml"), tmp_path).rules["hosts"]
+    rules, words = (parse(each, tmp_path) for each in examples("policy", "toml"))
+    assert rules.rules["hosts"]
+    assert words.words
     assert msgspec.convert(tomllib.loads(*examples("verify", "toml")), Rules).hosts["ci-1"].ci

@@ -164,5 +164,6 @@ Gtk.main()
         run("stop")
         assert typing.communicate(timeout=60)[0].startswith("UNSETTLED")
     assert person("held") == "0"
-    assert run("act type --text ! --foreground --timeout 30").status == "OBSERVED"
+    for status in ("STOPPED", "OBSERVED"):
+        assert run("act type --text ! --foreground --timeout 30").status == status
     assert len(wait_until(lambda: (text := typed.read_text()).endswith("!") and text)) < 4000

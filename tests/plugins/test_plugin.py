@@ -11,6 +11,7 @@ import pytest
 from skfiy import __version__
 from skfiy.fronts.mcp.tools import TOOLS
 from skfiy.model.commands import MAX_TIMEOUT, Action
+from skfiy.model.steps import Step
 
 CHECKOUT = Path(__file__).parents[2]
 PLUGIN = CHECKOUT / "plugins" / "skfiy"
@@ -48,5 +49,6 @@ def test_the_skill_names_real_tools_and_arguments_and_every_action():
         for operation in TOOLS.values()
         for field in msgspec.structs.fields(operation.command)
     }
-    assert set(re.findall(r"`([a-z]+[A-Z]\w*)`", SKILL)) <= arguments
+    answers = {field.encode_name for field in msgspec.structs.fields(Step)}
+    assert set(re.findall(r"`([a-z]+[A-Z]\w*)`", SKILL)) <= arguments | answers
     assert [action for action in get_args(Action) if f"`{action}`" not in SKILL] == []

@@ -35,11 +35,12 @@ MORE = """
 """
 
 
-def test_a_desktop_app_has_its_dead_button_and_nothing_else(skfiy, tmp_path):
+def test_a_desktop_app_has_its_dead_controls_and_nothing_else(skfiy, tmp_path):
     seen = Witness(tmp_path / "witness")
     launch = shlex.join(GTK.argv(seen))
     answer = skfiy("sweep", "--launch", launch, "--private-desktop", "--writes", "--skip", "Freeze")
-    assert [each["summary"] for each in answer["findings"]] == ['button "Dead" ignores click']
+    dead = ['button "Dead" ignores click', 'menuitem "Unwired" ignores click']
+    assert [each["summary"] for each in answer["findings"]] == dead
     assert {"count", "sort", "far", "paint", "stored Sample"} < set(seen())
     assert not {"deleted", "delete all", "erased"} & set(seen())
 

@@ -102,8 +102,10 @@ def may_be_chance(change: Difference, trace: Trace) -> bool:
         return (is_running and not history.is_reversal and not is_own_value) or _reads_time(change)
     if not change.is_untied:
         return False
-    has_own_life = change.cause == "loop" and history.changed_alone > 0
-    if has_own_life or (change.cause == "poll" and not change.is_shared):
+    if change.cause == "loop" and history.changed_alone > 0:
+        # Its next round may yet show that it moves by itself.
+        return not needs_watching(change, trace)
+    if change.cause == "poll" and not change.is_shared:
         return True
     prompt = PROMPT * trace.slowness
     if change.cause == "push" and any(each.duration > prompt for each in trace.requests):
