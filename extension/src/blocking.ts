@@ -13,52 +13,55 @@ export interface RequestRule {
   condition: Condition;
 }
 
-export class Blocking {
+export class RequestBlocker {
   private rules: RequestRule[] = [];
-  private isLifted = false;
+  private isDisposed = false;
   /** The run's tabs, and all that those have opened. */
   readonly tabs = new Set<number>();
   /** The hosts whose pages they have shown. */
   readonly hosts = new Set<string>();
 
-  async set(rules: RequestRule[], url = ""): Promise<void> {
-    if (rules.length && !active.size) {
-      for (const { id = NO_TAB } of await chrome.tabs.query({})) known.add(id);
+  async setRules(rules: RequestRule[], url = ""): Promise<void> {
+    if (rules.length && !activeBlockers.size) {
+      for (const { id = NO_TAB } of await chrome.tabs.query({})) knownTabs.add(id);
     }
-    if (this.isLifted) return;
+    if (this.isDisposed) return;
     this.rules = rules;
-    this.noteHost(url);
-    if (rules.length) active.add(this);
-    else if (!active.delete(this)) return;
-    await apply();
+    this.addHost(url);
+    if (rules.length) activeBlockers.add(this);
+    else if (!activeBlockers.delete(this)) return;
+    await applyRules();
   }
 
   async addTab(tabId: number): Promise<void> {
-    if (this.isLifted) return;
-    all.add(this);
+    if (this.isDisposed) return;
+    blockers.add(this);
     this.tabs.add(tabId);
-    known.add(tabId);
-    if (active.size) await apply();
+    knownTabs.add(tabId);
+    if (activeBlockers.size) await applyRules();
   }
 
-  async lift(): Promise<void> {
-    this.isLifted = true;
-    all.delete(this);
-    if (active.delete(this)) await apply();
+  async dispose(): Promise<void> {
+    this.isDisposed = true;
+    blockers.delete(this);
+    if (activeBlockers.delete(this)) await applyRules();
   }
 
   /** Says whether it is a new one. */
-  noteHost(url: string): boolean {
+  addHost(url: string): boolean {
     const { size } = this.hosts;
     if (originOf(url)) this.hosts.add(new URL(url).hostname);
     return this.hosts.size > size;
   }
 
   /** What has no tab, or one too new to be known, counts as the run's if its site asked for it. */
-  scoped(): RequestRule[] {
+  scopedRules(): RequestRule[] {
     const scopes: Condition[] = [];
     if (this.hosts.size) {
-      scopes.push({ initiatorDomains: [...this.hosts], excludedTabIds: [...known, NEVER_A_TAB] });
+      scopes.push({
+        initiatorDomains: [...this.hosts],
+        excludedTabIds: [...knownTabs, UNUSED_TAB_ID],
+      });
     }
     if (this.tabs.size) scopes.push({ tabIds: [...this.tabs] });
     const resourceTypes = Object.values(chrome.declarativeNetRequest.ResourceType);
@@ -73,25 +76,25 @@ export class Blocking {
 
 const NO_TAB = chrome.tabs.TAB_ID_NONE;
 /** Chrome refuses an empty list. */
-const NEVER_A_TAB = 0;
+const UNUSED_TAB_ID = 0;
 
-const all = new Set<Blocking>();
-const active = new Set<Blocking>();
+const blockers = new Set<RequestBlocker>();
+const activeBlockers = new Set<RequestBlocker>();
 /** The tabs of which it is known whose they are. */
-const known = new Set<number>();
-let applied: Promise<void> = Promise.resolve();
+const knownTabs = new Set<number>();
+let lastUpdate: Promise<void> = Promise.resolve();
 
-const ownerOf = (tabId: number) => [...all].find((each) => each.tabs.has(tabId));
+const blockerOf = (tabId: number) => [...blockers].find((each) => each.tabs.has(tabId));
 
 /** One change at a time, each with all rules as they are by then. */
-export function apply(): Promise<void> {
-  applied = applied.then(replaceRules, replaceRules);
-  return applied;
+export function applyRules(): Promise<void> {
+  lastUpdate = lastUpdate.then(replaceRules, replaceRules);
+  return lastUpdate;
 }
 
 async function replaceRules(): Promise<void> {
   const old = await chrome.declarativeNetRequest.getSessionRules();
-  const rules = [...active].flatMap((each) => each.scoped());
+  const rules = [...activeBlockers].flatMap((each) => each.scopedRules());
   await chrome.declarativeNetRequest.updateSessionRules({
     removeRuleIds: old.map(({ id }) => id),
     addRules: rules.map(({ action, condition }, index) => ({
@@ -104,32 +107,32 @@ async function replaceRules(): Promise<void> {
 }
 
 /** Says whether it was not known to be the person's before. */
-function noteAsPersons(tabId: number): boolean {
-  if (!active.size || tabId === NO_TAB || known.has(tabId)) return false;
-  known.add(tabId);
-  void apply();
+function markAsUserTab(tabId: number): boolean {
+  if (!activeBlockers.size || tabId === NO_TAB || knownTabs.has(tabId)) return false;
+  knownTabs.add(tabId);
+  void applyRules();
   return true;
 }
 
 /** A run's new tab is announced before its first page arrives or fails. Any other is the person's. */
-export function followTabs(): void {
+export function watchTabs(): void {
   const { webNavigation } = chrome;
   webNavigation.onCreatedNavigationTarget.addListener(({ tabId, sourceTabId }) =>
-    ownerOf(sourceTabId)?.addTab(tabId),
+    blockerOf(sourceTabId)?.addTab(tabId),
   );
   webNavigation.onCommitted.addListener(({ tabId, url }) => {
-    const owner = ownerOf(tabId);
-    if (!owner) noteAsPersons(tabId);
-    else if (owner.noteHost(url) && active.has(owner)) void apply();
+    const owner = blockerOf(tabId);
+    if (!owner) markAsUserTab(tabId);
+    else if (owner.addHost(url) && activeBlockers.has(owner)) void applyRules();
   });
   webNavigation.onErrorOccurred.addListener(async ({ tabId, frameId, error }) => {
-    if (frameId || !error.includes("BLOCKED_BY_CLIENT") || !noteAsPersons(tabId)) return;
+    if (frameId || !error.includes("BLOCKED_BY_CLIENT") || !markAsUserTab(tabId)) return;
     // The request never left, so this sends nothing twice.
-    await applied;
+    await lastUpdate;
     await chrome.tabs.reload(tabId);
   });
   chrome.tabs.onRemoved.addListener((tabId) => {
-    known.delete(tabId);
-    ownerOf(tabId)?.tabs.delete(tabId);
+    knownTabs.delete(tabId);
+    blockerOf(tabId)?.tabs.delete(tabId);
   });
 }

@@ -3,17 +3,25 @@
  * of that run: `chrome.debugger` has no session for the browser itself.
  */
 
-import { Blocking, type RequestRule } from "./blocking";
+import { RequestBlocker, type RequestRule } from "./blocking";
 import { type Download, expectDownload } from "./downloads";
-import { handFocusBack, handFocusBackAfterDialog, noteFocus } from "./focus";
+import { recordInitialFocus, restoreFocus, restoreFocusAfterDialog } from "./focus";
 import { checkHealth } from "./health";
-import { attach, exists, forget, type Holding, record, release } from "./holdings";
-import { host, post } from "./host";
-import { HEALTH, messageOf } from "./messages";
-import { access, isInReach, originOf, want } from "./sites";
-import { activeTab, describeAfterReload } from "./subject";
+import { host, postToHost } from "./host";
+import { errorMessage, HEALTH_MESSAGE } from "./messages";
+import { addWantedOrigin, grantedAccess, isFrameGranted, originOf } from "./sites";
+import {
+  type AttachedTab,
+  activeTab,
+  attachDebugger,
+  forgetTab,
+  pinTabAfterReload,
+  releaseTab,
+  rememberTab,
+  tabExists,
+} from "./tabs";
 
-interface Params {
+interface CommandParams {
   targetId?: string;
   tabId?: number | null;
   url?: string;
@@ -23,7 +31,7 @@ interface Params {
 interface Command {
   id: number;
   method: string;
-  params: Params & Record<string, unknown>;
+  params: CommandParams & Record<string, unknown>;
   sessionId?: string;
 }
 
@@ -33,24 +41,24 @@ interface PausedRequest {
 }
 
 /** More than the daemon reads of a body, also in base64. */
-const LONGEST_BODY = 1_400_000;
+const MAX_BODY_LENGTH = 1_400_000;
 
 export const channels = new Map<number, Channel>();
 
-export function holderOf(tabId = -1): Channel | undefined {
+export function channelOfTab(tabId = -1): Channel | undefined {
   return [...channels.values()].find((channel) => channel.tabs.has(tabId));
 }
 
 /** A session's id is its tab's, then that of the frame or worker, if it is one. */
-function sessionOf({ tabId, sessionId }: chrome.debugger.DebuggerSession): string {
+function sessionIdOf({ tabId, sessionId }: chrome.debugger.DebuggerSession): string {
   return sessionId ? `${tabId}/${sessionId}` : String(tabId);
 }
 
 export class Channel {
-  readonly tabs = new Map<number, Holding>();
-  private readonly blocking = new Blocking();
-  private readonly paused = new Map<string, chrome.debugger.DebuggerSession>();
-  private isOver = false;
+  readonly tabs = new Map<number, AttachedTab>();
+  private readonly blocker = new RequestBlocker();
+  private readonly pausedRequests = new Map<string, chrome.debugger.DebuggerSession>();
+  private isClosed = false;
   private dialogOpenedAt = 0;
 
   constructor(private readonly id: number) {}
@@ -61,10 +69,10 @@ export class Channel {
     try {
       const result = await (sessionId
         ? this.forward(sessionId, method, params)
-        : this.serve(method, params));
+        : this.handleBrowserCommand(method, params));
       this.send({ id, result: result ?? {} });
     } catch (error) {
-      this.send({ id, error: { message: messageOf(error) } });
+      this.send({ id, error: { message: errorMessage(error) } });
     }
   }
 
@@ -73,78 +81,78 @@ export class Channel {
   }
 
   onEvent(source: chrome.debugger.DebuggerSession, method: string, params: object = {}): void {
-    const facts = params as { sessionId: string; url: string; suggestedFilename: string };
+    const fields = params as { sessionId: string; url: string; suggestedFilename: string };
     if (method === "Page.downloadWillBegin") {
-      expectDownload(facts.url, facts.suggestedFilename, this.onDownload);
+      expectDownload(fields.url, fields.suggestedFilename, this.onDownload);
     }
     if (method === "Page.javascriptDialogOpening") this.dialogOpenedAt = Date.now();
     if (method === "Page.javascriptDialogClosed") {
-      void handFocusBackAfterDialog(source.tabId ?? -1, this.dialogOpenedAt);
+      void restoreFocusAfterDialog(source.tabId ?? -1, this.dialogOpenedAt);
     }
-    if (method === "Fetch.requestPaused") this.notePaused(source, params as PausedRequest);
+    if (method === "Fetch.requestPaused") this.recordPausedRequest(source, params as PausedRequest);
     const isAboutChild = /^Target\.(attachedTo|detachedFrom)Target$/.test(method);
     const child = isAboutChild && {
-      sessionId: sessionOf({ ...source, sessionId: facts.sessionId }),
+      sessionId: sessionIdOf({ ...source, sessionId: fields.sessionId }),
     };
-    this.emit(method, { ...params, ...child }, sessionOf(source));
+    this.emit(method, { ...params, ...child }, sessionIdOf(source));
   }
 
   async onOpened(tabId: number, opener: number, frameId: number, url: string): Promise<void> {
     // No input of the run went to such a page, and a blank tab would show what that page wrote.
-    if (!(await isInReach(opener, frameId))) return;
+    if (!(await isFrameGranted(opener, frameId))) return;
     expectDownload(url, "", this.onDownload);
     // A tab that only starts a download is gone at once.
-    await Promise.allSettled([handFocusBack(tabId, opener), this.hold(tabId, true, opener)]);
+    await Promise.allSettled([restoreFocus(tabId, opener), this.attachTab(tabId, true, opener)]);
   }
 
   async onDetached(tabId: number, reason: string): Promise<void> {
-    const [holding, sessionId] = [this.tabs.get(tabId), sessionOf({ tabId })];
+    const [attached, sessionId] = [this.tabs.get(tabId), sessionIdOf({ tabId })];
     if (reason === "canceled_by_user") {
-      this.isOver = true;
+      this.isClosed = true;
       this.emit("skfiy.taken_back", {});
       // What the person has taken over stays open.
       for (const each of this.tabs.values()) each.isOwn = false;
-      void this.blocking.lift();
-    } else if (!holding?.targetId || (await this.attachAgain(holding))) return;
+      void this.blocker.dispose();
+    } else if (!attached?.targetId || (await this.reattach(attached))) return;
     this.emit("Target.detachedFromTarget", { sessionId });
     // One that Chrome only keeps the run out of is still the run's to close.
-    if (holding?.isOwn && (await exists(tabId))) return;
+    if (attached?.isOwn && (await tabExists(tabId))) return;
     this.tabs.delete(tabId);
-    await forget(tabId);
+    await forgetTab(tabId);
   }
 
   async close(): Promise<void> {
-    this.isOver = true;
-    const held = [...this.tabs.values()];
+    this.isClosed = true;
+    const attachedTabs = [...this.tabs.values()];
     this.tabs.clear();
     // Chrome sends what is paused as soon as the debugging ends, and nobody has allowed that.
-    const refusals = [...this.paused].map(([requestId, source]) =>
+    const refusals = [...this.pausedRequests].map(([requestId, source]) =>
       chrome.debugger.sendCommand(source, "Fetch.failRequest", {
         requestId,
         errorReason: "Aborted",
       }),
     );
     await Promise.allSettled(refusals);
-    await Promise.all(held.map(release));
-    await this.blocking.lift();
+    await Promise.all(attachedTabs.map(releaseTab));
+    await this.blocker.dispose();
   }
 
   private readonly onDownload = (download: Download) => this.emit("skfiy.download", download);
 
-  private notePaused(source: chrome.debugger.DebuggerSession, event: PausedRequest): void {
+  private recordPausedRequest(source: chrome.debugger.DebuggerSession, event: PausedRequest): void {
     const { request } = event;
-    this.paused.set(event.requestId, source);
+    this.pausedRequests.set(event.requestId, source);
     // An upload comes whole, and may not fit in a message. Only its start is read.
-    if (request.postData) request.postData = request.postData.slice(0, LONGEST_BODY);
+    if (request.postData) request.postData = request.postData.slice(0, MAX_BODY_LENGTH);
     request.postDataEntries = (request.postData ? [] : request.postDataEntries)?.map(
-      ({ bytes }) => ({ bytes: bytes?.slice(0, LONGEST_BODY) }),
+      ({ bytes }) => ({ bytes: bytes?.slice(0, MAX_BODY_LENGTH) }),
     );
   }
 
   private send(message: object): void {
     // After a reconnection, its number may be another's.
     if (channels.get(this.id) !== this) return;
-    post({ type: "skfiy.relay", channel: this.id, text: JSON.stringify(message) });
+    postToHost({ type: "skfiy.relay", channel: this.id, text: JSON.stringify(message) });
   }
 
   private async forward(session: string, method: string, params: Command["params"]) {
@@ -152,32 +160,35 @@ export class Channel {
     const tabId = Number(tab);
     if (!this.tabs.has(tabId)) throw new Error("The target has closed.");
     if (method === "Page.bringToFront") return {};
-    if (method.startsWith("Fetch.")) this.paused.delete(params.requestId as string);
+    if (method.startsWith("Fetch.")) this.pausedRequests.delete(params.requestId as string);
     return chrome.debugger.sendCommand({ tabId, sessionId }, method, params);
   }
 
-  private async serve(method: string, { targetId, tabId, url, rules }: Params): Promise<unknown> {
+  private async handleBrowserCommand(
+    method: string,
+    { targetId, tabId, url, rules }: CommandParams,
+  ): Promise<unknown> {
     switch (method) {
-      case HEALTH:
+      case HEALTH_MESSAGE:
         return checkHealth();
       case "skfiy.access":
-        return access();
+        return grantedAccess();
       case "skfiy.access.want":
-        return want(originOf(url));
+        return addWantedOrigin(originOf(url));
       case "skfiy.blocking.set":
-        return this.blocking.set(rules ?? [], url);
+        return this.blocker.setRules(rules ?? [], url);
       case "skfiy.tab.find": {
         const tab = await (tabId == null ? activeTab() : chrome.tabs.get(tabId).catch(() => {}));
-        return tab && { id: tab.id, url: tab.url, isHeld: Boolean(holderOf(tab.id)) };
+        return tab && { id: tab.id, url: tab.url, isHeld: Boolean(channelOfTab(tab.id)) };
       }
       case "skfiy.tab.open":
-        return this.hold(await openTab(), true);
+        return this.attachTab(await openTab(), true);
       case "skfiy.tab.borrow":
-        return this.hold(tabId ?? -1, false);
+        return this.attachTab(tabId ?? -1, false);
       case "skfiy.release":
         return this.close();
       case "skfiy.extension.reload":
-        if (tabId != null) await describeAfterReload(tabId);
+        if (tabId != null) await pinTabAfterReload(tabId);
         return chrome.runtime.reload();
       case "Target.setAutoAttach":
         return {};
@@ -187,43 +198,43 @@ export class Channel {
         return { targetInfos: own.map(({ id, title }) => ({ targetId: id, title })) };
       }
       case "Target.closeTarget": {
-        const holding = [...this.tabs.values()].find((each) => each.targetId === targetId);
-        return holding && release(holding);
+        const attached = [...this.tabs.values()].find((each) => each.targetId === targetId);
+        return attached && releaseTab(attached);
       }
       default:
         throw new Error(`This extension does not know ${method}.`);
     }
   }
 
-  private async hold(tabId: number, isOwn: boolean, opener = -1): Promise<void> {
-    if (holderOf(tabId)) throw new Error("Another run has that tab.");
-    const holding = { tabId, targetId: "", isOwn };
-    this.tabs.set(tabId, holding);
+  private async attachTab(tabId: number, isOwn: boolean, opener = -1): Promise<void> {
+    if (channelOfTab(tabId)) throw new Error("Another run has that tab.");
+    const attached = { tabId, targetId: "", isOwn };
+    this.tabs.set(tabId, attached);
     try {
-      const [targetInfo] = await Promise.all([attach(tabId), this.blocking.addTab(tabId)]);
-      holding.targetId = targetInfo.targetId;
-      if (this.isOver) throw new Error("The run has ended.");
+      const [targetInfo] = await Promise.all([attachDebugger(tabId), this.blocker.addTab(tabId)]);
+      attached.targetId = targetInfo.targetId;
+      if (this.isClosed) throw new Error("The run has ended.");
       this.emit("Target.attachedToTarget", {
-        sessionId: sessionOf({ tabId }),
+        sessionId: sessionIdOf({ tabId }),
         targetInfo: { ...targetInfo, openerId: this.tabs.get(opener)?.targetId },
       });
     } catch (error) {
       this.tabs.delete(tabId);
-      await release(holding);
+      await releaseTab(attached);
       throw error;
     }
     // Chrome would otherwise unload a tab that nobody looks at, to save memory.
-    const keep = isOwn && chrome.tabs.update(tabId, { autoDiscardable: false });
-    await Promise.all([record(holding), noteFocus(), keep]);
+    const keepLoaded = isOwn && chrome.tabs.update(tabId, { autoDiscardable: false });
+    await Promise.all([rememberTab(attached), recordInitialFocus(), keepLoaded]);
   }
 
   /** Chrome also ends the debugging of a tab that stays, as when its PDF viewer loads. */
-  private async attachAgain(holding: Holding): Promise<boolean> {
-    const targetInfo = await attach(holding.tabId).catch(() => {});
+  private async reattach(attached: AttachedTab): Promise<boolean> {
+    const targetInfo = await attachDebugger(attached.tabId).catch(() => {});
     if (!targetInfo) return false;
-    if (this.isOver) await release(holding);
-    else this.emit("skfiy.attached_again", { sessionId: sessionOf(holding), targetInfo });
-    return !this.isOver;
+    if (this.isClosed) await releaseTab(attached);
+    else this.emit("skfiy.attached_again", { sessionId: sessionIdOf(attached), targetInfo });
+    return !this.isClosed;
   }
 }
 

@@ -1,9 +1,9 @@
 /** Chrome does not say which tab a download is from, so one is a run's if its tab asked for it. */
 
-const EXPECTED_MS = 30_000;
-const UNCLAIMED_MS = 2000;
+const CLAIM_TIMEOUT_MS = 30_000;
+const UNCLAIMED_TIMEOUT_MS = 2000;
 /** Chrome cuts a long `data:` address short. */
-const COMPARED = 500;
+const COMPARED_URL_LENGTH = 500;
 
 export interface Download {
   id: number;
@@ -12,10 +12,10 @@ export interface Download {
   path: string;
 }
 
-interface Claim {
+interface DownloadClaim {
   url: string;
   name: string;
-  tell: (download: Download) => void;
+  onUpdate: (download: Download) => void;
   at: number;
 }
 
@@ -25,42 +25,46 @@ const STATES = {
   interrupted: "canceled",
 } as const;
 
-let expected: Claim[] = [];
+let expected: DownloadClaim[] = [];
 let unclaimed: { item: chrome.downloads.DownloadItem; at: number }[] = [];
-const claimed = new Map<number, Claim>();
+const claimed = new Map<number, DownloadClaim>();
 
-export function followDownloads(): void {
+export function watchDownloads(): void {
   chrome.downloads.onCreated.addListener((item) => {
     unclaimed.push({ item, at: Date.now() });
-    match();
+    matchClaims();
   });
-  chrome.downloads.onChanged.addListener(({ id, state }) => state && void report(id));
+  chrome.downloads.onChanged.addListener(({ id, state }) => state && void reportDownload(id));
 }
 
-export function expectDownload(url: string, name: string, tell: Claim["tell"]): void {
-  expected = expected.filter((each) => each.url !== url || each.tell !== tell || each.name);
-  expected.push({ url, name, tell, at: Date.now() });
-  match();
+export function expectDownload(
+  url: string,
+  name: string,
+  onUpdate: DownloadClaim["onUpdate"],
+): void {
+  expected = expected.filter((each) => each.url !== url || each.onUpdate !== onUpdate || each.name);
+  expected.push({ url, name, onUpdate, at: Date.now() });
+  matchClaims();
 }
 
-function match(): void {
-  expected = expected.filter(({ at }) => Date.now() - at < EXPECTED_MS);
+function matchClaims(): void {
+  expected = expected.filter(({ at }) => Date.now() - at < CLAIM_TIMEOUT_MS);
   unclaimed = unclaimed.filter(({ item, at }) => {
-    const urls = [item.url, item.finalUrl].map((url) => url.slice(0, COMPARED));
-    const claim = expected.findLast(({ url }) => urls.includes(url.slice(0, COMPARED)));
-    if (!claim) return Date.now() - at < UNCLAIMED_MS;
+    const urls = [item.url, item.finalUrl].map((url) => url.slice(0, COMPARED_URL_LENGTH));
+    const claim = expected.findLast(({ url }) => urls.includes(url.slice(0, COMPARED_URL_LENGTH)));
+    if (!claim) return Date.now() - at < UNCLAIMED_TIMEOUT_MS;
     expected = expected.filter((each) => each !== claim);
     claimed.set(item.id, claim);
-    void report(item.id);
+    void reportDownload(item.id);
     return false;
   });
 }
 
-async function report(id: number): Promise<void> {
+async function reportDownload(id: number): Promise<void> {
   const [item] = claimed.has(id) ? await chrome.downloads.search({ id }) : [];
   const claim = claimed.get(id);
   if (!item || !claim) return;
   if (item.state !== "in_progress") claimed.delete(id);
   const name = claim.name || (item.filename.split("/").pop() ?? "");
-  claim.tell({ id, name, state: STATES[item.state], path: item.filename });
+  claim.onUpdate({ id, name, state: STATES[item.state], path: item.filename });
 }

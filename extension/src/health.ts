@@ -1,19 +1,19 @@
 /** Whether a run could act in the active tab. It asks for no access, and changes no page. */
 
-import { decide, host, post } from "./host";
-import { type Health, messageOf, type PageControl, type Probe } from "./messages";
-import { isGranted, originOf, wanted } from "./sites";
-import { describedTab } from "./subject";
+import { host, postToHost, requestDecision } from "./host";
+import { errorMessage, type Health, type PageControl, type ProbeResult } from "./messages";
+import { isGranted, originOf, wantedOrigins } from "./sites";
+import { tabForHealthCheck } from "./tabs";
 
 const CAPABILITIES = ["observe", "act", "screenshots", "downloads", "tabs", "health", "reload"];
-const PROBE_MS = 2000;
+const PROBE_TIMEOUT_MS = 2000;
 
-let [begun, told] = [0, 0];
+let [lastStartedCheck, lastReportedCheck] = [0, 0];
 
 /** The native host hears of it first, so the heartbeat is as new as any answer. */
 export async function checkHealth(): Promise<Health> {
-  const number = ++begun;
-  const pageControl = await control(await describedTab());
+  const number = ++lastStartedCheck;
+  const pageControl = await checkPageControl(await tabForHealthCheck());
   const fileAccess = await chrome.extension.isAllowedFileSchemeAccess();
   const extension = {
     version: chrome.runtime.getManifest().version,
@@ -24,15 +24,15 @@ export async function checkHealth(): Promise<Health> {
     lastHostError: host.lastError,
   };
   // A slow page's probe must not replace that of a later tab.
-  if (number > told) post({ type: "skfiy.report", extension, pageControl });
-  told = Math.max(told, number);
+  if (number > lastReportedCheck) postToHost({ type: "skfiy.report", extension, pageControl });
+  lastReportedCheck = Math.max(lastReportedCheck, number);
   const { state: bridge, launchOrigin } = host;
-  return { bridge, launchOrigin, extension, pageControl, wanted: await wanted() };
+  return { bridge, launchOrigin, extension, pageControl, wanted: await wantedOrigins() };
 }
 
-async function control(tab: chrome.tabs.Tab | undefined): Promise<PageControl> {
+async function checkPageControl(tab: chrome.tabs.Tab | undefined): Promise<PageControl> {
   const [id, origin] = [tab?.id, originOf(tab?.url)];
-  const decision = await decide(origin);
+  const decision = await requestDecision(origin);
   const found: PageControl = {
     state: "not_probed",
     blocker: null,
@@ -71,28 +71,28 @@ async function control(tab: chrome.tabs.Tab | undefined): Promise<PageControl> {
     };
   }
   try {
-    const probed = { ...found, ...(await probe(id)) };
+    const probed = { ...found, ...(await probeTab(id)) };
     if (decision === "ask") return { ...probed, ...byPolicy };
     return { ...probed, state: "ready", reason: "A run can act here." };
   } catch (error) {
     // Chrome's own words may hold the whole address.
-    const reason = `The page could not be read: ${messageOf(error).replace(/\w+:\/\/\S+/g, origin)}`;
+    const reason = `The page could not be read: ${errorMessage(error).replace(/\w+:\/\/\S+/g, origin)}`;
     return { ...found, state: "unavailable", blocker: "no_script", reason, fix: "Reload the tab." };
   }
 }
 
-async function probe(tabId: number): Promise<Partial<PageControl>> {
+async function probeTab(tabId: number): Promise<Partial<PageControl>> {
   const where = { target: { tabId, allFrames: true }, injectImmediately: true };
-  const func = () => (globalThis as { skfiyProbe?: () => Probe }).skfiyProbe?.();
+  const func = () => (globalThis as { skfiyProbe?: () => ProbeResult }).skfiyProbe?.();
   const frames = await Promise.race([
     chrome.scripting
       .executeScript({ ...where, files: ["probe.js"] })
       .then(() => chrome.scripting.executeScript({ ...where, func })),
-    new Promise<never>((_, reject) => setTimeout(reject, PROBE_MS, "it does not answer.")),
+    new Promise<never>((_, reject) => setTimeout(reject, PROBE_TIMEOUT_MS, "it does not answer.")),
   ]);
   const probes = frames.flatMap((frame) => frame.result ?? []);
   if (!probes.length) throw new Error("it was replaced meanwhile.");
-  const can = (what: keyof Probe) => probes.some((each) => each[what]);
+  const can = (what: keyof ProbeResult) => probes.some((each) => each[what]);
   const reasons = [...new Set(probes.flatMap((each) => each.hazards))].sort();
   return {
     scriptLoaded: true,

@@ -1,17 +1,17 @@
 /** The port to the native host. While it is open, Chrome keeps this worker awake. */
 
-import type { Decision, Health, PolicySync } from "./messages";
+import type { Health, PolicyDecision, PolicySync } from "./messages";
 
-const NAME = "skfiy.bridge";
-const RETRY_MS = [100, 500, 2000, 5000];
-const ANSWER_MS = 3000;
+const HOST_NAME = "skfiy.bridge";
+const RETRY_DELAYS_MS = [100, 500, 2000, 5000];
+const RESPONSE_TIMEOUT_MS = 3000;
 const UNSYNCED: PolicySync = { state: "unsynced", allow: 0, ask: 0, block: 0 };
 
-type FromHost =
+type HostMessage =
   | { type: "skfiy.host.ready"; launchOrigin: string }
   | { type: "skfiy.host.error"; message: string }
   | { type: "skfiy.host_policy.changed" }
-  | { type: "skfiy.host_policy.response"; id: number; policy: PolicySync; decision: Decision }
+  | { type: "skfiy.host_policy.response"; id: number; policy: PolicySync; decision: PolicyDecision }
   | { type: "skfiy.relay"; channel: number; text: string; hasMore: boolean }
   | { type: "skfiy.hang_up"; channel: number };
 
@@ -24,72 +24,72 @@ export const host = {
 };
 
 /** The worker fills in what it wants to hear of. */
-export const heard = {
-  change() {},
-  message(_channel: number, _text: string) {},
-  hangUp(_channel: number) {},
-  loss() {},
+export const hostHandlers = {
+  onStateChange() {},
+  onMessage(_channel: number, _text: string) {},
+  onChannelClosed(_channel: number) {},
+  onDisconnect() {},
 };
 
 let port: chrome.runtime.Port | undefined;
 let failures = 0;
-let questions = 0;
-const answers = new Map<number, (decision: Decision | null) => void>();
-const parts = new Map<number, string>();
+let lastRequestId = 0;
+const pendingDecisions = new Map<number, (decision: PolicyDecision | null) => void>();
+const partialMessages = new Map<number, string>();
 
 export function connect(): void {
   if (port) return;
-  let excuse = "";
+  let hostError = "";
   host.state = "connecting";
-  port = chrome.runtime.connectNative(NAME);
-  port.onMessage.addListener((message: FromHost) => {
-    if (message.type === "skfiy.host.error") excuse = message.message;
+  port = chrome.runtime.connectNative(HOST_NAME);
+  port.onMessage.addListener((message: HostMessage) => {
+    if (message.type === "skfiy.host.error") hostError = message.message;
     receive(message);
   });
   port.onDisconnect.addListener(() => {
     const cause = chrome.runtime.lastError?.message ?? "The native host has exited.";
-    Object.assign(host, { state: "disconnected", policy: UNSYNCED, lastError: excuse || cause });
+    Object.assign(host, { state: "disconnected", policy: UNSYNCED, lastError: hostError || cause });
     port = undefined;
-    parts.clear();
-    for (const answer of answers.values()) answer(null);
-    heard.loss();
+    partialMessages.clear();
+    for (const answer of pendingDecisions.values()) answer(null);
+    hostHandlers.onDisconnect();
     // After these, the alarm tries again.
-    const delay = RETRY_MS[failures++];
+    const delay = RETRY_DELAYS_MS[failures++];
     if (delay) setTimeout(connect, delay);
   });
 }
 
-export function post(message: { type: string; [key: string]: unknown }): void {
+export function postToHost(message: { type: string; [key: string]: unknown }): void {
   port?.postMessage(message);
 }
 
 /** The host applies the rules, so that they are read in one way only. Null if it cannot say. */
-export function decide(origin: string): Promise<Decision | null> {
-  const id = ++questions;
+export function requestDecision(origin: string): Promise<PolicyDecision | null> {
+  const id = ++lastRequestId;
   if (!port) return Promise.resolve(null);
-  return new Promise<Decision | null>((resolve) => {
-    answers.set(id, resolve);
-    setTimeout(resolve, ANSWER_MS, null);
-    post({ type: "skfiy.host_policy.request", id, origin });
-  }).finally(() => answers.delete(id));
+  return new Promise<PolicyDecision | null>((resolve) => {
+    pendingDecisions.set(id, resolve);
+    setTimeout(resolve, RESPONSE_TIMEOUT_MS, null);
+    postToHost({ type: "skfiy.host_policy.request", id, origin });
+  }).finally(() => pendingDecisions.delete(id));
 }
 
-function receive(message: FromHost): void {
+function receive(message: HostMessage): void {
   switch (message.type) {
     case "skfiy.relay": {
       // Chrome takes at most 1 MB at a time from a host.
-      const text = (parts.get(message.channel) ?? "") + message.text;
-      parts.delete(message.channel);
-      if (message.hasMore) parts.set(message.channel, text);
-      else heard.message(message.channel, text);
+      const text = (partialMessages.get(message.channel) ?? "") + message.text;
+      partialMessages.delete(message.channel);
+      if (message.hasMore) partialMessages.set(message.channel, text);
+      else hostHandlers.onMessage(message.channel, text);
       return;
     }
     case "skfiy.hang_up":
-      heard.hangUp(message.channel);
+      hostHandlers.onChannelClosed(message.channel);
       return;
     case "skfiy.host_policy.response":
       host.policy = message.policy;
-      answers.get(message.id)?.(message.decision);
+      pendingDecisions.get(message.id)?.(message.decision);
       return;
     case "skfiy.host.error":
       host.lastError = message.message;
@@ -99,5 +99,5 @@ function receive(message: FromHost): void {
       failures = 0;
   }
   host.lastMessageType = message.type;
-  heard.change();
+  hostHandlers.onStateChange();
 }

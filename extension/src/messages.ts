@@ -2,9 +2,9 @@
 
 import type { Hazard } from "../../page/src/shared/safety";
 
-export const HEALTH = "skfiy.page_control.health";
+export const HEALTH_MESSAGE = "skfiy.page_control.health";
 
-export type Decision = "allow" | "ask" | "deny";
+export type PolicyDecision = "allow" | "ask" | "deny";
 
 export interface PolicySync {
   state: "synced" | "broken" | "unsynced";
@@ -13,7 +13,7 @@ export interface PolicySync {
   block: number;
 }
 
-export interface Probe {
+export interface ProbeResult {
   click: boolean;
   fill: boolean;
   submit: boolean;
@@ -32,7 +32,7 @@ export interface PageControl {
   reason: string;
   fix: string;
   activeTab: { id: number; origin: string } | null;
-  hostPolicy: Decision | null;
+  hostPolicy: PolicyDecision | null;
   siteAccess: boolean;
   scriptLoaded: boolean;
   capabilities: Record<"screenshot" | "click" | "fill" | "submit" | "scroll", boolean>;
@@ -56,6 +56,6 @@ export interface Health {
   wanted: string[];
 }
 
-export function messageOf(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

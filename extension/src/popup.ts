@@ -1,58 +1,64 @@
 /** The popup: how the bridge is, and the one place where site access is asked for. */
 
-import { HEALTH, type Health, messageOf, type PageControl } from "./messages";
+import { errorMessage, HEALTH_MESSAGE, type Health, type PageControl } from "./messages";
 import { permissionFor } from "./sites";
 
-const STATES: Record<PageControl["state"], string> = {
+const STATE_LABELS: Record<PageControl["state"], string> = {
   ready: "Ready",
   blocked_by_host_policy: "Blocked by policy",
   blocked_by_chrome_host_permission: "No site access",
   unavailable: "Unavailable",
   not_probed: "Not probed",
 };
-const BRIDGE = { connected: "Connected", connecting: "Connecting", disconnected: "Not connected" };
+const BRIDGE_LABELS = {
+  connected: "Connected",
+  connecting: "Connecting",
+  disconnected: "Not connected",
+};
 
-function part(id: string): HTMLElement {
+function byId(id: string): HTMLElement {
   return document.getElementById(id) as HTMLElement;
 }
 
-function make(tag: string, ...content: (string | Node)[]): HTMLElement {
+function createElement(tag: string, ...content: (string | Node)[]): HTMLElement {
   const element = document.createElement(tag);
   element.append(...content);
   return element;
 }
 
-function badge(id: string, text: string, isGood: boolean): void {
-  Object.assign(part(id), { textContent: text, className: `badge ${isGood ? "good" : "bad"}` });
+function showBadge(id: string, text: string, isGood: boolean): void {
+  Object.assign(byId(id), { textContent: text, className: `badge ${isGood ? "good" : "bad"}` });
 }
 
-function list(id: string, facts: Record<string, string | null>): void {
+function showDefinitions(id: string, facts: Record<string, string | null>): void {
   const rows = Object.entries(facts).map(([name, text]) => [
-    make("dt", name),
-    make("dd", text ?? "none"),
+    createElement("dt", name),
+    createElement("dd", text ?? "none"),
   ]);
-  part(id).replaceChildren(...rows.flat());
+  byId(id).replaceChildren(...rows.flat());
 }
 
-function grant(origin: string): HTMLElement {
-  const button = make("button", "Grant site access");
+function createGrantItem(origin: string): HTMLElement {
+  const button = createElement("button", "Grant site access");
   button.ariaDescription = origin;
   button.addEventListener("click", () => {
-    chrome.permissions.request(permissionFor(origin)).then(refresh, fail);
+    chrome.permissions.request(permissionFor(origin)).then(refresh, showError);
   });
-  return make("li", make("span", origin), button);
+  return createElement("li", createElement("span", origin), button);
 }
 
 function showTab(control: PageControl): void {
   const { activeTab: tab, pageSafety: safety } = control;
-  badge("control", STATES[control.state], control.state === "ready");
-  part("origin").textContent = tab?.origin ?? "";
-  part("reason").textContent = `${control.reason} ${control.fix}`;
+  showBadge("control", STATE_LABELS[control.state], control.state === "ready");
+  byId("origin").textContent = tab?.origin ?? "";
+  byId("reason").textContent = `${control.reason} ${control.fix}`;
   const abilities = Object.entries(control.capabilities).map(([name, can]) =>
-    Object.assign(make("li", `${can ? "✓" : "–"} ${name}`), { className: can ? "good" : "" }),
+    Object.assign(createElement("li", `${can ? "✓" : "–"} ${name}`), {
+      className: can ? "good" : "",
+    }),
   );
-  part("abilities").replaceChildren(...(control.scriptLoaded ? abilities : []));
-  list("page", {
+  byId("abilities").replaceChildren(...(control.scriptLoaded ? abilities : []));
+  showDefinitions("page", {
     "Tab id": tab && String(tab.id),
     "Host policy": control.hostPolicy === "deny" ? "block" : control.hostPolicy,
     Script: control.scriptLoaded ? "loaded" : "not loaded",
@@ -62,17 +68,17 @@ function showTab(control: PageControl): void {
   });
 }
 
-function show({ bridge, launchOrigin, extension, pageControl, wanted }: Health): void {
+function showHealth({ bridge, launchOrigin, extension, pageControl, wanted }: Health): void {
   const { state, allow, ask, block } = extension.policy;
-  part("version").textContent = extension.version;
-  badge("bridge", BRIDGE[bridge], bridge === "connected");
+  byId("version").textContent = extension.version;
+  showBadge("bridge", BRIDGE_LABELS[bridge], bridge === "connected");
   showTab(pageControl);
   const isMissing = pageControl.state === "blocked_by_chrome_host_permission";
   const here = isMissing && pageControl.activeTab ? [pageControl.activeTab.origin] : [];
   const origins = [...new Set([...here, ...wanted])];
-  part("grants").replaceChildren(...origins.map(grant));
-  part("wanted").hidden = !origins.length;
-  list("facts", {
+  byId("grants").replaceChildren(...origins.map(createGrantItem));
+  byId("wanted").hidden = !origins.length;
+  showDefinitions("facts", {
     Policy: `${state}: ${allow} allow, ${ask} ask, ${block} block`,
     Capabilities: extension.capabilities.join(", "),
     "Launch origin": launchOrigin,
@@ -81,12 +87,12 @@ function show({ bridge, launchOrigin, extension, pageControl, wanted }: Health):
   });
 }
 
-function fail(error: unknown): void {
-  part("reason").textContent = messageOf(error);
+function showError(error: unknown): void {
+  byId("reason").textContent = errorMessage(error);
 }
 
 function refresh(): void {
-  chrome.runtime.sendMessage({ type: HEALTH }).then(show).catch(fail);
+  chrome.runtime.sendMessage({ type: HEALTH_MESSAGE }).then(showHealth).catch(showError);
 }
 
 refresh();

@@ -1,11 +1,11 @@
 /** Runs in an isolated world of the active tab, for a health message. It only reads. */
 
 import { hazardsIn } from "../../page/src/shared/safety";
-import type { Probe } from "./messages";
+import type { ProbeResult } from "./messages";
 
 const MAX_ELEMENTS = 20_000;
 
-function probe(): Probe {
+function probe(): ProbeResult {
   const roots: (Document | ShadowRoot)[] = [document];
   for (const root of roots) {
     for (const each of [...root.querySelectorAll("*")].slice(0, MAX_ELEMENTS)) {

@@ -1,6 +1,6 @@
 /** Chrome's optional site permission. Only the popup asks for it, and only on a click. */
 
-const MAX_WANTED = 5;
+const MAX_WANTED_ORIGINS = 5;
 
 /** Empty for whatever is no web page. */
 export function originOf(url = ""): string {
@@ -18,31 +18,31 @@ export function isGranted(origin: string): Promise<boolean> {
 }
 
 /** Whether both that frame and the page around it are of granted sites, or of none. */
-export async function isInReach(tabId: number, frameId: number): Promise<boolean> {
+export async function isFrameGranted(tabId: number, frameId: number): Promise<boolean> {
   const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
   const urls = frames.filter((each) => [0, frameId].includes(each.frameId)).map(({ url }) => url);
   const origins = urls.map((url) => originOf(url)).filter(Boolean);
   return (await Promise.all(origins.map(isGranted))).every(Boolean);
 }
 
-export async function access(): Promise<{ patterns: string[]; files: boolean }> {
+export async function grantedAccess(): Promise<{ patterns: string[]; files: boolean }> {
   const { origins = [] } = await chrome.permissions.getAll();
   return { patterns: origins, files: await chrome.extension.isAllowedFileSchemeAccess() };
 }
 
-export async function wanted(): Promise<string[]> {
+export async function wantedOrigins(): Promise<string[]> {
   const { origins = [] } = await chrome.storage.session.get<{ origins?: string[] }>("origins");
   const granted = await Promise.all(origins.map(isGranted));
   return origins.filter((_, index) => !granted[index]);
 }
 
-export async function want(origin: string): Promise<void> {
+export async function addWantedOrigin(origin: string): Promise<void> {
   if (!origin) return;
-  const origins = [...new Set([origin, ...(await wanted())])].slice(0, MAX_WANTED);
+  const origins = [...new Set([origin, ...(await wantedOrigins())])].slice(0, MAX_WANTED_ORIGINS);
   await chrome.storage.session.set({ origins });
-  await showWanted();
+  await updateBadge();
 }
 
-export async function showWanted(): Promise<void> {
-  await chrome.action.setBadgeText({ text: String((await wanted()).length || "") });
+export async function updateBadge(): Promise<void> {
+  await chrome.action.setBadgeText({ text: String((await wantedOrigins()).length || "") });
 }

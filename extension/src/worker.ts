@@ -1,78 +1,77 @@
 /** The service worker. Its listeners are all added at once, so that their events can wake it. */
 
-import { apply, followTabs } from "./blocking";
-import { Channel, channels, holderOf } from "./channel";
-import { followDownloads } from "./downloads";
-import { followFocus } from "./focus";
+import { applyRules, watchTabs } from "./blocking";
+import { Channel, channelOfTab, channels } from "./channel";
+import { watchDownloads } from "./downloads";
+import { watchFocus } from "./focus";
 import { checkHealth } from "./health";
-import { releaseLeftovers } from "./holdings";
-import { connect, heard, host } from "./host";
-import { HEALTH } from "./messages";
-import { access, showWanted } from "./sites";
-import { describeActiveTab } from "./subject";
+import { connect, host, hostHandlers } from "./host";
+import { HEALTH_MESSAGE } from "./messages";
+import { grantedAccess, updateBadge } from "./sites";
+import { releaseLeftoverTabs, unpinTab } from "./tabs";
 
-const RECHECK_MS = 100;
+const RECHECK_DELAY_MS = 100;
 const WAKE_MINUTES = 0.5;
 
-let recheck = 0;
+let recheckTimer = 0;
 // The request rules of a worker that was stopped would outlast it.
-const tidied = releaseLeftovers().then(apply);
+const startupCleanup = releaseLeftoverTabs().then(applyRules);
 
-function checkSoon(): void {
-  clearTimeout(recheck);
-  if (host.state === "connected") recheck = setTimeout(checkHealth, RECHECK_MS);
+function scheduleHealthCheck(): void {
+  clearTimeout(recheckTimer);
+  if (host.state === "connected") recheckTimer = setTimeout(checkHealth, RECHECK_DELAY_MS);
 }
 
-function hangUp(id: number): void {
+function closeChannel(id: number): void {
   void channels.get(id)?.close();
   channels.delete(id);
 }
 
 async function onAccessChanged(): Promise<void> {
-  const now = await access();
+  const now = await grantedAccess();
   for (const channel of channels.values()) channel.emit("skfiy.access.changed", now);
-  checkSoon();
-  await showWanted();
+  scheduleHealthCheck();
+  await updateBadge();
 }
 
-heard.change = checkSoon;
-heard.hangUp = hangUp;
-heard.loss = () => [...channels.keys()].forEach(hangUp);
-heard.message = (id, text) => {
+hostHandlers.onStateChange = scheduleHealthCheck;
+hostHandlers.onChannelClosed = closeChannel;
+hostHandlers.onDisconnect = () => [...channels.keys()].forEach(closeChannel);
+hostHandlers.onMessage = (id, text) => {
   const channel = channels.get(id) ?? new Channel(id);
   channels.set(id, channel);
-  void tidied.then(() => channel.receive(text));
+  void startupCleanup.then(() => channel.receive(text));
 };
 
 chrome.debugger.onEvent.addListener((source, method, params) =>
-  holderOf(source.tabId)?.onEvent(source, method, params),
+  channelOfTab(source.tabId)?.onEvent(source, method, params),
 );
 chrome.debugger.onDetach.addListener(({ tabId = -1 }, reason) =>
-  holderOf(tabId)?.onDetached(tabId, reason),
+  channelOfTab(tabId)?.onDetached(tabId, reason),
 );
 // Not a tab's `openerTabId`, which one that the person opens beside it has too.
 chrome.webNavigation.onCreatedNavigationTarget.addListener(
   ({ tabId, sourceTabId, sourceFrameId, url }) =>
-    holderOf(sourceTabId)?.onOpened(tabId, sourceTabId, sourceFrameId, url),
+    channelOfTab(sourceTabId)?.onOpened(tabId, sourceTabId, sourceFrameId, url),
 );
-followTabs();
-followFocus();
-followDownloads();
+watchTabs();
+watchFocus();
+watchDownloads();
 
 chrome.permissions.onAdded.addListener(onAccessChanged);
 chrome.permissions.onRemoved.addListener(onAccessChanged);
 chrome.tabs.onActivated.addListener(() => {
-  describeActiveTab();
-  checkSoon();
+  unpinTab();
+  scheduleHealthCheck();
 });
 chrome.tabs.onUpdated.addListener((_id, { status }, tab) => {
-  if (tab.active && status === "complete") checkSoon();
+  if (tab.active && status === "complete") scheduleHealthCheck();
 });
-chrome.windows.onFocusChanged.addListener(checkSoon);
+chrome.windows.onFocusChanged.addListener(scheduleHealthCheck);
 
 chrome.runtime.onMessage.addListener((message, sender, respond) => {
-  if (message?.type !== HEALTH || sender.origin !== location.origin) return false;
-  host.lastMessageType = HEALTH;
+  if (message?.type !== HEALTH_MESSAGE || sender.origin !== location.origin) return false;
+  host.lastMessageType = HEALTH_MESSAGE;
   connect();
   void checkHealth().then(respond);
   return true;

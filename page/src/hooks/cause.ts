@@ -1,194 +1,206 @@
 /** Why the code that is running now runs. */
 
-import { type Activity, type Blame, type Gesture, isOwn, type Phase } from "../shared/protocol";
+import {
+  type Activity,
+  type Attribution,
+  type Gesture,
+  isOwn,
+  type Phase,
+} from "../shared/protocol";
 
 export const now = performance.now.bind(performance);
-export const LONGEST_TIMER = 2000;
+export const MAX_TIMER_MS = 2000;
 /** How many chained promises a cause outlives its callback by. */
 const MICROTASK_HOPS = 200;
 /** How long before a step a hover's timer may have asked for a tooltip that is drawn in it. */
-const TOOLTIP_DELAY = 400;
+const TOOLTIP_DELAY_MS = 400;
 /** How long a toast may take to leave, or a smooth scroll to end. */
-const ANIMATING = 1500;
-const ANSWERING = 2500;
+const ANIMATION_WINDOW_MS = 1500;
+const RESPONSE_WINDOW_MS = 2500;
 const NO_STEP = -1;
-const MOST_STEPS = 1000;
+const MAX_STEP_NUMBERS = 1000;
 const OWN_PHASES: Phase[] = ["input", "press", "reply", "unknown"];
 const microtask = queueMicrotask.bind(globalThis);
 
 export interface Loop {
   id: number;
-  since: number;
+  startedAt: number;
   /** The kinds of work that it has started so far. */
-  seen: Set<string>;
+  signatures: Set<string>;
 }
 
 export interface Cause {
   step: number;
   phase: Phase;
   /** How often each kind of work occurs among its ancestors. */
-  lineage: ReadonlyMap<string, number>;
+  ancestorCounts: ReadonlyMap<string, number>;
   loop?: Loop;
   period: number;
   /** It began with a message that may not be an answer. This is the step then under way. */
-  pushed?: number;
+  pushedInStep?: number;
   /** That message came from a worker or a window, which need no request to answer. */
   isLocal?: boolean;
   /** The step whose code ran while this waited in a scheduler's queue. */
-  sharedWith?: number;
+  sharedWithStep?: number;
   isDelegated?: boolean;
   followsAnswer?: boolean;
 }
 
-function startOfStep(gesture: Gesture, since: number) {
+function initialStepState(gesture: Gesture, since: number) {
   return {
-    armed: true,
+    isArmed: true,
     since,
     gesture,
     /** Whether it has sent anything that a server or a worker could answer. */
-    sent: false,
+    hasSent: false,
     usedWorker: false,
     hasScrolled: false,
     hasPolled: false,
     listener: "none" as "own" | "delegated" | "none",
     message: "none" as "none" | "unanswered" | "answered",
-    lastRan: since,
+    ownRanAt: since,
     /** When the work of a listener for any input last ran. */
-    lastIncidental: 0,
-    errors: 0,
-    lastFirm: since,
-    lastReply: -Infinity,
+    anyInputRanAt: 0,
+    errorCount: 0,
+    workEndedAt: since,
+    repliedAt: -Infinity,
     stoppedLoops: [] as number[],
   };
 }
 
 /** The step under way. Loading the page is step 0. `lastSent` may be an earlier step's. */
-export const step = { serial: 0, lastSent: -Infinity, ...startOfStep("other", 0) };
+export const step = { serial: 0, sentAt: -Infinity, ...initialStepState("other", 0) };
 
-interface Dispatch {
+interface EventDispatch {
   event: Event;
   cause: Cause;
   /** The cause of the listeners on the whole page, until one asks about the event's aim. */
-  ofPage?: Cause;
+  pageListenerCause?: Cause;
 }
 
-let running: Cause | undefined;
-let lingering: Cause | undefined;
-let dispatching: Dispatch | undefined;
+let runningCause: Cause | undefined;
+let microtaskCause: Cause | undefined;
+let currentDispatch: EventDispatch | undefined;
 let hopsLeft = 0;
 export let otherRanAt = 0;
-let lastHover = -Infinity;
-let lastExpiry = -Infinity;
+let hoverTimerRanAt = -Infinity;
+let longTimerRanAt = -Infinity;
 let lastScroll: { cause: Cause; at: number } | undefined;
-let suspects: { step?: Blame; other?: Blame } = {};
+let suspects: { step?: Attribution; other?: Attribution } = {};
 
 /** By each step's serial, the browser's number for it. */
-const numbers = new Map<number, number>();
+const stepNumbers = new Map<number, number>();
 
 export function arm(gesture: Gesture, number: number): void {
-  Object.assign(step, startOfStep(gesture, now()));
+  Object.assign(step, initialStepState(gesture, now()));
   step.serial += 1;
-  numbers.set(step.serial, number);
-  numbers.delete(step.serial - MOST_STEPS);
+  stepNumbers.set(step.serial, number);
+  stepNumbers.delete(step.serial - MAX_STEP_NUMBERS);
   // Chromium never ends the phase of a `beforeunload`, and a pop-up's window outlives one.
-  dispatching = undefined;
+  currentDispatch = undefined;
   suspects = {};
 }
 
-export function freshCause(phase: Phase, ofStep = step.armed): Cause {
-  return { step: ofStep ? step.serial : NO_STEP, phase, lineage: new Map(), period: 0 };
+export function newCause(phase: Phase, isInStep = step.isArmed): Cause {
+  return { step: isInStep ? step.serial : NO_STEP, phase, ancestorCounts: new Map(), period: 0 };
 }
 
-export function disown(cause: Cause): Cause {
+export function withoutStep(cause: Cause): Cause {
   return { ...cause, step: NO_STEP };
 }
 
 export function asPushed(cause: Cause): Cause {
-  return { ...cause, pushed: step.serial };
+  return { ...cause, pushedInStep: step.serial };
 }
 
-export function isWholePage(target: EventTarget | null): boolean {
+export function isPageRoot(target: EventTarget | null): boolean {
   return [window, document, document.documentElement, document.body].includes(target as never);
 }
 
 export function currentCause(): Cause | undefined {
-  if (dispatching?.event.eventPhase === Event.NONE) dispatching = undefined;
-  if (running ?? lingering) return running ?? lingering;
-  const { event, cause, ofPage } = dispatching ?? {};
-  if (event && ofPage && isWholePage(event.currentTarget)) return ofPage;
+  if (currentDispatch?.event.eventPhase === Event.NONE) currentDispatch = undefined;
+  if (runningCause ?? microtaskCause) return runningCause ?? microtaskCause;
+  const { event, cause, pageListenerCause } = currentDispatch ?? {};
+  if (event && pageListenerCause && isPageRoot(event.currentTarget)) return pageListenerCause;
   // A script that is added to the page runs in a task of its own.
-  return cause ?? loaders.get(globalThis.document?.currentScript as Element);
+  return cause ?? loadCauses.get(globalThis.document?.currentScript as Element);
 }
 
 /** Who asked for each script and image. */
-export const loaders = new WeakMap<Element, Cause>();
+export const loadCauses = new WeakMap<Element, Cause>();
 
 /** A listener has read where the event went, or its key. That holds until its microtasks end. */
-export function noteInterest(event: Event): void {
-  const dispatch = dispatching;
-  if (event !== dispatch?.event || !dispatch.ofPage || currentCause() !== dispatch.ofPage) return;
+export function recordEventInspection(event: Event): void {
+  const dispatch = currentDispatch;
+  if (
+    event !== dispatch?.event ||
+    !dispatch.pageListenerCause ||
+    currentCause() !== dispatch.pageListenerCause
+  )
+    return;
   if (step.listener === "none") step.listener = "delegated";
-  linger({ ...dispatch.cause, isDelegated: true });
+  setMicrotaskCause({ ...dispatch.cause, isDelegated: true });
 }
 
-function isOfStep(cause: Cause): boolean {
-  return step.armed && cause.step === step.serial;
+function isInCurrentStep(cause: Cause): boolean {
+  return step.isArmed && cause.step === step.serial;
 }
 
 /** Whether the step waits for it. */
-export function isSteps(cause: Cause): boolean {
-  return isOfStep(cause) && cause.phase !== "hover" && cause.phase !== "any-input";
+export function isAwaitedByStep(cause: Cause): boolean {
+  return isInCurrentStep(cause) && cause.phase !== "hover" && cause.phase !== "any-input";
 }
 
 /** Whether the step answers for it, as for a request that fails. */
-export function isStepsOwn(cause: Cause): boolean {
-  const isPrelude = cause.phase === "leaving" || cause.phase === "focus";
-  return isSteps(cause) && (!isPrelude || cause.sharedWith === step.serial);
+export function isOwnedByStep(cause: Cause): boolean {
+  const isFocusChange = cause.phase === "leaving" || cause.phase === "focus";
+  return isAwaitedByStep(cause) && (!isFocusChange || cause.sharedWithStep === step.serial);
 }
 
-export function blame(cause: Cause | undefined): Blame {
+export function attributeCause(cause: Cause | undefined): Attribution {
   if (!cause) return { origin: "unknown" };
-  const { phase, loop, period, pushed, isDelegated, followsAnswer } = cause;
-  const isShared = cause.sharedWith === step.serial;
-  if (phase === "hover" || (isOfStep(cause) && step.serial))
+  const { phase, loop, period, pushedInStep, isDelegated, followsAnswer } = cause;
+  const isShared = cause.sharedWithStep === step.serial;
+  if (phase === "hover" || (isInCurrentStep(cause) && step.serial))
     return {
       origin: phase,
       isShared: isShared && !isOwn({ origin: phase }),
       isDelegated,
       followsAnswer,
     };
-  if (pushed === step.serial || (pushed !== undefined && !loop))
+  if (pushedInStep === step.serial || (pushedInStep !== undefined && !loop))
     return { origin: cause.isLocal ? "unknown" : "push" };
   if (!loop) return { origin: "earlier", isShared };
   const origin = followsAnswer ? "poll" : "loop";
-  return { origin, loop: loop.id, period, isShared, isNewLoop: loop.since >= step.since };
+  return { origin, loop: loop.id, period, isShared, isNewLoop: loop.startedAt >= step.since };
 }
 
 export function takeActivity(): Activity {
   const { step: own, other } = suspects;
   suspects = {};
   // Asked during an event, whose listeners have yet to run.
-  const current = dispatching?.event.eventPhase ? dispatching.cause : currentCause();
-  if (current) noteRunning(current);
-  const isScrolling = lastScroll && !step.hasScrolled && now() < lastScroll.at + ANIMATING;
+  const current = currentDispatch?.event.eventPhase ? currentDispatch.cause : currentCause();
+  if (current) recordRunning(current);
+  const isScrolling =
+    lastScroll && !step.hasScrolled && now() < lastScroll.at + ANIMATION_WINDOW_MS;
   return {
     suspect: (own && other ? undefined : (own ?? other)) ?? { origin: "unknown" },
-    scroller: isScrolling ? blame(lastScroll?.cause) : undefined,
-    ownRanAt: step.lastRan,
+    scroller: isScrolling ? attributeCause(lastScroll?.cause) : undefined,
+    ownRanAt: step.ownRanAt,
     otherRanAt,
-    followsHover: lastHover > (step.armed ? step.since : now()) - TOOLTIP_DELAY,
-    followsExpiry: now() < lastExpiry + ANIMATING,
-    followsRequest: now() < step.lastSent + ANSWERING,
+    followsHover: hoverTimerRanAt > (step.isArmed ? step.since : now()) - TOOLTIP_DELAY_MS,
+    followsExpiry: now() < longTimerRanAt + ANIMATION_WINDOW_MS,
+    followsRequest: now() < step.sentAt + RESPONSE_WINDOW_MS,
   };
 }
 
-export function noteTimer(cause: Cause, delay: number): void {
-  if (delay > LONGEST_TIMER && !cause.loop && !isSteps(cause)) lastExpiry = now();
+export function recordTimerFired(cause: Cause, delay: number): void {
+  if (delay > MAX_TIMER_MS && !cause.loop && !isAwaitedByStep(cause)) longTimerRanAt = now();
 }
 
-export function noteScroll(): void {
-  const cause = currentCause() ?? freshCause("unknown");
-  if (isStepsOwn(cause) && step.serial) step.hasScrolled = true;
+export function recordScroll(): void {
+  const cause = currentCause() ?? newCause("unknown");
+  if (isOwnedByStep(cause) && step.serial) step.hasScrolled = true;
   else lastScroll = { cause, at: now() };
 }
 
@@ -196,65 +208,65 @@ export function hasRun(): boolean {
   return Boolean(suspects.step ?? suspects.other);
 }
 
-function noteRunning(cause: Cause): void {
+function recordRunning(cause: Cause): void {
   if (cause.phase === "hover") {
-    if (cause.lineage.size) lastHover = now();
-  } else if (isOfStep(cause) && step.serial) {
-    const found = blame(cause);
-    if (!suspects.step || !isOwn(suspects.step)) suspects.step = found;
-    if (isOwn(found) && !cause.loop) step.lastRan = now();
-    if (cause.phase === "any-input") step.lastIncidental = now();
+    if (cause.ancestorCounts.size) hoverTimerRanAt = now();
+  } else if (isInCurrentStep(cause) && step.serial) {
+    const attribution = attributeCause(cause);
+    if (!suspects.step || !isOwn(suspects.step)) suspects.step = attribution;
+    if (isOwn(attribution) && !cause.loop) step.ownRanAt = now();
+    if (cause.phase === "any-input") step.anyInputRanAt = now();
   } else {
-    if (!suspects.other?.loop) suspects.other = blame(cause);
+    if (!suspects.other?.loop) suspects.other = attributeCause(cause);
     otherRanAt = now();
   }
 }
 
 /** Holds for all of the event's listeners, and for the microtasks that follow each. */
-export function during(event: Event, cause: Cause, ofPage?: Cause): void {
+export function setEventCause(event: Event, cause: Cause, pageListenerCause?: Cause): void {
   if (currentCause()) return;
-  dispatching = { event, cause, ofPage };
+  currentDispatch = { event, cause, pageListenerCause };
   // If a script dispatches it, the microtasks come only after the event.
-  linger(cause);
+  setMicrotaskCause(cause);
 }
 
 /** Holds through the microtasks that are about to run, so that it survives `await`. */
-export function linger(cause: Cause): void {
-  noteRunning(cause);
-  if (!lingering) microtask(hop);
-  lingering = cause;
+export function setMicrotaskCause(cause: Cause): void {
+  recordRunning(cause);
+  if (!microtaskCause) microtask(countDownMicrotasks);
+  microtaskCause = cause;
   hopsLeft = MICROTASK_HOPS;
 }
 
-function hop(): void {
-  if (--hopsLeft > 0) microtask(hop);
-  else lingering = undefined;
+function countDownMicrotasks(): void {
+  if (--hopsLeft > 0) microtask(countDownMicrotasks);
+  else microtaskCause = undefined;
 }
 
-export function under<T>(cause: Cause, callback: () => T): T {
-  const outer = running;
-  running = cause;
+export function runWithCause<T>(cause: Cause, callback: () => T): T {
+  const outer = runningCause;
+  runningCause = cause;
   try {
-    return marked(cause, callback);
+    return runWithStackMarker(cause, callback);
   } finally {
-    running = outer;
-    linger(cause);
+    runningCause = outer;
+    setMicrotaskCause(cause);
   }
 }
 
-let isRetired = false;
+let isSuperseded = false;
 
 /** A later run has brought its own hooks to this page, and only those know its steps. */
-export function retire(): void {
-  isRetired = true;
+export function markSuperseded(): void {
+  isSuperseded = true;
 }
 
 /** Puts a named frame on the stack, by which DevTools events are told from the step's own. */
-export function marked<T>(cause: Cause, callback: () => T): T {
-  if (isRetired || (isStepsOwn(cause) && (step.serial || !cause.loop))) return callback();
-  const isIncidental = isOfStep(cause) && cause.phase !== "hover" && step.serial > 0;
+export function runWithStackMarker<T>(cause: Cause, callback: () => T): T {
+  if (isSuperseded || (isOwnedByStep(cause) && (step.serial || !cause.loop))) return callback();
+  const isIncidental = isInCurrentStep(cause) && cause.phase !== "hover" && step.serial > 0;
   if (isIncidental) return skfiyIncidental(callback);
-  const number = OWN_PHASES.includes(cause.phase) && numbers.get(cause.step);
+  const number = OWN_PHASES.includes(cause.phase) && stepNumbers.get(cause.step);
   if (!number) return skfiyBackground(callback);
   // A DELETE that a step sends late, as when the time to undo has run out, is still that step's.
   const name = `skfiyAfterStep${number}`;

@@ -2,66 +2,86 @@
 
 import type { Link } from "../shared/link";
 import { isOwn, type ToReader } from "../shared/protocol";
-import { blame, type Cause, currentCause, isStepsOwn, otherRanAt, step } from "./cause";
+import {
+  attributeCause,
+  type Cause,
+  currentCause,
+  isOwnedByStep,
+  newCause,
+  now,
+  otherRanAt,
+  runWithStackMarker,
+  step,
+} from "./cause";
 import { listen, wrap } from "./wrap";
 
 /** The browser reports a rejection in a later task, and other code may run before that. */
-const REPORTING = 50;
-const MOST_REMEMBERED = 200;
-const MOST_FOR_A_STEP = 20;
-const LONGEST_TEXT = 20_000;
+const REJECTION_DELAY_MS = 50;
+const MAX_BACKGROUND_ERRORS = 200;
+const MAX_ERRORS_PER_STEP = 20;
+const MAX_ERROR_LENGTH = 20_000;
 /** These say that the page gave up on something on purpose. */
-const CANCELLED = /abort|cancel/i;
-const STACK = /^\w*Error: .*\n\s+at /;
+const CANCELLATION_NAME = /abort|cancel/i;
+const STACK_TRACE = /^\w*Error: .*\n\s+at /;
+const MAX_MESSAGES_PER_SECOND = 200;
 
 /** The texts of the errors that the page has thrown with no step's help. */
-const usual = new Set<string>();
+const backgroundErrors = new Set<string>();
 /** What beacons, and the calls of other code, were rejected with. */
-const ofOthers = new WeakSet<object>();
+const unrelatedRejections = new WeakSet<object>();
 let reader: Link<ToReader> | undefined;
 
-function textOf(thrown: unknown): string {
+function errorText(thrown: unknown): string {
   try {
-    return (String(thrown).split("\n    at ")[0] as string).slice(0, LONGEST_TEXT);
+    return (String(thrown).split("\n    at ")[0] as string).slice(0, MAX_ERROR_LENGTH);
   } catch {
     return "an error with no text";
   }
 }
 
 function isError(value: unknown): boolean {
-  return value instanceof Error || (typeof value === "string" && STACK.test(value.slice(0, 2000)));
+  return (
+    value instanceof Error || (typeof value === "string" && STACK_TRACE.test(value.slice(0, 2000)))
+  );
 }
 
-function isFaultInCode(value: unknown): boolean {
+function isProgrammingError(value: unknown): boolean {
   return value instanceof TypeError || value instanceof ReferenceError;
 }
 
 function isOwnCode(cause: Cause | undefined): boolean {
-  if (!cause || !step.serial || !isStepsOwn(cause)) return false;
-  return isOwn(blame(cause)) || cause.sharedWith === step.serial;
+  if (!cause || !step.serial || !isOwnedByStep(cause)) return false;
+  return isOwn(attributeCause(cause)) || cause.sharedWithStep === step.serial;
 }
 
-function tell(thrown: unknown, isOfStep: boolean, wasCaught: boolean): void {
-  if (CANCELLED.test((thrown as Error | undefined)?.name ?? "")) return;
-  if (ofOthers.has(thrown as object)) return;
-  if (!isOfStep) {
-    if (usual.size < MOST_REMEMBERED) usual.add(textOf(thrown));
-  } else if (step.errors++ < MOST_FOR_A_STEP) {
-    reader?.call("threw", textOf(thrown), wasCaught);
+function recordError(thrown: unknown, isFromStep: boolean, wasCaught: boolean): void {
+  if (CANCELLATION_NAME.test((thrown as Error | undefined)?.name ?? "")) return;
+  if (unrelatedRejections.has(thrown as object)) return;
+  if (!isFromStep) {
+    if (backgroundErrors.size < MAX_BACKGROUND_ERRORS) backgroundErrors.add(errorText(thrown));
+  } else if (step.errorCount++ < MAX_ERRORS_PER_STEP) {
+    reader?.call("threw", errorText(thrown), wasCaught);
   }
 }
 
 /** A request has failed. Without a cause it was a beacon. */
-export function noteFailure(error: Error, cause: Cause | undefined): void {
-  if (!isOwnCode(cause)) ofOthers.add(Object(error));
+export function recordRequestFailure(error: Error, cause: Cause | undefined): void {
+  if (!isOwnCode(cause)) unrelatedRejections.add(Object(error));
   // The browser says of a request that timed out only that it was cancelled.
-  else if (error?.name === "TimeoutError") tell(error, true, true);
+  else if (error?.name === "TimeoutError") recordError(error, true, true);
 }
 
-function isRejectionOfStep(reason: unknown): boolean {
-  const isHeard = step.listener !== "none" || step.gesture !== "click";
-  const ranLast = step.lastRan > otherRanAt - REPORTING && step.lastRan >= step.lastIncidental;
-  return step.armed && step.serial > 0 && isHeard && ranLast && !usual.has(textOf(reason));
+function isRejectionFromStep(reason: unknown): boolean {
+  const wasHandled = step.listener !== "none" || step.gesture !== "click";
+  const ranLast =
+    step.ownRanAt > otherRanAt - REJECTION_DELAY_MS && step.ownRanAt >= step.anyInputRanAt;
+  return (
+    step.isArmed &&
+    step.serial > 0 &&
+    wasHandled &&
+    ranLast &&
+    !backgroundErrors.has(errorText(reason))
+  );
 }
 
 export function hookErrors(link: Link<ToReader>): void {
@@ -70,18 +90,37 @@ export function hookErrors(link: Link<ToReader>): void {
     // The browser's own notices, such as a ResizeObserver's, come without an error.
     const { error, message } = event as ErrorEvent;
     if (error || message === "Script error.")
-      tell(error ?? message, isOwnCode(currentCause()), false);
+      recordError(error ?? message, isOwnCode(currentCause()), false);
   });
   listen(window, "unhandledrejection", (event) => {
     const { reason } = event as PromiseRejectionEvent;
-    tell(reason, isRejectionOfStep(reason), false);
+    recordError(reason, isRejectionFromStep(reason), false);
   });
   // Frameworks catch what a handler throws, and log it or its stack.
   for (const level of ["error", "warn", "log"]) {
     wrap(console, level, (proceed, args) => {
-      const thrown = args.find(level === "error" ? isError : isFaultInCode);
-      if (thrown) tell(thrown, isOwnCode(currentCause()), true);
+      const thrown = args.find(level === "error" ? isError : isProgrammingError);
+      if (thrown) recordError(thrown, isOwnCode(currentCause()), true);
       return proceed();
+    });
+  }
+}
+
+export function rateLimitConsole(): void {
+  const warn = console.warn.bind(console);
+  // Each level has its own allowance, so that chatter cannot hide an error.
+  for (const level of ["log", "info", "debug", "warn", "error", "table", "dir", "trace"]) {
+    let [windowStart, count] = [0, 0];
+    wrap(console, level, (proceed) => {
+      if (now() - windowStart > 1000) [windowStart, count] = [now(), 0];
+      count += 1;
+      if (count === MAX_MESSAGES_PER_SECOND + 1) {
+        warn(
+          `skfiy: console.${level} is flooded, and is cut to ${MAX_MESSAGES_PER_SECOND} a second`,
+        );
+      }
+      if (count <= MAX_MESSAGES_PER_SECOND)
+        runWithStackMarker(currentCause() ?? newCause("unknown"), proceed);
     });
   }
 }

@@ -4,61 +4,61 @@ import type { Phase } from "../shared/protocol";
 import {
   type Cause,
   currentCause,
-  during,
-  freshCause,
-  isStepsOwn,
-  isWholePage,
-  linger,
-  noteInterest,
-  noteScroll,
+  isOwnedByStep,
+  isPageRoot,
+  newCause,
+  recordEventInspection,
+  recordScroll,
+  setEventCause,
+  setMicrotaskCause,
   step,
 } from "./cause";
-import { begin, end } from "./work";
+import { beginWork, endWork } from "./work";
 import { listen, onAccess, prototypeOf, wrap } from "./wrap";
 
 const words = (text: string) => text.trim().split(/\s+/);
-const PRESSES = words("pointerdown pointerup mousedown mouseup touchstart touchend");
-const ACTIVATIONS = words("click dblclick auxclick contextmenu keydown keypress keyup");
-const AIMED = new Set([...PRESSES, ...ACTIVATIONS]);
-const FOLLOW_UPS = words(`
+const PRESS_EVENTS = words("pointerdown pointerup mousedown mouseup touchstart touchend");
+const ACTIVATION_EVENTS = words("click dblclick auxclick contextmenu keydown keypress keyup");
+const TARGETED_EVENTS = new Set([...PRESS_EVENTS, ...ACTIVATION_EVENTS]);
+const FOLLOW_UP_EVENTS = words(`
   wheel beforeinput input change copy cut paste submit reset invalid search
   dragstart drag dragenter dragover dragleave drop dragend
   hashchange popstate beforetoggle toggle cancel close command beforeunload`);
-const MOVES = words(`
+const MOVE_EVENTS = words(`
   pointerover pointerenter pointermove pointerout pointerleave
   mouseover mouseenter mousemove mouseout mouseleave`);
-const FOCUS = words("focus focusin");
-const BLUR = words("blur focusout");
-const ANIMATION_ENDS = words("transitionend animationend");
+const FOCUS_EVENTS = words("focus focusin");
+const BLUR_EVENTS = words("blur focusout");
+const ANIMATION_END_EVENTS = words("transitionend animationend");
 /** What a listener reads of an event to learn what it was aimed at. */
-const AIM = {
+const TARGET_PROPERTIES = {
   Event: words("target srcElement"),
   MouseEvent: words("x y clientX clientY pageX pageY offsetX offsetY toElement"),
   TouchEvent: words("touches changedTouches"),
   KeyboardEvent: words("key code keyCode charCode"),
   UIEvent: words("which"),
 };
-const TYPED_IN = "textarea,input:not([type=checkbox],[type=radio],[type=range],[type=file])";
-const HISTORY_DELAY = 150;
-const later = setTimeout.bind(globalThis);
+const TEXT_FIELD = "textarea,input:not([type=checkbox],[type=radio],[type=range],[type=file])";
+const HISTORY_DELAY_MS = 150;
+const nativeSetTimeout = setTimeout.bind(globalThis);
 
 /** The step in which each running transition or animation began. */
-const animated = new WeakMap<EventTarget, number>();
+const animationSteps = new WeakMap<EventTarget, number>();
 /** The types of input that each element has been given a listener for. */
-const listened = new WeakMap<EventTarget, Set<string>>();
+const listenerTypes = new WeakMap<EventTarget, Set<string>>();
 /** The step whose own code last added a listener of each type to the whole page. */
-const addedBy = new Map<string, number>();
+const pageListenerSteps = new Map<string, number>();
 /** In a page that was there before the hooks, any element may have a listener. */
-const isLate = globalThis.document?.readyState !== "loading";
+const wasInjectedLate = globalThis.document?.readyState !== "loading";
 
 /** The browser moves the focus in the task of an input event. */
-let inputsUnderWay = 0;
+let activeInputCount = 0;
 
 /** A text field says `change` as it loses the focus. */
-function isLeaving(event: Event): boolean {
-  if (BLUR.includes(event.type)) return true;
+function isLeavingField(event: Event): boolean {
+  if (BLUR_EVENTS.includes(event.type)) return true;
   const [field] = event.type === "change" && event.isTrusted ? event.composedPath() : [];
-  return field instanceof Element && field.matches(TYPED_IN) && !field.matches(":focus");
+  return field instanceof Element && field.matches(TEXT_FIELD) && !field.matches(":focus");
 }
 
 /** A tab may be selected as it gets the focus, which is then all that its click does. */
@@ -68,89 +68,102 @@ function selectsOnFocus(event: Event): boolean {
 }
 
 function phaseOf(event: Event): Phase {
-  if (isLeaving(event)) return "leaving";
-  if (FOCUS.includes(event.type)) return selectsOnFocus(event) ? "press" : "focus";
-  return PRESSES.includes(event.type) ? "press" : "input";
+  if (isLeavingField(event)) return "leaving";
+  if (FOCUS_EVENTS.includes(event.type)) return selectsOnFocus(event) ? "press" : "focus";
+  return PRESS_EVENTS.includes(event.type) ? "press" : "input";
 }
 
 function causeOf(event: Event): Cause | undefined {
   const { type, target } = event;
   const { gesture } = step;
-  if (MOVES.includes(type)) {
-    const isWanted = step.armed && (gesture === "hover" || gesture === "drag");
-    return freshCause(isWanted ? "input" : "hover");
+  if (MOVE_EVENTS.includes(type)) {
+    const isMoveIntended = step.isArmed && (gesture === "hover" || gesture === "drag");
+    return newCause(isMoveIntended ? "input" : "hover");
   }
-  if (ANIMATION_ENDS.includes(type)) {
-    return freshCause("unknown", step.armed && animated.get(target as EventTarget) === step.serial);
+  if (ANIMATION_END_EVENTS.includes(type)) {
+    return newCause(
+      "unknown",
+      step.isArmed && animationSteps.get(target as EventTarget) === step.serial,
+    );
   }
-  if (type === "scroll") return gesture === "scroll" ? freshCause("input") : undefined;
+  if (type === "scroll") return gesture === "scroll" ? newCause("input") : undefined;
   // Code of no known cause moves the focus too, as when it removes the element that has it.
-  const isOfFocus = FOCUS.includes(type) || BLUR.includes(type);
-  return isOfFocus && !inputsUnderWay ? undefined : freshCause(phaseOf(event));
+  const isFocusEvent = FOCUS_EVENTS.includes(type) || BLUR_EVENTS.includes(type);
+  return isFocusEvent && !activeInputCount ? undefined : newCause(phaseOf(event));
 }
 
 function hasOwnListener(event: Event): boolean {
   const listens = (node: EventTarget) =>
-    listened.get(node)?.has(event.type) || Reflect.get(node, `on${event.type}`);
-  return isLate || event.composedPath().some((node) => !isWholePage(node) && listens(node));
+    listenerTypes.get(node)?.has(event.type) || Reflect.get(node, `on${event.type}`);
+  return wasInjectedLate || event.composedPath().some((node) => !isPageRoot(node) && listens(node));
 }
 
 /** Some of these events do not leave a shadow root, so each root needs its own listeners. */
 export function listenForInput(root: EventTarget): void {
   const options = { capture: true, passive: true };
-  const types = [...AIMED, ...FOLLOW_UPS, ...MOVES, ...FOCUS, ...BLUR, ...ANIMATION_ENDS, "scroll"];
+  const types = [
+    ...TARGETED_EVENTS,
+    ...FOLLOW_UP_EVENTS,
+    ...MOVE_EVENTS,
+    ...FOCUS_EVENTS,
+    ...BLUR_EVENTS,
+    ...ANIMATION_END_EVENTS,
+    "scroll",
+  ];
   for (const type of types) listen(root, type, onInput, options);
-  for (const type of ["transitionrun", "animationstart"]) listen(root, type, onAnimation, options);
+  for (const type of ["transitionrun", "animationstart"])
+    listen(root, type, onAnimationStart, options);
 }
 
 function onInput(event: Event): void {
-  const isAimed = AIMED.has(event.type) && event.isTrusted;
-  if (isAimed && step.listener !== "own" && hasOwnListener(event)) step.listener = "own";
-  if (isAimed) {
-    inputsUnderWay += 1;
-    later(() => inputsUnderWay--);
+  const isTargeted = TARGETED_EVENTS.has(event.type) && event.isTrusted;
+  if (isTargeted && step.listener !== "own" && hasOwnListener(event)) step.listener = "own";
+  if (isTargeted) {
+    activeInputCount += 1;
+    nativeSetTimeout(() => activeInputCount--);
   }
   const outer = currentCause();
   if (outer) {
     // Putting the focus on the target leaves one element and enters another in one call.
-    const isReaching = outer.phase === "focus" || outer.phase === "leaving";
-    const phase = isReaching && phaseOf(event);
-    if (phase === "focus" || phase === "leaving") linger({ ...outer, phase });
+    const isMovingFocus = outer.phase === "focus" || outer.phase === "leaving";
+    const phase = isMovingFocus && phaseOf(event);
+    if (phase === "focus" || phase === "leaving") setMicrotaskCause({ ...outer, phase });
     return;
   }
   const cause = causeOf(event);
-  const isOneInput = step.gesture === "click" || step.gesture === "keys";
-  const isForAny = isAimed && isOneInput && addedBy.get(event.type) !== step.serial;
-  if (cause) during(event, cause, isForAny ? freshCause("any-input") : undefined);
+  const isClickOrKeys = step.gesture === "click" || step.gesture === "keys";
+  const mayBeAnyInput =
+    isTargeted && isClickOrKeys && pageListenerSteps.get(event.type) !== step.serial;
+  if (cause) setEventCause(event, cause, mayBeAnyInput ? newCause("any-input") : undefined);
 }
 
-function onAnimation({ target }: Event): void {
-  if (target) animated.set(target, step.armed ? step.serial : -1);
+function onAnimationStart({ target }: Event): void {
+  if (target) animationSteps.set(target, step.isArmed ? step.serial : -1);
 }
 
-function noteListener(target: EventTarget, type: string): void {
-  if (!AIMED.has(type)) return;
-  if (!isWholePage(target)) {
-    listened.set(target, (listened.get(target) ?? new Set<string>()).add(type));
+function recordListener(target: EventTarget, type: string): void {
+  if (!TARGETED_EVENTS.has(type)) return;
+  if (!isPageRoot(target)) {
+    listenerTypes.set(target, (listenerTypes.get(target) ?? new Set<string>()).add(type));
     return;
   }
   // A control that is pressed may wait for the release on the whole page.
   const cause = currentCause();
-  if (cause?.phase === "press" && isStepsOwn(cause) && type !== "click")
-    addedBy.set(type, step.serial);
+  if (cause?.phase === "press" && isOwnedByStep(cause) && type !== "click")
+    pageListenerSteps.set(type, step.serial);
 }
 
 function hookListeners(): void {
   wrap<EventTarget>(prototypeOf("EventTarget"), "addEventListener", (proceed, [type], target) => {
     const result = proceed();
-    noteListener(target ?? window, String(type));
+    recordListener(target ?? window, String(type));
     return result;
   });
-  for (const [owner, names] of Object.entries(AIM)) {
-    for (const name of names) onAccess(prototypeOf(owner), name, "get", noteInterest);
+  for (const [owner, names] of Object.entries(TARGET_PROPERTIES)) {
+    for (const name of names) onAccess(prototypeOf(owner), name, "get", recordEventInspection);
   }
   wrap<Event>(prototypeOf("Event"), "composedPath", (proceed, _, event) => {
-    noteInterest(event);
+    recordEventInspection(event);
     return proceed();
   });
 }
@@ -160,13 +173,13 @@ function hookScrolling(): void {
   for (const owner of [window, prototypeOf("Element")]) {
     for (const name of ["scroll", "scrollTo", "scrollBy", "scrollIntoView"]) {
       wrap(owner, name, (proceed) => {
-        noteScroll();
+        recordScroll();
         return proceed();
       });
     }
   }
   for (const name of ["scrollTop", "scrollLeft"])
-    onAccess(prototypeOf("Element"), name, "set", noteScroll);
+    onAccess(prototypeOf("Element"), name, "set", recordScroll);
 }
 
 export function hookInputs(): void {
@@ -184,8 +197,12 @@ export function hookInputs(): void {
   // These go by way of the browser, and nothing in the page says that they are under way.
   for (const name of ["back", "forward", "go"]) {
     wrap(prototypeOf("History"), name, (proceed) => {
-      const work = begin({ what: "a move in history", signature: "history", patience: 1 });
-      later(() => end(work), HISTORY_DELAY);
+      const work = beginWork({
+        description: "a move in history",
+        signature: "history",
+        maxRepeats: 1,
+      });
+      nativeSetTimeout(() => endWork(work), HISTORY_DELAY_MS);
       return proceed();
     });
   }

@@ -1,43 +1,44 @@
 /** Runs in the page's own world before its scripts, and in workers, to follow causes. */
 
-import { HANDSHAKE, HELLO, Link } from "../shared/link";
+import { HANDSHAKE_EVENT, HOOKS_READY_EVENT, Link } from "../shared/link";
 import type { ToHooks, ToReader } from "../shared/protocol";
 import {
   arm,
-  blame,
+  attributeCause,
   currentCause,
-  freshCause,
   hasRun,
-  isStepsOwn,
-  LONGEST_TIMER,
-  linger,
+  isOwnedByStep,
+  MAX_TIMER_MS,
+  markSuperseded,
+  newCause,
   now,
   otherRanAt,
-  retire,
+  setMicrotaskCause,
   step,
   takeActivity,
 } from "./cause";
-import { limitConsole } from "./console";
-import { hookErrors } from "./errors";
-import { hookInputs } from "./inputs";
-import { hookMessages } from "./messages";
-import { hookRequests } from "./requests";
-import { hookSignals } from "./signals";
-import { hookTimers } from "./timers";
+import { hookErrors, rateLimitConsole } from "./errors";
+import { hookInputs, listenForInput } from "./inputs";
+import { hookMessages, hookRequests, hookTimers } from "./propagation";
 import { hookWithholding } from "./withholding";
-import { beginStep, whenWorkEnds, workload } from "./work";
-import { listen } from "./wrap";
+import { onWorkEnded, reviewPendingWork, workload } from "./work";
+import { listen, prototypeOf, wrap } from "./wrap";
 
-const served: ToHooks = {
+const CANVAS_DRAW_METHODS =
+  "fill stroke fillRect strokeRect clearRect fillText strokeText drawImage putImageData";
+const WEBGL_DRAW_METHODS =
+  "clear drawArrays drawElements drawArraysInstanced drawElementsInstanced";
+
+const handlers: ToHooks = {
   arm(gesture, number) {
-    beginStep();
+    reviewPendingWork();
     arm(gesture, number);
   },
   rest() {
-    step.armed = false;
+    step.isArmed = false;
   },
-  focusing: () => linger(freshCause("focus")),
-  blame: () => blame(currentCause()),
+  focusing: () => setMicrotaskCause(newCause("focus")),
+  attribution: () => attributeCause(currentCause()),
   activity: takeActivity,
   hasRun,
   otherRanAt: () => otherRanAt,
@@ -45,30 +46,30 @@ const served: ToHooks = {
 };
 
 // Not `once`, which is used up by an event that a waiting pop-up does not deliver.
-let hasMet = false;
+let isReaderConnected = false;
 
-function meetReader(event: Event): void {
-  if (hasMet) {
-    retire();
+function connectReader(event: Event): void {
+  if (isReaderConnected) {
+    markSuperseded();
     return;
   }
-  hasMet = true;
+  isReaderConnected = true;
   event.preventDefault();
-  const link = new Link<ToReader>((event as FocusEvent).relatedTarget as Node, "hooks", served);
-  whenWorkEnds(() => link.call("workEnded"));
-  hookSignals(link);
+  const link = new Link<ToReader>((event as FocusEvent).relatedTarget as Node, "hooks", handlers);
+  onWorkEnded(() => link.call("workEnded"));
+  reportHiddenActivity(link);
   hookErrors(link);
 }
 
 /** A worker has no input events: its share of a step is the one-off work begun since. */
-function serveWorker(): void {
-  const later = setTimeout.bind(globalThis);
+function exposeWorkerWorkload(): void {
+  const nativeSetTimeout = setTimeout.bind(globalThis);
   const value = async (age: number) => {
     const since = now() - age;
     // Lets the messages that are queued be handled first.
-    await new Promise((resume) => later(resume, 4));
+    await new Promise((resume) => nativeSetTimeout(resume, 4));
     return workload(
-      (work) => work.since >= since && !work.cause.loop && work.delay <= LONGEST_TIMER,
+      (work) => work.startedAt >= since && !work.cause.loop && work.delay <= MAX_TIMER_MS,
     ).firm;
   };
   Object.defineProperty(globalThis, Symbol.for("skfiy.work"), { value });
@@ -76,13 +77,55 @@ function serveWorker(): void {
 
 if (typeof window === "object") {
   hookInputs();
-  hookWithholding(() => isStepsOwn(currentCause() ?? freshCause("unknown")));
-  listen(window, HANDSHAKE, meetReader);
-  dispatchEvent(new Event(HELLO));
+  hookWithholding(() => isOwnedByStep(currentCause() ?? newCause("unknown")));
+  listen(window, HANDSHAKE_EVENT, connectReader);
+  dispatchEvent(new Event(HOOKS_READY_EVENT));
 } else {
-  serveWorker();
+  exposeWorkerWorkload();
 }
 hookTimers();
 hookRequests();
 hookMessages();
-limitConsole();
+rateLimitConsole();
+
+const { apply } = Reflect;
+const microtask = queueMicrotask.bind(globalThis);
+
+function reportHiddenActivity(link: Link<ToReader>): void {
+  const { appendChild, removeChild } = Node.prototype;
+  wrap(prototypeOf("Element"), "attachShadow", (proceed) => {
+    const root = proceed() as ShadowRoot;
+    // The only way to hand a closed root to another world. Nobody observes it yet.
+    apply(appendChild, root, [link.node]);
+    link.call("shadow");
+    apply(removeChild, root, [link.node]);
+    listenForInput(root);
+    return root;
+  });
+
+  const hookDrawing = (owner: string, names: string, isWebGl: boolean) => {
+    let isQueued = false;
+    const reportPaint = () => {
+      isQueued = false;
+      link.call("painted", isWebGl);
+    };
+    for (const name of names.split(" ")) {
+      wrap(prototypeOf(owner), name, (proceed) => {
+        if (!isQueued) microtask(reportPaint);
+        isQueued = true;
+        return proceed();
+      });
+    }
+  };
+  hookDrawing("CanvasRenderingContext2D", CANVAS_DRAW_METHODS, false);
+  hookDrawing("WebGLRenderingContext", WEBGL_DRAW_METHODS, true);
+  hookDrawing("WebGL2RenderingContext", WEBGL_DRAW_METHODS, true);
+
+  for (const name of ["writeText", "write"]) {
+    wrap(prototypeOf("Clipboard"), name, (proceed, [text]) =>
+      (proceed() as Promise<void>).then(() => {
+        link.call("copied", typeof text === "string" ? text : "");
+      }),
+    );
+  }
+}

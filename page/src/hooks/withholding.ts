@@ -2,16 +2,16 @@
 
 import { listen, prototypeOf, wrap } from "./wrap";
 
-const BINDING = "skfiyWithheld";
+const WITHHELD_BINDING = "skfiyWithheld";
 /** Those of plain clients, Engine.IO, STOMP and SignalR. */
 const HEARTBEAT = /^(ping|pong|[235](probe)?|\n|\{"type":6\}.)$/is;
-const UPKEEP = ["ping", "pong", "heartbeat", "keepalive", "connection_init"];
+const KEEP_ALIVE_TYPES = ["ping", "pong", "heartbeat", "keepalive", "connection_init"];
 
 let isWithholding = false;
 let isAllIntercepted = true;
-let isOwn: () => boolean;
+let isStepRunning: () => boolean;
 
-function parse(text: string): unknown {
+function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -23,50 +23,53 @@ function parse(text: string): unknown {
 function isHarmless(data: unknown): boolean {
   if (typeof data !== "string") return false;
   if (HEARTBEAT.test(data)) return true;
-  const message = parse(data);
+  const message = tryParseJson(data);
   if (Array.isArray(message)) return message[2] === "phoenix" && message[3] === "heartbeat";
   const { type, event, payload } = Object(message);
   const query = ["subscribe", "start"].includes(type) && payload?.query;
   if (typeof query === "string") return query.includes("{") && !/\bmutation\b/.test(query);
-  return UPKEEP.includes(type ?? event);
+  return KEEP_ALIVE_TYPES.includes(type ?? event);
 }
 
-function report(method: string, url: string): void {
-  Reflect.get(globalThis, BINDING)?.(JSON.stringify({ method, url, isOwn: isOwn() }));
+function reportWithheld(method: string, url: string): void {
+  Reflect.get(
+    globalThis,
+    WITHHELD_BINDING,
+  )?.(JSON.stringify({ method, url, isOwn: isStepRunning() }));
 }
 
 /** Says whether the message must stay in the page. `url` names where it would go. */
-export function withholds(url: string, data: unknown): boolean {
+export function withholdMessage(url: string, data: unknown): boolean {
   if (!isWithholding || isHarmless(data)) return false;
-  report("MESSAGE", url);
+  reportWithheld("MESSAGE", url);
   return true;
 }
 
 /** Chrome shows an extension no request of a shared or service worker, so none is asked. */
-export function withholdsFromWorker(data: unknown): boolean {
-  return !isAllIntercepted && withholds("a worker", data);
+export function withholdWorkerMessage(data: unknown): boolean {
+  return !isAllIntercepted && withholdMessage("a worker", data);
 }
 
 /** Nor does it show the first request of a new tab. */
-function withholdsForm(form: HTMLFormElement, submitter?: HTMLElement | null): boolean {
+function withholdForm(form: HTMLFormElement, submitter?: HTMLElement | null): boolean {
   if (!isWithholding || isAllIntercepted) return false;
   const read = (name: string) => submitter?.getAttribute(`form${name}`) ?? form.getAttribute(name);
   const target = read("target") ?? document.querySelector("base")?.target;
   if (read("method")?.toLowerCase() !== "post" || !target || target === "_self") return false;
-  report("POST", new URL(read("action") ?? "", document.baseURI).href);
+  reportWithheld("POST", new URL(read("action") ?? "", document.baseURI).href);
   return true;
 }
 
 /** `isStepsCode` says whether the code that is running is the step's own. */
-export function hookWithholding(isStepsCode: () => boolean): void {
-  isOwn = isStepsCode;
-  const value = (isOn: boolean, seesAll: boolean) => {
-    if (isOn && !seesAll && isAllIntercepted) hookForms();
-    [isWithholding, isAllIntercepted] = [isOn, seesAll];
+export function hookWithholding(isStepCode: () => boolean): void {
+  isStepRunning = isStepCode;
+  const value = (isOn: boolean, interceptsAll: boolean) => {
+    if (isOn && !interceptsAll && isAllIntercepted) hookForms();
+    [isWithholding, isAllIntercepted] = [isOn, interceptsAll];
   };
   Object.defineProperty(globalThis, Symbol.for("skfiy.withhold"), { value, configurable: true });
   wrap<RTCDataChannel>(prototypeOf("RTCDataChannel"), "send", (proceed, [data]) =>
-    withholds("a peer", data) ? undefined : proceed(),
+    withholdMessage("a peer", data) ? undefined : proceed(),
   );
 }
 
@@ -74,10 +77,10 @@ function hookForms(): void {
   if (typeof window !== "object") return;
   const onSubmit = (event: Event) => {
     const { target, submitter } = event as SubmitEvent;
-    if (withholdsForm(target as HTMLFormElement, submitter)) event.preventDefault();
+    if (withholdForm(target as HTMLFormElement, submitter)) event.preventDefault();
   };
   listen(window, "submit", onSubmit, { capture: true });
   wrap<HTMLFormElement>(prototypeOf("HTMLFormElement"), "submit", (proceed, _, form) =>
-    withholdsForm(form) ? undefined : proceed(),
+    withholdForm(form) ? undefined : proceed(),
   );
 }

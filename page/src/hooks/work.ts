@@ -3,52 +3,52 @@
 import { isOwn, type Workload } from "../shared/protocol";
 import {
   asPushed,
-  blame,
+  attributeCause,
   type Cause,
   currentCause,
-  disown,
-  freshCause,
-  isSteps,
-  isStepsOwn,
-  LONGEST_TIMER,
+  isAwaitedByStep,
+  isOwnedByStep,
   type Loop,
-  linger,
-  marked,
+  MAX_TIMER_MS,
+  newCause,
   now,
+  runWithStackMarker,
+  setMicrotaskCause,
   step,
+  withoutStep,
 } from "./cause";
-import { noteFailure } from "./errors";
+import { recordRequestFailure } from "./errors";
 
 /** A delay that makes a timer an event of its own, and no longer a hop of its parent's. */
-const PAUSE = 100;
-const LONGEST_TIMER_OF_A_LOAD = 500;
+const MAX_CONTINUATION_DELAY_MS = 100;
+const MAX_LOAD_TIMER_MS = 500;
 /** A longer timer is a time-out or a reminder, and not the work of a control. */
-const LONGEST_LATE_TIMER = 30_000;
+const MAX_LATE_TIMER_MS = 30_000;
 /** An answer on a socket may come in several messages, with pauses of up to this. */
-const REPLY_PAUSE = 250;
+const REPLY_PAUSE_MS = 250;
 /** A request that has been open for so long is being held until the server has news. */
-const LONG_POLL = 1000;
-const LONGEST_LINEAGE = 16;
-const MOST_REMEMBERED = 500;
+const LONG_POLL_MS = 1000;
+const MAX_ANCESTORS = 16;
+const MAX_SIGNATURES = 500;
 
-export interface Plan {
-  what: string;
+export interface WorkSpec {
+  description: string;
   /** The same for each round of a loop. */
   signature: string;
   delay?: number;
   /** How often it may recur among its own descendants before it counts as a loop. */
-  patience: number;
+  maxRepeats: number;
   isBeacon?: boolean;
 }
 
 export interface Work {
-  what: string;
+  description: string;
   signature: string;
   cause: Cause;
   delay: number;
   /** It repeats, or may never end, so it cannot keep a step unsettled. */
-  loose: boolean;
-  since: number;
+  isOpenEnded: boolean;
+  startedAt: number;
 }
 
 export const REQUEST = "a request";
@@ -57,41 +57,45 @@ export const STREAM = "a stream";
 export const MESSAGE = "a message";
 const sockets = new Set<WebSocket | EventSource>();
 const pending = new Set<Work>();
-const oldLoops = new Set<string>();
+const backgroundLoops = new Set<string>();
 /** The callbacks that inputs or the page's load have queued with no delay, as a scheduler's is. */
-const schedulers = new Set<string>();
+const schedulerSignatures = new Set<string>();
 /** The paths of the requests that the page has kept open from before a step. */
 const longPolls = new Set<string>();
 let loopCount = 0;
-let onEnded = () => {};
+let workEndedListener = () => {};
 
-export function whenWorkEnds(listener: () => void): void {
-  onEnded = listener;
+export function onWorkEnded(listener: () => void): void {
+  workEndedListener = listener;
 }
 
-export function begin({ what, signature, delay = 0, patience }: Plan): Work {
-  const parent = currentCause() ?? freshCause("unknown");
-  const count = (parent.lineage.get(signature) ?? 0) + 1;
-  const loose = count > patience || Boolean(parent.loop?.seen.has(signature));
-  const lineage = new Map([...parent.lineage].slice(-LONGEST_LINEAGE)).set(signature, count);
-  let cause: Cause = { ...parent, lineage };
-  parent.loop?.seen.add(signature);
-  if (loose) {
-    cause.loop ??= newLoop(lineage);
+export function beginWork({ description, signature, delay = 0, maxRepeats }: WorkSpec): Work {
+  const parent = currentCause() ?? newCause("unknown");
+  const count = (parent.ancestorCounts.get(signature) ?? 0) + 1;
+  const isOpenEnded = count > maxRepeats || Boolean(parent.loop?.signatures.has(signature));
+  const ancestorCounts = new Map([...parent.ancestorCounts].slice(-MAX_ANCESTORS)).set(
+    signature,
+    count,
+  );
+  let cause: Cause = { ...parent, ancestorCounts };
+  parent.loop?.signatures.add(signature);
+  if (isOpenEnded) {
+    cause.loop ??= newLoop(ancestorCounts);
     cause.period = Math.max(parent.period, delay);
     // A click that restarts the page's polling must not own it from then on.
-    if (!isSteps(cause) || !step.serial) remember(oldLoops, signature);
-    else if ((count > 1 || step.stoppedLoops.length) && oldLoops.has(signature))
-      cause = disown(cause);
-  } else if (delay > PAUSE) {
+    if (!isAwaitedByStep(cause) || !step.serial) rememberSignature(backgroundLoops, signature);
+    else if ((count > 1 || step.stoppedLoops.length) && backgroundLoops.has(signature))
+      cause = withoutStep(cause);
+  } else if (delay > MAX_CONTINUATION_DELAY_MS) {
     cause = { ...cause, loop: undefined, period: 0 };
   }
   // A framework may renew its long poll in the same pass as it handles the step's own answer.
-  if (what === REQUEST && parent.followsAnswer && longPolls.has(pathOf(signature)))
-    cause = asPushed(disown(cause));
-  if (what === REQUEST && cause.loop && isStepsOwn(cause)) step.hasPolled = true;
-  if (!delay && (parent.phase === "input" || !parent.step)) remember(schedulers, signature);
-  const work = { what, signature, cause, delay, loose, since: now() };
+  if (description === REQUEST && parent.followsAnswer && longPolls.has(pathOf(signature)))
+    cause = asPushed(withoutStep(cause));
+  if (description === REQUEST && cause.loop && isOwnedByStep(cause)) step.hasPolled = true;
+  if (!delay && (parent.phase === "input" || !parent.step))
+    rememberSignature(schedulerSignatures, signature);
+  const work = { description, signature, cause, delay, isOpenEnded, startedAt: now() };
   pending.add(work);
   return work;
 }
@@ -101,78 +105,79 @@ function pathOf(url: string): string {
 }
 
 /** Looks at what earlier steps and the page have left under way. */
-export function beginStep(): void {
+export function reviewPendingWork(): void {
   for (const work of pending) {
-    const { what, signature, cause, since } = work;
-    if (what === REPLY) pending.delete(work);
-    if (what === REQUEST && cause.followsAnswer && since < now() - LONG_POLL)
-      remember(longPolls, pathOf(signature));
+    const { description, signature, cause, startedAt } = work;
+    if (description === REPLY) pending.delete(work);
+    if (description === REQUEST && cause.followsAnswer && startedAt < now() - LONG_POLL_MS)
+      rememberSignature(longPolls, pathOf(signature));
   }
 }
 
-function newLoop(lineage: Cause["lineage"]): Loop {
-  return { id: ++loopCount, since: now(), seen: new Set(lineage.keys()) };
+function newLoop(lineage: Cause["ancestorCounts"]): Loop {
+  return { id: ++loopCount, startedAt: now(), signatures: new Set(lineage.keys()) };
 }
 
-function remember(known: Set<string>, signature: string): void {
-  if (known.size < MOST_REMEMBERED) known.add(signature);
+function rememberSignature(known: Set<string>, signature: string): void {
+  if (known.size < MAX_SIGNATURES) known.add(signature);
 }
 
-export function end(work: Work | undefined): void {
-  if (!work || !pending.delete(work) || !isSteps(work.cause)) return;
-  if (!work.cause.loop && work.delay <= LONGEST_TIMER) step.lastFirm = now();
-  onEnded();
+export function endWork(work: Work | undefined): void {
+  if (!work || !pending.delete(work) || !isAwaitedByStep(work.cause)) return;
+  if (!work.cause.loop && work.delay <= MAX_TIMER_MS) step.workEndedAt = now();
+  workEndedListener();
 }
 
-export function cancel(work: Work | undefined): void {
+export function cancelWork(work: Work | undefined): void {
   const canceller = currentCause();
-  const isByStep = canceller && isOwn(blame(canceller));
-  if (isByStep && work?.cause.loop && !isSteps(work.cause)) {
+  const isByStep = canceller && isOwn(attributeCause(canceller));
+  if (isByStep && work?.cause.loop && !isAwaitedByStep(work.cause)) {
     step.stoppedLoops.push(work.cause.loop.id);
   }
-  end(work);
+  endWork(work);
 }
 
 /** Starts work that ends with a promise, and hands its cause to whatever awaits it. */
-export function follow(plan: Plan, start: (cause: Cause) => unknown): unknown {
-  const work = begin(plan);
+export function trackPromise(spec: WorkSpec, start: (cause: Cause) => unknown): unknown {
+  const work = beginWork(spec);
   const finish = () => {
-    end(work);
-    linger(causeAfter(work));
+    endWork(work);
+    setMicrotaskCause(causeAfter(work));
   };
   try {
-    return (marked(work.cause, () => start(work.cause)) as Promise<unknown>).then(
+    return (runWithStackMarker(work.cause, () => start(work.cause)) as Promise<unknown>).then(
       (value) => {
         finish();
         return value;
       },
       (error) => {
-        if (work.what === REQUEST) noteFailure(error, plan.isBeacon ? undefined : work.cause);
+        if (work.description === REQUEST)
+          recordRequestFailure(error, spec.isBeacon ? undefined : work.cause);
         finish();
         throw error;
       },
     );
   } catch (error) {
-    end(work);
+    endWork(work);
     throw error;
   }
 }
 
 /** A server may answer the step on a stream, or in a long poll, that was open before it. */
-function isOpenLine({ what, cause, since }: Work): boolean {
-  if (what === STREAM) return true;
-  if (what !== REQUEST || since >= step.since) return false;
-  return Boolean(cause.loop ?? cause.followsAnswer) || since < step.since - LONG_POLL;
+function isLongLivedRequest({ description, cause, startedAt }: Work): boolean {
+  if (description === STREAM) return true;
+  if (description !== REQUEST || startedAt >= step.since) return false;
+  return Boolean(cause.loop ?? cause.followsAnswer) || startedAt < step.since - LONG_POLL_MS;
 }
 
 /** The cause of the code that goes on once this work has ended. */
 export function causeAfter(work: Work): Cause {
-  const { what, cause } = work;
-  if (what !== STREAM && what !== REQUEST) return cause;
-  const couldAnswer = step.armed && step.serial > 0 && step.sent && !isSteps(cause);
-  const answered = { ...cause, followsAnswer: true, pushed: undefined };
-  const isFollowUp = cause.pushed === step.serial;
-  return couldAnswer && (isOpenLine(work) || isFollowUp) ? asPushed(answered) : answered;
+  const { description, cause } = work;
+  if (description !== STREAM && description !== REQUEST) return cause;
+  const couldAnswer = step.isArmed && step.serial > 0 && step.hasSent && !isAwaitedByStep(cause);
+  const answered = { ...cause, followsAnswer: true, pushedInStep: undefined };
+  const isFollowUp = cause.pushedInStep === step.serial;
+  return couldAnswer && (isLongLivedRequest(work) || isFollowUp) ? asPushed(answered) : answered;
 }
 
 function forgetClosedSockets(): void {
@@ -186,48 +191,53 @@ export function addSocket(socket: WebSocket | EventSource): void {
 
 function isConnected(all: Work[]): boolean {
   forgetClosedSockets();
-  return sockets.size > 0 || all.some(isOpenLine);
+  return sockets.size > 0 || all.some(isLongLivedRequest);
 }
 
 /** A scheduler whose task is already queued draws the step's update in that one. */
-function mayDrawStep({ what, signature, cause, delay, since }: Work): boolean {
-  if (!step.serial || since > step.lastRan || cause.phase === "any-input") return false;
-  if (what === MESSAGE) return since > step.lastRan - LONGEST_TIMER;
-  return !delay && isSteps(cause) && !isStepsOwn(cause) && schedulers.has(signature);
+function mayRenderStep({ description, signature, cause, delay, startedAt }: Work): boolean {
+  if (!step.serial || startedAt > step.ownRanAt || cause.phase === "any-input") return false;
+  if (description === MESSAGE) return startedAt > step.ownRanAt - MAX_TIMER_MS;
+  return (
+    !delay && isAwaitedByStep(cause) && !isOwnedByStep(cause) && schedulerSignatures.has(signature)
+  );
 }
 
 /** The cause under which a queued task runs. */
 export function causeOfTask(work: Work): Cause {
-  const isShared = mayDrawStep(work) && (step.listener !== "none" || step.gesture !== "click");
-  return isShared ? { ...work.cause, sharedWith: step.serial } : work.cause;
+  const isShared = mayRenderStep(work) && (step.listener !== "none" || step.gesture !== "click");
+  return isShared ? { ...work.cause, sharedWithStep: step.serial } : work.cause;
 }
 
 function lateWork(all: Work[]): string[] {
-  const own = all.filter(({ cause }) => isOwn(blame(cause)));
-  const timers = own.filter(({ delay }) => delay > LONGEST_TIMER && delay <= LONGEST_LATE_TIMER);
+  const own = all.filter(({ cause }) => isOwn(attributeCause(cause)));
+  const timers = own.filter(({ delay }) => delay > MAX_TIMER_MS && delay <= MAX_LATE_TIMER_MS);
   const isPolling = step.hasPolled && own.some(({ cause }) => cause.loop);
-  return [...timers.map(({ what }) => what), ...(isPolling ? ["a poll"] : [])];
+  return [...timers.map(({ description }) => description), ...(isPolling ? ["a poll"] : [])];
 }
 
-export function workload(isWanted: (work: Work) => boolean = isAwaited): Workload {
+export function workload(isIncluded: (work: Work) => boolean = isAwaited): Workload {
   const all = [...pending];
-  const own = all.filter(isWanted);
-  const loops = all.filter((work) => work.cause.loop && !isSteps(work.cause));
-  const isPatient = now() < step.lastFirm + LONGEST_TIMER;
-  const isDue = ({ delay, since }: Work) =>
-    delay > 0 && delay <= LONGEST_TIMER && since < step.lastRan;
+  const own = all.filter(isIncluded);
+  const loops = all.filter((work) => work.cause.loop && !isAwaitedByStep(work.cause));
+  const isWithinGracePeriod = now() < step.workEndedAt + MAX_TIMER_MS;
+  const isDue = ({ delay, startedAt }: Work) =>
+    delay > 0 && delay <= MAX_TIMER_MS && startedAt < step.ownRanAt;
   return {
-    firm: own.filter((work) => !work.loose).map((work) => work.what),
+    firm: own.filter((work) => !work.isOpenEnded).map((work) => work.description),
     late: lateWork(all),
     loose:
-      isPatient &&
-      (own.some((work) => work.loose) ||
-        all.some(mayDrawStep) ||
-        now() < step.lastReply + REPLY_PAUSE),
-    loopDue: now() < step.lastRan + LONGEST_TIMER && loops.some(isDue),
+      isWithinGracePeriod &&
+      (own.some((work) => work.isOpenEnded) ||
+        all.some(mayRenderStep) ||
+        now() < step.repliedAt + REPLY_PAUSE_MS),
+    loopDue: now() < step.ownRanAt + MAX_TIMER_MS && loops.some(isDue),
     hasIncidentalTimer: all.some(
-      ({ cause, delay, loose }) =>
-        blame(cause).origin === "any-input" && !loose && delay > 0 && delay <= LONGEST_TIMER,
+      ({ cause, delay, isOpenEnded }) =>
+        attributeCause(cause).origin === "any-input" &&
+        !isOpenEnded &&
+        delay > 0 &&
+        delay <= MAX_TIMER_MS,
     ),
     isConnected: isConnected(all),
     liveLoops: [...new Set(all.flatMap((work) => work.cause.loop?.id ?? []))],
@@ -239,6 +249,6 @@ export function workload(isWanted: (work: Work) => boolean = isAwaited): Workloa
 }
 
 function isAwaited({ cause, delay }: Work): boolean {
-  if (step.serial) return isSteps(cause) && delay <= LONGEST_TIMER;
-  return isSteps(cause) && !cause.loop && delay <= LONGEST_TIMER_OF_A_LOAD;
+  if (step.serial) return isAwaitedByStep(cause) && delay <= MAX_TIMER_MS;
+  return isAwaitedByStep(cause) && !cause.loop && delay <= MAX_LOAD_TIMER_MS;
 }

@@ -31,25 +31,25 @@ export function wrap<Self>(
 export function onAccess<Self>(
   owner: object | undefined,
   name: string,
-  side: "get" | "set",
-  heard: (self: Self) => void,
+  accessor: "get" | "set",
+  listener: (self: Self) => void,
 ): void {
   const descriptor = owner && Object.getOwnPropertyDescriptor(owner, name);
   if (!owner || !descriptor) return;
-  wrap<Self>(descriptor, side, (proceed, _, self) => {
-    heard(self);
+  wrap<Self>(descriptor, accessor, (proceed, _, self) => {
+    listener(self);
     return proceed();
   });
   Object.defineProperty(owner, name, descriptor);
 }
 
-export function onCreated<Instance>(name: string, created: (instance: Instance) => void): void {
+export function onConstruct<Instance>(name: string, listener: (instance: Instance) => void): void {
   const original = Reflect.get(globalThis, name);
   if (!original) return;
   const proxy = new Proxy(original, {
     construct(target, args, subclass) {
       const instance = construct(target, args, subclass);
-      created(instance as Instance);
+      listener(instance as Instance);
       return instance as object;
     },
   });

@@ -1,26 +1,32 @@
 /** What kind of control an element is, and the state that it is in. */
 
 import { getRole } from "dom-accessibility-api";
-import { closest, collapse, parentOf } from "./dom";
+import { closest, collapseWhitespace, parentOf } from "./dom";
 
-const roles = (names: string) => names.split(" ").map((name) => `[role~=${name}]`);
+const roleSelectors = (names: string) => names.split(" ").map((name) => `[role~=${name}]`);
 const BUTTON_INPUT = "input:is([type=button],[type=submit],[type=reset],[type=image])";
 export const EDITOR = "[contenteditable]:not([contenteditable=false])";
 
-export const BUTTON = ["button", BUTTON_INPUT, ...roles("button")].join();
+export const BUTTON = ["button", BUTTON_INPUT, ...roleSelectors("button")].join();
 export const TOGGLE = [
   "input:is([type=checkbox],[type=radio])",
-  ...roles("checkbox radio switch"),
+  ...roleSelectors("checkbox radio switch"),
 ].join();
-export const CHOOSER = ["select", "[aria-haspopup=listbox]", ...roles("combobox listbox")].join();
-export const CHOICES = "[role~=radiogroup],fieldset:has(input[type=radio])";
-export const OPTION = roles("option menuitem menuitemradio menuitemcheckbox treeitem").join();
+export const SELECT_WIDGET = [
+  "select",
+  "[aria-haspopup=listbox]",
+  ...roleSelectors("combobox listbox"),
+].join();
+export const RADIO_GROUP = "[role~=radiogroup],fieldset:has(input[type=radio])";
+export const OPTION = roleSelectors(
+  "option menuitem menuitemradio menuitemcheckbox treeitem",
+).join();
 export const FIELD = [
   `input:not([type=hidden],${BUTTON_INPUT},${TOGGLE})`,
   "textarea",
   EDITOR,
-  CHOOSER,
-  ...roles("textbox searchbox slider spinbutton"),
+  SELECT_WIDGET,
+  ...roleSelectors("textbox searchbox slider spinbutton"),
 ].join();
 export const CONTROL = [
   BUTTON,
@@ -28,13 +34,17 @@ export const CONTROL = [
   FIELD,
   OPTION,
   "a[href],summary",
-  ...roles("link tab"),
+  ...roleSelectors("link tab"),
 ].join();
-export const DIALOG = ["dialog", "[aria-modal=true]", ...roles("dialog alertdialog")].join();
+export const DIALOG = [
+  "dialog",
+  "[aria-modal=true]",
+  ...roleSelectors("dialog alertdialog"),
+].join();
 
-const TYPED = /^(text|search|email|url|tel|password|number)$/;
+const TEXT_INPUT_TYPES = /^(text|search|email|url|tel|password|number)$/;
 const ARIA_STATES = ["checked", "pressed", "selected", "expanded", "current", "invalid", "sort"];
-const wasPassword = new WeakSet<Element>();
+const passwordFields = new WeakSet<Element>();
 
 export function roleOf(element: Element): string {
   if (element.matches(EDITOR) && !element.role) return "textbox";
@@ -45,7 +55,7 @@ export function roleOf(element: Element): string {
 
 /** Whether it takes typed text. */
 export function isEditable(element: Element | null): boolean {
-  if (element instanceof HTMLInputElement) return TYPED.test(element.type);
+  if (element instanceof HTMLInputElement) return TEXT_INPUT_TYPES.test(element.type);
   return (
     element instanceof HTMLTextAreaElement || Boolean((element as HTMLElement)?.isContentEditable)
   );
@@ -60,29 +70,33 @@ export function isMasked(field: Element): boolean {
 
 /** A password field stays one when the page reveals it. */
 export function isPassword(element: Element): element is HTMLInputElement {
-  if (wasPassword.has(element)) return true;
+  if (passwordFields.has(element)) return true;
   const isField = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
   if (!isField || !isEditable(element)) return false;
   // A list's search field may ask for a new password, only to keep the browser's suggestions away.
-  const asksForOne = /-password$/.test(element.autocomplete) && !element.matches(CHOOSER);
-  if (asksForOne || isMasked(element)) wasPassword.add(element);
-  return wasPassword.has(element);
+  const asksForPassword =
+    /-password$/.test(element.autocomplete) && !element.matches(SELECT_WIDGET);
+  if (asksForPassword || isMasked(element)) passwordFields.add(element);
+  return passwordFields.has(element);
 }
 
 /** The kind of secret, other than a password, that the page says a field is for. */
 export function secretKind(element: Element): string {
-  const purpose = element.getAttribute("autocomplete") ?? "";
-  if (/\bcc-number\b/.test(purpose)) return "card";
-  return /\b(cc-csc|one-time-code)\b/.test(purpose) ? "code" : "";
+  const autocomplete = element.getAttribute("autocomplete") ?? "";
+  if (/\bcc-number\b/.test(autocomplete)) return "card";
+  return /\b(cc-csc|one-time-code)\b/.test(autocomplete) ? "code" : "";
 }
 
 /** What a person sees of a control. A checkbox may be drawn by its label, or the box around it. */
-export function faceOf(element: Element): Element {
+export function visualOf(element: Element): Element {
   const control = closest(element, CONTROL) ?? element;
   if (!control.matches("input:is([type=checkbox],[type=radio],[type=range])")) return control;
-  const around = closest(control, "label") ?? parentOf(control);
-  const isItsOwn = around !== document.body && around?.querySelectorAll(CONTROL).length === 1;
-  return around && isItsOwn ? around : ((control as HTMLInputElement).labels?.[0] ?? control);
+  const wrapper = closest(control, "label") ?? parentOf(control);
+  const hasNoOtherControl =
+    wrapper !== document.body && wrapper?.querySelectorAll(CONTROL).length === 1;
+  return wrapper && hasNoOtherControl
+    ? wrapper
+    : ((control as HTMLInputElement).labels?.[0] ?? control);
 }
 
 export function isSubmitter(element: Element): boolean {
@@ -108,7 +122,9 @@ export function ownValue(element: Element): string | undefined {
   }
   if (element instanceof HTMLTextAreaElement) return element.value;
   if (element instanceof HTMLSelectElement) {
-    return [...element.selectedOptions].map((option) => collapse(option.label)).join(", ");
+    return [...element.selectedOptions]
+      .map((option) => collapseWhitespace(option.label))
+      .join(", ");
   }
   if (element instanceof HTMLProgressElement) return element.getAttribute("value") ?? undefined;
   if (element instanceof HTMLMeterElement) return String(element.value);

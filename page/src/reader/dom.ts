@@ -1,6 +1,6 @@
 /** The document as it is drawn: through shadow roots and slots. */
 
-const shadows = new WeakMap<Element, ShadowRoot>();
+const shadowRoots = new WeakMap<Element, ShadowRoot>();
 const knownRoots = new Set<WeakRef<ShadowRoot>>();
 const rootListeners: ((root: Document | ShadowRoot) => void)[] = [];
 
@@ -14,17 +14,17 @@ export function addDocument(): void {
   for (const listener of rootListeners) listener(document);
 }
 
-export function addShadow(root: ShadowRoot): void {
-  if (shadows.has(root.host)) return;
-  shadows.set(root.host, root);
+export function addShadowRoot(root: ShadowRoot): void {
+  if (shadowRoots.has(root.host)) return;
+  shadowRoots.set(root.host, root);
   knownRoots.add(new WeakRef(root));
   for (const listener of rootListeners) listener(root);
 }
 
-function shadowOf(element: Element): ShadowRoot | undefined {
+function shadowRootOf(element: Element): ShadowRoot | undefined {
   // A root that the parser made never passed through the hooks.
-  if (element.shadowRoot && !shadows.has(element)) addShadow(element.shadowRoot);
-  return shadows.get(element);
+  if (element.shadowRoot && !shadowRoots.has(element)) addShadowRoot(element.shadowRoot);
+  return shadowRoots.get(element);
 }
 
 export function allRoots(): (Document | ShadowRoot)[] {
@@ -46,7 +46,7 @@ export function childrenOf(element: Element): Node[] {
     return element.assignedNodes();
   }
   const children = [];
-  for (let node = (shadowOf(element) ?? element).firstChild; node; node = node.nextSibling) {
+  for (let node = (shadowRootOf(element) ?? element).firstChild; node; node = node.nextSibling) {
     children.push(node);
   }
   return children;
@@ -57,7 +57,7 @@ export function parentOf(node: Node): Element | null {
   if (assignedSlot) return assignedSlot;
   if (parentNode instanceof ShadowRoot) return parentNode.host;
   const host = node.parentElement;
-  const closed = host && shadows.get(host);
+  const closed = host && shadowRoots.get(host);
   if (closed?.mode !== "closed") return host;
   const slots = [...closed.querySelectorAll("slot")];
   return slots.find((slot) => slot.assignedNodes().includes(node)) ?? host;
@@ -81,7 +81,7 @@ export function isWithin(inner: Element | null, outer: Element | null | undefine
 function innermost(pick: (root: Document | ShadowRoot) => Element | null): Element | null {
   let element = pick(document);
   while (element) {
-    const root = shadowOf(element);
+    const root = shadowRootOf(element);
     const inner = root && pick(root);
     if (!inner || inner === element) break;
     element = inner;
@@ -98,12 +98,12 @@ export function elementAt(x: number, y: number): Element | null {
   return innermost((root) => root.elementFromPoint(x, y));
 }
 
-export function collapse(text: string): string {
+export function collapseWhitespace(text: string): string {
   return text.replace(/\s+/g, " ").trim();
 }
 
 /** `setTimeout` never fires in a frame whose sandbox forbids scripts. */
-export function pause(milliseconds: number): Promise<unknown> {
+export function sleep(milliseconds: number): Promise<unknown> {
   const signal = AbortSignal.timeout(Math.ceil(milliseconds));
   return new Promise((resume) => signal.addEventListener("abort", resume));
 }
@@ -123,7 +123,77 @@ export function nextTask(): Promise<void> {
 export async function nextFrame(limit = 100): Promise<void> {
   await new Promise((resume) => {
     requestAnimationFrame(resume);
-    pause(limit).then(resume);
+    sleep(limit).then(resume);
   });
   await nextTask();
+}
+
+export interface Edges {
+  left: number;
+  top: number;
+  right: number;
+  bottom: number;
+}
+
+export function viewport(): Edges {
+  return { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+}
+
+export function intersection(a: Edges, b: Edges): Edges {
+  return {
+    left: Math.max(a.left, b.left),
+    top: Math.max(a.top, b.top),
+    right: Math.min(a.right, b.right),
+    bottom: Math.min(a.bottom, b.bottom),
+  };
+}
+
+export function hasArea({ left, top, right, bottom }: Edges): boolean {
+  return right > left && bottom > top;
+}
+
+export function areaOf(box: Edges): number {
+  return hasArea(box) ? (box.right - box.left) * (box.bottom - box.top) : 0;
+}
+
+export function isOffscreen(box: Edges): boolean {
+  return box.bottom < 0 || box.top > innerHeight || box.right < 0 || box.left > innerWidth;
+}
+
+export function boxOf(element: Element): [number, number, number, number] {
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return [Math.round(x), Math.round(y), Math.round(width), Math.round(height)];
+}
+
+const frameIds = new WeakMap<Element, string>();
+const frameOwners = new Map<string, WeakRef<Element>>();
+
+export function registerFrame(owner: Element, id: string): void {
+  frameIds.set(owner, id);
+  frameOwners.set(id, new WeakRef(owner));
+}
+
+export function frameIdOf(element: Element): string | undefined {
+  return frameIds.get(element);
+}
+
+export function frameOwnerOf(id: string): Element | undefined {
+  return frameOwners.get(id)?.deref();
+}
+
+/** Where a point of the frame lies in this document's viewport. */
+export function pointFromFrame(owner: Element, [x, y]: [number, number]): [number, number] {
+  const box = owner.getBoundingClientRect();
+  const { paddingLeft, paddingTop } = getComputedStyle(owner);
+  const scale = box.width / ((owner as HTMLElement).offsetWidth || 1);
+  return [
+    box.x + (owner.clientLeft + Number.parseFloat(paddingLeft) + x) * scale,
+    box.y + (owner.clientTop + Number.parseFloat(paddingTop) + y) * scale,
+  ];
+}
+
+export function pointIntoFrame(owner: Element, [x, y]: [number, number]): [number, number] {
+  const [left, top] = pointFromFrame(owner, [0, 0]);
+  const scale = pointFromFrame(owner, [1, 0])[0] - left;
+  return [(x - left) / scale, (y - top) / scale];
 }

@@ -1,54 +1,78 @@
 /** The parts that a widget is made of: the box around its field, and its pop-ups. */
 
-import { BUTTON, CONTROL, DIALOG, FIELD, faceOf, isPassword, OPTION, TOGGLE } from "./controls";
-import { ancestry, closest, collapse, isWithin } from "./dom";
-import { latest, type Opening, type Place, type Sight, someSight, textOf } from "./seeing/sight";
+import { isOwn } from "../shared/protocol";
+import {
+  BUTTON,
+  CONTROL,
+  DIALOG,
+  FIELD,
+  isPassword,
+  OPTION,
+  ownValue,
+  statesOf,
+  TOGGLE,
+  visualOf,
+} from "./controls";
+import { ancestry, closest, collapseWhitespace, isWithin } from "./dom";
+import { hiddenToggleOf, isHiddenInput } from "./snapshot/capture";
+import {
+  latestSnapshots,
+  type NodeIdentity,
+  type NodeSnapshot,
+  type Opener,
+  STYLE_NAMES,
+  someNode,
+  textOf,
+} from "./snapshot/node";
+import type { Change } from "./snapshot/tracker";
 
 /** A field with its label, its hint and a few rows of chips is no taller than this. */
-const TALLEST_WIDGET = 160;
-const DEEPEST_WIDGET = 10;
-const RAIL_DEPTH = 4;
+const MAX_WIDGET_HEIGHT = 160;
+const MAX_WIDGET_DEPTH = 10;
+const MAX_SLIDER_DEPTH = 4;
 const SLIDER = "[role~=slider],input[type=range]";
 export const LIST = "[role~=menu],[role~=listbox]";
-const ROWS = "[role~=listbox],[role~=grid],[role~=tree],[role~=treegrid]";
+const ROW_CONTAINER = "[role~=listbox],[role~=grid],[role~=tree],[role~=treegrid]";
 const POPUP = `[role~=menu],[role~=tooltip],[popover],${DIALOG}`;
+const FOCUS_RING_INDEXES = ["outline", "boxShadow"].map((name) => STYLE_NAMES.indexOf(name));
+const STYLING_ORIGINS = ["hover", "focus", "leaving"];
 
 /** The box that holds a field with its label, hint and icons. Other controls are just a face. */
 export function widgetOf(element: Element, outside?: Element): Element {
-  let widget = faceOf(element);
+  let widget = visualOf(element);
   if (widget.matches(CONTROL) && !widget.matches(FIELD)) return widget;
-  const isOtherField = ({ element: other }: Sight) =>
+  const isOtherField = ({ element: other }: NodeSnapshot) =>
     other.matches(`${FIELD},${TOGGLE}`) &&
     !other.matches(LIST) &&
     !isWithin(other, widget) &&
     !isWithin(widget, other);
-  for (const outer of ancestry(widget).slice(1, DEEPEST_WIDGET)) {
-    const sight = latest.get(outer);
-    const isTooMuch =
+  for (const outer of ancestry(widget).slice(1, MAX_WIDGET_DEPTH)) {
+    const snapshot = latestSnapshots.get(outer);
+    const isBeyondWidget =
       outer.matches(`body,form,${DIALOG}`) ||
-      outer.getBoundingClientRect().height > TALLEST_WIDGET ||
+      outer.getBoundingClientRect().height > MAX_WIDGET_HEIGHT ||
       isWithin(outside ?? null, outer) ||
-      (sight && someSight(sight, isOtherField));
-    if (isTooMuch) break;
+      (snapshot && someNode(snapshot, isOtherField));
+    if (isBeyondWidget) break;
     widget = outer;
   }
   return widget;
 }
 
 export function stripAround(widget: Element): Element {
-  const chain = ancestry(widget).slice(0, DEEPEST_WIDGET);
+  const chain = ancestry(widget).slice(0, MAX_WIDGET_DEPTH);
   const isTall = (each: Element) =>
-    each === document.body || each.getBoundingClientRect().height > TALLEST_WIDGET;
+    each === document.body || each.getBoundingClientRect().height > MAX_WIDGET_HEIGHT;
   return chain[chain.findIndex(isTall) - 1] ?? widget;
 }
 
 /** The control that an element is part of. A slider's rail is its thumb's neighbour. */
 export function controlOf(element: Element): Element {
   const control = closest(element, CONTROL);
-  if (control || textOf(latest.get(element))) return control ?? element;
+  if (control || textOf(latestSnapshots.get(element))) return control ?? element;
   const around = ancestry(element)
-    .slice(0, RAIL_DEPTH)
-    .filter((each) => each.getBoundingClientRect().height <= TALLEST_WIDGET);
+    .slice(0, MAX_SLIDER_DEPTH)
+    .filter((each) => each.getBoundingClientRect().height <= MAX_WIDGET_HEIGHT);
   const inside = around
     .map((each) => [...each.querySelectorAll(CONTROL)])
     .find((all) => all.length);
@@ -56,37 +80,90 @@ export function controlOf(element: Element): Element {
 }
 
 /** The texts and values that a widget shows, less those of its open list. */
-export function piecesShownBy(
-  sight: Sight | null | undefined,
-  isLeftOut: (part: Sight) => boolean = () => false,
+export function textsShownBy(
+  snapshot: NodeSnapshot | null | undefined,
+  isExcluded: (part: NodeSnapshot) => boolean = () => false,
 ): string[] {
-  if (!sight || sight.element.matches(`${LIST},${OPTION},${POPUP}`) || isLeftOut(sight)) return [];
-  const own = sight.value && !isPassword(sight.element) ? [sight.value] : [];
-  const pieces = sight.parts.flatMap((part) =>
-    typeof part === "string" ? collapse(part) : piecesShownBy(part, isLeftOut),
+  if (!snapshot || snapshot.element.matches(`${LIST},${OPTION},${POPUP}`) || isExcluded(snapshot))
+    return [];
+  const own = snapshot.value && !isPassword(snapshot.element) ? [snapshot.value] : [];
+  const texts = snapshot.parts.flatMap((part) =>
+    typeof part === "string" ? collapseWhitespace(part) : textsShownBy(part, isExcluded),
   );
-  return [...own, ...pieces].filter(Boolean);
+  return [...own, ...texts].filter(Boolean);
 }
 
 /** The step that made this place appear, or the part of the page that it is in. */
-export function openingOf(place: Place | undefined): Opening | undefined {
-  if (!place) return undefined;
-  return place.opening === undefined ? openingOf(place.parent) : (place.opening ?? undefined);
+export function openerOf(identity: NodeIdentity | undefined): Opener | undefined {
+  if (!identity) return undefined;
+  return identity.opener === undefined ? openerOf(identity.parent) : (identity.opener ?? undefined);
 }
 
-export function isPopup({ element, place, floats }: Sight): boolean {
+export function isPopup({ element, identity, isFloating }: NodeSnapshot): boolean {
   if (element.matches(POPUP)) return true;
   // A virtual list lays its rows over each other.
-  if (floats && closest(place.parent?.element ?? null, ROWS)) return element.matches(LIST);
-  if (floats) return element.matches(LIST) || Boolean(openingOf(place));
-  const trigger = place.opening?.trigger?.element;
+  if (isFloating && closest(identity.parent?.element ?? null, ROW_CONTAINER))
+    return element.matches(LIST);
+  if (isFloating) return element.matches(LIST) || Boolean(openerOf(identity));
+  const trigger = identity.opener?.trigger?.element;
   const opensLists = trigger?.matches(
     "[aria-haspopup]:not([aria-haspopup=false]),[role~=combobox]",
   );
-  return Boolean(place.opening && (opensLists || element.matches(LIST)));
+  return Boolean(identity.opener && (opensLists || element.matches(LIST)));
 }
 
-export function buttonsIn(sight: Sight): Element[] {
-  if (sight.element.matches(`${BUTTON},a[href]`)) return [sight.element];
-  return sight.parts.flatMap((part) => (typeof part === "string" ? [] : buttonsIn(part)));
+export function buttonsIn(snapshot: NodeSnapshot): Element[] {
+  if (snapshot.element.matches(`${BUTTON},a[href]`)) return [snapshot.element];
+  return snapshot.parts.flatMap((part) => (typeof part === "string" ? [] : buttonsIn(part)));
+}
+
+/** For each such input, its face and how the input was when the two last agreed. */
+const staleVisuals = new Map<Element, { visual: Element; snapshot: NodeSnapshot }>();
+
+function isHiddenInputChange({ facet, after }: Change): boolean {
+  return (facet === "states" || facet === "value") && isHiddenInput(after);
+}
+
+export function trackStaleVisuals(changes: Change[], target: Element | undefined): void {
+  for (const { before, attribution } of changes.filter(isHiddenInputChange)) {
+    const input = hiddenToggleOf(before.element) ?? before.element;
+    if (
+      !isOwn(attribution) ||
+      !target ||
+      visualOf(target) !== visualOf(input) ||
+      staleVisuals.has(input)
+    )
+      continue;
+    const visual = input.matches("select") ? (input.parentElement ?? input) : visualOf(input);
+    staleVisuals.set(input, { visual, snapshot: before });
+  }
+  for (const [input, { visual }] of staleVisuals) {
+    const redraws = (change: Change) =>
+      !isHiddenInputChange(change) &&
+      !STYLING_ORIGINS.includes(change.attribution.origin) &&
+      !(
+        change.facet === "look" &&
+        change.styleIndexes.every((entry) => FOCUS_RING_INDEXES.includes(entry))
+      ) &&
+      [change, ...change.ancestors].some(({ after }) =>
+        isVisualOrLabel(after.element, input, visual),
+      );
+    if (!input.isConnected || changes.some(redraws)) staleVisuals.delete(input);
+  }
+}
+
+function isVisualOrLabel(element: Element, input: Element, visual: Element): boolean {
+  return (
+    element === visual || [...((input as HTMLInputElement).labels ?? [])].includes(element as never)
+  );
+}
+
+export function displayedStates(element: Element): string[] {
+  return staleVisuals.get(element)?.snapshot.states.split(" ") ?? statesOf(element);
+}
+
+/** The value that its face still shows, if that is not its own. */
+export function staleValue(element: Element): string | undefined {
+  const shown = staleVisuals.get(element)?.snapshot.value;
+  return shown === ownValue(element) ? undefined : shown;
 }

@@ -3,11 +3,11 @@
 const { apply } = Reflect;
 const { parse, stringify } = JSON;
 const { addEventListener, dispatchEvent } = EventTarget.prototype;
-const Message = CustomEvent;
+const NativeCustomEvent = CustomEvent;
 
-export const HANDSHAKE = "skfiy-link";
+export const HANDSHAKE_EVENT = "skfiy-link";
 /** In a document that was already loading, the hooks may come second. They then ask for one. */
-export const HELLO = "skfiy-hello";
+export const HOOKS_READY_EVENT = "skfiy-hello";
 
 type Side = "hooks" | "reader";
 type Calls<T> = { [K in keyof T]: (...args: never[]) => unknown };
@@ -18,12 +18,12 @@ export class Link<Remote extends Calls<Remote>> {
   constructor(
     readonly node: Node,
     private readonly side: Side,
-    served: object,
+    handlers: object,
   ) {
     const other = side === "hooks" ? "reader" : "hooks";
     this.listen(`call-${other}`, (data) => {
       const [method, args] = data as [string, unknown[]];
-      this.send(`reply-${side}`, apply(Reflect.get(served, method), served, args));
+      this.send(`reply-${side}`, apply(Reflect.get(handlers, method), handlers, args));
     });
     this.listen(`reply-${other}`, (data) => {
       this.reply = data;
@@ -36,7 +36,9 @@ export class Link<Remote extends Calls<Remote>> {
   }
 
   private send(type: string, data: unknown): void {
-    apply(dispatchEvent, this.node, [new Message(type, { detail: stringify(data ?? null) })]);
+    apply(dispatchEvent, this.node, [
+      new NativeCustomEvent(type, { detail: stringify(data ?? null) }),
+    ]);
   }
 
   private listen(type: string, receive: (data: unknown) => void): void {

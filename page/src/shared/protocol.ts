@@ -28,11 +28,11 @@ export type Origin =
   /** A message on a connection that also talks by itself. */
   | "push";
 
-export function isOwn({ origin }: Blame): boolean {
+export function isOwn({ origin }: Attribution): boolean {
   return origin === "input" || origin === "press" || origin === "reply";
 }
 
-export interface Blame {
+export interface Attribution {
   origin: Origin;
   /** The loop's id and its period in milliseconds, if there is one. */
   loop?: number;
@@ -49,9 +49,9 @@ export interface Blame {
 /** Who has run lately. Times are those of `performance.now()`. */
 export interface Activity {
   /** Whose code has run since the last such question, if only one party's has. */
-  suspect: Blame;
+  suspect: Attribution;
   /** Who set a scroll going, if not the step. */
-  scroller?: Blame;
+  scroller?: Attribution;
   ownRanAt: number;
   otherRanAt: number;
   /** Whether a timer that hovering started has run during the step, or just before. */
@@ -92,7 +92,7 @@ export interface ToHooks {
   /** What runs next comes of moving the focus to the target, and not of the input. */
   focusing(): void;
   /** Whose code is running now. */
-  blame(): Blame;
+  attribution(): Attribution;
   activity(): Activity;
   /** Whether anyone's code has run since the last `activity`. */
   hasRun(): boolean;

@@ -2,30 +2,35 @@
 
 export type Hazard = "password" | "payment";
 
-const CARD = new RegExp(
+const CARD_FIELD_NAME = new RegExp(
   [
     "card.?(num|no\\b|holder)|(credit|debit).?card|\\bcc.?(num|exp|csc)|\\b(cvv|cvc|iban)2?\\b",
     "kartennummer|kreditkarte|num[ée]ro de (la )?(carte|tarjeta)|[卡咭][号號]|安全码|カード番号",
   ].join("|"),
   "i",
 );
-const PAYMENT_FRAME = /\b(stripe|braintree\w*|adyen|paypal|klarna)\.com$/;
+const PAYMENT_PROVIDER_HOST = /\b(stripe|braintree\w*|adyen|paypal|klarna)\.com$/;
 
 function hazardOf(element: Element): Hazard | undefined {
   if (element instanceof HTMLIFrameElement) {
     const host = URL.canParse(element.src) ? new URL(element.src).hostname : "";
     // Such a provider also keeps a frame of one pixel on each page of its customers.
     const isShown = element.offsetWidth > 20 && element.offsetHeight > 10;
-    const pays = PAYMENT_FRAME.test(host) || /payment/i.test(element.title);
-    return isShown && (pays || CARD.test(element.title)) ? "payment" : undefined;
+    const isPaymentFrame = PAYMENT_PROVIDER_HOST.test(host) || /payment/i.test(element.title);
+    return isShown && (isPaymentFrame || CARD_FIELD_NAME.test(element.title))
+      ? "payment"
+      : undefined;
   }
   const field = element as HTMLInputElement;
-  const purpose = field.getAttribute("autocomplete") ?? "";
+  const autocomplete = field.getAttribute("autocomplete") ?? "";
   const labels = [...(field.labels ?? [])].map((label) => label.textContent);
   const names = [field.name, field.id, field.placeholder, field.ariaLabel, ...labels];
-  if (/\bcc-/.test(purpose) || CARD.test(names.join(" ").replaceAll("_", " "))) return "payment";
+  if (/\bcc-/.test(autocomplete) || CARD_FIELD_NAME.test(names.join(" ").replaceAll("_", " ")))
+    return "payment";
   const isMasked = getComputedStyle(field).getPropertyValue("-webkit-text-security") !== "none";
-  return isMasked || field.type === "password" || /password/.test(purpose) ? "password" : undefined;
+  return isMasked || field.type === "password" || /password/.test(autocomplete)
+    ? "password"
+    : undefined;
 }
 
 export function hazardsIn(selectAll: (selector: string) => Element[]): Hazard[] {

@@ -1,61 +1,68 @@
 /** Reading fields, and setting those that take no keys. */
 
 import {
-  CHOICES,
-  CHOOSER,
   isEditable,
   isMasked,
   isPassword,
+  isSubmitter,
   OPTION,
+  RADIO_GROUP,
+  SELECT_WIDGET,
   statesOf,
   TOGGLE,
 } from "../controls";
 import { fieldValue, nameOf } from "../describe";
-import { closest, collapse, focusedElement, isWithin, nextTask, selectAll } from "../dom";
-import { shownStates, staleValue } from "../judging/shown";
-import { isFar } from "../seeing/boxes";
-import { generatedText } from "../seeing/look";
-import { mirror, sightOf } from "../seeing/mirror";
-import type { Sight } from "../seeing/sight";
-import { piecesShownBy, widgetOf } from "../widgets";
+import {
+  closest,
+  collapseWhitespace,
+  focusedElement,
+  isOffscreen,
+  isWithin,
+  nextTask,
+  selectAll,
+} from "../dom";
+import { generatedText, type NodeSnapshot } from "../snapshot/node";
+import { snapshotOf, tracker } from "../snapshot/tracker";
+import { displayedStates, staleValue, textsShownBy, widgetOf } from "../widgets";
 
-const PICKED = /^(date|time|datetime-local|month|week|range|color)$/;
+const PICKER_INPUT_TYPES = /^(date|time|datetime-local|month|week|range|color)$/;
 /** A shorter value that was not typed by skfiy is more likely a stand-in than a password. */
-const SHORTEST_PASSWORD = 6;
+const MIN_PASSWORD_LENGTH = 6;
+const MAX_HINT_OPTIONS = 50;
 
-export type Kind = "text" | "picked" | "select" | "chooser" | "file" | "slider" | "other";
+export type FieldKind = "text" | "picked" | "select" | "chooser" | "file" | "slider" | "other";
 
-export function kindOf(element: Element): Kind {
+export function fieldKindOf(element: Element): FieldKind {
   if (element instanceof HTMLSelectElement) return "select";
   if (element instanceof HTMLInputElement && element.type === "file") return "file";
-  if (element instanceof HTMLInputElement && PICKED.test(element.type)) return "picked";
+  if (element instanceof HTMLInputElement && PICKER_INPUT_TYPES.test(element.type)) return "picked";
   if (isEditable(element)) return "text";
   if (element.matches("[role~=slider],[role~=spinbutton]")) return "slider";
-  return element.matches(CHOOSER) ? "chooser" : "other";
+  return element.matches(SELECT_WIDGET) ? "chooser" : "other";
 }
 
 function isChosen(element: Element): boolean {
-  return shownStates(element).some((state) => state === "checked" || state === "selected");
+  return displayedStates(element).some((state) => state === "checked" || state === "selected");
 }
 
 /** What a list widget shows as chosen: its text, its chips, or the options that have a tick. */
-function choicesShown(chooser: Element): string[] {
-  const list = chooser.ariaControlsElements?.[0] ?? chooser;
-  const isOpen = chooser.ariaExpanded === "true";
+function displayedChoices(select: Element): string[] {
+  const list = select.ariaControlsElements?.[0] ?? select;
+  const isOpen = select.ariaExpanded === "true";
   // An open list of single choices marks the option under the pointer as selected too.
-  const hasTicks = !isOpen || list.matches("[aria-multiselectable=true]");
-  const ticked = hasTicks ? [...list.querySelectorAll(OPTION)].filter(isChosen) : [];
-  const widget = widgetOf(chooser);
+  const marksChoices = !isOpen || list.matches("[aria-multiselectable=true]");
+  const chosen = marksChoices ? [...list.querySelectorAll(OPTION)].filter(isChosen) : [];
+  const widget = widgetOf(select);
   const box = widget.getBoundingClientRect();
-  const isNoChoice = ({ element, floats }: Sight) => {
+  const isNotChoice = ({ element, isFloating }: NodeSnapshot) => {
     const { top, bottom } = element.getBoundingClientRect();
-    const hangsOut = floats && (bottom > box.bottom + 1 || top < box.top - 1);
-    const isLabel = element.matches("label,legend") && !isWithin(chooser, element);
-    return hangsOut || isLabel || (element === chooser && isEditable(chooser));
+    const overflowsWidget = isFloating && (bottom > box.bottom + 1 || top < box.top - 1);
+    const isLabel = element.matches("label,legend") && !isWithin(select, element);
+    return overflowsWidget || isLabel || (element === select && isEditable(select));
   };
-  const own = piecesShownBy(sightOf(chooser), isNoChoice).join(" ");
-  const pieces = piecesShownBy(sightOf(widget), isNoChoice);
-  return [own, ...pieces, ...ticked.map((option) => collapse(option.textContent))];
+  const own = textsShownBy(snapshotOf(select), isNotChoice).join(" ");
+  const texts = textsShownBy(snapshotOf(widget), isNotChoice);
+  return [own, ...texts, ...chosen.map((option) => collapseWhitespace(option.textContent))];
 }
 
 export function readField(element: Element) {
@@ -67,24 +74,24 @@ export function readField(element: Element) {
   const values = [stale ?? fieldValue(element)];
   if (element instanceof HTMLSelectElement) {
     const options = stale === undefined ? [...element.selectedOptions] : [];
-    values.push(...options.flatMap((option) => [collapse(option.label), option.value]));
+    values.push(...options.flatMap((option) => [collapseWhitespace(option.label), option.value]));
   } else if (element.matches("input[type=datetime-local]")) {
     values.push(values[0]?.replace("T", " "));
-  } else if (element.matches(CHOICES)) {
+  } else if (element.matches(RADIO_GROUP)) {
     values.push(...[...element.querySelectorAll(TOGGLE)].filter(isChosen).map(nameOf));
   }
   const isList =
-    element.matches(`${CHOOSER},[aria-haspopup],[readonly]`) && !element.matches("select");
+    element.matches(`${SELECT_WIDGET},[aria-haspopup],[readonly]`) && !element.matches("select");
   return {
     values: values.filter((value) => value !== undefined),
-    choices: isList ? choicesShown(element).filter(Boolean) : [],
+    choices: isList ? displayedChoices(element).filter(Boolean) : [],
     isSearching: isEditable(element) && element.ariaExpanded === "true",
     checked: canToggle ? isOn : null,
     isPassword: isPassword(element),
   };
 }
 
-export function focus(element: Element, caret: "all" | "end" | "keep"): boolean {
+export function focusField(element: Element, caret: "all" | "end" | "keep"): boolean {
   // A frame that has lost the focus still names an active element.
   const hadFocus = document.hasFocus() && isWithin(focusedElement(), element);
   const host = closest(element, "[contenteditable]") ?? element;
@@ -101,24 +108,26 @@ export function focus(element: Element, caret: "all" | "end" | "keep"): boolean 
 }
 
 /** Whether the browser would keep this text as the field's value. */
-export function accepts(element: Element, text: string): boolean {
-  const twin = document.createElement("input");
-  twin.type = (element as HTMLInputElement).type;
-  twin.value = text;
-  if (twin.type === "range") return text.trim() !== "" && Number.isFinite(Number(text));
-  return twin.type === "color" ? twin.value === text.toLowerCase() : twin.value !== "" || !text;
+export function acceptsValue(element: Element, text: string): boolean {
+  const testInput = document.createElement("input");
+  testInput.type = (element as HTMLInputElement).type;
+  testInput.value = text;
+  if (testInput.type === "range") return text.trim() !== "" && Number.isFinite(Number(text));
+  return testInput.type === "color"
+    ? testInput.value === text.toLowerCase()
+    : testInput.value !== "" || !text;
 }
 
 export function optionsOf(select: HTMLSelectElement) {
   return [...select.options].map((option) => ({
-    label: collapse(option.label),
+    label: collapseWhitespace(option.label),
     value: option.value,
     disabled: option.matches(":disabled") || option.hidden,
   }));
 }
 
 /** The browser draws these pickers outside the page, where no input can be sent. */
-export async function pick(element: Element, value: string | number): Promise<void> {
+export async function setPickerValue(element: Element, value: string | number): Promise<void> {
   if (element instanceof HTMLSelectElement) {
     const option = element.options[value as number];
     if (option) option.selected = true;
@@ -138,29 +147,29 @@ export function fileInputOf(element: Element): Element | undefined {
   return candidates.find((each) => each?.matches("input[type=file]")) ?? undefined;
 }
 
-let dragOver: Event | undefined;
-addEventListener("dragover", (event) => (dragOver = event), true);
+let lastDragOver: Event | undefined;
+addEventListener("dragover", (event) => (lastDragOver = event), true);
 
-export function takesDrop(): boolean {
+export function acceptsDrop(): boolean {
   return Boolean(
-    dragOver?.defaultPrevented || (dragOver?.target as HTMLElement)?.isContentEditable,
+    lastDragOver?.defaultPrevented || (lastDragOver?.target as HTMLElement)?.isContentEditable,
   );
 }
 
 declare function skfiyPassword(value: string): void;
-const told = new Set<string>();
+const reportedPasswords = new Set<string>();
 const plainValues = new WeakMap<Element, string>();
 
 /** Hands the values of password fields to Python, which keeps them out of all that it writes. */
-export function tellPasswords(): void {
+export function reportPasswords(): void {
   for (const field of selectAll("input,textarea") as HTMLInputElement[]) {
     const { value } = field;
-    if (value.length < SHORTEST_PASSWORD || told.has(value)) continue;
+    if (value.length < MIN_PASSWORD_LENGTH || reportedPasswords.has(value)) continue;
     // Reading a style takes time, so a plain field is looked at once for each value.
     if (field.type !== "password" && plainValues.get(field) === value) continue;
     if (isPassword(field)) {
       skfiyPassword(value);
-      told.add(value);
+      reportedPasswords.add(value);
     } else {
       plainValues.set(field, value);
     }
@@ -170,7 +179,7 @@ export function tellPasswords(): void {
 /** The visible text fields, in order, by which a sign-in is told to have moved on. */
 export function visibleFields(): Element[] {
   return selectAll("input,textarea")
-    .filter((field) => isEditable(field) && sightOf(field))
+    .filter((field) => isEditable(field) && snapshotOf(field))
     .slice(0, 50);
 }
 
@@ -178,27 +187,60 @@ export function visibleFields(): Element[] {
  * What a screenshot would show of text, with a line for each block, and whether a password field
  * is unmasked in it.
  */
-export function exposure(): { text: string; showsPassword: boolean } {
+export function screenshotText(): { text: string; showsPassword: boolean } {
   let [text, showsPassword] = ["", false];
   const addLine = (line: string | null | undefined) => {
     if (line) text += `\n${line}\n`;
   };
-  const visit = (sight: Sight) => {
-    const { element, value } = sight;
-    if (sight.rough || (!sight.restless && isFar(element.getBoundingClientRect()))) return;
+  const visit = (snapshot: NodeSnapshot) => {
+    const { element, value } = snapshot;
+    if (
+      snapshot.isCoarse ||
+      (!snapshot.mayOverflow && isOffscreen(element.getBoundingClientRect()))
+    )
+      return;
     const isRevealed = Boolean(value) && !(isPassword(element) && isMasked(element));
     showsPassword ||= isRevealed && isPassword(element);
-    if (!sight.inline) text += "\n";
+    if (!snapshot.isInline) text += "\n";
     addLine(isRevealed ? value : "");
     addLine(value ? "" : element.getAttribute("placeholder"));
     addLine(element instanceof HTMLImageElement && !element.naturalWidth ? element.alt : "");
-    addLine(generatedText(sight).replace(/\\(["\\])/g, "$1"));
-    for (const part of sight.parts) {
+    addLine(generatedText(snapshot).replace(/\\(["\\])/g, "$1"));
+    for (const part of snapshot.parts) {
       if (typeof part === "string") text += part.replace(/\s+/g, " ");
       else visit(part);
     }
-    if (!sight.inline) text += "\n";
+    if (!snapshot.isInline) text += "\n";
   };
-  if (mirror.sight) visit(mirror.sight);
-  return { text: text.split("\n").map(collapse).filter(Boolean).join("\n"), showsPassword };
+  if (tracker.snapshot) visit(tracker.snapshot);
+  return {
+    text: text.split("\n").map(collapseWhitespace).filter(Boolean).join("\n"),
+    showsPassword,
+  };
+}
+
+export function markupHintsOf(element: Element) {
+  const field = element as HTMLInputElement;
+  const form = "form" in element ? field.form : null;
+  const options = element instanceof HTMLSelectElement ? [...element.options] : [];
+  const hasDestination = !/^\s*(#?\s*$|javascript:)/i.test(element.getAttribute("href") ?? "");
+  const submits = isSubmitter(element);
+  return {
+    link: element instanceof HTMLAnchorElement && hasDestination ? element.href : "",
+    form: form ? [...document.forms].indexOf(form) + 1 : 0,
+    submits,
+    posts_to: submits
+      ? (field.getAttribute("formaction") ?? form?.getAttribute("action") ?? "")
+      : "",
+    submits_password: submits && Boolean(form?.querySelector("input[type=password]")),
+    kind: element.matches("input,select") ? field.type : "",
+    id: element.getAttribute("name") ?? element.id,
+    is_required: element.matches(":required,[aria-required=true]"),
+    least: element.getAttribute("min") ?? "",
+    longest: Math.max(field.maxLength ?? 0, 0),
+    options: options
+      .filter((option) => option.value && !option.matches(":disabled"))
+      .slice(0, MAX_HINT_OPTIONS)
+      .map((option) => collapseWhitespace(option.label)),
+  };
 }

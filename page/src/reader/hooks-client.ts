@@ -1,31 +1,31 @@
 /** The reader's end of the link to the hooks. */
 
-import { HANDSHAKE, HELLO, Link } from "../shared/link";
+import { HANDSHAKE_EVENT, HOOKS_READY_EVENT, Link } from "../shared/link";
 import type { ToHooks, ToReader } from "../shared/protocol";
-import { addShadow } from "./dom";
+import { addShadowRoot } from "./dom";
 
 const node = new Comment();
 
 /** Other modules fill in what they want to hear of. */
-export const heard: ToReader = {
-  shadow: () => addShadow(node.parentNode as ShadowRoot),
+export const hookHandlers: ToReader = {
+  shadow: () => addShadowRoot(node.parentNode as ShadowRoot),
   painted() {},
   copied() {},
   threw() {},
   workEnded() {},
 };
 
-let hasMet = false;
+let isConnected = false;
 let armedAt = 0;
 
 /** A sandbox may forbid the page's scripts, and the hooks with them. No work is then under way. */
-const withoutScripts: ToHooks = {
+const fallbackHooks: ToHooks = {
   arm() {
     armedAt = performance.now();
   },
   rest() {},
   focusing() {},
-  blame: () => ({ origin: "unknown" }),
+  attribution: () => ({ origin: "unknown" }),
   activity: () => ({
     suspect: { origin: "unknown" },
     ...{ ownRanAt: armedAt, otherRanAt: 0 },
@@ -40,18 +40,22 @@ const withoutScripts: ToHooks = {
   }),
 };
 
-const link = new Link<ToHooks>(node, "reader", heard);
+const link = new Link<ToHooks>(node, "reader", hookHandlers);
 
 export const hooks: Pick<Link<ToHooks>, "node" | "call"> = {
   node,
   call: (method, ...args) =>
-    hasMet ? link.call(method, ...args) : Reflect.apply(withoutScripts[method], undefined, args),
+    isConnected
+      ? link.call(method, ...args)
+      : Reflect.apply(fallbackHooks[method], undefined, args),
 };
 
 /** Says whether the hooks have answered, now or before. */
-export function meetHooks(): boolean {
-  hasMet ||= !dispatchEvent(new FocusEvent(HANDSHAKE, { relatedTarget: node, cancelable: true }));
-  return hasMet;
+export function connectHooks(): boolean {
+  isConnected ||= !dispatchEvent(
+    new FocusEvent(HANDSHAKE_EVENT, { relatedTarget: node, cancelable: true }),
+  );
+  return isConnected;
 }
 
-if (!meetHooks()) addEventListener(HELLO, meetHooks);
+if (!connectHooks()) addEventListener(HOOKS_READY_EVENT, connectHooks);

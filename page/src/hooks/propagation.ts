@@ -1,0 +1,396 @@
+/** Carries causes through timers, frames and the schedulers built on them. */
+
+import {
+  asPushed,
+  type Cause,
+  currentCause,
+  isOwnedByStep,
+  loadCauses,
+  newCause,
+  now,
+  recordTimerFired,
+  runWithCause,
+  runWithStackMarker,
+  setEventCause,
+  skfiyBeacon,
+  skfiyBlocking,
+  step,
+} from "./cause";
+import { recordRequestFailure } from "./errors";
+import { withholdMessage, withholdWorkerMessage } from "./withholding";
+import {
+  addSocket,
+  beginWork,
+  cancelWork,
+  causeAfter,
+  causeOfTask,
+  endWork,
+  MESSAGE,
+  REPLY,
+  REQUEST,
+  STREAM,
+  trackPromise,
+  type Work,
+  type WorkSpec,
+} from "./work";
+import { listen, onAccess, onConstruct, prototypeOf, wrap } from "./wrap";
+
+/** Schedulers yield through zero-delay hops many times in a row without being loops. */
+const MAX_TASK_REPEATS = 30;
+const MAX_FRAME_REPEATS = 3;
+const BODY_READERS = ["json", "text", "blob", "arrayBuffer", "bytes", "formData"];
+const PROMISE_APIS: Record<string, string[]> = {
+  Response: BODY_READERS,
+  Blob: BODY_READERS,
+  SubtleCrypto: ["digest", "encrypt", "decrypt", "sign", "verify", "deriveBits", "deriveKey"],
+  Clipboard: ["read", "readText", "write", "writeText"],
+  Cache: ["match", "put", "add", "addAll", "delete"],
+  HTMLImageElement: ["decode"],
+};
+const EVENT_APIS: Record<string, string[]> = {
+  FileReader: ["readAsText", "readAsDataURL", "readAsArrayBuffer"],
+  IDBFactory: ["open", "deleteDatabase"],
+  IDBDatabase: ["transaction"],
+};
+const FINAL_EVENTS = ["loadend", "success", "complete", "abort", "error"];
+const PROGRESS_EVENTS = [
+  "readystatechange",
+  "progress",
+  "load",
+  "timeout",
+  "upgradeneeded",
+  ...FINAL_EVENTS,
+];
+/** After so long without a message, one that comes during a step is taken for its answer. */
+const SILENCE_MS = 3000;
+const MAX_UNDELIVERED_MESSAGES = 1000;
+
+const { apply } = Reflect;
+const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
+
+function signatureOf(callback: unknown): string {
+  const source: string = sourceOf(callback);
+  return `${source.length} ${source.slice(0, 100)}`;
+}
+
+function hookScheduler(
+  name: string,
+  workById: Map<unknown, Work>,
+  specForDelay: (delay: number) => Omit<WorkSpec, "signature">,
+): void {
+  wrap(globalThis, name, (proceed, args) => {
+    const callback = args[0];
+    if (typeof callback !== "function") return proceed();
+    const delay = typeof args[1] === "object" ? 0 : Number(args[1]) || 0;
+    const work = beginWork({ ...specForDelay(delay), signature: signatureOf(callback) });
+    args[0] = function (this: unknown, ...callbackArgs: unknown[]) {
+      if (name === "setInterval") {
+        work.startedAt = now();
+      } else {
+        workById.delete(id);
+        endWork(work);
+        recordTimerFired(work.cause, delay);
+      }
+      return runWithCause(causeOfTask(work), () => apply(callback, this, callbackArgs));
+    };
+    const id = proceed();
+    workById.set(id, work);
+    return id;
+  });
+}
+
+function hookCanceller(name: string, workById: Map<unknown, Work>): void {
+  wrap(globalThis, name, (proceed, [id]) => {
+    cancelWork(workById.get(id));
+    workById.delete(id);
+    return proceed();
+  });
+}
+
+export function hookTimers(): void {
+  const [timers, frames, idleCallbacks] = [new Map(), new Map(), new Map()];
+  hookScheduler("setTimeout", timers, (delay) => ({
+    description: `a ${delay} ms timer`,
+    delay,
+    maxRepeats: delay < 10 ? MAX_TASK_REPEATS : 1,
+  }));
+  hookScheduler("setInterval", timers, (delay) => ({
+    description: "an interval",
+    delay,
+    maxRepeats: 0,
+  }));
+  hookScheduler("requestAnimationFrame", frames, () => ({
+    description: "a frame",
+    maxRepeats: MAX_FRAME_REPEATS,
+  }));
+  hookScheduler("requestIdleCallback", idleCallbacks, () => ({
+    description: "an idle callback",
+    maxRepeats: MAX_FRAME_REPEATS,
+  }));
+  hookCanceller("clearTimeout", timers);
+  hookCanceller("clearInterval", timers);
+  hookCanceller("cancelAnimationFrame", frames);
+  hookCanceller("cancelIdleCallback", idleCallbacks);
+
+  for (const name of ["postTask", "yield"]) {
+    wrap(prototypeOf("Scheduler"), name, (proceed, args) => {
+      const delay = Number((args[1] as { delay?: number } | undefined)?.delay) || 0;
+      const callback = args[0];
+      const spec = {
+        description: "a task",
+        signature: name,
+        delay,
+        maxRepeats: delay ? 1 : MAX_TASK_REPEATS,
+      };
+      return trackPromise(spec, (cause) => {
+        if (typeof callback === "function") args[0] = () => runWithCause(cause, () => callback());
+        return proceed();
+      });
+    });
+  }
+}
+
+const workByTarget = new WeakMap<EventTarget, Work>();
+const openedRequests = new WeakMap<XMLHttpRequest, WorkSpec>();
+const synchronousRequests = new WeakSet<XMLHttpRequest>();
+
+function recordSend(): Cause {
+  const cause = currentCause() ?? newCause("unknown");
+  if (isOwnedByStep(cause)) step.hasSent = true;
+  if (isOwnedByStep(cause) && step.serial && !cause.loop) step.sentAt = now();
+  return cause;
+}
+
+function requestSpec(address: unknown): WorkSpec {
+  const url = address instanceof Request ? address.url : String(address);
+  // Long numbers are time stamps, which would make each round of a poll look new.
+  return { description: REQUEST, signature: url.replace(/\d{8,}/g, ""), maxRepeats: 3 };
+}
+
+/** Only on elements do capturing listeners run first, so this must be added before the page's. */
+function listenForProgress(target: EventTarget): void {
+  const onEvent = (event: Event) => {
+    const work = workByTarget.get(target);
+    if (!work) return;
+    if (event.type === "timeout")
+      recordRequestFailure(new DOMException("The request timed out", "TimeoutError"), work.cause);
+    setEventCause(event, causeAfter(work));
+    if (event.target === target && FINAL_EVENTS.includes(event.type)) endWork(work);
+  };
+  for (const type of PROGRESS_EVENTS) listen(target, type, onEvent, { capture: true });
+}
+
+function trackUntilFinalEvent(target: EventTarget, work: Work): void {
+  endWork(workByTarget.get(target));
+  workByTarget.set(target, work);
+}
+
+/** The browser itself waits for these loads, so only their causes are kept. */
+function trackLoad(element: Element): void {
+  const cause = currentCause();
+  const isListening = loadCauses.has(element);
+  if (!cause) return;
+  loadCauses.set(element, cause);
+  if (isListening) return;
+  const onEvent = (event: Event) => setEventCause(event, loadCauses.get(element) as Cause);
+  for (const type of ["load", "error"]) listen(element, type, onEvent, { capture: true });
+}
+
+export function hookRequests(): void {
+  for (const owner of ["HTMLImageElement", "HTMLScriptElement"])
+    onAccess(prototypeOf(owner), "src", "set", trackLoad);
+  wrap(globalThis, "fetch", (proceed, [address, options]) => {
+    // The page cannot read the answer to such a request, so it is a beacon.
+    if ((options as RequestInit | undefined)?.mode === "no-cors")
+      return trackPromise({ ...requestSpec(address), isBeacon: true }, () => skfiyBeacon(proceed));
+    recordSend();
+    return trackPromise(requestSpec(address), proceed);
+  });
+  wrap(prototypeOf("Navigator"), "sendBeacon", (proceed) =>
+    runWithStackMarker(currentCause() ?? newCause("unknown"), proceed),
+  );
+  for (const name of ["XMLHttpRequest", "FileReader"]) onConstruct(name, listenForProgress);
+  wrap<XMLHttpRequest>(prototypeOf("XMLHttpRequest"), "open", (proceed, args, request) => {
+    endWork(workByTarget.get(request));
+    openedRequests.set(request, requestSpec(args[1]));
+    if (args.length > 2 && !args[2] && typeof window === "object") synchronousRequests.add(request);
+    else synchronousRequests.delete(request);
+    return proceed();
+  });
+  wrap<XMLHttpRequest>(prototypeOf("XMLHttpRequest"), "send", (proceed, _, request) => {
+    const spec = openedRequests.get(request);
+    if (!spec) return proceed();
+    const work = beginWork(spec);
+    trackUntilFinalEvent(request, work);
+    try {
+      return runWithStackMarker(
+        recordSend(),
+        synchronousRequests.has(request) ? () => skfiyBlocking(proceed) : proceed,
+      );
+    } catch (error) {
+      endWork(work);
+      throw error;
+    }
+  });
+  wrap(prototypeOf("ReadableStreamDefaultReader"), "read", (proceed) =>
+    trackPromise({ description: STREAM, signature: "stream", maxRepeats: 0 }, proceed),
+  );
+
+  const specFor = (owner: string, name: string) => ({
+    description: `${owner}.${name}()`,
+    signature: name,
+    maxRepeats: MAX_TASK_REPEATS,
+  });
+  for (const [owner, names] of Object.entries(PROMISE_APIS)) {
+    for (const name of names) {
+      wrap(prototypeOf(owner), name, (proceed) => trackPromise(specFor(owner, name), proceed));
+    }
+  }
+  for (const [owner, names] of Object.entries(EVENT_APIS)) {
+    for (const name of names) {
+      wrap<EventTarget>(prototypeOf(owner), name, (proceed, _, self) => {
+        const result = proceed() as EventTarget | undefined;
+        if (result) listenForProgress(result);
+        trackUntilFinalEvent(result ?? self, beginWork(specFor(owner, name)));
+        return result;
+      });
+    }
+  }
+}
+
+interface ChannelState {
+  openedAt: number;
+  /** Its other end is a server, or a worker that outlives the page and may talk to one. */
+  isRemote?: boolean;
+  /** When it last brought a message that was not a step's. */
+  pushedAt: number;
+  /** The step that last sent on it. */
+  sentInStep?: number;
+  pendingReply?: Work;
+}
+
+const channels = new WeakMap<EventTarget, ChannelState>();
+/** For each port of a channel within this page, the messages on their way to the other port. */
+const outboxes = new WeakMap<MessagePort, Work[]>();
+
+function causeOfMessage(channel: ChannelState, isLocal: boolean): Cause {
+  const hasStepSent = channel.sentInStep === step.serial;
+  const couldAnswer = step.isArmed && step.serial > 0 && (hasStepSent || step.hasSent || isLocal);
+  const wasSilent = channel.pushedAt < step.since - SILENCE_MS;
+  if (couldAnswer && hasStepSent && channel.isRemote) {
+    step.message = "answered";
+    step.repliedAt = now();
+  }
+  if (couldAnswer && wasSilent && (hasStepSent || channel.openedAt < step.since - SILENCE_MS)) {
+    endWork(channel.pendingReply);
+    return newCause("reply");
+  }
+  if (!couldAnswer) channel.pushedAt = now();
+  return asPushed({ ...newCause("unknown", false), isLocal: couldAnswer && !channel.isRemote });
+}
+
+function watchChannel(target: EventTarget, isLocal = false): ChannelState {
+  const known = channels.get(target);
+  if (known) return known;
+  const channel: ChannelState = { openedAt: now(), pushedAt: -Infinity };
+  channels.set(target, channel);
+  const onMessage = (event: Event) => setEventCause(event, causeOfMessage(channel, isLocal));
+  listen(target, "message", onMessage, { capture: true });
+  if (target instanceof WebSocket || target instanceof EventSource) {
+    addSocket(target);
+    channel.isRemote = true;
+  }
+  if (target instanceof EventSource) {
+    // Server-sent events come under names of the page's choosing.
+    wrap(target, "addEventListener", (proceed, [type]) => {
+      listen(target, String(type), onMessage, { capture: true });
+      return proceed();
+    });
+  }
+  return channel;
+}
+
+function expectReply(target: EventTarget, hasSent = true): void {
+  const channel = watchChannel(target);
+  if (!isOwnedByStep(recordSend())) return;
+  if (hasSent && channel.isRemote) step.message = "unanswered";
+  endWork(channel.pendingReply);
+  channel.sentInStep = step.serial;
+  channel.pendingReply = beginWork({ description: REPLY, signature: "reply", maxRepeats: 0 });
+  step.usedWorker ||= !channel.isRemote;
+}
+
+function pairPorts(from: MessagePort, to: MessagePort): void {
+  const outbox: Work[] = [];
+  outboxes.set(from, outbox);
+  const onMessage = (event: Event) => {
+    const work = outbox.shift();
+    endWork(work);
+    setEventCause(event, work ? causeOfTask(work) : causeOfMessage(watchChannel(to), true));
+  };
+  listen(to, "message", onMessage, { capture: true });
+}
+
+function trackPortMessage(outbox: Work[]): void {
+  const work = beginWork({ description: MESSAGE, signature: "port", maxRepeats: MAX_TASK_REPEATS });
+  // The other port may be closed, or in another frame by now, and then this never ends.
+  work.isOpenEnded = true;
+  outbox.push(work);
+  if (outbox.length > MAX_UNDELIVERED_MESSAGES) endWork(outbox.shift());
+}
+
+/** A port that is handed on delivers elsewhere, where its messages cannot be counted off. */
+function forgetTransferred(options: unknown[], peerPorts: WeakMap<MessagePort, MessagePort>): void {
+  const lists = options.map((option) => (option as StructuredSerializeOptions)?.transfer ?? option);
+  for (const port of lists.flat() as MessagePort[]) {
+    const peer = peerPorts.get(port);
+    if (!peer) continue;
+    outboxes.get(peer)?.splice(0).forEach(endWork);
+    outboxes.delete(peer);
+  }
+}
+
+export function hookMessages(): void {
+  const peerPorts = new WeakMap<MessagePort, MessagePort>();
+  onConstruct<MessageChannel>("MessageChannel", ({ port1, port2 }) => {
+    pairPorts(port1, port2);
+    pairPorts(port2, port1);
+    peerPorts.set(port1, port2).set(port2, port1);
+  });
+  wrap<MessagePort>(prototypeOf("MessagePort"), "postMessage", (proceed, args, port) => {
+    if (channels.get(port)?.isRemote && withholdWorkerMessage(args[0])) return;
+    const result = proceed();
+    forgetTransferred(args.slice(1), peerPorts);
+    const outbox = outboxes.get(port);
+    if (outbox) trackPortMessage(outbox);
+    else expectReply(port);
+    return result;
+  });
+  for (const [owner, name] of [
+    ["Worker", "postMessage"],
+    ["WebSocket", "send"],
+  ] as const) {
+    wrap<EventTarget>(prototypeOf(owner), name, (proceed, args, target) => {
+      if (target instanceof WebSocket && withholdMessage(target.url, args[0])) return;
+      const result = proceed();
+      forgetTransferred(args.slice(1), peerPorts);
+      expectReply(target);
+      return result;
+    });
+  }
+  for (const name of ["Worker", "WebSocket", "EventSource"])
+    onConstruct<EventTarget>(name, (target) => expectReply(target, false));
+  onConstruct<SharedWorker>("SharedWorker", ({ port }) => {
+    watchChannel(port).isRemote = true;
+  });
+  wrap(prototypeOf("ServiceWorker"), "postMessage", (proceed, args) => {
+    if (withholdWorkerMessage(args[0])) return;
+    const result = proceed();
+    forgetTransferred(args.slice(1), peerPorts);
+    watchChannel(navigator.serviceWorker).isRemote = true;
+    expectReply(navigator.serviceWorker);
+    return result;
+  });
+  onConstruct<EventTarget>("BroadcastChannel", (channel) => watchChannel(channel, true));
+  if (typeof window === "object") watchChannel(window, true).openedAt = -Infinity;
+}

@@ -1,0 +1,270 @@
+/** Watches the page: between steps to learn its habits, and during one to report its facts. */
+
+import { type Gesture, isOwn, type Workload } from "../../shared/protocol";
+import { CONTROL, isEditable, TOGGLE } from "../controls";
+import { updateEditedRow } from "../describe";
+import { elementAt, focusedElement, nextFrame, nextTask, sleep } from "../dom";
+import { hookHandlers, hooks } from "../hooks-client";
+import { identities } from "../snapshot/node";
+import {
+  type Change,
+  captureChanges,
+  countStepAnimations,
+  detachAnimationsFromStep,
+  isAnimating,
+  resetAttributeChanges,
+  tracker,
+} from "../snapshot/tracker";
+import { reportPasswords } from "../targeting/fields";
+import { receivesInput } from "../targeting/hit-test";
+import { trackStaleVisuals } from "../widgets";
+import { BrowserState } from "./browser-state";
+import { recordPointer } from "./facts";
+import { backgroundPatterns, mayBeBackground } from "./patterns";
+import { Step, type StepFacts, sendEvent } from "./step";
+
+/** The share of the page's time that reading may take, between steps and during one. */
+const IDLE_SHARE = 1 / 20;
+const STEP_SHARE = 1 / 3;
+const IDLE_INTERVAL_MS = 40;
+const SCROLL_SETTLE_MS = 50;
+const FRESH_SNAPSHOT_MS = 60;
+
+let step: Step | undefined;
+/** Where the next press must land; null if not in this frame; undefined if anywhere. */
+let expectedPressTarget: Element | null | undefined;
+let [missed, guardsKeys, isScheduled] = [false, false, false];
+let scrolledAt = 0;
+let wake = () => {};
+
+/** The style sheet answers a hover, and the browser scrolls, with no code running. */
+function attributeBrowserChange(change: Change, gesture: Gesture): void {
+  const { facet, isInferred, activity } = change;
+  if (facet === "scroll") {
+    const scroller = gesture === "scroll" || gesture === "keys" ? undefined : activity.scroller;
+    if (scroller || isInferred) change.attribution = scroller ?? { origin: "input" };
+  } else if (gesture === "hover" && isInferred && facet !== "value") {
+    change.attribution = { origin: "input" };
+  }
+}
+
+function recordHover(change: Change): void {
+  const { facet, attribution, after } = change;
+  if (facet !== "appeared" && facet !== "text") return;
+  const isByHover =
+    attribution.origin === "hover" || (step?.gesture === "hover" && isOwn(attribution));
+  const hasControls = after.element.matches(CONTROL) || after.element.querySelector(CONTROL);
+  after.identity.isFromHover = isByHover && !hasControls;
+}
+
+/** Reads the page. `guess` names the cause of what no mutation explains. */
+export function sample(guess?: "hover" | "focus"): void {
+  const changes = captureChanges(step, guess && { origin: guess });
+  for (const change of changes) {
+    if (step && !guess) attributeBrowserChange(change, step.gesture);
+    // The focus sets no value, so a press did.
+    if (guess === "focus" && step?.isPressing && change.isInferred && change.facet === "value")
+      change.attribution = { origin: "press" };
+    recordHover(change);
+    if (
+      change.facet === "scroll" &&
+      isOwn(change.attribution) &&
+      !backgroundPatterns.isUsual(change)
+    )
+      scrolledAt = change.at;
+    if (change.facet === "appeared") change.after.identity.opener = step?.openerFor(change) ?? null;
+    if (step) step.log.add(change);
+    else if (mayBeBackground(change)) backgroundPatterns.learn(change);
+  }
+  trackStaleVisuals(changes, step?.target());
+  // Half-typed passwords are not worth hiding, and skfiy knows what it types.
+  if (step?.gesture !== "keys") reportPasswords();
+}
+
+async function sampleSoon(): Promise<void> {
+  wake();
+  if (isScheduled || document.readyState === "loading") return;
+  isScheduled = true;
+  const interval = step
+    ? tracker.captureDuration / STEP_SHARE
+    : Math.max(IDLE_INTERVAL_MS, tracker.captureDuration / IDLE_SHARE);
+  const wait = tracker.capturedAt + Math.min(interval, 2000) - performance.now();
+  await (wait > 0 ? sleep(wait) : nextTask());
+  isScheduled = false;
+  if (tracker.isDirty) sample();
+}
+
+tracker.onDirty = sampleSoon;
+hookHandlers.workEnded = () => wake();
+hookHandlers.copied = (text) => step?.browserState.addNotice({ kind: "clipboard", text });
+hookHandlers.threw = (text, wasCaught) => sendEvent({ type: "error", text, wasCaught });
+
+export interface StepOptions {
+  gesture: Gesture;
+  number: number;
+  target?: Element;
+  /** Whether a press is coming, here or in another frame. */
+  presses: boolean;
+  guardsKeys: boolean;
+}
+
+export function arm(options: StepOptions): void {
+  endStep();
+  sampleIfStale("hover");
+  detachAnimationsFromStep();
+  resetAttributeChanges();
+  hooks.call("arm", options.gesture, options.number);
+  step = new Step(options.gesture, options.target);
+  step.browserState.isTyping = options.guardsKeys;
+  expectedPressTarget = options.presses ? (options.target ?? null) : undefined;
+  [missed, guardsKeys, isScheduled] = [false, options.guardsKeys, false];
+}
+
+export function stepTarget(): Element | undefined {
+  return step?.target();
+}
+
+/** Putting the focus on the target is part of reaching it, when the input is keys. */
+export function afterFocus(): void {
+  sample("focus");
+  step?.browserState.resetFocusBaseline();
+}
+
+/** Reads the page, unless that was done a moment ago and nothing has stirred since. */
+export function sampleIfStale(guess?: "hover"): void {
+  const isRecent = performance.now() < tracker.capturedAt + FRESH_SNAPSHOT_MS;
+  if (!isRecent || tracker.isDirty || isAnimating() || hooks.call("hasRun")) sample(guess);
+}
+
+/** Ends the step. `kept` are the entries of its last facts that the judge did not set aside. */
+export function endStep(kept: number[] = []): void {
+  if (!step) return;
+  const [target, entries] = [step.target(), step.entriesAt(kept)];
+  const changed = entries.map(({ after }) => after.element);
+  if (target) updateEditedRow(target, changed);
+  step.log.close(entries);
+  step = undefined;
+  hooks.call("rest");
+}
+
+function blockEvent(event: Event): void {
+  event.stopImmediatePropagation();
+  event.preventDefault();
+}
+
+function onPointer(event: Event): void {
+  if (!step || !event.isTrusted) return;
+  if (event.type === "pointerdown" && expectedPressTarget !== undefined) {
+    const { clientX, clientY } = event as PointerEvent;
+    const hit = elementAt(clientX, clientY);
+    const current = expectedPressTarget?.isConnected
+      ? expectedPressTarget
+      : expectedPressTarget && identities.get(expectedPressTarget)?.element;
+    missed =
+      !current ||
+      current.textContent !== expectedPressTarget?.textContent ||
+      !receivesInput(current, hit);
+    expectedPressTarget = undefined;
+  }
+  if (missed) {
+    blockEvent(event);
+    return;
+  }
+  if (event.type === "pointerdown") step.isPressing = true;
+  if (event.type === "pointerup" && step.gesture === "drag") endDrag(step);
+  // A box is ticked before its click is dispatched.
+  const last = step.target()?.matches(TOGGLE) ? /mouseup|click/ : /click|contextmenu/;
+  if (step.isPressing && last.test(event.type)) endPress(step);
+}
+
+/** By the time of the click, focus and press styling are on, and its handlers have yet to run. */
+function endPress(pressed: Step): void {
+  sample("focus");
+  pressed.isPressing = false;
+}
+
+function endDrag(dragged: Step): void {
+  endPress(dragged);
+  dragged.log.inputEndedAt = performance.now();
+}
+
+/** A label gives its box the focus after its own click, and before the box's. */
+function onFocus(): void {
+  if (step?.gesture === "click" && !step.isPressing && step.target()?.matches(TOGGLE))
+    if (hooks.call("attribution").origin === "focus") sample("focus");
+}
+
+/** Typed text must not press a button to which the page has moved the focus. */
+function onKey(event: Event): void {
+  const { key } = event as KeyboardEvent;
+  if (step && event.type === "keydown") step.key = key.length > 1 ? key : "";
+  if (!step || !guardsKeys || !["Enter", " "].includes(key)) return;
+  const focused = focusedElement();
+  if (!focused || focused === step.target() || isEditable(focused) || !focused.matches(CONTROL))
+    return;
+  if (event.type === "keydown") step.browserState.heldBack = true;
+  blockEvent(event);
+}
+
+export function listen(): void {
+  const pointerEvents =
+    "pointerdown mousedown touchstart pointerup mouseup touchend click dblclick auxclick contextmenu";
+  for (const type of pointerEvents.split(" "))
+    addEventListener(type, onPointer, { capture: true, passive: false });
+  for (const type of ["keydown", "keyup"]) addEventListener(type, onKey, true);
+  addEventListener("pointermove", recordPointer, true);
+  addEventListener("focusin", onFocus, true);
+  addEventListener("drop", onDrop, true);
+  addEventListener("DOMContentLoaded", sampleSoon);
+  addEventListener("submit", onBrowserEvent, true);
+  BrowserState.listen(onBrowserEvent);
+}
+
+function onDrop(): void {
+  if (step) endDrag(step);
+}
+
+function onBrowserEvent(event: Event): void {
+  step?.handleEvent(event);
+}
+
+export interface StepProgress {
+  missed: boolean;
+  work: Workload;
+  facts?: StepFacts;
+  expectsDownload: boolean;
+  heldBack: boolean;
+  hasFocusMoved: boolean;
+}
+
+/** Waits up to `patience` for anything to happen, then for a frame, and says where things stand. */
+export async function poll(timeout: number, isInView: boolean): Promise<StepProgress> {
+  if (timeout) {
+    await new Promise<void>((resume) => {
+      wake = resume;
+      sleep(timeout).then(() => resume());
+    });
+  }
+  if (step?.isPressing) endPress(step);
+  const frameRequestedAt = performance.now();
+  await (isInView ? nextFrame() : nextTask());
+  const isDue =
+    !timeout || performance.now() > tracker.capturedAt + tracker.captureDuration / STEP_SHARE;
+  const work = hooks.call("workload");
+  if (document.readyState !== "loading" && (isDue || !work.firm.length)) sample();
+  if (countStepAnimations()) work.firm.push("a transition");
+  // An animation's end is told to the page only in the next frame.
+  if (!work.firm.length && tracker.animationEndedAt > frameRequestedAt) return poll(0, isInView);
+  // A promise that the last of its work rejected is reported in a task that is queued by now.
+  if (!work.firm.length) await nextTask();
+  const hasScrolled = scrolledAt > (step?.log.startedAt ?? Infinity);
+  work.loose ||= hasScrolled && performance.now() < scrolledAt + SCROLL_SETTLE_MS;
+  return {
+    missed: Boolean(step) && missed,
+    work,
+    facts: step?.facts(work),
+    expectsDownload: step?.browserState.expectsDownload ?? false,
+    heldBack: step?.browserState.heldBack ?? false,
+    hasFocusMoved: step?.browserState.hasFocusMoved() ?? false,
+  };
+}

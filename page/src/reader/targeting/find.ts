@@ -1,0 +1,298 @@
+/** Finds the element that a caller means by a name. */
+
+import { computeAccessibleName } from "dom-accessibility-api";
+import { CONTROL, EDITOR, FIELD, OPTION, RADIO_GROUP, roleOf, TOGGLE } from "../controls";
+import { describe, type ElementDescription, isClickable, nameOf, rowText } from "../describe";
+import { ancestry, closest, collapseWhitespace, isWithin, selectAll } from "../dom";
+import { childSnapshots, latestSnapshots, type NodeSnapshot, textOf } from "../snapshot/node";
+import { snapshotOf, tracker } from "../snapshot/tracker";
+import { stepTarget } from "../step/watch";
+import { isPopup, openerOf, widgetOf } from "../widgets";
+import { inputAreaOf, isObscured } from "./hit-test";
+
+/** Every control, and all that may have a name. CONTROL is far slower to match on a large page. */
+const NAMEABLE = `button,input:not([type=hidden]),select,textarea,a[href],summary,fieldset,table,
+  [role],[aria-label],[aria-labelledby],[title],[alt],[aria-haspopup=listbox],${EDITOR}`;
+const HEADING_OR_LABEL = "h1,h2,h3,h4,h5,h6,legend,caption,label,[role~=heading]";
+const MAX_NAMED_ELEMENTS = 400;
+const MAX_CANDIDATES = 10;
+const NAMING_ATTRIBUTES = ["aria-label", "title", "placeholder", "aria-placeholder", "alt"];
+
+export interface Query {
+  name: string;
+  role?: string;
+  /** Words of its row. With these and a role, the name may be empty. */
+  row?: string;
+  /** What the action works best on. */
+  prefers: "field" | "control" | "option" | "anything";
+  within?: Element;
+}
+
+export interface Matches {
+  /** Lower is better; the same across frames. */
+  rank: number;
+  count: number;
+  candidates: ElementDescription[];
+}
+
+interface Match {
+  element: Element;
+  name: string;
+}
+
+/** 0 for the very name, 1 for it but for case or decoration, 2 for some of its whole words. */
+function nameDistance(name: string, wanted: string): number | undefined {
+  if (name === collapseWhitespace(wanted)) return 0;
+  const [whole, part] = [normalizeForMatch(name), normalizeForMatch(wanted)];
+  if (!whole.includes(part)) return undefined;
+  if (!/[\p{L}\p{N}]/u.test(whole.replace(part, ""))) return 1;
+  const escaped = collapseWhitespace(wanted).replace(
+    /[^\w\s]/g,
+    (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  if (new RegExp(`(?<![a-z0-9À-ÿ])${escaped}(?![a-z0-9À-ÿ])`, "i").test(name)) return 2;
+  return undefined;
+}
+
+function selectorFor({ prefers, within }: Pick<Query, "prefers" | "within">): string {
+  const option = within ? `${OPTION},${TOGGLE}` : OPTION;
+  return { field: `${FIELD},${RADIO_GROUP}`, option, control: CONTROL, anything: "*" }[prefers];
+}
+
+function rowDistance(element: Element, { row }: Query): number | undefined {
+  return row ? nameDistance(rowText(element), row) : 0;
+}
+
+/** Many lists give their items no role. The step's own field is in no list that it opened. */
+function isInOpenList(element: Element): boolean {
+  const snapshots = ancestry(element).flatMap((each) => snapshotOf(each) ?? []);
+  const list = snapshots.find(isPopup);
+  const trigger = list && openerOf(list.identity)?.trigger?.element;
+  const field = stepTarget();
+  if (!list || !trigger || !field || isWithin(field, list.element)) return false;
+  return isWithin(trigger, widgetOf(field));
+}
+
+function rankOf({ element, name }: Match, query: Query): number | undefined {
+  const { name: wanted, prefers } = query;
+  const distance = wanted ? nameDistance(name, wanted) : 0;
+  const distanceOfRow = distance === undefined ? undefined : rowDistance(element, query);
+  if (distance === undefined || distanceOfRow === undefined) return undefined;
+  const snapshot = snapshotOf(inputAreaOf(element));
+  const isControl =
+    element.matches(prefers === "field" ? `${CONTROL},${RADIO_GROUP}` : CONTROL) ||
+    Boolean(snapshot && isClickable(snapshot));
+  const isPreferred =
+    element.matches(selectorFor(query)) ||
+    (prefers === "control" && isControl) ||
+    (prefers === "option" && !element.matches(FIELD) && isInOpenList(element));
+  if (prefers === "option" && !(isPreferred && snapshot)) return undefined;
+  const isFullMatch = distance < 2;
+  const isWeakMatch =
+    prefers !== "anything" && (prefers === "field" || element.matches(HEADING_OR_LABEL));
+  // A hidden control of the very name is reported, rather than another one used in its stead.
+  const tiers = [
+    snapshot && isFullMatch && isPreferred && isControl,
+    snapshot && isFullMatch && (isPreferred || !isWeakMatch),
+    isFullMatch && isPreferred && isControl,
+    snapshot && isPreferred && isControl,
+    snapshot && isFullMatch,
+    snapshot,
+    true,
+  ];
+  return tiers.findIndex(Boolean) * 10 + distance + distanceOfRow / 10;
+}
+
+/** The innermost elements whose visible text holds it, or the clickable things around them. */
+function collectTextMatches(snapshot: NodeSnapshot, part: string, found: Match[]): boolean {
+  if (found.length > MAX_NAMED_ELEMENTS || !normalizeForMatch(textOf(snapshot)).includes(part))
+    return false;
+  if (!childSnapshots(snapshot).filter((child) => collectTextMatches(child, part, found)).length) {
+    const chain = ancestry(snapshot.element).slice(0, 5);
+    const label = chain.find((each) => each instanceof HTMLLabelElement)?.control;
+    const isClickableWrapper = (each: Element) => {
+      const wrapper = snapshotOf(each);
+      return wrapper && textOf(wrapper) === textOf(snapshot) && isClickable(wrapper);
+    };
+    const control = closest(snapshot.element, CONTROL);
+    const isControlText = control && !control.matches("[role~=listbox],[contenteditable]");
+    const element =
+      label ?? (isControlText ? control : chain.find(isClickableWrapper)) ?? snapshot.element;
+    if (!label && !element.matches("select")) found.push({ element, name: textOf(snapshot) });
+  }
+  return true;
+}
+
+/** The field without a name that a text stands before, as its label would. */
+function fieldCaptionedBy({ element, name }: Match): Match[] {
+  for (const outer of ancestry(element).slice(0, 3)) {
+    if (textOf(snapshotOf(outer)) !== name) break;
+    const areas = [outer, outer.nextElementSibling].filter((area) => area !== null);
+    const fields = areas.flatMap((area) => [area, ...area.querySelectorAll(FIELD)]);
+    const field = fields.find((each) => each.matches(FIELD) && snapshotOf(each));
+    if (field) return computeAccessibleName(field) ? [] : [{ element: field, name }];
+  }
+  return [];
+}
+
+function hiddenTextMatches(part: string): Match[] {
+  const walker = document.createTreeWalker(document.body ?? document, NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) {
+    const { parentElement: element, textContent: text } = walker.currentNode;
+    const isContent = element && !element.closest("script,style,noscript,select,textarea");
+    if (isContent && normalizeForMatch(text ?? "") === part && !snapshotOf(element))
+      return [{ element, name: collapseWhitespace(text ?? "") }];
+  }
+  return [];
+}
+
+function bestMatches(matches: Match[], query: Query): { rank: number; elements: Element[] } {
+  const ranked = matches.flatMap((match) => {
+    const element = query.role
+      ? ancestry(match.element)
+          .slice(0, 4)
+          .find((each) => hasRole(each, query.role))
+      : match.element;
+    const isInScope = element && (!query.within || isWithin(element, query.within));
+    const rank = isInScope ? rankOf({ ...match, element }, query) : undefined;
+    return element && rank !== undefined ? [{ element, rank }] : [];
+  });
+  const rank = ranked.reduce((least, each) => Math.min(least, each.rank), Infinity);
+  return {
+    rank,
+    elements: [...new Set(ranked.filter((each) => each.rank === rank).map((each) => each.element))],
+  };
+}
+
+function hasRole(element: Element, role: string | undefined): boolean {
+  const own = roleOf(element);
+  return (
+    own === role ||
+    (role === "text" && ["generic", "paragraph"].includes(own)) ||
+    (role === "textbox" && own === "searchbox")
+  );
+}
+
+function isSmall(element: Element): boolean {
+  return (
+    element.childElementCount < 20 && (latestSnapshots.get(element)?.size ?? 0) < MAX_NAMED_ELEMENTS
+  );
+}
+
+export function find(query: Query): Matches {
+  const part = normalizeForMatch(query.name);
+  const pool = selectAll(NAMEABLE).filter((each) => !query.within || isWithin(each, query.within));
+  const withNames = (elements: Element[]) =>
+    elements.slice(0, MAX_NAMED_ELEMENTS).map((element) => ({ element, name: nameOf(element) }));
+  const labelled = pool.map((element) => ({
+    element,
+    label: normalizeForMatch(
+      approximateName(element, element.matches(CONTROL) || isSmall(element)),
+    ),
+  }));
+  const likely = labelled
+    .filter(({ element, label }) => (part ? label.includes(part) : hasRole(element, query.role)))
+    .filter(({ element }) => rowDistance(element, query) !== undefined)
+    .sort((a, b) => a.label.length - b.label.length);
+  const matches = withNames(likely.map(({ element }) => element));
+  let result = bestMatches(matches, query);
+  if (result.rank >= 10 && part) {
+    // The quick labels miss names that are put together from several sources.
+    if (pool.length <= MAX_NAMED_ELEMENTS)
+      matches.push(...withNames(pool.filter((each) => each.matches(CONTROL))));
+    const root = query.within ? snapshotOf(query.within) : tracker.snapshot;
+    const texts: Match[] = [];
+    if (root) collectTextMatches(root, part, texts);
+    matches.push(...texts, ...(query.prefers === "field" ? texts.flatMap(fieldCaptionedBy) : []));
+    result = bestMatches(matches, query);
+  }
+  if (!result.elements.length && part) result = bestMatches(hiddenTextMatches(part), query);
+  const elements = narrowMatches(result.elements).sort(compareDocumentOrder);
+  const areAllObscured =
+    elements.length > 0 && elements.length <= MAX_CANDIDATES && elements.every(isObscured);
+  return {
+    rank: Math.min(result.rank, 99) + (areAllObscured ? 0.5 : 0),
+    count: elements.length,
+    candidates: elements.slice(0, MAX_CANDIDATES).map((element) => describe(element, true)),
+  };
+}
+
+function compareDocumentOrder(a: Element, b: Element): number {
+  return a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1;
+}
+
+/** Of equal matches, a person means the one in front, and one control is not two. */
+function narrowMatches(elements: Element[]): Element[] {
+  if (elements.length < 2 || elements.length > 3 * MAX_CANDIDATES) return elements;
+  const inner = elements.filter(
+    (outer) => !elements.some((each) => each !== outer && isWithin(each, outer)),
+  );
+  const inFront = inner.filter((element) => !isObscured(element));
+  return inFront.length ? inFront : inner;
+}
+
+/** The visible native select that has an option of this name. */
+export function findSelectWithOption(name: string): ElementDescription | undefined {
+  const hasOption = (select: Element) =>
+    [...(select as HTMLSelectElement).options].some(
+      (each) => normalizeForMatch(each.label) === normalizeForMatch(name),
+    );
+  const select = selectAll("select").find((each) => snapshotOf(each) && hasOption(each));
+  return select && describe(select);
+}
+
+/** The visible controls, from which the caller picks the near misses. */
+export function visibleControls(prefers: Query["prefers"], within?: Element): ElementDescription[] {
+  const selector = prefers === "anything" ? CONTROL : selectorFor({ prefers, within });
+  const isListed = (each: Element) =>
+    snapshotOf(inputAreaOf(each)) && (!within || isWithin(each, within));
+  return selectAll(selector)
+    .slice(0, 2000)
+    .filter(isListed)
+    .slice(0, 150)
+    .map((each) => describe(each));
+}
+
+let labelCache: Map<Element, string> | undefined;
+
+/** Text without the differences that a person would not type: case, spacing and kinds of quotes. */
+export function normalizeForMatch(text: string): string {
+  return text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”]/g, '"')
+    .replace(/[\s\p{Cf}]/gu, "");
+}
+
+/** Asking each control for its labels would search the whole document each time. */
+function labelText(element: Element): string {
+  if (!labelCache) {
+    labelCache = new Map();
+    for (const { control, textContent } of selectAll("label") as HTMLLabelElement[]) {
+      if (control) labelCache.set(control, `${labelCache.get(control) ?? ""}${textContent}`);
+    }
+    queueMicrotask(() => {
+      labelCache = undefined;
+    });
+  }
+  return labelCache.get(element) ?? "";
+}
+
+export function approximateName(element: Element, withText = true): string {
+  const texts = [labelText(element), withText ? element.textContent : ""];
+  if (element.hasAttributes()) {
+    const root = element.getRootNode() as Document;
+    const ids = element.getAttribute("aria-labelledby")?.split(" ") ?? [];
+    texts.push(...ids.map((id) => root.getElementById(id)?.textContent ?? ""));
+    texts.push(...NAMING_ATTRIBUTES.map((name) => element.getAttribute(name) ?? ""));
+    if (element.matches("input:is([type=button],[type=submit],[type=reset])")) {
+      texts.push(element.getAttribute("value") ?? "");
+    }
+  }
+  if (withText && element.firstElementChild) {
+    const inner = element.querySelector("[alt],[aria-label]");
+    texts.push(inner?.getAttribute("alt") ?? inner?.ariaLabel ?? "");
+  }
+  return texts.join("");
+}
