@@ -1,24 +1,25 @@
 /**
- * Keeps a run's pages from hosts that it may not reach, by Chrome's own request rules. Unlike the
- * debugger, those also see WebSockets, service workers and the first request of a new tab.
+ * Blocks a run's requests to forbidden hosts with Chrome's declarativeNetRequest rules. Unlike the
+ * debugger, these also cover WebSockets, service workers and the first request of a new tab.
  */
 
 import { originOf } from "./sites";
 
 type Condition = chrome.declarativeNetRequest.RuleCondition;
 
-/** Of those that match, the last decides. Python's side is `chrome/blocking.py`. */
+/** A rule that Python sends. If several match a request, the last one wins. */
 export interface RequestRule {
   action: "allow" | "block";
   condition: Condition;
 }
 
+/** The request rules of one run, and the tabs and hosts that they apply to. */
 export class RequestBlocker {
   private rules: RequestRule[] = [];
   private isDisposed = false;
-  /** The run's tabs, and all that those have opened. */
+  /** The run's tabs, and all the tabs that they have opened. */
   readonly tabs = new Set<number>();
-  /** The hosts whose pages they have shown. */
+  /** The hosts whose pages those tabs have shown. */
   readonly hosts = new Set<string>();
 
   async setRules(rules: RequestRule[], url = ""): Promise<void> {
@@ -47,14 +48,16 @@ export class RequestBlocker {
     if (activeBlockers.delete(this)) await applyRules();
   }
 
-  /** Says whether it is a new one. */
+  /** Records the host of a URL, and returns whether it is new. */
   addHost(url: string): boolean {
     const { size } = this.hosts;
     if (originOf(url)) this.hosts.add(new URL(url).hostname);
     return this.hosts.size > size;
   }
 
-  /** What has no tab, or one too new to be known, counts as the run's if its site asked for it. */
+  /**
+   * Limits the rules to the run's tabs, and to its sites' requests from an unknown tab or no tab.
+   */
   scopedRules(): RequestRule[] {
     const scopes: Condition[] = [];
     if (this.hosts.size) {
@@ -75,18 +78,18 @@ export class RequestBlocker {
 }
 
 const NO_TAB = chrome.tabs.TAB_ID_NONE;
-/** Chrome refuses an empty list. */
+/** Pads `excludedTabIds`, because Chrome rejects an empty list. */
 const UNUSED_TAB_ID = 0;
 
 const blockers = new Set<RequestBlocker>();
 const activeBlockers = new Set<RequestBlocker>();
-/** The tabs of which it is known whose they are. */
+/** The tabs that are known to belong either to a run or to the user. */
 const knownTabs = new Set<number>();
 let lastUpdate: Promise<void> = Promise.resolve();
 
 const blockerOf = (tabId: number) => [...blockers].find((each) => each.tabs.has(tabId));
 
-/** One change at a time, each with all rules as they are by then. */
+/** Installs the current rules of all runs. Updates are applied one at a time. */
 export function applyRules(): Promise<void> {
   lastUpdate = lastUpdate.then(replaceRules, replaceRules);
   return lastUpdate;
@@ -106,7 +109,7 @@ async function replaceRules(): Promise<void> {
   });
 }
 
-/** Says whether it was not known to be the person's before. */
+/** Exempts a tab from the rules, and returns whether it was unknown until now. */
 function markAsUserTab(tabId: number): boolean {
   if (!activeBlockers.size || tabId === NO_TAB || knownTabs.has(tabId)) return false;
   knownTabs.add(tabId);
@@ -114,7 +117,7 @@ function markAsUserTab(tabId: number): boolean {
   return true;
 }
 
-/** A run's new tab is announced before its first page arrives or fails. Any other is the person's. */
+/** Tracks who owns each tab. A run's new tab is announced before its first page loads or fails. */
 export function watchTabs(): void {
   const { webNavigation } = chrome;
   webNavigation.onCreatedNavigationTarget.addListener(({ tabId, sourceTabId }) =>
@@ -127,7 +130,7 @@ export function watchTabs(): void {
   });
   webNavigation.onErrorOccurred.addListener(async ({ tabId, frameId, error }) => {
     if (frameId || !error.includes("BLOCKED_BY_CLIENT") || !markAsUserTab(tabId)) return;
-    // The request never left, so this sends nothing twice.
+    // The blocked request was never sent, so reloading sends nothing twice.
     await lastUpdate;
     await chrome.tabs.reload(tabId);
   });

@@ -1,6 +1,6 @@
 /**
- * One caller's line. It speaks the DevTools protocol, as a browser would that has only the tabs
- * of that run: `chrome.debugger` has no session for the browser itself.
+ * One run's connection. It emulates a DevTools browser session that has only that run's tabs,
+ * because `chrome.debugger` offers no session for the browser itself.
  */
 
 import { RequestBlocker, type RequestRule } from "./blocking";
@@ -40,7 +40,7 @@ interface PausedRequest {
   request: { postData?: string; postDataEntries?: { bytes?: string }[] };
 }
 
-/** More than the daemon reads of a body, also in base64. */
+/** More than the daemon reads of a request body, even in base64. */
 const MAX_BODY_LENGTH = 1_400_000;
 
 export const channels = new Map<number, Channel>();
@@ -49,7 +49,7 @@ export function channelOfTab(tabId = -1): Channel | undefined {
   return [...channels.values()].find((channel) => channel.tabs.has(tabId));
 }
 
-/** A session's id is its tab's, then that of the frame or worker, if it is one. */
+/** A session id is the tab's id, followed by the frame's or worker's session if there is one. */
 function sessionIdOf({ tabId, sessionId }: chrome.debugger.DebuggerSession): string {
   return sessionId ? `${tabId}/${sessionId}` : String(tabId);
 }
@@ -98,7 +98,7 @@ export class Channel {
   }
 
   async onOpened(tabId: number, opener: number, frameId: number, url: string): Promise<void> {
-    // No input of the run went to such a page, and a blank tab would show what that page wrote.
+    // The run sent no input to a site without access, and a blank tab would expose what it wrote.
     if (!(await isFrameGranted(opener, frameId))) return;
     expectDownload(url, "", this.onDownload);
     // A tab that only starts a download is gone at once.
@@ -106,16 +106,17 @@ export class Channel {
   }
 
   async onDetached(tabId: number, reason: string): Promise<void> {
-    const [attached, sessionId] = [this.tabs.get(tabId), sessionIdOf({ tabId })];
+    const attached = this.tabs.get(tabId);
+    const sessionId = sessionIdOf({ tabId });
     if (reason === "canceled_by_user") {
       this.isClosed = true;
       this.emit("skfiy.taken_back", {});
-      // What the person has taken over stays open.
+      // Tabs that the user has taken back stay open.
       for (const each of this.tabs.values()) each.isOwn = false;
       void this.blocker.dispose();
     } else if (!attached?.targetId || (await this.reattach(attached))) return;
     this.emit("Target.detachedFromTarget", { sessionId });
-    // One that Chrome only keeps the run out of is still the run's to close.
+    // If Chrome only denies access to a tab that the run opened, the run must still close it.
     if (attached?.isOwn && (await tabExists(tabId))) return;
     this.tabs.delete(tabId);
     await forgetTab(tabId);
@@ -125,7 +126,7 @@ export class Channel {
     this.isClosed = true;
     const attachedTabs = [...this.tabs.values()];
     this.tabs.clear();
-    // Chrome sends what is paused as soon as the debugging ends, and nobody has allowed that.
+    // Chrome sends paused requests as soon as debugging ends, although nobody has approved them.
     const refusals = [...this.pausedRequests].map(([requestId, source]) =>
       chrome.debugger.sendCommand(source, "Fetch.failRequest", {
         requestId,
@@ -142,7 +143,7 @@ export class Channel {
   private recordPausedRequest(source: chrome.debugger.DebuggerSession, event: PausedRequest): void {
     const { request } = event;
     this.pausedRequests.set(event.requestId, source);
-    // An upload comes whole, and may not fit in a message. Only its start is read.
+    // A whole upload may not fit in a message, and the daemon reads only its start.
     if (request.postData) request.postData = request.postData.slice(0, MAX_BODY_LENGTH);
     request.postDataEntries = (request.postData ? [] : request.postDataEntries)?.map(
       ({ bytes }) => ({ bytes: bytes?.slice(0, MAX_BODY_LENGTH) }),
@@ -150,7 +151,7 @@ export class Channel {
   }
 
   private send(message: object): void {
-    // After a reconnection, its number may be another's.
+    // After a reconnection, another channel may have this id.
     if (channels.get(this.id) !== this) return;
     postToHost({ type: "skfiy.relay", channel: this.id, text: JSON.stringify(message) });
   }
@@ -223,12 +224,12 @@ export class Channel {
       await releaseTab(attached);
       throw error;
     }
-    // Chrome would otherwise unload a tab that nobody looks at, to save memory.
+    // Chrome would otherwise discard a background tab to save memory.
     const keepLoaded = isOwn && chrome.tabs.update(tabId, { autoDiscardable: false });
     await Promise.all([rememberTab(attached), recordInitialFocus(), keepLoaded]);
   }
 
-  /** Chrome also ends the debugging of a tab that stays, as when its PDF viewer loads. */
+  /** Attaches again to a tab that Chrome detached but kept open, as when its PDF viewer loads. */
   private async reattach(attached: AttachedTab): Promise<boolean> {
     const targetInfo = await attachDebugger(attached.tabId).catch(() => {});
     if (!targetInfo) return false;
@@ -238,7 +239,7 @@ export class Channel {
   }
 }
 
-/** On macOS, Chrome may be running with no window. */
+/** Opens a background tab, or a window if there is none, as can happen on macOS. */
 async function openTab(): Promise<number> {
   const url = "about:blank";
   const windows = await chrome.windows.getAll({ windowTypes: ["normal"] });

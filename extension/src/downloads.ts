@@ -1,8 +1,8 @@
-/** Chrome does not say which tab a download is from, so one is a run's if its tab asked for it. */
+/** Matches downloads to runs by URL, because Chrome does not say which tab started a download. */
 
 const CLAIM_TIMEOUT_MS = 30_000;
 const UNCLAIMED_TIMEOUT_MS = 2000;
-/** Chrome cuts a long `data:` address short. */
+/** Only this much of a URL is compared, because Chrome truncates long `data:` URLs. */
 const COMPARED_URL_LENGTH = 500;
 
 export interface Download {
@@ -12,6 +12,7 @@ export interface Download {
   path: string;
 }
 
+/** A download that one of a run's tabs is expected to start. */
 interface DownloadClaim {
   url: string;
   name: string;

@@ -1,13 +1,13 @@
 /**
- * Chrome brings forward a tab that a page opens, and one that asks whether to leave its page.
- * This puts back what the person had in front.
+ * Restores the user's active tab and window after Chrome has raised one of a run's tabs. Chrome
+ * does that for a tab that a page opens, and for one that shows a leave-page dialog.
  */
 
 const MAX_HISTORY = 20;
 const RECENT_MS = 500;
 const NO_WINDOW = chrome.windows.WINDOW_ID_NONE;
 
-/** The newest first. */
+/** The tabs that have been active, newest first. */
 let tabHistory: { tabId: number; windowId: number; at: number }[] = [];
 let windowHistory: number[] = [];
 let focusedAt = 0;
@@ -21,14 +21,14 @@ export function watchFocus(): void {
     tabHistory = tabHistory.filter((each) => each.tabId !== tabId);
   });
   chrome.windows.onFocusChanged.addListener((id) => {
-    // Some window managers say "none" on the way from one window to the next.
+    // Some window managers report no window while switching from one window to the next.
     if (id === NO_WINDOW || id === windowHistory[0]) return;
     windowHistory = [id, ...windowHistory.filter((each) => each !== id)].slice(0, MAX_HISTORY);
     focusedAt = Date.now();
   });
 }
 
-/** Of what was in front before this worker woke, no event has told. */
+/** Records the tabs and the window that were already in front when this worker started. */
 export async function recordInitialFocus(): Promise<void> {
   const tabs = await chrome.tabs.query({ active: true });
   const known = new Set(tabHistory.map((each) => each.windowId));
@@ -39,7 +39,7 @@ export async function recordInitialFocus(): Promise<void> {
     windowHistory = [(await chrome.windows.getLastFocused()).id ?? NO_WINDOW];
 }
 
-/** Unless the person was looking at the opener, and so expects to follow it. */
+/** Restores the focus after a tab has opened, unless the user was looking at its opener. */
 export async function restoreFocus(tabId: number, openerId: number): Promise<void> {
   const [tab, opener] = await Promise.all([chrome.tabs.get(tabId), chrome.tabs.get(openerId)]);
   const [front, earlier] = windowHistory;
@@ -49,9 +49,9 @@ export async function restoreFocus(tabId: number, openerId: number): Promise<voi
   );
   if (!userTab || userTab.tabId === openerId) return;
   if (tab.windowId !== opener.windowId) {
-    // Each input would raise a window that the tab is in front in, so a pop-up becomes a tab.
+    // Every input would raise a window whose active tab is the run's, so a pop-up becomes a tab.
     await chrome.tabs.move(tabId, { windowId: opener.windowId, index: opener.index + 1 });
-    // Until it has been shown there once, it cannot be photographed.
+    // A moved tab cannot be captured in a screenshot until it has been shown once.
     await chrome.tabs.update(tabId, { active: true });
   }
   await chrome.tabs.update(userTab.tabId, { active: true });
@@ -60,7 +60,7 @@ export async function restoreFocus(tabId: number, openerId: number): Promise<voi
   }
 }
 
-/** If the tab came forward with its dialog, and not at the person's wish. */
+/** Restores the previous tab if a dialog, and not the user, brought this tab to the front. */
 export async function restoreFocusAfterDialog(tabId: number, openedAt: number): Promise<void> {
   const own = tabHistory.find((each) => each.tabId === tabId);
   const [now, before] = tabHistory.filter((each) => each.windowId === own?.windowId);

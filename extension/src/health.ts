@@ -1,4 +1,6 @@
-/** Whether a run could act in the active tab. It asks for no access, and changes no page. */
+/**
+ * Checks whether a run could act in the active tab, without asking for access or changing a page.
+ */
 
 import { host, postToHost, requestDecision } from "./host";
 import { errorMessage, type Health, type PageControl, type ProbeResult } from "./messages";
@@ -8,9 +10,10 @@ import { tabForHealthCheck } from "./tabs";
 const CAPABILITIES = ["observe", "act", "screenshots", "downloads", "tabs", "health", "reload"];
 const PROBE_TIMEOUT_MS = 2000;
 
-let [lastStartedCheck, lastReportedCheck] = [0, 0];
+let lastStartedCheck = 0;
+let lastReportedCheck = 0;
 
-/** The native host hears of it first, so the heartbeat is as new as any answer. */
+/** Runs a health check. The native host gets the result first, so its heartbeat is never older. */
 export async function checkHealth(): Promise<Health> {
   const number = ++lastStartedCheck;
   const pageControl = await checkPageControl(await tabForHealthCheck());
@@ -23,7 +26,7 @@ export async function checkHealth(): Promise<Health> {
     lastMessageType: host.lastMessageType,
     lastHostError: host.lastError,
   };
-  // A slow page's probe must not replace that of a later tab.
+  // A slow check of an earlier tab must not replace the result for a later one.
   if (number > lastReportedCheck) postToHost({ type: "skfiy.report", extension, pageControl });
   lastReportedCheck = Math.max(lastReportedCheck, number);
   const { state: bridge, launchOrigin } = host;
@@ -31,7 +34,8 @@ export async function checkHealth(): Promise<Health> {
 }
 
 async function checkPageControl(tab: chrome.tabs.Tab | undefined): Promise<PageControl> {
-  const [id, origin] = [tab?.id, originOf(tab?.url)];
+  const id = tab?.id;
+  const origin = originOf(tab?.url);
   const decision = await requestDecision(origin);
   const found: PageControl = {
     state: "not_probed",
@@ -75,7 +79,7 @@ async function checkPageControl(tab: chrome.tabs.Tab | undefined): Promise<PageC
     if (decision === "ask") return { ...probed, ...byPolicy };
     return { ...probed, state: "ready", reason: "A run can act here." };
   } catch (error) {
-    // Chrome's own words may hold the whole address.
+    // Chrome's message may contain the full URL, of which only the origin may be reported.
     const reason = `The page could not be read: ${errorMessage(error).replace(/\w+:\/\/\S+/g, origin)}`;
     return { ...found, state: "unavailable", blocker: "no_script", reason, fix: "Reload the tab." };
   }

@@ -1,4 +1,4 @@
-/** The port to the native host. While it is open, Chrome keeps this worker awake. */
+/** The connection to the native host. While it is open, Chrome keeps this worker awake. */
 
 import type { Health, PolicyDecision, PolicySync } from "./messages";
 
@@ -23,7 +23,7 @@ export const host = {
   lastError: null as string | null,
 };
 
-/** The worker fills in what it wants to hear of. */
+/** Handlers for the host's events, which the service worker fills in. */
 export const hostHandlers = {
   onStateChange() {},
   onMessage(_channel: number, _text: string) {},
@@ -53,7 +53,7 @@ export function connect(): void {
     partialMessages.clear();
     for (const answer of pendingDecisions.values()) answer(null);
     hostHandlers.onDisconnect();
-    // After these, the alarm tries again.
+    // Once these retries are used up, the periodic alarm tries again.
     const delay = RETRY_DELAYS_MS[failures++];
     if (delay) setTimeout(connect, delay);
   });
@@ -63,7 +63,7 @@ export function postToHost(message: { type: string; [key: string]: unknown }): v
   port?.postMessage(message);
 }
 
-/** The host applies the rules, so that they are read in one way only. Null if it cannot say. */
+/** Asks the native host what the policy says about an origin. Resolves to null if it cannot say. */
 export function requestDecision(origin: string): Promise<PolicyDecision | null> {
   const id = ++lastRequestId;
   if (!port) return Promise.resolve(null);
@@ -77,7 +77,7 @@ export function requestDecision(origin: string): Promise<PolicyDecision | null> 
 function receive(message: HostMessage): void {
   switch (message.type) {
     case "skfiy.relay": {
-      // Chrome takes at most 1 MB at a time from a host.
+      // Chrome accepts at most 1 MB per message from a host, so long ones come in parts.
       const text = (partialMessages.get(message.channel) ?? "") + message.text;
       partialMessages.delete(message.channel);
       if (message.hasMore) partialMessages.set(message.channel, text);

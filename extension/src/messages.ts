@@ -1,4 +1,4 @@
-/** What the worker tells the native host and the popup. Python's side is `model/chrome.py`. */
+/** The messages that the service worker sends to the native host and to the popup. */
 
 import type { Hazard } from "../../page/src/shared/safety";
 
@@ -52,7 +52,7 @@ export interface Health {
     lastHostError: string | null;
   };
   pageControl: PageControl;
-  /** The origins that runs were refused, for lack of the site permission. */
+  /** The origins that runs could not use, because Chrome had not granted access to them. */
   wanted: string[];
 }
 

@@ -1,4 +1,6 @@
-/** The popup: how the bridge is, and the one place where site access is asked for. */
+/**
+ * The popup, which shows the connection's status and is the only place that asks for site access.
+ */
 
 import { errorMessage, HEALTH_MESSAGE, type Health, type PageControl } from "./messages";
 import { permissionFor } from "./sites";

@@ -1,4 +1,4 @@
-/** Runs in an isolated world of the active tab, for a health message. It only reads. */
+/** Inspects the active tab for a health check, from an isolated world. It changes nothing. */
 
 import { hazardsIn } from "../../page/src/shared/safety";
 import type { ProbeResult } from "./messages";

@@ -1,13 +1,13 @@
-/** Chrome's optional site permission. Only the popup asks for it, and only on a click. */
+/** Tracks Chrome's optional site permissions. Only the popup requests them, and only on a click. */
 
 const MAX_WANTED_ORIGINS = 5;
 
-/** Empty for whatever is no web page. */
+/** Returns the origin of an HTTP or HTTPS URL, and "" for any other. */
 export function originOf(url = ""): string {
   return /^https?:/.test(url) && URL.canParse(url) ? new URL(url).origin : "";
 }
 
-/** A grant is for a scheme and a host, on any port. */
+/** Returns the permission for an origin's scheme and host, on any port. */
 export function permissionFor(origin: string): chrome.permissions.Permissions {
   const { protocol, hostname } = new URL(origin);
   return { origins: [`${protocol}//${hostname}/*`] };
@@ -17,7 +17,7 @@ export function isGranted(origin: string): Promise<boolean> {
   return chrome.permissions.contains(permissionFor(origin));
 }
 
-/** Whether both that frame and the page around it are of granted sites, or of none. */
+/** Whether access is granted to both the frame and its top page. Non-web URLs need no grant. */
 export async function isFrameGranted(tabId: number, frameId: number): Promise<boolean> {
   const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
   const urls = frames.filter((each) => [0, frameId].includes(each.frameId)).map(({ url }) => url);

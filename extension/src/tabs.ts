@@ -1,4 +1,8 @@
-/** The tabs that runs hold. They are on record, as a worker can be stopped at any time. */
+/**
+ * Attaches the debugger to the tabs of runs, and picks the tab that a health check describes.
+ *
+ * Attached tabs are kept in session storage, because Chrome can stop the worker at any time.
+ */
 
 const STORAGE_PREFIX = "tab:";
 const CDP_VERSION = "1.3";
@@ -7,7 +11,7 @@ const RETRY_DELAYS_MS = [20, 80, 200, 700];
 export interface AttachedTab {
   tabId: number;
   targetId: string;
-  /** The run opened it, and so closes it. */
+  /** The run opened the tab, and so must close it. */
   isOwn: boolean;
 }
 
@@ -15,7 +19,7 @@ export function tabExists(tabId: number): Promise<boolean> {
   return chrome.tabs.get(tabId).then(Boolean, () => false);
 }
 
-/** Chrome refuses for a moment while its PDF viewer loads in the tab. */
+/** Attaches the debugger, retrying because Chrome refuses briefly while its PDF viewer loads. */
 export async function attachDebugger(tabId: number): Promise<{ targetId: string }> {
   for (let failures = 0; ; failures++) {
     try {
@@ -38,11 +42,11 @@ export function forgetTab(tabId: number): Promise<void> {
   return chrome.storage.session.remove(STORAGE_PREFIX + tabId);
 }
 
-/** Each call fails if the tab has gone already, which is what it is for. */
+/** Detaches from a tab, and closes it if the run opened it. The tab may be gone already. */
 export async function releaseTab({ tabId, targetId, isOwn }: AttachedTab): Promise<void> {
   const ignore = () => {};
   if (isOwn) {
-    // Unlike `tabs.remove`, this cannot raise a leave-page question in front of the person.
+    // Unlike `tabs.remove`, this cannot show the user a leave-page dialog.
     await chrome.debugger
       .sendCommand({ tabId }, "Target.closeTarget", { targetId })
       .catch(() => void chrome.tabs.remove(tabId).catch(ignore));
@@ -60,7 +64,9 @@ export async function releaseLeftoverTabs(): Promise<void> {
   );
 }
 
-/** Only local storage outlives a reload. */
+/**
+ * The tab to describe instead of the active one. Only local storage survives an extension reload.
+ */
 let pinnedTabId = chrome.storage.local.get<{ tab?: number }>("tab").then(async ({ tab }) => {
   await chrome.storage.local.remove("tab");
   return tab;
@@ -71,7 +77,7 @@ export async function activeTab(): Promise<chrome.tabs.Tab | undefined> {
     !tab.url?.startsWith(chrome.runtime.getURL(""));
   const [front] = await chrome.tabs.query({ active: true, lastFocusedWindow: true });
   if (front && isOutsideExtension(front)) return front;
-  // The popup, when it is opened as a tab, is about the tab that was in front before it.
+  // If the popup is opened as a tab, it describes the tab that was active before it.
   const tabs = (await chrome.tabs.query({})).filter(isOutsideExtension);
   return tabs.sort((a, b) => (b.lastAccessed ?? 0) - (a.lastAccessed ?? 0))[0];
 }

@@ -1,4 +1,4 @@
-/** The service worker. Its listeners are all added at once, so that their events can wake it. */
+/** The service worker. It adds all its listeners at startup, so that their events can wake it. */
 
 import { applyRules, watchTabs } from "./blocking";
 import { Channel, channelOfTab, channels } from "./channel";
@@ -14,7 +14,7 @@ const RECHECK_DELAY_MS = 100;
 const WAKE_MINUTES = 0.5;
 
 let recheckTimer = 0;
-// The request rules of a worker that was stopped would outlast it.
+// The tabs and request rules of a worker that Chrome stopped would otherwise outlive it.
 const startupCleanup = releaseLeftoverTabs().then(applyRules);
 
 function scheduleHealthCheck(): void {
@@ -49,7 +49,7 @@ chrome.debugger.onEvent.addListener((source, method, params) =>
 chrome.debugger.onDetach.addListener(({ tabId = -1 }, reason) =>
   channelOfTab(tabId)?.onDetached(tabId, reason),
 );
-// Not a tab's `openerTabId`, which one that the person opens beside it has too.
+// `openerTabId` would not do, because a tab that the user opens beside a run's tab has it too.
 chrome.webNavigation.onCreatedNavigationTarget.addListener(
   ({ tabId, sourceTabId, sourceFrameId, url }) =>
     channelOfTab(sourceTabId)?.onOpened(tabId, sourceTabId, sourceFrameId, url),

@@ -1,4 +1,8 @@
-/** Why the code that is running now runs. */
+/**
+ * Tracks the cause of the code that is running: which step, and which phase of it, scheduled it.
+ *
+ * A cause starts at an input event and is inherited by timers, requests and promise chains.
+ */
 
 import {
   type Activity,
@@ -9,38 +13,42 @@ import {
 } from "../shared/protocol";
 
 export const now = performance.now.bind(performance);
+/** The longest timer that a step waits for before it settles. */
 export const MAX_TIMER_MS = 2000;
-/** How many chained promises a cause outlives its callback by. */
+/** How many chained promises inherit a cause after its callback has returned. */
 const MICROTASK_HOPS = 200;
-/** How long before a step a hover's timer may have asked for a tooltip that is drawn in it. */
+/** A hover timer that ran this long before a step may still draw its tooltip during the step. */
 const TOOLTIP_DELAY_MS = 400;
-/** How long a toast may take to leave, or a smooth scroll to end. */
+/** How long a toast may take to fade out, or a smooth scroll to finish. */
 const ANIMATION_WINDOW_MS = 1500;
+/** How long after a request its response may still be changing the page. */
 const RESPONSE_WINDOW_MS = 2500;
 const NO_STEP = -1;
 const MAX_STEP_NUMBERS = 1000;
 const OWN_PHASES: Phase[] = ["input", "press", "reply", "unknown"];
 const microtask = queueMicrotask.bind(globalThis);
 
+/** A chain of work that keeps rescheduling itself, such as an interval or a poll. */
 export interface Loop {
   id: number;
   startedAt: number;
-  /** The kinds of work that it has started so far. */
+  /** The signatures of the work that the loop has started so far. */
   signatures: Set<string>;
 }
 
+/** The step and phase that some code descends from, and how it got there. */
 export interface Cause {
   step: number;
   phase: Phase;
-  /** How often each kind of work occurs among its ancestors. */
+  /** How often each work signature occurs in the chain of work that led here. */
   ancestorCounts: ReadonlyMap<string, number>;
   loop?: Loop;
   period: number;
-  /** It began with a message that may not be an answer. This is the step then under way. */
+  /** Set if the chain began with a message that may be unsolicited: the step when it arrived. */
   pushedInStep?: number;
-  /** That message came from a worker or a window, which need no request to answer. */
+  /** The pushed message came from a worker or a window, which can reply without a request. */
   isLocal?: boolean;
-  /** The step whose code ran while this waited in a scheduler's queue. */
+  /** The step whose code ran while this task waited in a scheduler's queue. */
   sharedWithStep?: number;
   isDelegated?: boolean;
   followsAnswer?: boolean;
@@ -51,7 +59,7 @@ function initialStepState(gesture: Gesture, since: number) {
     isArmed: true,
     since,
     gesture,
-    /** Whether it has sent anything that a server or a worker could answer. */
+    /** Whether the step has sent anything that a server or a worker could answer. */
     hasSent: false,
     usedWorker: false,
     hasScrolled: false,
@@ -59,7 +67,7 @@ function initialStepState(gesture: Gesture, since: number) {
     listener: "none" as "own" | "delegated" | "none",
     message: "none" as "none" | "unanswered" | "answered",
     ownRanAt: since,
-    /** When the work of a listener for any input last ran. */
+    /** When work started by a page-wide listener for any input last ran. */
     anyInputRanAt: 0,
     errorCount: 0,
     workEndedAt: since,
@@ -68,13 +76,13 @@ function initialStepState(gesture: Gesture, since: number) {
   };
 }
 
-/** The step under way. Loading the page is step 0. `lastSent` may be an earlier step's. */
+/** The state of the current step. Page load is step 0. `sentAt` carries over between steps. */
 export const step = { serial: 0, sentAt: -Infinity, ...initialStepState("other", 0) };
 
 interface EventDispatch {
   event: Event;
   cause: Cause;
-  /** The cause of the listeners on the whole page, until one asks about the event's aim. */
+  /** The cause for page-wide listeners, until one of them reads the event's target or key. */
   pageListenerCause?: Cause;
 }
 
@@ -88,15 +96,16 @@ let longTimerRanAt = -Infinity;
 let lastScroll: { cause: Cause; at: number } | undefined;
 let suspects: { step?: Attribution; other?: Attribution } = {};
 
-/** By each step's serial, the browser's number for it. */
+/** Maps each step's serial in this document to its number across the whole browser. */
 const stepNumbers = new Map<number, number>();
 
+/** Starts a new step. */
 export function arm(gesture: Gesture, number: number): void {
   Object.assign(step, initialStepState(gesture, now()));
   step.serial += 1;
   stepNumbers.set(step.serial, number);
   stepNumbers.delete(step.serial - MAX_STEP_NUMBERS);
-  // Chromium never ends the phase of a `beforeunload`, and a pop-up's window outlives one.
+  // Chromium never resets the phase of a `beforeunload` event, and a pop-up's window outlives one.
   currentDispatch = undefined;
   suspects = {};
 }
@@ -122,14 +131,14 @@ export function currentCause(): Cause | undefined {
   if (runningCause ?? microtaskCause) return runningCause ?? microtaskCause;
   const { event, cause, pageListenerCause } = currentDispatch ?? {};
   if (event && pageListenerCause && isPageRoot(event.currentTarget)) return pageListenerCause;
-  // A script that is added to the page runs in a task of its own.
+  // A script that is added to the page runs in a separate task.
   return cause ?? loadCauses.get(globalThis.document?.currentScript as Element);
 }
 
-/** Who asked for each script and image. */
+/** The cause that requested each script and image. */
 export const loadCauses = new WeakMap<Element, Cause>();
 
-/** A listener has read where the event went, or its key. That holds until its microtasks end. */
+/** Records that a listener read the event's target or key, which makes it a delegated handler. */
 export function recordEventInspection(event: Event): void {
   const dispatch = currentDispatch;
   if (
@@ -146,17 +155,18 @@ function isInCurrentStep(cause: Cause): boolean {
   return step.isArmed && cause.step === step.serial;
 }
 
-/** Whether the step waits for it. */
+/** Whether the step waits for work with this cause before it settles. */
 export function isAwaitedByStep(cause: Cause): boolean {
   return isInCurrentStep(cause) && cause.phase !== "hover" && cause.phase !== "any-input";
 }
 
-/** Whether the step answers for it, as for a request that fails. */
+/** Whether the step is responsible for work with this cause, such as a request that fails. */
 export function isOwnedByStep(cause: Cause): boolean {
   const isFocusChange = cause.phase === "leaving" || cause.phase === "focus";
   return isAwaitedByStep(cause) && (!isFocusChange || cause.sharedWithStep === step.serial);
 }
 
+/** Describes a cause relative to the current step, in the form that the reader needs. */
 export function attributeCause(cause: Cause | undefined): Attribution {
   if (!cause) return { origin: "unknown" };
   const { phase, loop, period, pushedInStep, isDelegated, followsAnswer } = cause;
@@ -175,10 +185,11 @@ export function attributeCause(cause: Cause | undefined): Attribution {
   return { origin, loop: loop.id, period, isShared, isNewLoop: loop.startedAt >= step.since };
 }
 
+/** Returns what has run since the last call, and clears the list of suspects. */
 export function takeActivity(): Activity {
   const { step: own, other } = suspects;
   suspects = {};
-  // Asked during an event, whose listeners have yet to run.
+  // This may be called during an event, before the page's listeners have run.
   const current = currentDispatch?.event.eventPhase ? currentDispatch.cause : currentCause();
   if (current) recordRunning(current);
   const isScrolling =
@@ -222,15 +233,15 @@ function recordRunning(cause: Cause): void {
   }
 }
 
-/** Holds for all of the event's listeners, and for the microtasks that follow each. */
+/** Sets the cause for all of an event's listeners, and for the microtasks that follow each. */
 export function setEventCause(event: Event, cause: Cause, pageListenerCause?: Cause): void {
   if (currentCause()) return;
   currentDispatch = { event, cause, pageListenerCause };
-  // If a script dispatches it, the microtasks come only after the event.
+  // When a script dispatches the event, its microtasks run only after the dispatch has ended.
   setMicrotaskCause(cause);
 }
 
-/** Holds through the microtasks that are about to run, so that it survives `await`. */
+/** Sets the cause for the microtasks that are about to run, so that it survives `await`. */
 export function setMicrotaskCause(cause: Cause): void {
   recordRunning(cause);
   if (!microtaskCause) microtask(countDownMicrotasks);
@@ -256,35 +267,42 @@ export function runWithCause<T>(cause: Cause, callback: () => T): T {
 
 let isSuperseded = false;
 
-/** A later run has brought its own hooks to this page, and only those know its steps. */
+/** Turns off stack markers, because a later run has injected newer hooks that know its steps. */
 export function markSuperseded(): void {
   isSuperseded = true;
 }
 
-/** Puts a named frame on the stack, by which DevTools events are told from the step's own. */
+/**
+ * Runs the callback under a named stack frame, unless it is the step's own code. Python looks for
+ * these names in DevTools stack traces to attribute requests and console messages.
+ */
 export function runWithStackMarker<T>(cause: Cause, callback: () => T): T {
   if (isSuperseded || (isOwnedByStep(cause) && (step.serial || !cause.loop))) return callback();
   const isIncidental = isInCurrentStep(cause) && cause.phase !== "hover" && step.serial > 0;
   if (isIncidental) return skfiyIncidental(callback);
   const number = OWN_PHASES.includes(cause.phase) && stepNumbers.get(cause.step);
   if (!number) return skfiyBackground(callback);
-  // A DELETE that a step sends late, as when the time to undo has run out, is still that step's.
+  // A request that a step sends late, such as a DELETE after an undo period, still belongs to it.
   const name = `skfiyAfterStep${number}`;
   return skfiyBackground({ [name]: () => callback() }[name] as () => T);
 }
 
+/** A stack marker for a request whose response the page cannot read. */
 export function skfiyBeacon<T>(callback: () => T): T {
   return callback();
 }
 
+/** A stack marker for a synchronous request, which blocks the page. */
 export function skfiyBlocking<T>(callback: () => T): T {
   return callback();
 }
 
+/** A stack marker for code that the step triggered but is not responsible for. */
 function skfiyIncidental<T>(callback: () => T): T {
   return callback();
 }
 
+/** A stack marker for code that the current step did not trigger. */
 function skfiyBackground<T>(callback: () => T): T {
   return callback();
 }

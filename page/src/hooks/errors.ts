@@ -1,4 +1,4 @@
-/** Tells the reader when a step's own code throws. */
+/** Reports errors thrown by a step's own code, and rate-limits the page's console. */
 
 import type { Link } from "../shared/link";
 import { isOwn, type ToReader } from "../shared/protocol";
@@ -15,21 +15,43 @@ import {
 } from "./cause";
 import { listen, wrap } from "./wrap";
 
-/** The browser reports a rejection in a later task, and other code may run before that. */
+/** The browser reports a rejection in a later task, so other code may run in between. */
 const REJECTION_DELAY_MS = 50;
 const MAX_BACKGROUND_ERRORS = 200;
 const MAX_ERRORS_PER_STEP = 20;
 const MAX_ERROR_LENGTH = 20_000;
-/** These say that the page gave up on something on purpose. */
+/** Errors with these names mean that the page cancelled something on purpose. */
 const CANCELLATION_NAME = /abort|cancel/i;
 const STACK_TRACE = /^\w*Error: .*\n\s+at /;
 const MAX_MESSAGES_PER_SECOND = 200;
 
-/** The texts of the errors that the page has thrown with no step's help. */
+/** The messages of errors that the page has thrown outside any step's code. */
 const backgroundErrors = new Set<string>();
-/** What beacons, and the calls of other code, were rejected with. */
+/** The errors of failed beacons, and of failed requests that the step did not send. */
 const unrelatedRejections = new WeakSet<object>();
 let reader: Link<ToReader> | undefined;
+
+export function hookErrors(link: Link<ToReader>): void {
+  reader = link;
+  listen(window, "error", (event) => {
+    // The browser's own warnings, such as a ResizeObserver's, have no error object.
+    const { error, message } = event as ErrorEvent;
+    if (error || message === "Script error.")
+      recordError(error ?? message, isOwnCode(currentCause()), false);
+  });
+  listen(window, "unhandledrejection", (event) => {
+    const { reason } = event as PromiseRejectionEvent;
+    recordError(reason, isRejectionFromStep(reason), false);
+  });
+  // Frameworks catch what a handler throws, and log the error or its stack trace.
+  for (const level of ["error", "warn", "log"]) {
+    wrap(console, level, (proceed, args) => {
+      const thrown = args.find(level === "error" ? isError : isProgrammingError);
+      if (thrown) recordError(thrown, isOwnCode(currentCause()), true);
+      return proceed();
+    });
+  }
+}
 
 function errorText(thrown: unknown): string {
   try {
@@ -64,10 +86,10 @@ function recordError(thrown: unknown, isFromStep: boolean, wasCaught: boolean): 
   }
 }
 
-/** A request has failed. Without a cause it was a beacon. */
+/** Records a failed request. `cause` is undefined for a beacon. */
 export function recordRequestFailure(error: Error, cause: Cause | undefined): void {
   if (!isOwnCode(cause)) unrelatedRejections.add(Object(error));
-  // The browser says of a request that timed out only that it was cancelled.
+  // DevTools reports a request that timed out as merely cancelled.
   else if (error?.name === "TimeoutError") recordError(error, true, true);
 }
 
@@ -84,35 +106,16 @@ function isRejectionFromStep(reason: unknown): boolean {
   );
 }
 
-export function hookErrors(link: Link<ToReader>): void {
-  reader = link;
-  listen(window, "error", (event) => {
-    // The browser's own notices, such as a ResizeObserver's, come without an error.
-    const { error, message } = event as ErrorEvent;
-    if (error || message === "Script error.")
-      recordError(error ?? message, isOwnCode(currentCause()), false);
-  });
-  listen(window, "unhandledrejection", (event) => {
-    const { reason } = event as PromiseRejectionEvent;
-    recordError(reason, isRejectionFromStep(reason), false);
-  });
-  // Frameworks catch what a handler throws, and log it or its stack.
-  for (const level of ["error", "warn", "log"]) {
-    wrap(console, level, (proceed, args) => {
-      const thrown = args.find(level === "error" ? isError : isProgrammingError);
-      if (thrown) recordError(thrown, isOwnCode(currentCause()), true);
-      return proceed();
-    });
-  }
-}
-
+/** Stops a page that floods its console from saturating the connection to the browser. */
 export function rateLimitConsole(): void {
   const warn = console.warn.bind(console);
-  // Each level has its own allowance, so that chatter cannot hide an error.
+  // Each level has its own limit, so that a flood of logs cannot hide an error.
   for (const level of ["log", "info", "debug", "warn", "error", "table", "dir", "trace"]) {
-    let [windowStart, count] = [0, 0];
+    let windowStart = 0;
+    let count = 0;
     wrap(console, level, (proceed) => {
-      if (now() - windowStart > 1000) [windowStart, count] = [now(), 0];
+      if (now() - windowStart > 1000) windowStart = now();
+      count = 0;
       count += 1;
       if (count === MAX_MESSAGES_PER_SECOND + 1) {
         warn(

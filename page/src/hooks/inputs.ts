@@ -1,4 +1,6 @@
-/** Where a step's causes begin: its input events, and the browser's own follow-ups to them. */
+/**
+ * Starts a step's causes at its input events, and at the events that the browser fires after them.
+ */
 
 import type { Phase } from "../shared/protocol";
 import {
@@ -30,7 +32,7 @@ const MOVE_EVENTS = words(`
 const FOCUS_EVENTS = words("focus focusin");
 const BLUR_EVENTS = words("blur focusout");
 const ANIMATION_END_EVENTS = words("transitionend animationend");
-/** What a listener reads of an event to learn what it was aimed at. */
+/** The event properties that a listener reads to find out where the input went. */
 const TARGET_PROPERTIES = {
   Event: words("target srcElement"),
   MouseEvent: words("x y clientX clientY pageX pageY offsetX offsetY toElement"),
@@ -44,24 +46,50 @@ const nativeSetTimeout = setTimeout.bind(globalThis);
 
 /** The step in which each running transition or animation began. */
 const animationSteps = new WeakMap<EventTarget, number>();
-/** The types of input that each element has been given a listener for. */
+/** The input event types for which each element has a listener. */
 const listenerTypes = new WeakMap<EventTarget, Set<string>>();
-/** The step whose own code last added a listener of each type to the whole page. */
+/** For each event type, the last step whose own code added a page-wide listener for it. */
 const pageListenerSteps = new Map<string, number>();
-/** In a page that was there before the hooks, any element may have a listener. */
+/** If the page loaded before the hooks, any element may have a listener that they missed. */
 const wasInjectedLate = globalThis.document?.readyState !== "loading";
 
-/** The browser moves the focus in the task of an input event. */
+/** Nonzero during an input event's task, which is when the browser moves the focus. */
 let activeInputCount = 0;
 
-/** A text field says `change` as it loses the focus. */
+export function hookInputs(): void {
+  listenForInput(window);
+  hookListeners();
+  hookScrolling();
+  // Reopening a document removes the window's listeners.
+  for (const name of ["open", "write", "writeln"]) {
+    wrap(prototypeOf("Document"), name, (proceed) => {
+      const result = proceed();
+      listenForInput(window);
+      return result;
+    });
+  }
+  // History navigation goes through the browser, and the page gets no sign that it is pending.
+  for (const name of ["back", "forward", "go"]) {
+    wrap(prototypeOf("History"), name, (proceed) => {
+      const work = beginWork({
+        description: "a move in history",
+        signature: "history",
+        maxRepeats: 1,
+      });
+      nativeSetTimeout(() => endWork(work), HISTORY_DELAY_MS);
+      return proceed();
+    });
+  }
+}
+
+/** Whether the event comes from losing the focus. A text field fires `change` then, too. */
 function isLeavingField(event: Event): boolean {
   if (BLUR_EVENTS.includes(event.type)) return true;
   const [field] = event.type === "change" && event.isTrusted ? event.composedPath() : [];
   return field instanceof Element && field.matches(TEXT_FIELD) && !field.matches(":focus");
 }
 
-/** A tab may be selected as it gets the focus, which is then all that its click does. */
+/** A tab may select itself when it gets the focus, which is then the whole effect of its click. */
 function selectsOnFocus(event: Event): boolean {
   const [target] = step.gesture === "click" ? event.composedPath() : [];
   return target instanceof Element && target.role === "tab";
@@ -87,7 +115,7 @@ function causeOf(event: Event): Cause | undefined {
     );
   }
   if (type === "scroll") return gesture === "scroll" ? newCause("input") : undefined;
-  // Code of no known cause moves the focus too, as when it removes the element that has it.
+  // Code with no known cause also moves the focus, for example by removing the focused element.
   const isFocusEvent = FOCUS_EVENTS.includes(type) || BLUR_EVENTS.includes(type);
   return isFocusEvent && !activeInputCount ? undefined : newCause(phaseOf(event));
 }
@@ -124,7 +152,7 @@ function onInput(event: Event): void {
   }
   const outer = currentCause();
   if (outer) {
-    // Putting the focus on the target leaves one element and enters another in one call.
+    // Focusing the target blurs one element and focuses another within a single call.
     const isMovingFocus = outer.phase === "focus" || outer.phase === "leaving";
     const phase = isMovingFocus && phaseOf(event);
     if (phase === "focus" || phase === "leaving") setMicrotaskCause({ ...outer, phase });
@@ -147,7 +175,7 @@ function recordListener(target: EventTarget, type: string): void {
     listenerTypes.set(target, (listenerTypes.get(target) ?? new Set<string>()).add(type));
     return;
   }
-  // A control that is pressed may wait for the release on the whole page.
+  // A pressed control may add a page-wide listener to wait for the release.
   const cause = currentCause();
   if (cause?.phase === "press" && isOwnedByStep(cause) && type !== "click")
     pageListenerSteps.set(type, step.serial);
@@ -168,7 +196,7 @@ function hookListeners(): void {
   });
 }
 
-/** A scroll leaves no mutation record, and a smooth one outlasts the code that began it. */
+/** Tracks scripted scrolling, which leaves no mutation record and may outlast its caller. */
 function hookScrolling(): void {
   for (const owner of [window, prototypeOf("Element")]) {
     for (const name of ["scroll", "scrollTo", "scrollBy", "scrollIntoView"]) {
@@ -180,30 +208,4 @@ function hookScrolling(): void {
   }
   for (const name of ["scrollTop", "scrollLeft"])
     onAccess(prototypeOf("Element"), name, "set", recordScroll);
-}
-
-export function hookInputs(): void {
-  listenForInput(window);
-  hookListeners();
-  hookScrolling();
-  // Opening a document anew removes the window's listeners.
-  for (const name of ["open", "write", "writeln"]) {
-    wrap(prototypeOf("Document"), name, (proceed) => {
-      const result = proceed();
-      listenForInput(window);
-      return result;
-    });
-  }
-  // These go by way of the browser, and nothing in the page says that they are under way.
-  for (const name of ["back", "forward", "go"]) {
-    wrap(prototypeOf("History"), name, (proceed) => {
-      const work = beginWork({
-        description: "a move in history",
-        signature: "history",
-        maxRepeats: 1,
-      });
-      nativeSetTimeout(() => endWork(work), HISTORY_DELAY_MS);
-      return proceed();
-    });
-  }
 }

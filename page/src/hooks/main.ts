@@ -1,4 +1,7 @@
-/** Runs in the page's own world before its scripts, and in workers, to follow causes. */
+/**
+ * The entry point of the hooks, which run in the page's own world before its scripts, and in
+ * workers. They wrap the platform's APIs to track why each piece of code runs.
+ */
 
 import { HANDSHAKE_EVENT, HOOKS_READY_EVENT, Link } from "../shared/link";
 import type { ToHooks, ToReader } from "../shared/protocol";
@@ -45,7 +48,7 @@ const handlers: ToHooks = {
   workload: () => workload(),
 };
 
-// Not `once`, which is used up by an event that a waiting pop-up does not deliver.
+// A `once` listener would be used up by an event that a paused pop-up never delivers.
 let isReaderConnected = false;
 
 function connectReader(event: Event): void {
@@ -61,12 +64,12 @@ function connectReader(event: Event): void {
   hookErrors(link);
 }
 
-/** A worker has no input events: its share of a step is the one-off work begun since. */
+/** Lets Python ask a worker, which gets no input events, for the one-off work begun in a step. */
 function exposeWorkerWorkload(): void {
   const nativeSetTimeout = setTimeout.bind(globalThis);
   const value = async (age: number) => {
     const since = now() - age;
-    // Lets the messages that are queued be handled first.
+    // Let the messages that are already queued be handled first.
     await new Promise((resume) => nativeSetTimeout(resume, 4));
     return workload(
       (work) => work.startedAt >= since && !work.cause.loop && work.delay <= MAX_TIMER_MS,
@@ -91,11 +94,12 @@ rateLimitConsole();
 const { apply } = Reflect;
 const microtask = queueMicrotask.bind(globalThis);
 
+/** Reports what an isolated world cannot see: new shadow roots, canvas drawing and copying. */
 function reportHiddenActivity(link: Link<ToReader>): void {
   const { appendChild, removeChild } = Node.prototype;
   wrap(prototypeOf("Element"), "attachShadow", (proceed) => {
     const root = proceed() as ShadowRoot;
-    // The only way to hand a closed root to another world. Nobody observes it yet.
+    // This is the only way to pass a closed root to another world. Nothing observes it yet.
     apply(appendChild, root, [link.node]);
     link.call("shadow");
     apply(removeChild, root, [link.node]);

@@ -1,4 +1,6 @@
-/** Carries causes through timers, frames and the schedulers built on them. */
+/**
+ * Wraps timers, requests and message channels, so that their callbacks inherit the caller's cause.
+ */
 
 import {
   asPushed,
@@ -35,7 +37,7 @@ import {
 } from "./work";
 import { listen, onAccess, onConstruct, prototypeOf, wrap } from "./wrap";
 
-/** Schedulers yield through zero-delay hops many times in a row without being loops. */
+/** Schedulers yield through many zero-delay tasks in a row without being loops. */
 const MAX_TASK_REPEATS = 30;
 const MAX_FRAME_REPEATS = 3;
 const BODY_READERS = ["json", "text", "blob", "arrayBuffer", "bytes", "formData"];
@@ -61,13 +63,14 @@ const PROGRESS_EVENTS = [
   "upgradeneeded",
   ...FINAL_EVENTS,
 ];
-/** After so long without a message, one that comes during a step is taken for its answer. */
+/** If a channel has been silent this long, a message during a step counts as the step's reply. */
 const SILENCE_MS = 3000;
 const MAX_UNDELIVERED_MESSAGES = 1000;
 
 const { apply } = Reflect;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
 
+/** Identifies a callback by its source, which stays the same in every round of a loop. */
 function signatureOf(callback: unknown): string {
   const source: string = sourceOf(callback);
   return `${source.length} ${source.slice(0, 100)}`;
@@ -108,7 +111,9 @@ function hookCanceller(name: string, workById: Map<unknown, Work>): void {
 }
 
 export function hookTimers(): void {
-  const [timers, frames, idleCallbacks] = [new Map(), new Map(), new Map()];
+  const timers = new Map();
+  const frames = new Map();
+  const idleCallbacks = new Map();
   hookScheduler("setTimeout", timers, (delay) => ({
     description: `a ${delay} ms timer`,
     delay,
@@ -154,6 +159,7 @@ const workByTarget = new WeakMap<EventTarget, Work>();
 const openedRequests = new WeakMap<XMLHttpRequest, WorkSpec>();
 const synchronousRequests = new WeakSet<XMLHttpRequest>();
 
+/** Records that the running code is sending a request or a message, and returns its cause. */
 function recordSend(): Cause {
   const cause = currentCause() ?? newCause("unknown");
   if (isOwnedByStep(cause)) step.hasSent = true;
@@ -163,11 +169,11 @@ function recordSend(): Cause {
 
 function requestSpec(address: unknown): WorkSpec {
   const url = address instanceof Request ? address.url : String(address);
-  // Long numbers are time stamps, which would make each round of a poll look new.
+  // Long numbers are timestamps, which would make each round of a poll look like new work.
   return { description: REQUEST, signature: url.replace(/\d{8,}/g, ""), maxRepeats: 3 };
 }
 
-/** Only on elements do capturing listeners run first, so this must be added before the page's. */
+/** Must be called before the page adds its listeners: capturing ones run first only on elements. */
 function listenForProgress(target: EventTarget): void {
   const onEvent = (event: Event) => {
     const work = workByTarget.get(target);
@@ -185,7 +191,9 @@ function trackUntilFinalEvent(target: EventTarget, work: Work): void {
   workByTarget.set(target, work);
 }
 
-/** The browser itself waits for these loads, so only their causes are kept. */
+/**
+ * Remembers only the cause of a script or image load, since the browser itself waits for it.
+ */
 function trackLoad(element: Element): void {
   const cause = currentCause();
   const isListening = loadCauses.has(element);
@@ -200,7 +208,7 @@ export function hookRequests(): void {
   for (const owner of ["HTMLImageElement", "HTMLScriptElement"])
     onAccess(prototypeOf(owner), "src", "set", trackLoad);
   wrap(globalThis, "fetch", (proceed, [address, options]) => {
-    // The page cannot read the answer to such a request, so it is a beacon.
+    // The page cannot read the response to a no-cors request, so it counts as a beacon.
     if ((options as RequestInit | undefined)?.mode === "no-cors")
       return trackPromise({ ...requestSpec(address), isBeacon: true }, () => skfiyBeacon(proceed));
     recordSend();
@@ -260,19 +268,20 @@ export function hookRequests(): void {
 
 interface ChannelState {
   openedAt: number;
-  /** Its other end is a server, or a worker that outlives the page and may talk to one. */
+  /** The other end is a server, or a worker that outlives the page and may talk to a server. */
   isRemote?: boolean;
-  /** When it last brought a message that was not a step's. */
+  /** When the channel last delivered a message that could not be a reply to a step. */
   pushedAt: number;
-  /** The step that last sent on it. */
+  /** The last step that sent a message on the channel. */
   sentInStep?: number;
   pendingReply?: Work;
 }
 
 const channels = new WeakMap<EventTarget, ChannelState>();
-/** For each port of a channel within this page, the messages on their way to the other port. */
+/** For each port of an in-page MessageChannel, the messages that are in flight to its peer. */
 const outboxes = new WeakMap<MessagePort, Work[]>();
 
+/** Decides whether an incoming message is a reply to the step or an unsolicited push. */
 function causeOfMessage(channel: ChannelState, isLocal: boolean): Cause {
   const hasStepSent = channel.sentInStep === step.serial;
   const couldAnswer = step.isArmed && step.serial > 0 && (hasStepSent || step.hasSent || isLocal);
@@ -301,7 +310,7 @@ function watchChannel(target: EventTarget, isLocal = false): ChannelState {
     channel.isRemote = true;
   }
   if (target instanceof EventSource) {
-    // Server-sent events come under names of the page's choosing.
+    // The page chooses the event names of server-sent events.
     wrap(target, "addEventListener", (proceed, [type]) => {
       listen(target, String(type), onMessage, { capture: true });
       return proceed();
@@ -333,13 +342,13 @@ function pairPorts(from: MessagePort, to: MessagePort): void {
 
 function trackPortMessage(outbox: Work[]): void {
   const work = beginWork({ description: MESSAGE, signature: "port", maxRepeats: MAX_TASK_REPEATS });
-  // The other port may be closed, or in another frame by now, and then this never ends.
+  // The peer may be closed or in another frame by now, in which case this work never ends.
   work.isOpenEnded = true;
   outbox.push(work);
   if (outbox.length > MAX_UNDELIVERED_MESSAGES) endWork(outbox.shift());
 }
 
-/** A port that is handed on delivers elsewhere, where its messages cannot be counted off. */
+/** Stops tracking transferred ports, because their messages are delivered somewhere else. */
 function forgetTransferred(options: unknown[], peerPorts: WeakMap<MessagePort, MessagePort>): void {
   const lists = options.map((option) => (option as StructuredSerializeOptions)?.transfer ?? option);
   for (const port of lists.flat() as MessagePort[]) {

@@ -1,4 +1,4 @@
-/** A worker's share of withholding. It runs before the worker has timers, and follows no cause. */
+/** Withholds a worker's socket messages in a sweep. It runs before the worker has timers. */
 
 import { hookWithholding, withholdMessage } from "./withholding";
 import { prototypeOf, wrap } from "./wrap";

@@ -1,9 +1,11 @@
-/** In a sweep, keeps in the page what the browser cannot intercept: messages on sockets. */
+/**
+ * Stops outgoing data that the browser cannot intercept, such as socket messages, during a sweep.
+ */
 
 import { listen, prototypeOf, wrap } from "./wrap";
 
 const WITHHELD_BINDING = "skfiyWithheld";
-/** Those of plain clients, Engine.IO, STOMP and SignalR. */
+/** Matches the heartbeats of plain WebSocket clients, Engine.IO, STOMP and SignalR. */
 const HEARTBEAT = /^(ping|pong|[235](probe)?|\n|\{"type":6\}.)$/is;
 const KEEP_ALIVE_TYPES = ["ping", "pong", "heartbeat", "keepalive", "connection_init"];
 
@@ -19,7 +21,7 @@ function tryParseJson(text: string): unknown {
   }
 }
 
-/** Whether a message only keeps its line open, or asks a GraphQL server for data. */
+/** Whether a message is only a keep-alive or a read-only GraphQL query. */
 function isHarmless(data: unknown): boolean {
   if (typeof data !== "string") return false;
   if (HEARTBEAT.test(data)) return true;
@@ -38,19 +40,19 @@ function reportWithheld(method: string, url: string): void {
   )?.(JSON.stringify({ method, url, isOwn: isStepRunning() }));
 }
 
-/** Says whether the message must stay in the page. `url` names where it would go. */
+/** Reports a message to `url` if it must not be sent, and returns true in that case. */
 export function withholdMessage(url: string, data: unknown): boolean {
   if (!isWithholding || isHarmless(data)) return false;
   reportWithheld("MESSAGE", url);
   return true;
 }
 
-/** Chrome shows an extension no request of a shared or service worker, so none is asked. */
+/** Withholds messages to shared and service workers, whose requests an extension cannot see. */
 export function withholdWorkerMessage(data: unknown): boolean {
   return !isAllIntercepted && withholdMessage("a worker", data);
 }
 
-/** Nor does it show the first request of a new tab. */
+/** Withholds a POST into a new tab, whose first request an extension cannot see. */
 function withholdForm(form: HTMLFormElement, submitter?: HTMLElement | null): boolean {
   if (!isWithholding || isAllIntercepted) return false;
   const read = (name: string) => submitter?.getAttribute(`form${name}`) ?? form.getAttribute(name);
@@ -60,12 +62,15 @@ function withholdForm(form: HTMLFormElement, submitter?: HTMLElement | null): bo
   return true;
 }
 
-/** `isStepsCode` says whether the code that is running is the step's own. */
+/**
+ * Installs the switch that Python turns on. `isStepCode` says whether the step's code is running.
+ */
 export function hookWithholding(isStepCode: () => boolean): void {
   isStepRunning = isStepCode;
   const value = (isOn: boolean, interceptsAll: boolean) => {
     if (isOn && !interceptsAll && isAllIntercepted) hookForms();
-    [isWithholding, isAllIntercepted] = [isOn, interceptsAll];
+    isWithholding = isOn;
+    isAllIntercepted = interceptsAll;
   };
   Object.defineProperty(globalThis, Symbol.for("skfiy.withhold"), { value, configurable: true });
   wrap<RTCDataChannel>(prototypeOf("RTCDataChannel"), "send", (proceed, [data]) =>

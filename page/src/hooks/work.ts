@@ -1,4 +1,4 @@
-/** The ledger of timers, requests and messages that are under way. */
+/** Tracks pending asynchronous work (timers, requests, messages), and detects loops in it. */
 
 import { isOwn, type Workload } from "../shared/protocol";
 import {
@@ -19,34 +19,36 @@ import {
 } from "./cause";
 import { recordRequestFailure } from "./errors";
 
-/** A delay that makes a timer an event of its own, and no longer a hop of its parent's. */
+/** A timer with a longer delay is a separate event, and leaves its parent's loop. */
 const MAX_CONTINUATION_DELAY_MS = 100;
 const MAX_LOAD_TIMER_MS = 500;
-/** A longer timer is a time-out or a reminder, and not the work of a control. */
+/** A longer timer is a timeout or a reminder, and not a control's delayed effect. */
 const MAX_LATE_TIMER_MS = 30_000;
-/** An answer on a socket may come in several messages, with pauses of up to this. */
+/** A reply on a socket may arrive as several messages, with pauses up to this long. */
 const REPLY_PAUSE_MS = 250;
-/** A request that has been open for so long is being held until the server has news. */
+/** A request that has been open this long is taken for a long poll. */
 const LONG_POLL_MS = 1000;
 const MAX_ANCESTORS = 16;
 const MAX_SIGNATURES = 500;
 
+/** Describes a piece of asynchronous work that is about to start. */
 export interface WorkSpec {
   description: string;
-  /** The same for each round of a loop. */
+  /** Identifies the work. It is the same in every round of a loop. */
   signature: string;
   delay?: number;
-  /** How often it may recur among its own descendants before it counts as a loop. */
+  /** How often the signature may recur in one chain of work before the chain counts as a loop. */
   maxRepeats: number;
   isBeacon?: boolean;
 }
 
+/** A pending timer, request or message. */
 export interface Work {
   description: string;
   signature: string;
   cause: Cause;
   delay: number;
-  /** It repeats, or may never end, so it cannot keep a step unsettled. */
+  /** The work repeats or may never end, so it cannot keep a step from settling. */
   isOpenEnded: boolean;
   startedAt: number;
 }
@@ -57,10 +59,11 @@ export const STREAM = "a stream";
 export const MESSAGE = "a message";
 const sockets = new Set<WebSocket | EventSource>();
 const pending = new Set<Work>();
+/** The signatures of loops that the page started without any step. */
 const backgroundLoops = new Set<string>();
-/** The callbacks that inputs or the page's load have queued with no delay, as a scheduler's is. */
+/** The signatures of zero-delay callbacks queued by inputs or page load, as schedulers' are. */
 const schedulerSignatures = new Set<string>();
-/** The paths of the requests that the page has kept open from before a step. */
+/** The URL paths of requests that were already being long-polled before a step. */
 const longPolls = new Set<string>();
 let loopCount = 0;
 let workEndedListener = () => {};
@@ -69,6 +72,7 @@ export function onWorkEnded(listener: () => void): void {
   workEndedListener = listener;
 }
 
+/** Registers new pending work under the current cause. */
 export function beginWork({ description, signature, delay = 0, maxRepeats }: WorkSpec): Work {
   const parent = currentCause() ?? newCause("unknown");
   const count = (parent.ancestorCounts.get(signature) ?? 0) + 1;
@@ -82,14 +86,14 @@ export function beginWork({ description, signature, delay = 0, maxRepeats }: Wor
   if (isOpenEnded) {
     cause.loop ??= newLoop(ancestorCounts);
     cause.period = Math.max(parent.period, delay);
-    // A click that restarts the page's polling must not own it from then on.
+    // A click that restarts the page's polling must not be credited with all later rounds.
     if (!isAwaitedByStep(cause) || !step.serial) rememberSignature(backgroundLoops, signature);
     else if ((count > 1 || step.stoppedLoops.length) && backgroundLoops.has(signature))
       cause = withoutStep(cause);
   } else if (delay > MAX_CONTINUATION_DELAY_MS) {
     cause = { ...cause, loop: undefined, period: 0 };
   }
-  // A framework may renew its long poll in the same pass as it handles the step's own answer.
+  // A framework may renew its long poll in the same task as it handles the step's response.
   if (description === REQUEST && parent.followsAnswer && longPolls.has(pathOf(signature)))
     cause = asPushed(withoutStep(cause));
   if (description === REQUEST && cause.loop && isOwnedByStep(cause)) step.hasPolled = true;
@@ -104,7 +108,7 @@ function pathOf(url: string): string {
   return url.split("?")[0] as string;
 }
 
-/** Looks at what earlier steps and the page have left under way. */
+/** Before a step, drops the replies that earlier steps still await and records the long polls. */
 export function reviewPendingWork(): void {
   for (const work of pending) {
     const { description, signature, cause, startedAt } = work;
@@ -137,7 +141,7 @@ export function cancelWork(work: Work | undefined): void {
   endWork(work);
 }
 
-/** Starts work that ends with a promise, and hands its cause to whatever awaits it. */
+/** Starts work that ends with a promise, and passes its cause on to the code that awaits it. */
 export function trackPromise(spec: WorkSpec, start: (cause: Cause) => unknown): unknown {
   const work = beginWork(spec);
   const finish = () => {
@@ -163,14 +167,14 @@ export function trackPromise(spec: WorkSpec, start: (cause: Cause) => unknown): 
   }
 }
 
-/** A server may answer the step on a stream, or in a long poll, that was open before it. */
+/** Whether the work is a stream or an older long poll, on which a server may answer the step. */
 function isLongLivedRequest({ description, cause, startedAt }: Work): boolean {
   if (description === STREAM) return true;
   if (description !== REQUEST || startedAt >= step.since) return false;
   return Boolean(cause.loop ?? cause.followsAnswer) || startedAt < step.since - LONG_POLL_MS;
 }
 
-/** The cause of the code that goes on once this work has ended. */
+/** Returns the cause of the code that continues once this work has ended. */
 export function causeAfter(work: Work): Cause {
   const { description, cause } = work;
   if (description !== STREAM && description !== REQUEST) return cause;
@@ -194,7 +198,7 @@ function isConnected(all: Work[]): boolean {
   return sockets.size > 0 || all.some(isLongLivedRequest);
 }
 
-/** A scheduler whose task is already queued draws the step's update in that one. */
+/** Whether this is an already queued scheduler task that will also render the step's update. */
 function mayRenderStep({ description, signature, cause, delay, startedAt }: Work): boolean {
   if (!step.serial || startedAt > step.ownRanAt || cause.phase === "any-input") return false;
   if (description === MESSAGE) return startedAt > step.ownRanAt - MAX_TIMER_MS;
@@ -203,12 +207,13 @@ function mayRenderStep({ description, signature, cause, delay, startedAt }: Work
   );
 }
 
-/** The cause under which a queued task runs. */
+/** Returns the cause under which a queued task runs. */
 export function causeOfTask(work: Work): Cause {
   const isShared = mayRenderStep(work) && (step.listener !== "none" || step.gesture !== "click");
   return isShared ? { ...work.cause, sharedWithStep: step.serial } : work.cause;
 }
 
+/** Describes the step's long timers and polls, which matter only while it has no result. */
 function lateWork(all: Work[]): string[] {
   const own = all.filter(({ cause }) => isOwn(attributeCause(cause)));
   const timers = own.filter(({ delay }) => delay > MAX_TIMER_MS && delay <= MAX_LATE_TIMER_MS);
@@ -216,6 +221,7 @@ function lateWork(all: Work[]): string[] {
   return [...timers.map(({ description }) => description), ...(isPolling ? ["a poll"] : [])];
 }
 
+/** Summarizes the pending work, from which Python decides whether the step has settled. */
 export function workload(isIncluded: (work: Work) => boolean = isAwaited): Workload {
   const all = [...pending];
   const own = all.filter(isIncluded);

@@ -1,7 +1,10 @@
-/** Wrapping the platform's functions, so that they keep their name, length and native look. */
+/**
+ * Wraps the platform's functions in proxies, which keep their name, length and native `toString`.
+ */
 
 const { apply, construct } = Reflect;
 
+/** The native `addEventListener`, saved before the page or the hooks can replace it. */
 export const listen = Function.prototype.call.bind(EventTarget.prototype.addEventListener) as (
   target: EventTarget,
   type: string,
@@ -13,7 +16,7 @@ export function prototypeOf(name: string): object | undefined {
   return Reflect.get(globalThis, name)?.prototype;
 }
 
-/** `proceed` calls the original, with `args` as they are by then. */
+/** Replaces a method with `around`, whose `proceed` calls the original with the current `args`. */
 export function wrap<Self>(
   owner: object | undefined,
   name: string,
@@ -27,7 +30,7 @@ export function wrap<Self>(
   Reflect.set(owner, name, proxy);
 }
 
-/** Calls `heard` before each use of a property's getter or setter. */
+/** Calls `listener` before each use of a property's getter or setter. */
 export function onAccess<Self>(
   owner: object | undefined,
   name: string,
@@ -43,6 +46,7 @@ export function onAccess<Self>(
   Object.defineProperty(owner, name, descriptor);
 }
 
+/** Calls `listener` with each new instance of the named global class. */
 export function onConstruct<Instance>(name: string, listener: (instance: Instance) => void): void {
   const original = Reflect.get(globalThis, name);
   if (!original) return;

@@ -1,4 +1,4 @@
-/** What kind of control an element is, and the state that it is in. */
+/** Classifies an element as a kind of control, and reads its value and states. */
 
 import { getRole } from "dom-accessibility-api";
 import { closest, collapseWhitespace, parentOf } from "./dom";
@@ -53,7 +53,7 @@ export function roleOf(element: Element): string {
   return getRole(element) ?? (element instanceof HTMLInputElement ? "textbox" : "generic");
 }
 
-/** Whether it takes typed text. */
+/** Whether the element accepts typed text. */
 export function isEditable(element: Element | null): boolean {
   if (element instanceof HTMLInputElement) return TEXT_INPUT_TYPES.test(element.type);
   return (
@@ -61,33 +61,33 @@ export function isEditable(element: Element | null): boolean {
   );
 }
 
-/** Whether it draws dots in place of its text. */
+/** Whether the field shows dots in place of its text. */
 export function isMasked(field: Element): boolean {
   if (field.matches("input[type=password]")) return true;
   const security = getComputedStyle(field).getPropertyValue("-webkit-text-security");
   return /^(disc|circle|square)$/.test(security);
 }
 
-/** A password field stays one when the page reveals it. */
+/** Whether the element is a password field. It remains one after the page reveals its text. */
 export function isPassword(element: Element): element is HTMLInputElement {
   if (passwordFields.has(element)) return true;
   const isField = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
   if (!isField || !isEditable(element)) return false;
-  // A list's search field may ask for a new password, only to keep the browser's suggestions away.
+  // A select's search box may declare `new-password` only to turn off the browser's suggestions.
   const asksForPassword =
     /-password$/.test(element.autocomplete) && !element.matches(SELECT_WIDGET);
   if (asksForPassword || isMasked(element)) passwordFields.add(element);
   return passwordFields.has(element);
 }
 
-/** The kind of secret, other than a password, that the page says a field is for. */
+/** Returns "card" or "code" if the field's `autocomplete` marks it as such a secret, or else "". */
 export function secretKind(element: Element): string {
   const autocomplete = element.getAttribute("autocomplete") ?? "";
   if (/\bcc-number\b/.test(autocomplete)) return "card";
   return /\b(cc-csc|one-time-code)\b/.test(autocomplete) ? "code" : "";
 }
 
-/** What a person sees of a control. A checkbox may be drawn by its label, or the box around it. */
+/** Returns the element that visually represents a control, such as a styled checkbox's label. */
 export function visualOf(element: Element): Element {
   const control = closest(element, CONTROL) ?? element;
   if (!control.matches("input:is([type=checkbox],[type=radio],[type=range])")) return control;
@@ -114,7 +114,7 @@ export function isReadOnly(element: Element): boolean {
   return element.matches(":is(input,textarea)[readonly],[aria-readonly=true]");
 }
 
-/** The value of a native field, or of a widget that states one. */
+/** Returns the value of a native field, or the ARIA value of a widget. */
 export function ownValue(element: Element): string | undefined {
   if (element instanceof HTMLInputElement) {
     if (element.files) return [...element.files].map((file) => file.name).join(", ");
@@ -131,6 +131,7 @@ export function ownValue(element: Element): string | undefined {
   return element.ariaValueText ?? element.ariaValueNow ?? undefined;
 }
 
+/** Returns the element's native and ARIA states, such as "checked" or "disabled", sorted. */
 export function statesOf(element: Element): string[] {
   const states = [];
   if (element instanceof HTMLInputElement) {

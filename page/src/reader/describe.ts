@@ -1,4 +1,4 @@
-/** Elements as callers know them: a role, a name, and an id that keeps its meaning. */
+/** Describes elements by role, name and row, and gives each an id that expires if those change. */
 
 import { computeAccessibleName } from "dom-accessibility-api";
 import { CONTROL, isEditable, isPassword, ownValue, roleOf, statesOf } from "./controls";
@@ -14,7 +14,7 @@ import {
 import { snapshotOf } from "./snapshot/tracker";
 import { backgroundPatterns, maskNumbers } from "./step/patterns";
 
-/** Python shortens text further, once it has redacted it. */
+/** Python truncates text further, after it has redacted it. */
 export const MAX_TEXT_LENGTH = 50_000;
 const ROW = "tr,li,article,[role~=row],[role~=listitem],[role~=article]";
 const EXCLUDED_FROM_ROW_TEXT = `${ROW},button,[role~=button],[role~=tooltip],[role~=menu],select`;
@@ -37,12 +37,13 @@ interface TextFragment {
   text: string;
 }
 
+/** What an id stood for when it was issued. */
 interface ElementRef {
   id: number;
   element: WeakRef<Element>;
   role: string;
   name: string;
-  /** How many levels up its row is, and that row's text. */
+  /** How many levels above the element its row is, or -1 if it has none. */
   rowLevel: number;
   row: TextFragment[];
 }
@@ -52,7 +53,18 @@ const refsById = new Map<number, ElementRef>();
 const refCleanup = new FinalizationRegistry<number>((id) => refsById.delete(id));
 let refCount = 0;
 
-/** Something that invites a click without being a control. */
+export function describe(element: Element, withRow = false): ElementDescription {
+  const role = roleOf(element);
+  const name = nameOf(element).slice(0, MAX_TEXT_LENGTH);
+  const known = refsByElement.get(element);
+  const ref = known && !changedPart(known, element, name) ? known : createRef(element, role, name);
+  const row = withRow ? joinFragments(ref.row) : "";
+  const value = displayValue(element) || undefined;
+  const rowAddsText = row.replaceAll(" ", "") !== name.replaceAll(" ", "");
+  return { id: ref.id, role, name, value, states: statesOf(element), row: rowAddsText ? row : "" };
+}
+
+/** Whether an element looks clickable or draggable, whether or not it is a control. */
 export function isClickable({ element, hasPointerCursor, identity }: NodeSnapshot): boolean {
   if (element.matches("[onclick],[draggable=true],[tabindex]:not([tabindex^='-'])")) {
     return element !== document.body;
@@ -62,7 +74,7 @@ export function isClickable({ element, hasPointerCursor, identity }: NodeSnapsho
 }
 
 function accessibleName(element: Element): string {
-  // The library looks ids up in the element's root, which one that has left the page does not have.
+  // The library looks up ids in the element's root, and a detached element has no such root.
   if (!element.isConnected && element.matches(`${HAS_ID_REFERENCE},:has(${HAS_ID_REFERENCE})`)) {
     return element.ariaLabel ?? "";
   }
@@ -71,6 +83,7 @@ function accessibleName(element: Element): string {
   return computeAccessibleName(element, options);
 }
 
+/** Returns the accessible name, falling back on the placeholder or the visible text. */
 export function nameOf(element: Element): string {
   const name = collapseWhitespace(accessibleName(element));
   if (name) return withoutPasswords(name, element);
@@ -83,7 +96,7 @@ export function nameOf(element: Element): string {
   return snapshot ? textOf(snapshot) : collapseWhitespace(element.textContent ?? "");
 }
 
-/** A name takes in the values of the fields inside its label or its row. */
+/** Removes passwords from a name, which includes the values of fields in its label or row. */
 function withoutPasswords(name: string, element: Element): string {
   const hasLabels = element.hasAttribute("aria-labelledby") || "labels" in element;
   const fields = (hasLabels ? document : element).querySelectorAll(
@@ -102,18 +115,9 @@ export function fieldValue(element: Element): string | undefined {
   return isEditable(element) ? (element as HTMLElement).innerText.replace(/\n+$/, "") : undefined;
 }
 
+/** Returns a field's value as it may be reported: truncated, and masked for a password. */
 export function displayValue(element: Element, value = fieldValue(element)): string | undefined {
   return value && isPassword(element) ? PASSWORD_MASK : value?.slice(0, MAX_TEXT_LENGTH);
-}
-
-export function describe(element: Element, withRow = false): ElementDescription {
-  const [role, name] = [roleOf(element), nameOf(element).slice(0, MAX_TEXT_LENGTH)];
-  const known = refsByElement.get(element);
-  const ref = known && !changedPart(known, element, name) ? known : createRef(element, role, name);
-  const row = withRow ? joinFragments(ref.row) : "";
-  const value = displayValue(element) || undefined;
-  const rowAddsText = row.replaceAll(" ", "") !== name.replaceAll(" ", "");
-  return { id: ref.id, role, name, value, states: statesOf(element), row: rowAddsText ? row : "" };
 }
 
 function findRow(element: Element): Pick<ElementRef, "rowLevel" | "row"> {
@@ -140,7 +144,7 @@ function createRef(element: Element, role: string, name: string): ElementRef {
   return ref;
 }
 
-/** A card is a row too: its neighbour is of its kind, and has the same control in it. */
+/** Whether a card acts as a row: an adjacent sibling has the same tag and the same control. */
 function hasSimilarSibling(card: Element, control: Element): boolean {
   const isSimilar = (other: Element | null) =>
     other?.localName === card.localName &&
@@ -187,7 +191,7 @@ function changedPart(ref: ElementRef, element: Element, name: string): string | 
   return row.length === ref.row.length && row.every(isSameFragment) ? undefined : "row";
 }
 
-/** The element of a ref, and which part of its meaning has changed, if any. */
+/** Returns the element that an id refers to, and what about it has changed since, if anything. */
 export function lookUpRef(id: number): { element?: Element; changed?: string } {
   const ref = refsById.get(id);
   const element = ref?.element.deref();
@@ -203,7 +207,7 @@ export function elementOf(id: number): Element | undefined {
   return refsById.get(id)?.element.deref();
 }
 
-/** A row that a step edited in place, as by raising its quantity, is still the same row. */
+/** Keeps a row's ids valid after a step has edited it in place, for example its quantity. */
 export function updateEditedRow(target: Element, changed: Element[]): void {
   const rowElement = ancestry(target)[refsByElement.get(target)?.rowLevel ?? -1];
   const list = rowElement && parentOf(rowElement);

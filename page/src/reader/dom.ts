@@ -1,4 +1,4 @@
-/** The document as it is drawn: through shadow roots and slots. */
+/** DOM utilities that see through shadow roots and slots, with viewport and frame geometry. */
 
 const shadowRoots = new WeakMap<Element, ShadowRoot>();
 const knownRoots = new Set<WeakRef<ShadowRoot>>();
@@ -10,6 +10,7 @@ export function forEachRoot(listener: (root: Document | ShadowRoot) => void): vo
   listener(document);
 }
 
+/** Tells the root listeners that a new document has replaced the old one. */
 export function addDocument(): void {
   for (const listener of rootListeners) listener(document);
 }
@@ -22,7 +23,7 @@ export function addShadowRoot(root: ShadowRoot): void {
 }
 
 function shadowRootOf(element: Element): ShadowRoot | undefined {
-  // A root that the parser made never passed through the hooks.
+  // A declarative shadow root is created by the parser, so the hooks never report it.
   if (element.shadowRoot && !shadowRoots.has(element)) addShadowRoot(element.shadowRoot);
   return shadowRoots.get(element);
 }
@@ -63,7 +64,7 @@ export function parentOf(node: Node): Element | null {
   return slots.find((slot) => slot.assignedNodes().includes(node)) ?? host;
 }
 
-/** The element itself, then each one around it. */
+/** Returns the element followed by its ancestors, innermost first. */
 export function ancestry(element: Element | null): Element[] {
   const chain = [];
   for (let next = element; next; next = parentOf(next)) chain.push(next);
@@ -102,7 +103,7 @@ export function collapseWhitespace(text: string): string {
   return text.replace(/\s+/g, " ").trim();
 }
 
-/** `setTimeout` never fires in a frame whose sandbox forbids scripts. */
+/** Waits without `setTimeout`, which never fires in a frame whose sandbox forbids scripts. */
 export function sleep(milliseconds: number): Promise<unknown> {
   const signal = AbortSignal.timeout(Math.ceil(milliseconds));
   return new Promise((resume) => signal.addEventListener("abort", resume));
@@ -119,7 +120,7 @@ export function nextTask(): Promise<void> {
   });
 }
 
-/** The browser draws no frames for an iframe that is out of view, hence the limit. */
+/** Waits for a frame, or for `limit` milliseconds: an off-screen iframe gets no frames. */
 export async function nextFrame(limit = 100): Promise<void> {
   await new Promise((resume) => {
     requestAnimationFrame(resume);
@@ -128,6 +129,7 @@ export async function nextFrame(limit = 100): Promise<void> {
   await nextTask();
 }
 
+/** A rectangle in viewport pixels. */
 export interface Edges {
   left: number;
   top: number;
@@ -168,6 +170,7 @@ export function boxOf(element: Element): [number, number, number, number] {
 const frameIds = new WeakMap<Element, string>();
 const frameOwners = new Map<string, WeakRef<Element>>();
 
+/** Records which of the browser's frames an iframe element shows. */
 export function registerFrame(owner: Element, id: string): void {
   frameIds.set(owner, id);
   frameOwners.set(id, new WeakRef(owner));
@@ -181,7 +184,7 @@ export function frameOwnerOf(id: string): Element | undefined {
   return frameOwners.get(id)?.deref();
 }
 
-/** Where a point of the frame lies in this document's viewport. */
+/** Converts a point in an iframe's viewport to this document's viewport. */
 export function pointFromFrame(owner: Element, [x, y]: [number, number]): [number, number] {
   const box = owner.getBoundingClientRect();
   const { paddingLeft, paddingTop } = getComputedStyle(owner);
@@ -192,6 +195,7 @@ export function pointFromFrame(owner: Element, [x, y]: [number, number]): [numbe
   ];
 }
 
+/** Converts a point in this document's viewport to an iframe's viewport. */
 export function pointIntoFrame(owner: Element, [x, y]: [number, number]): [number, number] {
   const [left, top] = pointFromFrame(owner, [0, 0]);
   const scale = pointFromFrame(owner, [1, 0])[0] - left;

@@ -1,4 +1,4 @@
-/** The reader's end of the link to the hooks. */
+/** The reader's connection to the hooks, which run in the page's own world. */
 
 import { HANDSHAKE_EVENT, HOOKS_READY_EVENT, Link } from "../shared/link";
 import type { ToHooks, ToReader } from "../shared/protocol";
@@ -6,7 +6,7 @@ import { addShadowRoot } from "./dom";
 
 const node = new Comment();
 
-/** Other modules fill in what they want to hear of. */
+/** Handlers for calls from the hooks. Other modules replace the ones that they need. */
 export const hookHandlers: ToReader = {
   shadow: () => addShadowRoot(node.parentNode as ShadowRoot),
   painted() {},
@@ -18,7 +18,9 @@ export const hookHandlers: ToReader = {
 let isConnected = false;
 let armedAt = 0;
 
-/** A sandbox may forbid the page's scripts, and the hooks with them. No work is then under way. */
+/**
+ * Stands in for the hooks when a sandbox forbids scripts, in which case no work is ever pending.
+ */
 const fallbackHooks: ToHooks = {
   arm() {
     armedAt = performance.now();
@@ -28,15 +30,26 @@ const fallbackHooks: ToHooks = {
   attribution: () => ({ origin: "unknown" }),
   activity: () => ({
     suspect: { origin: "unknown" },
-    ...{ ownRanAt: armedAt, otherRanAt: 0 },
-    ...{ followsHover: false, followsExpiry: false, followsRequest: false },
+    ownRanAt: armedAt,
+    otherRanAt: 0,
+    followsHover: false,
+    followsExpiry: false,
+    followsRequest: false,
   }),
   hasRun: () => false,
   otherRanAt: () => 0,
   workload: () => ({
-    ...{ firm: [], late: [], liveLoops: [], stoppedLoops: [] },
-    ...{ loose: false, loopDue: false, hasIncidentalTimer: false },
-    ...{ isConnected: false, usedWorker: false, listener: "none", message: "none" },
+    firm: [],
+    late: [],
+    liveLoops: [],
+    stoppedLoops: [],
+    loose: false,
+    loopDue: false,
+    hasIncidentalTimer: false,
+    isConnected: false,
+    usedWorker: false,
+    listener: "none",
+    message: "none",
   }),
 };
 
@@ -50,7 +63,7 @@ export const hooks: Pick<Link<ToHooks>, "node" | "call"> = {
       : Reflect.apply(fallbackHooks[method], undefined, args),
 };
 
-/** Says whether the hooks have answered, now or before. */
+/** Tries the handshake if it is still needed, and returns whether the hooks are connected. */
 export function connectHooks(): boolean {
   isConnected ||= !dispatchEvent(
     new FocusEvent(HANDSHAKE_EVENT, { relatedTarget: node, cancelable: true }),

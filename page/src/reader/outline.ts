@@ -1,4 +1,4 @@
-/** The page as lines of an outline, those nearest the viewport first. */
+/** Turns a snapshot into outline lines within a size budget, preferring those near the viewport. */
 
 import { BUTTON, CONTROL, DIALOG, isEditable, roleOf } from "./controls";
 import { describe, type ElementDescription, isClickable, MAX_TEXT_LENGTH } from "./describe";
@@ -18,7 +18,7 @@ const OUTLINED_ROLES = new Set([
   ..."progressbar radiogroup row status tooltip".split(" "),
 ]);
 const CELL = "td,th,[role~=cell],[role~=gridcell],[role~=columnheader],[role~=rowheader]";
-/** Their roles do not say what these inputs take. */
+/** Input types that the outline names, because the role does not say what they accept. */
 const NOTABLE_INPUT_TYPES = /^(date|time|datetime-local|month|week|color|file|password)$/;
 const MAX_LISTED_OPTIONS = 15;
 const BYTES_PER_LINE = 20;
@@ -26,7 +26,7 @@ const BYTES_PER_LINE = 20;
 interface OutlineItem {
   parent?: OutlineItem;
   depth: number;
-  /** The element that holds it, for a line of text. */
+  /** The item's node or, for a line of text, the node that contains the text. */
   snapshot: NodeSnapshot;
   text?: string;
   childCount: number;
@@ -35,11 +35,48 @@ interface OutlineItem {
 
 export interface OutlineLine extends ElementDescription {
   depth: number;
-  /** Lines of a higher rank are the first to be left out. */
+  /** Lines with a higher rank are left out first. */
   rank: number;
   frame?: string;
-  /** It is told only for what may be found inside it. */
+  /** The line matches no search, and is included only as the path to something inside it. */
   isPath?: boolean;
+}
+
+export function outline(
+  root: NodeSnapshot,
+  bytes: number,
+  find?: string,
+): { lines: OutlineLine[]; leftOut: number } {
+  const all = collectItems(root);
+  rankByViewportDistance(all);
+  const matches = find ? new Set(keepMatches(root, all, normalizeForMatch(find))) : undefined;
+  const isWanted = (item: OutlineItem) =>
+    matches?.has(item) || item.snapshot.element.localName === "iframe";
+  const wanted = matches ? all.filter(isWanted) : all;
+  const chosen = new Set<OutlineItem>();
+  let usedBytes = 0;
+  for (const item of wanted.toSorted((a, b) => a.rank - b.rank)) {
+    if (usedBytes > bytes) break;
+    for (let next: OutlineItem | undefined = item; next && !chosen.has(next); next = next.parent) {
+      next.rank = item.rank;
+      chosen.add(next);
+      usedBytes += Math.min(next.text?.length ?? 0, bytes / 4) + (next.text ? 0 : BYTES_PER_LINE);
+    }
+  }
+  const lines: OutlineLine[] = [];
+  const names = new Map<OutlineItem | undefined, string>();
+  all.forEach((item, index) => {
+    if (!chosen.has(item)) return;
+    if (item.text !== undefined && names.get(item.parent)?.includes(item.text)) return;
+    const next = all[index + 1];
+    const described = linesOf(item, next, item.childCount === 1 && next?.text !== undefined);
+    const [first] = described;
+    if (first?.role === "img" && first.name && first.name === names.get(item.parent)) return;
+    names.set(item, first?.name ?? "");
+    if (first && matches) first.isPath = !matches.has(item);
+    lines.push(...described);
+  });
+  return { lines, leftOut: wanted.filter((item) => !chosen.has(item)).length };
 }
 
 function isScrollable({ element, scroll }: NodeSnapshot): boolean {
@@ -59,14 +96,14 @@ export function hasOutlineLine(snapshot: NodeSnapshot): boolean {
   return !needsName || element.matches("[alt],[aria-label],[aria-labelledby],[title],fieldset");
 }
 
-/** A custom element is often no more than the button inside it. */
+/** Whether the node is a custom element that only wraps a button. */
 function wrapsButton({ element, parts }: NodeSnapshot): boolean {
   const [only, ...rest] = parts.filter((part) => typeof part !== "string" || part.trim());
   const isButton = typeof only === "object" && only.element.matches(BUTTON);
   return isButton && !rest.length && element.localName.includes("-") && !element.role;
 }
 
-/** The control that a label is the only visible part of. */
+/** Returns the label's control if the control itself is not visible. */
 function hiddenControlOf(label: HTMLLabelElement): Element | undefined {
   return label.control && !snapshotOf(label.control) ? label.control : undefined;
 }
@@ -104,7 +141,7 @@ function collectItems(root: NodeSnapshot): OutlineItem[] {
     if (breaks) flush(snapshot, parent);
     const container = isLine ? add(snapshot, parent) : parent;
     if (isLine && (isEditable(element) || element instanceof HTMLSelectElement)) return;
-    // A label's text is told as its control's name.
+    // A label's text is already reported as its control's name.
     const isLabel = element instanceof HTMLLabelElement && element.control?.ariaLabel === null;
     for (const part of snapshot.parts) {
       if (typeof part !== "string") visit(part, container, isLine ? false : omitsText || isLabel);
@@ -129,12 +166,13 @@ function rankByViewportDistance(items: OutlineItem[]): void {
     item.rank = nearest === index ? Number(!isInDialog(item)) : 1 + index - nearest;
   });
   for (let index = items.length - 2; index >= 0; index--) {
-    const [item, next] = [items[index] as OutlineItem, items[index + 1] as OutlineItem];
+    const item = items[index] as OutlineItem;
+    const next = items[index + 1] as OutlineItem;
     item.rank = Math.min(item.rank, Math.max(next.rank, 1) + 1);
   }
 }
 
-/** The innermost element with a text that runs over several lines, as through a link. */
+/** Finds the innermost element that contains a text which spans several outline lines. */
 function innermostWithText(snapshot: NodeSnapshot, wanted: string): Element | undefined {
   const containsText = (each: NodeSnapshot) => normalizeForMatch(textOf(each)).includes(wanted);
   const inner = childSnapshots(snapshot).find(containsText);
@@ -142,7 +180,7 @@ function innermostWithText(snapshot: NodeSnapshot, wanted: string): Element | un
   return containsText(snapshot) ? snapshot.element : undefined;
 }
 
-/** Keeps the matches, and the whole of a small row or control that has one. */
+/** Keeps the items that match, and everything inside a small row or control that matches. */
 function keepMatches(root: NodeSnapshot, items: OutlineItem[], wanted: string): OutlineItem[] {
   const matched = new Set<OutlineItem | undefined>();
   for (const item of items) {
@@ -200,41 +238,4 @@ function linesOf(
     names.length > MAX_LISTED_OPTIONS ? ` | and ${names.length - MAX_LISTED_OPTIONS} more` : "";
   const name = names.slice(0, MAX_LISTED_OPTIONS).join(" | ") + more;
   return [line, { role: "options", name, depth: depth + 1, rank }];
-}
-
-export function outline(
-  root: NodeSnapshot,
-  bytes: number,
-  find?: string,
-): { lines: OutlineLine[]; leftOut: number } {
-  const all = collectItems(root);
-  rankByViewportDistance(all);
-  const matches = find ? new Set(keepMatches(root, all, normalizeForMatch(find))) : undefined;
-  const isWanted = (item: OutlineItem) =>
-    matches?.has(item) || item.snapshot.element.localName === "iframe";
-  const wanted = matches ? all.filter(isWanted) : all;
-  const chosen = new Set<OutlineItem>();
-  let usedBytes = 0;
-  for (const item of wanted.toSorted((a, b) => a.rank - b.rank)) {
-    if (usedBytes > bytes) break;
-    for (let next: OutlineItem | undefined = item; next && !chosen.has(next); next = next.parent) {
-      next.rank = item.rank;
-      chosen.add(next);
-      usedBytes += Math.min(next.text?.length ?? 0, bytes / 4) + (next.text ? 0 : BYTES_PER_LINE);
-    }
-  }
-  const lines: OutlineLine[] = [];
-  const names = new Map<OutlineItem | undefined, string>();
-  all.forEach((item, index) => {
-    if (!chosen.has(item)) return;
-    if (item.text !== undefined && names.get(item.parent)?.includes(item.text)) return;
-    const next = all[index + 1];
-    const described = linesOf(item, next, item.childCount === 1 && next?.text !== undefined);
-    const [first] = described;
-    if (first?.role === "img" && first.name && first.name === names.get(item.parent)) return;
-    names.set(item, first?.name ?? "");
-    if (first && matches) first.isPath = !matches.has(item);
-    lines.push(...described);
-  });
-  return { lines, leftOut: wanted.filter((item) => !chosen.has(item)).length };
 }

@@ -1,4 +1,6 @@
-/** The parts that a widget is made of: the box around its field, and its pop-ups. */
+/**
+ * Finds the parts of composite widgets: the box around a field, its pop-ups and what it displays.
+ */
 
 import { isOwn } from "../shared/protocol";
 import {
@@ -26,7 +28,7 @@ import {
 } from "./snapshot/node";
 import type { Change } from "./snapshot/tracker";
 
-/** A field with its label, its hint and a few rows of chips is no taller than this. */
+/** A field with its label, its hint and a few rows of chips is at most this tall. */
 const MAX_WIDGET_HEIGHT = 160;
 const MAX_WIDGET_DEPTH = 10;
 const MAX_SLIDER_DEPTH = 4;
@@ -37,7 +39,7 @@ const POPUP = `[role~=menu],[role~=tooltip],[popover],${DIALOG}`;
 const FOCUS_RING_INDEXES = ["outline", "boxShadow"].map((name) => STYLE_NAMES.indexOf(name));
 const STYLING_ORIGINS = ["hover", "focus", "leaving"];
 
-/** The box that holds a field with its label, hint and icons. Other controls are just a face. */
+/** Returns the box around a field with its label, hint and icons, or another control's visual. */
 export function widgetOf(element: Element, outside?: Element): Element {
   let widget = visualOf(element);
   if (widget.matches(CONTROL) && !widget.matches(FIELD)) return widget;
@@ -59,6 +61,7 @@ export function widgetOf(element: Element, outside?: Element): Element {
   return widget;
 }
 
+/** Returns the outermost ancestor of a widget that is still no taller than a widget. */
 export function stripAround(widget: Element): Element {
   const chain = ancestry(widget).slice(0, MAX_WIDGET_DEPTH);
   const isTall = (each: Element) =>
@@ -66,7 +69,7 @@ export function stripAround(widget: Element): Element {
   return chain[chain.findIndex(isTall) - 1] ?? widget;
 }
 
-/** The control that an element is part of. A slider's rail is its thumb's neighbour. */
+/** Returns the control that an element is part of. A slider's rail counts as part of its thumb. */
 export function controlOf(element: Element): Element {
   const control = closest(element, CONTROL);
   if (control || textOf(latestSnapshots.get(element))) return control ?? element;
@@ -79,7 +82,7 @@ export function controlOf(element: Element): Element {
   return inside?.length === 1 && inside[0]?.matches(SLIDER) ? inside[0] : element;
 }
 
-/** The texts and values that a widget shows, less those of its open list. */
+/** Returns the texts and values that a widget displays, without those in its open list. */
 export function textsShownBy(
   snapshot: NodeSnapshot | null | undefined,
   isExcluded: (part: NodeSnapshot) => boolean = () => false,
@@ -93,7 +96,7 @@ export function textsShownBy(
   return [...own, ...texts].filter(Boolean);
 }
 
-/** The step that made this place appear, or the part of the page that it is in. */
+/** Returns the step that made this node, or its nearest ancestor, appear. */
 export function openerOf(identity: NodeIdentity | undefined): Opener | undefined {
   if (!identity) return undefined;
   return identity.opener === undefined ? openerOf(identity.parent) : (identity.opener ?? undefined);
@@ -101,7 +104,7 @@ export function openerOf(identity: NodeIdentity | undefined): Opener | undefined
 
 export function isPopup({ element, identity, isFloating }: NodeSnapshot): boolean {
   if (element.matches(POPUP)) return true;
-  // A virtual list lays its rows over each other.
+  // A virtual list positions its rows absolutely, which does not make them pop-ups.
   if (isFloating && closest(identity.parent?.element ?? null, ROW_CONTAINER))
     return element.matches(LIST);
   if (isFloating) return element.matches(LIST) || Boolean(openerOf(identity));
@@ -117,13 +120,16 @@ export function buttonsIn(snapshot: NodeSnapshot): Element[] {
   return snapshot.parts.flatMap((part) => (typeof part === "string" ? [] : buttonsIn(part)));
 }
 
-/** For each such input, its face and how the input was when the two last agreed. */
+/**
+ * Hidden inputs that changed while their visual did not, with the last snapshot where both agreed.
+ */
 const staleVisuals = new Map<Element, { visual: Element; snapshot: NodeSnapshot }>();
 
 function isHiddenInputChange({ facet, after }: Change): boolean {
   return (facet === "states" || facet === "value") && isHiddenInput(after);
 }
 
+/** Tracks hidden inputs whose visual was not redrawn, because users go by what they see. */
 export function trackStaleVisuals(changes: Change[], target: Element | undefined): void {
   for (const { before, attribution } of changes.filter(isHiddenInputChange)) {
     const input = hiddenToggleOf(before.element) ?? before.element;
@@ -158,11 +164,12 @@ function isVisualOrLabel(element: Element, input: Element, visual: Element): boo
   );
 }
 
+/** Returns the states that a user sees, which may lag behind those of a hidden input. */
 export function displayedStates(element: Element): string[] {
   return staleVisuals.get(element)?.snapshot.states.split(" ") ?? statesOf(element);
 }
 
-/** The value that its face still shows, if that is not its own. */
+/** Returns the value that an input's visual still displays, if that differs from its real value. */
 export function staleValue(element: Element): string | undefined {
   const shown = staleVisuals.get(element)?.snapshot.value;
   return shown === ownValue(element) ? undefined : shown;

@@ -1,17 +1,23 @@
-/** Synchronous calls between two worlds, as events on a node that the page cannot reach. */
+/**
+ * Synchronous calls between two JavaScript worlds, sent as events on a node hidden from the page.
+ */
 
 const { apply } = Reflect;
 const { parse, stringify } = JSON;
 const { addEventListener, dispatchEvent } = EventTarget.prototype;
 const NativeCustomEvent = CustomEvent;
 
+/** The reader dispatches this event to pass the link's node to the hooks. */
 export const HANDSHAKE_EVENT = "skfiy-link";
-/** In a document that was already loading, the hooks may come second. They then ask for one. */
+/** Hooks that load after the reader dispatch this event to ask for the handshake again. */
 export const HOOKS_READY_EVENT = "skfiy-hello";
 
 type Side = "hooks" | "reader";
 type Calls<T> = { [K in keyof T]: (...args: never[]) => unknown };
 
+/**
+ * One end of the link. It serves `handlers`, and calls the methods of `Remote` at the other end.
+ */
 export class Link<Remote extends Calls<Remote>> {
   private reply: unknown;
 

@@ -1,4 +1,4 @@
-/** Bundled in place of these globals, since a page may declare its own of the same names. */
+/** The bundler substitutes these for the globals, because a page may shadow the same names. */
 
 const platform = globalThis;
 

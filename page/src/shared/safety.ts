@@ -1,4 +1,4 @@
-/** Whether a page asks for a password or a payment. The reader and the extension both ask here. */
+/** Detects password and payment fields. The reader and the extension share this code. */
 
 export type Hazard = "password" | "payment";
 
@@ -14,7 +14,7 @@ const PAYMENT_PROVIDER_HOST = /\b(stripe|braintree\w*|adyen|paypal|klarna)\.com$
 function hazardOf(element: Element): Hazard | undefined {
   if (element instanceof HTMLIFrameElement) {
     const host = URL.canParse(element.src) ? new URL(element.src).hostname : "";
-    // Such a provider also keeps a frame of one pixel on each page of its customers.
+    // Payment providers also put a one-pixel frame on pages that take no payment.
     const isShown = element.offsetWidth > 20 && element.offsetHeight > 10;
     const isPaymentFrame = PAYMENT_PROVIDER_HOST.test(host) || /payment/i.test(element.title);
     return isShown && (isPaymentFrame || CARD_FIELD_NAME.test(element.title))
@@ -33,6 +33,7 @@ function hazardOf(element: Element): Hazard | undefined {
     : undefined;
 }
 
+/** Returns the kinds of sensitive data that the page's visible fields ask for. */
 export function hazardsIn(selectAll: (selector: string) => Element[]): Hazard[] {
   const shown = selectAll(
     "input:not([type=checkbox],[type=radio],[type=button],[type=submit]),iframe",

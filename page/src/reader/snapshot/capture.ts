@@ -1,4 +1,4 @@
-/** Reads the page into sights. On a large page, only what changed and what is near the viewport. */
+/** Captures snapshots of the page. On a large page, it rereads only what is dirty or in view. */
 
 import { ownValue, statesOf, TOGGLE } from "../controls";
 import {
@@ -27,7 +27,7 @@ const MAX_DEPTH = 400;
 const UNRENDERED_TAGS = /^(head|script|style|template|noscript|link|meta|datalist|defs|option)$/;
 const LEAF_TAGS = /^(textarea|select|canvas|iframe|video|audio|progress|meter|object)$/;
 const INLINE_TAGS = /^(a|b|i|u|s|em|strong|span|small|code|mark|abbr|time|sub|sup|label)$/;
-/** Pages hide these, and lay them over their own drawing of the control. */
+/** Pages make these inputs transparent, and lay them over a custom drawing of the control. */
 const OVERLAID_INPUT = "input:is([type=checkbox],[type=radio],[type=file],[type=range]),select";
 const UNCLIPPED = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
 const COMPARED_FIELDS = [
@@ -44,12 +44,13 @@ const SHAPE_ATTRIBUTES = ["d", "points", "href", "xlink:href"];
 const BLANK = "blank";
 
 export interface DirtyElements {
-  /** Elements on the way to a mutation. */
+  /** The mutated elements and their ancestors. */
   dirtyAncestors: ReadonlyMap<Element, unknown>;
-  /** Elements in which anything may have changed. */
-  attributeChanges: ReadonlyMap<Element, unknown>;
+  /** The elements whose whole subtree may have changed. */
+  restyled: ReadonlyMap<Element, unknown>;
 }
 
+/** What an element inherits from its ancestors during a capture. */
 interface CaptureContext extends DirtyElements {
   isSmallPage: boolean;
   isRestyled: boolean;
@@ -57,7 +58,7 @@ interface CaptureContext extends DirtyElements {
   depth: number;
   parent?: NodeIdentity;
   origin: { x: number; y: number };
-  /** What can be seen or scrolled to; absolute boxes escape the clips of static ancestors. */
+  /** The area that can be seen or scrolled to. Absolute boxes escape static ancestors' clips. */
   clip: Edges;
   absoluteClip: Edges;
 }
@@ -84,7 +85,7 @@ export function capturePage(dirty: DirtyElements): NodeSnapshot | null {
 
 function captureElement(element: Element, context: CaptureContext): NodeSnapshot | null {
   const old = latestSnapshots.get(element);
-  const isRestyled = context.isRestyled || context.attributeChanges.has(element);
+  const isRestyled = context.isRestyled || context.restyled.has(element);
   if (old !== undefined && !isRestyled && !context.dirtyAncestors.has(element)) {
     if (context.isCoarse) return old;
     const isSkipped = old && !old.mayOverflow && !context.isSmallPage;
@@ -100,7 +101,7 @@ function captureElement(element: Element, context: CaptureContext): NodeSnapshot
   return snapshot;
 }
 
-/** The hidden checkbox or radio button for which this label stands. */
+/** If the element is the label of a hidden checkbox or radio button, returns that input. */
 export function hiddenToggleOf(element: Element): Element | undefined {
   const control = element instanceof HTMLLabelElement ? element.control : null;
   if (!control?.matches(TOGGLE)) return undefined;
@@ -116,7 +117,7 @@ export function hiddenToggleOf(element: Element): Element | undefined {
   return isHidden || !control.checkVisibility({ visibilityProperty: true }) ? control : undefined;
 }
 
-/** Whether a sight's states and value are those of an input that a person cannot see. */
+/** Whether a snapshot's states and value come from an input that the user cannot see. */
 export function isHiddenInput({ element, styles }: NodeSnapshot): boolean {
   const isUnseen =
     element.matches(OVERLAID_INPUT) && styles?.[STYLE_NAMES.indexOf("opacity")] === "0";
@@ -124,7 +125,7 @@ export function isHiddenInput({ element, styles }: NodeSnapshot): boolean {
 }
 
 function emptySnapshot(element: Element, context: CaptureContext): NodeSnapshot {
-  // An element that was replaced, and has come back elsewhere, must not share its successor's.
+  // An element that was replaced and has come back must not share its successor's identity.
   const known = identities.get(element);
   const identity = known?.element === element ? known : { element, firstSeenAt: performance.now() };
   identity.parent = context.parent;
@@ -149,6 +150,7 @@ function emptySnapshot(element: Element, context: CaptureContext): NodeSnapshot 
   };
 }
 
+/** Captures an element's text and states, without the cost of reading its styles. */
 function captureCoarse(element: Element, context: CaptureContext): NodeSnapshot | null {
   const isShown = element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
   if (!isShown && !(element instanceof HTMLSlotElement)) return null;
@@ -157,7 +159,7 @@ function captureCoarse(element: Element, context: CaptureContext): NodeSnapshot 
   return snapshot;
 }
 
-/** A dialog's backdrop needs no z-index if it comes after what it covers. */
+/** Detects a dialog's backdrop, which needs no z-index if it comes after what it covers. */
 function coversEarlierContent(element: Element, box: Edges): boolean {
   if (2 * areaOf(intersection(box, viewport())) < areaOf(viewport())) return false;
   for (let each = element.previousElementSibling; each; each = each.previousElementSibling) {
@@ -233,12 +235,12 @@ function isLegible(style: CSSStyleDeclaration): boolean {
   );
 }
 
-/** A transformed ancestor takes the viewport's place for a fixed box, which then scrolls. */
+/** Returns a fixed box's clip: the viewport, unless a transformed ancestor contains the box. */
 function fixedClip(element: Element, clip: Edges): Edges {
   return (element as HTMLElement).offsetParent ? clip : viewport();
 }
 
-/** Narrows the scope to what an element lets be seen of its content. */
+/** Records the element's scroll offset, and narrows the context's clip to its overflow area. */
 function applyOverflowClip(
   snapshot: NodeSnapshot,
   style: CSSStyleDeclaration,
@@ -257,7 +259,8 @@ function applyOverflowClip(
   if (element === document.body && !scrollTop) return;
   const shown = intersection(box, inner.clip);
   if (shown.right - shown.left <= 1 || shown.bottom - shown.top <= 1) {
-    [snapshot.isVisible, inner.clip] = [false, { left: 0, top: 0, right: 0, bottom: 0 }];
+    snapshot.isVisible = false;
+    inner.clip = { left: 0, top: 0, right: 0, bottom: 0 };
     return;
   }
   const axisRange = (overflow: string, own: [number, number], outer: [number, number]) => {
@@ -298,7 +301,7 @@ function captureParts(snapshot: NodeSnapshot, context: CaptureContext, showsText
   );
   const isLong = !context.isCoarse && !context.isSmallPage && children.length > LONG_LIST_ITEMS;
   const items = isLong ? children.filter((node) => node instanceof Element) : undefined;
-  // A slot's children change with no mutation inside it.
+  // A slot's children can change without any mutation inside the slot.
   if (items && !(element instanceof HTMLSlotElement)) longLists.set(element, items);
   else longLists.delete(element);
   const near = items && nearChildren(items);
@@ -321,7 +324,7 @@ function captureParts(snapshot: NodeSnapshot, context: CaptureContext, showsText
   }
 }
 
-/** Spares a step the walk through thousands of rows that it did not touch. */
+/** Whether a long list's snapshot can be reused, which avoids walking thousands of rows. */
 function isUnchangedList(element: Element, context: CaptureContext): boolean {
   const items = longLists.get(element);
   if (!items || context.isCoarse || context.isRestyled || context.dirtyAncestors.has(element))
@@ -331,10 +334,11 @@ function isUnchangedList(element: Element, context: CaptureContext): boolean {
   );
 }
 
-/** Bisects a long list for the children in view. Its ends may hold overlays, so they count too. */
+/** Bisects a long list for the children in view, and adds both ends, which may contain overlays. */
 function nearChildren(children: Element[]): Set<Element> {
   const boxAt = (index: number) => (children[index] as Element).getBoundingClientRect();
-  let [low, high] = [0, children.length];
+  let low = 0;
+  let high = children.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     let probe = middle;
@@ -364,7 +368,7 @@ function isSameSnapshot(old: NodeSnapshot, fresh: NodeSnapshot): boolean {
 interface CanvasFingerprint {
   hash: string;
   paintCount: number;
-  /** WebGL clears its buffer once it is shown, so it can only be read just after drawing. */
+  /** WebGL clears its buffer after showing it, so it can be read only just after drawing. */
   isWebGl: boolean;
 }
 
@@ -373,10 +377,8 @@ let totalPaints = 0;
 let scratchCanvas: OffscreenCanvasRenderingContext2D | undefined;
 
 function hashCanvas(canvas: HTMLCanvasElement): string {
-  const [width, height] = [
-    Math.min(canvas.width, THUMBNAIL_SIZE),
-    Math.min(canvas.height, THUMBNAIL_SIZE),
-  ];
+  const width = Math.min(canvas.width, THUMBNAIL_SIZE);
+  const height = Math.min(canvas.height, THUMBNAIL_SIZE);
   if (!width || !height) return BLANK;
   const options = { willReadFrequently: true };
   scratchCanvas ??=
@@ -385,7 +387,8 @@ function hashCanvas(canvas: HTMLCanvasElement): string {
   try {
     scratchCanvas.clearRect(0, 0, width, height);
     scratchCanvas.drawImage(canvas, 0, 0, width, height);
-    let [sum, colours] = [0, 0];
+    let sum = 0;
+    let colours = 0;
     const pixels = new Int32Array(scratchCanvas.getImageData(0, 0, width, height).data.buffer);
     for (let index = 0; index < pixels.length; index++) {
       const pixel = pixels[index] as number;
@@ -394,7 +397,7 @@ function hashCanvas(canvas: HTMLCanvasElement): string {
     }
     return `${colours & 0xffffff ? "" : BLANK}${sum}`;
   } catch {
-    // It holds another origin's image, and now so does the pad. Any drawing counts as a change.
+    // A cross-origin image has tainted both canvases. Any drawing then counts as a change.
     scratchCanvas = undefined;
     return `drawn ${totalPaints}`;
   }
@@ -415,6 +418,7 @@ function fingerprintCanvas(canvas: HTMLCanvasElement, isWebGl: boolean): string 
   return isCleared ? old.hash : fingerprint.hash;
 }
 
+/** Returns a short string that changes whenever an image, a canvas or a shape does. */
 function pictureOf(element: Element, isNear: boolean): string {
   if (element instanceof HTMLImageElement) return element.src || "image";
   if (element instanceof HTMLIFrameElement) return "frame";

@@ -1,4 +1,8 @@
-/** What a person could perceive of an element at one moment. Sights share unchanged subtrees. */
+/**
+ * Snapshots of what a user can see of each element, and the differences between two of them.
+ *
+ * Successive snapshots share the subtrees that have not changed.
+ */
 
 import { collapseWhitespace } from "../dom";
 
@@ -12,6 +16,7 @@ const APPEARANCE_PROPERTIES =
 const SVG_PROPERTIES = ["fill", "stroke", "strokeWidth", "strokeDashoffset"];
 const PSEUDO_PROPERTIES =
   "content color backgroundColor backgroundImage transform inset width".split(" ");
+/** The names of the values in a snapshot's `styles`, in order. */
 export const STYLE_NAMES = [
   ...PAINT_PROPERTIES,
   ...APPEARANCE_PROPERTIES,
@@ -24,60 +29,62 @@ export const BOX_INDEX = STYLE_NAMES.length - 1;
 const MAX_DELTAS = 2000;
 const SCALAR_FACETS = ["states", "value", "picture", "scroll"] as const;
 
-/** A spot on the page. It outlives its element when the page draws the same thing anew. */
+/** The identity of a node on the page. It passes to the new element when the page re-renders it. */
 export interface NodeIdentity {
   element: Element;
   parent?: NodeIdentity;
   firstSeenAt: number;
-  /** When it last changed in a step that ended before the cause was known. */
+  /** When the node last changed in a step that ended before the cause was known. */
   changedAt?: number;
-  /** Hovering brought it, so its going is no effect. */
+  /** Hovering made the node appear, so its disappearance is not a step's effect. */
   isFromHover?: boolean;
-  /** The step that last made it appear; null if it appeared by itself. */
+  /** The step that last made the node appear, or null if it appeared by itself. */
   opener?: Opener | null;
 }
 
+/** The step, and the control, that made a node appear. */
 export interface Opener {
   step: number;
   trigger: NodeIdentity | undefined;
-  /** What the trigger's widget showed before that step. */
+  /** The text that the trigger's widget displayed before that step. */
   triggerText: string;
-  /** The value that the trigger had, if a click opened it. */
+  /** The trigger's value before that step, if the step was a click. */
   triggerValue?: string;
 }
 
+/** What a user could see of an element and its descendants at one moment. */
 export interface NodeSnapshot {
   element: Element;
   identity: NodeIdentity;
-  /** Its visible text and children, in order. */
+  /** The visible text and child nodes, in order. */
   parts: (string | NodeSnapshot)[];
-  /** How many sights it is made of. */
+  /** The number of nodes in this subtree. */
   size: number;
-  /** False if only its descendants can be seen. */
+  /** False if only the element's descendants can be seen. */
   isVisible: boolean;
   isInline: boolean;
   hasPointerCursor: boolean;
-  /** It is laid over the page, out of the flow. */
+  /** The element is positioned over the page, outside the normal flow. */
   isFloating: boolean;
   states: string;
   value: string | undefined;
-  /** What an image or a canvas shows. */
+  /** A fingerprint of what an image or a canvas shows. */
   picture: string;
-  /** Its offset, if it scrolls. */
+  /** The scroll offset as "x,y", if the element can scroll. */
   scroll: string;
-  /** Its class and style attributes. */
+  /** The class and style attributes. */
   classAndStyle: string;
-  /** The values of LOOK, if it is near enough to be looked at. */
+  /** The values for STYLE_NAMES, if the element is near enough to the viewport. */
   styles: string[] | undefined;
-  /** Read cheaply, as a far part of a long list. */
+  /** The node was captured without styles, because it is an off-screen part of a long list. */
   isCoarse: boolean;
-  /** Something in it may be drawn far from its box, so it is never skipped. */
+  /** Content may be drawn far outside the element's box, so a capture never skips it. */
   mayOverflow: boolean;
   cachedText?: string;
 }
 
 export const identities = new WeakMap<Element, NodeIdentity>();
-/** Null for an element that was not visible when it, or its parent, was last read. */
+/** The latest snapshot of each element, or null if it was not visible when last captured. */
 export const latestSnapshots = new WeakMap<Element, NodeSnapshot | null>();
 
 export function childSnapshots(snapshot: NodeSnapshot): NodeSnapshot[] {
@@ -102,7 +109,7 @@ export function ownText(snapshot: NodeSnapshot): string {
   return collapseWhitespace(snapshot.parts.filter((part) => typeof part === "string").join(" "));
 }
 
-/** Its text, less that of the descendants that match. */
+/** Returns the node's text without that of the descendants that match the selector. */
 export function textWithout(snapshot: NodeSnapshot | null | undefined, selector: string): string {
   const texts = (snapshot?.parts ?? []).map((part) => {
     if (typeof part === "string") return part;
@@ -112,6 +119,7 @@ export function textWithout(snapshot: NodeSnapshot | null | undefined, selector:
   return collapseWhitespace(texts.join(""));
 }
 
+/** Whether the test holds for the node or for any of its descendants. */
 export function someNode(snapshot: NodeSnapshot, test: (each: NodeSnapshot) => boolean): boolean {
   return (
     test(snapshot) ||
@@ -119,7 +127,7 @@ export function someNode(snapshot: NodeSnapshot, test: (each: NodeSnapshot) => b
   );
 }
 
-/** Where a place is, in terms that its siblings share. */
+/** Returns a node's path from the root, in a form that similar siblings share. */
 export function pathOf(identity: NodeIdentity | undefined): string {
   if (!identity) return "";
   const id = identity.element.getAttribute("id")?.replace(/\d+/g, "") ?? "";
@@ -134,7 +142,7 @@ function styleValues(style: CSSStyleDeclaration, names: string[]): string[] {
   return names.map((name) => Reflect.get(style, name));
 }
 
-/** Empty where it puts nothing on the screen, so that such changes compare as equal. */
+/** Returns "" for a value that draws nothing, so that all such values compare as equal. */
 function visiblePaint(value: string, name: string): string {
   if (name === "backgroundColor") return isTransparent(value) ? "" : value;
   return /^(none|0px none)|^0px \w+ rgb| none |rgba\([^)]*, 0\)$/.test(value) ? "" : value;
@@ -161,11 +169,12 @@ export function captureStyles(element: Element, style: CSSStyleDeclaration, box:
 }
 
 export function changedStyleIndexes(before: NodeSnapshot, after: NodeSnapshot): number[] {
-  const [old, now] = [before.styles, after.styles];
+  const old = before.styles;
+  const now = after.styles;
   return old && now ? [...now.keys()].filter((index) => old[index] !== now[index]) : [];
 }
 
-/** The text that its style sheet puts before and after it. */
+/** Returns the text of the node's ::before and ::after pseudo-elements. */
 export function generatedText(snapshot: NodeSnapshot): string {
   const contents = snapshot.styles
     ?.slice(BOX_INDEX - 2, BOX_INDEX)
@@ -181,6 +190,7 @@ export function hasContent(snapshot: NodeSnapshot): boolean {
   );
 }
 
+/** Whether the node itself draws anything: content, a background, a border or a shadow. */
 export function isPainted(snapshot: NodeSnapshot): boolean {
   if (hasContent(snapshot)) return true;
   const paintValues = snapshot.styles && [
@@ -190,15 +200,16 @@ export function isPainted(snapshot: NodeSnapshot): boolean {
   return snapshot.isVisible && Boolean(paintValues?.some(Boolean));
 }
 
-/** Whether an animation of this CSS property accounts for a change of that entry of LOOK. */
+/** Whether animating this CSS property explains a change of the style at `index` in STYLE_NAMES. */
 export function animationAffects(property: string, index: number): boolean {
   const name = STYLE_NAMES[index] as string;
   if (name === "box") return !/color|opacity|shadow/i.test(property);
   if (name === "vector") return /^(fill|stroke|color)/.test(property);
-  // Borders, outlines and pseudo-elements take the text's colour unless told otherwise.
+  // Borders, outlines and pseudo-elements use the text colour by default.
   return property.startsWith(name) || (property === "color" && /^(border|outline|::)/.test(name));
 }
 
+/** The aspect of a node that changed. */
 export type Facet =
   "appeared" | "disappeared" | "text" | "look" | "order" | (typeof SCALAR_FACETS)[number];
 
@@ -207,10 +218,13 @@ export interface SnapshotPair {
   after: NodeSnapshot;
 }
 
-/** For what appeared or disappeared, `before` and `after` are the same sight. */
+/**
+ * One difference between two snapshots. If a node appeared or disappeared, both sides are that
+ * node.
+ */
 export interface Delta extends SnapshotPair {
   facet: Facet;
-  /** Its ancestors, innermost first. */
+  /** The node's ancestors, innermost first. */
   ancestors: SnapshotPair[];
 }
 
@@ -218,7 +232,10 @@ export function isAddOrRemove({ facet }: Delta): boolean {
   return facet === "appeared" || facet === "disappeared";
 }
 
-/** With `adopt`, elements that were drawn anew take over the places of those they replace. */
+/**
+ * Lists the differences between two snapshots. Re-rendering the same content makes none. With
+ * `transferIdentities`, a re-rendered element takes over the identity of the one it replaced.
+ */
 export function diffSnapshots(
   before: NodeSnapshot,
   after: NodeSnapshot,
@@ -237,13 +254,14 @@ export function diffSnapshots(
       after.identity = Object.assign(before.identity, { element: after.element });
       identities.set(after.element, after.identity);
     }
-    // A rough reading takes some hidden things for visible, so it compares only with its like.
+    // A coarse capture takes some hidden things for visible, so it cannot be compared to a full
+    // one.
     if (before.isCoarse !== after.isCoarse && textOf(before) === textOf(after)) return;
     const isRestyled = isAncestorRestyled || before.classAndStyle !== after.classAndStyle;
     if (ownText(before) !== ownText(after)) emit("text", pair);
     if (before.isVisible && after.isVisible && before.isCoarse === after.isCoarse) {
       for (const facet of SCALAR_FACETS) if (hasChanged(facet, pair)) emit(facet, pair);
-      // An element that was only drawn anew has lost its hover and focus styling.
+      // A re-rendered element loses its hover and focus styling, which is not a real change.
       const isComparable = isRestyled || before.element === after.element;
       if (isComparable && changedStyleIndexes(before, after).length) emit("look", pair);
     } else if (
@@ -289,15 +307,15 @@ function isVisiblyReordered({ before, after }: SnapshotPair): boolean {
   return order(before) !== order(after);
 }
 
+/** Pairs old and new children by identity, then by tag and text, then by position. */
 function matchChildren(old: NodeSnapshot[], current: NodeSnapshot[]) {
-  let [start, end] = [0, 0];
+  let start = 0;
+  let end = 0;
   const shortest = Math.min(old.length, current.length);
   while (start < shortest && old[start] === current[start]) start++;
   while (end < shortest - start && old.at(-1 - end) === current.at(-1 - end)) end++;
-  const [oldMiddle, newMiddle] = [
-    old.slice(start, old.length - end),
-    current.slice(start, current.length - end),
-  ];
+  const oldMiddle = old.slice(start, old.length - end);
+  const newMiddle = current.slice(start, current.length - end);
 
   const partners = new Map<NodeSnapshot, NodeSnapshot>();
   const taken = new Set<NodeSnapshot>();
@@ -343,10 +361,11 @@ function matchChildren(old: NodeSnapshot[], current: NodeSnapshot[]) {
   };
 }
 
-/** Whether one is the other drawn anew, and not something else in its stead. */
+/** Whether `after` is a re-rendering of `before`, and not something else in its position. */
 function isRerendered(before: NodeSnapshot, after: NodeSnapshot): boolean {
   const kindOf = ({ element }: NodeSnapshot) =>
     `${element.localName} ${element.role} ${element.getAttribute("id")}`;
-  const [small, large] = [Math.min(before.size, after.size), Math.max(before.size, after.size)];
+  const small = Math.min(before.size, after.size);
+  const large = Math.max(before.size, after.size);
   return !before.element.isConnected && kindOf(before) === kindOf(after) && large <= 2 * small + 2;
 }

@@ -1,4 +1,4 @@
-/** Keeps the latest sight of the page, and says of each change since the last one who made it. */
+/** Observes the page, keeps its latest snapshot, and attributes each change to a cause. */
 
 import { type Activity, type Attribution, type Gesture, isOwn } from "../../shared/protocol";
 import { isEditable, ownValue, TOGGLE, visualOf } from "../controls";
@@ -25,22 +25,26 @@ const OBSERVER_OPTIONS = {
   characterData: true,
   attributeOldValue: true,
 };
-/** A framework may write these along with a press, though the pointer or the focus asked for them. */
+/**
+ * A framework may write hover and focus classes during a press, though the press did not cause
+ * them.
+ */
 const HOVER_OR_FOCUS_TOKEN = /hover|focus/i;
 
+/** A difference between two consecutive snapshots, with its cause. */
 export interface Change extends Delta {
   attribution: Attribution;
-  /** No mutation near it and no animation explains it, so the blame is only on whoever ran. */
+  /** No nearby mutation or animation explains the change, so it is attributed to whatever ran. */
   isInferred: boolean;
   activity: Activity;
-  /** The step wrote it at a moment when all that other code had to write there was written. */
+  /** The step wrote the element when no other code had an update pending for it. */
   isWrittenAlone: boolean;
-  /** For a change of look, the entries of LOOK that differ. */
+  /** For a style change, the indexes in STYLE_NAMES of the values that differ. */
   styleIndexes: number[];
   at: number;
 }
 
-/** The input of the step under way. */
+/** The input of the current step. */
 interface StepInput {
   gesture: Gesture;
   isPressing: boolean;
@@ -55,22 +59,22 @@ interface TrackedAnimation {
 
 export const tracker = {
   snapshot: null as NodeSnapshot | null,
-  /** How long the last reading took, and when it ended. */
+  /** How long the last capture took, in milliseconds. */
   captureDuration: 0,
   capturedAt: 0,
-  /** Who last set the title, which is in no sight, and when. */
+  /** The cause and time of the last change to the document's title, which is in no snapshot. */
   titleChange: undefined as { attribution: Attribution; at: number } | undefined,
   /** When one of a step's animations was last seen to have ended. */
   animationEndedAt: 0,
   isDirty: true,
-  /** How often anything has happened that may change the page's picture. */
+  /** Counts the events that may have changed what a screenshot shows. */
   changeCount: 0,
   onDirty: () => {},
 };
 
-/** The elements on the way to a mutation, each with the blame for one below it. */
+/** The mutated elements and their ancestors, each with the attribution of a mutation inside it. */
 let dirtyAncestors = new Map<Element, Attribution | undefined>();
-let attributeChanges = new Map<Element, Attribution>();
+let restyled = new Map<Element, Attribution>();
 let contentChanges = new Map<Element, Attribution>();
 const writtenByOtherAt = new WeakMap<Element, number>();
 let writtenAlone = new Set<Element>();
@@ -78,10 +82,62 @@ let canvasAttribution: Attribution | undefined;
 let styleSheetAttribution: Attribution | undefined;
 let animations = new Map<Animation, TrackedAnimation>();
 let animationAttributions = new WeakMap<EventTarget, Attribution>();
-/** The elements that have been seen in an animation without end. */
+/** The elements that have been seen in an infinite animation. */
 export const spinners = new WeakSet<Element>();
 let animationEndEvent: Event | undefined;
 let webglReadAt = 0;
+
+/**
+ * Takes a new snapshot and returns its changes. `fallback` is the cause of any unexplained ones.
+ */
+export function captureChanges(input?: StepInput, fallback?: Attribution): Change[] {
+  const started = performance.now();
+  recordMutations(observer.takeRecords());
+  markChangedFields();
+  const activity = hooks.call("activity");
+  activity.suspect = fallback ?? activity.suspect;
+  const animationsByTarget = Map.groupBy(
+    updateAnimations(activity.suspect, input),
+    (tracked) => tracked.target,
+  );
+  const before = tracker.snapshot;
+  tracker.snapshot = capturePage({ dirtyAncestors, restyled });
+  tracker.capturedAt = performance.now();
+  const deltas = before && tracker.snapshot ? diffSnapshots(before, tracker.snapshot, true) : [];
+  const changes = dropLayoutShifts(
+    deltas.flatMap((delta) => attributeDelta(delta, animationsByTarget, activity)),
+  );
+  dirtyAncestors = new Map();
+  restyled = new Map();
+  contentChanges = new Map();
+  writtenAlone = new Set();
+  canvasAttribution = undefined;
+  styleSheetAttribution = undefined;
+  tracker.captureDuration = performance.now() - started;
+  tracker.isDirty = false;
+  return changes;
+}
+
+/**
+ * Returns the element's latest snapshot if it is visible. Every ancestor is checked, because the
+ * snapshots inside a hidden element are not updated.
+ */
+export function snapshotOf(element: Element): NodeSnapshot | undefined {
+  const chain = ancestry(element);
+  const isCollapsed = (inner: Element, index: number) =>
+    chain[index + 1]?.matches("details:not([open])") && inner.localName !== "summary";
+  const isShown = chain.every(
+    (each, index) => latestSnapshots.get(each) && !isCollapsed(each, index),
+  );
+  return isShown && element.isConnected ? (latestSnapshots.get(element) ?? undefined) : undefined;
+}
+
+/** Marks the snapshot as out of date, and schedules a new capture. */
+export function markDirty(): void {
+  tracker.isDirty = true;
+  tracker.changeCount += 1;
+  tracker.onDirty();
+}
 
 function preferOwn(old: Attribution | undefined, attribution: Attribution): Attribution {
   return old && isOwn(old) ? old : attribution;
@@ -106,13 +162,9 @@ function markAncestorsDirty(element: Element, attribution?: Attribution): void {
   }
 }
 
-export function markDirty(): void {
-  tracker.isDirty = true;
-  tracker.changeCount += 1;
-  tracker.onDirty();
-}
-
-/** One reading may hold a counter's own tick and the step's, so this is told as they happen. */
+/**
+ * Records who wrote an element. One capture may cover both a counter's tick and the step's write.
+ */
 function recordWriter(element: Element, attribution: Attribution): void {
   const before = writtenByOtherAt.get(element);
   if (attribution.loop || attribution.origin === "push")
@@ -136,10 +188,9 @@ function recordMutations(mutations: MutationRecord[]): void {
     if (element?.closest("head,style"))
       styleSheetAttribution = preferOwn(styleSheetAttribution, attribution);
     if (element) recordWriter(element, attribution);
-    markChanged(type === "attributes" ? attributeChanges : contentChanges, element, attribution);
+    markChanged(type === "attributes" ? restyled : contentChanges, element, attribution);
     for (const node of [...addedNodes, ...removedNodes]) {
-      if (node instanceof Element)
-        attributeChanges.set(node, preferOwn(attributeChanges.get(node), attribution));
+      if (node instanceof Element) restyled.set(node, preferOwn(restyled.get(node), attribution));
     }
   }
   markDirty();
@@ -150,18 +201,18 @@ const observer = new MutationObserver(recordMutations);
 forEachRoot((root) => {
   observer.observe(root, OBSERVER_OPTIONS);
   if (root instanceof ShadowRoot) markAncestorsDirty(root.host);
-  // These change what is shown without a mutation.
+  // These events change what is shown without a mutation.
   for (const type of ["input", "change", "toggle", "play", "pause", "volumechange"]) {
     const onEvent = ({ target }: Event) => {
-      // A text field says this as it loses the focus, and its styling is then the focus's doing.
+      // A text field fires `change` on blur, and its new styling then comes from losing the focus.
       if (type === "change" && isEditable(target as Element)) return markDirty();
       const labels = (target as HTMLInputElement).labels ?? [];
-      // A style sheet draws the state of a hidden box on its neighbours.
-      const around = (target as Element).matches?.(TOGGLE)
+      // A style sheet draws the state of a hidden checkbox on the elements next to it.
+      const visual = (target as Element).matches?.(TOGGLE)
         ? visualOf(target as Element)
         : undefined;
-      for (const each of [target, around, ...labels]) {
-        if (each instanceof Element) markChanged(attributeChanges, each, hooks.call("attribution"));
+      for (const each of [target, visual, ...labels]) {
+        if (each instanceof Element) markChanged(restyled, each, hooks.call("attribution"));
       }
       markDirty();
     };
@@ -170,7 +221,7 @@ forEachRoot((root) => {
   for (const type of ["scroll", "load"]) {
     root.addEventListener(type, markDirty, { capture: true, passive: true });
   }
-  // Hover styling is read when it is next needed, and with the right blame.
+  // Hover styling is captured only when next needed, so that it is attributed to the hover.
   root.addEventListener("pointerover", () => Object.assign(tracker, { isDirty: true }), true);
   for (const type of ["transitionend", "animationend"]) {
     const onEnd = (event: Event) => {
@@ -191,7 +242,7 @@ hookHandlers.painted = (isWebGl) => {
   markDirty();
 };
 
-/** Fields far from the viewport can be set by script, which leaves no record. */
+/** Marks the fields whose value a script has set, which leaves no mutation record. */
 function markChangedFields(): void {
   for (const field of selectAll("input,select,textarea")) {
     const snapshot = latestSnapshots.get(field);
@@ -203,11 +254,11 @@ function markChangedFields(): void {
   }
 }
 
-function firstAttributeChange(elements: Element[]): Attribution | undefined {
-  return elements.map((element) => attributeChanges.get(element)).find(Boolean);
+function firstRestyleCause(elements: Element[]): Attribution | undefined {
+  return elements.map((element) => restyled.get(element)).find(Boolean);
 }
 
-/** Adds the animations that are new, and returns those that have just ended as well. */
+/** Tracks new animations. Returns the running ones and those that have just ended. */
 function updateAnimations(fallback: Attribution, input: StepInput | undefined): TrackedAnimation[] {
   const known = animations;
   animations = new Map();
@@ -218,7 +269,7 @@ function updateAnimations(fallback: Attribution, input: StepInput | undefined): 
     const isScripted = animation.constructor === Animation;
     const tracked = known.get(animation) ?? {
       attribution: isScripted
-        ? (firstAttributeChange(ancestry(target)) ?? fallback)
+        ? (firstRestyleCause(ancestry(target)) ?? fallback)
         : attributeCssAnimation(target, input),
       target,
       properties: pseudoElement ? [pseudoElement] : effect.getKeyframes().flatMap(Object.keys),
@@ -237,13 +288,13 @@ function updateAnimations(fallback: Attribution, input: StepInput | undefined): 
   return [...new Map([...known, ...animations]).values()];
 }
 
-/** An animation that no mutation explains comes from :hover, :focus or :active. */
+/** Attributes a CSS animation. If no mutation explains it, :hover, :focus or :active started it. */
 function attributeCssAnimation(target: Element, input: StepInput | undefined): Attribution {
   const isInteractedWith = input?.isInteractedWith(target);
   if (isInteractedWith && input?.isPressing) return { origin: "hover" };
-  const fromMutation = firstAttributeChange(ancestry(target));
+  const fromMutation = firstRestyleCause(ancestry(target));
   if (fromMutation) return fromMutation;
-  const hasOwnChange = [...attributeChanges.values()].some(isOwn);
+  const hasOwnChange = [...restyled.values()].some(isOwn);
   const isFromStep =
     input?.gesture === "hover" || (hasOwnChange && !isInteractedWith && !input?.isPressing);
   return { origin: isFromStep ? "input" : "hover" };
@@ -253,12 +304,12 @@ export function isAnimating(): boolean {
   return animations.size > 0;
 }
 
-/** A pop-up that closes as the focus leaves must have gone before the next step. */
+/** Whether the step waits for an animation. A pop-up that closes on blur must be gone first. */
 function isAwaited(attribution: Attribution): boolean {
   return isOwn(attribution) || attribution.origin === "leaving" || Boolean(attribution.isShared);
 }
 
-/** The step's transitions and short animations that are still running. */
+/** Counts the step's transitions and short animations that are still running. */
 export function countStepAnimations(): number {
   const isCounted = ([animation, { attribution }]: [Animation, TrackedAnimation]) => {
     const length = Number(animation.effect?.getComputedTiming().endTime);
@@ -269,7 +320,7 @@ export function countStepAnimations(): number {
   return [...animations].filter(isCounted).length;
 }
 
-/** What is still moving now belongs to no later step. */
+/** Marks the running animations as earlier work, so that no later step is credited with them. */
 export function detachAnimationsFromStep(): void {
   animationAttributions = new WeakMap();
   for (const tracked of animations.values()) {
@@ -277,11 +328,12 @@ export function detachAnimationsFromStep(): void {
   }
 }
 
-/** Whether an element holds most of the page, as the body and an app's root do. */
+/** Whether an element contains most of the page, as the body and an app's root do. */
 export function isMostOfPage(element: Element): boolean {
   return 2 * (latestSnapshots.get(element)?.size ?? 0) > (tracker.snapshot?.size ?? Infinity);
 }
 
+/** Finds the cause of a delta. A style delta gives one change for each of its causes. */
 function attributeDelta(
   delta: Delta,
   animationsByTarget: Map<Element, TrackedAnimation[]>,
@@ -291,24 +343,20 @@ function attributeDelta(
   const elements = [after.element, ...ancestors.map((pair) => pair.after.element)];
   const nearbyAnimations = elements.flatMap((element) => animationsByTarget.get(element) ?? []);
   const isContentChange =
-    facet === "text" ||
-    facet === "order" ||
-    (isAddOrRemove(delta) && !attributeChanges.has(after.element));
+    facet === "text" || facet === "order" || (isAddOrRemove(delta) && !restyled.has(after.element));
   const own = isContentChange ? contentChanges.get(after.element) : undefined;
-  // An empty box is not seen, so it appears when something is put anywhere in it.
+  // An empty box is invisible, so it appears when content is added anywhere inside it.
   const inner = isAddOrRemove(delta) ? dirtyAncestors.get(after.element) : undefined;
   const drawn =
     facet === "picture" && after.element instanceof HTMLCanvasElement
       ? canvasAttribution
       : undefined;
-  // Widgets mark the whole page as they open and close, which explains little of any one part.
-  const near = firstAttributeChange(
-    elements.filter((each, level) => !level || !isMostOfPage(each)),
-  );
+  // Widgets restyle the page's root as they open and close, which explains no particular change.
+  const near = firstRestyleCause(elements.filter((each, level) => !level || !isMostOfPage(each)));
   const fromMutation = own ?? drawn ?? near ?? inner;
   const change = (attribution: Attribution | undefined, styleIndexes: number[] = []): Change => ({
     ...delta,
-    attribution: attribution ?? firstAttributeChange(elements) ?? activity.suspect,
+    attribution: attribution ?? firstRestyleCause(elements) ?? activity.suspect,
     isInferred: !attribution,
     activity,
     isWrittenAlone: writtenAlone.has(after.element),
@@ -320,9 +368,7 @@ function attributeDelta(
     return [
       change(
         fromMutation ??
-          (isMoved && !firstAttributeChange(elements)
-            ? nearbyAnimations[0]?.attribution
-            : undefined),
+          (isMoved && !firstRestyleCause(elements) ? nearbyAnimations[0]?.attribution : undefined),
       ),
     ];
   }
@@ -340,7 +386,7 @@ function attributeDelta(
   return [...byAttribution].map(([attribution, styleIndexes]) => change(attribution, styleIndexes));
 }
 
-/** Boxes move whenever text or children change anywhere, which is told as that change. */
+/** Drops box movements that only follow from another change, which is reported by itself. */
 function dropLayoutShifts(changes: Change[]): Change[] {
   const hasOtherCause = changes.some(
     ({ facet, attribution, isInferred }) =>
@@ -356,44 +402,8 @@ function dropLayoutShifts(changes: Change[]): Change[] {
   return changes.filter(({ facet, styleIndexes }) => facet !== "look" || styleIndexes.length);
 }
 
-/** Reads the page again. `guess` takes the blame for what nothing else explains. */
-export function captureChanges(input?: StepInput, fallback?: Attribution): Change[] {
-  const started = performance.now();
-  recordMutations(observer.takeRecords());
-  markChangedFields();
-  const activity = hooks.call("activity");
-  activity.suspect = fallback ?? activity.suspect;
-  const animationsByTarget = Map.groupBy(
-    updateAnimations(activity.suspect, input),
-    (tracked) => tracked.target,
-  );
-  const before = tracker.snapshot;
-  tracker.snapshot = capturePage({ dirtyAncestors, attributeChanges });
-  tracker.capturedAt = performance.now();
-  const deltas = before && tracker.snapshot ? diffSnapshots(before, tracker.snapshot, true) : [];
-  const changes = dropLayoutShifts(
-    deltas.flatMap((delta) => attributeDelta(delta, animationsByTarget, activity)),
-  );
-  [dirtyAncestors, attributeChanges, contentChanges] = [new Map(), new Map(), new Map()];
-  writtenAlone = new Set();
-  [canvasAttribution, styleSheetAttribution] = [undefined, undefined];
-  tracker.captureDuration = performance.now() - started;
-  tracker.isDirty = false;
-  return changes;
-}
-
-/** Its latest sight, if it is visible. A hidden parent is not read into, so each must be checked. */
-export function snapshotOf(element: Element): NodeSnapshot | undefined {
-  const chain = ancestry(element);
-  const isCollapsed = (inner: Element, index: number) =>
-    chain[index + 1]?.matches("details:not([open])") && inner.localName !== "summary";
-  const isShown = chain.every(
-    (each, index) => latestSnapshots.get(each) && !isCollapsed(each, index),
-  );
-  return isShown && element.isConnected ? (latestSnapshots.get(element) ?? undefined) : undefined;
-}
-
-let changedTokens = new WeakMap<Element, Set<string>>();
+/** The classes and attributes that the step's own code has changed and not changed back. */
+let changedAttributeTokens = new WeakMap<Element, Set<string>>();
 
 function attributeTokens(name: string, value: string | null): string[] {
   const tokens =
@@ -401,16 +411,16 @@ function attributeTokens(name: string, value: string | null): string[] {
   return tokens.filter((token) => token && !HOVER_OR_FOCUS_TOKEN.test(token));
 }
 
-/** `mutations` are all by the step, and the page stands as the last of them left it. */
+/** Records the net attribute changes in the step's own mutations, which must be the latest ones. */
 function recordAttributeChanges(mutations: MutationRecord[]): void {
   const seen = new Map<Node, Set<string>>();
   for (const { target, attributeName: name, oldValue } of mutations) {
     if (!name || seen.get(target)?.has(name)) continue;
     seen.set(target, (seen.get(target) ?? new Set<string>()).add(name));
     const element = target as Element;
-    const changed = changedTokens.get(element) ?? new Set();
-    changedTokens.set(element, changed);
-    // A token that is in both values is flipped twice, and so stays as it was.
+    const changed = changedAttributeTokens.get(element) ?? new Set();
+    changedAttributeTokens.set(element, changed);
+    // A token that is in both values is toggled twice, which leaves it as it was.
     for (const value of [oldValue, element.getAttribute(name)]) {
       for (const token of new Set(attributeTokens(name, value)))
         if (!changed.delete(token)) changed.add(token);
@@ -419,11 +429,11 @@ function recordAttributeChanges(mutations: MutationRecord[]): void {
 }
 
 export function resetAttributeChanges(): void {
-  changedTokens = new WeakMap();
+  changedAttributeTokens = new WeakMap();
 }
 
-/** Undefined if the step has not touched its attributes. */
+/** Whether the step left an attribute changed, or undefined if it never touched the attributes. */
 export function hasNetAttributeChange(element: Element): boolean | undefined {
-  const changed = changedTokens.get(element);
+  const changed = changedAttributeTokens.get(element);
   return changed && changed.size > 0;
 }

@@ -1,4 +1,4 @@
-/** Changes that are not in the page's content: the focus, the address, the clipboard and more. */
+/** Tracks changes outside the page's content: the focus, the URL, the title and the clipboard. */
 
 import type { Attribution, Gesture } from "../../shared/protocol";
 import { isEditable, isPassword, isReadOnly } from "../controls";
@@ -12,6 +12,7 @@ import type { ChangeReport } from "./report";
 
 const MAX_NOTICES = 10;
 
+/** A difference that has no log entry, together with its line in the answer. */
 export interface ReportedDifference {
   report: ChangeReport;
   difference: Omit<Difference, "entry">;
@@ -22,7 +23,7 @@ interface UrlChange {
   at: number;
 }
 
-/** The last two changes of address by each origin. */
+/** The last two URL changes for each kind of cause. */
 let urlChanges: UrlChange[] = [];
 
 function recordUrlChange(): void {
@@ -40,7 +41,7 @@ function selectedText(): string {
   return focused && isPassword(focused) ? "" : String(getSelection()).slice(0, MAX_TEXT_LENGTH);
 }
 
-/** Where the caret or the selection is, in terms that survive drawing the page anew. */
+/** Describes the caret or the selection in a form that survives a re-render. */
 function caretPosition(): string {
   const focused = focusedElement() as HTMLInputElement | null;
   if (typeof focused?.selectionStart === "number")
@@ -55,10 +56,12 @@ function causedByInput(report: ChangeReport, facet = "notice"): ReportedDifferen
   return { report, difference: { facet, cause: "input" } };
 }
 
+/** Records the focus, caret, title and URL at a step's start, and reports how they changed. */
 export class BrowserState {
   expectsDownload = false;
+  /** A typed Enter or space was blocked, because it would have pressed a button. */
   heldBack = false;
-  /** Typed text is meant to change a value, and not just to move the caret. */
+  /** The step types text, so moving only the caret does not count as an effect. */
   isTyping = false;
   private readonly notices: ChangeReport[] = [];
   private invalidFields: HTMLInputElement[] = [];
@@ -82,7 +85,8 @@ export class BrowserState {
   }
 
   resetFocusBaseline(): void {
-    [this.initialFocus, this.initialCaret] = [focusedElement(), caretPosition()];
+    this.initialFocus = focusedElement();
+    this.initialCaret = caretPosition();
   }
 
   addNotice(report: ChangeReport): void {
@@ -121,7 +125,7 @@ export class BrowserState {
     return [...notices, ...tabChanges, ...this.focusAndCaretChanges()];
   }
 
-  /** The browser draws these outside the page. */
+  /** Reports validation messages and title tooltips, which the browser draws outside the page. */
   private nativeBubbles(): ChangeReport[] {
     const refused = this.invalidFields.find((field) => field === focusedElement());
     const title =
@@ -141,7 +145,8 @@ export class BrowserState {
   }
 
   private addressChanges(): ReportedDifference[] {
-    const [was, text] = [this.initialUrl, location.href];
+    const was = this.initialUrl;
+    const text = location.href;
     if (text.replace(/#$/, "") === was.replace(/#$/, "") || text.endsWith("#")) return [];
     const isFragmentOnly = text.split("#")[0] === was.split("#")[0];
     const traits = isFragmentOnly && !document.querySelector(":target") ? ["names-nothing"] : [];

@@ -1,4 +1,7 @@
-/** The plain facts of each difference, for the judge. `skfiy/judge/facts.py` describes them. */
+/**
+ * Collects the facts about each change that the judge needs: its traits, its history, and where it
+ * lies relative to the step's target and pop-ups. `skfiy.judge.facts` documents the fields.
+ */
 
 import type { Attribution, Workload } from "../../shared/protocol";
 import {
@@ -54,9 +57,9 @@ import type { LogEntry, LoggedChange, StepLog } from "./log";
 import { changedIdentity, numericDelta } from "./patterns";
 
 const MAX_FACT_LENGTH = 200;
-/** A notice or a busy indicator is made of no more elements than this. */
+/** A notice or a busy indicator has at most this many elements. */
 const MAX_NOTICE_NODES = 30;
-/** How long a framework may sit on an update before it draws it along with a later one. */
+/** How long a framework may delay an update to render it together with a later one. */
 const BATCHING_MS = 200;
 const LIVE_REGION =
   "[role~=alert],[role~=status],[role~=log],[aria-live]:not([aria-live=off]),output";
@@ -65,6 +68,7 @@ const LIST_ITEM = "li,tr,[role~=listitem],[role~=row],[role~=option]";
 const MAX_POPUP_BUTTONS = 12;
 const CHOICE = `${OPTION},${LIST},td,[role~=gridcell]`;
 
+/** One change with one cause, as it is sent to the judge. */
 export interface Difference extends Omit<Attribution, "origin" | "loop"> {
   entry: number;
   facet: string;
@@ -86,6 +90,7 @@ export interface Difference extends Omit<Attribution, "origin" | "loop"> {
   history?: ChangeHistory;
 }
 
+/** How the changed node has behaved by itself, before and during the step. */
 interface ChangeHistory {
   isUsual?: boolean;
   changedAlone?: number;
@@ -96,6 +101,56 @@ interface ChangeHistory {
   repeats?: number;
   repeatGap?: number;
   quietFor?: number;
+}
+
+/** Returns one difference for each cause that contributed to the entry. */
+export function differencesOf(entry: LogEntry, index: number, context: EntryContext): Difference[] {
+  if (entry.stopped) {
+    const history = {
+      gap: entry.stopped.pattern.longestGap,
+      quietFor: tracker.capturedAt - entry.stopped.since,
+    };
+    return [{ entry: index, facet: "stopped", cause: "input", history }];
+  }
+  const [before, after] = textsOf(entry).map((text) => text.slice(0, MAX_FACT_LENGTH));
+  const shared = {
+    entry: index,
+    facet: entry.facet,
+    before,
+    after,
+    isTransient: Boolean(entry.transient),
+    areas: context.areas,
+    popup: context.popup,
+    traits: traitsOf(entry, context.step),
+    labels:
+      entry.facet === "appeared" && entry.after.size <= MAX_NOTICE_NODES
+        ? labelsIn(entry.after)
+        : [],
+    isRestyled: [entry, ...entry.ancestors.slice(0, 5)].some(
+      (pair) => pair.before.classAndStyle !== pair.after.classAndStyle,
+    ),
+  };
+  const byCause = Map.groupBy(
+    entry.changes,
+    ({ attribution, isInferred }) => `${Object.values(attribution)} ${isInferred}`,
+  );
+  return [...byCause.values()].map((changes) => {
+    const first = changes[0] as LoggedChange;
+    const { origin, loop, ...attribution } = first.attribution;
+    const styleIndexes = new Set(changes.flatMap((change) => change.styleIndexes));
+    return {
+      ...shared,
+      ...attribution,
+      cause: origin,
+      properties: [...styleIndexes].map((each) => STYLE_NAMES[each] as string),
+      isInferred: first.isInferred,
+      followsHover: first.activity.followsHover,
+      followsExpiry: first.activity.followsExpiry,
+      hasLoopEnded: loop !== undefined && !context.work.liveLoops.includes(loop),
+      lag: first.at - first.activity.ownRanAt,
+      history: historyOf(first, context.log),
+    };
+  });
 }
 
 function textsOf({ facet, before, after }: LogEntry): [string, string] {
@@ -110,7 +165,7 @@ function textsOf({ facet, before, after }: LogEntry): [string, string] {
   return [read(before), read(after)];
 }
 
-/** What the pictures in a small thing are called. */
+/** Returns the alt texts and ARIA labels in a subtree, except those of controls. */
 function labelsIn(snapshot: NodeSnapshot): string[] {
   const { element } = snapshot;
   const label = element.matches(CONTROL)
@@ -165,7 +220,7 @@ function traitsOf(entry: LogEntry, step: number): string[] {
 function historyOf(change: LoggedChange, log: StepLog): ChangeHistory {
   const { pattern, activity } = change;
   const { firstSeenAt, changedAt = 0 } = changedIdentity(change);
-  // A loop's first value makes its element appear, and the later ones change its text.
+  // A loop's first value makes its element appear, and later values change its text.
   const asText = change.facet === "appeared" && log.recurring.find({ ...change, facet: "text" });
   const later = asText ? { ...asText, count: asText.count + 1 } : log.recurring.find(change);
   const directions = pattern?.directions ?? later?.directions;
@@ -195,64 +250,21 @@ export interface EntryContext {
   popup?: ClosedPopup;
 }
 
-/** One difference for each cause that had a part in the entry. */
-export function differencesOf(entry: LogEntry, index: number, context: EntryContext): Difference[] {
-  if (entry.stopped) {
-    const history = {
-      gap: entry.stopped.pattern.longestGap,
-      quietFor: tracker.capturedAt - entry.stopped.since,
-    };
-    return [{ entry: index, facet: "stopped", cause: "input", history }];
-  }
-  const [before, after] = textsOf(entry).map((text) => text.slice(0, MAX_FACT_LENGTH));
-  const shared = {
-    ...{ entry: index, facet: entry.facet, before, after, isTransient: Boolean(entry.transient) },
-    ...{ areas: context.areas, popup: context.popup, traits: traitsOf(entry, context.step) },
-    labels:
-      entry.facet === "appeared" && entry.after.size <= MAX_NOTICE_NODES
-        ? labelsIn(entry.after)
-        : [],
-    isRestyled: [entry, ...entry.ancestors.slice(0, 5)].some(
-      (pair) => pair.before.classAndStyle !== pair.after.classAndStyle,
-    ),
-  };
-  const byCause = Map.groupBy(
-    entry.changes,
-    ({ attribution, isInferred }) => `${Object.values(attribution)} ${isInferred}`,
-  );
-  return [...byCause.values()].map((changes) => {
-    const first = changes[0] as LoggedChange;
-    const { origin, loop, ...attribution } = first.attribution;
-    const styleIndexes = new Set(changes.flatMap((change) => change.styleIndexes));
-    return {
-      ...shared,
-      ...attribution,
-      cause: origin,
-      properties: [...styleIndexes].map((each) => STYLE_NAMES[each] as string),
-      isInferred: first.isInferred,
-      followsHover: first.activity.followsHover,
-      followsExpiry: first.activity.followsExpiry,
-      hasLoopEnded: loop !== undefined && !context.work.liveLoops.includes(loop),
-      lag: first.at - first.activity.ownRanAt,
-      history: historyOf(first, context.log),
-    };
-  });
-}
-
+/** Where a change lies relative to the step's target. */
 export type Area =
   | "target"
   | "tab-list"
-  /** The widget that opened a pop-up which has now closed, or which holds the target. */
+  /** The widget that opened a pop-up which has now closed or which contains the target. */
   | "trigger"
-  /** Such a widget that shows again what it showed before it was opened. */
+  /** A trigger that displays again what it displayed before its pop-up opened. */
   | "restored-trigger"
-  /** The strip of the page that such a widget stands in. */
+  /** The horizontal strip of the page around a trigger. */
   | "beside-trigger"
   /** The widget that had the focus before the step, and has lost it. */
   | "left-field"
-  /** Where styling may show that the focus came or went. */
+  /** The widgets whose styling may show that the focus arrived or left. */
   | "focus"
-  /** What the pointer has come to lie over, or has left, without moving. */
+  /** The elements that have come under the pointer, or left it, while it stood still. */
   | "pointer";
 
 export interface ClosedPopup {
@@ -261,7 +273,7 @@ export interface ClosedPopup {
   holdsTarget: boolean;
   isOfTarget: boolean;
   wasOpened: boolean;
-  /** The names of its buttons other than the target, if it holds the target. */
+  /** The names of the pop-up's other buttons, if it contains the target. */
   buttons: string[];
   hasFields: boolean;
 }
@@ -272,12 +284,12 @@ export function recordPointer({ clientX, clientY }: MouseEvent): void {
   pointer = [clientX, clientY];
 }
 
-/** Asking for `:hover` would search the whole page. */
+/** Returns the elements under the pointer. Querying `:hover` would search the whole page. */
 function hoveredElements(): Set<Element> {
   return new Set(ancestry(pointer ? elementAt(...pointer) : null));
 }
 
-/** What a sight that has gone was wrapped around, if it had nothing else to show. */
+/** Returns the pop-up in a removed subtree, if the subtree displayed nothing else. */
 function popupInside(snapshot: NodeSnapshot): NodeSnapshot | undefined {
   if (isPopup(snapshot)) return snapshot;
   if (ownText(snapshot) || snapshot.element.matches(CONTROL)) return undefined;
@@ -290,6 +302,7 @@ function hasClosed(popup: NodeSnapshot): boolean {
   return Boolean(textOf(popup)) && !(now && someNode(now, hasContent));
 }
 
+/** Remembers the focus, the hover and the pop-ups at a step's start, to locate its changes. */
 export class StepLayout {
   private readonly initialFocus = focusedElement();
   private readonly targetAncestors: Set<Element>;
@@ -298,9 +311,9 @@ export class StepLayout {
     each.matches(`[aria-haspopup],${FIELD}`),
   );
   private readonly popups = new Map<NodeSnapshot, ClosedPopup>();
-  /** The pop-up that the target is in, if a step opened one. */
+  /** The pop-up that contains the target, if there is one. */
   readonly targetPopup: NodeSnapshot | undefined;
-  /** Whether the target is in the list of a select, with or without the role of an option. */
+  /** Whether the target is in a select's list, with or without the role of an option. */
   readonly isOption: boolean;
 
   constructor(
@@ -315,7 +328,7 @@ export class StepLayout {
     this.isOption = Boolean(isPlain && trigger && closest(trigger, SELECT_WIDGET));
   }
 
-  /** The target and what has or had the focus, whose styling changes whatever they do. */
+  /** Whether the element is in the target or in a focused control, which any input restyles. */
   isInteractedWith(element: Element): boolean {
     const handled = [this.target(), this.initialFocus, focusedElement()];
     return handled.some((each) => each && isWithin(element, visualOf(each)));
@@ -325,7 +338,7 @@ export class StepLayout {
     return this.targetAncestors.has(element);
   }
 
-  /** The pop-up from before the step whose closing this entry is part of. */
+  /** If the entry is part of closing a pop-up that was open before the step, returns the pop-up. */
   closedPopup(entry: LogEntry): NodeSnapshot | undefined {
     const chain = [entry, ...entry.ancestors].map((pair) => pair.before).reverse();
     const inside = entry.facet === "disappeared" ? popupInside(entry.before) : undefined;
@@ -377,15 +390,16 @@ export class StepLayout {
     const isControlled = (each: Element) => someNode(opened, ({ element }) => element === each);
     if (control.ariaControlsElements?.some(isControlled)) return true;
     if (!trigger) return false;
-    // A field's own arrow closes its list too, but a button that only stands beside it does not.
+    // A field's own arrow also closes its list, but a button that merely stands beside it does not.
     const widget = widgetOf(trigger);
     const isBeside = control.matches(CONTROL) && Boolean(textOf(snapshotOf(control)));
     return isWithin(target, visualOf(trigger)) || (isWithin(target, widget) && !isBeside);
   }
 
-  /** Where each entry lies as things stand now. `closed` are the pop-ups that have closed. */
+  /** Returns the areas that each entry lies in now. `closed` lists the pop-ups that have closed. */
   areasOf(entries: LogEntry[], closed: NodeSnapshot[]): Area[][] {
-    const [target, focused] = [this.target(), focusedElement()];
+    const target = this.target();
+    const focused = focusedElement();
     const isChoosing =
       this.isOption || Boolean(this.targetPopup && closest(target ?? null, CHOICE));
     const openers = [...(this.targetPopup ? [this.targetPopup] : []), ...closed].flatMap(
@@ -425,7 +439,7 @@ export class StepLayout {
     const aroundFocus = new Set(moved.flatMap(ancestry).filter((each) => !isMostOfPage(each)));
     return entries.map((entry) => {
       const chain = new Set([entry, ...entry.ancestors].map((pair) => pair.after.element));
-      // What appears under the pointer was not brought by its own hover styling.
+      // An element that appears under the pointer was not revealed by its own hover styling.
       const isIn = (area: Area, box: Element) =>
         chain.has(box) &&
         !(area === "pointer" && isAddOrRemove(entry) && box === entry.after.element);
@@ -438,7 +452,7 @@ export class StepLayout {
   }
 }
 
-/** The strip of tabs, with the bar that slides under the chosen one. */
+/** Returns the strip of tabs, including the bar that slides under the selected one. */
 function tabListOf(tab: Element): Element {
   const list = closest(tab, "[role~=tablist]") ?? visualOf(tab);
   const hasOnlyTabs = (outer: Element) => textOf(snapshotOf(outer)) === textOf(snapshotOf(list));

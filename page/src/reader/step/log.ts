@@ -1,4 +1,4 @@
-/** The changes seen during one step, and the differences that they add up to. */
+/** Logs the changes seen during one step, and reduces them to net and transient differences. */
 
 import { isOwn, type Workload } from "../../shared/protocol";
 import { isEditable } from "../controls";
@@ -32,28 +32,28 @@ const MAX_CARET_WIDTH = 3;
 
 export interface LoggedChange extends Change {
   isUsual: boolean;
-  /** The habit of its place as it was before this change. */
+  /** The node's background pattern as it was before this change. */
   pattern?: ChangePattern;
 }
 
 /** A difference between the page before the step and now, or one that came and went. */
 export interface LogEntry extends Delta {
-  /** The changes that brought it about. */
+  /** The changes that produced this difference. */
   changes: LoggedChange[];
-  /** It came and went; `replaced` if other text took its place. */
+  /** Set if the difference did not last. It is "replaced" if other text took its place. */
   transient?: "gone" | "replaced";
-  /** It used to change by itself, and the step stopped the loop that changed it. */
+  /** Set if the node used to change by itself, and the step stopped the loop that changed it. */
   stopped?: { pattern: ChangePattern; since: number };
 }
 
 export class StepLog {
   readonly startedAt = performance.now();
   readonly baseline = tracker.snapshot;
-  /** The changes that nothing ties to the step, which may turn out to have a rhythm. */
+  /** Patterns among the changes that nothing ties to the step, which may prove to be periodic. */
   readonly recurring = new ChangePatterns();
-  /** What came and went before this was only the input's own doing, such as a drag's ghost. */
+  /** Transient changes before this time were part of the input itself, such as a drag's ghost. */
   inputEndedAt = 0;
-  /** The habits of the loops that the step cancelled, and when that was seen. */
+  /** The patterns of the loops that the step cancelled, and when each was seen to stop. */
   private readonly stopped = new Map<ChangePattern, number>();
   private readonly changedSinceStop = new Set<NodeIdentity>();
   private readonly changes: LoggedChange[] = [];
@@ -67,14 +67,15 @@ export class StepLog {
 
   add(change: Change): void {
     if (this.stopped.size) this.changedSinceStop.add(changedIdentity(change));
-    const [isUsual, known] = [backgroundPatterns.isUsual(change), backgroundPatterns.find(change)];
+    const isUsual = backgroundPatterns.isUsual(change);
+    const known = backgroundPatterns.find(change);
     const pattern = known && { ...known };
     if (mayBeBackground(change)) (isUsual ? backgroundPatterns : this.recurring).learn(change);
-    // One round of a habit says all that the rest would.
+    // One round of a background pattern is enough for the judge.
     const isRepeat =
       isUsual && mayBeBackground(change) && this.byIdentity.has(change.after.identity);
     if (this.changes.length >= MAX_CHANGES || isRepeat) return;
-    // What fills a container that is itself new is part of that container's appearing.
+    // Content that fills a new container is part of that container's appearance.
     const containers = change.ancestors
       .map((pair) => pair.after.identity)
       .filter((identity) => this.isNew(identity));
@@ -94,7 +95,7 @@ export class StepLog {
     return this.byIdentity.get(identity)?.[0]?.facet === "appeared";
   }
 
-  /** Learns what moved by itself. The judge has kept some entries as results, or as in doubt. */
+  /** Learns the step's background changes. `kept` are the judge's results and uncertain entries. */
   close(kept: LogEntry[]): void {
     const isKept = new Set(kept.flatMap((styleIndex) => styleIndex.changes.map(changedIdentity)));
     for (const change of this.changes.filter((each) => mayBeBackground(each) && !each.isUsual)) {
@@ -128,14 +129,16 @@ export class StepLog {
       (change) => isAddOrRemove(delta) || isAddOrRemove(change) || change.facet === delta.facet,
     );
     if (delta.facet === "look") return lastingStyleChanges(delta, related);
-    // Whoever only restyled it did not bring it or take it away.
+    // Code that only restyled a node did not add or remove it.
     const deciding = isAddOrRemove(delta)
       ? related.filter(({ facet }) => facet !== "look")
       : related;
     return deciding.length ? deciding : related;
   }
 
-  /** A loop that is only restarted changes its place again. */
+  /**
+   * Returns an entry for each stopped loop. A loop that was only restarted changes its node again.
+   */
   private stoppedEntries(): LogEntry[] {
     return [...this.stopped].flatMap(([pattern, since]) => {
       const identities = [...pattern.identities];
@@ -194,7 +197,9 @@ export class StepLog {
   }
 }
 
-/** Those whose doing is still there: a press that was undone explains no focus ring. */
+/**
+ * Keeps the style changes that still show. A press that was undone does not explain a focus ring.
+ */
 function lastingStyleChanges({ before, after }: Delta, changes: LoggedChange[]): LoggedChange[] {
   const beforeOwn = new Map<number, string | undefined>();
   return changes.flatMap((change) => {
@@ -216,7 +221,7 @@ function isPerceptible(delta: Delta): boolean {
   return !isAddOrRemove(delta) || (someNode(after, isPainted) && !isCaret(after));
 }
 
-/** A box that draws nothing and clips nothing can change its size unseen. */
+/** Whether a box only changed size while drawing and clipping nothing. */
 function isInvisibleResize({ before, after }: Delta): boolean {
   const corner = (snapshot: NodeSnapshot) =>
     String(snapshot.styles?.[BOX_INDEX]?.split(",").slice(0, 2));
@@ -225,7 +230,7 @@ function isInvisibleResize({ before, after }: Delta): boolean {
   return isResized && isUnseen && corner(before) === corner(after);
 }
 
-/** An editor's own, which comes with the focus and then blinks. */
+/** Whether the node is an editor's custom caret, which appears with the focus and then blinks. */
 function isCaret(snapshot: NodeSnapshot): boolean {
   const isWiderThanCaret = (each: NodeSnapshot) =>
     isPainted(each) && Number(each.styles?.[BOX_INDEX]?.split(",")[2]) > MAX_CARET_WIDTH;
@@ -234,7 +239,7 @@ function isCaret(snapshot: NodeSnapshot): boolean {
   return !someNode(snapshot, (each) => hasContent(each) || isWiderThanCaret(each));
 }
 
-/** Whether it only puts back what was there before the step. */
+/** Whether a change only restores what was there before the step. */
 function isUndoing({ facet, after }: Change, { before }: Change): boolean {
   if (facet === "text") return ownText(after) === ownText(before);
   if (facet === "look") return String(after.styles) === String(before.styles);

@@ -1,4 +1,4 @@
-/** What moves by itself: for each part of the page, the kind of change that it keeps making. */
+/** Learns which parts of the page change by themselves, such as clocks and feeds, and how. */
 
 import { isAddOrRemove, type NodeIdentity, ownText, pathOf, textOf } from "../snapshot/node";
 import type { Change } from "../snapshot/tracker";
@@ -8,18 +8,21 @@ const MAX_PATTERNS = 2000;
 const MAX_EXAMPLES = 50;
 const MIN_RETENTION_MS = 10_000;
 
+/** A kind of change that keeps recurring at one path in the page. */
 export interface ChangePattern {
   identities: Set<NodeIdentity>;
+  /** The new texts with their numbers masked, or the sets of styles that changed. */
   shapes: Set<string>;
-  /** In how many readings it was seen, when last, and the longest gap between two. */
+  /** The number of captures in which the change was seen. */
   count: number;
   lastSeenAt: number;
   longestGap: number;
-  /** How often only its number has changed, and whether that has gone up, down or both ways. */
+  /** How often nothing but a number has changed. */
   numberChanges: number;
+  /** The signs of those number changes: 1 for up, -1 for down. */
   directions: Set<number>;
   loop?: number;
-  /** It has been seen at a time when no step awaited an answer. */
+  /** The change has been seen while no step was waiting for a response. */
   isUnprompted?: boolean;
 }
 
@@ -27,11 +30,12 @@ export function maskNumbers(text: string): string {
   return text.replace(/[-+−]?\d+([.,]\d+)*/g, "#");
 }
 
-/** Nothing ties it to a step or to the pointer, so it may be a habit. */
+/** Whether nothing ties the change to a step or to the pointer. */
 export function mayBeBackground({ attribution }: Change): boolean {
   return ["loop", "poll", "push", "unknown"].includes(attribution.origin);
 }
 
+/** Returns the node that changed. For an added or removed node, that is its parent. */
 export function changedIdentity(change: Change): NodeIdentity {
   return ((isAddOrRemove(change) && change.ancestors[0]) || change).after.identity;
 }
@@ -49,7 +53,7 @@ function shapeOf(change: Change): string {
   );
 }
 
-/** If only a number changed, by how much. */
+/** Returns how much a number changed, if nothing else in the text did. */
 export function numericDelta(change: Change): number | undefined {
   const [before, after] = changedTexts(change) ?? [];
   if (!before || !after || maskNumbers(before) !== maskNumbers(after)) return undefined;
@@ -64,7 +68,7 @@ export class ChangePatterns {
     return `${pathOf(changedIdentity(change))} ${isAddOrRemove(change) ? "children" : change.facet}`;
   }
 
-  /** The habit of the change's own place, or one that several of its like share. */
+  /** Finds the pattern of the changed node, or one that several similar nodes share. */
   find(change: Change): ChangePattern | undefined {
     const pattern = this.byKey.get(this.keyOf(change));
     if (
@@ -79,8 +83,13 @@ export class ChangePatterns {
   learn(change: Change): void {
     const key = this.keyOf(change);
     const pattern: ChangePattern = this.byKey.get(key) ?? {
-      ...{ identities: new Set(), shapes: new Set(), directions: new Set() },
-      ...{ count: 0, lastSeenAt: 0, longestGap: 0, numberChanges: 0 },
+      identities: new Set(),
+      shapes: new Set(),
+      directions: new Set(),
+      count: 0,
+      lastSeenAt: 0,
+      longestGap: 0,
+      numberChanges: 0,
     };
     if (this.byKey.size >= MAX_PATTERNS)
       this.byKey.delete(this.byKey.keys().next().value as string);
@@ -102,11 +111,11 @@ export class ChangePatterns {
     pattern.isUnprompted ||= !change.activity.followsRequest;
   }
 
-  /** Whether its place has made this kind of change by itself, more than once. */
+  /** Whether the node has made this kind of change by itself more than once. */
   isUsual(change: Change): boolean {
     const pattern = this.find(change);
     if (!pattern || pattern.count < 2) return false;
-    // An answer that streams in is no habit, once it has ended.
+    // A streamed response that has ended does not make the next response a background change.
     const isNewResponse =
       change.activity.followsRequest && change.at > pattern.lastSeenAt + STREAM_PAUSE_MS;
     if (isNewResponse && !pattern.isUnprompted) return false;
@@ -115,7 +124,7 @@ export class ChangePatterns {
     return isVaried || pattern.shapes.has(shapeOf(change));
   }
 
-  /** Whether the number in this place changes by itself. */
+  /** Whether the number in this node changes by itself. */
   hasTickingNumber(identity: NodeIdentity): boolean {
     const pattern = this.byKey.get(`${pathOf(identity)} text`);
     return Boolean(
@@ -129,4 +138,5 @@ export class ChangePatterns {
   }
 }
 
+/** The changes that this document has made without any step causing them. */
 export const backgroundPatterns = new ChangePatterns();

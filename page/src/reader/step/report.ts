@@ -1,4 +1,4 @@
-/** Words the changes of a step for the caller. */
+/** Turns a step's log entries into the lines that skfiy's answer shows. */
 
 import { CONTROL, DIALOG, isEditable, roleOf } from "../controls";
 import { describe, displayValue, type ElementDescription, MAX_TEXT_LENGTH } from "../describe";
@@ -27,11 +27,25 @@ export interface ChangeReport {
   text?: string;
   was?: string;
   box?: number[];
-  /** For text that came and went: other text took its place. */
+  /** Set on a transient text if other text took its place. */
   replaced?: boolean;
 }
 
-/** The control or block of which a piece of text is part. */
+/**
+ * Returns an entry's lines. `isBrief` gives one line for content that is incidental to the step.
+ */
+export function reportEntry(entry: LogEntry, isBrief: boolean): ChangeReport[] {
+  if (!isBrief || entry.facet !== "appeared" || entry.transient)
+    return reportInFull(widenToBlock(entry));
+  const { role, name } = describeBriefly(dialogIn(entry.after) ?? entry.after);
+  const isTooLong = name.length > MAX_BRIEF_LENGTH;
+  const element = isTooLong
+    ? { role: role === "text" ? "pop-up" : role, name: "" }
+    : { role, name };
+  return [{ kind: "appeared", element, box: boxOf(entry.after.element) }];
+}
+
+/** Returns the control or small block that a piece of text is part of. */
 function textOwnerOf(entry: LogEntry): SnapshotPair {
   const chain = [entry, ...entry.ancestors].slice(0, 6);
   const control = chain.find(({ after }) => after.element.matches(CONTROL) && after.size < 30);
@@ -40,7 +54,7 @@ function textOwnerOf(entry: LogEntry): SnapshotPair {
   return block && block.after.size < 10 ? block : entry;
 }
 
-/** Editors and highlighters cut their text into pieces, which mean little one by one. */
+/** Reports a change to a text fragment as a change to its editor or line, which reads better. */
 function widenToBlock(entry: LogEntry): LogEntry {
   if (entry.transient || !(isAddOrRemove(entry) || entry.facet === "text")) return entry;
   const editor = entry.ancestors.findLast(({ after }) => isEditable(after.element));
@@ -97,7 +111,8 @@ function reportAppeared({ after }: LogEntry): ChangeReport[] {
 function reportChanged(entry: LogEntry): ChangeReport {
   const { facet } = entry;
   const { before, after } = facet === "text" ? textOwnerOf(entry) : entry;
-  const [element, box] = [identify(after), boxOf(after.element)];
+  const element = identify(after);
+  const box = boxOf(after.element);
   if (facet === "text" && element.value === undefined) {
     const [was, text] = [textOf(before), textOf(after)].map((each) =>
       each.slice(0, MAX_TEXT_LENGTH),
@@ -163,16 +178,4 @@ function reportInFull(entry: LogEntry): ChangeReport[] {
     default:
       return [reportChanged(entry)];
   }
-}
-
-/** `isBrief` tells what appeared in one line, for what is beside the point of the step. */
-export function reportEntry(entry: LogEntry, isBrief: boolean): ChangeReport[] {
-  if (!isBrief || entry.facet !== "appeared" || entry.transient)
-    return reportInFull(widenToBlock(entry));
-  const { role, name } = describeBriefly(dialogIn(entry.after) ?? entry.after);
-  const isTooLong = name.length > MAX_BRIEF_LENGTH;
-  const element = isTooLong
-    ? { role: role === "text" ? "pop-up" : role, name: "" }
-    : { role, name };
-  return [{ kind: "appeared", element, box: boxOf(entry.after.element) }];
 }

@@ -1,4 +1,4 @@
-/** One step in this document: its target, its log, and all that the judge is told of it. */
+/** One step in this document: its target, its log of changes, and the facts sent to the judge. */
 
 import { type Gesture, isOwn, type Workload } from "../../shared/protocol";
 import { CONTROL, ownValue, roleOf, statesOf } from "../controls";
@@ -19,29 +19,31 @@ import { type Difference, differencesOf, StepLayout } from "./facts";
 import { type LogEntry, StepLog } from "./log";
 import { type ChangeReport, reportEntry } from "./report";
 
-/** How many entries the judge is told of, and how many of them are also put into words. */
+/** How many entries are sent to the judge. */
 const MAX_JUDGED_ENTRIES = { content: 120, look: 60 };
+/** How many entries also get lines in the answer. */
 const MAX_REPORTED_ENTRIES = { content: 30, look: 6 };
 const MAX_NAME_LENGTH = 200;
 const MAX_PAGE_TEXT_LENGTH = 50_000;
 const HAS_DEFAULT_ACTION =
   "a[href],area,label,summary,input,select,textarea,[popovertarget],[commandfor]";
 
+/** Everything that the judge is told about a step in this document. */
 export interface StepFacts {
   gesture: Gesture;
   key: string;
   target?: ReturnType<Step["targetFacts"]>;
   differences: Difference[];
-  /** For each entry, the lines of an answer that tell of it. */
+  /** For each entry, the lines that describe it in an answer. */
   reports: ChangeReport[][];
   leftOut: number;
 }
 
 declare function skfiyEvent(json: string): void;
 
-/** Goes to Python at once, since the document may be gone by the next poll. */
+/** Sends an event to Python at once, because the document may be gone by the next poll. */
 export function sendEvent(event: object): void {
-  // Half of a surrogate pair is no text in JSON.
+  // A lone surrogate is not valid in the JSON that Python decodes.
   const wellFormed = (_: string, value: unknown) =>
     typeof value === "string" ? value.toWellFormed() : value;
   skfiyEvent(JSON.stringify(event, wellFormed));
@@ -51,7 +53,7 @@ export function pageText(): string {
   return textOf(tracker.snapshot).slice(0, MAX_PAGE_TEXT_LENGTH);
 }
 
-/** An element's sight within an older sight of the page. */
+/** Finds an element's node in an older snapshot of the page. */
 function findInSnapshot(root: NodeSnapshot | null, element: Element): NodeSnapshot | undefined {
   const [, ...chain] = ancestry(element).reverse();
   const inner = (outer: NodeSnapshot | undefined, each: Element) =>
@@ -80,9 +82,9 @@ export class Step {
   readonly log = new StepLog();
   readonly browserState: BrowserState;
   readonly target: () => Element | undefined;
-  /** Between the pointer's going down and the click, when press styling is on. */
+  /** True between pointer down and the click, while press styling is on. */
   isPressing = false;
-  /** The last key, if it has a name. */
+  /** The last key pressed, if it is a named key such as "Enter". */
   key = "";
   private readonly serial = ++stepCount;
   private readonly layout: StepLayout;
@@ -117,7 +119,7 @@ export class Step {
     return this.layout.isInteractedWith(element);
   }
 
-  /** What a thing that has appeared is to remember of this step, if the step brought it. */
+  /** Returns the opener to record on a node that has appeared, if this step made it appear. */
   openerFor({ attribution, after }: Change): Opener | undefined {
     if (after.identity.isFromHover) return undefined;
     if (["earlier", "loop", "poll"].includes(attribution.origin) && !attribution.isShared)
@@ -190,15 +192,18 @@ export class Step {
     return indexes.flatMap((index) => this.entries[index] ?? []);
   }
 
-  /** A page that locks its scrolling for a modal trades its offset for a shifted body. */
+  /**
+   * Whether a page scroll only undoes a modal's scroll lock, which had shifted the body instead.
+   */
   private isScrollUnlock({ facet, after }: LogEntry): boolean {
     const isPage = facet === "scroll" && after.element === document.documentElement;
     return isPage && document.body?.getBoundingClientRect().top === this.bodyTop;
   }
 
-  /** The target's new value leads an answer, also if only its drawing can be seen. */
+  /** Reports the new value of a target that is hidden behind a custom drawing. */
   private hiddenValueChanges(): ReportedDifference[] {
-    const [control, facts] = [this.initialTarget?.control, this.targetFacts()];
+    const control = this.initialTarget?.control;
+    const facts = this.targetFacts();
     if (!control?.isConnected || snapshotOf(control) || !(facts?.hasNewValue || facts?.hasToggled))
       return [];
     const facet = facts.hasToggled ? "states" : "value";
@@ -214,13 +219,16 @@ export class Step {
     ];
   }
 
-  /** A field may show the choice under the pointer, so that choosing it only keeps it there. */
+  /**
+   * Reports a choice that the field already previewed on hover, so that the click changed nothing.
+   */
   private confirmedPreviews(closed: (NodeSnapshot | undefined)[]): ReportedDifference[] {
     const { targetPopup } = this.layout;
     const opener =
       targetPopup && closed.includes(targetPopup) ? openerOf(targetPopup.identity) : undefined;
     const field = opener?.step === this.serial - 1 ? opener.trigger?.element : undefined;
-    const [before, after] = [opener?.triggerValue, field && ownValue(field)];
+    const before = opener?.triggerValue;
+    const after = field && ownValue(field);
     const isReported = this.entries.some(
       (each) => each.facet === "value" && each.after.element === field,
     );
@@ -243,10 +251,8 @@ export class Step {
       ...all.filter(isCausedByStep),
       ...all.filter((entry) => !isCausedByStep(entry)),
     ];
-    const [content, visual] = [
-      sorted.filter((each) => !isVisualOnly(each)),
-      sorted.filter(isVisualOnly),
-    ];
+    const content = sorted.filter((each) => !isVisualOnly(each));
+    const visual = sorted.filter(isVisualOnly);
     this.entries = [
       ...content.slice(0, MAX_JUDGED_ENTRIES.content),
       ...visual.slice(0, MAX_JUDGED_ENTRIES.look),
@@ -257,9 +263,13 @@ export class Step {
       closed.filter((each) => each !== undefined),
     );
     const differences = this.entries.flatMap((entry, index) => {
-      const [popup, target] = [closed[index], this.target()];
+      const popup = closed[index];
+      const target = this.target();
       const found = differencesOf(entry, index, {
-        ...{ step: this.serial, log, work, areas: areas[index] ?? [] },
+        step: this.serial,
+        log,
+        work,
+        areas: areas[index] ?? [],
         popup: popup && layout.describePopup(popup),
       });
       const trigger = entry.before.identity.opener?.trigger?.element;

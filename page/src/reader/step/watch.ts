@@ -1,4 +1,7 @@
-/** Watches the page: between steps to learn its habits, and during one to report its facts. */
+/**
+ * Drives the sampling of the page: between steps to learn its patterns, and during a step to log
+ * it. It also blocks input that would miss the step's target.
+ */
 
 import { type Gesture, isOwn, type Workload } from "../../shared/protocol";
 import { CONTROL, isEditable, TOGGLE } from "../controls";
@@ -23,7 +26,7 @@ import { recordPointer } from "./facts";
 import { backgroundPatterns, mayBeBackground } from "./patterns";
 import { Step, type StepFacts, sendEvent } from "./step";
 
-/** The share of the page's time that reading may take, between steps and during one. */
+/** The share of the page's time that captures may take, between steps and during one. */
 const IDLE_SHARE = 1 / 20;
 const STEP_SHARE = 1 / 3;
 const IDLE_INTERVAL_MS = 40;
@@ -31,13 +34,15 @@ const SCROLL_SETTLE_MS = 50;
 const FRESH_SNAPSHOT_MS = 60;
 
 let step: Step | undefined;
-/** Where the next press must land; null if not in this frame; undefined if anywhere. */
+/** Where the next press must land: null if in another frame, and undefined if anywhere. */
 let expectedPressTarget: Element | null | undefined;
-let [missed, guardsKeys, isScheduled] = [false, false, false];
+let missed = false;
+let guardsKeys = false;
+let isScheduled = false;
 let scrolledAt = 0;
 let wake = () => {};
 
-/** The style sheet answers a hover, and the browser scrolls, with no code running. */
+/** Attributes hover styling and native scrolling, which happen without any script running. */
 function attributeBrowserChange(change: Change, gesture: Gesture): void {
   const { facet, isInferred, activity } = change;
   if (facet === "scroll") {
@@ -57,13 +62,15 @@ function recordHover(change: Change): void {
   after.identity.isFromHover = isByHover && !hasControls;
 }
 
-/** Reads the page. `guess` names the cause of what no mutation explains. */
-export function sample(guess?: "hover" | "focus"): void {
-  const changes = captureChanges(step, guess && { origin: guess });
+/**
+ * Captures the page and logs its changes. `fallback` is the cause of those that no mutation explains.
+ */
+export function sample(fallback?: "hover" | "focus"): void {
+  const changes = captureChanges(step, fallback && { origin: fallback });
   for (const change of changes) {
-    if (step && !guess) attributeBrowserChange(change, step.gesture);
-    // The focus sets no value, so a press did.
-    if (guess === "focus" && step?.isPressing && change.isInferred && change.facet === "value")
+    if (step && !fallback) attributeBrowserChange(change, step.gesture);
+    // Getting the focus sets no value, so the press must have set it.
+    if (fallback === "focus" && step?.isPressing && change.isInferred && change.facet === "value")
       change.attribution = { origin: "press" };
     recordHover(change);
     if (
@@ -77,7 +84,7 @@ export function sample(guess?: "hover" | "focus"): void {
     else if (mayBeBackground(change)) backgroundPatterns.learn(change);
   }
   trackStaleVisuals(changes, step?.target());
-  // Half-typed passwords are not worth hiding, and skfiy knows what it types.
+  // Half-typed passwords are not worth redacting, and skfiy already knows what it types.
   if (step?.gesture !== "keys") reportPasswords();
 }
 
@@ -103,11 +110,12 @@ export interface StepOptions {
   gesture: Gesture;
   number: number;
   target?: Element;
-  /** Whether a press is coming, here or in another frame. */
+  /** Whether the step will press the pointer, in this frame or another. */
   presses: boolean;
   guardsKeys: boolean;
 }
 
+/** Ends the previous step, and starts a new one from a fresh baseline. */
 export function arm(options: StepOptions): void {
   endStep();
   sampleIfStale("hover");
@@ -117,29 +125,32 @@ export function arm(options: StepOptions): void {
   step = new Step(options.gesture, options.target);
   step.browserState.isTyping = options.guardsKeys;
   expectedPressTarget = options.presses ? (options.target ?? null) : undefined;
-  [missed, guardsKeys, isScheduled] = [false, options.guardsKeys, false];
+  missed = false;
+  guardsKeys = options.guardsKeys;
+  isScheduled = false;
 }
 
 export function stepTarget(): Element | undefined {
   return step?.target();
 }
 
-/** Putting the focus on the target is part of reaching it, when the input is keys. */
+/** Attributes the changes so far to focusing the target, which comes before keyboard input. */
 export function afterFocus(): void {
   sample("focus");
   step?.browserState.resetFocusBaseline();
 }
 
-/** Reads the page, unless that was done a moment ago and nothing has stirred since. */
-export function sampleIfStale(guess?: "hover"): void {
+/** Captures the page, unless the snapshot is recent and nothing has happened since. */
+export function sampleIfStale(fallback?: "hover"): void {
   const isRecent = performance.now() < tracker.capturedAt + FRESH_SNAPSHOT_MS;
-  if (!isRecent || tracker.isDirty || isAnimating() || hooks.call("hasRun")) sample(guess);
+  if (!isRecent || tracker.isDirty || isAnimating() || hooks.call("hasRun")) sample(fallback);
 }
 
-/** Ends the step. `kept` are the entries of its last facts that the judge did not set aside. */
+/** Ends the step. `kept` indexes the entries in its last facts that the judge did not set aside. */
 export function endStep(kept: number[] = []): void {
   if (!step) return;
-  const [target, entries] = [step.target(), step.entriesAt(kept)];
+  const target = step.target();
+  const entries = step.entriesAt(kept);
   const changed = entries.map(({ after }) => after.element);
   if (target) updateEditedRow(target, changed);
   step.log.close(entries);
@@ -172,12 +183,12 @@ function onPointer(event: Event): void {
   }
   if (event.type === "pointerdown") step.isPressing = true;
   if (event.type === "pointerup" && step.gesture === "drag") endDrag(step);
-  // A box is ticked before its click is dispatched.
+  // A checkbox is toggled before its click is dispatched.
   const last = step.target()?.matches(TOGGLE) ? /mouseup|click/ : /click|contextmenu/;
   if (step.isPressing && last.test(event.type)) endPress(step);
 }
 
-/** By the time of the click, focus and press styling are on, and its handlers have yet to run. */
+/** Captures the focus and press styling, which are on before the click's handlers run. */
 function endPress(pressed: Step): void {
   sample("focus");
   pressed.isPressing = false;
@@ -188,13 +199,13 @@ function endDrag(dragged: Step): void {
   dragged.log.inputEndedAt = performance.now();
 }
 
-/** A label gives its box the focus after its own click, and before the box's. */
+/** A label focuses its checkbox after its own click, and before the checkbox's click. */
 function onFocus(): void {
   if (step?.gesture === "click" && !step.isPressing && step.target()?.matches(TOGGLE))
     if (hooks.call("attribution").origin === "focus") sample("focus");
 }
 
-/** Typed text must not press a button to which the page has moved the focus. */
+/** Blocks typed text from pressing a button that the page has moved the focus to. */
 function onKey(event: Event): void {
   const { key } = event as KeyboardEvent;
   if (step && event.type === "keydown") step.key = key.length > 1 ? key : "";
@@ -237,7 +248,7 @@ export interface StepProgress {
   hasFocusMoved: boolean;
 }
 
-/** Waits up to `patience` for anything to happen, then for a frame, and says where things stand. */
+/** Waits up to `timeout` for anything to happen, then for a frame, and returns the step's state. */
 export async function poll(timeout: number, isInView: boolean): Promise<StepProgress> {
   if (timeout) {
     await new Promise<void>((resume) => {
@@ -253,9 +264,9 @@ export async function poll(timeout: number, isInView: boolean): Promise<StepProg
   const work = hooks.call("workload");
   if (document.readyState !== "loading" && (isDue || !work.firm.length)) sample();
   if (countStepAnimations()) work.firm.push("a transition");
-  // An animation's end is told to the page only in the next frame.
+  // The page learns that an animation has ended only in the next frame.
   if (!work.firm.length && tracker.animationEndedAt > frameRequestedAt) return poll(0, isInView);
-  // A promise that the last of its work rejected is reported in a task that is queued by now.
+  // If the last work rejected a promise, the task that reports it is queued by now.
   if (!work.firm.length) await nextTask();
   const hasScrolled = scrolledAt > (step?.log.startedAt ?? Infinity);
   work.loose ||= hasScrolled && performance.now() < scrolledAt + SCROLL_SETTLE_MS;

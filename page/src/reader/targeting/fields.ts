@@ -1,4 +1,4 @@
-/** Reading fields, and setting those that take no keys. */
+/** Reads form fields, sets those that take no keystrokes, and finds the passwords in them. */
 
 import {
   isEditable,
@@ -26,7 +26,7 @@ import { snapshotOf, tracker } from "../snapshot/tracker";
 import { displayedStates, staleValue, textsShownBy, widgetOf } from "../widgets";
 
 const PICKER_INPUT_TYPES = /^(date|time|datetime-local|month|week|range|color)$/;
-/** A shorter value that was not typed by skfiy is more likely a stand-in than a password. */
+/** A shorter value that skfiy did not type is more likely a placeholder than a password. */
 const MIN_PASSWORD_LENGTH = 6;
 const MAX_HINT_OPTIONS = 50;
 
@@ -45,11 +45,11 @@ function isChosen(element: Element): boolean {
   return displayedStates(element).some((state) => state === "checked" || state === "selected");
 }
 
-/** What a list widget shows as chosen: its text, its chips, or the options that have a tick. */
+/** Returns what a custom select displays as chosen: its text, its chips or its checked options. */
 function displayedChoices(select: Element): string[] {
   const list = select.ariaControlsElements?.[0] ?? select;
   const isOpen = select.ariaExpanded === "true";
-  // An open list of single choices marks the option under the pointer as selected too.
+  // An open single-choice list also marks the option under the pointer as selected.
   const marksChoices = !isOpen || list.matches("[aria-multiselectable=true]");
   const chosen = marksChoices ? [...list.querySelectorAll(OPTION)].filter(isChosen) : [];
   const widget = widgetOf(select);
@@ -65,6 +65,7 @@ function displayedChoices(select: Element): string[] {
   return [own, ...texts, ...chosen.map((option) => collapseWhitespace(option.textContent))];
 }
 
+/** Returns the values, choices and checked state that a field displays. */
 export function readField(element: Element) {
   const toggle = element.matches(TOGGLE) ? element : (element.querySelector(TOGGLE) ?? element);
   const isOn = isChosen(toggle) || statesOf(toggle).includes("pressed");
@@ -91,8 +92,9 @@ export function readField(element: Element) {
   };
 }
 
+/** Focuses a field and places its caret. Returns whether the field has the focus. */
 export function focusField(element: Element, caret: "all" | "end" | "keep"): boolean {
-  // A frame that has lost the focus still names an active element.
+  // A frame that has lost the focus still has an active element.
   const hadFocus = document.hasFocus() && isWithin(focusedElement(), element);
   const host = closest(element, "[contenteditable]") ?? element;
   if (!document.hasFocus()) window.focus();
@@ -126,14 +128,14 @@ export function optionsOf(select: HTMLSelectElement) {
   }));
 }
 
-/** The browser draws these pickers outside the page, where no input can be sent. */
+/** Sets a select or a picker by script, since the browser draws their pop-ups outside the page. */
 export async function setPickerValue(element: Element, value: string | number): Promise<void> {
   if (element instanceof HTMLSelectElement) {
     const option = element.options[value as number];
     if (option) option.selected = true;
   } else {
     (element as HTMLInputElement).value = value as string;
-    // For a date in Chromium 150, what else happens in this task is not credited to the step.
+    // In Chromium 150, nothing else in a task that sets a date is attributed to the step.
     await nextTask();
   }
   element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
@@ -150,6 +152,7 @@ export function fileInputOf(element: Element): Element | undefined {
 let lastDragOver: Event | undefined;
 addEventListener("dragover", (event) => (lastDragOver = event), true);
 
+/** Whether the element that was last dragged over would accept a drop. */
 export function acceptsDrop(): boolean {
   return Boolean(
     lastDragOver?.defaultPrevented || (lastDragOver?.target as HTMLElement)?.isContentEditable,
@@ -160,12 +163,12 @@ declare function skfiyPassword(value: string): void;
 const reportedPasswords = new Set<string>();
 const plainValues = new WeakMap<Element, string>();
 
-/** Hands the values of password fields to Python, which keeps them out of all that it writes. */
+/** Sends the values of password fields to Python, which redacts them from all that it writes. */
 export function reportPasswords(): void {
   for (const field of selectAll("input,textarea") as HTMLInputElement[]) {
     const { value } = field;
     if (value.length < MIN_PASSWORD_LENGTH || reportedPasswords.has(value)) continue;
-    // Reading a style takes time, so a plain field is looked at once for each value.
+    // Reading a style is slow, so an ordinary field is checked once for each value.
     if (field.type !== "password" && plainValues.get(field) === value) continue;
     if (isPassword(field)) {
       skfiyPassword(value);
@@ -176,7 +179,7 @@ export function reportPasswords(): void {
   }
 }
 
-/** The visible text fields, in order, by which a sign-in is told to have moved on. */
+/** Returns the visible text fields in order. Python compares them to see if a sign-in advanced. */
 export function visibleFields(): Element[] {
   return selectAll("input,textarea")
     .filter((field) => isEditable(field) && snapshotOf(field))
@@ -184,11 +187,12 @@ export function visibleFields(): Element[] {
 }
 
 /**
- * What a screenshot would show of text, with a line for each block, and whether a password field
- * is unmasked in it.
+ * Returns the text that a screenshot would show, one line per block, and whether it would show an
+ * unmasked password.
  */
 export function screenshotText(): { text: string; showsPassword: boolean } {
-  let [text, showsPassword] = ["", false];
+  let text = "";
+  let showsPassword = false;
   const addLine = (line: string | null | undefined) => {
     if (line) text += `\n${line}\n`;
   };
@@ -219,6 +223,7 @@ export function screenshotText(): { text: string; showsPassword: boolean } {
   };
 }
 
+/** Returns what the markup says about a control beyond its outline line. */
 export function markupHintsOf(element: Element) {
   const field = element as HTMLInputElement;
   const form = "form" in element ? field.form : null;

@@ -1,4 +1,4 @@
-/** Finds the element that a caller means by a name. */
+/** Finds the elements that best match a name, a role and the text of a row. */
 
 import { computeAccessibleName } from "dom-accessibility-api";
 import { CONTROL, EDITOR, FIELD, OPTION, RADIO_GROUP, roleOf, TOGGLE } from "../controls";
@@ -10,7 +10,7 @@ import { stepTarget } from "../step/watch";
 import { isPopup, openerOf, widgetOf } from "../widgets";
 import { inputAreaOf, isObscured } from "./hit-test";
 
-/** Every control, and all that may have a name. CONTROL is far slower to match on a large page. */
+/** Matches every control and anything with a name. CONTROL is much slower on a large page. */
 const NAMEABLE = `button,input:not([type=hidden]),select,textarea,a[href],summary,fieldset,table,
   [role],[aria-label],[aria-labelledby],[title],[alt],[aria-haspopup=listbox],${EDITOR}`;
 const HEADING_OR_LABEL = "h1,h2,h3,h4,h5,h6,legend,caption,label,[role~=heading]";
@@ -21,15 +21,15 @@ const NAMING_ATTRIBUTES = ["aria-label", "title", "placeholder", "aria-placehold
 export interface Query {
   name: string;
   role?: string;
-  /** Words of its row. With these and a role, the name may be empty. */
+  /** Words in the element's row. With these and a role, the name may be empty. */
   row?: string;
-  /** What the action works best on. */
+  /** The kind of element that the action works best on. */
   prefers: "field" | "control" | "option" | "anything";
   within?: Element;
 }
 
 export interface Matches {
-  /** Lower is better; the same across frames. */
+  /** Lower is better. Ranks are comparable across frames. */
   rank: number;
   count: number;
   candidates: ElementDescription[];
@@ -40,10 +40,49 @@ interface Match {
   name: string;
 }
 
-/** 0 for the very name, 1 for it but for case or decoration, 2 for some of its whole words. */
+export function find(query: Query): Matches {
+  const part = normalizeForMatch(query.name);
+  const pool = selectAll(NAMEABLE).filter((each) => !query.within || isWithin(each, query.within));
+  const withNames = (elements: Element[]) =>
+    elements.slice(0, MAX_NAMED_ELEMENTS).map((element) => ({ element, name: nameOf(element) }));
+  const labelled = pool.map((element) => ({
+    element,
+    label: normalizeForMatch(
+      approximateName(element, element.matches(CONTROL) || isSmall(element)),
+    ),
+  }));
+  const likely = labelled
+    .filter(({ element, label }) => (part ? label.includes(part) : hasRole(element, query.role)))
+    .filter(({ element }) => rowDistance(element, query) !== undefined)
+    .sort((a, b) => a.label.length - b.label.length);
+  const matches = withNames(likely.map(({ element }) => element));
+  let result = bestMatches(matches, query);
+  if (result.rank >= 10 && part) {
+    // Approximate names miss those that are composed from several sources.
+    if (pool.length <= MAX_NAMED_ELEMENTS)
+      matches.push(...withNames(pool.filter((each) => each.matches(CONTROL))));
+    const root = query.within ? snapshotOf(query.within) : tracker.snapshot;
+    const texts: Match[] = [];
+    if (root) collectTextMatches(root, part, texts);
+    matches.push(...texts, ...(query.prefers === "field" ? texts.flatMap(fieldCaptionedBy) : []));
+    result = bestMatches(matches, query);
+  }
+  if (!result.elements.length && part) result = bestMatches(hiddenTextMatches(part), query);
+  const elements = narrowMatches(result.elements).sort(compareDocumentOrder);
+  const areAllObscured =
+    elements.length > 0 && elements.length <= MAX_CANDIDATES && elements.every(isObscured);
+  return {
+    rank: Math.min(result.rank, 99) + (areAllObscured ? 0.5 : 0),
+    count: elements.length,
+    candidates: elements.slice(0, MAX_CANDIDATES).map((element) => describe(element, true)),
+  };
+}
+
+/** Returns 0 for an exact match, 1 if only case or punctuation differs, 2 for some whole words. */
 function nameDistance(name: string, wanted: string): number | undefined {
   if (name === collapseWhitespace(wanted)) return 0;
-  const [whole, part] = [normalizeForMatch(name), normalizeForMatch(wanted)];
+  const whole = normalizeForMatch(name);
+  const part = normalizeForMatch(wanted);
   if (!whole.includes(part)) return undefined;
   if (!/[\p{L}\p{N}]/u.test(whole.replace(part, ""))) return 1;
   const escaped = collapseWhitespace(wanted).replace(
@@ -63,7 +102,7 @@ function rowDistance(element: Element, { row }: Query): number | undefined {
   return row ? nameDistance(rowText(element), row) : 0;
 }
 
-/** Many lists give their items no role. The step's own field is in no list that it opened. */
+/** Whether the element is in a list opened by the step's field. Many list items have no role. */
 function isInOpenList(element: Element): boolean {
   const snapshots = ancestry(element).flatMap((each) => snapshotOf(each) ?? []);
   const list = snapshots.find(isPopup);
@@ -90,7 +129,7 @@ function rankOf({ element, name }: Match, query: Query): number | undefined {
   const isFullMatch = distance < 2;
   const isWeakMatch =
     prefers !== "anything" && (prefers === "field" || element.matches(HEADING_OR_LABEL));
-  // A hidden control of the very name is reported, rather than another one used in its stead.
+  // A hidden control with the exact name is reported, so that no other is used in its place.
   const tiers = [
     snapshot && isFullMatch && isPreferred && isControl,
     snapshot && isFullMatch && (isPreferred || !isWeakMatch),
@@ -103,7 +142,7 @@ function rankOf({ element, name }: Match, query: Query): number | undefined {
   return tiers.findIndex(Boolean) * 10 + distance + distanceOfRow / 10;
 }
 
-/** The innermost elements whose visible text holds it, or the clickable things around them. */
+/** Collects the innermost elements whose visible text matches, or the controls around them. */
 function collectTextMatches(snapshot: NodeSnapshot, part: string, found: Match[]): boolean {
   if (found.length > MAX_NAMED_ELEMENTS || !normalizeForMatch(textOf(snapshot)).includes(part))
     return false;
@@ -123,7 +162,7 @@ function collectTextMatches(snapshot: NodeSnapshot, part: string, found: Match[]
   return true;
 }
 
-/** The field without a name that a text stands before, as its label would. */
+/** Returns the unnamed field that directly follows a text, which then acts as its label. */
 function fieldCaptionedBy({ element, name }: Match): Match[] {
   for (const outer of ancestry(element).slice(0, 3)) {
     if (textOf(snapshotOf(outer)) !== name) break;
@@ -179,49 +218,11 @@ function isSmall(element: Element): boolean {
   );
 }
 
-export function find(query: Query): Matches {
-  const part = normalizeForMatch(query.name);
-  const pool = selectAll(NAMEABLE).filter((each) => !query.within || isWithin(each, query.within));
-  const withNames = (elements: Element[]) =>
-    elements.slice(0, MAX_NAMED_ELEMENTS).map((element) => ({ element, name: nameOf(element) }));
-  const labelled = pool.map((element) => ({
-    element,
-    label: normalizeForMatch(
-      approximateName(element, element.matches(CONTROL) || isSmall(element)),
-    ),
-  }));
-  const likely = labelled
-    .filter(({ element, label }) => (part ? label.includes(part) : hasRole(element, query.role)))
-    .filter(({ element }) => rowDistance(element, query) !== undefined)
-    .sort((a, b) => a.label.length - b.label.length);
-  const matches = withNames(likely.map(({ element }) => element));
-  let result = bestMatches(matches, query);
-  if (result.rank >= 10 && part) {
-    // The quick labels miss names that are put together from several sources.
-    if (pool.length <= MAX_NAMED_ELEMENTS)
-      matches.push(...withNames(pool.filter((each) => each.matches(CONTROL))));
-    const root = query.within ? snapshotOf(query.within) : tracker.snapshot;
-    const texts: Match[] = [];
-    if (root) collectTextMatches(root, part, texts);
-    matches.push(...texts, ...(query.prefers === "field" ? texts.flatMap(fieldCaptionedBy) : []));
-    result = bestMatches(matches, query);
-  }
-  if (!result.elements.length && part) result = bestMatches(hiddenTextMatches(part), query);
-  const elements = narrowMatches(result.elements).sort(compareDocumentOrder);
-  const areAllObscured =
-    elements.length > 0 && elements.length <= MAX_CANDIDATES && elements.every(isObscured);
-  return {
-    rank: Math.min(result.rank, 99) + (areAllObscured ? 0.5 : 0),
-    count: elements.length,
-    candidates: elements.slice(0, MAX_CANDIDATES).map((element) => describe(element, true)),
-  };
-}
-
 function compareDocumentOrder(a: Element, b: Element): number {
   return a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1;
 }
 
-/** Of equal matches, a person means the one in front, and one control is not two. */
+/** Among equal matches, prefers inner elements to their ancestors and uncovered to covered ones. */
 function narrowMatches(elements: Element[]): Element[] {
   if (elements.length < 2 || elements.length > 3 * MAX_CANDIDATES) return elements;
   const inner = elements.filter(
@@ -231,7 +232,7 @@ function narrowMatches(elements: Element[]): Element[] {
   return inFront.length ? inFront : inner;
 }
 
-/** The visible native select that has an option of this name. */
+/** Finds the visible native select that has an option with this name. */
 export function findSelectWithOption(name: string): ElementDescription | undefined {
   const hasOption = (select: Element) =>
     [...(select as HTMLSelectElement).options].some(
@@ -241,7 +242,7 @@ export function findSelectWithOption(name: string): ElementDescription | undefin
   return select && describe(select);
 }
 
-/** The visible controls, from which the caller picks the near misses. */
+/** Lists the visible controls, from which Python suggests near matches. */
 export function visibleControls(prefers: Query["prefers"], within?: Element): ElementDescription[] {
   const selector = prefers === "anything" ? CONTROL : selectorFor({ prefers, within });
   const isListed = (each: Element) =>
@@ -255,7 +256,7 @@ export function visibleControls(prefers: Query["prefers"], within?: Element): El
 
 let labelCache: Map<Element, string> | undefined;
 
-/** Text without the differences that a person would not type: case, spacing and kinds of quotes. */
+/** Removes the differences that a user would not type: case, spacing and kinds of quotes. */
 export function normalizeForMatch(text: string): string {
   return text
     .normalize("NFKC")
@@ -265,7 +266,7 @@ export function normalizeForMatch(text: string): string {
     .replace(/[\s\p{Cf}]/gu, "");
 }
 
-/** Asking each control for its labels would search the whole document each time. */
+/** Returns a control's label text from a cache, since `labels` searches the whole document. */
 function labelText(element: Element): string {
   if (!labelCache) {
     labelCache = new Map();
@@ -279,6 +280,7 @@ function labelText(element: Element): string {
   return labelCache.get(element) ?? "";
 }
 
+/** A fast approximation of the accessible name, to narrow thousands of elements to a few. */
 export function approximateName(element: Element, withText = true): string {
   const texts = [labelText(element), withText ? element.textContent : ""];
   if (element.hasAttributes()) {

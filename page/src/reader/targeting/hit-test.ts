@@ -1,4 +1,4 @@
-/** All that must be known of a target before input is sent to it. */
+/** Finds the point at which input reaches an element, scrolling if needed, or what covers it. */
 
 import {
   BUTTON,
@@ -30,19 +30,22 @@ import { sample } from "../step/watch";
 import { type FieldKind, fieldKindOf, fileInputOf } from "./fields";
 
 const MAX_COVER_BUTTONS = 20;
+/** The positions across and down a box at which it is hit-tested, in order. */
 const SAMPLE_FRACTIONS = [0.5, 0.25, 0.75, 0.08, 0.92];
 const MAX_FIELD_HEIGHT = 80;
 
+/** Where to send input to an element, or why there is no such point. */
 export interface InputPoint {
   point?: Point;
   box?: number[];
   cover?: ElementDescription;
-  /** The cover's buttons. */
+  /** The buttons of the covering element, which may dismiss it. */
   waysOut?: ElementDescription[];
   isHidden: boolean;
   hasScrolled: boolean;
 }
 
+/** What Python needs to know about a target before it sends input. */
 export interface ElementFacts {
   element: ElementDescription;
   kind: FieldKind;
@@ -68,6 +71,42 @@ export function elementFactsOf(element: Element): ElementFacts {
   };
 }
 
+export async function findInputPoint(
+  element: Element,
+  needsPointer: boolean,
+  pixel: Point | null,
+  mayScroll: boolean,
+): Promise<InputPoint> {
+  if (pixel) return { point: pixel, box: boxOf(element), isHidden: false, hasScrolled: false };
+  return findPointWith(
+    element,
+    () => hitTest(element, needsPointer),
+    () => mayScroll && scrollIntoReach(element),
+  );
+}
+
+/** Converts a point and a box from an iframe to this document, scrolling to them if needed. */
+export async function findPointThroughFrame(
+  owner: Element,
+  inner: Point,
+  box: number[],
+): Promise<InputPoint> {
+  const test = (): HitTestResult => {
+    const point = pointFromFrame(owner, inner);
+    const hit = elementAt(...point);
+    return hit === owner ? { point } : { cover: hit ?? undefined };
+  };
+  const scroll = () => {
+    scrollIntoReach(owner);
+    const [x, y] = pointFromFrame(owner, inner);
+    if (!test().point)
+      scrollBy({ left: x - innerWidth / 2, top: y - innerHeight / 2, behavior: "instant" });
+  };
+  const inputPoint = await findPointWith(owner, test, scroll);
+  const [x = 0, y = 0, ...size] = box;
+  return { ...inputPoint, box: [...pointFromFrame(owner, [x, y]), ...size] };
+}
+
 async function findPointWith(
   element: Element,
   test: () => HitTestResult,
@@ -79,7 +118,7 @@ async function findPointWith(
   if (!result.point) scroll();
   const hasScrolled = String(boxOf(inputAreaOf(element))) !== before;
   if (hasScrolled) {
-    // The page's own answer to the scrolling must come before the step's baseline.
+    // The page's reaction to the scrolling must come before the step's baseline.
     await nextFrame();
     sample("hover");
     result = test();
@@ -90,7 +129,7 @@ async function findPointWith(
     isHidden: false,
     hasScrolled,
   };
-  // What is inert lets the pointer through to whatever lies behind it.
+  // An inert element lets the pointer through to whatever is behind it.
   if (!result.cover || isBehind(result.cover, element)) return inputPoint;
   const cover = coveringOverlay(result.cover, element);
   const buttons = selectAll(BUTTON).filter((each) => isWithin(each, cover) && snapshotOf(each));
@@ -118,42 +157,6 @@ export async function visibleCenterOf(element: Element): Promise<Point> {
   return [(left + right) / 2, (top + bottom) / 2];
 }
 
-export async function findInputPoint(
-  element: Element,
-  needsPointer: boolean,
-  pixel: Point | null,
-  mayScroll: boolean,
-): Promise<InputPoint> {
-  if (pixel) return { point: pixel, box: boxOf(element), isHidden: false, hasScrolled: false };
-  return findPointWith(
-    element,
-    () => hitTest(element, needsPointer),
-    () => mayScroll && scrollIntoReach(element),
-  );
-}
-
-/** Carries a point and a box of a frame out into this document, scrolling to it if need be. */
-export async function findPointThroughFrame(
-  owner: Element,
-  inner: Point,
-  box: number[],
-): Promise<InputPoint> {
-  const test = (): HitTestResult => {
-    const point = pointFromFrame(owner, inner);
-    const hit = elementAt(...point);
-    return hit === owner ? { point } : { cover: hit ?? undefined };
-  };
-  const scroll = () => {
-    scrollIntoReach(owner);
-    const [x, y] = pointFromFrame(owner, inner);
-    if (!test().point)
-      scrollBy({ left: x - innerWidth / 2, top: y - innerHeight / 2, behavior: "instant" });
-  };
-  const inputPoint = await findPointWith(owner, test, scroll);
-  const [x = 0, y = 0, ...size] = box;
-  return { ...inputPoint, box: [...pointFromFrame(owner, [x, y]), ...size] };
-}
-
 export type Point = [number, number];
 
 export interface HitTestResult {
@@ -161,21 +164,21 @@ export interface HitTestResult {
   cover?: Element;
 }
 
-/** A control that is styled through its label is reached by the label. */
+/** Returns the element to send input to: the control, or its label if the control is hidden. */
 export function inputAreaOf(element: Element): Element {
   if (snapshotOf(element)?.isVisible) return element;
   const labels = [...((element as HTMLInputElement).labels ?? [])];
   return chipContainerOf(element) ?? labels.find((label) => snapshotOf(label)) ?? element;
 }
 
-/** A select of several choices may make its field transparent, and draw chips in the same box. */
+/** A multi-select may make its input transparent, and draw chips in the box around it. */
 function chipContainerOf(field: Element): Element | undefined {
   const box = field.matches("[role~=combobox]") ? parentOf(field) : null;
   const isDrawn = box && box.clientHeight <= MAX_FIELD_HEIGHT && snapshotOf(box)?.isVisible;
   return isDrawn && field.checkVisibility({ visibilityProperty: true }) ? box : undefined;
 }
 
-/** Whether input at `hit` goes to the element. */
+/** Whether input that lands on `hit` goes to the element. */
 export function receivesInput(element: Element, hit: Element | null): boolean {
   if (isWithin(hit, element) || (!snapshotOf(element) && isWithin(hit, chipContainerOf(element))))
     return true;
@@ -192,7 +195,7 @@ function isOtherControl(hit: Element | null, area: Element, element: Element): b
   );
 }
 
-/** A field's own placeholder or drawing lies over it, and hands the focus on. */
+/** Whether `hit` is the field's own placeholder or decoration, which passes the focus on. */
 function isFieldDecoration(field: Element, hit: Element | null): boolean {
   const wrapper = ancestry(field)
     .slice(1, 3)
@@ -201,7 +204,7 @@ function isFieldDecoration(field: Element, hit: Element | null): boolean {
   return isWithin(hit, wrapper) && hit.getBoundingClientRect().height <= MAX_FIELD_HEIGHT;
 }
 
-/** The part of a box that the viewport and the scrolling areas around the element let through. */
+/** Clips a box to the viewport and to the scroll containers around the element. */
 function clipToVisible(element: Element, box: DOMRect) {
   let edges = intersection(box, viewport());
   for (const outer of ancestry(element)) {
@@ -223,6 +226,7 @@ function clientRectsOf(element: Element): DOMRect[] {
   return [...range.getClientRects()].filter(hasArea);
 }
 
+/** Samples points on the element until one reaches it, preferably not on an inner control. */
 function hitTest(element: Element, needsPointer = true): HitTestResult {
   const area = inputAreaOf(element);
   const result: HitTestResult = {};
@@ -251,7 +255,7 @@ export function scrollIntoReach(element: Element): void {
     inputAreaOf(element).scrollIntoView({ block, inline, behavior: "instant" });
     return !hitTest(element).cover;
   };
-  // A sticky bar or column may lie over the middle, and leave an edge free.
+  // A sticky bar or column may cover the center and leave an edge free.
   const isUncovered =
     tryAlignment("center", "nearest") ||
     tryAlignment("end", "center") ||
@@ -267,7 +271,7 @@ export function canScroll(element: Element): boolean {
   return isInner && /auto|scroll/.test(getComputedStyle(element).overflow);
 }
 
-/** Where a wheel scrolls what a person would mean: a dialog, else the page, else its main area. */
+/** Picks where to send a wheel event: over a dialog, else the page, else its largest scroller. */
 export function wheelPoint(): Point {
   const points = SAMPLE_FRACTIONS.flatMap((y) =>
     SAMPLE_FRACTIONS.map((x): Point => [x * innerWidth, y * innerHeight]),
@@ -284,7 +288,7 @@ export function wheelPoint(): Point {
   return points[scores.indexOf(Math.max(...scores))] as Point;
 }
 
-/** Whether something else is in front, as far as can be told without scrolling. */
+/** Whether something covers the element, as far as can be seen without scrolling. */
 export function isObscured(element: Element): boolean {
   const modal = document.querySelector("dialog:modal");
   if (closest(element, "[inert]") || (modal && !isWithin(element, modal))) return true;
@@ -292,7 +296,7 @@ export function isObscured(element: Element): boolean {
   return !point && Boolean(cover ?? closest(element, "[aria-hidden=true]"));
 }
 
-/** What to call a cover: the dialog or the overlay that the element at the point is part of. */
+/** Returns the dialog or overlay that a covering element is part of, to name it in an error. */
 function coveringOverlay(cover: Element, covered: Element): Element {
   const coverOnly = ancestry(cover).filter((each) => !isWithin(covered, each));
   const named = coverOnly.findLast((each) => each.matches(`${DIALOG},[aria-label],[role~=alert]`));

@@ -1,4 +1,4 @@
-/** What an input would really set off, for the gates to judge. */
+/** Describes what a click or a key would trigger, so that the safety gates can assess it. */
 
 import { BUTTON, CONTROL, DIALOG, FIELD, isEditable, isSubmitter, TOGGLE } from "../controls";
 import { isClickable, nameOf } from "../describe";
@@ -6,7 +6,7 @@ import { ancestry, closest, collapseWhitespace, isWithin } from "../dom";
 import { textWithout } from "../snapshot/node";
 import { snapshotOf } from "../snapshot/tracker";
 
-/** Longer text is prose that mentions a word, and no label. */
+/** Longer text is prose that happens to mention a word, and not a label. */
 const MAX_LABEL_LENGTH = 80;
 const MAX_QUESTION_LENGTH = 1500;
 const ICON_ATTRIBUTES = ["class", "data-testid", "data-icon", "href", "src", "name", "id"];
@@ -29,80 +29,38 @@ const CELL = "td,[role~=gridcell],[role~=cell]";
 const LIST_ITEM = "li,article,[role~=listitem],[role~=article],[role~=option]";
 const COMMAND_CONTAINER = `${DIALOG},[popover],menu,[role~=menu],[role~=menubar],[role~=toolbar]`;
 const GROUP = "fieldset,[aria-label],[aria-labelledby]";
-/** How markup and style sheets say that something acts. */
+/** Attributes and classes that suggest that an element performs an action. */
 const ACTION_ATTRIBUTE = /^(hx-(post|put|patch|delete)|data-(.*-)?(method|confirm|remote|url))$/;
 const ACTION_CLASS = /(^|[\s_-])(btn|button|danger|destructive|delete|remove|dropdown)($|[\s_-])/i;
-/** A number or a key before a title, as in "#12" and "WEB-7". */
+/** Matches an identifier before a title, such as "#12" or "WEB-7". */
 const LEADING_IDENTIFIER = /^(\S*\d\S*\s*)?$/;
 
+/** What an input would activate, in the words that the page uses for it. */
 export interface Triggers extends Placement {
-  /** The names of what is activated. */
+  /** The names of the control that is activated. */
   labels: string[];
-  /** The question that it may be the answer to. */
+  /** The nearby text that the control may answer, such as a dialog's question. */
   question: string;
-  /** What it may stand for: the buttons beside a field, for Enter; the name of a switch. */
+  /** Labels that the input may stand for: buttons beside a field for Enter, or a switch's name. */
   nearby: string[];
   submits: boolean;
-  /** Words that count whatever its role: the menu that it is in, the method that it sends. */
+  /** Words that count whatever the role is: the name of the menu, and any HTTP method override. */
   implied: string[];
-  /** What is selected or ticked in the form that it submits. */
+  /** The options that are selected or checked in the form that is submitted. */
   choices: string[];
-  /** What counts only for a button like "Go": choices near it, the disclosure that shows it. */
+  /** Nearby choices and the disclosure's name, which count only for a vague button like "Go". */
   choicesBeside: string[];
-}
-
-function activatedControl(element: Element): Element {
-  const label = closest(element, "label") as HTMLLabelElement | undefined;
-  const takesClick = (each: Element) => {
-    const snapshot = snapshotOf(each);
-    return each.matches(CONTROL) || (snapshot && isClickable(snapshot));
-  };
-  return (
-    closest(element, CONTROL) ?? label?.control ?? ancestry(element).find(takesClick) ?? element
-  );
-}
-
-function labelsOf(control: Element): string[] {
-  const isControl = control.matches(CONTROL);
-  const text = textWithout(snapshotOf(control), CONTROL);
-  const name = isControl || control.ariaLabel ? nameOf(control) : "";
-  const labels = [name, text, control.getAttribute("title") ?? ""];
-  if (!/\p{L}/u.test(name + text) && control.childElementCount < 5) {
-    // Only its icon says what it does.
-    const parts = [control, ...control.querySelectorAll("i,svg,use,img,span")].slice(0, 6);
-    const hints = parts.flatMap((part) => ICON_ATTRIBUTES.map((each) => part.getAttribute(each)));
-    labels.push(...hints.flatMap((hint) => hint?.split(/[\s/#.]+/) ?? []).slice(0, 30));
-  }
-  return labels.filter((label) => label && (isControl || label.length <= MAX_LABEL_LENGTH));
-}
-
-function questionAround(control: Element): string {
-  const dialog = closest(control, DIALOG);
-  if (dialog)
-    return `${dialog.ariaLabel ?? ""} ${textWithout(snapshotOf(dialog), BUTTON)}`.slice(
-      0,
-      MAX_QUESTION_LENGTH,
-    );
-  let nearest = "";
-  for (const outer of ancestry(control).slice(1, 6)) {
-    const snapshot = snapshotOf(outer);
-    const text = snapshot && snapshot.size < 200 ? textWithout(snapshot, CONTROL) : "";
-    if (text.length > MAX_QUESTION_LENGTH) break;
-    if (/[?？]/.test(text)) return text;
-    if (outer !== document.body) nearest ||= text;
-  }
-  return nearest;
 }
 
 export function clickTriggers(element: Element): Triggers {
   const control = activatedControl(element);
-  // A field's or a checkbox's name says what it is about, and not what a click does.
+  // The name of a field or a checkbox says what it is about, and not what a click does.
   if (control.matches(`${FIELD},${TOGGLE}`)) {
     const nearby = control.matches("[role~=switch]") ? labelsOf(control) : [];
     return { ...NO_TRIGGERS, nearby };
   }
   const form = isSubmitter(control) ? (control as HTMLButtonElement).form : null;
-  // A disclosure is free, so what it says counts for the controls that it shows.
+  // Opening a disclosure passes no gate, so its label counts for the controls that it reveals.
   const disclosure = disclosureOf(control);
   const disclosureLabels = disclosure ? labelsOf(disclosure) : [];
   const isInMenu = Boolean(closest(control, "[role~=menu]"));
@@ -116,57 +74,6 @@ export function clickTriggers(element: Element): Triggers {
     choices: form ? chosenLabels(fieldsOf(form)) : [],
     choicesBeside: [...disclosureLabels, ...(form ? [] : chosenLabels(fieldsBeside(control)))],
   };
-}
-
-/** The labels of the controls that declare this key as theirs. */
-export function shortcutTriggers(key: string, modifiers: string[]): string[] {
-  const normalizeChord = (keys: string[]) =>
-    keys
-      .map((each) => each.toLowerCase())
-      .sort()
-      .join("+");
-  const pressed = normalizeChord([...modifiers, key]);
-  const isPressed = (control: Element) =>
-    control.ariaKeyShortcuts
-      ?.split(/\s+/)
-      .some((each) => normalizeChord(each.split("+")) === pressed) ||
-    (modifiers.includes("Alt") &&
-      control.getAttribute("accesskey")?.toLowerCase() === key.toLowerCase());
-  const declared = [...document.querySelectorAll("[aria-keyshortcuts],[accesskey]")];
-  return declared.filter((each) => !each.matches(FIELD) && isPressed(each)).flatMap(labelsOf);
-}
-
-/** A field named "elements" would hide the form's own. */
-function fieldsOf(form: HTMLFormElement): Element[] {
-  return [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
-}
-
-function fieldsBeside(button: Element): Element[] {
-  const areas = ancestry(button).slice(1, 4);
-  const fields = areas.map((each) => each.querySelectorAll(`select,${TOGGLE}`));
-  return [...(fields.find((each) => each.length) ?? [])];
-}
-
-function chosenLabels(fields: Element[]): string[] {
-  const isChosen = (field: Element) =>
-    field.matches(":checked,[aria-checked=true],select:not([multiple])") &&
-    !field.matches(":disabled,[role~=switch]");
-  return fields
-    .filter(isChosen)
-    .slice(0, MAX_CHOICES)
-    .map((field) =>
-      field instanceof HTMLSelectElement ? (field.selectedOptions[0]?.label ?? "") : nameOf(field),
-    );
-}
-
-/** Rails, Laravel and their like send a DELETE as a POST that names it. */
-function methodOverridesOf(control: Element, form: HTMLFormElement | null): string[] {
-  const fields = form ? [control, ...fieldsOf(form).filter((each) => !isSubmitter(each))] : [];
-  const named = fields.filter((each) => each.getAttribute("name") === "_method");
-  const values = named.map((each) => each.getAttribute("value"));
-  return [...values, ...METHOD_ATTRIBUTES.map((each) => control.getAttribute(each))].flatMap(
-    (each) => each ?? [],
-  );
 }
 
 export function enterTriggers(element: Element): Triggers {
@@ -197,13 +104,108 @@ export function enterTriggers(element: Element): Triggers {
   };
 }
 
+/** Returns the labels of the controls that declare this key combination as their shortcut. */
+export function shortcutTriggers(key: string, modifiers: string[]): string[] {
+  const normalizeChord = (keys: string[]) =>
+    keys
+      .map((each) => each.toLowerCase())
+      .sort()
+      .join("+");
+  const pressed = normalizeChord([...modifiers, key]);
+  const isPressed = (control: Element) =>
+    control.ariaKeyShortcuts
+      ?.split(/\s+/)
+      .some((each) => normalizeChord(each.split("+")) === pressed) ||
+    (modifiers.includes("Alt") &&
+      control.getAttribute("accesskey")?.toLowerCase() === key.toLowerCase());
+  const declared = [...document.querySelectorAll("[aria-keyshortcuts],[accesskey]")];
+  return declared.filter((each) => !each.matches(FIELD) && isPressed(each)).flatMap(labelsOf);
+}
+
+function activatedControl(element: Element): Element {
+  const label = closest(element, "label") as HTMLLabelElement | undefined;
+  const takesClick = (each: Element) => {
+    const snapshot = snapshotOf(each);
+    return each.matches(CONTROL) || (snapshot && isClickable(snapshot));
+  };
+  return (
+    closest(element, CONTROL) ?? label?.control ?? ancestry(element).find(takesClick) ?? element
+  );
+}
+
+function labelsOf(control: Element): string[] {
+  const isControl = control.matches(CONTROL);
+  const text = textWithout(snapshotOf(control), CONTROL);
+  const name = isControl || control.ariaLabel ? nameOf(control) : "";
+  const labels = [name, text, control.getAttribute("title") ?? ""];
+  if (!/\p{L}/u.test(name + text) && control.childElementCount < 5) {
+    // The control has no text, so only its icon says what it does.
+    const parts = [control, ...control.querySelectorAll("i,svg,use,img,span")].slice(0, 6);
+    const hints = parts.flatMap((part) => ICON_ATTRIBUTES.map((each) => part.getAttribute(each)));
+    labels.push(...hints.flatMap((hint) => hint?.split(/[\s/#.]+/) ?? []).slice(0, 30));
+  }
+  return labels.filter((label) => label && (isControl || label.length <= MAX_LABEL_LENGTH));
+}
+
+function questionAround(control: Element): string {
+  const dialog = closest(control, DIALOG);
+  if (dialog)
+    return `${dialog.ariaLabel ?? ""} ${textWithout(snapshotOf(dialog), BUTTON)}`.slice(
+      0,
+      MAX_QUESTION_LENGTH,
+    );
+  let nearest = "";
+  for (const outer of ancestry(control).slice(1, 6)) {
+    const snapshot = snapshotOf(outer);
+    const text = snapshot && snapshot.size < 200 ? textWithout(snapshot, CONTROL) : "";
+    if (text.length > MAX_QUESTION_LENGTH) break;
+    if (/[?？]/.test(text)) return text;
+    if (outer !== document.body) nearest ||= text;
+  }
+  return nearest;
+}
+
+/** Returns a form's fields, even if one that is named "elements" shadows the property. */
+function fieldsOf(form: HTMLFormElement): Element[] {
+  return [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
+}
+
+function fieldsBeside(button: Element): Element[] {
+  const areas = ancestry(button).slice(1, 4);
+  const fields = areas.map((each) => each.querySelectorAll(`select,${TOGGLE}`));
+  return [...(fields.find((each) => each.length) ?? [])];
+}
+
+function chosenLabels(fields: Element[]): string[] {
+  const isChosen = (field: Element) =>
+    field.matches(":checked,[aria-checked=true],select:not([multiple])") &&
+    !field.matches(":disabled,[role~=switch]");
+  return fields
+    .filter(isChosen)
+    .slice(0, MAX_CHOICES)
+    .map((field) =>
+      field instanceof HTMLSelectElement ? (field.selectedOptions[0]?.label ?? "") : nameOf(field),
+    );
+}
+
+/** Finds HTTP method overrides, with which Rails and Laravel send a DELETE as a POST. */
+function methodOverridesOf(control: Element, form: HTMLFormElement | null): string[] {
+  const fields = form ? [control, ...fieldsOf(form).filter((each) => !isSubmitter(each))] : [];
+  const named = fields.filter((each) => each.getAttribute("name") === "_method");
+  const values = named.map((each) => each.getAttribute("value"));
+  return [...values, ...METHOD_ATTRIBUTES.map((each) => control.getAttribute(each))].flatMap(
+    (each) => each ?? [],
+  );
+}
+
+/** A control's role and position, which the safety gates consider along with its labels. */
 export interface Placement {
   role: "command" | "disclosure" | "form-reset" | "link" | "row" | "item";
-  /** It is a heading, or the first text of its row or list item. */
+  /** The control is a heading, or the first text of its row or list item. */
   isTitle: boolean;
-  /** Where its link leads, or its form is sent. */
+  /** The URL that the control's link leads to, or that its form is sent to. */
   address: string;
-  /** The name of the toolbar, group or list that it is in. */
+  /** The name of the toolbar, group or list that contains the control. */
   group: string;
 }
 
@@ -224,7 +226,10 @@ function placementRoleOf(control: Element): Placement["role"] {
   return closest(control, ROW) ? "row" : "item";
 }
 
-/** What opens a dialog is none: the dialog may ask no more than "Are you sure?". */
+/**
+ * Whether the control only reveals content. Opening a dialog does not count, because the dialog may
+ * ask no more than "Are you sure?".
+ */
 function isDisclosure(control: Element): boolean {
   if (control.matches("details > summary,[role~=tab]")) return true;
   if (isSubmitter(control) || !control.matches(`${BUTTON},a`)) return false;
@@ -232,7 +237,7 @@ function isDisclosure(control: Element): boolean {
   const shown = control.ariaControlsElements ?? [];
   if (!["false", "true", "menu"].includes(popup) || shown.some((each) => each.matches(DIALOG)))
     return false;
-  // Tooltip libraries put aria-expanded on buttons of any kind, so it takes a second sign.
+  // Tooltip libraries put aria-expanded on any kind of button, so a second sign is needed.
   const showsSomething =
     popup !== "false" || shown.length || closest(control, HEADING) || isBeforePanel(control);
   return control.hasAttribute("aria-expanded") && Boolean(showsSomething);
@@ -253,7 +258,7 @@ function looksLikeCommand(control: Element): boolean {
   );
 }
 
-/** As in a command palette, where choosing is doing. */
+/** Whether an option is in a pop-up list, such as a command palette, where choosing it acts. */
 function isInPopupList(option: Element): boolean {
   const list = closest(option, "[role~=listbox]");
   const owners = (option.getRootNode() as Document).querySelectorAll("[aria-controls],[aria-owns]");
@@ -282,7 +287,7 @@ function isPlacedAsTitle(control: Element): boolean {
   );
 }
 
-/** A list made of `div`s. */
+/** Whether the element is an item in a list that is made of `div`s. */
 function isRepeated(element: Element): boolean {
   const siblings = [element.previousElementSibling, element.nextElementSibling];
   const kind = element.localName === "div" && element.className;
@@ -296,7 +301,7 @@ function addressOf(control: Element): string {
     ? (control.getAttribute("formaction") ??
       (control as HTMLButtonElement).form?.getAttribute("action"))
     : control.matches("a") && control.getAttribute("href");
-  // A route such as #/issues/7 is an address, and any other fragment is a script's excuse.
+  // A route such as #/issues/7 is an address. Any other fragment is a placeholder for a script.
   if (!attribute || /^#(?!!?\/.)/.test(attribute)) return "";
   const url = URL.parse(attribute, control.baseURI);
   return url && /^(https?|file):$/.test(url.protocol) ? url.href : "";
@@ -309,7 +314,7 @@ function groupOf(control: Element): string {
   return collapseWhitespace(group?.ariaLabel ?? title?.textContent ?? "").slice(0, 80);
 }
 
-/** The open disclosure that shows it. */
+/** Returns the open disclosure, tab or menu button that reveals the control. */
 function disclosureOf(control: Element): Element | undefined {
   const outer = ancestry(control).slice(1);
   const root = control.getRootNode() as Document;
@@ -329,7 +334,9 @@ function disclosureOf(control: Element): Element | undefined {
   }
 }
 
-/** Whether the Delete key has nothing to take: the cell is empty, and so is all that is selected. */
+/**
+ * Whether the active cell and all selected cells are empty, so that Delete would remove nothing.
+ */
 export function isOnEmptyCell(element: Element): boolean {
   const cell = closest(element.ariaActiveDescendantElement ?? element, CELL);
   const grid = cell && closest(cell, "table,[role~=grid],[role~=treegrid],[role~=table]");
