@@ -35,7 +35,9 @@ export function watchDownloads(): void {
     unclaimed.push({ item, at: Date.now() });
     matchClaims();
   });
-  chrome.downloads.onChanged.addListener(({ id, state }) => state && void reportDownload(id));
+  chrome.downloads.onChanged.addListener(({ id, state }) => {
+    if (state) void reportDownload(id);
+  });
 }
 
 export function expectDownload(

@@ -76,6 +76,7 @@ function signatureOf(callback: unknown): string {
   return `${source.length} ${source.slice(0, 100)}`;
 }
 
+/** Wraps a function such as `setTimeout`, so that each callback is tracked as work. */
 function hookScheduler(
   name: string,
   workById: Map<unknown, Work>,

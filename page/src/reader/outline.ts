@@ -162,8 +162,12 @@ function rankByViewportDistance(items: OutlineItem[]): void {
   const isInDialog = (item?: OutlineItem): boolean =>
     Boolean(item && (item.snapshot.element.matches(DIALOG) || isInDialog(item.parent)));
   items.forEach((item, index) => {
-    if (isInView(item)) nearest = index;
-    item.rank = nearest === index ? Number(!isInDialog(item)) : 1 + index - nearest;
+    if (isInView(item)) {
+      nearest = index;
+      item.rank = isInDialog(item) ? 0 : 1;
+    } else {
+      item.rank = 1 + index - nearest;
+    }
   });
   for (let index = items.length - 2; index >= 0; index--) {
     const item = items[index] as OutlineItem;

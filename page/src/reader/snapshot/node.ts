@@ -332,7 +332,9 @@ function matchChildren(old: NodeSnapshot[], current: NodeSnapshot[]) {
         continue;
       }
       const key = keyOf(snapshot, anchor);
-      waiting.get(key)?.push(snapshot) ?? waiting.set(key, [snapshot]);
+      const queue = waiting.get(key);
+      if (queue) queue.push(snapshot);
+      else waiting.set(key, [snapshot]);
     }
     anchor = undefined;
     for (const snapshot of newMiddle) {

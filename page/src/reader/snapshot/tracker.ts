@@ -74,7 +74,9 @@ export const tracker = {
 
 /** The mutated elements and their ancestors, each with the attribution of a mutation inside it. */
 let dirtyAncestors = new Map<Element, Attribution | undefined>();
+/** The elements whose attributes or state changed, or that were added or removed. */
 let restyled = new Map<Element, Attribution>();
+/** The elements whose text or children changed. */
 let contentChanges = new Map<Element, Attribution>();
 const writtenByOtherAt = new WeakMap<Element, number>();
 let writtenAlone = new Set<Element>();
@@ -365,12 +367,8 @@ function attributeDelta(
   });
   if (facet !== "look") {
     const isMoved = isAddOrRemove(delta) || facet === "text";
-    return [
-      change(
-        fromMutation ??
-          (isMoved && !firstRestyleCause(elements) ? nearbyAnimations[0]?.attribution : undefined),
-      ),
-    ];
+    const animation = isMoved && !firstRestyleCause(elements) ? nearbyAnimations[0] : undefined;
+    return [change(fromMutation ?? animation?.attribution)];
   }
   const affects = (tracked: TrackedAnimation, styleIndex: number) =>
     tracked.properties.some(
@@ -406,8 +404,8 @@ function dropLayoutShifts(changes: Change[]): Change[] {
 let changedAttributeTokens = new WeakMap<Element, Set<string>>();
 
 function attributeTokens(name: string, value: string | null): string[] {
-  const tokens =
-    name === "class" ? (value ?? "").split(/\s+/) : value === null ? [] : [`${name}=${value}`];
+  if (value === null) return [];
+  const tokens = name === "class" ? value.split(/\s+/) : [`${name}=${value}`];
   return tokens.filter((token) => token && !HOVER_OR_FOCUS_TOKEN.test(token));
 }
 

@@ -105,9 +105,9 @@ export class BrowserState {
   private handleCopy(event: Event): void {
     const text = selectedText();
     // A handler that cancels the event supplies the clipboard's content itself.
-    setTimeout(
-      () => (text || event.defaultPrevented) && this.addNotice({ kind: "clipboard", text }),
-    );
+    setTimeout(() => {
+      if (text || event.defaultPrevented) this.addNotice({ kind: "clipboard", text });
+    });
   }
 
   hasFocusMoved(): boolean {
@@ -153,10 +153,8 @@ export class BrowserState {
     const recent = urlChanges.filter(({ at }) => at >= this.startedAt);
     const unobserved: UrlChange = { attribution: { origin: "input" }, at: this.startedAt };
     return (recent.length ? recent : [unobserved]).map(({ attribution, at }) => {
-      const sameOrigin = urlChanges.filter(
-        (each) => each.attribution.origin === attribution.origin,
-      );
-      const isUsual = sameOrigin.length > 1 && ["loop", "poll"].includes(attribution.origin);
+      const sameCause = urlChanges.filter((each) => each.attribution.origin === attribution.origin);
+      const isUsual = sameCause.length > 1 && ["loop", "poll"].includes(attribution.origin);
       const history = { isUsual, quietFor: performance.now() - at };
       // The browser follows a link only after its click has been dispatched.
       const cause = attribution.origin === "unknown" ? "input" : attribution.origin;

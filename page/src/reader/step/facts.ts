@@ -160,7 +160,8 @@ function textsOf({ facet, before, after }: LogEntry): [string, string] {
     if (facet === "value") return isPassword(snapshot.element) ? "•" : (snapshot.value ?? "");
     if (facet === "look") return generatedText(snapshot);
     if (facet === "scroll") return snapshot.scroll;
-    return facet === "states" ? snapshot.states : facet === "text" ? ownText(snapshot) : "";
+    if (facet === "states") return snapshot.states;
+    return facet === "text" ? ownText(snapshot) : "";
   };
   return [read(before), read(after)];
 }
@@ -242,6 +243,7 @@ function historyOf(change: LoggedChange, log: StepLog): ChangeHistory {
   };
 }
 
+/** What is known about a log entry beyond its own changes. */
 export interface EntryContext {
   step: number;
   log: StepLog;
@@ -330,8 +332,8 @@ export class StepLayout {
 
   /** Whether the element is in the target or in a focused control, which any input restyles. */
   isInteractedWith(element: Element): boolean {
-    const handled = [this.target(), this.initialFocus, focusedElement()];
-    return handled.some((each) => each && isWithin(element, visualOf(each)));
+    const controls = [this.target(), this.initialFocus, focusedElement()];
+    return controls.some((each) => each && isWithin(element, visualOf(each)));
   }
 
   holdsTarget(element: Element): boolean {
@@ -357,6 +359,7 @@ export class StepLayout {
     if (known) return known;
     const target = this.target();
     const has = (selector: string) => someNode(popup, ({ element }) => element.matches(selector));
+    const isInside = (element: Element) => someNode(popup, (each) => each.element === element);
     const holdsTarget = this.targetAncestors.has(popup.element);
     const trigger = openerOf(popup.identity)?.trigger?.element;
     const isChoice =
@@ -365,9 +368,7 @@ export class StepLayout {
     const isList = holdsTarget
       ? isChoice && !(has(DIALOG) && has(FIELD) && !target?.matches(OPTION))
       : has(`${CHOICE},[role~=tooltip]`) && !has("[aria-modal=true],dialog");
-    function isInside(element: Element): boolean {
-      return someNode(popup, (each) => each.element === element);
-    }
+
     const others = holdsTarget
       ? buttonsIn(popup).filter((each) => !this.targetAncestors.has(each))
       : [];
@@ -385,7 +386,7 @@ export class StepLayout {
     return described;
   }
 
-  isTrigger(target: Element, trigger: Element | undefined, opened: NodeSnapshot): boolean {
+  private isTrigger(target: Element, trigger: Element | undefined, opened: NodeSnapshot): boolean {
     const control = closest(target, CONTROL) ?? target;
     const isControlled = (each: Element) => someNode(opened, ({ element }) => element === each);
     if (control.ariaControlsElements?.some(isControlled)) return true;

@@ -46,6 +46,7 @@ export interface LogEntry extends Delta {
   stopped?: { pattern: ChangePattern; since: number };
 }
 
+/** The changes since a step began, indexed by the node that they happened to. */
 export class StepLog {
   readonly startedAt = performance.now();
   readonly baseline = tracker.snapshot;
@@ -70,7 +71,10 @@ export class StepLog {
     const isUsual = backgroundPatterns.isUsual(change);
     const known = backgroundPatterns.find(change);
     const pattern = known && { ...known };
-    if (mayBeBackground(change)) (isUsual ? backgroundPatterns : this.recurring).learn(change);
+    if (mayBeBackground(change)) {
+      if (isUsual) backgroundPatterns.learn(change);
+      else this.recurring.learn(change);
+    }
     // One round of a background pattern is enough for the judge.
     const isRepeat =
       isUsual && mayBeBackground(change) && this.byIdentity.has(change.after.identity);
@@ -87,19 +91,22 @@ export class StepLog {
     const logged = { ...change, attribution, isUsual, pattern };
     this.changes.push(logged);
     for (const identity of [change.after.identity, ...containers]) {
-      this.byIdentity.get(identity)?.push(logged) ?? this.byIdentity.set(identity, [logged]);
+      const earlier = this.byIdentity.get(identity);
+      if (earlier) earlier.push(logged);
+      else this.byIdentity.set(identity, [logged]);
     }
   }
 
+  /** Whether the node first appeared during this step. */
   isNew(identity: NodeIdentity): boolean {
     return this.byIdentity.get(identity)?.[0]?.facet === "appeared";
   }
 
   /** Learns the step's background changes. `kept` are the judge's results and uncertain entries. */
   close(kept: LogEntry[]): void {
-    const isKept = new Set(kept.flatMap((styleIndex) => styleIndex.changes.map(changedIdentity)));
+    const keptNodes = new Set(kept.flatMap((entry) => entry.changes.map(changedIdentity)));
     for (const change of this.changes.filter((each) => mayBeBackground(each) && !each.isUsual)) {
-      if (isKept.has(changedIdentity(change))) changedIdentity(change).changedAt = change.at;
+      if (keptNodes.has(changedIdentity(change))) changedIdentity(change).changedAt = change.at;
       else backgroundPatterns.learn(change);
     }
   }
@@ -136,20 +143,14 @@ export class StepLog {
     return deciding.length ? deciding : related;
   }
 
-  /**
-   * Returns an entry for each stopped loop. A loop that was only restarted changes its node again.
-   */
+  /** Returns an entry for each loop that the step stopped and did not restart. */
   private stoppedEntries(): LogEntry[] {
     return [...this.stopped].flatMap(([pattern, since]) => {
       const identities = [...pattern.identities];
       const snapshot = identities.map(({ element }) => snapshotOf(element)).find(Boolean);
       const wasMoving = pattern.lastSeenAt > this.startedAt - 2 * pattern.longestGap;
-      if (
-        !snapshot ||
-        !wasMoving ||
-        identities.some((identity) => this.changedSinceStop.has(identity))
-      )
-        return [];
+      const hasResumed = identities.some((identity) => this.changedSinceStop.has(identity));
+      if (!snapshot || !wasMoving || hasResumed) return [];
       const delta: Delta = { facet: "text", before: snapshot, after: snapshot, ancestors: [] };
       return [{ ...delta, changes: [], stopped: { pattern, since } }];
     });

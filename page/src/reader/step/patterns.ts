@@ -37,7 +37,8 @@ export function mayBeBackground({ attribution }: Change): boolean {
 
 /** Returns the node that changed. For an added or removed node, that is its parent. */
 export function changedIdentity(change: Change): NodeIdentity {
-  return ((isAddOrRemove(change) && change.ancestors[0]) || change).after.identity;
+  const parent = isAddOrRemove(change) ? change.ancestors[0] : undefined;
+  return (parent ?? change).after.identity;
 }
 
 function changedTexts({ facet, before, after }: Change): [string, string] | undefined {
@@ -61,6 +62,7 @@ export function numericDelta(change: Change): number | undefined {
   return digits(after) - digits(before);
 }
 
+/** A set of change patterns, keyed by path and facet. */
 export class ChangePatterns {
   private readonly byKey = new Map<string, ChangePattern>();
 
@@ -71,11 +73,9 @@ export class ChangePatterns {
   /** Finds the pattern of the changed node, or one that several similar nodes share. */
   find(change: Change): ChangePattern | undefined {
     const pattern = this.byKey.get(this.keyOf(change));
-    if (
-      !pattern ||
-      change.at - pattern.lastSeenAt > Math.max(MIN_RETENTION_MS, 5 * pattern.longestGap)
-    )
-      return undefined;
+    if (!pattern) return undefined;
+    const retention = Math.max(MIN_RETENTION_MS, 5 * pattern.longestGap);
+    if (change.at - pattern.lastSeenAt > retention) return undefined;
     const isShared = pattern.identities.size > 1 && pattern.shapes.has(shapeOf(change));
     return pattern.identities.has(changedIdentity(change)) || isShared ? pattern : undefined;
   }
@@ -133,6 +133,7 @@ export class ChangePatterns {
     );
   }
 
+  /** Returns the repeated patterns whose last change came from this loop. */
   drivenBy(loop: number): ChangePattern[] {
     return [...this.byKey.values()].filter((pattern) => pattern.loop === loop && pattern.count > 1);
   }

@@ -8,6 +8,7 @@ import { hiddenToggleOf } from "../snapshot/capture";
 import {
   changedStyleIndexes,
   childSnapshots,
+  type Facet,
   generatedText,
   isAddOrRemove,
   type NodeSnapshot,
@@ -21,6 +22,7 @@ import type { LogEntry } from "./log";
 const MAX_APPEARED_BYTES = 1500;
 const MAX_BRIEF_LENGTH = 80;
 
+/** One line about a change in the answer to a step. */
 export interface ChangeReport {
   kind: string;
   element?: ElementDescription;
@@ -126,13 +128,12 @@ function reportChanged(entry: LogEntry): ChangeReport {
       text: element.name.includes(text) ? "" : text,
     };
   }
-  const was =
-    facet === "value"
-      ? displayValue(before.element, before.value)
-      : facet === "states"
-        ? before.states
-        : textOf(before);
-  return { kind: "changed", element, box, was: was || undefined };
+  return { kind: "changed", element, box, was: previousValue(facet, before) || undefined };
+}
+
+function previousValue(facet: Facet, before: NodeSnapshot): string | undefined {
+  if (facet === "value") return displayValue(before.element, before.value);
+  return facet === "states" ? before.states : textOf(before);
 }
 
 function reportInFull(entry: LogEntry): ChangeReport[] {
@@ -140,7 +141,8 @@ function reportInFull(entry: LogEntry): ChangeReport[] {
   if (transient) {
     const hasText = facet === "text" || facet === "appeared";
     const element = describeBriefly(facet === "text" ? textOwnerOf(entry).after : after);
-    const text = hasText ? "" : facet === "states" ? after.states : "a change of look";
+    let text = "";
+    if (!hasText) text = facet === "states" ? after.states : "a change of look";
     return [{ kind: "transient", element, text, replaced: transient === "replaced" || !hasText }];
   }
   const box = boxOf(after.element);
@@ -171,7 +173,7 @@ function reportInFull(entry: LogEntry): ChangeReport[] {
       return [{ kind: "look", element: identify(after), text: "picture", box }];
     case "look": {
       const generated = generatedText(after) === generatedText(before) ? "" : generatedText(after);
-      const names = changedStyleIndexes(before, after).map((entry) => STYLE_NAMES[entry]);
+      const names = changedStyleIndexes(before, after).map((index) => STYLE_NAMES[index]);
       const element = after.size < 30 ? identify(after) : undefined;
       return [{ kind: "look", element, text: generated || names.slice(0, 3).join(", "), box }];
     }

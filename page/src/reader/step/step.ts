@@ -20,15 +20,15 @@ import { type LogEntry, StepLog } from "./log";
 import { type ChangeReport, reportEntry } from "./report";
 
 /** How many entries are sent to the judge. */
-const MAX_JUDGED_ENTRIES = { content: 120, look: 60 };
+const MAX_JUDGED_ENTRIES = { content: 120, visual: 60 };
 /** How many entries also get lines in the answer. */
-const MAX_REPORTED_ENTRIES = { content: 30, look: 6 };
+const MAX_REPORTED_ENTRIES = { content: 30, visual: 6 };
 const MAX_NAME_LENGTH = 200;
 const MAX_PAGE_TEXT_LENGTH = 50_000;
 const HAS_DEFAULT_ACTION =
   "a[href],area,label,summary,input,select,textarea,[popovertarget],[commandfor]";
 
-/** Everything that the judge is told about a step in this document. */
+/** The facts that the judge gets about a step in this document. */
 export interface StepFacts {
   gesture: Gesture;
   key: string;
@@ -192,9 +192,7 @@ export class Step {
     return indexes.flatMap((index) => this.entries[index] ?? []);
   }
 
-  /**
-   * Whether a page scroll only undoes a modal's scroll lock, which had shifted the body instead.
-   */
+  /** Whether the page's offset changed with no visible scroll, as a modal's scroll lock does. */
   private isScrollUnlock({ facet, after }: LogEntry): boolean {
     const isPage = facet === "scroll" && after.element === document.documentElement;
     return isPage && document.body?.getBoundingClientRect().top === this.bodyTop;
@@ -255,7 +253,7 @@ export class Step {
     const visual = sorted.filter(isVisualOnly);
     this.entries = [
       ...content.slice(0, MAX_JUDGED_ENTRIES.content),
-      ...visual.slice(0, MAX_JUDGED_ENTRIES.look),
+      ...visual.slice(0, MAX_JUDGED_ENTRIES.visual),
     ];
     const closed = this.entries.map((entry) => layout.closedPopup(entry));
     const areas = layout.areasOf(
@@ -285,7 +283,7 @@ export class Step {
     );
     const reported = new Set([
       ...content.slice(0, MAX_REPORTED_ENTRIES.content),
-      ...[plainVisual, visual].flatMap((each) => each.slice(0, MAX_REPORTED_ENTRIES.look)),
+      ...[plainVisual, visual].flatMap((each) => each.slice(0, MAX_REPORTED_ENTRIES.visual)),
     ]);
     const isOpenedByFocus = ({ changes }: LogEntry) =>
       this.gesture === "edit" && changes.some(({ attribution }) => attribution.origin === "focus");

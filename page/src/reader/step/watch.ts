@@ -36,6 +36,7 @@ const FRESH_SNAPSHOT_MS = 60;
 let step: Step | undefined;
 /** Where the next press must land: null if in another frame, and undefined if anywhere. */
 let expectedPressTarget: Element | null | undefined;
+/** The press landed on something other than the target, and is being blocked. */
 let missed = false;
 let guardsKeys = false;
 let isScheduled = false;
@@ -63,7 +64,8 @@ function recordHover(change: Change): void {
 }
 
 /**
- * Captures the page and logs its changes. `fallback` is the cause of those that no mutation explains.
+ * Captures the page, and logs its changes or learns from them. `fallback` is the cause of those
+ * that no mutation explains.
  */
 export function sample(fallback?: "hover" | "focus"): void {
   const changes = captureChanges(step, fallback && { origin: fallback });
@@ -108,10 +110,12 @@ hookHandlers.threw = (text, wasCaught) => sendEvent({ type: "error", text, wasCa
 
 export interface StepOptions {
   gesture: Gesture;
+  /** The step's number across the whole browser. */
   number: number;
   target?: Element;
   /** Whether the step will press the pointer, in this frame or another. */
   presses: boolean;
+  /** Whether the step types text, which must not press a button by accident. */
   guardsKeys: boolean;
 }
 
@@ -201,8 +205,8 @@ function endDrag(dragged: Step): void {
 
 /** A label focuses its checkbox after its own click, and before the checkbox's click. */
 function onFocus(): void {
-  if (step?.gesture === "click" && !step.isPressing && step.target()?.matches(TOGGLE))
-    if (hooks.call("attribution").origin === "focus") sample("focus");
+  if (step?.gesture !== "click" || step.isPressing || !step.target()?.matches(TOGGLE)) return;
+  if (hooks.call("attribution").origin === "focus") sample("focus");
 }
 
 /** Blocks typed text from pressing a button that the page has moved the focus to. */

@@ -81,7 +81,9 @@ export async function findInputPoint(
   return findPointWith(
     element,
     () => hitTest(element, needsPointer),
-    () => mayScroll && scrollIntoReach(element),
+    () => {
+      if (mayScroll) scrollIntoReach(element);
+    },
   );
 }
 
