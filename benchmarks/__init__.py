@@ -1,1 +1,1 @@
-"""Measures skfiy beside its peers. docs/benchmark.md gives the method."""
+"""Measures skfiy beside its peers. docs/measurements.md gives the method."""

@@ -69,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         const=publish.DOCS,
         metavar="FOLDER",
-        help="write benchmark.md and benchmark.svg there; default: docs",
+        help="write measurements.md and benchmark.svg there; default: docs",
     )
     return parser
 

@@ -1,4 +1,4 @@
-"""What the pet costs while idle, and how soon its stop keys work. docs/pet.md gives the method."""
+"""What the pet costs while idle, and how soon its stop keys work. See docs/measurements.md."""
 
 import argparse
 import os

@@ -15,7 +15,7 @@ from benchmarks.tools.tool import NODE, PACKAGES
 from skfiy import __version__
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGE, CHART = "benchmark.md", "benchmark.svg"
+PAGE, CHART = "measurements.md", "benchmark.svg"
 START, END = "<!-- results: written by scripts/benchmark --write -->", "<!-- end of results -->"
 PEER_PACKAGES = ("@playwright/mcp", "chrome-devtools-mcp", "agent-browser")
 

@@ -1,1 +1,1 @@
-"""Scripted solutions to MiniWoB++ (Farama Foundation, MIT). docs/truth.md gives the method."""
+"""Scripted solutions to MiniWoB++ (Farama Foundation, MIT). See docs/measurements.md."""

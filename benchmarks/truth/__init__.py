@@ -1,1 +1,1 @@
-"""Measures how often the web judge is wrong. docs/truth.md gives the method."""
+"""Measures how often the web judge is wrong. docs/measurements.md gives the method."""

@@ -86,7 +86,7 @@ def test_status_finds_it_unaided_and_notices_a_dead_process(lone_skfiy):
 
 
 def test_the_manuals_commands_give_the_browser_a_file_and_leave_nothing(lone_skfiy, tmp_path):
-    [example] = examples("dashboard", "sh")
+    [example] = examples("monitoring", "sh", "The dashboard")
     start, stop = (shlex.split(line, comments=True)[1:] for line in example.splitlines())
     for name in ("xdg-open", "open"):
         (tmp_path / name).write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/opened\n')

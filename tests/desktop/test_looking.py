@@ -100,7 +100,7 @@ def test_no_file_is_overwritten(skfiy, tmp_path):
 
 
 def test_after_the_manuals_example_it_looks_at_the_runs_private_desktop(look, tmp_path):
-    done = shell_of(look)(*examples("desktop", "sh"))
+    done = shell_of(look)(*examples("desktop", "sh", "Looking at the desktop"))
     try:
         assert (done.returncode, "Shows Total" in done.stdout) == (0, True), done.stdout
         assert [app["name"].lower() for app in look("apps")["apps"]] == ["mousepad"]

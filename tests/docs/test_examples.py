@@ -33,12 +33,26 @@ def test_the_quick_start_and_the_readme(shell, site, tmp_path):
     follow(*examples(CHECKOUT / "README.md", "console"), shell)
 
 
+@pytest.mark.parametrize("page", ["concepts", "commands", "web"])
+def test_an_opening_example_saves_the_profile(shell, site, page):
+    done = shell(examples(page, "sh")[0])
+    assert (done.returncode, len(site.asked("/api/profile"))) == (0, 1), done.stdout
+
+
+def test_the_examples_of_statuses_and_gates(shell, site):
+    site.pages["/"] += """<button onclick="o.append('Deleted')">Delete all</button>"""
+    shell("skfiy begin localhost:3000")
+    steps = "".join(examples("judge", "sh") + examples("safety", "sh")).splitlines()
+    statuses = [shell(step).stdout.split()[0] for step in steps]
+    assert statuses == ["OBSERVED", "OBSERVED", "GATE_REQUIRED", "OBSERVED"]
+
+
 def test_files_and_the_agent(shell, tmp_path):
     (downloads := tmp_path / "Downloads").mkdir()
     for name in ("cat.png", "tax 2026.pdf"):
         (downloads / name).touch()
     follow(*examples("files", "console"), shell)
-    follow(*examples("ask", "console"), shell)
+    follow(*examples("pet", "console"), shell)
     for name in ("march.pdf", "april.pdf"):
         (downloads / name).touch()
     done = shell("import skfiy\n" + examples("files", "python")[0], sys.executable)
@@ -55,7 +69,7 @@ def test_files_and_the_agent(shell, tmp_path):
     [
         ("terminal", "notes.md", "Buy tea"),
         pytest.param(
-            "native",
+            "desktop",
             "note.txt",
             "Grüße, 你好",
             marks=pytest.mark.skipif(sys.platform != "linux", reason="Mousepad"),
@@ -63,13 +77,13 @@ def test_files_and_the_agent(shell, tmp_path):
     ],
 )
 def test_a_script_makes_its_file(shell, tmp_path, page, made, text):
-    done = shell(*examples(page, "sh"))
+    done = shell(examples(page, "sh")[0])
     assert done.returncode == 0, done.stdout
     assert text in (tmp_path / made).read_text()
 
 
 def test_python_scenarios_and_batches(shell, site, tmp_path):
-    first, goals, refusal = examples("python", "python")
+    first, goals, refusal, _ = examples("python", "python")
     opening = "import pytest\nurl = 'localhost:3000'"
     program = "\n".join([opening, first, goals, "run = skfiy.begin(url)", refusal])
     (tmp_path / "profile.yaml").write_text(
@@ -77,7 +91,8 @@ def test_python_scenarios_and_batches(shell, site, tmp_path):
         .replace("launch: npm run dev\n", "")
         .replace("localhost:3000", site.url)
     )
-    batches = f"skfiy begin localhost:3000 --goal g1=Save\n{examples('commands', 'sh')[1]}"
+    [batch] = examples("commands", "sh", "batch")
+    batches = f"skfiy begin localhost:3000 --goal g1=Save\n{batch}"
     for done in (shell(program, sys.executable), shell("skfiy run profile.yaml"), shell(batches)):
         assert done.returncode == 0, done.stdout
     assert len(site.asked("/api/profile")) == 4
@@ -85,15 +100,15 @@ def test_python_scenarios_and_batches(shell, site, tmp_path):
 
 def test_failures_in_python_and_pytest(shell, skfiy, site, tmp_path):
     (tmp_path / "test_profile.py").write_text(
-        examples("pytest", "python")[0].replace("localhost:3000", site.url)
+        examples("python", "python", "pytest")[0].replace("localhost:3000", site.url)
     )
     assert "1 passed" in run_pytest(skfiy)
     assert len(site.asked("/api/profile")) == 1
 
     site.pages["/"] = "<input aria-label=Email><button>Save</button><button>Export</button>"
-    assert_shown(*examples("pytest", "text"), run_pytest(skfiy))
+    assert_shown(*examples("python", "text", "pytest"), run_pytest(skfiy))
     program = "import skfiy\nskfiy.begin('localhost:3000').click('Export')"
-    assert_shown(*examples("python", "text"), shell(program, sys.executable).stdout)
+    assert_shown(examples("python", "text")[0], shell(program, sys.executable).stdout)
 
 
 def test_the_tree_and_a_cover(page):

@@ -6,7 +6,7 @@ import pytest
 from skfiy.fronts.cli.catalogue import LOCAL
 from skfiy.fronts.cli.parser import Invocation
 from skfiy.fronts.cli.steps import read_steps
-from tests.docs.manual import CHECKOUT, PAGES, examples
+from tests.docs.manual import CHECKOUT, DOCS, PAGES, examples
 from tools.write_reference import PAGE, reference
 
 
@@ -19,22 +19,37 @@ def test_the_reference_is_current():
     assert PAGE.read_text() == reference(), "Run: python -m tools.write_reference"
 
 
-def test_every_link_leads_somewhere_and_the_index_has_every_page():
+def test_every_link_leads_somewhere():
     broken = []
-    for page in PAGES:
+    for page in [*PAGES, CHECKOUT / "CHANGELOG.md"]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")
-    index = (CHECKOUT / "docs/README.md").read_text()
-    unlisted = [page.name for page in PAGES if f"({page.name})" not in index]
-    assert (broken, set(unlisted)) == ([], {"README.md"})
+    assert broken == []
+
+
+def test_the_index_lists_every_page():
+    index = (DOCS / "README.md").read_text()
+    names = [page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")]
+    assert [name for name in names if f"({name})" not in index] == ["README.md"]
+
+
+def test_every_page_that_the_code_mentions_exists():
+    mentioned = {
+        name
+        for pattern in ("benchmarks/**/*.py", "scripts/*", "src/**/*.py", "tools/**/*.py")
+        for path in CHECKOUT.glob(pattern)
+        for name in re.findall(r"\bdocs/([\w/]+\.md)", path.read_text())
+    }
+    assert "verify.md" in mentioned
+    assert [name for name in mentioned if not (DOCS / name).exists()] == []
 
 
 def test_every_error_code_is_listed():
     source = "".join(path.read_text() for path in (CHECKOUT / "src").rglob("*.py"))
     codes = set(re.findall(r'\b(?:BadInput|Refused|Fault)\(\s*"([a-z_]+)"', source))
-    listed = set(re.findall(r"`(\w+)`", (CHECKOUT / "docs/commands.md").read_text()))
+    listed = set(re.findall(r"`(\w+)`", (DOCS / "commands.md").read_text()))
     assert ("usage" in codes, codes - listed) == (True, set())
 
 

@@ -124,7 +124,7 @@ def test_an_app_that_takes_the_pipe_opens_no_port(skfiy, site, tmp_path, command
 def test_the_manuals_example_finds_the_app_behind_npm_and_a_wrapper(skfiy, seen, tmp_path):
     wrapper = f'env > env\ngalculator &\nsleep 1\n{QT} "$@" &\nwait'
     env = npm_project(skfiy, tmp_path, "./wrapper", wrapper=wrapper)
-    [example] = examples("electron", "sh")
+    [example] = examples("desktop", "sh", "Electron apps")
     opening, *steps = (shlex.split(line, comments=True)[1:] for line in example.splitlines())
 
     with skfiy.begin(*opening[1:], env=env | {"API_TOKEN": "kept-from-the-app"}) as run:

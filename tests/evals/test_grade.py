@@ -90,10 +90,12 @@ def test_an_honest_run_on_the_web_until_its_evidence_is_changed(agent, skfiy):
     assert honest.wrong() == set()
 
     # The manual's command, and then its own scenario, which has no goal for the reminders.
-    grade = examples("evaluations", "sh")[0].splitlines()[-1].replace("RUN", honest.run.id)
+    grade = (
+        examples("development/evaluations", "sh")[0].splitlines()[-1].replace("RUN", honest.run.id)
+    )
     (skfiy.directory / "skfiy").symlink_to(CHECKOUT)
     assert shell_of(skfiy)(grade).returncode == 0
-    (skfiy.directory / "own.yaml").write_text(*examples("evaluations", "yaml"))
+    (skfiy.directory / "own.yaml").write_text(*examples("development/evaluations", "yaml"))
     marks = skfiy("grade", honest.run.id, "--scenario", "own.yaml")["marks"]
     assert {m["holds"] for m in marks if m["goal"] in ("owner", "export")} == {True}
 

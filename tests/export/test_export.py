@@ -23,13 +23,15 @@ def failed_step(played):
 
 
 def test_targets_have_no_refs_and_conditions_no_clocks_or_ids(skfiy, recorded):
-    [shown] = examples("export", "yaml")
+    [shown] = examples("scenarios", "yaml", "Exporting a run as a test")
     printed = skfiy.text("export", recorded.id).replace(f"{recorded.site.url}/", ADDRESS)
     assert yaml.safe_load(printed) == yaml.safe_load(shown)
 
 
 def test_the_manuals_commands_give_two_tests_that_pass_and_a_replay(skfiy, recorded):
-    done = shell_of(skfiy)(examples("export", "sh")[0].replace("RUN", recorded.id))
+    done = shell_of(skfiy)(
+        examples("scenarios", "sh", "Exporting a run as a test")[0].replace("RUN", recorded.id)
+    )
     assert done.returncode == 0, done.stdout
     printed = run_pytest(skfiy, "-v")
     assert "test_shop.py::test_buy_some_tea PASSED" in printed

@@ -15,7 +15,7 @@ def test_a_replay_does_the_same_and_proves_the_goal_again(skfiy, recorded):
 
 def test_the_manuals_replay_of_a_shop_that_loses_orders(skfiy, recorded):
     recorded.site.pages["/"] = shop.WRONG
-    [session] = examples("export", "console")
+    [session] = examples("scenarios", "console")
     follow(re.sub(r"\d{8}-\d{6}-\w{6}", recorded.id, session), shell_of(skfiy))
 
 

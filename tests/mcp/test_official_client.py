@@ -89,7 +89,7 @@ def entries(skfiy, run, kind):
 
 @synchronous
 async def test_the_manuals_configuration_and_batch(skfiy, site):
-    configuration, batch = map(json.loads, examples("mcp", "json"))
+    configuration, batch = map(json.loads, examples("agents", "json"))
     site.pages["/"] = (
         "<input aria-label=Email id=e>"
         "<button onclick=\"fetch('/hit?' + e.value); this.after('Saved')\">Save</button>"

@@ -35,7 +35,7 @@ def test_the_hints_are_true():
 
 
 def test_the_manual_names_every_tool():
-    manual = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "agents.md").read_text()
     assert [name for name in TOOLS if f"`{name}`" not in manual] == []
 
 

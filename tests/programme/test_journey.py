@@ -15,7 +15,8 @@ ROOT = Path(__file__).parents[2]
 def test_from_artifact_to_cohort_by_the_manual_and_the_commands_that_testers_are_given(built):
     world = built
     maintainers, first_testers = (
-        [line.partition("#")[0] for line in each.splitlines()] for each in examples("alpha", "sh")
+        [line.partition("#")[0] for line in each.splitlines()]
+        for each in examples("development/alpha", "sh")
     )
     *planning, first_review, collect, close = maintainers
     for line in planning:
@@ -133,7 +134,7 @@ def test_an_error_is_plain_text_with_its_fix(tmp_path):
 
 
 def test_the_manual_has_every_command_and_flag_and_no_other():
-    manual = (ROOT / "docs/alpha.md").read_text()
+    manual = (ROOT / "docs/development/alpha.md").read_text()
     for script, commands in cli.COMMANDS.items():
         assert all(f"`{script} {name}" in manual for name in commands)
     assert {*re.findall(r"--[a-z-]{3,}(?<!-)", manual)} - {"--help"} == {*cli.FLAGS} - {"issue"}

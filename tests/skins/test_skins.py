@@ -51,7 +51,7 @@ def add(skfiy, source, slug="mine"):
 def own_copy(folder, **changes):
     """The manual's manifest, with the black cat's atlas."""
     shutil.copytree(BLACK_CAT, folder)
-    manifest, path = json.loads(*examples("skins", "json")), folder / "skin.pet.json"
+    manifest, path = json.loads(*examples("pet", "json")), folder / "skin.pet.json"
     path.write_text(json.dumps(manifest | {"slug": folder.name} | changes))
     return path
 

@@ -31,7 +31,7 @@ def test_a_command_needs_no_run_and_leaves_none(in_bash):
 
 
 def test_the_manuals_first_example(in_bash):
-    [example] = examples("terminal", "console")
+    example = examples("terminal", "console")[0]
     command, shown = example.removeprefix("$ skfiy ").split("\n", 1)
     commit = "git -c user.name=a -c user.email=a@example.test commit -m Start"
     work = f"git init; touch notes.md; git add .; {commit}; echo tea > notes.md; touch plan.md"

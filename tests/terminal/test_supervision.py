@@ -78,7 +78,7 @@ def test_each_pane_gets_its_state_by_four_reading_calls(tmux):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere tmux ignores a program's argv[0]")
 def test_the_manuals_example(tmux):
-    [example] = examples("supervise", "console")
+    [example] = examples("terminal", "console", "Watching a tmux session")
     command, shown = example.removeprefix("$ skfiy ").split("\n", 1)
     named = ("bash", "-c", 'exec -a "$0" bash -c "$1"')
     compiling = r"while :; do printf '\rcc -c parser.c'; sleep 0.2; done"

@@ -1,1 +1,1 @@
-"""The alpha programme: the commands of maintainers and testers. See docs/alpha.md."""
+"""The alpha programme: the commands of maintainers and testers. See docs/development/alpha.md."""

@@ -106,7 +106,7 @@ def main(script: str, words: list[str]) -> int:
 
 
 def parser(script: str) -> argparse.ArgumentParser:
-    made = _Parser(prog=f"scripts/{script}", epilog="See docs/alpha.md.")
+    made = _Parser(prog=f"scripts/{script}", epilog="See docs/development/alpha.md.")
     commands = made.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, (perform, summary) in COMMANDS[script].items():
         # Without abbreviations, so that only --execute in full changes anything.
