@@ -17,7 +17,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.truth.apps import django_admin, gitea
-from skfiy.model.sweeps import Swept
+from skfiy.testing.sweep.models import Swept
 from tests.support.cli import Skfiy, temporary_home
 
 APPS = {"django_admin": (django_admin.serve, "/admin/"), "gitea": (gitea.serve, "/")}

@@ -10,8 +10,8 @@ from itertools import pairwise
 import msgspec
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from skfiy.model.skins import STATES, Layout, Manifest, State
-from skfiy.skins.wardrobe import BUNDLED, MANIFEST
+from skfiy.companion.skins.models import STATES, Layout, Manifest, State
+from skfiy.companion.skins.wardrobe import BUNDLED, MANIFEST
 
 WIDTH, HEIGHT, ZOOM, COLUMNS = 48, 52, 4, 8
 WHITE, INK, PINK, GOLD, BLUE = "#ffffff", "#14121c", "#f29bb2", "#ffc94d", "#6cc6ff"

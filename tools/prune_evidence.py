@@ -10,10 +10,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from skfiy.evidence.smokes import FRESH_SECONDS
+from skfiy.health.smokes.artifacts import FRESH_SECONDS
+from skfiy.health.smokes.models import RELEASE_FILE, SMOKE_FOLDER, Release
 from skfiy.host.stored import MAX_BYTES, load
 from skfiy.model.errors import BadInput, SkfiyError, disk_fault
-from skfiy.model.smokes import RELEASE_FILE, SMOKE_FOLDER, Release
 
 FOLDERS = (SMOKE_FOLDER, ".skfiy-verify", ".skfiy-alpha", ".skfiy-dogfood")
 # With no suffix: an alpha's SHA256SUMS, and the COMMIT of a build that a tester has unpacked.

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from skfiy.agent.plain import Command, plain_intent
-from skfiy.agent.prompts import MAX_CONVERSATION, opening
-from skfiy.agent.proposals import Screenshot, Supervise
+from skfiy.companion.agent.plain import Command, plain_intent
+from skfiy.companion.agent.prompts import MAX_CONVERSATION, opening
+from skfiy.companion.agent.proposals import Screenshot, Supervise
 from skfiy.model.activity import Task
 from tests.agent.scripts import act, answer, finish, plan
 from tests.support.person import as_a_person

@@ -4,7 +4,7 @@ import pytest
 
 from skfiy.__main__ import LOCAL_COMMANDS
 from skfiy.fronts.cli.catalogue import LOCAL
-from skfiy.operations.table import OPERATIONS
+from skfiy.fronts.operations import OPERATIONS
 
 
 def test_commands_lists_every_command_and_each_has_help(lone_skfiy):

@@ -7,8 +7,8 @@ import socket
 import psutil
 import pytest
 
+from skfiy.core.runs import Runs
 from skfiy.daemon import log, server
-from skfiy.guard.runs import Runs
 from skfiy.host import client
 from skfiy.host.home import Home
 from skfiy.host.link import Link

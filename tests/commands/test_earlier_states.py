@@ -1,10 +1,10 @@
 import pytest
 
-from skfiy.guard.baseline import Baseline
+from skfiy.core.baseline import Baseline
+from skfiy.core.surface import Line, View
 from skfiy.model.conditions import Condition
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change
-from skfiy.surfaces.protocol import Line, View
 
 MAIL, NAME = Element("checkbox", "Mail"), Element("textbox", "Name", "Ada")
 LINES = [Element("text", "Total:"), Element("text", "42"), Element("text", "3 items"), MAIL, NAME]

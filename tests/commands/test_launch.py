@@ -7,8 +7,8 @@ import sys
 import psutil
 import pytest
 
-from skfiy.guard import launch
-from skfiy.guard.runs import Runs
+from skfiy.core import launch
+from skfiy.core.runs import Runs
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin

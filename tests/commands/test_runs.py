@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from skfiy.core import runs as runs_module
+from skfiy.core.runs import Runs
 from skfiy.evidence.journal import read_journal
-from skfiy.guard import runs as runs_module
-from skfiy.guard.runs import Runs
 from skfiy.host.home import Home
 from skfiy.host.link import Link
 from skfiy.model.caller import Caller

@@ -9,12 +9,12 @@ import time
 import psutil
 import pytest
 
-from skfiy.flows.play import play_files
-from skfiy.guard.runs import Runs
+from skfiy.core.runs import Runs
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End
-from skfiy.model.scenarios import Play
+from skfiy.testing.play import play_files
+from skfiy.testing.scenario_models import Play
 from tests.support.cli import clean_environment
 from tests.support.processes import alive, daemon_of, kill, wait_until
 from tests.support.site import Reply, free_port

@@ -1,9 +1,9 @@
 import pytest
 
-from skfiy.flows.play import explain
+from skfiy.core.text import text_of
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, SetAside, Status, Step
-from skfiy.operations.text import text_of
+from skfiy.testing.play import explain
 
 
 @pytest.mark.parametrize(

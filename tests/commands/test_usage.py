@@ -5,14 +5,14 @@ import sys
 import pytest
 
 from skfiy import __version__
+from skfiy.core.reply import Reply
+from skfiy.core.target import target_url
+from skfiy.core.text import text_of
 from skfiy.fronts.cli.parser import Invocation
-from skfiy.guard.target import target_url
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Element
-from skfiy.model.scenarios import PlayedGoal
 from skfiy.model.steps import Change, Expectation, Finding, Request, Status, Step
-from skfiy.operations.reply import Reply
-from skfiy.operations.text import text_of
+from skfiy.testing.scenario_models import PlayedGoal
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
-from skfiy.fronts.dashboard.views import PAGES
+from skfiy.companion.dashboard.views import PAGES
 from skfiy.model.caller import Caller
 from skfiy.surfaces.web.browser import FLAGS, find_browser
 from tests.dashboard.served import Dashboard

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from skfiy.guard.runs import Runs
+from skfiy.core.runs import Runs
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller

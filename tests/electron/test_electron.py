@@ -14,7 +14,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from skfiy.guard.locators import infer_surface
+from skfiy.core.locators import infer_surface
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.surfaces.electron.opening import with_flags

@@ -7,10 +7,10 @@ from base64 import b64encode
 
 import pytest
 
+from skfiy.core.runs import Runs
 from skfiy.daemon.log import log_failure
 from skfiy.evidence.lookalikes import Lookalikes
 from skfiy.evidence.redaction import Secrets
-from skfiy.guard.runs import Runs
 from skfiy.host.home import Home
 from skfiy.model.elements import Element
 

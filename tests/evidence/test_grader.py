@@ -1,9 +1,9 @@
 import pytest
 
-from skfiy.evidence.grader import grade
 from skfiy.evidence.journal import read_journal
 from skfiy.evidence.record import load_record
-from skfiy.model.grades import Truth
+from skfiy.testing.grade_models import Truth
+from skfiy.testing.grader import grade
 
 
 @pytest.mark.parametrize(("following", "passed"), [("Save", False), ("Refresh", True)])

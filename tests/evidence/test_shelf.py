@@ -5,9 +5,9 @@ import pytest
 
 from skfiy.evidence.pruning import prune_runs
 from skfiy.evidence.shelf import list_runs, show_run
+from skfiy.evidence.shelf_models import PruneRuns
 from skfiy.model.entries import Ended
 from skfiy.model.errors import BadInput, Refused
-from skfiy.model.shelf import PruneRuns
 from tests.evidence.runs import Run
 
 ALL = ["new", "middle", "old", "open", "unclean", "damaged"]

@@ -1,10 +1,10 @@
 import pytest
 
-from skfiy.flows.export.expectations import observed, routine_paths
-from skfiy.flows.export.steady import Steady
 from skfiy.model.elements import Element
 from skfiy.model.entries import Stepped
 from skfiy.model.steps import Change, Request, Status, Step
+from skfiy.testing.export.expectations import observed, routine_paths
+from skfiy.testing.export.steady import Steady
 
 APP = "http://app.test"
 

@@ -5,9 +5,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skfiy.flows.export.as_scenario import spelled
-from skfiy.flows.export.fields import literal
-from skfiy.flows.export.steady import FROM_SERVERS, IN_NAMES, IN_RESULTS, Steady
+from skfiy.testing.export.as_scenario import spelled
+from skfiy.testing.export.fields import literal
+from skfiy.testing.export.steady import FROM_SERVERS, IN_NAMES, IN_RESULTS, Steady
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)

@@ -11,8 +11,8 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from skfiy.core.surface import Refusal
 from skfiy.surfaces.files.root import rename
-from skfiy.surfaces.protocol import Refusal
 from tests.files.disk import NFD, Disk, states, tree
 
 WRITES = {"mkdir", "rmdir", "unlink", "symlink", "write", "fchmod", "flush"}

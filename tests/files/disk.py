@@ -6,8 +6,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from skfiy.core.file_wishes import file_intent
 from skfiy.evidence.redaction import Secrets
-from skfiy.guard.file_wishes import file_intent
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act

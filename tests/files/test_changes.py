@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skfiy.core.surface import Refusal
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.moves import spell, unspell
 from skfiy.surfaces.files import hands, planner, root, trees
-from skfiy.surfaces.protocol import Refusal
 from tests.files.disk import NFC, NFD, ODD_NAMES, states, tree
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="about Linux's disks and trash")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from skfiy.core.surface import Refusal
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.surfaces.files import record
-from skfiy.surfaces.protocol import Refusal
 from tests.files.disk import states
 
 

@@ -5,12 +5,12 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from skfiy.flows.demo.app import Garden, serve
-from skfiy.flows.demo.tour import TRUTHS, compare
-from skfiy.flows.opener import open_on_desktop
+from skfiy.host.opener import open_on_desktop
 from skfiy.model.caller import Caller
-from skfiy.model.scenarios import Demonstrated, PlayedGoal, PlayedStep
 from skfiy.model.steps import Finding, Status
+from skfiy.testing.demo.app import Garden, serve
+from skfiy.testing.demo.tour import TRUTHS, compare
+from skfiy.testing.scenario_models import Demonstrated, PlayedGoal, PlayedStep
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skfiy.flows.scenario import read_scenario
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check
 from skfiy.model.errors import BadInput
+from skfiy.testing.scenario import read_scenario
 
 HEAD = "target: localhost:3000\ngoals:\n  - steps:\n"
 SAMPLE = """\

@@ -193,7 +193,7 @@ def test_after_the_daemon_dies_the_next_call_starts_another(lone_skfiy, site):
 def test_the_server_loads_nothing_heavy():
     program = "import sys, skfiy.fronts.cli.local, skfiy.fronts.mcp.server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    heavy = ("skfiy.guard", "skfiy.surfaces", "skfiy.flows", "mcp", "jinja2", "yaml", "psutil")
+    heavy = ("skfiy.core", "skfiy.surfaces", "skfiy.testing", "mcp", "jinja2", "yaml", "psutil")
     assert [name for name in loaded if name.startswith(heavy)] == []
 
 

@@ -1,8 +1,8 @@
 import pytest
 
+from skfiy.companion.pet.moods import Mood, mood_after
+from skfiy.core.board import Board
 from skfiy.evidence.journal import read_journal
-from skfiy.fronts.pet.moods import Mood, mood_after
-from skfiy.guard.board import Board
 from skfiy.model.activity import Activity, LiveRun, Task
 from skfiy.policy.approvals import Approvals
 from tests.evidence.runs import DEAD, ESCAPE, Run

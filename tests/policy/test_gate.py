@@ -2,10 +2,11 @@
 
 import pytest
 
+from skfiy.core.gate import Gate
+from skfiy.core.surface import Aim, Refusal, Triggers
+from skfiy.core.wishes import Wish
 from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.reports import wording
-from skfiy.guard.gate import Gate
-from skfiy.guard.wishes import Wish
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
@@ -14,7 +15,6 @@ from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
-from skfiy.surfaces.protocol import Aim, Refusal, Triggers
 
 
 class Door:

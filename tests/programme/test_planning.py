@@ -1,8 +1,8 @@
 import pytest
 
+from skfiy.health.smokes.models import RELEASE_FILE
 from skfiy.host.desktop.blockers import ASLEEP
 from skfiy.model.errors import BadInput
-from skfiy.model.smokes import RELEASE_FILE
 from tools.programme.store import GATE, read_gate
 
 SECTIONS = ("App bundle", "Desktop session", "Permissions", "Evidence preview")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from skfiy.health.smokes.models import RELEASE_FILE, Release
 from skfiy.host.stored import load
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import Refused
-from skfiy.model.smokes import RELEASE_FILE, Release
 from tools.programme import archive
 
 RELEASE = "alpha github-release --repo OWNER/REPO --execute"

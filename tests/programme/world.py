@@ -13,7 +13,7 @@ from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from skfiy.evidence.files import save
-from skfiy.model.smokes import Smoke
+from skfiy.health.smokes.models import Smoke
 from tools.programme import cli, identity
 from tools.programme.model import SMOKES
 

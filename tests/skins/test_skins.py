@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageDraw
 
-from skfiy.model.skins import STATES
-from skfiy.skins.wardrobe import BUNDLED
+from skfiy.companion.skins.models import STATES
+from skfiy.companion.skins.wardrobe import BUNDLED
 from tests.docs.manual import examples
 from tests.support.cli import Skfiy, temporary_home
 

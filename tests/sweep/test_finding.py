@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.flows.demo.app import serve
-from skfiy.model.sweeps import Swept
-from skfiy.operations.text import text_of
+from skfiy.core.text import text_of
+from skfiy.testing.demo.app import serve
+from skfiy.testing.sweep.models import Swept
 from tests.apps.planted import GTK, Witness
 from tests.docs.manual import examples
 from tests.docs.reader import ADDRESS, assert_shown

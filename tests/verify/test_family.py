@@ -4,8 +4,8 @@ import sys
 import psutil
 
 from skfiy.host.holdings import Identity
-from skfiy.model.attempts import Launch
 from skfiy.verify import family
+from skfiy.verify.attempts import Launch
 
 CAT = ["/bin/cat"]
 # Its child has another session and no environment, so only its descent ties it to the subject.

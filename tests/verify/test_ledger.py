@@ -8,10 +8,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from skfiy.model.bookings import FinishBooking, RequestBooking, StartBooking, WithdrawBooking
 from skfiy.model.errors import Refused
 from skfiy.verify.booking import desk
 from skfiy.verify.booking.ledger import Ledger
+from skfiy.verify.booking.models import FinishBooking, RequestBooking, StartBooking, WithdrawBooking
 
 LANES = st.sampled_from(["a", "b", "coordinator"])
 PICKS = st.integers(0, 5)

@@ -10,9 +10,18 @@ import pytest
 from msgspec.structs import replace
 
 from skfiy.host.holdings import Identity
-from skfiy.model.attempts import Launch
 from skfiy.model.errors import Fault
-from skfiy.model.measurements import Frames, Gate, Helper, Opened, PhaseDone, Reading, Ready, Sample
+from skfiy.verify.attempts import Launch
+from skfiy.verify.measurements import (
+    Frames,
+    Gate,
+    Helper,
+    Opened,
+    PhaseDone,
+    Reading,
+    Ready,
+    Sample,
+)
 from skfiy.verify.plan import PHASES, Plan
 from skfiy.verify.results.reducer import CYCLE_GATES, reduce
 from skfiy.verify.results.usage import cpu_seconds

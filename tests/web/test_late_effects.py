@@ -4,12 +4,12 @@ import asyncio
 
 import pytest
 
-from skfiy.guard.conditions import Episode
-from skfiy.guard.judge import QUIET_SECONDS, Judge
+from skfiy.core.conditions import Episode
+from skfiy.core.judge import QUIET_SECONDS, Judge
+from skfiy.core.surface import Progress, Traces
 from skfiy.host import load
 from skfiy.model.conditions import Condition
 from skfiy.model.steps import Change
-from skfiy.surfaces.protocol import Progress, Traces
 
 
 class SlowApp:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from skfiy.health.smokes.models import SMOKE_FOLDER, Smoke, SmokeName
 from skfiy.host.environment import looks_sensitive
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput
-from skfiy.model.smokes import SMOKE_FOLDER, Smoke, SmokeName
 from tools.programme.model import PERMISSION_CODES, BoundSmoke, Tally
 from tools.programme.store import checksum, need
 

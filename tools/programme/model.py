@@ -6,9 +6,9 @@ from typing import Annotated, Literal, get_args
 import msgspec
 from msgspec import Meta, field
 
+from skfiy.health.smokes.models import SmokeName, SmokeResult
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.desktop import Blocker
-from skfiy.model.smokes import SmokeName, SmokeResult
 
 # These go into paths and commands, so none can begin with a dash or a dot.
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]{0,38}\Z")]

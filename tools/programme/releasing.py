@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from skfiy.evidence.files import save
+from skfiy.health.smokes.models import RELEASE_FILE, Release
 from skfiy.model.errors import BadInput, Fault, Refused
-from skfiy.model.smokes import RELEASE_FILE, Release
 from tools.programme import checkout, identity
 from tools.programme.archive import contents_checksum, pack
 from tools.programme.binding import bind, smoke_path

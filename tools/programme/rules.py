@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from skfiy.fronts.setup.mac_app import BUNDLE_ID
+from skfiy.health.smokes.models import SmokeName
 from skfiy.model.errors import BadInput, Refused, suggest
-from skfiy.model.smokes import SmokeName
 from tools.programme.github import ACCEPTED
 from tools.programme.model import (
     EVERY_TESTERS_SMOKES,

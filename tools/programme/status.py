@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from skfiy.evidence.smokes import FRESH_SECONDS
+from skfiy.health.smokes.artifacts import FRESH_SECONDS
+from skfiy.health.smokes.models import RELEASE_FILE, Release, Smoke
 from skfiy.host.stored import load
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput
-from skfiy.model.smokes import RELEASE_FILE, Release, Smoke
 from tools.programme import checkout, planning
 from tools.programme.commands import dogfood
 from tools.programme.github import GitHub

@@ -4,9 +4,9 @@ import sys
 import time
 from pathlib import Path
 
+from skfiy.health.smokes.models import SmokeName, SmokeResult
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, Refused, SkfiyError
-from skfiy.model.smokes import SmokeName, SmokeResult
 from tools.programme.binding import bind, publishable, smoke_path
 from tools.programme.github import GitHub
 from tools.programme.identity import check_installed_app, identify

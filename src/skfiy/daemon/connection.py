@@ -10,19 +10,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from skfiy.core.operation import Service
+from skfiy.core.reply import Reply
+from skfiy.core.text import text_of
 from skfiy.daemon.log import log_failure
 from skfiy.fronts.cli.approve import needs_terminal
 from skfiy.fronts.cli.parser import Invocation
 from skfiy.fronts.cli.remote import run_words
+from skfiy.fronts.operations import call
 from skfiy.host import wire
 from skfiy.model.activity import Viewer
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
 from skfiy.model.service import Question
-from skfiy.operations.operation import Service
-from skfiy.operations.reply import Reply
-from skfiy.operations.table import call
-from skfiy.operations.text import text_of
 
 
 async def read_frame(reader: asyncio.StreamReader) -> "wire.Frame | None":

@@ -7,10 +7,10 @@ from contextlib import aclosing, suppress
 import psutil
 from msgspec.structs import replace
 
+from skfiy.core.board import AGENT
+from skfiy.core.runs import Runs
 from skfiy.evidence.files import save
 from skfiy.evidence.snapshots import marker_path, snapshot_path
-from skfiy.guard.board import AGENT
-from skfiy.guard.runs import Runs
 from skfiy.host.holdings import Identity
 from skfiy.model.activity import SENDING, UNDER_WAY, LiveRun, Task
 from skfiy.model.elements import shorten

@@ -9,15 +9,15 @@ from contextlib import suppress
 from typing import Any
 
 from skfiy import __version__
-from skfiy.agent.assistant import Assistant
+from skfiy.companion.agent.assistant import Assistant
+from skfiy.core.operation import Service
+from skfiy.core.runs import Runs
 from skfiy.daemon.connection import Connection, read_frame
 from skfiy.daemon.log import log_failure
 from skfiy.daemon.recorder import Recorder
-from skfiy.guard.runs import Runs
 from skfiy.host import wire
 from skfiy.host.home import Home
 from skfiy.model.errors import SkfiyError
-from skfiy.operations.operation import Service
 
 IDLE_SECONDS = 600.0
 TICK_SECONDS = 5.0

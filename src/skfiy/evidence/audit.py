@@ -17,12 +17,12 @@ from skfiy.evidence.files import (
 from skfiy.evidence.journal import Reading
 from skfiy.evidence.record import fold, open_journal
 from skfiy.evidence.reports import page_hashes, stored_report
+from skfiy.evidence.shelf_models import Audit
 from skfiy.host.build import UNKNOWN, build_commit
 from skfiy.model.elements import quote
 from skfiy.model.entries import Ended, Judged, Pictured
 from skfiy.model.errors import Refused
 from skfiy.model.records import Record
-from skfiy.model.shelf import Audit
 
 MAX_PROBLEMS = 50
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from skfiy.evidence.heads import forget_head
 from skfiy.evidence.shelf import last_active, pick_run, record_of, run_folders
+from skfiy.evidence.shelf_models import Pruned, PruneRuns
 from skfiy.model.errors import BadInput, Refused, disk_fault
-from skfiy.model.shelf import Pruned, PruneRuns
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 

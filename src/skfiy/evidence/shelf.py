@@ -7,10 +7,10 @@ from pathlib import Path
 
 from skfiy.evidence.journal import FILE_NAME
 from skfiy.evidence.record import load_record
+from skfiy.evidence.shelf_models import RunList, RunShown, RunSummary
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, SkfiyError, disk_fault
 from skfiy.model.records import Record, StepRecord
-from skfiy.model.shelf import RunList, RunShown, RunSummary
 
 SHOWN_STEPS = 50
 

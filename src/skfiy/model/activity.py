@@ -23,7 +23,7 @@ TaskStatus = Literal[
 
 UNDER_WAY: tuple[TaskStatus, ...] = ("thinking", "running", "approval_required")
 HOTKEY = f"Control+{'Option' if sys.platform == 'darwin' else 'Alt'}+Shift+Escape"
-PET_MODULE = "skfiy.fronts.pet"
+PET_MODULE = "skfiy.companion.pet"
 STOPPED = "Task stopped."
 SENDING = "SENDING"
 """The status of a step that has no answer yet."""

@@ -8,7 +8,7 @@ from skfiy.model.commands import Command, Words, about
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.elements import quote
 
-DASHBOARD_MODULE = "skfiy.fronts.dashboard"
+DASHBOARD_MODULE = "skfiy.companion.dashboard"
 DASHBOARD_TITLE = "skfiy dashboard"
 TOKEN_START = "skfiy-key-"
 """By which a terminal's output is cleared of the token."""

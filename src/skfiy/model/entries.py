@@ -28,12 +28,12 @@ class Passage(Data):
     approval_id: str | None = None
 
 
-class Entry(Data, kw_only=True, tag_field="type", tag=str.lower):
+class Entry(Data, kw_only=True, tag_field="type"):
     at: float = 0
     """Seconds since 1970; the journal sets it."""
 
 
-class Began(Entry, kw_only=True):
+class Began(Entry, tag="began", kw_only=True):
     run_id: str
     version: str
     url: str
@@ -49,7 +49,7 @@ class Began(Entry, kw_only=True):
     """The journal sets it. It decides the rule for a pass, so it is sealed with the rest."""
 
 
-class Sending(Entry, kw_only=True):
+class Sending(Entry, tag="sending", kw_only=True):
     """Written before input goes out, so that a crash cannot hide an input."""
 
     step: int
@@ -58,7 +58,7 @@ class Sending(Entry, kw_only=True):
     goal: str | None = None
 
 
-class Stepped(Entry, kw_only=True):
+class Stepped(Entry, tag="stepped", kw_only=True):
     answer: Step
     act: Act | None = None
     check: Check | None = None
@@ -76,7 +76,7 @@ class Stepped(Entry, kw_only=True):
     """The command's pixels per viewport pixel."""
 
 
-class Pictured(Entry, kw_only=True):
+class Pictured(Entry, tag="pictured", kw_only=True):
     """A screenshot, or why there is none. Step 0 is the beginning.
 
     A step without a `before` of its own starts from the `after` of the step before it.
@@ -91,7 +91,7 @@ class Pictured(Entry, kw_only=True):
     withheld: str = ""
 
 
-class Noted(Entry, kw_only=True):
+class Noted(Entry, tag="noted", kw_only=True):
     """A finding that belongs to no step."""
 
     finding: Finding
@@ -99,7 +99,7 @@ class Noted(Entry, kw_only=True):
     by: Literal["caller", "skfiy"] = "skfiy"
 
 
-class Judged(Entry, kw_only=True):
+class Judged(Entry, tag="judged", kw_only=True):
     goal: str
     outcome: Outcome
     summary: str
@@ -113,13 +113,13 @@ class Judged(Entry, kw_only=True):
     """What has become of those that were under way when their steps were answered."""
 
 
-class Surveyed(Entry, kw_only=True):
+class Surveyed(Entry, tag="surveyed", kw_only=True):
     """What came of a sweep, in its first run."""
 
     survey: Survey
 
 
-class Ended(Entry, kw_only=True):
+class Ended(Entry, tag="ended", kw_only=True):
     """The run is over. If something was `left`, a later entry tells of the retried clean-up."""
 
     reason: Reason

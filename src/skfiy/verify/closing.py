@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.holdings import Identity, end_all, gone, left_behind
-from skfiy.model.attempts import Closure, Launch, LaunchState, LeaseState
 from skfiy.model.errors import SkfiyError
-from skfiy.model.verification import Cleaned
+from skfiy.verify.attempts import Closure, Launch, LaunchState, LeaseState
 from skfiy.verify.booking.lease import LeaseFiles
 from skfiy.verify.family import at_home, family_of, recorded
+from skfiy.verify.models import Cleaned
 
 GRACE_SECONDS = 2
 SCAN_GAP_SECONDS = 1

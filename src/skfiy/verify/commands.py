@@ -4,12 +4,19 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from skfiy.host.cleanup import Cleanup
-from skfiy.model.attempts import Stage, Stop
-from skfiy.model.bookings import Receipt
 from skfiy.model.caller import Caller
-from skfiy.model.measurements import Gate, Ready
 from skfiy.model.service import Nothing
-from skfiy.model.verification import (
+from skfiy.surfaces.native.proxy import start_backend
+from skfiy.verify.attempts import Stage, Stop
+from skfiy.verify.booking import desk
+from skfiy.verify.booking.admission import Attempt
+from skfiy.verify.booking.ledger import Ledger
+from skfiy.verify.booking.models import Receipt
+from skfiy.verify.closing import clean_up
+from skfiy.verify.features import feature_map
+from skfiy.verify.guardian import guard
+from skfiy.verify.measurements import Gate, Ready
+from skfiy.verify.models import (
     CheckBatch,
     Checked,
     CheckFeatures,
@@ -26,13 +33,6 @@ from skfiy.model.verification import (
     Verified,
     WriteEvidence,
 )
-from skfiy.surfaces.native.proxy import start_backend
-from skfiy.verify.booking import desk
-from skfiy.verify.booking.admission import Attempt
-from skfiy.verify.booking.ledger import Ledger
-from skfiy.verify.closing import clean_up
-from skfiy.verify.features import feature_map
-from skfiy.verify.guardian import guard
 from skfiy.verify.modules import check_inputs
 from skfiy.verify.plan import Plan
 from skfiy.verify.results.batch import check_batch, result_of, write_batch

@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 from skfiy.host.holdings import CLOCK_SLACK, Identity
-from skfiy.model.attempts import Launch
+from skfiy.verify.attempts import Launch
 
 MARK = "SKFIY_VERIFY_HOME"
 """A child that detaches itself and takes another HOME still inherits this."""

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from skfiy.model.attempts import Setting
-from skfiy.model.bookings import Label
 from skfiy.model.errors import BadInput, suggest
-from skfiy.model.verification import FeatureMap, Route
+from skfiy.verify.attempts import Setting
+from skfiy.verify.booking.models import Label
+from skfiy.verify.models import FeatureMap, Route
 from skfiy.verify.plan import Plan
 from skfiy.verify.settings import read_settings
 

@@ -13,10 +13,10 @@ from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.desktop.preflight import require_ready
 from skfiy.host.holdings import Identity
-from skfiy.model.attempts import LeaseState, Stop
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend
 from skfiy.surfaces.native.proxy import start_backend
+from skfiy.verify.attempts import LeaseState, Stop
 from skfiy.verify.booking.admission import AGAIN, Attempt
 from skfiy.verify.closing import close_subjects
 from skfiy.verify.family import family_of

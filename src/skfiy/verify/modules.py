@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from skfiy.model.elements import count
 from skfiy.model.errors import BadInput
-from skfiy.model.verification import Checked
+from skfiy.verify.models import Checked
 
 MAX_FILES = 20_000
 MAX_BYTES = 20 * 1024 * 1024

@@ -9,8 +9,8 @@ from typing import get_args
 import msgspec
 
 from skfiy.host.environment import looks_sensitive
-from skfiy.model.attempts import MAX_SECONDS, PhaseName, RunConfig, Stage
 from skfiy.model.errors import BadInput
+from skfiy.verify.attempts import MAX_SECONDS, PhaseName, RunConfig, Stage
 from skfiy.verify.settings import read_settings
 
 CYCLES = 3

@@ -7,15 +7,15 @@ import time
 from pathlib import Path
 
 from skfiy.host.environment import without_secrets
-from skfiy.model.bookings import FinishBooking, RequestBooking, StartBooking, WithdrawBooking
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault, Refused, SkfiyError
-from skfiy.model.verification import ReleaseRun, RunAll, Verified
 from skfiy.verify.booking import desk
 from skfiy.verify.booking.admission import HOST_VARIABLE, Attempt, vet_release
 from skfiy.verify.booking.ledger import VARIABLE, Ledger
+from skfiy.verify.booking.models import FinishBooking, RequestBooking, StartBooking, WithdrawBooking
 from skfiy.verify.closing import clean_up
 from skfiy.verify.guardian import BEAT_SECONDS, require_desktop
+from skfiy.verify.models import ReleaseRun, RunAll, Verified
 from skfiy.verify.plan import Plan
 from skfiy.verify.results.batch import write_batch
 from skfiy.verify.watch.controller import controlling, stages_of

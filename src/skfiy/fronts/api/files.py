@@ -12,9 +12,9 @@ from skfiy.fronts.api.options import File, as_arguments
 from skfiy.fronts.api.results import StepFailed
 from skfiy.host.link import Result
 from skfiy.model.commands import Claim, FileAction
-from skfiy.model.files import DryRun, FileList, FilesChanged, Rule
 from skfiy.model.moves import FilePlan, spell
 from skfiy.model.steps import Status
+from skfiy.surfaces.files.commands import DryRun, FileList, FilesChanged, Rule
 
 
 class ChangeOptions(TypedDict, total=False):

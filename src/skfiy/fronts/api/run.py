@@ -28,7 +28,7 @@ from skfiy.model.answers import Begun, Finished, GoalResult, Inspected, Observed
 from skfiy.model.commands import Action, Outcome
 from skfiy.model.errors import BadInput, SkfiyError
 from skfiy.model.steps import Finding, FindingKind, Status, Step
-from skfiy.model.terminal import COMMAND_SECONDS
+from skfiy.surfaces.terminal.commands import COMMAND_SECONDS
 
 T = TypeVar("T")
 Slips = Step | int | Sequence[Step | int]

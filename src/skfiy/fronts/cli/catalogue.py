@@ -1,11 +1,13 @@
 """`skfiy commands` and `skfiy completion`, both read from the table of operations."""
 
+from skfiy.companion import commands as companion
+from skfiy.core import policy_commands
+from skfiy.core.operation import Operation
 from skfiy.fronts.cli.flags import arguments_of
 from skfiy.fronts.cli.parser import STDIN_FLAGS
+from skfiy.fronts.operations import TOPICS
+from skfiy.health import commands as health
 from skfiy.model.data import Data
-from skfiy.operations import policy, upkeep, views
-from skfiy.operations.operation import Operation
-from skfiy.operations.table import TOPICS
 
 SHELLS = ("bash", "zsh")
 # For bash 3.2, which macOS ships. zsh runs the same function through bashcompinit.
@@ -91,9 +93,9 @@ _COMPLETION = Entry(
     read_only=True,
 )
 _BY_TOPIC = {
-    policy.topic.title: [_APPROVE],
-    views.topic.title: [_PET],
-    upkeep.topic.title: [_SETUP, _MCP, _COMMANDS, _COMPLETION],
+    policy_commands.topic.title: [_APPROVE],
+    companion.topic.title: [_PET],
+    health.topic.title: [_SETUP, _MCP, _COMMANDS, _COMPLETION],
 }
 LOCAL = {entry.name: entry for entries in _BY_TOPIC.values() for entry in entries}
 """The commands of the command line itself, which are no operations."""

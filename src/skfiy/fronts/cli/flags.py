@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from skfiy.core.operation import Operation
 from skfiy.model.errors import BadInput, suggest
-from skfiy.operations.operation import Operation
 
 
 @dataclass(frozen=True)

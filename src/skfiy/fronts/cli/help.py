@@ -3,11 +3,11 @@
 import argparse
 from typing import Any
 
+from skfiy.core.operation import Operation
 from skfiy.fronts.cli.catalogue import LOCAL, Catalogue, catalogue, sections
 from skfiy.fronts.cli.flags import Argument, arguments_of
 from skfiy.fronts.cli.parser import DEFAULT_MEMBERS, STDIN_FLAGS
 from skfiy.model.commands import Act
-from skfiy.operations.operation import Operation
 
 OVERVIEW = """\
 skfiy operates apps, terminals and files, and proves what each action did.

@@ -9,19 +9,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from skfiy import __version__
+from skfiy.core.operation import Operation, Service
+from skfiy.core.reply import Reply
 from skfiy.fronts.cli.approve import approve
 from skfiy.fronts.cli.catalogue import LOCAL, SHELLS, catalogue, completion
 from skfiy.fronts.cli.help import group_help, help_for, local_help, overview
 from skfiy.fronts.cli.parser import DEFAULT_MEMBERS, HELP_FLAGS, Invocation
+from skfiy.fronts.operations import OPERATIONS
 from skfiy.host.home import Home
 from skfiy.model.activity import PET_MODULE
 from skfiy.model.caller import Caller
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput, Fault, SkfiyError, disk_fault
 from skfiy.model.service import DaemonStopped
-from skfiy.operations.operation import Operation, Service
-from skfiy.operations.reply import Reply
-from skfiy.operations.table import OPERATIONS
 
 
 def run_locally(words: list[str]) -> int | None:
@@ -86,8 +86,8 @@ def run_without_daemon(words: list[str], error: Exception) -> int:
         raise error from None
     if not (is_read_only and operation.reads_disk):
         raise error
-    from skfiy.agent.assistant import Assistant
-    from skfiy.guard.runs import Runs
+    from skfiy.companion.agent.assistant import Assistant
+    from skfiy.core.runs import Runs
 
     runs, caller = Runs(home), Caller(Path.cwd(), os.environ)
     service = Service(runs, Assistant(runs), shut_down=lambda: None)

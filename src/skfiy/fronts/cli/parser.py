@@ -11,14 +11,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
+from skfiy.core.operation import Operation
 from skfiy.fronts.cli.flags import Argument, arguments_of
+from skfiy.fronts.operations import OPERATIONS
 from skfiy.model.batches import Batch
 from skfiy.model.commands import Act, Command
 from skfiy.model.errors import BadInput, suggest
 from skfiy.model.tasks import Ask
-from skfiy.model.terminal import RunCommand
-from skfiy.operations.operation import Operation
-from skfiy.operations.table import OPERATIONS
+from skfiy.surfaces.terminal.commands import RunCommand
 
 HELP_FLAGS = ("--help", "-h")
 STDIN_FLAGS: dict[type[Command], str] = {Act: "--text-stdin", Batch: "--stdin"}

@@ -6,12 +6,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from skfiy.core.text import text_of
 from skfiy.fronts.mcp.rpc import Object
 from skfiy.fronts.mcp.spelling import respell
 from skfiy.host.link import Result
 from skfiy.model.errors import SkfiyError, disk_fault
 from skfiy.model.trouble import Trouble
-from skfiy.operations.text import text_of
 
 
 class _Pictured(Struct):

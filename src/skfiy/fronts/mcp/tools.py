@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import inspect
 
-from skfiy.operations.operation import Operation
-from skfiy.operations.table import OPERATIONS
+from skfiy.core.operation import Operation
+from skfiy.fronts.operations import OPERATIONS
 
 Schema = dict[str, Any]
 

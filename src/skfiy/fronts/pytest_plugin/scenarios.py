@@ -27,7 +27,7 @@ def _play(request: pytest.FixtureRequest) -> None:
     from skfiy.fronts.api.bridge import Bridge
     from skfiy.model.elements import printable
     from skfiy.model.errors import SkfiyError
-    from skfiy.model.scenarios import Played
+    from skfiy.testing.scenario_models import Played
 
     try:
         with closing(Bridge()) as bridge:

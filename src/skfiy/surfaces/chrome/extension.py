@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from skfiy.model.chrome import ExtensionInfo, ManifestSummary
 from skfiy.model.errors import BadInput
+from skfiy.surfaces.chrome.models import ExtensionInfo, ManifestSummary
 
 FOLDER = Path(__file__).with_name("bundled")
 OWN_ID = "naboancpkkfklmhodkdpilpchcmaonca"

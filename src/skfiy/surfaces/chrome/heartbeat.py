@@ -6,7 +6,7 @@ import msgspec
 import psutil
 
 from skfiy.host.home import Home
-from skfiy.model.chrome import Beat, Heartbeat
+from skfiy.surfaces.chrome.models import Beat, Heartbeat
 from skfiy.surfaces.chrome.storage import read_small, replace_file
 
 FILE_NAME = "chrome-extension-connection.json"

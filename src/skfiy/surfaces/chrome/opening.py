@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 
+from skfiy.core.surface import Surface
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
@@ -16,7 +17,6 @@ from skfiy.surfaces.chrome.bridge import ANSWER_SECONDS, Bridge
 from skfiy.surfaces.chrome.heartbeat import read_beat
 from skfiy.surfaces.chrome.surface import ChromeSurface
 from skfiy.surfaces.chrome.tabs import ChromeTabs
-from skfiy.surfaces.protocol import Surface
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.fence import Fence
 

@@ -12,11 +12,17 @@ import msgspec
 
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
-from skfiy.model.chrome import HostChanged, HostManifest, InstallHost, NativeHost, UninstallHost
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
 from skfiy.model.errors import BadInput, Fault, disk_fault
 from skfiy.surfaces.chrome.extension import OWN_ID, checked_ids, origin_for
+from skfiy.surfaces.chrome.models import (
+    HostChanged,
+    HostManifest,
+    InstallHost,
+    NativeHost,
+    UninstallHost,
+)
 from skfiy.surfaces.chrome.storage import read_small, replace_file
 
 HOST_NAME = "skfiy.bridge"

@@ -17,12 +17,12 @@ from skfiy.host.environment import without_secrets
 from skfiy.host.home import Home
 from skfiy.host.processes import Program
 from skfiy.model.caller import Caller
-from skfiy.model.chrome import InstallHost, UninstallHost
 from skfiy.model.commands import Begin
 from skfiy.model.errors import Fault, Refused
 from skfiy.surfaces.chrome import registration
 from skfiy.surfaces.chrome.extension import FOLDER, OWN_ID, origin_for
 from skfiy.surfaces.chrome.heartbeat import has_reported, read_beat
+from skfiy.surfaces.chrome.models import InstallHost, UninstallHost
 from skfiy.surfaces.web import browser as browsers
 from skfiy.surfaces.web.cdp import CdpError, Connection, Session
 

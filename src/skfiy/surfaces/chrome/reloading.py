@@ -5,11 +5,11 @@ import time
 from contextlib import aclosing
 
 from skfiy.host.home import Home
-from skfiy.model.chrome import ReloadExtension
 from skfiy.model.errors import BadInput, Fault
 from skfiy.surfaces.chrome.bridge import Bridge
 from skfiy.surfaces.chrome.extension import checked_ids, origin_for
 from skfiy.surfaces.chrome.heartbeat import has_reported, read_beat
+from skfiy.surfaces.chrome.models import ReloadExtension
 from skfiy.surfaces.chrome.opening import find_tab
 
 SECONDS = 20

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
+from skfiy.core.surface import Aim, Pause, Picture, Refusal, Target
 from skfiy.model.errors import Refused
 from skfiy.model.intents import Intent, Query
 from skfiy.model.steps import Status
@@ -12,7 +13,6 @@ from skfiy.surfaces.chrome.access import MISSING, SiteAccess
 from skfiy.surfaces.chrome.blocking import Blocking
 from skfiy.surfaces.chrome.downloads import ChromeDownloads
 from skfiy.surfaces.chrome.tabs import ChromeTabs
-from skfiy.surfaces.protocol import Aim, Pause, Picture, Refusal, Target
 from skfiy.surfaces.web.access import Barred
 from skfiy.surfaces.web.fence import Fence
 from skfiy.surfaces.web.surface import GESTURES, WebSurface

@@ -6,17 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from skfiy.model.answers import Inspected
-from skfiy.model.commands import Inspect
-from skfiy.model.elements import Element
-from skfiy.model.intents import Intent, Query
-from skfiy.model.keys import MOD, Chord
-from skfiy.model.steps import Finding, Status
-from skfiy.surfaces.electron.watch import TwinWatch
-from skfiy.surfaces.native.finding import plain
-from skfiy.surfaces.native.frame import Frame
-from skfiy.surfaces.native.surface import FRAME_REF
-from skfiy.surfaces.protocol import (
+from skfiy.core.surface import (
     Aim,
     Field,
     Hints,
@@ -29,6 +19,16 @@ from skfiy.surfaces.protocol import (
     Watch,
     Withheld,
 )
+from skfiy.model.answers import Inspected
+from skfiy.model.commands import Inspect
+from skfiy.model.elements import Element
+from skfiy.model.intents import Intent, Query
+from skfiy.model.keys import MOD, Chord
+from skfiy.model.steps import Finding, Status
+from skfiy.surfaces.electron.watch import TwinWatch
+from skfiy.surfaces.native.finding import plain
+from skfiy.surfaces.native.frame import Frame
+from skfiy.surfaces.native.surface import FRAME_REF
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.finder import WebTarget
 from skfiy.surfaces.web.surface import WebSurface

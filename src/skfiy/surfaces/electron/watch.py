@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from skfiy.core.surface import Progress, Traces, Watch
 from skfiy.model.errors import Fault
-from skfiy.surfaces.protocol import Progress, Traces, Watch
 
 DIALOG_SECONDS = 1.5
 """How long the app gets to show the page's `alert` or `confirm` as a window of its own."""

@@ -7,11 +7,11 @@ from contextlib import suppress
 from threading import Event
 from typing import Protocol
 
+from skfiy.core.surface import Picture, Withheld
 from skfiy.model.moves import Way
 from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.root import Root, entered, rename
 from skfiy.surfaces.files.tasks import Task
-from skfiy.surfaces.protocol import Picture, Withheld
 
 
 class Hands(Protocol):

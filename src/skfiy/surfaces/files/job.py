@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import PurePath
 from threading import Event
 
+from skfiy.core.surface import Progress, Traces
 from skfiy.model.moves import FilePlan, Move
 from skfiy.model.steps import Change
 from skfiy.surfaces.files import trees
@@ -13,7 +14,6 @@ from skfiy.surfaces.files.hands import Hands
 from skfiy.surfaces.files.record import Record
 from skfiy.surfaces.files.root import Item, Root, look
 from skfiy.surfaces.files.tasks import Task
-from skfiy.surfaces.protocol import Progress, Traces
 
 HALT_SECONDS = 10
 """How long a halted job waits for the task in hand, so that it can say how that ended."""

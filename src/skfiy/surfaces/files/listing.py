@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from pathlib import PurePath
 
-from skfiy.model.files import FileEntry
 from skfiy.model.moves import spell
+from skfiy.surfaces.files.commands import FileEntry
 from skfiy.surfaces.files.root import Root, look, named
 
 

@@ -9,13 +9,13 @@ from itertools import islice
 from pathlib import Path, PurePath
 from unicodedata import normalize
 
+from skfiy.core.surface import Refusal
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput, disk_fault
 from skfiy.model.moves import spell, unspell
 from skfiy.model.steps import Status
 from skfiy.surfaces.files.root import TOP, Item, named
 from skfiy.surfaces.files.tasks import Sketch, folded
-from skfiy.surfaces.protocol import Refusal
 
 MAX_NAME = 255
 MAX_COMPARED = 2000

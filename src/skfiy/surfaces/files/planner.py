@@ -6,6 +6,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path, PurePath
 
+from skfiy.core.surface import Refusal
 from skfiy.model.errors import BadInput
 from skfiy.model.steps import Status
 from skfiy.surfaces.files.paths import MAX_NAME, as_on_disk, find, relative
@@ -14,7 +15,6 @@ from skfiy.surfaces.files.sorting import RULES, unfinished_downloads
 from skfiy.surfaces.files.tasks import Sketch, Task
 from skfiy.surfaces.files.trash import trash_for
 from skfiy.surfaces.files.trees import outline
-from skfiy.surfaces.protocol import Refusal
 
 MAX_TASKS = 5000
 

@@ -9,6 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from skfiy.core import surface
+from skfiy.core.surface import Aim, Line, Progress, Refusal, Target, Traces, Triggers, View
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
 from skfiy.model.answers import Inspected
@@ -16,12 +18,11 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput, Refused
-from skfiy.model.files import MAX_LEVELS, MAX_LISTED
 from skfiy.model.intents import Intent, Query
 from skfiy.model.moves import FilePlan, spell
 from skfiy.model.steps import Finding, Status
-from skfiy.surfaces import protocol
 from skfiy.surfaces.files import paths
+from skfiy.surfaces.files.commands import MAX_LEVELS, MAX_LISTED
 from skfiy.surfaces.files.hands import Hands, SystemCalls
 from skfiy.surfaces.files.job import Job
 from skfiy.surfaces.files.listing import entries, in_tree_order
@@ -30,7 +31,6 @@ from skfiy.surfaces.files.record import Record, Records
 from skfiy.surfaces.files.root import TOP, Root
 from skfiy.surfaces.files.tasks import Task
 from skfiy.surfaces.files.undoing import plan_undo
-from skfiy.surfaces.protocol import Aim, Line, Progress, Refusal, Target, Traces, Triggers, View
 
 SHORTEST_LINE = 20
 
@@ -65,7 +65,7 @@ class FileSurface:
         self._env, self._secrets = caller.env, secrets
         self._hands = hands or SystemCalls(self._root, caller.umask)
 
-    async def aim(self, intent: Intent, before_moving: protocol.Pause | None = None) -> Aim:
+    async def aim(self, intent: Intent, before_moving: surface.Pause | None = None) -> Aim:
         with paths.refusing():
             self._planned = planned = await asyncio.to_thread(self._plan, intent)
         root, tasks = self._root.path, [task for task in planned.tasks if not task.refusal]
@@ -80,7 +80,7 @@ class FileSurface:
         )
         return Aim(triggers, plan=plan)
 
-    async def arm(self, intent: Intent, aim: Aim) -> protocol.Watch:
+    async def arm(self, intent: Intent, aim: Aim) -> surface.Watch:
         assert aim.plan
         tasks, record = self._planned
         if record:
@@ -93,7 +93,7 @@ class FileSurface:
     async def send(self, intent: Intent, aim: Aim) -> None:
         await self._job.run(self._hands)
 
-    async def load(self, url: str) -> protocol.Watch:
+    async def load(self, url: str) -> surface.Watch:
         return _Still()
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
@@ -112,9 +112,9 @@ class FileSurface:
         return spell(self._root.path.name)
 
     async def hand_back(self) -> None:
-        await protocol.hand_back(self._hands)
+        await surface.hand_back(self._hands)
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> protocol.Picture:
+    async def picture(self, is_secret: Callable[[str], bool]) -> surface.Picture:
         return await self._hands.picture(is_secret)
 
     async def inspect(self, command: Inspect) -> Inspected:
@@ -124,7 +124,7 @@ class FileSurface:
         fix = "Expect text=PATH or no-text=PATH."
         raise Refusal(Status.NOT_FOUND, "files are no elements to aim at", fix)
 
-    async def field(self, target: Target) -> protocol.Field | None:
+    async def field(self, target: Target) -> surface.Field | None:
         return None
 
     async def text_fields(self) -> list[Target]:

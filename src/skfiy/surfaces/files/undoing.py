@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from skfiy.core.surface import Refusal
 from skfiy.model.steps import Status
 from skfiy.surfaces.files.record import Mark, Record, Records
 from skfiy.surfaces.files.root import Item, Root, look, named
 from skfiy.surfaces.files.tasks import Sketch, Task
 from skfiy.surfaces.files.trash import trash_for
 from skfiy.surfaces.files.trees import outline
-from skfiy.surfaces.protocol import Refusal
 
 
 def plan_undo(

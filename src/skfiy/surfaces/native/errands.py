@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from skfiy.core.surface import Pause, Refusal
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent, Query
@@ -15,7 +16,6 @@ from skfiy.surfaces.native.geometry import centre, contains
 from skfiy.surfaces.native.ladder import KEYED, Errand
 from skfiy.surfaces.native.refs import Refs
 from skfiy.surfaces.native.scene import CHOICES, CONTROLS, ITEMS, Scene, Thing, is_main
-from skfiy.surfaces.protocol import Pause, Refusal
 
 ACTIONS = (
     *("click", "double-click", "right-click", "hover", "scroll", "drag", "select"),

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from PIL import Image, ImageChops, ImageDraw
 
+from skfiy.core.surface import Picture
 from skfiy.model.elements import Box
 from skfiy.surfaces.native.backend import Backend, Unsupported, Window
 from skfiy.surfaces.native.ocr import picture_of
-from skfiy.surfaces.protocol import Picture
 
 TILE = 8
 MAX_SIDE = 2000

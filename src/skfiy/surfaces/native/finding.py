@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from skfiy.core.surface import Refusal
 from skfiy.model.elements import Box, Point
 from skfiy.model.intents import Query
 from skfiy.model.steps import Status
@@ -12,7 +13,6 @@ from skfiy.surfaces.native.geometry import centre, contains
 from skfiy.surfaces.native.outline import is_worth_a_line, squeeze
 from skfiy.surfaces.native.refs import Refs
 from skfiy.surfaces.native.scene import CONTROLS, Scene, Thing
-from skfiy.surfaces.protocol import Refusal
 
 MAX_CANDIDATES = 8
 WHOLE = 2

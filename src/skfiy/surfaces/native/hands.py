@@ -5,13 +5,13 @@ import math
 import time
 from contextlib import suppress
 
+from skfiy.core.surface import Refusal, Unsent
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import Input, Move, Unsupported, Verb
 from skfiy.surfaces.native.eye import Eye
 from skfiy.surfaces.native.ladder import Ladder, Way
 from skfiy.surfaces.native.scene import Scene, Thing
 from skfiy.surfaces.native.seat import Seat
-from skfiy.surfaces.protocol import Refusal, Unsent
 
 FOCUS_SECONDS = 2.0
 FADE_SECONDS = 0.4

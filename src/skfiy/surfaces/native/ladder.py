@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from skfiy.core.surface import Refusal
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
@@ -23,7 +24,6 @@ from skfiy.surfaces.native.backend import (
 )
 from skfiy.surfaces.native.scene import CHOICES, ITEMS, Thing
 from skfiy.surfaces.native.seat import Seat
-from skfiy.surfaces.protocol import Refusal
 
 KEYED = ("type", "fill", "press", "hotkey")
 MAX_KEYS = 5000

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from skfiy.core.surface import Line
 from skfiy.surfaces.native.differences import is_telling
 from skfiy.surfaces.native.refs import Refs
 from skfiy.surfaces.native.scene import CONTROLS, FIELDS, Scene, Thing
-from skfiy.surfaces.protocol import Line
 
 HOLDERS = ("scrollarea", "listbox")
 """They are worth a ref for scrolling, though they have no name."""

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
+from skfiy.core.surface import Picture, Withheld
 from skfiy.surfaces.native.backend import Input, Press, Type
 from skfiy.surfaces.native.film import develop
 from skfiy.surfaces.native.finding import no_window
 from skfiy.surfaces.native.scene import Scene
 from skfiy.surfaces.native.surface import NativeSurface
-from skfiy.surfaces.protocol import Picture, Withheld
 
 T = TypeVar("T")
 

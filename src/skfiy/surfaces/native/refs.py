@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from skfiy.core.surface import Refusal, Target
 from skfiy.model.elements import Element
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.geometry import is_level_with
 from skfiy.surfaces.native.habits import Habits
 from skfiy.surfaces.native.scene import CHOICES, CONTROLS, ITEMS, Scene, Thing
-from skfiy.surfaces.protocol import Refusal, Target
 
 STATES = (
     *("disabled", "readonly", "checked", "mixed", "pressed", "selected", "expanded", "collapsed"),

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from skfiy.core.surface import Refusal
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.model.elements import Point, quote
 from skfiy.model.keys import Chord
@@ -12,7 +13,6 @@ from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import Backend, Desk, Move, Press, Unsupported, Window
 from skfiy.surfaces.native.geometry import centre, contains
 from skfiy.surfaces.native.scene import is_main
-from skfiy.surfaces.protocol import Refusal
 
 FRONT_SECONDS = 2.0
 REST_SECONDS = 0.7

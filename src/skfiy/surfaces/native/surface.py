@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from urllib.parse import quote
 
+from skfiy.core.surface import Aim, Field, Pause, Picture, Refusal, Target, View, Watch, Withheld
 from skfiy.model.answers import Inspected, Tab
 from skfiy.model.commands import Inspect
 from skfiy.model.dashboard import DASHBOARD_TITLE
@@ -27,17 +28,6 @@ from skfiy.surfaces.native.seat import Seat
 from skfiy.surfaces.native.trial import Echoes
 from skfiy.surfaces.native.triggers import triggers_of
 from skfiy.surfaces.native.watch import StartWatch, StepWatch
-from skfiy.surfaces.protocol import (
-    Aim,
-    Field,
-    Pause,
-    Picture,
-    Refusal,
-    Target,
-    View,
-    Watch,
-    Withheld,
-)
 from skfiy.surfaces.terminal.line import Typed
 
 FRESH = 0.04

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from skfiy.core.surface import Triggers
 from skfiy.model.intents import Intent
 from skfiy.model.keys import Chord
 from skfiy.model.placement import Placement
@@ -9,7 +10,6 @@ from skfiy.surfaces.native.backend import spelled
 from skfiy.surfaces.native.eye import Eye
 from skfiy.surfaces.native.ladder import KEYED
 from skfiy.surfaces.native.scene import BUTTONS, CHOICES, ITEMS, Scene, Thing, is_main
-from skfiy.surfaces.protocol import Triggers
 
 MAX_QUESTION = 5000
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
+from skfiy.core.surface import Progress, Traces
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Change
@@ -18,7 +19,6 @@ from skfiy.surfaces.native.scene import Thing, id_of, is_main
 from skfiy.surfaces.native.seat import Seat
 from skfiy.surfaces.native.telling import focus_change, tell
 from skfiy.surfaces.native.trial import Echoes, Sorted, Trial
-from skfiy.surfaces.protocol import Progress, Traces
 
 REST, WINDOW_REST, PIXEL_REST = 0.03, 0.2, 0.1
 """How long nothing must change: as a rule, after a window came or went, and for pixels."""

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
+from skfiy.core.surface import Refusal
 from skfiy.model.steps import Status
 from skfiy.policy.consoles import only_computes
-from skfiy.surfaces.protocol import Refusal
 from skfiy.surfaces.terminal.foreground import Foreground, reader_of
 from skfiy.surfaces.terminal.line import CANCEL, EDITED, Line, Typed
 from skfiy.surfaces.terminal.session import ASK_SECONDS, Session

@@ -3,16 +3,7 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from skfiy.evidence.redaction import Secrets
-from skfiy.host.cleanup import Cleanup
-from skfiy.model.answers import Inspected
-from skfiy.model.caller import Caller
-from skfiy.model.commands import Inspect
-from skfiy.model.elements import Element
-from skfiy.model.errors import BadInput
-from skfiy.model.intents import Intent, Query
-from skfiy.model.steps import Finding, Status
-from skfiy.surfaces.protocol import (
+from skfiy.core.surface import (
     Aim,
     Field,
     Line,
@@ -25,6 +16,15 @@ from skfiy.surfaces.protocol import (
     Watch,
     Withheld,
 )
+from skfiy.evidence.redaction import Secrets
+from skfiy.host.cleanup import Cleanup
+from skfiy.model.answers import Inspected
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Inspect
+from skfiy.model.elements import Element
+from skfiy.model.errors import BadInput
+from skfiy.model.intents import Intent, Query
+from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.terminal.follower import CONTROLS, Follower, Stroke
 from skfiy.surfaces.terminal.keys import sequence_of
 from skfiy.surfaces.terminal.output import Outputs, holds

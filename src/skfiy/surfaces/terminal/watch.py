@@ -2,10 +2,10 @@
 
 import re
 
+from skfiy.core.surface import Progress, Traces
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, Finding
 from skfiy.model.turns import Turn, TurnState
-from skfiy.surfaces.protocol import Progress, Traces
 from skfiy.surfaces.terminal.output import Outputs, printed
 from skfiy.surfaces.terminal.session import RAW_QUIET, Session
 from skfiy.surfaces.terminal.text import plain

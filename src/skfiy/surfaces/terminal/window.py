@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from skfiy.core.surface import Aim, Pause, Picture, Refusal, Unsent, Withheld
 from skfiy.model.errors import Fault
 from skfiy.model.intents import Intent
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import Type
 from skfiy.surfaces.native.puppet import Puppet
-from skfiy.surfaces.protocol import Aim, Pause, Picture, Refusal, Unsent, Withheld
 from skfiy.surfaces.terminal.output import Outputs
 from skfiy.surfaces.terminal.session import Session
 from skfiy.surfaces.terminal.shell import find_program

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Sequence
 
+from skfiy.core.surface import Refusal
 from skfiy.host.load import slowness
 from skfiy.model.elements import Element, Point, quote
 from skfiy.model.intents import Intent, Query
 from skfiy.model.keys import Chord
 from skfiy.model.steps import Status
-from skfiy.surfaces.protocol import Refusal
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.devices import Screen
 from skfiy.surfaces.web.finder import Finder, WebTarget

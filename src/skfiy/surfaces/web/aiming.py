@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
+from skfiy.core.surface import Aim, Pause, Refusal, Triggers
 from skfiy.model.elements import Element, Point, quote
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
 from skfiy.model.placement import Placement
 from skfiy.model.steps import Status, listed_requests
-from skfiy.surfaces.protocol import Aim, Pause, Refusal, Triggers
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.fence import Fence
 from skfiy.surfaces.web.finder import Finder, Preference, WebTarget

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+from skfiy.core.surface import Refusal, Target
 from skfiy.model.elements import Box, Element, Point
 from skfiy.model.intents import Query
 from skfiy.model.steps import Status
-from skfiy.surfaces.protocol import Refusal, Target
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.frames import Frame
 from skfiy.surfaces.web.refs import Handle, Refs

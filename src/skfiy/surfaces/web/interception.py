@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 from weakref import WeakSet
 
+from skfiy.core.surface import Write
 from skfiy.host.load import slowness
 from skfiy.model.elements import shorten
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding
 from skfiy.policy.writes import MAX_BODY, READ_METHODS, HttpRequest
-from skfiy.surfaces.protocol import Write
 from skfiy.surfaces.web.cdp import CdpError, Json, Session
 from skfiy.surfaces.web.console import Console
 from skfiy.surfaces.web.frames import Dialog, Dialogs

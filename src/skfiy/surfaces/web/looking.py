@@ -4,8 +4,8 @@ import base64
 from collections.abc import Callable
 from contextlib import suppress
 
+from skfiy.core.surface import Hints, Line, Picture, View, Withheld
 from skfiy.model.elements import Element
-from skfiy.surfaces.protocol import Hints, Line, Picture, View, Withheld
 from skfiy.surfaces.web.cdp import CdpError, Json
 from skfiy.surfaces.web.devices import Screen
 from skfiy.surfaces.web.frames import Document, Frame

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import msgspec
 
+from skfiy.core.surface import Write
 from skfiy.model.data import Data
-from skfiy.surfaces.protocol import Write
 from skfiy.surfaces.web.cdp import CdpError, Json, Session
 from skfiy.surfaces.web.interception import Interceptor
 

@@ -6,17 +6,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from skfiy.host.cleanup import Cleanup
-from skfiy.host.home import Home
-from skfiy.model.answers import Inspected
-from skfiy.model.caller import Caller
-from skfiy.model.commands import Begin, Inspect
-from skfiy.model.elements import Element
-from skfiy.model.errors import Fault
-from skfiy.model.intents import Intent, Query
-from skfiy.model.steps import Finding, Status
-from skfiy.policy.rules import Policy
-from skfiy.surfaces.protocol import (
+from skfiy.core.surface import (
     Aim,
     Field,
     Hints,
@@ -29,6 +19,16 @@ from skfiy.surfaces.protocol import (
     View,
     Withheld,
 )
+from skfiy.host.cleanup import Cleanup
+from skfiy.host.home import Home
+from skfiy.model.answers import Inspected
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Begin, Inspect
+from skfiy.model.elements import Element
+from skfiy.model.errors import Fault
+from skfiy.model.intents import Intent, Query
+from skfiy.model.steps import Finding, Status
+from skfiy.policy.rules import Policy
 from skfiy.surfaces.web import history, looking
 from skfiy.surfaces.web.actions import Performance
 from skfiy.surfaces.web.aiming import CLICKS, KEYS, Aimer, WebAim

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from skfiy.core.surface import Progress
 from skfiy.host.load import slowness
 from skfiy.judge.facts import Cause, Difference, Facet, Trace, Trait
 from skfiy.judge.rules import Outcome
 from skfiy.judge.weighing import weigh
 from skfiy.model.elements import Box
 from skfiy.model.steps import Change
-from skfiy.surfaces.protocol import Progress
 from skfiy.surfaces.web import telling
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.frames import Document, Frame

@@ -5,11 +5,11 @@ import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from skfiy.core.surface import Progress, Traces
 from skfiy.host.load import slowness
 from skfiy.judge.facts import Thrown, Trait, without_numbers
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, Finding, listed_requests
-from skfiy.surfaces.protocol import Progress, Traces
 from skfiy.surfaces.web.cdp import CdpError, Json
 from skfiy.surfaces.web.downloads import Downloads
 from skfiy.surfaces.web.events import PageEvent

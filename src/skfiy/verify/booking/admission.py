@@ -4,13 +4,13 @@ import time
 from dataclasses import dataclass
 
 from skfiy.host.holdings import Identity
-from skfiy.model.bookings import Receipt
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused
-from skfiy.model.verification import ReleaseRun
 from skfiy.verify.booking.lease import LeaseFiles
 from skfiy.verify.booking.ledger import Ledger
+from skfiy.verify.booking.models import Receipt
 from skfiy.verify.booking.rules import Basis, Rules
+from skfiy.verify.models import ReleaseRun
 from skfiy.verify.plan import Plan
 
 HOST_VARIABLE = "SKFIY_VERIFICATION_HOST"

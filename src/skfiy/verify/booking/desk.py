@@ -4,7 +4,10 @@ import os
 
 from msgspec.structs import replace
 
-from skfiy.model.bookings import (
+from skfiy.model.errors import BadInput, Refused
+from skfiy.verify.booking.lease import LeaseFiles
+from skfiy.verify.booking.ledger import Ledger
+from skfiy.verify.booking.models import (
     Booking,
     BookingList,
     BookingState,
@@ -15,9 +18,6 @@ from skfiy.model.bookings import (
     StartBooking,
     WithdrawBooking,
 )
-from skfiy.model.errors import BadInput, Refused
-from skfiy.verify.booking.lease import LeaseFiles
-from skfiy.verify.booking.ledger import Ledger
 from skfiy.verify.booking.rules import Rules
 from skfiy.verify.closing import still_alive, still_open
 

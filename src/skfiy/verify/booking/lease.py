@@ -8,10 +8,10 @@ from pathlib import Path
 
 from skfiy.evidence.files import save
 from skfiy.host.stored import load
-from skfiy.model.attempts import LeaseState, Stop
-from skfiy.model.bookings import Lease, Receipt
 from skfiy.model.errors import Refused, SkfiyError
+from skfiy.verify.attempts import LeaseState, Stop
 from skfiy.verify.booking.ledger import Ledger
+from skfiy.verify.booking.models import Lease, Receipt
 from skfiy.verify.booking.shared import locked, share
 
 

@@ -11,10 +11,10 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from skfiy.model.bookings import Booking, BookingState, LedgerLine
 from skfiy.model.caller import Caller
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput, Fault
+from skfiy.verify.booking.models import Booking, BookingState, LedgerLine
 from skfiy.verify.booking.shared import locked, require_local
 
 VARIABLE = "SKFIY_BOOKING_LEDGER"

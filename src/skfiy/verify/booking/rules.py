@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import field
 
-from skfiy.model.attempts import Setting
-from skfiy.model.bookings import Label
 from skfiy.model.errors import BadInput, Refused
+from skfiy.verify.attempts import Setting
 from skfiy.verify.booking.ledger import Ledger
+from skfiy.verify.booking.models import Label
 from skfiy.verify.settings import read_settings
 
 Basis = Literal["approval", "coordinator-go"]

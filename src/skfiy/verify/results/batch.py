@@ -16,9 +16,9 @@ from skfiy.host.home import private
 from skfiy.host.stored import load
 from skfiy.model.elements import count
 from skfiy.model.errors import BadInput, Fault, SkfiyError
-from skfiy.model.measurements import AnyFact, Figure, Manifest, Result, Sample
-from skfiy.model.verification import Checked
 from skfiy.verify.booking.admission import Attempt
+from skfiy.verify.measurements import AnyFact, Figure, Manifest, Result, Sample
+from skfiy.verify.models import Checked
 from skfiy.verify.plan import fingerprint
 from skfiy.verify.results.reducer import reduce
 from skfiy.verify.results.report import render_report

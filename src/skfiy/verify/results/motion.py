@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from skfiy.model.attempts import Budget
-from skfiy.model.measurements import Frames
+from skfiy.verify.attempts import Budget
+from skfiy.verify.measurements import Frames
 
 STALL_SECONDS = 2
 MIN_ADVANCES = 2

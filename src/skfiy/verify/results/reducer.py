@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 
-from skfiy.model.attempts import Launch, RunConfig, Stop
-from skfiy.model.measurements import (
+from skfiy.verify.attempts import Launch, RunConfig, Stop
+from skfiy.verify.measurements import (
     AnyFact,
     Attributed,
     Closed,

@@ -7,7 +7,7 @@ from math import ceil, floor, log10
 from pathlib import Path
 
 from skfiy.evidence.reports.html import STYLE, environment, style_of
-from skfiy.model.measurements import AnyFact, Attributed, Gate, Manifest, Sample
+from skfiy.verify.measurements import AnyFact, Attributed, Gate, Manifest, Sample
 from skfiy.verify.plan import CYCLES, PHASES
 from skfiy.verify.results.usage import cpu_percent, resident
 

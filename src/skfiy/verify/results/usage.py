@@ -7,8 +7,8 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from skfiy.model.attempts import PhaseName
-from skfiy.model.measurements import Figure, Role, Sample
+from skfiy.verify.attempts import PhaseName
+from skfiy.verify.measurements import Figure, Role, Sample
 from skfiy.verify.plan import CYCLES
 
 Spell = tuple[int, PhaseName]

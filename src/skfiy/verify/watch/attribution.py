@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from skfiy.host.desktop.macos.holder import responsible_for
 from skfiy.host.holdings import CLOCK_SLACK, Identity
-from skfiy.model.attempts import Launch
-from skfiy.model.measurements import Attributed, Helper, Reading, Role
+from skfiy.verify.attempts import Launch
 from skfiy.verify.family import family_of, of_this_user
+from skfiy.verify.measurements import Attributed, Helper, Reading, Role
 
 IS_MAC = sys.platform == "darwin"
 _OWN = (

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.holdings import Identity
-from skfiy.model.attempts import Budget, PhaseName, Stage, Stop
 from skfiy.model.errors import Refused, SkfiyError
-from skfiy.model.measurements import Frames, PhaseDone, Sample
 from skfiy.surfaces.native.backend import Backend
 from skfiy.surfaces.native.proxy import start_backend
+from skfiy.verify.attempts import Budget, PhaseName, Stage, Stop
 from skfiy.verify.booking.admission import AGAIN, Attempt
 from skfiy.verify.closing import close_launch, close_subjects
 from skfiy.verify.guardian import BEAT_SECONDS, death_in
+from skfiy.verify.measurements import Frames, PhaseDone, Sample
 from skfiy.verify.plan import CYCLES, STAGES
 from skfiy.verify.results.motion import STALL_SECONDS, stalls
 from skfiy.verify.results.reducer import CONTROL_PAGES, MEASURED

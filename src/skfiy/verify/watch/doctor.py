@@ -5,14 +5,14 @@ import time
 from collections.abc import Awaitable, Callable
 
 from skfiy.host.holdings import Identity
-from skfiy.model.attempts import Launch
 from skfiy.model.errors import SkfiyError
-from skfiy.model.measurements import Gate, Outcome, Ready
 from skfiy.surfaces.native.backend import Backend, Silent
 from skfiy.surfaces.native.geometry import centre
 from skfiy.surfaces.native.scene import is_main
 from skfiy.surfaces.native.seat import covering
+from skfiy.verify.attempts import Launch
 from skfiy.verify.booking.admission import Attempt
+from skfiy.verify.measurements import Gate, Outcome, Ready
 
 Finding = tuple[Outcome, str]
 MIN_FREE_MB = 500

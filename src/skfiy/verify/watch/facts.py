@@ -7,7 +7,7 @@ import msgspec
 
 from skfiy.host.home import private
 from skfiy.model.errors import Fault
-from skfiy.model.measurements import AnyFact, SubjectEvent
+from skfiy.verify.measurements import AnyFact, SubjectEvent
 
 FILE_NAME = "facts.jsonl"
 MAX_LINE = 8 * 1024

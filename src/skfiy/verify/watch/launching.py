@@ -13,11 +13,11 @@ import psutil
 
 from skfiy.host.holdings import Identity
 from skfiy.host.home import Home, private
-from skfiy.model.attempts import Launch
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault
 from skfiy.policy.rules import Policy, require
 from skfiy.surfaces.native.opening import OFFER_TREES
+from skfiy.verify.attempts import Launch
 from skfiy.verify.booking.admission import Attempt
 from skfiy.verify.family import MARK, at_home
 from skfiy.verify.plan import Plan, check_pin

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
-from skfiy.model.attempts import MenuAction
 from skfiy.surfaces.native.backend import STATUS_MENU, Backend
 from skfiy.surfaces.native.scene import ITEMS
+from skfiy.verify.attempts import MenuAction
 
 Press = Callable[[], Awaitable[None]]
 MAX_NODES = 3000

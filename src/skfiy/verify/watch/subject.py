@@ -6,10 +6,13 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from skfiy.model.attempts import Launch, MenuAction
 from skfiy.model.elements import quote
 from skfiy.model.errors import Refused
-from skfiy.model.measurements import (
+from skfiy.surfaces.native.backend import Backend, Silent, Unsupported, Window
+from skfiy.surfaces.native.scene import is_main
+from skfiy.verify.attempts import Launch, MenuAction
+from skfiy.verify.booking.admission import AGAIN, Attempt
+from skfiy.verify.measurements import (
     Action,
     AnyFact,
     Closed,
@@ -21,9 +24,6 @@ from skfiy.model.measurements import (
     Ready,
     SubjectEvent,
 )
-from skfiy.surfaces.native.backend import Backend, Silent, Unsupported, Window
-from skfiy.surfaces.native.scene import is_main
-from skfiy.verify.booking.admission import AGAIN, Attempt
 from skfiy.verify.watch.attribution import Attribution
 from skfiy.verify.watch.doctor import Doctor
 from skfiy.verify.watch.facts import Feed, append_fact

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
-from skfiy.model.chrome import PolicySync
 from skfiy.model.errors import BadInput
 from skfiy.model.policies import Decision
 from skfiy.policy.rules import Policy
+from skfiy.surfaces.chrome.models import PolicySync
 
 
 class HostRules:

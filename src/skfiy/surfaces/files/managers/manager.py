@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
+from skfiy.core.surface import Picture, Refusal
 from skfiy.model.moves import Way
 from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.hands import SystemCalls
@@ -19,7 +20,6 @@ from skfiy.surfaces.native.backend import Drag
 from skfiy.surfaces.native.geometry import centre
 from skfiy.surfaces.native.puppet import Puppet
 from skfiy.surfaces.native.scene import Scene, Thing
-from skfiy.surfaces.protocol import Picture, Refusal
 
 SECONDS = 10
 """For a window to answer, and for the disk to show that work has begun or goes on."""

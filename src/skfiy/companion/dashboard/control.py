@@ -1,0 +1,105 @@
+"""Starting and ending the dashboard's server, which outlives the daemon."""
+
+import asyncio
+import secrets
+import socket
+import subprocess
+import sys
+import threading
+
+import psutil
+
+from skfiy import __version__
+from skfiy.evidence.files import replacing, save
+from skfiy.host.dashboard import DashboardFiles, identity_of
+from skfiy.host.holdings import end_all
+from skfiy.host.home import Home, private
+from skfiy.host.opener import open_on_desktop
+from skfiy.model.caller import Caller
+from skfiy.model.dashboard import (
+    DASHBOARD_MODULE,
+    ENTRY_ROUTE,
+    TOKEN_START,
+    Auth,
+    DashboardOpened,
+    DashboardStopped,
+    Descriptor,
+    EventStream,
+    OpenDashboard,
+)
+from skfiy.model.errors import BadInput, Fault
+
+GRACE_SECONDS = 3
+# The token goes by a private file, as an argument would show in the list of processes, and then
+# in a form, as an address would stay in the browser's history.
+ENTRY = f"""<!doctype html><meta charset=utf-8>
+<form method=post action="http://127.0.0.1:{{}}{ENTRY_ROUTE}">
+<input type=hidden name=token value="{{}}"></form>
+<script>document.forms[0].submit()</script>
+"""
+
+
+async def open_(command: OpenDashboard, home: Home, caller: Caller) -> DashboardOpened:
+    files = DashboardFiles(home.root)
+    if (running := files.running()) and running.version != __version__:
+        await stop(home)
+        running = files.running()
+    if running and command.port not in (0, running.port):
+        message = f"The dashboard is running already, at {running.url}."
+        raise BadInput("dashboard_running", message, "Drop --port, or `skfiy dashboard stop`.")
+    descriptor = running or _start(command.port, home, caller)
+    opened = not command.no_open and await asyncio.to_thread(
+        open_on_desktop, str(files.entry), caller
+    )
+    return DashboardOpened(
+        url=descriptor.url,
+        pid=descriptor.pid,
+        started=not running,
+        opened=opened,
+        descriptor_path=str(files.descriptor),
+        descriptor=descriptor,
+        auth=Auth(token_file=str(files.token), entry_file=str(files.entry)),
+        event_stream=EventStream(f"{descriptor.url}events"),
+    )
+
+
+async def stop(home: Home) -> DashboardStopped:
+    files = DashboardFiles(home.root)
+    running = files.running()
+    files.remove()
+    if running:
+        await end_all([identity_of(running)], GRACE_SECONDS)
+    return DashboardStopped(bool(running))
+
+
+def _start(port: int, home: Home, caller: Caller) -> Descriptor:
+    """Listening already, so that a browser can connect while the server is still loading."""
+    files, token = DashboardFiles(home.root), TOKEN_START + secrets.token_hex(32).upper()
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        message = f"Port {port} cannot be used: {error.strerror}."
+        raise Fault("port_in_use", message, "Give another, or drop --port.") from error
+    with listener, open(home.log, "ab", opener=private) as log:
+        port = listener.getsockname()[1]
+        url = f"http://127.0.0.1:{port}/"
+        for path, text in ((files.token, token), (files.entry, ENTRY.format(port, token))):
+            with replacing(path) as file:
+                file.write(text.encode())
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", DASHBOARD_MODULE, str(listener.fileno())],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=caller.directory,
+            env={**caller.env, "SKFIY_HOME": str(home.root)},
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+        )
+    started_at = psutil.Process(server.pid).create_time()
+    threading.Thread(target=server.wait, daemon=True).start()
+    descriptor = Descriptor(
+        url=url, port=port, pid=server.pid, started_at=started_at, version=__version__
+    )
+    save(files.descriptor, descriptor)
+    return descriptor

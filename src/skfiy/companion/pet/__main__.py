@@ -1,0 +1,33 @@
+"""`skfiy pet` becomes this, so that the pet keeps nothing of the command line in memory."""
+
+import fcntl
+import os
+import sys
+from importlib.util import find_spec
+
+from skfiy.host.home import Home, private
+from skfiy.model.errors import Fault, Refused, SkfiyError
+
+
+def main() -> int:
+    if not find_spec("PySide6"):
+        fix = "Install skfiy with the extra `pet`, as by `uv sync --extra pet`."
+        raise Fault("program_missing", "The pet needs Qt, which is not installed.", fix)
+    home = Home.of(os.environ).prepare()
+    with open(home.root / "pet.lock", "ab", opener=private) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            fix = "Right-click it, and choose Quit."
+            raise Refused("pet_running", "The pet is already on a desktop.", fix) from None
+        from skfiy.companion.pet.pet import live
+
+        return live(home)
+
+
+try:
+    sys.exit(main())
+except (SkfiyError, OSError) as error:
+    from skfiy.fronts.cli.local import report
+
+    sys.exit(report(error, sys.argv[1:]))

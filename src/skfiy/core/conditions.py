@@ -1,0 +1,204 @@
+"""Whether conditions hold. They are matched before redaction."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from skfiy.core.surface import Field, Progress, Refusal, Surface, Target, Traces
+from skfiy.model.conditions import Condition
+from skfiy.model.intents import Intent, Query
+from skfiy.model.steps import Expectation, Finding, Request
+
+GONE = "the element is gone"
+_UNSEEN = {"url", "title", "clipboard", "download"}
+_PROVING = ("text", "no-text", "url", "title", "value", "checked", "unchecked")
+_SEPARATORS = re.compile(r"[\s\-–./,:()+_$€£¥%]+")
+
+
+@dataclass
+class Episode:
+    """What has happened since a step, or a goal, began."""
+
+    url: str
+    title: str | None = None
+    """As they were at its start. The title is read only if a condition needs it."""
+    intent: Intent | None = None
+    target: Target | None = None
+    kinds: set[str] = field(default_factory=set)
+    has_focus_moved: bool = False
+    glimpsed: list[str] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    faults: list[Finding] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """What its own code threw, and its own failed requests as `METHOD URL STATUS`."""
+    shows_choice: bool = False
+    false_at_start: set[str] = field(default_factory=set)
+    """The conditions of a step that prove it by coming true."""
+    exit_code: int | None = None
+
+    @classmethod
+    async def start(cls, surface: Surface, conditions: Sequence[Condition]) -> "Episode":
+        needs_title = Condition("title") in conditions and not surface.dialog
+        return cls(surface.url, await surface.title() if needs_title else None)
+
+    async def note_start(self, conditions: Sequence[Condition], surface: Surface) -> None:
+        """A condition that only says that something changed proves nothing by itself."""
+        stated = [c for c in conditions if c.kind in _PROVING and (c.operand or c.is_about_target)]
+        unread = [c for c in conditions if c.kind in ("request", "failure")]
+        results = [] if surface.dialog else await evaluate(stated, self, surface)
+        self.false_at_start = {each.condition for each in results if not each.holds}
+        self.false_at_start.update(map(str, unread))
+
+    def note_progress(self, progress: Progress) -> None:
+        self.failures = [failure.text for failure in progress.failures]
+        self.shows_choice = progress.shows_choice
+        self.kinds = {change.kind for change in progress.changes}
+        self.has_focus_moved, self.glimpsed = progress.has_focus_moved, progress.glimpsed
+
+    def note_traces(self, traces: Traces) -> None:
+        self.requests, self.faults = [*traces.requests, *traces.assets], traces.findings
+        self.exit_code = traces.exit_code
+        if traces.downloads:
+            self.kinds.add("download")
+
+    def absorb(self, step: "Episode") -> None:
+        """Text that came and went is left out: a goal's conditions must hold at its verdict."""
+        self.intent, self.target = step.intent or self.intent, step.target or self.target
+        self.kinds |= step.kinds
+        self.has_focus_moved |= step.has_focus_moved
+        self.requests += step.requests
+        self.faults += step.faults
+        self.failures += step.failures
+        self.exit_code = step.exit_code
+
+
+async def evaluate(
+    conditions: Sequence[Condition], episode: Episode, surface: Surface
+) -> list[Expectation]:
+    results = []
+    for condition in conditions:
+        try:
+            holds, found = await _evaluate(condition, episode, surface)
+        except Refusal as refusal:
+            holds, found = False, "a dialog covers the page" if surface.dialog else refusal.reason
+        results.append(Expectation(str(condition), holds, "" if holds else found))
+    return results
+
+
+async def _evaluate(condition: Condition, episode: Episode, surface: Surface) -> tuple[bool, str]:
+    operand = condition.operand
+    if condition.is_about_target:
+        return _of_field(condition, episode, await _read_field(episode.target, surface))
+    match condition.kind:
+        case "text":
+            return await _has_shown(operand or "", episode, surface), ""
+        case "no-text":
+            return not await surface.shows(operand or ""), ""
+        case "url" if operand:
+            return operand in surface.url or operand in unquote(surface.url), surface.url
+        case "url":
+            return surface.url.removesuffix("#") != episode.url.removesuffix("#"), surface.url
+        case "title":
+            title = await surface.title()
+            has_changed = "title" in episode.kinds or episode.title not in (None, title)
+            return operand in title if operand else has_changed, title
+        case "dialog":
+            return "dialog" in episode.kinds or surface.dialog is not None, ""
+    return _of_episode(condition, episode)
+
+
+def _of_episode(condition: Condition, episode: Episode) -> tuple[bool, str]:
+    match condition.kind:
+        case "request":
+            part = condition.operand or ""
+            named = [r for r in episode.requests if part in f"{r.method} {r.url} {unquote(r.url)}"]
+            if failed := [request for request in named if request.failed]:
+                return False, f"{failed[0].url}: {failed[0].failure or failed[0].status}"
+            return any(request.succeeded for request in named), "no such request succeeded"
+        case "failure":
+            is_named = any((condition.operand or "") in each for each in episode.failures)
+            return is_named, "; ".join(episode.failures[:3]) or "nothing failed"
+        case "clean":
+            return not episode.faults, "".join(fault.summary for fault in episode.faults[:1])
+        case "exit" if episode.exit_code is None:
+            return False, "no command has ended"
+        case "exit":
+            code = episode.exit_code
+            return condition.operand is None or int(condition.operand) == code, f"exit code {code}"
+        case "focus":
+            return episode.has_focus_moved, ""
+        case "screen":
+            return bool(episode.kinds - _UNSEEN), ""
+    return "download" in episode.kinds, ""
+
+
+async def _has_shown(text: str, episode: Episode, surface: Surface) -> bool:
+    wanted = " ".join(text.split())
+    if surface.dialog and wanted in " ".join(surface.dialog.name.split()):
+        return True
+    # A toast counts though it has gone, but not a hopeful "Saved" that an error took back.
+    if not episode.faults and any(wanted in glimpse for glimpse in episode.glimpsed):
+        return True
+    return await surface.shows(text)
+
+
+async def _read_field(target: Target | None, surface: Surface) -> Field | None:
+    if not target:
+        return None
+    if field := await surface.field(target):
+        return field
+    # A form that was sent comes back as a new page, with a field of the same name.
+    with suppress(Refusal):
+        if name := target.element.name:
+            twin = await surface.locate(Query(name=name, role=target.element.role))
+            return await surface.field(twin) if twin.element.name == name else None
+    return None
+
+
+def _of_field(condition: Condition, episode: Episode, field: Field | None) -> tuple[bool, str]:
+    is_select = bool(episode.intent and episode.intent.action == "select")
+    if is_select and episode.shows_choice and condition == Condition("value"):
+        return True, ""
+    if not field:
+        return False, GONE
+    if condition.kind != "value":
+        state = {True: "checked", False: "unchecked", None: "no checkbox"}[field.checked]
+        return state == condition.kind, state
+    if not field.values:
+        return False, "it has no value"
+    values = [value.replace("\xa0", " ") for value in field.values]
+    if is_select and field.is_searching:
+        values = values[1:]
+    if condition.operand is not None:
+        holds = condition.operand.replace("\xa0", " ") in values
+    else:
+        holds = any(_is_as_given(value, episode) for value in values)
+    shown = next(filter(None, values), "") if is_select else field.values[0]
+    return holds, "another value" if field.is_password else shown or "an empty field"
+
+
+def _is_as_given(value: str, episode: Episode) -> bool:
+    intent, target = episode.intent, episode.target
+    if not intent or not target or intent.text is None:
+        return False
+    text = intent.text.replace("\xa0", " ").strip()
+    if intent.action == "select" or not target.takes_text:
+        # An option may be named by some of its words.
+        words = rf"(?<!\S){re.escape(' '.join(text.split()))}(?![^\s,])"
+        return bool(re.search(words, value, re.IGNORECASE)) if text else not value
+    if intent.action == "type" and text and text in value:
+        return True
+    (given, breaks), (kept, kept_breaks) = _unmasked(text), _unmasked(value)
+    return given == kept and breaks <= kept_breaks
+
+
+def _unmasked(text: str) -> tuple[str, set[int]]:
+    """The text without separators, and where they were. A mask may add some, but drops none."""
+    *heads, last = _SEPARATORS.split(text)
+    joined, breaks = "", set()
+    for piece in heads:
+        joined += piece
+        breaks.add(len(joined))
+    return joined + last, breaks

@@ -1,0 +1,46 @@
+"""A run of its own for one action, for the commands that need no `begin`."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from skfiy.core import consent
+from skfiy.core.runs import Runs
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Act, Begin, End
+from skfiy.model.errors import Fault
+from skfiy.model.steps import Finding, Step
+
+
+class Errand(NamedTuple):
+    step: Step
+    run_id: str
+    run_dir: str
+    report: str | None
+    """None if it could not be written; a finding of the step then says why."""
+    is_left_open: bool = False
+
+
+async def run_errand(begin: Begin, act: Act, runs: Runs, caller: Caller) -> Errand:
+    """An approval outlives the run that asked for it, and passes to the one that repeats it.
+
+    The run stays open if a command in it goes on, so that the caller can still reach that.
+    """
+    owner, caller, approvals = caller, replace(caller, is_errand=True), runs.approvals
+    begun, step, report, stays = await runs.begin(begin, caller), None, None, False
+    try:
+        if act.approval:
+            approvals.adopt(act.approval, begun.run_id)
+        step = await consent.act(runs.find(begun.run_id, caller), act, approvals, caller)
+        if step.approval_id:
+            approvals.get(step.approval_id).kept_for = caller.client
+        if step.terminal and not step.terminal.is_over and begun.run_id in runs.open_ids:
+            runs.hand_over(begun.run_id, owner)
+            stays = True
+    finally:
+        approvals.keep_denials(begun.run_id, caller.client)
+        try:
+            report = None if stays else (await runs.end(End(run=begun.run_id), caller)).report
+        except Fault as fault:
+            if step:  # As an error, it would hide what the step did.
+                step.findings.append(Finding("other", str(fault)))
+    return Errand(step, begun.run_id, begun.run_dir, report, stays)

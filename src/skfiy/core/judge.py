@@ -1,0 +1,152 @@
+"""Waits for a step's work to end, and gives the step its status."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from skfiy.core.conditions import GONE, Episode, evaluate
+from skfiy.core.surface import Progress, Surface, Watch
+from skfiy.host.load import slowness
+from skfiy.model.conditions import Condition
+from skfiy.model.steps import Expectation, Status
+
+QUIET_SECONDS = 0.3
+DOUBT_SECONDS = 2.5
+"""How far past its limit a step may be watched, to tell a clock from an effect."""
+PATIENCE = 0.05
+READ_SECONDS = 3
+"""What an app gets to answer a question, also once the step's time is up."""
+VALUE, CLEAN, SUCCESS = Condition("value"), Condition("clean"), Condition("exit", "0")
+
+
+@dataclass
+class Ruling:
+    status: Status
+    progress: Progress
+    conditions: list[Expectation] = field(default_factory=list)
+
+
+class Judge:
+    def __init__(
+        self, surface: Surface, watch: Watch, episode: Episode, conditions: list[Condition]
+    ) -> None:
+        self._surface, self._watch, self._episode = surface, watch, episode
+        self._conditions = conditions
+        self._sets_value = bool(episode.intent and episode.intent.action in ("fill", "select"))
+        self._busy_at = self._heard_at = time.monotonic()
+        self._has_held = False
+        self.progress = Progress()
+
+    async def settle(self, seconds: float) -> Ruling:
+        started, patience = time.monotonic(), 0.0
+        while True:
+            self.progress = await self._watch.progress(patience)
+            overtime = time.monotonic() - started - seconds * slowness()
+            try:
+                async with asyncio.timeout(max(READ_SECONDS * slowness(), -overtime)):
+                    if ruling := await self._rule(overtime):
+                        return ruling
+            except TimeoutError:
+                self.progress.is_silent = True
+                return Ruling(Status.UNSETTLED, self.progress)
+            patience = PATIENCE
+
+    async def _rule(self, overtime: float) -> Ruling | None:
+        """None while it is too early to say."""
+        progress, is_late, now = self.progress, overtime >= 0, time.monotonic()
+        if progress.has_missed:
+            return Ruling(Status.NO_EFFECT, progress)
+        if progress.is_held:
+            return Ruling(Status.UNSETTLED, progress)
+        if not progress.is_silent:
+            self._heard_at = now
+        if not progress.is_blocked:
+            if progress.work or progress.is_silent:
+                self._busy_at = now
+                # An app that answered a moment ago is only slow.
+                is_hung = now > self._heard_at + READ_SECONDS * (slowness() - 1)
+                is_over = is_late and (bool(progress.work) or is_hung)
+                return Ruling(Status.UNSETTLED, progress) if is_over else None
+            if progress.is_lingering and not is_late:
+                return None
+        if progress.is_withheld:
+            return Ruling(Status.UNPROVEN, progress)
+        results, has_result = await self._weigh()
+        holds = all(result.holds for result in results)
+        if progress.failure:
+            status: Status | None = Status.UNEXPECTED
+        elif self._has_failed():
+            status = self._of_failure(has_result, is_late)
+        elif progress.has_complaint and not self._conditions:
+            status = Status.UNEXPECTED
+        elif has_result:
+            status = Status.OBSERVED if holds else self._of_unmet_condition(is_late)
+        else:
+            status = self._without_result(holds, overtime)
+        return Ruling(status, progress, results) if status else None
+
+    def _has_failed(self) -> bool:
+        """An error is part of a wanted failure of a request, as a client's rejection is."""
+        failures = self.progress.failures
+        parts = [each.operand or "" for each in self._conditions if each.kind == "failure"]
+        deciding = [each for each in failures if each.is_request] or failures
+        return any(not any(part in each.text for part in parts) for each in deciding)
+
+    def _of_failure(self, has_result: bool, is_late: bool) -> Status | None:
+        progress = self.progress
+        is_by_request = any(each.is_request for each in progress.failures)
+        if is_by_request and progress.late_work and not (has_result or is_late):
+            return None  # It may yet be tried again.
+        has_sent = is_by_request or bool(progress.unproven)
+        return Status.UNEXPECTED if has_result or has_sent else Status.NO_EFFECT
+
+    def _of_unmet_condition(self, is_late: bool) -> Status | None:
+        # No waiting takes an error back.
+        is_spoilt = CLEAN in self._conditions and bool(self._episode.faults)
+        return Status.UNEXPECTED if is_late or is_spoilt or self.progress.is_blocked else None
+
+    def _without_result(self, holds: bool, overtime: float) -> Status | None:
+        progress = self.progress
+        is_late = overtime >= 0 or (CLEAN in self._conditions and bool(self._episode.faults))
+        is_quiet = time.monotonic() >= self._busy_at + QUIET_SECONDS
+        is_sure = (is_quiet and not progress.is_doubtful) or overtime > DOUBT_SECONDS
+        # Conditions are read after the changes, so one that has just come true needs another look.
+        had_held, self._has_held = self._has_held, holds
+        is_awaited = bool(progress.late_work) or progress.may_be_answered
+        is_done = (had_held and (is_late or not is_awaited)) if holds else is_late
+        if not (is_sure and is_done):
+            return None
+        if progress.late_work:
+            return Status.UNSETTLED
+        return Status.UNPROVEN if progress.unproven else Status.NO_EFFECT
+
+    async def _weigh(self) -> tuple[list[Expectation], bool]:
+        """The conditions as they stand, and whether the step has had a result."""
+        episode = self._episode
+        episode.note_progress(self.progress)
+        episode.note_traces(self._watch.traces())
+        results = await evaluate(self._conditions, episode, self._surface)
+        has_result = bool(episode.kinds) or any(
+            result.holds and result.condition in episode.false_at_start for result in results
+        )
+        if self.progress.has_exited and not any(c.kind == "exit" for c in self._conditions):
+            results += await evaluate([SUCCESS], episode, self._surface)
+        if self._sets_value and not (results and has_result):
+            [value] = await evaluate([VALUE], episode, self._surface)
+            # A field may act on its value at once, and go: a menu that navigates, a one-time code.
+            has_moved_on = has_result and (value.found == GONE or self.progress.is_blocked)
+            if not results and not has_moved_on:
+                results = [value]
+            has_result |= value.holds
+        return results, has_result
+
+
+async def wait_for_calm(watch: Watch, seconds: float) -> None:
+    """Lets an app that is starting finish, as far as it does in that time."""
+    deadline, patience = time.monotonic() + seconds * slowness(), 0.0
+    while time.monotonic() < deadline:
+        progress, patience = await watch.progress(patience), PATIENCE
+        if progress.is_blocked or not (
+            progress.work or progress.is_silent or progress.is_lingering
+        ):
+            return

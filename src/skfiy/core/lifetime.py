@@ -1,0 +1,175 @@
+"""One run, from its folder's creation to its reports. Ending it can be retried until it works."""
+
+import asyncio
+import shutil
+from contextlib import suppress
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skfiy.core.board import Board
+from skfiy.core.plan import Plan
+from skfiy.core.stop import Hold
+from skfiy.evidence.audit import require_as_it_ended
+from skfiy.evidence.files import attachment_hashes
+from skfiy.evidence.heads import forget_head
+from skfiy.evidence.journal import Journal, read_journal
+from skfiy.evidence.redaction import Secrets
+from skfiy.evidence.reports import write_reports
+from skfiy.host.build import build_commit
+from skfiy.host.cleanup import Cleanup
+from skfiy.host.holdings import left_behind
+from skfiy.host.home import Home
+from skfiy.host.profiles import Profile
+from skfiy.model.answers import Begun, Finished
+from skfiy.model.caller import Caller
+from skfiy.model.entries import Began, Ended, Noted, Reason
+from skfiy.model.errors import Fault, SkfiyError, explained
+from skfiy.model.steps import Finding
+from skfiy.policy.approvals import Approvals
+from skfiy.policy.rules import Policy
+
+if TYPE_CHECKING:
+    from skfiy.core.run import Run
+
+MARKER = "unfinished.v1"
+"""In a run's folder until all is cleaned up and reported. It holds the run's `place`."""
+FINISH_SECONDS = 20
+
+
+def place_of(caller: Caller) -> str:
+    """Where a command finds a run without its id. Hashed, as a path can hold a username."""
+    place = bytes(caller.directory) if caller.front == "cli" else caller.front.encode()
+    return "errand" if caller.is_errand else sha256(place).hexdigest()
+
+
+class Lifetime:
+    def __init__(
+        self, directory: Path, journal: Journal | None, cleanup: Cleanup, secrets: Secrets
+    ) -> None:
+        self.id, self.directory, self.secrets = directory.name, directory, secrets
+        self.place = self.front = self.client = ""
+        self.hold = Hold()
+        self.run: Run | None = None
+        """Set until the run begins to end."""
+        self._journal = journal
+        """None if it is damaged: nothing is added then, and the reports tell of the damage."""
+        self._cleanup = cleanup
+        self._reason: Reason | None = None
+        self._recorded_left: list[str] | None = None
+
+    @classmethod
+    def create(cls, plan: Plan, caller: Caller, home: Home, board: Board) -> "Lifetime":
+        directory = home.prepare().runs / plan.began.run_id
+        directory.mkdir(0o700)
+        journal = Journal(directory)
+        journal.on_entry = partial(board.hear, directory)
+        life = cls(directory, journal, Cleanup(directory), plan.secrets)
+        life.place, life.front, life.client = place_of(caller), caller.front, caller.client
+        life._cleanup.on_death = life._note
+        return life
+
+    @classmethod
+    def from_disk(cls, directory: Path, home: Home) -> "Lifetime":
+        """A run that has ended, or whose daemon has."""
+        cleanup, reading = Cleanup(directory), read_journal(directory)
+        if not (directory / MARKER).exists():
+            require_as_it_ended(directory, reading)
+        began = reading.entries[0] if reading.entries else None
+        if (directory / MARKER).exists() and isinstance(began, Began) and began.command.profile:
+            profile = began.command.profile
+            with suppress(SkfiyError):  # The name was redacted; its next run strips it.
+                cleanup.add(f"the profile {profile}", Profile(home, profile).release)
+        left_behind(cleanup)
+        life = cls(directory, Journal.resume(directory), cleanup, Secrets())
+        life._reason = "interrupted"
+        if end := reading.end:
+            life._reason, life._recorded_left = end.reason, end.left
+        return life
+
+    async def open(self, plan: Plan, caller: Caller, home: Home, approvals: Approvals) -> Begun:
+        # Commands that open no page need not wait for these to load.
+        from skfiy.core.gate import Gate
+        from skfiy.core.opening import open_surface
+        from skfiy.core.run import Run
+
+        assert self._journal
+        began = plan.began
+        (self.directory / MARKER).write_text(self.place)
+        self._journal.append(self.secrets.data(began))
+        surface = await open_surface(plan, caller, home, self._cleanup)
+        self.run = Run(
+            began,
+            self.directory,
+            self._journal,
+            surface,
+            plan.credentials,
+            self.secrets,
+            Gate(began, approvals, self.secrets, Policy(home, caller)),
+            self.hold,
+        )
+        return await self.run.open(began.url)
+
+    async def undo(self) -> list[str]:
+        """Takes back a failed `begin`. The folder stays only if something else does."""
+        left = await self._close("failed_to_begin")
+        if left:
+            with suppress(SkfiyError):
+                await self._record(left)
+        else:
+            shutil.rmtree(self.directory, ignore_errors=True)
+            forget_head(self.directory)
+        return left
+
+    async def end(self, reason: Reason) -> Finished:
+        left = await self._close(reason)
+        retry = f"`skfiy end --run {self.id}`"
+        try:
+            await self._record(left)
+            finished = await asyncio.to_thread(write_reports, self.directory)
+        except (Fault, OSError) as error:
+            fault = explained(error)
+            message = " ".join([f"The run is closed, but has no reports: {fault.message}", *left])
+            fix = "Free some space" if fault.code == "disk_full" else "Remove the cause"
+            raise Fault(fault.code, message, f"{fix}; {retry} then writes them.") from error
+        if left:
+            raise Fault(
+                "cleanup_failed",
+                f"The run has ended ({finished.report}), but not all is gone: {'; '.join(left)}.",
+                f"Remove the cause; {retry} then retries the clean-up.",
+            )
+        if self._journal:
+            self._journal.close()
+        (self.directory / MARKER).unlink(missing_ok=True)
+        return finished
+
+    async def _close(self, reason: Reason) -> list[str]:
+        self._reason = self._reason or reason
+        run, self.run = self.run, None
+        if run:
+            try:
+                await asyncio.wait_for(run.finish(), FINISH_SECONDS)
+            except Exception as error:  # Nothing may keep the clean-up from running.
+                cause = error.message if isinstance(error, SkfiyError) else repr(error)
+                self._note(f"The run's last evidence may be missing: {cause}")
+        left = [self.secrets.text(item) for item in await self._cleanup.run()]
+        if run:
+            try:
+                await run.redact_stored()
+            except (Fault, OSError) as error:
+                self._note(f"A secret may be left in the evidence: {explained(error).message}")
+        return left
+
+    async def _record(self, left: list[str]) -> None:
+        assert self._reason
+        if self._journal and left != self._recorded_left:
+            hashes = await asyncio.to_thread(attachment_hashes, self.directory)
+            end = Ended(reason=self._reason, left=left, attachments=hashes, build=build_commit())
+            self._journal.append(end, keep_on_failure=False)
+            self._recorded_left = left
+
+    def _note(self, summary: str) -> None:
+        assert self._journal
+        with suppress(Fault):  # The journal keeps what a full disk refuses.
+            self._journal.append(Noted(finding=Finding("other", self.secrets.text(summary))))

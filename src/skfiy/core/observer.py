@@ -1,0 +1,96 @@
+"""A surface's view as an observation: redacted, and within its size."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from skfiy.core.scribe import Scribe, injections_in
+from skfiy.core.surface import Hinting, Hints, Refusal, Surface, View
+from skfiy.host.load import slowness
+from skfiy.model.elements import Element, Observation, shorten
+from skfiy.model.errors import Fault
+from skfiy.model.steps import Finding
+
+SIZE, FULL_SIZE = 8000, 1_000_000
+SCAN_SIZE = 200_000
+NOTE_SIZE = 150
+MAX_INDENT = 20
+MAX_ADDRESS = 2000
+LOOK_SECONDS = 10
+
+
+@asynccontextmanager
+async def answering(seconds: float = LOOK_SECONDS) -> AsyncIterator[None]:
+    """Limits a look at the app."""
+    seconds *= slowness()
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        message = f"The app did not answer within {seconds:.0f} s. No input was sent."
+        fix = "Try again once it has calmed down. `skfiy act reload` ends a script that hangs."
+        raise Fault("app_unresponsive", message, fix) from None
+
+
+class Observer:
+    def __init__(self, surface: Surface, scribe: Scribe) -> None:
+        self._surface, self._scribe = surface, scribe
+        self._count = 0
+
+    async def look(
+        self, find: str | None = None, within: str | None = None, full: bool = False
+    ) -> tuple[Observation, list[Finding]]:
+        size = FULL_SIZE if full else SIZE
+        # A very large page is slow to read in full, or for the first time.
+        async with answering(LOOK_SECONDS * (3 if full or not self._count else 1)):
+            view = await self._surface.view(size, find, within)
+        # A label may show the text on the next line to be a secret.
+        self._scribe.secrets.text("\n".join(element.name for element, _, _ in view.lines))
+        view = self._scribe.redact(view)
+        tree, is_truncated = render(view, size)
+        if not tree:
+            tree = "(nothing matches)" if find else "(nothing is shown)"
+        if self._surface.dialog:
+            tree += "\n(it holds the page up: skfiy act accept, or skfiy act dismiss)"
+        self._count += 1
+        url, title = shorten(view.url, MAX_ADDRESS), shorten(view.title)
+        texts = [view.title, *(f"{e.name} {e.value or ''}" for e, _, _ in view.lines)]
+        return Observation(f"o{self._count}", url, title, tree, is_truncated), injections_in(texts)
+
+    async def read(self) -> View:
+        """For comparing with. It is not redacted."""
+        async with answering():
+            return await self._surface.view(SCAN_SIZE)
+
+    async def scan(self, is_hinted: Callable[[Element], bool]) -> tuple[View, dict[str, Hints]]:
+        async with answering(LOOK_SECONDS * 3):
+            while True:
+                view = await self._surface.view(SCAN_SIZE)
+                if not isinstance(self._surface, Hinting):
+                    return view, {}
+                refs = [each.ref for each, _, _ in view.lines if each.ref and is_hinted(each)]
+                with suppress(Refusal):  # The page changed between the two looks.
+                    return view, await self._surface.hints(refs)
+
+
+def render(view: View, size: int) -> tuple[str, bool]:
+    """The lines that fit, nearest the viewport first, and whether anything is left out."""
+    longest = size // 8
+    texts = [" " * 2 * min(depth, MAX_INDENT) + e.line(longest) for e, depth, _ in view.lines]
+    room, chosen = size - NOTE_SIZE, []
+    for index in sorted(range(len(texts)), key=lambda index: view.lines[index].rank):
+        room -= len(texts[index].encode()) + 1
+        if room < 0:
+            break
+        chosen.append(index)
+    lines = [texts[index] for index in sorted(chosen)]
+    left_out = view.left_out + len(texts) - len(chosen)
+    is_cut = any(max(len(e.name), len(e.value or "")) > longest for e, _, _ in view.lines)
+    wider = ", --full" if size < FULL_SIZE else ""
+    if left_out:
+        lines.append(
+            f"({left_out} more lines: scroll, or observe with --find TEXT, --within REF{wider})"
+        )
+    elif is_cut:
+        lines.append(f"(long texts are cut: observe with --find TEXT{wider})")
+    return "\n".join(lines), bool(left_out or is_cut)

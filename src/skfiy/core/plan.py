@@ -1,0 +1,135 @@
+"""What a `begin` asks for, checked in full before anything is started."""
+
+import os
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from skfiy import __version__
+from skfiy.core.launch import launch_environment
+from skfiy.core.locators import locate
+from skfiy.core.target import passwords_in
+from skfiy.evidence.markers import fill_in, is_usual
+from skfiy.evidence.redaction import Secrets
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Begin
+from skfiy.model.conditions import Condition
+from skfiy.model.entries import Began, Goal
+from skfiy.model.errors import BadInput, SkfiyError, explained, suggest
+from skfiy.policy.credentials import Credentials, is_username
+from skfiy.policy.mode import mode_for
+from skfiy.policy.ownership import default_owner, parse_origin
+from skfiy.surfaces.web.devices import screen_for
+
+MAX_GOALS = 200
+GOAL_ID = r"\w[\w.-]{0,63}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    began: Began = field(repr=False)
+    """Not yet redacted."""
+    credentials: Credentials
+    secrets: Secrets
+    launch_env: dict[str, str] = field(repr=False)
+
+
+def secrets_of(command: Begin, credentials: Credentials) -> Secrets:
+    secrets = Secrets.of(credentials)
+    for password in passwords_in(command.target):
+        secrets.add(password, "password")
+    return secrets
+
+
+def make_plan(command: Begin, caller: Caller) -> Plan:
+    """Its errors are redacted."""
+    credentials = Credentials.load(command, caller)
+    secrets = secrets_of(command, credentials)
+    try:
+        command = _with_secrets(command, credentials, secrets, caller)
+        began = _beginning(command, caller, has_credentials=bool(secrets))
+        env = launch_environment(command, began.url, caller, credentials)
+    except (SkfiyError, OSError) as error:
+        raise explained(error).redacted(secrets.text) from None
+    return Plan(began, credentials, secrets, env)
+
+
+def _with_secrets(
+    command: Begin, credentials: Credentials, secrets: Secrets, caller: Caller
+) -> Begin:
+    """An exported run's target and launch command have markers where their secrets were."""
+
+    def value_of(label: str) -> str | None:
+        if not is_usual(label):
+            return None
+        secrets.add(value := credentials.secret(label, caller), label, is_username(label))
+        return value
+
+    def in_url(label: str) -> str:
+        return quote(value_of(label) or "", safe="")
+
+    target, launch = command.target, command.launch
+    if target and not os.path.exists(caller.path(target)):
+        target = fill_in(target, in_url)
+    # A launched program never gets the run's password.
+    launch = launch and fill_in(launch, lambda x: None if x == "password" else value_of(x))
+    return replace(command, target=target, launch=launch)
+
+
+def _beginning(command: Begin, caller: Caller, has_credentials: bool) -> Began:
+    surface, url = locate(command, caller)
+    screen_for(command)
+    for origin in command.allow_origin:
+        parse_origin(origin)
+    return Began(
+        run_id=f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}",
+        version=__version__,
+        url=url,
+        owner=command.owner or default_owner(url, launched=command.launch is not None),
+        mode=mode_for(command.strict, caller.env),
+        goals=parse_goals(command),
+        command=command,
+        directory=_as_text(caller.directory),
+        front=caller.front,
+        has_credentials=has_credentials,
+        surface=surface,
+    )
+
+
+def parse_goals(command: Begin) -> list[Goal]:
+    if len(command.goal) > MAX_GOALS:
+        raise BadInput("bad_goal", f"A run has at most {MAX_GOALS} goals.", "Split the run.")
+    goals: dict[str, Goal] = {}
+    for text in command.goal:
+        id, _, title = (part.strip() for part in text.partition("="))
+        if not re.fullmatch(GOAL_ID, id) or not title:
+            fix = "Write ID=TITLE, with one word as the id: --goal 'g1=Save the profile'."
+            raise BadInput("bad_goal", f"{text!r} is not a goal.", fix)
+        if id in goals:
+            raise BadInput("bad_goal", f"Two goals have the id {id}.", "Give each its own.")
+        goals[id] = Goal(id, title, [])
+    for text in command.done_when:
+        _add_condition(goals, text)
+    return list(goals.values())
+
+
+def _add_condition(goals: dict[str, Goal], text: str) -> None:
+    id, colon, source = text.partition(":")
+    if not colon or "=" in id:
+        fix = "Write ID:CONDITION, such as --done-when g1:text=Saved."
+        raise BadInput("bad_condition", f"{text!r} names no goal.", fix)
+    if not (goal := goals.get(id.strip())):
+        fix = suggest(id, goals) if goals else f"Add --goal '{id}=TITLE'."
+        raise BadInput("unknown_goal", f"There is no goal {id!r}.", fix)
+    condition = str(Condition.parse(source))
+    if condition in goal.done_when:
+        raise BadInput("bad_condition", f"{text!r} is given twice.", "Give it once.")
+    goal.done_when.append(condition)
+
+
+def _as_text(path: Path) -> str:
+    return bytes(path).decode(errors="replace")

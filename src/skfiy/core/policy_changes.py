@@ -1,0 +1,171 @@
+"""Asks the policy, shows it and changes it. Whatever could loosen it needs a person."""
+
+import asyncio
+import os
+import time
+from contextlib import suppress
+
+from skfiy.core.runs import Runs
+from skfiy.evidence.files import replacing
+from skfiy.host.home import Home
+from skfiy.model.caller import Caller
+from skfiy.model.dashboard import HostPolicy, HostRule
+from skfiy.model.elements import quote
+from skfiy.model.errors import BadInput, Refused
+from skfiy.model.policies import (
+    CheckPolicy,
+    PolicyChecked,
+    PolicyShown,
+    ResetPolicy,
+    RulesShown,
+    SetPolicy,
+    Waiting,
+    WaitingList,
+)
+from skfiy.policy.approvals import LIFETIME
+from skfiy.policy.editing import with_setting
+from skfiy.policy.file import MAX_BYTES, TABLES, WORDS, parse, read_text
+from skfiy.policy.patterns import host_of
+from skfiy.policy.places import USER_FILE
+from skfiy.policy.rules import Policy
+
+_FLAGS = "--command, --app or --host"
+
+
+def check(command: CheckPolicy, runs: Runs, caller: Caller) -> PolicyChecked:
+    policy = Policy(runs.home, caller)
+    match _subject(command):
+        case ("shell", line):
+            decided = policy.command(line, caller.directory)
+        case ("apps", name):
+            decided = policy.app([name])
+        case ("hosts", host):
+            url = host if "://" in host else f"https://{host}"
+            if not host_of(url):
+                raise BadInput("usage", f"{host!r} is not a host.", "Write one like example.com.")
+            decided = policy.host(url)
+        case _:
+            raise BadInput("usage", "There is nothing to check.", f"Add {_FLAGS}.")
+    reason = decided.reason(lambda text: runs.redact(text, caller))
+    return PolicyChecked(decided.risk, decided.decision, decided.rule, reason)
+
+
+def show(home: Home, caller: Caller) -> PolicyShown:
+    policy = Policy(home, caller)
+    files = [
+        RulesShown(
+            str(file.path),
+            "project" if index else "user",
+            file.mode,
+            words=file.words,
+            **{name: {each.pattern: each.decision for each in file.rules[name]} for name in TABLES},
+        )
+        for index, file in enumerate(policy.files())
+    ]
+    return PolicyShown(policy.mode(), files)
+
+
+async def set_(command: SetPolicy, home: Home, caller: Caller) -> PolicyShown:
+    subject, word = _subject(command), command.decision
+    if command.mode and not (subject or word):
+        if command.mode != "strict":
+            await _confirm(f"set the mode to {command.mode}", home, caller)
+        _change(home, None, "mode", command.mode)
+    elif subject and word and not command.mode:
+        table, pattern = subject
+        TABLES[table](pattern, WORDS[word])
+        # Even `ask` loosens what was denied.
+        if WORDS[word] != "deny":
+            await _confirm(
+                f"set {quote(pattern, len(pattern))} in [{table}] to {word}", home, caller
+            )
+        _change(home, table, pattern, word)
+    else:
+        fix = (
+            "Write skfiy policy set allow --command 'npm test', or skfiy policy set --mode strict."
+        )
+        raise BadInput("usage", f"Give a decision with {_FLAGS}, or --mode alone.", fix)
+    return show(home, caller)
+
+
+async def reset(command: ResetPolicy, home: Home, caller: Caller) -> PolicyShown:
+    path = home.root / USER_FILE
+    if subject := _subject(command):
+        table, pattern = subject
+        rules = Policy(home, caller).files()[0].rules[table]
+        if not (rule := next((each for each in rules if each.pattern == pattern), None)):
+            message = f"{path} has no rule {pattern!r} in [{table}]."
+            raise BadInput("unknown_rule", message, "`skfiy policy show` lists the rules.")
+        await _confirm(f"remove {quote(pattern)} = {rule.decision} from [{table}]", home, caller)
+        _change(home, table, pattern, None)
+    elif os.path.lexists(path):
+        kept = path.with_name(f"policy.{time.strftime('%Y%m%d-%H%M%S')}.toml")
+        await _confirm(f"go back to the defaults, and keep the file as {kept.name}", home, caller)
+        path.rename(kept)
+    return show(home, caller)
+
+
+def show_hosts(home: Home, caller: Caller) -> HostPolicy:
+    files = show(home, caller).files
+    rules = [
+        HostRule(host, "block" if decision == "deny" else decision, file.scope)
+        for file in files
+        for host, decision in file.hosts.items()
+    ]
+    return HostPolicy(files[0].path, rules)
+
+
+async def reset_hosts(home: Home, caller: Caller) -> None:
+    if rules := Policy(home, caller).files()[0].rules["hosts"]:
+        listed = ", ".join(f"{quote(rule.pattern)} = {rule.decision}" for rule in rules)
+        await _confirm(f"remove from [hosts]: {listed}", home, caller)
+    for rule in rules:
+        _change(home, "hosts", rule.pattern, None)
+
+
+def waiting(runs: Runs) -> WaitingList:
+    now = time.time()
+    return WaitingList(
+        [
+            Waiting(
+                each.id, each.run_id, each.action, each.reason, each.risk, int(each.expires - now)
+            )
+            for each in runs.approvals.pending()
+        ]
+    )
+
+
+def _subject(command: CheckPolicy | ResetPolicy) -> tuple[str, str] | None:
+    given = {"shell": command.command, "apps": command.app, "hosts": command.host}
+    found = [(table, text) for table, text in given.items() if text is not None]
+    if len(found) > 1:
+        raise BadInput("usage", f"Only one of {_FLAGS} can be given.", "Use a command for each.")
+    return found[0] if found else None
+
+
+async def _confirm(change: str, home: Home, caller: Caller) -> None:
+    if caller.is_dashboard:
+        return
+    path = home.root / USER_FILE
+    if not caller.ask_at_terminal:
+        fix = f"Ask the user to run this command in their own terminal, or to edit {path}."
+        raise Refused("needs_terminal", "Only a person at a terminal can loosen the policy.", fix)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(LIFETIME):
+            if await caller.ask_at_terminal(f"In {path}:\n\n  {change}\n\nChange it?"):
+                return
+    raise Refused("declined", "The policy was left as it is.", "Answer y to change it.")
+
+
+def _change(home: Home, table: str | None, key: str, value: str | None) -> None:
+    """Reads and writes without a pause, so that no other change comes between."""
+    path = home.prepare().root / USER_FILE
+    if (text := read_text(path)) is not None:
+        parse(text, path)
+    data = with_setting(text, table, key, value).encode()
+    if len(data) > MAX_BYTES:
+        message = f"The policy would grow past {MAX_BYTES:,} bytes."
+        raise BadInput("bad_rule", message, "Join rules with *.")
+    # Behind a link, as a file in a folder of dotfiles is.
+    with replacing(path.resolve()) as file:
+        file.write(data)

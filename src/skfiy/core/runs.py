@@ -1,0 +1,312 @@
+"""The runs of one home: beginning them, finding the one that a command means, and ending them."""
+
+import asyncio
+import re
+import time
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from skfiy.core.board import Board
+from skfiy.core.checkpoint import settle_policy
+from skfiy.core.lifetime import MARKER, Lifetime, place_of
+from skfiy.core.plan import Plan, make_plan
+from skfiy.core.stop import StopTimes
+from skfiy.evidence.journal import FILE_NAME, read_journal
+from skfiy.evidence.redaction import Secrets
+from skfiy.host.home import Home
+from skfiy.model.answers import Begun, Finished
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Begin, End
+from skfiy.model.entries import Began, Ended, Reason
+from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, explained
+from skfiy.model.service import Halted
+from skfiy.policy.approvals import Approvals
+from skfiy.policy.rules import Policy
+
+if TYPE_CHECKING:
+    from skfiy.core.run import Run
+
+T = TypeVar("T")
+
+IDLE_SECONDS = 3600.0
+MAX_OPEN = 32
+
+
+class Runs:
+    def __init__(self, home: Home) -> None:
+        self.home, self.approvals = home, Approvals()
+        self.board = Board(self.approvals)
+        self._held: dict[str, Lifetime] = {}
+        """Those that are beginning, open, ending, or waiting for an `end` that works."""
+        self._open: dict[str, Run] = {}
+        self._beginning: dict[str, asyncio.Task[Begun]] = {}
+        self._ending: dict[str, asyncio.Task[Any]] = {}
+        self._stop_times = StopTimes()
+        self._closed = False
+
+    @property
+    def open_ids(self) -> list[str]:
+        return list(self._open)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._open or self._beginning or self._ending)
+
+    @property
+    def ids_in_use(self) -> set[str]:
+        return {*self._open, *self._beginning, *self._ending}
+
+    @property
+    def ids_to_end(self) -> set[str]:
+        """Those in use, and those that still need an `end` for their clean-up or reports."""
+        return {*self.ids_in_use, *self._held, *self._unfinished()}
+
+    async def begin(self, command: Begin, caller: Caller) -> Begun:
+        self._check_room()
+        if self._stop_times.has_stopped(caller):
+            raise _stopped()
+        plan = make_plan(command, caller)
+        try:
+            return await self._begin(plan, caller)
+        except (SkfiyError, OSError) as error:
+            raise explained(error).redacted(plan.secrets.text) from None
+
+    def find(self, run: str | None, caller: Caller) -> "Run":
+        id = self._choose(run, caller)
+        if id not in self._open:
+            raise self._why_not_open(id)
+        return self._open[id]
+
+    def open_to(self, caller: Caller) -> dict[str, "Run"]:
+        return {id: run for id, run in self._open.items() if self._may_touch(id, caller)}
+
+    def begun_here(self, caller: Caller) -> dict[str, "Run"]:
+        place = place_of(caller)
+        return {id: run for id, run in self._open.items() if self._held[id].place == place}
+
+    def hand_over(self, id: str, caller: Caller) -> None:
+        """An errand's run becomes one that the caller has begun."""
+        self._held[id].place, self._open[id].is_left_over = place_of(caller), True
+
+    async def end(self, command: End, caller: Caller, reason: Reason = "asked") -> Finished:
+        """Goes on to its end even if the caller goes away."""
+        return await asyncio.shield(self._start_ending(self._choose(command.run, caller), reason))
+
+    async def end_all(self, caller: Caller) -> list[Finished]:
+        left = self._unfinished()
+        own = [id for id in left if caller.front == "cli" or left[id] == place_of(caller)]
+        return await self._end_each([*self.open_to(caller), *own], "asked")
+
+    async def close(self) -> list[Finished]:
+        """Ends every open run, and begins no more."""
+        self._closed = True
+        for task in self._beginning.values():
+            task.cancel()
+        try:
+            return await self._end_each(self.open_ids, "shutdown")
+        finally:
+            while tasks := [*self._beginning.values(), *self._ending.values()]:
+                await asyncio.wait(tasks)
+                await asyncio.sleep(0)
+
+    def stop(self, caller: Caller) -> Halted:
+        """Holds every open or opening run that the caller may touch, and ends its approvals."""
+        self._stop_times.note(caller)
+        lives = [self._held[id] for id in (*self._open, *self._beginning)]
+        lives = [life for life in lives if caller.is_operator or life.client == caller.front]
+        halted = [life.id for life in lives if life.hold.stop()]
+        for life in lives:
+            self.approvals.cancel(life.id)
+            # A scenario or a sweep ends at a stop, so it need not wait for its app.
+            if life.id in self._beginning and life.front != life.client:
+                self._beginning[life.id].cancel()
+        if caller.is_operator:
+            self.approvals.cancel_all()
+        else:
+            self.approvals.cancel_kept_for(caller.front)
+        if lives:
+            self.board.note_stop()
+        return Halted(halted, held=[life.id for life in lives])
+
+    async def wait_until_halted(self, ids: list[str]) -> None:
+        holds = [self._held[id].hold for id in ids if id in self._held]
+        await asyncio.gather(*(hold.wait_until_halted() for hold in holds))
+
+    def end_idle(self) -> None:
+        for id, run in list(self._open.items()):
+            if time.monotonic() - run.last_used > IDLE_SECONDS:
+                self._start_ending(id, "idle")
+
+    def abandon(self, front: str) -> None:
+        self._stop_times.forget(front)
+        self.approvals.cancel_kept_for(front)
+        for id in self.open_ids:
+            if self._held[id].front == front:
+                self._start_ending(id, "caller_left")
+
+    def redact(self, text: str, caller: Caller | None = None) -> str:
+        """For text that may belong to any run, or to none."""
+        return (Secrets.of_caller(caller) if caller else Secrets()).text(self.redact_known(text))
+
+    def redact_known(self, text: str) -> str:
+        """Hides what the runs know, and teaches them nothing."""
+        for life in self._held.values():
+            text = life.secrets.known_text(text)
+        return text
+
+    def _check_room(self) -> None:
+        if self._closed:
+            raise _stopping()
+        if len(self._open) + len(self._beginning) >= MAX_OPEN:
+            fix = "End some: `skfiy end --run ID`, or `skfiy end --all`."
+            raise Fault("too_many_runs", f"{MAX_OPEN} runs are open, which is the limit.", fix)
+
+    async def _begin(self, plan: Plan, caller: Caller) -> Begun:
+        settle_policy(plan.began, Policy(self.home, caller))
+        life = Lifetime.create(plan, caller, self.home, self.board)
+        self._held[life.id] = life
+        opening = asyncio.create_task(life.open(plan, caller, self.home, self.approvals))
+        self._beginning[life.id] = opening
+        try:
+            begun = await opening
+            if self._closed:
+                raise _stopping()
+        except BaseException as error:
+            del self._beginning[life.id]
+            if left := await asyncio.shield(self._while_ending(life.id, self._undo(life))):
+                _raise_with_leftovers(error, life.id, left)
+            if self._closed and isinstance(error, asyncio.CancelledError):
+                raise _stopping() from None
+            if isinstance(error, asyncio.CancelledError) and not _is_cancelling():
+                raise _stopped() from None
+            raise
+        assert life.run
+        del self._beginning[life.id]
+        self._open[life.id] = life.run
+        return begun
+
+    async def _undo(self, life: Lifetime) -> list[str]:
+        self.board.forget(life.id)
+        if not (left := await life.undo()):
+            del self._held[life.id]
+        return left
+
+    def _start_ending(self, id: str, reason: Reason) -> "asyncio.Task[Finished]":
+        if id in self._beginning:
+            raise self._why_not_open(id)
+        self._open.pop(id, None)
+        self.approvals.cancel(id)
+        return self._while_ending(id, self._end(id, reason, after=self._ending.get(id)))
+
+    async def _end(self, id: str, reason: Reason, after: "asyncio.Task[Any] | None") -> Finished:
+        if after:
+            await asyncio.wait([after])
+        if id not in self._held:
+            self._held[id] = Lifetime.from_disk(self.home.runs / id, self.home)
+        finished = await self._held[id].end(reason)
+        self.board.redact(self._held.pop(id).secrets.known_text)
+        return finished
+
+    def _while_ending(self, id: str, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        def forget(_: object) -> None:
+            if self._ending.get(id) is task:
+                del self._ending[id]
+                self.board.stir()
+
+        task = self._ending[id] = asyncio.create_task(work)
+        task.add_done_callback(forget)
+        return task
+
+    async def _end_each(self, ids: list[str], reason: Reason) -> list[Finished]:
+        tasks = [self._start_ending(id, reason) for id in ids]
+        if tasks:
+            await asyncio.wait(tasks)
+        if errors := [error for task in tasks if (error := task.exception())]:
+            raise errors[0]
+        return [task.result() for task in tasks]
+
+    def _may_touch(self, id: str, caller: Caller) -> bool:
+        is_free = caller.is_operator or id not in self.ids_in_use or id not in self._held
+        return is_free or self._held[id].front in (caller.front, "")
+
+    def _choose(self, given: str | None, caller: Caller) -> str:
+        if id := given or (caller.front == "cli" and caller.env.get("SKFIY_RUN")):
+            if not self._exists(id := id.strip()):
+                message = f"There is no run {id!r}."
+                raise BadInput("unknown_run", message, self._what_is_open(caller))
+            if not self._may_touch(id, caller):
+                message = f"Run {id} was begun by another client."
+                raise Refused("foreign_run", message, self._what_is_open(caller))
+            return id
+        place = place_of(caller)
+        here = list(self.begun_here(caller))
+        here = here or [id for id, begun_at in self._unfinished().items() if begun_at == place]
+        if len(here) == 1:
+            return here[0]
+        if here:
+            message = f"Several runs were begun here: {self._listed(here)}."
+            variable = " or SKFIY_RUN" if caller.front == "cli" else ""
+            raise BadInput("ambiguous_run", message, f"Name one with --run ID{variable}.")
+        raise BadInput("no_run", "No open run was begun here.", self._what_is_open(caller))
+
+    def _unfinished(self) -> dict[str, str]:
+        """The places of the runs that still need an `end`, though they are not open."""
+        places, in_use = {}, self.ids_in_use
+        for marker in sorted(self.home.runs.glob(f"*/{MARKER}")):
+            with suppress(OSError):
+                if marker.parent.name not in in_use:
+                    places[marker.parent.name] = marker.read_text()
+        return places
+
+    def _exists(self, id: str) -> bool:
+        is_id = re.fullmatch(r"\w[\w-]{0,63}", id)
+        return id in self._held or bool(is_id and (self.home.runs / id / FILE_NAME).is_file())
+
+    def _why_not_open(self, id: str) -> SkfiyError:
+        if id in self._beginning:
+            return BadInput("run_not_ready", f"Run {id} is still beginning.", "Wait for its begin.")
+        entries = read_journal(self.home.runs / id).entries
+        if id in self._held or any(isinstance(entry, Ended) for entry in entries):
+            fix = f"Begin another. `skfiy end --run {id}` gives this one's results."
+            return BadInput("run_ended", f"Run {id} has ended.", fix)
+        message = f"Run {id} was interrupted: its daemon ended"
+        fix = f"`skfiy end --run {id}` writes its reports; then begin again."
+        if any(isinstance(entry, Began) and entry.has_credentials for entry in entries):
+            message += ", and its credentials went with it."
+            return NoCredentials("credentials_unavailable", message, fix)
+        return Fault("run_interrupted", f"{message}.", fix)
+
+    def _what_is_open(self, caller: Caller) -> str:
+        if not (ids := list(self.open_to(caller))):
+            return "Begin one: skfiy begin URL"
+        return f"Name one of the open runs with --run ID: {self._listed(ids)}."
+
+    def _listed(self, ids: list[str]) -> str:
+        return ", ".join(
+            f"{id} ({run.secrets.text(run.began.url)})" if (run := self._open.get(id)) else id
+            for id in ids
+        )
+
+
+def _is_cancelling() -> bool:
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
+
+
+def _stopped() -> Refused:
+    return Refused("stopped", "It was stopped before its run had begun.", "Run it again.")
+
+
+def _stopping() -> Fault:
+    return Fault("daemon_stopping", "The daemon is stopping.", "Try again.")
+
+
+def _raise_with_leftovers(error: BaseException, id: str, left: list[str]) -> None:
+    if isinstance(error, Exception):
+        cause = error.message if isinstance(error, SkfiyError) else repr(error)
+        raise Fault(
+            "cleanup_failed",
+            f"begin failed: {cause} Undoing it failed too: {'; '.join(left)}.",
+            f"Remove the cause; `skfiy end --run {id}` then retries the clean-up.",
+        ) from error

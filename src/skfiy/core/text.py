@@ -1,0 +1,253 @@
+"""The compact text of each answer. A model pays for every word of it."""
+
+from collections.abc import Iterable, Iterator
+from functools import singledispatch
+
+from msgspec.structs import replace
+
+from skfiy.model.activity import STOPPED
+from skfiy.model.answers import Begun, Exchange, Finished, GoalResult, Inspected, Observed
+from skfiy.model.batches import Batched
+from skfiy.model.elements import Observation, count, printable, quote, shorten
+from skfiy.model.errors import SkfiyError
+from skfiy.model.policies import PolicyShown, WaitingList
+from skfiy.model.records import remarks
+from skfiy.model.service import AllFinished, DaemonStatus, DaemonStopped, Halted, Question
+from skfiy.model.steps import Change, Finding, SetAside, Status, Step
+from skfiy.model.turns import Turn
+
+SHOWN_MOVES = 40
+BRIEF = 60
+
+
+def text_of(answer: object) -> str:
+    """Control characters are spelled out, so that nothing can forge a line or drive a terminal."""
+    return "\n".join(map(printable, lines_of(answer)))
+
+
+def _indented(items: Iterable[object], label: str = "") -> Iterator[str]:
+    return (f"  {label}{item}" for item in items if item)
+
+
+@singledispatch
+def lines_of(answer: object) -> Iterator[str]:
+    yield from str(answer).split("\n")
+
+
+@lines_of.register
+def _(error: SkfiyError) -> Iterator[str]:
+    cause, *quoted_output = error.message.split("\n")
+    yield f"error {error.code}: {cause}"
+    yield from _indented(quoted_output, "| ")
+    yield from _indented([error.fix])
+
+
+@lines_of.register
+def _(step: Step) -> Iterator[str]:
+    rung = f" (via {step.rung})" if step.rung else ""
+    yield f"{step.status} {step.action} {step.target or ''}".rstrip() + rung
+    failure = step.untold_failure and f"failure {quote(step.untold_failure)}"
+    yield from _indented([step.reason, failure, step.fix])
+    if step.approval_id and step.approval_id not in step.fix:
+        yield f"  approval {step.approval_id}"
+    if step.plan:
+        yield from _indented(step.plan.excerpt(SHOWN_MOVES))
+    yield from _indented([step.allowed_by], "allowed by rule ")
+    yield from lines_of(step.terminal) if step.terminal else _indented(step.changes)
+    if step.status is not Status.OBSERVED:
+        yield from _indented(_set_aside(step.set_aside), "set aside: ")
+    if step.plan and step.plan.undo_id:
+        yield f"(to take it back: skfiy files undo --id {step.plan.undo_id})"
+    yield from _indented(f"request {request.id} {request}" for request in step.requests)
+    yield from _indented(step.findings, "finding ")
+    for result in step.conditions:
+        if not result.holds:
+            found = f", found {quote(result.found)}" if result.found else ""
+            yield f"  failed {quote(result.condition)}{found}"
+    yield from _indented(step.candidates, "candidate ")
+    if step.observation:
+        yield from lines_of(step.observation)
+
+
+def _set_aside(items: list[SetAside]) -> Iterator[str]:
+    """One line for each rule."""
+    by_rule: dict[str, list[SetAside]] = {}
+    for item in items:
+        by_rule.setdefault(item.rule, []).append(item)
+    for rule, (first, *rest) in by_rule.items():
+        more = f", and {len(rest)} more" if rest else ""
+        yield f"{_brief(first.change)}{more} ({rule}: {first.reason})"
+
+
+def _brief(change: Change) -> Change:
+    element = change.element and replace(
+        change.element, name=shorten(change.element.name, BRIEF), row=""
+    )
+    return replace(change, element=element, text=shorten(change.text, BRIEF))
+
+
+@lines_of.register
+def _(turn: Turn) -> Iterator[str]:
+    # Each line has a mark, so that no output can pass for skfiy's own words.
+    lines = turn.output.expandtabs().split("\n") if turn.output else []
+    yield from (f"  | {line}".rstrip() for line in lines)
+    yield f"  {turn}"
+    if turn.file:
+        yield f"  all of the output: {turn.file}"
+
+
+@lines_of.register
+def _(batch: Batched) -> Iterator[str]:
+    total = len(batch.steps) + bool(batch.trouble) + len(batch.not_run)
+    passed = sum(not step.exit_code for step in batch.steps)
+    yield f"{batch.status or 'ERROR'} batch: {passed} of {count(total, 'step')} observed"
+    # A page that a later step has left is not worth its words.
+    shown = max((step.step for step in batch.steps if _shows_new_page(step)), default=0)
+    for place, step in enumerate(batch.steps, 1):
+        first, *rest = lines_of(step if step.step >= shown else replace(step, observation=None))
+        yield from (f"{place}. {first}", *rest)
+    if trouble := batch.trouble:
+        first, *rest = lines_of(SkfiyError(trouble.code, trouble.message, trouble.fix))
+        yield from (f"{len(batch.steps) + 1}. {first}", *rest)
+    if len(batch.not_run) > 1:
+        yield f"not run: steps {batch.not_run[0]} to {total}"
+    elif batch.not_run:
+        yield f"not run: step {total}"
+
+
+def _shows_new_page(step: Step) -> bool:
+    return bool(step.observation) and any(c.kind in ("page", "tab") for c in step.changes)
+
+
+@lines_of.register
+def _(observation: Observation) -> Iterator[str]:
+    kind = "window" if observation.url.startswith("app:") else "page"
+    yield f"{kind} {quote(observation.title)} {quote(observation.url)}"
+    if observation.screenshot:
+        scale = f" (scale {observation.scale:g})" if observation.scale not in (None, 1) else ""
+        yield f"screenshot {observation.screenshot}{scale}"
+    elif observation.withheld:
+        yield f"no screenshot: {observation.withheld}"
+    if observation.tree:
+        yield from observation.tree.rstrip("\n").split("\n")
+
+
+@lines_of.register
+def _(answer: Begun | Observed) -> Iterator[str]:
+    if isinstance(answer, Begun):
+        yield f"run {answer.run_id}"
+    yield from lines_of(answer.observation)
+    for finding in answer.findings:
+        yield from lines_of(finding)
+
+
+@lines_of.register
+def _(finding: Finding) -> Iterator[str]:
+    yield f"finding {finding}"
+
+
+@lines_of.register
+def _(answer: Inspected) -> Iterator[str]:
+    if answer.left_out:
+        yield f"({answer.left_out} older left out)"
+    for message in answer.console or ():
+        source = f" at {quote(message.source)}" if message.source else ""
+        yield f"{message.level} {quote(message.text)}{source}"
+    for request in answer.requests or ():
+        yield f"{request.id} {request}"
+    for tab in answer.tabs or ():
+        yield f"{tab.id} {quote(tab.title)} {quote(tab.url)}{' [current]' if tab.current else ''}"
+    if answer.exchange:
+        yield from lines_of(answer.exchange)
+    elif not (answer.console or answer.requests or answer.tabs):
+        yield "none"
+
+
+@lines_of.register
+def _(exchange: Exchange) -> Iterator[str]:
+    yield f"{exchange.request.id} {exchange.request}"
+    for mark, headers, body in (
+        (">", exchange.request_headers, exchange.request_body),
+        ("<", exchange.response_headers, exchange.response_body),
+    ):
+        head = "\n".join(f"{name}: {value}" for name, value in headers.items())
+        whole = f"{head}\n\n{body}" if body else head
+        yield from (f"{mark} {line}".rstrip() for line in whole.splitlines())
+
+
+@lines_of.register
+def _(goal: GoalResult) -> Iterator[str]:
+    yield f"{(goal.verdict or 'no verdict').upper()} {goal.id} {quote(goal.title)}"
+    yield from _indented([goal.summary, *remarks(goal)])
+    yield from _indented(goal.findings, "finding ")
+
+
+@lines_of.register
+def _(run: Finished) -> Iterator[str]:
+    yield f"ended {run.run_id} after {count(run.steps, 'step')}"
+    for goal in run.goals:
+        yield from lines_of(goal)
+    for finding in run.findings:
+        if not any(finding in goal.findings for goal in run.goals):
+            yield from lines_of(finding)
+    yield f"report {run.report}"
+
+
+@lines_of.register
+def _(answer: AllFinished | DaemonStopped) -> Iterator[str]:
+    for run in answer.runs:
+        yield from lines_of(run)
+    if isinstance(answer, DaemonStopped):
+        yield "The daemon has stopped." if answer.stopped else "No daemon is running."
+    elif not answer.runs:
+        yield "No run is open."
+
+
+@lines_of.register
+def _(answer: Halted) -> Iterator[str]:
+    yield from (f"halted a step of {run_id}" for run_id in answer.halted)
+    if answer.task_stopped:
+        yield STOPPED
+    elif answer.held:
+        yield from (f"the next action of {run_id} will be STOPPED" for run_id in answer.held)
+    else:
+        yield "No run is open."
+
+
+@lines_of.register
+def _(status: DaemonStatus) -> Iterator[str]:
+    yield from (f"pid {status.pid}", f"version {status.version}", f"home {status.home}")
+    yield f"open runs {' '.join(status.open_runs) or 'none'}"
+
+
+@lines_of.register
+def _(policy: PolicyShown) -> Iterator[str]:
+    yield f"mode {policy.mode}"
+    for file in policy.files:
+        yield f"{file.scope} {file.path}"
+        rules = [
+            f"{kind} {quote(pattern, len(pattern))} {decision}"
+            for kind, table in (("command", file.shell), ("app", file.apps), ("host", file.hosts))
+            for pattern, decision in table.items()
+        ]
+        rules += [f"words {quote(each)} {name}" for name in file.words for each in file.words[name]]
+        yield from _indented([file.mode and f"mode {file.mode}", *(rules or ["no rules"])])
+
+
+@lines_of.register
+def _(waiting: WaitingList) -> Iterator[str]:
+    for each in waiting.approvals:
+        yield f"{each.approval_id} {each.risk} risk, run {each.run_id}, {each.seconds_left} s left"
+        yield from _indented([*each.action.split("\n"), f"as {each.reason}"])
+    yield "Decide with `skfiy approve ID`." if waiting.approvals else "Nothing is waiting."
+
+
+@lines_of.register
+def _(question: Question) -> Iterator[str]:
+    if question.approved is None:
+        yield f"Run {question.run_id} asks to:"
+        yield from ("", *_indented(question.action.split("\n")), "", question.reason)
+    elif question.approved:
+        yield f"Approved, once: the action goes ahead with --approval {question.approval_id}"
+    else:
+        yield "Declined."

@@ -1,0 +1,105 @@
+"""The smoke `ui`: it plays the person at the pet, with the real pointer and keys."""
+
+import asyncio
+import sys
+from collections.abc import Mapping
+from importlib.util import find_spec
+
+from skfiy.health.smokes.models import RunSmoke
+from skfiy.health.smokes.rig import Rig, product
+from skfiy.host.desktop.preflight import require_ready
+from skfiy.model.activity import STOPPED
+from skfiy.model.elements import Point
+from skfiy.model.errors import Fault
+from skfiy.model.keys import Chord
+from skfiy.surfaces.native.backend import Click, Drag, Press, Window
+from skfiy.surfaces.native.geometry import centre
+from skfiy.surfaces.native.opening import OFFER_TREES
+from skfiy.surfaces.native.proxy import start_backend
+from skfiy.surfaces.native.scene import is_main
+
+RISE = 150
+CLICK_SECONDS = 0.7
+"""A click that the drag had let through would have opened the bubble by then."""
+
+
+async def ui(rig: Rig, _options: RunSmoke) -> None:
+    if not find_spec("PySide6"):
+        raise Fault("program_missing", "The pet needs Qt.", "Install skfiy with the extra `pet`.")
+    await rig.need_desktop()
+    # To play the person, this process needs the grants too, apart from the daemon.
+    await require_ready(rig.env)
+    pet = _Pet(rig)
+    rig.evidence["onboarding"] = False
+    # macOS cannot be made to lack a grant. On Linux, this variable makes the desktop unfit.
+    if sys.platform == "linux":
+        await pet.start({"WAYLAND_DISPLAY": "none"})
+        await rig.until(pet.shows_onboarding, "an unfit desktop leads to onboarding")
+        rig.evidence["onboarding"] = True
+        pet.process.kill()
+        await pet.process.wait()
+    await pet.start({})
+    await pet.drag()
+    rig.evidence |= {"petDrag": True, "clickSuppressed": True}
+    hotkey = (await rig.skfiy("status"))["readiness"]["stopHotkey"]
+    if not hotkey["ready"]:
+        raise Fault(
+            "hotkey_taken", f"The hotkey is {hotkey['detail']}.", "Quit your own pet first."
+        )
+    for key, keys in (("stopByHotkey", "ctrl+alt+shift+Escape"), ("stopByEscape", "Escape")):
+        await pet.stop_by(keys)
+        rig.evidence[key] = True
+
+
+class _Pet:
+    def __init__(self, rig: Rig) -> None:
+        self._rig, self._backend = rig, start_backend(rig.env, rig.cleanup)
+
+    async def start(self, env: Mapping[str, str]) -> None:
+        self.process = await self._rig.start(
+            *product(), "pet", env={**self._rig.env, **OFFER_TREES, **env}
+        )
+        await self._rig.until(self._windows, "the pet appears")
+
+    async def shows_onboarding(self) -> bool:
+        tree = await self._backend.tree(self.process.pid, 500, False, False)
+        return any("Before skfiy can use" in f"{node.name}{node.value}" for node in tree.nodes)
+
+    async def drag(self) -> None:
+        before = await self._windows()
+        start = centre(before[0].box)
+
+        async def has_risen() -> bool:
+            return abs((await self._windows())[0].box.y - before[0].box.y + RISE) <= 2
+
+        await self._backend.send(None, [Drag(start, Point(start.x, start.y - RISE))])
+        await self._rig.until(has_risen, f"a drag lifts it by {RISE} points")
+        await asyncio.sleep(CLICK_SECONDS)
+        self._rig.expect(len(await self._windows()) == len(before), "no click follows the drag")
+
+    async def stop_by(self, keys: str) -> None:
+        rig = self._rig
+
+        async def has_keyboard() -> bool:
+            front = (await self._backend.desk()).front
+            return sys.platform == "darwin" or bool(front and front.pid == self.process.pid)
+
+        async def press() -> None:
+            await rig.until(rig.approvals, "a task waits for approval")
+            if keys == "Escape":
+                await self._backend.send(None, [Click(centre((await self._windows())[0].box))])
+                await asyncio.sleep(CLICK_SECONDS)
+                await rig.until(has_keyboard, "a click gives the bubble the keyboard")
+            await self._backend.send(None, [Press(Chord.parse(keys))])
+
+        task, _ = await asyncio.gather(
+            rig.skfiy("ask", "mkdir demo", "--wait-approval", "45"), press()
+        )
+        is_stopped = task.get("message") == STOPPED and not (rig.work / "demo").exists()
+        rig.expect(is_stopped, f"{keys} stops it, and nothing is made", task)
+        rig.tally["interventions"] += 1
+
+    async def _windows(self) -> list[Window]:
+        """The cat first, which is the narrowest."""
+        own = [w for w in await self._backend.windows() if w.pid == self.process.pid and is_main(w)]
+        return sorted(own, key=lambda window: window.box.width)

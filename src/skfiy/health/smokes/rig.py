@@ -1,0 +1,160 @@
+"""What every smoke works with: the real command in a fresh home, and a record of what was shown."""
+
+import asyncio
+import json
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from typing import Any, TypeVar
+
+from skfiy.health.smokes.models import SmokeEvent
+from skfiy.host.cleanup import Cleanup
+from skfiy.host.desktop.private import start_private_desktop
+from skfiy.host.environment import without_secrets
+from skfiy.host.processes import Program
+from skfiy.model.caller import Caller
+from skfiy.model.desktop import Blocker
+from skfiy.model.errors import Fault
+from skfiy.surfaces.terminal.shell import find_program
+
+T = TypeVar("T")
+Json = dict[str, Any]
+COMMAND_SECONDS = 180
+WAIT_SECONDS = 30
+
+
+class Disproved(Exception):
+    """The product did not do what the smoke expects."""
+
+
+def product() -> list[str]:
+    """The very command that is running this."""
+    given = os.path.abspath(sys.argv[0])
+    is_command = os.access(given, os.X_OK) and not given.endswith(".py")
+    return [given] if is_command else [sys.executable, "-P", "-m", "skfiy"]
+
+
+class Rig:
+    def __init__(self, folder: Path, caller: Caller) -> None:
+        self.folder, self.work, self.home = folder, folder / "work", folder / "home"
+        self.work.mkdir()
+        self.cleanup, self._given = Cleanup(folder), caller
+        kept = {name: caller.env[name] for name in ("SKFIY_BROWSER",) if name in caller.env}
+        self.env = without_secrets(caller.env) | kept | {"SKFIY_HOME": str(self.home)}
+        # Or `status` would look at the user's own tmux.
+        self.env |= {"TMUX": "", "TMUX_TMPDIR": str(folder)}
+        self.events: list[SmokeEvent] = []
+        self.evidence: Json = {}
+        self.stand_ins: list[str] = []
+        self.permissions: list[Blocker] = []
+        self.tally: Counter[str] = Counter()
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(self.work, self.env)
+
+    def setting(self, name: str) -> str:
+        """One of the user's variables, which the product is not given."""
+        return self._given.env.get(name, "")
+
+    def expect(self, holds: object, claim: str, seen: object = "") -> None:
+        if not holds:
+            raise Disproved(f"Not so: {claim}. {str(seen)[:1000]}".strip())
+        self.events.append(SmokeEvent(round(time.time(), 3), claim))
+        self._given.progress(f"  {claim}")
+
+    async def until(self, look: Callable[[], Awaitable[T | None]], claim: str) -> T:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while not (seen := await look()) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        self.expect(seen, claim)
+        assert seen
+        return seen
+
+    async def start(
+        self, *argv: str, env: Mapping[str, str] | None = None, terminal: int | None = None
+    ) -> asyncio.subprocess.Process:
+        process = await asyncio.create_subprocess_exec(
+            *argv,
+            stdin=PIPE if terminal is None else terminal,
+            stdout=PIPE,
+            stderr=DEVNULL if terminal is None else terminal,
+            cwd=self.work,
+            env=self.env if env is None else env,
+        )
+
+        async def end() -> None:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+
+        self.cleanup.add(argv[0], end)
+        return process
+
+    async def skfiy(self, *words: str, env: Mapping[str, str] | None = None) -> Json:
+        """A fault of the environment is raised. Any other error is an answer."""
+        process = await self.start(*product(), "--json", *words, env=env)
+        try:
+            printed, _ = await asyncio.wait_for(process.communicate(), COMMAND_SECONDS)
+            answer: Json = json.loads(printed)
+        except (TimeoutError, ValueError) as error:
+            raise Disproved(f"skfiy {words[0]} gave no JSON: {error!r}") from error
+        code = answer.get("error", {}).get("code")
+        if code and (process.returncode == Fault.exit_code or code == "desktop_busy"):
+            raise Fault(**answer["error"])
+        return answer
+
+    async def decide(self, approve: bool) -> None:
+        """As the person at a terminal, on the one thing that waits."""
+        waiting = await self.until(self.approvals, "it waits for a person")
+        person, terminal = os.openpty()
+        try:
+            os.set_blocking(person, False)
+            asking = await self.start(
+                *product(), "approve", waiting[0]["approvalId"], terminal=terminal
+            )
+            shown = bytearray()
+
+            async def is_asked() -> bool:
+                with suppress(BlockingIOError):
+                    shown.extend(os.read(person, 4096))
+                return b"[y/N]" in shown
+
+            await self.until(is_asked, "`skfiy approve` asks the person")
+            os.write(person, b"y\n" if approve else b"n\n")
+            await asyncio.wait_for(asking.wait(), WAIT_SECONDS)
+        finally:
+            os.close(person)
+            os.close(terminal)
+        self.tally["interventions"] += 1
+
+    async def approvals(self) -> list[Json]:
+        return list((await self.skfiy("approvals"))["approvals"])
+
+    async def need_desktop(self) -> None:
+        """The user's own. A Linux machine that has none gets a private one, with a window on it."""
+        if sys.platform == "linux" and not (
+            self.env.get("DISPLAY") or self.env.get("WAYLAND_DISPLAY")
+        ):
+            xterm = find_program("xterm", self.env)
+            self.env |= await start_private_desktop(self.caller, self.cleanup)
+            self.stand_ins.append("a private Xvfb desktop")
+            argv = [xterm, "-bg", "white", "-e", "cat"]
+            Program(
+                "a window", argv, env=self.env, directory=self.work, cleanup=self.cleanup, grace=0
+            )
+
+            async def has_window() -> object:
+                return (await self.skfiy("apps"))["apps"]
+
+            await self.until(has_window, "the private desktop has a window")
+        self.permissions = [
+            Blocker(**each) for each in (await self.skfiy("permissions"))["blockers"]
+        ]
+        if first := next((each for each in self.permissions if each.stops), None):
+            raise Fault(first.code, first.message, first.fix)

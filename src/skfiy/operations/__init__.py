@@ -1,1 +1,0 @@
-"""Every operation, defined once for all fronts."""

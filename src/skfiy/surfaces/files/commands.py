@@ -1,0 +1,135 @@
+"""`skfiy files`: what a caller asks, and the answers."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from skfiy.core.operation import Service, Topic
+from skfiy.core.text import lines_of
+from skfiy.model.caller import Caller
+from skfiy.model.commands import MAX_TIMEOUT, Claim, Command, FileAction, Seconds, Words, about
+from skfiy.model.data import Data, Sparse
+from skfiy.model.elements import count
+from skfiy.model.moves import FilePlan, whole
+from skfiy.model.steps import Finding, Step
+
+MAX_LISTED = 10_000
+MAX_LEVELS = 20
+MAX_SHOWN = 200
+
+Rule = Literal["type", "extension", "month"]
+
+
+class ChangeFiles(Command, kw_only=True):
+    action: FileAction
+    paths: Annotated[tuple[Words, ...], about("Relative to the root")] = ()
+    root: Annotated[Words | None, about("The folder that nothing may leave")] = None
+    to: Annotated[Words | None, about("A folder/ or a path; for rename, a name")] = None
+    by: Annotated[Rule | None, about("For organize; default type")] = None
+    id: Annotated[Words | None, about("For undo; default the root's latest change")] = None
+    via: Annotated[Literal["finder"] | None, about("Do it in the file manager")] = None
+    allow_foreground: Annotated[bool, about("The user lets it use the real pointer")] = False
+    dry_run: Annotated[bool, about("Only show the plan")] = False
+    gate: Annotated[Claim | None, about("Your claim, as in act")] = None
+    approval: Annotated[Words | None, about("Id of a person's approval")] = None
+    wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
+    timeout: Annotated[Seconds, about("Seconds")] = MAX_TIMEOUT
+
+
+class ListFiles(Command, kw_only=True):
+    path: Annotated[Words, about("A folder in the root")] = "."
+    root: Annotated[Words, about("The folder that nothing may leave")]
+    depth: Annotated[Annotated[int, Meta(ge=1, le=MAX_LEVELS)], about("Levels")] = 1
+    hidden: Annotated[bool, about("Include names that start with a dot")] = False
+    limit: Annotated[Annotated[int, Meta(ge=1, le=MAX_LISTED)], about("Most entries")] = 200
+
+
+class FileEntry(Sparse):
+    name: str
+    """Its path from the root."""
+    kind: Literal["file", "folder", "link", "special"]
+    modified: str
+    size: int | None = None
+    note: str = ""
+    """Where a link points, or why a folder cannot be read."""
+
+    def __str__(self) -> str:
+        size = None if self.size is None else f"{self.size:,} B"
+        return " ".join(filter(None, (self.kind, whole(self.name), size, self.modified, self.note)))
+
+
+class Undoable(Data):
+    id: str
+    action: str
+    moves: int
+
+    def __str__(self) -> str:
+        return f"can undo {self.id}: {self.action}, {count(self.moves, 'move')}"
+
+
+class FileList(Data):
+    root: str
+    entries: list[FileEntry]
+    truncated: bool
+    undoable: list[Undoable]
+    """The latest changes in the root that have not been undone in full."""
+    findings: list[Finding]
+
+    def __str__(self) -> str:
+        lines = [f"root {whole(self.root)}", *map(str, self.entries)]
+        lines += [] if self.entries else ["(empty)"]
+        lines += ["(there is more: name a folder, or raise --limit)"] * self.truncated
+        lines += map(str, self.undoable)
+        return "\n".join([*lines, *(f"finding {finding}" for finding in self.findings)])
+
+
+class FilesChanged(Step, kw_only=True):
+    run_id: str
+    run_dir: str
+    report: str | None
+
+
+class DryRun(Data):
+    plan: FilePlan
+
+    def __str__(self) -> str:
+        moves = (f"  {move}" for move in self.plan.excerpt(MAX_SHOWN))
+        return "\n".join([f"Dry run in {whole(self.plan.root)}; nothing was changed.", *moves])
+
+
+@lines_of.register
+def _(answer: FilesChanged) -> Iterator[str]:
+    yield from lines_of.dispatch(Step)(answer)
+    if answer.report and answer.exit_code != 3:
+        yield f"report {answer.report}"
+
+
+topic = Topic("Files")
+
+
+@topic.operation(
+    "files list",
+    "List a folder, and what can be undone",
+    positional=("path",),
+    read_only=True,
+    tool=True,
+)
+async def list_files(command: ListFiles, service: Service, caller: Caller) -> FileList:
+    from skfiy.surfaces.files.running import list_files
+
+    return await list_files(command, service.runs.home, caller)
+
+
+@topic.operation(
+    "files",
+    "Change files inside a root, or undo a change",
+    positional=("action", "paths"),
+    destructive=True,  # It trashes, and a trash can be emptied.
+    tool=True,
+    advice="Needs no run. Gated, and verified on disk. Never overwrites.",
+)
+async def files(command: ChangeFiles, service: Service, caller: Caller) -> FilesChanged | DryRun:
+    from skfiy.surfaces.files.running import change
+
+    return await change(command, service.runs, caller)

@@ -1,0 +1,134 @@
+"""A stored run, and the beginning of another like it."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from skfiy.core.target import target_url
+from skfiy.core.wishes import secret_names
+from skfiy.evidence.markers import is_usual
+from skfiy.evidence.record import fold, open_journal
+from skfiy.evidence.shelf import find_run
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Begin
+from skfiy.model.entries import Began, Pictured, Stepped
+from skfiy.model.errors import BadInput
+from skfiy.model.records import Record
+from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
+from skfiy.policy.ownership import origin_of
+from skfiy.testing.export.steady import Steady
+
+
+def cannot_repeat(message: str, fix: str) -> BadInput:
+    return BadInput("not_repeatable", message, fix)
+
+
+@dataclass
+class Source:
+    folder: Path
+    began: Began
+    record: Record
+    steps: list[Stepped]
+    scrolled: set[int]
+    """The steps for which skfiy scrolled to the target."""
+    steady: Steady
+    directory: Path
+    """Where the run's paths start."""
+
+    @classmethod
+    def load(cls, run: str, runs_dir: Path, caller: Caller) -> "Source":
+        folder = find_run(runs_dir, run, caller)
+        reading = open_journal(folder)
+        record = fold(reading, folder.name)
+        if record.damage:
+            message = f"The journal of {record.run_id} is damaged: {record.damage}."
+            raise cannot_repeat(message, "Take the steps again in a new run.")
+        if lost := [step.step for step in record.steps if step.answer is None]:
+            message = f"Step {lost[0]} was sent, and what came of it is not on record."
+            raise cannot_repeat(message, "Let it finish, or take the steps again in a new run.")
+        entries = reading.entries
+        began = next(entry for entry in entries if isinstance(entry, Began))
+        steps = [entry for entry in entries if isinstance(entry, Stepped)]
+        scrolled = {e.step for e in entries if isinstance(e, Pictured) and e.moment == "before"}
+        steady = Steady({name for step in steps if step.act for name in secret_names(step.act)})
+        # A username is redacted in the path of its home folder too.
+        directory = caller.directory if steady.secret_in(began.directory) else Path(began.directory)
+        return cls(folder, began, record, steps, scrolled, steady, directory)
+
+    def begin(self, target: str | None, caller: Caller, base: Path) -> Begin:
+        """With no goals, no leave to use a person's pointer, and its paths starting from `base`."""
+        begin = replace(self.began.command, goal=(), done_when=(), attended=False, budget=None)
+        begin.allow_foreground &= begin.private_desktop
+        if self.began.url.startswith("tab:") and not target:
+            message = "The run began in a tab that was open, which may show anything by now."
+            raise cannot_repeat(message, "Give the address that it had, with --target.")
+        if target and not self._has_origin_of(target, caller):
+            # That the first target was yours, or was launched, says nothing of this one.
+            begin.owner = None if begin.owner == "yours" else begin.owner
+            begin.launch, begin.private_desktop, begin.allow_foreground = None, False, False
+        begin.target = self._target(target, caller, base)
+        if begin.credentials_file:
+            begin.credentials_file = self.path(begin.credentials_file, base)
+        if begin.launch and base != self.directory:
+            begin.launch = f"cd {shlex.quote(self.path('.', base, lead='./'))} && {begin.launch}"
+        for flag, text in _texts(begin):
+            for label in self.steady.secrets_in(text):
+                # `begin` fills these in.
+                is_filled = flag == "target" or (flag == "launch" and label != "password")
+                if is_filled and is_usual(label):
+                    continue
+                fix = "Give it with --target." if flag == "target" else "Record it without that."
+                raise cannot_repeat(f"The run's {flag} holds its redacted {label}.", fix)
+        return begin
+
+    def secret_name(self, label: str) -> str:
+        """What `--secret` calls the secret with this marker."""
+        return label.removeprefix(f"{self._prefix}_").lower()
+
+    def variable_of(self, name: str) -> str:
+        return variable_of(self._prefix, name)
+
+    @property
+    def _prefix(self) -> str:
+        return (self.began.command.credentials_env or DEFAULT_PREFIX).removesuffix("_")
+
+    def path(self, given: str, base: Path, lead: str = "") -> str:
+        return _rebase(given, self.directory, base, lead)
+
+    def _has_origin_of(self, target: str, caller: Caller) -> bool:
+        is_page = self.began.url.startswith("http")
+        return is_page and origin_of(target_url(target, caller)) == origin_of(self.began.url)
+
+    def _target(self, given: str | None, caller: Caller, base: Path) -> str | None:
+        began = self.began
+        target = given or began.command.target or ("." if began.surface == "terminal" else None)
+        start = caller.directory if given else self.directory
+        if target and began.surface in ("files", "terminal"):
+            return _rebase(target, start, base)
+        if target and began.surface == "web":
+            name = re.split(r"[?#]", target)[0]
+            is_file = os.path.isfile(start / name) if given else began.url.startswith("file:")
+            if is_file and not target.startswith("file:"):
+                return _rebase(name, start, base) + target.removeprefix(name)
+        return target
+
+
+def _rebase(given: str, start: Path, base: Path, lead: str = "") -> str:
+    """A path that was given in full stays so, unless it lies under `base`."""
+    if given.startswith("~") or (os.path.isabs(given) and not Path(given).is_relative_to(base)):
+        return given
+    path = os.path.relpath(start / given, base)
+    return path if path.startswith(".") else lead + path
+
+
+def _texts(begin: Begin) -> Iterator[tuple[str, str]]:
+    for name in begin.__struct_fields__:
+        value = getattr(begin, name)
+        for each in value if isinstance(value, tuple) else (value,):
+            if isinstance(each, str):
+                yield name.replace("_", "-"), each
