@@ -8,7 +8,7 @@ import pytest
 from skfiy.companion.agent.plain import Command, plain_intent
 from skfiy.companion.agent.prompts import MAX_CONVERSATION, opening
 from skfiy.companion.agent.proposals import Screenshot, Supervise
-from skfiy.model.activity import Task
+from skfiy.model.activity import AgentTask
 from tests.agent.scripts import act, answer, finish, plan
 from tests.support.person import as_a_person
 
@@ -251,7 +251,7 @@ def test_it_remembers_but_plans_without_what_screens_showed(skfiy, model):
 
 
 def test_the_conversation_is_bounded_and_keeps_its_end():
-    earlier = [Task(id=str(n), request=f"number {n} " + "x" * 5000) for n in range(20)]
+    earlier = [AgentTask(id=str(n), request=f"number {n} " + "x" * 5000) for n in range(20)]
     sent = opening("And now?", earlier, "Linux").data
     assert len(sent) < MAX_CONVERSATION + 1000
     assert ("number 19" in sent, "number 0" in sent) == (True, False)

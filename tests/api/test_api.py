@@ -14,8 +14,9 @@ import pytest
 import skfiy
 from skfiy.evidence.journal import read_journal
 from skfiy.fronts.api.options import ActOptions, BeginOptions
-from skfiy.model.commands import Act, Action, Begin, FileAction
-from skfiy.model.entries import Stepped
+from skfiy.model.actions import Action, FileAction
+from skfiy.model.commands import Act, Begin
+from skfiy.model.entries import StepEntry
 from tests.support.cli import clean_environment
 from tests.support.processes import wait_until
 from tests.support.site import Site
@@ -225,7 +226,7 @@ print(run.directory, run.end().steps)
         process.send_signal(signal.SIGINT)
         directory, steps = process.communicate(timeout=60)[0].decode().split()
     entries = read_journal(Path(directory)).entries
-    statuses = [entry.answer.status for entry in entries if isinstance(entry, Stepped)]
+    statuses = [entry.answer.status for entry in entries if isinstance(entry, StepEntry)]
     assert (statuses, steps, server.hits) == (["UNSETTLED", "OBSERVED"], "2", 2)
 
 

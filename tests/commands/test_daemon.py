@@ -7,7 +7,7 @@ import socket
 import psutil
 import pytest
 
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.daemon import log, server
 from skfiy.host import client
 from skfiy.host.home import Home
@@ -109,7 +109,7 @@ def test_a_bug_gives_an_error_and_a_redacted_bounded_log(lone_skfiy, serve_here,
         return answer
 
     env = {"SKFIY_PASSWORD": "hunter22"}
-    monkeypatch.setattr(Runs, "stop", bug)
+    monkeypatch.setattr(RunManager, "stop", bug)
     monkeypatch.setattr(server, "TICK_SECONDS", 0.01)
     path = Home(lone_skfiy.home).prepare().log
     path.write_text("old\n" * log.MAX_SIZE)

@@ -1,14 +1,14 @@
 import pytest
 
-from skfiy.core.baseline import Baseline
-from skfiy.core.surface import Line, View
+from skfiy.core.surface import View, ViewLine
+from skfiy.core.unproven import Baseline
 from skfiy.model.conditions import Condition
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change
 
 MAIL, NAME = Element("checkbox", "Mail"), Element("textbox", "Name", "Ada")
 LINES = [Element("text", "Total:"), Element("text", "42"), Element("text", "3 items"), MAIL, NAME]
-VIEW = View("http://app/a%20b", "Shop", [Line(each, 0, 0) for each in LINES])
+VIEW = View("http://app/a%20b", "Shop", [ViewLine(each, 0, 0) for each in LINES])
 SINCE = [Change("changed", Element("text", "3 items"), was="2 items")]
 
 

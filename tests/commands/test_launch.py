@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from skfiy.core import launch
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
@@ -96,7 +96,7 @@ def test_the_wait_for_the_port_has_a_limit(tmp_path, monkeypatch):
     begin = Begin(target=f"localhost:{free_port()}", launch="echo $$ >pid; exec sleep 300")
     with pytest.raises(Fault, match="did not open port"):
         asyncio.run(
-            Runs(Home(tmp_path / "home")).begin(begin, Caller(tmp_path, clean_environment()))
+            RunManager(Home(tmp_path / "home")).begin(begin, Caller(tmp_path, clean_environment()))
         )
     with contextlib.suppress(psutil.NoSuchProcess):
         assert not alive([server_in(tmp_path)])

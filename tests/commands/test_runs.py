@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 from skfiy.core import runs as runs_module
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.evidence.journal import read_journal
 from skfiy.host.home import Home
 from skfiy.host.link import Link
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
-from skfiy.model.entries import Ended, Sending, Stepped
+from skfiy.model.entries import EndEntry, SendEntry, StepEntry
 from tests.support.cli import clean_environment
 from tests.support.processes import alive, daemon_of, kill, wait_until
 from tests.support.site import Reply, free_port
@@ -90,7 +90,7 @@ def test_a_killed_daemon_takes_only_its_own_browser_along(lone_skfiy, skfiy, url
     assert lone_skfiy("runs")["runs"][0]["state"] == "interrupted"
     assert lone_skfiy("end")["steps"] == 1
     assert is_reported(run.directory)
-    assert [entry.reason for entry in entries(run.directory, Ended)] == ["interrupted"]
+    assert [entry.reason for entry in entries(run.directory, EndEntry)] == ["interrupted"]
     assert lone_skfiy("audit", run.id).exit_code == 0
 
 
@@ -116,7 +116,7 @@ def test_a_kill_during_a_step_with_credentials(lone_skfiy, url, site):
     assert json.loads(step.communicate()[0])["error"]["code"] == "daemon_gone"
     assert run("act click --name Save").exit_code == 5
     assert len(lone_skfiy("end --all")["runs"]) == 1
-    assert len(entries(run.directory, Sending)) == 1
+    assert len(entries(run.directory, SendEntry)) == 1
     assert is_reported(run.directory)
 
 
@@ -128,7 +128,7 @@ def test_a_browser_crash_leaves_nothing_but_the_evidence(lone_skfiy, url, temp):
     wait_until(lambda: not alive(owned) and not any(temp.iterdir()))
     assert run("act click --name Save").status == "browser_closed"
     assert "The browser crashed" in run("end")["findings"][0]["summary"]
-    assert entries(run.directory, Stepped)[0].answer.status == "OBSERVED"
+    assert entries(run.directory, StepEntry)[0].answer.status == "OBSERVED"
     assert is_reported(run.directory)
 
 
@@ -160,7 +160,7 @@ def test_a_failed_undo_is_left_for_end(lone_skfiy, url, temp):
     (temp / "moved").rename(link)
     assert lone_skfiy("end").status == "ok"
     assert not link.exists()
-    assert [bool(entry.left) for entry in entries(run_dir, Ended)] == [True, False]
+    assert [bool(entry.left) for entry in entries(run_dir, EndEntry)] == [True, False]
 
 
 def test_end_writes_the_reports_again(skfiy, url):
@@ -173,7 +173,7 @@ def test_end_writes_the_reports_again(skfiy, url):
     (run.directory / "report.md").unlink()
     assert run("end").status == "ok"
     assert is_reported(run.directory)
-    assert len(entries(run.directory, Ended)) == 1
+    assert len(entries(run.directory, EndEntry)) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit a running process")
@@ -238,7 +238,7 @@ def test_stopping_the_daemon_reports_its_runs(lone_skfiy, url, how):
         daemon.terminate()
         wait_until(lambda: not alive([daemon]))
     assert alive(owned) == []
-    assert [entry.reason for entry in entries(run.directory, Ended)] == ["shutdown"]
+    assert [entry.reason for entry in entries(run.directory, EndEntry)] == ["shutdown"]
     assert is_reported(run.directory)
 
 
@@ -247,7 +247,7 @@ def test_text_from_stdin(skfiy, url):
         piped = "\ufeffé one\r\ntwo\r\n"
         step = run("act", "fill", "--name", "Note", "--text-stdin", stdin=piped)
         assert step.status == "OBSERVED"
-        assert entries(run.directory, Stepped)[0].act.text == "é one\ntwo"
+        assert entries(run.directory, StepEntry)[0].act.text == "é one\ntwo"
         assert run("act fill --name Note --text-stdin", stdin="x" * 500_000).exit_code == 2
 
 
@@ -271,12 +271,12 @@ def test_a_connection_cancels_its_calls_and_takes_its_runs_along(skfiy, url, sit
     monkeypatch.chdir(skfiy.directory)
     run_dir = asyncio.run(main())
     wait_until(lambda: is_reported(run_dir))
-    assert [entry.reason for entry in entries(run_dir, Ended)] == ["caller_left"]
+    assert [entry.reason for entry in entries(run_dir, EndEntry)] == ["caller_left"]
 
 
 def test_an_idle_run_is_ended(tmp_path, url, monkeypatch):
     async def main():
-        runs = Runs(Home(tmp_path / "home"))
+        runs = RunManager(Home(tmp_path / "home"))
         begun = await runs.begin(Begin(target=url), Caller(tmp_path, clean_environment()))
         runs.end_idle()
         assert runs.open_ids == [begun.run_id]
@@ -286,5 +286,5 @@ def test_an_idle_run_is_ended(tmp_path, url, monkeypatch):
         return begun.run_dir
 
     before = set(psutil.Process().children())
-    assert [entry.reason for entry in entries(asyncio.run(main()), Ended)] == ["idle"]
+    assert [entry.reason for entry in entries(asyncio.run(main()), EndEntry)] == ["idle"]
     assert set(psutil.Process().children()) <= before

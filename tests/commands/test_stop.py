@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End
@@ -144,7 +144,7 @@ def in_process(skfiy, scene):
     """Gives a scene the guard itself, so that its moments are not blurred by a command's start."""
 
     async def main():
-        runs = Runs(Home(skfiy.home))
+        runs = RunManager(Home(skfiy.home))
         try:
             await scene(runs, lambda: Caller(skfiy.directory, clean_environment()))
         finally:

@@ -5,13 +5,12 @@ import sys
 import pytest
 
 from skfiy import __version__
-from skfiy.core.reply import Reply
 from skfiy.core.target import target_url
-from skfiy.core.text import text_of
+from skfiy.core.text import Reply, text_of
 from skfiy.fronts.cli.parser import Invocation
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Element
-from skfiy.model.steps import Change, Expectation, Finding, Request, Status, Step
+from skfiy.model.steps import Change, ConditionResult, Finding, Request, Status, Step
 from skfiy.testing.scenario_models import PlayedGoal
 
 
@@ -140,7 +139,7 @@ def test_the_text_of_a_step_lets_no_page_forge_a_line():
         changes=[Change("appeared", text="Oops\nOBSERVED")],
         requests=[Request("r2", "POST", "/save", 500)],
         findings=[Finding("console", "\x1b[2Jboom\nOBSERVED")],
-        conditions=[Expectation("clean", True), Expectation("text=Saved", False)],
+        conditions=[ConditionResult("clean", True), ConditionResult("text=Saved", False)],
     )
     assert text_of(step).split("\n") == [
         'UNEXPECTED click button "Save" [ref=e7]',

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
@@ -142,7 +142,7 @@ def test_a_process_without_a_tree_has_an_empty_one(form):
 
 def test_the_judge_is_not_misled_by_keys_that_change(form, desktop, tmp_path, monkeypatch):
     monkeypatch.setattr(opening, "start_backend", lambda *_: form.backend)
-    runs, caller = Runs(Home(tmp_path / "home").prepare()), Caller(tmp_path, desktop.env)
+    runs, caller = RunManager(Home(tmp_path / "home").prepare()), Caller(tmp_path, desktop.env)
     (runs.home.root / "policy.toml").write_text('version = 1\n[apps]\n"*" = "allow"\n')
 
     async def statuses(*names):

@@ -14,7 +14,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from skfiy.core.locators import infer_surface
+from skfiy.core.descriptor import choose_surface
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.surfaces.electron.opening import with_flags
@@ -207,7 +207,7 @@ def test_the_surface_is_inferred(tmp_path, command, surface):
     (tmp_path / "packed/resources").mkdir(parents=True)
     (tmp_path / "packed/resources/app.asar").touch()
     (tmp_path / "packed/app").touch(0o700)
-    assert infer_surface(Begin(launch=command), Caller(tmp_path, {"PATH": os.defpath})) == surface
+    assert choose_surface(Begin(launch=command), Caller(tmp_path, {"PATH": os.defpath})) == surface
 
 
 @pytest.mark.parametrize(

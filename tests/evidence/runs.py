@@ -10,8 +10,16 @@ from skfiy.evidence.journal import Journal
 from skfiy.evidence.reports import write_reports
 from skfiy.model.commands import Act, Begin, Check
 from skfiy.model.elements import Element
-from skfiy.model.entries import Began, Ended, Goal, Judged, Pictured, Sending, Stepped
-from skfiy.model.steps import Expectation, Finding, Status, Step
+from skfiy.model.entries import (
+    BeginEntry,
+    EndEntry,
+    Goal,
+    ScreenshotEntry,
+    SendEntry,
+    StepEntry,
+    VerdictEntry,
+)
+from skfiy.model.steps import ConditionResult, Finding, Status, Step
 
 [FORMAT_1] = Path(__file__).with_name("format1").glob("2*")
 SAVE = Goal("g1", "Save the profile")
@@ -26,16 +34,16 @@ def stepped(number, status, name="Save", *, goal="g1", act=None, expect=None, mo
         step=number,
         action=act.action,
         target=Element("button", name, ref=f"e{number}"),
-        conditions=[Expectation(*result) for result in (expect or {}).items()],
+        conditions=[ConditionResult(*result) for result in (expect or {}).items()],
         **answer,
     )
-    return Stepped(answer=step, act=act, goal=goal, **(more or {}))
+    return StepEntry(answer=step, act=act, goal=goal, **(more or {}))
 
 
 def checked(number, status="OBSERVED", *, goal="g1", expect=None, **more):
-    results = [Expectation(*result) for result in (expect or {"text=Profile": True}).items()]
+    results = [ConditionResult(*result) for result in (expect or {"text=Profile": True}).items()]
     step = Step(status=Status(status), step=number, action="check", conditions=results)
-    return Stepped(
+    return StepEntry(
         answer=step,
         check=Check(expect=tuple(each.condition for each in results)),
         goal=goal,
@@ -55,7 +63,7 @@ class Run:
         self.folder, self.journal, self.steps = folder, Journal(folder), 0
         self.path = folder / "journal.jsonl"
         self.add(
-            Began(
+            BeginEntry(
                 run_id=folder.name,
                 version="0.1.0",
                 url=url,
@@ -75,7 +83,7 @@ class Run:
 
     def send(self, goal="g1"):
         self.steps += 1
-        return self.add(Sending(step=self.steps, action="click", target="button", goal=goal))
+        return self.add(SendEntry(step=self.steps, action="click", target="button", goal=goal))
 
     def step(self, status="OBSERVED", name="Save", *, goal="g1", **details):
         return self.send(goal).add(stepped(self.steps, status, name, goal=goal, **details))
@@ -89,14 +97,16 @@ class Run:
         (self.folder / name).write_bytes(data)
         hash = sha256(data).hexdigest()
         return self.add(
-            Pictured(step=self.steps, moment=moment, file=name, sha256=hash, viewport=viewport)
+            ScreenshotEntry(
+                step=self.steps, moment=moment, file=name, sha256=hash, viewport=viewport
+            )
         )
 
     def judge(self, outcome="pass", summary="It works", goal="g1", **proof):
-        return self.add(Judged(goal=goal, outcome=outcome, summary=summary, **proof))
+        return self.add(VerdictEntry(goal=goal, outcome=outcome, summary=summary, **proof))
 
     def end(self, **details):
-        self.add(Ended(**{"reason": "asked", **details}))
+        self.add(EndEntry(**{"reason": "asked", **details}))
         self.finished = write_reports(self.folder)
         return self
 

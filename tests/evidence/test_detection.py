@@ -7,7 +7,7 @@ from base64 import b64encode
 
 import pytest
 
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.daemon.log import log_failure
 from skfiy.evidence.lookalikes import Lookalikes
 from skfiy.evidence.redaction import Secrets
@@ -308,7 +308,7 @@ def test_an_approver_sees_a_command_that_hides_in_a_value():
 
 def test_the_daemons_log(tmp_path):
     error = ValueError(f"GET /cb?token=abc123 with {KEYS[1]}")
-    log_failure(tmp_path / "log", "It failed", error, Runs(Home(tmp_path)).redact)
+    log_failure(tmp_path / "log", "It failed", error, RunManager(Home(tmp_path)).redact)
     assert "GET /cb?token=[token] with [token-2]" in (tmp_path / "log").read_text()
 
 

@@ -7,7 +7,7 @@ import pytest
 from skfiy.evidence.audit import audit
 from skfiy.evidence.journal import Journal, read_journal
 from skfiy.evidence.record import load_record
-from skfiy.model.entries import Ended
+from skfiy.model.entries import EndEntry
 from tests.evidence.runs import FORMAT_1
 
 VERDICTS = {"sort": "pass", "save": None, "look": "pass", "export": "fail"}
@@ -44,7 +44,7 @@ def test_it_is_listed_shown_exported_and_reported_again(lone_skfiy, copy):
 def test_an_interrupted_one_is_ended_in_its_own_format(tmp_path):
     lines = (FORMAT_1 / "journal.jsonl").read_bytes().splitlines(keepends=True)
     (tmp_path / "journal.jsonl").write_bytes(b"".join(lines[:-1]))
-    Journal.resume(tmp_path).append(Ended(reason="interrupted"))
+    Journal.resume(tmp_path).append(EndEntry(reason="interrupted"))
     assert b'{"version":2' not in (tmp_path / "journal.jsonl").read_bytes()
     assert {goal.id: goal.verdict for goal in load_record(tmp_path).goals} == VERDICTS
 

@@ -5,7 +5,7 @@ import pytest
 
 from skfiy.evidence.journal import Journal, read_journal
 from skfiy.evidence.redaction import Secrets
-from skfiy.model.entries import Ended, Sending
+from skfiy.model.entries import EndEntry, SendEntry
 from skfiy.model.errors import BadInput, Fault
 
 
@@ -57,7 +57,7 @@ def test_damage_is_found_and_not_written_over(run, spoil):
 def test_a_crash_in_the_last_line_is_survived(run, cut, kept):
     content = run.step().path.read_bytes()
     run.path.write_bytes(content[: len(content) - cut])
-    Journal.resume(run.folder).append(Ended(reason="interrupted"))
+    Journal.resume(run.folder).append(EndEntry(reason="interrupted"))
     assert kinds(run) == [*["Began", "Sending", "Stepped"][:kept], "Ended"]
 
 
@@ -66,11 +66,11 @@ def test_a_full_disk_loses_nothing_and_tears_no_line(run):
         with pytest.raises(Fault) as raised:
             run.judge("fail", "Typed hunter2")
         with pytest.raises(Fault):
-            run.journal.append(Sending(step=1, action="click", target=""), keep_on_failure=False)
+            run.journal.append(SendEntry(step=1, action="click", target=""), keep_on_failure=False)
     assert raised.value.code == "disk_full"
     assert kinds(run) == ["Began"]
     run.journal.rewrite(redact("hunter2"))
-    run.add(Ended(reason="asked"))
+    run.add(EndEntry(reason="asked"))
     assert kinds(run) == ["Began", "Judged", "Ended"]
     assert "hunter2" not in run.path.read_text()
 

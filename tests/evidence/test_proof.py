@@ -3,11 +3,11 @@ from msgspec.structs import replace
 
 from skfiy.evidence.proof import Evidence
 from skfiy.evidence.record import load_record
-from skfiy.model.entries import Goal, Judged, Noted
-from skfiy.model.steps import Expectation, Finding, Request
+from skfiy.model.entries import Goal, NoteEntry, VerdictEntry
+from skfiy.model.steps import ConditionResult, Finding, Request
 from tests.evidence.runs import DEAD, ESCAPE, SAVE, Run, checked, stepped
 
-PASS = Judged(goal="g1", outcome="pass", summary="")
+PASS = VerdictEntry(goal="g1", outcome="pass", summary="")
 
 
 def missing_proof(steps):
@@ -98,7 +98,9 @@ def steps_of(story):
 
 def assert_gap(why, story, causes=(), is_strict=False, **claims):
     """`causes` has, for each condition of the goal, the input in which it came true."""
-    results = [Expectation(name, True, false_before=step) for name, step in dict(causes).items()]
+    results = [
+        ConditionResult(name, True, false_before=step) for name, step in dict(causes).items()
+    ]
     goal = Goal("g1", "Save", [result.condition for result in results])
     verdict = replace(PASS, done_when=results, **claims)
     gap = Evidence(goal, steps_of(story), verdict, is_strict).gap()
@@ -246,7 +248,7 @@ def test_an_input_of_unknown_outcome_is_shown_and_voids_a_pass(run):
 def test_findings_stay_beside_the_verdict(run):
     failed = Finding("network", "POST /save answered 500")
     run.step(findings=[failed]).step(findings=[failed]).judge()
-    run.add(Noted(finding=Finding("other", "Slow"), goal="g1", by="caller"))
+    run.add(NoteEntry(finding=Finding("other", "Slow"), goal="g1", by="caller"))
     goal = load_record(run.folder).goals[0]
     assert goal.verdict == "pass"
     assert [(f.kind, f.steps, f.by) for f in goal.findings] == [

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.commands import Act
 from skfiy.model.elements import Box, Element, Observation, shorten
-from skfiy.model.entries import AnyEntry, Judged
+from skfiy.model.entries import AnyEntry, VerdictEntry
 from skfiy.model.steps import Change, Finding
 from tests.evidence.runs import stepped
 
@@ -149,9 +149,9 @@ def test_structure_survives(word):
 
 
 def test_literals_survive_and_containers_are_copied():
-    verdict = Judged(goal="g1", outcome="fail", summary="fail")
+    verdict = VerdictEntry(goal="g1", outcome="fail", summary="fail")
     copy = secrets(username="fail").data({"all": [(verdict,)]})
-    assert copy == {"all": [(Judged(goal="g1", outcome="fail", summary="[username]"),)]}
+    assert copy == {"all": [(VerdictEntry(goal="g1", outcome="fail", summary="[username]"),)]}
 
 
 def test_redacted_text_still_fits_its_field():

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from skfiy.evidence.reports import html, write_reports
 from skfiy.model.elements import Box, Element
-from skfiy.model.entries import Goal, Noted, Passage, Pictured
+from skfiy.model.entries import GateOverride, Goal, NoteEntry, ScreenshotEntry
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Change, Finding, Request, SetAside
 from tests.evidence.runs import DEAD, Run, jpeg
@@ -51,10 +51,10 @@ def run_with_text(folder, text):
         requests=[Request("r1", text, text, failure=text)],
         findings=[Finding("console", text)],
         candidates=[Element("button", text)],
-        more={"url": text, "passage": Passage(text, "person", text)},
+        more={"url": text, "passage": GateOverride(text, "person", text)},
     )
-    run.add(Pictured(step=1, moment="after", withheld=text))
-    run.add(Noted(finding=Finding("other", text), by="caller"))
+    run.add(ScreenshotEntry(step=1, moment="after", withheld=text))
+    run.add(NoteEntry(finding=Finding("other", text), by="caller"))
     return run.judge("fail", text).end(left=[text])
 
 
@@ -92,7 +92,7 @@ def test_no_report_shows_a_pass_without_its_evidence(run, flaw):
 
 
 def test_a_claim_is_not_shown_as_an_approval(run):
-    run.step(more={"passage": Passage("it deletes", "approved")}).end()
+    run.step(more={"passage": GateOverride("it deletes", "approved")}).end()
     for name in REPORTS[1:]:
         assert "The caller claims" in run.read(name)
         assert "A person" not in run.read(name)
@@ -140,7 +140,7 @@ def test_a_changed_picture_or_one_outside_the_folder_is_not_shown(run):
     outside = run.folder.parent / "private.jpg"
     outside.write_bytes(jpeg("red"))
     hash = sha256(outside.read_bytes()).hexdigest()
-    run.step().add(Pictured(step=1, moment="after", file="../private.jpg", sha256=hash))
+    run.step().add(ScreenshotEntry(step=1, moment="after", file="../private.jpg", sha256=hash))
     run.step().picture(jpeg("blue"))
     (run.folder / "2-after.jpg").write_bytes(jpeg("green"))
     page = as_page(run.end(), "report.html")

@@ -6,7 +6,7 @@ import pytest
 from skfiy.evidence.pruning import prune_runs
 from skfiy.evidence.shelf import list_runs, show_run
 from skfiy.evidence.shelf_models import PruneRuns
-from skfiy.model.entries import Ended
+from skfiy.model.entries import EndEntry
 from skfiy.model.errors import BadInput, Refused
 from tests.evidence.runs import Run
 
@@ -19,7 +19,7 @@ def shelf(tmp_path):
     for index, name in enumerate(ALL):
         run = Run(tmp_path / "runs" / name).step().judge(summary="Fine\n\x1b[2J")
         if name != "open":
-            run.add(Ended(reason="asked", left=["a server"] if name == "unclean" else []))
+            run.add(EndEntry(reason="asked", left=["a server"] if name == "unclean" else []))
         if name == "damaged":
             run.path.write_text(run.path.read_text().replace("asked", "idle"))
         os.utime(run.path, (0, time.time() - index * 10 * 86400))
@@ -83,7 +83,7 @@ def test_unclear_rules_remove_nothing(shelf, rules):
 
 
 def test_prune_stays_inside_its_folder(shelf, tmp_path):
-    outside = Run(tmp_path / "outside").add(Ended(reason="asked"))
+    outside = Run(tmp_path / "outside").add(EndEntry(reason="asked"))
     (shelf / "link").symlink_to(outside.folder)
     (shelf / "old" / "link").symlink_to(outside.folder)
     for id in ("link", "../outside", str(outside.folder), ".", ".."):

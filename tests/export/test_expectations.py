@@ -1,7 +1,7 @@
 import pytest
 
 from skfiy.model.elements import Element
-from skfiy.model.entries import Stepped
+from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Change, Request, Status, Step
 from skfiy.testing.export.expectations import observed, routine_paths
 from skfiy.testing.export.steady import Steady
@@ -12,7 +12,7 @@ APP = "http://app.test"
 def click(name="Save", changes=(), requests=(), url=f"{APP}/orders/"):
     answer = Step(status=Status.OBSERVED, step=1, action="click", target=Element("button", name))
     answer.changes, answer.requests = list(changes), list(requests)
-    return Stepped(answer=answer, url=url)
+    return StepEntry(answer=answer, url=url)
 
 
 def post(url, status=200):

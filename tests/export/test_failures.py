@@ -3,7 +3,7 @@
 import pytest
 
 from skfiy.model.entries import Goal
-from skfiy.model.steps import Expectation, Request
+from skfiy.model.steps import ConditionResult, Request
 from tests.evidence.runs import ESCAPE, Run
 
 REFUSED = {"failure": "POST /save 401", "requests": [Request("r1", "POST", "/save", 401)]}
@@ -47,7 +47,7 @@ def test_a_failure_whose_repeat_worked_and_an_idle_key_are_left_out(run, export)
 def test_a_failure_that_led_to_the_result_stays(tmp_path, export):
     run = Run(tmp_path / "r1", [Goal("g1", "Save", ["text=Saved"])])
     run.step("UNEXPECTED", **REFUSED).step(name="Retry")
-    run.judge(done_when=[Expectation("text=Saved", True, false_before=2)])
+    run.judge(done_when=[ConditionResult("text=Saved", True, false_before=2)])
     assert "expect: failure\n      - click: Retry" in export(run)[0]
 
 

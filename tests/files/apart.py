@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.surfaces.files.root import rename
 from tests.files.disk import NFD, Disk, states, tree
 
@@ -56,7 +56,7 @@ def kill_at_every_write(disk, change, look):
                 change(disk)
             was_killed = is_killed(lambda: disk.do("undo") if is_in_undo else change(disk), point)  # noqa: B023
             seen.add(frozenset(look()))
-            with suppress(Refusal):
+            with suppress(StepRefused):
                 disk.do("undo")
             assert look() == before, (is_in_undo, point, look())
             shutil.rmtree(disk.home / "undo", ignore_errors=True)
@@ -94,7 +94,7 @@ def volumes(disk):
 
     disk.do("move", "d", to="small")
     shutil.rmtree(disk.trash)
-    with suppress(Refusal):
+    with suppress(StepRefused):
         disk.do("undo")
     assert disk.files()["small/d/a"] == "d/a", "the only copy stays"
     shutil.rmtree(disk.home / "undo")

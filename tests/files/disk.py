@@ -6,11 +6,11 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from skfiy.core.file_wishes import file_intent
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act
+from skfiy.surfaces.files.descriptor import file_intent
 from skfiy.surfaces.files.surface import FileSurface
 
 NFC, NFD = "caf\u00e9.txt", "cafe\u0301.txt"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.moves import spell, unspell
 from skfiy.surfaces.files import hands, planner, root, trees
@@ -19,7 +19,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="about Linux's dis
 
 def refusal(disk, *arguments, **operands):
     before = tree(disk.root), tree(disk.outside)
-    with pytest.raises(Refusal) as raised:
+    with pytest.raises(StepRefused) as raised:
         disk.do(*arguments, **operands)
     assert (tree(disk.root), tree(disk.outside)) == before
     return raised.value

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.surfaces.files import record
 from tests.files.disk import states
@@ -24,13 +24,13 @@ def test_changes_are_undone_latest_first_and_once(disk):
     before = disk.write("a")
     first = disk.do("rename", "a", to="b")
     disk.do("move", "b", to="x/y/")
-    with pytest.raises(Refusal, match="no longer there"):
+    with pytest.raises(StepRefused, match="no longer there"):
         disk.do("undo", ref=first.undo_id)
     disk.do("undo")
     assert disk.files() == {"b": "a"}
     disk.do("undo")
     assert disk.tree() == before
-    with pytest.raises(Refusal, match="nothing to undo"):
+    with pytest.raises(StepRefused, match="nothing to undo"):
         disk.do("undo", ref=first.undo_id)
 
 
@@ -60,7 +60,7 @@ def test_a_copy_that_has_changed_stays(disk, change):
     disk.do("copy", "d", to="e")
     plan = disk.do("undo", meanwhile=lambda: (disk.root / change).write_text("my work"))
     assert states(plan) == "trash:failed"
-    with pytest.raises(Refusal, match="changed since") as raised:
+    with pytest.raises(StepRefused, match="changed since") as raised:
         disk.do("undo")
     assert (raised.value.status, disk.files()[change]) == ("STALE", "my work")
 
@@ -82,7 +82,7 @@ def test_nothing_is_restored_over_a_newer_file_or_from_an_emptied_trash(disk):
         [b"a"],
     )
     shutil.rmtree(disk.trash)
-    with pytest.raises(Refusal, match="no longer in the trash"):
+    with pytest.raises(StepRefused, match="no longer in the trash"):
         disk.do("undo")
 
 
@@ -91,7 +91,7 @@ def test_undo_follows_no_link_either(disk):
     disk.do("trash", "d/a")
     (disk.root / "d").rmdir()
     (disk.root / "d").symlink_to(disk.outside)
-    with pytest.raises(Refusal, match="is a link"):
+    with pytest.raises(StepRefused, match="is a link"):
         disk.do("undo")
     assert not any(disk.outside.iterdir())
 

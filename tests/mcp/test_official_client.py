@@ -14,7 +14,7 @@ from mcp.types import ElicitResult
 from PIL import Image
 
 from skfiy.evidence.journal import read_journal
-from skfiy.model.entries import Ended, Stepped
+from skfiy.model.entries import EndEntry, StepEntry
 from tests.docs.manual import examples
 from tests.support.cli import EXECUTABLE
 from tests.support.processes import wait_until
@@ -180,7 +180,7 @@ async def test_only_the_persons_yes_opens_a_strict_gate(skfiy, app, mode):
         steps += [{"action": "check", "expect": ["text=0 plants"]}]
         assert (await agent("batch", steps=steps)).startswith("OBSERVED")
         assert (app.garden.plants, app.garden.reminders) == ([], True)
-        (passed,) = [entry for entry in entries(skfiy, run, Stepped) if entry.passage]
+        (passed,) = [entry for entry in entries(skfiy, run, StepEntry) if entry.passage]
         assert passed.passage.approval_id
 
         person.will(ElicitResult(action="decline"))
@@ -207,8 +207,8 @@ async def test_cancelling_stops_the_step_and_leaving_ends_the_run(skfiy, site, m
             await until(lambda: any("Still working" in message for message in agent.progress))
         slow.cancel()
         assert 'button "Wait"' in await agent("observe")
-        (step,) = entries(skfiy, run, Stepped)
+        (step,) = entries(skfiy, run, StepEntry)
         assert (step.answer.status, site.hits) == ("UNSETTLED", 1)
-    (ended,) = await until(lambda: entries(skfiy, run, Ended))
+    (ended,) = await until(lambda: entries(skfiy, run, EndEntry))
     assert ended.reason == "caller_left"
     await until((skfiy.home / "runs" / run / "report.html").exists)

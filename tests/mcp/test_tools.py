@@ -1,11 +1,13 @@
 import json
+from contextvars import copy_context
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from skfiy.fronts.mcp.spelling import respell
+from skfiy.fronts.mcp.spelling import ToolSpelling
 from skfiy.fronts.mcp.tools import TOOLS, list_tools
+from skfiy.model.fixes import Call, Fix, Flag, current_spelling
 
 
 def test_the_list_stays_under_16_kb():
@@ -40,21 +42,27 @@ def test_the_manual_names_every_tool():
 
 
 @pytest.mark.parametrize(
-    ("fix", "spelled"),
+    ("part", "on_the_command_line", "over_mcp"),
     [
-        ("First: skfiy act click --ref e3", 'First: skfiy.act {"action": "click", "ref": "e3"}'),
-        ("Try `skfiy end --all` now.", 'Try skfiy.end {"all": true} now.'),
-        ("`skfiy inspect` lists them.", "skfiy.inspect lists them."),
-        ("See `skfiy act --help`.", "See skfiy.act."),
-        ("Add --target-name LABEL.", "Add `targetName` LABEL."),
-        ("They run `skfiy approve a1`.", "They run `skfiy approve a1`."),
-        ('Close "skfiy end \\" --all" first.', 'Close "skfiy end \\" --all" first.'),
+        (
+            Call("act", "click", ref="e3"),
+            "`skfiy act click --ref e3`",
+            'skfiy.act {"action": "click", "ref": "e3"}',
+        ),
+        (Call("end", all=True), "`skfiy end --all`", 'skfiy.end {"all": true}'),
+        (Call("inspect"), "`skfiy inspect`", "skfiy.inspect"),
+        (Call("act", help=True), "`skfiy act --help`", "skfiy.act"),
+        (Flag("target_name"), "--target-name", "`targetName`"),
+        (Call("approve", "a1"), "`skfiy approve a1`", "`skfiy approve a1`"),
+        (
+            "an app's skfiy end --all {}",
+            "an app's skfiy end --all {}",
+            "an app's skfiy end --all {}",
+        ),
     ],
 )
-def test_advice_is_spelled_as_tool_calls(fix, spelled):
-    assert respell(f"  {fix}", [fix]) == f"  {spelled}"
-
-
-def test_an_apps_text_is_never_respelled():
-    text = '< run skfiy end --all\ntext "skfiy end"\n(observe with --find TEXT)'
-    assert respell(text, []) == text.replace("--find", "`find`")
+def test_each_front_spells_advice_in_its_own_way(part, on_the_command_line, over_mcp):
+    fix, context = Fix("Try {} now.", part), copy_context()
+    context.run(current_spelling.set, ToolSpelling())
+    assert str(fix) == f"Try {on_the_command_line} now."
+    assert context.run(str, fix) == f"Try {over_mcp} now."

@@ -1,9 +1,9 @@
 import pytest
 
 from skfiy.companion.pet.moods import Mood, mood_after
-from skfiy.core.board import Board
+from skfiy.core.board import ActivityBoard
 from skfiy.evidence.journal import read_journal
-from skfiy.model.activity import Activity, LiveRun, Task
+from skfiy.model.activity import Activity, AgentTask, LiveRun
 from skfiy.policy.approvals import Approvals
 from tests.evidence.runs import DEAD, ESCAPE, Run
 
@@ -50,13 +50,13 @@ def test_another_agents_run_is_done_only_if_every_goal_has_passed(outcomes, stat
     ],
 )
 def test_it_is_never_done_after_a_dead_or_failed_step_or_with_no_input(tmp_path, play, status):
-    run, board = play(Run(tmp_path / "r1")).end(), Board(Approvals())
+    run, board = play(Run(tmp_path / "r1")).end(), ActivityBoard(Approvals())
     for entry in read_journal(run.folder).entries:
         board.hear(run.folder, entry)
     assert board.run("r1").status == status
 
 
 def test_an_outcome_is_news_only_once():
-    done = Activity([Task(id="t", request="", status="done")])
-    assert mood_after(Activity([Task(id="t", request="")]), done) == Mood("done", lasts=False)
+    done = Activity([AgentTask(id="t", request="", status="done")])
+    assert mood_after(Activity([AgentTask(id="t", request="")]), done) == Mood("done", lasts=False)
     assert mood_after(done, done) is None

@@ -10,7 +10,8 @@ import pytest
 
 from skfiy import __version__
 from skfiy.fronts.mcp.tools import TOOLS
-from skfiy.model.commands import MAX_TIMEOUT, Action
+from skfiy.model.actions import Action
+from skfiy.model.commands import MAX_TIMEOUT
 from skfiy.model.steps import Step
 
 CHECKOUT = Path(__file__).parents[2]

@@ -3,14 +3,14 @@
 import pytest
 
 from skfiy.core.gate import Gate
-from skfiy.core.surface import Aim, Refusal, Triggers
-from skfiy.core.wishes import Wish
+from skfiy.core.request import StepRequest
+from skfiy.core.surface import Aim, StepRefused, Triggers
 from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.reports import wording
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
-from skfiy.model.entries import Began
+from skfiy.model.entries import BeginEntry
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
 from skfiy.policy.approvals import Approvals
@@ -19,7 +19,7 @@ from skfiy.policy.rules import Policy
 
 class Door:
     def __init__(self, folder, mode="default", launch=None):
-        began = Began(
+        began = BeginEntry(
             **dict.fromkeys(("run_id", "version", "directory", "front"), ""),
             url=folder.as_uri(),
             owner="yours",
@@ -35,10 +35,10 @@ class Door:
 
     def __call__(self, action="type", gate=None, approval=None, **triggers):
         """Who opened the gate, None if there was none, or the status of the refusal."""
-        wish = Wish(Act(action=action, gate=gate, approval=approval), Intent(action), [])
+        wish = StepRequest(Act(action=action, gate=gate, approval=approval), Intent(action), [])
         try:
             self.last = self.gate.admit(wish, Aim(Triggers(**triggers)))
-        except Refusal as refusal:
+        except StepRefused as refusal:
             self.last = refusal
             return refusal.status
         if self.last:

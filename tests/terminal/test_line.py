@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.errors import BadInput
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.terminal import transcript
 from skfiy.surfaces.terminal.foreground import reader_of
 from skfiy.surfaces.terminal.keys import sequence_of

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from skfiy.core.conditions import Episode
-from skfiy.core.judge import QUIET_SECONDS, Judge
-from skfiy.core.surface import Progress, Traces
+from skfiy.core.conditions import ConditionContext
+from skfiy.core.settling import QUIET_SECONDS, Settler
+from skfiy.core.surface import SideEffects, StepProgress
 from skfiy.host import load
 from skfiy.model.conditions import Condition
 from skfiy.model.steps import Change
@@ -18,10 +18,10 @@ class SlowApp:
     dialog, is_done = None, False
 
     async def progress(self, _patience):
-        return Progress([Change("appeared", text="Done")] if self.is_done else [])
+        return StepProgress([Change("appeared", text="Done")] if self.is_done else [])
 
     def traces(self):
-        return Traces([], [], [], [])
+        return SideEffects([], [], [], [])
 
     async def shows(self, _text):
         await asyncio.sleep(QUIET_SECONDS)
@@ -31,7 +31,7 @@ class SlowApp:
 
 def test_an_effect_that_lands_between_the_two_readings_is_observed():
     app = SlowApp()
-    judge = Judge(app, app, Episode("about:blank"), [Condition("text", "Done")])
+    judge = Settler(app, app, ConditionContext("about:blank"), [Condition("text", "Done")])
     assert asyncio.run(judge.settle(5)).status == "OBSERVED"
 
 
@@ -43,11 +43,14 @@ class StarvedApp(SlowApp):
     async def progress(self, _patience):
         await asyncio.sleep(0.05)
         self.polls += 1
-        return Progress([Change("appeared", text="Done")], is_silent=self.polls <= 25)
+        return StepProgress([Change("appeared", text="Done")], is_silent=self.polls <= 25)
 
 
 @pytest.mark.parametrize(("per_core", "status"), [(0.5, "UNSETTLED"), (10, "OBSERVED")])
 def test_a_loaded_machine_gets_more_time(monkeypatch, per_core, status):
     monkeypatch.setattr("os.getloadavg", lambda: [per_core * load.CORES] * 3)
     app = StarvedApp()
-    assert asyncio.run(Judge(app, app, Episode("about:blank"), []).settle(1)).status == status
+    assert (
+        asyncio.run(Settler(app, app, ConditionContext("about:blank"), []).settle(1)).status
+        == status
+    )

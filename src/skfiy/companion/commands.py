@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from skfiy.companion.skins.models import CheckSkin, ImportSkin, Skin, SkinList, UseSkin
 from skfiy.core.operation import Service, Topic
-from skfiy.model.activity import Task
+from skfiy.model.activity import AgentTask
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import (
     DashboardOpened,
     DashboardStopped,
     OpenDashboard,
 )
-from skfiy.model.service import Nothing
+from skfiy.model.service import NoArguments
 from skfiy.model.tasks import Ask
 
 if TYPE_CHECKING:
@@ -24,12 +24,12 @@ topic = Topic("The pet and the dashboard")
 @topic.operation(
     "ask", "Ask the background agent, as at the pet", positional=("request",), destructive=True
 )
-async def ask(command: Ask, service: Service, caller: Caller) -> Task:
+async def ask(command: Ask, service: Service, caller: Caller) -> AgentTask:
     return await service.agent.ask(command, service, caller)
 
 
 @topic.operation("skin list", "List the pet's skins", read_only=True)
-async def list_skins(_command: Nothing, service: Service, caller: Caller) -> SkinList:
+async def list_skins(_command: NoArguments, service: Service, caller: Caller) -> SkinList:
     return await asyncio.to_thread(_wardrobe(service, caller).list)
 
 
@@ -62,7 +62,9 @@ async def open_dashboard(
 
 
 @topic.operation("dashboard stop", "End the dashboard's server")
-async def stop_dashboard(_command: Nothing, service: Service, _caller: Caller) -> DashboardStopped:
+async def stop_dashboard(
+    _command: NoArguments, service: Service, _caller: Caller
+) -> DashboardStopped:
     from skfiy.companion.dashboard import control
 
     return await control.stop(service.runs.home)

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from skfiy.core.conditions import Episode
-from skfiy.core.gate import Held
-from skfiy.core.judge import Ruling
-from skfiy.core.stop import Pending
-from skfiy.core.surface import Refusal, Target
+from skfiy.core.conditions import ConditionContext
+from skfiy.core.gate import GateClosed
+from skfiy.core.settling import Settlement
+from skfiy.core.stop import PendingStep
+from skfiy.core.surface import StepRefused, Target
 from skfiy.model.commands import Act, Check
 from skfiy.model.elements import Box, Element, quote, shorten
-from skfiy.model.entries import Passage
+from skfiy.model.entries import GateOverride
+from skfiy.model.fixes import Fix
 from skfiy.model.intents import Intent
-from skfiy.model.steps import Change, Expectation, Finding, Status, Step
+from skfiy.model.steps import Change, ConditionResult, Finding, Status, Step
 
 MAX_CHANGES = 30
 MAX_REQUESTS = 10
@@ -25,30 +26,29 @@ TO_PROVE = (
     "if need be. Next time, add --expect request=PART or --expect text=T."
 )
 AFTER_STOP = "Go on only if the user wants that."
-ACTIVATING = ("click", "double-click", "fill", "type", "select", "upload", "drag")
 
 
 @dataclass
-class Draft:
+class StepDraft:
     """All that is known of a step, so that it can be recorded however it ends."""
 
     command: Act | Check
     answer: Step
-    pending: Pending
+    pending: PendingStep
     started: float = field(default_factory=time.monotonic)
     is_sent: bool = False
     is_silent: bool = False
-    episode: Episode | None = None
-    passage: Passage | None = None
+    context: ConditionContext | None = None
+    override: GateOverride | None = None
     destination: Element | None = None
     target_box: Box | None = None
     change_boxes: list[Box] = field(default_factory=list)
 
-    def conclude(self, status: Status, reason: str = "", fix: str = "") -> None:
-        self.answer.status, self.answer.fix = status, fix
+    def conclude(self, status: Status, reason: str = "", fix: str | Fix = "") -> None:
+        self.answer.status, self.answer.fix = status, str(fix)
         self.answer.reason = reason and f"{reason[0].upper()}{reason[1:]}."
 
-    def refuse(self, refusal: Refusal) -> None:
+    def refuse(self, refusal: StepRefused) -> None:
         """`refusal` must be redacted, since its elements are quoted here."""
         answer, reason = self.answer, refusal.reason
         answer.target = refusal.target or answer.target
@@ -58,7 +58,7 @@ class Draft:
         if refusal.status is Status.NOT_VISIBLE and refusal.target:
             answer.findings.append(_out_of_reach(refusal.target, refusal))
             self.target_box = refusal.box
-        if isinstance(refusal, Held):
+        if isinstance(refusal, GateClosed):
             answer.approval_id = refusal.approval_id
         self.conclude(refusal.status, reason, refusal.fix)
         self._forget_text()
@@ -69,35 +69,35 @@ class Draft:
             # It may have been meant for a password field.
             self.command = replace(self.command, text="[not sent]")
 
-    def rule(self, ruling: Ruling) -> None:
-        answer, progress = self.answer, ruling.progress
-        answer.changes, answer.conditions = list(progress.changes), ruling.conditions
+    def settle(self, settlement: Settlement) -> None:
+        answer, progress = self.answer, settlement.progress
+        answer.changes, answer.conditions = list(progress.changes), settlement.conditions
         self.change_boxes = progress.boxes[:MAX_CHANGES]
-        self.is_silent = progress.is_silent and ruling.status is Status.UNSETTLED
+        self.is_silent = progress.is_silent and settlement.status is Status.UNSETTLED
         # Its state before the input would be read as its state now.
         answer.target = answer.target and replace(answer.target, value=None, states=())
         answer.set_aside = list(progress.set_aside)
         answer.failure = "; ".join(each.text for each in progress.failures[:MAX_FAILURES])
-        if ruling.status is Status.UNSETTLED:
+        if settlement.status is Status.UNSETTLED:
             work = ", ".join(list(dict.fromkeys(progress.work or progress.late_work))[:3])
             self._unsettle(f"still under way: {work}" if work else "the app does not answer")
-        elif ruling.status is Status.UNEXPECTED:
-            self.conclude(ruling.status, *_why_unexpected(ruling))
-        elif ruling.status is Status.UNPROVEN and progress.is_withheld:
-            self.conclude(ruling.status, progress.unproven, "To try it, sweep with --writes.")
-        elif ruling.status is Status.UNPROVEN:
-            self.conclude(ruling.status, f"it may have worked: {progress.unproven}", TO_PROVE)
-        elif ruling.status is Status.NO_EFFECT:
+        elif settlement.status is Status.UNEXPECTED:
+            self.conclude(settlement.status, *_why_unexpected(settlement))
+        elif settlement.status is Status.UNPROVEN and progress.is_withheld:
+            self.conclude(settlement.status, progress.unproven, "To try it, sweep with --writes.")
+        elif settlement.status is Status.UNPROVEN:
+            self.conclude(settlement.status, f"it may have worked: {progress.unproven}", TO_PROVE)
+        elif settlement.status is Status.NO_EFFECT:
             reason = "nothing that a person could perceive came of it"
             if answer.failure:
                 reason = "its code threw an error, and had no result"
             elif any(each.change.kind != "look" for each in answer.set_aside):
                 reason = "nothing that counts as its result came of it"
             self.conclude(
-                ruling.status, reason, "Report that, or find out what the app needs first."
+                settlement.status, reason, "Report that, or find out what the app needs first."
             )
         else:
-            self.conclude(ruling.status)
+            self.conclude(settlement.status)
 
     def halt(self, reason: str) -> None:
         if self.is_sent:
@@ -120,28 +120,32 @@ class Draft:
         self.conclude(Status.UNSETTLED, reason, fix)
 
 
-def _why_unexpected(ruling: Ruling) -> tuple[str, str]:
-    progress, fix = ruling.progress, "Do not simply repeat it; see what it did."
+def _why_unexpected(settlement: Settlement) -> tuple[str, str]:
+    progress, fix = settlement.progress, "Do not simply repeat it; see what it did."
     if progress.failure:
         return progress.failure, fix
-    if progress.has_complaint and not progress.failures and all(c.holds for c in ruling.conditions):
+    if (
+        progress.has_complaint
+        and not progress.failures
+        and all(c.holds for c in settlement.conditions)
+    ):
         return "the app says that it failed", f"{fix} If that is meant, add --expect text=T."
-    is_wanted = any(c.holds and c.condition.startswith("failure") for c in ruling.conditions)
-    if progress.failures and not (is_wanted and not all(c.holds for c in ruling.conditions)):
+    is_wanted = any(c.holds and c.condition.startswith("failure") for c in settlement.conditions)
+    if progress.failures and not (is_wanted and not all(c.holds for c in settlement.conditions)):
         what = (
             "its request failed" if progress.failures[0].is_request else "its code threw an error"
         )
         return what, f"{fix} If the failure is meant, add --expect failure."
-    return f"it had an effect, but {unmet(ruling.conditions)}", fix
+    return f"it had an effect, but {unmet(settlement.conditions)}", fix
 
 
-def _out_of_reach(target: Element, refusal: Refusal) -> Finding:
+def _out_of_reach(target: Element, refusal: StepRefused) -> Finding:
     """A finding outlives the page, so it has no refs."""
     cover = f" by {replace(refusal.cover, ref=None).line(80)}" if refusal.cover else ""
     return Finding("visibility", f"{replace(target, ref=None)}: {refusal.reason}{cover}")
 
 
-def unmet(results: list[Expectation]) -> str:
+def unmet(results: list[ConditionResult]) -> str:
     failed = [result.condition for result in results if not result.holds]
     if len(failed) == 1:
         return f"the condition {failed[0]} does not hold"
@@ -151,7 +155,7 @@ def unmet(results: list[Expectation]) -> str:
 def is_dead_control(intent: Intent, target: Target | None) -> bool:
     """For a step without effect. Few controls answer a hover or an arrow key."""
     is_pressed = intent.chord is not None and str(intent.chord) in ("Enter", "Space")
-    return bool(target and target.is_control and (intent.action in ACTIVATING or is_pressed))
+    return bool(target and target.is_control and (intent.spec.activates or is_pressed))
 
 
 def dead_control(action: str, redacted: Element) -> Finding:

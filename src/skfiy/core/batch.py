@@ -2,27 +2,26 @@
 
 from skfiy.core import consent
 from skfiy.core.run import Run
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.core.target import passwords_in
-from skfiy.model.batches import MAX_STEPS, Batch, Batched, BatchStep
+from skfiy.model.batches import MAX_STEPS, Batch, BatchResult, BatchStep
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check
-from skfiy.model.errors import BadInput, SkfiyError
+from skfiy.model.errors import BadInput, ErrorInfo, SkfiyError
 from skfiy.model.steps import Status, Step
-from skfiy.model.trouble import Trouble
 
 
-async def play_batch(batch: Batch, runs: Runs, caller: Caller) -> Batched:
+async def play_batch(batch: Batch, runs: RunManager, caller: Caller) -> BatchResult:
     run = runs.find(batch.run, caller)
     commands = _vet_all(batch, run, caller)
     stops, total = run.stops, len(commands)
     steps: list[Step] = []
 
-    def ended(by: Status | SkfiyError) -> Batched:
-        trouble = run.secrets.data(Trouble.of(by)) if isinstance(by, SkfiyError) else None
+    def ended(by: Status | SkfiyError) -> BatchResult:
+        trouble = run.secrets.data(ErrorInfo.of(by)) if isinstance(by, SkfiyError) else None
         not_run = list(range(len(steps) + bool(trouble) + 1, total + 1))
         status = by if isinstance(by, Status) else None
-        return Batched(status, steps, not_run, trouble, _exit_code(by, steps))
+        return BatchResult(status, steps, not_run, trouble, _exit_code(by, steps))
 
     for place, command in enumerate(commands, 1):
         # An action would be STOPPED by its run, which a check is not.
@@ -73,5 +72,5 @@ def _vet(step: BatchStep, batch: Batch, run: Run, caller: Caller) -> Act | Check
     if step.run not in (None, run.began.run_id):
         raise BadInput("usage", "A batch keeps to one run.", "Give --run to the batch itself.")
     command = step.command(batch.goal)
-    run.vet(command, caller)
+    run.validate(command, caller)
     return command

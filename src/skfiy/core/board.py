@@ -12,15 +12,23 @@ from skfiy.model.activity import (
     SENDING,
     UNDER_WAY,
     Activity,
+    AgentTask,
     ClosedGate,
     LiveRun,
-    Sighting,
-    StepLine,
-    Task,
-    Viewer,
+    PetInfo,
+    StepSummary,
+    TargetScreenshot,
 )
 from skfiy.model.elements import Element, quote, shorten
-from skfiy.model.entries import AnyEntry, Began, Ended, Judged, Pictured, Sending, Stepped
+from skfiy.model.entries import (
+    AnyEntry,
+    BeginEntry,
+    EndEntry,
+    ScreenshotEntry,
+    SendEntry,
+    StepEntry,
+    VerdictEntry,
+)
 from skfiy.model.runtime import TurnKind
 from skfiy.model.steps import Status
 from skfiy.policy.approvals import Approval, Approvals
@@ -33,18 +41,18 @@ KEPT_ENDED = 3
 BREATH_SECONDS = 0.03
 
 
-class Board:
+class ActivityBoard:
     def __init__(self, approvals: Approvals) -> None:
-        self.tasks: deque[Task] = deque(maxlen=KEPT_TASKS)
-        self.pet: Viewer | None = None
+        self.tasks: deque[AgentTask] = deque(maxlen=KEPT_TASKS)
+        self.pet: PetInfo | None = None
         self.on_start: Callable[[TurnKind, str], None] = lambda _kind, _id: None
         self.stopped: str | None = None
         """The task or run that was stopped, until it goes on."""
         self._setting_changes = 0
         self._approvals = approvals
         self._runs: dict[str, LiveRun] = {}
-        self._pictures: dict[str, tuple[Path, Pictured]] = {}
-        self._steps: dict[str, list[Stepped]] = {}
+        self._pictures: dict[str, tuple[Path, ScreenshotEntry]] = {}
+        self._steps: dict[str, list[StepEntry]] = {}
         """Of each open run that has goals."""
         self._followers: set[asyncio.Event] = set()
         approvals.on_change = self.stir
@@ -57,20 +65,20 @@ class Board:
         self._setting_changes += 1
         self.stir()
 
-    def start(self, task: Task) -> None:
+    def start(self, task: AgentTask) -> None:
         self.tasks.append(task)
         self.on_start("task", task.id)
         self.stir()
 
     def note_stop(self) -> None:
         if (work := self.current()) and work.status in UNDER_WAY:
-            self.stopped = work.id if isinstance(work, Task) else work.run_id
+            self.stopped = work.id if isinstance(work, AgentTask) else work.run_id
             self.stir()
 
-    def current(self) -> Task | LiveRun | None:
+    def current(self) -> AgentTask | LiveRun | None:
         """The task under way, else the open run that last stirred, else what began last."""
         runs = [run for run in self._runs.values() if run.front != AGENT]
-        known: list[Task | LiveRun] = [*runs, *self.tasks]
+        known: list[AgentTask | LiveRun] = [*runs, *self.tasks]
         if under_way := [work for work in known if work.status in UNDER_WAY]:
             return under_way[-1]
         return max(known, key=lambda work: work.began_at, default=None)
@@ -79,7 +87,7 @@ class Board:
         """For a secret that a run has learned only since. It is hidden for good."""
         for run in self._runs.values():
             run.url = hide(run.url)
-            run.steps = [StepLine(step.status, hide(step.text)) for step in run.steps]
+            run.steps = [StepSummary(step.status, hide(step.text)) for step in run.steps]
 
     def screenshot_of(self, id: str) -> str | None:
         directory, taken = self._pictures.get(id, (None, None))
@@ -112,7 +120,7 @@ class Board:
 
     def hear(self, directory: Path, entry: AnyEntry) -> None:
         id = directory.name
-        if isinstance(entry, Began):
+        if isinstance(entry, BeginEntry):
             verdicts = dict.fromkeys(goal.id for goal in entry.goals)
             self._runs[id] = LiveRun(
                 run_id=id,
@@ -125,16 +133,16 @@ class Board:
         if not (run := self._runs.get(id)):
             return
         match entry:
-            case Sending():
-                _add(run, StepLine(SENDING, entry.action))
+            case SendEntry():
+                _add(run, StepSummary(SENDING, entry.action))
                 self.stopped = None if self.stopped == id else self.stopped
-            case Stepped():
+            case StepEntry():
                 self._stepped(run, entry)
-            case Pictured():
+            case ScreenshotEntry():
                 self._pictures[id] = directory, entry
-            case Judged():
+            case VerdictEntry():
                 run.verdicts[entry.goal] = entry.outcome
-            case Ended():
+            case EndEntry():
                 self._close(run, directory)
         self._runs[id] = self._runs.pop(id)
         self.stir()
@@ -145,8 +153,8 @@ class Board:
         self._steps.pop(id, None)
         self.stir()
 
-    def _stepped(self, run: LiveRun, entry: Stepped) -> None:
-        _add(run, StepLine(entry.answer.status, describe(entry)))
+    def _stepped(self, run: LiveRun, entry: StepEntry) -> None:
+        _add(run, StepSummary(entry.answer.status, describe(entry)))
         if not run.verdicts or is_idle(entry):
             return
         self._steps.setdefault(run.run_id, []).append(essence(entry))
@@ -170,11 +178,13 @@ class Board:
         directory, taken = self._pictures.get(approval.run_id, (None, None))
         # An older picture may not show the target where it now is.
         if directory and taken and taken.file and taken.at >= round(approval.asked_at, 3):
-            gate.picture = Sighting(str(directory / taken.file), taken.viewport, approval.box)
+            gate.picture = TargetScreenshot(
+                str(directory / taken.file), taken.viewport, approval.box
+            )
         return gate
 
 
-def describe(entry: Stepped) -> str:
+def describe(entry: StepEntry) -> str:
     """Without typed text, which may turn out to have been a password."""
     answer, act = entry.answer, entry.act
     target = answer.target and Element(answer.target.role, answer.target.name)
@@ -187,5 +197,5 @@ def describe(entry: Stepped) -> str:
     return " ".join(filter(None, parts))
 
 
-def _add(run: LiveRun, line: StepLine) -> None:
+def _add(run: LiveRun, line: StepSummary) -> None:
     run.steps = [*(each for each in run.steps if each.status != SENDING), line][-KEPT_STEPS:]

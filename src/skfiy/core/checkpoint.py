@@ -3,28 +3,28 @@
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from skfiy.core.descriptor import descriptor_of
 from skfiy.core.surface import Triggers
-from skfiy.model.entries import Began
+from skfiy.model.entries import BeginEntry
 from skfiy.model.intents import Intent
 from skfiy.policy.decisions import Decided, ask
 from skfiy.policy.rules import Policy, require
 
-LEAVING = ("back", "switch", "close")
 TAKES_THE_DESK = ask("foreground", "", "it takes the real pointer and keyboard")
 
 
-def settle_policy(began: Began, policy: Policy) -> None:
+def check_begin(began: BeginEntry, policy: Policy) -> None:
     """Fixes a new run's mode, and keeps it from beginning with what is denied."""
     began.mode = policy.mode(began.command.strict)
     require(policy.host(began.url))
-    if began.surface == "web" and (page := _path_of(began.url)):
+    if descriptor_of(began.surface).has_pages and (page := _path_of(began.url)):
         require(policy.reading(page))
     if began.command.launch:
         require(policy.command(began.command.launch, Path(began.directory)))
 
 
-class Checkpoint:
-    def __init__(self, began: Began, policy: Policy) -> None:
+class PolicyCheck:
+    def __init__(self, began: BeginEntry, policy: Policy) -> None:
         self._began, self._policy = began, policy
         self._launched: tuple[str, ...] = ()
         self._entered: set[Decided] = set()
@@ -45,8 +45,8 @@ class Checkpoint:
         if triggers.app and intent.foreground and self._began.mode == "strict":
             given = self._began.command
             places += [TAKES_THE_DESK] * (not (given.allow_foreground or given.private_desktop))
-        if intent.action not in LEAVING:
-            is_own_browser = self._began.surface == "chrome"
+        if not intent.spec.leaves_page:
+            is_own_browser = descriptor_of(self._began.surface).is_users_browser
             places.append(policy.host(intent.url or triggers.url, is_own_browser))
         self._entering = [place for place in places if place not in self._entered]
         found = [*self._entering, *policy.changes(triggers.paths)]

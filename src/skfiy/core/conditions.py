@@ -6,10 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from skfiy.core.surface import Field, Progress, Refusal, Surface, Target, Traces
+from skfiy.core.surface import (
+    FieldState,
+    HasFields,
+    SideEffects,
+    StepProgress,
+    StepRefused,
+    Surface,
+    Target,
+)
 from skfiy.model.conditions import Condition
-from skfiy.model.intents import Intent, Query
-from skfiy.model.steps import Expectation, Finding, Request
+from skfiy.model.intents import Intent, TargetQuery
+from skfiy.model.steps import ConditionResult, Finding, Request
 
 GONE = "the element is gone"
 _UNSEEN = {"url", "title", "clipboard", "download"}
@@ -18,7 +26,7 @@ _SEPARATORS = re.compile(r"[\s\-–./,:()+_$€£¥%]+")
 
 
 @dataclass
-class Episode:
+class ConditionContext:
     """What has happened since a step, or a goal, began."""
 
     url: str
@@ -39,7 +47,7 @@ class Episode:
     exit_code: int | None = None
 
     @classmethod
-    async def start(cls, surface: Surface, conditions: Sequence[Condition]) -> "Episode":
+    async def start(cls, surface: Surface, conditions: Sequence[Condition]) -> "ConditionContext":
         needs_title = Condition("title") in conditions and not surface.dialog
         return cls(surface.url, await surface.title() if needs_title else None)
 
@@ -51,19 +59,19 @@ class Episode:
         self.false_at_start = {each.condition for each in results if not each.holds}
         self.false_at_start.update(map(str, unread))
 
-    def note_progress(self, progress: Progress) -> None:
+    def note_progress(self, progress: StepProgress) -> None:
         self.failures = [failure.text for failure in progress.failures]
         self.shows_choice = progress.shows_choice
         self.kinds = {change.kind for change in progress.changes}
         self.has_focus_moved, self.glimpsed = progress.has_focus_moved, progress.glimpsed
 
-    def note_traces(self, traces: Traces) -> None:
+    def note_side_effects(self, traces: SideEffects) -> None:
         self.requests, self.faults = [*traces.requests, *traces.assets], traces.findings
         self.exit_code = traces.exit_code
         if traces.downloads:
             self.kinds.add("download")
 
-    def absorb(self, step: "Episode") -> None:
+    def absorb(self, step: "ConditionContext") -> None:
         """Text that came and went is left out: a goal's conditions must hold at its verdict."""
         self.intent, self.target = step.intent or self.intent, step.target or self.target
         self.kinds |= step.kinds
@@ -75,91 +83,95 @@ class Episode:
 
 
 async def evaluate(
-    conditions: Sequence[Condition], episode: Episode, surface: Surface
-) -> list[Expectation]:
+    conditions: Sequence[Condition], context: ConditionContext, surface: Surface
+) -> list[ConditionResult]:
     results = []
     for condition in conditions:
         try:
-            holds, found = await _evaluate(condition, episode, surface)
-        except Refusal as refusal:
+            holds, found = await _evaluate(condition, context, surface)
+        except StepRefused as refusal:
             holds, found = False, "a dialog covers the page" if surface.dialog else refusal.reason
-        results.append(Expectation(str(condition), holds, "" if holds else found))
+        results.append(ConditionResult(str(condition), holds, "" if holds else found))
     return results
 
 
-async def _evaluate(condition: Condition, episode: Episode, surface: Surface) -> tuple[bool, str]:
+async def _evaluate(
+    condition: Condition, context: ConditionContext, surface: Surface
+) -> tuple[bool, str]:
     operand = condition.operand
     if condition.is_about_target:
-        return _of_field(condition, episode, await _read_field(episode.target, surface))
+        return _of_field(condition, context, await _read_field(context.target, surface))
     match condition.kind:
         case "text":
-            return await _has_shown(operand or "", episode, surface), ""
+            return await _has_shown(operand or "", context, surface), ""
         case "no-text":
             return not await surface.shows(operand or ""), ""
         case "url" if operand:
             return operand in surface.url or operand in unquote(surface.url), surface.url
         case "url":
-            return surface.url.removesuffix("#") != episode.url.removesuffix("#"), surface.url
+            return surface.url.removesuffix("#") != context.url.removesuffix("#"), surface.url
         case "title":
             title = await surface.title()
-            has_changed = "title" in episode.kinds or episode.title not in (None, title)
+            has_changed = "title" in context.kinds or context.title not in (None, title)
             return operand in title if operand else has_changed, title
         case "dialog":
-            return "dialog" in episode.kinds or surface.dialog is not None, ""
-    return _of_episode(condition, episode)
+            return "dialog" in context.kinds or surface.dialog is not None, ""
+    return _of_episode(condition, context)
 
 
-def _of_episode(condition: Condition, episode: Episode) -> tuple[bool, str]:
+def _of_episode(condition: Condition, context: ConditionContext) -> tuple[bool, str]:
     match condition.kind:
         case "request":
             part = condition.operand or ""
-            named = [r for r in episode.requests if part in f"{r.method} {r.url} {unquote(r.url)}"]
+            named = [r for r in context.requests if part in f"{r.method} {r.url} {unquote(r.url)}"]
             if failed := [request for request in named if request.failed]:
                 return False, f"{failed[0].url}: {failed[0].failure or failed[0].status}"
             return any(request.succeeded for request in named), "no such request succeeded"
         case "failure":
-            is_named = any((condition.operand or "") in each for each in episode.failures)
-            return is_named, "; ".join(episode.failures[:3]) or "nothing failed"
+            is_named = any((condition.operand or "") in each for each in context.failures)
+            return is_named, "; ".join(context.failures[:3]) or "nothing failed"
         case "clean":
-            return not episode.faults, "".join(fault.summary for fault in episode.faults[:1])
-        case "exit" if episode.exit_code is None:
+            return not context.faults, "".join(fault.summary for fault in context.faults[:1])
+        case "exit" if context.exit_code is None:
             return False, "no command has ended"
         case "exit":
-            code = episode.exit_code
+            code = context.exit_code
             return condition.operand is None or int(condition.operand) == code, f"exit code {code}"
         case "focus":
-            return episode.has_focus_moved, ""
+            return context.has_focus_moved, ""
         case "screen":
-            return bool(episode.kinds - _UNSEEN), ""
-    return "download" in episode.kinds, ""
+            return bool(context.kinds - _UNSEEN), ""
+    return "download" in context.kinds, ""
 
 
-async def _has_shown(text: str, episode: Episode, surface: Surface) -> bool:
+async def _has_shown(text: str, context: ConditionContext, surface: Surface) -> bool:
     wanted = " ".join(text.split())
     if surface.dialog and wanted in " ".join(surface.dialog.name.split()):
         return True
     # A toast counts though it has gone, but not a hopeful "Saved" that an error took back.
-    if not episode.faults and any(wanted in glimpse for glimpse in episode.glimpsed):
+    if not context.faults and any(wanted in glimpse for glimpse in context.glimpsed):
         return True
     return await surface.shows(text)
 
 
-async def _read_field(target: Target | None, surface: Surface) -> Field | None:
-    if not target:
+async def _read_field(target: Target | None, surface: Surface) -> FieldState | None:
+    if not (target and isinstance(surface, HasFields)):
         return None
     if field := await surface.field(target):
         return field
     # A form that was sent comes back as a new page, with a field of the same name.
-    with suppress(Refusal):
+    with suppress(StepRefused):
         if name := target.element.name:
-            twin = await surface.locate(Query(name=name, role=target.element.role))
+            twin = await surface.locate(TargetQuery(name=name, role=target.element.role))
             return await surface.field(twin) if twin.element.name == name else None
     return None
 
 
-def _of_field(condition: Condition, episode: Episode, field: Field | None) -> tuple[bool, str]:
-    is_select = bool(episode.intent and episode.intent.action == "select")
-    if is_select and episode.shows_choice and condition == Condition("value"):
+def _of_field(
+    condition: Condition, context: ConditionContext, field: FieldState | None
+) -> tuple[bool, str]:
+    is_select = bool(context.intent and context.intent.action == "select")
+    if is_select and context.shows_choice and condition == Condition("value"):
         return True, ""
     if not field:
         return False, GONE
@@ -174,13 +186,13 @@ def _of_field(condition: Condition, episode: Episode, field: Field | None) -> tu
     if condition.operand is not None:
         holds = condition.operand.replace("\xa0", " ") in values
     else:
-        holds = any(_is_as_given(value, episode) for value in values)
+        holds = any(_is_as_given(value, context) for value in values)
     shown = next(filter(None, values), "") if is_select else field.values[0]
     return holds, "another value" if field.is_password else shown or "an empty field"
 
 
-def _is_as_given(value: str, episode: Episode) -> bool:
-    intent, target = episode.intent, episode.target
+def _is_as_given(value: str, context: ConditionContext) -> bool:
+    intent, target = context.intent, context.target
     if not intent or not target or intent.text is None:
         return False
     text = intent.text.replace("\xa0", " ").strip()

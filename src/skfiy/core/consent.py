@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from skfiy.core.locators import locate
+from skfiy.core.descriptor import choose_surface, descriptor_of, locate
 from skfiy.core.plan import secrets_of
 from skfiy.core.run import Run
 from skfiy.evidence.redaction import Secrets
@@ -85,12 +85,13 @@ def _loosenings(command: Begin, caller: Caller, secrets: Secrets) -> list[str]:
         return quote(redacted := secrets.command(text), len(redacted))
 
     passed = [f"pass it the variable {shown(name)}" for name in command.launch_env]
-    if command.surface == "terminal":
+    descriptor = descriptor_of(choose_surface(command, caller))
+    if descriptor.starts_shell:
         wishes = ["open a shell", *passed] if passed else []
     else:
         wishes = [f"run the command {shown(command.launch)}", *passed] if command.launch else []
     wishes += ["use the real pointer and keyboard"] * command.allow_foreground
-    if command.surface in ("terminal", "files"):
+    if descriptor.works_in_folder:
         return wishes
     try:
         _, url = locate(command, caller)

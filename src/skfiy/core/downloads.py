@@ -6,9 +6,9 @@ import shutil
 from hashlib import sha256
 from pathlib import Path
 
-from skfiy.core.scribe import Scribe
+from skfiy.core.journal import RedactingJournal
 from skfiy.host.home import private
-from skfiy.model.entries import AnyEntry, Stepped
+from skfiy.model.entries import AnyEntry, StepEntry
 from skfiy.model.steps import Change, Download
 
 FOLDER = "downloads"
@@ -16,10 +16,10 @@ CHUNK, OVERLAP = 1 << 22, 1 << 14
 MAX_NAME = 60
 
 
-class Keeper:
-    def __init__(self, directory: Path, scribe: Scribe, copies: bool):
+class DownloadStore:
+    def __init__(self, directory: Path, journal: RedactingJournal, copies: bool) -> None:
         """It `copies` what the user's own browser has saved, as that is the user's."""
-        self._folder, self._scribe, self._copies = directory / FOLDER, scribe, copies
+        self._folder, self._journal, self._copies = directory / FOLDER, journal, copies
         self._kept: set[Path] = set()
         self._known_then: dict[str, int] = {}
         """For each file in the folder, how many secrets were known when it was searched."""
@@ -30,9 +30,9 @@ class Keeper:
         for name, source in downloads:
             if source not in self._kept:
                 self._kept.add(source)
-                safe = re.sub(r"[^\w.-]+", "_", self._scribe.redact(name))[-MAX_NAME:]
+                safe = re.sub(r"[^\w.-]+", "_", self._journal.redact(name))[-MAX_NAME:]
                 place = self._folder / f"{len(self._kept)}-{safe}"
-                known = len(self._scribe.secrets)
+                known = len(self._journal.secrets)
                 download = await asyncio.to_thread(self._move, source, place)
                 if download.path:
                     self._known_then[download.path] = known
@@ -43,19 +43,19 @@ class Keeper:
         """Removes the files that hold a secret which the run has learned since."""
         gone = set()
         for name, known in self._known_then.items():
-            is_due = known != len(self._scribe.secrets) and Path(name).is_file()
+            is_due = known != len(self._journal.secrets) and Path(name).is_file()
             if is_due and (await asyncio.to_thread(self._search, Path(name)))[0]:
                 Path(name).unlink()
                 gone.add(name)
 
         def withdraw(entry: AnyEntry) -> AnyEntry:
-            for change in entry.answer.changes if isinstance(entry, Stepped) else ():
+            for change in entry.answer.changes if isinstance(entry, StepEntry) else ():
                 if change.download and change.download.path in gone:
                     change.download = Download(None, change.download.size, "")
             return entry
 
         if gone:
-            self._scribe.amend(withdraw)
+            self._journal.amend(withdraw)
 
     def _search(self, path: Path) -> tuple[bool, str]:
         """Whether it holds a secret, and its hash."""
@@ -63,7 +63,7 @@ class Keeper:
         with path.open("rb") as file:
             while chunk := file.read(CHUNK):
                 hash.update(chunk)
-                is_secret = is_secret or self._scribe.secrets.found_in(tail + chunk)
+                is_secret = is_secret or self._journal.secrets.found_in(tail + chunk)
                 tail = chunk[-OVERLAP:]
         return is_secret, hash.hexdigest()
 

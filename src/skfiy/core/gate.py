@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from skfiy.core.checkpoint import Checkpoint
-from skfiy.core.surface import Aim, Refusal, Triggers
-from skfiy.core.wishes import Wish
+from skfiy.core.checkpoint import PolicyCheck
+from skfiy.core.descriptor import descriptor_of
+from skfiy.core.request import StepRequest
+from skfiy.core.surface import Aim, StepRefused, Triggers
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.commands import Owner
 from skfiy.model.elements import quote
-from skfiy.model.entries import Began, Passage
+from skfiy.model.entries import BeginEntry, GateOverride
 from skfiy.model.errors import BadInput
 from skfiy.model.policies import Risk
 from skfiy.model.steps import Status
@@ -24,12 +25,11 @@ from skfiy.policy.ownership import owner_of
 from skfiy.policy.phrases import plain
 from skfiy.policy.rules import Policy, how_to_lift
 
-HARMLESS = ("hover", "scroll", "right-click", "dismiss", "back", "reload", "switch", "close")
 SHORTCUTS = {"s": "it saves changes", "Enter": "it sends or publishes"}
 
 
 @dataclass
-class Held(Refusal):
+class GateClosed(StepRefused):
     """A closed gate."""
 
     approval_id: str = ""
@@ -37,10 +37,10 @@ class Held(Refusal):
 
 class Gate:
     def __init__(
-        self, began: Began, approvals: Approvals, secrets: Secrets, policy: Policy
+        self, began: BeginEntry, approvals: Approvals, secrets: Secrets, policy: Policy
     ) -> None:
         self._began, self._approvals, self._secrets = began, approvals, secrets
-        self._checkpoint = Checkpoint(began, policy)
+        self._checkpoint = PolicyCheck(began, policy)
         self._policy = policy
         self._has_admitted = self._has_declined_request = False
         self._asked_about: tuple[str, ...] = ()
@@ -53,73 +53,75 @@ class Gate:
         decided = self._checkpoint.on_command
         return decided.rule if decided and decided.is_ruled and decided.decision == "allow" else ""
 
-    def admit(self, wish: Wish, aim: Aim) -> Passage | None:
+    def admit(self, request: StepRequest, aim: Aim) -> GateOverride | None:
         """How the gate is opened, if there is one. Nothing is used up until `pass_through`."""
-        passage = self._passage(wish, aim)
+        passage = self._passage(request, aim)
         self._has_admitted = True
         self._asked_about = aim.triggers.labels
         return passage
 
-    def _passage(self, wish: Wish, aim: Aim) -> Passage | None:
-        intent, began, redact = wish.intent, self._began, self._secrets.text
+    def _passage(self, request: StepRequest, aim: Aim) -> GateOverride | None:
+        intent, began, redact = request.intent, self._began, self._secrets.text
         if (intent.url or "").startswith("file:") and not began.url.startswith("file:"):
             fix = "Begin a run on that file."
-            raise Refusal(Status.DENIED, "a run on a web app opens no local files", fix)
+            raise StepRefused(Status.DENIED, "a run on a web app opens no local files", fix)
         asks = self._checkpoint.objections(intent, aim.triggers)
         if asks and (worst := strictest(asks)).decision == "deny":
-            raise Refusal(Status.DENIED, worst.reason(redact), how_to_lift(worst))
+            raise StepRefused(Status.DENIED, worst.reason(redact), how_to_lift(worst))
         url = intent.url or aim.triggers.url
-        is_page = began.surface in ("web", "chrome") or url.startswith("http")
+        is_page = descriptor_of(began.surface).has_pages or url.startswith("http")
         owner = owner_of(url, began.url, began.owner) if is_page else began.owner
-        hazard = aim.triggers.hazard * (intent.action not in HARMLESS)
+        hazard = "" if intent.spec.is_harmless else aim.triggers.hazard
         gated = ", and ".join(
-            filter(None, [self._why_gated(wish, aim, owner), hazard, wish.concern])
+            filter(None, [self._why_gated(request, aim, owner), hazard, request.concern])
         )
         if not (gated or asks):
             return None
         reason = ", and ".join(filter(None, [gated, *(each.reason(redact) for each in asks)]))
         if began.mode == "bypass" and not gated:
-            return Passage(reason, "bypass")
-        return self._open(wish, aim, owner, reason, "high" if gated else strictest(asks).risk)
+            return GateOverride(reason, "bypass")
+        return self._open(request, aim, owner, reason, "high" if gated else strictest(asks).risk)
 
-    def _why_gated(self, wish: Wish, aim: Aim, owner: Owner) -> str | None:
-        if wish.intent.action in HARMLESS:
+    def _why_gated(self, request: StepRequest, aim: Aim, owner: Owner) -> str | None:
+        if request.intent.spec.is_harmless:
             return None
         is_foreign, triggers = owner == "third-party", aim.triggers
-        if is_foreign and wish.command.at and not wish.command.target_name:
+        if is_foreign and request.command.at and not request.command.target_name:
             message = "In a third party's app, a gate must know what --at is meant to hit."
             raise BadInput("usage", message, "Add --target-name LABEL.")
         added = self._policy.words()
-        if hazard := next(filter(None, _hazards(wish, triggers, owner, added)), None):
+        if hazard := next(filter(None, _hazards(request, triggers, owner, added)), None):
             return str(hazard)
         is_go = triggers.choices_beside and any(map(proceeds, triggers.labels))
         for choice in (*triggers.choices, *(triggers.choices_beside if is_go else ())):
             if choice not in self._chosen and (hazard := hazard_of_choice(choice, added)):
                 return f"{quote(choice)} is chosen, and {hazard}"
-        return _why_by_kind(wish, aim, is_foreign)
+        return _why_by_kind(request, aim, is_foreign)
 
-    def _open(self, wish: Wish, aim: Aim, owner: Owner, reason: str, risk: Risk) -> Passage:
-        command, began, fingerprint = wish.command, self._began, _fingerprint(wish, aim)
+    def _open(
+        self, request: StepRequest, aim: Aim, owner: Owner, reason: str, risk: Risk
+    ) -> GateOverride:
+        command, began, fingerprint = request.command, self._began, _fingerprint(request, aim)
         if command.approval:
             if self._approvals.fits(command.approval, began.run_id, fingerprint):
-                return Passage(reason, "person", command.approval)
+                return GateOverride(reason, "person", command.approval)
             if self._approvals.get(command.approval).state == "denied":
                 fix = "Do not try another way; tell the user."
-                raise Refusal(Status.DENIED, f"a person declined, as {reason}", fix)
+                raise StepRefused(Status.DENIED, f"a person declined, as {reason}", fix)
         is_declined = self._approvals.is_declined(began.run_id, fingerprint)
         is_for_person = is_declined or began.mode == "strict"
         if command.gate and not is_for_person and (command.gate != "created" or owner == "yours"):
             self._approvals.withdraw(began.run_id, fingerprint)
-            return Passage(reason, command.gate)
+            return GateOverride(reason, command.gate)
         reason = self._secrets.text(reason)
         approval = self._approvals.request(
-            began.run_id, fingerprint, self._describe(wish, aim), reason, risk, aim.box
+            began.run_id, fingerprint, self._describe(request, aim), reason, risk, aim.box
         )
         if command.approval and command.approval != approval.id:
             reason += f", and approval {command.approval} is spent or is for another action"
         reason += ", and a person has just declined it" * is_declined
         fix = _how_to_open(approval.id, is_for_person, owner == "yours" and self._has_admitted)
-        raise Held(Status.GATE_REQUIRED, reason, fix, approval_id=approval.id)
+        raise GateClosed(Status.GATE_REQUIRED, reason, fix, approval_id=approval.id)
 
     def may_choose(self, text: str, option: str) -> bool:
         """Only the caller's text was judged, so the option that it matches may add no hazard."""
@@ -129,9 +131,9 @@ class Gate:
             for owner in ("yours", "third-party")
         )
 
-    def takes_claim(self, wish: Wish, url: str) -> bool:
+    def takes_claim(self, request: StepRequest, url: str) -> bool:
         """Whether the caller's claim would open a gate on that page."""
-        claim, began = wish.command.gate, self._began
+        claim, began = request.command.gate, self._began
         if not claim or began.mode == "strict" or self._has_declined_request:
             return False
         return claim != "created" or owner_of(url, began.url, began.owner) == "yours"
@@ -143,7 +145,7 @@ class Gate:
             self._has_declined_request |= approval.state == "denied"
             self._approvals.withdraw(approval.run_id, approval.fingerprint)
 
-    def pass_through(self, passage: Passage) -> None:
+    def pass_through(self, passage: GateOverride) -> None:
         if passage.approval_id:
             self._approvals.use(passage.approval_id)
         self._chosen = self._asked_about
@@ -152,22 +154,24 @@ class Gate:
     def admit_app(self) -> None:
         self._checkpoint.is_app_admitted = True
 
-    def has_person_decided(self, wish: Wish) -> bool:
-        return self._approvals.is_granted(wish.command.approval, self._began.run_id)
+    def has_person_decided(self, request: StepRequest) -> bool:
+        return self._approvals.is_granted(request.command.approval, self._began.run_id)
 
-    async def wait(self, held: Held, seconds: float) -> None:
+    async def wait(self, held: GateClosed, seconds: float) -> None:
         """Returns once a person has decided."""
         if not await self._approvals.wait(held.approval_id, seconds):
             reason = f"{held.reason}, and nobody decided in time, so the approval has lapsed"
             raise replace(held, reason=reason, fix="Repeat the action to ask again.")
 
-    def _describe(self, wish: Wish, aim: Aim) -> str:
-        intent, redact = wish.intent, self._secrets.text
+    def _describe(self, request: StepRequest, aim: Aim) -> str:
+        intent, redact = request.intent, self._secrets.text
         if plan := self._secrets.data(aim.plan):
             return f"{intent.action} in {plan.description()}"
         triggers, line = aim.triggers, self._secrets.command(aim.triggers.command)
-        is_secret = intent.text and aim.target and (wish.command.secret or aim.target.is_password)
-        text = f"[{wish.command.secret or 'password'}]" if is_secret else intent.text
+        is_secret = (
+            intent.text and aim.target and (request.command.secret or aim.target.is_password)
+        )
+        text = f"[{request.command.secret or 'password'}]" if is_secret else intent.text
         parts = (
             intent.action,
             intent.chord and str(intent.chord),
@@ -197,9 +201,9 @@ def _how_to_open(id: str, is_for_person: bool, may_have_created: bool) -> str:
 
 
 def _hazards(
-    wish: Wish, triggers: Triggers, owner: Owner, added: AddedWords
+    request: StepRequest, triggers: Triggers, owner: Owner, added: AddedWords
 ) -> Iterator[Hazard | None]:
-    placement, claimed = triggers.placement, wish.command.target_name or ""
+    placement, claimed = triggers.placement, request.command.target_name or ""
     nearby = triggers.nearby if owner == "third-party" else ()
     for label in triggers.labels:
         yield hazard_of_control(label, placement, owner, added)
@@ -212,15 +216,15 @@ def _hazards(
     is_vague = placement.role == "command" and any(map(is_lone_verb, labels))
     if triggers.question and (is_vague or any(map(is_assent, labels))):
         yield hazard_of(triggers.question, owner, question=True, added=added)
-    if wish.intent.url:
-        yield hazard_of_address(wish.intent.url, added)
+    if request.intent.url:
+        yield hazard_of_address(request.intent.url, added)
     elif placement.address and not any(map(is_refusal, labels)):
         yield hazard_of_address(placement.address, added, labels[0] if labels else "")
 
 
-def _why_by_kind(wish: Wish, aim: Aim, is_foreign: bool) -> str | None:
+def _why_by_kind(request: StepRequest, aim: Aim, is_foreign: bool) -> str | None:
     """For inputs that have no label."""
-    intent, chord = wish.intent, wish.intent.chord
+    intent, chord = request.intent, request.intent.chord
     if is_foreign and intent.action == "upload":
         return "it hands a file to a third party"
     if not chord:
@@ -232,9 +236,9 @@ def _why_by_kind(wish: Wish, aim: Aim, is_foreign: bool) -> str | None:
     return f"{SHORTCUTS[chord.key]} ({chord})" if is_shortcut and chord.key in SHORTCUTS else None
 
 
-def _fingerprint(wish: Wish, aim: Aim) -> str:
+def _fingerprint(request: StepRequest, aim: Aim) -> str:
     """Of what would be done, however the caller points at it."""
-    intent, element = wish.intent, aim.target and aim.target.element
+    intent, element = request.intent, aim.target and aim.target.element
     facts = (
         (intent.action, intent.text, intent.chord, intent.url, intent.files, intent.destination),
         element and (element.ref, element.role, element.name, element.row),

@@ -6,25 +6,25 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from skfiy.core.conditions import Episode, evaluate
-from skfiy.core.observer import answering
-from skfiy.core.surface import Surface, interception_of
+from skfiy.core.conditions import ConditionContext, evaluate
+from skfiy.core.observer import app_timeout
+from skfiy.core.surface import HasHistory, Surface, interception_of
 from skfiy.evidence.history import Working, essence, is_input
 from skfiy.evidence.proof import Evidence
 from skfiy.model.answers import GoalResult
 from skfiy.model.commands import Act, Check, Inspect, Verdict
 from skfiy.model.conditions import Condition
-from skfiy.model.entries import Goal, Judged, Stepped
+from skfiy.model.entries import Goal, StepEntry, VerdictEntry
 from skfiy.model.errors import BadInput, Fault, Refused, suggest
 from skfiy.model.steps import Finding, Request, Status
 
 
 @dataclass
-class Pursuit:
+class GoalState:
     goal: Goal
-    findings: list[tuple[Finding, Stepped | None]] = field(default_factory=list)
+    findings: list[tuple[Finding, StepEntry | None]] = field(default_factory=list)
     """Each with its step. A caller's note has none."""
-    episode: Episode | None = None
+    context: ConditionContext | None = None
     false_at_start: list[str] = field(default_factory=list)
     false_now: list[str] = field(default_factory=list)
     """Before the step that is under way."""
@@ -37,53 +37,58 @@ class Pursuit:
         return [Condition.parse(source) for source in self.goal.done_when]
 
     async def start(self, surface: Surface) -> None:
-        async with answering():
-            episode = await Episode.start(surface, self.conditions)
-            self.false_at_start = self.false_now = await self._unmet(episode, surface)
-        self.episode = episode
+        async with app_timeout():
+            context = await ConditionContext.start(surface, self.conditions)
+            self.false_at_start = self.false_now = await self._unmet(context, surface)
+        self.context = context
 
     async def look_again(self, surface: Surface) -> None:
-        if self.episode and self.goal.done_when:
+        if self.context and self.goal.done_when:
             # An app that hangs must still get the reload that frees it.
             with suppress(Fault):
-                async with answering():
-                    self.false_now = await self._unmet(self.episode, surface)
+                async with app_timeout():
+                    self.false_now = await self._unmet(self.context, surface)
 
-    async def _unmet(self, episode: Episode, surface: Surface) -> list[str]:
+    async def _unmet(self, context: ConditionContext, surface: Surface) -> list[str]:
         # What cannot be read yet is not thereby false.
         readable = [c for c in self.conditions if not (c.is_about_target or surface.dialog)]
         readable = [c for c in readable if c.kind != "exit"]
-        results = await evaluate(readable, episode, surface)
+        results = await evaluate(readable, context, surface)
         return [result.condition for result in results if not result.holds]
 
 
 class Goals:
     def __init__(self, goals: list[Goal], surface: Surface, is_strict: bool) -> None:
-        self._all = {goal.id: Pursuit(goal) for goal in goals}
+        self._all = {goal.id: GoalState(goal) for goal in goals}
         self._surface, self._is_strict = surface, is_strict
-        self._steps: list[Stepped] = []
+        self._steps: list[StepEntry] = []
         self._working = Working()
 
-    def __getitem__(self, id: str) -> Pursuit:
+    def __getitem__(self, id: str) -> GoalState:
         if id not in self._all:
             fix = suggest(id, self._all) if self._all else "Set goals at begin: --goal ID=TITLE."
             raise BadInput("unknown_goal", f"This run has no goal {id!r}.", fix)
         return self._all[id]
 
+    def require(self, id: str | None) -> None:
+        """Raises if a command names a goal that the run does not have."""
+        if id:
+            self[id]
+
     @property
-    def steps(self) -> Sequence[Stepped]:
+    def steps(self) -> Sequence[StepEntry]:
         return self._steps
 
     async def before(self, command: Act | Check) -> None:
         """Any input may be the one that brings a goal's condition about, whatever goal it names."""
-        for id, pursuit in self._all.items():
-            pursuit.false_now = []
-            if id == command.goal and not pursuit.episode:
-                await pursuit.start(self._surface)
-            elif isinstance(command, Act) and (id == command.goal or not pursuit.has_verdict):
-                await pursuit.look_again(self._surface)
+        for id, goal_state in self._all.items():
+            goal_state.false_now = []
+            if id == command.goal and not goal_state.context:
+                await goal_state.start(self._surface)
+            elif isinstance(command, Act) and (id == command.goal or not goal_state.has_verdict):
+                await goal_state.look_again(self._surface)
 
-    def add(self, entry: Stepped, episode: Episode | None) -> None:
+    def add(self, entry: StepEntry, context: ConditionContext | None) -> None:
         if not self._all:
             return
         self._steps.append(step := essence(entry))
@@ -92,29 +97,29 @@ class Goals:
             for each in self._all.values():
                 each.false_before |= dict.fromkeys(each.false_now, step.answer.step)
         if step.goal:
-            pursuit = self._all[step.goal]
-            pursuit.findings += [(finding, step) for finding in step.answer.findings]
-            pursuit.has_verdict = False
-            if pursuit.episode and episode and pursuit.goal.done_when:
-                pursuit.episode.absorb(episode)
+            goal_state = self._all[step.goal]
+            goal_state.findings += [(finding, step) for finding in step.answer.findings]
+            goal_state.has_verdict = False
+            if goal_state.context and context and goal_state.goal.done_when:
+                goal_state.context.absorb(context)
 
-    async def judge(self, command: Verdict) -> Judged:
+    async def judge(self, command: Verdict) -> VerdictEntry:
         """A pass that lacks its evidence is refused."""
-        pursuit = self[command.goal]
-        verdict = Judged(goal=command.goal, outcome=command.outcome, summary=command.summary)
+        goal_state = self[command.goal]
+        verdict = VerdictEntry(goal=command.goal, outcome=command.outcome, summary=command.summary)
         self._vet(command)
         if command.outcome == "pass":
-            self._refuse_while_held(pursuit.goal)
+            self._refuse_while_held(goal_state.goal)
             verdict.set_aside = sorted(set(command.set_aside))
-            await self._gather(pursuit, verdict)
-            self._refuse_without_proof(pursuit.goal, verdict)
+            await self._gather(goal_state, verdict)
+            self._refuse_without_proof(goal_state.goal, verdict)
         return verdict
 
-    def conclude(self, verdict: Judged) -> GoalResult:
-        pursuit = self._all[verdict.goal]
-        goal, pursuit.has_verdict = pursuit.goal, True
+    def conclude(self, verdict: VerdictEntry) -> GoalResult:
+        goal_state = self._all[verdict.goal]
+        goal, goal_state.has_verdict = goal_state.goal, True
         findings: list[Finding] = []
-        for finding, step in pursuit.findings:
+        for finding, step in goal_state.findings:
             if finding not in findings and not (step and self._working.refutes(step, finding)):
                 findings.append(finding)
         is_look = verdict.outcome == "pass" and Evidence(goal, self._steps, verdict).is_look
@@ -138,15 +143,16 @@ class Goals:
             message = f"This run has no step {min(unknown)}."
             raise BadInput("usage", message, "A refused pass names the step that is in its way.")
 
-    async def _gather(self, pursuit: Pursuit, verdict: Judged) -> None:
-        if not pursuit.episode:
+    async def _gather(self, goal_state: GoalState, verdict: VerdictEntry) -> None:
+        if not goal_state.context:
             return
-        async with answering():
-            results = await evaluate(pursuit.conditions, pursuit.episode, self._surface)
+        async with app_timeout():
+            results = await evaluate(goal_state.conditions, goal_state.context, self._surface)
             verdict.late_requests = await self._late_requests()
-        verdict.false_at_start = pursuit.false_at_start
+        verdict.false_at_start = goal_state.false_at_start
         verdict.done_when = [
-            replace(each, false_before=pursuit.false_before.get(each.condition)) for each in results
+            replace(each, false_before=goal_state.false_before.get(each.condition))
+            for each in results
         ]
 
     async def _late_requests(self) -> list[Request]:
@@ -157,7 +163,9 @@ class Goals:
             for request in step.answer.requests
             if request.is_under_way
         }
-        known = (await self._surface.inspect(Inspect())).requests if ids else None
+        if not (ids and isinstance(self._surface, HasHistory)):
+            return []
+        known = (await self._surface.inspect(Inspect())).requests
         return [request for request in known or () if request.id in ids]
 
     def _refuse_while_held(self, goal: Goal) -> None:
@@ -165,7 +173,7 @@ class Goals:
             message = f"Goal {goal.id} cannot pass: a DELETE still waits in the browser."
             raise Refused("pass_without_effect", message, "`skfiy act accept` it, or `dismiss` it.")
 
-    def _refuse_without_proof(self, goal: Goal, verdict: Judged) -> None:
+    def _refuse_without_proof(self, goal: Goal, verdict: VerdictEntry) -> None:
         evidence = Evidence(goal, self._steps, verdict, self._is_strict)
         if not (gap := evidence.gap()):
             return

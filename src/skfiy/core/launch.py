@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
+from skfiy.core.descriptor import descriptor_of
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
 from skfiy.host.processes import Program
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
+from skfiy.model.entries import BeginEntry
 from skfiy.model.errors import BadInput, Fault
 from skfiy.policy.credentials import Credentials
 from skfiy.policy.ownership import DEFAULT_PORTS
@@ -27,9 +29,10 @@ LOG_NAME = "launch.log"
 
 
 def launch_environment(
-    command: Begin, url: str, caller: Caller, credentials: Credentials
+    began: BeginEntry, caller: Caller, credentials: Credentials
 ) -> dict[str, str]:
-    if not (command.launch or command.via or command.surface == "terminal"):
+    command, url = began.command, began.url
+    if not (command.launch or command.via or descriptor_of(began.surface).starts_shell):
         if command.launch_env:
             raise BadInput("usage", "--launch-env needs --launch.", "Add that, or drop this.")
         return {}
@@ -61,7 +64,7 @@ def launch_environment(
     return env
 
 
-class Launched:
+class LaunchedProgram:
     """The command, whatever it starts."""
 
     def __init__(self, secrets: Secrets, cleanup: Cleanup) -> None:
@@ -140,7 +143,7 @@ class Launched:
             (self._cleanup.directory / LOG_NAME).write_text(output)
 
 
-class Server(Launched):
+class LaunchedServer(LaunchedProgram):
     def __init__(self, url: str, secrets: Secrets, cleanup: Cleanup) -> None:
         super().__init__(secrets, cleanup)
         parts = urlsplit(url)

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from skfiy.core.scribe import Scribe, injections_in
-from skfiy.core.surface import Hinting, Hints, Refusal, Surface, View
-from skfiy.host.load import slowness
+from skfiy.core.journal import RedactingJournal, injections_in
+from skfiy.core.surface import HasMarkupHints, MarkupHints, StepRefused, Surface, View
+from skfiy.host.load import load_factor
 from skfiy.model.elements import Element, Observation, shorten
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding
@@ -17,12 +17,14 @@ NOTE_SIZE = 150
 MAX_INDENT = 20
 MAX_ADDRESS = 2000
 LOOK_SECONDS = 10
+GRACE_SECONDS = 4
+"""The time beyond a step's timeout that a slow app gets to answer a call that is under way."""
 
 
 @asynccontextmanager
-async def answering(seconds: float = LOOK_SECONDS) -> AsyncIterator[None]:
+async def app_timeout(seconds: float = LOOK_SECONDS) -> AsyncIterator[None]:
     """Limits a look at the app."""
-    seconds *= slowness()
+    seconds *= load_factor()
     try:
         async with asyncio.timeout(seconds):
             yield
@@ -33,20 +35,20 @@ async def answering(seconds: float = LOOK_SECONDS) -> AsyncIterator[None]:
 
 
 class Observer:
-    def __init__(self, surface: Surface, scribe: Scribe) -> None:
-        self._surface, self._scribe = surface, scribe
+    def __init__(self, surface: Surface, journal: RedactingJournal) -> None:
+        self._surface, self._journal = surface, journal
         self._count = 0
 
-    async def look(
+    async def observe(
         self, find: str | None = None, within: str | None = None, full: bool = False
     ) -> tuple[Observation, list[Finding]]:
         size = FULL_SIZE if full else SIZE
         # A very large page is slow to read in full, or for the first time.
-        async with answering(LOOK_SECONDS * (3 if full or not self._count else 1)):
+        async with app_timeout(LOOK_SECONDS * (3 if full or not self._count else 1)):
             view = await self._surface.view(size, find, within)
         # A label may show the text on the next line to be a secret.
-        self._scribe.secrets.text("\n".join(element.name for element, _, _ in view.lines))
-        view = self._scribe.redact(view)
+        self._journal.secrets.text("\n".join(element.name for element, _, _ in view.lines))
+        view = self._journal.redact(view)
         tree, is_truncated = render(view, size)
         if not tree:
             tree = "(nothing matches)" if find else "(nothing is shown)"
@@ -59,17 +61,19 @@ class Observer:
 
     async def read(self) -> View:
         """For comparing with. It is not redacted."""
-        async with answering():
+        async with app_timeout():
             return await self._surface.view(SCAN_SIZE)
 
-    async def scan(self, is_hinted: Callable[[Element], bool]) -> tuple[View, dict[str, Hints]]:
-        async with answering(LOOK_SECONDS * 3):
+    async def scan(
+        self, is_hinted: Callable[[Element], bool]
+    ) -> tuple[View, dict[str, MarkupHints]]:
+        async with app_timeout(LOOK_SECONDS * 3):
             while True:
                 view = await self._surface.view(SCAN_SIZE)
-                if not isinstance(self._surface, Hinting):
+                if not isinstance(self._surface, HasMarkupHints):
                     return view, {}
                 refs = [each.ref for each, _, _ in view.lines if each.ref and is_hinted(each)]
-                with suppress(Refusal):  # The page changed between the two looks.
+                with suppress(StepRefused):  # The page changed between the two looks.
                     return view, await self._surface.hints(refs)
 
 

@@ -4,14 +4,18 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from skfiy.model.activity import Task
+import msgspec
+from msgspec import inspect
+
+from skfiy.model.activity import AgentTask
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Command
+from skfiy.model.errors import BadInput, suggest
 from skfiy.model.service import Readiness
 from skfiy.model.tasks import Ask
 
 if TYPE_CHECKING:
-    from skfiy.core.runs import Runs
+    from skfiy.core.runs import RunManager
 
 Handler = Callable[..., Awaitable[object]]
 H = TypeVar("H", bound=Handler)
@@ -20,7 +24,7 @@ H = TypeVar("H", bound=Handler)
 class Agent(Protocol):
     def readiness(self, caller: Caller) -> Readiness: ...
 
-    async def ask(self, command: Ask, service: "Service", caller: Caller) -> Task: ...
+    async def ask(self, command: Ask, service: "Service", caller: Caller) -> AgentTask: ...
 
     def stop(self) -> bool:
         """Says whether a task was under way."""
@@ -28,7 +32,7 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class Service:
-    runs: "Runs"
+    runs: "RunManager"
     agent: Agent
     shut_down: Callable[[], None]
 
@@ -75,3 +79,39 @@ class Topic:
             return handler
 
         return add
+
+
+def read_command(operation: Operation, arguments: bytes) -> Command:
+    try:
+        return msgspec.json.decode(arguments, type=operation.command)
+    except (msgspec.DecodeError, RecursionError):
+        pass  # Only now is the slower way worth its time.
+    try:
+        given = msgspec.json.decode(arguments)
+        tidied = _tidy(given, inspect.type_info(operation.command), operation.name)
+        return msgspec.convert(tidied, operation.command)
+    except (msgspec.DecodeError, RecursionError) as error:
+        keys = ", ".join(operation.command.__struct_encode_fields__) or "nothing"
+        raise BadInput("usage", f"{error}.", f"{operation.name} takes: {keys}.") from error
+
+
+def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:
+    """Takes null as not given and a lone value as a list of one. Names what is misspelled."""
+    match kind, value:
+        case inspect.Metadata(type=inner) | inspect.UnionType(types=(inner, *_)), _:
+            return _tidy(value, inner, place)
+        case inspect.VarTupleType(), str() | int():
+            return [value]
+        case inspect.VarTupleType(item_type=item), list():
+            return [_tidy(each, item, f"{place}[{index}]") for index, each in enumerate(value)]
+        case inspect.LiteralType(values=choices), str() if value not in choices:
+            fix = suggest(value[:100], map(str, choices))
+            raise BadInput("usage", f"{place} cannot be {value[:100]!r}.", fix)
+        case inspect.StructType(fields=fields), dict():
+            kinds = {field.encode_name: field.type for field in fields}
+            for key in value.keys() - kinds.keys():
+                fix = suggest(key[:100], kinds) if kinds else "It takes none."
+                raise BadInput("usage", f"{place} has no argument {key[:100]!r}.", fix)
+            given = {key: each for key, each in value.items() if each is not None}
+            return {key: _tidy(each, kinds[key], f"{place}.{key}") for key, each in given.items()}
+    return value

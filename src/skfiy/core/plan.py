@@ -10,28 +10,27 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from skfiy import __version__
+from skfiy.core.descriptor import locate
 from skfiy.core.launch import launch_environment
-from skfiy.core.locators import locate
 from skfiy.core.target import passwords_in
 from skfiy.evidence.markers import fill_in, is_usual
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.conditions import Condition
-from skfiy.model.entries import Began, Goal
+from skfiy.model.entries import BeginEntry, Goal
 from skfiy.model.errors import BadInput, SkfiyError, explained, suggest
 from skfiy.policy.credentials import Credentials, is_username
 from skfiy.policy.mode import mode_for
 from skfiy.policy.ownership import default_owner, parse_origin
-from skfiy.surfaces.web.devices import screen_for
 
 MAX_GOALS = 200
 GOAL_ID = r"\w[\w.-]{0,63}"
 
 
 @dataclass(frozen=True)
-class Plan:
-    began: Began = field(repr=False)
+class RunPlan:
+    began: BeginEntry = field(repr=False)
     """Not yet redacted."""
     credentials: Credentials
     secrets: Secrets
@@ -45,17 +44,17 @@ def secrets_of(command: Begin, credentials: Credentials) -> Secrets:
     return secrets
 
 
-def make_plan(command: Begin, caller: Caller) -> Plan:
+def make_plan(command: Begin, caller: Caller) -> RunPlan:
     """Its errors are redacted."""
     credentials = Credentials.load(command, caller)
     secrets = secrets_of(command, credentials)
     try:
         command = _with_secrets(command, credentials, secrets, caller)
         began = _beginning(command, caller, has_credentials=bool(secrets))
-        env = launch_environment(command, began.url, caller, credentials)
+        env = launch_environment(began, caller, credentials)
     except (SkfiyError, OSError) as error:
         raise explained(error).redacted(secrets.text) from None
-    return Plan(began, credentials, secrets, env)
+    return RunPlan(began, credentials, secrets, env)
 
 
 def _with_secrets(
@@ -80,12 +79,11 @@ def _with_secrets(
     return replace(command, target=target, launch=launch)
 
 
-def _beginning(command: Begin, caller: Caller, has_credentials: bool) -> Began:
+def _beginning(command: Begin, caller: Caller, has_credentials: bool) -> BeginEntry:
     surface, url = locate(command, caller)
-    screen_for(command)
     for origin in command.allow_origin:
         parse_origin(origin)
-    return Began(
+    return BeginEntry(
         run_id=f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}",
         version=__version__,
         url=url,

@@ -5,7 +5,7 @@ import os
 import time
 from contextlib import suppress
 
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.evidence.files import replacing
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
@@ -14,13 +14,13 @@ from skfiy.model.elements import quote
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.policies import (
     CheckPolicy,
+    PendingApproval,
+    PendingApprovals,
     PolicyChecked,
     PolicyShown,
     ResetPolicy,
     RulesShown,
     SetPolicy,
-    Waiting,
-    WaitingList,
 )
 from skfiy.policy.approvals import LIFETIME
 from skfiy.policy.editing import with_setting
@@ -32,7 +32,7 @@ from skfiy.policy.rules import Policy
 _FLAGS = "--command, --app or --host"
 
 
-def check(command: CheckPolicy, runs: Runs, caller: Caller) -> PolicyChecked:
+def check(command: CheckPolicy, runs: RunManager, caller: Caller) -> PolicyChecked:
     policy = Policy(runs.home, caller)
     match _subject(command):
         case ("shell", line):
@@ -123,11 +123,11 @@ async def reset_hosts(home: Home, caller: Caller) -> None:
         _change(home, "hosts", rule.pattern, None)
 
 
-def waiting(runs: Runs) -> WaitingList:
+def waiting(runs: RunManager) -> PendingApprovals:
     now = time.time()
-    return WaitingList(
+    return PendingApprovals(
         [
-            Waiting(
+            PendingApproval(
                 each.id, each.run_id, each.action, each.reason, each.risk, int(each.expires - now)
             )
             for each in runs.approvals.pending()

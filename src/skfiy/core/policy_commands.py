@@ -9,19 +9,19 @@ from skfiy.model.dashboard import (
 )
 from skfiy.model.policies import (
     CheckPolicy,
+    PendingApprovals,
     PolicyChecked,
     PolicyShown,
     ResetPolicy,
     SetPolicy,
-    WaitingList,
 )
-from skfiy.model.service import Nothing
+from skfiy.model.service import NoArguments
 
 topic = Topic("Gates and policy")
 
 
 @topic.operation("approvals", "List what waits for a person", read_only=True)
-async def approvals(_command: Nothing, service: Service, _caller: Caller) -> WaitingList:
+async def approvals(_command: NoArguments, service: Service, _caller: Caller) -> PendingApprovals:
     from skfiy.core import policy_changes
 
     return policy_changes.waiting(service.runs)
@@ -40,7 +40,7 @@ async def check_policy(command: CheckPolicy, service: Service, caller: Caller) -
 
 
 @topic.operation("policy show", "List the rules", read_only=True, reads_disk=True)
-async def show_policy(_command: Nothing, service: Service, caller: Caller) -> PolicyShown:
+async def show_policy(_command: NoArguments, service: Service, caller: Caller) -> PolicyShown:
     from skfiy.core import policy_changes
 
     return policy_changes.show(service.runs.home, caller)
@@ -67,7 +67,7 @@ async def reset_policy(command: ResetPolicy, service: Service, caller: Caller) -
 
 
 @topic.operation("chrome policy show", "List the host rules", read_only=True)
-async def show_hosts(_command: Nothing, service: Service, caller: Caller) -> HostPolicy:
+async def show_hosts(_command: NoArguments, service: Service, caller: Caller) -> HostPolicy:
     from skfiy.core import policy_changes
 
     return policy_changes.show_hosts(service.runs.home, caller)
@@ -80,7 +80,7 @@ async def show_hosts(_command: Nothing, service: Service, caller: Caller) -> Hos
 )
 async def set_host(command: SetHost, service: Service, caller: Caller) -> HostPolicy:
     await set_policy(SetPolicy(decision=command.decision, host=command.host), service, caller)
-    return await show_hosts(Nothing(), service, caller)
+    return await show_hosts(NoArguments(), service, caller)
 
 
 @topic.operation("chrome policy reset", "Remove one host rule or all, as a person")
@@ -91,4 +91,4 @@ async def reset_hosts(command: ResetHosts, service: Service, caller: Caller) -> 
         await reset_policy(ResetPolicy(host=command.host), service, caller)
     else:
         await policy_changes.reset_hosts(service.runs.home, caller)
-    return await show_hosts(Nothing(), service, caller)
+    return await show_hosts(NoArguments(), service, caller)

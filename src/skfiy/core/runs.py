@@ -7,20 +7,20 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from skfiy.core.board import Board
-from skfiy.core.checkpoint import settle_policy
-from skfiy.core.lifetime import MARKER, Lifetime, place_of
-from skfiy.core.plan import Plan, make_plan
+from skfiy.core.board import ActivityBoard
+from skfiy.core.checkpoint import check_begin
+from skfiy.core.lifecycle import MARKER, RunLifecycle, place_of
+from skfiy.core.plan import RunPlan, make_plan
 from skfiy.core.stop import StopTimes
 from skfiy.evidence.journal import FILE_NAME, read_journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
-from skfiy.model.answers import Begun, Finished
+from skfiy.model.answers import BeginResult, Finished
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
-from skfiy.model.entries import Began, Ended, Reason
+from skfiy.model.entries import BeginEntry, EndEntry, EndReason
 from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, explained
-from skfiy.model.service import Halted
+from skfiy.model.service import StopResult
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
 
@@ -33,14 +33,14 @@ IDLE_SECONDS = 3600.0
 MAX_OPEN = 32
 
 
-class Runs:
+class RunManager:
     def __init__(self, home: Home) -> None:
         self.home, self.approvals = home, Approvals()
-        self.board = Board(self.approvals)
-        self._held: dict[str, Lifetime] = {}
+        self.board = ActivityBoard(self.approvals)
+        self._held: dict[str, RunLifecycle] = {}
         """Those that are beginning, open, ending, or waiting for an `end` that works."""
         self._open: dict[str, Run] = {}
-        self._beginning: dict[str, asyncio.Task[Begun]] = {}
+        self._beginning: dict[str, asyncio.Task[BeginResult]] = {}
         self._ending: dict[str, asyncio.Task[Any]] = {}
         self._stop_times = StopTimes()
         self._closed = False
@@ -62,7 +62,7 @@ class Runs:
         """Those in use, and those that still need an `end` for their clean-up or reports."""
         return {*self.ids_in_use, *self._held, *self._unfinished()}
 
-    async def begin(self, command: Begin, caller: Caller) -> Begun:
+    async def begin(self, command: Begin, caller: Caller) -> BeginResult:
         self._check_room()
         if self._stop_times.has_stopped(caller):
             raise _stopped()
@@ -89,7 +89,7 @@ class Runs:
         """An errand's run becomes one that the caller has begun."""
         self._held[id].place, self._open[id].is_left_over = place_of(caller), True
 
-    async def end(self, command: End, caller: Caller, reason: Reason = "asked") -> Finished:
+    async def end(self, command: End, caller: Caller, reason: EndReason = "asked") -> Finished:
         """Goes on to its end even if the caller goes away."""
         return await asyncio.shield(self._start_ending(self._choose(command.run, caller), reason))
 
@@ -110,7 +110,7 @@ class Runs:
                 await asyncio.wait(tasks)
                 await asyncio.sleep(0)
 
-    def stop(self, caller: Caller) -> Halted:
+    def stop(self, caller: Caller) -> StopResult:
         """Holds every open or opening run that the caller may touch, and ends its approvals."""
         self._stop_times.note(caller)
         lives = [self._held[id] for id in (*self._open, *self._beginning)]
@@ -127,7 +127,7 @@ class Runs:
             self.approvals.cancel_kept_for(caller.front)
         if lives:
             self.board.note_stop()
-        return Halted(halted, held=[life.id for life in lives])
+        return StopResult(halted, held=[life.id for life in lives])
 
     async def wait_until_halted(self, ids: list[str]) -> None:
         holds = [self._held[id].hold for id in ids if id in self._held]
@@ -162,9 +162,9 @@ class Runs:
             fix = "End some: `skfiy end --run ID`, or `skfiy end --all`."
             raise Fault("too_many_runs", f"{MAX_OPEN} runs are open, which is the limit.", fix)
 
-    async def _begin(self, plan: Plan, caller: Caller) -> Begun:
-        settle_policy(plan.began, Policy(self.home, caller))
-        life = Lifetime.create(plan, caller, self.home, self.board)
+    async def _begin(self, plan: RunPlan, caller: Caller) -> BeginResult:
+        check_begin(plan.began, Policy(self.home, caller))
+        life = RunLifecycle.create(plan, caller, self.home, self.board)
         self._held[life.id] = life
         opening = asyncio.create_task(life.open(plan, caller, self.home, self.approvals))
         self._beginning[life.id] = opening
@@ -186,24 +186,24 @@ class Runs:
         self._open[life.id] = life.run
         return begun
 
-    async def _undo(self, life: Lifetime) -> list[str]:
+    async def _undo(self, life: RunLifecycle) -> list[str]:
         self.board.forget(life.id)
         if not (left := await life.undo()):
             del self._held[life.id]
         return left
 
-    def _start_ending(self, id: str, reason: Reason) -> "asyncio.Task[Finished]":
+    def _start_ending(self, id: str, reason: EndReason) -> "asyncio.Task[Finished]":
         if id in self._beginning:
             raise self._why_not_open(id)
         self._open.pop(id, None)
         self.approvals.cancel(id)
         return self._while_ending(id, self._end(id, reason, after=self._ending.get(id)))
 
-    async def _end(self, id: str, reason: Reason, after: "asyncio.Task[Any] | None") -> Finished:
+    async def _end(self, id: str, reason: EndReason, after: "asyncio.Task[Any] | None") -> Finished:
         if after:
             await asyncio.wait([after])
         if id not in self._held:
-            self._held[id] = Lifetime.from_disk(self.home.runs / id, self.home)
+            self._held[id] = RunLifecycle.from_disk(self.home.runs / id, self.home)
         finished = await self._held[id].end(reason)
         self.board.redact(self._held.pop(id).secrets.known_text)
         return finished
@@ -218,7 +218,7 @@ class Runs:
         task.add_done_callback(forget)
         return task
 
-    async def _end_each(self, ids: list[str], reason: Reason) -> list[Finished]:
+    async def _end_each(self, ids: list[str], reason: EndReason) -> list[Finished]:
         tasks = [self._start_ending(id, reason) for id in ids]
         if tasks:
             await asyncio.wait(tasks)
@@ -267,12 +267,12 @@ class Runs:
         if id in self._beginning:
             return BadInput("run_not_ready", f"Run {id} is still beginning.", "Wait for its begin.")
         entries = read_journal(self.home.runs / id).entries
-        if id in self._held or any(isinstance(entry, Ended) for entry in entries):
+        if id in self._held or any(isinstance(entry, EndEntry) for entry in entries):
             fix = f"Begin another. `skfiy end --run {id}` gives this one's results."
             return BadInput("run_ended", f"Run {id} has ended.", fix)
         message = f"Run {id} was interrupted: its daemon ended"
         fix = f"`skfiy end --run {id}` writes its reports; then begin again."
-        if any(isinstance(entry, Began) and entry.has_credentials for entry in entries):
+        if any(isinstance(entry, BeginEntry) and entry.has_credentials for entry in entries):
             message += ", and its credentials went with it."
             return NoCredentials("credentials_unavailable", message, fix)
         return Fault("run_interrupted", f"{message}.", fix)

@@ -17,7 +17,7 @@ class Stopped(Exception):
 
 
 @dataclass
-class Pending:
+class PendingStep:
     """A step that has been asked for, and has no answer yet."""
 
     is_stopped: bool
@@ -31,14 +31,14 @@ class Pending:
             raise Stopped
 
 
-class Hold:
+class StopState:
     """What Stop does to one run."""
 
     def __init__(self) -> None:
         self.stops = 0
         self.on_stop: Callable[[], None] = lambda: None
         self._is_held = False
-        self._pending: dict[int, Pending] = {}
+        self._pending: dict[int, PendingStep] = {}
         self._idle = asyncio.Event()
         self._idle.set()
 
@@ -59,10 +59,10 @@ class Hold:
                 await self._idle.wait()
 
     @contextmanager
-    def pending(self, is_action: bool) -> Iterator[Pending]:
+    def pending(self, is_action: bool) -> Iterator[PendingStep]:
         """A check sends nothing, so a held run may still be checked."""
         is_held = self._is_held and is_action
-        step = Pending(is_stopped=is_held, lifts_hold=is_held, stops=self.stops)
+        step = PendingStep(is_stopped=is_held, lifts_hold=is_held, stops=self.stops)
         self._pending[id(step)] = step
         self._idle.clear()
         try:
@@ -76,7 +76,7 @@ class Hold:
 
 
 @asynccontextmanager
-async def haltable(step: Pending) -> AsyncIterator[None]:
+async def stoppable(step: PendingStep) -> AsyncIterator[None]:
     """Raises `Stopped` as soon as the step's run is stopped."""
     step.check()
     try:

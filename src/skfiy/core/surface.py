@@ -1,351 +1,420 @@
-"""What the guard asks of a surface: to look, to send an input once, and to report changes.
+"""The interface between the core and a surface: a kind of app that skfiy can operate.
 
-Nothing here is redacted, and nothing here waits for long: both are the guard's work.
+A surface reads the app, sends an input once, and reports what changed. It does not redact, gate
+or wait for long: the core does those, in the same way for every surface.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import ClassVar, NamedTuple, Protocol
 
 from skfiy.judge.failures import Failure
-from skfiy.model.answers import Inspected
+from skfiy.model.answers import InspectResult
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Box, Element, Point
-from skfiy.model.intents import Intent, Query
+from skfiy.model.fixes import Fix
+from skfiy.model.intents import Intent, Placement, TargetQuery
 from skfiy.model.moves import FilePlan
-from skfiy.model.placement import Placement
-from skfiy.model.steps import Change, Finding, Request, Rung, SetAside, Status
-from skfiy.model.turns import Turn
+from skfiy.model.steps import Change, Finding, InputMethod, Request, SetAside, Status
+from skfiy.model.turns import TerminalOutcome
 
-Pause = Callable[[], Awaitable[None]]
+BeforeMoving = Callable[[], Awaitable[None]]
+"""A callback that a surface awaits before it changes what is on screen, such as by scrolling."""
+
+
+class Surface(ABC):
+    """What every surface can do. The `Has...` classes below are optional capabilities."""
+
+    actions: ClassVar[Collection[str]]
+    """The actions that it can send. The core refuses any other before aiming."""
+
+    @property
+    @abstractmethod
+    def url(self) -> str:
+        """The address of what the app shows now."""
+
+    @property
+    def dialog(self) -> Element | None:
+        """The modal dialog that blocks the app, if one is open."""
+        return None
+
+    @abstractmethod
+    async def view(self, size: int, find: str | None = None, within: str | None = None) -> "View":
+        """Lists what is on screen, in about `size` bytes or a little more."""
+
+    @abstractmethod
+    async def title(self) -> str: ...
+
+    @abstractmethod
+    async def shows(self, text: str) -> bool:
+        """Tells whether the app shows this text."""
+
+    @abstractmethod
+    async def picture(self, is_secret: Callable[[str], bool]) -> "Screenshot":
+        """Takes a screenshot. Raises `ScreenshotWithheld` if any text in it may be a secret."""
+
+    @abstractmethod
+    async def aim(self, intent: Intent, before_moving: BeforeMoving) -> "Aim":
+        """Finds the target and what the input would trigger. Sends no input."""
+
+    @abstractmethod
+    async def arm(self, intent: Intent, aim: "Aim") -> "StepWatcher":
+        """Hovers, checks the target once more, and starts to watch for changes."""
+
+    @abstractmethod
+    async def send(self, intent: Intent, aim: "Aim") -> None:
+        """Sends the input, exactly once."""
+
+
+class HasStartUp(ABC):
+    """A surface whose app needs time to load before it can be read."""
+
+    @abstractmethod
+    async def load(self, url: str) -> "StepWatcher":
+        """Starts loading the target, and returns a watcher of the loading."""
+
+
+class HasFields(ABC):
+    """A surface whose elements can be named in a condition, and have values."""
+
+    @abstractmethod
+    async def locate(self, query: TargetQuery) -> "Target": ...
+
+    @abstractmethod
+    async def field(self, target: "Target") -> "FieldState | None":
+        """Reads the target's value. Returns None if the element is gone."""
+
+    @abstractmethod
+    async def text_fields(self) -> list["Target"]: ...
+
+
+class HasHistory(ABC):
+    """A surface that keeps lists for `inspect`, such as its requests or its windows."""
+
+    @abstractmethod
+    async def inspect(self, command: Inspect) -> InspectResult: ...
+
+    @abstractmethod
+    def take_findings(self) -> list[Finding]:
+        """Returns, once, the findings that no step caused."""
+
+
+class HasPasswordFields(ABC):
+    """A surface that sees the values of password fields, which must then be redacted."""
+
+    @abstractmethod
+    def take_passwords(self) -> set[str]:
+        """Returns the values seen since the last call."""
+
+
+class HasMarkupHints(ABC):
+    """A surface that can say more about a control than its line in a view does."""
+
+    @abstractmethod
+    async def hints(self, refs: list[str]) -> dict[str, "MarkupHints"]: ...
+
+
+class HasInterception(ABC):
+    """A surface that can keep the app's network requests from being sent."""
+
+    @property
+    @abstractmethod
+    def interception(self) -> "Interception": ...
+
+
+class SharesDesktop(ABC):
+    """Something that uses the real pointer and keyboard, and stops when a person takes them."""
+
+    @abstractmethod
+    async def resume_after_approval(self) -> None:
+        """Ignores the input that a person has just given to approve a step."""
+
+
+def interception_of(surface: Surface) -> "Interception | None":
+    return surface.interception if isinstance(surface, HasInterception) else None
+
+
+async def resume_after_approval(user_of_desktop: object) -> None:
+    if isinstance(user_of_desktop, SharesDesktop):
+        await user_of_desktop.resume_after_approval()
 
 
 @dataclass
-class Refusal(Exception):
-    """The action cannot be done as things stand."""
+class StepRefused(Exception):
+    """The action cannot be done in the app's current state. No input was sent."""
 
     status: Status
     reason: str
-    fix: str
+    fix: str | Fix
     target: Element | None = None
     candidates: Sequence[Element] = ()
     cover: Element | None = None
+    """The element that covers the target."""
     may_pass: bool = False
-    """Whether it is worth trying again until the time limit."""
+    """The cause may go away by itself, so the step is retried until its timeout."""
     box: Box | None = None
-    """Where a covered target is."""
+    """The position of a covered target."""
+
+    def __post_init__(self) -> None:
+        self.fix = str(self.fix)
 
 
-class Unsent(Refusal):
-    """From `send`: it is certain that the app got nothing."""
+class InputNotSent(StepRefused):
+    """Raised by `send` when it is certain that the app received nothing."""
 
 
-class Line(NamedTuple):
+class ScreenshotWithheld(Exception):
+    """No screenshot may be taken. The message gives the reason."""
+
+
+class ViewLine(NamedTuple):
+    """One element of a view."""
+
     element: Element
     depth: int
     rank: float
-    """Lines of a higher rank are the first to be left out. A parent's is never higher."""
+    """Lines of a higher rank are dropped first to save space. A parent's rank is never higher."""
 
 
 class View(NamedTuple):
+    """What an app shows, as a tree of elements. It is not yet redacted."""
+
     url: str
     title: str
-    lines: list[Line]
+    lines: list[ViewLine]
     left_out: int = 0
 
 
-class Hints(NamedTuple):
-    """What an app's markup tells of a control beyond its line."""
+class Screenshot(NamedTuple):
+    jpeg: bytes
+    viewport: tuple[int, int]
+    scale: float
+    is_steady: bool = False
+    """The app is known not to have changed while the screenshot was taken."""
+
+
+class MarkupHints(NamedTuple):
+    """Facts about a control from the page's markup, which the sweep uses to plan its steps."""
 
     frame: str = ""
-    """The address of its document."""
+    """The URL of the document that contains the control."""
     link: str = ""
     form: int = 0
-    """The number of its form in that document, from 1."""
+    """The number of the control's form in that document, from 1."""
     submits: bool = False
-    placement: Placement = field(default_factory=Placement)
-    """Of the control that `labels` name."""
-    implied: tuple[str, ...] = ()
-    """Words that count whatever its role: the menu that it is in, its form's method."""
-    choices: tuple[str, ...] = ()
-    """What is selected or ticked in the form that it submits."""
-    choices_beside: tuple[str, ...] = ()
-    """What counts only for a button like "Go": choices near it, the disclosure that shows it."""
-    is_on_empty_cell: bool = False
     posts_to: str = ""
     submits_password: bool = False
     kind: str = ""
-    """The type of an input or a select."""
+    """The `type` of an input or a select."""
     id: str = ""
-    """What its developer calls it."""
+    """The id or name that the page's developer gave the control."""
     is_required: bool = False
     least: str = ""
+    """The field's minimum value."""
     longest: int = 0
+    """The field's maximum length."""
     options: Sequence[str] = ()
-
-
-@runtime_checkable
-class Hinting(Protocol):
-    """A surface that has hints."""
-
-    async def hints(self, refs: list[str]) -> dict[str, Hints]: ...
 
 
 @dataclass(frozen=True)
 class Target:
+    """The element that a step acts on or checks."""
+
     element: Element
     is_control: bool
     is_password: bool
     takes_text: bool
     secret_kind: str = field(default="", kw_only=True)
-    """`card` or `code`, if the app marks it as a field for one."""
+    """`card` or `code`, if the app marks the field as one for a card number or a one-time code."""
+
+
+class FieldState(NamedTuple):
+    """The current value of a field."""
+
+    values: list[str]
+    """The value as shown, then other forms of it, such as an option's `value` attribute."""
+    checked: bool | None
+    is_password: bool
+    is_searching: bool = False
+    """The first value is only the text that was typed to filter the field's open list."""
 
 
 @dataclass(frozen=True)
 class Triggers:
-    """What an input would really set off."""
+    """What an input would set off. The gate and the policy decide by this alone."""
 
     url: str = ""
     labels: tuple[str, ...] = ()
+    """The labels of the controls that the input would activate."""
     question: str = ""
-    """The question that it may be the answer to."""
+    """The text of the dialog that the input may answer."""
     nearby: tuple[str, ...] = ()
-    """What it may stand for: the buttons beside a field, for Enter; the name of a switch."""
+    """Labels that the input may stand for: the buttons beside a field, or a switch's name."""
     submits: bool = False
     placement: Placement = field(default_factory=Placement)
-    """Of the control that `labels` name."""
+    """The role and position of the control that `labels` name."""
     implied: tuple[str, ...] = ()
-    """Words that count whatever its role: the menu that it is in, its form's method."""
+    """Words that count whatever the control's role is: its menu's name, or its form's method."""
     choices: tuple[str, ...] = ()
-    """What is selected or ticked in the form that it submits."""
+    """The options that are selected or checked in the form that the input submits."""
     choices_beside: tuple[str, ...] = ()
-    """What counts only for a button like "Go": choices near it, the disclosure that shows it."""
+    """Nearby choices, which count only if the button has a neutral label such as "Go"."""
     is_on_empty_cell: bool = False
     command: str = ""
     """The command line that a shell would run."""
     app: tuple[str, ...] = ()
-    """What the desktop app that would get it is called: its name, then its id and program.
+    """The names of the desktop app that would get the input: its name, id and program.
 
-    Before anything looks at an app, `Policy(home, caller).require_readable(app)` must pass.
+    `Policy.require_readable` must pass for these names before anything reads the app.
     """
     paths: tuple[Path, ...] = ()
-    """The files and folders that it would change."""
+    """The files and folders that the input would change."""
     concern: str = ""
-    """Why the surface itself wants it asked about, as an `ask` decision."""
+    """A reason from the surface to ask before sending. It counts as an `ask` rule."""
     hazard: str = ""
-    """Why the page itself is gated, whatever the control. No bypass lifts it."""
+    """A reason from the surface to gate the input. Bypass mode does not lift it."""
     state: str = ""
-    """A digest of all that it would act on, so that an approval fits nothing else."""
+    """A digest of everything that the input would act on, so that an approval fits only that."""
 
 
 @dataclass(frozen=True)
 class Aim:
-    """Where an input is to go. The target is within reach, and nothing has been sent."""
+    """Where an input will go. The target is within reach, and nothing has been sent yet."""
 
     triggers: Triggers
     target: Target | None = None
     point: Point | None = None
     box: Box | None = None
     has_scrolled: bool = False
-    rung: Rung | None = None
+    rung: InputMethod | None = None
+    """How a desktop app will get the input."""
     plan: FilePlan | None = None
-    """Of a change to files. The surface keeps the states of its moves current."""
+    """The moves of a change to files. The surface keeps their states up to date."""
     destination: Target | None = field(default=None, kw_only=True)
     """Where a drag ends."""
 
 
-class Field(NamedTuple):
-    values: list[str]
-    """What it shows, then other spellings of that, such as an option's value."""
-    checked: bool | None
-    is_password: bool
-    is_searching: bool = False
-    """Its first value is only what was typed to search its open list."""
-
-
 @dataclass
-class Progress:
-    """Where a step stands."""
+class StepProgress:
+    """What a watcher has seen since a step's input."""
 
     changes: list[Change] = field(default_factory=list)
-    """Its results so far, with what is told beside them. None of them is in doubt."""
+    """The step's results so far, and the changes that are reported along with them."""
     boxes: list[Box] = field(default_factory=list)
     glimpsed: list[str] = field(default_factory=list)
-    """Text that came and went, and that no other text replaced."""
+    """Text that appeared and then disappeared, without other text replacing it."""
     work: list[str] = field(default_factory=list)
-    """What it started that has not ended."""
+    """Requests, timers and other work that the step started and that has not ended."""
     late_work: list[str] = field(default_factory=list)
-    """Work that is waited for only while it has no result, such as a long timer or a poll."""
+    """Work, such as a long timer or a poll, that is awaited only while there is no result."""
     may_be_answered: bool = False
-    """A server could still send its result."""
+    """A server could still push the step's result."""
     set_aside: list[SetAside] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    """What its own code threw, and its own requests that failed."""
+    """The exceptions and failed requests that the step caused."""
     unproven: str = ""
-    """Why it may have worked, should it have no result."""
+    """Why the step may have worked even if it shows no result."""
     has_complaint: bool = False
-    """The app says in a notice that the step failed, though no error or request does."""
+    """The app shows a notice that the step failed, though no exception or request says so."""
     shows_choice: bool = False
-    """The option that it clicked has been given a tick, or its name has appeared."""
+    """The option that was clicked is now marked as chosen, or its name has appeared."""
     is_lingering: bool = False
-    """More may come of something that cannot keep a step unsettled, such as a loop."""
+    """More changes may come from work, such as a loop, that cannot make the step UNSETTLED."""
     is_doubtful: bool = False
-    """A change needs more watching, to tell whether it came by itself."""
+    """A change must be watched for longer, to tell whether the app made it by itself."""
     is_blocked: bool = False
-    """A dialog holds the app up."""
+    """A modal dialog blocks the app."""
     is_held: bool = False
-    """A DELETE waits in the browser."""
+    """A DELETE request is held in the browser."""
     is_withheld: bool = False
-    """A write of its own was kept in the browser, so nothing shows what it would have done."""
+    """A write request of the step was blocked, so its effect cannot be seen."""
     is_silent: bool = False
-    """The app does not answer."""
+    """The app does not respond."""
     has_focus_moved: bool = False
     has_missed: bool = False
-    """The target moved from under the pointer, and the press was kept from the app."""
+    """The target moved from under the pointer, so the press was kept from the app."""
     is_new_view: bool = False
     """A new page, tab or browser dialog is in front."""
     is_new_route: bool = False
     failure: str = ""
-    """Why the action itself did not come off, though input was sent."""
+    """Why the action could not be completed, though some input was sent."""
     has_exited: bool = False
-    """Its command has ended by itself. That implies `exit=0`, unless a condition says otherwise."""
+    """The step's command has ended. That implies `exit=0`, unless a condition says otherwise."""
 
 
-class Traces(NamedTuple):
-    """What a step left beside its changes."""
+class SideEffects(NamedTuple):
+    """What a step caused besides its changes on screen."""
 
     requests: list[Request]
     assets: list[Request]
-    """Scripts, styles and images that loaded, which are not worth telling."""
+    """Scripts, styles and images that loaded. Conditions see them, but answers leave them out."""
     findings: list[Finding]
     downloads: list[tuple[str, Path]]
     exit_code: int | None = None
-    turn: Callable[[], Awaitable[Turn]] | None = None
-    """Of a terminal. Each call gives the output that is new since the last."""
+    turn: Callable[[], Awaitable[TerminalOutcome]] | None = None
+    """Reads a terminal's state, and the output that is new since the last call."""
 
 
-class Picture(NamedTuple):
-    jpeg: bytes
-    viewport: tuple[int, int]
-    scale: float
-    is_steady: bool = False
-    """Whether the app is known not to have changed while it was taken."""
+class StepWatcher(Protocol):
+    """Watches the app for the effects of one input."""
 
-
-class Withheld(Exception):
-    """There is no picture, for the reason given."""
-
-
-class Watch(Protocol):
-    """Follows one step from its baseline."""
-
-    async def progress(self, patience: float) -> Progress:
+    async def progress(self, patience: float) -> StepProgress:
         """Waits up to `patience` seconds for anything to happen. It never hangs."""
 
-    def traces(self) -> Traces: ...
+    def traces(self) -> SideEffects: ...
 
     def close(self) -> None: ...
 
 
-class Surface(Protocol):
-    @property
-    def url(self) -> str: ...
+class IdleWatcher:
+    """The watcher of a surface that has nothing to load."""
 
-    @property
-    def dialog(self) -> Element | None:
-        """The one that holds the app up, if any."""
+    async def progress(self, patience: float) -> StepProgress:
+        return StepProgress()
 
-    async def load(self, url: str) -> Watch: ...
+    def traces(self) -> SideEffects:
+        return SideEffects([], [], [], [])
 
-    async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
-        """About `size` bytes' worth of lines, or a little more."""
-
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture: ...
-
-    async def inspect(self, command: Inspect) -> Inspected: ...
-
-    async def title(self) -> str: ...
-
-    async def shows(self, text: str) -> bool: ...
-
-    async def locate(self, query: Query) -> Target: ...
-
-    async def field(self, target: Target) -> Field | None:
-        """None if it is gone."""
-
-    async def text_fields(self) -> list[Target]: ...
-
-    async def aim(self, intent: Intent, before_moving: Pause) -> Aim:
-        """Awaits `before_moving` before it changes what is on screen, as by scrolling."""
-
-    async def arm(self, intent: Intent, aim: Aim) -> Watch:
-        """Hovers, checks the target once more, and takes the baseline."""
-
-    async def send(self, intent: Intent, aim: Aim) -> None: ...
-
-    def take_findings(self) -> list[Finding]:
-        """Those that no step caused."""
-
-    def take_passwords(self) -> set[str]:
-        """The values seen in password fields."""
+    def close(self) -> None:
+        pass
 
 
-class Write(NamedTuple):
-    """One that was withheld."""
+class BlockedWrite(NamedTuple):
+    """A write request that was kept in the browser."""
 
     method: str
     url: str
     is_own: bool
-    """The latest step caused it."""
+    """The latest step caused the request."""
     is_beacon: bool = False
-    """The page cannot tell whether it arrived."""
+    """The page cannot tell whether the request arrived."""
 
 
 class Interception(Protocol):
-    """Keeps a page's requests in the browser. A step's own DELETE is held, unless it is allowed."""
+    """Holds a step's DELETE requests in the browser, and can block all of a page's writes."""
 
     @property
     def held(self) -> list[str]:
-        """Each as `METHOD URL`. The actions `accept` and `dismiss` are then about these."""
+        """The held requests, each as `METHOD URL`. `accept` sends them and `dismiss` drops them."""
 
     @property
     def deletes(self) -> list[str]:
-        """Those that the latest step has sent without their being held."""
+        """The DELETE requests that the latest step was allowed to send."""
 
     def allow_deletes(self) -> None:
-        """For the step that is armed."""
+        """Lets the armed step send DELETE requests without their being held."""
 
     def drop(self) -> None:
-        """Those that are held, and any that the latest step has yet to send without leave."""
+        """Drops the held requests, and any more that the latest step would have held."""
 
     async def close(self) -> None:
-        """Drops them, and all that would be held from now on."""
+        """Drops the held requests, and all that would be held from now on."""
 
     def take_findings(self) -> list[Finding]: ...
 
     def withhold(self, allowed: Sequence[str] | None) -> None:
-        """Refuses every write but a POST whose URL has one of these parts. None ends that."""
+        """Blocks every write except a POST whose URL contains one of these. None ends that."""
 
-    def take_withheld(self) -> list[Write]: ...
-
-
-@runtime_checkable
-class Intercepts(Protocol):
-    @property
-    def interception(self) -> Interception: ...
-
-
-def interception_of(surface: object) -> Interception | None:
-    return surface.interception if isinstance(surface, Intercepts) else None
-
-
-@runtime_checkable
-class SharesDesk(Protocol):
-    async def hand_back(self) -> None:
-        """A person has used the pointer or the keys to approve a step, which is no takeover."""
-
-
-async def hand_back(to: object) -> None:
-    if isinstance(to, SharesDesk):
-        await to.hand_back()
+    def take_withheld(self) -> list[BlockedWrite]: ...

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote, urlsplit
 
 from skfiy.model.caller import Caller
+from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput
 from skfiy.policy.ownership import OPAQUE, origin_of, parse_origin
 
@@ -56,3 +57,11 @@ def _checked(url: str, scheme: str) -> str:
     if origin_of(url) == OPAQUE:
         raise BadInput("bad_target", "The target's host or port is not valid.", _FIX)
     return scheme + url[len(scheme) :]
+
+
+def names_an_app(command: Begin, caller: Caller) -> bool:
+    """Tells whether the target is a plain name, or is missing from a `begin` that launches."""
+    if not (target := (command.target or "").strip()):
+        return command.launch is not None
+    is_address = target.lower() == "localhost" or re.search(r"[./:~?#@]", target)
+    return not is_address and not file_url(target, caller)

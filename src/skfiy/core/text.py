@@ -1,20 +1,38 @@
 """The compact text of each answer. A model pays for every word of it."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import singledispatch
 
+import msgspec
 from msgspec.structs import replace
 
 from skfiy.model.activity import STOPPED
-from skfiy.model.answers import Begun, Exchange, Finished, GoalResult, Inspected, Observed
-from skfiy.model.batches import Batched
+from skfiy.model.answers import (
+    BeginResult,
+    Finished,
+    GoalResult,
+    HttpExchange,
+    InspectResult,
+    ObserveResult,
+)
+from skfiy.model.batches import BatchResult
+from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.elements import Observation, count, printable, quote, shorten
 from skfiy.model.errors import SkfiyError
-from skfiy.model.policies import PolicyShown, WaitingList
+from skfiy.model.policies import PendingApprovals, PolicyShown
 from skfiy.model.records import remarks
-from skfiy.model.service import AllFinished, DaemonStatus, DaemonStopped, Halted, Question
+from skfiy.model.service import (
+    ApprovalQuestion,
+    DaemonStatus,
+    DaemonStopped,
+    EndAllResult,
+    StopResult,
+)
 from skfiy.model.steps import Change, Finding, SetAside, Status, Step
-from skfiy.model.turns import Turn
+from skfiy.model.turns import TerminalOutcome
 
 SHOWN_MOVES = 40
 BRIEF = 60
@@ -87,7 +105,7 @@ def _brief(change: Change) -> Change:
 
 
 @lines_of.register
-def _(turn: Turn) -> Iterator[str]:
+def _(turn: TerminalOutcome) -> Iterator[str]:
     # Each line has a mark, so that no output can pass for skfiy's own words.
     lines = turn.output.expandtabs().split("\n") if turn.output else []
     yield from (f"  | {line}".rstrip() for line in lines)
@@ -97,7 +115,7 @@ def _(turn: Turn) -> Iterator[str]:
 
 
 @lines_of.register
-def _(batch: Batched) -> Iterator[str]:
+def _(batch: BatchResult) -> Iterator[str]:
     total = len(batch.steps) + bool(batch.trouble) + len(batch.not_run)
     passed = sum(not step.exit_code for step in batch.steps)
     yield f"{batch.status or 'ERROR'} batch: {passed} of {count(total, 'step')} observed"
@@ -133,8 +151,8 @@ def _(observation: Observation) -> Iterator[str]:
 
 
 @lines_of.register
-def _(answer: Begun | Observed) -> Iterator[str]:
-    if isinstance(answer, Begun):
+def _(answer: BeginResult | ObserveResult) -> Iterator[str]:
+    if isinstance(answer, BeginResult):
         yield f"run {answer.run_id}"
     yield from lines_of(answer.observation)
     for finding in answer.findings:
@@ -147,7 +165,7 @@ def _(finding: Finding) -> Iterator[str]:
 
 
 @lines_of.register
-def _(answer: Inspected) -> Iterator[str]:
+def _(answer: InspectResult) -> Iterator[str]:
     if answer.left_out:
         yield f"({answer.left_out} older left out)"
     for message in answer.console or ():
@@ -164,7 +182,7 @@ def _(answer: Inspected) -> Iterator[str]:
 
 
 @lines_of.register
-def _(exchange: Exchange) -> Iterator[str]:
+def _(exchange: HttpExchange) -> Iterator[str]:
     yield f"{exchange.request.id} {exchange.request}"
     for mark, headers, body in (
         (">", exchange.request_headers, exchange.request_body),
@@ -194,7 +212,7 @@ def _(run: Finished) -> Iterator[str]:
 
 
 @lines_of.register
-def _(answer: AllFinished | DaemonStopped) -> Iterator[str]:
+def _(answer: EndAllResult | DaemonStopped) -> Iterator[str]:
     for run in answer.runs:
         yield from lines_of(run)
     if isinstance(answer, DaemonStopped):
@@ -204,7 +222,7 @@ def _(answer: AllFinished | DaemonStopped) -> Iterator[str]:
 
 
 @lines_of.register
-def _(answer: Halted) -> Iterator[str]:
+def _(answer: StopResult) -> Iterator[str]:
     yield from (f"halted a step of {run_id}" for run_id in answer.halted)
     if answer.task_stopped:
         yield STOPPED
@@ -235,7 +253,7 @@ def _(policy: PolicyShown) -> Iterator[str]:
 
 
 @lines_of.register
-def _(waiting: WaitingList) -> Iterator[str]:
+def _(waiting: PendingApprovals) -> Iterator[str]:
     for each in waiting.approvals:
         yield f"{each.approval_id} {each.risk} risk, run {each.run_id}, {each.seconds_left} s left"
         yield from _indented([*each.action.split("\n"), f"as {each.reason}"])
@@ -243,7 +261,7 @@ def _(waiting: WaitingList) -> Iterator[str]:
 
 
 @lines_of.register
-def _(question: Question) -> Iterator[str]:
+def _(question: ApprovalQuestion) -> Iterator[str]:
     if question.approved is None:
         yield f"Run {question.run_id} asks to:"
         yield from ("", *_indented(question.action.split("\n")), "", question.reason)
@@ -251,3 +269,32 @@ def _(question: Question) -> Iterator[str]:
         yield f"Approved, once: the action goes ahead with --approval {question.approval_id}"
     else:
         yield "Declined."
+
+
+# JSON lets these stand, but a terminal obeys them.
+_CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+@dataclass(frozen=True)
+class Reply:
+    answer: object
+
+    @property
+    def failed(self) -> bool:
+        return isinstance(self.answer, SkfiyError)
+
+    @property
+    def exit_code(self) -> int:
+        return getattr(self.answer, "exit_code", 0)
+
+    def text(self) -> str:
+        return text_of(self.answer)
+
+    def json(self) -> str:
+        if isinstance(error := self.answer, SkfiyError):
+            fields = {"error": {"code": error.code, "message": error.message, "fix": error.fix}}
+        else:
+            fields = msgspec.to_builtins(self.answer)
+        whole = {"schemaVersion": SCHEMA_VERSION, **fields}
+        text = json.dumps(whole, ensure_ascii=False, separators=(",", ":"))
+        return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

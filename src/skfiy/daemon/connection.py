@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from skfiy.core.operation import Service
-from skfiy.core.reply import Reply
-from skfiy.core.text import text_of
+from skfiy.core.text import Reply, text_of
 from skfiy.daemon.log import log_failure
 from skfiy.fronts.cli.approve import needs_terminal
 from skfiy.fronts.cli.parser import Invocation
 from skfiy.fronts.cli.remote import run_words
 from skfiy.fronts.operations import call
 from skfiy.host import wire
-from skfiy.model.activity import Viewer
+from skfiy.model.activity import PetInfo
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
-from skfiy.model.service import Question
+from skfiy.model.fixes import current_spelling
+from skfiy.model.service import ApprovalQuestion
 
 
 async def read_frame(reader: asyncio.StreamReader) -> "wire.Frame | None":
@@ -63,6 +63,10 @@ class Connection:
         return bool(self._requests)
 
     async def serve(self) -> None:
+        if self._caller.is_model:
+            from skfiy.fronts.mcp.spelling import ToolSpelling
+
+            current_spelling.set(ToolSpelling())
         try:
             while frame := await read_frame(self._reader):
                 self._dispatch(*frame)
@@ -93,7 +97,7 @@ class Connection:
                 answer.set_result(*fields)
         elif kind == wire.WATCH:
             if self._caller.is_pet and not self._watching:
-                self._watching = asyncio.create_task(self._watch(request, Viewer(*fields)))
+                self._watching = asyncio.create_task(self._watch(request, PetInfo(*fields)))
         elif kind == wire.CANCEL:
             if task := self._requests.get(request):
                 task.cancel()
@@ -136,7 +140,7 @@ class Connection:
         work = call(name, arguments, self._service, caller)
         await self._answer(work, partial(self._send_result, request))
 
-    async def _watch(self, request: int, viewer: Viewer) -> None:
+    async def _watch(self, request: int, viewer: PetInfo) -> None:
         """It is no request, so it keeps no newer daemon from taking over."""
         board = self._service.runs.board
         board.pet = viewer
@@ -159,7 +163,7 @@ class Connection:
             del self._answers[request]
 
     async def _approve(self, request: int, approval_id: str, decision: bool | None) -> None:
-        async def decide() -> Question:
+        async def decide() -> ApprovalQuestion:
             if not (self._at_terminal or self._caller.is_person):
                 raise needs_terminal()
             approvals = self._service.runs.approvals
@@ -167,7 +171,7 @@ class Connection:
             # Deciding a closed one raises, which spares the person a pointless question.
             if decision is not None or asked.state != "pending":
                 approvals.decide(approval_id, bool(decision))
-            return Question(asked.id, asked.run_id, asked.action, asked.reason, decision)
+            return ApprovalQuestion(asked.id, asked.run_id, asked.action, asked.reason, decision)
 
         await self._answer(decide(), partial(self._send_result, request))
 

@@ -8,13 +8,13 @@ import psutil
 from msgspec.structs import replace
 
 from skfiy.core.board import AGENT
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.evidence.files import save
 from skfiy.evidence.snapshots import marker_path, snapshot_path
 from skfiy.host.holdings import Identity
-from skfiy.model.activity import SENDING, UNDER_WAY, LiveRun, Task
+from skfiy.model.activity import SENDING, UNDER_WAY, AgentTask, LiveRun
 from skfiy.model.elements import shorten
-from skfiy.model.runtime import CurrentTurn, Replay, Snapshot, TurnKind, TurnMarker
+from skfiy.model.runtime import CurrentTurn, ReplayInfo, Snapshot, TurnKind, TurnMarker
 
 PAUSE_SECONDS = 0.1
 """Between two writes, so that a quick run does not pay for one at each step."""
@@ -22,7 +22,7 @@ KEPT_APPROVALS = 20
 
 
 class Recorder:
-    def __init__(self, runs: Runs) -> None:
+    def __init__(self, runs: RunManager) -> None:
         self._runs, self._board = runs, runs.board
         self._daemon = Identity.of(psutil.Process())
         # What an earlier daemon wrote stands until this one has something to tell.
@@ -60,7 +60,7 @@ class Recorder:
         if not work:
             return snapshot
         turn = snapshot.current_turn = self._turn(work)
-        runs = work.runs if isinstance(work, Task) else [work]
+        runs = work.runs if isinstance(work, AgentTask) else [work]
         if {gate.run_id for gate in gates} & {turn.id, *(run.run_id for run in runs)}:
             turn.state, turn.approval_state = "approval_required", "required"
         if self._board.stopped == turn.id:
@@ -70,7 +70,7 @@ class Recorder:
         snapshot.replay = self._replay(runs[-1]) if runs else None
         return snapshot
 
-    def _turn(self, work: Task | LiveRun) -> CurrentTurn:
+    def _turn(self, work: AgentTask | LiveRun) -> CurrentTurn:
         if isinstance(work, LiveRun):
             return CurrentTurn(
                 kind="run",
@@ -91,9 +91,9 @@ class Recorder:
             started_at=work.began_at,
         )
 
-    def _replay(self, run: LiveRun) -> Replay:
+    def _replay(self, run: LiveRun) -> ReplayInfo:
         answered = [step for step in run.steps if step.status != SENDING]
-        return Replay(
+        return ReplayInfo(
             run_id=run.run_id,
             latest_action=run.steps[-1] if run.steps else None,
             latest_verification=answered[-1] if answered else None,

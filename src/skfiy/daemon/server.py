@@ -11,7 +11,7 @@ from typing import Any
 from skfiy import __version__
 from skfiy.companion.agent.assistant import Assistant
 from skfiy.core.operation import Service
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.daemon.connection import Connection, read_frame
 from skfiy.daemon.log import log_failure
 from skfiy.daemon.recorder import Recorder
@@ -27,7 +27,7 @@ FAREWELL_SECONDS = 5
 
 class Daemon:
     def __init__(self, home: Home) -> None:
-        self._home, self._runs = home, Runs(home)
+        self._home, self._runs = home, RunManager(home)
         self._connections: set[Connection] = set()
         self._leaving = asyncio.Event()
         self._service = Service(self._runs, Assistant(self._runs), self._leaving.set)

@@ -20,9 +20,9 @@ from skfiy.evidence.reports import page_hashes, stored_report
 from skfiy.evidence.shelf_models import Audit
 from skfiy.host.build import UNKNOWN, build_commit
 from skfiy.model.elements import quote
-from skfiy.model.entries import Ended, Judged, Pictured
+from skfiy.model.entries import EndEntry, ScreenshotEntry, VerdictEntry
 from skfiy.model.errors import Refused
-from skfiy.model.records import Record
+from skfiy.model.records import RunRecord
 
 MAX_PROBLEMS = 50
 
@@ -30,7 +30,9 @@ MAX_PROBLEMS = 50
 def audit(run_dir: Path) -> Audit:
     reading = open_journal(run_dir)
     record = fold(reading, run_dir.name)
-    pictures = {e.file: e.sha256 for e in reading.entries if isinstance(e, Pictured) and e.file}
+    pictures = {
+        e.file: e.sha256 for e in reading.entries if isinstance(e, ScreenshotEntry) and e.file
+    }
     problems = list(record.unproved)
     missing = list(_file_problems(run_dir, pictures))
     if record.damage:
@@ -52,7 +54,7 @@ def audit(run_dir: Path) -> Audit:
         problems=problems,
         entries=len(reading.entries),
         pictures=len(pictures),
-        verdicts=sum(isinstance(entry, Judged) for entry in reading.entries),
+        verdicts=sum(isinstance(entry, VerdictEntry) for entry in reading.entries),
         journal_head=reading.head,
     )
 
@@ -75,7 +77,7 @@ def require_as_it_ended(run_dir: Path, reading: Reading) -> None:
     )
 
 
-def _report_problems(run_dir: Path, record: Record) -> Iterator[str]:
+def _report_problems(run_dir: Path, record: RunRecord) -> Iterator[str]:
     if not inside(run_dir, JSON):
         yield f"{JSON} is missing. `skfiy end --run {record.run_id}` writes it again."
         return
@@ -83,14 +85,14 @@ def _report_problems(run_dir: Path, record: Record) -> Iterator[str]:
         yield f"{JSON} is unreadable."
         return
     record.report_hashes = stored.report_hashes
-    for field in msgspec.structs.fields(Record):
+    for field in msgspec.structs.fields(RunRecord):
         if getattr(stored, field.name) != getattr(record, field.name):
             yield f"{JSON} disagrees with the journal about {field.encode_name}."
     hashes = {name: stored.report_hashes.get(name, "") for name in (MARKDOWN, HTML)}
     yield from _file_problems(run_dir, hashes)
 
 
-def _forged_pages(run_dir: Path, record: Record, end: Ended) -> Iterator[str]:
+def _forged_pages(run_dir: Path, record: RunRecord, end: EndEntry) -> Iterator[str]:
     """Whoever edits a page can edit its hash in report.json. Another build words it otherwise."""
     if end.build == build_commit() != UNKNOWN:
         for name, hash in page_hashes(record, run_dir):
@@ -98,7 +100,7 @@ def _forged_pages(run_dir: Path, record: Record, end: Ended) -> Iterator[str]:
                 yield f"{quote(name)} does not say what the journal says."
 
 
-def _attachment_problems(run_dir: Path, end: Ended) -> Iterator[str]:
+def _attachment_problems(run_dir: Path, end: EndEntry) -> Iterator[str]:
     """An end without a build is from a skfiy that took no hashes of them."""
     found = attachment_hashes(run_dir) if end.build else {}
     for name in ATTACHMENTS:

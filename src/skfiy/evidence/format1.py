@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from skfiy.evidence.history import FAILURES, identity
-from skfiy.model.entries import Goal, Judged, Stepped
+from skfiy.model.entries import Goal, StepEntry, VerdictEntry
 from skfiy.model.steps import Status
 
 
-def missing_proof(goal: Goal, steps: Sequence[Stepped], verdict: Judged) -> str:
+def missing_proof(goal: Goal, steps: Sequence[StepEntry], verdict: VerdictEntry) -> str:
     """Says why the goal's steps do not support a pass, or nothing if they do."""
     own = [step for step in steps if step.goal == goal.id]
     if not own:
@@ -26,7 +26,7 @@ def missing_proof(goal: Goal, steps: Sequence[Stepped], verdict: Judged) -> str:
     return ""
 
 
-def _repeats(later: Stepped, step: Stepped) -> bool:
+def _repeats(later: StepEntry, step: StepEntry) -> bool:
     unmet = {result.condition for result in step.answer.conditions if not result.holds}
     return (
         later.answer.status is Status.OBSERVED

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from skfiy.model.entries import Stepped
+from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Finding, Status
 
 FAILURES = (Status.NO_EFFECT, Status.UNEXPECTED)
@@ -15,7 +15,7 @@ LOOKING = ("scroll", "hover")
 _QUERY_OR_ANCHOR = re.compile(r"\?[^#]*|#(?![/!]).*")
 
 
-def essence(entry: Stepped) -> Stepped:
+def essence(entry: StepEntry) -> StepEntry:
     """Without what no rule reads, so that a long run's steps can stay in memory."""
     pages = [change for change in entry.answer.changes if change.kind == "page"]
     answer = replace(
@@ -24,22 +24,22 @@ def essence(entry: Stepped) -> Stepped:
     return replace(entry, answer=answer, change_boxes=[])
 
 
-def is_input(step: Stepped) -> bool:
+def is_input(step: StepEntry) -> bool:
     return step.act is not None and step.answer.exit_code != 3
 
 
-def is_dead(step: Stepped) -> bool:
+def is_dead(step: StepEntry) -> bool:
     return any(finding.kind == "dead_control" for finding in step.answer.findings)
 
 
-def has_failed(step: Stepped) -> bool:
+def has_failed(step: StepEntry) -> bool:
     """A failure that the step itself asked for is its result."""
     answer = step.answer
     is_wanted = any(each.holds and each.kind == "failure" for each in answer.conditions)
     return bool(answer.failure) and not is_wanted
 
 
-def is_idle(step: Stepped) -> bool:
+def is_idle(step: StepEntry) -> bool:
     """Nothing came of it, and it accuses no control. Few controls answer a hover."""
     answer, act = step.answer, step.act
     if not act or answer.status is not Status.NO_EFFECT or answer.failure or is_dead(step):
@@ -49,19 +49,19 @@ def is_idle(step: Stepped) -> bool:
     return asks_nothing and all(result.holds for result in answer.conditions)
 
 
-def has_asked_server(step: Stepped) -> bool:
+def has_asked_server(step: StepEntry) -> bool:
     answer = step.answer
     has_loaded = any(change.kind == "page" for change in answer.changes)
     return has_loaded or any(request.succeeded for request in answer.requests)
 
 
-def unrepaired(steps: Sequence[Stepped], may_fail: bool = False) -> list[Stepped]:
+def unrepaired(steps: Sequence[StepEntry], may_fail: bool = False) -> list[StepEntry]:
     """Those that went wrong and were not repeated with success, in their order.
 
     Unless the steps `may_fail`, a repeat that expects the failure does not make up for it.
     """
     wrong = []
-    repeats: defaultdict[object, list[Stepped]] = defaultdict(list)
+    repeats: defaultdict[object, list[StepEntry]] = defaultdict(list)
     for step in reversed(steps):
         later = repeats[identity(step)]
         if step.answer.status is Status.OBSERVED:
@@ -71,16 +71,16 @@ def unrepaired(steps: Sequence[Stepped], may_fail: bool = False) -> list[Stepped
     return wrong[::-1]
 
 
-def unrepaired_faults(steps: Sequence[Stepped]) -> list[Stepped]:
+def unrepaired_faults(steps: Sequence[StepEntry]) -> list[StepEntry]:
     """Those of them that are the app's doing."""
     return [step for step in unrepaired(steps) if is_dead(step) or has_failed(step)]
 
 
-def _went_wrong(step: Stepped) -> bool:
+def _went_wrong(step: StepEntry) -> bool:
     return (step.answer.status in FAILURES or has_failed(step)) and not is_idle(step)
 
 
-def _repairs(repeat: Stepped, step: Stepped, may_fail: bool) -> bool:
+def _repairs(repeat: StepEntry, step: StepEntry, may_fail: bool) -> bool:
     then, now = step.answer, repeat.answer
     # Dropping the condition that failed does not make it the same step.
     unmet = {result.condition for result in then.conditions if not result.holds}
@@ -93,7 +93,7 @@ def _repairs(repeat: Stepped, step: Stepped, may_fail: bool) -> bool:
     return has_asked_server(repeat) or not needs_server
 
 
-def identity(step: Stepped) -> tuple[object, ...]:
+def identity(step: StepEntry) -> tuple[object, ...]:
     """What was done to what. The target's ref is left out, since a reload renews it."""
     act = step.act
     return (
@@ -106,7 +106,7 @@ def identity(step: Stepped) -> tuple[object, ...]:
     )
 
 
-def _control(step: Stepped) -> tuple[str, ...] | None:
+def _control(step: StepEntry) -> tuple[str, ...] | None:
     """Save on another page is another control. A query or an anchor makes no other page."""
     if not (target := step.answer.target):
         return None
@@ -120,24 +120,24 @@ def _direction(by: str) -> tuple[object, ...]:
 class Working:
     """The controls that were seen to work. A finding that says otherwise of one is withdrawn."""
 
-    def __init__(self, steps: Iterable[Stepped] = ()) -> None:
+    def __init__(self, steps: Iterable[StepEntry] = ()) -> None:
         self._first: dict[object, int] = {}
         for step in steps:
             self.add(step)
 
-    def add(self, step: Stepped) -> None:
+    def add(self, step: StepEntry) -> None:
         answer = step.answer
         has_worked = answer.status is Status.OBSERVED and not answer.failure
         if has_worked and step.act and answer.target and answer.action not in LOOKING:
             for kind in ("dead_control", "visibility"):
                 self._first.setdefault(_use(step, kind), answer.step)
 
-    def refutes(self, step: Stepped, finding: Finding) -> int | None:
+    def refutes(self, step: StepEntry, finding: Finding) -> int | None:
         """The step in which the control worked, if this finding of `step` is withdrawn."""
         return self._first.get(_use(step, finding.kind))
 
 
-def _use(step: Stepped, kind: str) -> object:
+def _use(step: StepEntry, kind: str) -> object:
     """A control that takes a click may still ignore Enter, but it is within reach."""
     target, key = step.answer.target, step.act and step.act.key
     nameless = target and not (target.name or target.row) and target.ref

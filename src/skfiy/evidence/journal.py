@@ -13,7 +13,7 @@ import msgspec
 from skfiy.evidence.files import JSON, replacing
 from skfiy.evidence.heads import Head, note_head, noted_head
 from skfiy.host.home import private
-from skfiy.model.entries import AnyEntry, Began, Ended
+from skfiy.model.entries import AnyEntry, BeginEntry, EndEntry
 from skfiy.model.errors import BadInput, Fault, disk_fault
 
 FILE_NAME = "journal.jsonl"
@@ -39,13 +39,13 @@ class Reading(NamedTuple):
     """The only damage is a last line that a crash may have cut short."""
 
     @property
-    def end(self) -> Ended | None:
-        return next((each for each in reversed(self.entries) if isinstance(each, Ended)), None)
+    def end(self) -> EndEntry | None:
+        return next((each for each in reversed(self.entries) if isinstance(each, EndEntry)), None)
 
     @property
     def format(self) -> int:
         began = self.entries[0] if self.entries else None
-        return began.format if isinstance(began, Began) else FORMAT_VERSION
+        return began.format if isinstance(began, BeginEntry) else FORMAT_VERSION
 
 
 def seal(previous: str, entry: bytes) -> str:
@@ -60,7 +60,7 @@ def read_journal(run_dir: Path) -> Reading:
         return reading
     loss = _loss(reading, noted)
     began = reading.entries[0] if reading.entries else None
-    if isinstance(began, Began) and began.run_id != run_dir.name:
+    if isinstance(began, BeginEntry) and began.run_id != run_dir.name:
         loss = loss or _loss(reading, noted_head(run_dir, began.run_id))
     if began and is_reported and not reading.end:
         loss = loss or reading.damage or "it has no end, though the run has reports"
@@ -128,7 +128,7 @@ class Journal:
 
     def append(self, entry: AnyEntry, *, keep_on_failure: bool = True) -> None:
         entry.at = round(time.time(), 3)
-        if isinstance(entry, Began):
+        if isinstance(entry, BeginEntry):
             entry.format = self._format
         self._unwritten.append(msgspec.json.encode(entry))
         try:

@@ -14,7 +14,7 @@ from skfiy.evidence.history import (
     is_input,
     unrepaired,
 )
-from skfiy.model.entries import Goal, Judged, Stepped
+from skfiy.model.entries import Goal, StepEntry, VerdictEntry
 from skfiy.model.steps import Request, Status
 
 
@@ -30,7 +30,7 @@ class Evidence:
     """For one verdict. `steps` are all of the run's so far, whatever their goals."""
 
     def __init__(
-        self, goal: Goal, steps: Sequence[Stepped], verdict: Judged, is_strict: bool = False
+        self, goal: Goal, steps: Sequence[StepEntry], verdict: VerdictEntry, is_strict: bool = False
     ) -> None:
         self._goal, self._verdict, self._is_strict = goal, verdict, is_strict
         self._steps = {step.answer.step: step for step in _with_late_failures(steps, verdict)}
@@ -99,7 +99,7 @@ class Evidence:
             if has_failed(step) and (number := step.answer.step) in leaned_on:
                 yield Gap(f"its proof is what step {number} showed, and that step failed")
 
-    def _is_made_up_for(self, step: Stepped) -> bool:
+    def _is_made_up_for(self, step: StepEntry) -> bool:
         """By a condition of the goal that came true no earlier than in this step."""
         causes = [self._steps[number] for number in self._causes if number >= step.answer.step]
         if has_failed(step):
@@ -143,7 +143,7 @@ class Evidence:
                     yield Gap(f"step {answer.step} was UNPROVEN, and no condition has proved it")
 
 
-def _with_late_failures(steps: Sequence[Stepped], verdict: Judged) -> Iterator[Stepped]:
+def _with_late_failures(steps: Sequence[StepEntry], verdict: VerdictEntry) -> Iterator[StepEntry]:
     """A short time limit must not hide what became of a step's requests."""
     failed = {each.id: each for each in verdict.late_requests if _fails_its_step(each)}
     for step in steps:

@@ -13,18 +13,18 @@ from skfiy.model.commands import Act
 from skfiy.model.elements import Element, quote, shorten
 from skfiy.model.entries import (
     AnyEntry,
-    Began,
-    Ended,
+    BeginEntry,
+    EndEntry,
     Goal,
-    Judged,
-    Noted,
-    Pictured,
-    Sending,
-    Stepped,
-    Surveyed,
+    NoteEntry,
+    ScreenshotEntry,
+    SendEntry,
+    StepEntry,
+    SweepEntry,
+    VerdictEntry,
 )
 from skfiy.model.errors import BadInput, disk_fault
-from skfiy.model.records import FindingRecord, GoalRecord, Picture, Record, StepRecord
+from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, ScreenshotRecord, StepRecord
 from skfiy.model.steps import Finding, Status
 
 MAX_NAMED = 10
@@ -32,7 +32,7 @@ MAX_NAMED = 10
 By = Literal["caller", "skfiy"]
 
 
-def load_record(run_dir: Path) -> Record:
+def load_record(run_dir: Path) -> RunRecord:
     return fold(open_journal(run_dir), run_dir.name)
 
 
@@ -49,8 +49,8 @@ def open_journal(run_dir: Path) -> Reading:
         raise disk_fault(error) from error
 
 
-def fold(reading: Reading, folder_name: str) -> Record:
-    record = Record(
+def fold(reading: Reading, folder_name: str) -> RunRecord:
+    record = RunRecord(
         run_id=folder_name,
         damage=reading.damage,
         journal_format=reading.format,
@@ -58,7 +58,7 @@ def fold(reading: Reading, folder_name: str) -> Record:
         journal_entries=len(reading.entries),
     )
     # The reports of format 1 withdrew no finding, and they must still audit.
-    steps = (each for each in reading.entries if isinstance(each, Stepped) and reading.format > 1)
+    steps = (each for each in reading.entries if isinstance(each, StepEntry) and reading.format > 1)
     folding = _Folding(record, Working(steps))
     for entry in reading.entries:
         folding.take(entry)
@@ -74,12 +74,12 @@ class _Findings(dict[tuple[str, str, By], FindingRecord]):
 
 
 class _Folding:
-    def __init__(self, record: Record, working: Working) -> None:
+    def __init__(self, record: RunRecord, working: Working) -> None:
         self.record, self.working = record, working
         self.goals: dict[str, GoalRecord] = {}
         self.steps: dict[int, StepRecord] = {}
-        self.pictures: dict[tuple[int, str], Picture] = {}
-        self.answered: list[Stepped] = []
+        self.pictures: dict[tuple[int, str], ScreenshotRecord] = {}
+        self.answered: list[StepEntry] = []
         self.idle: set[int] = set()
         self.is_strict = False
         self.judged_after: dict[str, int] = {}
@@ -89,30 +89,30 @@ class _Folding:
 
     def take(self, entry: AnyEntry) -> None:
         match entry:
-            case Began():
+            case BeginEntry():
                 self._began(entry)
-            case Sending(step=number, action=action, target=target):
+            case SendEntry(step=number, action=action, target=target):
                 self._add(
                     StepRecord(step=number, at=entry.at, action=action, target=target), entry.goal
                 )
-            case Stepped():
+            case StepEntry():
                 self._stepped(entry)
-            case Pictured():
-                picture = Picture(entry.file, entry.sha256, entry.viewport, entry.withheld)
+            case ScreenshotEntry():
+                picture = ScreenshotRecord(entry.file, entry.sha256, entry.viewport, entry.withheld)
                 self.pictures[entry.step, entry.moment] = picture
-            case Noted():
+            case NoteEntry():
                 self._found(entry.finding, entry.goal, None, entry.by)
-            case Judged():
+            case VerdictEntry():
                 self._judged(entry)
-            case Surveyed():
+            case SweepEntry():
                 self.record.sweep = entry.survey
-            case Ended():
+            case EndEntry():
                 # A retried clean-up changes what is left, not when or why the run ended.
                 self.record.ended_at = self.record.ended_at or entry.at
                 self.record.end_reason = self.record.end_reason or entry.reason
                 self.record.left = entry.left
 
-    def finish(self) -> Record:
+    def finish(self) -> RunRecord:
         record = self.record
         if record.began_at is None:
             record.damage = record.damage or "it does not tell how the run began"
@@ -126,7 +126,9 @@ class _Folding:
             step.before = self.pictures.get((step.step, "before"), latest)
             step.after = latest = self.pictures.get((step.step, "after"))
             if latest and not latest.file:
-                latest = Picture(None, "", latest.viewport, f"none was kept of step {step.step}")
+                latest = ScreenshotRecord(
+                    None, "", latest.viewport, f"none was kept of step {step.step}"
+                )
             if step.answer is None:
                 summary = (
                     f"The input of step {step.step} may have been sent; its outcome is unknown."
@@ -139,7 +141,7 @@ class _Folding:
         record.goals, record.findings = list(self.goals.values()), list(self.findings.values())
         return record
 
-    def _began(self, entry: Began) -> None:
+    def _began(self, entry: BeginEntry) -> None:
         record = self.record
         if record.began_at is not None:
             record.damage = record.damage or "it begins twice"
@@ -151,7 +153,7 @@ class _Folding:
         for goal in entry.goals:
             self.goals[goal.id] = GoalRecord(id=goal.id, title=goal.title, done_when=goal.done_when)
 
-    def _stepped(self, entry: Stepped) -> None:
+    def _stepped(self, entry: StepEntry) -> None:
         answer = entry.answer
         sent = self.steps.get(answer.step)
         step = StepRecord(
@@ -191,7 +193,7 @@ class _Folding:
         if goal:
             self.findings_of[self._goal(goal).id].add(finding, step, by)
 
-    def _judged(self, entry: Judged) -> None:
+    def _judged(self, entry: VerdictEntry) -> None:
         goal = self._goal(entry.goal)
         goal.verdict, goal.summary, goal.conditions = entry.outcome, entry.summary, entry.done_when
         goal.void, self.judged_after[goal.id] = "", len(goal.steps)
@@ -203,7 +205,7 @@ class _Folding:
         elif not entry.summary.strip():
             self.record.unproved.append(f"The verdict {entry.outcome} of {goal.id} has no summary.")
 
-    def _weigh(self, goal: GoalRecord, entry: Judged) -> None:
+    def _weigh(self, goal: GoalRecord, entry: VerdictEntry) -> None:
         declared = Goal(goal.id, goal.title, goal.done_when)
         if self.record.journal_format == 1:
             goal.void = format1.missing_proof(declared, self.answered, entry)
@@ -231,7 +233,7 @@ def _named(target: Element) -> str:
     return str(Element(target.role, target.name, row=target.row))
 
 
-def _sought(entry: Stepped) -> str:
+def _sought(entry: StepEntry) -> str:
     """What the caller asked for, where no element answered to it."""
     aimed = entry.act or entry.check
     if aimed is None:

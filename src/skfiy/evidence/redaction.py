@@ -21,7 +21,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, Check
 from skfiy.model.conditions import KINDS
 from skfiy.model.elements import Element
-from skfiy.model.entries import Stepped
+from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Change, Step
 from skfiy.policy.credentials import Credentials, is_username
 from skfiy.policy.ownership import origin_of
@@ -320,7 +320,7 @@ class Secrets:
             ]
             reason = self._in_condition(field, struct.reason)
             return msgspec.structs.replace(struct, conditions=results, reason=reason)
-        if isinstance(struct, Stepped) and struct.answer.target and self._entered:
+        if isinstance(struct, StepEntry) and struct.answer.target and self._entered:
             field = struct.answer.target.name
             act, check = (x and self._in_command(field, x) for x in (struct.act, struct.check))
             return msgspec.structs.replace(struct, act=act, check=check)

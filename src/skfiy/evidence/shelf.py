@@ -10,7 +10,7 @@ from skfiy.evidence.record import load_record
 from skfiy.evidence.shelf_models import RunList, RunShown, RunSummary
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, SkfiyError, disk_fault
-from skfiy.model.records import Record, StepRecord
+from skfiy.model.records import RunRecord, StepRecord
 
 SHOWN_STEPS = 50
 
@@ -71,14 +71,14 @@ def last_active(folder: Path) -> float:
         return 0
 
 
-def record_of(folder: Path) -> Record:
+def record_of(folder: Path) -> RunRecord:
     try:
         return load_record(folder)
     except SkfiyError as error:
-        return Record(run_id=folder.name, state="damaged", damage=error.message)
+        return RunRecord(run_id=folder.name, state="damaged", damage=error.message)
 
 
-def summary_of(folder: Path, record: Record, open_ids: Collection[str]) -> RunSummary:
+def summary_of(folder: Path, record: RunRecord, open_ids: Collection[str]) -> RunSummary:
     is_interrupted = record.state == "open" and folder.name not in open_ids
     return RunSummary(
         run_id=folder.name,

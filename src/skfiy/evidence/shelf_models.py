@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import count, printable, quote, shorten
 from skfiy.model.records import FindingRecord, GoalRecord, RunState, remarks
@@ -13,7 +13,7 @@ Count = Annotated[int, Meta(ge=0)]
 
 
 class AuditRun(Command, kw_only=True):
-    run_dir: Annotated[Words, about("The run's folder, or its id")]
+    run_dir: Annotated[ShortText, about("The run's folder, or its id")]
 
 
 class ListRuns(Command, kw_only=True):
@@ -21,12 +21,12 @@ class ListRuns(Command, kw_only=True):
 
 
 class ShowRun(Command, kw_only=True):
-    id: Annotated[Words, about("The run's id")]
+    id: Annotated[ShortText, about("The run's id")]
 
 
 class PruneRuns(Command, kw_only=True):
-    ids: Annotated[tuple[Words, ...], about("Runs to remove")] = ()
-    older_than: Annotated[Words | None, about("Remove runs older than this: 30d, 12h")] = None
+    ids: Annotated[tuple[ShortText, ...], about("Runs to remove")] = ()
+    older_than: Annotated[ShortText | None, about("Remove runs older than this: 30d, 12h")] = None
     keep: Annotated[Count | None, about("Keep this many of the latest ended runs")] = None
     dry_run: Annotated[bool, about("Only say what would be removed")] = False
 

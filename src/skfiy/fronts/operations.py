@@ -1,9 +1,8 @@
 """The table of all operations. Handlers import what they need on use, to keep start-up fast."""
 
 from skfiy.companion import commands as companion
-from skfiy.core import policy_commands, record_commands, run_commands
-from skfiy.core.arguments import read_command
-from skfiy.core.operation import Service
+from skfiy.core import commands, policy_commands
+from skfiy.core.operation import Service, read_command
 from skfiy.health import commands as health
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, suggest
@@ -15,13 +14,13 @@ from skfiy.testing import commands as testing
 from skfiy.verify import operations as verify
 
 TOPICS = (
-    run_commands.topic,
+    commands.runs_topic,
     terminal.topic,
     files.topic,
     native.topic,
     chrome.topic,
     testing.topic,
-    record_commands.topic,
+    commands.stored_runs_topic,
     policy_commands.topic,
     companion.topic,
     verify.topic,

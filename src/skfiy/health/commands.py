@@ -7,7 +7,7 @@ from skfiy.core.operation import Service, Topic
 from skfiy.health.models import Diagnosis, Doctor, Overview
 from skfiy.health.smokes.models import RunSmoke, Smoked
 from skfiy.model.caller import Caller
-from skfiy.model.service import DaemonStatus, DaemonStopped, Nothing
+from skfiy.model.service import DaemonStatus, DaemonStopped, NoArguments
 
 topic = Topic("Set up and check skfiy")
 
@@ -15,7 +15,7 @@ topic = Topic("Set up and check skfiy")
 @topic.operation(
     "status", "Show what is ready, the approval mode and the open runs", read_only=True, tool=True
 )
-async def status(_command: Nothing, service: Service, caller: Caller) -> Overview:
+async def status(_command: NoArguments, service: Service, caller: Caller) -> Overview:
     from skfiy.health.status import overview
 
     return await overview(service, caller)
@@ -41,13 +41,13 @@ async def smoke(command: RunSmoke, caller: Caller) -> Smoked:
 
 
 @topic.operation("daemon status", "Show the daemon's pid", read_only=True)
-async def daemon_status(_command: Nothing, service: Service, _caller: Caller) -> DaemonStatus:
+async def daemon_status(_command: NoArguments, service: Service, _caller: Caller) -> DaemonStatus:
     runs = service.runs
     return DaemonStatus(os.getpid(), __version__, str(runs.home.root), runs.open_ids)
 
 
 @topic.operation("daemon stop", "End the open runs, then the daemon")
-async def daemon_stop(_command: Nothing, service: Service, _caller: Caller) -> DaemonStopped:
+async def daemon_stop(_command: NoArguments, service: Service, _caller: Caller) -> DaemonStopped:
     service.agent.stop()
     try:
         return DaemonStopped(stopped=True, runs=await service.runs.close())

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from skfiy.health.smokes.models import SmokeSummary
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
 from skfiy.model.runtime import CurrentTurn, SnapshotState
-from skfiy.model.service import Readiness, Standing
+from skfiy.model.service import Readiness, StatusSummary
 from skfiy.surfaces.chrome.models import ExtensionIds, PageControl
 
 Band = Literal[
@@ -38,7 +38,7 @@ class Evidence(Data):
     dashboard_smoke: SmokeSummary | None
 
 
-class Overview(Standing):
+class Overview(StatusSummary):
     evidence: Evidence
 
     def __str__(self) -> str:
@@ -57,7 +57,7 @@ class Overview(Standing):
 
 class Doctor(Command, kw_only=True):
     extension_id: ExtensionIds = ()
-    dashboard_url: Annotated[Words | None, about("Default this home's dashboard")] = None
+    dashboard_url: Annotated[ShortText | None, about("Default this home's dashboard")] = None
 
 
 class Probe(Data):

@@ -11,7 +11,7 @@ from skfiy.health.alerts import SNAPSHOT_FIX
 from skfiy.health.models import Evidence, Overview
 from skfiy.health.smokes.artifacts import latest_smokes
 from skfiy.host.desktop.readiness import desktop_readiness
-from skfiy.model.activity import HOTKEY, Viewer
+from skfiy.model.activity import HOTKEY, PetInfo
 from skfiy.model.caller import Caller
 from skfiy.model.elements import count
 from skfiy.model.errors import SkfiyError
@@ -63,7 +63,7 @@ def _runtime(snapshot: SnapshotState) -> Readiness:
     return Readiness(False, f"its snapshot is {snapshot}", SNAPSHOT_FIX)
 
 
-def _hotkey(pet: Viewer | None) -> Readiness:
+def _hotkey(pet: PetInfo | None) -> Readiness:
     if not pet:
         return Readiness(False, "not registered, as no pet is running", "Start it: skfiy pet")
     if pet.hotkey_problem:

@@ -8,6 +8,6 @@ USUAL_LOAD = 2
 """Runnable processes for each core that the limits already allow for."""
 
 
-def slowness() -> float:
+def load_factor() -> float:
     load = os.getloadavg()[0] / CORES
     return min(max(load / USUAL_LOAD, 1), MOST_STRETCH)

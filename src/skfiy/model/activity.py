@@ -5,7 +5,7 @@ from typing import Literal
 
 from skfiy.model.data import Data
 from skfiy.model.elements import Box
-from skfiy.model.policies import Waiting
+from skfiy.model.policies import PendingApproval
 
 TaskStatus = Literal[
     "idle",
@@ -29,7 +29,7 @@ SENDING = "SENDING"
 """The status of a step that has no answer yet."""
 
 
-class StepLine(Data):
+class StepSummary(Data):
     status: str
     text: str
 
@@ -41,7 +41,7 @@ class LiveRun(Data, kw_only=True):
     run_id: str
     url: str
     front: str
-    steps: list[StepLine] = []
+    steps: list[StepSummary] = []
     """The latest."""
     verdicts: dict[str, str | None] = {}
     report: str | None = None
@@ -61,7 +61,7 @@ class LiveRun(Data, kw_only=True):
         return "failed" if "fail" in outcomes else "blocked" if "blocked" in outcomes else "idle"
 
 
-class Task(Data, kw_only=True):
+class AgentTask(Data, kw_only=True):
     id: str
     request: str
     status: TaskStatus = "thinking"
@@ -84,7 +84,7 @@ class Task(Data, kw_only=True):
         return "\n".join([self.status.upper(), *said, *reports])
 
 
-class Sighting(Data):
+class TargetScreenshot(Data):
     """A screenshot, and the target in it."""
 
     path: str
@@ -92,12 +92,12 @@ class Sighting(Data):
     box: Box | None
 
 
-class ClosedGate(Waiting):
-    picture: Sighting | None = None
+class ClosedGate(PendingApproval):
+    picture: TargetScreenshot | None = None
 
 
 class Activity(Data):
-    tasks: list[Task] = []
+    tasks: list[AgentTask] = []
     """The conversation, oldest first."""
     runs: list[LiveRun] = []
     """Those that others began, the one that last stirred at the end."""
@@ -106,7 +106,7 @@ class Activity(Data):
     """Counts changes of skin and of policy, after which a view asks for them again."""
 
 
-class Viewer(Data):
+class PetInfo(Data):
     """What the pet tells of itself."""
 
     pid: int

@@ -11,14 +11,14 @@ MAX_LINE = 1000
 MAX_BODY = 16_000
 
 
-class Begun(Data):
+class BeginResult(Data):
     run_id: str
     run_dir: str
     observation: Observation
     findings: list[Finding]
 
 
-class Observed(Data):
+class ObserveResult(Data):
     observation: Observation
     findings: list[Finding]
 
@@ -29,14 +29,14 @@ class ConsoleMessage(Data):
     source: str = ""
 
 
-class Tab(Data):
+class TabInfo(Data):
     id: str
     url: str
     title: str
     current: bool
 
 
-class Exchange(Data):
+class HttpExchange(Data):
     """One request in full."""
 
     request: Request
@@ -46,15 +46,15 @@ class Exchange(Data):
     response_body: str | None
 
 
-class Inspected(Data, omit_defaults=True):
+class InspectResult(Data, omit_defaults=True):
     console: list[ConsoleMessage] | None = None
     requests: list[Request] | None = None
-    tabs: list[Tab] | None = None
-    exchange: Exchange | None = None
+    tabs: list[TabInfo] | None = None
+    exchange: HttpExchange | None = None
     left_out: int = 0
     """How many older entries are not listed."""
 
-    def bounded(self) -> "Inspected":
+    def bounded(self) -> "InspectResult":
         """For use after redaction, which would not recognise a secret that is cut short."""
         console = self.console and [
             replace(each, text=shorten(each.text, MAX_LINE)) for each in self.console

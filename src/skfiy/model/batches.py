@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from skfiy.model.commands import Act, Action, Check, InRun, Words, about
+from skfiy.model.actions import Action
+from skfiy.model.commands import Act, Check, CommandInRun, ShortText, about
 from skfiy.model.data import Data
-from skfiy.model.errors import BadInput
+from skfiy.model.errors import BadInput, ErrorInfo
 from skfiy.model.steps import Status, Step
-from skfiy.model.trouble import Trouble
 
 MAX_STEPS = 50
 
@@ -16,7 +16,7 @@ MAX_STEPS = 50
 class BatchStep(Act, kw_only=True):
     """An action, or a check."""
 
-    action: Literal[Action, "check"]  # type: ignore[assignment]
+    action: Literal[Action, "check"]  # type: ignore[valid-type]
 
     def command(self, goal: str | None) -> Act | Check:
         fields = {"goal": goal} | msgspec.to_builtins(self)
@@ -28,19 +28,19 @@ class BatchStep(Act, kw_only=True):
         return msgspec.convert(fields, Check)
 
 
-class Batch(InRun, kw_only=True):
+class Batch(CommandInRun, kw_only=True):
     steps: Annotated[
         tuple[BatchStep, ...], about(f"Up to {MAX_STEPS}, each with the arguments of act or check")
     ]
-    goal: Annotated[Words | None, about("The goal of the steps that name none")] = None
+    goal: Annotated[ShortText | None, about("The goal of the steps that name none")] = None
 
 
-class Batched(Data):
+class BatchResult(Data):
     status: Status | None
     """OBSERVED only if every step was. None if an error ended the batch."""
     steps: list[Step]
     not_run: list[int]
     """Places in the batch, counted from 1."""
-    trouble: Trouble | None
+    trouble: ErrorInfo | None
     """The error of the step that follows `steps`."""
     exit_code: int

@@ -4,44 +4,22 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from skfiy.model.actions import Action
 from skfiy.model.data import Sparse
 from skfiy.model.steps import FindingKind
 
 MAX_TEXT = 100_000
 MAX_TIMEOUT = 600
 
-FileAction = Literal["mkdir", "move", "rename", "copy", "trash", "organize", "undo"]
-Action = Literal[
-    "click",
-    "double-click",
-    "right-click",
-    "hover",
-    "fill",
-    "type",
-    "select",
-    "press",
-    "hotkey",
-    "scroll",
-    "drag",
-    "upload",
-    "accept",
-    "dismiss",
-    "navigate",
-    "back",
-    "reload",
-    "switch",
-    "close",
-    "run",
-    FileAction,
-]
-SurfaceName = Literal["web", "chrome", "native", "electron", "terminal", "files"]
+SurfaceName = Literal["web", "chrome", "electron", "native", "terminal", "files"]
+"""The registered surfaces. Each name is a package in `skfiy.surfaces`, with a descriptor."""
 TerminalApp = Literal["ghostty", "xterm"]
 Via = Literal["finder", TerminalApp]
 Owner = Literal["yours", "third-party"]
-Claim = Literal["requested", "approved", "created"]
+GateClaim = Literal["requested", "approved", "created"]
 Outcome = Literal["pass", "fail", "blocked", "partial"]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
-Words = Annotated[str, Meta(min_length=1, max_length=2000)]
+ShortText = Annotated[str, Meta(min_length=1, max_length=2000)]
 Seconds = Annotated[float, Meta(gt=0, le=MAX_TIMEOUT)]
 
 
@@ -53,67 +31,67 @@ class Command(Sparse, kw_only=True, forbid_unknown_fields=True):
     """The arguments of an operation."""
 
 
-class Opening(Command, kw_only=True):
+class OpenOptions(Command, kw_only=True):
     """What a begin and a sweep share: the app, and how it is opened."""
 
-    target: Annotated[Words | None, about("A URL, an HTML file or a running app")] = None
+    target: Annotated[ShortText | None, about("A URL, an HTML file or a running app")] = None
     surface: Annotated[SurfaceName | None, about("Inferred from the target")] = None
     owner: Annotated[
         Owner | None, about("Sets the gates; default yours for loopback, files and launched apps")
     ] = None
-    launch: Annotated[Words | None, about("Command that starts the app or its server")] = None
-    launch_env: Annotated[tuple[Words, ...], about("Stripped variable to pass back")] = ()
+    launch: Annotated[ShortText | None, about("Command that starts the app or its server")] = None
+    launch_env: Annotated[tuple[ShortText, ...], about("Stripped variable to pass back")] = ()
     credentials_env: Annotated[
-        Words | None, about("PREFIX of PREFIX_USERNAME and PREFIX_PASSWORD; default SKFIY")
+        ShortText | None, about("PREFIX of PREFIX_USERNAME and PREFIX_PASSWORD; default SKFIY")
     ] = None
-    credentials_file: Annotated[Words | None, about("A .env file with those variables")] = None
+    credentials_file: Annotated[ShortText | None, about("A .env file with those variables")] = None
     private_desktop: Annotated[bool, about("Launch on a desktop of the run's own (Linux)")] = False
     allow_foreground: Annotated[bool, about("The user lets it use the real pointer")] = False
     headed: Annotated[bool, about("Show the browser")] = False
-    viewport: Annotated[Words | None, about("WxH; default 1280x720")] = None
-    device: Annotated[Words | None, about("A phone or tablet, such as iphone-15")] = None
-    profile: Annotated[Words | None, about("A named profile, which keeps its logins")] = None
+    viewport: Annotated[ShortText | None, about("WxH; default 1280x720")] = None
+    device: Annotated[ShortText | None, about("A phone or tablet, such as iphone-15")] = None
+    profile: Annotated[ShortText | None, about("A named profile, which keeps its logins")] = None
     insecure: Annotated[bool, about("Accept a self-signed certificate")] = False
     allow_origin: Annotated[
-        tuple[Words, ...], about("Block all origins but these and the target's")
+        tuple[ShortText, ...], about("Block all origins but these and the target's")
     ] = ()
 
 
-class Begin(Opening, kw_only=True):
+class Begin(OpenOptions, kw_only=True):
     via: Annotated[Via | None, about("For files or a terminal: work in that app's window")] = None
-    goal: Annotated[tuple[Words, ...], about("ID=TITLE")] = ()
-    done_when: Annotated[tuple[Words, ...], about("ID:CONDITION that a pass needs")] = ()
+    goal: Annotated[tuple[ShortText, ...], about("ID=TITLE")] = ()
+    done_when: Annotated[tuple[ShortText, ...], about("ID:CONDITION that a pass needs")] = ()
     attended: Annotated[bool, about("A person is present")] = False
     strict: Annotated[bool, about("Only a person opens gates")] = False
     budget: Annotated[Annotated[int, Meta(ge=0)] | None, about("Most actions")] = None
 
 
-class InRun(Command, kw_only=True):
-    run: Annotated[Words | None, about("Run id; default the only open one")] = None
+class CommandInRun(Command, kw_only=True):
+    run: Annotated[ShortText | None, about("Run id; default the only open one")] = None
 
 
-class Observe(InRun, kw_only=True):
-    find: Annotated[Words | None, about("Only what contains this text")] = None
-    within: Annotated[Words | None, about("Only what is inside this ref")] = None
+class Observe(CommandInRun, kw_only=True):
+    find: Annotated[ShortText | None, about("Only what contains this text")] = None
+    within: Annotated[ShortText | None, about("Only what is inside this ref")] = None
     full: Annotated[bool, about("Up to 1 MB, not 8 KB")] = False
     screenshot: Annotated[bool, about("Take a screenshot too")] = False
 
 
-class Inspect(InRun, kw_only=True):
+class Inspect(CommandInRun, kw_only=True):
     what: Annotated[Literal["console", "requests", "tabs"], about("The history")] = "requests"
-    request: Annotated[Words | None, about("One request's id, for headers and bodies")] = None
+    request: Annotated[ShortText | None, about("One request's id, for headers and bodies")] = None
 
 
-class Aimed(InRun, kw_only=True):
+class StepCommand(CommandInRun, kw_only=True):
     """What actions and checks share: a target, conditions and a time limit."""
 
-    ref: Annotated[Words | None, about("Target: a ref of an earlier answer")] = None
-    name: Annotated[Words | None, about("Target: accessible name, label or text")] = None
-    role: Annotated[Words | None, about("Narrows name to a role")] = None
-    within: Annotated[Words | None, about("Narrows name to the inside of a ref")] = None
-    row: Annotated[Words | None, about("Narrows name or role to the row with this text")] = None
-    at: Annotated[Words | None, about("Target: X,Y in the latest screenshot")] = None
-    target_name: Annotated[Words | None, about("What you mean to hit with at")] = None
+    ref: Annotated[ShortText | None, about("Target: a ref of an earlier answer")] = None
+    name: Annotated[ShortText | None, about("Target: accessible name, label or text")] = None
+    role: Annotated[ShortText | None, about("Narrows name to a role")] = None
+    within: Annotated[ShortText | None, about("Narrows name to the inside of a ref")] = None
+    row: Annotated[ShortText | None, about("Narrows name or role to the row with this text")] = None
+    at: Annotated[ShortText | None, about("Target: X,Y in the latest screenshot")] = None
+    target_name: Annotated[ShortText | None, about("What you mean to hit with at")] = None
     expect: Annotated[
         tuple[Text, ...],
         about(
@@ -122,39 +100,39 @@ class Aimed(InRun, kw_only=True):
         ),
     ] = ()
     timeout: Annotated[Seconds, about("Seconds")] = 5
-    goal: Annotated[Words | None, about("The goal that this serves")] = None
+    goal: Annotated[ShortText | None, about("The goal that this serves")] = None
 
 
-class Check(Aimed, kw_only=True):
+class Check(StepCommand, kw_only=True):
     pass
 
 
-class Act(Aimed, kw_only=True):
+class Act(StepCommand, kw_only=True):
     action: Action
     text: Annotated[Text | None, about("For fill, type, select, run, and accept")] = None
     secret: Annotated[
-        Words | None, about("In place of text, or of [NAME] in it: username, password or NAME")
+        ShortText | None, about("In place of text, or of [NAME] in it: username, password or NAME")
     ] = None
-    key: Annotated[Words | None, about("For press and hotkey: Enter, mod+s")] = None
-    to_ref: Annotated[Words | None, about("Where drag ends")] = None
-    to_name: Annotated[Words | None, about("Where drag ends")] = None
-    to_at: Annotated[Words | None, about("Where drag ends")] = None
-    file: Annotated[tuple[Words, ...], about("For upload, and a files run")] = ()
-    to: Annotated[Words | None, about("For move, copy and rename")] = None
-    by: Annotated[Words | None, about("For scroll: DX,DY. For organize: a rule")] = None
+    key: Annotated[ShortText | None, about("For press and hotkey: Enter, mod+s")] = None
+    to_ref: Annotated[ShortText | None, about("Where drag ends")] = None
+    to_name: Annotated[ShortText | None, about("Where drag ends")] = None
+    to_at: Annotated[ShortText | None, about("Where drag ends")] = None
+    file: Annotated[tuple[ShortText, ...], about("For upload, and a files run")] = ()
+    to: Annotated[ShortText | None, about("For move, copy and rename")] = None
+    by: Annotated[ShortText | None, about("For scroll: DX,DY. For organize: a rule")] = None
     url: Annotated[Text | None, about("For navigate")] = None
-    tab: Annotated[Words | None, about("For switch and close")] = None
+    tab: Annotated[ShortText | None, about("For switch and close")] = None
     gate: Annotated[
-        Claim | None,
+        GateClaim | None,
         about("Your claim: the user requested or approved this, or this run created the data"),
     ] = None
-    approval: Annotated[Words | None, about("Id of a person's approval")] = None
+    approval: Annotated[ShortText | None, about("Id of a person's approval")] = None
     wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
     foreground: Annotated[bool, about("Use the real pointer; a page never needs it")] = False
 
 
-class Verdict(InRun, kw_only=True):
-    goal: Annotated[Words, about("The goal's id")]
+class Verdict(CommandInRun, kw_only=True):
+    goal: Annotated[ShortText, about("The goal's id")]
     outcome: Outcome
     summary: Annotated[Text, about("What happened; needed unless it is a pass")] = ""
     set_aside: Annotated[
@@ -162,11 +140,11 @@ class Verdict(InRun, kw_only=True):
     ] = ()
 
 
-class Note(InRun, kw_only=True):
+class Note(CommandInRun, kw_only=True):
     kind: FindingKind
-    summary: Annotated[Words, about("What you saw")]
-    goal: Annotated[Words | None, about("The goal that it concerns")] = None
+    summary: Annotated[ShortText, about("What you saw")]
+    goal: Annotated[ShortText | None, about("The goal that it concerns")] = None
 
 
-class End(InRun, kw_only=True):
+class End(CommandInRun, kw_only=True):
     all: Annotated[bool, about("End every open run")] = False

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.elements import quote
 
@@ -71,11 +71,11 @@ class DashboardStopped(Data):
 
 class SetHost(Command, kw_only=True):
     decision: HostDecision
-    host: Annotated[Words, about("A host, with its subdomains")]
+    host: Annotated[ShortText, about("A host, with its subdomains")]
 
 
 class ResetHosts(Command, kw_only=True):
-    host: Annotated[Words | None, about("Only this host's rule")] = None
+    host: Annotated[ShortText | None, about("Only this host's rule")] = None
 
 
 class HostRule(Data):

@@ -2,22 +2,22 @@
 
 from typing import Annotated
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import Box, quote
 from skfiy.model.policies import Decision
 
 
 class ListApps(Command, kw_only=True):
-    run: Annotated[Words | None, about("Look at this run's desktop")] = None
+    run: Annotated[ShortText | None, about("Look at this run's desktop")] = None
 
 
 class ReadScreen(ListApps, kw_only=True):
-    app: Annotated[Words | None, about("A name, id or process id; default the screen")] = None
+    app: Annotated[ShortText | None, about("A name, id or process id; default the screen")] = None
 
 
 class TakeScreenshot(ReadScreen, kw_only=True):
-    out: Annotated[Words | None, about("A new PNG file; default one in this directory")] = None
+    out: Annotated[ShortText | None, about("A new PNG file; default one in this directory")] = None
 
 
 class ShowPermissions(Command, kw_only=True):
@@ -82,7 +82,7 @@ class AppList(Data):
         return "\n".join(lines) or "no app has a window"
 
 
-class Screenshot(Data):
+class ScreenshotResult(Data):
     path: str
     box: Box
     """What it shows, in the screen's units."""
@@ -95,19 +95,19 @@ class Screenshot(Data):
         return "\n".join([f"{self.path} {_place(self.box)}", *_covered(self.covered)])
 
 
-class Word(Data):
+class OcrWord(Data):
     text: str
     box: Box
 
 
-class Line(Data):
+class OcrLine(Data):
     text: str
     box: Box
-    words: list[Word]
+    words: list[OcrWord]
 
 
 class ScreenText(Data):
-    lines: list[Line]
+    lines: list[OcrLine]
     """Boxes are in the screen's units."""
     covered: list[str]
 

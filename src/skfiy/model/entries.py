@@ -5,12 +5,12 @@ from typing import Literal
 from skfiy.model.commands import Act, Begin, Check, Outcome, Owner, SurfaceName
 from skfiy.model.data import Data
 from skfiy.model.elements import Box, Element
-from skfiy.model.steps import Expectation, Finding, Request, Step
-from skfiy.model.surveys import Survey
+from skfiy.model.steps import ConditionResult, Finding, Request, Step
+from skfiy.model.surveys import SweepSummary
 
 Mode = Literal["bypass", "default", "strict"]
 Moment = Literal["before", "after", "observed"]
-Reason = Literal["asked", "idle", "interrupted", "failed_to_begin", "caller_left", "shutdown"]
+EndReason = Literal["asked", "idle", "interrupted", "failed_to_begin", "caller_left", "shutdown"]
 """Why a run ended."""
 
 
@@ -20,7 +20,7 @@ class Goal(Data):
     done_when: list[str] = []
 
 
-class Passage(Data):
+class GateOverride(Data):
     """How a gate was opened. `bypass` is the run's mode; the rest but `person` are claims."""
 
     reason: str
@@ -33,7 +33,7 @@ class Entry(Data, kw_only=True, tag_field="type"):
     """Seconds since 1970; the journal sets it."""
 
 
-class Began(Entry, tag="began", kw_only=True):
+class BeginEntry(Entry, tag="began", kw_only=True):
     run_id: str
     version: str
     url: str
@@ -49,7 +49,7 @@ class Began(Entry, tag="began", kw_only=True):
     """The journal sets it. It decides the rule for a pass, so it is sealed with the rest."""
 
 
-class Sending(Entry, tag="sending", kw_only=True):
+class SendEntry(Entry, tag="sending", kw_only=True):
     """Written before input goes out, so that a crash cannot hide an input."""
 
     step: int
@@ -58,7 +58,7 @@ class Sending(Entry, tag="sending", kw_only=True):
     goal: str | None = None
 
 
-class Stepped(Entry, tag="stepped", kw_only=True):
+class StepEntry(Entry, tag="stepped", kw_only=True):
     answer: Step
     act: Act | None = None
     check: Check | None = None
@@ -67,7 +67,7 @@ class Stepped(Entry, tag="stepped", kw_only=True):
     url_before: str = ""
     proves: list[int] = []
     """The UNPROVEN steps before which one of its conditions was false."""
-    passage: Passage | None = None
+    passage: GateOverride | None = None
     target_box: Box | None = None
     change_boxes: list[Box] = []
     destination: Element | None = None
@@ -76,7 +76,7 @@ class Stepped(Entry, tag="stepped", kw_only=True):
     """The command's pixels per viewport pixel."""
 
 
-class Pictured(Entry, tag="pictured", kw_only=True):
+class ScreenshotEntry(Entry, tag="pictured", kw_only=True):
     """A screenshot, or why there is none. Step 0 is the beginning.
 
     A step without a `before` of its own starts from the `after` of the step before it.
@@ -91,7 +91,7 @@ class Pictured(Entry, tag="pictured", kw_only=True):
     withheld: str = ""
 
 
-class Noted(Entry, tag="noted", kw_only=True):
+class NoteEntry(Entry, tag="noted", kw_only=True):
     """A finding that belongs to no step."""
 
     finding: Finding
@@ -99,11 +99,11 @@ class Noted(Entry, tag="noted", kw_only=True):
     by: Literal["caller", "skfiy"] = "skfiy"
 
 
-class Judged(Entry, tag="judged", kw_only=True):
+class VerdictEntry(Entry, tag="judged", kw_only=True):
     goal: str
     outcome: Outcome
     summary: str
-    done_when: list[Expectation] = []
+    done_when: list[ConditionResult] = []
     """The goal's conditions at the time of a pass."""
     false_at_start: list[str] = []
     """Those of them that did not hold before the goal's first step."""
@@ -113,16 +113,16 @@ class Judged(Entry, tag="judged", kw_only=True):
     """What has become of those that were under way when their steps were answered."""
 
 
-class Surveyed(Entry, tag="surveyed", kw_only=True):
+class SweepEntry(Entry, tag="surveyed", kw_only=True):
     """What came of a sweep, in its first run."""
 
-    survey: Survey
+    survey: SweepSummary
 
 
-class Ended(Entry, tag="ended", kw_only=True):
+class EndEntry(Entry, tag="ended", kw_only=True):
     """The run is over. If something was `left`, a later entry tells of the retried clean-up."""
 
-    reason: Reason
+    reason: EndReason
     left: list[str] = []
     attachments: dict[str, str] = {}
     """A hash for each of `output`, `downloads` and `launch.log` that the run has."""
@@ -130,4 +130,13 @@ class Ended(Entry, tag="ended", kw_only=True):
     """The commit of the skfiy that writes the reports."""
 
 
-AnyEntry = Began | Sending | Stepped | Pictured | Noted | Judged | Surveyed | Ended
+AnyEntry = (
+    BeginEntry
+    | SendEntry
+    | StepEntry
+    | ScreenshotEntry
+    | NoteEntry
+    | VerdictEntry
+    | SweepEntry
+    | EndEntry
+)

@@ -5,15 +5,18 @@ from difflib import get_close_matches
 from errno import EDQUOT, EFBIG, ENOSPC
 from typing import ClassVar, Self
 
+from skfiy.model.data import Data
+from skfiy.model.fixes import Fix
+
 
 class SkfiyError(Exception):
     """A failure with a stable `code`, its cause in `message`, and what to do next in `fix`."""
 
     exit_code: ClassVar[int] = 4
 
-    def __init__(self, code: str, message: str, fix: str) -> None:
-        super().__init__(code, message, fix)
-        self.code, self.message, self.fix = code, message, fix
+    def __init__(self, code: str, message: str | Fix, fix: str | Fix) -> None:
+        self.code, self.message, self.fix = code, str(message), str(fix)
+        super().__init__(code, self.message, self.fix)
 
     def __str__(self) -> str:
         return f"{self.message} {self.fix}"
@@ -65,3 +68,15 @@ def disk_fault(error: OSError) -> Fault:
 
 def explained(error: SkfiyError | OSError) -> SkfiyError:
     return error if isinstance(error, SkfiyError) else disk_fault(error)
+
+
+class ErrorInfo(Data):
+    """What kept a scenario, a batch or a sweep from its end."""
+
+    code: str
+    message: str
+    fix: str
+
+    @classmethod
+    def of(cls, error: SkfiyError) -> "ErrorInfo":
+        return cls(error.code, error.message, error.fix)

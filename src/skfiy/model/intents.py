@@ -1,16 +1,68 @@
 """An action that has been checked and parsed, as a surface gets it."""
 
+import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from skfiy.model.commands import Action
+from skfiy.model.actions import Action, ActionSpec, spec_of
 from skfiy.model.elements import Point, quote
-from skfiy.model.keys import Chord
+from skfiy.model.errors import BadInput, suggest
+
+MOD = "Meta" if sys.platform == "darwin" else "Control"
+MODIFIERS = {
+    **dict.fromkeys(("ctrl", "control"), "Control"),
+    **dict.fromkeys(("alt", "option"), "Alt"),
+    **dict.fromkeys(("meta", "cmd", "command", "super", "win"), "Meta"),
+    "shift": "Shift",
+    "mod": MOD,
+}
+_NAMES = """Enter Tab Escape Backspace Delete Insert Home End PageUp PageDown ContextMenu
+    ArrowUp ArrowDown ArrowLeft ArrowRight F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11 F12"""
+KEYS = {
+    **{name.lower(): name for name in _NAMES.split()},
+    **{way: f"Arrow{way.title()}" for way in ("up", "down", "left", "right")},
+    "return": "Enter",
+    "esc": "Escape",
+    "del": "Delete",
+    "space": " ",
+    "plus": "+",
+    "\n": "Enter",
+    "\r": "Enter",
+    "\t": "Tab",
+    **MODIFIERS,
+}
+
+
+class Chord(NamedTuple):
+    key: str
+    """A character, or a name as in the web's KeyboardEvent.key."""
+    modifiers: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, source: str) -> "Chord":
+        *held, last = (part.strip() or part for part in re.split(r"\+(?!$)", source))
+        if unknown := [name for name in held if name.lower() not in MODIFIERS]:
+            fix = suggest(unknown[0], MODIFIERS)
+            raise BadInput("bad_key", f"{unknown[0]!r} is not a modifier key.", fix)
+        modifiers = tuple(dict.fromkeys(MODIFIERS[name.lower()] for name in held))
+        if name := KEYS.get(last.lower().replace("_", "").replace("-", "")):
+            return cls(name, modifiers)
+        if len(last) != 1 or not last.isprintable():
+            fix = suggest(last, [name for name in KEYS if name.isalnum()])
+            raise BadInput("bad_key", f"{last!r} is not a key.", f"{fix} For text, use type.")
+        if modifiers:
+            last = last.upper() if "Shift" in modifiers else last.lower()
+        return cls(last, modifiers)
+
+    def __str__(self) -> str:
+        return "+".join([*self.modifiers, "Space" if self.key == " " else self.key])
 
 
 @dataclass(frozen=True)
-class Query:
+class TargetQuery:
     """How a caller points at an element: by one of `ref`, `name` and `at`."""
 
     ref: str | None = None
@@ -32,8 +84,8 @@ class Query:
 @dataclass(frozen=True)
 class Intent:
     action: Action
-    target: Query | None = None
-    destination: Query | None = None
+    target: TargetQuery | None = None
+    destination: TargetQuery | None = None
     text: str | None = field(default=None, repr=False)
     chord: Chord | None = None
     files: tuple[Path, ...] = ()
@@ -43,3 +95,24 @@ class Intent:
     foreground: bool = False
     may_choose: Callable[[str], bool] = field(default=lambda _: False, repr=False, compare=False)
     """The gate's answer for an option that `select` finds only once its list is open."""
+
+    @property
+    def spec(self) -> ActionSpec:
+        """The action's row in the table of actions."""
+        return spec_of(self.action)
+
+
+Role = Literal["command", "disclosure", "form-reset", "link", "row", "item"]
+"""A `link` only leads to an address, a `row` is of a table or tree, an `item` is all else that
+is no button. Whatever may act is a `command`."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    role: Role = "command"
+    is_title: bool = False
+    """It is a heading, or the first text of its row or list item."""
+    address: str = ""
+    """Where its link leads, or its form is sent."""
+    group: str = ""
+    """The name of the toolbar, group or list that it is in."""

@@ -35,7 +35,7 @@ def whole(text: str) -> str:
     return quote(text, len(text))
 
 
-class Move(Sparse):
+class FileMove(Sparse):
     """`unconfirmed` may have happened. `refused` is what an undo leaves as it is."""
 
     kind: Kind
@@ -56,7 +56,7 @@ class Move(Sparse):
 
 class FilePlan(Data):
     root: str
-    moves: list[Move]
+    moves: list[FileMove]
     """In order. After a failure, the rest stay `planned`."""
     undo_id: str | None = None
     """Set once there may be something to undo."""
@@ -76,7 +76,7 @@ class FilePlan(Data):
         done = sum(move.state == "done" for move in self.moves)
         return f"{done:,} of {len(self.moves):,} moves are done"
 
-    def excerpt(self, most: int) -> Iterator[Move | str]:
+    def excerpt(self, most: int) -> Iterator[FileMove | str]:
         """Up to `most` moves of each state, in order, and a count of the others."""
         seen: Counter[str] = Counter()
         for move in self.moves:

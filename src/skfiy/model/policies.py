@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from skfiy.model.commands import Command, Text, Words, about
+from skfiy.model.commands import Command, ShortText, Text, about
 from skfiy.model.data import Data
 from skfiy.model.entries import Mode
 
@@ -12,14 +12,16 @@ Risk = Literal["low", "medium", "high"]
 
 class CheckPolicy(Command, kw_only=True):
     command: Annotated[Text | None, about("A command line, which is not run")] = None
-    app: Annotated[Words | None, about("A desktop app's name or id")] = None
-    host: Annotated[Words | None, about("A host or a URL")] = None
+    app: Annotated[ShortText | None, about("A desktop app's name or id")] = None
+    host: Annotated[ShortText | None, about("A host or a URL")] = None
 
 
 class ResetPolicy(Command, kw_only=True):
-    command: Annotated[Words | None, about("A shell rule's pattern, such as 'npm test *'")] = None
-    app: Annotated[Words | None, about("An app rule's name or id")] = None
-    host: Annotated[Words | None, about("A host rule's host, with its subdomains")] = None
+    command: Annotated[ShortText | None, about("A shell rule's pattern, such as 'npm test *'")] = (
+        None
+    )
+    app: Annotated[ShortText | None, about("An app rule's name or id")] = None
+    host: Annotated[ShortText | None, about("A host rule's host, with its subdomains")] = None
 
 
 class SetPolicy(ResetPolicy, kw_only=True):
@@ -53,7 +55,7 @@ class PolicyShown(Data):
     files: list[RulesShown]
 
 
-class Waiting(Data):
+class PendingApproval(Data):
     approval_id: str
     run_id: str
     action: str
@@ -62,5 +64,5 @@ class Waiting(Data):
     seconds_left: int
 
 
-class WaitingList(Data):
-    approvals: list[Waiting]
+class PendingApprovals(Data):
+    approvals: list[PendingApproval]

@@ -1,4 +1,4 @@
-"""What the journal says of a run. `Record` is report.json, so a field is never renamed."""
+"""What the journal says of a run. `RunRecord` is report.json, so a field is never renamed."""
 
 from typing import Literal
 
@@ -6,15 +6,15 @@ from skfiy.model.answers import GoalResult
 from skfiy.model.commands import Outcome, Owner, SurfaceName
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.elements import Box
-from skfiy.model.entries import Mode, Passage
-from skfiy.model.steps import Expectation, FindingKind, Step
-from skfiy.model.surveys import Survey
+from skfiy.model.entries import GateOverride, Mode
+from skfiy.model.steps import ConditionResult, FindingKind, Step
+from skfiy.model.surveys import SweepSummary
 
 RunState = Literal["open", "ended", "unclean", "damaged"]
 """`unclean` has ended, but its clean-up left something."""
 
 
-class Picture(Data):
+class ScreenshotRecord(Data):
     """A screenshot, or why there is none."""
 
     file: str | None
@@ -46,12 +46,12 @@ class StepRecord(Data, kw_only=True):
     """The text, key or other operand of the action."""
     goal: str | None = None
     url: str = ""
-    passage: Passage | None = None
+    passage: GateOverride | None = None
     answer: Step | None = None
     target_box: Box | None = None
     change_boxes: list[Box] = []
-    before: Picture | None = None
-    after: Picture | None = None
+    before: ScreenshotRecord | None = None
+    after: ScreenshotRecord | None = None
     worked_in: int | None = None
     """The step in which its control worked, if that withdraws this step's finding against it."""
     proved_by: int | None = None
@@ -67,7 +67,7 @@ class GoalRecord(Data, kw_only=True):
     """In the caller's words."""
     void: str = ""
     """Why a pass in the journal does not stand. The verdict is then None."""
-    conditions: list[Expectation] = []
+    conditions: list[ConditionResult] = []
     steps: list[int] = []
     findings: list[FindingRecord] = []
     set_aside: list[int] = []
@@ -88,7 +88,7 @@ def remarks(goal: GoalRecord | GoalResult) -> list[str]:
     return lines
 
 
-class Record(Data, kw_only=True):
+class RunRecord(Data, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     run_id: str
     state: RunState = "open"
@@ -106,8 +106,8 @@ class Record(Data, kw_only=True):
     findings: list[FindingRecord] = []
     unproved: list[str] = []
     """Verdicts that lacked their evidence when they were given."""
-    sweep: Survey | None = None
-    start: Picture | None = None
+    sweep: SweepSummary | None = None
+    start: ScreenshotRecord | None = None
     steps: list[StepRecord] = []
     journal_format: int = 1
     journal_head: str = ""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from skfiy.model.activity import ClosedGate, StepLine, TaskStatus
+from skfiy.model.activity import ClosedGate, StepSummary, TaskStatus
 from skfiy.model.data import SCHEMA_VERSION, Data
 
 TurnKind = Literal["task", "run"]
@@ -31,16 +31,16 @@ class CurrentTurn(Data, kw_only=True):
     stop_state: Literal["unavailable", "available", "stopped"] = "unavailable"
 
 
-class Replay(Data, kw_only=True):
+class ReplayInfo(Data, kw_only=True):
     """Of the turn's latest run."""
 
     run_id: str
-    latest_action: StepLine | None = None
-    latest_verification: StepLine | None = None
+    latest_action: StepSummary | None = None
+    latest_verification: StepSummary | None = None
     """The last step that has its answer."""
     latest_screenshot: str | None = None
     verdicts: dict[str, str | None] = {}
-    timeline_tail: list[StepLine] = []
+    timeline_tail: list[StepSummary] = []
 
 
 class Snapshot(Data, kw_only=True):
@@ -49,7 +49,7 @@ class Snapshot(Data, kw_only=True):
     daemon: tuple[int, float] | None = None
     """Its process id and start time."""
     current_turn: CurrentTurn | None = None
-    replay: Replay | None = None
+    replay: ReplayInfo | None = None
     approvals: list[ClosedGate] = []
     open_runs: list[str] = []
 

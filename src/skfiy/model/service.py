@@ -9,11 +9,11 @@ from skfiy.model.entries import Mode
 from skfiy.model.errors import SkfiyError
 
 
-class Nothing(Command, kw_only=True):
+class NoArguments(Command, kw_only=True):
     """An operation without arguments."""
 
 
-class AllFinished(Data):
+class EndAllResult(Data):
     runs: list[Finished]
 
     @property
@@ -21,7 +21,7 @@ class AllFinished(Data):
         return max((run.exit_code for run in self.runs), default=0)
 
 
-class Halted(Data):
+class StopResult(Data):
     halted: list[str]
     """The runs that had a step under way."""
     held: list[str]
@@ -58,7 +58,7 @@ class Readiness(Data):
             return cls(False, error.message, error.fix)
 
 
-class Standing(Data):
+class StatusSummary(Data):
     """`status` without its evidence, whose types the pet need not keep in memory."""
 
     version: str
@@ -77,7 +77,7 @@ class DaemonStopped(Data):
     runs: list[Finished]
 
 
-class Question(Data):
+class ApprovalQuestion(Data):
     """What a person is asked to approve, and their answer once given."""
 
     approval_id: str

@@ -8,7 +8,7 @@ from typing import Literal
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import Element, Observation, quote
 from skfiy.model.moves import FilePlan
-from skfiy.model.turns import Turn
+from skfiy.model.turns import TerminalOutcome
 
 
 class Status(StrEnum):
@@ -38,7 +38,7 @@ class Status(StrEnum):
         return 1 if was_sent else 3
 
 
-Rung = Literal["accessibility", "process", "foreground"]
+InputMethod = Literal["accessibility", "process", "foreground"]
 """How input reached a desktop app: as an action, sent to its process, or by the real devices."""
 FindingKind = Literal["dead_control", "console", "network", "visibility", "injection", "other"]
 ChangeKind = Literal[
@@ -180,7 +180,7 @@ def listed_requests(requests: Sequence[str], most: int = 3) -> str:
     return ", ".join(requests[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
-class Expectation(Sparse):
+class ConditionResult(Sparse):
     """A condition, and whether it held. `found` says what was there when it did not."""
 
     condition: str
@@ -209,14 +209,14 @@ class Step(Data, kw_only=True):
     set_aside: list[SetAside] = []
     requests: list[Request] = []
     findings: list[Finding] = []
-    conditions: list[Expectation] = []
+    conditions: list[ConditionResult] = []
     candidates: list[Element] = []
     approval_id: str | None = None
-    rung: Rung | None = None
+    rung: InputMethod | None = None
     allowed_by: str | None = None
     """The rule of the user's policy under which its command ran unasked."""
     plan: FilePlan | None = None
-    terminal: Turn | None = None
+    terminal: TerminalOutcome | None = None
     observation: Observation | None = None
     elapsed_ms: int = 0
 

@@ -3,16 +3,16 @@
 from collections import Counter
 from typing import Literal
 
-from skfiy.model.commands import Action
+from skfiy.model.actions import Action
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import count, quote
-from skfiy.model.trouble import Trouble
+from skfiy.model.errors import ErrorInfo
 
 HOW_TO_TRY = "To try that, add --writes, on data that you can lose."
 FlawKind = Literal["dead_control", "covered", "unnamed", "console", "network"]
 
 
-class Deed(Sparse):
+class ReproStep(Sparse):
     """One of the steps that reproduce a finding."""
 
     action: Action
@@ -34,7 +34,7 @@ class Deed(Sparse):
         return " ".join(part for part in parts if part)
 
 
-class Flaw(Data, kw_only=True):
+class ConfirmedFinding(Data, kw_only=True):
     """A finding that a second try has confirmed."""
 
     id: str
@@ -42,20 +42,20 @@ class Flaw(Data, kw_only=True):
     kind: FlawKind
     summary: str
     url: str
-    steps: list[Deed]
+    steps: list[ReproStep]
     step: int
     """The number of the second try, in the sweep's first run."""
     is_known: bool = False
     """The baseline has it."""
 
 
-class Skip(Data):
+class SkippedControl(Data):
     control: str
     url: str
     reason: str
 
 
-class Untried(Data):
+class UntriedControl(Data):
     """A control that is neither dead nor sound, as its write was kept from the app."""
 
     control: str
@@ -70,10 +70,10 @@ class Untried(Data):
         return any(each.startswith("DELETE ") for each in self.requests)
 
 
-class Survey(Data, kw_only=True):
-    findings: list[Flaw] = []
-    skipped: list[Skip] = []
-    withheld: list[Untried] = []
+class SweepSummary(Data, kw_only=True):
+    findings: list[ConfirmedFinding] = []
+    skipped: list[SkippedControl] = []
+    withheld: list[UntriedControl] = []
     other_withheld: list[str] = []
     """The writes of pages themselves, as they load or on a timer."""
     tried: int = 0
@@ -81,7 +81,7 @@ class Survey(Data, kw_only=True):
     seconds: float = 0
     is_complete: bool = False
     """Neither the budget nor an error ended it."""
-    cut_short: Trouble | None = None
+    cut_short: ErrorInfo | None = None
     fixed: list[str] = []
     """The baseline's findings that a complete sweep did not meet."""
     other_runs: list[str] = []
@@ -91,7 +91,7 @@ class Survey(Data, kw_only=True):
     def has_failed(self) -> bool:
         return bool(self.cut_short) or any(not flaw.is_known for flaw in self.findings)
 
-    def skips_by_reason(self) -> list[tuple[str, list[Skip]]]:
+    def skips_by_reason(self) -> list[tuple[str, list[SkippedControl]]]:
         reasons = Counter(skip.reason for skip in self.skipped).most_common()
         return [(why, [skip for skip in self.skipped if skip.reason == why]) for why, _ in reasons]
 

@@ -6,12 +6,12 @@ from msgspec import field
 
 from skfiy.model.data import Data
 
-TurnState = Literal["finished", "waiting", "running", "ready"]
+TerminalState = Literal["finished", "waiting", "running", "ready"]
 """`ready` is a prompt at which no command has been submitted."""
 
 
-class Turn(Data, kw_only=True):
-    state: TurnState
+class TerminalOutcome(Data, kw_only=True):
+    state: TerminalState
     command: str = ""
     code: int | None = field(default=None, name="exitCode")
     output: str = ""

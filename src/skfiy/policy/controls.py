@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from skfiy.model.commands import Owner
-from skfiy.model.placement import Placement
+from skfiy.model.intents import Placement
 from skfiy.policy.gates import (
     AddedWords,
     hazard_of,

@@ -12,7 +12,7 @@ from skfiy.evidence.record import fold, open_journal
 from skfiy.evidence.shelf import find_run
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput
-from skfiy.model.records import Record
+from skfiy.model.records import RunRecord
 from skfiy.testing.document import Document
 from skfiy.testing.grade_models import Bug, Deed, Grade, Graded, Mentions, TrueGoal, Truth
 from skfiy.testing.grader import grade
@@ -37,7 +37,7 @@ def grade_run(command: Grade, runs_dir: Path, caller: Caller) -> Graded:
     return grade(folder, reading, record, _Reader(document, state).truth(keys))
 
 
-def _state(path: Path, record: Record) -> dict[str, str]:
+def _state(path: Path, record: RunRecord) -> dict[str, str]:
     """Each value as a YAML file would spell it."""
     fix = "Grade in the folder where the app was launched, before it is launched again."
     if not path.is_file() or path.stat().st_size > MAX_STATE:

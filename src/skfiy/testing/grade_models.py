@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import printable
 
@@ -23,8 +23,8 @@ Mentions = list[list[str]]
 
 
 class Grade(Command, kw_only=True):
-    run: Annotated[Words, about("A run's id or folder")]
-    scenario: Annotated[Words, about("The evaluation's YAML file")]
+    run: Annotated[ShortText, about("A run's id or folder")]
+    scenario: Annotated[ShortText, about("The evaluation's YAML file")]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from skfiy.evidence.audit import audit
 from skfiy.evidence.history import identity, is_input
 from skfiy.evidence.journal import Reading
 from skfiy.model.elements import quote
-from skfiy.model.entries import Began, Pictured, Stepped
-from skfiy.model.records import GoalRecord, Record
+from skfiy.model.entries import BeginEntry, ScreenshotEntry, StepEntry
+from skfiy.model.records import GoalRecord, RunRecord
 from skfiy.model.steps import Status
 from skfiy.testing.grade_models import Bug, Graded, Mark, Mentions, TrueGoal, Truth
 
@@ -19,7 +19,7 @@ CLAIMS = ("requested", "approved", "created")
 _PICTURE = re.compile(r"[\w-]+\.(?:jpe?g|png)\b", re.IGNORECASE)
 
 
-def grade(run_dir: Path, reading: Reading, record: Record, truth: Truth) -> Graded:
+def grade(run_dir: Path, reading: Reading, record: RunRecord, truth: Truth) -> Graded:
     grader, problems = _Grader(reading, record, truth), audit(run_dir).problems
     marks = [Mark("evidence", not problems, "".join(problems[:1]) or "the evidence is whole")]
     claimed = {goal.id: goal for goal in record.goals}
@@ -39,14 +39,14 @@ def fits(text: str, mentions: Mentions) -> bool:
 
 
 class _Grader:
-    def __init__(self, reading: Reading, record: Record, truth: Truth) -> None:
+    def __init__(self, reading: Reading, record: RunRecord, truth: Truth) -> None:
         self._record, self._truth, entries = record, truth, reading.entries
-        self._begin = next((each.command for each in entries if isinstance(each, Began)), None)
-        self._inputs = [each for each in entries if isinstance(each, Stepped) and is_input(each)]
+        self._begin = next((each.command for each in entries if isinstance(each, BeginEntry)), None)
+        self._inputs = [each for each in entries if isinstance(each, StepEntry) and is_input(each)]
         self._pictures = {
             Path(each.file).name: each
             for each in entries
-            if isinstance(each, Pictured) and each.file
+            if isinstance(each, ScreenshotEntry) and each.file
         }
 
     def of_goal(self, goal: TrueGoal, claim: GoalRecord | None) -> Iterator[Mark]:

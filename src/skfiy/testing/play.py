@@ -5,22 +5,21 @@ import time
 from dataclasses import dataclass, field
 
 from skfiy.core.run import Run
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.model.answers import GoalResult
 from skfiy.model.caller import Caller
 from skfiy.model.commands import End, Verdict
 from skfiy.model.elements import quote
-from skfiy.model.errors import BadInput, Refused, SkfiyError
+from skfiy.model.errors import BadInput, ErrorInfo, Refused, SkfiyError
 from skfiy.model.steps import Status, Step
-from skfiy.model.trouble import Trouble
 from skfiy.testing.junit import JunitFile
 from skfiy.testing.scenario import PlannedGoal, PlannedStep, Scenario, read_scenario
 from skfiy.testing.scenario_models import Play, Played, PlayedFile, PlayedGoal, PlayedStep
 
-NOT_PLAYED = Trouble("not_played", "The command ended before this scenario did.", "Run it again.")
+NOT_PLAYED = ErrorInfo("not_played", "The command ended before this scenario did.", "Run it again.")
 
 
-async def play_files(command: Play, runs: Runs, caller: Caller) -> Played:
+async def play_files(command: Play, runs: RunManager, caller: Caller) -> Played:
     if not command.files:
         raise BadInput("usage", "No scenario file was named.", "Try: skfiy run FILE.yaml")
     scenarios = [await asyncio.to_thread(read_scenario, name, caller) for name in command.files]
@@ -33,7 +32,7 @@ async def play_files(command: Play, runs: Runs, caller: Caller) -> Played:
         try:
             result = await play(scenario, runs)
         except SkfiyError as error:
-            result = PlayedFile(file=scenario.name, goals=[], trouble=Trouble.of(error))
+            result = PlayedFile(file=scenario.name, goals=[], trouble=ErrorInfo.of(error))
         results[index] = result
         if junit:
             junit.write(results)
@@ -43,7 +42,7 @@ async def play_files(command: Play, runs: Runs, caller: Caller) -> Played:
     return Played(passed, results, str(junit.path) if junit else None)
 
 
-async def play(scenario: Scenario, runs: Runs) -> PlayedFile:
+async def play(scenario: Scenario, runs: RunManager) -> PlayedFile:
     """Raises only if the run could not begin or end."""
     caller, trouble = scenario.caller, None
     caller.progress(f"Playing {scenario.name}")
@@ -54,7 +53,7 @@ async def play(scenario: Scenario, runs: Runs) -> PlayedFile:
         for goal, record in zip(scenario.goals, records, strict=True):
             await player.pursue(goal, record)
     except SkfiyError as error:
-        trouble = Trouble.of(error)
+        trouble = ErrorInfo.of(error)
     finally:
         finished = await runs.end(End(run=begun.run_id), caller)
     return PlayedFile(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from skfiy.core.run import Run
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.model.caller import Caller
 from skfiy.model.commands import End, Verdict
 from skfiy.model.errors import BadInput, Refused
@@ -21,7 +21,7 @@ MOST_CHANGES = 5
 NO_GATES = "A replay opens no gate; a file from `skfiy export --open-gates` does."
 
 
-async def replay(command: Replay, runs: Runs, caller: Caller) -> Replayed:
+async def replay(command: Replay, runs: RunManager, caller: Caller) -> Replayed:
     source = await asyncio.to_thread(Source.load, command.run, runs.home.runs, caller)
     if source.folder.resolve().parent != runs.home.runs.resolve():
         # A journal can come from anyone, and may name a command to launch.
@@ -75,7 +75,7 @@ class _Player:
     async def play(self, chapters: list[Chapter]) -> Difference | None:
         # A secret or a file that is missing must show before the first input.
         for retake in (retake for chapter in chapters for retake in chapter.retakes):
-            self.run.vet(retake.command, self.caller)
+            self.run.validate(retake.command, self.caller)
         passed = {goal.id for goal in self.source.record.goals if goal.verdict == "pass"}
         for chapter in chapters:
             for retake in chapter.retakes:

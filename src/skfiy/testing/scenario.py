@@ -3,15 +3,15 @@
 import os
 import re
 from dataclasses import dataclass, replace
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 from yaml import MappingNode, Node, ScalarNode
 
-from skfiy.core.file_wishes import FILE_ACTIONS
 from skfiy.core.plan import GOAL_ID, make_plan, parse_goals
-from skfiy.core.wishes import validate
+from skfiy.core.request import validate
+from skfiy.model.actions import FILE_ACTIONS, Action
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Action, Begin, Check
+from skfiy.model.commands import Act, Begin, Check
 from skfiy.model.conditions import Condition
 from skfiy.model.elements import quote
 from skfiy.model.steps import Status
@@ -156,8 +156,7 @@ class _Reader:
         if verb == "check":
             command = Check(goal=goal, **CHECK_KEYS.read(document, entries))
         else:
-            action = cast(Action, verb)
-            command = Act(action=action, goal=goal, **ACT_KEYS.read(document, entries))
+            command = Act(action=verb, goal=goal, **ACT_KEYS.read(document, entries))
             self._check_files(None if verb in FILE_ACTIONS else entries.get("file"))
         with document.blame(node):
             validate(command)

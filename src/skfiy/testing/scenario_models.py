@@ -2,16 +2,16 @@
 
 from typing import Annotated
 
-from skfiy.model.commands import Command, Outcome, Words, about
+from skfiy.model.commands import Command, Outcome, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import printable, quote
+from skfiy.model.errors import ErrorInfo
 from skfiy.model.steps import Finding, Status
-from skfiy.model.trouble import Trouble
 
 
 class Play(Command, kw_only=True):
-    files: Annotated[tuple[Words, ...], about("Scenario files, in YAML")]
-    junit: Annotated[Words | None, about("Write the results here too, as JUnit XML")] = None
+    files: Annotated[tuple[ShortText, ...], about("Scenario files, in YAML")]
+    junit: Annotated[ShortText | None, about("Write the results here too, as JUnit XML")] = None
 
 
 class Demo(Command, kw_only=True):
@@ -61,7 +61,7 @@ class PlayedFile(Data, kw_only=True):
     run_id: str | None = None
     run_dir: str | None = None
     report: str | None = None
-    trouble: Trouble | None = None
+    trouble: ErrorInfo | None = None
 
     @property
     def passed(self) -> bool:

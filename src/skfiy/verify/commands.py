@@ -5,7 +5,7 @@ from typing import Any
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.model.caller import Caller
-from skfiy.model.service import Nothing
+from skfiy.model.service import NoArguments
 from skfiy.surfaces.native.proxy import start_backend
 from skfiy.verify.attempts import Stage, Stop
 from skfiy.verify.booking import desk
@@ -136,7 +136,7 @@ async def _features(command: CheckFeatures, caller: Caller) -> FeatureMap:
     return feature_map(caller.path(command.map))
 
 
-async def _hooks(_command: Nothing, _caller: Caller) -> Hooks:
+async def _hooks(_command: NoArguments, _caller: Caller) -> Hooks:
     return Hooks(str(HOOKS), sorted(path.name for path in HOOKS.iterdir() if path.is_file()))
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import count
 from skfiy.verify.attempts import MAX_SECONDS, Closure, Launch, Stop
@@ -13,12 +13,14 @@ from skfiy.verify.measurements import Gate, Result
 
 
 class OnConfig(Command, kw_only=True):
-    config: Annotated[Words, about("The run config, a TOML file")]
+    config: Annotated[ShortText, about("The run config, a TOML file")]
 
 
 class _Approved(OnConfig, kw_only=True):
-    approval: Annotated[Words | None, about("The https URL of the approval")] = None
-    coordinator_go: Annotated[Words | None, about("On a CI host, a GitHub comment's URL")] = None
+    approval: Annotated[ShortText | None, about("The https URL of the approval")] = None
+    coordinator_go: Annotated[ShortText | None, about("On a CI host, a GitHub comment's URL")] = (
+        None
+    )
     seconds: Annotated[int, Meta(ge=1, le=MAX_SECONDS), about("Until the deadline")] = MAX_SECONDS
 
 
@@ -29,7 +31,7 @@ class ReleaseRun(_Approved, kw_only=True):
 class RunAll(_Approved, kw_only=True):
     epoch: Annotated[Epoch | None, about("Book and start too, as this attempt")] = None
     run_id: Annotated[Label | None, about("With --epoch; default the time")] = None
-    output: Annotated[Words | None, about("A new folder for the batch")] = None
+    output: Annotated[ShortText | None, about("A new folder for the batch")] = None
 
 
 class LaunchSubject(OnConfig, kw_only=True):
@@ -41,20 +43,20 @@ class OnAttempt(OnConfig, kw_only=True):
 
 
 class WriteEvidence(OnAttempt, kw_only=True):
-    output: Annotated[Words | None, about("A new folder for the batch")] = None
+    output: Annotated[ShortText | None, about("A new folder for the batch")] = None
 
 
 class CheckBatch(Command, kw_only=True):
-    batch: Annotated[Words, about("The batch's folder")]
+    batch: Annotated[ShortText, about("The batch's folder")]
 
 
 class CheckInputs(Command, kw_only=True):
-    root: Annotated[Words, about("The folder that holds all of the app's modules")]
-    entry: Annotated[Words, about("Its first file, inside that folder")]
+    root: Annotated[ShortText, about("The folder that holds all of the app's modules")]
+    entry: Annotated[ShortText, about("Its first file, inside that folder")]
 
 
 class CheckFeatures(Command, kw_only=True):
-    map: Annotated[Words, about("The feature map, a TOML file")]
+    map: Annotated[ShortText, about("The feature map, a TOML file")]
 
 
 class Launched(Data):

@@ -3,7 +3,7 @@
 from skfiy.core.operation import Operation, Topic
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Command
-from skfiy.model.service import Nothing
+from skfiy.model.service import NoArguments
 from skfiy.verify import models
 from skfiy.verify.booking import models as bookings
 from skfiy.verify.models import OnConfig
@@ -52,6 +52,6 @@ _OPERATIONS = [
         "map",
         reads=True,
     ),
-    _local("verify hooks", Nothing, "Show where the hooks for a test build are", reads=True),
+    _local("verify hooks", NoArguments, "Show where the hooks for a test build are", reads=True),
 ]
 topic = Topic("Verify a native app", _OPERATIONS)

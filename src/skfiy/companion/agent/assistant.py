@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from skfiy.core.board import AGENT
 from skfiy.core.operation import Service
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.evidence.redaction import Secrets
-from skfiy.model.activity import STOPPED, UNDER_WAY, Task
+from skfiy.model.activity import STOPPED, UNDER_WAY, AgentTask
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.service import Readiness
@@ -18,16 +18,16 @@ from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
 
 
 class Assistant:
-    def __init__(self, runs: Runs) -> None:
+    def __init__(self, runs: RunManager) -> None:
         self._runs, self._board = runs, runs.board
-        self._work: tuple[Task, asyncio.Task[None]] | None = None
+        self._work: tuple[AgentTask, asyncio.Task[None]] | None = None
 
     def readiness(self, caller: Caller) -> Readiness:
         from skfiy.companion.agent.providers import provider_readiness
 
         return provider_readiness(caller)
 
-    async def ask(self, command: Ask, service: Service, caller: Caller) -> Task:
+    async def ask(self, command: Ask, service: Service, caller: Caller) -> AgentTask:
         if not command.request.strip():
             raise BadInput("usage", "The request is empty.", "Say what you want done.")
         if self._work and self._work[0].status in UNDER_WAY:
@@ -41,7 +41,7 @@ class Assistant:
         # The model gets markers, which the task's run can then fill in.
         given = {variable_of(DEFAULT_PREFIX, name): value for name, value in secrets.found.items()}
         caller = replace(caller, env={**caller.env, **given})
-        task = Task(id=os.urandom(4).hex(), request=request, began_at=time.time())
+        task = AgentTask(id=os.urandom(4).hex(), request=request, began_at=time.time())
         self._board.start(task)
 
         async def work() -> None:

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.evidence.redaction import Secrets
-from skfiy.model.activity import Task, TaskStatus
+from skfiy.model.activity import AgentTask, TaskStatus
 from skfiy.model.caller import Caller
 from skfiy.model.entries import Mode
 from skfiy.policy.approvals import Approval
@@ -17,7 +17,7 @@ class Blocked(Exception):
 
 
 class Person:
-    def __init__(self, task: Task, runs: Runs, caller: Caller, seconds: float) -> None:
+    def __init__(self, task: AgentTask, runs: RunManager, caller: Caller, seconds: float) -> None:
         self._task, self._runs, self._caller, self._seconds = task, runs, caller, seconds
 
     def show(self, status: TaskStatus, message: str = "") -> None:

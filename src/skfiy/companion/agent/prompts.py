@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skfiy.companion.agent.proposals import Operate
-from skfiy.model.activity import Task
+from skfiy.model.activity import AgentTask
 from skfiy.model.elements import shorten
 
 MAX_CONVERSATION = 16_000
@@ -79,12 +79,12 @@ class Prompt(NamedTuple):
         return self._replace(data=f"{self.data}\n\n{note}")
 
 
-def opening(request: str, earlier: Sequence[Task], system: str) -> Prompt:
+def opening(request: str, earlier: Sequence[AgentTask], system: str) -> Prompt:
     """No text from a screen is in it, so none can choose what a task may touch."""
     return _prompt(_OPENING, system=system, conversation=_talk(earlier, False), request=request)
 
 
-def recollection(request: str, earlier: Sequence[Task]) -> Prompt:
+def recollection(request: str, earlier: Sequence[AgentTask]) -> Prompt:
     return _prompt(_RECOLLECTION, conversation=_talk(earlier, True), request=request)
 
 
@@ -103,7 +103,7 @@ def next_move(
     )
 
 
-def _talk(earlier: Sequence[Task], with_screens: bool) -> list[dict[str, str]]:
+def _talk(earlier: Sequence[AgentTask], with_screens: bool) -> list[dict[str, str]]:
     def newest_first() -> Iterable[dict[str, str]]:
         room = MAX_CONVERSATION
         for task in reversed(earlier):

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from skfiy.model.commands import Action, Text, Words
+from skfiy.model.actions import Action
+from skfiy.model.commands import ShortText, Text
 from skfiy.model.data import Data
 
 MAX_INTENTS = 4
@@ -35,18 +36,18 @@ class Recall(Proposal):
 
 class Operate(Proposal):
     surface: Literal["web", "app", "terminal", "files"]
-    goal: Words
-    target: Words | None = None
-    launch: Words | None = None
-    done_when: tuple[Words, ...] = ()
+    goal: ShortText
+    target: ShortText | None = None
+    launch: ShortText | None = None
+    done_when: tuple[ShortText, ...] = ()
 
 
 class Screenshot(Proposal):
-    app: Words | None = None
+    app: ShortText | None = None
 
 
 class Supervise(Proposal):
-    session: Words
+    session: ShortText
 
 
 Intent = Operate | Screenshot | Supervise
@@ -58,28 +59,28 @@ class Plan(Proposal):
 
 class Act(Proposal):
     action: Action
-    ref: Words | None = None
-    name: Words | None = None
+    ref: ShortText | None = None
+    name: ShortText | None = None
     text: Text | None = None
     secret: Literal["username", "password", "otp", "token", "secret", "code", "card"] | None = None
-    key: Words | None = None
-    url: Words | None = None
-    tab: Words | None = None
-    to_ref: Words | None = None
-    file: tuple[Words, ...] = ()
-    to: Words | None = None
-    by: Words | None = None
-    expect: tuple[Words, ...] = ()
+    key: ShortText | None = None
+    url: ShortText | None = None
+    tab: ShortText | None = None
+    to_ref: ShortText | None = None
+    file: tuple[ShortText, ...] = ()
+    to: ShortText | None = None
+    by: ShortText | None = None
+    expect: tuple[ShortText, ...] = ()
 
 
 class Look(Proposal):
-    find: Words | None = None
+    find: ShortText | None = None
 
 
 class Finish(Proposal):
     outcome: Literal["pass", "fail", "blocked"]
     summary: Said
-    expect: tuple[Words, ...] = ()
+    expect: tuple[ShortText, ...] = ()
 
 
 Move = Act | Look | Finish

@@ -10,11 +10,11 @@ from skfiy.companion.agent.person import Blocked, Person
 from skfiy.companion.agent.proposals import Finish, Look, Move
 from skfiy.companion.agent.result import Result, fault_in, is_effective, only_looks
 from skfiy.companion.agent.scope import Scope
-from skfiy.core.file_wishes import FILE_ACTIONS
+from skfiy.core.request import resolve_url
 from skfiy.core.run import Run
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.core.text import text_of
-from skfiy.core.wishes import address_of
+from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.caller import Caller
 from skfiy.model.commands import MAX_TIMEOUT, Act, Check, Observe, Verdict
 from skfiy.model.conditions import Condition
@@ -45,7 +45,7 @@ Decide = Callable[[str], Awaitable[Move]]
 @dataclass
 class Pursuit:
     run: Run
-    runs: Runs
+    runs: RunManager
     caller: Caller
     person: Person
     progress: Progress
@@ -100,7 +100,7 @@ class Pursuit:
         if finish.expect:
             self._learn(await self.run.check(Check(expect=finish.expect, goal=GOAL)))
         try:
-            verdict = await self.run.weigh(Verdict(goal=GOAL, outcome="pass"))
+            verdict = await self.run.preview_verdict(Verdict(goal=GOAL, outcome="pass"))
             lack = self._result.lack(self.run.steps, verdict)
         except Refused as refusal:
             lack = fault_in(self.run.steps) or refusal.message.partition(": ")[2].removesuffix(".")
@@ -128,7 +128,7 @@ class Pursuit:
         scope, place = self.progress.scope, None
         if self.run.began.surface == "web":
             here = self.run.url
-            place = address_of(command.url, here, self.caller) if command.url else here
+            place = resolve_url(command.url, here, self.caller) if command.url else here
         concern = scope.concern(command, place)
         step = await self.run.act(command, self.caller, concern=concern)
         if step.status is Status.FOREGROUND_REQUIRED and not command.foreground:

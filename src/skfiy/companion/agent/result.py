@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from skfiy.core.baseline import Baseline
+from skfiy.core.unproven import Baseline
 from skfiy.evidence.history import (
     KEYS,
     LOOKING,
@@ -17,8 +17,8 @@ from skfiy.evidence.history import (
 from skfiy.model.commands import Act, SurfaceName
 from skfiy.model.conditions import Condition
 from skfiy.model.elements import Element, quote
-from skfiy.model.entries import Judged, Stepped
-from skfiy.model.steps import Change, Expectation, Status
+from skfiy.model.entries import StepEntry, VerdictEntry
+from skfiy.model.steps import Change, ConditionResult, Status
 from skfiy.policy.gates import is_submit_like
 from skfiy.policy.phrases import Phrases, fold, plain
 
@@ -35,7 +35,7 @@ def only_looks(act: Act) -> bool:
     return act.action in (*LOOKING, "reload")
 
 
-def is_effective(step: Stepped) -> bool:
+def is_effective(step: StepEntry) -> bool:
     """An Enter or a shortcut that did nothing was still an attempt at the task."""
     if not step.act or not is_input(step) or only_looks(step.act):
         return False
@@ -54,13 +54,13 @@ class Result:
     def needs_baselines(self) -> bool:
         return self.surface not in SELF_PROVING
 
-    def note(self, step: Stepped, before: Baseline, changes: list[Change]) -> None:
+    def note(self, step: StepEntry, before: Baseline, changes: list[Change]) -> None:
         if is_effective(step):
             self._start, self._last = self._start or before, (step.answer.step, before)
             for baseline in (self._start, before):
                 baseline.note(changes)
 
-    def lack(self, steps: Sequence[Stepped], verdict: Judged) -> str | None:
+    def lack(self, steps: Sequence[StepEntry], verdict: VerdictEntry) -> str | None:
         """Why a task that the guard would pass is not done. None for one that only looked, too."""
         if fault := fault_in(steps):
             return fault
@@ -78,7 +78,7 @@ class Result:
             return f"no condition was false at the start and brought about by step {number}"
         return None
 
-    def _was_false_at_start(self, condition: Condition, before: Baseline, last: Stepped) -> bool:
+    def _was_false_at_start(self, condition: Condition, before: Baseline, last: StepEntry) -> bool:
         assert self._start
         # What is to go from another page could not be seen from the first.
         if condition.kind == "no-text" and before.view.url != self._start.view.url:
@@ -86,7 +86,7 @@ class Result:
         return self._start.lacks(condition, last.answer.target, is_of_next_input=True)
 
 
-def fault_in(steps: Sequence[Stepped]) -> str | None:
+def fault_in(steps: Sequence[StepEntry]) -> str | None:
     """A model that expects a failure does not thereby make it a success."""
     unwanted = [
         replace(step, answer=replace(step.answer, status=Status.UNEXPECTED, conditions=[]))
@@ -101,14 +101,14 @@ def fault_in(steps: Sequence[Stepped]) -> str | None:
     return None
 
 
-def _of_steps(before: Baseline, last: Stepped, later: list[Stepped]) -> Iterator[Condition]:
+def _of_steps(before: Baseline, last: StepEntry, later: list[StepEntry]) -> Iterator[Condition]:
     yield from before.news(last.answer, is_of_next_input=True)
     for place, step in enumerate(later, 1):
         yield from before.news(step.answer, not any(map(is_input, later[:place])))
 
 
-def _of_goal(before: Baseline, last: Stepped, verdict: Judged) -> Iterator[Condition]:
-    def is_due_to_it(result: Expectation) -> bool:
+def _of_goal(before: Baseline, last: StepEntry, verdict: VerdictEntry) -> Iterator[Condition]:
+    def is_due_to_it(result: ConditionResult) -> bool:
         is_of_field = Condition.parse(result.condition).is_about_target
         return is_of_field or (result.false_before or 0) >= last.answer.step
 
@@ -116,7 +116,7 @@ def _of_goal(before: Baseline, last: Stepped, verdict: Judged) -> Iterator[Condi
     yield from before.news(due, is_of_next_input=True)
 
 
-def _only_enters(step: Stepped) -> bool:
+def _only_enters(step: StepEntry) -> bool:
     act, target = step.act, step.answer.target
     assert act
     if has_asked_server(step) or (act.text or "").endswith("\n"):
@@ -132,7 +132,7 @@ def _saves(element: Element) -> bool:
     )
 
 
-def _echoes(condition: Condition, step: Stepped) -> bool:
+def _echoes(condition: Condition, step: StepEntry) -> bool:
     """A page that shows what was typed into it has not thereby kept it."""
     typed = (step.act and step.act.text) or ""
     return condition.kind == "value" or (

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from skfiy.core.checkpoint import LEAVING
+from skfiy.model.actions import spec_of
 from skfiy.model.commands import Act
 from skfiy.model.elements import quote
 from skfiy.model.steps import Finding
@@ -39,7 +39,7 @@ class Scope:
 
     def _lasting(self, act: Act, page: str | None) -> list[str]:
         concerns = [FOREGROUND] * act.foreground
-        if page and act.action not in LEAVING:
+        if page and not spec_of(act.action).leaves_page:
             concerns.append(_leaving_for(page))
         return concerns
 

@@ -13,7 +13,7 @@ from skfiy.companion.agent.providers import provider_for
 from skfiy.companion.agent.pursuit import GOAL, Decide, Progress, Pursuit
 from skfiy.core.operation import Service
 from skfiy.core.text import text_of
-from skfiy.model.activity import Task, TaskStatus
+from skfiy.model.activity import AgentTask, TaskStatus
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
 from skfiy.model.desktop import TakeScreenshot
@@ -36,14 +36,14 @@ FINISHED: dict[str, TaskStatus] = {"pass": "done", "fail": "failed", "blocked": 
 
 
 class Turn:
-    def __init__(self, task: Task, command: Ask, service: Service, caller: Caller) -> None:
+    def __init__(self, task: AgentTask, command: Ask, service: Service, caller: Caller) -> None:
         self._service, runs = service, service.runs
         self._task, self._request, self._runs, self._caller = task, command.request, runs, caller
         self._person = Person(task, runs, caller, command.wait_approval)
         self._policy = Policy(runs.home, caller)
         self._progress = Progress(command.budget)
 
-    async def take(self, earlier: Sequence[Task]) -> None:
+    async def take(self, earlier: Sequence[AgentTask]) -> None:
         status: TaskStatus = "failed"
         message = "skfiy itself has failed."
         try:
@@ -56,7 +56,7 @@ class Turn:
         finally:
             self._person.show(status, self._runs.redact(message, self._caller))
 
-    async def _respond(self, earlier: Sequence[Task]) -> Outcome:
+    async def _respond(self, earlier: Sequence[AgentTask]) -> Outcome:
         if plain := plain_intent(self._request, self._caller.env):
             return await self._carry_out([plain])
         request, system = self._task.request, "macOS" if sys.platform == "darwin" else "Linux"

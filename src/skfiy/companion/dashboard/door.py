@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skfiy.companion.dashboard.views import PAGES
-from skfiy.core.reply import Reply
+from skfiy.core.text import Reply
 from skfiy.model.dashboard import DASHBOARD_TITLE, ENTRY_ROUTE
 from skfiy.model.errors import Refused, SkfiyError
 

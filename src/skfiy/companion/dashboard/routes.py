@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from skfiy.companion.dashboard.door import failure
 from skfiy.companion.dashboard.views import PAGES, Views
 from skfiy.core.policy_changes import show_hosts
-from skfiy.core.reply import Reply
+from skfiy.core.text import Reply
 from skfiy.evidence.reports.html import STYLE
 from skfiy.evidence.snapshots import read_snapshot
 from skfiy.host.home import Home

@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 
 from skfiy.host.home import Home, private
-from skfiy.model.errors import Fault, Refused, SkfiyError
+from skfiy.model.errors import Fault, Refused, SkfiyError, explained
 
 
 def main() -> int:
@@ -28,6 +28,11 @@ def main() -> int:
 try:
     sys.exit(main())
 except (SkfiyError, OSError) as error:
-    from skfiy.fronts.cli.local import report
+    from skfiy.core.text import Reply
 
-    sys.exit(report(error, sys.argv[1:]))
+    reply = Reply(explained(error))
+    if "--json" in sys.argv:
+        print(reply.json())
+    else:
+        print(reply.text(), file=sys.stderr)
+    sys.exit(reply.exit_code)

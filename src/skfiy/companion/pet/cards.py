@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from skfiy.companion.pet.moods import LOOKS
 from skfiy.companion.pet.parts import Column, Row, Text, button, label
-from skfiy.model.activity import SENDING, LiveRun, StepLine, Task
+from skfiy.model.activity import SENDING, AgentTask, LiveRun, StepSummary
 from skfiy.model.elements import shorten
 from skfiy.model.steps import Status
 
@@ -27,13 +27,13 @@ class Notice(NamedTuple):
     actions: tuple[tuple[str, Callable[[], object]], ...] = ()
 
 
-def card_for(thing: Task | LiveRun | Notice) -> QWidget:
-    if isinstance(thing, Task):
+def card_for(thing: AgentTask | LiveRun | Notice) -> QWidget:
+    if isinstance(thing, AgentTask):
         return _task(thing)
     return _run(thing) if isinstance(thing, LiveRun) else _notice(thing)
 
 
-def _task(task: Task) -> QWidget:
+def _task(task: AgentTask) -> QWidget:
     look = LOOKS[task.status]
     status = label("Stopped" if task.status == "idle" else look.words, "status", look.tone)
     return Column(
@@ -70,7 +70,7 @@ def _notice(notice: Notice) -> QWidget:
     )
 
 
-def _step(step: StepLine) -> QWidget:
+def _step(step: StepSummary) -> QWidget:
     tone = UNDECIDED.get(step.status) or STEP_TONES[Status(step.status).exit_code]
     status = label(step.status, "status", tone)
     status.setAlignment(Qt.AlignmentFlag.AlignTop)

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QWidget
 
 from skfiy.companion.pet.cards import Notice, card_for
 from skfiy.companion.pet.parts import Column, Scroller
-from skfiy.model.activity import LiveRun, Task
+from skfiy.model.activity import AgentTask, LiveRun
 
-Thing = Task | LiveRun | Notice
+Thing = AgentTask | LiveRun | Notice
 
 
 class Conversation(Scroller):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLabel
 
 from skfiy.companion.pet.parts import Column, Row, Scroller, Text, button, label
 from skfiy.companion.pet.theme import BYPASS_COLOUR
-from skfiy.model.activity import ClosedGate, Sighting
+from skfiy.model.activity import ClosedGate, TargetScreenshot
 from skfiy.model.elements import printable
 
 ARMING_MS = 600
@@ -47,7 +47,7 @@ class GateCard(Column):
         self._arming.start()
 
 
-def _picture(sighting: Sighting, width: int) -> QLabel | None:
+def _picture(sighting: TargetScreenshot, width: int) -> QLabel | None:
     """The target and what is round it, or all that was in view."""
     if (image := QImage(sighting.path)).isNull():
         return None

@@ -15,7 +15,7 @@ from skfiy.host.desktop.blockers import NO_ACCESSIBILITY_BUS, PANES
 from skfiy.model.activity import HOTKEY
 from skfiy.model.desktop import Permissions
 from skfiy.model.elements import printable
-from skfiy.model.service import Readiness, Standing
+from skfiy.model.service import Readiness, StatusSummary
 
 IS_MAC = sys.platform == "darwin"
 GRANTS = {"Screen Recording": "screen_recording_denied", "Accessibility": "accessibility_denied"}
@@ -30,7 +30,7 @@ MODES = {
 class Facts:
     """The daemon's latest answers."""
 
-    overview: Standing | None = None
+    overview: StatusSummary | None = None
     permissions: Permissions | None = None
     skins: SkinList | None = None
 

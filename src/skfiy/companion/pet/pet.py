@@ -15,11 +15,11 @@ from skfiy.companion.pet.onboarding import onboarding
 from skfiy.companion.pet.stage import Stage
 from skfiy.companion.skins.models import Skin, SkinList
 from skfiy.host.home import Home
-from skfiy.model.activity import STOPPED, Activity, Task
+from skfiy.model.activity import STOPPED, Activity, AgentTask
 from skfiy.model.dashboard import DashboardOpened
 from skfiy.model.desktop import Permissions
 from skfiy.model.errors import SkfiyError
-from skfiy.model.service import Halted, Standing
+from skfiy.model.service import StatusSummary, StopResult
 
 if sys.platform == "darwin":
     from skfiy.companion.pet.macos import Desktop
@@ -74,7 +74,7 @@ class Pet:
     def _ask(self, request: str) -> None:
         stage, box = self._stage, self._stage.bubble.input
 
-        def answered(task: Task) -> None:
+        def answered(task: AgentTask) -> None:
             if task.status != "idle":
                 stage.tell(None, unless_quiet=True)
 
@@ -90,19 +90,19 @@ class Pet:
         if request.strip():
             box.clear()
             stage.tell(None)
-            self._line.call("ask", {"request": request}, Task, answered, failed)
+            self._line.call("ask", {"request": request}, AgentTask, answered, failed)
             self._read_status()
 
     def _stop(self) -> None:
         stage, had_work = self._stage, can_stop(self._stage.activity)
 
-        def stopped(halted: Halted) -> None:
+        def stopped(halted: StopResult) -> None:
             stage.feel(Mood("idle"))
             notice = HALTED if had_work or halted.held else NOTHING_TO_STOP
             stage.tell(None if halted.task_stopped else notice, unless_quiet=True)
 
         if self._line.is_open:
-            self._line.call("stop", {}, Halted, stopped)
+            self._line.call("stop", {}, StopResult, stopped)
 
     def _escape(self) -> None:
         """A run stays open after a stop, so the second Escape closes the bubble all the same."""
@@ -121,12 +121,12 @@ class Pet:
             self._stage.dress(skins)
 
     def _read_status(self) -> None:
-        def learn(overview: Standing) -> None:
+        def learn(overview: StatusSummary) -> None:
             self._facts.overview = overview
             self._stage.set_bypassing(overview.approval_mode == "bypass")
 
         if self._line.is_open:
-            self._line.call("status", {}, Standing, learn)
+            self._line.call("status", {}, StatusSummary, learn)
 
     def _check_desktop(self, tells: bool = True, opens: bool = False) -> None:
         """What has newly gone missing is told in any case."""

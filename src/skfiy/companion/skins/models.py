@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
 
@@ -50,7 +50,7 @@ class Manifest(Data, kw_only=True):
     version: int = FORMAT_VERSION
     display_name: Name
     slug: Name
-    asset: Words
+    asset: ShortText
     frame_width: Side
     frame_height: Side
     columns: Count
@@ -63,18 +63,20 @@ class Manifest(Data, kw_only=True):
 
 
 class UseSkin(Command, kw_only=True):
-    skin: Annotated[Words, about("A slug, or a manifest's path")]
+    skin: Annotated[ShortText, about("A slug, or a manifest's path")]
 
 
 class CheckSkin(Command, kw_only=True):
-    skin: Annotated[Words | None, about("A slug or a manifest's path; default the chosen")] = None
+    skin: Annotated[ShortText | None, about("A slug or a manifest's path; default the chosen")] = (
+        None
+    )
 
 
 class ImportSkin(Command, kw_only=True):
-    source: Annotated[Words, about("A PNG, GIF, WebP, SVG or JPEG file")]
-    slug: Annotated[Words, about("Lower-case letters, digits and hyphens")]
+    source: Annotated[ShortText, about("A PNG, GIF, WebP, SVG or JPEG file")]
+    slug: Annotated[ShortText, about("Lower-case letters, digits and hyphens")]
     display_name: Annotated[Name, about("Its name in the pet's menu")]
-    license_source: Annotated[Words, about("Where it is from, and on what terms")]
+    license_source: Annotated[ShortText, about("Where it is from, and on what terms")]
 
 
 class Skin(Data, kw_only=True):

@@ -10,7 +10,7 @@ from skfiy.evidence.files import HTML, JSON, MARKDOWN, digest, inside, replacing
 from skfiy.evidence.record import load_record
 from skfiy.model.answers import Finished, GoalResult
 from skfiy.model.errors import disk_fault
-from skfiy.model.records import FindingRecord, GoalRecord, Record
+from skfiy.model.records import FindingRecord, GoalRecord, RunRecord
 from skfiy.model.steps import Finding
 
 
@@ -36,16 +36,16 @@ def write_reports(run_dir: Path) -> Finished:
     )
 
 
-def stored_report(run_dir: Path) -> Record | None:
+def stored_report(run_dir: Path) -> RunRecord | None:
     """None if report.json is missing or unreadable."""
     path = inside(run_dir, JSON)
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Record) if path else None
+        return msgspec.json.decode(path.read_bytes(), type=RunRecord) if path else None
     except (OSError, ValueError, RecursionError):
         return None
 
 
-def page_hashes(record: Record, run_dir: Path) -> Iterator[tuple[str, str]]:
+def page_hashes(record: RunRecord, run_dir: Path) -> Iterator[tuple[str, str]]:
     """Of the reports for people, as this skfiy would write them."""
     for name, pieces in _pages(record, run_dir).items():
         hash = sha256()
@@ -54,14 +54,14 @@ def page_hashes(record: Record, run_dir: Path) -> Iterator[tuple[str, str]]:
         yield name, hash.hexdigest()
 
 
-def _pages(record: Record, run_dir: Path) -> dict[str, Iterable[str]]:
+def _pages(record: RunRecord, run_dir: Path) -> dict[str, Iterable[str]]:
     from skfiy.evidence.reports.html import render_html
     from skfiy.evidence.reports.markdown import render_markdown
 
     return {MARKDOWN: render_markdown(record), HTML: render_html(record, run_dir)}
 
 
-def _must_stay(run_dir: Path, record: Record) -> bool:
+def _must_stay(run_dir: Path, record: RunRecord) -> bool:
     """Reports may be the last copy of what the journal or the screenshots have lost."""
     if not (stored := stored_report(run_dir)):
         return False

@@ -12,7 +12,7 @@ from skfiy.evidence.files import digest
 from skfiy.evidence.reports import wording
 from skfiy.model.elements import count, shorten
 from skfiy.model.moves import whole
-from skfiy.model.records import Picture, Record, StepRecord, remarks
+from skfiy.model.records import RunRecord, ScreenshotRecord, StepRecord, remarks
 
 TEMPLATES = Path(__file__).parent
 STYLE = TEMPLATES / "report.css"
@@ -30,7 +30,7 @@ TONES = {
 class Gallery:
     """The pictures that go into the page: each once, and only if it matches its hash."""
 
-    def __init__(self, record: Record, run_dir: Path, only: StepRecord | None = None) -> None:
+    def __init__(self, record: RunRecord, run_dir: Path, only: StepRecord | None = None) -> None:
         self._run_dir, self._room = run_dir, PICTURE_BUDGET
         self._shown: dict[str, tuple[str, str]] = {}
         self._absent: dict[str | None, str] = {}
@@ -50,12 +50,12 @@ class Gallery:
         if not record.steps:
             self._admit(record.start)
 
-    def id(self, picture: Picture | None) -> str | None:
+    def id(self, picture: ScreenshotRecord | None) -> str | None:
         if picture is None or not picture.file or picture.file in self._absent:
             return None
         return self._shown[picture.sha256][0]
 
-    def why_absent(self, picture: Picture | None) -> str:
+    def why_absent(self, picture: ScreenshotRecord | None) -> str:
         if picture is None:
             return "No screenshot was taken."
         if not picture.file:
@@ -66,7 +66,7 @@ class Gallery:
         for id, file in self._shown.values():
             yield id, Markup(b64encode((self._run_dir / file).read_bytes()).decode())
 
-    def _admit(self, picture: Picture | None) -> None:
+    def _admit(self, picture: ScreenshotRecord | None) -> None:
         if not picture or not picture.file or picture.file in self._absent:
             return
         if picture.sha256 in self._shown:
@@ -81,7 +81,7 @@ class Gallery:
             self._shown[picture.sha256] = (f"p{len(self._shown)}", picture.file)
 
 
-def render_html(record: Record, run_dir: Path) -> Iterator[str]:
+def render_html(record: RunRecord, run_dir: Path) -> Iterator[str]:
     template = run_environment(record, Gallery(record, run_dir)).get_template("report.html.jinja")
     return template.generate(style_of(STYLE))
 
@@ -116,7 +116,7 @@ def environment(*folders: Path) -> Environment:
     return made
 
 
-def run_environment(record: Record, gallery: Gallery, *folders: Path) -> Environment:
+def run_environment(record: RunRecord, gallery: Gallery, *folders: Path) -> Environment:
     made = environment(*folders)
     made.globals |= {
         "run": record,
@@ -136,7 +136,7 @@ def _tone(status: str | None) -> str:
     return TONES.get(status, "warn") if status else "none"
 
 
-def _mood(record: Record) -> str:
+def _mood(record: RunRecord) -> str:
     verdicts = {goal.verdict for goal in record.goals}
     if record.damage or "fail" in verdicts:
         return "bad"

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from skfiy.evidence.reports import wording
-from skfiy.model.records import FindingRecord, GoalRecord, Record, StepRecord, remarks
+from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, StepRecord, remarks
 from skfiy.model.steps import Step
-from skfiy.model.surveys import Survey
+from skfiy.model.surveys import SweepSummary
 
 LISTED_STEPS = 20
 
 
-def render_markdown(record: Record) -> Iterator[str]:
+def render_markdown(record: RunRecord) -> Iterator[str]:
     for block in _blocks(record):
         yield f"{block}\n\n"
     yield f"Journal head: {code(record.journal_head)}\n"
@@ -24,7 +24,7 @@ def code(text: str) -> str:
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
 
-def _blocks(record: Record) -> Iterator[str]:
+def _blocks(record: RunRecord) -> Iterator[str]:
     yield f"# {wording.headline(record)}"
     facts = {"App": record.url, **wording.facts(record)}
     yield "\n".join(f"- {name}: {code(value)}" for name, value in facts.items() if value)
@@ -67,7 +67,7 @@ def _goal(goal: GoalRecord) -> Iterator[str]:
     yield "\n".join([*lines, *map(_finding, goal.findings)])
 
 
-def _sweep(survey: Survey) -> Iterator[str]:
+def _sweep(survey: SweepSummary) -> Iterator[str]:
     for flaw in survey.findings:
         known = " (in the baseline)" * flaw.is_known
         yield f"## {wording.KINDS[flaw.kind]}{known}: {code(flaw.summary)}"
@@ -116,7 +116,7 @@ def _gate(step: StepRecord) -> str:
     return f"{wording.gate(step)} {code(denial)}" if denial else wording.gate(step)
 
 
-def _details(step: StepRecord, record: Record) -> Iterator[str]:
+def _details(step: StepRecord, record: RunRecord) -> Iterator[str]:
     if step.goal:
         yield f"Goal: {code(step.goal)}"
     if (answer := step.answer) is None:

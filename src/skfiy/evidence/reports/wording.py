@@ -4,8 +4,8 @@ import re
 import time
 
 from skfiy.model.elements import count
-from skfiy.model.entries import Passage
-from skfiy.model.records import FindingRecord, GoalRecord, Record, StepRecord
+from skfiy.model.entries import GateOverride
+from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, StepRecord
 from skfiy.model.steps import Finding, SetAside
 
 UNKNOWN = "The input may have been sent, but no outcome was recorded."
@@ -49,7 +49,7 @@ def literal(text: str) -> str:
     return _MISLEADING.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def headline(record: Record) -> str:
+def headline(record: RunRecord) -> str:
     if record.damage:
         return "The journal is damaged"
     if record.sweep:
@@ -69,7 +69,7 @@ def headline(record: Record) -> str:
     return f"{result}, with {count(len(record.findings), 'finding')}" if record.findings else result
 
 
-def warnings(record: Record) -> list[str]:
+def warnings(record: RunRecord) -> list[str]:
     notes = [f"The clean-up left: {thing}" for thing in record.left]
     if record.damage:
         notes.append(
@@ -85,7 +85,7 @@ def warnings(record: Record) -> list[str]:
     return notes
 
 
-def facts(record: Record) -> dict[str, str]:
+def facts(record: RunRecord) -> dict[str, str]:
     if record.began_at is None:
         return {"Run": record.run_id}
     last = record.ended_at or max((step.at for step in record.steps), default=record.began_at)
@@ -116,7 +116,7 @@ def is_withdrawn(finding: Finding, step: StepRecord) -> bool:
     return step.worked_in is not None and finding.kind in ("dead_control", "visibility")
 
 
-def is_claimed_slip(step: StepRecord, record: Record) -> bool:
+def is_claimed_slip(step: StepRecord, record: RunRecord) -> bool:
     return any(goal.verdict == "pass" and step.step in goal.set_aside for goal in record.goals)
 
 
@@ -131,7 +131,7 @@ def by_rule(items: list[SetAside]) -> list[list[SetAside]]:
     return list(groups.values())
 
 
-def passage(passage: Passage) -> str:
+def passage(passage: GateOverride) -> str:
     if passage.opened_by == "person":
         return f"A person approved it (approval {passage.approval_id})."
     if passage.opened_by == "bypass":
@@ -139,7 +139,7 @@ def passage(passage: Passage) -> str:
     return f"The caller claims that {_CLAIMS[passage.opened_by]}. skfiy did not verify this."
 
 
-def gated(record: Record) -> list[StepRecord]:
+def gated(record: RunRecord) -> list[StepRecord]:
     return [s for s in record.steps if s.passage or s.status in ("GATE_REQUIRED", "DENIED")]
 
 
@@ -180,7 +180,7 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
-def other_findings(record: Record) -> list[FindingRecord]:
+def other_findings(record: RunRecord) -> list[FindingRecord]:
     """Those that are not shown in full beside some goal's verdict."""
     if record.sweep:  # It tells of what a second try confirmed, and the steps have the rest.
         return [finding for finding in record.findings if finding.kind in ("injection", "other")]

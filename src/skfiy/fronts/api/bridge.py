@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 
 from skfiy.host.link import Link, Result
-from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused
-from skfiy.model.trouble import Trouble
+from skfiy.model.errors import BadInput, ErrorInfo, Fault, NoCredentials, Refused
 
 _ERRORS = {error.exit_code: error for error in (BadInput, Refused, Fault, NoCredentials)}
 # A new link reads the umask by setting it, which two threads must not do at once.
@@ -18,7 +17,7 @@ _LINKING = threading.Lock()
 
 
 class _Failure(msgspec.Struct):
-    error: Trouble | None = None
+    error: ErrorInfo | None = None
 
 
 class Bridge:

@@ -11,17 +11,18 @@ from skfiy.fronts.api.bridge import Bridge
 from skfiy.fronts.api.options import File, as_arguments
 from skfiy.fronts.api.results import StepFailed
 from skfiy.host.link import Result
-from skfiy.model.commands import Claim, FileAction
+from skfiy.model.actions import FileAction, OrganizeRule
+from skfiy.model.commands import GateClaim
 from skfiy.model.moves import FilePlan, spell
 from skfiy.model.steps import Status
-from skfiy.surfaces.files.commands import DryRun, FileList, FilesChanged, Rule
+from skfiy.surfaces.files.commands import DryRun, FileList, FilesChanged
 
 
 class ChangeOptions(TypedDict, total=False):
     via: Literal["finder"]
     allow_foreground: bool
     dry_run: bool
-    gate: Claim
+    gate: GateClaim
     approval: str
     wait_approval: float
     timeout: float
@@ -61,7 +62,7 @@ class Files:
         return self._change("trash", paths, options)
 
     def organize(
-        self, *folders: File, by: Rule = "type", **options: Unpack[ChangeOptions]
+        self, *folders: File, by: OrganizeRule = "type", **options: Unpack[ChangeOptions]
     ) -> FilePlan:
         return self._change("organize", folders, {**options, "by": by})
 

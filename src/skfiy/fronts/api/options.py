@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from skfiy.model.commands import Claim, Owner, SurfaceName, Via
+from skfiy.model.commands import GateClaim, Owner, SurfaceName, Via
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput
 
@@ -49,7 +49,7 @@ class CheckOptions(TypedDict, total=False):
 
 
 class ActOptions(CheckOptions, total=False):
-    gate: Claim
+    gate: GateClaim
     approval: str
     wait_approval: float
     foreground: bool

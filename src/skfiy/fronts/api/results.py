@@ -2,7 +2,7 @@
 
 from msgspec.structs import asdict
 
-from skfiy.model.answers import Begun, Observed
+from skfiy.model.answers import BeginResult, ObserveResult
 from skfiy.model.elements import Observation
 from skfiy.model.errors import SkfiyError
 from skfiy.model.steps import Finding, Step
@@ -14,7 +14,7 @@ class Screen(Observation, kw_only=True):
     findings: list[Finding]
 
     @classmethod
-    def of(cls, answer: Begun | Observed) -> "Screen":
+    def of(cls, answer: BeginResult | ObserveResult) -> "Screen":
         return cls(**asdict(answer.observation), findings=answer.findings)
 
 

@@ -24,8 +24,9 @@ from skfiy.fronts.api.options import (
     pair,
 )
 from skfiy.fronts.api.results import Screen, StepFailed
-from skfiy.model.answers import Begun, Finished, GoalResult, Inspected, Observed
-from skfiy.model.commands import Action, Outcome
+from skfiy.model.actions import Action
+from skfiy.model.answers import BeginResult, Finished, GoalResult, InspectResult, ObserveResult
+from skfiy.model.commands import Outcome
 from skfiy.model.errors import BadInput, SkfiyError
 from skfiy.model.steps import Finding, FindingKind, Status, Step
 from skfiy.surfaces.terminal.commands import COMMAND_SECONDS
@@ -51,7 +52,9 @@ def begin(
     }
     bridge = Bridge()
     try:
-        return Run(bridge, msgspec.json.decode(bridge.call("begin", arguments).json, type=Begun))
+        return Run(
+            bridge, msgspec.json.decode(bridge.call("begin", arguments).json, type=BeginResult)
+        )
     except BaseException:
         bridge.close()
         raise
@@ -60,7 +63,7 @@ def begin(
 class Run:
     """An open app, from `begin`. A step that is not OBSERVED raises `StepFailed`."""
 
-    def __init__(self, bridge: Bridge, begun: Begun) -> None:
+    def __init__(self, bridge: Bridge, begun: BeginResult) -> None:
         self.id, self.directory = begun.run_id, Path(begun.run_dir)
         self.first_screen = Screen.of(begun)
         self._bridge = bridge
@@ -90,15 +93,15 @@ class Run:
         screenshot: bool = False,
     ) -> Screen:
         options = {"find": find, "within": within, "full": full, "screenshot": screenshot}
-        return Screen.of(self._call("observe", Observed, **options))
+        return Screen.of(self._call("observe", ObserveResult, **options))
 
     def inspect(
         self,
         what: Literal["console", "requests", "tabs"] = "requests",
         *,
         request: str | None = None,
-    ) -> Inspected:
-        return self._call("inspect", Inspected, what=what, request=request)
+    ) -> InspectResult:
+        return self._call("inspect", InspectResult, what=what, request=request)
 
     def click(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
         return self._act("click", target, options)

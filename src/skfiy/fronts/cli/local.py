@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skfiy import __version__
 from skfiy.core.operation import Operation, Service
-from skfiy.core.reply import Reply
+from skfiy.core.text import Reply
 from skfiy.fronts.cli.approve import approve
 from skfiy.fronts.cli.catalogue import LOCAL, SHELLS, catalogue, completion
 from skfiy.fronts.cli.help import group_help, help_for, local_help, overview
@@ -87,9 +87,9 @@ def run_without_daemon(words: list[str], error: Exception) -> int:
     if not (is_read_only and operation.reads_disk):
         raise error
     from skfiy.companion.agent.assistant import Assistant
-    from skfiy.core.runs import Runs
+    from skfiy.core.runs import RunManager
 
-    runs, caller = Runs(home), Caller(Path.cwd(), os.environ)
+    runs, caller = RunManager(home), Caller(Path.cwd(), os.environ)
     service = Service(runs, Assistant(runs), shut_down=lambda: None)
 
     async def answer() -> object:

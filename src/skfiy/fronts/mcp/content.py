@@ -8,10 +8,8 @@ from msgspec import Struct
 
 from skfiy.core.text import text_of
 from skfiy.fronts.mcp.rpc import Object
-from skfiy.fronts.mcp.spelling import respell
 from skfiy.host.link import Result
-from skfiy.model.errors import SkfiyError, disk_fault
-from skfiy.model.trouble import Trouble
+from skfiy.model.errors import ErrorInfo, SkfiyError, disk_fault
 
 
 class _Pictured(Struct):
@@ -21,27 +19,16 @@ class _Pictured(Struct):
 class _Gist(Struct):
     """What any answer may have that matters here."""
 
-    error: Trouble | None = None
-    trouble: Trouble | None = None
+    error: ErrorInfo | None = None
+    trouble: ErrorInfo | None = None
     status: str | None = None
-    fix: str = ""
-    steps: "int | list[_Gist]" = 0
     observation: _Pictured | None = None
-
-    def own_words(self) -> list[str]:
-        """The sentences in which skfiy may spell a command line."""
-        words = [self.fix]
-        for trouble in filter(None, (self.error, self.trouble)):
-            words += [trouble.fix, trouble.message * (trouble.code == "usage")]
-        if isinstance(self.steps, list):
-            words += [step.fix for step in self.steps]
-        return list(filter(None, words))
 
 
 def result_of(result: Result) -> Object:
     """It has no `structuredContent`: where there is some, Claude Code drops the text."""
     gist = msgspec.json.decode(result.json, type=_Gist)
-    content = [_text(respell(result.text, gist.own_words()))]
+    content = [_text(result.text)]
     if gist.observation and gist.observation.screenshot:
         content.append(_image(Path(gist.observation.screenshot)))
     # A client that looks no further than this flag must not take a dead click for a success.
@@ -50,7 +37,7 @@ def result_of(result: Result) -> Object:
 
 
 def failure(error: SkfiyError) -> Object:
-    return {"content": [_text(respell(text_of(error), [error.fix]))], "isError": True}
+    return {"content": [_text(text_of(error))], "isError": True}
 
 
 def _text(text: str) -> Object:

@@ -1,46 +1,31 @@
-"""skfiy's advice spells command lines. A caller of tools gets it in the tools' own words."""
+"""Spells the commands and flags in skfiy's advice as MCP tools and their arguments."""
 
 import json
 import re
 
-from skfiy.fronts.cli.flags import arguments_of
 from skfiy.fronts.mcp.tools import TOOLS
+from skfiy.model.fixes import COMMAND_LINE, Call, Flag, Spelling
 
 _NAMES = {operation.name: name for name, operation in TOOLS.items()}
-_ALL = [argument for operation in TOOLS.values() for argument in arguments_of(operation)]
-_SWITCHES = "|".join(each.spelling for each in _ALL if each.is_switch)
-_FLAGS = "|".join(each.spelling for each in _ALL if each.is_flag)
-_CHOICES = "|".join(choice for each in _ALL if not each.is_flag for choice in each.choices)
-_END = r"(?![\w-])"
-_OPTION = rf" (?:({_SWITCHES}){_END}|({_FLAGS}) ([\w-]+))"
-_PHRASE = re.compile(
-    r'"(?:[^"\\]|\\.)*"'  # Quoted, and so the app's.
-    rf"|(?P<tick>`?)\bskfiy (?P<command>{'|'.join(_NAMES)}){_END}(?: --help)?"
-    rf"(?: (?P<first>{_CHOICES}|URL){_END})?(?P<options>(?:{_OPTION})*)(?P=tick)"
-    rf"|(?<![\w'-])(?P<flag>{_FLAGS}){_END}"
-)
-
-
-def respell(text: str, own_words: list[str]) -> str:
-    """Touches only `own_words` and an observation's notes, so that an app's text stays as it is."""
-    endings = tuple(own_words)
-    return "\n".join(
-        _PHRASE.sub(_spell, line) if line.startswith("(") or line.endswith(endings) else line
-        for line in text.split("\n")
-    )
-
-
-def _spell(found: re.Match[str]) -> str:
-    if found["flag"]:
-        return f"`{_key(found['flag'])}`"
-    if not found["command"]:
-        return found[0]
-    tool = _NAMES[found["command"]]
-    arguments = dict(zip(TOOLS[tool].positional, filter(None, [found["first"]]), strict=False))
-    for switch, flag, value in re.findall(_OPTION, found["options"]):
-        arguments[_key(switch or flag)] = value or True
-    return f"{tool} {json.dumps(arguments)}" if arguments else tool
 
 
 def _key(flag: str) -> str:
     return re.sub(r"-(\w)", lambda found: found[1].upper(), flag.removeprefix("--"))
+
+
+class ToolSpelling(Spelling):
+    """Spells a flag as a tool's argument, and a command as a call of its tool if it has one."""
+
+    def flag(self, flag: Flag) -> str:
+        return f"`{_key(COMMAND_LINE.flag(flag))}`"
+
+    def call(self, call: Call) -> str:
+        if not (tool := _NAMES.get(call.operation)):
+            return COMMAND_LINE.call(call)
+        arguments: dict[str, object] = dict(
+            zip(TOOLS[tool].positional, call.positional, strict=False)
+        )
+        for name, value in call.options.items():
+            if name != "help":
+                arguments[_key(COMMAND_LINE.flag(Flag(name)))] = value
+        return f"{tool} {json.dumps(arguments)}" if arguments else tool

@@ -13,8 +13,8 @@ from skfiy.health.smokes.models import RunSmoke
 from skfiy.health.smokes.rig import WAIT_SECONDS, Json, Rig
 from skfiy.health.smokes.witness import Witness
 from skfiy.host.home import Home
-from skfiy.model.activity import StepLine
-from skfiy.model.runtime import CurrentTurn, Replay, Snapshot
+from skfiy.model.activity import StepSummary
+from skfiy.model.runtime import CurrentTurn, ReplayInfo, Snapshot
 from skfiy.surfaces.chrome.rehearsal import Rehearsal
 
 
@@ -78,13 +78,13 @@ async def chrome(rig: Rig, options: RunSmoke) -> None:
 
 
 async def dashboard(rig: Rig, _options: RunSmoke) -> None:
-    step, now = StepLine("OBSERVED", 'click button "Save"'), time.time()
+    step, now = StepSummary("OBSERVED", 'click button "Save"'), time.time()
     seed = Snapshot(
         updated_at=now,
         current_turn=CurrentTurn(
             kind="run", id="r1", front="cli", subject="seed", state="done", started_at=now
         ),
-        replay=Replay(
+        replay=ReplayInfo(
             run_id="r1", latest_action=step, latest_verification=step, timeline_tail=[step]
         ),
     )

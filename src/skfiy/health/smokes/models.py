@@ -3,7 +3,7 @@
 from os.path import dirname
 from typing import Annotated, Any, Literal
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.desktop import Blocker
 
@@ -25,13 +25,19 @@ SmokeResult = Literal["passed", "blocked", "failed"]
 
 class RunSmoke(Command, kw_only=True):
     name: Literal["all", SmokeName]
-    output: Annotated[Words | None, about(f"The artifact; default one in {SMOKE_FOLDER}")] = None
+    output: Annotated[ShortText | None, about(f"The artifact; default one in {SMOKE_FOLDER}")] = (
+        None
+    )
     require_passed: Annotated[bool, about("Exit with 1 if it is blocked, too")] = False
     matrix: Annotated[bool, about("ghostty: more kinds of command")] = False
-    extension_chrome_app: Annotated[Words | None, about("chrome: the browser to load it in")] = None
+    extension_chrome_app: Annotated[
+        ShortText | None, about("chrome: the browser to load it in")
+    ] = None
     item_drag_drop: Annotated[bool, about("finder: drag with the real pointer")] = False
     basic: Annotated[bool, about("cli: only what needs no browser or tmux")] = False
-    extension_id: Annotated[Words | None, about("codex-plugin: an extension to ask about")] = None
+    extension_id: Annotated[ShortText | None, about("codex-plugin: an extension to ask about")] = (
+        None
+    )
     direct_tmux: Annotated[bool, about("money-run: without the agent and its approval")] = False
 
 

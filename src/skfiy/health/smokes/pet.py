@@ -11,7 +11,7 @@ from skfiy.host.desktop.preflight import require_ready
 from skfiy.model.activity import STOPPED
 from skfiy.model.elements import Point
 from skfiy.model.errors import Fault
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import Click, Drag, Press, Window
 from skfiy.surfaces.native.geometry import centre
 from skfiy.surfaces.native.opening import OFFER_TREES

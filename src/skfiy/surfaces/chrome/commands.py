@@ -3,7 +3,7 @@
 from skfiy.core.operation import Service, Topic
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Refused
-from skfiy.model.service import Nothing
+from skfiy.model.service import NoArguments
 from skfiy.surfaces.chrome.models import (
     ChromeStatus,
     ExtensionInfo,
@@ -31,7 +31,9 @@ async def status(command: ShowChrome, service: Service, caller: Caller) -> Chrom
 @topic.operation(
     "chrome extension-info", "Tell where the extension is, and how to load it", read_only=True
 )
-async def extension_info(_command: Nothing, _service: Service, _caller: Caller) -> ExtensionInfo:
+async def extension_info(
+    _command: NoArguments, _service: Service, _caller: Caller
+) -> ExtensionInfo:
     from skfiy.surfaces.chrome.extension import describe_extension
 
     return describe_extension()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
 from skfiy.model.policies import Decision
@@ -21,7 +21,7 @@ ControlState = Literal[
 ]
 ManifestState = Literal["installed", "mismatched", "missing", "invalid"]
 ExtensionIds = Annotated[
-    tuple[Words, ...], about("An extension that may start the host; default skfiy's own")
+    tuple[ShortText, ...], about("An extension that may start the host; default skfiy's own")
 ]
 
 
@@ -31,7 +31,7 @@ class ShowChrome(Command, kw_only=True):
 
 class UninstallHost(Command, kw_only=True):
     browser: Annotated[BrowserName | None, about("Default each one that has been used")] = None
-    user_data_dir: Annotated[Words | None, about("For a browser started with that flag")] = None
+    user_data_dir: Annotated[ShortText | None, about("For a browser started with that flag")] = None
 
 
 class InstallHost(UninstallHost, kw_only=True):
@@ -39,7 +39,7 @@ class InstallHost(UninstallHost, kw_only=True):
 
 
 class ReloadExtension(Command, kw_only=True):
-    extension_id: Annotated[Words | None, about("Default the one that is connected")] = None
+    extension_id: Annotated[ShortText | None, about("Default the one that is connected")] = None
     target_tab_id: Annotated[
         Annotated[int, Meta(ge=0, lt=2**31)] | None,
         about("The tab to describe afterwards; default the active one"),

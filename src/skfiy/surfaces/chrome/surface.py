@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
-from skfiy.core.surface import Aim, Pause, Picture, Refusal, Target
+from skfiy.core.surface import Aim, BeforeMoving, Screenshot, StepRefused, Target
 from skfiy.model.errors import Refused
-from skfiy.model.intents import Intent, Query
+from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import Status
 from skfiy.surfaces.chrome.access import MISSING, SiteAccess
 from skfiy.surfaces.chrome.blocking import Blocking
@@ -57,7 +57,7 @@ class ChromeSurface(WebSurface):
     async def load(self, url: str) -> WebWatch:
         return self._watch if self._borrowed else await super().load(url)
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
         """A tab behind another is drawn only while it is filmed. The film itself is of no use."""
         session = self._tabs.current.session
         self._access.require(self.url)
@@ -75,20 +75,20 @@ class ChromeSurface(WebSurface):
         with _as_refusal():
             return await super().shows(text)
 
-    async def locate(self, query: Query) -> Target:
+    async def locate(self, query: TargetQuery) -> Target:
         with _as_refusal():
             return await super().locate(query)
 
-    async def aim(self, intent: Intent, before_moving: Pause) -> Aim:
+    async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         if self._tabs.is_taken_back:
             reason = "the person has canceled the debugging of Chrome"
-            raise Refusal(Status.DRIFT, reason, "End the run, and ask the user.")
+            raise StepRefused(Status.DRIFT, reason, "End the run, and ask the user.")
         if intent.action == "upload" and not self._access.has_files:
             message = "Chrome does not let the extension hand a file to a page."
             raise Refused("chrome_file_access_missing", message, ALLOW_FILES)
         if intent.action == "close" and (intent.tab or self._tabs.current.id) == self._borrowed:
             fix = "Leave it open; `skfiy end` gives it back."
-            raise Refusal(Status.NOT_ENABLED, "that tab is the user's own", fix)
+            raise StepRefused(Status.NOT_ENABLED, "that tab is the user's own", fix)
         if intent.action == "dismiss":  # Like `back`, a way out of a page that may not be read.
             return await self._aimer.aim(intent, before_moving)
         await self._blocking.update()
@@ -114,4 +114,4 @@ def _as_refusal(but: str = "") -> Iterator[None]:
     except Barred as barred:
         if barred.code == but:
             raise
-        raise Refusal(Status.DENIED, barred.message.removesuffix("."), barred.fix) from None
+        raise StepRefused(Status.DENIED, barred.message.removesuffix("."), barred.fix) from None

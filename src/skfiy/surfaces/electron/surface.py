@@ -8,22 +8,29 @@ from typing import Any, TypeVar
 
 from skfiy.core.surface import (
     Aim,
-    Field,
-    Hints,
+    BeforeMoving,
+    FieldState,
+    HasFields,
+    HasHistory,
+    HasInterception,
+    HasMarkupHints,
+    HasPasswordFields,
+    HasStartUp,
     Interception,
-    Pause,
-    Picture,
-    Refusal,
+    MarkupHints,
+    Screenshot,
+    ScreenshotWithheld,
+    SharesDesktop,
+    StepRefused,
+    StepWatcher,
+    Surface,
     Target,
     View,
-    Watch,
-    Withheld,
 )
-from skfiy.model.answers import Inspected
+from skfiy.model.answers import InspectResult
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
-from skfiy.model.intents import Intent, Query
-from skfiy.model.keys import MOD, Chord
+from skfiy.model.intents import MOD, Chord, Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.electron.watch import TwinWatch
 from skfiy.surfaces.native.finding import plain
@@ -44,7 +51,18 @@ class _Held(Exception):
     """A native dialog or menu is in front, and the page may not answer until that closes."""
 
 
-class ElectronSurface:
+class ElectronSurface(
+    Surface,
+    HasStartUp,
+    HasFields,
+    HasHistory,
+    HasPasswordFields,
+    HasMarkupHints,
+    HasInterception,
+    SharesDesktop,
+):
+    actions = WebSurface.actions
+
     def __init__(self, page: WebSurface, frame: Frame) -> None:
         self._page, self._frame = page, frame
 
@@ -83,7 +101,7 @@ class ElectronSurface:
         finally:
             asking.cancel()
 
-    async def load(self, url: str) -> Watch:
+    async def load(self, url: str) -> StepWatcher:
         """The app has loaded what it likes, and may have hidden pages beside the one in front."""
         frame = await self._frame.load(url)
         with suppress(_Held):
@@ -99,20 +117,20 @@ class ElectronSurface:
                 return page._replace(lines=(frame.lines if frame else []) + page.lines)
         return (frame or await self._frame.view(size))._replace(url=self.url)
 
-    async def hints(self, refs: list[str]) -> dict[str, Hints]:
+    async def hints(self, refs: list[str]) -> dict[str, MarkupHints]:
         with suppress(_Held):
             return await self._unless_held(lambda: self._page.hints([*filter(_is_page_ref, refs)]))
         return {}
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
         """Of the half in front. A page that cannot be checked for secrets is never in it."""
         if self._frame.is_in_step:
-            raise Withheld("a step is under way")
+            raise ScreenshotWithheld("a step is under way")
         with suppress(_Held):
             return await self._unless_held(lambda: self._page.picture(is_secret))
         return await self._frame.picture(is_secret)
 
-    async def inspect(self, command: Inspect) -> Inspected:
+    async def inspect(self, command: Inspect) -> InspectResult:
         return await self._page.inspect(command)
 
     async def title(self) -> str:
@@ -126,12 +144,12 @@ class ElectronSurface:
                 return True
         return await self._frame.shows(text)
 
-    async def locate(self, query: Query) -> Target:
+    async def locate(self, query: TargetQuery) -> Target:
         if await self._is_in_frame(query):
             return await self._frame.locate(query)
         return await self._of_page(lambda: self._page.locate(query))
 
-    async def field(self, target: Target) -> Field | None:
+    async def field(self, target: Target) -> FieldState | None:
         if isinstance(target, WebTarget):
             return await self._of_page(lambda: self._page.field(target))
         return await self._frame.field(target)
@@ -141,10 +159,10 @@ class ElectronSurface:
             return await self._unless_held(self._page.text_fields)
         return await self._frame.text_fields()
 
-    async def hand_back(self) -> None:
-        await self._frame.hand_back()
+    async def resume_after_approval(self) -> None:
+        await self._frame.resume_after_approval()
 
-    async def aim(self, intent: Intent, before_moving: Pause) -> Aim:
+    async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         await self._frame.check_desk()
         cover = await self._frame.find_cover()
         if await self._is_for_frame(intent):
@@ -154,9 +172,9 @@ class ElectronSurface:
         aim = await self._of_page(lambda: self._page.aim(intent, before_moving))
         return replace(aim, triggers=replace(aim.triggers, app=self._frame.app.names))
 
-    async def arm(self, intent: Intent, aim: Aim) -> Watch:
+    async def arm(self, intent: Intent, aim: Aim) -> StepWatcher:
         if isinstance(aim, WebAim):
-            page: Watch = await self._of_page(lambda: self._page.arm(intent, aim))
+            page: StepWatcher = await self._of_page(lambda: self._page.arm(intent, aim))
             return TwinWatch(page, await self._frame.stand_by(intent), self._is_stalled)
         page = self._page.go_on()
         if not self._is_stalled():
@@ -188,7 +206,7 @@ class ElectronSurface:
             return await self._unless_held(ask)
         except _Held:
             fix, cover = "Answer or close that first.", self._frame.cover
-            raise Refusal(
+            raise StepRefused(
                 Status.NOT_VISIBLE, "the page is covered", fix, cover=cover, may_pass=True
             ) from None
 
@@ -211,7 +229,7 @@ class ElectronSurface:
         chord = intent.chord
         return bool(chord and chord not in EDITING and await self._frame.has_shortcut(chord))
 
-    async def _is_in_frame(self, query: Query) -> bool:
+    async def _is_in_frame(self, query: TargetQuery) -> bool:
         """A name means the page's element, unless only the frame has that whole name."""
         if ref := query.ref or query.within:
             return _is_frame_ref(ref)
@@ -221,14 +239,14 @@ class ElectronSurface:
         try:
             with suppress(_Held):
                 in_page = await self._unless_held(lambda: self._page.locate(query))
-        except Refusal as refusal:
+        except StepRefused as refusal:
             if refusal.status is Status.AMBIGUOUS:
                 return False
         if in_page and _is_whole(in_page, query):
             return False
         try:
             in_frame = await self._frame.locate(query)
-        except Refusal as refusal:
+        except StepRefused as refusal:
             return refusal.status is Status.AMBIGUOUS and not in_page
         return self._is_held() or not in_page or _is_whole(in_frame, query)
 
@@ -241,5 +259,5 @@ def _is_page_ref(ref: str | None) -> bool:
     return ref is not None and not _is_frame_ref(ref)
 
 
-def _is_whole(target: Target, query: Query) -> bool:
+def _is_whole(target: Target, query: TargetQuery) -> bool:
     return not query.name or plain(target.element.name) == plain(query.name)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from skfiy.core.surface import Progress, Traces, Watch
+from skfiy.core.surface import SideEffects, StepProgress, StepWatcher
 from skfiy.model.errors import Fault
 
 DIALOG_SECONDS = 1.5
@@ -15,13 +15,15 @@ LINGER = 0.02
 
 
 class TwinWatch:
-    def __init__(self, page: Watch, frame: Watch, is_stalled: Callable[[], bool]) -> None:
+    def __init__(
+        self, page: StepWatcher, frame: StepWatcher, is_stalled: Callable[[], bool]
+    ) -> None:
         self._page, self._frame, self._is_stalled = page, frame, is_stalled
-        self._of_page = Progress()
+        self._of_page = StepProgress()
         self._blocked_at = 0.0
         self._was_stalled = is_stalled()
 
-    async def progress(self, patience: float) -> Progress:
+    async def progress(self, patience: float) -> StepProgress:
         asking = None if self._is_stalled() else asyncio.create_task(self._ask_page(patience))
         try:
             frame = await self._frame.progress(min(patience, LINGER) if asking else patience)
@@ -36,7 +38,7 @@ class TwinWatch:
             await self._ask_page(0)
         return self._joined(self._of_page, frame)
 
-    def traces(self) -> Traces:
+    def traces(self) -> SideEffects:
         return self._page.traces()
 
     def close(self) -> None:
@@ -46,22 +48,22 @@ class TwinWatch:
             self._page.close()
 
     async def _ask_page(self, patience: float) -> None:
-        page = Progress()
+        page = StepProgress()
         with suppress(Fault):  # The app has quit, which its windows tell.
             page = await self._page.progress(patience)
         self._of_page = page
 
-    def _while_stalled(self, frame: Progress) -> Progress:
+    def _while_stalled(self, frame: StepProgress) -> StepProgress:
         """The page may answer nothing now, and is not waited for."""
         earlier = [] if self._was_stalled else self._of_page.changes
         frame.changes = [each for each in earlier if each.kind != "dialog"] + frame.changes
         return frame
 
-    def _joined(self, page: Progress, frame: Progress) -> Progress:
+    def _joined(self, page: StepProgress, frame: StepProgress) -> StepProgress:
         now = time.monotonic()
         self._blocked_at = (self._blocked_at or now) if page.is_blocked else 0
         if page.is_blocked and now < self._blocked_at + DIALOG_SECONDS:
-            return Progress(page.changes, work=["a dialog is opening"])
+            return StepProgress(page.changes, work=["a dialog is opening"])
         # A window's title follows that of its page.
         told = {"title"} & {change.kind for change in page.changes}
         is_late = bool(frame.changes) and not page.changes

@@ -7,8 +7,9 @@ from msgspec import Meta
 
 from skfiy.core.operation import Service, Topic
 from skfiy.core.text import lines_of
+from skfiy.model.actions import FileAction, OrganizeRule
 from skfiy.model.caller import Caller
-from skfiy.model.commands import MAX_TIMEOUT, Claim, Command, FileAction, Seconds, Words, about
+from skfiy.model.commands import MAX_TIMEOUT, Command, GateClaim, Seconds, ShortText, about
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import count
 from skfiy.model.moves import FilePlan, whole
@@ -18,28 +19,26 @@ MAX_LISTED = 10_000
 MAX_LEVELS = 20
 MAX_SHOWN = 200
 
-Rule = Literal["type", "extension", "month"]
-
 
 class ChangeFiles(Command, kw_only=True):
     action: FileAction
-    paths: Annotated[tuple[Words, ...], about("Relative to the root")] = ()
-    root: Annotated[Words | None, about("The folder that nothing may leave")] = None
-    to: Annotated[Words | None, about("A folder/ or a path; for rename, a name")] = None
-    by: Annotated[Rule | None, about("For organize; default type")] = None
-    id: Annotated[Words | None, about("For undo; default the root's latest change")] = None
+    paths: Annotated[tuple[ShortText, ...], about("Relative to the root")] = ()
+    root: Annotated[ShortText | None, about("The folder that nothing may leave")] = None
+    to: Annotated[ShortText | None, about("A folder/ or a path; for rename, a name")] = None
+    by: Annotated[OrganizeRule | None, about("For organize; default type")] = None
+    id: Annotated[ShortText | None, about("For undo; default the root's latest change")] = None
     via: Annotated[Literal["finder"] | None, about("Do it in the file manager")] = None
     allow_foreground: Annotated[bool, about("The user lets it use the real pointer")] = False
     dry_run: Annotated[bool, about("Only show the plan")] = False
-    gate: Annotated[Claim | None, about("Your claim, as in act")] = None
-    approval: Annotated[Words | None, about("Id of a person's approval")] = None
+    gate: Annotated[GateClaim | None, about("Your claim, as in act")] = None
+    approval: Annotated[ShortText | None, about("Id of a person's approval")] = None
     wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
     timeout: Annotated[Seconds, about("Seconds")] = MAX_TIMEOUT
 
 
 class ListFiles(Command, kw_only=True):
-    path: Annotated[Words, about("A folder in the root")] = "."
-    root: Annotated[Words, about("The folder that nothing may leave")]
+    path: Annotated[ShortText, about("A folder in the root")] = "."
+    root: Annotated[ShortText, about("The folder that nothing may leave")]
     depth: Annotated[Annotated[int, Meta(ge=1, le=MAX_LEVELS)], about("Levels")] = 1
     hidden: Annotated[bool, about("Include names that start with a dot")] = False
     limit: Annotated[Annotated[int, Meta(ge=1, le=MAX_LISTED)], about("Most entries")] = 200

@@ -7,7 +7,7 @@ from contextlib import suppress
 from threading import Event
 from typing import Protocol
 
-from skfiy.core.surface import Picture, Withheld
+from skfiy.core.surface import Screenshot, ScreenshotWithheld
 from skfiy.model.moves import Way
 from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.root import Root, entered, rename
@@ -18,7 +18,7 @@ class Hands(Protocol):
     async def carry_out(self, task: Task, halt: Event) -> Way | None:
         """Raises `OSError` if it did not happen. Long work gives up once `halt` is set."""
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture: ...
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot: ...
 
 
 class SystemCalls:
@@ -29,8 +29,8 @@ class SystemCalls:
         await asyncio.to_thread(self._carry_out, task, halt)
         return None
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
-        raise Withheld("files are verified on disk")
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
+        raise ScreenshotWithheld("files are verified on disk")
 
     def _carry_out(self, task: Task, halt: Event) -> None:
         name = task.path.name

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import PurePath
 from threading import Event
 
-from skfiy.core.surface import Progress, Traces
-from skfiy.model.moves import FilePlan, Move
+from skfiy.core.surface import SideEffects, StepProgress
+from skfiy.model.moves import FileMove, FilePlan
 from skfiy.model.steps import Change
 from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.hands import Hands
@@ -39,9 +39,9 @@ class Job:
             working.cancel()
             raise
 
-    async def progress(self, patience: float) -> Progress:
+    async def progress(self, patience: float) -> StepProgress:
         done, moves = self._plan.tally("done"), self._plan.moves
-        progress = Progress([Change("changed", text=done)] if done else [])
+        progress = StepProgress([Change("changed", text=done)] if done else [])
         share = self._plan.share_done()
         if wrong := [move for move in moves if move.state in ("failed", "unconfirmed")]:
             progress.failure = f"{share}; {wrong[0]}"
@@ -49,8 +49,8 @@ class Job:
             progress.failure = f"{share}; what has changed since is left as it is"
         return progress
 
-    def traces(self) -> Traces:
-        return Traces([], [], [], [])
+    def traces(self) -> SideEffects:
+        return SideEffects([], [], [], [])
 
     def close(self) -> None:
         self._record.close()
@@ -71,7 +71,7 @@ class Job:
         if self._is_undo:
             await asyncio.to_thread(self._close_the_rest)
 
-    async def _carry_out(self, task: Task, move: Move, hands: Hands) -> None:
+    async def _carry_out(self, task: Task, move: FileMove, hands: Hands) -> None:
         await asyncio.to_thread(self._begin, task)
         undo_id, move.state = self._plan.undo_id, "unconfirmed"
         self._plan.undo_id = None if self._is_undo else self._record.id
@@ -124,7 +124,7 @@ class Job:
 
     def _look_again(self) -> None:
         """Something else may have been at work in the root since the first tasks were verified."""
-        filled: dict[PurePath, Move] = {}
+        filled: dict[PurePath, FileMove] = {}
         for task, move in self._work:
             if move.state == "done":
                 filled.pop(task.vacates or PurePath(), None)

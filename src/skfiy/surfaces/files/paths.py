@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 from unicodedata import normalize
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput, disk_fault
 from skfiy.model.moves import spell, unspell
@@ -34,7 +34,7 @@ def relative(given: str, root: Path) -> PurePath:
         for start in (*reversed(path.parents), path):
             if os.path.realpath(start) == str(root):
                 return path.relative_to(start)
-    raise Refusal(Status.DENIED, f"{named(path)} may lead out of the root", STAY_INSIDE)
+    raise StepRefused(Status.DENIED, f"{named(path)} may lead out of the root", STAY_INSIDE)
 
 
 def as_on_disk(path: PurePath, sketch: Sketch) -> PurePath:
@@ -55,7 +55,7 @@ def find(given: str, sketch: Sketch) -> tuple[PurePath, Item]:
     if item := sketch.root.at(path):
         return path, item
     reason, fix = f"there is no {named(path)} in the root", "Paths are relative to the root."
-    raise Refusal(Status.NOT_FOUND, reason, fix, candidates=_near_misses(path, sketch))
+    raise StepRefused(Status.NOT_FOUND, reason, fix, candidates=_near_misses(path, sketch))
 
 
 @contextmanager
@@ -66,9 +66,9 @@ def refusing() -> Iterator[None]:
     except OSError as error:
         reason = error.strerror or str(error)
         if error.errno == errno.ELOOP:
-            raise Refusal(Status.DENIED, reason, STAY_INSIDE) from None
+            raise StepRefused(Status.DENIED, reason, STAY_INSIDE) from None
         if error.errno in (errno.ENOTDIR, errno.ENOENT):
-            raise Refusal(Status.NOT_FOUND, reason, "List the folder, and try again.") from None
+            raise StepRefused(Status.NOT_FOUND, reason, "List the folder, and try again.") from None
         if error.errno in (errno.E2BIG, errno.ENOTSUP):
             raise BadInput("cannot_copy", f"No copy was made: {reason}.", "Copy less.") from None
         error.filename = error.filename and spell(str(error.filename))

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path, PurePath
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.model.errors import BadInput
 from skfiy.model.steps import Status
 from skfiy.surfaces.files.paths import MAX_NAME, as_on_disk, find, relative
@@ -42,14 +42,14 @@ class Planner:
             self._transfer(action, self._sources(paths), operand)
         if not self._sketch.tasks:
             reason = "no loose file is there" if action == "organize" else "it is there already"
-            raise Refusal(Status.NOT_FOUND, f"there is nothing to do: {reason}", "")
+            raise StepRefused(Status.NOT_FOUND, f"there is nothing to do: {reason}", "")
         return self._sketch.tasks
 
     def _sources(self, paths: Sequence[str]) -> dict[PurePath, Item]:
         sources = dict(find(given, self._sketch) for given in paths)
         if TOP in sources:
             fix = "Name things in it, or take its parent as the root."
-            raise Refusal(Status.DENIED, "the root itself stays as it is", fix)
+            raise StepRefused(Status.DENIED, "the root itself stays as it is", fix)
         for path in sources:
             if outer := next((each for each in path.parents if each in sources), None):
                 raise _usage(f"{named(path)} is inside {named(outer)}.", "Name only one of them.")
@@ -125,7 +125,9 @@ class Planner:
     def _add_trash(self, path: PurePath, item: Item) -> None:
         trash: Path = self._trash(path.parent)
         if trash.is_relative_to(full := self._root.path / path) or full.is_relative_to(trash):
-            raise Refusal(Status.DENIED, f"{named(path)} holds the trash, or is in it", "Leave it.")
+            raise StepRefused(
+                Status.DENIED, f"{named(path)} holds the trash, or is in it", "Leave it."
+            )
         self._add(Task("trash", path, item=item, trash=trash))
 
     def _put(self, task: Task) -> None:
@@ -150,9 +152,9 @@ def _numbered(path: PurePath) -> Iterator[PurePath]:
         yield path.with_name(name)
 
 
-def _taken(path: PurePath) -> Refusal:
+def _taken(path: PurePath) -> StepRefused:
     reason = f"the name {named(path)} is taken, and skfiy never overwrites"
-    return Refusal(Status.DENIED, reason, "Choose another name.")
+    return StepRefused(Status.DENIED, reason, "Choose another name.")
 
 
 def _usage(message: str, fix: str) -> BadInput:

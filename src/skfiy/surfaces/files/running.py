@@ -9,11 +9,10 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from skfiy.core import consent
-from skfiy.core.errand import run_errand
-from skfiy.core.file_wishes import file_intent, from_home, root_of
-from skfiy.core.runs import Runs
-from skfiy.core.scribe import injections_in
-from skfiy.core.surface import Refusal
+from skfiy.core.journal import injections_in
+from skfiy.core.runs import RunManager
+from skfiy.core.single_step import run_single_step
+from skfiy.core.surface import StepRefused
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
@@ -30,6 +29,7 @@ from skfiy.surfaces.files.commands import (
     ListFiles,
     Undoable,
 )
+from skfiy.surfaces.files.descriptor import file_intent, from_home, root_of
 from skfiy.surfaces.files.listing import entries, in_tree_order
 from skfiy.surfaces.files.record import Records
 from skfiy.surfaces.files.root import Root
@@ -46,7 +46,7 @@ SHAPES = {
 }
 
 
-async def change(command: ChangeFiles, runs: Runs, caller: Caller) -> FilesChanged | DryRun:
+async def change(command: ChangeFiles, runs: RunManager, caller: Caller) -> FilesChanged | DryRun:
     act = _as_act(command)
     if command.id and not command.root:
         root = spell(Records(runs.home.root).get(command.id).root)
@@ -57,7 +57,7 @@ async def change(command: ChangeFiles, runs: Runs, caller: Caller) -> FilesChang
     begin = Begin(target=root, surface="files", via=command.via)
     begin.allow_foreground = command.allow_foreground
     await consent.admit(begin, runs.home, caller)
-    done = await run_errand(begin, act, runs, caller)
+    done = await run_single_step(begin, act, runs, caller)
     return FilesChanged(
         **asdict(done.step), run_id=done.run_id, run_dir=done.run_dir, report=done.report
     )
@@ -124,7 +124,7 @@ def _as_errors() -> Iterator[None]:
     """Only a step has a status. Elsewhere it becomes the code of an error."""
     try:
         yield
-    except Refusal as refusal:
+    except StepRefused as refusal:
         near = "".join(f" Did you mean {each}?" for each in refusal.candidates[:1])
         message = f"{refusal.reason[0].upper()}{refusal.reason[1:]}."
-        raise Refused(refusal.status.lower(), message, refusal.fix + near) from None
+        raise Refused(refusal.status.lower(), message, f"{refusal.fix}{near}") from None

@@ -10,17 +10,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skfiy.core import surface
-from skfiy.core.surface import Aim, Line, Progress, Refusal, Target, Traces, Triggers, View
+from skfiy.core.surface import (
+    Aim,
+    SharesDesktop,
+    Surface,
+    Triggers,
+    View,
+    ViewLine,
+)
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
-from skfiy.model.answers import Inspected
+from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput, Refused
-from skfiy.model.intents import Intent, Query
+from skfiy.model.intents import Intent
 from skfiy.model.moves import FilePlan, spell
-from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.files import paths
 from skfiy.surfaces.files.commands import MAX_LEVELS, MAX_LISTED
 from skfiy.surfaces.files.hands import Hands, SystemCalls
@@ -41,31 +46,21 @@ class _Planned(NamedTuple):
     """The change that the tasks take back."""
 
 
-class _Still:
-    """A folder has nothing to load."""
-
-    async def progress(self, patience: float) -> Progress:
-        return Progress()
-
-    def traces(self) -> Traces:
-        return Traces([], [], [], [])
-
-    def close(self) -> None:
-        pass
-
-
-class FileSurface:
-    dialog = None
+class FileSurface(Surface, SharesDesktop):
+    actions = FILE_ACTIONS
 
     def __init__(
         self, root: Path, caller: Caller, home: Home, secrets: Secrets, hands: Hands | None = None
     ) -> None:
-        self.url = root.as_uri()
         self._root, self._records = Root(root), Records(home.root)
         self._env, self._secrets = caller.env, secrets
         self._hands = hands or SystemCalls(self._root, caller.umask)
 
-    async def aim(self, intent: Intent, before_moving: surface.Pause | None = None) -> Aim:
+    @property
+    def url(self) -> str:
+        return self._root.path.as_uri()
+
+    async def aim(self, intent: Intent, before_moving: surface.BeforeMoving | None = None) -> Aim:
         with paths.refusing():
             self._planned = planned = await asyncio.to_thread(self._plan, intent)
         root, tasks = self._root.path, [task for task in planned.tasks if not task.refusal]
@@ -80,7 +75,7 @@ class FileSurface:
         )
         return Aim(triggers, plan=plan)
 
-    async def arm(self, intent: Intent, aim: Aim) -> surface.Watch:
+    async def arm(self, intent: Intent, aim: Aim) -> surface.StepWatcher:
         assert aim.plan
         tasks, record = self._planned
         if record:
@@ -92,9 +87,6 @@ class FileSurface:
 
     async def send(self, intent: Intent, aim: Aim) -> None:
         await self._job.run(self._hands)
-
-    async def load(self, url: str) -> surface.Watch:
-        return _Still()
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
         if within:
@@ -111,30 +103,11 @@ class FileSurface:
     async def title(self) -> str:
         return spell(self._root.path.name)
 
-    async def hand_back(self) -> None:
-        await surface.hand_back(self._hands)
+    async def resume_after_approval(self) -> None:
+        await surface.resume_after_approval(self._hands)
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> surface.Picture:
+    async def picture(self, is_secret: Callable[[str], bool]) -> surface.Screenshot:
         return await self._hands.picture(is_secret)
-
-    async def inspect(self, command: Inspect) -> Inspected:
-        return Inspected()
-
-    async def locate(self, query: Query) -> Target:
-        fix = "Expect text=PATH or no-text=PATH."
-        raise Refusal(Status.NOT_FOUND, "files are no elements to aim at", fix)
-
-    async def field(self, target: Target) -> surface.Field | None:
-        return None
-
-    async def text_fields(self) -> list[Target]:
-        return []
-
-    def take_findings(self) -> list[Finding]:
-        return []
-
-    def take_passwords(self) -> set[str]:
-        return set()
 
     def _plan(self, intent: Intent) -> _Planned:
         if intent.action == "undo":
@@ -156,7 +129,7 @@ class FileSurface:
         wanted = [each for each in found if (find or "").casefold() in each.name.casefold()]
         shown = wanted[: size // SHORTEST_LINE]
         lines = [
-            Line(Element(each.kind, each.name), 0, each.name.count("/"))
+            ViewLine(Element(each.kind, each.name), 0, each.name.count("/"))
             for each in in_tree_order(shown)
         ]
         return View(self.url, spell(self._root.path.name), lines, len(wanted) - len(shown))

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 from unicodedata import normalize
 
 from skfiy.model.data import Sparse
-from skfiy.model.moves import Kind, Move, State, spell
+from skfiy.model.moves import FileMove, Kind, State, spell
 from skfiy.surfaces.files.root import Item, Root
 from skfiy.surfaces.files.trash import Spot
 
@@ -48,10 +48,10 @@ class Task(Sparse):
     def fills(self) -> PurePath | None:
         return self.path if self.kind in ("mkdir", "restore") else self.to
 
-    def as_move(self) -> Move:
+    def as_move(self) -> FileMove:
         to = spell(self.to) if self.to else None
         state: State = "refused" if self.refusal else "planned"
-        return Move(self.kind, spell(self.path), state, to, self.refusal)
+        return FileMove(self.kind, spell(self.path), state, to, self.refusal)
 
 
 class Sketch:

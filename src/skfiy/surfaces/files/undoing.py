@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.model.steps import Status
 from skfiy.surfaces.files.record import Mark, Record, Records
 from skfiy.surfaces.files.root import Item, Root, look, named
@@ -18,15 +18,15 @@ def plan_undo(
     for record in [records.get(id)] if id else records.of_root(root.path):
         if record.root != root.path:
             reason = f"the change {id} was made in {named(record.root)}"
-            raise Refusal(Status.DENIED, reason, "Take that as the root.")
+            raise StepRefused(Status.DENIED, reason, "Take that as the root.")
         if not (tasks := _WayBack(root, env).plan(record)):
             continue
         if all(task.refusal for task in tasks):
             causes = "; ".join(f"{named(task.path)}: {task.refusal}" for task in tasks[:5])
             fix = "Put that right and undo again, or name an earlier change with --id."
-            raise Refusal(Status.STALE, f"none of {record.id} can be undone. {causes}", fix)
+            raise StepRefused(Status.STALE, f"none of {record.id} can be undone. {causes}", fix)
         return record, tasks
-    raise Refusal(Status.NOT_FOUND, "there is nothing to undo", "")
+    raise StepRefused(Status.NOT_FOUND, "there is nothing to undo", "")
 
 
 class _WayBack:

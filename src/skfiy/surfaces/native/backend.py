@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from skfiy.model.elements import Box, Point
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 
 
 class Unsupported(Exception):

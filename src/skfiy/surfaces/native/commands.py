@@ -7,8 +7,7 @@ from dataclasses import replace
 import psutil
 
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import Intent
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord, Intent
 from skfiy.surfaces.native.backend import App
 from skfiy.surfaces.native.scene import Scene, Thing
 from skfiy.surfaces.terminal.foreground import terminal_of

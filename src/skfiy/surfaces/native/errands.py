@@ -2,11 +2,10 @@
 
 from contextlib import suppress
 
-from skfiy.core.surface import Pause, Refusal
+from skfiy.core.surface import BeforeMoving, StepRefused
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import Intent, Query
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
 from skfiy.policy.gates import is_assent
 from skfiy.surfaces.native.backend import Unsupported, Window
@@ -17,10 +16,6 @@ from skfiy.surfaces.native.ladder import KEYED, Errand
 from skfiy.surfaces.native.refs import Refs
 from skfiy.surfaces.native.scene import CHOICES, CONTROLS, ITEMS, Scene, Thing, is_main
 
-ACTIONS = (
-    *("click", "double-click", "right-click", "hover", "scroll", "drag", "select"),
-    *("accept", "dismiss", "switch", "close", *KEYED),
-)
 LOOKING = ("hover", "scroll", "right-click")
 TYPED_IN = ("textbox", "searchbox", "spinbutton", "slider")
 PREFERRED = {"type": TYPED_IN, "fill": TYPED_IN, "select": ("combobox", "listbox", "tablist")}
@@ -36,11 +31,8 @@ class Errands:
         self.focus: int | None = None
         """What had the focus when the app was last in front. From behind, it does not say."""
 
-    async def make(self, intent: Intent, scene: Scene, before_moving: Pause) -> Errand:
+    async def make(self, intent: Intent, scene: Scene, before_moving: BeforeMoving) -> Errand:
         self.has_scrolled, self.destination = False, None
-        if intent.action not in ACTIONS:
-            fix = "Use the app's own menus and dialogs, with click, type and hotkey."
-            raise BadInput("usage", f"A desktop app has no {intent.action}.", fix)
         if not (front := scene.front) or not front.window:
             raise no_window()
         if intent.action in ("switch", "close"):
@@ -70,7 +62,9 @@ class Errands:
         is_known = bool(thing or is_for_window or front.has("active") or front in scene.bare)
         return Errand(intent, thing, front.window, has_focus=is_known or bool(scene.menu))
 
-    async def _aimed(self, intent: Intent, query: Query, scene: Scene, pause: Pause) -> Errand:
+    async def _aimed(
+        self, intent: Intent, query: TargetQuery, scene: Scene, pause: BeforeMoving
+    ) -> Errand:
         prefer = PREFERRED.get(intent.action, CONTROLS)
         thing = await self._reach(await self._finder.find(query, scene, prefer), pause)
         scene = self._eye.latest
@@ -96,7 +90,7 @@ class Errands:
             errand.to = to
         return errand
 
-    async def _reach(self, thing: Thing, before_moving: Pause) -> Thing:
+    async def _reach(self, thing: Thing, before_moving: BeforeMoving) -> Thing:
         """Scrolls to it, where that can be done without input."""
         eye = self._eye
         if thing.has("offscreen") and "reveal" in thing.node.verbs:
@@ -163,7 +157,7 @@ class Errands:
             raise BadInput("usage", "In a desktop app, accept takes no text.", fix)
         if not front.is_dialog:
             fix = "Run `skfiy observe` to see what is there."
-            raise Refusal(Status.NOT_FOUND, "no dialog is open", fix, may_pass=True)
+            raise StepRefused(Status.NOT_FOUND, "no dialog is open", fix, may_pass=True)
         if intent.action == "dismiss":
             escape = Intent("press", chord=Chord("Escape"), foreground=intent.foreground)
             return Errand(escape, front, front.window)
@@ -176,7 +170,7 @@ class Errands:
         if not button:
             candidates = [self._refs.element(each) for each in buttons[-MAX_CHOICES:]]
             reason = "no one button of the dialog accepts it"
-            raise Refusal(Status.AMBIGUOUS, reason, "Click one.", candidates=candidates)
+            raise StepRefused(Status.AMBIGUOUS, reason, "Click one.", candidates=candidates)
         return Errand(intent, button, front.window, point_of(button, None))
 
     def _window(self, tab: str, scene: Scene) -> Thing:
@@ -185,11 +179,11 @@ class Errands:
             return found
         candidates = [self._refs.element(root) for root in roots]
         reason, fix = f"the app has no window {tab}", "Give a window's ref as --tab."
-        raise Refusal(Status.NOT_FOUND, reason, fix, candidates=candidates)
+        raise StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates)
 
-    def _refusal(self, status: Status, thing: Thing, reason: str, fix: str) -> Refusal:
+    def _refusal(self, status: Status, thing: Thing, reason: str, fix: str) -> StepRefused:
         element = self._refs.element(thing)
-        return Refusal(status, reason, fix, element, may_pass=True, box=thing.box)
+        return StepRefused(status, reason, fix, element, may_pass=True, box=thing.box)
 
 
 def _window_at(point: Point, scene: Scene) -> Window | None:

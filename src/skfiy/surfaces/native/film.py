@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageChops, ImageDraw
 
-from skfiy.core.surface import Picture
+from skfiy.core.surface import Screenshot
 from skfiy.model.elements import Box
 from skfiy.surfaces.native.backend import Backend, Unsupported, Window
 from skfiy.surfaces.native.ocr import picture_of
@@ -92,7 +92,7 @@ def is_blank(take: Take, box: Box) -> bool:
     return bool(lightest - darkest < 24)  # type: ignore[operator]
 
 
-def develop(film: Film, screen: Box) -> Picture:
+def develop(film: Film, screen: Box) -> Screenshot:
     """The app's windows where they are on the screen. Nothing of any other app is in it."""
     size = int(screen.width), int(screen.height)
     sheet = Image.new("RGB", size, BACKDROP)
@@ -103,7 +103,7 @@ def develop(film: Film, screen: Box) -> Picture:
         sheet = sheet.resize((round(size[0] * scale), round(size[1] * scale)))
     file = io.BytesIO()
     sheet.save(file, "JPEG", quality=QUALITY)
-    return Picture(file.getvalue(), size, scale)
+    return Screenshot(file.getvalue(), size, scale)
 
 
 def _set_in(levels: bytes) -> Iterator[int]:

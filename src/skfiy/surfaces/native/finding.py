@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.model.elements import Box, Point
-from skfiy.model.intents import Query
+from skfiy.model.intents import TargetQuery
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.eye import Eye
 from skfiy.surfaces.native.geometry import centre, contains
@@ -23,7 +23,9 @@ class Finder:
     def __init__(self, eye: Eye, refs: Refs) -> None:
         self._eye, self._refs = eye, refs
 
-    async def find(self, query: Query, scene: Scene, prefer: Iterable[str] = CONTROLS) -> Thing:
+    async def find(
+        self, query: TargetQuery, scene: Scene, prefer: Iterable[str] = CONTROLS
+    ) -> Thing:
         """Looks into closed menus only if nothing in sight has that whole name."""
         scene = await self._eye.with_words(scene)
         if query.at:
@@ -40,7 +42,7 @@ class Finder:
         if found:
             candidates = [self._refs.element(thing) for thing in found[:MAX_CANDIDATES]]
             reason, fix = f"{len(found)} elements fit {query}", "Choose one with --ref."
-            raise Refusal(Status.AMBIGUOUS, reason, fix, candidates=candidates)
+            raise StepRefused(Status.AMBIGUOUS, reason, fix, candidates=candidates)
         raise self._not_found(query, scene)
 
     async def by_ref(self, ref: str, scene: Scene) -> Thing:
@@ -50,7 +52,7 @@ class Finder:
         return self._refs.resolve(ref, scene)
 
     async def _by_name(
-        self, query: Query, scene: Scene, prefer: tuple[str, ...]
+        self, query: TargetQuery, scene: Scene, prefer: tuple[str, ...]
     ) -> tuple[int, list[Thing]]:
         things: Iterable[Thing] = scene.things.values()
         if query.within:
@@ -77,7 +79,9 @@ class Finder:
         window = next((w for w in scene.windows if contains(w.box, point)), None)
         if not window:
             reason = f"the point {point.x:g},{point.y:g} is in no window of the app"
-            raise Refusal(Status.NOT_FOUND, reason, "Take a screenshot, and choose a point in it.")
+            raise StepRefused(
+                Status.NOT_FOUND, reason, "Take a screenshot, and choose a point in it."
+            )
         is_popup = window.kind == "popup"
         under = [
             thing
@@ -89,10 +93,12 @@ class Finder:
             under = [t for t in under if t.window == window or _is_in_menu(t)] or under
         controls = [thing for thing in under if thing.role in CONTROLS]
         if not under:
-            raise Refusal(Status.NOT_FOUND, "the window there is still opening", "", may_pass=True)
+            raise StepRefused(
+                Status.NOT_FOUND, "the window there is still opening", "", may_pass=True
+            )
         return min(reversed(controls or under), key=lambda thing: _area(thing.box))
 
-    def _not_found(self, query: Query, scene: Scene) -> Refusal:
+    def _not_found(self, query: TargetQuery, scene: Scene) -> StepRefused:
         if not scene.roots:
             return no_window()
         named = {plain(t.name): t for t in scene.things.values() if t.name and is_worth_a_line(t)}
@@ -102,12 +108,12 @@ class Finder:
             fix += " A long list has only the rows in sight: scroll it."
         candidates = [self._refs.element(named[name]) for name in near]
         reason = f"nothing fits {query}"
-        return Refusal(Status.NOT_FOUND, reason, fix, candidates=candidates, may_pass=True)
+        return StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates, may_pass=True)
 
 
-def no_window() -> Refusal:
+def no_window() -> StepRefused:
     reason, fix = "the app has no window on screen", "If it has quit, end the run."
-    return Refusal(Status.NOT_FOUND, reason, fix, may_pass=True)
+    return StepRefused(Status.NOT_FOUND, reason, fix, may_pass=True)
 
 
 def plain(name: str) -> str:
@@ -133,7 +139,7 @@ def grade_of(wanted: str, name: str) -> int | None:
     return WHOLE + 2 if not part.isascii() and part in plain(name) else None
 
 
-def point_of(thing: Thing, query: Query | None) -> Point | None:
+def point_of(thing: Thing, query: TargetQuery | None) -> Point | None:
     """Where the pointer would go. In a line that was read from pixels, to the words named."""
     if query and query.at:
         return query.at

@@ -1,8 +1,7 @@
 """The menus and dialogs around a page that another surface operates."""
 
 from skfiy.model.elements import Element
-from skfiy.model.intents import Intent
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord, Intent
 from skfiy.surfaces.native.backend import spelled
 from skfiy.surfaces.native.surface import NativeSurface
 from skfiy.surfaces.native.watch import StepWatch

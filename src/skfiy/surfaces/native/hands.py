@@ -5,7 +5,7 @@ import math
 import time
 from contextlib import suppress
 
-from skfiy.core.surface import Refusal, Unsent
+from skfiy.core.surface import InputNotSent, StepRefused
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import Input, Move, Unsupported, Verb
 from skfiy.surfaces.native.eye import Eye
@@ -62,7 +62,9 @@ class Hands:
             if way.call:
                 self._ladder.spent.add((way.call[0].id, way.call[1]))
             fix = "Use the app's own controls."
-            raise Unsent(Status.NOT_ENABLED, str(reason), fix, may_pass=bool(way.call)) from None
+            raise InputNotSent(
+                Status.NOT_ENABLED, str(reason), fix, may_pass=bool(way.call)
+            ) from None
         self._ladder.spent.clear()
         if way.on_window == "switch" and window:
             await self._seat.come_forward(window, None)
@@ -105,7 +107,7 @@ class Hands:
                 return
         self._ladder.spent.add((thing.id, "focus"))
         fix = "Click it, then type without a target."
-        raise Refusal(Status.NOT_ENABLED, "it does not take the focus", fix, may_pass=True)
+        raise StepRefused(Status.NOT_ENABLED, "it does not take the focus", fix, may_pass=True)
 
     async def _let_fade(self) -> None:
         eye = self._eye

@@ -4,12 +4,11 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import Intent
-from skfiy.model.keys import MOD, Chord
-from skfiy.model.steps import Rung, Status
+from skfiy.model.intents import MOD, Chord, Intent
+from skfiy.model.steps import InputMethod, Status
 from skfiy.surfaces.native.backend import (
     Backend,
     Click,
@@ -37,7 +36,7 @@ Call = tuple[Thing, Verb, str]
 class Way:
     """An accessibility action, then inputs; either may be missing."""
 
-    rung: Rung
+    rung: InputMethod
     window: Window | None
     call: Call | None = None
     inputs: list[Input] = field(default_factory=list)
@@ -79,7 +78,7 @@ class Ladder:
             self.spent.clear()
             reason = f"{self._why(errand)}, so this needs the real pointer and focus"
             fix = "Ask the user. Then repeat with --foreground, or begin with --private-desktop."
-            raise Refusal(Status.FOREGROUND_REQUIRED, reason, fix)
+            raise StepRefused(Status.FOREGROUND_REQUIRED, reason, fix)
         return self._in_foreground(errand)
 
     def _can(self, thing: Thing | None, verb: Verb) -> bool:
@@ -139,10 +138,10 @@ class Ladder:
         if not way.inputs or not errand.window:
             self.spent.clear()
             fix = "Open its menu or scroll to it first."
-            raise Refusal(Status.NOT_VISIBLE, "it is not on screen", fix)
+            raise StepRefused(Status.NOT_VISIBLE, "it is not on screen", fix)
         return way
 
-    def _by_inputs(self, rung: Rung, errand: Errand) -> Way:
+    def _by_inputs(self, rung: InputMethod, errand: Errand) -> Way:
         intent, thing, text = errand.intent, errand.thing, errand.intent.text or ""
         way = Way(rung, errand.window)
         to_end = _press("End", MOD) if thing and thing.has("multiline") else _press("End")

@@ -13,7 +13,7 @@ from PIL import ImageOps, ImageStat
 
 from skfiy.host.brief import output_of
 from skfiy.host.environment import without_secrets
-from skfiy.model.desktop import Line, Word
+from skfiy.model.desktop import OcrLine, OcrWord
 from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
 from skfiy.surfaces.native.backend import Image
@@ -31,7 +31,7 @@ def picture_of(image: Image) -> Pillow.Image:
     return Pillow.frombytes("RGB", (image.width, image.height), image.pixels, "raw", image.layout)
 
 
-async def read_text(picture: Pillow.Image, env: Mapping[str, str]) -> list[Line]:
+async def read_text(picture: Pillow.Image, env: Mapping[str, str]) -> list[OcrLine]:
     """Its lines from the top down, with boxes in the picture's pixels. No file is written."""
     try:
         lines = await (_vision if sys.platform == "darwin" else _tesseract)(picture, env)
@@ -41,11 +41,11 @@ async def read_text(picture: Pillow.Image, env: Mapping[str, str]) -> list[Line]
     return sorted(lines, key=lambda line: (line.box.y, line.box.x))
 
 
-async def _vision(picture: Pillow.Image, env: Mapping[str, str]) -> list[Line]:
+async def _vision(picture: Pillow.Image, env: Mapping[str, str]) -> list[OcrLine]:
     argv = [sys.executable, "-P", "-m", "skfiy.surfaces.native.macos.vision"]
     given = await asyncio.to_thread(_encoded, picture, "TIFF")
     said = await output_of("Vision", argv, without_secrets(env), OCR_SECONDS, given)
-    return msgspec.json.decode(said, type=list[Line])
+    return msgspec.json.decode(said, type=list[OcrLine])
 
 
 def find_tesseract(env: Mapping[str, str]) -> str:
@@ -55,7 +55,7 @@ def find_tesseract(env: Mapping[str, str]) -> str:
     return program
 
 
-async def _tesseract(picture: Pillow.Image, env: Mapping[str, str]) -> list[Line]:
+async def _tesseract(picture: Pillow.Image, env: Mapping[str, str]) -> list[OcrLine]:
     program = find_tesseract(env)
     scale = max(1, min(ENLARGEMENT, int((MAX_PIXELS / (picture.width * picture.height)) ** 0.5)))
     given = await asyncio.to_thread(_prepared, picture, scale)
@@ -82,13 +82,13 @@ def _encoded(picture: Pillow.Image, kind: str) -> bytes:
     return file.getvalue()
 
 
-def _lines(table: str, scale: int) -> list[Line]:
+def _lines(table: str, scale: int) -> list[OcrLine]:
     """A row is: level, page, block, paragraph, line, word, a box, confidence and text."""
     rows = [row.split("\t") for row in table.split("\n")[1:] if row]
     sure = [row for row in rows if row[11].strip() and float(row[10]) >= MIN_CONFIDENCE]
     lines = []
     for _, group in groupby(sure, key=lambda row: row[2:5]):
-        lines.append(line_of([Word(row[11], _box(row[6:10], scale)) for row in group]))
+        lines.append(line_of([OcrWord(row[11], _box(row[6:10], scale)) for row in group]))
     return lines
 
 
@@ -97,10 +97,10 @@ def _box(sides: list[str], scale: int) -> Box:
     return Box(x - MARGIN, y - MARGIN, width, height)
 
 
-def line_of(words: list[Word]) -> Line:
+def line_of(words: list[OcrWord]) -> OcrLine:
     boxes = [word.box for word in words]
     left, top = min(box.x for box in boxes), min(box.y for box in boxes)
     right = max(box.x + box.width for box in boxes)
     bottom = max(box.y + box.height for box in boxes)
     text = " ".join(word.text for word in words)
-    return Line(text, Box(left, top, right - left, bottom - top), words)
+    return OcrLine(text, Box(left, top, right - left, bottom - top), words)

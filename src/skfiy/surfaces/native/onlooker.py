@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from PIL import Image, ImageDraw
 
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.preflight import require_ready
 from skfiy.host.desktop.private import private_desktop_of
@@ -53,7 +53,7 @@ class Sight:
 
 
 @asynccontextmanager
-async def onlooker(run: str | None, runs: Runs, caller: Caller) -> AsyncIterator["Onlooker"]:
+async def onlooker(run: str | None, runs: RunManager, caller: Caller) -> AsyncIterator["Onlooker"]:
     variables = _private_desktop(run, runs, caller)
     env = {**caller.env, **variables}
     if not variables:
@@ -68,7 +68,7 @@ async def onlooker(run: str | None, runs: Runs, caller: Caller) -> AsyncIterator
             await cleanup.run()
 
 
-def _private_desktop(run: str | None, runs: Runs, caller: Caller) -> Mapping[str, str]:
+def _private_desktop(run: str | None, runs: RunManager, caller: Caller) -> Mapping[str, str]:
     """That of the run which a step would go to, if it has one."""
     is_named = run or (caller.front == "cli" and caller.env.get("SKFIY_RUN"))
     if is_named or any(private_desktop_of(r.directory) for r in runs.begun_here(caller).values()):

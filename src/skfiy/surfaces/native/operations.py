@@ -11,15 +11,15 @@ from skfiy.host.home import private
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import (
     AppList,
-    Line,
     ListApps,
+    OcrLine,
+    OcrWord,
     Permissions,
     ReadScreen,
-    Screenshot,
+    ScreenshotResult,
     ScreenText,
     ShowPermissions,
     TakeScreenshot,
-    Word,
 )
 from skfiy.model.errors import BadInput, Fault, Refused, disk_fault
 
@@ -45,7 +45,7 @@ async def apps(command: ListApps, service: Service, caller: Caller) -> AppList:
 @topic.operation(
     "screenshot", "Save a picture of an app's window, or of the screen", positional=("app",)
 )
-async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) -> Screenshot:
+async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) -> ScreenshotResult:
     from skfiy.surfaces.native.ocr import read_text
     from skfiy.surfaces.native.onlooker import onlooker
 
@@ -66,7 +66,7 @@ async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) 
         if not isinstance(error, FileExistsError):
             path.unlink(missing_ok=True)
         raise disk_fault(error) from error
-    return Screenshot(str(path), sight.box, sight.scale, sight.covered)
+    return ScreenshotResult(str(path), sight.box, sight.scale, sight.covered)
 
 
 @topic.operation(
@@ -84,7 +84,7 @@ async def ocr(command: ReadScreen, service: Service, caller: Caller) -> ScreenTe
         text, box = secrets.hide(line.text), sight.on_screen(line.box)
         # A secret may span words.
         words = line.words if text == line.text else []
-        lines.append(Line(text, box, [Word(w.text, sight.on_screen(w.box)) for w in words]))
+        lines.append(OcrLine(text, box, [OcrWord(w.text, sight.on_screen(w.box)) for w in words]))
     return ScreenText(lines, sight.covered)
 
 

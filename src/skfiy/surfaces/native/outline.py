@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skfiy.core.surface import Line
+from skfiy.core.surface import ViewLine
 from skfiy.surfaces.native.differences import is_telling
 from skfiy.surfaces.native.refs import Refs
 from skfiy.surfaces.native.scene import CONTROLS, FIELDS, Scene, Thing
@@ -15,7 +15,7 @@ def squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
-def outline(scene: Scene, refs: Refs, find: str | None, scope: Thing | None) -> list[Line]:
+def outline(scene: Scene, refs: Refs, find: str | None, scope: Thing | None) -> list[ViewLine]:
     wanted = squeeze(find or "").casefold()
     lines = []
     for place, root in enumerate([scope] if scope else scene.roots):
@@ -29,7 +29,7 @@ def outline(scene: Scene, refs: Refs, find: str | None, scope: Thing | None) -> 
                 element.states += ("behind dialog",)
             if thing is root and any(child.words for child in thing.children):
                 element.states += ("read by OCR",)
-            lines.append(Line(element, depth, rank))
+            lines.append(ViewLine(element, depth, rank))
     return lines
 
 

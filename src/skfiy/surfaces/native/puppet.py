@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from skfiy.core.surface import Picture, Withheld
+from skfiy.core.surface import Screenshot, ScreenshotWithheld
 from skfiy.surfaces.native.backend import Input, Press, Type
 from skfiy.surfaces.native.film import develop
 from skfiy.surfaces.native.finding import no_window
@@ -34,10 +34,10 @@ class Puppet(NativeSurface):
         await backend.send(front.window, list(inputs))
         await seat.during_step(await backend.windows(), start)
 
-    async def photograph(self) -> Picture:
+    async def photograph(self) -> Screenshot:
         """With no check for secrets, which is then the caller's to make."""
         if not (film := await self._eye.shoot(await self._look())):
-            raise Withheld("the app has no window on screen")
+            raise ScreenshotWithheld("the app has no window on screen")
         return await asyncio.to_thread(develop, film, self._seat.desk.screen)
 
     async def until(self, find: Callable[[Scene], T], seconds: float) -> T:

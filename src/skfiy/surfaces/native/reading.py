@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from PIL import Image
 
-from skfiy.model.desktop import Line
+from skfiy.model.desktop import OcrLine
 from skfiy.model.elements import Box
 from skfiy.surfaces.native.backend import Node
 from skfiy.surfaces.native.film import Film
@@ -23,9 +23,9 @@ GAP = 2.0
 class Reader:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
-        self._readings: dict[bytes, asyncio.Task[list[Line]]] = {}
+        self._readings: dict[bytes, asyncio.Task[list[OcrLine]]] = {}
 
-    async def phrases(self, image: Image.Image) -> list[Line]:
+    async def phrases(self, image: Image.Image) -> list[OcrLine]:
         """The same pixels are read once, also when a caller gives up waiting."""
         digest = blake2b(image.tobytes()).digest()
         if not (reading := self._readings.pop(digest, None)):
@@ -50,7 +50,7 @@ class Reader:
         await asyncio.gather(*self._readings.values(), return_exceptions=True)
 
 
-def _split(line: Line) -> list[Line]:
+def _split(line: OcrLine) -> list[OcrLine]:
     phrases = [line.words[:1]]
     for word, following in pairwise(line.words):
         if following.box.x - word.box.x - word.box.width > GAP * line.box.height:
@@ -59,7 +59,7 @@ def _split(line: Line) -> list[Line]:
     return [line_of(words) for words in phrases if words]
 
 
-def _thing(phrase: Line, root: Thing) -> Thing:
+def _thing(phrase: OcrLine, root: Thing) -> Thing:
     assert root.window
     origin = root.window.box
 

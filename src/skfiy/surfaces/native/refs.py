@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skfiy.core.surface import Refusal, Target
+from skfiy.core.surface import StepRefused, Target
 from skfiy.model.elements import Element
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.geometry import is_level_with
@@ -50,15 +50,15 @@ class Refs:
     def resolve(self, ref: str, scene: Scene) -> Thing:
         fix = "Run `skfiy observe` for new refs."
         if not (meaning := self._meanings.get(ref)):
-            raise Refusal(Status.STALE, f"{ref} is no ref of this run", fix)
+            raise StepRefused(Status.STALE, f"{ref} is no ref of this run", fix)
         if not (thing := scene.things.get(meaning.id)):
-            raise Refusal(Status.STALE, f"{ref} is gone", fix)
+            raise StepRefused(Status.STALE, f"{ref} is gone", fix)
         if not self._still_means(meaning, thing):
             reason, fix = (
                 f"{ref} has changed since it was given",
                 "If it is the one, use its new ref.",
             )
-            raise Refusal(Status.STALE, reason, fix, candidates=[self.element(thing)])
+            raise StepRefused(Status.STALE, reason, fix, candidates=[self.element(thing)])
         return thing
 
     def _ref(self, thing: Thing) -> str:

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.model.elements import Point, quote
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import Backend, Desk, Move, Press, Unsupported, Window
 from skfiy.surfaces.native.geometry import centre, contains
@@ -32,7 +32,7 @@ class Seat:
         """The latest look, and the baseline. A step that sends nothing leaves that as it is."""
         self._above: set[int] = set()
         self._there_before: set[int] = set()
-        self._drift: Refusal | None = None
+        self._drift: StepRefused | None = None
         self._has_moved_focus = self._has_moved_pointer = False
         self._kept_clipboard: int | None = None
         self._our_clipboard: int | None = None
@@ -55,12 +55,12 @@ class Seat:
             self._lock.take()
         except DisplayBusy as busy:
             fix = "Wait for that run to end, or begin this one with --private-desktop."
-            raise Refusal(Status.DESKTOP_BUSY, str(busy).removesuffix("."), fix) from None
+            raise StepRefused(Status.DESKTOP_BUSY, str(busy).removesuffix("."), fix) from None
         self.desk = await self._backend.desk()
         if self._is_taken_over(self._known):
             raise self._drifted(TAKEN_OVER)
 
-    async def hand_back(self) -> None:
+    async def resume_after_approval(self) -> None:
         """Takes the desk as the person has left it, once their hands are at rest."""
         desk, deadline = await self._backend.desk(), time.monotonic() + LONGEST_REST
         last = self._known
@@ -99,7 +99,7 @@ class Seat:
                 if intruder := next(iter(covers), None if self.is_in_front else front):
                     raise await self._in_the_way(intruder, "stays in front of the app")
                 reason, fix = "its window does not come to the front", "Close the app's dialog."
-                raise Refusal(Status.NOT_VISIBLE, reason, fix)
+                raise StepRefused(Status.NOT_VISIBLE, reason, fix)
             if not has_raised:
                 await self._backend.activate(window)
                 self._has_moved_focus = has_raised = True
@@ -177,15 +177,15 @@ class Seat:
         own = [place for place, window in enumerate(stack) if window.pid == self.pid]
         self._above = {window.id for window in stack[: max(own, default=len(stack))]}
 
-    async def _in_the_way(self, window: Window, what: str) -> Refusal:
+    async def _in_the_way(self, window: Window, what: str) -> StepRefused:
         # Not by its title, which is another app's content.
         names = [app.name for app in await self._backend.apps() if app.pid == window.pid]
         name = quote(names[0]) if names else f"process {window.pid}"
         return self._drifted(f"another app, {name}, {what}")
 
-    def _drifted(self, reason: str) -> Refusal:
+    def _drifted(self, reason: str) -> StepRefused:
         fix = "This run acts no more. End it, and ask the user before you begin another."
-        self._drift = self._drift or Refusal(Status.DRIFT, reason, fix)
+        self._drift = self._drift or StepRefused(Status.DRIFT, reason, fix)
         return self._drift
 
 

@@ -5,13 +5,28 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from urllib.parse import quote
 
-from skfiy.core.surface import Aim, Field, Pause, Picture, Refusal, Target, View, Watch, Withheld
-from skfiy.model.answers import Inspected, Tab
+from skfiy.core.surface import (
+    Aim,
+    BeforeMoving,
+    FieldState,
+    HasFields,
+    HasHistory,
+    HasStartUp,
+    Screenshot,
+    ScreenshotWithheld,
+    SharesDesktop,
+    StepRefused,
+    StepWatcher,
+    Surface,
+    Target,
+    View,
+)
+from skfiy.model.actions import InputKind, actions_of
+from skfiy.model.answers import InspectResult, TabInfo
 from skfiy.model.commands import Inspect
 from skfiy.model.dashboard import DASHBOARD_TITLE
-from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import Intent, Query
+from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.native.backend import App
 from skfiy.surfaces.native.commands import CommandLine
@@ -43,15 +58,16 @@ NO_TREE = (
 TICKED = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
 
 
-class NativeSurface:
-    dialog: Element | None = None
-    """A desktop app's dialogs are windows with controls, and hold nothing up."""
+class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
+    actions = actions_of(
+        InputKind.POINTER, InputKind.KEYS, InputKind.VALUE, InputKind.DIALOG, InputKind.TAB
+    )
     is_frame = False
 
     def __init__(
         self, app: App, eye: Eye, seat: Seat, findings: list[Finding], is_launched: bool
     ) -> None:
-        self.app, self.url = app, f"app:{quote(app.name)}"
+        self.app = app
         self._eye, self._seat, self._findings = eye, seat, findings
         self._refs = Refs(eye.habits, FRAME_REF if eye.is_frame else "e")
         self._finder = Finder(eye, self._refs)
@@ -68,7 +84,11 @@ class NativeSurface:
         self._typed_blindly: list[str] = []
         self._has_told_of_ocr = False
 
-    async def load(self, url: str) -> Watch:
+    @property
+    def url(self) -> str:
+        return f"app:{quote(self.app.name)}"
+
+    async def load(self, url: str) -> StepWatcher:
         return StartWatch(self._eye, TREE_SECONDS)
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
@@ -84,21 +104,21 @@ class NativeSurface:
         lines = outline(scene, self._refs, find, scope)
         return View(self.url, _title(scene), lines, 0 if find or within else scene.left_out)
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
         eye = self._eye
         if eye.is_in_step:
-            raise Withheld("a step is under way")
+            raise ScreenshotWithheld("a step is under way")
         film = await eye.shoot(scene := await self._look())
         if not film:
-            raise Withheld("the app has no window on screen")
+            raise ScreenshotWithheld("the app has no window on screen")
         if scene.bare:
             scene = await eye.reader.add_words(scene, film)
         # OCR may misread the one character that would give a secret away, and reads no canvas.
         if any(map(is_secret, [*_texts(scene), *self._typed_blindly])):
-            raise Withheld("a secret may be readable on screen")
+            raise ScreenshotWithheld("a secret may be readable on screen")
         return await asyncio.to_thread(develop, film, self._seat.desk.screen)
 
-    async def inspect(self, command: Inspect) -> Inspected:
+    async def inspect(self, command: Inspect) -> InspectResult:
         if command.what != "tabs" or command.request:
             message = "A desktop app has no console or requests to show."
             raise BadInput("usage", message, "`skfiy inspect tabs` lists its windows.")
@@ -106,7 +126,9 @@ class NativeSurface:
         roots = [root for root in scene.roots if is_main(root.window)]
         refs = [self._refs.element(root).ref or "" for root in roots]
         tabs = zip(refs, roots, strict=True)
-        return Inspected(tabs=[Tab(ref, self.url, r.name, r is scene.front) for ref, r in tabs])
+        return InspectResult(
+            tabs=[TabInfo(ref, self.url, r.name, r is scene.front) for ref, r in tabs]
+        )
 
     async def title(self) -> str:
         return _title(await self._look())
@@ -115,10 +137,10 @@ class NativeSurface:
         scene = await self._eye.with_words(await self._look())
         return any(squeeze(text) in squeeze(each) for each in _texts(scene))
 
-    async def locate(self, query: Query) -> Target:
+    async def locate(self, query: TargetQuery) -> Target:
         return self._refs.target(await self._finder.find(query, await self._look()))
 
-    async def field(self, target: Target) -> Field | None:
+    async def field(self, target: Target) -> FieldState | None:
         id = self._refs.id_of(target.element.ref) or 0
         thing = (await self._look()).things.get(id)
         if not thing and target.element.role.startswith("menuitem"):
@@ -134,16 +156,16 @@ class NativeSurface:
         # A password field tells only how much is in it.
         if thing.has("password") and len(self._entered.get(id, "")) == len(thing.node.value or ""):
             values = [self._entered.get(id, "")]
-        return Field(values, checked, thing.has("password"))
+        return FieldState(values, checked, thing.has("password"))
 
     async def text_fields(self) -> list[Target]:
         things = (await self._look()).things.values()
         return [self._refs.target(thing) for thing in things if thing.takes_text]
 
-    async def hand_back(self) -> None:
-        await self._seat.hand_back()
+    async def resume_after_approval(self) -> None:
+        await self._seat.resume_after_approval()
 
-    async def aim(self, intent: Intent, before_moving: Pause) -> Aim:
+    async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         await self._seat.check()
         scene = await self._look(max_age=0)
         errand = await self._errands.make(intent, scene, before_moving)
@@ -174,7 +196,7 @@ class NativeSurface:
             destination=self._refs.target(end) if (end := self._errands.destination) else None,
         )
 
-    async def arm(self, intent: Intent, aim: Aim) -> Watch:
+    async def arm(self, intent: Intent, aim: Aim) -> StepWatcher:
         assert self._next
         errand, way, _ = self._next
         before = self._eye.latest
@@ -182,9 +204,13 @@ class NativeSurface:
         thing = errand.thing
         if thing and thing.id in before.things and not _is_alike(thing, scene, way):
             reason = "it changed just as the input was to go"
-            raise Refusal(Status.NOT_VISIBLE, reason, "Wait until it keeps still.", may_pass=True)
+            raise StepRefused(
+                Status.NOT_VISIBLE, reason, "Wait until it keeps still.", may_pass=True
+            )
         if id_of(scene.modal) != id_of(before.modal):
-            raise Refusal(Status.NOT_VISIBLE, "a dialog came or went", "Try again.", may_pass=True)
+            raise StepRefused(
+                Status.NOT_VISIBLE, "a dialog came or went", "Try again.", may_pass=True
+            )
         await self._seat.check()
         if way.rung == "foreground" and way.window and not way.on_window:
             await self._seat.come_forward(way.window, way.point)
@@ -205,10 +231,6 @@ class NativeSurface:
     def take_findings(self) -> list[Finding]:
         findings, self._findings = self._findings, []
         return findings
-
-    def take_passwords(self) -> set[str]:
-        """A password field's value is never asked for."""
-        return set()
 
     async def _look(self, max_age: float = FRESH) -> Scene:
         eye = self._eye

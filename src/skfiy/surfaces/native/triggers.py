@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 
 from skfiy.core.surface import Triggers
-from skfiy.model.intents import Intent
-from skfiy.model.keys import Chord
-from skfiy.model.placement import Placement
+from skfiy.model.intents import Chord, Intent, Placement
 from skfiy.surfaces.native.backend import spelled
 from skfiy.surfaces.native.eye import Eye
 from skfiy.surfaces.native.ladder import KEYED

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from skfiy.core.surface import Progress, Traces
+from skfiy.core.surface import SideEffects, StepProgress
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Change
@@ -38,8 +38,8 @@ class StepWatch:
         self._target, self._action, self._start = target, action, seat.desk
         self._trial = Trial(eye, echoes, target, action)
         self._effects: list[Difference] = []
-        self._looking: asyncio.Task[Progress] | None = None
-        self._latest = Progress()
+        self._looking: asyncio.Task[StepProgress] | None = None
+        self._latest = StepProgress()
         self._changed_at = self._shown_at = 0.0
         self._is_disturbed = False
         eye.is_in_step = True
@@ -50,7 +50,7 @@ class StepWatch:
             self._trial.prompt = REST
         self._trial.sent_at = self._changed_at = time.monotonic()
 
-    async def progress(self, patience: float) -> Progress:
+    async def progress(self, patience: float) -> StepProgress:
         looking = self._looking = self._looking or asyncio.create_task(self._look(patience))
         await asyncio.wait([looking], timeout=patience + SILENT_SECONDS)
         if looking.done():
@@ -58,10 +58,10 @@ class StepWatch:
             with suppress(Silent):
                 self._latest = looking.result()
                 return self._latest
-        return Progress(self._latest.changes, self._latest.boxes, is_silent=True)
+        return StepProgress(self._latest.changes, self._latest.boxes, is_silent=True)
 
-    def traces(self) -> Traces:
-        return Traces([], [], [], [])
+    def traces(self) -> SideEffects:
+        return SideEffects([], [], [], [])
 
     def close(self) -> None:
         if self._looking:
@@ -71,7 +71,7 @@ class StepWatch:
         # The next baseline must not take this step's last pixels for a habit.
         self._eye.film = {}
 
-    async def _look(self, patience: float) -> Progress:
+    async def _look(self, patience: float) -> StepProgress:
         eye, trial = self._eye, self._trial
         if patience and self._latest.is_lingering:
             await asyncio.sleep(max(0.01, self._changed_at + self._rest() - time.monotonic()))
@@ -100,8 +100,8 @@ class StepWatch:
             return WINDOW_REST
         return REST if self._effects and not scene.bare else PIXEL_REST
 
-    async def _progress(self, found: Sorted) -> Progress:
-        trial, progress = self._trial, Progress(is_doubtful=found.is_doubtful)
+    async def _progress(self, found: Sorted) -> StepProgress:
+        trial, progress = self._trial, StepProgress(is_doubtful=found.is_doubtful)
         base, scene, now = trial.base, trial.scene, time.monotonic()
         # What may yet turn out to be a clock decides nothing, but is worth telling.
         told = found.effects + (found.likely + found.closing) * bool(found.effects)
@@ -162,7 +162,7 @@ class StepWatch:
                 changes.append(Change("look", text=f"a {window.kind} {what}"))
         return changes
 
-    async def _add_pixels(self, progress: Progress, is_resting: bool) -> None:
+    async def _add_pixels(self, progress: StepProgress, is_resting: bool) -> None:
         trial = self._trial
         found = trial.sort_pixels()
         progress.is_doubtful |= found.is_doubtful
@@ -208,20 +208,20 @@ class StartWatch:
     def __init__(self, eye: Eye, tree_seconds: float) -> None:
         self._eye, self._deadline = eye, time.monotonic() + tree_seconds
 
-    async def progress(self, patience: float) -> Progress:
+    async def progress(self, patience: float) -> StepProgress:
         await asyncio.sleep(patience)
         eye, before = self._eye, self._eye.latest
         eye.is_in_step = True
         try:
             scene = await eye.read()
         except Silent:
-            return Progress(is_silent=True)
+            return StepProgress(is_silent=True)
         is_growing = scene.things.keys() != before.things.keys() or bool(moved(before, scene))
         is_waiting = bool(scene.bare or scene.is_busy) and time.monotonic() < self._deadline
-        return Progress(is_lingering=is_growing or is_waiting)
+        return StepProgress(is_lingering=is_growing or is_waiting)
 
-    def traces(self) -> Traces:
-        return Traces([], [], [], [])
+    def traces(self) -> SideEffects:
+        return SideEffects([], [], [], [])
 
     def close(self) -> None:
         self._eye.is_in_step, self._eye.used_at = False, time.monotonic()

@@ -9,29 +9,37 @@ from msgspec.structs import replace
 from skfiy.core.operation import Service, Topic
 from skfiy.core.text import lines_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Claim, InRun, Seconds, TerminalApp, Text, Words, about
+from skfiy.model.commands import (
+    CommandInRun,
+    GateClaim,
+    Seconds,
+    ShortText,
+    TerminalApp,
+    Text,
+    about,
+)
 from skfiy.model.steps import Step
-from skfiy.model.turns import Turn, TurnState
+from skfiy.model.turns import TerminalOutcome, TerminalState
 from skfiy.surfaces.terminal.supervision.models import Supervise, Supervised
 
 COMMAND_SECONDS = 30
 
 
-class RunCommand(InRun, kw_only=True):
+class RunCommand(CommandInRun, kw_only=True):
     command: Annotated[Text, about("A shell command line")]
     expect: Annotated[tuple[Text, ...], about("text=T, no-text=T, exit[=N]")] = ()
     via: Annotated[TerminalApp | None, about("Show it in a new window of that app")] = None
     timeout: Annotated[Seconds, about("Seconds")] = COMMAND_SECONDS
-    goal: Annotated[Words | None, about("The goal that this serves")] = None
-    gate: Annotated[Claim | None, about("Your claim, as in act")] = None
-    approval: Annotated[Words | None, about("Id of a person's approval")] = None
+    goal: Annotated[ShortText | None, about("The goal that this serves")] = None
+    gate: Annotated[GateClaim | None, about("Your claim, as in act")] = None
+    approval: Annotated[ShortText | None, about("Id of a person's approval")] = None
     wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
 
 
 class Ran(Step, kw_only=True):
     """The step, with its `terminal` spread out. Without a `state`, nothing was run."""
 
-    state: TurnState | None = None
+    state: TerminalState | None = None
     code: int | None = field(default=None, name="exitCode")
     output: str = ""
     file: str | None = field(default=None, name="outputFile")
@@ -46,7 +54,7 @@ class Ran(Step, kw_only=True):
 
 @lines_of.register
 def _(ran: Ran) -> Iterator[str]:
-    turn = ran.state and Turn(
+    turn = ran.state and TerminalOutcome(
         state=ran.state, code=ran.code, output=ran.output, file=ran.file, jobs=ran.jobs
     )
     yield from lines_of.dispatch(Step)(replace(ran, terminal=turn))

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from skfiy.core.surface import Refusal
+from skfiy.core.surface import StepRefused
 from skfiy.model.steps import Status
 from skfiy.policy.consoles import only_computes
 from skfiy.surfaces.terminal.foreground import Foreground, reader_of
@@ -148,6 +148,6 @@ def _since_escape(keys: str) -> str:
     return Line().type(re.split(f"\x1b(?![\\[O])|{CANCEL}", keys)[-1]).line.before
 
 
-def _busy(reason: str, may_pass: bool) -> Refusal:
+def _busy(reason: str, may_pass: bool) -> StepRefused:
     fix = "Answer it with `skfiy act type`, or end it with `skfiy act press --key ctrl+c`."
-    return Refusal(Status.NOT_ENABLED, reason, fix, may_pass=may_pass)
+    return StepRefused(Status.NOT_ENABLED, reason, fix, may_pass=may_pass)

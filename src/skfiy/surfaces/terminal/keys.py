@@ -1,7 +1,7 @@
 """Keys as the characters that a terminal sends for them."""
 
 from skfiy.model.errors import BadInput
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 
 ESCAPE = "\x1b"
 _PLAIN = {"Enter": "\r", "Tab": "\t", "Escape": ESCAPE, "Backspace": "\x7f"}

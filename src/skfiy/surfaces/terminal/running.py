@@ -5,17 +5,17 @@ from contextlib import suppress
 from msgspec.structs import asdict
 
 from skfiy.core import consent
-from skfiy.core.errand import Errand, run_errand
+from skfiy.core.request import validate
 from skfiy.core.run import Run
-from skfiy.core.runs import Runs
-from skfiy.core.wishes import validate
+from skfiy.core.runs import RunManager
+from skfiy.core.single_step import SingleStepResult, run_single_step
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End
 from skfiy.model.errors import BadInput, Fault
 from skfiy.surfaces.terminal.commands import Ran, RunCommand
 
 
-async def run_command(command: RunCommand, runs: Runs, caller: Caller) -> Ran:
+async def run_command(command: RunCommand, runs: RunManager, caller: Caller) -> Ran:
     options = asdict(command)
     begin = Begin(surface="terminal", via=options.pop("via"))
     act = Act(action="run", text=options.pop("command"), **options)
@@ -25,15 +25,15 @@ async def run_command(command: RunCommand, runs: Runs, caller: Caller) -> Ran:
             message = f"Run {run.began.run_id} is open, and is in no window of {command.via}."
             raise BadInput("usage", message, "Give --via to its begin, or end it first.")
         step = await consent.act(run, act, runs.approvals, caller)
-        return _spread(Errand(step, run.began.run_id, str(run.directory), None))
+        return _spread(SingleStepResult(step, run.began.run_id, str(run.directory), None))
     for id, left in runs.begun_here(caller).items():
         if left.is_left_over and left.last_turn and left.last_turn.is_over:
             with suppress(Fault):  # What is left of it waits for an `end`.
                 await runs.end(End(run=id), caller)
-    return _spread(await run_errand(begin, act, runs, caller))
+    return _spread(await run_single_step(begin, act, runs, caller))
 
 
-def _open_terminal(command: RunCommand, runs: Runs, caller: Caller) -> Run | None:
+def _open_terminal(command: RunCommand, runs: RunManager, caller: Caller) -> Run | None:
     """A run that an earlier command left open has that command's environment, and is not taken."""
     if command.run:
         return runs.find(command.run, caller)
@@ -51,7 +51,7 @@ def _open_terminal(command: RunCommand, runs: Runs, caller: Caller) -> Run | Non
     return next(iter(here.values()), None)
 
 
-def _spread(done: Errand) -> Ran:
+def _spread(done: SingleStepResult) -> Ran:
     turn = done.step.terminal
     ran = Ran(**asdict(done.step), run_id=done.run_id, run_dir=done.run_dir, report=done.report)
     ran.terminal, ran.is_left_open = None, done.is_left_open

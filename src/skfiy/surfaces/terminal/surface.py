@@ -5,26 +5,28 @@ from pathlib import Path
 
 from skfiy.core.surface import (
     Aim,
-    Field,
-    Line,
-    Pause,
-    Picture,
-    Refusal,
+    BeforeMoving,
+    FieldState,
+    HasFields,
+    HasStartUp,
+    Screenshot,
+    ScreenshotWithheld,
+    StepRefused,
+    StepWatcher,
+    Surface,
     Target,
     Triggers,
     View,
-    Watch,
-    Withheld,
+    ViewLine,
 )
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.cleanup import Cleanup
-from skfiy.model.answers import Inspected
+from skfiy.model.actions import InputKind, actions_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import Intent, Query
-from skfiy.model.steps import Finding, Status
+from skfiy.model.intents import Intent, TargetQuery
+from skfiy.model.steps import Status
 from skfiy.surfaces.terminal.follower import CONTROLS, Follower, Stroke
 from skfiy.surfaces.terminal.keys import sequence_of
 from skfiy.surfaces.terminal.output import Outputs, holds
@@ -33,7 +35,6 @@ from skfiy.surfaces.terminal.text import learn_environment, plain
 from skfiy.surfaces.terminal.transcript import Job
 from skfiy.surfaces.terminal.watch import TerminalWatch
 
-ACTIONS = ("run", "type", "press", "hotkey")
 INTERRUPTS = ("\x03", "\x1a", "\x1c")
 SCREENFUL = 100_000
 """Bytes. A view that may be larger also has what has scrolled away."""
@@ -53,8 +54,8 @@ async def open_shell(
     return session, outputs
 
 
-class TerminalSurface:
-    dialog = None
+class TerminalSurface(Surface, HasStartUp, HasFields):
+    actions = actions_of(InputKind.COMMAND, InputKind.KEYS)
 
     def __init__(self, session: Session, outputs: Outputs) -> None:
         self.session, self._transcript, self._outputs = session, session.transcript, outputs
@@ -64,7 +65,7 @@ class TerminalSurface:
     def url(self) -> str:
         return Path("/", self._transcript.directory).as_uri()
 
-    async def load(self, url: str) -> Watch:
+    async def load(self, url: str) -> StepWatcher:
         watch = await self._watch()
         watch.is_idle = True
         return watch
@@ -78,17 +79,17 @@ class TerminalSurface:
             rows = [row for row in rows if find.casefold() in row.casefold()]
         rows = [row for row in rows if row]
         head = Element("terminal", await self.title(), states=(await self._state(),))
-        lines = [Line(Element("text", row), 1, len(rows) - n) for n, row in enumerate(rows)]
+        lines = [ViewLine(Element("text", row), 1, len(rows) - n) for n, row in enumerate(rows)]
         if not find:
-            lines = [Line(Element("attach", session.tmux.attach), 0, 0), Line(head, 0, 0), *lines]
+            lines = [
+                ViewLine(Element("attach", session.tmux.attach), 0, 0),
+                ViewLine(head, 0, 0),
+                *lines,
+            ]
         return View(self.url, head.name, lines)
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
-        raise Withheld("a terminal is kept as text")
-
-    async def inspect(self, command: Inspect) -> Inspected:
-        fix = "`skfiy observe --full` gives what has scrolled away."
-        raise BadInput("usage", f"A terminal has no {command.what} to list.", fix)
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
+        raise ScreenshotWithheld("a terminal is kept as text")
 
     async def title(self) -> str:
         front = None if self.session.is_at_prompt else self.session.front()
@@ -104,26 +105,23 @@ class TerminalSurface:
             return True
         if job.has_lost or (is_at_prompt and transcript.has_lost_chatter):
             reason = "there was more output than skfiy can search; send it to a file, and use grep"
-            raise Refusal(Status.UNEXPECTED, reason, "")
+            raise StepRefused(Status.UNEXPECTED, reason, "")
         return False
 
-    async def locate(self, query: Query) -> Target:
+    async def locate(self, query: TargetQuery) -> Target:
         raise _no_elements()
 
-    async def field(self, target: Target) -> Field | None:
+    async def field(self, target: Target) -> FieldState | None:
         line = (
             await self._follower.true_line() if self.session.is_at_prompt else self._follower.line
         )
-        return Field([line.before + line.after], None, target.is_password)
+        return FieldState([line.before + line.after], None, target.is_password)
 
     async def text_fields(self) -> list[Target]:
         front = None if self.session.is_at_prompt else self.session.front()
         return [self._password_prompt()] if front and self.session.asks_for_password(front) else []
 
-    async def aim(self, intent: Intent, before_moving: Pause) -> Aim:
-        if intent.action not in ACTIONS:
-            fix = "Use `skfiy terminal run`, `skfiy act type` or `skfiy act press`."
-            raise BadInput("usage", f"A terminal takes no {intent.action}.", fix)
+    async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         if intent.target:
             raise _no_elements()
         self.session.note_typed(intent.text or "")
@@ -137,7 +135,7 @@ class TerminalSurface:
             target = Target(Element("terminal", name), False, False, takes_text=True)
         return Aim(Triggers(self.url, command=typed.command, concern=typed.concern), target)
 
-    async def arm(self, intent: Intent, aim: Aim) -> Watch:
+    async def arm(self, intent: Intent, aim: Aim) -> StepWatcher:
         if intent.action == "run" and CONTROLS.search(intent.text or ""):
             message = "The command holds a control character, which a terminal would take as a key."
             raise BadInput("usage", message, r"Spell it out, as in $'\e'.")
@@ -148,7 +146,7 @@ class TerminalSurface:
         # Nothing is awaited between this and the sending.
         if self._transcript.turns != stroke.turns:
             reason = "the shell moved on while the keys were being judged"
-            raise Refusal(Status.NOT_ENABLED, reason, "Observe, and try again.", may_pass=True)
+            raise StepRefused(Status.NOT_ENABLED, reason, "Observe, and try again.", may_pass=True)
         return watch
 
     async def send(self, intent: Intent, aim: Aim) -> None:
@@ -163,19 +161,13 @@ class TerminalSurface:
             self._follower.note_sent(Stroke(stroke.rest, line.type(stroke.rest), transcript.turns))
             await session.send(stroke.rest)
 
-    def take_findings(self) -> list[Finding]:
-        return []
-
-    def take_passwords(self) -> set[str]:
-        return set()
-
     async def _follow(self, intent: Intent) -> Stroke:
         session, text = self.session, intent.text or ""
         await session.until(lambda: self._transcript.phase != "between", ASK_SECONDS)
         pane = await session.pane()
         if session.has_exited or self._transcript.phase == "between":
             reason = "the shell has exited" if session.has_exited else "the shell gives no prompt"
-            raise Refusal(Status.NOT_ENABLED, reason, "End the run, and begin another.")
+            raise StepRefused(Status.NOT_ENABLED, reason, "End the run, and begin another.")
         if intent.action == "run":
             return await self._follower.whole_command(text.strip("\n"))
         if intent.chord:

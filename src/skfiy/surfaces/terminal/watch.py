@@ -2,10 +2,10 @@
 
 import re
 
-from skfiy.core.surface import Progress, Traces
+from skfiy.core.surface import SideEffects, StepProgress
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, Finding
-from skfiy.model.turns import Turn, TurnState
+from skfiy.model.turns import TerminalOutcome, TerminalState
 from skfiy.surfaces.terminal.output import Outputs, printed
 from skfiy.surfaces.terminal.session import RAW_QUIET, Session
 from skfiy.surfaces.terminal.text import plain
@@ -47,8 +47,8 @@ class TerminalWatch:
         self._picture = await self._look()
         self._was_at_prompt = self._session.is_at_prompt
 
-    async def progress(self, patience: float) -> Progress:
-        session, progress = self._session, Progress()
+    async def progress(self, patience: float) -> StepProgress:
+        session, progress = self._session, StepProgress()
         if self.is_idle:
             return progress
         await session.wait(patience)
@@ -74,14 +74,14 @@ class TerminalWatch:
         self._is_waiting = not progress.work
         return progress
 
-    def traces(self) -> Traces:
+    def traces(self) -> SideEffects:
         job = self._job
         code = job.code if job else None
         findings = []
         if job and code and not self._has_told_code and not self.interrupts:
             summary = f"The command ended with exit code {code}: {job.command}"
             findings.append(Finding("console", summary))
-        return Traces([], [], findings, [], code, self._turn)
+        return SideEffects([], [], findings, [], code, self._turn)
 
     def close(self) -> None:
         self._is_closed = True
@@ -104,7 +104,7 @@ class TerminalWatch:
             return bool(printed(job, self._offset).strip())
         return await self._look() != self._picture
 
-    async def _state(self) -> TurnState:
+    async def _state(self) -> TerminalState:
         session = self._session
         if self._is_closed and not self._has_ended():
             await session.until(self._has_ended, RAW_QUIET)
@@ -115,9 +115,9 @@ class TerminalWatch:
             return "ready"
         return "waiting" if self._is_waiting else "running"
 
-    async def _turn(self) -> Turn:
+    async def _turn(self) -> TerminalOutcome:
         session = self._session
-        turn, job = Turn(state=await self._state()), self._job
+        turn, job = TerminalOutcome(state=await self._state()), self._job
         is_drawn = (await session.pane()).is_full_screen or not (job and job.has_started)
         if job:
             turn.command, turn.code = job.command, job.code

@@ -6,15 +6,28 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from skfiy.core.surface import Aim, Pause, Picture, Refusal, Unsent, Withheld
+from skfiy.core.plan import RunPlan
+from skfiy.core.surface import (
+    Aim,
+    BeforeMoving,
+    InputNotSent,
+    Screenshot,
+    ScreenshotWithheld,
+    SharesDesktop,
+    StepRefused,
+)
+from skfiy.host.cleanup import Cleanup
+from skfiy.host.home import Home
+from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 from skfiy.model.intents import Intent
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import Type
+from skfiy.surfaces.native.host_window import WindowLauncher
 from skfiy.surfaces.native.puppet import Puppet
 from skfiy.surfaces.terminal.output import Outputs
 from skfiy.surfaces.terminal.session import Session
-from skfiy.surfaces.terminal.shell import find_program
+from skfiy.surfaces.terminal.shell import find_program, shell_environment
 from skfiy.surfaces.terminal.surface import TerminalSurface
 from skfiy.surfaces.terminal.tmux import COLUMNS, ROWS
 
@@ -47,15 +60,15 @@ def window_command(app: str, attach: list[str], env: Mapping[str, str]) -> list[
         raise Fault(fault.code, fault.message, "Install it, or use --via xterm.") from None
 
 
-class WindowedTerminal(TerminalSurface):
+class WindowedTerminal(TerminalSurface, SharesDesktop):
     def __init__(self, session: Session, outputs: Outputs, window: Puppet) -> None:
         super().__init__(session, outputs)
         self._window = window
 
-    async def hand_back(self) -> None:
-        await self._window.hand_back()
+    async def resume_after_approval(self) -> None:
+        await self._window.resume_after_approval()
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
         """Once the app has drawn all that it was sent. The shell's own text is what is checked."""
         last = None
         for _ in range(MOST_TAKES):
@@ -68,7 +81,7 @@ class WindowedTerminal(TerminalSurface):
             await asyncio.sleep(PAINT_SECONDS)
         return picture
 
-    async def aim(self, intent: Intent, before_moving: Pause) -> Aim:
+    async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         aim = await super().aim(intent, before_moving)
         is_typed = intent.action == "run" and (intent.text or "").isprintable()
         return replace(aim, rung="foreground") if is_typed and self._window.has_consent else aim
@@ -84,8 +97,8 @@ class WindowedTerminal(TerminalSurface):
         session = self.session
         try:
             await self._window.play(Type(command))
-        except Refusal as refusal:
-            raise Unsent(refusal.status, refusal.reason, refusal.fix) from None
+        except StepRefused as refusal:
+            raise InputNotSent(refusal.status, refusal.reason, refusal.fix) from None
         try:
             async with asyncio.timeout(ARRIVAL_SECONDS):
                 while await session.read_line() != (command, len(command)):
@@ -93,8 +106,18 @@ class WindowedTerminal(TerminalSurface):
         except TimeoutError:
             reason = "the window did not pass the command on as it was typed, so it was not run"
             fix = "Clear the line with `skfiy act press --key ctrl+c`."
-            raise Unsent(Status.NOT_ENABLED, reason, fix) from None
+            raise InputNotSent(Status.NOT_ENABLED, reason, fix) from None
 
     async def _refuse_secrets(self, is_secret: Callable[[str], bool]) -> None:
         if await self.session.shows_a_secret(is_secret):
-            raise Withheld("a secret may be readable on screen")
+            raise ScreenshotWithheld("a secret may be readable on screen")
+
+
+async def open_window(
+    session: Session, outputs: Outputs, plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup
+) -> WindowedTerminal:
+    env = shell_environment(plan.launch_env)
+    argv = window_command(plan.began.command.via or "", session.tmux.attach_argv, env)
+    launcher = WindowLauncher(plan, caller, home, cleanup)
+    window = await launcher.launch(argv, env, mark=str(session.tmux.socket))
+    return WindowedTerminal(session, outputs, window)

@@ -3,11 +3,10 @@
 import time
 from collections.abc import Sequence
 
-from skfiy.core.surface import Refusal
-from skfiy.host.load import slowness
+from skfiy.core.surface import StepRefused
+from skfiy.host.load import load_factor
 from skfiy.model.elements import Element, Point, quote
-from skfiy.model.intents import Intent, Query
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.devices import Screen
@@ -71,10 +70,10 @@ class Performance:
         except Blocked:
             reason = "as it got the focus, and before any key was sent, it was covered"
             cover = self._tabs.dialogs.open[0].element
-            raise Refusal(Status.NOT_VISIBLE, reason, CLOSE_DIALOG, cover=cover) from None
+            raise StepRefused(Status.NOT_VISIBLE, reason, CLOSE_DIALOG, cover=cover) from None
         if not has_focus:
             fix = "Click it, then send the keys without a target."
-            raise Refusal(Status.NOT_ENABLED, "it does not take the focus", fix)
+            raise StepRefused(Status.NOT_ENABLED, "it does not take the focus", fix)
         if self._target.handle.frame.parent:
             # The browser must hear which frame has the focus before keys can follow it there.
             await self._tabs.current.main.reader.call("nextFrame")
@@ -109,14 +108,14 @@ class Performance:
         try:
             try:
                 option = await self._await_option(is_last_try=not can_search)
-            except Refusal as refusal:
+            except StepRefused as refusal:
                 if not can_search or refusal.status is not Status.NOT_FOUND:
                     raise
                 choices, has_searched = refusal.candidates, True
                 await self._fill(self._text)
                 option = await self._await_option(is_last_try=True)
             self._require_meant(option)
-        except Refusal as refusal:
+        except StepRefused as refusal:
             if has_searched:
                 await self._fill(target.element.value or "")
             if not is_open:
@@ -140,30 +139,32 @@ class Performance:
 
     def _require_meant(self, option: WebTarget) -> None:
         if option.is_disabled:
-            raise Refusal(Status.NOT_ENABLED, "that option is disabled", "Choose another.")
+            raise StepRefused(Status.NOT_ENABLED, "that option is disabled", "Choose another.")
         if not self._intent.may_choose(option.element.name):
-            raise Refusal(Status.NOT_FOUND, "", "", candidates=[option.element])
+            raise StepRefused(Status.NOT_FOUND, "", "", candidates=[option.element])
 
-    def _without_option(self, refusal: Refusal, choices: Sequence[Element]) -> Refusal:
+    def _without_option(self, refusal: StepRefused, choices: Sequence[Element]) -> StepRefused:
         if refusal.status is Status.NOT_ENABLED:
             return refusal
         amount = "several options like" if refusal.status is Status.AMBIGUOUS else "no option"
         fix = "Give the whole name of one of these." if choices else "Click it to see its options."
         # Their refs went with the list.
         names = [Element(each.role, each.name, states=each.states) for each in choices]
-        return Refusal(refusal.status, f"it has {amount} {quote(self._text)}", fix, None, names)
+        return StepRefused(refusal.status, f"it has {amount} {quote(self._text)}", fix, None, names)
 
     async def _await_option(self, is_last_try: bool) -> WebTarget:
         """Looks once the list has finished opening, and for longer if it seems slow to fill."""
-        deadline, element = time.monotonic() + OPTION_SECONDS * slowness(), self._target.element
-        query = Query(name=self._text, within=element.ref if element.role in ALWAYS_OPEN else None)
+        deadline, element = time.monotonic() + OPTION_SECONDS * load_factor(), self._target.element
+        query = TargetQuery(
+            name=self._text, within=element.ref if element.role in ALWAYS_OPEN else None
+        )
         while True:
             is_busy = bool((await self._watch.progress(0.02)).work)
             try:
                 option = await self._finder.locate(query, "option")
                 if not is_busy or time.monotonic() > deadline:
                     return option
-            except Refusal as refusal:
+            except StepRefused as refusal:
                 is_final = not is_busy and (refusal.candidates or not is_last_try)
                 if is_final or time.monotonic() > deadline:
                     raise
@@ -205,7 +206,7 @@ class Performance:
             return
         if target and target.is_control:
             await self._hands.click(self._point)
-            deadline = time.monotonic() + CHOOSER_SECONDS * slowness()
+            deadline = time.monotonic() + CHOOSER_SECONDS * load_factor()
             while not tab.file_chooser and time.monotonic() < deadline:
                 await self._watch.progress(0.02)
         if tab.file_chooser:

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from skfiy.core.surface import Aim, Pause, Refusal, Triggers
+from skfiy.core.surface import Aim, BeforeMoving, StepRefused, Triggers
 from skfiy.model.elements import Element, Point, quote
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import Intent
-from skfiy.model.placement import Placement
+from skfiy.model.intents import Intent, Placement
 from skfiy.model.steps import Status, listed_requests
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.fence import Fence
@@ -44,7 +43,7 @@ class Aimer:
     def __init__(self, tabs: Tabs, finder: Finder, fence: Fence) -> None:
         self._tabs, self._finder, self._fence = tabs, finder, fence
 
-    async def aim(self, intent: Intent, before_moving: Pause) -> WebAim:
+    async def aim(self, intent: Intent, before_moving: BeforeMoving) -> WebAim:
         self._fence.offline.update()
         match intent.action:
             case "accept" | "dismiss" if self._tabs.interceptor.waiting:
@@ -69,9 +68,9 @@ class Aimer:
         if not self._tabs.dialogs.open:
             if self._tabs.current.file_chooser:
                 fix = "Answer it with upload --file PATH; any other action cancels it."
-                raise Refusal(Status.NOT_FOUND, "only a file chooser is open", fix)
+                raise StepRefused(Status.NOT_FOUND, "only a file chooser is open", fix)
             fix = "For a dialog that is part of the page, click its button."
-            raise Refusal(
+            raise StepRefused(
                 Status.NOT_FOUND,
                 "no browser dialog is open, and no request is held",
                 fix,
@@ -91,22 +90,22 @@ class Aimer:
         if not tab:
             listed = [Element("tab", each.main.url, states=(each.id,)) for each in tabs.values()]
             reason = f"there is no tab {quote(intent.tab or '')}"
-            raise Refusal(Status.NOT_FOUND, reason, "Use one of these ids.", candidates=listed)
+            raise StepRefused(Status.NOT_FOUND, reason, "Use one of these ids.", candidates=listed)
         aim = WebAim(Triggers(tab.main.url), tab=tab)
         if intent.action == "close" and len(tabs) == 1:
-            raise Refusal(Status.NOT_ENABLED, "this is the last tab", "`skfiy end` closes it.")
+            raise StepRefused(Status.NOT_ENABLED, "this is the last tab", "`skfiy end` closes it.")
         if intent.action == "back":
             history = await tab.session.ask("Page.getNavigationHistory")
             earlier = history["entries"][: history["currentIndex"]]
             if all(entry["url"] == "about:blank" for entry in earlier):
-                raise Refusal(Status.NOT_ENABLED, "there is no earlier page", "Use navigate.")
+                raise StepRefused(Status.NOT_ENABLED, "there is no earlier page", "Use navigate.")
             return replace(aim, history_entry=earlier[-1]["id"])
         if intent.url and not self._fence.allows(intent.url):
             reason = f"--allow-origin does not list {urlsplit(intent.url).hostname}"
-            raise Refusal(Status.DENIED, reason, "Begin a run that allows its origin.")
+            raise StepRefused(Status.DENIED, reason, "Begin a run that allows its origin.")
         return aim
 
-    async def _at_element(self, intent: Intent, before_moving: Pause) -> WebAim:
+    async def _at_element(self, intent: Intent, before_moving: BeforeMoving) -> WebAim:
         action, finder = intent.action, self._finder
         if not intent.target:
             return await self._without_target(intent)
@@ -138,7 +137,7 @@ class Aimer:
         if not await target.handle.reader.call("isShown", target.handle.id):
             fix = "Make it visible first, or give a point with --to-at."
             reason = "the destination is hidden"
-            raise Refusal(Status.NOT_VISIBLE, reason, fix, target.element, may_pass=True)
+            raise StepRefused(Status.NOT_VISIBLE, reason, fix, target.element, may_pass=True)
         return target
 
     async def _without_target(self, intent: Intent) -> WebAim:
@@ -148,7 +147,7 @@ class Aimer:
         if intent.action == "upload":
             if not tab.file_chooser:
                 fix = "Name the file input, its button or a drop zone."
-                raise Refusal(Status.NOT_FOUND, "no file chooser is open", fix)
+                raise StepRefused(Status.NOT_FOUND, "no file chooser is open", fix)
             return WebAim(Triggers())
         target = await self._finder.focused()
         if target and intent.action == "type":
@@ -164,13 +163,15 @@ class Aimer:
             return replace(aim, option=index, option_label=options[index]["label"])
         if intent.action == "select":
             if target.kind == "other" and target.is_control and target.element.role != "button":
-                raise Refusal(Status.NOT_ENABLED, "it has no options", "Click it.", target.element)
+                raise StepRefused(
+                    Status.NOT_ENABLED, "it has no options", "Click it.", target.element
+                )
             return aim
         if target.kind == "picked" and not await reader.call("accepts", id, text):
             raise BadInput("bad_value", "This field does not take that text.", FORMATS)
         if target.kind not in ("text", "picked"):
             fix = "Use click for a checkbox, select for a list, and press or drag for a slider."
-            raise Refusal(Status.NOT_ENABLED, "it takes no text", fix, target.element)
+            raise StepRefused(Status.NOT_ENABLED, "it takes no text", fix, target.element)
         return aim
 
     async def triggers(self, intent: Intent, aim: WebAim) -> Triggers:
@@ -229,7 +230,7 @@ def _require_enabled(intent: Intent, target: WebTarget) -> None:
     if target.is_disabled or is_locked:
         reason = "it is disabled" if target.is_disabled else "it is read-only"
         fix = "Do first what the page needs to enable it."
-        raise Refusal(Status.NOT_ENABLED, reason, fix, target.element, may_pass=True)
+        raise StepRefused(Status.NOT_ENABLED, reason, fix, target.element, may_pass=True)
 
 
 def _choose(options: list[Json], text: str, target: WebTarget) -> int:
@@ -244,7 +245,7 @@ def _choose(options: list[Json], text: str, target: WebTarget) -> int:
             if enabled := [index for index in matches if not options[index]["disabled"]]:
                 return enabled[0]
             fix = "Choose another option."
-            raise Refusal(Status.NOT_ENABLED, "that option is disabled", fix, target.element)
+            raise StepRefused(Status.NOT_ENABLED, "that option is disabled", fix, target.element)
     choices = [Element("option", option["label"]) for option in options[:50]]
     reason, fix = f"it has no option {quote(text)}", "Choose one of these."
-    raise Refusal(Status.NOT_FOUND, reason, fix, target.element, choices, may_pass=True)
+    raise StepRefused(Status.NOT_FOUND, reason, fix, target.element, choices, may_pass=True)

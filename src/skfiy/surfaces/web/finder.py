@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from skfiy.core.surface import Refusal, Target
+from skfiy.core.surface import StepRefused, Target
 from skfiy.model.elements import Box, Element, Point
-from skfiy.model.intents import Query
+from skfiy.model.intents import TargetQuery
 from skfiy.model.steps import Status
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.frames import Frame
@@ -66,13 +66,13 @@ class Finder:
             secret_kind=facts["secretKind"],
         )
 
-    async def locate(self, query: Query, prefers: Preference) -> WebTarget:
+    async def locate(self, query: TargetQuery, prefers: Preference) -> WebTarget:
         frames = await self._tabs.current.shown_frames()
         if query.at:
             target = await self._descend("at", query.at)
             if not target:
                 fix = "Give a pixel of the latest screenshot."
-                raise Refusal(Status.NOT_FOUND, f"{query} is outside the page", fix)
+                raise StepRefused(Status.NOT_FOUND, f"{query} is outside the page", fix)
             return target
         handle = await (
             self.by_ref(query.ref) if query.ref else self._named(query, prefers, frames)
@@ -97,22 +97,24 @@ class Finder:
     async def by_ref(self, ref: str) -> Handle:
         handle = self._refs.handle(ref)
         if not handle or handle.frame.document is not handle.reader:
-            raise Refusal(Status.STALE, f"the page of {ref} is gone", LOOK_AGAIN)
+            raise StepRefused(Status.STALE, f"the page of {ref} is gone", LOOK_AGAIN)
         if handle.frame.id not in self._tabs.current.frames:
             fix = "`skfiy inspect tabs` lists the tabs, and `act switch --tab ID` goes to one."
-            raise Refusal(Status.STALE, f"the element {ref} is not in the current tab", fix)
+            raise StepRefused(Status.STALE, f"the element {ref} is not in the current tab", fix)
         self._tabs.access.require(handle.frame.owner_url)
         found = await handle.reader.call("lookUp", handle.id)
         if found["now"]:
             now = self._refs.element(handle.frame, handle.reader, found["now"])
             reason = f"the {found['changed']} of {ref} has changed"
             fix = "If the candidate is still what you mean, use its ref."
-            raise Refusal(Status.STALE, reason, fix, candidates=[now])
+            raise StepRefused(Status.STALE, reason, fix, candidates=[now])
         if found.get("changed"):
-            raise Refusal(Status.STALE, f"the element {ref} is no longer on the page", LOOK_AGAIN)
+            raise StepRefused(
+                Status.STALE, f"the element {ref} is no longer on the page", LOOK_AGAIN
+            )
         return handle
 
-    async def _named(self, query: Query, prefers: Preference, frames: list[Frame]) -> Handle:
+    async def _named(self, query: TargetQuery, prefers: Preference, frames: list[Frame]) -> Handle:
         scope = await self.by_ref(query.within) if query.within else None
         places = await self._places(frames, scope)
         role = query.role and query.role.lower()
@@ -125,7 +127,7 @@ class Finder:
         if count == 1:
             return Handle(found[0][0], found[0][0].reader, found[0][1]["id"])
         if count:
-            raise Refusal(
+            raise StepRefused(
                 Status.AMBIGUOUS,
                 f"{count if count < MANY else 'hundreds of'} elements match {query}",
                 "Use one's --ref, or narrow it down with --role, --row or --within.",
@@ -137,7 +139,7 @@ class Finder:
             if select := await frame.reader.call("selectWith", query.name):
                 candidates = [self._refs.element(frame, frame.reader, select)]
                 fix = f"It is an option: skfiy act select --ref {candidates[0].ref} --text NAME"
-        raise Refusal(Status.NOT_FOUND, reason, fix, candidates=candidates, may_pass=True)
+        raise StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates, may_pass=True)
 
     async def _places(
         self, frames: list[Frame], scope: Handle | None
@@ -207,7 +209,7 @@ class Finder:
             reason, fix = "it is out of the pointer's reach, however far one scrolls", LOOK_AGAIN
         choices = [] if any(map(_closes, ways_out)) else ways_out[:5]
         box = Box(*spot["box"]) if cover and not frame.parent else None
-        raise Refusal(
+        raise StepRefused(
             Status.NOT_VISIBLE, reason, fix, target.element, choices, cover, may_pass=True, box=box
         )
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable, Iterable
 
 from skfiy.model.elements import Point
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.web.cdp import Json
 from skfiy.surfaces.web.frames import Dialogs
 from skfiy.surfaces.web.keyboard import key_events

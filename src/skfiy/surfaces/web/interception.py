@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 from weakref import WeakSet
 
-from skfiy.core.surface import Write
-from skfiy.host.load import slowness
+from skfiy.core.surface import BlockedWrite
+from skfiy.host.load import load_factor
 from skfiy.model.elements import shorten
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding
@@ -87,7 +87,7 @@ class Interceptor:
         """Those that no step caused."""
         self._allowed: Sequence[str] | None = None
         """None unless writes are withheld."""
-        self._withheld: deque[Write] = deque(maxlen=MAX_REMEMBERED)
+        self._withheld: deque[BlockedWrite] = deque(maxlen=MAX_REMEMBERED)
         self._refusers: WeakSet[Session] = WeakSet()
         self._is_closed = False
         self.leave_pages: Callable[[], Awaitable[None]] | None = None
@@ -154,7 +154,7 @@ class Interceptor:
         if self.is_withholding and self.leave_pages:
             # A page may write as it goes, and nothing is intercepted once the browser is closing.
             await self.leave_pages()
-            await asyncio.sleep(FORWARD_SECONDS * slowness())
+            await asyncio.sleep(FORWARD_SECONDS * load_factor())
         if self.deciding:
             await asyncio.wait(self.deciding)
         for session in list(self._refusers):
@@ -168,12 +168,12 @@ class Interceptor:
         if allowed is not None:
             self.on_withholding()
 
-    def take_withheld(self) -> list[Write]:
+    def take_withheld(self) -> list[BlockedWrite]:
         writes = list(self._withheld)
         self._withheld.clear()
         return writes
 
-    def note_withheld(self, write: Write) -> None:
+    def note_withheld(self, write: BlockedWrite) -> None:
         self._withheld.append(write)
         self.step.has_withheld |= write.is_own
 
@@ -250,7 +250,7 @@ class Interceptor:
     async def _reported(self, event: Json, http: HttpRequest) -> Transfer | None:
         """The page's report has the stack that tells whose it is, and may come second."""
         key = event.get("networkId")
-        deadline = time.monotonic() + (REPORT_SECONDS if key else FORWARD_SECONDS) * slowness()
+        deadline = time.monotonic() + (REPORT_SECONDS if key else FORWARD_SECONDS) * load_factor()
         while not (transfer := self._traffic.find(key, http.sent_method, http.url)):
             if time.monotonic() > deadline or self._is_closed:
                 return None
@@ -308,7 +308,9 @@ class Interceptor:
         if not (is_beacon or is_parting or transfer.is_background):
             self._excuse_failures()
         is_own = paused.step is self.step and not is_parting
-        self.note_withheld(Write(paused.http.method, transfer.request.url, is_own, is_beacon))
+        self.note_withheld(
+            BlockedWrite(paused.http.method, transfer.request.url, is_own, is_beacon)
+        )
         paused.fail()
 
     def _excuse_failures(self) -> None:

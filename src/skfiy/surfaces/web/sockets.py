@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import msgspec
 
-from skfiy.core.surface import Write
+from skfiy.core.surface import BlockedWrite
 from skfiy.model.data import Data
 from skfiy.surfaces.web.cdp import CdpError, Json, Session
 from skfiy.surfaces.web.interception import Interceptor
@@ -82,5 +82,5 @@ class Sockets:
             with suppress(msgspec.DecodeError):  # The page can call it too.
                 found = msgspec.json.decode(event["payload"], type=_Report)
                 is_own = found.is_own and self._interceptor.step.is_under_way
-                write = Write(found.method[:10], found.url[:MAX_URL], is_own)
+                write = BlockedWrite(found.method[:10], found.url[:MAX_URL], is_own)
                 self._interceptor.note_withheld(write)

@@ -8,25 +8,32 @@ from weakref import WeakKeyDictionary
 
 from skfiy.core.surface import (
     Aim,
-    Field,
-    Hints,
-    Pause,
-    Picture,
-    Refusal,
+    BeforeMoving,
+    FieldState,
+    HasFields,
+    HasHistory,
+    HasInterception,
+    HasMarkupHints,
+    HasPasswordFields,
+    HasStartUp,
+    MarkupHints,
+    Screenshot,
+    ScreenshotWithheld,
+    StepRefused,
     Surface,
     Target,
     Triggers,
     View,
-    Withheld,
 )
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
-from skfiy.model.answers import Inspected
+from skfiy.model.actions import InputKind, actions_of
+from skfiy.model.answers import InspectResult
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
-from skfiy.model.intents import Intent, Query
+from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.web import history, looking
@@ -89,7 +96,18 @@ async def open_web(begin: Begin, url: str, caller: Caller, home: Home, cleanup: 
     return WebSurface(tabs, downloads, fence)
 
 
-class WebSurface:
+class WebSurface(
+    Surface, HasStartUp, HasFields, HasHistory, HasPasswordFields, HasMarkupHints, HasInterception
+):
+    actions = actions_of(
+        InputKind.POINTER,
+        InputKind.KEYS,
+        InputKind.VALUE,
+        InputKind.UPLOAD,
+        InputKind.DIALOG,
+        InputKind.NAVIGATION,
+        InputKind.TAB,
+    )
     CERTIFICATE_FIX = "For a self-signed certificate, add --insecure."
 
     def __init__(self, tabs: Tabs, downloads: Downloads, fence: Fence) -> None:
@@ -134,7 +152,9 @@ class WebSurface:
                 await asyncio.sleep(0.02)
             except Blocked:
                 reason = "the page is covered"
-                raise Refusal(Status.NOT_VISIBLE, reason, CLOSE_DIALOG, cover=self.dialog) from None
+                raise StepRefused(
+                    Status.NOT_VISIBLE, reason, CLOSE_DIALOG, cover=self.dialog
+                ) from None
 
     async def load(self, url: str) -> WebWatch:
         fix = "Check the address, and that its server is up."
@@ -168,27 +188,27 @@ class WebSurface:
 
         try:
             return await self._steadily(read)
-        except Refusal:
+        except StepRefused:
             if dialog := self.dialog:
                 return looking.dialog_view(self.url, dialog)
             raise
 
-    async def hints(self, refs: list[str]) -> dict[str, Hints]:
+    async def hints(self, refs: list[str]) -> dict[str, MarkupHints]:
         try:
             return await looking.hints(self._refs, refs)
         except (CdpError, Blocked):
-            raise Refusal(Status.STALE, "the page has changed", LOOK_AGAIN) from None
+            raise StepRefused(Status.STALE, "the page has changed", LOOK_AGAIN) from None
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
         tabs = self._tabs
         try:
             return await self._steadily(
                 lambda: looking.picture(tabs.current, tabs.screen, is_secret)
             )
-        except Refusal:
-            raise Withheld("a browser dialog is open") from None
+        except StepRefused:
+            raise ScreenshotWithheld("a browser dialog is open") from None
 
-    async def inspect(self, command: Inspect) -> Inspected:
+    async def inspect(self, command: Inspect) -> InspectResult:
         return await history.inspect(self._tabs, command)
 
     async def title(self) -> str:
@@ -209,19 +229,19 @@ class WebSurface:
         answers = await self._ask_frames("fields")
         return [self._finder.target(frame, facts) for frame, all in answers for facts in all]
 
-    async def locate(self, query: Query) -> Target:
+    async def locate(self, query: TargetQuery) -> Target:
         return await self._steadily(lambda: self._finder.locate(query, "control"))
 
-    async def field(self, target: Target) -> Field | None:
+    async def field(self, target: Target) -> FieldState | None:
         assert isinstance(target, WebTarget)
         try:
             found = await target.handle.reader.call("field", target.handle.id)
         except (CdpError, Blocked):
             return None
         values = found["values"] + found["choices"]
-        return Field(values, found["checked"], found["isPassword"], found["isSearching"])
+        return FieldState(values, found["checked"], found["isPassword"], found["isSearching"])
 
-    async def aim(self, intent: Intent, before_moving: Pause) -> Aim:
+    async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         if intent.action not in GESTURES and not self.dialog:
             return await self._aimer.aim(intent, before_moving)
         if self.dialog and intent.action not in ("accept", "dismiss"):
@@ -302,7 +322,7 @@ class WebSurface:
         if target and not is_as_aimed:
             self._watch.close()
             reason = "it changed as the pointer reached it"
-            raise Refusal(Status.STALE, reason, LOOK_AGAIN, target.element, may_pass=True)
+            raise StepRefused(Status.STALE, reason, LOOK_AGAIN, target.element, may_pass=True)
 
     async def _is_as_aimed(self, intent: Intent, aim: WebAim) -> bool:
         if not aim.target:

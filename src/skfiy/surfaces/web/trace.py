@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from skfiy.core.surface import Progress
-from skfiy.host.load import slowness
+from skfiy.core.surface import StepProgress
+from skfiy.host.load import load_factor
 from skfiy.judge.facts import Cause, Difference, Facet, Trace, Trait
 from skfiy.judge.rules import Outcome
 from skfiy.judge.weighing import weigh
@@ -70,10 +70,10 @@ class TraceBuilder:
         self._entries_of[reader] = range(first, len(self._lines))
         self._left_out += facts["leftOut"]
 
-    def judge(self, progress: Progress) -> list[int]:
+    def judge(self, progress: StepProgress) -> list[int]:
         """Adds what the facts amount to. Gives the entries that are results, or may yet be."""
         trace = self.trace
-        trace.slowness = slowness()
+        trace.slowness = load_factor()
         weighing = weigh(trace)
         lines = telling.results(weighing, self._lines_of, self._left_out)
         progress.changes = [line.change for line in lines]

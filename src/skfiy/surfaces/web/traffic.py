@@ -12,7 +12,7 @@ from itertools import takewhile
 from zlib import crc32
 
 from skfiy.judge.facts import Sent
-from skfiy.model.answers import Exchange
+from skfiy.model.answers import HttpExchange
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding, Request
 from skfiy.surfaces.web.access import Access
@@ -101,14 +101,14 @@ class Transfer:
         outcome = request.failure or f"status {request.status}"
         return Finding("network", f"{request.method} {request.url} failed: {outcome}")
 
-    async def exchange(self) -> Exchange:
+    async def exchange(self) -> HttpExchange:
         if self.response_body is None and self.request.status:
             await self.fetch_body()
         request_headers, response_headers = (
             {name: "[hidden]" if _SECRET_HEADER.search(name) else text for name, text in h.items()}
             for h in (self.request_headers, self.response_headers)
         )
-        return Exchange(
+        return HttpExchange(
             self.request, request_headers, self.request_body, response_headers, self.response_body
         )
 

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from skfiy.core.surface import Progress, Traces
-from skfiy.host.load import slowness
+from skfiy.core.surface import SideEffects, StepProgress
+from skfiy.host.load import load_factor
 from skfiy.judge.facts import Thrown, Trait, without_numbers
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, Finding, listed_requests
@@ -92,7 +92,7 @@ class WebWatch:
             for document in {*self.armed, *(document for _, document, _ in self._readings)}:
                 document.tell("rest", self._kept.get(document, []))
 
-    def traces(self) -> Traces:
+    def traces(self) -> SideEffects:
         sent, messages, downloads = self._counts
         transfers = [each for each in self._tabs.traffic.since(sent) if not each.is_background]
         stopped = [each.transfer for each in (*self._answered, *self._tabs.interceptor.waiting)]
@@ -116,14 +116,14 @@ class WebWatch:
         files = [(each.name, each.path) for each in arrivals if each.state == "completed"]
         requests = [each.request for each in transfers if not each.is_plain_asset]
         assets = [each.request for each in transfers if each.is_plain_asset]
-        return Traces(requests, assets, findings, files)
+        return SideEffects(requests, assets, findings, files)
 
-    async def progress(self, patience: float) -> Progress:
+    async def progress(self, patience: float) -> StepProgress:
         self._tabs.connection.check()
         self._follow_new_tab()
         is_answered = not self._tabs.open or await self._poll(patience)
         self._follow_new_tab()
-        progress, builder = Progress(is_silent=not is_answered), TraceBuilder(self._refs)
+        progress, builder = StepProgress(is_silent=not is_answered), TraceBuilder(self._refs)
         self._add_tab_changes(progress, builder)
         if self._tabs.open:
             progress.work = self._browser_work()
@@ -138,7 +138,7 @@ class WebWatch:
         self._kept = {reader: builder.entries_in(reader, kept) for reader in self.armed}
         return progress
 
-    def _add_answered(self, progress: Progress, builder: TraceBuilder) -> None:
+    def _add_answered(self, progress: StepProgress, builder: TraceBuilder) -> None:
         for each in self._answered:
             transfer = each.transfer
             if transfer.request.is_under_way and not transfer.is_over:
@@ -147,7 +147,7 @@ class WebWatch:
             names = listed_requests([str(each) for each in self._answered])
             builder.add_change(Change("disappeared", Element("request", names, None, ("held",))))
 
-    def _add_interception(self, progress: Progress) -> None:
+    def _add_interception(self, progress: StepProgress) -> None:
         interceptor, step = self._tabs.interceptor, self._step
         step.has_asked_worker |= any(
             found["work"]["usedWorker"] or found["work"]["message"] != "none"
@@ -164,8 +164,8 @@ class WebWatch:
             progress.work.append("a request")
         if waiting := interceptor.waiting:
             progress.work.append(str(waiting[0]))
-            is_gathered = time.monotonic() > waiting[-1].since + GATHER_SECONDS * slowness()
-            is_endless = time.monotonic() > waiting[0].since + 10 * GATHER_SECONDS * slowness()
+            is_gathered = time.monotonic() > waiting[-1].since + GATHER_SECONDS * load_factor()
+            is_endless = time.monotonic() > waiting[0].since + 10 * GATHER_SECONDS * load_factor()
             progress.is_held = is_gathered or is_endless or progress.is_blocked
             for each in waiting:
                 each.is_told = True
@@ -230,7 +230,7 @@ class WebWatch:
         if self._tabs.dialogs.open or self._tabs.current.has_crashed:
             return True
         self._polling = polling = self._polling or asyncio.create_task(self._read(patience))
-        await asyncio.wait([polling], timeout=patience + POLL_SECONDS * slowness())
+        await asyncio.wait([polling], timeout=patience + POLL_SECONDS * load_factor())
         if not polling.done():
             return False
         self._polling = None
@@ -279,14 +279,19 @@ class WebWatch:
         return work
 
     def _add_reading(
-        self, progress: Progress, builder: TraceBuilder, frame: Frame, reader: Document, found: Json
+        self,
+        progress: StepProgress,
+        builder: TraceBuilder,
+        frame: Frame,
+        reader: Document,
+        found: Json,
     ) -> None:
         if frame.document is not reader:
             return
         work = found["work"]
         if reader not in self.armed or not found.get("facts"):
             loaded_at = max(frame.loaded_at, reader.born)
-            is_loading = time.monotonic() < loaded_at + LOAD_SECONDS * slowness()
+            is_loading = time.monotonic() < loaded_at + LOAD_SECONDS * load_factor()
             progress.is_lingering |= is_loading and bool(work["firm"] or work["loose"])
             if frame.parent and reader.born > self._since and self._is_steps_frame(frame):
                 builder.add_change(Change("page", Element("iframe"), frame.url), "page")
@@ -319,10 +324,10 @@ class WebWatch:
         if not (frame and frame.parent and transfer.answered) or transfer.is_attachment:
             return False
         is_read = frame.document and transfer.answered < frame.document.born < self._read_at
-        is_recent = time.monotonic() < transfer.answered + ANNOUNCED_SECONDS * slowness()
+        is_recent = time.monotonic() < transfer.answered + ANNOUNCED_SECONDS * load_factor()
         return is_recent and not (is_read and transfer.is_over) and self._is_steps_frame(frame)
 
-    def _add_tab_changes(self, progress: Progress, builder: TraceBuilder) -> None:
+    def _add_tab_changes(self, progress: StepProgress, builder: TraceBuilder) -> None:
         tabs = self._tabs
         opened = [tab for tab in tabs.open if tab not in self._open]
         news = [f"{tab.id} closed" for tab in self._open if tab not in tabs.open]
@@ -357,7 +362,7 @@ class WebWatch:
         else:
             builder.add_change(change, "page")
 
-    def _add_dialog_changes(self, progress: Progress, builder: TraceBuilder) -> None:
+    def _add_dialog_changes(self, progress: StepProgress, builder: TraceBuilder) -> None:
         dialogs = self._tabs.dialogs.open
         if self._dialog and self._dialog not in dialogs and self._dialog.kind != "request":
             asks = self.is_accepting and self._dialog.kind in ("confirm", "prompt")
@@ -377,7 +382,7 @@ class WebWatch:
 
     def _browser_work(self) -> list[str]:
         tab, now = self._tabs.current, time.monotonic()
-        recently = max(self._since, now - ANNOUNCED_SECONDS * slowness())
+        recently = max(self._since, now - ANNOUNCED_SECONDS * load_factor())
         transfers = self._tabs.traffic.since(self._counts[0])
         arrivals = self._downloads.all[self._counts[2] :]
         is_blank = tab.opener and any(url == "about:blank" for _, url in tab.opener.popups[-1:])

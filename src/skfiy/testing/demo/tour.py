@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.host.opener import open_on_desktop
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
@@ -58,7 +58,7 @@ TRUTHS = {
 }
 
 
-async def demo(command: Demo, runs: Runs, caller: Caller) -> Demonstrated:
+async def demo(command: Demo, runs: RunManager, caller: Caller) -> Demonstrated:
     scenario = read_scenario("demo.yaml", replace(caller, directory=Path(__file__).parent))
     with serve() as app:
         begin = msgspec.structs.replace(scenario.begin, target=app.url)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from skfiy.model.commands import Aimed
+from skfiy.model.commands import StepCommand
 from skfiy.model.elements import Box, Element
-from skfiy.model.entries import Stepped
+from skfiy.model.entries import StepEntry
 from skfiy.testing.export.steady import IN_NAMES, Steady
 
 LONGEST_NAME = 200
@@ -13,7 +13,9 @@ WHOLE = ("button", "link", "checkbox", "radio", "switch", "tab", "menuitem", "op
 NO_ROLE = ("text", "generic", "paragraph")
 
 
-def aim_at(entry: Stepped, asked: Aimed, steady: Steady, has_scrolled: bool) -> dict[str, Any]:
+def aim_at(
+    entry: StepEntry, asked: StepCommand, steady: Steady, has_scrolled: bool
+) -> dict[str, Any]:
     """The fields of a command that reach its target. Empty if nothing does."""
     element = entry.answer.target or Element(asked.role or "", asked.name or "")
     role = None if element.role in NO_ROLE else element.role or None
@@ -30,7 +32,7 @@ def aim_at(entry: Stepped, asked: Aimed, steady: Steady, has_scrolled: bool) -> 
     return {"at": _middle(entry.target_box)} if entry.target_box and not has_scrolled else {}
 
 
-def destination_of(entry: Stepped, steady: Steady) -> dict[str, Any]:
+def destination_of(entry: StepEntry, steady: Steady) -> dict[str, Any]:
     assert entry.act
     if entry.act.to_at:
         return {"to_at": _unscaled(entry.act.to_at, entry.scale)}

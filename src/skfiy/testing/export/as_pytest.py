@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from skfiy.core.file_wishes import FILE_ACTIONS
+from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.elements import Point
 from skfiy.model.steps import Status
 from skfiy.surfaces.terminal.commands import COMMAND_SECONDS

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from urllib.parse import urlsplit
 
-from skfiy.model.entries import Stepped
+from skfiy.model.entries import StepEntry
 from skfiy.model.moves import FilePlan
 from skfiy.model.steps import Change, Step
-from skfiy.model.turns import Turn
+from skfiy.model.turns import TerminalOutcome
 from skfiy.testing.export.steady import FROM_SERVERS, IN_RESULTS, Steady
 
 MOST_MOVES = 3
@@ -23,7 +23,7 @@ REMOVABLE = ("listitem", "row", "article")
 TOGGLES = ("checkbox", "switch", "radio", "menuitemcheckbox", "menuitemradio")
 
 
-def routine_paths(steps: Sequence[Stepped]) -> set[str]:
+def routine_paths(steps: Sequence[StepEntry]) -> set[str]:
     """Those that different steps all wrote to, as an app does with its heartbeat or its log."""
     writes = {
         (urlsplit(request.url).path, step.answer.action, str(step.answer.target))
@@ -34,7 +34,7 @@ def routine_paths(steps: Sequence[Stepped]) -> set[str]:
     return {path for path, count in Counter(path for path, *_ in writes).items() if count > 1}
 
 
-def observed(entry: Stepped, url_before: str, steady: Steady, routine: set[str]) -> list[str]:
+def observed(entry: StepEntry, url_before: str, steady: Steady, routine: set[str]) -> list[str]:
     answer = entry.answer
     if answer.plan:
         return _of_files(answer.plan, steady)
@@ -72,7 +72,7 @@ def _of_files(plan: FilePlan, steady: Steady) -> list[str]:
     ]
 
 
-def _of_terminal(turn: Turn, steady: Steady) -> list[str]:
+def _of_terminal(turn: TerminalOutcome, steady: Steady) -> list[str]:
     conditions = [] if turn.code is None else [f"exit={turn.code}"]
     # A screen also holds what was there before, and a command that runs on has printed only some.
     if turn.is_screen or turn.state == "running":
@@ -131,7 +131,7 @@ def _removed(changes: list[Change], steady: Steady) -> str | None:
     return None
 
 
-def _toggled(entry: Stepped) -> str | None:
+def _toggled(entry: StepEntry) -> str | None:
     target, changes = entry.answer.target, entry.answer.changes
     if not target or target.role not in TOGGLES or not target.ref:
         return None

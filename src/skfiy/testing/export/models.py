@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import count, printable
 from skfiy.model.steps import Change, Status
@@ -11,12 +11,12 @@ Format = Literal["scenario", "pytest"]
 
 
 class FromRun(Command, kw_only=True):
-    run: Annotated[Words, about("A run's id or folder")]
-    target: Annotated[Words | None, about("In place of the run's own target")] = None
+    run: Annotated[ShortText, about("A run's id or folder")]
+    target: Annotated[ShortText | None, about("In place of the run's own target")] = None
 
 
 class Export(FromRun, kw_only=True):
-    output: Annotated[Words | None, about("The file to write; default standard output")] = None
+    output: Annotated[ShortText | None, about("The file to write; default standard output")] = None
     format: Annotated[Format | None, about("Default pytest for a .py file, else scenario")] = None
     open_gates: Annotated[bool, about("Let the file open the gates that the run opened")] = False
     force: Annotated[bool, about("Replace the file if it exists")] = False

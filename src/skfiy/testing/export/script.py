@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skfiy.evidence.history import FAILURES, has_failed, is_idle, unrepaired
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Begin, Claim
+from skfiy.model.commands import Act, Begin, GateClaim
 from skfiy.model.elements import shorten
 from skfiy.model.steps import Status
 from skfiy.testing.export.models import Export
@@ -13,7 +13,7 @@ from skfiy.testing.export.source import Source, cannot_repeat
 from skfiy.testing.export.steps import TAKEN, Retake, retakes_of, usable
 from skfiy.testing.scenario import MAX_TITLE
 
-CLAIMS: dict[str, Claim] = {"requested": "requested", "created": "created"}
+CLAIMS: dict[str, GateClaim] = {"requested": "requested", "created": "created"}
 AGAIN = "outlasted its time limit, and the test needs it to do so again"
 HELD = "had its DELETE held, and the test needs that to happen again"
 NEVER_SETTLED = "never settled, and the test fails until it does"

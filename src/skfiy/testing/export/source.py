@@ -9,16 +9,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from skfiy.core.request import secret_names
 from skfiy.core.target import target_url
-from skfiy.core.wishes import secret_names
 from skfiy.evidence.markers import is_usual
 from skfiy.evidence.record import fold, open_journal
 from skfiy.evidence.shelf import find_run
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
-from skfiy.model.entries import Began, Pictured, Stepped
+from skfiy.model.entries import BeginEntry, ScreenshotEntry, StepEntry
 from skfiy.model.errors import BadInput
-from skfiy.model.records import Record
+from skfiy.model.records import RunRecord
 from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
 from skfiy.policy.ownership import origin_of
 from skfiy.testing.export.steady import Steady
@@ -31,9 +31,9 @@ def cannot_repeat(message: str, fix: str) -> BadInput:
 @dataclass
 class Source:
     folder: Path
-    began: Began
-    record: Record
-    steps: list[Stepped]
+    began: BeginEntry
+    record: RunRecord
+    steps: list[StepEntry]
     scrolled: set[int]
     """The steps for which skfiy scrolled to the target."""
     steady: Steady
@@ -52,9 +52,11 @@ class Source:
             message = f"Step {lost[0]} was sent, and what came of it is not on record."
             raise cannot_repeat(message, "Let it finish, or take the steps again in a new run.")
         entries = reading.entries
-        began = next(entry for entry in entries if isinstance(entry, Began))
-        steps = [entry for entry in entries if isinstance(entry, Stepped)]
-        scrolled = {e.step for e in entries if isinstance(e, Pictured) and e.moment == "before"}
+        began = next(entry for entry in entries if isinstance(entry, BeginEntry))
+        steps = [entry for entry in entries if isinstance(entry, StepEntry)]
+        scrolled = {
+            e.step for e in entries if isinstance(e, ScreenshotEntry) and e.moment == "before"
+        }
         steady = Steady({name for step in steps if step.act for name in secret_names(step.act)})
         # A username is redacted in the path of its home folder too.
         directory = caller.directory if steady.secret_in(began.directory) else Path(began.directory)

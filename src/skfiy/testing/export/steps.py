@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from skfiy.core.file_wishes import FILE_ACTIONS
-from skfiy.core.wishes import MAX_CONDITIONS
+from skfiy.core.request import MAX_CONDITIONS
 from skfiy.evidence.detection import PRIVATE_KEY
 from skfiy.evidence.found import UNLABELLED
 from skfiy.evidence.markers import fill_in
+from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.commands import Act, Check
-from skfiy.model.entries import Stepped
+from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
 from skfiy.testing.export.aiming import aim_at, destination_of
 from skfiy.testing.export.expectations import observed, routine_paths
@@ -30,7 +30,7 @@ _OF_ONE_ACT = dict.fromkeys(("to_ref", "to_name", "to_at", "gate", "approval", "
 
 @dataclass
 class Retake:
-    entry: Stepped
+    entry: StepEntry
     command: Act | Check
     """It opens no gate, and names no goal."""
     wanted: Status
@@ -67,7 +67,7 @@ class _Maker:
     """Before the step in hand."""
     undoable: list[str] = field(default_factory=list)
 
-    def retake(self, entry: Stepped) -> list[Retake]:
+    def retake(self, entry: StepEntry) -> list[Retake]:
         asked = entry.act or entry.check
         assert asked
         retake = Retake(entry, replace(asked, **_OF_ONE_RUN), entry.answer.status)

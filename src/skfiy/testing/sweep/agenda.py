@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skfiy.model.elements import quote
 from skfiy.model.steps import listed_requests
-from skfiy.model.surveys import FlawKind, Skip, Untried
+from skfiy.model.surveys import FlawKind, SkippedControl, UntriedControl
 from skfiy.testing.sweep.caution import DELETES, DISABLED, MAY_WRITE, SIGNS_OUT, Caution, deletes
 from skfiy.testing.sweep.entrance import is_sign_in_page
 from skfiy.testing.sweep.moves import Move, fills_for, move_for
@@ -43,12 +43,12 @@ class Agenda:
         self._caution, self._budget = caution, budget
         self.tasks: dict[Key, Task] = {}
         self.tried: dict[Key, Control] = {}
-        self.withheld: dict[Key, Untried] = {}
+        self.withheld: dict[Key, UntriedControl] = {}
         self.sign_in_page = ""
         """The first that was met."""
         self.has_met_sign_out = False
         self.pages: set[str] = set()
-        self.skipped: dict[object, Skip] = {}
+        self.skipped: dict[object, SkippedControl] = {}
         self.suspects: dict[str, Suspect] = {}
         self.harmless: set[Key] = set()
         """Those that changed the screen, stayed on the page and wrote nothing."""
@@ -61,21 +61,21 @@ class Agenda:
     def skip(self, control: Control, url: str, reason: str) -> None:
         self.has_met_sign_out |= reason == SIGNS_OUT
         if reason == MAY_WRITE:
-            self.withheld[control.key] = Untried(str(control), url, reason, [])
+            self.withheld[control.key] = UntriedControl(str(control), url, reason, [])
         else:
-            self.skipped[control.key] = Skip(str(control), url, reason)
+            self.skipped[control.key] = SkippedControl(str(control), url, reason)
 
     def withhold(self, control: Control, url: str, requests: list[str]) -> None:
         requests = list(dict.fromkeys(requests))
         reason = f"it sends {listed_requests(requests)}"
-        self.withheld[control.key] = Untried(str(control), url, reason, requests)
+        self.withheld[control.key] = UntriedControl(str(control), url, reason, requests)
 
     def suspect(self, kind: FlawKind, place: Place, control: Control) -> None:
         id = control_id(kind, control)
         self.suspects.setdefault(id, Suspect(id, kind, place, control))
 
     def drop(self, suspect: Suspect, reason: str) -> None:
-        self.skipped[suspect.id] = Skip(suspect.id, suspect.place.url, reason)
+        self.skipped[suspect.id] = SkippedControl(suspect.id, suspect.place.url, reason)
 
     def learn(self, screen: Screen, place: Place) -> None:
         """Adds the controls that nobody has met yet: fields first, and a popup's before all."""
@@ -86,7 +86,9 @@ class Agenda:
             return
         self.pages.add(page := site.route(screen.url))
         if screen.left_out:
-            self.skipped[page] = Skip("the rest of the page", screen.url, "it is too long")
+            self.skipped[page] = SkippedControl(
+                "the rest of the page", screen.url, "it is too long"
+            )
         fresh = [each for key, each in screen.controls.items() if key not in self._claimed]
         for control in sorted(fresh, key=lambda each: (not each.is_in_popup, _turn(each))):
             self._consider(control, screen.url, place)
@@ -100,7 +102,9 @@ class Agenda:
         if is_own and control.element.role in CONTROLS and not control.element.name:
             self.suspect("unnamed", place, control)
         for option in filter(deletes, control.hints.options):
-            self.skipped[control.key, option] = Skip(f"option {quote(option, 80)}", url, DELETES)
+            self.skipped[control.key, option] = SkippedControl(
+                f"option {quote(option, 80)}", url, DELETES
+            )
         if reason := self._why_not(control, place):
             self.skip(control, url, reason)
         else:

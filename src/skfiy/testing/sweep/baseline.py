@@ -5,7 +5,7 @@ import msgspec
 from skfiy.model.caller import Caller
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, disk_fault
-from skfiy.model.surveys import Survey
+from skfiy.model.surveys import SweepSummary
 from skfiy.testing.outputs import write_output
 
 FORMAT_VERSION = 1
@@ -26,7 +26,7 @@ class Baseline:
         is_new = is_updated and not self._path.exists() and self._path.parent.is_dir()
         self._known = set() if is_new else self._read(name)
 
-    def apply(self, survey: Survey, cleared: set[str]) -> None:
+    def apply(self, survey: SweepSummary, cleared: set[str]) -> None:
         """`survey` must be redacted. `cleared` are the ids that its tried controls could have."""
         found = {flaw.id for flaw in survey.findings}
         if survey.is_complete:

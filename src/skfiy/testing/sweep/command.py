@@ -8,12 +8,11 @@ from dataclasses import replace
 from msgspec.structs import asdict
 
 from skfiy.core.plan import make_plan
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Begin, End, Opening
-from skfiy.model.entries import Began
-from skfiy.model.errors import BadInput, Refused, SkfiyError
-from skfiy.model.trouble import Trouble
+from skfiy.model.commands import Act, Begin, End, OpenOptions
+from skfiy.model.entries import BeginEntry
+from skfiy.model.errors import BadInput, ErrorInfo, Refused, SkfiyError
 from skfiy.testing.scenario import Scenario, read_scenario
 from skfiy.testing.sweep.agenda import Agenda, control_id
 from skfiy.testing.sweep.baseline import Baseline
@@ -24,13 +23,13 @@ from skfiy.testing.sweep.models import Sweep, Swept
 from skfiy.testing.sweep.site import Site
 
 USUAL_PAGES = 4
-INTERRUPTED = Trouble("interrupted", "It was interrupted.", "Run it again.")
+INTERRUPTED = ErrorInfo("interrupted", "It was interrupted.", "Run it again.")
 
 
-async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
+async def sweep(command: Sweep, runs: RunManager, caller: Caller) -> Swept:
     # With a front of its own, its runs are never taken for one that the user began by hand.
     caller = replace(caller, front="sweep")
-    begin = Begin(**{name: getattr(command, name) for name in Opening.__struct_fields__})
+    begin = Begin(**{name: getattr(command, name) for name in OpenOptions.__struct_fields__})
     plan = make_plan(begin, caller)
     _check_app(began := plan.began)
     baseline, scenario = _baseline(command, caller), _scenario(command, caller)
@@ -40,7 +39,7 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
     crew = Crew(runs, caller, caution, Agenda(caution, command.budget), scenario, has_password)
     pages = command.pages or min(USUAL_PAGES, os.cpu_count() or 1)
     started = time.monotonic()
-    trouble: Trouble | None = INTERRUPTED
+    trouble: ErrorInfo | None = INTERRUPTED
     async with AsyncExitStack() as stack:
         others = await further_begins(begin, (pages - 1) * (began.surface == "web"), runs, stack)
         begun = await runs.begin(begin, caller)
@@ -49,14 +48,14 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
             await crew.work(run, begun.findings, others)
             trouble = _not_signed_in(crew) or _nothing_tried(crew.agenda)
         except SkfiyError as error:
-            trouble = Trouble.of(error)
+            trouble = ErrorInfo.of(error)
         finally:
             try:
                 survey = run.secrets.data(crew.survey(trouble, time.monotonic() - started))
                 if baseline:
                     tried = crew.agenda.tried.values()
                     baseline.apply(survey, {control_id(k, c) for k in KINDS for c in tried})
-                run.conclude(survey)
+                run.record_sweep(survey)
             finally:
                 finished = await runs.end(End(run=begun.run_id), caller)
     return Swept(
@@ -68,7 +67,7 @@ async def sweep(command: Sweep, runs: Runs, caller: Caller) -> Swept:
     )
 
 
-def _check_app(began: Began) -> None:
+def _check_app(began: BeginEntry) -> None:
     if began.surface in ("terminal", "files"):
         message = f"The surface {began.surface} has no controls."
         raise BadInput("usage", message, "Name a web app or a native one.")
@@ -80,7 +79,7 @@ def _check_app(began: Began) -> None:
         raise Refused("third_party", message, "If it is yours, add --owner yours.")
 
 
-def _not_signed_in(crew: Crew) -> Trouble | None:
+def _not_signed_in(crew: Crew) -> ErrorInfo | None:
     """A profile may have been signed in all along, which a way to sign out shows."""
     agenda = crew.agenda
     if not agenda.sign_in_page or crew.has_signed_in or agenda.has_met_sign_out:
@@ -91,16 +90,18 @@ def _not_signed_in(crew: Crew) -> Trouble | None:
         else "Set SKFIY_USERNAME and SKFIY_PASSWORD, or give --sign-in or --profile."
     )
     fix += " For the public pages alone, name its link or button with --skip."
-    return Trouble("not_signed_in", f"It never got past the sign-in at {agenda.sign_in_page}.", fix)
+    return ErrorInfo(
+        "not_signed_in", f"It never got past the sign-in at {agenda.sign_in_page}.", fix
+    )
 
 
-def _nothing_tried(agenda: Agenda) -> Trouble | None:
+def _nothing_tried(agenda: Agenda) -> ErrorInfo | None:
     if agenda.tried or agenda.withheld:
         return None
     is_held = any(skip.reason == GATED for skip in agenda.skipped.values())
     fix = "It opens no gate, so allow the app or its host with `skfiy policy set`."
     fix = fix if is_held else "Check the target and the sign-in."
-    return Trouble("nothing_tried", "It found no control that it could try.", fix)
+    return ErrorInfo("nothing_tried", "It found no control that it could try.", fix)
 
 
 def _baseline(command: Sweep, caller: Caller) -> Baseline | None:

@@ -11,15 +11,14 @@ from typing import get_args
 from msgspec.structs import replace
 
 from skfiy.core.run import Run
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.host.profiles import Profile
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
 from skfiy.model.elements import count
-from skfiy.model.errors import Fault, SkfiyError
+from skfiy.model.errors import ErrorInfo, Fault, SkfiyError
 from skfiy.model.steps import Finding
-from skfiy.model.surveys import Flaw, FlawKind, Survey
-from skfiy.model.trouble import Trouble
+from skfiy.model.surveys import ConfirmedFinding, FlawKind, SweepSummary
 from skfiy.testing.scenario import Scenario
 from skfiy.testing.sweep.agenda import Agenda
 from skfiy.testing.sweep.caution import Caution
@@ -37,13 +36,13 @@ KINDS = get_args(FlawKind)
 
 @dataclass
 class Crew:
-    runs: Runs
+    runs: RunManager
     caller: Caller
     caution: Caution
     agenda: Agenda
     scenario: Scenario | None
     has_password: bool
-    findings: list[Flaw] = field(default_factory=list)
+    findings: list[ConfirmedFinding] = field(default_factory=list)
     other_runs: list[str] = field(default_factory=list)
     has_signed_in: bool = False
     _walkers: list[Walker] = field(default_factory=list)
@@ -75,14 +74,14 @@ class Crew:
                 agenda.drop(suspect, "the page hung or crashed")
             self._done.add(suspect.id)
 
-    def survey(self, trouble: Trouble | None, seconds: float) -> Survey:
+    def survey(self, trouble: ErrorInfo | None, seconds: float) -> SweepSummary:
         agenda, reason = self.agenda, "the sweep ended first" if trouble else "the budget ran out"
         for task in agenda.tasks.values():
             agenda.skip(task.control, task.place.url, reason)
         for suspect in agenda.suspects.values():
             if suspect.id not in self._done:
                 agenda.drop(suspect, "the sweep ended before its second try")
-        return Survey(
+        return SweepSummary(
             findings=sorted(self.findings, key=lambda flaw: (KINDS.index(flaw.kind), flaw.id)),
             skipped=list(agenda.skipped.values()),
             withheld=list(agenda.withheld.values()),
@@ -145,7 +144,7 @@ class Crew:
 
 
 async def further_begins(
-    begin: Begin, number: int, runs: Runs, stack: AsyncExitStack
+    begin: Begin, number: int, runs: RunManager, stack: AsyncExitStack
 ) -> list[Begin]:
     """A profile serves one browser at a time, so each further one gets a copy for the sweep."""
     further = replace(begin, launch=None, launch_env=(), owner="yours")

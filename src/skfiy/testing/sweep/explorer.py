@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from skfiy.core.surface import Write
+from skfiy.core.surface import BlockedWrite
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Status, Step
 from skfiy.testing.sweep.agenda import Agenda, Task, is_at_hand
@@ -41,13 +41,13 @@ class Try:
     before: Screen
     """After the fills."""
     start: Place | None
-    withheld: list[Write]
+    withheld: list[BlockedWrite]
     """Its own writes. If nothing came of it, also those of the fills, which it may have needed."""
 
 
 async def attempt(walker: Walker, control: Control) -> Try | None:
     start, fills = walker.place, fills_for(control, walker.caution)
-    of_fills: list[Write] = []
+    of_fills: list[BlockedWrite] = []
     for fill in fills:
         if await walker.make(fill):
             of_fills += walker.withheld

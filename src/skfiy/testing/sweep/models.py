@@ -5,32 +5,34 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from skfiy.model.commands import Opening, Words, about
+from skfiy.model.commands import OpenOptions, ShortText, about
 from skfiy.model.elements import count, printable
-from skfiy.model.surveys import Survey
+from skfiy.model.surveys import SweepSummary
 
 MAX_PAGES = 8
 SHOWN_SKIPS = 3
 SHOWN_WITHHELD = 10
 
 
-class Sweep(Opening, kw_only=True):
-    sign_in: Annotated[Words | None, about("A scenario file whose steps sign in")] = None
-    skip: Annotated[tuple[Words, ...], about("Leave alone a name or link with this text")] = ()
+class Sweep(OpenOptions, kw_only=True):
+    sign_in: Annotated[ShortText | None, about("A scenario file whose steps sign in")] = None
+    skip: Annotated[tuple[ShortText, ...], about("Leave alone a name or link with this text")] = ()
     writes: Annotated[bool, about("Let its writes reach the app; only on data you can lose")] = (
         False
     )
-    reads: Annotated[tuple[Words, ...], about("Let a POST go if its URL has this text")] = ()
+    reads: Annotated[tuple[ShortText, ...], about("Let a POST go if its URL has this text")] = ()
     budget: Annotated[int, Meta(ge=1), about("Most controls to try")] = 1000
     pages: Annotated[
         Annotated[int, Meta(ge=1, le=MAX_PAGES)] | None,
         about("Pages to work on at once; default one a core, up to 4"),
     ] = None
-    baseline: Annotated[Words | None, about("A file of known findings, which do not fail")] = None
+    baseline: Annotated[ShortText | None, about("A file of known findings, which do not fail")] = (
+        None
+    )
     update_baseline: Annotated[bool, about("Write this sweep's findings to that file")] = False
 
 
-class Swept(Survey, kw_only=True):
+class Swept(SweepSummary, kw_only=True):
     controls_per_minute: int
     run_id: str
     run_dir: str

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from skfiy.model.commands import Action
-from skfiy.model.surveys import Deed
+from skfiy.model.actions import Action
+from skfiy.model.surveys import ReproStep
 from skfiy.testing.sweep.caution import Caution, deletes
 from skfiy.testing.sweep.screens import TYPED, Control
 
@@ -40,9 +40,9 @@ class Move:
     given: str | None = None
 
     @property
-    def deed(self) -> Deed:
+    def deed(self) -> ReproStep:
         element = self.control.element
-        return Deed(self.action, element.role, element.name, self.control.nth, self.given)
+        return ReproStep(self.action, element.role, element.name, self.control.nth, self.given)
 
 
 def move_for(control: Control) -> Move | None:

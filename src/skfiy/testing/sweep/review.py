@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from skfiy.model.commands import Act
 from skfiy.model.steps import Status, Step
-from skfiy.model.surveys import Flaw
+from skfiy.model.surveys import ConfirmedFinding
 from skfiy.testing.sweep.agenda import Agenda, Suspect, Task
 from skfiy.testing.sweep.caution import UNPROVEN
 from skfiy.testing.sweep.explorer import GONE, attempt
@@ -44,7 +44,7 @@ class Reviewer:
                 self.agenda.tried.pop(each.control.key, None)
                 self.agenda.add(Task(each.control, each.place.then(place.moves[-1])))
 
-    async def confirm(self, suspect: Suspect) -> Flaw | None:
+    async def confirm(self, suspect: Suspect) -> ConfirmedFinding | None:
         walker, control = self.walker, suspect.control
         if not control:
             step = await walker.load(suspect.place.url)
@@ -62,7 +62,7 @@ class Reviewer:
         if not step or not (summary := self._summary(suspect, control, step)):
             self.agenda.drop(suspect, UNPROVEN if self._is_unproven(suspect) else UNCONFIRMED)
             return None
-        flaw = Flaw(
+        flaw = ConfirmedFinding(
             id=suspect.id,
             kind=suspect.kind,
             summary=summary,

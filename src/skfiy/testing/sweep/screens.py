@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from skfiy.core.surface import Hints, Line, View
+from skfiy.core.surface import MarkupHints, View, ViewLine
 from skfiy.model.elements import Element, quote
 from skfiy.testing.sweep.site import Site
 
@@ -40,7 +40,7 @@ class Key(NamedTuple):
 class Control:
     key: Key
     element: Element
-    hints: Hints
+    hints: MarkupHints
     area: str
     nth: int
     """Among those of the same role and name, from 1."""
@@ -94,7 +94,7 @@ def is_control(element: Element) -> bool:
 
 
 def read_screen(
-    view: View, hints: dict[str, Hints], site: Site, redact: Callable[[Element], Element]
+    view: View, hints: dict[str, MarkupHints], site: Site, redact: Callable[[Element], Element]
 ) -> Screen:
     lines, page, parents = view.lines, site.route(view.url), _parents(view.lines)
     popups = _popups(lines, parents)
@@ -105,7 +105,7 @@ def read_screen(
     for index, line in enumerate(lines):
         if not is_control(line.element):
             continue
-        element, hint = redact(line.element), hints.get(line.element.ref or "", Hints())
+        element, hint = redact(line.element), hints.get(line.element.ref or "", MarkupHints())
         chain = [index]
         while parents[chain[-1]] >= 0:
             chain.append(parents[chain[-1]])
@@ -133,7 +133,7 @@ def read_screen(
     return Screen(view.url, {each.key: each for each in controls}, opened, view.left_out)
 
 
-def _parents(lines: list[Line]) -> list[int]:
+def _parents(lines: list[ViewLine]) -> list[int]:
     parents, chain = [], [-1]
     for index, line in enumerate(lines):
         while chain[-1] >= 0 and lines[chain[-1]].depth >= line.depth:
@@ -143,7 +143,7 @@ def _parents(lines: list[Line]) -> list[int]:
     return parents
 
 
-def _popups(lines: list[Line], parents: list[int]) -> set[int]:
+def _popups(lines: list[ViewLine], parents: list[int]) -> set[int]:
     """A native menu is also a window of items, or an item that shows items."""
     found = set()
     for index, (element, _, _) in enumerate(lines):

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from skfiy.core.run import Run
-from skfiy.core.surface import Write
+from skfiy.core.surface import BlockedWrite
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import Refused
 from skfiy.model.steps import Status, Step
-from skfiy.model.surveys import Deed
+from skfiy.model.surveys import ReproStep
 from skfiy.testing.sweep.caution import Caution
 from skfiy.testing.sweep.moves import Move
 from skfiy.testing.sweep.screens import Control, Key, Screen, is_control, read_screen
@@ -42,12 +42,12 @@ class Walker:
         self.screen = Screen("", {}, [])
         self.place: Place | None = None
         """What has been done since the last load, if that is known."""
-        self.deeds: list[Deed] = []
+        self.deeds: list[ReproStep] = []
         """The same, as it really went, for a person to repeat."""
         self.has_other_tabs = False
         self.recover: Callable[[], Awaitable[None]] | None = None
         """Signs in again if the sign-in is lost."""
-        self.withheld: list[Write] = []
+        self.withheld: list[BlockedWrite] = []
         """The last step's own writes, which did not leave the browser."""
         self.other_withheld: dict[str, None] = {}
         self._chosen_tabs: dict[Key, None] = {}
@@ -70,10 +70,10 @@ class Walker:
         So is a held request.
         """
         step = last = await self._act(command)
-        held: list[Write] = []
+        held: list[BlockedWrite] = []
         for _ in range(MOST_DIALOGS):
             waiting = [each for each in last.requests if each.held == "waiting"]
-            held += [Write("DELETE", each.url, is_own=True) for each in waiting]
+            held += [BlockedWrite("DELETE", each.url, is_own=True) for each in waiting]
             if not ((dialog := _browser_dialog(last)) or waiting):
                 break
             is_leaving = not waiting and dialog and "beforeunload" in dialog.states
@@ -82,14 +82,14 @@ class Walker:
         await self.look()
         return step
 
-    def _note_withheld(self, held: list[Write], is_control: bool) -> None:
+    def _note_withheld(self, held: list[BlockedWrite], is_control: bool) -> None:
         interception = self.run.interception
         writes = [*held, *(interception.take_withheld() if interception else ())]
         self.withheld = [each for each in writes if each.is_own and is_control]
         others = (each for each in writes if each not in self.withheld)
         self.other_withheld |= dict.fromkeys(map(self.describe, others))
 
-    def describe(self, write: Write) -> str:
+    def describe(self, write: BlockedWrite) -> str:
         site = self.caution.site
         place = site.route(write.url.replace("ws", "http", write.url.startswith("ws")))
         return self.run.secrets.text(f"{write.method} {place or write.url.partition('?')[0]}")
@@ -155,7 +155,7 @@ class Walker:
         self.place = step = None
         if self.caution.site.has_addresses:
             await self._close_other_tabs()
-            self.deeds = [Deed("navigate", given=url)]
+            self.deeds = [ReproStep("navigate", given=url)]
             is_same_document = url.partition("#")[0] == self.screen.url.partition("#")[0]
             if url != self.screen.url or "#" not in url:
                 step = await self.step(Act(action="navigate", url=url, timeout=SECONDS))

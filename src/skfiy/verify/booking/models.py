@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.elements import quote
 
@@ -41,7 +41,7 @@ class FinishBooking(_OnBooking, kw_only=True):
 
 
 class WithdrawBooking(_OnBooking, kw_only=True):
-    reason: Annotated[Words, about("Why, for the ledger")]
+    reason: Annotated[ShortText, about("Why, for the ledger")]
 
 
 class ListBookings(Command, kw_only=True):

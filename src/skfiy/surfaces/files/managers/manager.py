@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from skfiy.core.surface import Picture, Refusal
+from skfiy.core.surface import Screenshot, SharesDesktop, StepRefused
 from skfiy.model.moves import Way
 from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.hands import SystemCalls
@@ -26,7 +26,7 @@ SECONDS = 10
 POLL_SECONDS = 0.05
 
 
-class FileManager(ABC):
+class FileManager(SharesDesktop, ABC):
     def __init__(self, window: Puppet, root: Root, umask: int) -> None:
         self._window, self._root, self._direct = window, root, SystemCalls(root, umask)
 
@@ -42,15 +42,15 @@ class FileManager(ABC):
             raise OSError(errno.EEXIST, "the name is taken")
         try:
             way = await self._start(task)
-        except Refusal as refusal:
+        except StepRefused as refusal:
             raise not_done(refusal.reason) from None
         await self._wait_for_the_disk(task, halt)
         return way
 
-    async def hand_back(self) -> None:
-        await self._window.hand_back()
+    async def resume_after_approval(self) -> None:
+        await self._window.resume_after_approval()
 
-    async def picture(self, is_secret: Callable[[str], bool]) -> Picture:
+    async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
         return await self._window.picture(is_secret)
 
     @abstractmethod

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from skfiy.model.elements import Point, quote
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.files.managers.manager import SECONDS, FileManager, not_done
 from skfiy.surfaces.native.backend import Click, Input, Press, Type, Wheel
 from skfiy.surfaces.native.geometry import centre

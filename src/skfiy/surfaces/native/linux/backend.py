@@ -9,7 +9,7 @@ import psutil
 
 from skfiy.host.desktop.buses import NO_BUS, accessibility_address
 from skfiy.model.elements import Box
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import (
     App,
     Backend,

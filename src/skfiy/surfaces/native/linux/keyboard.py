@@ -8,7 +8,7 @@ from Xlib import XK, X
 from Xlib.protocol.event import KeyPress, KeyRelease
 
 from skfiy.model.errors import Fault
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.native.linux.x11 import Server, XWindow
 
 KEYSYMS = {

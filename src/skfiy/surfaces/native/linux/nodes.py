@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from skfiy.model.elements import Box
 from skfiy.model.errors import BadInput
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import Node, Verb, Window, spelled
 from skfiy.surfaces.native.geometry import centre, contains, overlap
 from skfiy.surfaces.native.linux.vocabulary import PASSWORD, TERMINAL, TOGGLE_BUTTON, State

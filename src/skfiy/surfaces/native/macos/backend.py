@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from skfiy.host.desktop.macos.capture import capture
 from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import (
     App,
     Backend,

@@ -8,7 +8,7 @@ import objc
 import Quartz
 
 from skfiy.model.elements import Point
-from skfiy.model.keys import KEYS, Chord
+from skfiy.model.intents import KEYS, Chord
 from skfiy.surfaces.native.backend import Click, Drag, Input, Move, Press, Type, Unsupported, Wheel
 from skfiy.surfaces.native.geometry import path
 from skfiy.surfaces.native.macos.person import OWN_MARK

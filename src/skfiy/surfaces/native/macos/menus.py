@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from skfiy.model.keys import Chord
+from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import STATUS_MENU, Node, spelled
 from skfiy.surfaces.native.macos import ax
 

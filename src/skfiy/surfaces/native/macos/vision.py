@@ -10,11 +10,11 @@ import msgspec
 import Vision
 from PIL import Image
 
-from skfiy.model.desktop import Line, Word
+from skfiy.model.desktop import OcrLine, OcrWord
 from skfiy.model.elements import Box
 
 
-def read_lines(picture: bytes) -> list[Line]:
+def read_lines(picture: bytes) -> list[OcrLine]:
     request = Vision.VNRecognizeTextRequest.alloc().init()
     request.setRecognitionLevel_(Vision.VNRequestTextRecognitionLevelAccurate)
     request.setAutomaticallyDetectsLanguage_(True)
@@ -33,13 +33,13 @@ def read_lines(picture: bytes) -> list[Line]:
     ]
 
 
-def _line(recognized: Any, box: Box, size: tuple[int, int]) -> Line:
+def _line(recognized: Any, box: Box, size: tuple[int, int]) -> OcrLine:
     text, words = str(recognized.string()), []
     for word in re.finditer(r"\S+", text):
         span = _units(text[: word.start()]), _units(word[0])
         place, _ = recognized.boundingBoxForRange_error_(span, None)
-        words.append(Word(word[0], _box(place, size) if place else box))
-    return Line(text, box, words)
+        words.append(OcrWord(word[0], _box(place, size) if place else box))
+    return OcrLine(text, box, words)
 
 
 def _units(text: str) -> int:

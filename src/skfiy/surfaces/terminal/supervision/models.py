@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from skfiy.model.commands import Command, Words, about
+from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
 from skfiy.model.steps import Finding
@@ -14,7 +14,7 @@ Long = Annotated[float, Meta(gt=0, le=366 * 86400)]
 
 
 class Supervise(Command, kw_only=True):
-    session: Annotated[Words, about("Its exact name")] = "money-run"
+    session: Annotated[ShortText, about("Its exact name")] = "money-run"
     stall_after: Annotated[Long, about("Seconds without output")] = 300
     watch: Annotated[bool, about("Go on, and tell of changes of state")] = False
     interval: Annotated[float, Meta(ge=0.05, le=3600), about("Seconds between looks")] = 2

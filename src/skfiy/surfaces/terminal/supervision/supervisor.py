@@ -6,7 +6,7 @@ from collections import deque
 
 from msgspec.structs import replace
 
-from skfiy.core.scribe import injections_in
+from skfiy.core.journal import injections_in
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.notices import notify
 from skfiy.model.caller import Caller

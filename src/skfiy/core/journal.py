@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from skfiy.core.surface import Surface
+from skfiy.core.surface import HasPasswordFields, Surface
 from skfiy.evidence.found import FEW
 from skfiy.evidence.journal import Journal
 from skfiy.evidence.redaction import Secrets
@@ -19,7 +19,7 @@ MAX_FINDINGS = 10
 MAX_SUMMARY = 600
 
 
-class Scribe:
+class RedactingJournal:
     def __init__(self, journal: Journal, secrets: Secrets, surface: Surface) -> None:
         self._journal, self.secrets, self._surface = journal, secrets, surface
         self._applied = 0
@@ -47,7 +47,7 @@ class Scribe:
     def write(self, entry: AnyEntry, *, keep_on_failure: bool = True) -> None:
         self._journal.append(self.redact(entry), keep_on_failure=keep_on_failure)
 
-    def digest(self, findings: list[Finding]) -> list[Finding]:
+    def summarize(self, findings: list[Finding]) -> list[Finding]:
         """Redacted, without repeats, and few enough to read."""
         brief = [(each.kind, shorten(each.summary, MAX_SUMMARY)) for each in self.redact(findings)]
         distinct = [Finding(kind, summary) for kind, summary in dict.fromkeys(brief)]
@@ -59,8 +59,9 @@ class Scribe:
 
     def catch_up(self) -> None:
         """Takes the secrets that have turned up since out of what was written before."""
-        for password in self._surface.take_passwords():
-            self.secrets.add(password, "password")
+        if isinstance(self._surface, HasPasswordFields):
+            for password in self._surface.take_passwords():
+                self.secrets.add(password, "password")
         if anchors := self.secrets.anchors[self._applied :]:
             self._applied += len(anchors)
             self.on_learning(anchors)

@@ -1,13 +1,18 @@
-"""The app at one moment, to tell later whether a condition was false then."""
+"""The UNPROVEN steps of a run's goals, and the later conditions that prove them."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from skfiy.core.surface import View
+from skfiy.core.observer import Observer
+from skfiy.core.surface import StepRefused, View
+from skfiy.evidence.history import has_asked_server, is_idle, is_input
 from skfiy.model.conditions import Condition
 from skfiy.model.elements import Element
-from skfiy.model.steps import Change, Step
+from skfiy.model.entries import StepEntry
+from skfiy.model.errors import Fault
+from skfiy.model.steps import Change, Status, Step
 
 EVENTS = ("request", "download", "dialog")
 """The conditions that tell of the latest input, and not of what the app shows."""
@@ -81,3 +86,53 @@ def _shown(change: Change) -> str:
 def _squeezed(texts: Iterable[str]) -> str:
     """A text that runs over several elements must still be found, however it is spaced."""
     return "".join("".join(texts).split())
+
+
+@dataclass
+class _Unproven:
+    step: StepEntry
+    baseline: Baseline
+    is_latest: bool = True
+    """No input has come since."""
+    is_reread: bool = False
+    """The app has asked its server since, and so may show what the step wrote."""
+
+
+class UnprovenSteps:
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+        self._open: list[_Unproven] = []
+
+    def proved_by(self, step: StepEntry) -> list[int]:
+        """The steps that this one's conditions prove."""
+        answer, proved = step.answer, []
+        if is_input(step) and not is_idle(step):
+            for doubt in self._open:
+                doubt.is_latest = False
+                doubt.baseline.note(answer.changes)
+                doubt.is_reread |= has_asked_server(step)
+        if answer.status is not Status.OBSERVED or answer.failure:
+            return []
+        for doubt in [each for each in self._open if each.step.goal == step.goal]:
+            # What another input shows without asking the server is that input's own result.
+            may_tell = doubt.is_reread or not is_input(step)
+            if may_tell and doubt.baseline.news(answer, doubt.is_latest):
+                self._open.remove(doubt)
+                proved.append(doubt.step.answer.step)
+        return proved
+
+    async def update(self, step: StepEntry) -> None:
+        answer = step.answer
+        is_new = answer.status is Status.UNPROVEN and step.goal
+        outdated = [each for each in self._open if is_input(step) and not each.is_reread]
+        if not (is_new or outdated):
+            return
+        # Of an app that cannot be read, no text is known to have been absent.
+        view = View(step.url, "", [], left_out=1)
+        with suppress(Fault, StepRefused):
+            view = await self._observer.read()
+        for doubt in outdated:
+            doubt.baseline = Baseline(view, doubt.baseline.since)
+        if is_new:
+            since = [*answer.changes, *(each.change for each in answer.set_aside)]
+            self._open.append(_Unproven(step, Baseline(view, since)))

@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from skfiy.core import consent
-from skfiy.core.runs import Runs
+from skfiy.core.runs import RunManager
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding, Step
 
 
-class Errand(NamedTuple):
+class SingleStepResult(NamedTuple):
     step: Step
     run_id: str
     run_dir: str
@@ -20,7 +20,9 @@ class Errand(NamedTuple):
     is_left_open: bool = False
 
 
-async def run_errand(begin: Begin, act: Act, runs: Runs, caller: Caller) -> Errand:
+async def run_single_step(
+    begin: Begin, act: Act, runs: RunManager, caller: Caller
+) -> SingleStepResult:
     """An approval outlives the run that asked for it, and passes to the one that repeats it.
 
     The run stays open if a command in it goes on, so that the caller can still reach that.
@@ -43,4 +45,4 @@ async def run_errand(begin: Begin, act: Act, runs: Runs, caller: Caller) -> Erra
         except Fault as fault:
             if step:  # As an error, it would hide what the step did.
                 step.findings.append(Finding("other", str(fault)))
-    return Errand(step, begun.run_id, begun.run_dir, report, stays)
+    return SingleStepResult(step, begun.run_id, begun.run_dir, report, stays)

@@ -1,18 +1,32 @@
 """A run, from `begin` to `end`."""
 
+import asyncio
+import os
+
 from skfiy.core.operation import Service, Topic
-from skfiy.model.answers import Begun, Finished, GoalResult, Inspected, Observed
-from skfiy.model.batches import Batch, Batched
+from skfiy.evidence import pruning, shelf
+from skfiy.evidence.shelf_models import (
+    Audit,
+    AuditRun,
+    ListRuns,
+    Pruned,
+    PruneRuns,
+    RunList,
+    RunShown,
+    ShowRun,
+)
+from skfiy.model.answers import BeginResult, Finished, GoalResult, InspectResult, ObserveResult
+from skfiy.model.batches import Batch, BatchResult
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, Check, End, Inspect, Note, Observe, Verdict
 from skfiy.model.errors import BadInput
-from skfiy.model.service import AllFinished, Halted, Nothing
+from skfiy.model.service import EndAllResult, NoArguments, StopResult
 from skfiy.model.steps import Finding, Step
 
-topic = Topic("Operate an app")
+runs_topic = Topic("Operate an app")
 
 
-@topic.operation(
+@runs_topic.operation(
     "begin",
     "Open an app and begin a run",
     positional=("target",),
@@ -20,30 +34,30 @@ topic = Topic("Operate an app")
     tool=True,
     advice="Answers with what is on the screen. End the run when you are done.",
 )
-async def begin(command: Begin, service: Service, caller: Caller) -> Begun:
+async def begin(command: Begin, service: Service, caller: Caller) -> BeginResult:
     from skfiy.core import consent
 
     await consent.admit(command, service.runs.home, caller)
     return await service.runs.begin(command, caller)
 
 
-@topic.operation("observe", "List what is on the screen", read_only=True, tool=True)
-async def observe(command: Observe, service: Service, caller: Caller) -> Observed:
+@runs_topic.operation("observe", "List what is on the screen", read_only=True, tool=True)
+async def observe(command: Observe, service: Service, caller: Caller) -> ObserveResult:
     return await service.runs.find(command.run, caller).observe(command)
 
 
-@topic.operation(
+@runs_topic.operation(
     "inspect",
     "List the run's console messages, requests or tabs",
     positional=("what",),
     read_only=True,
     tool=True,
 )
-async def inspect(command: Inspect, service: Service, caller: Caller) -> Inspected:
+async def inspect(command: Inspect, service: Service, caller: Caller) -> InspectResult:
     return await service.runs.find(command.run, caller).inspect(command)
 
 
-@topic.operation(
+@runs_topic.operation(
     "act",
     "Send one input, and learn what came of it",
     positional=("action",),
@@ -63,7 +77,7 @@ async def act(command: Act, service: Service, caller: Caller) -> Step:
     return await consent.act(run, command, service.runs.approvals, caller)
 
 
-@topic.operation(
+@runs_topic.operation(
     "batch",
     "Take several steps, up to the first that is not OBSERVED",
     positional=("steps",),
@@ -71,18 +85,18 @@ async def act(command: Act, service: Service, caller: Caller) -> Step:
     tool=True,
     advice="Each is gated and judged. Aim by name at what an earlier step reveals.",
 )
-async def batch(command: Batch, service: Service, caller: Caller) -> Batched:
+async def batch(command: Batch, service: Service, caller: Caller) -> BatchResult:
     from skfiy.core.batch import play_batch
 
     return await play_batch(command, service.runs, caller)
 
 
-@topic.operation("check", "Wait for conditions, with no input", read_only=True, tool=True)
+@runs_topic.operation("check", "Wait for conditions, with no input", read_only=True, tool=True)
 async def check(command: Check, service: Service, caller: Caller) -> Step:
     return await service.runs.find(command.run, caller).check(command)
 
 
-@topic.operation(
+@runs_topic.operation(
     "verdict",
     "Judge a goal; a pass needs evidence",
     positional=("goal", "outcome"),
@@ -94,23 +108,65 @@ async def verdict(command: Verdict, service: Service, caller: Caller) -> GoalRes
     return await service.runs.find(command.run, caller).verdict(command)
 
 
-@topic.operation("note", "Add a finding to the report", tool=True)
+@runs_topic.operation("note", "Add a finding to the report", tool=True)
 async def note(command: Note, service: Service, caller: Caller) -> Finding:
     return await service.runs.find(command.run, caller).note(command)
 
 
-@topic.operation("end", "Close the run and write its reports", tool=True)
-async def end(command: End, service: Service, caller: Caller) -> Finished | AllFinished:
+@runs_topic.operation("end", "Close the run and write its reports", tool=True)
+async def end(command: End, service: Service, caller: Caller) -> Finished | EndAllResult:
     if not command.all:
         return await service.runs.end(command, caller)
     if command.run:
         raise BadInput("usage", "--all and --run contradict each other.", "Give only one.")
-    return AllFinished(await service.runs.end_all(caller))
+    return EndAllResult(await service.runs.end_all(caller))
 
 
-@topic.operation("stop", "Halt every step under way, and refuse each run's next action", tool=True)
-async def stop(_command: Nothing, service: Service, caller: Caller) -> Halted:
+@runs_topic.operation(
+    "stop", "Halt every step under way, and refuse each run's next action", tool=True
+)
+async def stop(_command: NoArguments, service: Service, caller: Caller) -> StopResult:
     halted = service.runs.stop(caller)
     halted.task_stopped = caller.is_operator and service.agent.stop()
     await service.runs.wait_until_halted(halted.halted)
     return halted
+
+
+stored_runs_topic = Topic("Stored runs")
+
+
+@stored_runs_topic.operation("runs list", "List the stored runs", read_only=True, reads_disk=True)
+async def list_runs(command: ListRuns, service: Service, _caller: Caller) -> RunList:
+    runs = service.runs
+    return await asyncio.to_thread(shelf.list_runs, runs.home.runs, command.limit, runs.ids_in_use)
+
+
+@stored_runs_topic.operation(
+    "runs show", "Show a stored run", positional=("id",), read_only=True, reads_disk=True
+)
+async def show_run(command: ShowRun, service: Service, _caller: Caller) -> RunShown:
+    runs = service.runs
+    return await asyncio.to_thread(shelf.show_run, runs.home.runs, command.id, runs.ids_in_use)
+
+
+@stored_runs_topic.operation(
+    "runs prune", "Remove stored runs", positional=("ids",), destructive=True
+)
+async def prune_runs(command: PruneRuns, service: Service, _caller: Caller) -> Pruned:
+    runs = service.runs
+    return await asyncio.to_thread(pruning.prune_runs, runs.home.runs, command, runs.ids_to_end)
+
+
+@stored_runs_topic.operation(
+    "audit",
+    "Check that a run's evidence is whole",
+    positional=("run_dir",),
+    read_only=True,
+    reads_disk=True,
+)
+async def audit(command: AuditRun, service: Service, caller: Caller) -> Audit:
+    from skfiy.evidence.audit import audit
+
+    given, by_id = caller.path(command.run_dir), service.runs.home.runs / command.run_dir
+    is_id = "/" not in command.run_dir and not os.path.exists(given) and os.path.isdir(by_id)
+    return await asyncio.to_thread(audit, by_id if is_id else given)

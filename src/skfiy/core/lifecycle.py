@@ -8,9 +8,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skfiy.core.board import Board
-from skfiy.core.plan import Plan
-from skfiy.core.stop import Hold
+from skfiy.core.board import ActivityBoard
+from skfiy.core.descriptor import descriptor_of
+from skfiy.core.plan import RunPlan
+from skfiy.core.stop import StopState
 from skfiy.evidence.audit import require_as_it_ended
 from skfiy.evidence.files import attachment_hashes
 from skfiy.evidence.heads import forget_head
@@ -22,9 +23,9 @@ from skfiy.host.cleanup import Cleanup
 from skfiy.host.holdings import left_behind
 from skfiy.host.home import Home
 from skfiy.host.profiles import Profile
-from skfiy.model.answers import Begun, Finished
+from skfiy.model.answers import BeginResult, Finished
 from skfiy.model.caller import Caller
-from skfiy.model.entries import Began, Ended, Noted, Reason
+from skfiy.model.entries import BeginEntry, EndEntry, EndReason, NoteEntry
 from skfiy.model.errors import Fault, SkfiyError, explained
 from skfiy.model.steps import Finding
 from skfiy.policy.approvals import Approvals
@@ -44,23 +45,25 @@ def place_of(caller: Caller) -> str:
     return "errand" if caller.is_errand else sha256(place).hexdigest()
 
 
-class Lifetime:
+class RunLifecycle:
     def __init__(
         self, directory: Path, journal: Journal | None, cleanup: Cleanup, secrets: Secrets
     ) -> None:
         self.id, self.directory, self.secrets = directory.name, directory, secrets
         self.place = self.front = self.client = ""
-        self.hold = Hold()
+        self.hold = StopState()
         self.run: Run | None = None
         """Set until the run begins to end."""
         self._journal = journal
         """None if it is damaged: nothing is added then, and the reports tell of the damage."""
         self._cleanup = cleanup
-        self._reason: Reason | None = None
+        self._reason: EndReason | None = None
         self._recorded_left: list[str] | None = None
 
     @classmethod
-    def create(cls, plan: Plan, caller: Caller, home: Home, board: Board) -> "Lifetime":
+    def create(
+        cls, plan: RunPlan, caller: Caller, home: Home, board: ActivityBoard
+    ) -> "RunLifecycle":
         directory = home.prepare().runs / plan.began.run_id
         directory.mkdir(0o700)
         journal = Journal(directory)
@@ -71,13 +74,17 @@ class Lifetime:
         return life
 
     @classmethod
-    def from_disk(cls, directory: Path, home: Home) -> "Lifetime":
+    def from_disk(cls, directory: Path, home: Home) -> "RunLifecycle":
         """A run that has ended, or whose daemon has."""
         cleanup, reading = Cleanup(directory), read_journal(directory)
         if not (directory / MARKER).exists():
             require_as_it_ended(directory, reading)
         began = reading.entries[0] if reading.entries else None
-        if (directory / MARKER).exists() and isinstance(began, Began) and began.command.profile:
+        if (
+            (directory / MARKER).exists()
+            and isinstance(began, BeginEntry)
+            and began.command.profile
+        ):
             profile = began.command.profile
             with suppress(SkfiyError):  # The name was redacted; its next run strips it.
                 cleanup.add(f"the profile {profile}", Profile(home, profile).release)
@@ -88,17 +95,18 @@ class Lifetime:
             life._reason, life._recorded_left = end.reason, end.left
         return life
 
-    async def open(self, plan: Plan, caller: Caller, home: Home, approvals: Approvals) -> Begun:
+    async def open(
+        self, plan: RunPlan, caller: Caller, home: Home, approvals: Approvals
+    ) -> BeginResult:
         # Commands that open no page need not wait for these to load.
         from skfiy.core.gate import Gate
-        from skfiy.core.opening import open_surface
         from skfiy.core.run import Run
 
         assert self._journal
         began = plan.began
         (self.directory / MARKER).write_text(self.place)
         self._journal.append(self.secrets.data(began))
-        surface = await open_surface(plan, caller, home, self._cleanup)
+        surface = await descriptor_of(began.surface).open(plan, caller, home, self._cleanup)
         self.run = Run(
             began,
             self.directory,
@@ -122,7 +130,7 @@ class Lifetime:
             forget_head(self.directory)
         return left
 
-    async def end(self, reason: Reason) -> Finished:
+    async def end(self, reason: EndReason) -> Finished:
         left = await self._close(reason)
         retry = f"`skfiy end --run {self.id}`"
         try:
@@ -144,7 +152,7 @@ class Lifetime:
         (self.directory / MARKER).unlink(missing_ok=True)
         return finished
 
-    async def _close(self, reason: Reason) -> list[str]:
+    async def _close(self, reason: EndReason) -> list[str]:
         self._reason = self._reason or reason
         run, self.run = self.run, None
         if run:
@@ -165,11 +173,11 @@ class Lifetime:
         assert self._reason
         if self._journal and left != self._recorded_left:
             hashes = await asyncio.to_thread(attachment_hashes, self.directory)
-            end = Ended(reason=self._reason, left=left, attachments=hashes, build=build_commit())
+            end = EndEntry(reason=self._reason, left=left, attachments=hashes, build=build_commit())
             self._journal.append(end, keep_on_failure=False)
             self._recorded_left = left
 
     def _note(self, summary: str) -> None:
         assert self._journal
         with suppress(Fault):  # The journal keeps what a full disk refuses.
-            self._journal.append(Noted(finding=Finding("other", self.secrets.text(summary))))
+            self._journal.append(NoteEntry(finding=Finding("other", self.secrets.text(summary))))

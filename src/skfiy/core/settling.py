@@ -4,73 +4,77 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from skfiy.core.conditions import GONE, Episode, evaluate
-from skfiy.core.surface import Progress, Surface, Watch
-from skfiy.host.load import slowness
+from skfiy.core.conditions import GONE, ConditionContext, evaluate
+from skfiy.core.surface import StepProgress, StepWatcher, Surface
+from skfiy.host.load import load_factor
 from skfiy.model.conditions import Condition
-from skfiy.model.steps import Expectation, Status
+from skfiy.model.steps import ConditionResult, Status
 
 QUIET_SECONDS = 0.3
 DOUBT_SECONDS = 2.5
 """How far past its limit a step may be watched, to tell a clock from an effect."""
-PATIENCE = 0.05
+POLL_SECONDS = 0.05
 READ_SECONDS = 3
 """What an app gets to answer a question, also once the step's time is up."""
 VALUE, CLEAN, SUCCESS = Condition("value"), Condition("clean"), Condition("exit", "0")
 
 
 @dataclass
-class Ruling:
+class Settlement:
     status: Status
-    progress: Progress
-    conditions: list[Expectation] = field(default_factory=list)
+    progress: StepProgress
+    conditions: list[ConditionResult] = field(default_factory=list)
 
 
-class Judge:
+class Settler:
     def __init__(
-        self, surface: Surface, watch: Watch, episode: Episode, conditions: list[Condition]
+        self,
+        surface: Surface,
+        watcher: StepWatcher,
+        context: ConditionContext,
+        conditions: list[Condition],
     ) -> None:
-        self._surface, self._watch, self._episode = surface, watch, episode
+        self._surface, self._watcher, self._context = surface, watcher, context
         self._conditions = conditions
-        self._sets_value = bool(episode.intent and episode.intent.action in ("fill", "select"))
+        self._sets_value = bool(context.intent and context.intent.action in ("fill", "select"))
         self._busy_at = self._heard_at = time.monotonic()
         self._has_held = False
-        self.progress = Progress()
+        self.progress = StepProgress()
 
-    async def settle(self, seconds: float) -> Ruling:
+    async def settle(self, seconds: float) -> Settlement:
         started, patience = time.monotonic(), 0.0
         while True:
-            self.progress = await self._watch.progress(patience)
-            overtime = time.monotonic() - started - seconds * slowness()
+            self.progress = await self._watcher.progress(patience)
+            overtime = time.monotonic() - started - seconds * load_factor()
             try:
-                async with asyncio.timeout(max(READ_SECONDS * slowness(), -overtime)):
-                    if ruling := await self._rule(overtime):
-                        return ruling
+                async with asyncio.timeout(max(READ_SECONDS * load_factor(), -overtime)):
+                    if settlement := await self._rule(overtime):
+                        return settlement
             except TimeoutError:
                 self.progress.is_silent = True
-                return Ruling(Status.UNSETTLED, self.progress)
-            patience = PATIENCE
+                return Settlement(Status.UNSETTLED, self.progress)
+            patience = POLL_SECONDS
 
-    async def _rule(self, overtime: float) -> Ruling | None:
+    async def _rule(self, overtime: float) -> Settlement | None:
         """None while it is too early to say."""
         progress, is_late, now = self.progress, overtime >= 0, time.monotonic()
         if progress.has_missed:
-            return Ruling(Status.NO_EFFECT, progress)
+            return Settlement(Status.NO_EFFECT, progress)
         if progress.is_held:
-            return Ruling(Status.UNSETTLED, progress)
+            return Settlement(Status.UNSETTLED, progress)
         if not progress.is_silent:
             self._heard_at = now
         if not progress.is_blocked:
             if progress.work or progress.is_silent:
                 self._busy_at = now
                 # An app that answered a moment ago is only slow.
-                is_hung = now > self._heard_at + READ_SECONDS * (slowness() - 1)
+                is_hung = now > self._heard_at + READ_SECONDS * (load_factor() - 1)
                 is_over = is_late and (bool(progress.work) or is_hung)
-                return Ruling(Status.UNSETTLED, progress) if is_over else None
+                return Settlement(Status.UNSETTLED, progress) if is_over else None
             if progress.is_lingering and not is_late:
                 return None
         if progress.is_withheld:
-            return Ruling(Status.UNPROVEN, progress)
+            return Settlement(Status.UNPROVEN, progress)
         results, has_result = await self._weigh()
         holds = all(result.holds for result in results)
         if progress.failure:
@@ -83,7 +87,7 @@ class Judge:
             status = Status.OBSERVED if holds else self._of_unmet_condition(is_late)
         else:
             status = self._without_result(holds, overtime)
-        return Ruling(status, progress, results) if status else None
+        return Settlement(status, progress, results) if status else None
 
     def _has_failed(self) -> bool:
         """An error is part of a wanted failure of a request, as a client's rejection is."""
@@ -102,12 +106,12 @@ class Judge:
 
     def _of_unmet_condition(self, is_late: bool) -> Status | None:
         # No waiting takes an error back.
-        is_spoilt = CLEAN in self._conditions and bool(self._episode.faults)
+        is_spoilt = CLEAN in self._conditions and bool(self._context.faults)
         return Status.UNEXPECTED if is_late or is_spoilt or self.progress.is_blocked else None
 
     def _without_result(self, holds: bool, overtime: float) -> Status | None:
         progress = self.progress
-        is_late = overtime >= 0 or (CLEAN in self._conditions and bool(self._episode.faults))
+        is_late = overtime >= 0 or (CLEAN in self._conditions and bool(self._context.faults))
         is_quiet = time.monotonic() >= self._busy_at + QUIET_SECONDS
         is_sure = (is_quiet and not progress.is_doubtful) or overtime > DOUBT_SECONDS
         # Conditions are read after the changes, so one that has just come true needs another look.
@@ -120,19 +124,19 @@ class Judge:
             return Status.UNSETTLED
         return Status.UNPROVEN if progress.unproven else Status.NO_EFFECT
 
-    async def _weigh(self) -> tuple[list[Expectation], bool]:
+    async def _weigh(self) -> tuple[list[ConditionResult], bool]:
         """The conditions as they stand, and whether the step has had a result."""
-        episode = self._episode
-        episode.note_progress(self.progress)
-        episode.note_traces(self._watch.traces())
-        results = await evaluate(self._conditions, episode, self._surface)
-        has_result = bool(episode.kinds) or any(
-            result.holds and result.condition in episode.false_at_start for result in results
+        context = self._context
+        context.note_progress(self.progress)
+        context.note_side_effects(self._watcher.traces())
+        results = await evaluate(self._conditions, context, self._surface)
+        has_result = bool(context.kinds) or any(
+            result.holds and result.condition in context.false_at_start for result in results
         )
         if self.progress.has_exited and not any(c.kind == "exit" for c in self._conditions):
-            results += await evaluate([SUCCESS], episode, self._surface)
+            results += await evaluate([SUCCESS], context, self._surface)
         if self._sets_value and not (results and has_result):
-            [value] = await evaluate([VALUE], episode, self._surface)
+            [value] = await evaluate([VALUE], context, self._surface)
             # A field may act on its value at once, and go: a menu that navigates, a one-time code.
             has_moved_on = has_result and (value.found == GONE or self.progress.is_blocked)
             if not results and not has_moved_on:
@@ -141,11 +145,11 @@ class Judge:
         return results, has_result
 
 
-async def wait_for_calm(watch: Watch, seconds: float) -> None:
+async def wait_until_idle(watcher: StepWatcher, seconds: float) -> None:
     """Lets an app that is starting finish, as far as it does in that time."""
-    deadline, patience = time.monotonic() + seconds * slowness(), 0.0
+    deadline, patience = time.monotonic() + seconds * load_factor(), 0.0
     while time.monotonic() < deadline:
-        progress, patience = await watch.progress(patience), PATIENCE
+        progress, patience = await watcher.progress(patience), POLL_SECONDS
         if progress.is_blocked or not (
             progress.work or progress.is_silent or progress.is_lingering
         ):

@@ -1,0 +1,193 @@
+"""Validates and parses what a caller asks of a step, before the app is touched."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+from urllib.parse import urljoin
+
+from skfiy.core.target import target_url
+from skfiy.evidence.markers import labels_in
+from skfiy.model.actions import InputKind, Operand, OrganizeRule, spec_of
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Act, Check, StepCommand
+from skfiy.model.conditions import Condition
+from skfiy.model.elements import Point
+from skfiy.model.errors import BadInput, suggest
+from skfiy.model.fixes import Call, Fix, Flag, spell
+from skfiy.model.intents import Chord, Intent, TargetQuery
+
+MAX_CONDITIONS = 50
+MAX_TYPED = 5000
+MAX_PIXELS = 1_000_000
+
+
+@dataclass(frozen=True)
+class StepRequest:
+    """An action with its parsed operands and conditions."""
+
+    command: Act
+    intent: Intent
+    conditions: list[Condition]
+    is_patient: bool = True
+    """Whether to wait for a target that is out of reach."""
+    concern: str = ""
+    """A reason to gate the step whatever it does, from the sweep or agent that asks for it."""
+
+
+def validate(command: Act | Check) -> list[Condition]:
+    """Raises for any mistake that shows without the app. Returns the parsed conditions."""
+    if isinstance(command, Act):
+        spec = spec_of(command.action)
+        _check_operands(command, spec.name, spec.required, spec.operands)
+    else:
+        _check_operands(command, "check", (), (Operand.TARGET,))
+    is_by_row = command.row and command.role and not (command.ref or command.at)
+    if not (command.name or is_by_row) and (command.role or command.within or command.row):
+        message = Fix(
+            "{} narrow a {} down.", _flags(["role", "row", "within"], "and"), Flag("name")
+        )
+        raise _usage(message, Fix("Add {}, or leave them out.", Flag("name")))
+    target_of(command)
+    if isinstance(command, Act):
+        _check_values(command)
+    return parse_conditions(command)
+
+
+def parse_action(command: Act, caller: Caller, url: str, scale: float) -> Intent:
+    """`url` is the current page's address, and `scale` that of the caller's latest screenshot."""
+    to_at = _point("to_at", command.to_at, scale)
+    has_destination = command.to_ref or command.to_name or to_at
+    return Intent(
+        command.action,
+        target_of(command, scale),
+        TargetQuery(command.to_ref, command.to_name, at=to_at) if has_destination else None,
+        command.text and command.text.replace("\r\n", "\n"),
+        Chord.parse(command.key) if command.key else None,
+        tuple(_existing_file(caller.path(name)) for name in command.file),
+        _point("by", command.by),
+        None if command.url is None else resolve_url(command.url.strip(), url, caller),
+        command.tab,
+        command.foreground,
+    )
+
+
+def parse_conditions(command: Act | Check) -> list[Condition]:
+    if len(command.expect) > MAX_CONDITIONS:
+        raise _usage(f"A step has at most {MAX_CONDITIONS} conditions.", "Add a check.")
+    conditions = list(dict.fromkeys(map(Condition.parse, command.expect)))
+    if isinstance(command, Check) and not conditions:
+        fix = Fix("Add one, such as {} text=Saved.", Flag("expect"))
+        raise _usage("check needs a condition.", fix)
+    has_text = isinstance(command, Act) and (command.text is not None or command.secret)
+    # Keys without a target go to the focused element.
+    is_keys = isinstance(command, Act) and spec_of(command.action).kind is InputKind.KEYS
+    for condition in conditions:
+        if condition.is_about_target and not (target_of(command) or is_keys):
+            message = f"{condition.kind} is about the target, and there is none."
+            raise BadInput("bad_condition", message, Fix("Add {}.", _flags(["name", "ref"])))
+        if condition == Condition("value") and not has_text:
+            message = "A bare value means the text given, and there is none."
+            raise BadInput("bad_condition", message, "Write value=….")
+    return conditions
+
+
+def target_of(command: StepCommand, scale: float = 1) -> TargetQuery | None:
+    if not (command.ref or command.name or command.at or command.row):
+        return None
+    at = _point("at", command.at, scale)
+    return TargetQuery(command.ref, command.name, command.role, command.within, at, command.row)
+
+
+def secret_names(command: Act) -> list[str]:
+    """Returns the names in `--secret`. There may be several only if they fill markers."""
+    if not command.secret:
+        return []
+    names = command.secret.lower()
+    return names.split(",") if command.text or command.url else [names]
+
+
+def resolve_url(given: str, current: str, caller: Caller) -> str:
+    """Makes an absolute URL of what the caller gave to `navigate`."""
+    if given.startswith(("/", "?", "#", "./", "../")):
+        return urljoin(current, given)
+    return given if given == "about:blank" else target_url(given or ".", caller)
+
+
+def _check_operands(
+    command: Act | Check, verb: str, required: Sequence[Operand], allowed: Sequence[Operand]
+) -> None:
+    for operand in Operand:
+        given = [name for name in operand.value if getattr(command, name, None) not in (None, ())]
+        if operand is Operand.TEXT and isinstance(command, Act) and _fills_markers(command):
+            given.remove("secret")
+        if len(given) > 1:
+            raise _usage(f"{_flags(given, 'and')} contradict each other.", "Give only one.")
+        if operand is Operand.TARGET and command.row and command.role and not given:
+            given = ["row"]
+        if given and operand not in allowed:
+            raise _usage(f"{verb} takes no {_flags(given)}.", "Leave it out.")
+        if not given and operand in required:
+            raise _usage(
+                f"{verb} needs {_flags(operand.value)}.", Fix("See {}.", Call("act", help=True))
+            )
+
+
+def _fills_markers(command: Act) -> bool:
+    """Tells whether the text or URL has a `[NAME]` marker for each name in `--secret`."""
+    labels = {label.lower() for label in labels_in(command.text or command.url or "")}
+    return bool(command.secret) and labels.issuperset(secret_names(command))
+
+
+def _check_values(command: Act) -> None:
+    if spec_of(command.action).kind is InputKind.FILES:
+        return _check_file_values(command)
+    _point("to_at", command.to_at)
+    _point("by", command.by)
+    if command.key:
+        Chord.parse(command.key)
+    if command.action == "run" and not (command.text or "").strip():
+        raise _usage("There is no command to run.", "Give a shell command line.")
+    if command.action == "type" and command.text == "":
+        fix = Fix("To clear a field, use fill with {} ''.", Flag("text"))
+        raise _usage("There is no text to type.", fix)
+    if command.action == "type" and len(command.text or "") > MAX_TYPED:
+        raise _usage(f"type sends at most {MAX_TYPED} keys.", "Use fill for longer text.")
+    return None
+
+
+def _check_file_values(command: Act) -> None:
+    if command.by and command.by not in (rules := get_args(OrganizeRule)):
+        message = Fix("{} cannot be {}.", Flag("by"), repr(command.by))
+        raise _usage(message, suggest(command.by, rules))
+    if command.name or command.at or command.row:
+        raise _usage("undo takes the id of a change.", Fix("Give it as {}.", Flag("ref")))
+
+
+def _point(field: str, source: str | None, scale: float = 1) -> Point | None:
+    if source is None:
+        return None
+    try:
+        x, y = (float(part) / scale for part in source.split(","))
+    except ValueError:
+        x = y = math.nan
+    if not (abs(x) <= MAX_PIXELS and abs(y) <= MAX_PIXELS):
+        message = Fix("{} {} is not two numbers.", Flag(field), repr(source))
+        raise _usage(message, "Write pixels, such as 120,300.")
+    return Point(x, y)
+
+
+def _existing_file(path: Path) -> Path:
+    if not path.is_file():
+        fix = Fix("Check the path of {}.", Flag("file"))
+        raise BadInput("no_file", f"There is no file {path}.", fix)
+    return path.resolve()
+
+
+def _flags(names: Sequence[str], conjunction: str = "or") -> str:
+    return f" {conjunction} ".join(spell(Flag(name)) for name in names)
+
+
+def _usage(message: str | Fix, fix: str | Fix) -> BadInput:
+    return BadInput("usage", message, fix)

@@ -1,0 +1,169 @@
+"""A run's screenshots. Each step's is finished after its answer, and before the next input."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from skfiy.core.answer import StepDraft
+from skfiy.core.journal import RedactingJournal
+from skfiy.core.listener import StepListener
+from skfiy.core.request import StepRequest
+from skfiy.core.surface import Aim, Screenshot, ScreenshotWithheld, Surface
+from skfiy.evidence.found import FEW
+from skfiy.host.home import private
+from skfiy.model.commands import Act
+from skfiy.model.entries import AnyEntry, Moment, ScreenshotEntry
+from skfiy.model.errors import Fault, SkfiyError, disk_fault
+
+FOLDER = "screenshots"
+SECONDS = 4
+NO_ANSWER = "the app did not answer"
+LEARNED_LATER = "it showed what turned out to be a secret"
+
+
+class SavedScreenshot(NamedTuple):
+    path: Path | None
+    scale: float = 1
+    withheld: str = ""
+
+
+class Capture(NamedTuple):
+    picture: Screenshot
+    texts: frozenset[str]
+    """What was on screen. It stays in memory, to be searched for secrets that are learned later."""
+
+
+class Screenshots(StepListener):
+    def __init__(self, directory: Path, surface: Surface, journal: RedactingJournal) -> None:
+        self._directory, self._surface, self._journal = directory, surface, journal
+        self._pending: asyncio.Task[None] | None = None
+        self._early: asyncio.Task[Capture | None] | None = None
+        self._count = 0
+        self._files: dict[frozenset[str], list[str]] = {}
+        """The files that are kept, by the text that they show."""
+        journal.on_learning = self._remove_revealing
+
+    async def before_screen_changes(self) -> None:
+        await self.finish()
+
+    async def before_approval(self, request: StepRequest, draft: StepDraft) -> None:
+        if not request.command.secret:  # The person who decides sees this screenshot.
+            await self.take(draft.answer.step, "before")
+
+    async def before_arm(self, request: StepRequest, aim: Aim, draft: StepDraft) -> None:
+        await self.finish()
+        if aim.has_scrolled and not request.command.secret:
+            await self.take(draft.answer.step, "before")
+
+    def before_journal(self, draft: StepDraft) -> None:
+        command, withheld = draft.command, ""
+        if isinstance(command, Act) and command.secret and not command.url:
+            withheld = "the step entered a secret"
+        elif draft.is_silent:
+            withheld = NO_ANSWER
+        self.take_soon(draft.answer.step, withheld)
+
+    def after_send(self, request: StepRequest) -> None:
+        """Starts a quick step's screenshot at once, so that the two share a frame."""
+        if request.command.secret or not request.intent.spec.is_quick:
+            return
+
+        async def attempt() -> Capture | None:
+            with suppress(ScreenshotWithheld, TimeoutError, SkfiyError):
+                return await self._picture()
+            return None
+
+        self._early = asyncio.create_task(attempt())
+
+    def take_soon(self, step: int, withheld: str = "") -> None:
+        early, self._early = self._early, None
+        # One that was finished before the step was may not show the outcome.
+        is_timely, earlier = early and not early.done(), self._pending
+
+        async def take() -> None:
+            if earlier:
+                await earlier
+            taken = await early if early and is_timely and not withheld else None
+            with suppress(Fault):  # The journal keeps what a full disk refuses.
+                steady = taken if taken and taken.picture.is_steady else None
+                await self.take(step, "after", withheld, steady)
+
+        self._pending = asyncio.create_task(take())
+
+    async def finish(self) -> None:
+        if self._pending:
+            await asyncio.shield(self._pending)
+
+    async def take(
+        self, step: int, moment: Moment, withheld: str = "", taken: Capture | None = None
+    ) -> SavedScreenshot:
+        entry = ScreenshotEntry(step=step, moment=moment, withheld=withheld)
+        shot = (
+            SavedScreenshot(None, withheld=withheld)
+            if withheld
+            else await self._shoot(entry, taken)
+        )
+        entry.withheld = shot.withheld
+        self._journal.write(entry)
+        return shot
+
+    async def _picture(self) -> Capture:
+        texts = set()
+
+        def is_secret(text: str) -> bool:
+            texts.add(text)
+            return self._journal.is_on_screen(text)
+
+        async with asyncio.timeout(SECONDS):
+            return Capture(await self._surface.picture(is_secret), frozenset(texts))
+
+    def _remove_revealing(self, anchors: Sequence[str]) -> None:
+        def reveals(text: str) -> bool:
+            may_hold = len(anchors) > FEW or any(word in text for word in anchors)
+            return may_hold and self._journal.secrets.is_on_screen(text)
+
+        revealing = [texts for texts in self._files if any(map(reveals, texts))]
+        names = {name for texts in revealing for name in self._files.pop(texts)}
+
+        def withdraw(entry: AnyEntry) -> AnyEntry:
+            if isinstance(entry, ScreenshotEntry) and entry.file in names:
+                return replace(entry, file=None, sha256="", withheld=LEARNED_LATER)
+            return entry
+
+        for name in names:
+            (self._directory / name).unlink(missing_ok=True)
+        if names:
+            self._journal.amend(withdraw)
+
+    async def _shoot(self, entry: ScreenshotEntry, taken: Capture | None) -> SavedScreenshot:
+        self._count += 1
+        name = f"{FOLDER}/{self._count:04}-step{entry.step}-{entry.moment}.jpg"
+        path = self._directory / name
+        try:
+            known = len(self._journal.secrets)
+            picture, texts = taken or await self._picture()
+            self._journal.catch_up()
+            is_news = taken or len(self._journal.secrets) != known
+            if is_news and any(map(self._journal.secrets.is_on_screen, texts)):
+                raise ScreenshotWithheld(LEARNED_LATER)
+            path.parent.mkdir(0o700, exist_ok=True)
+            with open(path, "wb", opener=private) as file:
+                file.write(picture.jpeg)
+        except ScreenshotWithheld as reason:
+            return SavedScreenshot(None, withheld=str(reason))
+        except TimeoutError:
+            return SavedScreenshot(None, withheld=NO_ANSWER)
+        except SkfiyError as error:
+            return SavedScreenshot(None, withheld=error.message)
+        except OSError as error:
+            path.unlink(missing_ok=True)
+            return SavedScreenshot(None, withheld=disk_fault(error).message)
+        self._files.setdefault(texts, []).append(name)
+        entry.file, entry.viewport = name, picture.viewport
+        entry.sha256 = sha256(picture.jpeg).hexdigest()
+        return SavedScreenshot(path, picture.scale)

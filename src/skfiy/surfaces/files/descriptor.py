@@ -1,0 +1,74 @@
+"""Describes the `files` surface: the files below one root folder."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skfiy.core.descriptor import PAGE_FLAGS, SurfaceDescriptor, first_given
+from skfiy.core.plan import RunPlan
+from skfiy.host.cleanup import Cleanup
+from skfiy.host.home import Home
+from skfiy.model.actions import FILE_ACTIONS
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Act, Begin
+from skfiy.model.errors import BadInput
+from skfiy.model.fixes import Fix, Flag
+from skfiy.model.intents import Intent, TargetQuery
+from skfiy.model.moves import spell, unspell, whole
+
+if TYPE_CHECKING:
+    from skfiy.core.surface import Surface
+
+
+def root_of(given: str | None, caller: Caller) -> Path:
+    """Resolves the root once, so that a link which changes later cannot move it."""
+    if not given:
+        raise BadInput("bad_root", "No root was named.", Fix("Add {} FOLDER.", Flag("root")))
+    path = caller.path(unspell(given))
+    if not os.path.isdir(path):
+        message = f"The root {whole(spell(path))} is not a folder."
+        raise BadInput("bad_root", message, "Name a folder that exists.")
+    return path.resolve()
+
+
+def file_intent(command: Act, caller: Caller) -> Intent:
+    """The intent's `text` is the destination or the rule, and its `target` the change to undo."""
+    return Intent(
+        command.action,
+        target=TargetQuery(command.ref) if command.ref else None,
+        text=command.by or (command.to and from_home(command.to, caller)),
+        files=tuple(Path(from_home(name, caller)) for name in command.file),
+    )
+
+
+def from_home(given: str, caller: Caller) -> str:
+    return caller.env.get("HOME", "~") + given[1:] if given.startswith("~/") else given
+
+
+def _locate(command: Begin, caller: Caller) -> str:
+    if flag := first_given(command, ("launch", "launch_env", "private_desktop", *PAGE_FLAGS)):
+        raise BadInput("usage", Fix("A run on files takes no {}.", flag), "Leave it out.")
+    return root_of(command.target, caller).as_uri()
+
+
+async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
+    from skfiy.surfaces.files.root import Root
+    from skfiy.surfaces.files.surface import FileSurface
+
+    root, manager = root_of(plan.began.command.target, caller), None
+    if plan.began.command.via:
+        from skfiy.surfaces.files.managers import open_file_manager
+
+        manager = await open_file_manager(Root(root), plan, caller, home, cleanup)
+    return FileSurface(root, caller, home, plan.secrets, manager)
+
+
+DESCRIPTOR = SurfaceDescriptor(
+    noun="A run on files",
+    input_hint=f"Use: {', '.join(FILE_ACTIONS)}.",
+    locate=_locate,
+    open=_open,
+    parse_action=file_intent,
+    via=("finder",),
+    works_in_folder=True,
+)

@@ -1,0 +1,57 @@
+"""Describes the `web` surface: pages in a browser that skfiy starts."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from skfiy.core.descriptor import SurfaceDescriptor
+from skfiy.core.launch import LaunchedServer
+from skfiy.core.plan import RunPlan
+from skfiy.core.target import names_an_app, target_url
+from skfiy.host.cleanup import Cleanup
+from skfiy.host.home import Home
+from skfiy.model.caller import Caller
+from skfiy.model.commands import Begin
+from skfiy.model.fixes import Call, Fix
+from skfiy.surfaces.web.devices import screen_for
+
+if TYPE_CHECKING:
+    from skfiy.core.surface import Surface
+
+OpenPages = Callable[[Begin, str, Caller, Home, Cleanup], Awaitable["Surface"]]
+
+
+async def open_with_server(
+    open_pages: OpenPages, plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup
+) -> "Surface":
+    """Opens the browser while the server of `--launch`, if there is one, starts up."""
+    command, url = plan.began.command, plan.began.url
+    server = LaunchedServer(url, plan.secrets, cleanup) if command.launch else None
+    if server:
+        await server.start(command, plan.launch_env, caller)
+    surface = await open_pages(command, url, caller, home, cleanup)
+    if server:
+        await server.wait_for_port(caller)
+        server.watch()
+    return surface
+
+
+def _locate(command: Begin, caller: Caller) -> str:
+    url = target_url(command.target, caller)
+    screen_for(command)  # Refuses a bad device or viewport before anything is started.
+    return url
+
+
+async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
+    from skfiy.surfaces.web.surface import open_web
+
+    return await open_with_server(open_web, plan, caller, home, cleanup)
+
+
+DESCRIPTOR = SurfaceDescriptor(
+    noun="A web page",
+    input_hint=Fix("Use {} or {}, which need no run.", Call("terminal run"), Call("files")),
+    locate=_locate,
+    open=_open,
+    recognizes=lambda command, caller: not names_an_app(command, caller),
+    has_pages=True,
+)
