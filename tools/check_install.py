@@ -11,6 +11,11 @@ from pathlib import Path
 from typing import Any
 
 SECONDS = 60
+# Each bundled file with third-party material, and the licence text that must be beside it.
+LICENCE_TEXTS = {
+    "reader.js": "dom-accessibility-api.LICENSE.md",
+    "key_shapes.json": "key_shapes.LICENSE.txt",
+}
 PLUGIN_PARTS = (".agents/plugins/", ".claude-plugin/", "plugins/")
 BUNDLES = (
     "src/skfiy/evidence/bundled/",
@@ -45,8 +50,18 @@ def check_package(skfiy: str, commit: str, tracked: list[str]) -> None:
     require_files(package, (name.removeprefix("src/skfiy/") for name in own))
     plugin = [name for name in tracked if name.startswith(PLUGIN_PARTS)]
     require_files(package / "fronts/setup/bundled", plugin)
+    check_licences(package)
     hooks = ask(skfiy, "verify hooks")
     require_files(Path(hooks["folder"]), {"probe.js", "skfiy_probe.py", *hooks["files"]})
+
+
+def check_licences(package: Path) -> None:
+    notices = list(package.parent.glob("skfiy-*.dist-info/licenses/NOTICE"))
+    require(notices, "The package has no NOTICE. See license-files in pyproject.toml.")
+    for name, licence in LICENCE_TEXTS.items():
+        bundled = list(package.rglob(name))
+        require(bundled, f"The package has no {name}.")
+        require_files(bundled[0].parent, [licence])
 
 
 def check_extension(skfiy: str) -> None:

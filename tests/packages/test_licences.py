@@ -1,9 +1,28 @@
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+import skfiy
+from tools.check_install import LICENCE_TEXTS
 from tools.standalone.licences import gather_licences
+
+CHECKOUT = Path(__file__).parents[2]
+NOTICE = (CHECKOUT / "NOTICE").read_text()
+
+
+@pytest.mark.parametrize(("name", "licence"), LICENCE_TEXTS.items())
+def test_bundled_material_has_its_licence_beside_it_and_is_in_the_notice(name, licence):
+    [bundled] = Path(skfiy.__file__).parent.rglob(name)
+    assert "Permission is hereby granted" in bundled.with_name(licence).read_text()
+    assert (name in NOTICE, licence in NOTICE) == (True, True)
+
+
+def test_the_notice_names_every_library_that_the_page_scripts_can_bundle():
+    dependencies = json.loads((CHECKOUT / "page/package.json").read_text())["dependencies"]
+    # esbuild makes the bundles, and is not part of them.
+    assert [name for name in dependencies if name not in NOTICE] == ["esbuild"]
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="The texts are Debian's")

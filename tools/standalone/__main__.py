@@ -22,11 +22,13 @@ build_app(pathlib.Path(sys.argv[1]), BUNDLE_ID, sys.argv[2] or AD_HOC)
 def build(wheel: Path, folder: Path, identity: str) -> None:
     runtime = folder / "skfiy-runtime"
     python, libraries = copy_interpreter(runtime)
-    if lacking := gather_licences(libraries, runtime / "licences"):
-        fix = "Add them to skfiy-runtime/licences before you pass this build on."
-        print(f"warning: No licence text was found: {', '.join(lacking)}. {fix}", file=sys.stderr)
     _install(wheel, runtime / PACKAGES)
     trim_qt(runtime / PACKAGES / "PySide6")
+    # Qt's Linux wheel includes ICU, which has its own licence, and no text of that licence.
+    icu = sorted((runtime / PACKAGES).glob("PySide6/Qt/lib/libicu*"))
+    if lacking := gather_licences([*libraries, *icu], runtime / "licences"):
+        fix = "Add them to skfiy-runtime/licences before you pass this build on."
+        print(f"warning: No licence text was found: {', '.join(lacking)}. {fix}", file=sys.stderr)
     # Bytecode that goes by file times would be stale after each copy, for good if read-only.
     by_content = ("--invalidation-mode", "checked-hash")
     run(python, "-m", "compileall", "-qf", "-j0", "-s", runtime, *by_content, runtime / "lib")

@@ -18,6 +18,7 @@ LGPL-3, GPL-3  Qt, PySide6 and Shiboken6, in ../lib/packages. Source: https://co
 
 Python's licence is ../lib/python3.*/LICENSE.txt.
 Those of the other packages are in ../lib/packages/*.dist-info.
+Third-party material inside skfiy: ../lib/packages/skfiy-*.dist-info/licenses/NOTICE.
 """
 
 
