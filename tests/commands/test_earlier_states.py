@@ -1,8 +1,8 @@
 import pytest
 
+from skfiy.core.goals import Baseline
 from skfiy.core.surface import View, ViewLine
-from skfiy.core.unproven import Baseline
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import Condition
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from skfiy import __version__
-from skfiy.core.target import target_url
+from skfiy.core.plan import target_url
 from skfiy.core.text import Reply, text_of
 from skfiy.fronts.cli.parser import Invocation
 from skfiy.model.caller import Caller

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from skfiy.core.surface import StepRefused
 from skfiy.model.errors import BadInput, Refused
-from skfiy.model.moves import spell, unspell
+from skfiy.model.file_plans import escape_path, unescape_path
 from skfiy.surfaces.files import hands, planner, root, trees
 from tests.files.disk import NFC, NFD, ODD_NAMES, states, tree
 
@@ -51,7 +51,7 @@ def test_odd_names_come_back_the_same(disk, action):
     before = disk.write(*ODD_NAMES)
     held = sorted(disk.files().values())
     if action in ("move", "copy", "trash"):
-        disk.do(action, *map(spell, before), to=None if action == "trash" else "-new\nplace/")
+        disk.do(action, *map(escape_path, before), to=None if action == "trash" else "-new\nplace/")
     else:
         disk.do("organize", by=action)
     assert disk.failure == ""
@@ -67,7 +67,7 @@ def test_odd_names_come_back_the_same(disk, action):
 @given(st.lists(st.sampled_from([b"\\", b"x", b"e9", b"5c", b"\xe9", b"\xc3", b"\xa9", b"\\x"])))
 def test_every_name_has_one_spelling_in_text(pieces):
     name = os.fsdecode(b"".join(pieces))
-    assert unspell(spell(name).encode().decode()) == name
+    assert unescape_path(escape_path(name).encode().decode()) == name
 
 
 @on_linux

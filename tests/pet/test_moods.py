@@ -1,7 +1,7 @@
 import pytest
 
 from skfiy.companion.pet.moods import Mood, mood_after
-from skfiy.core.board import ActivityBoard
+from skfiy.core.activity import ActivityBoard
 from skfiy.evidence.journal import read_journal
 from skfiy.model.activity import Activity, AgentTask, LiveRun
 from skfiy.policy.approvals import Approvals

@@ -8,7 +8,7 @@ from skfiy.core.conditions import ConditionContext
 from skfiy.core.settling import QUIET_SECONDS, Settler
 from skfiy.core.surface import SideEffects, StepProgress
 from skfiy.host import load
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import Condition
 from skfiy.model.steps import Change
 
 

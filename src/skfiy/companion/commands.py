@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 
 from skfiy.companion.skins.models import CheckSkin, ImportSkin, Skin, SkinList, UseSkin
 from skfiy.core.operation import Service, Topic
-from skfiy.model.activity import AgentTask
+from skfiy.model.activity import AgentTask, Ask
 from skfiy.model.caller import Caller
+from skfiy.model.commands import NoArguments
 from skfiy.model.dashboard import (
     DashboardOpened,
     DashboardStopped,
     OpenDashboard,
 )
-from skfiy.model.service import NoArguments
-from skfiy.model.tasks import Ask
 
 if TYPE_CHECKING:
     from skfiy.companion.skins.wardrobe import Wardrobe

@@ -1,12 +1,12 @@
 """Takes several steps in turn, each through the guard, until one is not OBSERVED."""
 
 from skfiy.core import consent
+from skfiy.core.plan import passwords_in
 from skfiy.core.run import Run
 from skfiy.core.runs import RunManager
-from skfiy.core.target import passwords_in
-from skfiy.model.batches import MAX_STEPS, Batch, BatchResult, BatchStep
+from skfiy.model.answers import BatchResult
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Check
+from skfiy.model.commands import MAX_BATCH_STEPS, Act, Batch, BatchStep, Check
 from skfiy.model.errors import BadInput, ErrorInfo, SkfiyError
 from skfiy.model.steps import Status, Step
 
@@ -53,8 +53,8 @@ def _exit_code(ending: Status | SkfiyError, steps: list[Step]) -> int:
 
 def _vet_all(batch: Batch, run: Run, caller: Caller) -> list[Act | Check]:
     """Finds every mistake that shows without the app, before any input is sent."""
-    if not 0 < len(batch.steps) <= MAX_STEPS:
-        message = f"A batch has 1 to {MAX_STEPS} steps, and this has {len(batch.steps)}."
+    if not 0 < len(batch.steps) <= MAX_BATCH_STEPS:
+        message = f"A batch has 1 to {MAX_BATCH_STEPS} steps, and this has {len(batch.steps)}."
         raise BadInput("usage", message, "Split it." if batch.steps else "Add one.")
     commands = []
     for place, step in enumerate(batch.steps, 1):

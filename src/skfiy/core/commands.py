@@ -15,12 +15,41 @@ from skfiy.evidence.shelf_models import (
     RunShown,
     ShowRun,
 )
-from skfiy.model.answers import BeginResult, Finished, GoalResult, InspectResult, ObserveResult
-from skfiy.model.batches import Batch, BatchResult
+from skfiy.model.answers import (
+    BatchResult,
+    BeginResult,
+    EndAllResult,
+    Finished,
+    GoalResult,
+    InspectResult,
+    ObserveResult,
+    StopResult,
+)
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Begin, Check, End, Inspect, Note, Observe, Verdict
+from skfiy.model.commands import (
+    Act,
+    Batch,
+    Begin,
+    Check,
+    End,
+    Inspect,
+    NoArguments,
+    Note,
+    Observe,
+    Verdict,
+)
 from skfiy.model.errors import BadInput
-from skfiy.model.service import EndAllResult, NoArguments, StopResult
+from skfiy.model.policies import (
+    CheckPolicy,
+    HostPolicy,
+    PendingApprovals,
+    PolicyChecked,
+    PolicyShown,
+    ResetHosts,
+    ResetPolicy,
+    SetHost,
+    SetPolicy,
+)
 from skfiy.model.steps import Finding, Step
 
 runs_topic = Topic("Operate an app")
@@ -170,3 +199,80 @@ async def audit(command: AuditRun, service: Service, caller: Caller) -> Audit:
     given, by_id = caller.path(command.run_dir), service.runs.home.runs / command.run_dir
     is_id = "/" not in command.run_dir and not os.path.exists(given) and os.path.isdir(by_id)
     return await asyncio.to_thread(audit, by_id if is_id else given)
+
+
+policy_topic = Topic("Gates and policy")
+
+
+@policy_topic.operation("approvals", "List what waits for a person", read_only=True)
+async def approvals(_command: NoArguments, service: Service, _caller: Caller) -> PendingApprovals:
+    from skfiy.core import policy_changes
+
+    return policy_changes.waiting(service.runs)
+
+
+@policy_topic.operation(
+    "policy check",
+    "Say what the policy decides on a command, an app or a host",
+    read_only=True,
+    reads_disk=True,
+)
+async def check_policy(command: CheckPolicy, service: Service, caller: Caller) -> PolicyChecked:
+    from skfiy.core import policy_changes
+
+    return policy_changes.check(command, service.runs, caller)
+
+
+@policy_topic.operation("policy show", "List the rules", read_only=True, reads_disk=True)
+async def show_policy(_command: NoArguments, service: Service, caller: Caller) -> PolicyShown:
+    from skfiy.core import policy_changes
+
+    return policy_changes.show(service.runs.home, caller)
+
+
+@policy_topic.operation(
+    "policy set", "Set a rule or the mode; only a person loosens", positional=("decision",)
+)
+async def set_policy(command: SetPolicy, service: Service, caller: Caller) -> PolicyShown:
+    from skfiy.core import policy_changes
+
+    shown = await policy_changes.set_(command, service.runs.home, caller)
+    service.runs.board.note_setting()
+    return shown
+
+
+@policy_topic.operation("policy reset", "Remove one rule or all, as a person")
+async def reset_policy(command: ResetPolicy, service: Service, caller: Caller) -> PolicyShown:
+    from skfiy.core import policy_changes
+
+    shown = await policy_changes.reset(command, service.runs.home, caller)
+    service.runs.board.note_setting()
+    return shown
+
+
+@policy_topic.operation("chrome policy show", "List the host rules", read_only=True)
+async def show_hosts(_command: NoArguments, service: Service, caller: Caller) -> HostPolicy:
+    from skfiy.core import policy_changes
+
+    return policy_changes.show_hosts(service.runs.home, caller)
+
+
+@policy_topic.operation(
+    "chrome policy set",
+    "Allow, ask about or block a host; only a person loosens",
+    positional=("decision",),
+)
+async def set_host(command: SetHost, service: Service, caller: Caller) -> HostPolicy:
+    await set_policy(SetPolicy(decision=command.decision, host=command.host), service, caller)
+    return await show_hosts(NoArguments(), service, caller)
+
+
+@policy_topic.operation("chrome policy reset", "Remove one host rule or all, as a person")
+async def reset_hosts(command: ResetHosts, service: Service, caller: Caller) -> HostPolicy:
+    from skfiy.core import policy_changes
+
+    if command.host:
+        await reset_policy(ResetPolicy(host=command.host), service, caller)
+    else:
+        await policy_changes.reset_hosts(service.runs.home, caller)
+    return await show_hosts(NoArguments(), service, caller)

@@ -15,7 +15,7 @@ from skfiy.core.surface import (
     Surface,
     Target,
 )
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import Condition
 from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import ConditionResult, Finding, Request
 

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skfiy.core.board import ActivityBoard
+from skfiy.core.activity import ActivityBoard
 from skfiy.core.descriptor import descriptor_of
 from skfiy.core.plan import RunPlan
 from skfiy.core.stop import StopState

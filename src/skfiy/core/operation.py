@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 import msgspec
 from msgspec import inspect
 
-from skfiy.model.activity import AgentTask
+from skfiy.model.activity import AgentTask, Ask
+from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Command
 from skfiy.model.errors import BadInput, suggest
-from skfiy.model.service import Readiness
-from skfiy.model.tasks import Ask
 
 if TYPE_CHECKING:
     from skfiy.core.runs import RunManager

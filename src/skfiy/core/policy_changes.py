@@ -9,11 +9,12 @@ from skfiy.core.runs import RunManager
 from skfiy.evidence.files import replacing
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
-from skfiy.model.dashboard import HostPolicy, HostRule
 from skfiy.model.elements import quote
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.policies import (
     CheckPolicy,
+    HostPolicy,
+    HostRule,
     PendingApproval,
     PendingApprovals,
     PolicyChecked,

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import get_args
 from urllib.parse import urljoin
 
-from skfiy.core.target import target_url
+from skfiy.core.plan import target_url
 from skfiy.evidence.markers import labels_in
 from skfiy.model.actions import InputKind, Operand, OrganizeRule, spec_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Check, StepCommand
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import Act, Check, Condition, StepCommand
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput, suggest
 from skfiy.model.fixes import Call, Fix, Flag, spell

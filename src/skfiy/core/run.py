@@ -11,11 +11,12 @@ from skfiy.core.conditions import ConditionContext
 from skfiy.core.descriptor import descriptor_of
 from skfiy.core.downloads import DownloadStore
 from skfiy.core.gate import Gate
-from skfiy.core.goals import Goals
+from skfiy.core.goals import Baseline, Goals
 from skfiy.core.held_requests import HeldRequests
 from skfiy.core.journal import RedactingJournal
 from skfiy.core.observer import Observer, app_timeout
 from skfiy.core.passwords import PasswordEntry, SecretInputs, SignInLimit
+from skfiy.core.plan import passwords_in
 from skfiy.core.request import StepRequest, parse_action, parse_conditions, target_of, validate
 from skfiy.core.screenshots import Screenshots
 from skfiy.core.settling import wait_until_idle
@@ -33,8 +34,6 @@ from skfiy.core.surface import (
     View,
     interception_of,
 )
-from skfiy.core.target import passwords_in
-from skfiy.core.unproven import Baseline
 from skfiy.evidence.journal import Journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.answers import BeginResult, GoalResult, InspectResult, ObserveResult
@@ -45,9 +44,8 @@ from skfiy.model.entries import BeginEntry, NoteEntry, StepEntry, SweepEntry, Ve
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Intent
-from skfiy.model.steps import Finding, Step
-from skfiy.model.surveys import SweepSummary
-from skfiy.model.turns import TerminalOutcome
+from skfiy.model.steps import Finding, Step, TerminalOutcome
+from skfiy.model.sweeps import SweepSummary
 from skfiy.policy.credentials import Credentials
 
 START_SECONDS = 5

@@ -7,20 +7,19 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from skfiy.core.board import ActivityBoard
-from skfiy.core.checkpoint import check_begin
+from skfiy.core.activity import ActivityBoard
+from skfiy.core.gate import check_begin
 from skfiy.core.lifecycle import MARKER, RunLifecycle, place_of
 from skfiy.core.plan import RunPlan, make_plan
 from skfiy.core.stop import StopTimes
 from skfiy.evidence.journal import FILE_NAME, read_journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
-from skfiy.model.answers import BeginResult, Finished
+from skfiy.model.answers import BeginResult, Finished, StopResult
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
 from skfiy.model.entries import BeginEntry, EndEntry, EndReason
 from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, explained
-from skfiy.model.service import StopResult
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
 
@@ -212,7 +211,7 @@ class RunManager:
         def forget(_: object) -> None:
             if self._ending.get(id) is task:
                 del self._ending[id]
-                self.board.stir()
+                self.board.notify()
 
         task = self._ending[id] = asyncio.create_task(work)
         task.add_done_callback(forget)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from skfiy.core.conditions import GONE, ConditionContext, evaluate
 from skfiy.core.surface import StepProgress, StepWatcher, Surface
 from skfiy.host.load import load_factor
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import Condition
 from skfiy.model.steps import ConditionResult, Status
 
 QUIET_SECONDS = 0.3

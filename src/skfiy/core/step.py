@@ -18,7 +18,7 @@ from skfiy.core.answer import StepDraft, dead_control, is_dead_control, trim, un
 from skfiy.core.conditions import ConditionContext, evaluate
 from skfiy.core.downloads import DownloadStore
 from skfiy.core.gate import Gate, GateClosed
-from skfiy.core.goals import Goals
+from skfiy.core.goals import Goals, UnprovenSteps
 from skfiy.core.held_requests import ACCEPT, HeldRequests
 from skfiy.core.journal import RedactingJournal, injections_in
 from skfiy.core.listener import StepListener
@@ -38,16 +38,13 @@ from skfiy.core.surface import (
     Target,
     resume_after_approval,
 )
-from skfiy.core.unproven import UnprovenSteps
 from skfiy.host.load import load_factor
-from skfiy.model.commands import Act, Check
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import Act, Check, Condition
 from skfiy.model.entries import GateOverride, SendEntry, StepEntry
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.model.fixes import Call, Fix
 from skfiy.model.intents import TargetQuery
-from skfiy.model.steps import Status, Step
-from skfiy.model.turns import TerminalOutcome
+from skfiy.model.steps import Status, Step, TerminalOutcome
 
 SECONDS_PER_KEY = 0.05
 SHOWN_BY_OBSERVATION = ("appeared", "changed", "order", "look", "more")

@@ -14,11 +14,18 @@ from skfiy.judge.failures import Failure
 from skfiy.model.answers import InspectResult
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Box, Element, Point
+from skfiy.model.file_plans import FilePlan
 from skfiy.model.fixes import Fix
 from skfiy.model.intents import Intent, Placement, TargetQuery
-from skfiy.model.moves import FilePlan
-from skfiy.model.steps import Change, Finding, InputMethod, Request, SetAside, Status
-from skfiy.model.turns import TerminalOutcome
+from skfiy.model.steps import (
+    Change,
+    Finding,
+    InputMethod,
+    Request,
+    SetAside,
+    Status,
+    TerminalOutcome,
+)
 
 BeforeMoving = Callable[[], Awaitable[None]]
 """A callback that a surface awaits before it changes what is on screen, such as by scrolling."""

@@ -11,28 +11,25 @@ from msgspec.structs import replace
 
 from skfiy.model.activity import STOPPED
 from skfiy.model.answers import (
+    ApprovalQuestion,
+    BatchResult,
     BeginResult,
+    DaemonStatus,
+    DaemonStopped,
+    EndAllResult,
     Finished,
     GoalResult,
     HttpExchange,
     InspectResult,
     ObserveResult,
+    StopResult,
 )
-from skfiy.model.batches import BatchResult
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.elements import Observation, count, printable, quote, shorten
 from skfiy.model.errors import SkfiyError
 from skfiy.model.policies import PendingApprovals, PolicyShown
-from skfiy.model.records import remarks
-from skfiy.model.service import (
-    ApprovalQuestion,
-    DaemonStatus,
-    DaemonStopped,
-    EndAllResult,
-    StopResult,
-)
-from skfiy.model.steps import Change, Finding, SetAside, Status, Step
-from skfiy.model.turns import TerminalOutcome
+from skfiy.model.records import pass_caveats
+from skfiy.model.steps import Change, Finding, SetAside, Status, Step, TerminalOutcome
 
 SHOWN_MOVES = 40
 BRIEF = 60
@@ -64,7 +61,7 @@ def _(error: SkfiyError) -> Iterator[str]:
 def _(step: Step) -> Iterator[str]:
     rung = f" (via {step.rung})" if step.rung else ""
     yield f"{step.status} {step.action} {step.target or ''}".rstrip() + rung
-    failure = step.untold_failure and f"failure {quote(step.untold_failure)}"
+    failure = step.extra_failure and f"failure {quote(step.extra_failure)}"
     yield from _indented([step.reason, failure, step.fix])
     if step.approval_id and step.approval_id not in step.fix:
         yield f"  approval {step.approval_id}"
@@ -196,7 +193,7 @@ def _(exchange: HttpExchange) -> Iterator[str]:
 @lines_of.register
 def _(goal: GoalResult) -> Iterator[str]:
     yield f"{(goal.verdict or 'no verdict').upper()} {goal.id} {quote(goal.title)}"
-    yield from _indented([goal.summary, *remarks(goal)])
+    yield from _indented([goal.summary, *pass_caveats(goal)])
     yield from _indented(goal.findings, "finding ")
 
 

@@ -19,10 +19,10 @@ from skfiy.fronts.cli.remote import run_words
 from skfiy.fronts.operations import call
 from skfiy.host import wire
 from skfiy.model.activity import PetInfo
+from skfiy.model.answers import ApprovalQuestion
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
 from skfiy.model.fixes import current_spelling
-from skfiy.model.service import ApprovalQuestion
 
 
 async def read_frame(reader: asyncio.StreamReader) -> "wire.Frame | None":

@@ -7,14 +7,23 @@ from contextlib import aclosing, suppress
 import psutil
 from msgspec.structs import replace
 
-from skfiy.core.board import AGENT
+from skfiy.core.activity import AGENT
 from skfiy.core.runs import RunManager
 from skfiy.evidence.files import save
 from skfiy.evidence.snapshots import marker_path, snapshot_path
 from skfiy.host.holdings import Identity
-from skfiy.model.activity import SENDING, UNDER_WAY, AgentTask, LiveRun
+from skfiy.model.activity import (
+    SENDING,
+    UNDER_WAY,
+    AgentTask,
+    CurrentTurn,
+    LiveRun,
+    ReplayInfo,
+    RuntimeSnapshot,
+    TurnKind,
+    TurnMarker,
+)
 from skfiy.model.elements import shorten
-from skfiy.model.runtime import CurrentTurn, ReplayInfo, Snapshot, TurnKind, TurnMarker
 
 PAUSE_SECONDS = 0.1
 """Between two writes, so that a quick run does not pay for one at each step."""
@@ -45,14 +54,14 @@ class Recorder:
 
     def _mark(self, kind: TurnKind, id: str) -> None:
         marker = TurnMarker(kind=kind, id=id, started_at=time.time())
-        self._written = Snapshot()
+        self._written = RuntimeSnapshot()
         self.write()
         with suppress(OSError):
             save(marker_path(self._runs.home), marker)
 
-    def _snapshot(self) -> Snapshot:
+    def _snapshot(self) -> RuntimeSnapshot:
         gates, work = self._board.activity().gates, self._board.current()
-        snapshot = Snapshot(
+        snapshot = RuntimeSnapshot(
             daemon=self._daemon,
             approvals=gates[:KEPT_APPROVALS],
             open_runs=sorted(self._runs.ids_in_use),

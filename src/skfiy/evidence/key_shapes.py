@@ -8,7 +8,7 @@ from string import ascii_letters, digits
 
 import msgspec
 
-from skfiy.model.dashboard import TOKEN_START
+from skfiy.model.dashboard import TOKEN_PREFIX
 from skfiy.model.errors import Fault
 
 RULES = Path(__file__).with_name("bundled") / "key_shapes.json"
@@ -117,7 +117,7 @@ def _index() -> dict[str, dict[str, list[str]]]:
         raise Fault("broken_install", "This skfiy was built without its rules for keys.", fix)
     rules = msgspec.json.decode(RULES.read_bytes(), type=dict[str, list[str]])
     index: dict[str, dict[str, list[str]]] = {}
-    rules[TOKEN_START] = []
+    rules[TOKEN_PREFIX] = []
     for prefix, patterns in sorted(rules.items(), reverse=True):
         index.setdefault(prefix[:2], {})[prefix] = patterns
     return index

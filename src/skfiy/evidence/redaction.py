@@ -18,8 +18,7 @@ from skfiy.evidence.key_shapes import CUT
 from skfiy.evidence.markers import OF_FOUND, fill_in
 from skfiy.evidence.spellings import Spelling, as_base64, as_text
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Begin, Check
-from skfiy.model.conditions import KINDS
+from skfiy.model.commands import KINDS, Act, Begin, Check
 from skfiy.model.elements import Element
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Change, Step

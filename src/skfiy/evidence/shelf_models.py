@@ -7,7 +7,7 @@ from msgspec import Meta
 from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import count, printable, quote, shorten
-from skfiy.model.records import FindingRecord, GoalRecord, RunState, remarks
+from skfiy.model.records import FindingRecord, GoalRecord, RunState, pass_caveats
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -111,7 +111,7 @@ class RunShown(Data):
             verdict = f"pass void ({goal.void})" if goal.void else goal.verdict or "no verdict"
             summary = f": {goal.summary}" if goal.summary else ""
             lines.append(f"{goal.id} {quote(goal.title)}  {verdict}{summary}")
-            lines += [f"  {line}" for line in (*remarks(goal), *goal.findings)]
+            lines += [f"  {line}" for line in (*pass_caveats(goal), *goal.findings)]
         beside_a_goal = {str(finding) for goal in self.goals for finding in goal.findings}
         lines += [str(finding) for finding in self.findings if str(finding) not in beside_a_goal]
         lines += self.steps

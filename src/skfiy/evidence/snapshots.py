@@ -7,9 +7,8 @@ from pathlib import Path
 from skfiy.host.holdings import Identity
 from skfiy.host.home import Home
 from skfiy.host.stored import load
-from skfiy.model.activity import UNDER_WAY
+from skfiy.model.activity import UNDER_WAY, RuntimeSnapshot, SnapshotState, TurnMarker
 from skfiy.model.errors import SkfiyError
-from skfiy.model.runtime import Snapshot, SnapshotState, TurnMarker
 
 
 def snapshot_path(home: Home) -> Path:
@@ -20,23 +19,23 @@ def marker_path(home: Home) -> Path:
     return home.root / "runtime-turn-marker.json"
 
 
-def read_snapshot(home: Home) -> tuple[Snapshot, SnapshotState]:
+def read_snapshot(home: Home) -> tuple[RuntimeSnapshot, SnapshotState]:
     """An unsound one is given as empty, so that an old turn never passes for the current one."""
     path, now = snapshot_path(home), time.time()
     # The marker is read first, since it is written last.
     started = _turn_started(marker_path(home))
     turn_age = None if started is None else int(now - started)
     try:
-        snapshot = load(path, Snapshot)
+        snapshot = load(path, RuntimeSnapshot)
     except SkfiyError:
-        return Snapshot(), SnapshotState("invalid", str(path), turn_age)
+        return RuntimeSnapshot(), SnapshotState("invalid", str(path), turn_age)
     if not snapshot and started is None:
-        return Snapshot(), SnapshotState("freshInstall", str(path))
+        return RuntimeSnapshot(), SnapshotState("freshInstall", str(path))
     if not snapshot:
-        return Snapshot(), SnapshotState("missing-after-turn", str(path), turn_age)
+        return RuntimeSnapshot(), SnapshotState("missing-after-turn", str(path), turn_age)
     age = max(int(now - snapshot.updated_at), 0)
     if started and snapshot.updated_at < started:
-        return Snapshot(), SnapshotState("stale-after-turn", str(path), age)
+        return RuntimeSnapshot(), SnapshotState("stale-after-turn", str(path), age)
     if snapshot.daemon and not Identity(*snapshot.daemon).find():
         _orphan(snapshot)
     return snapshot, SnapshotState("current", str(path), age)
@@ -49,7 +48,7 @@ def _turn_started(marker: Path) -> float | None:
     return marker.lstat().st_mtime  # Even a damaged marker shows that there was a turn.
 
 
-def _orphan(snapshot: Snapshot) -> None:
+def _orphan(snapshot: RuntimeSnapshot) -> None:
     snapshot.approvals, snapshot.open_runs = [], []
     if (turn := snapshot.current_turn) and turn.state in UNDER_WAY:
         turn.state, turn.approval_state, turn.stop_state = "interrupted", "none", "unavailable"

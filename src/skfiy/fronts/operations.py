@@ -1,7 +1,7 @@
 """The table of all operations. Handlers import what they need on use, to keep start-up fast."""
 
 from skfiy.companion import commands as companion
-from skfiy.core import commands, policy_commands
+from skfiy.core import commands
 from skfiy.core.operation import Service, read_command
 from skfiy.health import commands as health
 from skfiy.model.caller import Caller
@@ -21,7 +21,7 @@ TOPICS = (
     chrome.topic,
     testing.topic,
     commands.stored_runs_topic,
-    policy_commands.topic,
+    commands.policy_topic,
     companion.topic,
     verify.topic,
     health.topic,

@@ -7,9 +7,9 @@ from skfiy.health.models import Alert, Band
 from skfiy.health.smokes.models import RELEASE_FILE, Release, SmokeSummary
 from skfiy.host.build import build_commit
 from skfiy.host.stored import load
+from skfiy.model.activity import SnapshotState
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import SkfiyError
-from skfiy.model.runtime import SnapshotState
 from skfiy.surfaces.chrome.models import ChromeStatus
 
 OF_BLOCKERS: dict[str, tuple[str, Band]] = {

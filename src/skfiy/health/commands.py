@@ -6,8 +6,9 @@ from skfiy import __version__
 from skfiy.core.operation import Service, Topic
 from skfiy.health.models import Diagnosis, Doctor, Overview
 from skfiy.health.smokes.models import RunSmoke, Smoked
+from skfiy.model.answers import DaemonStatus, DaemonStopped
 from skfiy.model.caller import Caller
-from skfiy.model.service import DaemonStatus, DaemonStopped, NoArguments
+from skfiy.model.commands import NoArguments
 
 topic = Topic("Set up and check skfiy")
 

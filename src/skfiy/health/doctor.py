@@ -23,11 +23,11 @@ from skfiy.host.dashboard import DashboardFiles
 from skfiy.host.desktop.preflight import preflight
 from skfiy.host.handover import CODESIGN, app_path
 from skfiy.host.home import Home
+from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import POLICY_ROUTE
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput, Fault
-from skfiy.model.service import Readiness
 from skfiy.policy.ownership import is_loopback, origin_of
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.chrome.models import ChromeStatus

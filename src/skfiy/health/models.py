@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from skfiy.health.smokes.models import SmokeSummary
+from skfiy.model.activity import CurrentTurn, SnapshotState
+from skfiy.model.answers import Readiness, StatusSummary
 from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
-from skfiy.model.runtime import CurrentTurn, SnapshotState
-from skfiy.model.service import Readiness, StatusSummary
 from skfiy.surfaces.chrome.models import ExtensionIds, PageControl
 
 Band = Literal[

@@ -12,10 +12,10 @@ from skfiy.host.build import PACKAGE, build_commit
 from skfiy.host.dashboard import DashboardFiles, identity_of
 from skfiy.host.home import Home
 from skfiy.host.stored import load
+from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
-from skfiy.model.dashboard import DASHBOARD_TITLE, Descriptor
+from skfiy.model.dashboard import DASHBOARD_TITLE, DashboardDescriptor
 from skfiy.model.errors import SkfiyError
-from skfiy.model.service import Readiness
 from skfiy.surfaces.terminal.shell import find_program, find_shell
 from skfiy.surfaces.web.browser import find_browser
 
@@ -39,7 +39,7 @@ def terminal(caller: Caller) -> Readiness:
 async def dashboard(home: Home, route: str = "/healthz") -> Readiness:
     files = DashboardFiles(home.root)
     try:
-        found = load(files.descriptor, Descriptor)
+        found = load(files.descriptor, DashboardDescriptor)
     except SkfiyError as error:
         return Readiness(False, error.message, START)
     if not found:

@@ -11,12 +11,11 @@ from skfiy.health.alerts import SNAPSHOT_FIX
 from skfiy.health.models import Evidence, Overview
 from skfiy.health.smokes.artifacts import latest_smokes
 from skfiy.host.desktop.readiness import desktop_readiness
-from skfiy.model.activity import HOTKEY, PetInfo
+from skfiy.model.activity import HOTKEY, PetInfo, SnapshotState
+from skfiy.model.answers import OpenRun, Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.elements import count
 from skfiy.model.errors import SkfiyError
-from skfiy.model.runtime import SnapshotState
-from skfiy.model.service import OpenRun, Readiness
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.chrome.status import chrome_status
 from skfiy.surfaces.terminal.supervision.models import Supervise

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skfiy.host.holdings import Identity
 from skfiy.host.stored import load
-from skfiy.model.dashboard import Descriptor
+from skfiy.model.dashboard import DashboardDescriptor
 from skfiy.model.errors import SkfiyError
 
 ENTRY_FILE = "dashboard-entry.html"
@@ -28,9 +28,9 @@ class DashboardFiles:
     def entry(self) -> Path:
         return self.home / ENTRY_FILE
 
-    def running(self) -> Descriptor | None:
+    def running(self) -> DashboardDescriptor | None:
         with suppress(SkfiyError):
-            if (found := load(self.descriptor, Descriptor)) and identity_of(found).find():
+            if (found := load(self.descriptor, DashboardDescriptor)) and identity_of(found).find():
                 return found
         return None
 
@@ -39,5 +39,5 @@ class DashboardFiles:
             path.unlink(missing_ok=True)
 
 
-def identity_of(descriptor: Descriptor) -> Identity:
+def identity_of(descriptor: DashboardDescriptor) -> Identity:
     return Identity(descriptor.pid, descriptor.started_at)

@@ -1,11 +1,15 @@
 """The answers of a run's operations, other than steps."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from skfiy.model.commands import Outcome
 from skfiy.model.data import Data
 from skfiy.model.elements import Observation, shorten
-from skfiy.model.steps import Finding, Request
+from skfiy.model.entries import Mode
+from skfiy.model.errors import ErrorInfo, SkfiyError
+from skfiy.model.steps import Finding, Request, Status, Step
 
 MAX_LINE = 1000
 MAX_BODY = 16_000
@@ -95,3 +99,88 @@ class Finished(Data):
     @property
     def exit_code(self) -> int:
         return int(any(goal.verdict != "pass" for goal in self.goals))
+
+
+class BatchResult(Data):
+    status: Status | None
+    """OBSERVED only if every step was. None if an error ended the batch."""
+    steps: list[Step]
+    not_run: list[int]
+    """Places in the batch, counted from 1."""
+    trouble: ErrorInfo | None
+    """The error of the step that follows `steps`."""
+    exit_code: int
+
+
+class EndAllResult(Data):
+    runs: list[Finished]
+
+    @property
+    def exit_code(self) -> int:
+        return max((run.exit_code for run in self.runs), default=0)
+
+
+class StopResult(Data):
+    halted: list[str]
+    """The runs that had a step under way."""
+    held: list[str]
+    """The open and opening runs. Each answers its next action with STOPPED."""
+    task_stopped: bool = False
+    """The agent had a task under way."""
+
+
+class DaemonStatus(Data):
+    pid: int
+    version: str
+    home: str
+    open_runs: list[str]
+
+
+class OpenRun(Data):
+    run_id: str
+    url: str
+    """Where it began."""
+    mode: Mode
+
+
+class Readiness(Data):
+    ready: bool
+    detail: str
+    """What was found, or what is missing."""
+    fix: str = ""
+
+    @classmethod
+    def of(cls, find: Callable[[], str]) -> "Readiness":
+        try:
+            return cls(True, find())
+        except SkfiyError as error:
+            return cls(False, error.message, error.fix)
+
+
+class StatusSummary(Data):
+    """`status` without its evidence, whose types the pet need not keep in memory."""
+
+    version: str
+    pid: int
+    home: str
+    approval_mode: Mode
+    """Of the runs that this caller would begin."""
+    readiness: dict[str, Readiness]
+    """By part. Callers must expect parts that they do not know."""
+    open_runs: list[OpenRun]
+
+
+class DaemonStopped(Data):
+    stopped: bool
+    """False if none was running."""
+    runs: list[Finished]
+
+
+class ApprovalQuestion(Data):
+    """What a person is asked to approve, and their answer once given."""
+
+    approval_id: str
+    run_id: str
+    action: str
+    reason: str
+    approved: bool | None

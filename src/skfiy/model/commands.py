@@ -1,11 +1,14 @@
 """What a caller asks of a run. Flags, tool arguments and scenario keys all come from here."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta
 
 from skfiy.model.actions import Action
 from skfiy.model.data import Sparse
+from skfiy.model.errors import BadInput, suggest
 from skfiy.model.steps import FindingKind
 
 MAX_TEXT = 100_000
@@ -148,3 +151,68 @@ class Note(CommandInRun, kw_only=True):
 
 class End(CommandInRun, kw_only=True):
     all: Annotated[bool, about("End every open run")] = False
+
+
+class NoArguments(Command, kw_only=True):
+    """An operation without arguments."""
+
+
+MAX_BATCH_STEPS = 50
+
+
+class BatchStep(Act, kw_only=True):
+    """An action, or a check."""
+
+    action: Literal[Action, "check"]  # type: ignore[valid-type]
+
+    def command(self, goal: str | None) -> Act | Check:
+        fields = {"goal": goal} | msgspec.to_builtins(self)
+        if self.action != "check":
+            return msgspec.convert(fields, Act)
+        del fields["action"]
+        if strays := fields.keys() - set(Check.__struct_encode_fields__):
+            raise BadInput("usage", f"check takes no {min(strays)}.", "Leave it out.")
+        return msgspec.convert(fields, Check)
+
+
+class Batch(CommandInRun, kw_only=True):
+    steps: Annotated[
+        tuple[BatchStep, ...],
+        about(f"Up to {MAX_BATCH_STEPS}, each with the arguments of act or check"),
+    ]
+    goal: Annotated[ShortText | None, about("The goal of the steps that name none")] = None
+
+
+NEED_AN_OPERAND = ("text", "no-text", "request")
+MAY_HAVE_ONE = ("url", "title", "value", "exit", "failure")
+TAKE_NONE = ("checked", "unchecked", "download", "dialog", "clean", "focus", "screen")
+KINDS = NEED_AN_OPERAND + MAY_HAVE_ONE + TAKE_NONE
+
+
+@dataclass(frozen=True)
+class Condition:
+    kind: str
+    operand: str | None = None
+
+    @classmethod
+    def parse(cls, source: str) -> "Condition":
+        kind, equals, operand = source.partition("=")
+        kind = kind.strip()
+        if kind not in KINDS:
+            fix = suggest(kind, KINDS) if equals else f"{suggest(kind, KINDS)} For text: text=…"
+            raise BadInput("bad_condition", f"{source!r} is not a condition.", fix)
+        if kind in TAKE_NONE and equals:
+            raise BadInput("bad_condition", f"{kind} takes no value.", f"Write just {kind}.")
+        # Blank text is part of every page, so such a condition could not fail.
+        if kind != "value" and not operand.strip() and (equals or kind in NEED_AN_OPERAND):
+            raise BadInput("bad_condition", f"{source!r} needs a value.", f"Write {kind}=….")
+        if kind == "exit" and equals and not operand.isdecimal():
+            raise BadInput("bad_condition", f"{source!r} names no exit code.", "Write exit=0.")
+        return cls(kind, operand if equals else None)
+
+    @property
+    def is_about_target(self) -> bool:
+        return self.kind in ("value", "checked", "unchecked")
+
+    def __str__(self) -> str:
+        return self.kind if self.operand is None else f"{self.kind}={self.operand}"

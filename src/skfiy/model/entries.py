@@ -6,7 +6,7 @@ from skfiy.model.commands import Act, Begin, Check, Outcome, Owner, SurfaceName
 from skfiy.model.data import Data
 from skfiy.model.elements import Box, Element
 from skfiy.model.steps import ConditionResult, Finding, Request, Step
-from skfiy.model.surveys import SweepSummary
+from skfiy.model.sweeps import SweepSummary
 
 Mode = Literal["bypass", "default", "strict"]
 Moment = Literal["before", "after", "observed"]

@@ -102,14 +102,14 @@ class Intent:
         return spec_of(self.action)
 
 
-Role = Literal["command", "disclosure", "form-reset", "link", "row", "item"]
+PlacementRole = Literal["command", "disclosure", "form-reset", "link", "row", "item"]
 """A `link` only leads to an address, a `row` is of a table or tree, an `item` is all else that
 is no button. Whatever may act is a `command`."""
 
 
 @dataclass(frozen=True)
 class Placement:
-    role: Role = "command"
+    role: PlacementRole = "command"
     is_title: bool = False
     """It is a heading, or the first text of its row or list item."""
     address: str = ""

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from skfiy.model.commands import Command, ShortText, Text, about
 from skfiy.model.data import Data
+from skfiy.model.elements import quote
 from skfiy.model.entries import Mode
 
 Decision = Literal["allow", "ask", "deny"]
@@ -66,3 +67,34 @@ class PendingApproval(Data):
 
 class PendingApprovals(Data):
     approvals: list[PendingApproval]
+
+
+HostDecision = Literal["allow", "ask", "block"]
+
+
+class SetHost(Command, kw_only=True):
+    decision: HostDecision
+    host: Annotated[ShortText, about("A host, with its subdomains")]
+
+
+class ResetHosts(Command, kw_only=True):
+    host: Annotated[ShortText | None, about("Only this host's rule")] = None
+
+
+class HostRule(Data):
+    host: str
+    decision: HostDecision
+    scope: Literal["user", "project"]
+
+
+class HostPolicy(Data):
+    path: str
+    rules: list[HostRule]
+    default: HostDecision = "ask"
+
+    def __str__(self) -> str:
+        rules = [
+            f"{rule.decision} {quote(rule.host)}{' [project]' * (rule.scope == 'project')}"
+            for rule in self.rules
+        ]
+        return "\n".join([*rules, f"{self.default} for any other host", f"file {self.path}"])

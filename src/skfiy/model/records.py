@@ -8,7 +8,7 @@ from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.elements import Box
 from skfiy.model.entries import GateOverride, Mode
 from skfiy.model.steps import ConditionResult, FindingKind, Step
-from skfiy.model.surveys import SweepSummary
+from skfiy.model.sweeps import SweepSummary
 
 RunState = Literal["open", "ended", "unclean", "damaged"]
 """`unclean` has ended, but its clean-up left something."""
@@ -76,7 +76,7 @@ class GoalRecord(Data, kw_only=True):
     """It passed with no input."""
 
 
-def remarks(goal: GoalRecord | GoalResult) -> list[str]:
+def pass_caveats(goal: GoalRecord | GoalResult) -> list[str]:
     """What a reader must know of a pass, to trust it no further than it goes."""
     lines = ["It was only looked at: it passed with no input."] if goal.only_looked else []
     if goal.verdict == "pass" and (numbers := goal.set_aside):

@@ -5,10 +5,44 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
+from msgspec import field
+
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import Element, Observation, quote
-from skfiy.model.moves import FilePlan
-from skfiy.model.turns import TerminalOutcome
+from skfiy.model.file_plans import FilePlan
+
+TerminalState = Literal["finished", "waiting", "running", "ready"]
+"""`ready` is a prompt at which no command has been submitted."""
+
+
+class TerminalOutcome(Data, kw_only=True):
+    state: TerminalState
+    command: str = ""
+    code: int | None = field(default=None, name="exitCode")
+    output: str = ""
+    """What the command printed since the last answer."""
+    is_screen: bool = False
+    """The output is the screen as it is now, since a program draws on it."""
+    file: str | None = field(default=None, name="outputFile")
+    """All of the output, if that is too long for an answer."""
+    jobs: int = 0
+    """How many go on in the background."""
+
+    @property
+    def is_over(self) -> bool:
+        """Whether nothing would be lost with the terminal."""
+        return self.state in ("finished", "ready") and not self.jobs
+
+    def __str__(self) -> str:
+        match self.state:
+            case "finished":
+                code = "" if self.code is None else f" with exit code {self.code}"
+                return f"finished{code}" + f", {self.jobs} in the background" * bool(self.jobs)
+            case "waiting":
+                return "waiting for input"
+            case "running":
+                return "still running"
+        return "at the prompt"
 
 
 class Status(StrEnum):
@@ -221,7 +255,7 @@ class Step(Data, kw_only=True):
     elapsed_ms: int = 0
 
     @property
-    def untold_failure(self) -> str:
+    def extra_failure(self) -> str:
         """The failure, unless the reason has told of it."""
         is_told = self.failure.casefold().removesuffix(".") in self.reason.casefold()
         return "" if is_told else self.failure

@@ -130,7 +130,7 @@ class _Player:
 
 def explain(answer: Step) -> str:
     reason = answer.reason
-    if failure := answer.untold_failure:
+    if failure := answer.extra_failure:
         reason = f"{reason} Failure: {quote(failure)}.".strip()
     if answer.status is Status.OBSERVED or not answer.candidates:
         return reason

@@ -11,8 +11,7 @@ from skfiy.core.plan import GOAL_ID, make_plan, parse_goals
 from skfiy.core.request import validate
 from skfiy.model.actions import FILE_ACTIONS, Action
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Begin, Check
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import Act, Begin, Check, Condition
 from skfiy.model.elements import quote
 from skfiy.model.steps import Status
 from skfiy.testing.document import Document, is_blank, line_of

@@ -2,8 +2,7 @@
 
 from skfiy.core.operation import Operation, Topic
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Command
-from skfiy.model.service import NoArguments
+from skfiy.model.commands import Command, NoArguments
 from skfiy.verify import models
 from skfiy.verify.booking import models as bookings
 from skfiy.verify.models import OnConfig

@@ -5,15 +5,14 @@ import os
 import time
 from dataclasses import replace
 
-from skfiy.core.board import AGENT
+from skfiy.core.activity import AGENT
 from skfiy.core.operation import Service
 from skfiy.core.runs import RunManager
 from skfiy.evidence.redaction import Secrets
-from skfiy.model.activity import STOPPED, UNDER_WAY, AgentTask
+from skfiy.model.activity import STOPPED, UNDER_WAY, AgentTask, Ask
+from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused
-from skfiy.model.service import Readiness
-from skfiy.model.tasks import Ask
 from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
 
 
@@ -71,5 +70,5 @@ class Assistant:
         task.status, task.message, task.is_from_screen = "idle", STOPPED, False
         for id in (task.id, *(run.run_id for run in task.runs)):
             self._runs.approvals.cancel(id)
-        self._board.stir()
+        self._board.notify()
         return True

@@ -23,7 +23,7 @@ class Person:
     def show(self, status: TaskStatus, message: str = "") -> None:
         if self._task.status != "idle":  # Nothing follows a stop.
             self._task.status, self._task.message = status, message
-            self._runs.board.stir()
+            self._runs.board.notify()
 
     async def admit(self, action: str, decided: Decided, mode: Mode) -> None:
         """For what comes before a run, and so before its gates."""

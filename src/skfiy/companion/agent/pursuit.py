@@ -16,8 +16,7 @@ from skfiy.core.runs import RunManager
 from skfiy.core.text import text_of
 from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.caller import Caller
-from skfiy.model.commands import MAX_TIMEOUT, Act, Check, Observe, Verdict
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import MAX_TIMEOUT, Act, Check, Condition, Observe, Verdict
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.steps import Status, Step
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from skfiy.core.unproven import Baseline
+from skfiy.core.goals import Baseline
 from skfiy.evidence.history import (
     KEYS,
     LOOKING,
@@ -14,8 +14,7 @@ from skfiy.evidence.history import (
     is_input,
     unrepaired_faults,
 )
-from skfiy.model.commands import Act, SurfaceName
-from skfiy.model.conditions import Condition
+from skfiy.model.commands import Act, Condition, SurfaceName
 from skfiy.model.elements import Element, quote
 from skfiy.model.entries import StepEntry, VerdictEntry
 from skfiy.model.steps import Change, ConditionResult, Status

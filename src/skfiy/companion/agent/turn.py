@@ -13,14 +13,13 @@ from skfiy.companion.agent.providers import provider_for
 from skfiy.companion.agent.pursuit import GOAL, Decide, Progress, Pursuit
 from skfiy.core.operation import Service
 from skfiy.core.text import text_of
-from skfiy.model.activity import AgentTask, TaskStatus
+from skfiy.model.activity import AgentTask, Ask, TaskStatus
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
 from skfiy.model.desktop import TakeScreenshot
 from skfiy.model.elements import quote, shorten
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.model.steps import Status
-from skfiy.model.tasks import Ask
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.native import operations
 from skfiy.surfaces.terminal.commands import supervise

@@ -19,11 +19,11 @@ from skfiy.model.caller import Caller
 from skfiy.model.dashboard import (
     DASHBOARD_MODULE,
     ENTRY_ROUTE,
-    TOKEN_START,
-    Auth,
+    TOKEN_PREFIX,
+    DashboardAuth,
+    DashboardDescriptor,
     DashboardOpened,
     DashboardStopped,
-    Descriptor,
     EventStream,
     OpenDashboard,
 )
@@ -58,7 +58,7 @@ async def open_(command: OpenDashboard, home: Home, caller: Caller) -> Dashboard
         opened=opened,
         descriptor_path=str(files.descriptor),
         descriptor=descriptor,
-        auth=Auth(token_file=str(files.token), entry_file=str(files.entry)),
+        auth=DashboardAuth(token_file=str(files.token), entry_file=str(files.entry)),
         event_stream=EventStream(f"{descriptor.url}events"),
     )
 
@@ -72,9 +72,9 @@ async def stop(home: Home) -> DashboardStopped:
     return DashboardStopped(bool(running))
 
 
-def _start(port: int, home: Home, caller: Caller) -> Descriptor:
+def _start(port: int, home: Home, caller: Caller) -> DashboardDescriptor:
     """Listening already, so that a browser can connect while the server is still loading."""
-    files, token = DashboardFiles(home.root), TOKEN_START + secrets.token_hex(32).upper()
+    files, token = DashboardFiles(home.root), TOKEN_PREFIX + secrets.token_hex(32).upper()
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -98,7 +98,7 @@ def _start(port: int, home: Home, caller: Caller) -> Descriptor:
         )
     started_at = psutil.Process(server.pid).create_time()
     threading.Thread(target=server.wait, daemon=True).start()
-    descriptor = Descriptor(
+    descriptor = DashboardDescriptor(
         url=url, port=port, pid=server.pid, started_at=started_at, version=__version__
     )
     save(files.descriptor, descriptor)

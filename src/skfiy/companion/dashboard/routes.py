@@ -21,11 +21,11 @@ from skfiy.evidence.snapshots import read_snapshot
 from skfiy.host.home import Home
 from skfiy.host.link import Link, Result
 from skfiy.host.starter import daemon_gone
+from skfiy.model.activity import RuntimeSnapshot, SnapshotState
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import POLICY_ROUTE
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, SkfiyError
-from skfiy.model.runtime import Snapshot, SnapshotState
 
 T = TypeVar("T")
 JSON = "application/json"
@@ -72,7 +72,7 @@ def application(home: Home, caller: Caller) -> Starlette:
     return Starlette(routes=routes, exception_handlers={SkfiyError: _failed})
 
 
-def _as_data(snapshot: Snapshot, state: SnapshotState) -> dict[str, object]:
+def _as_data(snapshot: RuntimeSnapshot, state: SnapshotState) -> dict[str, object]:
     return {**msgspec.to_builtins(snapshot), "runtimeSnapshot": state}
 
 

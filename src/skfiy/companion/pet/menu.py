@@ -13,9 +13,9 @@ from skfiy.companion.pet.cards import Notice
 from skfiy.companion.skins.models import SkinList
 from skfiy.host.desktop.blockers import NO_ACCESSIBILITY_BUS, PANES
 from skfiy.model.activity import HOTKEY
+from skfiy.model.answers import Readiness, StatusSummary
 from skfiy.model.desktop import Permissions
 from skfiy.model.elements import printable
-from skfiy.model.service import Readiness, StatusSummary
 
 IS_MAC = sys.platform == "darwin"
 GRANTS = {"Screen Recording": "screen_recording_denied", "Accessibility": "accessibility_denied"}

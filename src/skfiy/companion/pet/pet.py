@@ -16,10 +16,10 @@ from skfiy.companion.pet.stage import Stage
 from skfiy.companion.skins.models import Skin, SkinList
 from skfiy.host.home import Home
 from skfiy.model.activity import STOPPED, Activity, AgentTask
+from skfiy.model.answers import StatusSummary, StopResult
 from skfiy.model.dashboard import DashboardOpened
 from skfiy.model.desktop import Permissions
 from skfiy.model.errors import SkfiyError
-from skfiy.model.service import StatusSummary, StopResult
 
 if sys.platform == "darwin":
     from skfiy.companion.pet.macos import Desktop

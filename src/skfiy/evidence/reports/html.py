@@ -11,8 +11,8 @@ from markupsafe import Markup
 from skfiy.evidence.files import digest
 from skfiy.evidence.reports import wording
 from skfiy.model.elements import count, shorten
-from skfiy.model.moves import whole
-from skfiy.model.records import RunRecord, ScreenshotRecord, StepRecord, remarks
+from skfiy.model.file_plans import quote_whole
+from skfiy.model.records import RunRecord, ScreenshotRecord, StepRecord, pass_caveats
 
 TEMPLATES = Path(__file__).parent
 STYLE = TEMPLATES / "report.css"
@@ -109,8 +109,8 @@ def environment(*folders: Path) -> Environment:
         "say": wording,
         "count": count,
         "shorten": shorten,
-        "whole": whole,
-        "remarks": remarks,
+        "whole": quote_whole,
+        "remarks": pass_caveats,
         "tone": _tone,
     }
     return made

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from skfiy.evidence.reports import wording
-from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, StepRecord, remarks
+from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, StepRecord, pass_caveats
 from skfiy.model.steps import Step
-from skfiy.model.surveys import SweepSummary
+from skfiy.model.sweeps import SweepSummary
 
 LISTED_STEPS = 20
 
@@ -60,7 +60,7 @@ def _goal(goal: GoalRecord) -> Iterator[str]:
     lines = [f"- Goal {code(goal.id)}, {_steps(goal.steps) or 'no steps'}"]
     if goal.void:
         lines.append(f"- The caller's pass does not stand: {code(goal.void)}")
-    lines += [f"- {remark}" for remark in remarks(goal)]
+    lines += [f"- {remark}" for remark in pass_caveats(goal)]
     if goal.summary:
         lines.append(f"- The caller's summary: {code(goal.summary)}")
     lines += [f"- Done when {code(condition)}" for condition in goal.done_when]

@@ -13,7 +13,7 @@ from skfiy.fronts.api.results import StepFailed
 from skfiy.host.link import Result
 from skfiy.model.actions import FileAction, OrganizeRule
 from skfiy.model.commands import GateClaim
-from skfiy.model.moves import FilePlan, spell
+from skfiy.model.file_plans import FilePlan, escape_path
 from skfiy.model.steps import Status
 from skfiy.surfaces.files.commands import DryRun, FileList, FilesChanged
 
@@ -35,7 +35,7 @@ class Files:
     """
 
     def __init__(self, root: File) -> None:
-        self._root = os.path.join(spell(os.getcwd()), os.path.expanduser(_spelled(root)))
+        self._root = os.path.join(escape_path(os.getcwd()), os.path.expanduser(_spelled(root)))
 
     def __repr__(self) -> str:
         return f"skfiy.Files({self._root!r})"
@@ -89,4 +89,4 @@ class Files:
 
 
 def _spelled(path: File) -> str:
-    return path if isinstance(path, str) else spell(path)
+    return path if isinstance(path, str) else escape_path(path)

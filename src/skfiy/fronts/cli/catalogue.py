@@ -1,7 +1,7 @@
 """`skfiy commands` and `skfiy completion`, both read from the table of operations."""
 
 from skfiy.companion import commands as companion
-from skfiy.core import policy_commands
+from skfiy.core import commands
 from skfiy.core.operation import Operation
 from skfiy.fronts.cli.flags import arguments_of
 from skfiy.fronts.cli.parser import STDIN_FLAGS
@@ -93,7 +93,7 @@ _COMPLETION = Entry(
     read_only=True,
 )
 _BY_TOPIC = {
-    policy_commands.topic.title: [_APPROVE],
+    commands.policy_topic.title: [_APPROVE],
     companion.topic.title: [_PET],
     health.topic.title: [_SETUP, _MCP, _COMMANDS, _COMPLETION],
 }

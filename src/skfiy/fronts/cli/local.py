@@ -18,10 +18,10 @@ from skfiy.fronts.cli.parser import DEFAULT_MEMBERS, HELP_FLAGS, Invocation
 from skfiy.fronts.operations import OPERATIONS
 from skfiy.host.home import Home
 from skfiy.model.activity import PET_MODULE
+from skfiy.model.answers import DaemonStopped
 from skfiy.model.caller import Caller
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput, Fault, SkfiyError, disk_fault
-from skfiy.model.service import DaemonStopped
 
 
 def run_locally(words: list[str]) -> int | None:

@@ -14,10 +14,9 @@ from difflib import get_close_matches
 from skfiy.core.operation import Operation
 from skfiy.fronts.cli.flags import Argument, arguments_of
 from skfiy.fronts.operations import OPERATIONS
-from skfiy.model.batches import Batch
-from skfiy.model.commands import Act, Command
+from skfiy.model.activity import Ask
+from skfiy.model.commands import Act, Batch, Command
 from skfiy.model.errors import BadInput, suggest
-from skfiy.model.tasks import Ask
 from skfiy.surfaces.terminal.commands import RunCommand
 
 HELP_FLAGS = ("--help", "-h")

@@ -5,9 +5,8 @@ from collections.abc import Awaitable, Callable
 from skfiy.core.operation import Service
 from skfiy.fronts.cli.parser import STDIN_FLAGS, Invocation
 from skfiy.fronts.cli.steps import lines_of, read_steps
-from skfiy.model.batches import Batch
 from skfiy.model.caller import Caller
-from skfiy.model.commands import MAX_TEXT
+from skfiy.model.commands import MAX_TEXT, Batch
 from skfiy.model.errors import BadInput
 
 MAX_STDIN = 4 * MAX_TEXT + 8

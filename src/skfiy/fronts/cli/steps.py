@@ -5,7 +5,7 @@ import shlex
 import msgspec
 
 from skfiy.fronts.cli.parser import Invocation
-from skfiy.model.batches import BatchStep
+from skfiy.model.commands import BatchStep
 from skfiy.model.errors import BadInput
 
 EXAMPLE = "Write a step as act or check takes it, such as 'click --name Save'."

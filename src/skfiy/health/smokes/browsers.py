@@ -13,8 +13,7 @@ from skfiy.health.smokes.models import RunSmoke
 from skfiy.health.smokes.rig import WAIT_SECONDS, Json, Rig
 from skfiy.health.smokes.witness import Witness
 from skfiy.host.home import Home
-from skfiy.model.activity import StepSummary
-from skfiy.model.runtime import CurrentTurn, ReplayInfo, Snapshot
+from skfiy.model.activity import CurrentTurn, ReplayInfo, RuntimeSnapshot, StepSummary
 from skfiy.surfaces.chrome.rehearsal import Rehearsal
 
 
@@ -79,7 +78,7 @@ async def chrome(rig: Rig, options: RunSmoke) -> None:
 
 async def dashboard(rig: Rig, _options: RunSmoke) -> None:
     step, now = StepSummary("OBSERVED", 'click button "Save"'), time.time()
-    seed = Snapshot(
+    seed = RuntimeSnapshot(
         updated_at=now,
         current_turn=CurrentTurn(
             kind="run", id="r1", front="cli", subject="seed", state="done", started_at=now

@@ -9,8 +9,8 @@ from skfiy.host.desktop.lock import display_name
 from skfiy.host.desktop.macos.holder import grant_holder, has_grants
 from skfiy.host.desktop.preflight import at_a_glance
 from skfiy.host.desktop.private import PACKAGES, check_programs
+from skfiy.model.answers import Readiness
 from skfiy.model.errors import SkfiyError
-from skfiy.model.service import Readiness
 
 
 def desktop_readiness(env: Mapping[str, str]) -> dict[str, Readiness]:

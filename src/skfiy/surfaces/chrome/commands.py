@@ -2,8 +2,8 @@
 
 from skfiy.core.operation import Service, Topic
 from skfiy.model.caller import Caller
+from skfiy.model.commands import NoArguments
 from skfiy.model.errors import Refused
-from skfiy.model.service import NoArguments
 from skfiy.surfaces.chrome.models import (
     ChromeStatus,
     ExtensionInfo,

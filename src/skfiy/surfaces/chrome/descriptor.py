@@ -4,8 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from skfiy.core.descriptor import OWN_BROWSER_FLAGS, SurfaceDescriptor, first_given
-from skfiy.core.plan import RunPlan
-from skfiy.core.target import target_url
+from skfiy.core.plan import RunPlan, target_url
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller

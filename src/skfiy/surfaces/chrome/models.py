@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from skfiy.model.answers import Readiness
 from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
 from skfiy.model.policies import Decision
-from skfiy.model.service import Readiness
 
 BrowserName = Literal["chrome", "chrome-for-testing", "chromium", "edge"]
 ControlState = Literal[

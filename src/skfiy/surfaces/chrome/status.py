@@ -5,9 +5,9 @@ from contextlib import aclosing
 
 from skfiy import __version__
 from skfiy.host.home import Home
+from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
-from skfiy.model.service import Readiness
 from skfiy.surfaces.chrome.heartbeat import read_beat
 from skfiy.surfaces.chrome.models import Beat, ChromeStatus, Heartbeat, NativeHost, PageControl
 from skfiy.surfaces.chrome.registration import examine

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from skfiy.core.descriptor import SurfaceDescriptor
 from skfiy.core.launch import LaunchedProgram
-from skfiy.core.plan import RunPlan
-from skfiy.core.target import names_an_app
+from skfiy.core.plan import RunPlan, names_an_app
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller

@@ -12,7 +12,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import MAX_TIMEOUT, Command, GateClaim, Seconds, ShortText, about
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import count
-from skfiy.model.moves import FilePlan, whole
+from skfiy.model.file_plans import FilePlan, quote_whole
 from skfiy.model.steps import Finding, Step
 
 MAX_LISTED = 10_000
@@ -55,7 +55,9 @@ class FileEntry(Sparse):
 
     def __str__(self) -> str:
         size = None if self.size is None else f"{self.size:,} B"
-        return " ".join(filter(None, (self.kind, whole(self.name), size, self.modified, self.note)))
+        return " ".join(
+            filter(None, (self.kind, quote_whole(self.name), size, self.modified, self.note))
+        )
 
 
 class Undoable(Data):
@@ -76,7 +78,7 @@ class FileList(Data):
     findings: list[Finding]
 
     def __str__(self) -> str:
-        lines = [f"root {whole(self.root)}", *map(str, self.entries)]
+        lines = [f"root {quote_whole(self.root)}", *map(str, self.entries)]
         lines += [] if self.entries else ["(empty)"]
         lines += ["(there is more: name a folder, or raise --limit)"] * self.truncated
         lines += map(str, self.undoable)
@@ -94,7 +96,9 @@ class DryRun(Data):
 
     def __str__(self) -> str:
         moves = (f"  {move}" for move in self.plan.excerpt(MAX_SHOWN))
-        return "\n".join([f"Dry run in {whole(self.plan.root)}; nothing was changed.", *moves])
+        return "\n".join(
+            [f"Dry run in {quote_whole(self.plan.root)}; nothing was changed.", *moves]
+        )
 
 
 @lines_of.register

@@ -12,9 +12,9 @@ from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
 from skfiy.model.errors import BadInput
+from skfiy.model.file_plans import escape_path, quote_whole, unescape_path
 from skfiy.model.fixes import Fix, Flag
 from skfiy.model.intents import Intent, TargetQuery
-from skfiy.model.moves import spell, unspell, whole
 
 if TYPE_CHECKING:
     from skfiy.core.surface import Surface
@@ -24,9 +24,9 @@ def root_of(given: str | None, caller: Caller) -> Path:
     """Resolves the root once, so that a link which changes later cannot move it."""
     if not given:
         raise BadInput("bad_root", "No root was named.", Fix("Add {} FOLDER.", Flag("root")))
-    path = caller.path(unspell(given))
+    path = caller.path(unescape_path(given))
     if not os.path.isdir(path):
-        message = f"The root {whole(spell(path))} is not a folder."
+        message = f"The root {quote_whole(escape_path(path))} is not a folder."
         raise BadInput("bad_root", message, "Name a folder that exists.")
     return path.resolve()
 

@@ -8,14 +8,14 @@ from threading import Event
 from typing import Protocol
 
 from skfiy.core.surface import Screenshot, ScreenshotWithheld
-from skfiy.model.moves import Way
+from skfiy.model.file_plans import MoveMethod
 from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.root import Root, entered, rename
 from skfiy.surfaces.files.tasks import Task
 
 
 class Hands(Protocol):
-    async def carry_out(self, task: Task, halt: Event) -> Way | None:
+    async def carry_out(self, task: Task, halt: Event) -> MoveMethod | None:
         """Raises `OSError` if it did not happen. Long work gives up once `halt` is set."""
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot: ...
@@ -25,7 +25,7 @@ class SystemCalls:
     def __init__(self, root: Root, umask: int) -> None:
         self._root, self._umask = root, umask
 
-    async def carry_out(self, task: Task, halt: Event) -> Way | None:
+    async def carry_out(self, task: Task, halt: Event) -> MoveMethod | None:
         await asyncio.to_thread(self._carry_out, task, halt)
         return None
 

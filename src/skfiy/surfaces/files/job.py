@@ -7,7 +7,7 @@ from pathlib import PurePath
 from threading import Event
 
 from skfiy.core.surface import SideEffects, StepProgress
-from skfiy.model.moves import FileMove, FilePlan
+from skfiy.model.file_plans import FileMove, FilePlan
 from skfiy.model.steps import Change
 from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.hands import Hands

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from pathlib import PurePath
 
-from skfiy.model.moves import spell
+from skfiy.model.file_plans import escape_path
 from skfiy.surfaces.files.commands import FileEntry
 from skfiy.surfaces.files.root import Root, look, named
 
@@ -39,7 +39,7 @@ def _level(root: Root, folder: PurePath, hidden: bool) -> Iterator[tuple[PurePat
             if (name.startswith(".") and not hidden) or not (item := look(name, descriptor)):
                 continue
             when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(item.modified_ns // 10**9))
-            entry = FileEntry(spell(folder / name), item.sort, when)
+            entry = FileEntry(escape_path(folder / name), item.sort, when)
             if item.sort == "file":
                 entry.size = item.size
             elif item.sort == "link":

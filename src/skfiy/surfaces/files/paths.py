@@ -12,7 +12,7 @@ from unicodedata import normalize
 from skfiy.core.surface import StepRefused
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput, disk_fault
-from skfiy.model.moves import spell, unspell
+from skfiy.model.file_plans import escape_path, unescape_path
 from skfiy.model.steps import Status
 from skfiy.surfaces.files.root import TOP, Item, named
 from skfiy.surfaces.files.tasks import Sketch, folded
@@ -24,7 +24,7 @@ STAY_INSIDE = "Name a path inside the root, with no `..` and no link on the way.
 
 def relative(given: str, root: Path) -> PurePath:
     """An absolute path may reach the root through links, as /tmp does on macOS."""
-    path = PurePath(unspell(given))
+    path = PurePath(unescape_path(given))
     if "\0" in given or any(len(os.fsencode(name)) > MAX_NAME for name in path.parts):
         message = f"{named(path)} is no path: a name has at most {MAX_NAME} bytes, and no NUL."
         raise BadInput("bad_path", message, "Choose another name.")
@@ -71,7 +71,7 @@ def refusing() -> Iterator[None]:
             raise StepRefused(Status.NOT_FOUND, reason, "List the folder, and try again.") from None
         if error.errno in (errno.E2BIG, errno.ENOTSUP):
             raise BadInput("cannot_copy", f"No copy was made: {reason}.", "Copy less.") from None
-        error.filename = error.filename and spell(str(error.filename))
+        error.filename = error.filename and escape_path(str(error.filename))
         raise disk_fault(error) from None
 
 
@@ -81,4 +81,6 @@ def _near_misses(path: PurePath, sketch: Sketch) -> list[Element]:
     groups = sketch.lookalikes(path.parent)
     close = get_close_matches(folded(path.name), islice(groups, MAX_COMPARED))
     paths = [path.parent / name for key in close for name in groups[key]]
-    return [Element(item.sort, spell(each)) for each in paths if (item := sketch.root.at(each))]
+    return [
+        Element(item.sort, escape_path(each)) for each in paths if (item := sketch.root.at(each))
+    ]

@@ -19,7 +19,7 @@ import msgspec
 from skfiy.host.home import private
 from skfiy.model.data import Data, Sparse
 from skfiy.model.errors import BadInput, Fault, Refused
-from skfiy.model.moves import spell, unspell
+from skfiy.model.file_plans import escape_path, unescape_path
 from skfiy.surfaces.files.tasks import Task
 
 VERSION = 1
@@ -100,7 +100,7 @@ class Record:
     def _append(self, line: object) -> None:
         assert self._writer
         # The line break comes first, so that a line which was cut short spoils no later one.
-        data = b"\n" + msgspec.json.encode(line, enc_hook=spell)
+        data = b"\n" + msgspec.json.encode(line, enc_hook=escape_path)
         while data:
             data = data[self._writer.write(data) :]
 
@@ -138,7 +138,10 @@ class Records:
         """The latest first. A record that cannot be read is an error, not one to pass over."""
         for file in self._files():
             with file.open("rb") as lines:
-                if msgspec.json.encode(spell(root)) not in lines.readline() + lines.readline():
+                if (
+                    msgspec.json.encode(escape_path(root))
+                    not in lines.readline() + lines.readline()
+                ):
                     continue
             if (record := _read(file)).root == root:
                 yield record
@@ -171,4 +174,4 @@ def _read(file: Path) -> Record:
 
 
 def _path(kind: type[PurePath], text: Any) -> PurePath:
-    return kind(unspell(text))
+    return kind(unescape_path(text))

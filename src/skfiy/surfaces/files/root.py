@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple
 
-from skfiy.model.moves import spell, whole
+from skfiy.model.file_plans import escape_path, quote_whole
 
 TOP = PurePath()
 # The call that renames unless the name is taken, and its flag: RENAME_EXCL, or RENAME_NOREPLACE.
@@ -43,7 +43,7 @@ class Item(NamedTuple):
 
 
 def named(path: PurePath | str) -> str:
-    return whole(spell(path))
+    return quote_whole(escape_path(path))
 
 
 def look(name: str | Path, folder: int | None = None) -> Item | None:

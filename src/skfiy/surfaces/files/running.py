@@ -18,7 +18,7 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
 from skfiy.model.errors import BadInput, Fault, Refused
-from skfiy.model.moves import spell
+from skfiy.model.file_plans import escape_path
 from skfiy.policy.rules import Policy, require
 from skfiy.surfaces.files import paths
 from skfiy.surfaces.files.commands import (
@@ -49,9 +49,9 @@ SHAPES = {
 async def change(command: ChangeFiles, runs: RunManager, caller: Caller) -> FilesChanged | DryRun:
     act = _as_act(command)
     if command.id and not command.root:
-        root = spell(Records(runs.home.root).get(command.id).root)
+        root = escape_path(Records(runs.home.root).get(command.id).root)
     else:
-        root = spell(root_of(command.root, caller))
+        root = escape_path(root_of(command.root, caller))
     if command.dry_run:
         return await _dry_run(act, root_of(root, caller), runs.home, caller)
     begin = Begin(target=root, surface="files", via=command.via)
@@ -72,7 +72,7 @@ async def list_files(command: ListFiles, home: Home, caller: Caller) -> FileList
             found = [*islice(every, command.limit + 1)]
         shown = in_tree_order(found[: command.limit])
         undoable = [*islice(_undoable(root, home), MAX_UNDOABLE)]
-        return FileList(spell(root.path), shown, len(found) > len(shown), undoable, [])
+        return FileList(escape_path(root.path), shown, len(found) > len(shown), undoable, [])
 
     with _as_errors(), paths.refusing():
         listed = secrets.data(await asyncio.to_thread(read))

@@ -24,8 +24,8 @@ from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput, Refused
+from skfiy.model.file_plans import FilePlan, escape_path
 from skfiy.model.intents import Intent
-from skfiy.model.moves import FilePlan, spell
 from skfiy.surfaces.files import paths
 from skfiy.surfaces.files.commands import MAX_LEVELS, MAX_LISTED
 from skfiy.surfaces.files.hands import Hands, SystemCalls
@@ -64,7 +64,7 @@ class FileSurface(Surface, SharesDesktop):
         with paths.refusing():
             self._planned = planned = await asyncio.to_thread(self._plan, intent)
         root, tasks = self._root.path, [task for task in planned.tasks if not task.refusal]
-        plan = FilePlan(spell(root), [task.as_move() for task in planned.tasks])
+        plan = FilePlan(escape_path(root), [task.as_move() for task in planned.tasks])
         places = (each for task in tasks for each in (task.path, task.to, task.trash) if each)
         triggers = Triggers(
             self.url,
@@ -101,7 +101,7 @@ class FileSurface(Surface, SharesDesktop):
         return False
 
     async def title(self) -> str:
-        return spell(self._root.path.name)
+        return escape_path(self._root.path.name)
 
     async def resume_after_approval(self) -> None:
         await surface.resume_after_approval(self._hands)
@@ -117,7 +117,7 @@ class FileSurface(Surface, SharesDesktop):
         names = [os.fspath(file) for file in intent.files]
         tasks = Planner(self._root, self._env).plan(intent.action, names, intent.text or "")
         stored = [self._root.path, *(each for t in tasks for each in (t.path, t.to) if each)]
-        if self._secrets.found_in("\n".join(map(spell, stored))):
+        if self._secrets.found_in("\n".join(map(escape_path, stored))):
             message = "A path holds a credential, which its undo record would have to store."
             raise Refused("credential_in_path", message, "Move or rename that one by hand.")
         return _Planned(tasks, None)
@@ -132,4 +132,4 @@ class FileSurface(Surface, SharesDesktop):
             ViewLine(Element(each.kind, each.name), 0, each.name.count("/"))
             for each in in_tree_order(shown)
         ]
-        return View(self.url, spell(self._root.path.name), lines, len(wanted) - len(shown))
+        return View(self.url, escape_path(self._root.path.name), lines, len(wanted) - len(shown))

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 from unicodedata import normalize
 
 from skfiy.model.data import Sparse
-from skfiy.model.moves import FileMove, Kind, State, spell
+from skfiy.model.file_plans import FileMove, MoveKind, MoveState, escape_path
 from skfiy.surfaces.files.root import Item, Root
 from skfiy.surfaces.files.trash import Spot
 
@@ -13,7 +13,7 @@ from skfiy.surfaces.files.trash import Spot
 class Task(Sparse):
     """Undo records hold these, so a field is never renamed or removed."""
 
-    kind: Kind
+    kind: MoveKind
     path: PurePath
     """Relative to the root, like `to`."""
     to: PurePath | None = None
@@ -49,9 +49,9 @@ class Task(Sparse):
         return self.path if self.kind in ("mkdir", "restore") else self.to
 
     def as_move(self) -> FileMove:
-        to = spell(self.to) if self.to else None
-        state: State = "refused" if self.refusal else "planned"
-        return FileMove(self.kind, spell(self.path), state, to, self.refusal)
+        to = escape_path(self.to) if self.to else None
+        state: MoveState = "refused" if self.refusal else "planned"
+        return FileMove(self.kind, escape_path(self.path), state, to, self.refusal)
 
 
 class Sketch:

@@ -5,8 +5,7 @@ from urllib.parse import quote
 
 from skfiy.core.descriptor import PAGE_FLAGS, SurfaceDescriptor, first_given
 from skfiy.core.launch import LaunchedProgram
-from skfiy.core.plan import RunPlan
-from skfiy.core.target import names_an_app
+from skfiy.core.plan import RunPlan, names_an_app
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller

@@ -18,8 +18,7 @@ from skfiy.model.commands import (
     Text,
     about,
 )
-from skfiy.model.steps import Step
-from skfiy.model.turns import TerminalOutcome, TerminalState
+from skfiy.model.steps import Step, TerminalOutcome, TerminalState
 from skfiy.surfaces.terminal.supervision.models import Supervise, Supervised
 
 COMMAND_SECONDS = 30

@@ -4,8 +4,7 @@ import re
 
 from skfiy.core.surface import SideEffects, StepProgress
 from skfiy.model.elements import Element
-from skfiy.model.steps import Change, Finding
-from skfiy.model.turns import TerminalOutcome, TerminalState
+from skfiy.model.steps import Change, Finding, TerminalOutcome, TerminalState
 from skfiy.surfaces.terminal.output import Outputs, printed
 from skfiy.surfaces.terminal.session import RAW_QUIET, Session
 from skfiy.surfaces.terminal.text import plain

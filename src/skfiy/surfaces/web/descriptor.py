@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 from skfiy.core.descriptor import SurfaceDescriptor
 from skfiy.core.launch import LaunchedServer
-from skfiy.core.plan import RunPlan
-from skfiy.core.target import names_an_app, target_url
+from skfiy.core.plan import RunPlan, names_an_app, target_url
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller

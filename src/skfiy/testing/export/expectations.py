@@ -7,9 +7,8 @@ from itertools import islice, takewhile
 from urllib.parse import urlsplit
 
 from skfiy.model.entries import StepEntry
-from skfiy.model.moves import FilePlan
-from skfiy.model.steps import Change, Step
-from skfiy.model.turns import TerminalOutcome
+from skfiy.model.file_plans import FilePlan
+from skfiy.model.steps import Change, Step, TerminalOutcome
 from skfiy.testing.export.steady import FROM_SERVERS, IN_RESULTS, Steady
 
 MOST_MOVES = 3

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from skfiy.core.plan import target_url
 from skfiy.core.request import secret_names
-from skfiy.core.target import target_url
 from skfiy.evidence.markers import is_usual
 from skfiy.evidence.record import fold, open_journal
 from skfiy.evidence.shelf import find_run

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skfiy.model.elements import quote
 from skfiy.model.steps import listed_requests
-from skfiy.model.surveys import FlawKind, SkippedControl, UntriedControl
+from skfiy.model.sweeps import SkippedControl, SweepFindingKind, UntriedControl
 from skfiy.testing.sweep.caution import DELETES, DISABLED, MAY_WRITE, SIGNS_OUT, Caution, deletes
 from skfiy.testing.sweep.entrance import is_sign_in_page
 from skfiy.testing.sweep.moves import Move, fills_for, move_for
@@ -32,7 +32,7 @@ class Suspect:
     """What one try has shown."""
 
     id: str
-    kind: FlawKind
+    kind: SweepFindingKind
     place: Place
     control: Control | None
     """None for what happens as the page loads."""
@@ -70,7 +70,7 @@ class Agenda:
         reason = f"it sends {listed_requests(requests)}"
         self.withheld[control.key] = UntriedControl(str(control), url, reason, requests)
 
-    def suspect(self, kind: FlawKind, place: Place, control: Control) -> None:
+    def suspect(self, kind: SweepFindingKind, place: Place, control: Control) -> None:
         id = control_id(kind, control)
         self.suspects.setdefault(id, Suspect(id, kind, place, control))
 
@@ -178,7 +178,7 @@ def is_at_hand(task: Task, walker: Walker) -> bool:
     return is_free and is_same_start and (not here.moves or task.is_independent)
 
 
-def control_id(kind: FlawKind, control: Control) -> str:
+def control_id(kind: SweepFindingKind, control: Control) -> str:
     """The same control in another row is the same finding."""
     page, area, role, label, nth = control.key
     place = f"#{nth + 1}" if nth > 0 and not control.is_in_row else ""

@@ -5,7 +5,7 @@ import msgspec
 from skfiy.model.caller import Caller
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, disk_fault
-from skfiy.model.surveys import SweepSummary
+from skfiy.model.sweeps import SweepSummary
 from skfiy.testing.outputs import write_output
 
 FORMAT_VERSION = 1

@@ -18,7 +18,7 @@ from skfiy.model.commands import Begin, End
 from skfiy.model.elements import count
 from skfiy.model.errors import ErrorInfo, Fault, SkfiyError
 from skfiy.model.steps import Finding
-from skfiy.model.surveys import ConfirmedFinding, FlawKind, SweepSummary
+from skfiy.model.sweeps import ConfirmedFinding, SweepFindingKind, SweepSummary
 from skfiy.testing.scenario import Scenario
 from skfiy.testing.sweep.agenda import Agenda
 from skfiy.testing.sweep.caution import Caution
@@ -31,7 +31,7 @@ from skfiy.testing.sweep.walker import Place, Walker
 TASKS_A_RUN = 8
 """So many must be waiting for each further browser to be worth its start."""
 PROGRESS_SECONDS = 2
-KINDS = get_args(FlawKind)
+KINDS = get_args(SweepFindingKind)
 
 
 @dataclass

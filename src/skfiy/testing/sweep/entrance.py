@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from skfiy.core.target import target_url
+from skfiy.core.plan import target_url
 from skfiy.model.commands import Act
 from skfiy.model.errors import Refused
 from skfiy.policy.gates import is_submit_like

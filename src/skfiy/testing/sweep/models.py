@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from skfiy.model.commands import OpenOptions, ShortText, about
 from skfiy.model.elements import count, printable
-from skfiy.model.surveys import SweepSummary
+from skfiy.model.sweeps import SweepSummary
 
 MAX_PAGES = 8
 SHOWN_SKIPS = 3

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from skfiy.model.actions import Action
-from skfiy.model.surveys import ReproStep
+from skfiy.model.sweeps import ReproStep
 from skfiy.testing.sweep.caution import Caution, deletes
 from skfiy.testing.sweep.screens import TYPED, Control
 

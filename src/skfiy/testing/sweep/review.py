@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from skfiy.model.commands import Act
 from skfiy.model.steps import Status, Step
-from skfiy.model.surveys import ConfirmedFinding
+from skfiy.model.sweeps import ConfirmedFinding
 from skfiy.testing.sweep.agenda import Agenda, Suspect, Task
 from skfiy.testing.sweep.caution import UNPROVEN
 from skfiy.testing.sweep.explorer import GONE, attempt

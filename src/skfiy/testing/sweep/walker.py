@@ -11,7 +11,7 @@ from skfiy.model.commands import Act, Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import Refused
 from skfiy.model.steps import Status, Step
-from skfiy.model.surveys import ReproStep
+from skfiy.model.sweeps import ReproStep
 from skfiy.testing.sweep.caution import Caution
 from skfiy.testing.sweep.moves import Move
 from skfiy.testing.sweep.screens import Control, Key, Screen, is_control, read_screen

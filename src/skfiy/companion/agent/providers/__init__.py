@@ -4,9 +4,9 @@ from skfiy.companion.agent.providers.claude_code import ClaudeCode
 from skfiy.companion.agent.providers.codex import Codex
 from skfiy.companion.agent.providers.endpoint import Endpoint
 from skfiy.companion.agent.providers.provider import VARIABLE, Provider
+from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, suggest
-from skfiy.model.service import Readiness
 
 PROVIDERS: dict[str, type[Provider]] = {
     "codex": Codex,

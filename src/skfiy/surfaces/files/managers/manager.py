@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Event
 
 from skfiy.core.surface import Screenshot, SharesDesktop, StepRefused
-from skfiy.model.moves import Way
+from skfiy.model.file_plans import MoveMethod
 from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.hands import SystemCalls
 from skfiy.surfaces.files.root import Root
@@ -30,7 +30,7 @@ class FileManager(SharesDesktop, ABC):
     def __init__(self, window: Puppet, root: Root, umask: int) -> None:
         self._window, self._root, self._direct = window, root, SystemCalls(root, umask)
 
-    async def carry_out(self, task: Task, halt: Event) -> Way | None:
+    async def carry_out(self, task: Task, halt: Event) -> MoveMethod | None:
         if not _is_for_a_manager(task):
             return await self._direct.carry_out(task, halt)
         assert task.fills
@@ -70,7 +70,7 @@ class FileManager(SharesDesktop, ABC):
     def names(self, scene: Scene) -> dict[str, Thing]:
         """The items in sight, each by the element that shows its name."""
 
-    async def _start(self, task: Task) -> Way:
+    async def _start(self, task: Task) -> MoveMethod:
         path, to = self._root.path / task.path, self._root.path / (task.to or "")
         if task.kind == "mkdir":
             await self.make_folder(path)

@@ -9,7 +9,7 @@ from skfiy.model.elements import count, quote
 from skfiy.model.errors import ErrorInfo
 
 HOW_TO_TRY = "To try that, add --writes, on data that you can lose."
-FlawKind = Literal["dead_control", "covered", "unnamed", "console", "network"]
+SweepFindingKind = Literal["dead_control", "covered", "unnamed", "console", "network"]
 
 
 class ReproStep(Sparse):
@@ -39,7 +39,7 @@ class ConfirmedFinding(Data, kw_only=True):
 
     id: str
     """The same in every sweep of the app, on whatever port."""
-    kind: FlawKind
+    kind: SweepFindingKind
     summary: str
     url: str
     steps: list[ReproStep]

@@ -18,6 +18,7 @@ from skfiy.model.activity import (
     PetInfo,
     StepSummary,
     TargetScreenshot,
+    TurnKind,
 )
 from skfiy.model.elements import Element, quote, shorten
 from skfiy.model.entries import (
@@ -29,7 +30,6 @@ from skfiy.model.entries import (
     StepEntry,
     VerdictEntry,
 )
-from skfiy.model.runtime import TurnKind
 from skfiy.model.steps import Status
 from skfiy.policy.approvals import Approval, Approvals
 
@@ -55,25 +55,25 @@ class ActivityBoard:
         self._steps: dict[str, list[StepEntry]] = {}
         """Of each open run that has goals."""
         self._followers: set[asyncio.Event] = set()
-        approvals.on_change = self.stir
+        approvals.on_change = self.notify
 
-    def stir(self) -> None:
+    def notify(self) -> None:
         for follower in self._followers:
             follower.set()
 
     def note_setting(self) -> None:
         self._setting_changes += 1
-        self.stir()
+        self.notify()
 
     def start(self, task: AgentTask) -> None:
         self.tasks.append(task)
         self.on_start("task", task.id)
-        self.stir()
+        self.notify()
 
     def note_stop(self) -> None:
         if (work := self.current()) and work.status in UNDER_WAY:
             self.stopped = work.id if isinstance(work, AgentTask) else work.run_id
-            self.stir()
+            self.notify()
 
     def current(self) -> AgentTask | LiveRun | None:
         """The task under way, else the open run that last stirred, else what began last."""
@@ -145,13 +145,13 @@ class ActivityBoard:
             case EndEntry():
                 self._close(run, directory)
         self._runs[id] = self._runs.pop(id)
-        self.stir()
+        self.notify()
 
     def forget(self, id: str) -> None:
         self._runs.pop(id, None)
         self._pictures.pop(id, None)
         self._steps.pop(id, None)
-        self.stir()
+        self.notify()
 
     def _stepped(self, run: LiveRun, entry: StepEntry) -> None:
         _add(run, StepSummary(entry.answer.status, describe(entry)))

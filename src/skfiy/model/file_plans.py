@@ -9,28 +9,28 @@ from typing import Literal
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import quote
 
-Kind = Literal["mkdir", "move", "copy", "trash", "restore", "rmdir", "discard"]
-State = Literal["planned", "done", "failed", "unconfirmed", "refused"]
-Way = Literal["drag", "manager"]
-WAYS = {"drag": " (dragged)", "manager": " (in the file manager)", None: ""}
+MoveKind = Literal["mkdir", "move", "copy", "trash", "restore", "rmdir", "discard"]
+MoveState = Literal["planned", "done", "failed", "unconfirmed", "refused"]
+MoveMethod = Literal["drag", "manager"]
+METHOD_NOTES = {"drag": " (dragged)", "manager": " (in the file manager)", None: ""}
 
-DESCRIBED = 100
+MAX_DESCRIBED = 100
 _CODE = r"x(5c|[89a-f][0-9a-f])"
 
 
-def spell(path: str | PathLike[str]) -> str:
+def escape_path(path: str | PathLike[str]) -> str:
     r"""A byte that is not UTF-8 becomes `\xe9`, and a backslash that would read so, `\x5c`."""
     text = re.sub(rf"\\(?={_CODE})", r"\\x5c", fspath(path))
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def unspell(text: str) -> str:
+def unescape_path(text: str) -> str:
     data = text.encode(errors="surrogateescape")
     data = re.sub(rf"\\{_CODE}".encode(), lambda found: bytes([int(found[1], 16)]), data)
     return data.decode(errors="surrogateescape")
 
 
-def whole(text: str) -> str:
+def quote_whole(text: str) -> str:
     """Quoted and never cut, since two paths may differ only at their ends."""
     return quote(text, len(text))
 
@@ -38,20 +38,24 @@ def whole(text: str) -> str:
 class FileMove(Sparse):
     """`unconfirmed` may have happened. `refused` is what an undo leaves as it is."""
 
-    kind: Kind
+    kind: MoveKind
     name: str
     """Its path from the root."""
-    state: State
+    state: MoveState
     to: str | None = None
     why: str = ""
-    via: Way | None = None
+    via: MoveMethod | None = None
 
     @property
     def deed(self) -> str:
-        return f"{self.kind} {whole(self.name)}" + (f" to {whole(self.to)}" if self.to else "")
+        return f"{self.kind} {quote_whole(self.name)}" + (
+            f" to {quote_whole(self.to)}" if self.to else ""
+        )
 
     def __str__(self) -> str:
-        return f"{self.state} {self.deed}{WAYS[self.via]}" + (f": {self.why}" if self.why else "")
+        return f"{self.state} {self.deed}{METHOD_NOTES[self.via]}" + (
+            f": {self.why}" if self.why else ""
+        )
 
 
 class FilePlan(Data):
@@ -61,16 +65,16 @@ class FilePlan(Data):
     undo_id: str | None = None
     """Set once there may be something to undo."""
 
-    def tally(self, state: State) -> str:
+    def tally(self, state: MoveState) -> str:
         counts = Counter(move.kind for move in self.moves if move.state == state)
         return ", ".join(f"{kind} {number:,}" for kind, number in counts.items())
 
     def description(self) -> str:
         """For the person who is asked to approve it."""
         deeds = [move.deed for move in self.moves if move.state == "planned"]
-        rest = [f"and {len(deeds) - DESCRIBED:,} more"] if deeds[DESCRIBED:] else []
+        rest = [f"and {len(deeds) - MAX_DESCRIBED:,} more"] if deeds[MAX_DESCRIBED:] else []
         joint = "\n  " if deeds[1:] else " "
-        return joint.join([f"{whole(self.root)}:", *deeds[:DESCRIBED], *rest])
+        return joint.join([f"{quote_whole(self.root)}:", *deeds[:MAX_DESCRIBED], *rest])
 
     def share_done(self) -> str:
         done = sum(move.state == "done" for move in self.moves)
