@@ -5,7 +5,7 @@ import sys
 
 from skfiy import __version__
 from skfiy.host import wire
-from skfiy.host.client import Line, connect, own_context
+from skfiy.host.client import BlockingConnection, connect, own_context
 
 HELP_WORDS = ("help", "--help", "-h", "--version")
 LOCAL_COMMANDS = (
@@ -68,7 +68,7 @@ def _run(words: list[str]) -> int:
         line.socket.close()
 
 
-def _relay(line: Line, words: list[str]) -> int:
+def _relay(line: BlockingConnection, words: list[str]) -> int:
     line.send(wire.ARGV, 0, words)
     while True:
         kind, request, value = line.receive()

@@ -10,8 +10,8 @@ import pytest
 from skfiy.core.runs import RunManager
 from skfiy.daemon import log, server
 from skfiy.host import client
+from skfiy.host.connection import DaemonConnection
 from skfiy.host.home import Home
-from skfiy.host.link import Link
 from tests.support.processes import alive, daemon_of, kill, wait_until
 
 
@@ -121,7 +121,7 @@ def test_a_bug_gives_an_error_and_a_redacted_bounded_log(lone_skfiy, serve_here,
 
 def test_calls_by_name(skfiy, monkeypatch):
     async def main():
-        link = Link("test")
+        link = DaemonConnection("test")
         try:
             return await asyncio.gather(
                 link.call("daemon status", {}),

@@ -14,8 +14,8 @@ import pytest
 from skfiy.core import runs as runs_module
 from skfiy.core.runs import RunManager
 from skfiy.evidence.journal import read_journal
+from skfiy.host.connection import DaemonConnection
 from skfiy.host.home import Home
-from skfiy.host.link import Link
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.entries import EndEntry, SendEntry, StepEntry
@@ -253,7 +253,7 @@ def test_text_from_stdin(skfiy, url):
 
 def test_a_connection_cancels_its_calls_and_takes_its_runs_along(skfiy, url, site, monkeypatch):
     async def main():
-        link = Link("test")
+        link = DaemonConnection("test")
         begun = json.loads((await link.call("begin", {"target": url})).json)
         slow = asyncio.create_task(
             link.call("act", {"action": "click", "name": "Wait", "timeout": 600})

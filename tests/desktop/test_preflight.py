@@ -6,8 +6,7 @@ import psutil
 import pytest
 
 from skfiy.host.desktop import preflight
-from skfiy.host.desktop.macos.holder import app_of
-from skfiy.host.desktop.macos.state import State
+from skfiy.host.desktop.grants import MacSessionState, app_of
 from tests.support.desktop import private_desktop
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="These are Linux's blockers")
@@ -44,7 +43,7 @@ def codes(answer):
 async def codes_while_locked(env):
     from dbus_fast import Message
 
-    from skfiy.host.desktop.buses import connected
+    from skfiy.host.desktop.dbus import connected
 
     def answer(call):
         return call.member == "GetActive" and Message.new_method_return(call, "b", [True])
@@ -128,7 +127,9 @@ def test_a_frozen_display_is_given_up_on(own_desktop, monkeypatch):
     assert blocker.code == "display_frozen"
 
 
-UNGRANTED = State({"kCGSSessionOnConsoleKey": True}, "com.apple.finder", False, False, False)
+UNGRANTED = MacSessionState(
+    {"kCGSSessionOnConsoleKey": True}, "com.apple.finder", False, False, False
+)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from skfiy.host.opener import open_on_desktop
+from skfiy.host.desktop.notify import open_on_desktop
 from skfiy.model.caller import Caller
 from skfiy.model.steps import Finding, Status
 from skfiy.testing.demo.app import Garden, serve

@@ -8,8 +8,7 @@ import pytest
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.holdings import Holding, Identity, left_behind
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram, ProcessIdentity, ProcessRecord, adopt_orphans
 from tests.support.processes import alive, kill, wait_until
 
 # One child ignores SIGTERM, and one leaves the process group.
@@ -48,7 +47,7 @@ def child(folder, name):
 
 def start(script, folder, cleanup):
     argv = ["sh", "-c", script]
-    return Program("it", argv, env=os.environ, directory=folder, cleanup=cleanup, grace=0.1)
+    return ManagedProgram("it", argv, env=os.environ, directory=folder, cleanup=cleanup, grace=0.1)
 
 
 def test_clean_up_goes_newest_first_and_retries_only_what_failed(tmp_path):
@@ -110,7 +109,7 @@ def test_the_keeper_or_else_the_record_clears_up_after_a_killed_owner(tmp_path, 
     wait_until(lambda: not alive([keeper]))
     if not keeper_survives:
         assert alive(family) == family
-        left_behind(cleanup := Cleanup(tmp_path))
+        adopt_orphans(cleanup := Cleanup(tmp_path))
         assert asyncio.run(cleanup.run()) == []
     assert alive(family) == []
     assert not (tmp_path / "scratch").exists()
@@ -119,8 +118,8 @@ def test_the_keeper_or_else_the_record_clears_up_after_a_killed_owner(tmp_path, 
 def test_a_pid_that_has_passed_to_another_process_is_spared():
     with subprocess.Popen(["sleep", "300"], start_new_session=True) as other:
         process = psutil.Process(other.pid)
-        earlier = Identity(other.pid, process.create_time() - 60)
-        asyncio.run(Holding(what="it", keeper=earlier, descendants=[earlier]).release(0.1))
+        earlier = ProcessIdentity(other.pid, process.create_time() - 60)
+        asyncio.run(ProcessRecord(what="it", keeper=earlier, descendants=[earlier]).release(0.1))
         spared = alive([process])
         kill(process)
     assert spared

@@ -3,7 +3,7 @@ import sys
 
 import psutil
 
-from skfiy.host.holdings import Identity
+from skfiy.host.processes import ProcessIdentity
 from skfiy.verify import family
 from skfiy.verify.attempts import Launch
 
@@ -24,7 +24,10 @@ def test_a_descendant_may_end_while_the_family_is_sought(monkeypatch, tmp_path):
         subprocess.Popen(CAT, env={family.MARK: str(tmp_path)}, **pipes) as marked,
         subprocess.Popen(CAT, **pipes),
     ):
-        child, known = int(subject.stdout.readline()), Identity.of(psutil.Process(subject.pid))
+        child, known = (
+            int(subject.stdout.readline()),
+            ProcessIdentity.of(psutil.Process(subject.pid)),
+        )
         launch = Launch(
             purpose="", executable="", home=str(tmp_path), launcher=known, subject=known
         )

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from skfiy.host.holdings import Identity
+from skfiy.host.processes import ProcessIdentity
 from skfiy.model.errors import Fault
 from skfiy.verify.attempts import Launch
 from skfiy.verify.measurements import (
@@ -125,7 +125,7 @@ def test_helpers_are_bound_retired_and_refused():
             subject = psutil.Process(app.pid)
             wait_until(lambda: len(subject.children()) == 2)
             first, second = (each.pid for each in subject.children())
-            attribution = Attribution(replace(LAUNCH, subject=Identity.of(subject)))
+            attribution = Attribution(replace(LAUNCH, subject=ProcessIdentity.of(subject)))
 
             def claim(pid, role="web-content", generation=1):
                 helper = Helper(view="main", generation=generation, role=role, pid=pid)
@@ -173,7 +173,9 @@ def test_a_helper_that_is_a_zombie_at_a_sample_is_not_counted_again():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([sys.executable, "-c", SLOW_TO_WAIT], **pipes) as app:
         helper = psutil.Process(int(app.stdout.readline()))
-        attribution = Attribution(replace(LAUNCH, subject=Identity.of(psutil.Process(app.pid))))
+        attribution = Attribution(
+            replace(LAUNCH, subject=ProcessIdentity.of(psutil.Process(app.pid)))
+        )
         samples = [sample()]
         helper.kill()
         wait_until(lambda: helper.status() == psutil.STATUS_ZOMBIE)

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from skfiy.health.smokes.artifacts import FRESH_SECONDS
 from skfiy.health.smokes.models import RELEASE_FILE, Release, Smoke
-from skfiy.host.stored import load
+from skfiy.host.storage import load_json
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput
 from tools.programme import checkout, planning
@@ -83,7 +83,7 @@ def _freshness(github: GitHub, plan: Plan) -> dict[str, Freshness]:
 
 def _readable(path: Path, kind: type[T]) -> T | None:
     try:
-        return load(path, kind)
+        return load_json(path, kind)
     except BadInput:
         return None
 

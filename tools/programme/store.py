@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from skfiy.host.stored import MAX_BYTES, load
+from skfiy.host.storage import MAX_BYTES, load_json
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput
 from tools.programme.model import Gate, Manifest
@@ -19,7 +19,7 @@ GATE = Path(__file__).with_name("gate.toml")
 
 
 def need(path: Path, kind: type[T], fix: str) -> T:
-    if (found := load(path, kind)) is None:
+    if (found := load_json(path, kind)) is None:
         raise BadInput("missing_file", f"There is no {path}.", fix)
     return found
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from skfiy.core.journal import RedactingJournal
-from skfiy.host.home import private
+from skfiy.host.home import private_opener
 from skfiy.model.entries import AnyEntry, StepEntry
 from skfiy.model.steps import Change, Download
 
@@ -75,7 +75,7 @@ class DownloadStore:
             return Download(None, size, "")
         self._folder.mkdir(0o700, exist_ok=True)
         if self._copies:
-            with source.open("rb") as file, open(place, "wb", opener=private) as copy:
+            with source.open("rb") as file, open(place, "wb", opener=private_opener) as copy:
                 shutil.copyfileobj(file, copy)
         else:
             source.chmod(0o600)

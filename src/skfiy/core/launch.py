@@ -12,7 +12,7 @@ from skfiy.core.descriptor import descriptor_of
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.entries import BeginEntry
@@ -70,7 +70,7 @@ class LaunchedProgram:
     def __init__(self, secrets: Secrets, cleanup: Cleanup) -> None:
         self._secrets, self._cleanup = secrets, cleanup
         self._passed_back = Secrets()
-        self._program: Program | None = None
+        self._program: ManagedProgram | None = None
 
     def run(
         self,
@@ -84,7 +84,7 @@ class LaunchedProgram:
         for name in begin.launch_env:
             self._passed_back.add(env[name], name)
         self._cleanup.add(f"the log of {what}", self._keep_log)
-        self._program = Program(
+        self._program = ManagedProgram(
             what,
             ["/bin/sh", "-c", f"exec 3<&- 4>&-\n{begin.launch}"],
             env=env,
@@ -165,7 +165,7 @@ class LaunchedServer(LaunchedProgram):
         await self.wait_for(f"port {self._port}", lambda _pids: self._is_listening(), caller)
 
     def watch(self) -> None:
-        async def follow(program: Program) -> None:
+        async def follow(program: ManagedProgram) -> None:
             while not (ending := self._ending()) or await self._is_listening():
                 if program.exited.done():
                     await asyncio.sleep(TRACK_SECONDS)

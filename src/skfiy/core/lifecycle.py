@@ -20,8 +20,8 @@ from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.reports import write_reports
 from skfiy.host.build import build_commit
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.holdings import left_behind
 from skfiy.host.home import Home
+from skfiy.host.processes import adopt_orphans
 from skfiy.host.profiles import Profile
 from skfiy.model.answers import BeginResult, Finished
 from skfiy.model.caller import Caller
@@ -88,7 +88,7 @@ class RunLifecycle:
             profile = began.command.profile
             with suppress(SkfiyError):  # The name was redacted; its next run strips it.
                 cleanup.add(f"the profile {profile}", Profile(home, profile).release)
-        left_behind(cleanup)
+        adopt_orphans(cleanup)
         life = cls(directory, Journal.resume(directory), cleanup, Secrets())
         life._reason = "interrupted"
         if end := reading.end:

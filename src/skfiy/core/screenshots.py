@@ -15,7 +15,7 @@ from skfiy.core.listener import StepListener
 from skfiy.core.request import StepRequest
 from skfiy.core.surface import Aim, Screenshot, ScreenshotWithheld, Surface
 from skfiy.evidence.found import FEW
-from skfiy.host.home import private
+from skfiy.host.home import private_opener
 from skfiy.model.commands import Act
 from skfiy.model.entries import AnyEntry, Moment, ScreenshotEntry
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
@@ -152,7 +152,7 @@ class Screenshots(StepListener):
             if is_news and any(map(self._journal.secrets.is_on_screen, texts)):
                 raise ScreenshotWithheld(LEARNED_LATER)
             path.parent.mkdir(0o700, exist_ok=True)
-            with open(path, "wb", opener=private) as file:
+            with open(path, "wb", opener=private_opener) as file:
                 file.write(picture.jpeg)
         except ScreenshotWithheld as reason:
             return SavedScreenshot(None, withheld=str(reason))

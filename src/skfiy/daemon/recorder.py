@@ -11,7 +11,7 @@ from skfiy.core.activity import AGENT
 from skfiy.core.runs import RunManager
 from skfiy.evidence.files import save
 from skfiy.evidence.snapshots import marker_path, snapshot_path
-from skfiy.host.holdings import Identity
+from skfiy.host.processes import ProcessIdentity
 from skfiy.model.activity import (
     SENDING,
     UNDER_WAY,
@@ -33,7 +33,7 @@ KEPT_APPROVALS = 20
 class Recorder:
     def __init__(self, runs: RunManager) -> None:
         self._runs, self._board = runs, runs.board
-        self._daemon = Identity.of(psutil.Process())
+        self._daemon = ProcessIdentity.of(psutil.Process())
         # What an earlier daemon wrote stands until this one has something to tell.
         self._written = self._snapshot()
         self._board.on_start = self._mark

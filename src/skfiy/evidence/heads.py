@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from skfiy.host.home import Home, private
+from skfiy.host.home import Home, private_opener
 
 
 class Head(NamedTuple):
@@ -24,7 +24,7 @@ def note_head(run_dir: Path, head: Head) -> None:
     # Of one length and written in place, so that it is never seen empty or half.
     text = f"{head.entries:012} {head.hash:64} {head.is_final:d}\n"
     with suppress(OSError):
-        file = private(str(_path(run_dir)), os.O_WRONLY | os.O_CREAT)
+        file = private_opener(str(_path(run_dir)), os.O_WRONLY | os.O_CREAT)
         try:
             os.write(file, text.encode())
         finally:

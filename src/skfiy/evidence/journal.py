@@ -12,7 +12,7 @@ import msgspec
 
 from skfiy.evidence.files import JSON, replacing
 from skfiy.evidence.heads import Head, note_head, noted_head
-from skfiy.host.home import private
+from skfiy.host.home import private_opener
 from skfiy.model.entries import AnyEntry, BeginEntry, EndEntry
 from skfiy.model.errors import BadInput, Fault, disk_fault
 
@@ -189,7 +189,7 @@ class Journal:
 
     def _write(self, line: bytes) -> None:
         try:
-            with open(self._path, "ab", opener=private) as file:
+            with open(self._path, "ab", opener=private_opener) as file:
                 file.write(line)
         except OSError:
             if self._path.is_file():

@@ -4,9 +4,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from skfiy.host.holdings import Identity
 from skfiy.host.home import Home
-from skfiy.host.stored import load
+from skfiy.host.processes import ProcessIdentity
+from skfiy.host.storage import load_json
 from skfiy.model.activity import UNDER_WAY, RuntimeSnapshot, SnapshotState, TurnMarker
 from skfiy.model.errors import SkfiyError
 
@@ -26,7 +26,7 @@ def read_snapshot(home: Home) -> tuple[RuntimeSnapshot, SnapshotState]:
     started = _turn_started(marker_path(home))
     turn_age = None if started is None else int(now - started)
     try:
-        snapshot = load(path, RuntimeSnapshot)
+        snapshot = load_json(path, RuntimeSnapshot)
     except SkfiyError:
         return RuntimeSnapshot(), SnapshotState("invalid", str(path), turn_age)
     if not snapshot and started is None:
@@ -36,14 +36,14 @@ def read_snapshot(home: Home) -> tuple[RuntimeSnapshot, SnapshotState]:
     age = max(int(now - snapshot.updated_at), 0)
     if started and snapshot.updated_at < started:
         return RuntimeSnapshot(), SnapshotState("stale-after-turn", str(path), age)
-    if snapshot.daemon and not Identity(*snapshot.daemon).find():
+    if snapshot.daemon and not ProcessIdentity(*snapshot.daemon).find():
         _orphan(snapshot)
     return snapshot, SnapshotState("current", str(path), age)
 
 
 def _turn_started(marker: Path) -> float | None:
     with suppress(SkfiyError):
-        found = load(marker, TurnMarker)
+        found = load_json(marker, TurnMarker)
         return found.started_at if found else None
     return marker.lstat().st_mtime  # Even a damaged marker shows that there was a turn.
 

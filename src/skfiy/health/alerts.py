@@ -6,7 +6,7 @@ from pathlib import Path
 from skfiy.health.models import Alert, Band
 from skfiy.health.smokes.models import RELEASE_FILE, Release, SmokeSummary
 from skfiy.host.build import build_commit
-from skfiy.host.stored import load
+from skfiy.host.storage import load_json
 from skfiy.model.activity import SnapshotState
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import SkfiyError
@@ -70,7 +70,7 @@ def of_smokes(smokes: dict[str, SmokeSummary]) -> Iterator[Alert]:
 
 def of_release(directory: Path) -> Iterator[Alert]:
     try:
-        release = load(directory / RELEASE_FILE, Release)
+        release = load_json(directory / RELEASE_FILE, Release)
     except SkfiyError as error:
         yield Alert("release-evidence-invalid", "Release drift", error.message, error.fix)
         return

@@ -18,11 +18,11 @@ from skfiy.health.models import (
 )
 from skfiy.health.smokes.artifacts import latest_smokes
 from skfiy.health.smokes.models import SmokeSummary
-from skfiy.host.brief import output_of
 from skfiy.host.dashboard import DashboardFiles
 from skfiy.host.desktop.preflight import preflight
 from skfiy.host.handover import CODESIGN, app_path
 from skfiy.host.home import Home
+from skfiy.host.processes import output_of
 from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import POLICY_ROUTE

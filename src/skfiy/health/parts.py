@@ -11,7 +11,7 @@ from skfiy.health.models import Install
 from skfiy.host.build import PACKAGE, build_commit
 from skfiy.host.dashboard import DashboardFiles, identity_of
 from skfiy.host.home import Home
-from skfiy.host.stored import load
+from skfiy.host.storage import load_json
 from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import DASHBOARD_TITLE, DashboardDescriptor
@@ -39,7 +39,7 @@ def terminal(caller: Caller) -> Readiness:
 async def dashboard(home: Home, route: str = "/healthz") -> Readiness:
     files = DashboardFiles(home.root)
     try:
-        found = load(files.descriptor, DashboardDescriptor)
+        found = load_json(files.descriptor, DashboardDescriptor)
     except SkfiyError as error:
         return Readiness(False, error.message, START)
     if not found:

@@ -10,7 +10,7 @@ from skfiy.health import parts
 from skfiy.health.alerts import SNAPSHOT_FIX
 from skfiy.health.models import Evidence, Overview
 from skfiy.health.smokes.artifacts import latest_smokes
-from skfiy.host.desktop.readiness import desktop_readiness
+from skfiy.host.desktop.preflight import desktop_readiness
 from skfiy.model.activity import HOTKEY, PetInfo, SnapshotState
 from skfiy.model.answers import OpenRun, Readiness
 from skfiy.model.caller import Caller

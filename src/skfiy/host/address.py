@@ -11,7 +11,7 @@ import sys
 MAX_SOCKET_PATH = 100
 
 
-class UnfitFolder(Exception):
+class UnsafeFolder(Exception):
     """A folder that cannot hold private state. The message says why."""
 
 
@@ -42,11 +42,11 @@ def check_folder(path: str) -> bool:
     except FileNotFoundError:
         return False
     if stat.S_ISLNK(found.st_mode):
-        raise UnfitFolder(f"{path} is a symbolic link")
+        raise UnsafeFolder(f"{path} is a symbolic link")
     if not stat.S_ISDIR(found.st_mode):
-        raise UnfitFolder(f"{path} is not a folder")
+        raise UnsafeFolder(f"{path} is not a folder")
     if found.st_uid != os.geteuid():
-        raise UnfitFolder(f"{path} belongs to another user")
+        raise UnsafeFolder(f"{path} belongs to another user")
     if found.st_mode & stat.S_ISVTX:
-        raise UnfitFolder(f"{path} is shared between users")
+        raise UnsafeFolder(f"{path} is shared between users")
     return True

@@ -5,7 +5,7 @@ import os
 
 from skfiy import __version__
 from skfiy.host import wire
-from skfiy.host.address import UnfitFolder, check_folder, home_path, socket_path
+from skfiy.host.address import UnsafeFolder, check_folder, home_path, socket_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 ANSWER_SECONDS = 30
 
 
-class Line:
+class BlockingConnection:
     """A blocking connection. Raises OSError once the daemon has hung up."""
 
     def __init__(self) -> None:
@@ -62,10 +62,10 @@ def own_context(front: str = "cli") -> "dict[str, Any]":
     }
 
 
-def dial(home: str, context: "dict[str, object]") -> Line | None:
+def dial(home: str, context: "dict[str, object]") -> BlockingConnection | None:
     """Connects to the home's daemon, if one is running and staying."""
     path = socket_path(home)
-    line = Line()
+    line = BlockingConnection()
     try:
         # The environment is about to be sent, so the socket must be in a folder of our own.
         check_folder(home)
@@ -73,11 +73,11 @@ def dial(home: str, context: "dict[str, object]") -> Line | None:
         line.socket.settimeout(ANSWER_SECONDS)
         line.socket.connect(path)
         if os.lstat(path).st_uid != os.geteuid():
-            raise UnfitFolder(f"{path} belongs to another user")
+            raise UnsafeFolder(f"{path} belongs to another user")
         line.send(wire.HELLO, __version__, context)
         line.daemon_version = line.receive()[1]
         line.socket.settimeout(None)
-    except (OSError, UnfitFolder) as error:
+    except (OSError, UnsafeFolder) as error:
         line.socket.close()
         if isinstance(error, ConnectionError | FileNotFoundError | BlockingIOError):
             return None
@@ -87,7 +87,7 @@ def dial(home: str, context: "dict[str, object]") -> Line | None:
     return line
 
 
-def connect(context: "dict[str, Any]", *, start: bool = True) -> Line | None:
+def connect(context: "dict[str, Any]", *, start: bool = True) -> BlockingConnection | None:
     home = home_path(context["env"])
     if (line := dial(home, context)) or not start:
         return line

@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from skfiy.host.holdings import Identity
-from skfiy.host.stored import load
+from skfiy.host.processes import ProcessIdentity
+from skfiy.host.storage import load_json
 from skfiy.model.dashboard import DashboardDescriptor
 from skfiy.model.errors import SkfiyError
 
@@ -30,7 +30,9 @@ class DashboardFiles:
 
     def running(self) -> DashboardDescriptor | None:
         with suppress(SkfiyError):
-            if (found := load(self.descriptor, DashboardDescriptor)) and identity_of(found).find():
+            if (found := load_json(self.descriptor, DashboardDescriptor)) and identity_of(
+                found
+            ).find():
                 return found
         return None
 
@@ -39,5 +41,5 @@ class DashboardFiles:
             path.unlink(missing_ok=True)
 
 
-def identity_of(descriptor: DashboardDescriptor) -> Identity:
-    return Identity(descriptor.pid, descriptor.started_at)
+def identity_of(descriptor: DashboardDescriptor) -> ProcessIdentity:
+    return ProcessIdentity(descriptor.pid, descriptor.started_at)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from skfiy.host.address import UnfitFolder, check_folder, home_path, socket_path
+from skfiy.host.address import UnsafeFolder, check_folder, home_path, socket_path
 from skfiy.model.errors import Fault, disk_fault
 
 
@@ -65,8 +65,8 @@ class Home:
                 folder.mkdir(0o700, parents=True, exist_ok=True)
                 folder.chmod(mode)
             self._hide_from_git()
-        except UnfitFolder as error:
-            raise unfit_home(error) from error
+        except UnsafeFolder as error:
+            raise unsafe_home(error) from error
         except OSError as error:
             raise disk_fault(error) from error
         return self
@@ -74,27 +74,27 @@ class Home:
     def _refuse_if_in_other_use(self) -> None:
         """These would suffer from being made private, or from being hidden from git."""
         if os.path.lexists(self.root / ".git"):
-            raise UnfitFolder(f"{self.root} is the top of a git work tree")
+            raise UnsafeFolder(f"{self.root} is the top of a git work tree")
         if self.root == self.root.parent or self.root == Path.home():
-            raise UnfitFolder(f"{self.root} holds more than skfiy's state")
+            raise UnsafeFolder(f"{self.root} holds more than skfiy's state")
 
     def _hide_from_git(self) -> None:
         ignore = self.root / ".gitignore"
         # A full disk leaves it empty, and must not keep `runs prune` from working.
-        with suppress(OSError), open(ignore, "a+b", opener=private) as file:
+        with suppress(OSError), open(ignore, "a+b", opener=private_opener) as file:
             file.seek(0)
             if b"*" not in (rules := file.read()).splitlines():
                 file.write(b"\n*\n" if rules else b"*\n")
 
 
-def private(path: str, flags: int) -> int:
+def private_opener(path: str, flags: int) -> int:
     """An opener for files that only their owner can read."""
     file = os.open(path, flags | os.O_NOFOLLOW, 0o600)
     os.fchmod(file, 0o600)
     return file
 
 
-def unfit_home(error: UnfitFolder) -> Fault:
+def unsafe_home(error: UnsafeFolder) -> Fault:
     return Fault(
         "unsafe_home",
         f"{error}, so skfiy keeps no state there.",

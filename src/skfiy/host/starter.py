@@ -8,10 +8,10 @@ import sys
 import time
 from pathlib import Path
 
-from skfiy.host.address import UnfitFolder
-from skfiy.host.client import Line, dial
+from skfiy.host.address import UnsafeFolder
+from skfiy.host.client import BlockingConnection, dial
 from skfiy.host.handover import app_path, start_through
-from skfiy.host.home import Home, private, unfit_home
+from skfiy.host.home import Home, private_opener, unsafe_home
 from skfiy.model.errors import Fault, disk_fault
 
 USES_APP = sys.platform == "darwin"
@@ -21,7 +21,7 @@ WAIT_SECONDS = 60
 INHERITED = ("HOME", "PATH", "TZ", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH")
 
 
-def start_daemon(root: str, context: dict[str, object]) -> Line:
+def start_daemon(root: str, context: dict[str, object]) -> BlockingConnection:
     home = Home(Path(root)).prepare()
     deadline = time.monotonic() + WAIT_SECONDS
     while time.monotonic() < deadline:
@@ -37,9 +37,9 @@ def start_daemon(root: str, context: dict[str, object]) -> Line:
     raise unreachable(root, TimeoutError())
 
 
-def unreachable(root: str, error: OSError | UnfitFolder) -> Fault:
-    if isinstance(error, UnfitFolder):
-        return unfit_home(error)
+def unreachable(root: str, error: OSError | UnsafeFolder) -> Fault:
+    if isinstance(error, UnsafeFolder):
+        return unsafe_home(error)
     if isinstance(error, TimeoutError):
         fix = f"End the process whose id is in {Path(root, LOCK_FILE)}, then try again."
         return Fault("daemon_failed", "The daemon does not answer.", fix)
@@ -55,7 +55,7 @@ def daemon_gone() -> Fault:
 
 
 def _start_unless_locked(home: Home) -> bool:
-    with open(home.root / LOCK_FILE, "ab", opener=private) as lock:
+    with open(home.root / LOCK_FILE, "ab", opener=private_opener) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -63,7 +63,7 @@ def _start_unless_locked(home: Home) -> bool:
         # Listening already, so that clients can connect while the daemon is still loading.
         with (
             socket.socket(socket.AF_UNIX) as listener,
-            open(home.log, "ab", opener=private) as log,
+            open(home.log, "ab", opener=private_opener) as log,
         ):
             home.socket.unlink(missing_ok=True)
             listener.bind(str(home.socket))

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.holdings import Identity, end_all, gone, left_behind
+from skfiy.host.processes import ProcessIdentity, adopt_orphans, terminate_all, wait_until_gone
 from skfiy.model.errors import SkfiyError
 from skfiy.verify.attempts import Closure, Launch, LaunchState, LeaseState
 from skfiy.verify.booking.lease import LeaseFiles
@@ -40,7 +40,7 @@ async def close_launch(files: LeaseFiles, purpose: str) -> None:
         if not alive:
             break
         launch.family = list({*launch.family, *alive})
-        await end_all(alive, GRACE_SECONDS)
+        await terminate_all(alive, GRACE_SECONDS)
     with files.update() as state:
         kept = next(each for each in state.launches if each.purpose == purpose)
         kept.family = list({*kept.family, *launch.family})
@@ -60,11 +60,13 @@ async def close_subjects(files: LeaseFiles, code: str, reason: str) -> None:
 async def clean_up(files: LeaseFiles) -> Cleaned:
     files.stop("cleanup", "It was cleaned up.")
     state = files.state()
-    others = [Identity(*p) for p in (state.guardian, state.controller) if p and p[0] != os.getpid()]
-    await gone(others, PARTING_SECONDS)
-    await end_all(others, GRACE_SECONDS)
+    others = [
+        ProcessIdentity(*p) for p in (state.guardian, state.controller) if p and p[0] != os.getpid()
+    ]
+    await wait_until_gone(others, PARTING_SECONDS)
+    await terminate_all(others, GRACE_SECONDS)
     await close_subjects(files, "cleanup", "It was cleaned up.")
-    left_behind(workers := Cleanup(files.records))
+    adopt_orphans(workers := Cleanup(files.records))
     left = [*await workers.run(), *still_alive(state := files.state())]
     if state.scratch and not left:
         _remove(state.scratch)
@@ -90,7 +92,7 @@ def still_alive(state: LeaseState) -> list[str]:
     found = [
         f"{who}, process {each[0]}"
         for who, each in alive.items()
-        if each and each[0] != os.getpid() and Identity(*each).find()
+        if each and each[0] != os.getpid() and ProcessIdentity(*each).find()
     ]
     return found + [
         f"process {pid} of the {launch.purpose} launch"

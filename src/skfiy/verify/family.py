@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from skfiy.host.holdings import CLOCK_SLACK, Identity
+from skfiy.host.processes import CLOCK_SLACK, ProcessIdentity
 from skfiy.verify.attempts import Launch
 
 MARK = "SKFIY_VERIFY_HOME"
@@ -15,23 +15,23 @@ MARK = "SKFIY_VERIFY_HOME"
 
 def recorded(launch: Launch) -> list[psutil.Process]:
     known = [launch.subject, *launch.family]
-    return [process for each in known if each and (process := Identity(*each).find())]
+    return [process for each in known if each and (process := ProcessIdentity(*each).find())]
 
 
-def family_of(launch: Launch, watched_until: float) -> list[Identity]:
+def family_of(launch: Launch, watched_until: float) -> list[ProcessIdentity]:
     """Those on record, those at its home, the subject's session, and their descendants.
 
     A session's id is its leader's pid, which another may get once all of it has ended. So without
     its leader it counts only for what began while the subject was being watched.
     """
-    members = {process.pid: Identity.of(process) for process in recorded(launch)}
-    leader = Identity(*launch.subject) if launch.subject else None
+    members = {process.pid: ProcessIdentity.of(process) for process in recorded(launch)}
+    leader = ProcessIdentity(*launch.subject) if launch.subject else None
     until = float("inf") if leader and leader.pid in members else watched_until
-    children: dict[int, list[Identity]] = {}
+    children: dict[int, list[ProcessIdentity]] = {}
     for process in of_this_user():
         # All of it is read now, since any process may be gone by the end of the walk.
         with suppress(psutil.Error, OSError):
-            children.setdefault(process.ppid(), []).append(each := Identity.of(process))
+            children.setdefault(process.ppid(), []).append(each := ProcessIdentity.of(process))
             is_in_session = (
                 leader
                 and os.getsid(each.pid) == leader.pid
@@ -47,13 +47,13 @@ def family_of(launch: Launch, watched_until: float) -> list[Identity]:
     return list(members.values())
 
 
-def at_home(launch: Launch, executable: str | None = None) -> list[Identity]:
+def at_home(launch: Launch, executable: str | None = None) -> list[ProcessIdentity]:
     """Those with the launch's own HOME or its mark, and that very program if one is given."""
     found = []
     for process in of_this_user():
         with suppress(psutil.Error, OSError):
             if (not executable or process.exe() == executable) and _is_at_home(process, launch):
-                found.append(Identity.of(process))
+                found.append(ProcessIdentity.of(process))
     return found
 
 

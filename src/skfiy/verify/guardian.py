@@ -12,7 +12,7 @@ import psutil
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.desktop.preflight import require_ready
-from skfiy.host.holdings import Identity
+from skfiy.host.processes import ProcessIdentity
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend
 from skfiy.surfaces.native.proxy import start_backend
@@ -44,7 +44,7 @@ async def guard(attempt: Attempt) -> Stop:
         attempt.granted()
         if state.guardian:
             raise Refused("guardian_exists", "This lease has had its guardian.", AGAIN)
-        state.guardian = Identity.of(psutil.Process())
+        state.guardian = ProcessIdentity.of(psutil.Process())
         files.records.mkdir(0o700, exist_ok=True)
     sentinel, cleanup = _post_sentinel(attempt), Cleanup(files.records)
     stop = Stop("guardian_failed", "The guardian failed.")
@@ -129,10 +129,14 @@ async def _beat(attempt: Attempt, lock: DisplayLock) -> Stop:
 
 def death_in(state: LeaseState) -> Stop | None:
     for launch in state.launches:
-        if launch.state == "launching" and not Identity(*launch.launcher).find():
+        if launch.state == "launching" and not ProcessIdentity(*launch.launcher).find():
             return Stop("launcher_died", "The launcher died before it registered the subject.")
-        if launch.state == "running" and launch.subject and not Identity(*launch.subject).find():
+        if (
+            launch.state == "running"
+            and launch.subject
+            and not ProcessIdentity(*launch.subject).find()
+        ):
             return Stop("subject_died", "The subject ended by itself.")
-    if state.controller and not Identity(*state.controller).find():
+    if state.controller and not ProcessIdentity(*state.controller).find():
         return Stop("controller_died", "The controller died.")
     return None

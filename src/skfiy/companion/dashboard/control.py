@@ -12,9 +12,9 @@ import psutil
 from skfiy import __version__
 from skfiy.evidence.files import replacing, save
 from skfiy.host.dashboard import DashboardFiles, identity_of
-from skfiy.host.holdings import end_all
-from skfiy.host.home import Home, private
-from skfiy.host.opener import open_on_desktop
+from skfiy.host.desktop.notify import open_on_desktop
+from skfiy.host.home import Home, private_opener
+from skfiy.host.processes import terminate_all
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import (
     DASHBOARD_MODULE,
@@ -68,7 +68,7 @@ async def stop(home: Home) -> DashboardStopped:
     running = files.running()
     files.remove()
     if running:
-        await end_all([identity_of(running)], GRACE_SECONDS)
+        await terminate_all([identity_of(running)], GRACE_SECONDS)
     return DashboardStopped(bool(running))
 
 
@@ -80,7 +80,7 @@ def _start(port: int, home: Home, caller: Caller) -> DashboardDescriptor:
     except OSError as error:
         message = f"Port {port} cannot be used: {error.strerror}."
         raise Fault("port_in_use", message, "Give another, or drop --port.") from error
-    with listener, open(home.log, "ab", opener=private) as log:
+    with listener, open(home.log, "ab", opener=private_opener) as log:
         port = listener.getsockname()[1]
         url = f"http://127.0.0.1:{port}/"
         for path, text in ((files.token, token), (files.entry, ENTRY.format(port, token))):

@@ -18,8 +18,8 @@ from skfiy.core.policy_changes import show_hosts
 from skfiy.core.text import Reply
 from skfiy.evidence.reports.html import STYLE
 from skfiy.evidence.snapshots import read_snapshot
+from skfiy.host.connection import CallResult, DaemonConnection
 from skfiy.host.home import Home
-from skfiy.host.link import Link, Result
 from skfiy.host.starter import daemon_gone
 from skfiy.model.activity import RuntimeSnapshot, SnapshotState
 from skfiy.model.caller import Caller
@@ -102,9 +102,9 @@ async def _stop(_request: Request) -> Response:
     return await _ask(lambda link: link.call("stop", {}))
 
 
-async def _ask(request: Callable[[Link], Awaitable[Result]]) -> Response:
+async def _ask(request: Callable[[DaemonConnection], Awaitable[CallResult]]) -> Response:
     """A link for each request, so that an open dashboard keeps no daemon from ending."""
-    link = Link("dashboard")
+    link = DaemonConnection("dashboard")
     try:
         result = await asyncio.wait_for(request(link), DAEMON_SECONDS)
     except TimeoutError:

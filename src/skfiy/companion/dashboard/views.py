@@ -20,7 +20,7 @@ from skfiy.health.smokes.artifacts import latest_smokes
 from skfiy.health.smokes.models import RELEASE_FILE, Release
 from skfiy.host.build import build_commit
 from skfiy.host.home import Home
-from skfiy.host.stored import load
+from skfiy.host.storage import load_json
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import DASHBOARD_TITLE
 from skfiy.model.elements import printable
@@ -118,7 +118,7 @@ class Views:
     async def _smokes(self, _query: Query) -> Facts:
         here = self._caller.directory
         try:
-            release, trouble = load(here / RELEASE_FILE, Release), ""
+            release, trouble = load_json(here / RELEASE_FILE, Release), ""
         except SkfiyError as error:
             release, trouble = None, str(error)
         return {

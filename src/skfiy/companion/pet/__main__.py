@@ -5,7 +5,7 @@ import os
 import sys
 from importlib.util import find_spec
 
-from skfiy.host.home import Home, private
+from skfiy.host.home import Home, private_opener
 from skfiy.model.errors import Fault, Refused, SkfiyError, explained
 
 
@@ -14,7 +14,7 @@ def main() -> int:
         fix = "Install skfiy with the extra `pet`, as by `uv sync --extra pet`."
         raise Fault("program_missing", "The pet needs Qt, which is not installed.", fix)
     home = Home.of(os.environ).prepare()
-    with open(home.root / "pet.lock", "ab", opener=private) as lock:
+    with open(home.root / "pet.lock", "ab", opener=private_opener) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -10,7 +10,7 @@ import msgspec
 from PySide6.QtCore import QObject, QSocketNotifier, QTimer, Signal
 
 from skfiy.host import wire
-from skfiy.host.client import ANSWER_SECONDS, Line, connect, own_context
+from skfiy.host.client import ANSWER_SECONDS, BlockingConnection, connect, own_context
 from skfiy.model.activity import Activity
 from skfiy.model.errors import Fault, SkfiyError
 
@@ -30,7 +30,7 @@ class DaemonLine(QObject):
         super().__init__()
         self._context, self._hotkey_problem = own_context("pet"), hotkey_problem
         self._on_failure = on_failure
-        self._line: Line | None = None
+        self._line: BlockingConnection | None = None
         self._ids = itertools.count(1)
         self._waiting: dict[int, Callable[[bytes], None]] = {}
         self._redial = QTimer(self, interval=REDIAL_MS)

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from skfiy.host.link import Link, Result
+from skfiy.host.connection import CallResult, DaemonConnection
 from skfiy.model.errors import BadInput, ErrorInfo, Fault, NoCredentials, Refused
 
 _ERRORS = {error.exit_code: error for error in (BadInput, Refused, Fault, NoCredentials)}
@@ -25,7 +25,7 @@ class Bridge:
 
     def __init__(self) -> None:
         with _LINKING:
-            self._link = Link("python")
+            self._link = DaemonConnection("python")
         self._pid, self._loop = os.getpid(), asyncio.new_event_loop()
         self._closing = asyncio.Event()
         # Reentrant, as the garbage collector may call `close` at any moment.
@@ -33,7 +33,7 @@ class Bridge:
         self._thread = threading.Thread(target=self._serve, name="skfiy", daemon=True)
         self._thread.start()
 
-    def call(self, operation: str, arguments: Mapping[str, Any]) -> Result:
+    def call(self, operation: str, arguments: Mapping[str, Any]) -> CallResult:
         """Raises the daemon's errors. An interruption, such as Ctrl-C, cancels the step."""
         if os.getpid() != self._pid:
             message = "The run belongs to the process that began it, not to its forks."

@@ -10,7 +10,7 @@ import msgspec
 from skfiy.fronts.api.bridge import Bridge
 from skfiy.fronts.api.options import File, as_arguments
 from skfiy.fronts.api.results import StepFailed
-from skfiy.host.link import Result
+from skfiy.host.connection import CallResult
 from skfiy.model.actions import FileAction, OrganizeRule
 from skfiy.model.commands import GateClaim
 from skfiy.model.file_plans import FilePlan, escape_path
@@ -83,7 +83,7 @@ class Files:
             raise StepFailed(step, result.text)
         return step.plan
 
-    def _call(self, operation: str, options: Mapping[str, Any]) -> Result:
+    def _call(self, operation: str, options: Mapping[str, Any]) -> CallResult:
         with closing(Bridge()) as bridge:
             return bridge.call(operation, as_arguments({**options, "root": self._root}))
 

@@ -6,7 +6,7 @@ import sys
 import termios
 
 from skfiy.host import wire
-from skfiy.host.client import Line, connect, own_context
+from skfiy.host.client import BlockingConnection, connect, own_context
 from skfiy.host.starter import daemon_gone
 from skfiy.model.errors import BadInput, Refused
 
@@ -41,7 +41,7 @@ def needs_terminal() -> Refused:
     )
 
 
-def confirm(question: str, unless: Line | None = None) -> bool | None:
+def confirm(question: str, unless: BlockingConnection | None = None) -> bool | None:
     """None if the daemon speaks on `unless` first, as when it was decided at the pet."""
     # What was typed before the question was shown is no answer to it.
     termios.tcflush(0, termios.TCIFLUSH)
@@ -52,7 +52,9 @@ def confirm(question: str, unless: Line | None = None) -> bool | None:
     return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
 
-def _send(line: Line, approval_id: str, decision: bool | None) -> tuple[int, bytes, str]:
+def _send(
+    line: BlockingConnection, approval_id: str, decision: bool | None
+) -> tuple[int, bytes, str]:
     line.send(wire.APPROVAL, 0, approval_id, decision)
     _, _, code, json, text = line.receive()
     return code, json, text

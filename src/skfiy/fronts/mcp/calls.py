@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 
 from skfiy.fronts.mcp.content import failure, result_of
 from skfiy.fronts.mcp.rpc import Object
-from skfiy.host.link import Link
+from skfiy.host.connection import DaemonConnection
 from skfiy.model.errors import SkfiyError
 
 HEARTBEAT_SECONDS = 2
@@ -40,7 +40,9 @@ def decision_in(response: Raw) -> bool | None:
 
 
 class Call:
-    def __init__(self, link: Link, operation: str, arguments: Object, can_ask: bool) -> None:
+    def __init__(
+        self, link: DaemonConnection, operation: str, arguments: Object, can_ask: bool
+    ) -> None:
         self.operation, self.arguments = operation, arguments
         self._progress: Callable[[str], None] = lambda _message: None
         self._question: asyncio.Future[str] = asyncio.Future()
@@ -86,7 +88,7 @@ class Call:
             self.task.cancel()
             raise
 
-    async def _perform(self, link: Link, can_ask: bool) -> Object:
+    async def _perform(self, link: DaemonConnection, can_ask: bool) -> Object:
         try:
             result = await link.call(
                 self.operation,

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from skfiy.core.text import text_of
 from skfiy.fronts.mcp.rpc import Object
-from skfiy.host.link import Result
+from skfiy.host.connection import CallResult
 from skfiy.model.errors import ErrorInfo, SkfiyError, disk_fault
 
 
@@ -25,7 +25,7 @@ class _Gist(Struct):
     observation: _Pictured | None = None
 
 
-def result_of(result: Result) -> Object:
+def result_of(result: CallResult) -> Object:
     """It has no `structuredContent`: where there is some, Claude Code drops the text."""
     gist = msgspec.json.decode(result.json, type=_Gist)
     content = [_text(result.text)]

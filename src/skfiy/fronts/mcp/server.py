@@ -11,7 +11,7 @@ from skfiy import __version__
 from skfiy.fronts.mcp.calls import Call, form
 from skfiy.fronts.mcp.rpc import INVALID_PARAMS, NO_METHOD, Id, Object, Peer, RpcError, read_params
 from skfiy.fronts.mcp.tools import TOOLS, list_tools
-from skfiy.host.link import Link
+from skfiy.host.connection import DaemonConnection
 from skfiy.model.errors import suggest
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -65,7 +65,7 @@ class _CallTool(_Params, kw_only=True):
 
 
 class Server:
-    def __init__(self, peer: Peer, link: Link) -> None:
+    def __init__(self, peer: Peer, link: DaemonConnection) -> None:
         self._peer, self._link = peer, link
         self._capabilities = _Capabilities()
         self._paused: dict[str, Call] = {}
@@ -157,7 +157,7 @@ class Server:
 
 async def serve() -> None:
     """Serves the client on the standard streams until it goes away, which ends its runs."""
-    peer, link = Peer(), Link("mcp")
+    peer, link = Peer(), DaemonConnection("mcp")
     warming = asyncio.create_task(link.warm_up())
     try:
         await peer.serve(Server(peer, link).handle)

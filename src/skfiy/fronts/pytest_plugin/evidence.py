@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 from typing import Any
 
-from skfiy.host.home import Home, private
+from skfiy.host.home import Home, private_opener
 from skfiy.model.errors import SkfiyError
 
 REPORT = "report.html"
@@ -77,7 +77,7 @@ def _unpack(home: Home, id: str, files: Files | str) -> str | None:
         for name, content in files.items():
             for folder in reversed(Path(name).parents):
                 (draft / folder).mkdir(0o700, exist_ok=True)
-            with open(draft / name, "xb", opener=private) as file:
+            with open(draft / name, "xb", opener=private_opener) as file:
                 file.write(content)
         draft.rename(home.runs / id)
     except (OSError, SkfiyError) as error:

@@ -9,7 +9,7 @@ import msgspec
 from skfiy.evidence.record import load_record
 from skfiy.fronts import api
 from skfiy.fronts.api.options import BeginOptions, File, Strings
-from skfiy.host.link import Result
+from skfiy.host.connection import CallResult
 
 
 class Skfiy:
@@ -58,7 +58,7 @@ class _Files(api.Files):
         super().__init__(root)
         self._folders = folders
 
-    def _call(self, operation: str, options: Mapping[str, Any]) -> Result:
+    def _call(self, operation: str, options: Mapping[str, Any]) -> CallResult:
         result = super()._call(operation, options)
         if folder := msgspec.json.decode(result.json).get("runDir"):
             self._folders.append(folder)

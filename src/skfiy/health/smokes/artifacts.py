@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skfiy.health.smokes.models import SMOKE_FOLDER, Smoke, SmokeSummary
 from skfiy.host.build import build_commit
-from skfiy.host.stored import load
+from skfiy.host.storage import load_json
 from skfiy.model.errors import SkfiyError
 
 FRESH_SECONDS = 7 * 86400
@@ -22,7 +22,7 @@ def latest_smokes(directory: Path) -> dict[str, SmokeSummary]:
 def summary_of(path: Path) -> SmokeSummary:
     problem = "It has gone."
     try:
-        smoke = load(path, Smoke)
+        smoke = load_json(path, Smoke)
     except SkfiyError as error:
         smoke, problem = None, error.message
     if not smoke:

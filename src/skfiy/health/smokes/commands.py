@@ -9,7 +9,7 @@ from skfiy.health.smokes.browsers import save_a_note
 from skfiy.health.smokes.models import RunSmoke
 from skfiy.health.smokes.rig import WAIT_SECONDS, Json, Rig
 from skfiy.health.smokes.witness import Witness
-from skfiy.host.brief import output_of
+from skfiy.host.processes import output_of
 from skfiy.model.errors import Fault
 from skfiy.surfaces.terminal.shell import find_program
 

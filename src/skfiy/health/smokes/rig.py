@@ -16,7 +16,7 @@ from skfiy.health.smokes.models import SmokeEvent
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.private import start_private_desktop
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import Fault
@@ -145,7 +145,7 @@ class Rig:
             self.env |= await start_private_desktop(self.caller, self.cleanup)
             self.stand_ins.append("a private Xvfb desktop")
             argv = [xterm, "-bg", "white", "-e", "cat"]
-            Program(
+            ManagedProgram(
                 "a window", argv, env=self.env, directory=self.work, cleanup=self.cleanup, grace=0
             )
 

@@ -11,7 +11,13 @@ from Xlib.display import Display
 from Xlib.ext import dpms, screensaver
 
 from skfiy.host.desktop import blockers
-from skfiy.host.desktop.buses import NO_BUS, accessibility_address, ask, connected, session_address
+from skfiy.host.desktop.dbus import (
+    BUS_ERRORS,
+    accessibility_address,
+    call_method,
+    connected,
+    session_address,
+)
 from skfiy.model.desktop import Blocker
 
 BUS_SECONDS = 5
@@ -42,13 +48,13 @@ def find_blockers() -> list[Blocker]:
 
 
 async def _is_locked() -> bool:
-    with suppress(*NO_BUS):
+    with suppress(*BUS_ERRORS):
         async with asyncio.timeout(BUS_SECONDS), connected(session_address()) as bus:
             for name in (f"org.{locker}.ScreenSaver" for locker in LOCKERS):
                 path = f"/{name.replace('.', '/')}"
                 question = Message(name, path, name, "GetActive", flags=MessageFlag.NO_AUTOSTART)
                 with suppress(DBusError):
-                    if await ask(bus, question):
+                    if await call_method(bus, question):
                         return True
     return False
 
@@ -106,7 +112,7 @@ def _is_large_window(window: Any) -> bool:
 
 async def _has_accessibility_bus(display: Any) -> bool:
     published = display.screen().root.get_full_text_property(display.intern_atom("AT_SPI_BUS"))
-    with suppress(*NO_BUS):
+    with suppress(*BUS_ERRORS):
         async with asyncio.timeout(BUS_SECONDS):
             if address := await accessibility_address(published):
                 async with connected(address):

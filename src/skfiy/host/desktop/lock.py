@@ -10,15 +10,15 @@ from typing import BinaryIO
 
 import msgspec
 
-from skfiy.host.address import UnfitFolder, check_folder
-from skfiy.host.home import private
+from skfiy.host.address import UnsafeFolder, check_folder
+from skfiy.host.home import private_opener
 from skfiy.model.data import Data
 from skfiy.model.errors import Fault, disk_fault
 
 _LOCAL_DISPLAY = re.compile(r"(?:unix)?:0*(\d+)(?:\.\d+)?")
 
 
-class Holder(Data):
+class LockOwner(Data):
     run_id: str
     home: str
     pid: int
@@ -31,7 +31,7 @@ class Holder(Data):
 class DisplayBusy(Exception):
     """Its message names the holder."""
 
-    def __init__(self, holder: Holder | None) -> None:
+    def __init__(self, holder: LockOwner | None) -> None:
         super().__init__(f"The desktop is held by {holder or 'another run'}.")
         self.holder = holder
 
@@ -41,7 +41,7 @@ class DisplayLock:
 
     def __init__(self, env: Mapping[str, str], run_id: str, home: Path) -> None:
         self._path = Path(f"/tmp/skfiy-{os.geteuid()}", f"display-{display_name(env)}.lock")
-        self._holder = Holder(run_id, str(home), os.getpid())
+        self._holder = LockOwner(run_id, str(home), os.getpid())
         self._file: BinaryIO | None = None
 
     @property
@@ -62,14 +62,14 @@ class DisplayLock:
         try:
             self._path.parent.mkdir(0o700, exist_ok=True)
             check_folder(str(self._path.parent))
-            self._file = file = open(self._path, "a+b", buffering=0, opener=private)  # noqa: SIM115
+            self._file = file = open(self._path, "a+b", buffering=0, opener=private_opener)  # noqa: SIM115
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             file.truncate(0)
             file.write(msgspec.json.encode(self._holder))
         except BlockingIOError:
             self._close()
             raise DisplayBusy(self._named_holder()) from None
-        except UnfitFolder as error:
+        except UnsafeFolder as error:
             message = f"{error}, so it cannot hold the desktop's lock."
             raise Fault("file_error", message, "Remove it, then try again.") from error
         except OSError as error:
@@ -87,9 +87,9 @@ class DisplayLock:
             self._file.close()
         self._file = None
 
-    def _named_holder(self) -> Holder | None:
+    def _named_holder(self) -> LockOwner | None:
         try:
-            return msgspec.json.decode(self._path.read_bytes(), type=Holder)
+            return msgspec.json.decode(self._path.read_bytes(), type=LockOwner)
         except (OSError, msgspec.DecodeError):  # It is just coming or going.
             return None
 

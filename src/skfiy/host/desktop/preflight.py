@@ -1,15 +1,20 @@
 """Whether a desktop can be used, found out before any input is sent."""
 
+import os
 import sys
 from collections.abc import Mapping
 
 import msgspec
 
-from skfiy.host.brief import output_of
 from skfiy.host.desktop import blockers
+from skfiy.host.desktop.grants import grant_holder, has_grants
+from skfiy.host.desktop.lock import display_name
+from skfiy.host.desktop.private import PACKAGES, check_programs
 from skfiy.host.environment import without_secrets
+from skfiy.host.processes import output_of
+from skfiy.model.answers import Readiness
 from skfiy.model.desktop import Blocker
-from skfiy.model.errors import Fault
+from skfiy.model.errors import Fault, SkfiyError
 
 PROBE_SECONDS = 20
 
@@ -25,7 +30,7 @@ async def require_ready(env: Mapping[str, str]) -> list[Blocker]:
 
 async def preflight(env: Mapping[str, str]) -> list[Blocker]:
     """What is wrong with the desktop that `env` names, the cause before its consequences."""
-    if blocker := at_a_glance(env):
+    if blocker := environment_blocker(env):
         return [blocker]
     # A new process: a display can hang, and macOS tells a process of a new grant only once.
     probe = [sys.executable, "-P", "-m", "skfiy.host.desktop.probe"]
@@ -36,7 +41,7 @@ async def preflight(env: Mapping[str, str]) -> list[Blocker]:
     return msgspec.json.decode(said, type=list[Blocker])
 
 
-def at_a_glance(env: Mapping[str, str]) -> Blocker | None:
+def environment_blocker(env: Mapping[str, str]) -> Blocker | None:
     """What the environment alone gives away."""
     if sys.platform != "darwin":
         if env.get("WAYLAND_DISPLAY"):
@@ -44,3 +49,32 @@ def at_a_glance(env: Mapping[str, str]) -> Blocker | None:
         if not env.get("DISPLAY"):
             return blockers.no_display("DISPLAY is not set")
     return None
+
+
+def desktop_readiness(env: Mapping[str, str]) -> dict[str, Readiness]:
+    if sys.platform == "darwin":
+        return {"desktop": _grants()}
+    return {"desktop": _display(env), "privateDesktop": _programs(env)}
+
+
+def _grants() -> Readiness:
+    if has_grants():
+        return Readiness(True, f"{grant_holder()} has the grants")
+    return Readiness(False, f"{grant_holder()} lacks a grant.", "Run `skfiy permissions`.")
+
+
+def _display(env: Mapping[str, str]) -> Readiness:
+    blocker, name = environment_blocker(env), display_name(env)
+    if not blocker and name.isdigit() and not os.path.exists(f"/tmp/.X11-unix/X{name}"):
+        blocker = blockers.no_display(f"display :{name} has no socket")
+    if blocker:
+        return Readiness(False, blocker.message, blocker.fix)
+    return Readiness(True, f"display {env['DISPLAY']}; `skfiy permissions` checks it in full")
+
+
+def _programs(env: Mapping[str, str]) -> Readiness:
+    try:
+        check_programs(env)
+    except SkfiyError as error:
+        return Readiness(False, error.message, error.fix)
+    return Readiness(True, ", ".join(PACKAGES))

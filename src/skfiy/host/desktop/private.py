@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault, disk_fault
 
@@ -134,7 +134,7 @@ class _Desktop:
     async def start_accessibility_bus(self) -> None:
         from dbus_fast import DBusError
 
-        from skfiy.host.desktop.buses import switch_accessibility_on
+        from skfiy.host.desktop.dbus import switch_accessibility_on
 
         try:
             session = self.variables["DBUS_SESSION_BUS_ADDRESS"]
@@ -168,12 +168,12 @@ class _Desktop:
         argv: list[str],
         channel: socket.socket | None = None,
         folder: Path | None = None,
-    ) -> Program:
+    ) -> ManagedProgram:
         # Switching accessibility on is stored as a setting, which must not be the person's.
         own = {"GSETTINGS_BACKEND": "memory", "XDG_CACHE_HOME": str(self._folder)}
         # The bus launcher takes even an empty WAYLAND_DISPLAY as a reason to leave X alone.
         env = {name: value for name, value in {**self._env, **self.variables}.items() if value}
-        return Program(
+        return ManagedProgram(
             f"the private desktop's {what}",
             argv,
             env=env | own,
@@ -185,7 +185,7 @@ class _Desktop:
         )
 
 
-async def _ready(what: str, program: Program, wait: Callable[[], Awaitable[T]]) -> T:
+async def _ready(what: str, program: ManagedProgram, wait: Callable[[], Awaitable[T]]) -> T:
     waiting = asyncio.ensure_future(wait())
     either: list[asyncio.Future[Any]] = [waiting, program.exited]
     try:

@@ -15,7 +15,7 @@ from typing import Any
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
 from skfiy.host.home import Home
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import Fault, Refused
@@ -177,7 +177,7 @@ async def _launch(
         flags = [*FLAGS, f"--user-data-dir={profile}", f"--load-extension={FOLDER}"]
         flags += [] if headed else ["--headless", "--mute-audio", browsers.HAS_A_MOUSE]
         flags += ["--no-sandbox"] * (os.geteuid() == 0)
-        program = Program(
+        program = ManagedProgram(
             "the browser",
             [executable, *flags, "about:blank"],
             env=browsers.environment(Begin(), caller, scratch),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skfiy.host.home import private
+from skfiy.host.home import private_opener
 
 MAX_BYTES = 64_000
 
@@ -18,7 +18,7 @@ def read_small(path: Path) -> bytes:
 def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
     """A reader finds the old content or the new, and never a part."""
     draft = path.with_name(f"{path.name}.new")
-    with open(draft, "wb", opener=private) as file:
+    with open(draft, "wb", opener=private_opener) as file:
         file.write(content)
     draft.chmod(mode)
     draft.replace(path)

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.holdings import Identity
+from skfiy.host.processes import ProcessIdentity
 from skfiy.surfaces.electron.port import app_closed, require_recent
 from skfiy.surfaces.web.browser import MAX_MESSAGE, messages_of
 from skfiy.surfaces.web.cdp import Connection
@@ -66,7 +66,7 @@ class DebuggingPipe:
 
         async def follow() -> None:
             with suppress(psutil.Error):
-                app = Identity.of(psutil.Process(pid))
+                app = ProcessIdentity.of(psutil.Process(pid))
                 while app.find():
                     await asyncio.sleep(LOOK_SECONDS)
             self._hang_up()

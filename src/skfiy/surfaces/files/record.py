@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, Literal
 
 import msgspec
 
-from skfiy.host.home import private
+from skfiy.host.home import private_opener
 from skfiy.model.data import Data, Sparse
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.model.file_plans import escape_path, unescape_path
@@ -69,7 +69,7 @@ class Record:
 
     def open(self) -> None:
         """For marking. Whoever changes or undoes holds it alone."""
-        self._writer = open(self.file, "ab", buffering=0, opener=private)  # noqa: SIM115
+        self._writer = open(self.file, "ab", buffering=0, opener=private_opener)  # noqa: SIM115
         with suppress(BlockingIOError):
             fcntl.flock(self._writer, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if os.fstat(self._writer.fileno()).st_size == self.size:

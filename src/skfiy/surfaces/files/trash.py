@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from skfiy.host.home import private
+from skfiy.host.home import private_opener
 from skfiy.surfaces.files.root import named, rename, volume_of
 
 IS_MAC = sys.platform == "darwin"
@@ -91,6 +91,6 @@ class Spot:
 
     def _write_note(self, original: Path) -> None:
         """With it, the file manager shows the item's old name, and can put it back."""
-        with open(self._note, "w", opener=private) as note:
+        with open(self._note, "w", opener=private_opener) as note:
             when = time.strftime("%Y-%m-%dT%H:%M:%S")
             note.write(f"[Trash Info]\nPath={quote(bytes(original))}\nDeletionDate={when}\n")

@@ -11,8 +11,8 @@ import msgspec
 from PIL import Image as Pillow
 from PIL import ImageOps, ImageStat
 
-from skfiy.host.brief import output_of
 from skfiy.host.environment import without_secrets
+from skfiy.host.processes import output_of
 from skfiy.model.desktop import OcrLine, OcrWord
 from skfiy.model.elements import Box
 from skfiy.model.errors import Fault

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
-from skfiy.host.desktop.preflight import at_a_glance, require_ready
+from skfiy.host.desktop.preflight import environment_blocker, require_ready
 from skfiy.host.desktop.private import UNSET, start_private_desktop
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
@@ -51,7 +51,7 @@ class Desktop:
     ) -> "Desktop":
         """A run that launches nothing may look while another holds the display."""
         is_private = command.private_desktop
-        if not (command.surface or command.launch) and (blocker := at_a_glance(caller.env)):
+        if not (command.surface or command.launch) and (blocker := environment_blocker(caller.env)):
             message = (
                 f"{command.target!r} is neither a URL nor a file. As an app: {blocker.message}"
             )

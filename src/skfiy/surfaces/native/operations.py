@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skfiy.core.operation import Service, Topic
-from skfiy.host.home import private
+from skfiy.host.home import private_opener
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import (
     AppList,
@@ -60,7 +60,7 @@ async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) 
             message = "A secret may be readable on screen, so no screenshot was kept."
             raise Refused("secret_on_screen", message, "Hide it, or name another app.")
     try:
-        with open(path, "xb", opener=private) as file:
+        with open(path, "xb", opener=private_opener) as file:
             await asyncio.to_thread(sight.picture.save, file, "PNG")
     except OSError as error:
         if not isinstance(error, FileExistsError):
@@ -91,7 +91,7 @@ async def ocr(command: ReadScreen, service: Service, caller: Caller) -> ScreenTe
 @topic.operation("permissions", "Show what keeps skfiy from this desktop")
 async def permissions(command: ShowPermissions, _service: Service, caller: Caller) -> Permissions:
     from skfiy.host.desktop.blockers import PANES
-    from skfiy.host.desktop.macos.holder import OWN_APP, grant_holder
+    from skfiy.host.desktop.grants import OWN_APP, grant_holder
     from skfiy.host.desktop.preflight import preflight
 
     if command.open and sys.platform != "darwin":
@@ -109,8 +109,8 @@ async def permissions(command: ShowPermissions, _service: Service, caller: Calle
 
 
 async def _ask_for(code: str, caller: Caller) -> None:
-    from skfiy.host.brief import output_of
     from skfiy.host.environment import without_secrets
+    from skfiy.host.processes import output_of
 
     argv = [sys.executable, "-P", "-m", "skfiy.host.desktop.macos.grants", code]
     try:

@@ -12,7 +12,7 @@ import msgspec
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 from skfiy.model.errors import Fault
 from skfiy.surfaces.native.backend import Backend, Silent, Unsupported
 from skfiy.surfaces.native.worker import Call, Result, read, signature, write
@@ -35,7 +35,7 @@ class _Worker:
     def __init__(self, env: Mapping[str, str], cleanup: Cleanup, module: str) -> None:
         near, far = socket.socketpair()
         with far:
-            self.program = Program(
+            self.program = ManagedProgram(
                 "the desktop worker",
                 [sys.executable, "-P", "-m", "skfiy.surfaces.native.worker", module],
                 env=env,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 
@@ -56,7 +56,7 @@ class Tmux:
         (self._folder / "tmux.conf").write_text(SETTINGS)
         near, far = socket.socketpair()
         with far:
-            self.program = Program(
+            self.program = ManagedProgram(
                 "the terminal",
                 ["/bin/sh", "-c", START, "skfiy", self._path, str(self._folder), *argv],
                 env=env,

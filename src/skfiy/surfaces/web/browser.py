@@ -15,7 +15,7 @@ from pathlib import Path
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
 from skfiy.host.home import Home
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 from skfiy.host.profiles import Profile
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
@@ -113,7 +113,7 @@ class Browser:
     """A private temporary folder, which goes with the browser."""
     profile: Path | None
     """A named profile's folder. Files in it whose names start with `skfiy` are kept."""
-    program: Program
+    program: ManagedProgram
 
     def messages(self) -> AsyncIterator[bytes]:
         return messages_of(self.reader)
@@ -196,7 +196,7 @@ async def _start(
         on_failure.callback(writer.close)
         scratch = make_scratch(caller)
         on_failure.callback(shutil.rmtree, scratch, ignore_errors=True)
-        program = Program(
+        program = ManagedProgram(
             "the browser",
             [*command, *_flags(begin, profile.folder if profile else scratch / "profile")],
             env=environment(begin, caller, scratch),
@@ -223,7 +223,7 @@ async def _start(
     return Browser(reader, writer, scratch, profile.folder if profile else None, program)
 
 
-async def _clear_up_after_a_crash(program: Program, cleanup: Cleanup) -> None:
+async def _clear_up_after_a_crash(program: ManagedProgram, cleanup: Cleanup) -> None:
     # With code 0, it may be a wrapper that has left the browser running.
     if code := await asyncio.shield(program.exited):
         cleanup.on_death(f"The browser crashed during the run, with exit code {code}.")

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from skfiy.core.runs import RunManager
-from skfiy.host.opener import open_on_desktop
+from skfiy.host.desktop.notify import open_on_desktop
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 from skfiy.model.steps import FindingKind, Status

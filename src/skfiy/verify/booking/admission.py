@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from skfiy.host.holdings import Identity
+from skfiy.host.processes import ProcessIdentity
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused
 from skfiy.verify.booking.lease import LeaseFiles
@@ -83,7 +83,7 @@ class Attempt:
         if not state.guardian or not state.heartbeat:
             fix = "Start `skfiy verify guardian` in another terminal."
             raise Refused("no_guardian", "No guardian watches this lease.", fix)
-        if not Identity(*state.guardian).find():
+        if not ProcessIdentity(*state.guardian).find():
             raise Refused("guardian_lost", "The guardian has died.", AGAIN)
         if abs(age := time.time() - state.heartbeat) > HEARTBEAT_SECONDS:
             raise Refused("guardian_lost", f"The guardian's heartbeat is {age:.1f} s old.", AGAIN)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skfiy.evidence.files import save
-from skfiy.host.stored import load
+from skfiy.host.storage import load_json
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.verify.attempts import LeaseState, Stop
 from skfiy.verify.booking.ledger import Ledger
@@ -23,17 +23,17 @@ class LeaseFiles:
         """Private to the user who runs it: facts, and the subject's output."""
 
     def state(self) -> LeaseState:
-        return load(self.folder / "lease.json", LeaseState) or LeaseState(lease=self.lease)
+        return load_json(self.folder / "lease.json", LeaseState) or LeaseState(lease=self.lease)
 
     def receipt(self) -> Receipt | None:
-        return load(self.folder / "receipt.json", Receipt)
+        return load_json(self.folder / "receipt.json", Receipt)
 
     def stopped(self) -> Stop | None:
         """Any file of that name stops the run, so that a person can `touch` it."""
         if not os.path.lexists(path := self.folder / "stop"):
             return None
         with suppress(SkfiyError):
-            if told := load(path, Stop):
+            if told := load_json(path, Stop):
                 return told
         return Stop("stop_file", "Someone made the stop file.")
 

@@ -12,8 +12,8 @@ import msgspec
 from skfiy import __version__
 from skfiy.evidence.files import digest
 from skfiy.host.build import build_commit
-from skfiy.host.home import private
-from skfiy.host.stored import load
+from skfiy.host.home import private_opener
+from skfiy.host.storage import load_json
 from skfiy.model.elements import count
 from skfiy.model.errors import BadInput, Fault, SkfiyError
 from skfiy.verify.booking.admission import Attempt
@@ -72,7 +72,7 @@ def write_batch(attempt: Attempt, folder: Path) -> Manifest:
 
 
 def check_batch(folder: Path) -> Checked:
-    if not (manifest := load(folder / MANIFEST, Manifest)):
+    if not (manifest := load_json(folder / MANIFEST, Manifest)):
         raise BadInput("not_a_batch", f"{folder} has no {MANIFEST}.", "Give a batch's folder.")
     problems = [
         f"{name} is missing, or was changed."
@@ -157,7 +157,7 @@ def _write_once(folder: Path, contents: dict[str, bytes]) -> None:
     try:
         folder.mkdir(0o700, parents=True)
         for name, data in contents.items():
-            with open(folder / name, "xb", opener=private) as file:
+            with open(folder / name, "xb", opener=private_opener) as file:
                 file.write(data)
     except OSError as error:
         message = f"The batch was not written: {error.strerror}: {error.filename or folder}."

@@ -7,8 +7,8 @@ from contextlib import suppress
 import psutil
 from msgspec.structs import replace
 
-from skfiy.host.desktop.macos.holder import responsible_for
-from skfiy.host.holdings import CLOCK_SLACK, Identity
+from skfiy.host.desktop.grants import responsible_for
+from skfiy.host.processes import CLOCK_SLACK, ProcessIdentity
 from skfiy.verify.attempts import Launch
 from skfiy.verify.family import family_of, of_this_user
 from skfiy.verify.measurements import Attributed, Helper, Reading, Role
@@ -30,9 +30,9 @@ METHOD = (
 class Attribution:
     def __init__(self, launch: Launch) -> None:
         assert launch.subject
-        self._subject, self._launch = Identity(*launch.subject), replace(launch, family=[])
+        self._subject, self._launch = ProcessIdentity(*launch.subject), replace(launch, family=[])
         self._before: set[int] = set()
-        self._last_read: list[Identity] = []
+        self._last_read: list[ProcessIdentity] = []
         self._bound: dict[tuple[str, Role], Attributed] = {}
 
     def take_snapshot(self) -> None:
@@ -52,7 +52,7 @@ class Attribution:
             state="bound",
         )
         try:
-            told.process = process = Identity.of(psutil.Process(helper.pid))
+            told.process = process = ProcessIdentity.of(psutil.Process(helper.pid))
         except psutil.NoSuchProcess:
             yield replace(told, state="retired", why="it had ended before it was seen")
             return
@@ -79,23 +79,23 @@ class Attribution:
         ended = [_reading(each, "other") for each in self._last_read if each.pid not in alive]
         living = [_reading(each, roles.get(each.pid, "other")) for each in alive.values()]
         readings = [each for each in (*living, *ended) if each]
-        self._last_read = [Identity(*each.process) for each in readings]
+        self._last_read = [ProcessIdentity(*each.process) for each in readings]
         return readings
 
-    def _members(self) -> list[Identity]:
+    def _members(self) -> list[ProcessIdentity]:
         # The first spelling of each identity is kept: a clock's correction moves start times.
-        known = {pid: Identity(pid, at) for pid, at in (*self._launch.family, self._subject)}
+        known = {pid: ProcessIdentity(pid, at) for pid, at in (*self._launch.family, self._subject)}
         found = family_of(self._launch, 0)
         if IS_MAC:  # Its XPC services are launchd's children.
             own = (p for p in of_this_user() if responsible_for(p.pid) == self._subject.pid)
-            found += map(Identity.of, own)
+            found += map(ProcessIdentity.of, own)
         members = {
             e.pid: known[e.pid] if e.pid in known and known[e.pid].find() else e for e in found
         }
         self._launch.family = list(members.values())
         return list(members.values())
 
-    def _objection(self, helper: Helper, process: Identity, views: Mapping[str, int]) -> str:
+    def _objection(self, helper: Helper, process: ProcessIdentity, views: Mapping[str, int]) -> str:
         roles = {each.role for each in self._bound.values() if each.process[0] == helper.pid}
         if views.get(helper.view) != helper.generation:
             return "it is ambiguous: that generation of the view is not open"
@@ -105,7 +105,7 @@ class Attribution:
             return ""
         return "it is foreign: the subject did not start that process"
 
-    def _is_new_service(self, process: Identity) -> bool:
+    def _is_new_service(self, process: ProcessIdentity) -> bool:
         """Of an app that was started directly, macOS holds the terminal responsible."""
         if not IS_MAC or process.pid in self._before or process.started < self._subject.started:
             return False
@@ -113,7 +113,7 @@ class Attribution:
         return is_own and 0 < responsible_for(process.pid) == responsible_for(self._subject.pid)
 
 
-def _reading(identity: Identity, role: Role) -> Reading | None:
+def _reading(identity: ProcessIdentity, role: Role) -> Reading | None:
     """Also of a zombie, which `Identity.find` would pass over."""
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(identity.pid)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from skfiy.host import handover
-from skfiy.host.brief import output_of
+from skfiy.host.processes import output_of
 from skfiy.model.errors import Fault
 from skfiy.verify.plan import Plan, check_pin
 

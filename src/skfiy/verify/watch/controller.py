@@ -10,7 +10,7 @@ import psutil
 from msgspec.structs import replace
 
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.holdings import Identity
+from skfiy.host.processes import ProcessIdentity
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend
 from skfiy.surfaces.native.proxy import start_backend
@@ -42,7 +42,7 @@ async def controlling(attempt: Attempt, stage: Stage) -> AsyncIterator["Controll
         if due[:1] != [stage]:
             fix = f"The next stage is {due[0]}." if due else "Run `skfiy verify cleanup`."
             raise Refused("wrong_stage", f"This run is not at the stage {stage}.", fix)
-        state.controller = Identity.of(psutil.Process())
+        state.controller = ProcessIdentity.of(psutil.Process())
     cleanup = Cleanup(files.records)
     try:
         yield Controller(attempt, start_backend(attempt.caller.env, cleanup))

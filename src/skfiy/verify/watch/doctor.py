@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Awaitable, Callable
 
-from skfiy.host.holdings import Identity
+from skfiy.host.processes import ProcessIdentity
 from skfiy.model.errors import SkfiyError
 from skfiy.surfaces.native.backend import Backend, Silent
 from skfiy.surfaces.native.geometry import centre
@@ -22,7 +22,7 @@ MAX_NODES = 200
 class Doctor:
     def __init__(self, attempt: Attempt, launch: Launch | None, backend: Backend) -> None:
         self._attempt, self._backend = attempt, backend
-        self._subject = Identity(*launch.subject) if launch and launch.subject else None
+        self._subject = ProcessIdentity(*launch.subject) if launch and launch.subject else None
 
     async def examine(self, ready: Ready | None) -> list[Gate]:
         async def engine(_pid: int) -> Finding:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.host.home import private
+from skfiy.host.home import private_opener
 from skfiy.model.errors import Fault
 from skfiy.verify.measurements import AnyFact, SubjectEvent
 
@@ -15,7 +15,7 @@ MAX_EVENTS = 100_000
 
 
 def append_fact(records: Path, fact: AnyFact) -> None:
-    with open(records / FILE_NAME, "ab", opener=private) as file:
+    with open(records / FILE_NAME, "ab", opener=private_opener) as file:
         file.write(msgspec.json.encode(fact) + b"\n")
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from skfiy.host.holdings import Identity
-from skfiy.host.home import Home, private
+from skfiy.host.home import Home, private_opener
+from skfiy.host.processes import ProcessIdentity
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault
 from skfiy.policy.rules import Policy, require
@@ -67,7 +67,7 @@ async def launch(attempt: Attempt, purpose: str, page: Path | None = None) -> La
         "SKFIY_VERIFY_EVENTS": str(files.records / f"{purpose}.events"),
         **({"SKFIY_VERIFY_PAGE": page.as_uri()} if page else {}),
     }
-    launcher, real = Identity.of(psutil.Process()), str(executable.resolve())
+    launcher, real = ProcessIdentity.of(psutil.Process()), str(executable.resolve())
     intent = Launch(purpose=purpose, executable=real, home=str(home), launcher=launcher)
     with files.update() as state:
         attempt.admit()
@@ -77,7 +77,7 @@ async def launch(attempt: Attempt, purpose: str, page: Path | None = None) -> La
         return _start_held(attempt, env, log)
     opener = _spawn(bundle.opening(executable, plan.arguments, env, log), env, log)
     with files.update() as state:
-        state.launches[-1].family.append(Identity.of(psutil.Process(opener.pid)))
+        state.launches[-1].family.append(ProcessIdentity.of(psutil.Process(opener.pid)))
     return _register(attempt, await _arrival(attempt, intent, opener))
 
 
@@ -88,14 +88,14 @@ def _start_held(attempt: Attempt, env: Mapping[str, str], log: Path) -> Launch:
     )
     assert child.stdin
     with child.stdin as word:
-        registered = _register(attempt, Identity.of(psutil.Process(child.pid)))
+        registered = _register(attempt, ProcessIdentity.of(psutil.Process(child.pid)))
         check_pin(executable, subject.sha256)
         word.write(b"\n")
     return registered
 
 
 def _spawn(argv: list[str], env: Mapping[str, str], log: Path) -> "subprocess.Popen[bytes]":
-    with open(log, "ab", opener=private) as output:
+    with open(log, "ab", opener=private_opener) as output:
         return subprocess.Popen(
             argv,
             stdin=subprocess.PIPE,
@@ -108,14 +108,16 @@ def _spawn(argv: list[str], env: Mapping[str, str], log: Path) -> "subprocess.Po
         )
 
 
-def _register(attempt: Attempt, subject: Identity) -> Launch:
+def _register(attempt: Attempt, subject: ProcessIdentity) -> Launch:
     with attempt.files.update() as state:
         attempt.admit()
         state.launches[-1].subject, state.launches[-1].state = subject, "running"
     return state.launches[-1]
 
 
-async def _arrival(attempt: Attempt, intent: Launch, opener: "subprocess.Popen[bytes]") -> Identity:
+async def _arrival(
+    attempt: Attempt, intent: Launch, opener: "subprocess.Popen[bytes]"
+) -> ProcessIdentity:
     deadline = time.monotonic() + ARRIVAL_SECONDS
     while opener.poll() is None and time.monotonic() < deadline:
         attempt.admit()
@@ -123,7 +125,7 @@ async def _arrival(attempt: Attempt, intent: Launch, opener: "subprocess.Popen[b
         # An app may start its own program again, as a helper.
         first = [each for each in found.values() if each and each.ppid() not in found]
         if len(first) == 1:
-            return Identity.of(first[0])
+            return ProcessIdentity.of(first[0])
         await asyncio.sleep(0.05)
     message = f"`open` did not bring up exactly one {intent.executable}."
     raise Fault("launch_failed", message, f"See its output in {attempt.files.records}.")

@@ -9,7 +9,7 @@ from typing import Any
 from dbus_fast import DBusError, Message, Variant
 from dbus_fast.aio import MessageBus
 
-from skfiy.host.desktop.buses import PROPERTIES, ask, connected
+from skfiy.host.desktop.dbus import PROPERTIES, call_method, connected
 from skfiy.model.errors import Fault
 
 WATCHER, ITEM, MENU = (
@@ -29,7 +29,7 @@ async def tray_items(label: str, pid: int, address: str) -> list[Callable[[], Aw
                 with suppress(DBusError):  # Another app's item may be going away.
                     name, slash, path = entry.partition("/")
                     owner = Message(*BUS, "GetConnectionUnixProcessID", signature="s", body=[name])
-                    if await ask(bus, owner) == pid:
+                    if await call_method(bus, owner) == pid:
                         path = slash + path or "/StatusNotifierItem"
                         menu = await _property(bus, name, path, ITEM, "Menu")
                         ids = _named(label, await _layout(bus, name, menu))
@@ -42,7 +42,7 @@ async def tray_items(label: str, pid: int, address: str) -> list[Callable[[], Aw
 
 async def _property(bus: MessageBus, name: str, path: str, interface: str, key: str) -> Any:
     message = Message(name, path, PROPERTIES, "Get", signature="ss", body=[interface, key])
-    return (await ask(bus, message)).value
+    return (await call_method(bus, message)).value
 
 
 async def _layout(bus: MessageBus, name: str, menu: str) -> Any:
@@ -68,4 +68,4 @@ async def _click(address: str, name: str, menu: str, id: int) -> None:
     # An error proves nothing either way. The app's own event shows whether it arrived.
     with suppress(DBusError):
         async with connected(address) as bus:
-            await ask(bus, Message(name, menu, MENU, "Event", signature="isvu", body=body))
+            await call_method(bus, Message(name, menu, MENU, "Event", signature="isvu", body=body))

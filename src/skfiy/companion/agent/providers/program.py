@@ -13,7 +13,7 @@ import msgspec
 
 from skfiy.companion.agent.providers.provider import VARIABLE, WITHOUT_MODEL, Provider
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault
 
@@ -56,7 +56,7 @@ class ProgramProvider(Provider):
         cleanup, (near, far) = Cleanup(scratch), socket.socketpair()
         try:
             with far:
-                program = Program(
+                program = ManagedProgram(
                     self.name,
                     [*ON_CHANNEL, self._path, *words],
                     env={**env, **self.extra_env},

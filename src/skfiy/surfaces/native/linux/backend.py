@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 
-from skfiy.host.desktop.buses import NO_BUS, accessibility_address
+from skfiy.host.desktop.dbus import BUS_ERRORS, accessibility_address
 from skfiy.model.elements import Box
 from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import (
@@ -42,7 +42,7 @@ KEYS_SECONDS = 10
 async def connect() -> Backend:
     server, bus = Server(), None
     # Without the bus, apps have no trees, and the preflight has said so.
-    with suppress(*NO_BUS):
+    with suppress(*BUS_ERRORS):
         async with asyncio.timeout(BUS_SECONDS):
             if address := await accessibility_address(server.text(server.root, "AT_SPI_BUS")):
                 bus = await Bus.connect(address)

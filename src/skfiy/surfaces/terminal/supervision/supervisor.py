@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from skfiy.core.journal import injections_in
 from skfiy.evidence.redaction import Secrets
-from skfiy.host.notices import notify
+from skfiy.host.desktop.notify import notify
 from skfiy.model.caller import Caller
 from skfiy.model.elements import shorten
 from skfiy.model.errors import BadInput, Fault

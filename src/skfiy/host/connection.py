@@ -19,13 +19,13 @@ Ask = Callable[[str], Awaitable[bool | None]]
 """Puts a question to a person. None means that they did not choose."""
 
 
-class Result(NamedTuple):
+class CallResult(NamedTuple):
     exit_code: int
     json: bytes
     text: str
 
 
-class Link:
+class DaemonConnection:
     """The runs that it begins are ended when it closes. Cancelling a call cancels its step.
 
     If the daemon ends, the calls under way fail, and the next one starts another.
@@ -51,11 +51,11 @@ class Link:
         arguments: Mapping[str, Any],
         progress: Callable[[str], None] = lambda _message: None,
         ask: Ask | None = None,
-    ) -> Result:
+    ) -> CallResult:
         kind = wire.CALL_ASKING if ask else wire.CALL
         return await self._request(kind, (operation, _encode(arguments)), progress, ask)
 
-    async def decide(self, approval_id: str, approve: bool) -> Result:
+    async def decide(self, approval_id: str, approve: bool) -> CallResult:
         """The daemon takes it only from a front that a person operates."""
         return await self._request(wire.APPROVAL, (approval_id, approve))
 
@@ -65,7 +65,7 @@ class Link:
         fields: tuple[object, ...],
         progress: Callable[[str], None] = lambda _message: None,
         ask: Ask | None = None,
-    ) -> Result:
+    ) -> CallResult:
         request = next(self._ids)
         frame = wire.pack(kind, request, *fields)
         if len(frame) > wire.MAX_REQUEST:
@@ -98,7 +98,7 @@ class Link:
         request: int,
         progress: Callable[[str], None],
         ask: Ask | None,
-    ) -> Result:
+    ) -> CallResult:
         async def answer(ask: Ask, question: str) -> None:
             _send(writer, wire.ANSWER, request, await ask(question))
 
@@ -107,7 +107,7 @@ class Link:
             while frame := await self._inboxes[request].get():
                 kind, _, *fields = frame
                 if kind == wire.RESULT:
-                    return Result(*fields)
+                    return CallResult(*fields)
                 if kind == wire.PROGRESS:
                     progress(*fields)
                 elif kind == wire.QUESTION and ask:

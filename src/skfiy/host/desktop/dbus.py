@@ -10,7 +10,7 @@ from dbus_fast.aio import MessageBus
 
 LAUNCHER = ("org.a11y.Bus", "/org/a11y/bus")
 PROPERTIES = "org.freedesktop.DBus.Properties"
-NO_BUS = (DBusFastError, OSError, EOFError)
+BUS_ERRORS = (DBusFastError, OSError, EOFError)
 
 
 @asynccontextmanager
@@ -23,7 +23,7 @@ async def connected(address: str) -> AsyncIterator[MessageBus]:
         await bus.wait_for_disconnect()  # type: ignore[no-untyped-call]
 
 
-async def ask(bus: MessageBus, message: Message) -> Any:
+async def call_method(bus: MessageBus, message: Message) -> Any:
     """The first value of the reply, if it has one."""
     reply = await bus.call(message)
     if reply.message_type is MessageType.ERROR:
@@ -42,15 +42,15 @@ async def accessibility_address(published: str | None) -> str | None:
         return named
     if published and not os.environ.get("DBUS_SESSION_BUS_ADDRESS"):
         return published
-    with suppress(*NO_BUS):
+    with suppress(*BUS_ERRORS):
         async with connected(session_address()) as bus:
-            return str(await ask(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress")))
+            return str(await call_method(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress")))
     return published
 
 
 async def switch_accessibility_on(session: str) -> None:
     """Starts its bus, which Qt and Chromium join only while it is switched on."""
     async with connected(session) as bus:
-        await ask(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress"))
+        await call_method(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress"))
         setting = ["org.a11y.Status", "IsEnabled", Variant("b", True)]
-        await ask(bus, Message(*LAUNCHER, PROPERTIES, "Set", signature="ssv", body=setting))
+        await call_method(bus, Message(*LAUNCHER, PROPERTIES, "Set", signature="ssv", body=setting))

@@ -16,7 +16,7 @@ class _Versioned(Data):
     schema_version: int
 
 
-def load(path: Path, kind: type[T]) -> T | None:
+def load_json(path: Path, kind: type[T]) -> T | None:
     """None if there is no such file."""
     try:
         if not path.exists():

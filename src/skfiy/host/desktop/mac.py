@@ -4,10 +4,15 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+import AppKit
+import ApplicationServices
 import Quartz
 import ScreenCaptureKit
 from PIL import Image
 
+from skfiy.host.desktop import blockers
+from skfiy.host.desktop.grants import MacSessionState, grant_holder
+from skfiy.model.desktop import Blocker
 from skfiy.model.errors import Fault
 
 ANSWER_SECONDS = 8
@@ -77,3 +82,21 @@ def _pixels(image: Any) -> Image.Image:
     )
     Quartz.CGContextDrawImage(canvas, ((0, 0), (width, height)), image)
     return Image.frombytes("RGB", (width, height), memory, "raw", "RGBX")
+
+
+def find_blockers() -> list[Blocker]:
+    # There is none outside a graphical session, and other calls then fail or abort.
+    if (session := Quartz.CGSessionCopyCurrentDictionary()) is None:
+        return [blockers.no_display("this process is outside the graphical login session")]
+    front = AppKit.NSWorkspace.sharedWorkspace().frontmostApplication()
+    state = MacSessionState(
+        session=dict(session),
+        front=front.bundleIdentifier() if front else None,
+        asleep=bool(Quartz.CGDisplayIsAsleep(Quartz.CGMainDisplayID())),
+        accessibility=bool(ApplicationServices.AXIsProcessTrusted()),
+        screen_recording=bool(Quartz.CGPreflightScreenCaptureAccess()),
+    )
+    if found := state.blockers(grant_holder()):
+        return found
+    screen = asyncio.run(capture(None))
+    return [] if screen.convert("RGB").getbbox() else [blockers.BLACK]

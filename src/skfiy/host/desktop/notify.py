@@ -1,0 +1,64 @@
+"""A notification on the person's desktop, where there is one."""
+
+import asyncio
+import html
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+
+from skfiy.model.caller import Caller
+
+NOTIFY_SECONDS = 5
+_APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend"
+
+
+async def notify(title: str, text: str, env: Mapping[str, str]) -> None:
+    """`title` must be skfiy's own words. Whoever calls this tells the news in another way too."""
+    if sys.platform == "darwin":
+        name, *words = "osascript", "-e", _APPLESCRIPT, title, text
+    else:
+        name, *words = "notify-send", "--app-name=skfiy", "--", title, html.escape(text, False)
+    if program := shutil.which(name, path=env.get("PATH")):
+        with suppress(OSError, subprocess.TimeoutExpired):
+            await asyncio.to_thread(
+                subprocess.run,
+                [program, *words],
+                env=env,
+                capture_output=True,
+                timeout=NOTIFY_SECONDS,
+            )
+
+
+OPEN_SECONDS = 2
+
+
+def open_on_desktop(path: str, caller: Caller) -> bool:
+    env = caller.env
+    if sys.platform == "darwin":
+        program, has_desktop = "open", not env.get("SSH_CONNECTION")
+    else:
+        program, has_desktop = "xdg-open", bool(env.get("DISPLAY") or env.get("WAYLAND_DISPLAY"))
+    if not has_desktop:
+        return False
+    try:
+        opener = subprocess.Popen(
+            [program, path],
+            env=env,
+            cwd=caller.directory,
+            umask=caller.umask,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError:
+        return False
+    try:
+        return opener.wait(OPEN_SECONDS) == 0
+    except subprocess.TimeoutExpired:
+        # xdg-open may stay for as long as the browser that it started, which is the user's.
+        threading.Thread(target=opener.wait, daemon=True).start()
+        return True
