@@ -321,4 +321,5 @@ async def output_of(
     return output
 
 
-asyncio.run(ProcessRecord.read(Path(sys.argv[1])).end_processes(ORPHAN_GRACE))
+if __name__ == "__main__":
+    asyncio.run(ProcessRecord.read(Path(sys.argv[1])).end_processes(ORPHAN_GRACE))
