@@ -103,5 +103,5 @@ class _Remote:
             case ("Fault", code, message, fix):
                 raise Fault(code, message, fix)
             case (kind, reason):
-                raise (Silent if kind == "Silent" else Unsupported)(reason)
+                raise (Silent if kind == Silent.__name__ else Unsupported)(reason)
         return msgspec.msgpack.decode(result.value, type=signature(method)[1])
