@@ -11,7 +11,6 @@ from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
-from skfiy.surfaces.native import opening
 from skfiy.surfaces.native.backend import Silent, Unsupported
 from skfiy.surfaces.native.proxy import start_backend
 from tests.support.processes import wait_until
@@ -141,7 +140,7 @@ def test_a_process_without_a_tree_has_an_empty_one(form):
 
 
 def test_the_judge_is_not_misled_by_keys_that_change(form, desktop, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "start_backend", lambda *_: form.backend)
+    monkeypatch.setattr("skfiy.surfaces.native.opening.start_backend", lambda *_: form.backend)
     runs, caller = RunManager(Home(tmp_path / "home").prepare()), Caller(tmp_path, desktop.env)
     (runs.home.root / "policy.toml").write_text('version = 1\n[apps]\n"*" = "allow"\n')
 

@@ -91,7 +91,7 @@ async def _watch(
         await signalled.wait()
         return Stop("guardian_signalled", "The guardian was told to end.")
 
-    touches = (await backend.desk()).touches
+    touches = (await backend.desktop_state()).touches
     attempt.caller.progress(f"Guarding {attempt.files.lease}")
     duties = [_beat(attempt, lock), _on_takeover(backend, touches), on_signal()]
     tasks = [asyncio.create_task(duty) for duty in duties]
@@ -104,7 +104,7 @@ async def _watch(
 
 
 async def _on_takeover(backend: Backend, touches: int) -> Stop:
-    while (await backend.desk()).touches == touches:
+    while (await backend.desktop_state()).touches == touches:
         await asyncio.sleep(BEAT_SECONDS)
     return Stop("takeover", "A person used the keyboard or the pointer.")
 

@@ -81,7 +81,7 @@ class _Pet:
         rig = self._rig
 
         async def has_keyboard() -> bool:
-            front = (await self._backend.desk()).front
+            front = (await self._backend.desktop_state()).front
             return sys.platform == "darwin" or bool(front and front.pid == self.process.pid)
 
         async def press() -> None:

@@ -187,7 +187,7 @@ class Backend(Protocol):
         Raises `Unsupported` if the window has gone.
         """
 
-    async def desk(self) -> Desk: ...
+    async def desktop_state(self) -> Desk: ...
 
     async def keep_clipboard(self) -> None:
         """Copies the clipboard, in memory alone."""

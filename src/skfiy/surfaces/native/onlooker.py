@@ -82,7 +82,7 @@ class Onlooker:
 
     async def apps(self) -> list[ListedApp]:
         backend, listed = self._backend, []
-        windows, front = await backend.windows(), (await backend.desk()).front
+        windows, front = await backend.windows(), (await backend.desktop_state()).front
         for app in await backend.apps():
             decision = self._judge(app).decision
             own = [
@@ -123,7 +123,7 @@ class Onlooker:
         picture = picture_of(await backend.capture(None))
         windows = list(dict.fromkeys(windows + await backend.windows()))
         apps = {app.pid: app for app in await backend.apps()}
-        sight = Sight(picture, (await backend.desk()).screen, [], [])
+        sight = Sight(picture, (await backend.desktop_state()).screen, [], [])
         for window in windows:
             app = apps.get(window.pid) or _from_process(window.pid)
             if app and self._judge(app).decision != "deny":

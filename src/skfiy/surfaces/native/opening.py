@@ -69,7 +69,9 @@ class Desktop:
                 fix = "Wait for that run to end, or add --private-desktop."
                 raise Refused("desktop_busy", str(busy), fix) from None
         backend = start_backend(env, cleanup)
-        seat = Seat(backend, lock, await backend.desk(), is_private or command.allow_foreground)
+        seat = Seat(
+            backend, lock, await backend.desktop_state(), is_private or command.allow_foreground
+        )
         policy, variables = Policy(home, caller), OFFER_TREES | variables
         return cls(backend, variables, seat, caller, policy, cleanup, findings, command)
 

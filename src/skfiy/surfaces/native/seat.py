@@ -41,7 +41,7 @@ class Seat:
         self.pid, self._has_moved_focus = pid, is_launched
         stack = await self._backend.windows()
         self._there_before = {window.id for window in stack}
-        self._accept(await self._backend.desk(), stack)
+        self._accept(await self._backend.desktop_state(), stack)
 
     @property
     def is_in_front(self) -> bool:
@@ -56,19 +56,19 @@ class Seat:
         except DisplayBusy as busy:
             fix = "Wait for that run to end, or begin this one with --private-desktop."
             raise StepRefused(Status.DESKTOP_BUSY, str(busy).removesuffix("."), fix) from None
-        self.desk = await self._backend.desk()
+        self.desk = await self._backend.desktop_state()
         if self._is_taken_over(self._known):
             raise self._drifted(TAKEN_OVER)
 
     async def resume_after_approval(self) -> None:
         """Takes the desk as the person has left it, once their hands are at rest."""
-        desk, deadline = await self._backend.desk(), time.monotonic() + LONGEST_REST
+        desk, deadline = await self._backend.desktop_state(), time.monotonic() + LONGEST_REST
         last = self._known
         while desk.touches != last.touches:
             if time.monotonic() > deadline:
                 return
             await asyncio.sleep(REST_SECONDS)
-            last, desk = desk, await self._backend.desk()
+            last, desk = desk, await self._backend.desktop_state()
         if desk.touches != self._known.touches:
             self._accept(desk, await self._backend.windows())
 
@@ -88,7 +88,7 @@ class Seat:
         """Makes sure that real input would reach the window. Says whether that took raising it."""
         touches, deadline, has_raised = self.desk.touches, time.monotonic() + FRONT_SECONDS, False
         while True:
-            self.desk, stack = await self._backend.desk(), await self._backend.windows()
+            self.desk, stack = await self._backend.desktop_state(), await self._backend.windows()
             if self.desk.touches != touches:
                 raise self._drifted("a person is using the keyboard or the pointer")
             front, covers = self.desk.front, covering(stack, window, point) if point else []
@@ -119,7 +119,7 @@ class Seat:
 
     async def during_step(self, stack: list[Window], start: Desk) -> bool:
         """Takes what the step has done as the new baseline. False if a person had a hand in it."""
-        self.desk = desk = await self._backend.desk()
+        self.desk = desk = await self._backend.desktop_state()
         if self._is_taken_over(start):
             self._drifted(TAKEN_OVER)
             return False
@@ -132,7 +132,7 @@ class Seat:
         """Puts back what the run moved. A desk that a person or another run has is left alone."""
         if not self._lock.held:
             return
-        backend, found, desk = self._backend, self._found, await self._backend.desk()
+        backend, found, desk = self._backend, self._found, await self._backend.desktop_state()
         if desk.clipboard == self._our_clipboard:
             self._our_clipboard = None
             await backend.restore_clipboard()

@@ -45,7 +45,7 @@ class Doctor:
         return [*gates, _gate("disk", self._disk()), _gate("lease", self._lease())]
 
     async def active(self, pid: int) -> Finding:
-        front = (await self._backend.desk()).front
+        front = (await self._backend.desktop_state()).front
         if front and front.pid == pid:
             return "pass", "the desktop has it in front"
         return "fail", f"process {front.pid} is in front" if front else "no window is in front"

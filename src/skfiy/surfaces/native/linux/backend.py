@@ -116,7 +116,7 @@ class Linux:
     async def capture(self, window: Window | None) -> Image:
         return await self._windows.capture(window)
 
-    async def desk(self) -> Desk:
+    async def desktop_state(self) -> Desk:
         server = self._server
         size, pointer, front = (
             server.root.get_geometry(),

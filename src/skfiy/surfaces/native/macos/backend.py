@@ -137,7 +137,7 @@ class Mac:
             raise
         return Image(picture.width, picture.height, picture.tobytes())
 
-    async def desk(self) -> Desk:
+    async def desktop_state(self) -> Desk:
         pid = windows.front_pid()
         own = (w for w in await self.windows() if w.pid == pid and w.kind in ("window", "dialog"))
         screen, touches = windows.main_screen(), self._person.touches
