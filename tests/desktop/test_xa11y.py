@@ -11,8 +11,8 @@ from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
-from skfiy.surfaces.native.backend import Silent, Unsupported
-from skfiy.surfaces.native.proxy import start_backend
+from skfiy.surfaces.native.backend import AppNotResponding, UnsupportedOperation
+from skfiy.surfaces.native.worker import start_backend
 from tests.support.processes import wait_until
 
 HERE = Path(__file__).parent
@@ -125,7 +125,7 @@ def test_a_dialog_is_a_root(form):
 
 def test_refuses_what_an_element_does_not_offer(form):
     for name, verb, value in (("Save", "set", "x"), ("Name", "press", ""), ("Volume", "set", "x")):
-        with pytest.raises(Unsupported):
+        with pytest.raises(UnsupportedOperation):
             form.perform(form.node(name), verb, value)
 
 
@@ -140,7 +140,7 @@ def test_a_process_without_a_tree_has_an_empty_one(form):
 
 
 def test_the_judge_is_not_misled_by_keys_that_change(form, desktop, tmp_path, monkeypatch):
-    monkeypatch.setattr("skfiy.surfaces.native.opening.start_backend", lambda *_: form.backend)
+    monkeypatch.setattr("skfiy.surfaces.native.desktop.start_backend", lambda *_: form.backend)
     runs, caller = RunManager(Home(tmp_path / "home").prepare()), Caller(tmp_path, desktop.env)
     (runs.home.root / "policy.toml").write_text('version = 1\n[apps]\n"*" = "allow"\n')
 
@@ -161,7 +161,7 @@ def test_a_frozen_app_is_silent(form):
     app = psutil.Process(form.pid)
     app.suspend()
     try:
-        with pytest.raises(Silent, match="the app"):
+        with pytest.raises(AppNotResponding, match="the app"):
             form.tree()
     finally:
         app.resume()

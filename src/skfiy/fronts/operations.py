@@ -8,7 +8,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, suggest
 from skfiy.surfaces.chrome import commands as chrome
 from skfiy.surfaces.files import commands as files
-from skfiy.surfaces.native import operations as native
+from skfiy.surfaces.native import commands as native
 from skfiy.surfaces.terminal import commands as terminal
 from skfiy.testing import commands as testing
 from skfiy.verify import operations as verify

@@ -6,7 +6,7 @@ from typing import Any
 from skfiy.host.cleanup import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import NoArguments
-from skfiy.surfaces.native.proxy import start_backend
+from skfiy.surfaces.native.worker import start_backend
 from skfiy.verify.attempts import Stage, Stop
 from skfiy.verify.booking import desk
 from skfiy.verify.booking.admission import Attempt

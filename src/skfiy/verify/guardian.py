@@ -15,7 +15,7 @@ from skfiy.host.desktop.preflight import require_ready
 from skfiy.host.processes import ProcessIdentity
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend
-from skfiy.surfaces.native.proxy import start_backend
+from skfiy.surfaces.native.worker import start_backend
 from skfiy.verify.attempts import LeaseState, Stop
 from skfiy.verify.booking.admission import AGAIN, Attempt
 from skfiy.verify.closing import close_subjects
@@ -91,9 +91,9 @@ async def _watch(
         await signalled.wait()
         return Stop("guardian_signalled", "The guardian was told to end.")
 
-    touches = (await backend.desktop_state()).touches
+    user_input_count = (await backend.desktop_state()).user_input_count
     attempt.caller.progress(f"Guarding {attempt.files.lease}")
-    duties = [_beat(attempt, lock), _on_takeover(backend, touches), on_signal()]
+    duties = [_beat(attempt, lock), _on_takeover(backend, user_input_count), on_signal()]
     tasks = [asyncio.create_task(duty) for duty in duties]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -103,8 +103,8 @@ async def _watch(
             task.cancel()
 
 
-async def _on_takeover(backend: Backend, touches: int) -> Stop:
-    while (await backend.desktop_state()).touches == touches:
+async def _on_takeover(backend: Backend, user_input_count: int) -> Stop:
+    while (await backend.desktop_state()).user_input_count == user_input_count:
         await asyncio.sleep(BEAT_SECONDS)
     return Stop("takeover", "A person used the keyboard or the pointer.")
 

@@ -21,7 +21,7 @@ from skfiy.model.elements import quote, shorten
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.model.steps import Status
 from skfiy.policy.rules import Policy
-from skfiy.surfaces.native import operations
+from skfiy.surfaces.native import commands
 from skfiy.surfaces.terminal.commands import supervise
 from skfiy.surfaces.terminal.supervision.models import Supervise
 
@@ -95,7 +95,7 @@ class Turn:
                 folder = self._runs.home.root / "screenshots"
                 folder.mkdir(0o700, exist_ok=True)
                 caller = replace(self._caller, directory=folder)
-                taken = await operations.screenshot(TakeScreenshot(app=app), self._service, caller)
+                taken = await commands.screenshot(TakeScreenshot(app=app), self._service, caller)
                 return "answered", f"The screenshot is {taken.path}"
             case proposals.Supervise(session=session):
                 await self._admit_app("tmux", f"read the tmux session {quote(session)}")

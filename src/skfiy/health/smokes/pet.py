@@ -12,11 +12,11 @@ from skfiy.model.activity import STOPPED
 from skfiy.model.elements import Point
 from skfiy.model.errors import Fault
 from skfiy.model.intents import Chord
-from skfiy.surfaces.native.backend import Click, Drag, Press, Window
+from skfiy.surfaces.native.backend import MouseClick, MouseDrag, PressKey, Window
+from skfiy.surfaces.native.desktop import ACCESSIBILITY_ENV
 from skfiy.surfaces.native.geometry import centre
-from skfiy.surfaces.native.opening import OFFER_TREES
-from skfiy.surfaces.native.proxy import start_backend
-from skfiy.surfaces.native.scene import is_main
+from skfiy.surfaces.native.snapshot import is_main_window
+from skfiy.surfaces.native.worker import start_backend
 
 RISE = 150
 CLICK_SECONDS = 0.7
@@ -57,7 +57,7 @@ class _Pet:
 
     async def start(self, env: Mapping[str, str]) -> None:
         self.process = await self._rig.start(
-            *product(), "pet", env={**self._rig.env, **OFFER_TREES, **env}
+            *product(), "pet", env={**self._rig.env, **ACCESSIBILITY_ENV, **env}
         )
         await self._rig.until(self._windows, "the pet appears")
 
@@ -72,7 +72,7 @@ class _Pet:
         async def has_risen() -> bool:
             return abs((await self._windows())[0].box.y - before[0].box.y + RISE) <= 2
 
-        await self._backend.send(None, [Drag(start, Point(start.x, start.y - RISE))])
+        await self._backend.send(None, [MouseDrag(start, Point(start.x, start.y - RISE))])
         await self._rig.until(has_risen, f"a drag lifts it by {RISE} points")
         await asyncio.sleep(CLICK_SECONDS)
         self._rig.expect(len(await self._windows()) == len(before), "no click follows the drag")
@@ -87,10 +87,10 @@ class _Pet:
         async def press() -> None:
             await rig.until(rig.approvals, "a task waits for approval")
             if keys == "Escape":
-                await self._backend.send(None, [Click(centre((await self._windows())[0].box))])
+                await self._backend.send(None, [MouseClick(centre((await self._windows())[0].box))])
                 await asyncio.sleep(CLICK_SECONDS)
                 await rig.until(has_keyboard, "a click gives the bubble the keyboard")
-            await self._backend.send(None, [Press(Chord.parse(keys))])
+            await self._backend.send(None, [PressKey(Chord.parse(keys))])
 
         task, _ = await asyncio.gather(
             rig.skfiy("ask", "mkdir demo", "--wait-approval", "45"), press()
@@ -101,5 +101,9 @@ class _Pet:
 
     async def _windows(self) -> list[Window]:
         """The cat first, which is the narrowest."""
-        own = [w for w in await self._backend.windows() if w.pid == self.process.pid and is_main(w)]
+        own = [
+            w
+            for w in await self._backend.windows()
+            if w.pid == self.process.pid and is_main_window(w)
+        ]
         return sorted(own, key=lambda window: window.box.width)

@@ -59,14 +59,14 @@ def _locate(command: Begin, caller: Caller) -> str:
 async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
     from skfiy.surfaces.electron.opening import Debugging
     from skfiy.surfaces.electron.surface import ElectronSurface
-    from skfiy.surfaces.native.frame import Frame
-    from skfiy.surfaces.native.opening import Desktop
+    from skfiy.surfaces.native.desktop import DesktopConnection
+    from skfiy.surfaces.native.surface import NativeFrame
     from skfiy.surfaces.web.browser import make_scratch
     from skfiy.surfaces.web.fence import Fence
 
     command = plan.began.command
     assert command.launch
-    desktop = await Desktop.reach(command, plan.began.run_id, caller, home, cleanup)
+    desktop = await DesktopConnection.connect(command, plan.began.run_id, caller, home, cleanup)
     debugging = Debugging(folder := make_scratch(caller), cleanup)
     line, env = debugging.ask_for(command.launch, desktop.environment(plan.launch_env))
     launched = LaunchedProgram(plan.secrets, cleanup)
@@ -75,8 +75,8 @@ async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> 
     owners = await launched.wait_for("its debugging pipe or port", debugging.owners, caller)
     page = await debugging.attach(Fence(command, plan.began.url, Policy(home, caller)))
     # Only the windows of the process that has the page, whatever else the command has started.
-    app = await launched.wait_for("a window", lambda _: desktop.among(owners), caller)
-    return ElectronSurface(page, await desktop.open(Frame, app, is_launched=True))
+    app = await launched.wait_for("a window", lambda _: desktop.find_by_pids(owners), caller)
+    return ElectronSurface(page, await desktop.open(NativeFrame, app, is_launched=True))
 
 
 DESCRIPTOR = SurfaceDescriptor(

@@ -33,9 +33,8 @@ from skfiy.model.elements import Element
 from skfiy.model.intents import MOD, Chord, Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.electron.watch import TwinWatch
-from skfiy.surfaces.native.finding import plain
-from skfiy.surfaces.native.frame import Frame
-from skfiy.surfaces.native.surface import FRAME_REF
+from skfiy.surfaces.native.surface import FRAME_REF_PREFIX, NativeFrame
+from skfiy.surfaces.native.targets import normalize_name
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.finder import WebTarget
 from skfiy.surfaces.web.surface import WebSurface
@@ -63,7 +62,7 @@ class ElectronSurface(
 ):
     actions = WebSurface.actions
 
-    def __init__(self, page: WebSurface, frame: Frame) -> None:
+    def __init__(self, page: WebSurface, frame: NativeFrame) -> None:
         self._page, self._frame = page, frame
 
     @property
@@ -163,7 +162,7 @@ class ElectronSurface(
         await self._frame.resume_after_approval()
 
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
-        await self._frame.check_desk()
+        await self._frame.check_desktop()
         cover = await self._frame.find_cover()
         if await self._is_for_frame(intent):
             aim = await self._frame.aim(intent, before_moving)
@@ -252,7 +251,7 @@ class ElectronSurface(
 
 
 def _is_frame_ref(ref: str | None) -> bool:
-    return ref is not None and ref.startswith(FRAME_REF)
+    return ref is not None and ref.startswith(FRAME_REF_PREFIX)
 
 
 def _is_page_ref(ref: str | None) -> bool:
@@ -260,4 +259,4 @@ def _is_page_ref(ref: str | None) -> bool:
 
 
 def _is_whole(target: Target, query: TargetQuery) -> bool:
-    return not query.name or plain(target.element.name) == plain(query.name)
+    return not query.name or normalize_name(target.element.name) == normalize_name(query.name)

@@ -8,19 +8,20 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from skfiy.model.elements import Box, Point
+from skfiy.model.elements import Box, Point, printable
+from skfiy.model.errors import BadInput, suggest
 from skfiy.model.intents import Chord
 
 
-class Unsupported(Exception):
+class UnsupportedOperation(Exception):
     """It cannot be done this way, and it is certain that nothing was sent."""
 
 
-class Silent(Exception):
+class AppNotResponding(Exception):
     """The app does not answer. What was sent to it may still arrive."""
 
 
-class App(Struct, frozen=True):
+class DesktopApp(Struct, frozen=True):
     pid: int
     name: str
     id: str = ""
@@ -44,7 +45,7 @@ class Window(Struct, frozen=True):
     is_modal: bool = False
 
 
-Verb = Literal["press", "focus", "select", "set", "reveal"]
+AccessibilityAction = Literal["press", "focus", "select", "set", "reveal"]
 """`select` chooses an option, row or tab; `set` writes a value; `reveal` scrolls to it."""
 
 
@@ -52,7 +53,7 @@ STATUS_MENU = "status-menu"
 """The `id` of what is in the menu of a status item, on macOS."""
 
 
-class Node(Struct, omit_defaults=True):
+class AccessibilityNode(Struct, omit_defaults=True):
     key: str
     """For `perform`. It never comes to mean another element, but may differ in the next tree."""
     depth: int
@@ -67,7 +68,7 @@ class Node(Struct, omit_defaults=True):
     busy, modal, default (the button behind Enter), active (a window), editable, multiline,
     password, terminal, hidden (an item of a closed menu or list), and offscreen (scrolled away)."""
     box: Box | None = None
-    verbs: frozenset[Verb] = frozenset()
+    verbs: frozenset[AccessibilityAction] = frozenset()
     id: str = ""
     """What its developer calls it."""
     selection: tuple[int, int] | None = None
@@ -76,20 +77,20 @@ class Node(Struct, omit_defaults=True):
     """The keys that set it off, as `spelled` writes them."""
 
 
-def spelled(chord: Chord) -> str:
+def format_shortcut(chord: Chord) -> str:
     """The same whatever the order of its modifiers."""
     return str(Chord(chord.key, tuple(sorted(chord.modifiers))))
 
 
-class Tree(Struct):
-    nodes: list[Node]
+class AccessibilityTree(Struct):
+    nodes: list[AccessibilityNode]
     """Each is followed by its descendants. Empty if the app offers no tree."""
     left_out: int = 0
     is_busy: bool = False
     """Whether the app was seen to be computing, just before."""
 
 
-class Image(Struct):
+class RawImage(Struct):
     width: int
     height: int
     pixels: bytes
@@ -97,61 +98,63 @@ class Image(Struct):
     """One of Pillow's raw modes, such as `BGRX`. Rows have no padding."""
 
 
-class Desk(Struct, frozen=True):
+class DesktopState(Struct, frozen=True):
     screen: Box
     pointer: Point
     front: Window | None
     """The one that has the keyboard."""
-    touches: int
+    user_input_count: int
     """Grows whenever a person, and not skfiy, uses the keyboard or the pointer."""
     clipboard: int
     """Changes whenever the clipboard does."""
 
 
-class Move(Struct, tag=True):
+class MouseMove(Struct, tag=True):
     point: Point
 
 
-class Click(Struct, tag=True):
+class MouseClick(Struct, tag=True):
     point: Point
     button: Literal["left", "right"] = "left"
     count: int = 1
 
 
-class Drag(Struct, tag=True):
+class MouseDrag(Struct, tag=True):
     point: Point
     to: Point
 
 
-class Wheel(Struct, tag=True):
+class MouseWheel(Struct, tag=True):
     point: Point
     by: Point
     """About so many pixels; down and right are positive."""
 
 
-class Press(Struct, tag=True):
+class PressKey(Struct, tag=True):
     chord: Chord
 
 
-class Type(Struct, tag=True):
+class TypeText(Struct, tag=True):
     text: str
     """Any Unicode. A newline is Enter."""
 
 
-Input = Move | Click | Drag | Wheel | Press | Type
+InputEvent = MouseMove | MouseClick | MouseDrag | MouseWheel | PressKey | TypeText
 
 
 class Backend(Protocol):
     """A platform's module `backend` gives one from `async def connect()`."""
 
-    async def apps(self) -> list[App]:
+    async def apps(self) -> list[DesktopApp]:
         """Those with a window."""
 
     async def windows(self) -> list[Window]:
         """Of all apps, those on screen, the topmost first."""
 
-    async def tree(self, pid: int, limit: int, menus: bool, pages: bool = True) -> Tree:
-        """What shows or can be scrolled to, in at most `limit` nodes. Raises `Silent`.
+    async def tree(
+        self, pid: int, limit: int, menus: bool, pages: bool = True
+    ) -> AccessibilityTree:
+        """What shows or can be scrolled to, in at most `limit` nodes. Raises `AppNotResponding`.
 
         With `menus`, also the items of closed menus and lists. Without `pages`, a `document` is
         listed with nothing in it.
@@ -160,19 +163,19 @@ class Backend(Protocol):
     async def wait(self, pid: int, seconds: float) -> bool:
         """Returns early, and true, if the app has told of a change since its last tree."""
 
-    async def perform(self, pid: int, key: str, verb: Verb, value: str) -> None:
+    async def perform(self, pid: int, key: str, verb: AccessibilityAction, value: str) -> None:
         """An accessibility action. It does not wait for a dialog that this opens.
 
-        Raises `Unsupported`, also for a `focus` that would bring the app to the front.
+        Raises `UnsupportedOperation`, also for a `focus` that would bring the app to the front.
         """
 
-    async def can_post(self, window: Window, inputs: list[Input]) -> bool:
+    async def can_post(self, window: Window, inputs: list[InputEvent]) -> bool:
         """Whether the app is known to take such input from `post`."""
 
-    async def post(self, window: Window, inputs: list[Input]) -> None:
+    async def post(self, window: Window, inputs: list[InputEvent]) -> None:
         """Input to that process alone. The real pointer and focus stay as they are."""
 
-    async def send(self, window: Window | None, inputs: list[Input]) -> None:
+    async def send(self, window: Window | None, inputs: list[InputEvent]) -> None:
         """Input through the real pointer and keyboard, meant for `window`."""
 
     async def activate(self, window: Window) -> None:
@@ -181,13 +184,13 @@ class Backend(Protocol):
     async def close(self, window: Window) -> None:
         """As its close button does."""
 
-    async def capture(self, window: Window | None) -> Image:
+    async def capture(self, window: Window | None) -> RawImage:
         """The window's `box`, also where it is covered; or the screen. It may be at any scale.
 
-        Raises `Unsupported` if the window has gone.
+        Raises `UnsupportedOperation` if the window has gone.
         """
 
-    async def desktop_state(self) -> Desk: ...
+    async def desktop_state(self) -> DesktopState: ...
 
     async def keep_clipboard(self) -> None:
         """Copies the clipboard, in memory alone."""
@@ -197,3 +200,22 @@ class Backend(Protocol):
 
     async def release(self) -> None:
         """Undoes what the back end itself changed, such as the keymap. It is the last call."""
+
+
+def find_app(apps: list[DesktopApp], target: str) -> DesktopApp:
+    """By its name, id, program or process id."""
+    found = [app for app in apps if is_called(app, target)]
+    if len(found) > 1:
+        pids = ", ".join(str(app.pid) for app in found)
+        message = f"{len(found)} running apps are called {target!r}: processes {pids}."
+        raise BadInput("bad_target", message, "Give the process id as the target.")
+    if not found:
+        names = dict.fromkeys(printable(app.name).lower() for app in apps)
+        fix = f"{suggest(target, names) if names else ''} To start it, use --launch.".strip()
+        raise BadInput("bad_target", f"No app called {target!r} has a window.", fix)
+    return found[0]
+
+
+def is_called(app: DesktopApp, target: str) -> bool:
+    names = (app.name, app.id, app.program, str(app.pid))
+    return target.strip().casefold() in map(str.casefold, names)

@@ -1,72 +1,138 @@
-"""What is typed into a terminal app is a shell command, however it is split."""
+"""`apps`, `screenshot`, `ocr` and `permissions`."""
 
-import re
-from contextlib import suppress
-from dataclasses import replace
+import asyncio
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import psutil
-
-from skfiy.model.errors import BadInput
-from skfiy.model.intents import Chord, Intent
-from skfiy.surfaces.native.backend import App
-from skfiy.surfaces.native.scene import Scene, Thing
-from skfiy.surfaces.terminal.foreground import terminal_of
-from skfiy.surfaces.terminal.keys import sequence_of
-from skfiy.surfaces.terminal.line import Line, Typed
-
-TERMINALS = re.compile(
-    r"term|konsole|console|ghostty|alacritty|kitty|rxvt|tilix|ptyxis|guake|yakuake|warp|^foot$|^st$",
-    re.IGNORECASE,
+from skfiy.core.operation import Service, Topic
+from skfiy.host.home import private_opener
+from skfiy.model.caller import Caller
+from skfiy.model.desktop import (
+    AppList,
+    ListApps,
+    OcrLine,
+    OcrWord,
+    Permissions,
+    ReadScreen,
+    ScreenshotResult,
+    ScreenText,
+    ShowPermissions,
+    TakeScreenshot,
 )
-PASTE = re.compile(r"paste|einfügen|coller|pegar|粘贴|貼上|ペースト|貼り付け", re.IGNORECASE)
-UNSEEN = "the terminal's line may hold text from before the run"
-MOVED = "the terminal may have turned to another line since this one was begun"
-PASTED = "a terminal may paste at this, and its shell would run what it got"
-IDLE = ("hover", "scroll", "close")
+from skfiy.model.errors import BadInput, Fault, Refused, disk_fault
+
+if TYPE_CHECKING:
+    from skfiy.evidence.lookalikes import Lookalikes
+
+ASK_SECONDS = 30
+
+topic = Topic("Look at the desktop")
 
 
-class CommandLine:
-    """Nothing can see such a shell's line, so it is followed from the keys alone."""
+@topic.operation("apps", "List the desktop's apps", read_only=True)
+async def apps(command: ListApps, service: Service, caller: Caller) -> AppList:
+    from skfiy.surfaces.native.screen import onlooker
 
-    def __init__(self, app: App, is_launched: bool) -> None:
-        self._app = app
-        self.line = Line(doubt="" if is_launched else UNSEEN)
-        """Set it to the `line` of what was followed, once that is sent."""
-
-    def follow(self, intent: Intent, thing: Thing | None, scene: Scene) -> Typed:
-        line, chord = self.line, intent.chord
-        if intent.action in IDLE or not self._is_terminal(thing, scene):
-            return Typed(line, "", "", submits=False, is_harmless=True)
-        if intent.action in ("type", "fill"):
-            # Its ctrl+a goes to the start of the line, and selects nothing.
-            return line.type("\x01" * (intent.action == "fill") + (intent.text or ""))
-        if chord and not _is_the_apps(chord):
-            with suppress(BadInput):
-                return line.type(sequence_of(chord))
-        if chord and chord.key.casefold() == "c":
-            return Typed(line, "", "", submits=False, is_harmless=True)
-        is_plain = intent.action in ("click", "double-click", "switch")
-        may_paste = not is_plain or bool(thing and PASTE.search(thing.name))
-        return Typed(replace(line, doubt=MOVED), "", PASTED * may_paste, False, not may_paste)
-
-    def _is_terminal(self, thing: Thing | None, scene: Scene) -> bool:
-        if thing and thing.has("terminal"):
-            return True
-        if scene.front and scene.front.is_dialog:
-            return False
-        return any(map(TERMINALS.search, self._app.names)) or (
-            bool(scene.bare) and _has_a_terminal(self._app.pid)
-        )
+    async with onlooker(command.run, service.runs, caller) as looker:
+        listed = await looker.apps()
+    for window in (window for app in listed for window in app.windows):
+        window.title = window.title and service.runs.redact(window.title, caller)
+    return AppList(listed)
 
 
-def _is_the_apps(chord: Chord) -> bool:
-    """The terminal app keeps these for itself."""
-    held = set(chord.modifiers)
-    return "Meta" in held or ("Shift" in held and ("Control" in held or chord.key == "Insert"))
+@topic.operation(
+    "screenshot", "Save a picture of an app's window, or of the screen", positional=("app",)
+)
+async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) -> ScreenshotResult:
+    from skfiy.surfaces.native.ocr import read_text
+    from skfiy.surfaces.native.screen import onlooker
+
+    path = _new_picture(command.out, caller)
+    async with onlooker(command.run, service.runs, caller) as looker:
+        sight = await looker.see(command.app)
+        secrets, read = _secrets(service, caller), []
+        if secrets.knows_any:
+            read = [line.text for line in await read_text(sight.picture, caller.env)]
+        exact = await looker.texts(sight)
+        if any(map(secrets.is_on_screen, exact)) or any(map(secrets.resembled_in, read)):
+            message = "A secret may be readable on screen, so no screenshot was kept."
+            raise Refused("secret_on_screen", message, "Hide it, or name another app.")
+    try:
+        with open(path, "xb", opener=private_opener) as file:
+            await asyncio.to_thread(sight.picture.save, file, "PNG")
+    except OSError as error:
+        if not isinstance(error, FileExistsError):
+            path.unlink(missing_ok=True)
+        raise disk_fault(error) from error
+    return ScreenshotResult(str(path), sight.box, sight.scale, sight.covered)
 
 
-def _has_a_terminal(pid: int) -> bool:
-    with suppress(psutil.Error):
-        found = {terminal_of(child.pid) for child in psutil.Process(pid).children()}
-        return bool(found - {None, terminal_of(pid)})
-    return False
+@topic.operation(
+    "ocr", "Read the text in an app's window, or on the screen", positional=("app",), read_only=True
+)
+async def ocr(command: ReadScreen, service: Service, caller: Caller) -> ScreenText:
+    from skfiy.surfaces.native.ocr import read_text
+    from skfiy.surfaces.native.screen import onlooker
+
+    async with onlooker(command.run, service.runs, caller) as looker:
+        sight = await looker.see(command.app)
+    read, lines = await read_text(sight.picture, caller.env), []
+    secrets = _secrets(service, caller)
+    for line in read:
+        text, box = secrets.hide(line.text), sight.on_screen(line.box)
+        # A secret may span words.
+        words = line.words if text == line.text else []
+        lines.append(OcrLine(text, box, [OcrWord(w.text, sight.on_screen(w.box)) for w in words]))
+    return ScreenText(lines, sight.covered)
+
+
+@topic.operation("permissions", "Show what keeps skfiy from this desktop")
+async def permissions(command: ShowPermissions, _service: Service, caller: Caller) -> Permissions:
+    from skfiy.host.desktop.blockers import PANES
+    from skfiy.host.desktop.grants import OWN_APP, grant_holder
+    from skfiy.host.desktop.preflight import preflight
+
+    if command.open and sys.platform != "darwin":
+        raise BadInput("usage", "Only macOS has such settings to open.", "Drop --open.")
+    found = await preflight(caller.env)
+    answer = Permissions(not any(blocker.stops for blocker in found), found)
+    if sys.platform == "darwin":
+        answer.holder = grant_holder()
+        if answer.holder != OWN_APP:
+            answer.advice = "`skfiy setup app` gives skfiy grants of its own."
+    # One at a time, as System Settings shows one pane.
+    if command.open and (code := next((b.code for b in found if b.code in PANES), None)):
+        await _ask_for(code, caller)
+    return answer
+
+
+async def _ask_for(code: str, caller: Caller) -> None:
+    from skfiy.host.environment import without_secrets
+    from skfiy.host.processes import output_of
+
+    argv = [sys.executable, "-P", "-m", "skfiy.host.desktop.macos.grants", code]
+    try:
+        await output_of("Asking for the grant", argv, without_secrets(caller.env), ASK_SECONDS)
+    except TimeoutError:
+        fix = "Open Privacy & Security in it yourself."
+        raise Fault("driver_failed", "System Settings did not open in time.", fix) from None
+
+
+def _secrets(service: Service, caller: Caller) -> "Lookalikes":
+    from skfiy.evidence.lookalikes import Lookalikes
+    from skfiy.evidence.redaction import Secrets
+
+    of_runs = [run.secrets for run in service.runs.open_to(caller).values()]
+    return Lookalikes([*of_runs, Secrets.of_caller(caller)])
+
+
+def _new_picture(given: str | None, caller: Caller) -> Path:
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() // 10**6 % 1000:03}"
+    path = caller.path(given or f"screenshot-{stamp}.png")
+    if path.suffix.lower() != ".png":
+        raise BadInput("usage", "A screenshot is a PNG file.", "End --out with .png.")
+    if path.exists():
+        raise BadInput("usage", f"{path} exists, and is left as it is.", "Give another name.")
+    return path

@@ -33,18 +33,18 @@ def locate_app(command: Begin, _caller: Caller) -> str:
 
 
 async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
-    from skfiy.surfaces.native.opening import Desktop
+    from skfiy.surfaces.native.desktop import DesktopConnection
     from skfiy.surfaces.native.surface import NativeSurface
 
     command = plan.began.command
-    desktop = await Desktop.reach(command, plan.began.run_id, caller, home, cleanup)
+    desktop = await DesktopConnection.connect(command, plan.began.run_id, caller, home, cleanup)
     if not command.launch:
         app = await desktop.find(command.target or "")
         return await desktop.open(NativeSurface, app, is_launched=False)
     launched = LaunchedProgram(plan.secrets, cleanup)
     launched.run("the launched app", command, desktop.environment(plan.launch_env), caller)
     app = await launched.wait_for(
-        "a window", lambda pids: desktop.among(pids, command.target), caller
+        "a window", lambda pids: desktop.find_by_pids(pids, command.target), caller
     )
     return await desktop.open(NativeSurface, app, is_launched=True)
 

@@ -7,7 +7,7 @@ def centre(box: Box) -> Point:
     return Point(box.x + box.width / 2, box.y + box.height / 2)
 
 
-def path(start: Point, end: Point, steps: int) -> list[Point]:
+def points_between(start: Point, end: Point, steps: int) -> list[Point]:
     """Evenly along the straight line, with both of its ends."""
     across, down = end.x - start.x, end.y - start.y
     return [
@@ -26,7 +26,7 @@ def overlap(one: Box, other: Box) -> Box | None:
     return Box(left, top, right - left, bottom - top) if right > left and bottom > top else None
 
 
-def likeness(one: Box, other: Box) -> float:
+def overlap_ratio(one: Box, other: Box) -> float:
     """1 for the same box, 0 for two that do not touch."""
     shared = part.width * part.height if (part := overlap(one, other)) else 0
     return shared and shared / (one.width * one.height + other.width * other.height - shared)

@@ -16,7 +16,7 @@ from skfiy.host.processes import output_of
 from skfiy.model.desktop import OcrLine, OcrWord
 from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
-from skfiy.surfaces.native.backend import Image
+from skfiy.surfaces.native.backend import RawImage
 
 OCR_SECONDS = 60
 # Tesseract is trained on print. At three times, it takes the 3 of xterm's own font for a 5.
@@ -27,7 +27,7 @@ MAX_PIXELS = 12_000_000
 MIN_CONFIDENCE = 20
 
 
-def picture_of(image: Image) -> Pillow.Image:
+def picture_of(image: RawImage) -> Pillow.Image:
     return Pillow.frombytes("RGB", (image.width, image.height), image.pixels, "raw", image.layout)
 
 

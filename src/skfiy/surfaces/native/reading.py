@@ -10,10 +10,10 @@ from PIL import Image
 
 from skfiy.model.desktop import OcrLine
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import Node
-from skfiy.surfaces.native.film import Film
+from skfiy.surfaces.native.backend import AccessibilityNode
 from skfiy.surfaces.native.ocr import line_of, read_text
-from skfiy.surfaces.native.scene import Scene, Thing
+from skfiy.surfaces.native.pixels import Film
+from skfiy.surfaces.native.snapshot import AppSnapshot, UiElement
 
 KEPT = 8
 GAP = 2.0
@@ -35,11 +35,11 @@ class Reader:
             del self._readings[next(iter(self._readings))]
         return [phrase for line in await asyncio.shield(reading) for phrase in _split(line)]
 
-    async def add_words(self, scene: Scene, film: Film) -> Scene:
+    async def add_words(self, scene: AppSnapshot, film: Film) -> AppSnapshot:
         roots = []
         for root in scene.roots:
             if root in scene.bare and root.window and (take := film.get(root.window.id)):
-                root = Thing(root.node, None, root.window, root.id)
+                root = UiElement(root.node, None, root.window, root.id)
                 root.children = [_thing(p, root) for p in await self.phrases(take.image)]
             roots.append(root)
         return replace(scene, roots=roots)
@@ -59,16 +59,16 @@ def _split(line: OcrLine) -> list[OcrLine]:
     return [line_of(words) for words in phrases if words]
 
 
-def _thing(phrase: OcrLine, root: Thing) -> Thing:
+def _thing(phrase: OcrLine, root: UiElement) -> UiElement:
     assert root.window
     origin = root.window.box
 
-    def node(text: str, box: Box, depth: int) -> Node:
+    def node(text: str, box: Box, depth: int) -> AccessibilityNode:
         placed = box._replace(x=origin.x + box.x, y=origin.y + box.y)
-        return Node("", depth, "text", text, box=placed)
+        return AccessibilityNode("", depth, "text", text, box=placed)
 
     # It is the same for as long as it says the same in the same place.
     id = -abs(hash((root.id, phrase.text, phrase.box.x // 8, phrase.box.y // 8)))
-    thing = Thing(node(phrase.text, phrase.box, 1), root, root.window, id)
+    thing = UiElement(node(phrase.text, phrase.box, 1), root, root.window, id)
     thing.words = [node(word.text, word.box, 2) for word in phrase.words]
     return thing

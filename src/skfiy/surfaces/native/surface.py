@@ -25,28 +25,25 @@ from skfiy.model.actions import InputKind, actions_of
 from skfiy.model.answers import InspectResult, TabInfo
 from skfiy.model.commands import Inspect
 from skfiy.model.dashboard import DASHBOARD_TITLE
+from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import Intent, TargetQuery
+from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
-from skfiy.surfaces.native.backend import App
-from skfiy.surfaces.native.commands import CommandLine
-from skfiy.surfaces.native.errands import Errands
-from skfiy.surfaces.native.eye import Eye
-from skfiy.surfaces.native.film import develop
-from skfiy.surfaces.native.finding import Finder
-from skfiy.surfaces.native.hands import Hands
-from skfiy.surfaces.native.ladder import KEYED, Errand, Ladder, Way
-from skfiy.surfaces.native.outline import outline, squeeze
-from skfiy.surfaces.native.refs import Refs
-from skfiy.surfaces.native.scene import CHOICES, Scene, Thing, id_of, is_main
-from skfiy.surfaces.native.seat import Seat
-from skfiy.surfaces.native.trial import Echoes
-from skfiy.surfaces.native.triggers import triggers_of
-from skfiy.surfaces.native.watch import StartWatch, StepWatch
+from skfiy.surfaces.native.backend import DesktopApp, format_shortcut
+from skfiy.surfaces.native.classifier import Echoes
+from skfiy.surfaces.native.monitor import AppMonitor
+from skfiy.surfaces.native.pixels import develop
+from skfiy.surfaces.native.sending import KEYED, Errand, Hands, Ladder, Way
+from skfiy.surfaces.native.session import DesktopSession
+from skfiy.surfaces.native.snapshot import CHOICES, AppSnapshot, UiElement, id_of, is_main_window
+from skfiy.surfaces.native.targets import Errands, Finder
+from skfiy.surfaces.native.triggers import CommandLine, triggers_of
+from skfiy.surfaces.native.view import Refs, outline, squeeze
+from skfiy.surfaces.native.watcher import StartWatch, StepWatch
 from skfiy.surfaces.terminal.line import Typed
 
 FRESH = 0.04
-FRAME_REF = "n"
+FRAME_REF_PREFIX = "n"
 """Starts a ref where `e` is taken by the app's page."""
 TREE_SECONDS = 1.5
 """How long a window that has just opened gets to offer a tree."""
@@ -65,11 +62,16 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
     is_frame = False
 
     def __init__(
-        self, app: App, eye: Eye, seat: Seat, findings: list[Finding], is_launched: bool
+        self,
+        app: DesktopApp,
+        eye: AppMonitor,
+        seat: DesktopSession,
+        findings: list[Finding],
+        is_launched: bool,
     ) -> None:
         self.app = app
         self._eye, self._seat, self._findings = eye, seat, findings
-        self._refs = Refs(eye.habits, FRAME_REF if eye.is_frame else "e")
+        self._refs = Refs(eye.habits, FRAME_REF_PREFIX if eye.is_frame else "e")
         self._finder = Finder(eye, self._refs)
         self._errands = Errands(eye, self._refs, self._finder)
         self._ladder = Ladder(eye.backend, seat)
@@ -100,7 +102,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         scope = await self._finder.by_ref(within, scene) if within else None
         if not scene.bare and (find or (scope and scope.role in ("menuitem", "combobox"))):
             scene = await eye.with_menus()
-            scope = scope and scene.things.get(scope.id, scope)
+            scope = scope and scene.elements.get(scope.id, scope)
         lines = outline(scene, self._refs, find, scope)
         return View(self.url, _title(scene), lines, 0 if find or within else scene.left_out)
 
@@ -123,7 +125,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
             message = "A desktop app has no console or requests to show."
             raise BadInput("usage", message, "`skfiy inspect tabs` lists its windows.")
         scene = await self._look()
-        roots = [root for root in scene.roots if is_main(root.window)]
+        roots = [root for root in scene.roots if is_main_window(root.window)]
         refs = [self._refs.element(root).ref or "" for root in roots]
         tabs = zip(refs, roots, strict=True)
         return InspectResult(
@@ -142,9 +144,9 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
 
     async def field(self, target: Target) -> FieldState | None:
         id = self._refs.id_of(target.element.ref) or 0
-        thing = (await self._look()).things.get(id)
+        thing = (await self._look()).elements.get(id)
         if not thing and target.element.role.startswith("menuitem"):
-            thing = (await self._eye.with_menus()).things.get(id)
+            thing = (await self._eye.with_menus()).elements.get(id)
         if not thing:
             return None
         is_toggle = thing.role in TICKED or thing.role == "button"
@@ -159,8 +161,8 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         return FieldState(values, checked, thing.has("password"))
 
     async def text_fields(self) -> list[Target]:
-        things = (await self._look()).things.values()
-        return [self._refs.target(thing) for thing in things if thing.takes_text]
+        elements = (await self._look()).elements.values()
+        return [self._refs.target(thing) for thing in elements if thing.takes_text]
 
     async def resume_after_approval(self) -> None:
         await self._seat.resume_after_approval()
@@ -202,7 +204,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         before = self._eye.latest
         scene = await self._hands.get_ready(way, hovers=intent.action != "hover")
         thing = errand.thing
-        if thing and thing.id in before.things and not _is_alike(thing, scene, way):
+        if thing and thing.id in before.elements and not _is_alike(thing, scene, way):
             reason = "it changed just as the input was to go"
             raise StepRefused(
                 Status.NOT_VISIBLE, reason, "Wait until it keeps still.", may_pass=True
@@ -214,7 +216,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         await self._seat.check()
         if way.rung == "foreground" and way.window and not way.on_window:
             await self._seat.come_forward(way.window, way.point)
-        thing = thing and scene.things.get(thing.id, thing)
+        thing = thing and scene.elements.get(thing.id, thing)
         action = intent.action
         self._watch = StepWatch(self._eye, self._seat, self._refs, self._echoes, thing, action)
         return self._watch
@@ -232,7 +234,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         findings, self._findings = self._findings, []
         return findings
 
-    async def _look(self, max_age: float = FRESH) -> Scene:
+    async def _look(self, max_age: float = FRESH) -> AppSnapshot:
         eye = self._eye
         # In a step, conditions are about the scene that the judge has just seen.
         scene = eye.latest if eye.is_in_step and max_age else await eye.look(max_age)
@@ -257,12 +259,12 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
             self._errands.focus = None
 
 
-def _title(scene: Scene) -> str:
+def _title(scene: AppSnapshot) -> str:
     return scene.front.name if scene.front else ""
 
 
-def _texts(scene: Scene) -> Iterator[str]:
-    for thing in scene.things.values():
+def _texts(scene: AppSnapshot) -> Iterator[str]:
+    for thing in scene.elements.values():
         if thing.parent and thing.role not in ("scrollbar", "progressbar"):
             yield thing.node.name
             yield "" if thing.has("password") else thing.node.value or ""
@@ -270,16 +272,58 @@ def _texts(scene: Scene) -> Iterator[str]:
         yield " ".join(child.name for child in root.children if child.words)
 
 
-def _may_hide(target: Thing | None, scene: Scene) -> bool:
+def _may_hide(target: UiElement | None, scene: AppSnapshot) -> bool:
     """Whether what is typed there may come to be drawn where the tree does not tell of it."""
     if scene.bare or not target or not target.takes_text:
         return True
-    return not target.has("password") and any(t.role == "canvas" for t in scene.things.values())
+    return not target.has("password") and any(t.role == "canvas" for t in scene.elements.values())
 
 
-def _is_alike(thing: Thing, scene: Scene, way: Way) -> bool:
-    now = scene.things.get(thing.id)
+def _is_alike(thing: UiElement, scene: AppSnapshot, way: Way) -> bool:
+    now = scene.elements.get(thing.id)
     if not now or now.has("disabled") != thing.has("disabled"):
         return False
     is_named_alike = not thing.parent or thing.role == "text" or now.name == thing.name
     return is_named_alike and (not way.point or now.box == thing.box)
+
+
+class NativeFrame(NativeSurface):
+    is_frame = True
+
+    @property
+    def cover(self) -> Element | None:
+        """The modal dialog or the open menu that keeps input from the page, when last seen."""
+        scene = self._eye.latest
+        if scene.modal and scene.modal not in scene.hosts:
+            return self._refs.element(scene.modal)
+        return Element("menu") if scene.menu else None
+
+    @property
+    def has_dialog(self) -> bool:
+        scene = self._eye.latest
+        return scene.front is not None and scene.front not in scene.hosts
+
+    @property
+    def is_in_step(self) -> bool:
+        return self._eye.is_in_step
+
+    async def find_cover(self) -> Element | None:
+        await self._eye.look()
+        return self.cover
+
+    async def check_desktop(self) -> None:
+        await self._seat.check()
+
+    async def has_shortcut(self, chord: Chord) -> bool:
+        elements = (await self._eye.with_menus()).elements.values()
+        return any(thing.node.shortcut == format_shortcut(chord) for thing in elements)
+
+    async def stand_by(self, intent: Intent) -> StepWatch:
+        """Takes the baseline for an input that goes to the page."""
+        await self._seat.before_input(moves_pointer=False)
+        await self._eye.shoot(await self._look())
+        # The page judges its own focus and scrolling.
+        action = intent.action if intent.action == "hover" else "click"
+        watch = StepWatch(self._eye, self._seat, self._refs, self._echoes, None, action)
+        watch.sent()
+        return watch

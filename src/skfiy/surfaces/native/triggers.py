@@ -1,19 +1,39 @@
 """What an input would really set off, for the gates."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+import psutil
 
 from skfiy.core.surface import Triggers
+from skfiy.model.errors import BadInput
 from skfiy.model.intents import Chord, Intent, Placement
-from skfiy.surfaces.native.backend import spelled
-from skfiy.surfaces.native.eye import Eye
-from skfiy.surfaces.native.ladder import KEYED
-from skfiy.surfaces.native.scene import BUTTONS, CHOICES, ITEMS, Scene, Thing, is_main
+from skfiy.surfaces.native.backend import DesktopApp, format_shortcut
+from skfiy.surfaces.native.monitor import AppMonitor
+from skfiy.surfaces.native.sending import KEYED
+from skfiy.surfaces.native.snapshot import (
+    BUTTONS,
+    CHOICES,
+    MENU_ITEMS,
+    AppSnapshot,
+    UiElement,
+    is_main_window,
+)
+from skfiy.surfaces.terminal.foreground import terminal_of
+from skfiy.surfaces.terminal.keys import sequence_of
+from skfiy.surfaces.terminal.line import Line, Typed
 
 MAX_QUESTION = 5000
 
 
 async def triggers_of(
-    intent: Intent, thing: Thing | None, others: Iterable[Thing], scene: Scene, eye: Eye
+    intent: Intent,
+    thing: UiElement | None,
+    others: Iterable[UiElement],
+    scene: AppSnapshot,
+    eye: AppMonitor,
 ) -> Triggers:
     """`thing` gets the input, and `others` are set off with it: an option, where a drag ends."""
     root = thing.root if thing else scene.front
@@ -40,25 +60,25 @@ async def triggers_of(
     )
 
 
-def _placement(thing: Thing) -> Placement:
+def _placement(thing: UiElement) -> Placement:
     group = next((each.name for each in thing.ancestors() if each.name and each.parent), "")
     # A mark in a dialog does nothing yet. It is judged with the button that applies it.
     if thing.role == "tab" or (thing.role in ("checkbox", "radio") and thing.root.is_dialog):
         return Placement("disclosure")
     row = next((each for each in (thing, *thing.ancestors()) if each.role in CHOICES), None)
     is_popup = any(each.role in ("menu", "combobox") for each in thing.ancestors())
-    if not row or is_popup or thing.role in BUTTONS or not is_main(thing.root.window):
+    if not row or is_popup or thing.role in BUTTONS or not is_main_window(thing.root.window):
         return Placement(group=group)
     is_first = not (row.parent and row.parent.role == "row") or row.parent.children[0] is row
     return Placement("row", is_title=is_first)
 
 
-def _ticked(root: Thing) -> tuple[str, ...]:
+def _ticked(root: UiElement) -> tuple[str, ...]:
     marks = (each for each in root.descendants() if each.role in ("checkbox", "radio"))
     return tuple(each.name for each in marks if each.has("checked"))
 
 
-def _is_empty_cell(thing: Thing) -> bool:
+def _is_empty_cell(thing: UiElement) -> bool:
     """And so is all that is selected with it. `thing` may be the table that has the focus."""
     table = next((each for each in (thing, *thing.ancestors()) if each.role == "table"), None)
     if not table:
@@ -67,7 +87,7 @@ def _is_empty_cell(thing: Thing) -> bool:
     return bool(cells) and all(t.role == "cell" and not (t.name or t.node.value) for t in cells)
 
 
-def _keys(intent: Intent, thing: Thing | None) -> list[Chord]:
+def _keys(intent: Intent, thing: UiElement | None) -> list[Chord]:
     if intent.chord:
         return [intent.chord]
     is_only_text = intent.action == "fill" or (
@@ -79,7 +99,9 @@ def _keys(intent: Intent, thing: Thing | None) -> list[Chord]:
     return [Chord(names.get(character, character)) for character in intent.text or ""]
 
 
-async def _by_keys(keys: list[Chord], thing: Thing | None, scene: Scene, eye: Eye) -> list[Thing]:
+async def _by_keys(
+    keys: list[Chord], thing: UiElement | None, scene: AppSnapshot, eye: AppMonitor
+) -> list[UiElement]:
     root = thing.root if thing else scene.front
     if not root or not keys:
         return []
@@ -93,17 +115,17 @@ async def _by_keys(keys: list[Chord], thing: Thing | None, scene: Scene, eye: Ey
     elif "Enter" in names and not (thing and thing.takes_text and thing.has("multiline")):
         found += filter(None, [root.default_button])
     is_typing = bool(thing and thing.takes_text)
-    if shortcuts := {spelled(key) for key in keys if _may_be_shortcut(key, is_typing)}:
+    if shortcuts := {format_shortcut(key) for key in keys if _may_be_shortcut(key, is_typing)}:
         full = await eye.with_menus()
-        owner = full.things.get(root.id)
+        owner = full.elements.get(root.id)
         every = [*owner.descendants()] if owner else []
         every += [t for r in full.roots if r.role == "menubar" for t in r.descendants()]
         found += [t for t in every if t.node.shortcut in shortcuts and not t.has("disabled")]
     return found
 
 
-def _in_open_menu(keys: list[Chord], scene: Scene) -> list[Thing]:
-    items = [t for t in scene.things.values() if t.role in (*ITEMS, "option") and t.box]
+def _in_open_menu(keys: list[Chord], scene: AppSnapshot) -> list[UiElement]:
+    items = [t for t in scene.elements.values() if t.role in (*MENU_ITEMS, "option") and t.box]
     items = [t for t in items if any(a.role in ("menu", "menuitem") for a in t.ancestors())]
     letters = {key.key.casefold() for key in keys if len(key.key) == 1 and key.key != " "}
     confirms = any(key.key in ("Enter", " ") for key in keys)
@@ -119,15 +141,15 @@ def _may_be_shortcut(key: Chord, is_typing: bool) -> bool:
     return not is_typing and key.key in ("Delete", "Backspace", "Insert")
 
 
-def _labels(thing: Thing) -> list[str]:
+def _labels(thing: UiElement) -> list[str]:
     """A nameless button goes by what its developer calls it, and an item also by its menu."""
     if thing.takes_text or not thing.parent:
         return []
-    menus = [above.name for above in thing.ancestors() if above.role in ITEMS][:1]
+    menus = [above.name for above in thing.ancestors() if above.role in MENU_ITEMS][:1]
     return [label for label in (thing.name or thing.node.id, *menus) if label]
 
 
-def _question(root: Thing) -> str:
+def _question(root: UiElement) -> str:
     texts = [
         each.name or each.node.value or ""
         for each in root.descendants()
@@ -135,3 +157,61 @@ def _question(root: Thing) -> str:
         if not any(above.role in (*BUTTONS, "listbox", "table") for above in each.ancestors())
     ]
     return "\n".join(filter(None, [root.name, *texts]))[:MAX_QUESTION]
+
+
+TERMINALS = re.compile(
+    r"term|konsole|console|ghostty|alacritty|kitty|rxvt|tilix|ptyxis|guake|yakuake|warp|^foot$|^st$",
+    re.IGNORECASE,
+)
+PASTE = re.compile(r"paste|einfügen|coller|pegar|粘贴|貼上|ペースト|貼り付け", re.IGNORECASE)
+UNSEEN = "the terminal's line may hold text from before the run"
+MOVED = "the terminal may have turned to another line since this one was begun"
+PASTED = "a terminal may paste at this, and its shell would run what it got"
+IDLE = ("hover", "scroll", "close")
+
+
+class CommandLine:
+    """Nothing can see such a shell's line, so it is followed from the keys alone."""
+
+    def __init__(self, app: DesktopApp, is_launched: bool) -> None:
+        self._app = app
+        self.line = Line(doubt="" if is_launched else UNSEEN)
+        """Set it to the `line` of what was followed, once that is sent."""
+
+    def follow(self, intent: Intent, thing: UiElement | None, scene: AppSnapshot) -> Typed:
+        line, chord = self.line, intent.chord
+        if intent.action in IDLE or not self._is_terminal(thing, scene):
+            return Typed(line, "", "", submits=False, is_harmless=True)
+        if intent.action in ("type", "fill"):
+            # Its ctrl+a goes to the start of the line, and selects nothing.
+            return line.type("\x01" * (intent.action == "fill") + (intent.text or ""))
+        if chord and not _is_the_apps(chord):
+            with suppress(BadInput):
+                return line.type(sequence_of(chord))
+        if chord and chord.key.casefold() == "c":
+            return Typed(line, "", "", submits=False, is_harmless=True)
+        is_plain = intent.action in ("click", "double-click", "switch")
+        may_paste = not is_plain or bool(thing and PASTE.search(thing.name))
+        return Typed(replace(line, doubt=MOVED), "", PASTED * may_paste, False, not may_paste)
+
+    def _is_terminal(self, thing: UiElement | None, scene: AppSnapshot) -> bool:
+        if thing and thing.has("terminal"):
+            return True
+        if scene.front and scene.front.is_dialog:
+            return False
+        return any(map(TERMINALS.search, self._app.names)) or (
+            bool(scene.bare) and _has_a_terminal(self._app.pid)
+        )
+
+
+def _is_the_apps(chord: Chord) -> bool:
+    """The terminal app keeps these for itself."""
+    held = set(chord.modifiers)
+    return "Meta" in held or ("Shift" in held and ("Control" in held or chord.key == "Insert"))
+
+
+def _has_a_terminal(pid: int) -> bool:
+    with suppress(psutil.Error):
+        found = {terminal_of(child.pid) for child in psutil.Process(pid).children()}
+        return bool(found - {None, terminal_of(pid)})
+    return False

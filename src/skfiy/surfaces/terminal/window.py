@@ -22,9 +22,8 @@ from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 from skfiy.model.intents import Intent
 from skfiy.model.steps import Status
-from skfiy.surfaces.native.backend import Type
-from skfiy.surfaces.native.host_window import WindowLauncher
-from skfiy.surfaces.native.puppet import Puppet
+from skfiy.surfaces.native.backend import TypeText
+from skfiy.surfaces.native.desktop import HostWindow, WindowLauncher
 from skfiy.surfaces.terminal.output import Outputs
 from skfiy.surfaces.terminal.session import Session
 from skfiy.surfaces.terminal.shell import find_program, shell_environment
@@ -61,7 +60,7 @@ def window_command(app: str, attach: list[str], env: Mapping[str, str]) -> list[
 
 
 class WindowedTerminal(TerminalSurface, SharesDesktop):
-    def __init__(self, session: Session, outputs: Outputs, window: Puppet) -> None:
+    def __init__(self, session: Session, outputs: Outputs, window: HostWindow) -> None:
         super().__init__(session, outputs)
         self._window = window
 
@@ -73,7 +72,7 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
         last = None
         for _ in range(MOST_TAKES):
             await self._refuse_secrets(is_secret)
-            picture = await self._window.photograph()
+            picture = await self._window.unchecked_screenshot()
             await self._refuse_secrets(is_secret)
             if picture == last:
                 break
@@ -96,7 +95,7 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
         """Real keys can be lost or joined by others, so Enter waits for the very line."""
         session = self.session
         try:
-            await self._window.play(Type(command))
+            await self._window.send_inputs(TypeText(command))
         except StepRefused as refusal:
             raise InputNotSent(refusal.status, refusal.reason, refusal.fix) from None
         try:

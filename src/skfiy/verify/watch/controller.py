@@ -13,7 +13,7 @@ from skfiy.host.cleanup import Cleanup
 from skfiy.host.processes import ProcessIdentity
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend
-from skfiy.surfaces.native.proxy import start_backend
+from skfiy.surfaces.native.worker import start_backend
 from skfiy.verify.attempts import Budget, PhaseName, Stage, Stop
 from skfiy.verify.booking.admission import AGAIN, Attempt
 from skfiy.verify.closing import close_launch, close_subjects

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 
 from skfiy.host.processes import ProcessIdentity
 from skfiy.model.errors import SkfiyError
-from skfiy.surfaces.native.backend import Backend, Silent
+from skfiy.surfaces.native.backend import AppNotResponding, Backend
 from skfiy.surfaces.native.geometry import centre
-from skfiy.surfaces.native.scene import is_main
-from skfiy.surfaces.native.seat import covering
+from skfiy.surfaces.native.session import covering_windows
+from skfiy.surfaces.native.snapshot import is_main_window
 from skfiy.verify.attempts import Launch
 from skfiy.verify.booking.admission import Attempt
 from skfiy.verify.measurements import Gate, Outcome, Ready
@@ -52,16 +52,16 @@ class Doctor:
 
     async def visible(self, pid: int) -> Finding:
         stack = await self._backend.windows()
-        if not (window := next((w for w in stack if w.pid == pid and is_main(w)), None)):
+        if not (window := next((w for w in stack if w.pid == pid and is_main_window(w)), None)):
             return "fail", "it has no window on screen"
-        if covers := covering(stack, window, centre(window.box)):
+        if covers := covering_windows(stack, window, centre(window.box)):
             return "fail", f"a window of process {covers[0].pid} covers it"
         return "pass", f"its window shows, {window.box.width:g}x{window.box.height:g}"
 
     async def _key(self, pid: int) -> Finding:
         try:
             nodes = (await self._backend.tree(pid, MAX_NODES, False, False)).nodes
-        except Silent:
+        except AppNotResponding:
             return "not-run", "the subject does not answer"
         if any("active" in node.states for node in nodes):
             return "pass", "the app says that its window has the keyboard"

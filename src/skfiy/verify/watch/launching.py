@@ -16,7 +16,7 @@ from skfiy.host.processes import ProcessIdentity
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault
 from skfiy.policy.rules import Policy, require
-from skfiy.surfaces.native.opening import OFFER_TREES
+from skfiy.surfaces.native.desktop import ACCESSIBILITY_ENV
 from skfiy.verify.attempts import Launch
 from skfiy.verify.booking.admission import Attempt
 from skfiy.verify.family import MARK, at_home
@@ -148,4 +148,4 @@ def _inherited(env: Mapping[str, str]) -> dict[str, str]:
         return {name: env[name] for name in INHERITED if env.get(name)}
     # X looks for its cookie under HOME, which is about to be another.
     given = {"XAUTHORITY": f"{env.get('HOME', '')}/.Xauthority", **env}
-    return OFFER_TREES | {name: given[name] for name in INHERITED if given.get(name)}
+    return ACCESSIBILITY_ENV | {name: given[name] for name in INHERITED if given.get(name)}

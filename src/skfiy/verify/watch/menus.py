@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from skfiy.surfaces.native.backend import STATUS_MENU, Backend
-from skfiy.surfaces.native.scene import ITEMS
+from skfiy.surfaces.native.snapshot import MENU_ITEMS
 from skfiy.verify.attempts import MenuAction
 
 Press = Callable[[], Awaitable[None]]
@@ -25,6 +25,6 @@ async def find_items(
     return [
         partial(backend.perform, pid, node.key, "press", "")
         for node in tree.nodes
-        if node.role in ITEMS and node.name == action.item and "disabled" not in node.states
+        if node.role in MENU_ITEMS and node.name == action.item and "disabled" not in node.states
         if (node.id == STATUS_MENU) == is_status
     ]

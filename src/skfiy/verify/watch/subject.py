@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from skfiy.model.elements import quote
 from skfiy.model.errors import Refused
-from skfiy.surfaces.native.backend import Backend, Silent, Unsupported, Window
-from skfiy.surfaces.native.scene import is_main
+from skfiy.surfaces.native.backend import AppNotResponding, Backend, UnsupportedOperation, Window
+from skfiy.surfaces.native.snapshot import is_main_window
 from skfiy.verify.attempts import Launch, MenuAction
 from skfiy.verify.booking.admission import AGAIN, Attempt
 from skfiy.verify.measurements import (
@@ -112,7 +112,7 @@ class Subject:
         items: list[Press] = []
 
         async def has_item() -> bool:
-            with suppress(Silent, TimeoutError):
+            with suppress(AppNotResponding, TimeoutError):
                 finding = find_items(action, self._pid, self._backend, self._attempt.caller.env)
                 items[:] = await asyncio.wait_for(finding, ACTION_SECONDS)
             return bool(items)
@@ -123,7 +123,9 @@ class Subject:
             self.require(gate, False, f"the subject has {len(items)} enabled items {what}")
         await self.tick(0)
         heard = len(self.events)
-        with suppress(Silent, Unsupported, TimeoutError):  # Only its arrival counts.
+        with suppress(
+            AppNotResponding, UnsupportedOperation, TimeoutError
+        ):  # Only its arrival counts.
             await asyncio.wait_for(items[0](), ACTION_SECONDS)
 
         def arrivals() -> list[str]:
@@ -142,7 +144,9 @@ class Subject:
             return (await check(self._pid))[0] == "pass"
 
         async def own_windows() -> list[Window]:
-            return [w for w in await self._backend.windows() if w.pid == self._pid and is_main(w)]
+            return [
+                w for w in await self._backend.windows() if w.pid == self._pid and is_main_window(w)
+            ]
 
         await self._until_so(own_windows, ACTION_SECONDS)
         is_active = await self._until_so(lambda: passes(self._doctor.active), FRONT_SECONDS)

@@ -11,8 +11,7 @@ from skfiy.model.caller import Caller
 from skfiy.surfaces.files.managers import finder, thunar
 from skfiy.surfaces.files.managers.manager import FileManager
 from skfiy.surfaces.files.root import Root
-from skfiy.surfaces.native.host_window import WindowLauncher
-from skfiy.surfaces.native.puppet import Puppet
+from skfiy.surfaces.native.desktop import HostWindow, WindowLauncher
 from skfiy.surfaces.terminal.shell import find_program
 
 
@@ -32,5 +31,5 @@ async def open_file_manager(
     desktop, events = await launcher.desktop(), finder.Events(env)
     cleanup.add("Finder's window", events.close_window)
     await events.open_window(root.path)
-    window = await desktop.open(Puppet, await desktop.find(finder.BUNDLE_ID), is_launched=True)
+    window = await desktop.open(HostWindow, await desktop.find(finder.BUNDLE_ID), is_launched=True)
     return finder.Finder(window, root, caller.umask, events)

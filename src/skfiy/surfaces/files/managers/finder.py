@@ -10,8 +10,8 @@ from skfiy.host.environment import without_secrets
 from skfiy.model.errors import Fault
 from skfiy.surfaces.files.managers.manager import FileManager, not_done
 from skfiy.surfaces.files.root import Root
-from skfiy.surfaces.native.puppet import Puppet
-from skfiy.surfaces.native.scene import Scene, Thing
+from skfiy.surfaces.native.desktop import HostWindow
+from skfiy.surfaces.native.snapshot import AppSnapshot, UiElement
 
 BUNDLE_ID = "com.apple.finder"
 SECONDS = 130
@@ -75,7 +75,7 @@ class Events:
 
 
 class Finder(FileManager):
-    def __init__(self, window: Puppet, root: Root, umask: int, events: Events) -> None:
+    def __init__(self, window: HostWindow, root: Root, umask: int, events: Events) -> None:
         super().__init__(window, root, umask)
         self._events = events
 
@@ -101,7 +101,7 @@ class Finder(FileManager):
             "select one",
         )
 
-    def names(self, scene: Scene) -> dict[str, Thing]:
+    def names(self, scene: AppSnapshot) -> dict[str, UiElement]:
         """A row's first field holds its name. The sidebar's rows have labels, and no fields."""
         rows = [t for t in scene.front.descendants() if t.role == "row"] if scene.front else []
         firsts = (next((t for t in row.descendants() if t.role == "textbox"), None) for row in rows)

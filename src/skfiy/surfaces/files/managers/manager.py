@@ -16,10 +16,10 @@ from skfiy.surfaces.files import trees
 from skfiy.surfaces.files.hands import SystemCalls
 from skfiy.surfaces.files.root import Root
 from skfiy.surfaces.files.tasks import Task
-from skfiy.surfaces.native.backend import Drag
+from skfiy.surfaces.native.backend import MouseDrag
+from skfiy.surfaces.native.desktop import HostWindow
 from skfiy.surfaces.native.geometry import centre
-from skfiy.surfaces.native.puppet import Puppet
-from skfiy.surfaces.native.scene import Scene, Thing
+from skfiy.surfaces.native.snapshot import AppSnapshot, UiElement
 
 SECONDS = 10
 """For a window to answer, and for the disk to show that work has begun or goes on."""
@@ -27,7 +27,7 @@ POLL_SECONDS = 0.05
 
 
 class FileManager(SharesDesktop, ABC):
-    def __init__(self, window: Puppet, root: Root, umask: int) -> None:
+    def __init__(self, window: HostWindow, root: Root, umask: int) -> None:
         self._window, self._root, self._direct = window, root, SystemCalls(root, umask)
 
     async def carry_out(self, task: Task, halt: Event) -> MoveMethod | None:
@@ -67,7 +67,7 @@ class FileManager(SharesDesktop, ABC):
         """Brings the item into sight, in a list of its folder."""
 
     @abstractmethod
-    def names(self, scene: Scene) -> dict[str, Thing]:
+    def names(self, scene: AppSnapshot) -> dict[str, UiElement]:
         """The items in sight, each by the element that shows its name."""
 
     async def _start(self, task: Task) -> MoveMethod:
@@ -92,7 +92,7 @@ class FileManager(SharesDesktop, ABC):
             each.box if each else None for each in map(names.get, (path.name, folder.name))
         )
         if start and end:
-            await self._window.play(Drag(centre(start), centre(end)))
+            await self._window.send_inputs(MouseDrag(centre(start), centre(end)))
         return bool(start and end)
 
     async def _wait_for_the_disk(self, task: Task, halt: Event) -> None:

@@ -3,7 +3,7 @@
 from dbus_fast import Variant
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import Unsupported, Verb
+from skfiy.surfaces.native.backend import AccessibilityAction, UnsupportedOperation
 from skfiy.surfaces.native.geometry import centre, contains
 from skfiy.surfaces.native.linux.atspi import PROPERTIES, get
 from skfiy.surfaces.native.linux.line import Ask
@@ -12,10 +12,10 @@ from skfiy.surfaces.native.linux.walk import ITEMS, Item, Walker
 MAX_PAGES = 200
 
 
-async def perform(walker: Walker, key: str, verb: Verb, value: str) -> None:
+async def perform(walker: Walker, key: str, verb: AccessibilityAction, value: str) -> None:
     peer, path = walker.peer, key.partition(" ")[0]
     if not (item := walker.items.get(path)) or item.facts.key != key:
-        raise Unsupported("the element is gone")
+        raise UnsupportedOperation("the element is gone")
     match verb:
         case "press":
             walker.is_focus_lost |= item.is_hidden and peer.toolkit == "gtk3"
@@ -28,7 +28,7 @@ async def perform(walker: Walker, key: str, verb: Verb, value: str) -> None:
             await peer.tell(Ask(path, "Action", "DoAction", "i", (0,)))
         case "focus":
             if not (await peer.ask(Ask(path, "Component", "GrabFocus")))[0]:
-                raise Unsupported("it does not take the focus when asked")
+                raise UnsupportedOperation("it does not take the focus when asked")
         case "select":
             await _select(walker, item)
         case "set" if "Value" in item.facts.interfaces:
@@ -43,7 +43,7 @@ async def _select(walker: Walker, item: Item) -> None:
     peer, (parent, *above) = walker.peer, item.ancestors()
     [index] = await peer.ask(Ask(item.path, "Accessible", "GetIndexInParent"))
     if index is None or index < 0:
-        raise Unsupported("the element is gone")
+        raise UnsupportedOperation("the element is gone")
     if above and above[0].facts.role == "combobox":
         parent = above[0]
     if "Table" not in parent.facts.interfaces:
@@ -51,7 +51,7 @@ async def _select(walker: Walker, item: Item) -> None:
         return
     [row] = await peer.ask(Ask(parent.path, "Table", "GetRowAtIndex", "i", (index,)))
     if row is None or row < 0:
-        raise Unsupported("the row is gone")
+        raise UnsupportedOperation("the row is gone")
     # A click leaves only its own row selected.
     [rows] = await peer.ask(Ask(parent.path, "Table", "GetSelectedRows"))
     if set(rows or ()) - {row}:
@@ -67,7 +67,7 @@ async def _reveal(walker: Walker, item: Item) -> None:
         *(get(bar.path, "Value", f"{which}Value") for which in ("Current", "Minimum", "Maximum"))
     )
     if start is None or least is None or most is None:
-        raise Unsupported("its scroll bar is gone")
+        raise UnsupportedOperation("its scroll bar is gone")
     # In both, an area's bar counts pixels.
     stride = max(view.height / 2, (most - least) / MAX_PAGES)
     for page in range(int((most - least) / stride) + 2):
@@ -77,7 +77,7 @@ async def _reveal(walker: Walker, item: Item) -> None:
         if extents and contains(view, centre(Box(*extents))):
             return
     await peer.ask(_set_value(bar.path, start))
-    raise Unsupported("scrolling does not bring it into view")
+    raise UnsupportedOperation("scrolling does not bring it into view")
 
 
 def _scroller(item: Item) -> tuple[Box, Item]:
@@ -87,7 +87,7 @@ def _scroller(item: Item) -> tuple[Box, Item]:
             is_upright = near.box and near.box.height > near.box.width
             if is_bar and is_upright and above.box:
                 return above.box, near
-    raise Unsupported("it has no scroll bar")
+    raise UnsupportedOperation("it has no scroll bar")
 
 
 def _set_value(path: str, number: float) -> Ask:

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from skfiy.surfaces.native.backend import Silent, Unsupported
+from skfiy.surfaces.native.backend import AppNotResponding, UnsupportedOperation
 from skfiy.surfaces.native.linux.line import Ask, Line, dial, hand_over, ping
 
 ROOT = "/org/a11y/atspi/accessible/root"
@@ -52,7 +52,7 @@ class Peer:
                 async with asyncio.timeout(ANSWER_SECONDS):
                     values += await self._line.ask(self.name, asks[start : start + AT_ONCE])
             except TimeoutError:
-                raise Silent("the app does not answer") from None
+                raise AppNotResponding("the app does not answer") from None
         return values
 
     async def tell(self, ask: Ask) -> None:
@@ -71,7 +71,9 @@ class Peer:
                     end = stack.enter_context(await dial(self._address))
                     await ping(end, self.name)
             except OSError:
-                raise Unsupported("the app takes no accessibility action just now") from None
+                raise UnsupportedOperation(
+                    "the app takes no accessibility action just now"
+                ) from None
             with suppress(OSError):
                 await asyncio.wait_for(hand_over(end, self.name, ask), ANSWER_SECONDS)
 

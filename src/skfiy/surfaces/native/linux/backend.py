@@ -11,17 +11,17 @@ from skfiy.host.desktop.dbus import BUS_ERRORS, accessibility_address
 from skfiy.model.elements import Box
 from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import (
-    App,
+    AccessibilityAction,
+    AccessibilityTree,
+    AppNotResponding,
     Backend,
-    Desk,
-    Image,
-    Input,
-    Press,
-    Silent,
-    Tree,
-    Type,
-    Unsupported,
-    Verb,
+    DesktopApp,
+    DesktopState,
+    InputEvent,
+    PressKey,
+    RawImage,
+    TypeText,
+    UnsupportedOperation,
     Window,
 )
 from skfiy.surfaces.native.linux import actions
@@ -56,7 +56,7 @@ class Linux:
         self._keyboard, self._pointer = Keyboard(server), Pointer(server)
         self._walkers: dict[int, Walker] = {}
 
-    async def apps(self) -> list[App]:
+    async def apps(self) -> list[DesktopApp]:
         owned = [w for w in self._windows.all() if w.pid and w.kind in ("window", "dialog")]
         one_each = {window.pid: window for window in owned}.values()
         return [app for window in one_each if (app := self._windows.app_of(window))]
@@ -64,20 +64,22 @@ class Linux:
     async def windows(self) -> list[Window]:
         return self._windows.all()
 
-    async def tree(self, pid: int, limit: int, menus: bool, pages: bool = True) -> Tree:
+    async def tree(
+        self, pid: int, limit: int, menus: bool, pages: bool = True
+    ) -> AccessibilityTree:
         is_busy = _status(pid) in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         if not (walker := await self._walker(pid)):
             own = [window for window in self._windows.all() if window.pid == pid]
             if own and not await self._is_alive(own[0]):
-                raise Silent("the app does not answer")
-            return Tree([], is_busy=is_busy)
+                raise AppNotResponding("the app does not answer")
+            return AccessibilityTree([], is_busy=is_busy)
         walker.peer.stirred.clear()
         walker.reads_pages = pages
         roots, left_out = await walker.walk(limit, menus)
         toolkit = walker.peer.toolkit
         windows = [w for w in self._windows.all() if w.pid == pid] if "gtk" in toolkit else []
         nodes = [node for root in roots for node in Translator(toolkit, root, windows).nodes()]
-        return Tree(nodes, left_out, is_busy)
+        return AccessibilityTree(nodes, left_out, is_busy)
 
     async def wait(self, pid: int, seconds: float) -> bool:
         stirred = self._walkers[pid].peer.stirred if pid in self._walkers else asyncio.Event()
@@ -85,26 +87,26 @@ class Linux:
             await asyncio.wait_for(stirred.wait(), seconds)
         return stirred.is_set()
 
-    async def perform(self, pid: int, key: str, verb: Verb, value: str) -> None:
+    async def perform(self, pid: int, key: str, verb: AccessibilityAction, value: str) -> None:
         if not (walker := await self._walker(pid)):
-            raise Unsupported("the app has no tree")
+            raise UnsupportedOperation("the app has no tree")
         # GTK raises the window with it, and Qt does not say whether it worked.
         if verb == "focus" and not self._is_in_front(pid):
-            raise Unsupported("only the app in front can move its focus")
+            raise UnsupportedOperation("only the app in front can move its focus")
         await actions.perform(walker, key, verb, value)
 
-    async def can_post(self, window: Window, inputs: list[Input]) -> bool:
+    async def can_post(self, window: Window, inputs: list[InputEvent]) -> bool:
         """No toolkit heeds a posted click. GTK 4 and xterm ignore posted keys too."""
         walker = self._walkers.get(window.pid)
         toolkit = walker.peer.toolkit if walker else ""
         # Qt's shortcuts work only in the active window.
         heeds = toolkit == "gtk3" or (toolkit.startswith("qt") and self._is_in_front(window.pid))
-        return heeds and all(isinstance(input, Press | Type) for input in inputs)
+        return heeds and all(isinstance(input, PressKey | TypeText) for input in inputs)
 
-    async def post(self, window: Window, inputs: list[Input]) -> None:
+    async def post(self, window: Window, inputs: list[InputEvent]) -> None:
         await self._deliver(window, inputs, is_real=False)
 
-    async def send(self, window: Window | None, inputs: list[Input]) -> None:
+    async def send(self, window: Window | None, inputs: list[InputEvent]) -> None:
         await self._deliver(window, inputs, is_real=True)
 
     async def activate(self, window: Window) -> None:
@@ -113,10 +115,10 @@ class Linux:
     async def close(self, window: Window) -> None:
         self._windows.close(window)
 
-    async def capture(self, window: Window | None) -> Image:
+    async def capture(self, window: Window | None) -> RawImage:
         return await self._windows.capture(window)
 
-    async def desktop_state(self) -> Desk:
+    async def desktop_state(self) -> DesktopState:
         server = self._server
         size, pointer, front = (
             server.root.get_geometry(),
@@ -125,7 +127,9 @@ class Linux:
         )
         server.pump()
         screen = Box(0, 0, size.width, size.height)
-        return Desk(screen, pointer, front, server.touches, self._clipboard.changes)
+        return DesktopState(
+            screen, pointer, front, server.user_input_count, self._clipboard.changes
+        )
 
     async def keep_clipboard(self) -> None:
         await self._clipboard.keep()
@@ -144,11 +148,15 @@ class Linux:
     def _is_in_front(self, pid: int) -> bool:
         return bool((front := self._windows.front()) and front.pid == pid)
 
-    async def _deliver(self, window: Window | None, inputs: list[Input], is_real: bool) -> None:
+    async def _deliver(
+        self, window: Window | None, inputs: list[InputEvent], is_real: bool
+    ) -> None:
         to = None if is_real or not window else self._server.window(window.id)
         for input in inputs:
-            if isinstance(input, Press | Type):
-                chords = [input.chord] if isinstance(input, Press) else list(map(Chord, input.text))
+            if isinstance(input, PressKey | TypeText):
+                chords = (
+                    [input.chord] if isinstance(input, PressKey) else list(map(Chord, input.text))
+                )
                 await self._keyboard.strike(
                     chords, to, partial(self._catch_up, window, KEYS_SECONDS)
                 )

@@ -59,7 +59,10 @@ class Keyboard:
         self.restore()
         layout, spare = self._read_layout(is_real=to is None)
         modifiers = {name: layout.get(keysym_of(name), (0, False))[0] for name in MASKS}
-        touches, batches = self._server.touches, list(_batches(chords, layout, len(spare)))
+        user_input_count, batches = (
+            self._server.user_input_count,
+            list(_batches(chords, layout, len(spare))),
+        )
         for batch, foreign in batches:
             self._borrow(dict(zip(foreign, spare, strict=False)))
             strokes = [self._stroke(chord, layout) for chord in batch]
@@ -69,7 +72,9 @@ class Keyboard:
                 self._press(strokes, modifiers, layout)
             must_wait = foreign or batch is not batches[-1][0]
             # The rest is dropped if the app hangs, or if a person takes the keyboard.
-            if (must_wait and not await caught_up()) or (not to and self._server.touches > touches):
+            if (must_wait and not await caught_up()) or (
+                not to and self._server.user_input_count > user_input_count
+            ):
                 return
         self.restore()
 

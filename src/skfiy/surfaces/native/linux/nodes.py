@@ -7,7 +7,12 @@ from contextlib import suppress
 from skfiy.model.elements import Box
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Chord
-from skfiy.surfaces.native.backend import Node, Verb, Window, spelled
+from skfiy.surfaces.native.backend import (
+    AccessibilityAction,
+    AccessibilityNode,
+    Window,
+    format_shortcut,
+)
 from skfiy.surfaces.native.geometry import centre, contains, overlap
 from skfiy.surfaces.native.linux.vocabulary import PASSWORD, TERMINAL, TOGGLE_BUTTON, State
 from skfiy.surfaces.native.linux.walk import ITEMS, OPENING, PRESSABLE, Item
@@ -36,10 +41,10 @@ class Translator:
             if toolkit == "gtk4":
                 self._left, self._top = window.box.x, window.box.y
 
-    def nodes(self) -> Iterator[Node]:
+    def nodes(self) -> Iterator[AccessibilityNode]:
         return self._below(self._root, 0, None)
 
-    def _below(self, item: Item, depth: int, clip: Box | None) -> Iterator[Node]:
+    def _below(self, item: Item, depth: int, clip: Box | None) -> Iterator[AccessibilityNode]:
         role, box = self._role(item), item.box
         states = self._states(item, role)
         if item.parent and item.parent.facts.role in OPENING:
@@ -48,7 +53,9 @@ class Translator:
         if not item.is_hidden and (is_clipped or not (box or role in ("group", "tab"))):
             states.add("offscreen")
         name, value = self._words(item, role)
-        node = Node(item.facts.key, depth, role, name, value, frozenset(states), id=item.facts.id)
+        node = AccessibilityNode(
+            item.facts.key, depth, role, name, value, frozenset(states), id=item.facts.id
+        )
         if box and not is_clipped:
             x, y, width, height = (n * self._scale for n in (clip and overlap(box, clip)) or box)
             node.box = Box(x + self._left, y + self._top, width, height)
@@ -126,10 +133,10 @@ def _fills(box: Box, clip: Box) -> bool:
     return bool(part and part.width >= min(box.width, 20) and part.height >= min(box.height, 20))
 
 
-def _verbs(item: Item, role: str) -> frozenset[Verb]:
+def _verbs(item: Item, role: str) -> frozenset[AccessibilityAction]:
     facts, parent = item.facts, item.parent
     around = parent.facts.interfaces if parent else set()
-    can: dict[Verb, object] = {
+    can: dict[AccessibilityAction, object] = {
         # Qt lists no action while a control is disabled, and facts are asked once.
         "press": "Action" in facts.interfaces
         and (role in PRESSABLE | ITEMS or (role == "tab" and facts.action))
@@ -151,5 +158,7 @@ def _shortcut(binding: str) -> str:
     if not keys:
         return ""
     with suppress(BadInput):
-        return spelled(Chord.parse(re.sub(r"<(\w+)>", r"\1+", keys).replace("Primary", "Control")))
+        return format_shortcut(
+            Chord.parse(re.sub(r"<(\w+)>", r"\1+", keys).replace("Primary", "Control"))
+        )
     return ""

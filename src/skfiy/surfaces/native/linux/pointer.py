@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from Xlib import X
 
 from skfiy.model.elements import Point
-from skfiy.surfaces.native.backend import Click, Drag, Move, Wheel
-from skfiy.surfaces.native.geometry import path
+from skfiy.surfaces.native.backend import MouseClick, MouseDrag, MouseMove, MouseWheel
+from skfiy.surfaces.native.geometry import points_between
 from skfiy.surfaces.native.linux.x11 import Server
 
 BUTTONS = {"left": 1, "right": 3}
@@ -28,19 +28,21 @@ class Pointer:
         return Point(found.root_x, found.root_y)
 
     async def use(
-        self, input: Move | Click | Drag | Wheel, caught_up: Callable[[], Awaitable[bool]]
+        self,
+        input: MouseMove | MouseClick | MouseDrag | MouseWheel,
+        caught_up: Callable[[], Awaitable[bool]],
     ) -> None:
         self._move(input.point)
         match input:
-            case Click():
+            case MouseClick():
                 self._click(self._button(BUTTONS[input.button]), input.count)
-            case Wheel(by=by):
+            case MouseWheel(by=by):
                 for pixels, back, forth in ((by.y, UP, DOWN), (by.x, LEFT, RIGHT)):
                     notches = min(
                         MAX_NOTCHES, max(bool(pixels), round(abs(pixels) / PIXELS_A_NOTCH))
                     )
                     self._click(self._button(forth if pixels > 0 else back), notches)
-            case Drag():
+            case MouseDrag():
                 await self._drag(input.point, input.to, caught_up)
 
     async def _drag(
@@ -50,7 +52,7 @@ class Pointer:
         button = self._button(BUTTONS["left"])
         self._fake(X.ButtonPress, button)
         try:
-            for point in (*path(start, end, DRAG_STEPS), Point(end.x + 1, end.y), end):
+            for point in (*points_between(start, end, DRAG_STEPS), Point(end.x + 1, end.y), end):
                 self._move(point)
                 await caught_up()
                 await asyncio.sleep(STEP_SECONDS)

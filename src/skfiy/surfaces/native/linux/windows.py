@@ -13,7 +13,7 @@ from Xlib.ext import composite, res
 
 from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
-from skfiy.surfaces.native.backend import App, Image, Unsupported, Window
+from skfiy.surfaces.native.backend import DesktopApp, RawImage, UnsupportedOperation, Window
 from skfiy.surfaces.native.linux.x11 import TO_MANAGER, Server, XEvent, XWindow
 
 FROM_A_PAGER = 2
@@ -67,7 +67,7 @@ class Windows:
                 return self._describe(server.window(id), server.window(known.top), False)
         return None
 
-    def app_of(self, window: Window) -> App | None:
+    def app_of(self, window: Window) -> DesktopApp | None:
         server, own = self._server, self._server.window(window.id)
         with suppress(XError, psutil.Error):
             instance, _, name = server.text(own, "WM_CLASS").rstrip("\0").partition("\0")
@@ -75,7 +75,7 @@ class Windows:
             id = server.text(own, "_GTK_APPLICATION_ID") or instance
             # GTK names the class of a script's windows after its file.
             name = instance if name.endswith(".py") else name
-            return App(window.pid, name or program, id, program)
+            return DesktopApp(window.pid, name or program, id, program)
         return None
 
     def activate(self, window: Window) -> None:
@@ -91,7 +91,7 @@ class Windows:
     def close(self, window: Window) -> None:
         # The window manager would kill an app that does not take this message.
         if not self._tell(window, "WM_DELETE_WINDOW", X.CurrentTime):
-            raise Unsupported("the window cannot be asked to close")
+            raise UnsupportedOperation("the window cannot be asked to close")
         self._server.sync()
 
     async def ping(self, window: Window, seconds: float) -> bool | None:
@@ -109,7 +109,7 @@ class Windows:
 
         return await self._server.expect(is_answer, seconds) is not None
 
-    async def capture(self, window: Window | None) -> Image:
+    async def capture(self, window: Window | None) -> RawImage:
         server = self._server
         own = server.window(window.id) if window else server.root
         if server.display.screen().root_depth != 24:
@@ -122,8 +122,8 @@ class Windows:
             width, height = size.width - left - right, size.height - top - bottom
             pixels = own.get_image(left, top, width, height, X.ZPixmap, 0xFFFFFFFF).data
         except XError:
-            raise Unsupported("the window is no longer on screen") from None
-        return Image(width, height, pixels, "BGRX")
+            raise UnsupportedOperation("the window is no longer on screen") from None
+        return RawImage(width, height, pixels, "BGRX")
 
     async def _keep_pixels(self, window: Window) -> None:
         """Has the server keep the window's own pixels, also where others cover it."""

@@ -41,7 +41,7 @@ class Server:
         self.root: XWindow = display.screen().root
         self.atom: Callable[[str], int] = display.get_atom
         self.listeners: list[Callable[[XEvent], None]] = [self._count_touch]
-        self.touches = 0
+        self.user_input_count = 0
         self._ours_until = 0.0
         self._opcode = opcode = display.display.get_extension_major(xinput.extname)
         # Before version 2.1, raw events name no source, and stop while a menu is open.
@@ -118,4 +118,6 @@ class Server:
         is_input = event.type == ge.GenericEventCode and event.extension == self._opcode
         if is_input and event.evtype in RAW_INPUT:
             *_, source = struct.unpack_from("=HIIH", event.data)
-            self.touches += source not in self._synthetic or time.monotonic() > self._ours_until
+            self.user_input_count += (
+                source not in self._synthetic or time.monotonic() > self._ours_until
+            )

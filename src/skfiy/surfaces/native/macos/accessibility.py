@@ -12,7 +12,13 @@ import xa11y
 from xa11y import Element
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import Node, Silent, Tree, Unsupported, Verb
+from skfiy.surfaces.native.backend import (
+    AccessibilityAction,
+    AccessibilityNode,
+    AccessibilityTree,
+    AppNotResponding,
+    UnsupportedOperation,
+)
 from skfiy.surfaces.native.geometry import overlap
 from skfiy.surfaces.native.macos.calls import answered
 from skfiy.surfaces.native.macos.nodes import kinds_of, node_of
@@ -27,7 +33,7 @@ LEAVES = {"text", "img", "checkbox", "radio", "switch", "slider", "separator", "
 MENUS = ("menu", "menuitem")
 CANNOT_COMPLETE = "-25204"
 
-Perform = Callable[[Verb, str], None]
+Perform = Callable[[AccessibilityAction, str], None]
 
 
 class _Place(NamedTuple):
@@ -40,12 +46,12 @@ class _Place(NamedTuple):
 
 class Accessibility:
     def __init__(self) -> None:
-        self._performers: dict[str, tuple[frozenset[Verb], Perform]] = {}
+        self._performers: dict[str, tuple[frozenset[AccessibilityAction], Perform]] = {}
         self._keys = map(str, count(1))
         self._events: dict[int, xa11y.Subscription] = {}
         self._told: set[int] = set()
 
-    def remember(self, node: Node, perform: Perform) -> Node:
+    def remember(self, node: AccessibilityNode, perform: Perform) -> AccessibilityNode:
         """Gives it a new key if it has none. The oldest are forgotten, and never given again."""
         node.key = node.key or next(self._keys)
         if node.verbs:
@@ -55,12 +61,14 @@ class Accessibility:
                 del self._performers[next(iter(self._performers))]
         return node
 
-    async def tree(self, pid: int, limit: int, menus: bool, pages: bool = True) -> Tree:
+    async def tree(
+        self, pid: int, limit: int, menus: bool, pages: bool = True
+    ) -> AccessibilityTree:
         if not (app := await self._attach(pid)):
-            return Tree([])
+            return AccessibilityTree([])
         self._has_told(pid)
         self._told.discard(pid)
-        tree = Tree([])
+        tree = AccessibilityTree([])
         windows = await _children(app.as_element())
         pending = [_Place(window) for window in reversed(windows) if not window.minimized]
         while pending:
@@ -93,21 +101,21 @@ class Accessibility:
             await asyncio.sleep(POLL_SECONDS)
         return True
 
-    async def perform(self, key: str, verb: Verb, value: str) -> None:
+    async def perform(self, key: str, verb: AccessibilityAction, value: str) -> None:
         verbs, perform = self._performers.get(key, (frozenset(), None))
         if not perform or verb not in verbs:
-            raise Unsupported(f"this element does not offer to {verb}")
+            raise UnsupportedOperation(f"this element does not offer to {verb}")
         if verb in ("focus", "set"):
             try:
                 await answered(partial(perform, verb, value))
             except xa11y.XA11yError as error:
                 if CANNOT_COMPLETE in str(error):
-                    raise Silent("the app does not answer") from error
-                raise Unsupported(str(error)) from error
+                    raise AppNotResponding("the app does not answer") from error
+                raise UnsupportedOperation(str(error)) from error
             return
         # An action answers only when the menu or dialog that it opens has closed, and some apps
         # report an error for one that they carried out. So only its effect can tell.
-        with suppress(Silent, xa11y.XA11yError):
+        with suppress(AppNotResponding, xa11y.XA11yError):
             await answered(partial(perform, verb, value), PRESS_SECONDS)
 
     def release(self) -> None:
@@ -120,7 +128,7 @@ class Accessibility:
             app = await answered(partial(xa11y.App.by_pid, pid, timeout=0))
         except xa11y.SelectorNotMatchedError as error:
             if CANNOT_COMPLETE in str(error) and time.monotonic() - started >= MESSAGE_SECONDS:
-                raise Silent("the app does not answer") from error
+                raise AppNotResponding("the app does not answer") from error
             return None
         if pid not in self._events:
             with suppress(xa11y.XA11yError):  # Without events, a change is found by looking.
@@ -133,18 +141,18 @@ class Accessibility:
         return pid in self._told
 
 
-def _is_closed(node: Node) -> bool:
+def _is_closed(node: AccessibilityNode) -> bool:
     """A closed menu claims to be visible. It has no size on macOS, and is far away on Linux."""
     return node.role in MENUS and (not node.box or node.box.x < -(2**30))
 
 
-def _is_wanted(element: Element, node: Node, hidden: bool, menus: bool) -> bool:
+def _is_wanted(element: Element, node: AccessibilityNode, hidden: bool, menus: bool) -> bool:
     if "AXColumn" in kinds_of(element):  # It repeats the cells of the rows.
         return False
     return not hidden or (menus and node.role in MENUS)
 
 
-def _mark_unseen(node: Node, hidden: bool, view: Box | None) -> None:
+def _mark_unseen(node: AccessibilityNode, hidden: bool, view: Box | None) -> None:
     if hidden:
         node.states, node.box = node.states | {"hidden"}, None
     elif view and node.box and not overlap(view, node.box):
@@ -159,15 +167,15 @@ async def _children(element: Element) -> list[Element]:
         return []
     except (xa11y.PlatformError, xa11y.SelectorNotMatchedError) as error:
         if CANNOT_COMPLETE in str(error):
-            raise Silent("the app does not answer") from error
+            raise AppNotResponding("the app does not answer") from error
         return []  # It has just gone.
     # A tree with a hole in it would pass for a change.
     if not children and time.monotonic() - started >= MESSAGE_SECONDS:
-        raise Silent("the app does not answer")
+        raise AppNotResponding("the app does not answer")
     return children
 
 
-def _perform(element: Element, role: str, verb: Verb, value: str) -> None:
+def _perform(element: Element, role: str, verb: AccessibilityAction, value: str) -> None:
     match verb:
         case "set" if role == "slider":
             element.set_numeric_value(_number(value))
@@ -188,4 +196,4 @@ def _number(text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise Unsupported("a slider takes a number") from None
+        raise UnsupportedOperation("a slider takes a number") from None

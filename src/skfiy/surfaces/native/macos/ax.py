@@ -5,7 +5,7 @@ from typing import Any
 import ApplicationServices
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import Silent, Window
+from skfiy.surfaces.native.backend import AppNotResponding, Window
 
 # The window server and an app round a frame differently.
 SLACK = 2
@@ -120,4 +120,4 @@ def _is_error(value: Any) -> bool:
 
 def _check(error: int) -> None:
     if error == ApplicationServices.kAXErrorCannotComplete:
-        raise Silent("the app does not answer")
+        raise AppNotResponding("the app does not answer")

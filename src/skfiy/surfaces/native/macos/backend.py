@@ -15,18 +15,18 @@ from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
 from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import (
-    App,
+    AccessibilityAction,
+    AccessibilityNode,
+    AccessibilityTree,
+    AppNotResponding,
     Backend,
-    Desk,
-    Image,
-    Input,
-    Node,
-    Press,
-    Silent,
-    Tree,
-    Type,
-    Unsupported,
-    Verb,
+    DesktopApp,
+    DesktopState,
+    InputEvent,
+    PressKey,
+    RawImage,
+    TypeText,
+    UnsupportedOperation,
     Window,
 )
 from skfiy.surfaces.native.macos import ax, clipboard, details, windows
@@ -38,8 +38,8 @@ from skfiy.surfaces.native.macos.person import Person
 
 # Electron builds its tree only for a client that sets this.
 ELECTRON_SWITCH = "AXManualAccessibility"
-SELECT_ALL = Press(Chord("a", ("Meta",)))
-TO_END = Press(Chord("End")), Press(Chord("End", ("Meta",)))
+SELECT_ALL = PressKey(Chord("a", ("Meta",)))
+TO_END = PressKey(Chord("End")), PressKey(Chord("End", ("Meta",)))
 
 
 async def connect() -> Backend:
@@ -56,7 +56,7 @@ class Mac:
         self._menu_keys: dict[Any, str] = {}
         self._kept: clipboard.Items | None = None
 
-    async def apps(self) -> list[App]:
+    async def apps(self) -> list[DesktopApp]:
         return windows.apps_of(w.pid for w in windows.on_screen() if w.kind in ("window", "dialog"))
 
     async def windows(self) -> list[Window]:
@@ -68,15 +68,21 @@ class Mac:
             for window in windows.on_screen()
         ]
 
-    async def tree(self, pid: int, limit: int, menus: bool, pages: bool = True) -> Tree:
-        with suppress(Silent):  # An app that is still starting; a frozen one is found out next.
+    async def tree(
+        self, pid: int, limit: int, menus: bool, pages: bool = True
+    ) -> AccessibilityTree:
+        with suppress(
+            AppNotResponding
+        ):  # An app that is still starting; a frozen one is found out next.
             await answered(partial(self._switch_on, pid))
         tree = await self._accessibility.tree(pid, limit, menus, pages)
         self._dialogs[pid] = [n.box for n in tree.nodes if n.role == "dialog" and n.box]
         if not tree.nodes:
             return tree
         await answered(partial(details.add, pid, tree.nodes))
-        found: list[tuple[Node, Any]] = await answered(lambda: list(menus_of(pid, menus)))
+        found: list[tuple[AccessibilityNode, Any]] = await answered(
+            lambda: list(menus_of(pid, menus))
+        )
         room = max(0, limit - len(tree.nodes))
         for node, element in found[:room]:
             # The menu bar belongs to no window, so only its key can tell that it is the same.
@@ -88,37 +94,37 @@ class Mac:
     async def wait(self, pid: int, seconds: float) -> bool:
         return await self._accessibility.wait(pid, seconds)
 
-    async def perform(self, pid: int, key: str, verb: Verb, value: str) -> None:
+    async def perform(self, pid: int, key: str, verb: AccessibilityAction, value: str) -> None:
         await self._accessibility.perform(key, verb, value)
 
-    async def can_post(self, window: Window, inputs: list[Input]) -> bool:
+    async def can_post(self, window: Window, inputs: list[InputEvent]) -> bool:
         """A posted click is lost on most views, and so is a shortcut while its app is behind."""
-        if not all(isinstance(given, Press | Type) for given in inputs):
+        if not all(isinstance(given, PressKey | TypeText) for given in inputs):
             return False
         is_shortcut = any(
-            isinstance(given, Press) and "Meta" in given.chord.modifiers and len(inputs) == 1
+            isinstance(given, PressKey) and "Meta" in given.chord.modifiers and len(inputs) == 1
             for given in inputs
         )
         if is_shortcut and windows.front_pid() != window.pid:
             return False
         return await answered(partial(details.takes_keys, window))
 
-    async def post(self, window: Window, inputs: list[Input]) -> None:
+    async def post(self, window: Window, inputs: list[InputEvent]) -> None:
         if len(inputs) > 1 and inputs[0] in (SELECT_ALL, *TO_END):
             # Their shortcuts go through the Edit menu, which is off while the app is behind.
             await answered(partial(details.select, window.pid, inputs[0] == SELECT_ALL))
             inputs = inputs[1:]
         await self._deliver(inputs, partial(Quartz.CGEventPostToPid, window.pid), lambda: True)
 
-    async def send(self, window: Window | None, inputs: list[Input]) -> None:
+    async def send(self, window: Window | None, inputs: list[InputEvent]) -> None:
         person, inputs = self._person, _in_mac_terms(inputs)
-        before = person.touches, windows.front_pid()
+        before = person.user_input_count, windows.front_pid()
 
         def is_undisturbed() -> bool:
-            return (person.touches, windows.front_pid()) == before
+            return (person.user_input_count, windows.front_pid()) == before
 
         # The rest of a text must not land where the person, or another app, has put the focus.
-        may_go_on = is_undisturbed if any(isinstance(i, Type) for i in inputs) else lambda: True
+        may_go_on = is_undisturbed if any(isinstance(i, TypeText) for i in inputs) else lambda: True
         await self._deliver(inputs, partial(Quartz.CGEventPost, Quartz.kCGHIDEventTap), may_go_on)
 
     async def activate(self, window: Window) -> None:
@@ -127,21 +133,23 @@ class Mac:
     async def close(self, window: Window) -> None:
         await answered(partial(_close, window))
 
-    async def capture(self, window: Window | None) -> Image:
+    async def capture(self, window: Window | None) -> RawImage:
         try:
             picture = await capture(window.id if window else None)
         except Fault:
             # A step may well close a window between its listing and its picture.
             if window and all(each.id != window.id for each in windows.on_screen()):
-                raise Unsupported("the window is no longer on screen") from None
+                raise UnsupportedOperation("the window is no longer on screen") from None
             raise
-        return Image(picture.width, picture.height, picture.tobytes())
+        return RawImage(picture.width, picture.height, picture.tobytes())
 
-    async def desktop_state(self) -> Desk:
+    async def desktop_state(self) -> DesktopState:
         pid = windows.front_pid()
         own = (w for w in await self.windows() if w.pid == pid and w.kind in ("window", "dialog"))
-        screen, touches = windows.main_screen(), self._person.touches
-        return Desk(screen, windows.pointer(), next(own, None), touches, clipboard.changes())
+        screen, user_input_count = windows.main_screen(), self._person.user_input_count
+        return DesktopState(
+            screen, windows.pointer(), next(own, None), user_input_count, clipboard.changes()
+        )
 
     async def keep_clipboard(self) -> None:
         self._kept = clipboard.read()
@@ -154,7 +162,7 @@ class Mac:
         self._kept = None
         self._accessibility.release()
         for pid in (pid for pid, was_off in self._switched_on.items() if was_off):
-            with suppress(Silent):
+            with suppress(AppNotResponding):
                 ax.put(ax.app(pid), ELECTRON_SWITCH, False)
 
     def _switch_on(self, pid: int) -> None:
@@ -164,7 +172,7 @@ class Mac:
             self._switched_on[pid] = was_off and ax.put(app, ELECTRON_SWITCH, True)
 
     async def _deliver(
-        self, inputs: list[Input], post: Callable[[Any], None], may_go_on: Callable[[], bool]
+        self, inputs: list[InputEvent], post: Callable[[Any], None], may_go_on: Callable[[], bool]
     ) -> None:
         for stroke in self._events.strokes(inputs):
             if not may_go_on():
@@ -176,14 +184,14 @@ class Mac:
             await asyncio.sleep(0)
 
 
-def _in_mac_terms(inputs: list[Input]) -> list[Input]:
+def _in_mac_terms(inputs: list[InputEvent]) -> list[InputEvent]:
     """Before a text, End is meant to move the caret. On a Mac it only scrolls."""
     if len(inputs) > 1:
-        return [Press(Chord("ArrowDown", ("Meta",))) if i in TO_END else i for i in inputs]
+        return [PressKey(Chord("ArrowDown", ("Meta",))) if i in TO_END else i for i in inputs]
     return inputs
 
 
-def _press(element: Any, _verb: Verb, _value: str) -> None:
+def _press(element: Any, _verb: AccessibilityAction, _value: str) -> None:
     ax.act(element, "AXPress")
 
 
@@ -199,7 +207,7 @@ def _close(window: Window) -> None:
     element = ax.window_element(window)
     for name in ("AXCloseButton", "AXCancelButton"):  # A sheet has only the second.
         if (button := ax.get(element, name)) is not None:
-            with suppress(Silent):  # It may be asking whether to save.
+            with suppress(AppNotResponding):  # It may be asking whether to save.
                 ax.act(button, "AXPress")
             return
-    raise Unsupported("the window has no close button")
+    raise UnsupportedOperation("the window has no close button")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from skfiy.surfaces.native.backend import Silent
+from skfiy.surfaces.native.backend import AppNotResponding
 
 T = TypeVar("T")
 
@@ -29,4 +29,4 @@ async def answered(call: Callable[[], T], seconds: float | None = None) -> T:
     try:
         return await asyncio.wait_for(asyncio.wrap_future(result), seconds or ANSWER_SECONDS)
     except TimeoutError:
-        raise Silent("the app does not answer") from None
+        raise AppNotResponding("the app does not answer") from None

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from skfiy.surfaces.native.backend import Node, Window
+from skfiy.surfaces.native.backend import AccessibilityNode, Window
 from skfiy.surfaces.native.macos import ax
 
 FIELDS = ("AXTextField", "AXTextArea", "AXComboBox")
 
 
-def add(pid: int, nodes: list[Node]) -> None:
+def add(pid: int, nodes: list[AccessibilityNode]) -> None:
     """Its elements and xa11y's have nothing in common but their frames."""
     app = ax.app(pid)
     for window in ax.get(app, "AXWindows") or ():
@@ -49,7 +49,7 @@ def select(pid: int, everything: bool) -> None:
     ax.select(field, *((0, length) if everything else (length, 0)))
 
 
-def _node_at(element: Any, nodes: list[Node], *roles: str) -> Node | None:
+def _node_at(element: Any, nodes: list[AccessibilityNode], *roles: str) -> AccessibilityNode | None:
     box = ax.box_of(element)
     return next((n for n in nodes if box and n.role in roles and ax.is_at(n.box, box)), None)
 

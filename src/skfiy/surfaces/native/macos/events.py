@@ -9,8 +9,17 @@ import Quartz
 
 from skfiy.model.elements import Point
 from skfiy.model.intents import KEYS, Chord
-from skfiy.surfaces.native.backend import Click, Drag, Input, Move, Press, Type, Unsupported, Wheel
-from skfiy.surfaces.native.geometry import path
+from skfiy.surfaces.native.backend import (
+    InputEvent,
+    MouseClick,
+    MouseDrag,
+    MouseMove,
+    MouseWheel,
+    PressKey,
+    TypeText,
+    UnsupportedOperation,
+)
+from skfiy.surfaces.native.geometry import points_between
 from skfiy.surfaces.native.macos.person import OWN_MARK
 
 # From HIToolbox's Events.h. These keys are in the same place on every layout.
@@ -53,36 +62,36 @@ class Events:
         # Otherwise macOS drops the person's input for a quarter of a second after each event.
         Quartz.CGEventSourceSetLocalEventsSuppressionInterval(self._source, 0)
 
-    def strokes(self, inputs: list[Input]) -> list[Stroke]:
+    def strokes(self, inputs: list[InputEvent]) -> list[Stroke]:
         """All are made before the first is sent, so that `Unsupported` means nothing was."""
         with objc.autorelease_pool():
             return [stroke for given in inputs for stroke in self._strokes(given)]
 
-    def _strokes(self, given: Input) -> Iterator[Stroke]:
+    def _strokes(self, given: InputEvent) -> Iterator[Stroke]:
         match given:
-            case Move(point):
+            case MouseMove(point):
                 yield [self._mouse(Quartz.kCGEventMouseMoved, point)]
-            case Click(point, button, count):
+            case MouseClick(point, button, count):
                 which, *kinds = BUTTONS[button]
                 clicks = [self._mouse(k, point, which, n + 1) for n in range(count) for k in kinds]
                 yield [self._mouse(Quartz.kCGEventMouseMoved, point), *clicks]
-            case Drag(point, to):
+            case MouseDrag(point, to):
                 yield self._drag(point, to)
-            case Wheel(point, by):
+            case MouseWheel(point, by):
                 unit, up, left = Quartz.kCGScrollEventUnitPixel, -round(by.y), -round(by.x)
                 turn = Quartz.CGEventCreateScrollWheelEvent(self._source, unit, 2, up, left)
                 Quartz.CGEventSetLocation(turn, tuple(point))
                 yield [self._mouse(Quartz.kCGEventMouseMoved, point), turn]
-            case Press(chord):
+            case PressKey(chord):
                 yield self._chord(chord, self._layout("Meta" in chord.modifiers))
-            case Type(text):
+            case TypeText(text):
                 layout = self._layout(False)
                 for character in text.replace("\r\n", "\n"):
                     key = KEYS[character] if character in "\r\n\t" else character
                     yield self._chord(Chord(key), layout)
 
     def _drag(self, start: Point, end: Point) -> Stroke:
-        way = path(start, end, DRAG_STEPS)[1:]
+        way = points_between(start, end, DRAG_STEPS)[1:]
         return [
             self._mouse(Quartz.kCGEventMouseMoved, start),
             self._mouse(Quartz.kCGEventLeftMouseDown, start, clicks=1),
@@ -101,7 +110,7 @@ class Events:
         if key in FIXED_KEYS:
             code, shifted = FIXED_KEYS[key], False
         elif held and key not in layout and key.lower() not in layout:
-            raise Unsupported(f"the keyboard's layout has no key for {key}")
+            raise UnsupportedOperation(f"the keyboard's layout has no key for {key}")
         else:
             # Without such a key any will do, as the event carries the character itself.
             code, shifted = layout.get(key) or layout.get(key.lower()) or (0, False)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skfiy.model.intents import Chord
-from skfiy.surfaces.native.backend import STATUS_MENU, Node, spelled
+from skfiy.surfaces.native.backend import STATUS_MENU, AccessibilityNode, format_shortcut
 from skfiy.surfaces.native.macos import ax
 
 ROLES = {
@@ -22,7 +22,7 @@ NO_COMMAND = 8
 KNOWN_BITS = 15
 
 
-def menus_of(pid: int, closed_too: bool) -> Iterator[tuple[Node, Any]]:
+def menus_of(pid: int, closed_too: bool) -> Iterator[tuple[AccessibilityNode, Any]]:
     """Each node, still without a key, and its element."""
     app = ax.app(pid)
     if (bar := ax.get(app, "AXMenuBar")) is not None:
@@ -38,7 +38,9 @@ def menus_of(pid: int, closed_too: bool) -> Iterator[tuple[Node, Any]]:
                 yield node, element
 
 
-def _walk(element: Any, depth: int, hidden: bool, closed_too: bool) -> Iterator[tuple[Node, Any]]:
+def _walk(
+    element: Any, depth: int, hidden: bool, closed_too: bool
+) -> Iterator[tuple[AccessibilityNode, Any]]:
     found = ax.get_all(element, ATTRIBUTES)
     role, name = ROLES.get(found.get("AXRole", "")), str(found.get("AXTitle", ""))
     box = ax.box_in(found)
@@ -53,7 +55,7 @@ def _walk(element: Any, depth: int, hidden: bool, closed_too: bool) -> Iterator[
         "checked": bool(mark) and mark != "-",
         "mixed": mark == "-",
     }
-    node = Node(
+    node = AccessibilityNode(
         key="",
         depth=depth,
         role=role,
@@ -77,4 +79,4 @@ def _shortcut(found: dict[str, Any]) -> str:
         return ""
     held = [] if bits & NO_COMMAND else ["Meta"]
     held += [name for name, bit in MODIFIER_BITS.items() if bits & bit]
-    return spelled(Chord(key.upper() if "Shift" in held else key.lower(), tuple(held)))
+    return format_shortcut(Chord(key.upper() if "Shift" in held else key.lower(), tuple(held)))

@@ -3,7 +3,7 @@
 from xa11y import Element
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import Node, Verb
+from skfiy.surfaces.native.backend import AccessibilityAction, AccessibilityNode
 
 ROLES = {
     "alert": "alert",
@@ -65,13 +65,13 @@ def kinds_of(element: Element) -> list[str]:
     return [str(raw[key]) for key in ("ax_subrole", "ax_role", "atspi_role") if key in raw]
 
 
-def node_of(element: Element, key: str, depth: int) -> Node:
+def node_of(element: Element, key: str, depth: int) -> AccessibilityNode:
     kinds = kinds_of(element)
     finer = (FINER_ROLES[kind] for kind in kinds if kind in FINER_ROLES)
     role = next(finer, ROLES.get(element.role, "group"))
     states = _states(element, role, kinds)
     place = element.bounds
-    return Node(
+    return AccessibilityNode(
         key=key,
         depth=depth,
         role=role,
@@ -129,9 +129,9 @@ def _states(element: Element, role: str, kinds: list[str]) -> set[str]:
     return {state for state, holds in held.items() if holds}
 
 
-def _verbs(element: Element, role: str, states: set[str]) -> set[Verb]:
+def _verbs(element: Element, role: str, states: set[str]) -> set[AccessibilityAction]:
     actions = element.actions
-    offered: dict[Verb, bool] = {
+    offered: dict[AccessibilityAction, bool] = {
         # xa11y also lists a field's AXConfirm as `press`, which would submit it.
         "press": "press" in actions and "editable" not in states,
         "focus": "focus" in actions and ("editable" in states or role in ("slider", "spinbutton")),

@@ -13,7 +13,7 @@ OWN_MARK = int.from_bytes(b"skfiy")
 
 class Person:
     def __init__(self) -> None:
-        self.touches = 0
+        self.user_input_count = 0
         kinds = (
             Quartz.kCGEventKeyDown,
             Quartz.kCGEventFlagsChanged,
@@ -48,7 +48,7 @@ class Person:
         if kind in (Quartz.kCGEventTapDisabledByTimeout, Quartz.kCGEventTapDisabledByUserInput):
             Quartz.CGEventTapEnable(self._tap, True)
         elif _is_a_persons(kind, event):
-            self.touches += 1
+            self.user_input_count += 1
         return event
 
 

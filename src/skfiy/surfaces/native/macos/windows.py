@@ -11,7 +11,7 @@ import Quartz
 
 from skfiy.model.activity import PET_MODULE
 from skfiy.model.elements import Box, Point
-from skfiy.surfaces.native.backend import App, Window
+from skfiy.surfaces.native.backend import DesktopApp, Window
 
 # Levels from CGWindowLevel.h. The Dock, the menu bar and Notification Center lie between 20 and
 # 100, in clear windows as large as the screen, which would seem to cover everything.
@@ -53,7 +53,7 @@ def _is_pet(pid: int) -> bool:
     return False
 
 
-def apps_of(pids: Iterable[int]) -> list[App]:
+def apps_of(pids: Iterable[int]) -> list[DesktopApp]:
     apps = []
     with objc.autorelease_pool():
         for pid in dict.fromkeys(pids):
@@ -64,7 +64,7 @@ def apps_of(pids: Iterable[int]) -> list[App]:
                     running.bundleIdentifier(),
                     program and program.path(),
                 )
-                apps.append(App(pid, *(str(fact or "") for fact in facts)))
+                apps.append(DesktopApp(pid, *(str(fact or "") for fact in facts)))
     return apps
 
 

@@ -19,10 +19,16 @@ from skfiy.model.elements import Box, Point
 from skfiy.model.errors import Fault
 from skfiy.policy.decisions import Decided
 from skfiy.policy.rules import Policy, require
-from skfiy.surfaces.native.backend import App, Backend, Silent, Unsupported, Window
-from skfiy.surfaces.native.naming import find_app
+from skfiy.surfaces.native.backend import (
+    AppNotResponding,
+    Backend,
+    DesktopApp,
+    UnsupportedOperation,
+    Window,
+    find_app,
+)
 from skfiy.surfaces.native.ocr import picture_of
-from skfiy.surfaces.native.proxy import start_backend
+from skfiy.surfaces.native.worker import start_backend
 
 MAX_NODES = 2500
 PAINT = (128, 128, 128)
@@ -62,7 +68,7 @@ async def onlooker(run: str | None, runs: RunManager, caller: Caller) -> AsyncIt
         cleanup = Cleanup(Path(folder))
         try:
             yield Onlooker(start_backend(env, cleanup), Policy(runs.home, caller))
-        except Silent as error:
+        except AppNotResponding as error:
             raise Fault("driver_failed", f"The look failed: {error}.", "Try again.") from None
         finally:
             await cleanup.run()
@@ -101,7 +107,7 @@ class Onlooker:
         """What its apps themselves say they show. Unlike OCR, that is exact."""
         texts = [window.title for window in sight.windows]
         for pid in {window.pid for window in sight.windows}:
-            with suppress(Silent):
+            with suppress(AppNotResponding):
                 nodes = (await self._backend.tree(pid, MAX_NODES, False)).nodes
                 texts += [text for node in nodes for text in (node.name, node.value) if text]
         return texts
@@ -111,7 +117,7 @@ class Onlooker:
         require(self._judge(app))
         for window in await self._backend.windows():
             if window.pid == app.pid and window.kind in ("window", "dialog"):
-                with suppress(Unsupported):
+                with suppress(UnsupportedOperation):
                     picture = picture_of(await self._backend.capture(window))
                     return Sight(picture, window.box, [window], [])
         raise Fault("capture_failed", "Its window has just closed.", "Look again.")
@@ -135,12 +141,12 @@ class Onlooker:
         sight.covered = list(dict.fromkeys(sight.covered))
         return sight
 
-    def _judge(self, app: App) -> Decided:
+    def _judge(self, app: DesktopApp) -> Decided:
         return self._policy.app([name for name in (app.name, app.id, app.program) if name] or [""])
 
 
-def _from_process(pid: int) -> App | None:
+def _from_process(pid: int) -> DesktopApp | None:
     """For one that shows only a menu or a pop-up."""
     with suppress(psutil.Error):
-        return App(pid, psutil.Process(pid).name()) if pid else None
+        return DesktopApp(pid, psutil.Process(pid).name()) if pid else None
     return None

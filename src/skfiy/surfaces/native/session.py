@@ -10,9 +10,16 @@ from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.model.elements import Point, quote
 from skfiy.model.intents import Chord
 from skfiy.model.steps import Status
-from skfiy.surfaces.native.backend import Backend, Desk, Move, Press, Unsupported, Window
+from skfiy.surfaces.native.backend import (
+    Backend,
+    DesktopState,
+    MouseMove,
+    PressKey,
+    UnsupportedOperation,
+    Window,
+)
 from skfiy.surfaces.native.geometry import centre, contains
-from skfiy.surfaces.native.scene import is_main
+from skfiy.surfaces.native.snapshot import is_main_window
 
 FRONT_SECONDS = 2.0
 REST_SECONDS = 0.7
@@ -21,8 +28,10 @@ POLL_SECONDS = 0.01
 TAKEN_OVER = "a person has used the keyboard or the pointer"
 
 
-class Seat:
-    def __init__(self, backend: Backend, lock: DisplayLock, found: Desk, has_consent: bool) -> None:
+class DesktopSession:
+    def __init__(
+        self, backend: Backend, lock: DisplayLock, found: DesktopState, has_consent: bool
+    ) -> None:
         """`found` is the desk as it was before the run did anything."""
         self._backend, self._lock, self._found = backend, lock, found
         self.has_consent = has_consent
@@ -64,20 +73,20 @@ class Seat:
         """Takes the desk as the person has left it, once their hands are at rest."""
         desk, deadline = await self._backend.desktop_state(), time.monotonic() + LONGEST_REST
         last = self._known
-        while desk.touches != last.touches:
+        while desk.user_input_count != last.user_input_count:
             if time.monotonic() > deadline:
                 return
             await asyncio.sleep(REST_SECONDS)
             last, desk = desk, await self._backend.desktop_state()
-        if desk.touches != self._known.touches:
+        if desk.user_input_count != self._known.user_input_count:
             self._accept(desk, await self._backend.windows())
 
     async def check_way(self, stack: list[Window], window: Window, point: Point | None) -> None:
         """Refuses a step if another app has come over its target, or has taken the keyboard."""
-        if self.desk.touches != self._known.touches:
+        if self.desk.user_input_count != self._known.user_input_count:
             return
         front, was_front = self.desk.front, self._known.front
-        covers = covering(stack, window, point or centre(window.box))
+        covers = covering_windows(stack, window, point or centre(window.box))
         if cover := next((each for each in covers if each.id not in self._above), None):
             raise await self._in_the_way(cover, "covers the target")
         had_keys = was_front is not None and was_front.pid == self.pid
@@ -86,13 +95,19 @@ class Seat:
 
     async def come_forward(self, window: Window, point: Point | None) -> bool:
         """Makes sure that real input would reach the window. Says whether that took raising it."""
-        touches, deadline, has_raised = self.desk.touches, time.monotonic() + FRONT_SECONDS, False
+        user_input_count, deadline, has_raised = (
+            self.desk.user_input_count,
+            time.monotonic() + FRONT_SECONDS,
+            False,
+        )
         while True:
             self.desk, stack = await self._backend.desktop_state(), await self._backend.windows()
-            if self.desk.touches != touches:
+            if self.desk.user_input_count != user_input_count:
                 raise self._drifted("a person is using the keyboard or the pointer")
-            front, covers = self.desk.front, covering(stack, window, point) if point else []
-            is_front = self.is_in_front and front and (front.id == window.id or not is_main(window))
+            front, covers = self.desk.front, covering_windows(stack, window, point) if point else []
+            is_front = (
+                self.is_in_front and front and (front.id == window.id or not is_main_window(window))
+            )
             if is_front and not covers:
                 return has_raised
             if time.monotonic() > deadline:
@@ -117,13 +132,13 @@ class Seat:
             await self._backend.keep_clipboard()
             self._kept_clipboard, self._our_clipboard = self.desk.clipboard, None
 
-    async def during_step(self, stack: list[Window], start: Desk) -> bool:
+    async def during_step(self, stack: list[Window], start: DesktopState) -> bool:
         """Takes what the step has done as the new baseline. False if a person had a hand in it."""
         self.desk = desk = await self._backend.desktop_state()
         if self._is_taken_over(start):
             self._drifted(TAKEN_OVER)
             return False
-        if desk.touches == start.touches and desk.clipboard != start.clipboard:
+        if desk.user_input_count == start.user_input_count and desk.clipboard != start.clipboard:
             self._our_clipboard = desk.clipboard
         self._accept(desk, stack)
         return True
@@ -141,22 +156,22 @@ class Seat:
             return
         if not is_launched and not self._drift:
             await self._dismiss_leftovers()
-        if desk.touches != self._known.touches:
+        if desk.user_input_count != self._known.user_input_count:
             return
         if self._has_moved_pointer:
-            await backend.send(None, [Move(found.pointer)])
+            await backend.send(None, [MouseMove(found.pointer)])
         if self._has_moved_focus and found.front and self.is_in_front:
             await backend.activate(found.front)
 
     async def _dismiss_leftovers(self) -> None:
         own = await self._own_windows()
-        main = next(filter(is_main, own), None)
+        main = next(filter(is_main_window, own), None)
         for window in (each for each in own if each.id not in self._there_before):
-            with suppress(Unsupported):
+            with suppress(UnsupportedOperation):
                 if window.kind == "dialog":
                     await self._close(window)
                 elif window.kind == "popup" and main:
-                    escape = Press(Chord("Escape"))
+                    escape = PressKey(Chord("Escape"))
                     if await self._backend.can_post(main, [escape]):
                         await self._backend.post(main, [escape])
 
@@ -168,11 +183,13 @@ class Seat:
     async def _own_windows(self) -> list[Window]:
         return [window for window in await self._backend.windows() if window.pid == self.pid]
 
-    def _is_taken_over(self, since: Desk) -> bool:
+    def _is_taken_over(self, since: DesktopState) -> bool:
         # Without consent the run keeps to the background, and a person may work elsewhere.
-        return self.desk.touches != since.touches and (self.has_consent or self.is_in_front)
+        return self.desk.user_input_count != since.user_input_count and (
+            self.has_consent or self.is_in_front
+        )
 
-    def _accept(self, desk: Desk, stack: list[Window]) -> None:
+    def _accept(self, desk: DesktopState, stack: list[Window]) -> None:
         self.desk = self._known = desk
         own = [place for place, window in enumerate(stack) if window.pid == self.pid]
         self._above = {window.id for window in stack[: max(own, default=len(stack))]}
@@ -189,7 +206,7 @@ class Seat:
         return self._drift
 
 
-def covering(stack: list[Window], window: Window, point: Point) -> list[Window]:
+def covering_windows(stack: list[Window], window: Window, point: Point) -> list[Window]:
     """The windows of other apps that are above it at that point."""
     found = []
     for other in stack:

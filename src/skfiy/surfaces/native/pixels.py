@@ -9,7 +9,7 @@ from PIL import Image, ImageChops, ImageDraw
 
 from skfiy.core.surface import Screenshot
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import Backend, Unsupported, Window
+from skfiy.surfaces.native.backend import Backend, UnsupportedOperation, Window
 from skfiy.surfaces.native.ocr import picture_of
 
 TILE = 8
@@ -46,7 +46,7 @@ Film = dict[int, Take]
 async def shoot(backend: Backend, windows: Iterable[Window]) -> Film:
     film = {}
     for window in windows:
-        with suppress(Unsupported):
+        with suppress(UnsupportedOperation):
             image = picture_of(await backend.capture(window))
             size = max(1, round(window.box.width)), max(1, round(window.box.height))
             film[window.id] = Take(window, image if image.size == size else image.resize(size))

@@ -1,17 +1,19 @@
 """An app at one moment: its windows and elements, each with an identity that lasts."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, product
+from typing import Literal, NamedTuple
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import Node, Tree, Window
-from skfiy.surfaces.native.geometry import is_level_with, likeness
+from skfiy.surfaces.native.backend import AccessibilityNode, AccessibilityTree, Window
+from skfiy.surfaces.native.geometry import is_level_with, overlap_ratio
 
-ITEMS = ("menuitem", "menuitemcheckbox", "menuitemradio")
-BUTTONS = ("button", "checkbox", "radio", "switch", "link", "tab", "columnheader", *ITEMS)
+MENU_ITEMS = ("menuitem", "menuitemcheckbox", "menuitemradio")
+BUTTONS = ("button", "checkbox", "radio", "switch", "link", "tab", "columnheader", *MENU_ITEMS)
 FIELDS = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
 CHOICES = ("option", "cell", "row", "treeitem")
 CONTROLS = BUTTONS + FIELDS + CHOICES
@@ -20,13 +22,13 @@ LABEL_REACH = 200
 
 
 @dataclass(eq=False)
-class Thing:
-    node: Node
-    parent: "Thing | None"
+class UiElement:
+    node: AccessibilityNode
+    parent: "UiElement | None"
     window: Window | None
     id: int = 0
-    children: list["Thing"] = field(default_factory=list)
-    words: list[Node] = field(default_factory=list)
+    children: list["UiElement"] = field(default_factory=list)
+    words: list[AccessibilityNode] = field(default_factory=list)
     """Of text that was read from pixels."""
 
     @property
@@ -38,7 +40,7 @@ class Thing:
         return None if self.has("offscreen") else self.node.box
 
     @property
-    def root(self) -> "Thing":
+    def root(self) -> "UiElement":
         return self.parent.root if self.parent else self
 
     @property
@@ -51,23 +53,23 @@ class Thing:
         return not self.parent and (self.role == "dialog" or self.has("modal") or is_framed_as_one)
 
     @property
-    def buttons(self) -> list["Thing"]:
+    def buttons(self) -> list["UiElement"]:
         """Those in it that can be pressed."""
         return [t for t in self.descendants() if t.role == "button" and not t.has("disabled")]
 
     @property
-    def default_button(self) -> "Thing | None":
+    def default_button(self) -> "UiElement | None":
         return next((button for button in self.buttons if button.has("default")), None)
 
     def has(self, state: str) -> bool:
         return state in self.node.states
 
-    def ancestors(self) -> Iterator["Thing"]:
+    def ancestors(self) -> Iterator["UiElement"]:
         if self.parent:
             yield self.parent
             yield from self.parent.ancestors()
 
-    def descendants(self) -> Iterator["Thing"]:
+    def descendants(self) -> Iterator["UiElement"]:
         for child in self.children:
             yield child
             yield from child.descendants()
@@ -100,8 +102,8 @@ class Thing:
 
 
 @dataclass(eq=False)
-class Scene:
-    roots: list[Thing]
+class AppSnapshot:
+    roots: list[UiElement]
     """The topmost first."""
     stack: list[Window]
     """The windows of all apps, the topmost first."""
@@ -111,7 +113,7 @@ class Scene:
     """When its reading began."""
     left_out: int = 0
     is_busy: bool = False
-    hosts: list[Thing] = field(default_factory=list)
+    hosts: list[UiElement] = field(default_factory=list)
     """The windows that show a page which another surface reads."""
 
     def leave_out_pages(self) -> None:
@@ -120,16 +122,16 @@ class Scene:
             for page in pages:
                 assert page.parent
                 page.parent.children.remove(page)
-            if pages or (is_main(root.window) and not root.is_dialog):
+            if pages or (is_main_window(root.window) and not root.is_dialog):
                 self.hosts.append(root)
         self.roots = [root for root in self.roots if root.window or root.children]
 
     @cached_property
-    def things(self) -> dict[int, Thing]:
+    def elements(self) -> dict[int, UiElement]:
         return {t.id: t for root in self.roots for t in (root, *root.descendants())}
 
     @cached_property
-    def bare(self) -> list[Thing]:
+    def bare(self) -> list[UiElement]:
         """The windows that tell nothing of what is in them."""
         return [
             root
@@ -139,18 +141,18 @@ class Scene:
         ]
 
     @property
-    def modal(self) -> Thing | None:
+    def modal(self) -> UiElement | None:
         return next((root for root in self.roots if root.has("modal")), None)
 
     @property
-    def front(self) -> Thing | None:
+    def front(self) -> UiElement | None:
         """The window that keys are for."""
-        mains = (root for root in self.roots if is_main(root.window))
+        mains = (root for root in self.roots if is_main_window(root.window))
         return self.modal or next(mains, None)
 
     @property
-    def focused(self) -> Thing | None:
-        found = [t for t in self.things.values() if t.has("focused") and t.parent]
+    def focused(self) -> UiElement | None:
+        found = [t for t in self.elements.values() if t.has("focused") and t.parent]
         # Qt calls the current tab and its bar focused, wherever the keys go.
         found.sort(key=lambda thing: (thing.takes_text, thing.role not in ("tab", "group")))
         return next((t for t in reversed(found) if t.root is self.front), None)
@@ -160,56 +162,62 @@ class Scene:
         """The pop-up that is open, if any."""
         return next((window for window in self.windows if window.kind == "popup"), None)
 
-    def blocker(self, thing: Thing) -> Thing | None:
+    def blocker(self, thing: UiElement) -> UiElement | None:
         """The dialog that keeps input from it."""
         modal, root = self.modal, thing.root
         return modal if modal and self.roots.index(root) > self.roots.index(modal) else None
 
 
-def id_of(thing: Thing | None) -> int | None:
+def id_of(thing: UiElement | None) -> int | None:
     return thing.id if thing else None
 
 
-def is_main(window: Window | None) -> bool:
+def is_main_window(window: Window | None) -> bool:
     return window is not None and window.kind in ("window", "dialog")
 
 
-def build(tree: Tree, stack: list[Window], pid: int, at: float) -> Scene:
+def build_snapshot(
+    tree: AccessibilityTree, stack: list[Window], pid: int, at: float
+) -> AppSnapshot:
     """The things have no ids yet."""
     windows = [window for window in stack if window.pid == pid]
-    roots: list[Thing] = []
-    path: list[Thing] = []
+    roots: list[UiElement] = []
+    path: list[UiElement] = []
     placed = _place([node for node in tree.nodes if not node.depth], windows)
     free = [window for window in windows if window not in placed.values()]
     for node in tree.nodes:
         del path[node.depth :]
         if path:
-            thing = Thing(node, path[-1], path[-1].window)
+            thing = UiElement(node, path[-1], path[-1].window)
             path[-1].children.append(thing)
         else:
-            roots.append(thing := Thing(node, None, placed.get(id(node))))
+            roots.append(thing := UiElement(node, None, placed.get(id(node))))
         path.append(thing)
     has_tree = any(root.children for root in roots)
     # What a menu shows hangs from the item that opened it, which leaves its window empty.
-    roots = [root for root in roots if root.children or is_main(root.window)]
+    roots = [root for root in roots if root.children or is_main_window(root.window)]
     for window in free:
-        if is_main(window) or not has_tree:
+        if is_main_window(window) or not has_tree:
             role = {"popup": "menu"}.get(window.kind, window.kind)
-            roots.append(Thing(Node("", 0, role, window.title, box=window.box), None, window))
+            roots.append(
+                UiElement(
+                    AccessibilityNode("", 0, role, window.title, box=window.box), None, window
+                )
+            )
     for root in roots:
         if root.window and root.window.is_modal:
             root.node.states |= {"modal"}
     roots.sort(key=lambda root: windows.index(root.window) if root.window else len(windows))
-    return Scene(roots, stack, windows, at, tree.left_out, tree.is_busy)
+    return AppSnapshot(roots, stack, windows, at, tree.left_out, tree.is_busy)
 
 
-def _place(roots: list[Node], windows: list[Window]) -> dict[int, Window]:
+def _place(roots: list[AccessibilityNode], windows: list[Window]) -> dict[int, Window]:
     """Each root's window, by the root's `id()`. The best fits go first."""
 
-    def fit(pair: tuple[Node, Window]) -> float:
+    def fit(pair: tuple[AccessibilityNode, Window]) -> float:
         node, window = pair
         is_namesake = bool(node.name) and node.name == window.title
-        return is_namesake + (likeness(node.box, window.box) if node.box else 0)
+        return is_namesake + (overlap_ratio(node.box, window.box) if node.box else 0)
 
     placed: dict[int, Window] = {}
     for node, window in sorted(product(roots, windows), key=fit, reverse=True):
@@ -218,7 +226,7 @@ def _place(roots: list[Node], windows: list[Window]) -> dict[int, Window]:
     return placed
 
 
-class Identities:
+class IdentityTracker:
     """Tells which element is which from one scene to the next.
 
     A back end's key is good evidence while it lasts. An element with a new key is still the old
@@ -229,27 +237,27 @@ class Identities:
         self._ids = count(1)
         self._by_key: dict[str, int] = {}
 
-    def assign(self, scene: Scene, *earlier: Scene | None) -> None:
-        things = [t for root in scene.roots for t in (root, *root.descendants())]
+    def assign(self, scene: AppSnapshot, *earlier: AppSnapshot | None) -> None:
+        elements = [t for root in scene.roots for t in (root, *root.descendants())]
         if len(self._by_key) > MAX_KEYS:
-            self._by_key = {k: self._by_key[k] for k in map(_key, things) if k in self._by_key}
+            self._by_key = {k: self._by_key[k] for k in map(_key, elements) if k in self._by_key}
         taken = {0}
-        for thing in things:
+        for thing in elements:
             id = self._by_key.get(_key(thing), 0)
             thing.id = 0 if id in taken else id
             taken.add(id)
-        olds = [each.things for each in earlier if each]
+        olds = [each.elements for each in earlier if each]
         self._adopt(scene.roots, [], taken)
-        for thing in things:
+        for thing in elements:
             if any(not child.id for child in thing.children):
                 families = (old[thing.id].children for old in olds if thing.id in old)
                 gone = {child.id: child for family in families for child in family}
                 self._adopt(thing.children, list(gone.values()), taken)
 
-    def _adopt(self, family: list[Thing], before: list[Thing], taken: set[int]) -> None:
+    def _adopt(self, family: list[UiElement], before: list[UiElement], taken: set[int]) -> None:
         for trait in (_named, _placed):
-            olds: dict[object, list[Thing]] = defaultdict(list)
-            news: dict[object, list[Thing]] = defaultdict(list)
+            olds: dict[object, list[UiElement]] = defaultdict(list)
+            news: dict[object, list[UiElement]] = defaultdict(list)
             for old in before:
                 olds[trait(old)] += [old] * (old.id not in taken)
             for new in family:
@@ -265,15 +273,94 @@ class Identities:
             self._by_key[_key(thing)] = thing.id
 
 
-def _key(thing: Thing) -> str:
+def _key(thing: UiElement) -> str:
     window = thing.window.id if thing.window else ""
     return f"{window} {thing.node.key if thing.parent or not window else ''}"
 
 
-def _named(thing: Thing) -> object:
+def _named(thing: UiElement) -> object:
     return thing.role, thing.node.id, thing.node.name
 
 
-def _placed(thing: Thing) -> object:
+def _placed(thing: UiElement) -> object:
     """A row that took another's place is not that row."""
     return thing.role not in CHOICES and (thing.role, thing.node.id)
+
+
+PERCEIVED = frozenset(
+    {"disabled", "readonly", "checked", "mixed", "pressed", "selected", "expanded", "busy"}
+)
+_NUMBER = re.compile(r"\d+")
+
+Kind = Literal["appeared", "disappeared", "changed", "order"]
+
+
+class Difference(NamedTuple):
+    kind: Kind
+    thing: UiElement
+    """As it is now, unless it has disappeared."""
+    was: UiElement | None = None
+
+    @property
+    def place(self) -> Hashable:
+        """Where it happens. What comes and goes does so in its parent."""
+        if self.kind == "changed":
+            return self.thing.id
+        holder = self.thing if self.kind == "order" else self.thing.parent or self.thing
+        return "in", holder.id
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether only its numbers differ, as when a clock ticks."""
+        if not self.was or states_of(self.was) != states_of(self.thing):
+            return False
+        return _NUMBER.sub("0", words_of(self.was)) == _NUMBER.sub("0", words_of(self.thing))
+
+
+def words_of(thing: UiElement) -> str:
+    return f"{thing.node.name} {thing.node.value or ''}".strip()
+
+
+def states_of(thing: UiElement) -> frozenset[str]:
+    # In a menu, `selected` is only the highlight.
+    return thing.node.states & PERCEIVED - ({"selected"} if thing.role in MENU_ITEMS else set())
+
+
+def is_telling(thing: UiElement) -> bool:
+    """Whether a person would notice it, apart from what is in it."""
+    if thing.role in ("group", "text", "img", "status", "scrollarea", "menu", "listbox"):
+        return bool(words_of(thing)) or not thing.parent
+    return thing.role not in ("separator", "scrollbar")
+
+
+def differences(before: AppSnapshot, after: AppSnapshot) -> Iterator[Difference]:
+    old, new = before.elements, after.elements
+    for id, thing in new.items():
+        if not (was := old.get(id)):
+            if is_telling(thing):
+                yield Difference("appeared", thing)
+            continue
+        has_changed = (thing.node.name, thing.node.value) != (was.node.name, was.node.value)
+        if has_changed or (thing.node.states != was.node.states and _shows_otherwise(thing, was)):
+            yield Difference("changed", thing, was)
+        if len(thing.children) > 1:
+            kept = [child.id for child in was.children if child.id in new]
+            if kept != [child.id for child in thing.children if child.id in old]:
+                yield Difference("order", thing)
+    for id, was in old.items():
+        if id not in new and is_telling(was):
+            yield Difference("disappeared", was)
+
+
+def moved(before: AppSnapshot, after: AppSnapshot) -> list[tuple[UiElement, UiElement]]:
+    """What has another place or size in its window, as it is and as it was."""
+    pairs = ((thing, before.elements.get(id)) for id, thing in after.elements.items())
+    return [
+        (thing, was)
+        for thing, was in pairs
+        if was and thing.box != was.box and thing.role != "scrollbar"
+    ]
+
+
+def _shows_otherwise(thing: UiElement, was: UiElement) -> bool:
+    return is_telling(thing) and states_of(thing) != states_of(was)

@@ -7,13 +7,22 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.differences import Difference, differences, moved, words_of
-from skfiy.surfaces.native.eye import Eye
-from skfiy.surfaces.native.film import Film, Tile, around, changed_tiles, is_blank
 from skfiy.surfaces.native.geometry import is_level_with
-from skfiy.surfaces.native.habits import PROMPT, Beat, Verdict, tells_the_time
-from skfiy.surfaces.native.ladder import KEYED
-from skfiy.surfaces.native.scene import BUTTONS, CHOICES, ITEMS, Scene, Thing, id_of
+from skfiy.surfaces.native.monitor import PROMPT, AppMonitor, Beat, Verdict, tells_the_time
+from skfiy.surfaces.native.pixels import Film, Tile, around, changed_tiles, is_blank
+from skfiy.surfaces.native.sending import KEYED
+from skfiy.surfaces.native.snapshot import (
+    BUTTONS,
+    CHOICES,
+    MENU_ITEMS,
+    AppSnapshot,
+    Difference,
+    UiElement,
+    differences,
+    id_of,
+    moved,
+    words_of,
+)
 
 ECHO_SECONDS = 20
 """For how long a message that a step brought may still expire."""
@@ -29,15 +38,17 @@ class Sorted:
     effects: list[Difference] = field(default_factory=list)
     likely: list[Difference] = field(default_factory=list)
     """Those in doubt that came promptly."""
-    transients: list[Thing] = field(default_factory=list)
+    transients: list[UiElement] = field(default_factory=list)
     closing: list[Difference] = field(default_factory=list)
     """Of the menu whose item was clicked."""
     tiles: set[Tile] = field(default_factory=set)
     is_doubtful: bool = False
 
 
-class Trial:
-    def __init__(self, eye: Eye, echoes: Echoes, target: Thing | None, action: str) -> None:
+class ChangeClassifier:
+    def __init__(
+        self, eye: AppMonitor, echoes: Echoes, target: UiElement | None, action: str
+    ) -> None:
         self._eye, self._echoes, self._action = eye, echoes, action
         self._is_typing = action in KEYED
         self.base = self.scene = eye.latest
@@ -60,7 +71,7 @@ class Trial:
         self.closing_menus = _open_menus(target) if target and is_in_a_menu else {}
         """What is in the menus that the click closes, whether or not its item does anything."""
 
-    def see(self, scene: Scene) -> bool:
+    def see(self, scene: AppSnapshot) -> bool:
         """Says whether anything is new, but for what is known to move by itself."""
         before, self.scene = self.scene, scene
         is_late = before.at > self.sent_at + PROMPT
@@ -98,7 +109,9 @@ class Trial:
             found.effects += [each] * (verdict == "effect")
             is_prompt = not any(beat.is_late for beat in self._seen.get(each.place, ()))
             found.likely += [each] * (verdict == "doubt" and is_prompt)
-        lasting = {(t.id, words_of(t)) for s in (self.base, self.scene) for t in s.things.values()}
+        lasting = {
+            (t.id, words_of(t)) for s in (self.base, self.scene) for t in s.elements.values()
+        }
         for (id, words), each in self._passing.items():
             if words and (id, words) not in lasting and not each.is_numeric:
                 verdict = self._judge(each)
@@ -109,12 +122,12 @@ class Trial:
     def sort_pixels(self) -> Sorted:
         return self._sort_tiles(self._changed(self.base_film, self.film))
 
-    def spinners(self) -> list[Thing]:
+    def spinners(self) -> list[UiElement]:
         """The signs of work that the step has brought into the windows that were there."""
         found = []
-        for thing in self.scene.things.values():
-            was, window = self.base.things.get(thing.id), thing.window
-            if thing.root.id not in self.base.things or not window:
+        for thing in self.scene.elements.values():
+            was, window = self.base.elements.get(thing.id), thing.window
+            if thing.root.id not in self.base.elements or not window:
                 continue
             if thing.has("busy") and not (was and was.has("busy")):
                 found.append(thing)
@@ -147,7 +160,7 @@ class Trial:
         if thing.root.role == "tooltip" or (thing.window and thing.window.kind == "tooltip"):
             return "effect" if self._action == "hover" else "ambient"
         is_whole_window = found.kind != "changed" and not (
-            thing.root.id in self.base.things and thing.root.id in self.scene.things
+            thing.root.id in self.base.elements and thing.root.id in self.scene.elements
         )
         is_renamed = was is not None and was.node.name != thing.node.name
         if is_whole_window or (thing.id in self._own and not is_renamed):
@@ -188,7 +201,7 @@ class Trial:
         # With the focus go a ring, a caret and the colour of a selection.
         holders = {id_of(base.focused), id_of(scene.focused)}
         refocused = holders if len(holders) > 1 else set()
-        for thing in (*base.things.values(), *scene.things.values()):
+        for thing in (*base.elements.values(), *scene.elements.values()):
             is_leaf = not any(child.box for child in thing.children)
             is_restless = thing.id in pushed or habits.is_restless(thing.id)
             is_marked = thing.role in CHOICES and (thing.has("focused") or thing.id in self._own)
@@ -223,10 +236,10 @@ class Trial:
         return Sorted(tiles=effects, is_doubtful="doubt" in verdicts.values())
 
 
-def _open_menus(item: Thing) -> dict[int, Thing]:
+def _open_menus(item: UiElement) -> dict[int, UiElement]:
     """Nothing for an item that opens a submenu, or whose own tick may be all that changes."""
     is_plain = item.role == "menuitem" and not item.children and not item.has("checked")
-    menus = list(takewhile(lambda above: above.role in ("menu", *ITEMS), item.ancestors()))
+    menus = list(takewhile(lambda above: above.role in ("menu", *MENU_ITEMS), item.ancestors()))
     if not (is_plain and item.box and menus):
         return {}
     return {thing.id: thing for thing in (menus[-1], *menus[-1].descendants())}

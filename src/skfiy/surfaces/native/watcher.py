@@ -2,23 +2,111 @@
 
 import asyncio
 import time
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from skfiy.core.surface import SideEffects, StepProgress
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Change
-from skfiy.surfaces.native.backend import Silent
-from skfiy.surfaces.native.differences import Difference, moved, words_of
-from skfiy.surfaces.native.eye import Eye
-from skfiy.surfaces.native.film import box_of
-from skfiy.surfaces.native.ladder import KEYED
-from skfiy.surfaces.native.outline import squeeze
-from skfiy.surfaces.native.refs import Refs
-from skfiy.surfaces.native.scene import Thing, id_of, is_main
-from skfiy.surfaces.native.seat import Seat
-from skfiy.surfaces.native.telling import focus_change, tell
-from skfiy.surfaces.native.trial import Echoes, Sorted, Trial
+from skfiy.surfaces.native.backend import AppNotResponding
+from skfiy.surfaces.native.classifier import ChangeClassifier, Echoes, Sorted
+from skfiy.surfaces.native.monitor import AppMonitor
+from skfiy.surfaces.native.pixels import box_of
+from skfiy.surfaces.native.sending import KEYED
+from skfiy.surfaces.native.session import DesktopSession
+from skfiy.surfaces.native.snapshot import (
+    MENU_ITEMS,
+    AppSnapshot,
+    Difference,
+    UiElement,
+    id_of,
+    is_main_window,
+    moved,
+    states_of,
+    words_of,
+)
+from skfiy.surfaces.native.view import Refs, is_worth_a_line, squeeze
+
+COMING = ("appeared", "disappeared")
+MAX_GREYED = 8
+
+
+def tell(effects: list[Difference], refs: Refs) -> Iterator[Change]:
+    """A window that comes or goes, or a menu that closes, stands for all that is in it."""
+    whole = {e.thing.id for e in effects if e.kind in COMING and is_main_window(e.thing.window)}
+    if is_scrolled := any(each.thing.role == "scrollbar" for each in effects):
+        yield Change("scroll")
+    gone = [each.thing for each in effects if each.kind == "disappeared"]
+    menus = {_opener(thing) for thing in gone if thing.role in MENU_ITEMS} - {None}
+    yield from (Change("disappeared", Element("menu", menu.name)) for menu in menus if menu)
+    greyed = [each for each in effects if _is_greying(each)]
+    if len(greyed) > MAX_GREYED:  # A toolbar's buttons would crowd out what matters.
+        effects = [each for each in effects if not _is_greying(each)]
+        ways = Counter("disabled" if each.thing.has("disabled") else "enabled" for each in greyed)
+        for way, number in ways.items():
+            yield Change("look", text=f"controls {way}: {number}")
+    for kind, thing, was in effects:
+        is_part = thing.parent and thing.root.id in whole and kind in COMING
+        is_told = kind == "disappeared" and (is_scrolled or _opener(thing) in menus)
+        if is_part or is_told or thing.role == "scrollbar":
+            continue
+        if was:
+            yield _change(thing, was, refs)
+        elif kind == "order":
+            yield Change(kind, refs.element(thing))
+        elif kind == "appeared" and thing.is_dialog:
+            yield Change("dialog", replace(refs.element(thing), role="dialog"))
+        elif kind == "appeared" and is_worth_a_line(thing):
+            yield Change(kind, refs.element(thing, has_ref=thing.role != "text"))
+        elif is_worth_a_line(thing):
+            yield Change(kind, replace(refs.element(thing, has_ref=False), states=()))
+
+
+def _is_greying(effect: Difference) -> bool:
+    """Whether it has only become disabled, or enabled."""
+    _, thing, was = effect
+    if not was or words_of(was) != words_of(thing):
+        return False
+    return states_of(was) ^ states_of(thing) == {"disabled"}
+
+
+def _opener(item: UiElement) -> UiElement | None:
+    """The item whose menu it is in, or else that menu."""
+    above = list(item.ancestors())
+    return next(
+        (each for role in (MENU_ITEMS, ("menu",)) for each in above if each.role in role), None
+    )
+
+
+def focus_change(base: AppSnapshot, scene: AppSnapshot, by_keys: bool, refs: Refs) -> Change | None:
+    """The caret entering a field counts, and so does whatever a key does to the focus."""
+    was, now = base.focused, scene.focused
+    if not now:
+        return None
+    if not was or was.id != now.id:
+        return Change("focus", refs.element(now)) if by_keys or now.takes_text else None
+    if now.node.selection and now.node.selection != was.node.selection:
+        start, end = sorted(now.node.selection)
+        text = "" if now.has("password") else (now.node.value or "")[start:end]
+        return Change("selection", replace(refs.element(now), value=None), text)
+    return None
+
+
+def _change(thing: UiElement, was: UiElement, refs: Refs) -> Change:
+    if not thing.parent and thing.name != was.name:
+        return Change("title", text=thing.name, was=was.name)
+    element = refs.element(thing, has_ref=thing.role != "text")
+    if thing.node.name != was.node.name:
+        return Change("changed", element, was=was.name)
+    if thing.node.value != was.node.value:
+        return Change("changed", element, was=None if thing.has("password") else was.node.value)
+    lost = sorted(states_of(was) - states_of(thing))
+    return Change("changed", element, was=", ".join(lost) or None)
+
 
 REST, WINDOW_REST, PIXEL_REST = 0.03, 0.2, 0.1
 """How long nothing must change: as a rule, after a window came or went, and for pixels."""
@@ -32,11 +120,17 @@ OCR_SECONDS = 10
 
 class StepWatch:
     def __init__(
-        self, eye: Eye, seat: Seat, refs: Refs, echoes: Echoes, target: Thing | None, action: str
+        self,
+        eye: AppMonitor,
+        seat: DesktopSession,
+        refs: Refs,
+        echoes: Echoes,
+        target: UiElement | None,
+        action: str,
     ) -> None:
         self._eye, self._seat, self._refs = eye, seat, refs
         self._target, self._action, self._start = target, action, seat.desk
-        self._trial = Trial(eye, echoes, target, action)
+        self._trial = ChangeClassifier(eye, echoes, target, action)
         self._effects: list[Difference] = []
         self._looking: asyncio.Task[StepProgress] | None = None
         self._latest = StepProgress()
@@ -55,7 +149,7 @@ class StepWatch:
         await asyncio.wait([looking], timeout=patience + SILENT_SECONDS)
         if looking.done():
             self._looking = None
-            with suppress(Silent):
+            with suppress(AppNotResponding):
                 self._latest = looking.result()
                 return self._latest
         return StepProgress(self._latest.changes, self._latest.boxes, is_silent=True)
@@ -81,7 +175,7 @@ class StepWatch:
         scene = await eye.read()
         is_new = trial.see(scene)
         found = trial.sort()
-        has_spinner = any(t.role == "progressbar" and t.box for t in scene.things.values())
+        has_spinner = any(t.role == "progressbar" and t.box for t in scene.elements.values())
         if has_spinner or scene.bare or not found.effects:
             is_repainted = trial.see_pixels(await eye.shoot(scene))
             is_new |= is_repainted and bool(scene.bare or not found.effects)
@@ -110,7 +204,7 @@ class StepWatch:
         progress.glimpsed = [
             squeeze(words_of(thing))
             for thing in found.transients
-            if not (after := scene.things.get(thing.id)) or not words_of(after)
+            if not (after := scene.elements.get(thing.id)) or not words_of(after)
         ]
         is_resting = scene.at >= self._changed_at + self._rest() - 0.002 and not scene.is_busy
         if scene.bare or not progress.changes:
@@ -128,7 +222,7 @@ class StepWatch:
         progress.has_focus_moved = id_of(base.focused) != id_of(scene.focused)
         came = [e.thing for e in found.effects if e.kind == "appeared" and not e.thing.parent]
         progress.is_new_view = self._action == "switch" or any(
-            is_main(root.window) and not root.is_dialog for root in came
+            is_main_window(root.window) and not root.is_dialog for root in came
         )
         if any(root.is_dialog for root in came):
             progress.work = []
@@ -142,7 +236,7 @@ class StepWatch:
         focus = focus_change(base, scene, self._action in KEYED, self._refs)
         if focus and not found.effects and not self._trial.closing_menus:
             changes.append(focus)
-        is_alone = desk.touches == self._start.touches
+        is_alone = desk.user_input_count == self._start.user_input_count
         if desk.clipboard != self._start.clipboard and is_alone:
             changes.append(Change("clipboard"))
         if self._action == "switch" and scene.front and desk.front == scene.front.window:
@@ -183,18 +277,18 @@ class StepWatch:
         before, after = await asyncio.gather(
             add_words(trial.base, trial.base_film), add_words(trial.scene, trial.film)
         )
-        known = {thing.name for thing in before.things.values()}
-        fresh = [t for t in after.things.values() if t.words and t.name not in known]
+        known = {thing.name for thing in before.elements.values()}
+        fresh = [t for t in after.elements.values() if t.words and t.name not in known]
         return [Change("appeared", Element("text", thing.name)) for thing in fresh]
 
     def _promises_more(self, effects: list[Difference]) -> bool:
         """A window is not yet whole, a text says "Saving…", or the button has only gone grey."""
         base, scene = self._trial.base, self._trial.scene
-        is_unplaced = any(not root.window and root.id not in base.things for root in scene.roots)
+        is_unplaced = any(not root.window and root.id not in base.elements for root in scene.roots)
         if is_unplaced or (scene.bare and not base.bare):
             return True
         shown = [e.thing for e in effects if e.kind in ("appeared", "changed")]
-        shown = [thing for thing in shown if thing.root.id in base.things]
+        shown = [thing for thing in shown if thing.root.id in base.elements]
         if any(t.role in ("text", "status") and t.name.endswith(("…", "...")) for t in shown):
             return True
         if any(t.role == "progressbar" and t.node.value for t in shown):
@@ -205,7 +299,7 @@ class StepWatch:
 class StartWatch:
     """Follows an app until its first window is filled in."""
 
-    def __init__(self, eye: Eye, tree_seconds: float) -> None:
+    def __init__(self, eye: AppMonitor, tree_seconds: float) -> None:
         self._eye, self._deadline = eye, time.monotonic() + tree_seconds
 
     async def progress(self, patience: float) -> StepProgress:
@@ -214,9 +308,9 @@ class StartWatch:
         eye.is_in_step = True
         try:
             scene = await eye.read()
-        except Silent:
+        except AppNotResponding:
             return StepProgress(is_silent=True)
-        is_growing = scene.things.keys() != before.things.keys() or bool(moved(before, scene))
+        is_growing = scene.elements.keys() != before.elements.keys() or bool(moved(before, scene))
         is_waiting = bool(scene.bare or scene.is_busy) and time.monotonic() < self._deadline
         return StepProgress(is_lingering=is_growing or is_waiting)
 
