@@ -125,7 +125,7 @@ class DesktopConnection:
         return kind(app, eye, self._seat, self._findings, is_launched)
 
 
-_T = TypeVar("T")
+T = TypeVar("T")
 
 
 class HostWindow(NativeSurface):
@@ -154,7 +154,7 @@ class HostWindow(NativeSurface):
             raise ScreenshotWithheld("the app has no window on screen")
         return await asyncio.to_thread(develop, film, self._seat.desk.screen)
 
-    async def until(self, find: Callable[[AppSnapshot], _T], seconds: float) -> _T:
+    async def until(self, find: Callable[[AppSnapshot], T], seconds: float) -> T:
         return await self._eye.until(find, seconds)
 
 
