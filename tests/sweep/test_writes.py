@@ -12,7 +12,7 @@ from websockets.sync.server import serve
 
 from tests.apps.planted import GTK, Witness
 from tests.support.site import Reply
-from tests.sweep.test_care import CREDENTIALS, LOGIN, guard
+from tests.sweep.test_safety import CREDENTIALS, LOGIN, guard
 
 POST = "fetch('/hit', {method: 'POST'})"
 WRITERS = {
