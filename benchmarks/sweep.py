@@ -17,7 +17,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.truth.apps import django_admin, gitea
-from skfiy.testing.sweep.models import Swept
+from skfiy.testing.commands import SweepResult
 from tests.support.cli import Skfiy, temporary_home
 
 APPS = {"django_admin": (django_admin.serve, "/admin/"), "gitea": (gitea.serve, "/")}
@@ -78,7 +78,7 @@ def main() -> int:
             printed = sweep.communicate(timeout=SECONDS)[0]
         if "error" in json.loads(printed):
             sys.exit(printed)
-        swept, after = msgspec.json.decode(printed, type=Swept), snapshot(site.data)
+        swept, after = msgspec.json.decode(printed, type=SweepResult), snapshot(site.data)
         if options.keep:
             shutil.copytree(swept.run_dir, options.keep)
     print(swept)

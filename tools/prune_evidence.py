@@ -10,8 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from skfiy.health.smokes.artifacts import FRESH_SECONDS
-from skfiy.health.smokes.models import RELEASE_FILE, SMOKE_FOLDER, Release
+from skfiy.health.smoke_artifacts import FRESH_SECONDS, RELEASE_FILE, SMOKE_FOLDER, ReleaseEvidence
 from skfiy.host.storage import MAX_BYTES, load_json
 from skfiy.model.errors import BadInput, SkfiyError, disk_fault
 
@@ -47,7 +46,7 @@ def _current_commits() -> dict[str, str]:
         message = "git cannot name HEAD here, so nothing is known to be stale."
         raise BadInput("usage", message, "Run this in a git clone of skfiy.") from error
     current = {"HEAD": head.strip()}
-    if release := load_json(Path(RELEASE_FILE), Release):
+    if release := load_json(Path(RELEASE_FILE), ReleaseEvidence):
         if not COMMIT.fullmatch(release.commit):
             fix = "Put back the file as `alpha github-release` wrote it."
             raise BadInput("bad_file", f"{RELEASE_FILE} names no commit.", fix)

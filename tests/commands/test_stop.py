@@ -13,8 +13,8 @@ from skfiy.core.runs import RunManager
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End
+from skfiy.testing.commands import Play
 from skfiy.testing.play import play_files
-from skfiy.testing.scenario_models import Play
 from tests.support.cli import clean_environment
 from tests.support.processes import alive, daemon_of, kill, wait_until
 from tests.support.site import Reply, free_port

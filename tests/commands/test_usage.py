@@ -11,7 +11,7 @@ from skfiy.fronts.cli.parser import Invocation
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, ConditionResult, Finding, Request, Status, Step
-from skfiy.testing.scenario_models import PlayedGoal
+from skfiy.testing.commands import PlayedGoal
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import pytest
 from skfiy.model.elements import Element
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Change, Request, Status, Step
-from skfiy.testing.export.expectations import observed, routine_paths
-from skfiy.testing.export.steady import Steady
+from skfiy.testing.export.expectations import infer_conditions, routine_paths
+from skfiy.testing.export.stable_text import StableText
 
 APP = "http://app.test"
 
@@ -20,7 +20,9 @@ def post(url, status=200):
 
 
 def conditions(step, *others):
-    return observed(step, f"{APP}/orders/", Steady(set()), routine_paths([step, *others]))
+    return infer_conditions(
+        step, f"{APP}/orders/", StableText(set()), routine_paths([step, *others])
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,16 +5,15 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skfiy.testing.export.as_scenario import spelled
-from skfiy.testing.export.fields import literal
-from skfiy.testing.export.steady import FROM_SERVERS, IN_NAMES, IN_RESULTS, Steady
+from skfiy.testing.export.stable_text import FROM_SERVERS, IN_NAMES, IN_RESULTS, StableText
+from skfiy.testing.export.writer import literal, to_yaml
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.text() | st.text("an1 :#-./=,[]'\"\\\n\x85\u2028") | st.sampled_from(["no", "./", "y"]))
 def test_any_text_is_read_back_as_it_was(text):
     assert ast.literal_eval(literal(text)) == text
-    assert yaml.safe_load(f"a: {spelled(text)}\nb: {spelled((text, text))}") == {
+    assert yaml.safe_load(f"a: {to_yaml(text)}\nb: {to_yaml((text, text))}") == {
         "a": text,
         "b": [text, text],
     }
@@ -41,5 +40,5 @@ def test_any_text_is_read_back_as_it_was(text):
     ],
 )
 def test_what_another_run_would_not_meet_is_cut(text, fleeting, longest):
-    steady = Steady(set(), given=["SKU-99812"])
+    steady = StableText(set(), given=["SKU-99812"])
     assert next(iter(steady.phrases(text, fleeting)), None) == longest

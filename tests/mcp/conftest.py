@@ -1,6 +1,6 @@
 import pytest
 
-from skfiy.testing.demo.app import serve
+from skfiy.testing.demo import serve
 
 
 @pytest.fixture

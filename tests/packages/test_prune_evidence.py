@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skfiy.health.smokes.models import RELEASE_FILE
+from skfiy.health.smoke_artifacts import RELEASE_FILE
 from tools.prune_evidence import FOLDERS, main
 
 ALPHA, OLD = "a1" * 20, "0d" * 20

@@ -1,6 +1,6 @@
 import pytest
 
-from skfiy.health.smokes.models import RELEASE_FILE
+from skfiy.health.smoke_artifacts import RELEASE_FILE
 from skfiy.host.desktop.blockers import ASLEEP
 from skfiy.model.errors import BadInput
 from tools.programme.store import GATE, read_gate

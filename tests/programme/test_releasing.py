@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from skfiy.health.smokes.models import RELEASE_FILE, Release
+from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence
 from skfiy.host.storage import load_json
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import Refused
@@ -53,7 +53,7 @@ def test_a_release_is_recorded_only_once_it_is_published(built):
     built.ok("alpha github-release --require-current-head")
     assert not (built.checkout / RELEASE_FILE).exists()
     built.ok(RELEASE)
-    release = load_json(built.checkout / RELEASE_FILE, Release)
+    release = load_json(built.checkout / RELEASE_FILE, ReleaseEvidence)
     on_github = built.github["releases"][release.tag]
     assert (release.url, release.commit) == (on_github["url"], on_github["targetCommitish"])
     assert on_github["isPrerelease"]

@@ -13,7 +13,7 @@ from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from skfiy.evidence.files import save
-from skfiy.health.smokes.models import Smoke
+from skfiy.health.smoke_artifacts import SmokeArtifact
 from tools.programme import cli, identity
 from tools.programme.model import SMOKES
 
@@ -116,7 +116,10 @@ class World:
         evidence = {"scorecard": TALLY, **dict.fromkeys(UI if name == "ui" else (), True)}
         evidence |= facts.pop("evidence", {})
         facts = {"commit": commit, "finished_at": time.time(), "evidence": evidence, **facts}
-        save(path := self.root / f"smokes/{name}.json", Smoke(name=name, result=result, **facts))
+        save(
+            path := self.root / f"smokes/{name}.json",
+            SmokeArtifact(name=name, result=result, **facts),
+        )
         if here:
             return shutil.copy(path, self.checkout / f".skfiy-smoke/{name}-{commit}.json")
         return path

@@ -8,9 +8,8 @@ import pytest
 from skfiy.host.desktop.notify import open_on_desktop
 from skfiy.model.caller import Caller
 from skfiy.model.steps import Finding, Status
-from skfiy.testing.demo.app import Garden, serve
-from skfiy.testing.demo.tour import TRUTHS, compare
-from skfiy.testing.scenario_models import Demonstrated, PlayedGoal, PlayedStep
+from skfiy.testing.commands import DemoResult, PlayedGoal, PlayedStep
+from skfiy.testing.demo import EXPECTED, Garden, compare, serve
 
 
 @pytest.fixture
@@ -56,8 +55,8 @@ def test_the_demo_fails_unless_answer_and_app_agree(status, kinds, exports, exit
     step = PlayedStep(1, "click", Status.OBSERVED, status)
     findings = [Finding(kind, "…") for kind in kinds]
     goal = PlayedGoal("export", "Export", "fail", "", [step], findings, 0)
-    exhibit = compare(goal, TRUTHS["export"], Garden(exports=exports))
-    assert Demonstrated([exhibit], "", "", opened=False).exit_code == exit_code
+    exhibit = compare(goal, EXPECTED["export"], Garden(exports=exports))
+    assert DemoResult([exhibit], "", "", opened=False).exit_code == exit_code
 
 
 def test_the_app_exposes_its_true_state():

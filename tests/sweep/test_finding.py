@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from skfiy.core.text import text_of
-from skfiy.testing.demo.app import serve
-from skfiy.testing.sweep.models import Swept
+from skfiy.testing.commands import SweepResult
+from skfiy.testing.demo import serve
 from tests.apps.planted import GTK, Witness
 from tests.docs.manual import examples
 from tests.docs.reader import ADDRESS, assert_shown
@@ -59,7 +59,7 @@ def test_the_demo_has_its_planted_bugs_and_nothing_else(skfiy):
     assert (garden.failed_saves, garden.reminders) == (2, False)
     command, _, shown = examples("sweep", "console")[1].partition("\n")
     assert command == f"$ skfiy sweep {ADDRESS} --writes"
-    assert_shown(shown, text_of(msgspec.json.decode(answer.stdout, type=Swept)))
+    assert_shown(shown, text_of(msgspec.json.decode(answer.stdout, type=SweepResult)))
     assert skfiy("audit", answer["runDir"]).exit_code == 0
     cards = re.findall(
         r'(?s)<article class="card flaw">.*?</article>', Path(answer["report"]).read_text()

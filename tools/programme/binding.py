@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.health.smokes.models import SMOKE_FOLDER, Smoke, SmokeName
+from skfiy.health.smoke_artifacts import SMOKE_FOLDER, SmokeArtifact, SmokeName
 from skfiy.host.environment import looks_sensitive
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput
@@ -22,7 +22,7 @@ def smoke_path(directory: Path, name: str, commit: str) -> Path:
 
 def bind(directory: Path, name: SmokeName, commit: str) -> BoundSmoke:
     path, fix = smoke_path(directory, name, commit), f"Run `skfiy smoke {name}` again."
-    smoke = need(path, Smoke, fix)
+    smoke = need(path, SmokeArtifact, fix)
     if (smoke.name, smoke.commit) != (name, commit):
         raise BadInput("bad_file", f"{path} is of another smoke or commit than its name says.", fix)
     try:

@@ -1,6 +1,6 @@
 """How an alpha stands to the git checkout."""
 
-from skfiy.health.smokes.models import RELEASE_FILE
+from skfiy.health.smoke_artifacts import RELEASE_FILE
 from tools.programme.programs import run
 
 FIX = "Run this in a git checkout of skfiy."

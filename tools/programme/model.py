@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 import msgspec
 from msgspec import Meta, field
 
-from skfiy.health.smokes.models import SmokeName, SmokeResult
+from skfiy.health.smoke_artifacts import SmokeName, SmokeResult
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.desktop import Blocker
 

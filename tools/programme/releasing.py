@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from skfiy.evidence.files import save
-from skfiy.health.smokes.models import RELEASE_FILE, Release
+from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence
 from skfiy.model.errors import BadInput, Fault, Refused
 from tools.programme import checkout, identity
 from tools.programme.archive import contents_checksum, pack
@@ -18,7 +18,7 @@ AGAIN = "Run `scripts/build`, `dist/skfiy smoke all` and `scripts/alpha artifact
 
 
 class Released(Stored, kw_only=True):
-    release: Release
+    release: ReleaseEvidence
     recorded_in: str | None
 
 
@@ -58,7 +58,7 @@ def github_release(github: GitHub, require_current_head: bool) -> Page:
     if require_current_head and not checkout.is_at_head(alpha.commit):
         raise Refused("not_at_head", f"{alpha.tag} is not of the commit at HEAD.", AGAIN)
     notes = render("manifest", manifest=manifest)
-    release = Release(tag=alpha.tag, commit=alpha.commit, checksums=checksums)
+    release = ReleaseEvidence(tag=alpha.tag, commit=alpha.commit, checksums=checksums)
     # A release that is there already is only recorded, so an interrupted command can be repeated.
     if not (published := github.release(alpha.tag)):
         create = ("release", "create", alpha.tag, *checksums, "--target", alpha.commit)
@@ -102,7 +102,7 @@ def _check_smokes(manifest: Manifest) -> None:
             raise Refused("smoke_changed", message, "Run `scripts/alpha artifact` again.")
 
 
-def _check_published(github: GitHub, published: Published, release: Release) -> None:
+def _check_published(github: GitHub, published: Published, release: ReleaseEvidence) -> None:
     sizes = {name: (ALPHA / name).stat().st_size for name in release.checksums}
     is_same = (
         not published.is_draft

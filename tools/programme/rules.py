@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from skfiy.fronts.setup.mac_app import BUNDLE_ID
-from skfiy.health.smokes.models import SmokeName
+from skfiy.health.smoke_artifacts import SmokeName
 from skfiy.model.errors import BadInput, Refused, suggest
 from tools.programme.github import ACCEPTED
 from tools.programme.model import (

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from skfiy.health.smokes.artifacts import FRESH_SECONDS
-from skfiy.health.smokes.models import RELEASE_FILE, Release, Smoke
+from skfiy.health.smoke_artifacts import FRESH_SECONDS, RELEASE_FILE, ReleaseEvidence, SmokeArtifact
 from skfiy.host.storage import load_json
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput
@@ -59,7 +58,7 @@ def _freshness(github: GitHub, plan: Plan) -> dict[str, Freshness]:
         return "current" if is_current else "stale" if found else "missing"
 
     alpha, packet_file = plan.alpha, planning.PACKET.with_suffix(".json")
-    published, recorded = github.release(alpha.tag), _readable(Path(RELEASE_FILE), Release)
+    published, recorded = github.release(alpha.tag), _readable(Path(RELEASE_FILE), ReleaseEvidence)
     is_published = (
         published and not published.is_draft and published.target_commitish == alpha.commit
     )
@@ -124,7 +123,7 @@ def _of_cohort(cohort: Cohort, plan: Plan) -> Iterator[Action]:
 
 def _of_desktop(path: Path, alpha: Alpha) -> Iterator[Action]:
     again = "dist/skfiy smoke desktop-session"
-    smoke = need(path, Smoke, f"Run `{again}`.")
+    smoke = need(path, SmokeArtifact, f"Run `{again}`.")
     if smoke.name != "desktop-session":
         raise BadInput("bad_file", f"{path} is of the smoke {smoke.name!r}.", f"Run `{again}`.")
     if smoke.commit != alpha.commit or time.time() - smoke.finished_at > FRESH_SECONDS:

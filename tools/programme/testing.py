@@ -4,7 +4,7 @@ import sys
 import time
 from pathlib import Path
 
-from skfiy.health.smokes.models import SmokeName, SmokeResult
+from skfiy.health.smoke_artifacts import SmokeName, SmokeResult
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, Refused, SkfiyError
 from tools.programme.binding import bind, publishable, smoke_path

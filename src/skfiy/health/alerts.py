@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skfiy.health.models import Alert, Band
-from skfiy.health.smokes.models import RELEASE_FILE, Release, SmokeSummary
+from skfiy.health.commands import Alert, AlertBand
+from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence, SmokeSummary
 from skfiy.host.build import build_commit
 from skfiy.host.storage import load_json
 from skfiy.model.activity import SnapshotState
@@ -12,7 +12,7 @@ from skfiy.model.desktop import Blocker
 from skfiy.model.errors import SkfiyError
 from skfiy.surfaces.chrome.models import ChromeStatus
 
-OF_BLOCKERS: dict[str, tuple[str, Band]] = {
+OF_BLOCKERS: dict[str, tuple[str, AlertBand]] = {
     "session_locked": ("desktop-session-locked", "Desktop session"),
     "display_asleep": ("desktop-display-asleep", "Desktop session"),
     "black_screen": ("desktop-screen-black", "Desktop session"),
@@ -70,7 +70,7 @@ def of_smokes(smokes: dict[str, SmokeSummary]) -> Iterator[Alert]:
 
 def of_release(directory: Path) -> Iterator[Alert]:
     try:
-        release = load_json(directory / RELEASE_FILE, Release)
+        release = load_json(directory / RELEASE_FILE, ReleaseEvidence)
     except SkfiyError as error:
         yield Alert("release-evidence-invalid", "Release drift", error.message, error.fix)
         return

@@ -7,17 +7,16 @@ import sys
 
 from skfiy.evidence.snapshots import read_snapshot
 from skfiy.health import alerts, parts
-from skfiy.health.models import (
-    ChromeProbes,
-    DashboardProbes,
+from skfiy.health.commands import (
+    ChromeChecks,
+    DashboardChecks,
     Diagnosis,
     Doctor,
-    FinderProbes,
+    DoctorCheck,
+    FinderChecks,
     Preflight,
-    Probe,
 )
-from skfiy.health.smokes.artifacts import latest_smokes
-from skfiy.health.smokes.models import SmokeSummary
+from skfiy.health.smoke_artifacts import SmokeSummary, latest_smokes
 from skfiy.host.dashboard import DashboardFiles
 from skfiy.host.desktop.preflight import preflight
 from skfiy.host.handover import CODESIGN, app_path
@@ -47,14 +46,14 @@ async def diagnose(command: Doctor, home: Home, caller: Caller, provider: Readin
     grants = [each for each in blockers if alerts.OF_BLOCKERS[each.code][1] == "Permissions"]
     session = [each for each in blockers if each not in grants]
     checks = Preflight(
-        paths=Probe.of(Readiness.of(lambda: _paths(home, caller))),
+        paths=DoctorCheck.of(Readiness.of(lambda: _paths(home, caller))),
         code_signature=signature,
-        browser=Probe.of(parts.browser(caller)),
-        ocr=Probe.of(Readiness.of(lambda: _ocr(caller))),
-        tmux=Probe.of(parts.terminal(caller)),
-        providers=Probe.of(provider),
+        browser=DoctorCheck.of(parts.browser(caller)),
+        ocr=DoctorCheck.of(Readiness.of(lambda: _ocr(caller))),
+        tmux=DoctorCheck.of(parts.terminal(caller)),
+        providers=DoctorCheck.of(provider),
         permissions=_permissions(grants, session),
-        desktop_session=_blocked(session) or Probe("ok", "awake, unlocked and not black"),
+        desktop_session=_blocked(session) or DoctorCheck("ok", "awake, unlocked and not black"),
         dashboard=dashboard,
         chrome=_chrome(chrome, is_wanted=bool(command.extension_id)),
         finder=_finder(smokes.get("finder")),
@@ -88,49 +87,53 @@ def _ocr(caller: Caller) -> str:
     return "Vision, which is part of macOS" if IS_MAC else find_tesseract(caller.env)
 
 
-async def _signature() -> Probe:
+async def _signature() -> DoctorCheck:
     if not IS_MAC:
-        return Probe("not-applicable", "only macOS signs apps")
+        return DoctorCheck("not-applicable", "only macOS signs apps")
     if not (app := app_path()).exists():
-        return Probe("off", f"there is no {app}", "`skfiy setup app` gives skfiy its own grants.")
+        return DoctorCheck(
+            "off", f"there is no {app}", "`skfiy setup app` gives skfiy its own grants."
+        )
     argv = [CODESIGN, "--verify", "--strict", str(app)]
     try:
         await output_of("codesign", argv, {}, SIGNATURE_SECONDS)
     except (Fault, TimeoutError) as error:
         said = getattr(error, "message", "codesign gave no answer.")
-        return Probe("failed", said, "Build it again: skfiy setup app --replace")
-    return Probe("ok", f"the signature of {app} is whole")
+        return DoctorCheck("failed", said, "Build it again: skfiy setup app --replace")
+    return DoctorCheck("ok", f"the signature of {app} is whole")
 
 
-def _blocked(blockers: list[Blocker]) -> Probe | None:
+def _blocked(blockers: list[Blocker]) -> DoctorCheck | None:
     if not blockers:
         return None
-    return Probe("failed", " ".join(each.message for each in blockers), blockers[0].fix)
+    return DoctorCheck("failed", " ".join(each.message for each in blockers), blockers[0].fix)
 
 
-def _permissions(grants: list[Blocker], session: list[Blocker]) -> Probe:
+def _permissions(grants: list[Blocker], session: list[Blocker]) -> DoctorCheck:
     if session and not grants:
-        return Probe("unproven", "there is no desktop to try them on", "Mend desktopSession first.")
-    return _blocked(grants) or Probe("ok", "skfiy can see and operate other apps")
+        return DoctorCheck(
+            "unproven", "there is no desktop to try them on", "Mend desktopSession first."
+        )
+    return _blocked(grants) or DoctorCheck("ok", "skfiy can see and operate other apps")
 
 
-async def _dashboard(url: str | None, home: Home) -> DashboardProbes:
+async def _dashboard(url: str | None, home: Home) -> DashboardChecks:
     files = DashboardFiles(home.root)
     running = files.running()
     if url is None or (running and _origin(url) == origin_of(running.url)):
         server = await parts.dashboard(home)
         route = await parts.dashboard(home, POLICY_ROUTE) if server.ready else None
-        return DashboardProbes(
-            Probe.of(server, "failed" if files.descriptor.exists() else "off"),
-            Probe.of(route) if route else Probe("off", "it needs the dashboard"),
+        return DashboardChecks(
+            DoctorCheck.of(server, "failed" if files.descriptor.exists() else "off"),
+            DoctorCheck.of(route) if route else DoctorCheck("off", "it needs the dashboard"),
         )
     origin = _origin(url)
     if problem := await parts.probe(f"{origin}{POLICY_ROUTE}", None):
-        failed = Probe("failed", f"{origin} {problem}", "Give the url of `skfiy dashboard`.")
-        return DashboardProbes(failed, Probe("off", "it needs the dashboard"))
+        failed = DoctorCheck("failed", f"{origin} {problem}", "Give the url of `skfiy dashboard`.")
+        return DashboardChecks(failed, DoctorCheck("off", "it needs the dashboard"))
     fix = "Set SKFIY_HOME to that dashboard's home."
-    unproven = Probe("unproven", "it asks for a token that this home does not have", fix)
-    return DashboardProbes(Probe("ok", f"{origin} is another home's dashboard"), unproven)
+    unproven = DoctorCheck("unproven", "it asks for a token that this home does not have", fix)
+    return DashboardChecks(DoctorCheck("ok", f"{origin} is another home's dashboard"), unproven)
 
 
 def _origin(url: str) -> str:
@@ -141,38 +144,40 @@ def _origin(url: str) -> str:
     return origin.replace("//localhost", "//127.0.0.1")
 
 
-def _chrome(chrome: ChromeStatus, is_wanted: bool) -> ChromeProbes:
+def _chrome(chrome: ChromeStatus, is_wanted: bool) -> ChromeChecks:
     is_set_up = is_wanted or chrome.native_host.state != "missing"
-    bridge = Probe.of(chrome.readiness, "failed" if is_set_up else "off")
+    bridge = DoctorCheck.of(chrome.readiness, "failed" if is_set_up else "off")
     control, safety = chrome.page_control, chrome.page_safety
     if not chrome.readiness.ready:
-        return ChromeProbes(bridge, *[Probe("off", "not_probed: it needs the bridge")] * 2)
+        return ChromeChecks(bridge, *[DoctorCheck("off", "not_probed: it needs the bridge")] * 2)
     # The person's active tab may be any page, so one that cannot be used is no fault of the bridge.
     told = f"{control.blocker or control.state}: {control.reason}"
     fix = "Bring forward a tab that skfiy may use." * (safety.state == "not_probed")
-    return ChromeProbes(
+    return ChromeChecks(
         bridge,
-        Probe("ok" if control.state == "ready" else "unproven", told, control.fix),
-        Probe("unproven" if fix else "ok", str(safety), fix),
+        DoctorCheck("ok" if control.state == "ready" else "unproven", told, control.fix),
+        DoctorCheck("unproven" if fix else "ok", str(safety), fix),
     )
 
 
-def _finder(smoke: SmokeSummary | None) -> FinderProbes:
+def _finder(smoke: SmokeSummary | None) -> FinderChecks:
     again = "Run: skfiy smoke finder"
     if not smoke:
-        latest = Probe("unproven", "none has run in this directory", again)
+        latest = DoctorCheck("unproven", "none has run in this directory", again)
     elif smoke.result == "passed" and not smoke.stale:
-        latest = Probe("ok", str(smoke))
+        latest = DoctorCheck("ok", str(smoke))
     else:
         is_failure = smoke.result in ("failed", "invalid") and not smoke.stale
-        latest = Probe("failed" if is_failure else "unproven", str(smoke), again)
+        latest = DoctorCheck("failed" if is_failure else "unproven", str(smoke), again)
     if alert := next(alerts.of_finder(smoke), None):
         told = f"{alert.code}: {alert.message}"
-        automation = Probe("failed" if alert.band == "Permissions" else "unproven", told, alert.fix)
+        automation = DoctorCheck(
+            "failed" if alert.band == "Permissions" else "unproven", told, alert.fix
+        )
     elif not IS_MAC:
-        automation = Probe("not-applicable", "only macOS has this grant")
+        automation = DoctorCheck("not-applicable", "only macOS has this grant")
     elif latest.state == "ok":
-        automation = Probe("ok", "the Finder smoke has used it")
+        automation = DoctorCheck("ok", "the Finder smoke has used it")
     else:
-        automation = Probe("unproven", "only a passed Finder smoke shows it", again)
-    return FinderProbes(latest, automation)
+        automation = DoctorCheck("unproven", "only a passed Finder smoke shows it", again)
+    return FinderChecks(latest, automation)

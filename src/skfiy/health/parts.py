@@ -7,7 +7,7 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 from skfiy import __version__
-from skfiy.health.models import Install
+from skfiy.health.commands import InstallInfo
 from skfiy.host.build import PACKAGE, build_commit
 from skfiy.host.dashboard import DashboardFiles, identity_of
 from skfiy.host.home import Home
@@ -24,8 +24,8 @@ START = "Start it: skfiy dashboard"
 RESTART = "Run `skfiy dashboard stop`, then `skfiy dashboard`."
 
 
-def install() -> Install:
-    return Install(__version__, build_commit(), str(PACKAGE), sys.executable)
+def install() -> InstallInfo:
+    return InstallInfo(__version__, build_commit(), str(PACKAGE), sys.executable)
 
 
 def browser(caller: Caller) -> Readiness:

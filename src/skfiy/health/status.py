@@ -8,8 +8,8 @@ from skfiy.core.operation import Service
 from skfiy.evidence.snapshots import read_snapshot
 from skfiy.health import parts
 from skfiy.health.alerts import SNAPSHOT_FIX
-from skfiy.health.models import Evidence, Overview
-from skfiy.health.smokes.artifacts import latest_smokes
+from skfiy.health.commands import StatusEvidence, StatusResult
+from skfiy.health.smoke_artifacts import latest_smokes
 from skfiy.host.desktop.preflight import desktop_readiness
 from skfiy.model.activity import HOTKEY, PetInfo, SnapshotState
 from skfiy.model.answers import OpenRun, Readiness
@@ -22,12 +22,12 @@ from skfiy.surfaces.terminal.supervision.models import Supervise
 from skfiy.surfaces.terminal.supervision.supervisor import supervise
 
 
-async def overview(service: Service, caller: Caller) -> Overview:
+async def overview(service: Service, caller: Caller) -> StatusResult:
     runs, home = service.runs, service.runs.home
     dashboard, money_run = await asyncio.gather(parts.dashboard(home), _money_run(caller))
     snapshot, state = read_snapshot(home)
     chrome, own, turn = chrome_status(home, caller), runs.open_to(caller), snapshot.current_turn
-    return Overview(
+    return StatusResult(
         version=__version__,
         pid=os.getpid(),
         home=str(home.root),
@@ -46,7 +46,7 @@ async def overview(service: Service, caller: Caller) -> Overview:
         open_runs=[
             OpenRun(id, run.secrets.text(run.began.url), run.began.mode) for id, run in own.items()
         ],
-        evidence=Evidence(
+        evidence=StatusEvidence(
             install=parts.install(),
             page_control=chrome.page_control,
             current_turn=turn if turn and (caller.is_operator or turn.id in own) else None,

@@ -1,10 +1,15 @@
 """Files that a caller asks for. They get the caller's umask, and not the daemon's."""
 
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skfiy.evidence.files import replacing
-from skfiy.model.errors import disk_fault
+from skfiy.model.caller import Caller
+from skfiy.model.errors import BadInput, disk_fault
+from skfiy.testing.commands import PlayedGoal, PlayedScenario
 
 
 def write_output(path: Path, content: bytes, umask: int, may_replace: bool = True) -> None:
@@ -22,3 +27,70 @@ def write_output(path: Path, content: bytes, umask: int, may_replace: bool = Tru
         if is_claimed:
             path.unlink(missing_ok=True)
         raise disk_fault(error) from error
+
+
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class JunitFile:
+    """The caller's file, so it gets the caller's umask and not the daemon's."""
+
+    def __init__(self, name: str, caller: Caller) -> None:
+        self.path, self._umask = caller.path(name), caller.umask
+        if self.path.suffix.lower() in (".yaml", ".yml"):
+            message = f"--junit would overwrite {name}, which looks like a scenario."
+            raise BadInput("usage", message, "Name the XML file: --junit results.xml")
+
+    def write(self, results: Sequence[PlayedScenario]) -> None:
+        try:
+            for folder in reversed(self.path.parents):
+                if not folder.exists():
+                    folder.mkdir()
+                    folder.chmod(0o777 & ~self._umask)
+            if not self.path.exists():
+                self.path.touch()
+                self.path.chmod(0o666 & ~self._umask)
+            elif not self.path.is_file():
+                message = f"{self.path} is not a regular file."
+                raise BadInput("usage", message, "Name the XML file: --junit results.xml")
+            self.path.write_text(to_xml(results), encoding="utf-8")
+        except OSError as error:
+            raise disk_fault(error) from error
+
+
+def to_xml(results: Sequence[PlayedScenario]) -> str:
+    root = Element("testsuites", name="skfiy")
+    for result in results:
+        suite = SubElement(root, "testsuite", name=result.file)
+        suite.extend(_case(goal, result) for goal in result.goals)
+        if trouble := result.trouble:
+            case = SubElement(suite, "testcase", name="The run", classname=result.file, time="0")
+            SubElement(case, "error", type=trouble.code, message=trouble.message).text = trouble.fix
+        _add_totals(suite)
+    _add_totals(root)
+    indent(root)
+    xml = tostring(root, encoding="unicode")
+    xml = NOT_IN_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", xml)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
+
+
+def _case(goal: PlayedGoal, result: PlayedScenario) -> Element:
+    seconds = f"{goal.elapsed_ms / 1000:.3f}"
+    case = Element("testcase", name=goal.title, classname=result.file, time=seconds)
+    findings = [str(finding) for finding in goal.findings]
+    if goal.verdict is None:
+        SubElement(case, "skipped", message="The run ended before this goal had a verdict.")
+    elif goal.verdict != "pass":
+        failure = SubElement(case, "failure", type=goal.verdict, message=goal.summary)
+        failure.text = "\n".join([goal.summary, *findings])
+    lines = [*map(str, goal.steps), *findings, f"Report: {result.report}"]
+    SubElement(case, "system-out").text = "\n".join(lines)
+    return case
+
+
+def _add_totals(group: Element) -> None:
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for attribute, tag in tags.items():
+        group.set(attribute, str(len(list(group.iter(tag)))))
+    seconds = sum(float(case.attrib["time"]) for case in group.iter("testcase"))
+    group.set("time", f"{seconds:.3f}")

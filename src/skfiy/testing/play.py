@@ -12,18 +12,18 @@ from skfiy.model.commands import End, Verdict
 from skfiy.model.elements import quote
 from skfiy.model.errors import BadInput, ErrorInfo, Refused, SkfiyError
 from skfiy.model.steps import Status, Step
-from skfiy.testing.junit import JunitFile
+from skfiy.testing.commands import Play, PlayedGoal, PlayedScenario, PlayedStep, PlayResult
+from skfiy.testing.outputs import JunitFile
 from skfiy.testing.scenario import PlannedGoal, PlannedStep, Scenario, read_scenario
-from skfiy.testing.scenario_models import Play, Played, PlayedFile, PlayedGoal, PlayedStep
 
 NOT_PLAYED = ErrorInfo("not_played", "The command ended before this scenario did.", "Run it again.")
 
 
-async def play_files(command: Play, runs: RunManager, caller: Caller) -> Played:
+async def play_files(command: Play, runs: RunManager, caller: Caller) -> PlayResult:
     if not command.files:
         raise BadInput("usage", "No scenario file was named.", "Try: skfiy run FILE.yaml")
     scenarios = [await asyncio.to_thread(read_scenario, name, caller) for name in command.files]
-    results = [PlayedFile(file=each.name, goals=[], trouble=NOT_PLAYED) for each in scenarios]
+    results = [PlayedScenario(file=each.name, goals=[], trouble=NOT_PLAYED) for each in scenarios]
     junit = JunitFile(command.junit, caller) if command.junit else None
     if junit:
         # Now, so that an interruption cannot leave an older file's passes standing.
@@ -32,17 +32,17 @@ async def play_files(command: Play, runs: RunManager, caller: Caller) -> Played:
         try:
             result = await play(scenario, runs)
         except SkfiyError as error:
-            result = PlayedFile(file=scenario.name, goals=[], trouble=ErrorInfo.of(error))
+            result = PlayedScenario(file=scenario.name, goals=[], trouble=ErrorInfo.of(error))
         results[index] = result
         if junit:
             junit.write(results)
         if result.trouble and result.trouble.code == "stopped":
             break
     passed = all(result.passed for result in results)
-    return Played(passed, results, str(junit.path) if junit else None)
+    return PlayResult(passed, results, str(junit.path) if junit else None)
 
 
-async def play(scenario: Scenario, runs: RunManager) -> PlayedFile:
+async def play(scenario: Scenario, runs: RunManager) -> PlayedScenario:
     """Raises only if the run could not begin or end."""
     caller, trouble = scenario.caller, None
     caller.progress(f"Playing {scenario.name}")
@@ -56,7 +56,7 @@ async def play(scenario: Scenario, runs: RunManager) -> PlayedFile:
         trouble = ErrorInfo.of(error)
     finally:
         finished = await runs.end(End(run=begun.run_id), caller)
-    return PlayedFile(
+    return PlayedScenario(
         file=scenario.name,
         goals=[record.beside(goal) for goal, record in zip(finished.goals, records, strict=True)],
         run_id=finished.run_id,

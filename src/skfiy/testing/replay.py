@@ -11,17 +11,17 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import End, Verdict
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.steps import Status, Step
-from skfiy.testing.export.models import Difference, Outcome, Replay, Replayed
+from skfiy.testing.commands import ComparedStep, Replay, ReplayDifference, ReplayResult
 from skfiy.testing.export.script import Chapter, chapters_of
-from skfiy.testing.export.source import Source, cannot_repeat
 from skfiy.testing.export.steps import Retake, retakes_of
+from skfiy.testing.export.stored_run import Source, cannot_repeat
 from skfiy.testing.play import explain
 
 MOST_CHANGES = 5
 NO_GATES = "A replay opens no gate; a file from `skfiy export --open-gates` does."
 
 
-async def replay(command: Replay, runs: RunManager, caller: Caller) -> Replayed:
+async def replay(command: Replay, runs: RunManager, caller: Caller) -> ReplayResult:
     source = await asyncio.to_thread(Source.load, command.run, runs.home.runs, caller)
     if source.folder.resolve().parent != runs.home.runs.resolve():
         # A journal can come from anyone, and may name a command to launch.
@@ -41,7 +41,7 @@ async def replay(command: Replay, runs: RunManager, caller: Caller) -> Replayed:
         difference = await player.play(chapters)
     finally:
         finished = await runs.end(End(run=begun.run_id), caller)
-    return Replayed(
+    return ReplayResult(
         same=difference is None,
         replay_of=source.record.run_id,
         steps=len(player.alike),
@@ -72,7 +72,7 @@ class _Player:
         """Each step's number in the replay, by that in the first run."""
         self._records = {step.step: step for step in self.source.record.steps}
 
-    async def play(self, chapters: list[Chapter]) -> Difference | None:
+    async def play(self, chapters: list[Chapter]) -> ReplayDifference | None:
         # A secret or a file that is missing must show before the first input.
         for retake in (retake for chapter in chapters for retake in chapter.retakes):
             self.run.validate(retake.command, self.caller)
@@ -89,14 +89,14 @@ class _Player:
                 return difference
         return None
 
-    async def _take(self, retake: Retake) -> Difference | None:
+    async def _take(self, retake: Retake) -> ReplayDifference | None:
         command, record = retake.command, self._records[retake.number]
         try:
             answer = await self.run.take(command, self.caller)
             self._numbers[retake.number] = answer.step
             now, is_alike = _outcome(answer), self._is_alike(retake, answer)
         except (BadInput, Refused) as error:
-            now, is_alike = Outcome(None, self.run.secrets.text(str(error))), False
+            now, is_alike = ComparedStep(None, self.run.secrets.text(str(error))), False
         title = " ".join(filter(None, (record.action, record.target, record.given)))
         self.caller.progress(f"  {'✓' if is_alike else '✗'} {now.status or 'ERROR':14} {title}")
         if self.run.stops:
@@ -106,7 +106,7 @@ class _Player:
         ):
             now.reason += f" {NO_GATES}"
         then = _outcome(retake.entry.answer)
-        return None if is_alike else Difference(retake.number, title, then, now)
+        return None if is_alike else ReplayDifference(retake.number, title, then, now)
 
     def _is_alike(self, retake: Retake, now: Step) -> bool:
         """A button that threw and one that is merely dead share a status."""
@@ -118,24 +118,24 @@ class _Player:
         is_other |= bool(then.approval_id) != bool(now.approval_id)  # Held, or only slow.
         return now.status is retake.wanted and not is_other
 
-    async def _pass(self, chapter: Chapter) -> Difference | None:
+    async def _pass(self, chapter: Chapter) -> ReplayDifference | None:
         goal = next(goal for goal in self.source.record.goals if goal.id == chapter.id)
         slips = tuple(self._numbers[each] for each in goal.set_aside if each in self._numbers)
         try:
             await self.run.verdict(Verdict(goal=chapter.id, outcome="pass", set_aside=slips))
         except Refused as refusal:
-            then = Outcome(Status.OBSERVED, "The goal passed.")
-            now = Outcome(Status.UNEXPECTED, refusal.message)
-            return Difference(chapter.retakes[-1].number, f"the goal {chapter.id}", then, now)
+            then = ComparedStep(Status.OBSERVED, "The goal passed.")
+            now = ComparedStep(Status.UNEXPECTED, refusal.message)
+            return ReplayDifference(chapter.retakes[-1].number, f"the goal {chapter.id}", then, now)
         return None
 
-    async def _fail(self, retake: Retake, difference: Difference) -> None:
+    async def _fail(self, retake: Retake, difference: ReplayDifference) -> None:
         if goal := retake.entry.goal:
             summary = f"Step {difference.step} of {self.source.record.run_id} went otherwise."
             await self.run.verdict(Verdict(goal=goal, outcome="fail", summary=summary))
 
 
-def _outcome(answer: Step) -> Outcome:
+def _outcome(answer: Step) -> ComparedStep:
     """Without refs, which mean nothing once their run has ended."""
     changes = [
         msgspec.structs.replace(each, element=msgspec.structs.replace(each.element, ref=None))
@@ -143,4 +143,4 @@ def _outcome(answer: Step) -> Outcome:
         else each
         for each in answer.changes[:MOST_CHANGES]
     ]
-    return Outcome(answer.status, explain(answer), changes)
+    return ComparedStep(answer.status, explain(answer), changes)

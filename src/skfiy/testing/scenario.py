@@ -14,8 +14,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, Check, Condition
 from skfiy.model.elements import quote
 from skfiy.model.steps import Status
-from skfiy.testing.document import Document, is_blank, line_of
-from skfiy.testing.keys import Keys
+from skfiy.testing.document import Document, Keys, is_blank, line_of
 
 FORMAT_VERSION = 1
 MAX_TITLE = 300

@@ -14,10 +14,9 @@ from skfiy.evidence.files import inside
 from skfiy.evidence.reports.html import Gallery, environment, run_environment
 from skfiy.evidence.shelf import pick_run, record_of, run_folders
 from skfiy.evidence.snapshots import read_snapshot
+from skfiy.health.commands import AlertBand, Diagnosis, Doctor
 from skfiy.health.doctor import diagnose
-from skfiy.health.models import Band, Diagnosis, Doctor
-from skfiy.health.smokes.artifacts import latest_smokes
-from skfiy.health.smokes.models import RELEASE_FILE, Release
+from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence, latest_smokes
 from skfiy.host.build import build_commit
 from skfiy.host.home import Home
 from skfiy.host.storage import load_json
@@ -100,7 +99,7 @@ class Views:
         if not self._diagnosis or time.monotonic() - self._diagnosis[0] > DIAGNOSIS_SECONDS:
             work = diagnose(Doctor(), self._home, self._caller, provider_readiness(self._caller))
             self._diagnosis = time.monotonic(), asyncio.create_task(work)
-        return {"diagnosis": await asyncio.shield(self._diagnosis[1]), "bands": get_args(Band)}
+        return {"diagnosis": await asyncio.shield(self._diagnosis[1]), "bands": get_args(AlertBand)}
 
     async def _latest(self, _query: Query) -> Facts:
         return await self._runs({}, LATEST_RUNS)
@@ -118,7 +117,7 @@ class Views:
     async def _smokes(self, _query: Query) -> Facts:
         here = self._caller.directory
         try:
-            release, trouble = load_json(here / RELEASE_FILE, Release), ""
+            release, trouble = load_json(here / RELEASE_FILE, ReleaseEvidence), ""
         except SkfiyError as error:
             release, trouble = None, str(error)
         return {

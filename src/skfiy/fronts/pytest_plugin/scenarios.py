@@ -27,14 +27,14 @@ def _play(request: pytest.FixtureRequest) -> None:
     from skfiy.fronts.api.bridge import Bridge
     from skfiy.model.elements import printable
     from skfiy.model.errors import SkfiyError
-    from skfiy.testing.scenario_models import Played
+    from skfiy.testing.commands import PlayResult
 
     try:
         with closing(Bridge()) as bridge:
             result = bridge.call("run", {"files": [os.path.relpath(request.path)]})
     except SkfiyError as error:
         raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
-    [played] = msgspec.json.decode(result.json, type=Played).scenarios
+    [played] = msgspec.json.decode(result.json, type=PlayResult).scenarios
     request.node.stash.setdefault(RUNS, []).extend(filter(None, [played.run_dir]))
     if not played.passed:
         played.report = None  # It is named later, by its path on the machine that shows it.

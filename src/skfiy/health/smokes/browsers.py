@@ -9,9 +9,8 @@ import msgspec
 
 from skfiy.evidence.files import save
 from skfiy.evidence.snapshots import snapshot_path
-from skfiy.health.smokes.models import RunSmoke
-from skfiy.health.smokes.rig import WAIT_SECONDS, Json, Rig
-from skfiy.health.smokes.witness import Witness
+from skfiy.health.commands import RunSmoke
+from skfiy.health.smoke_harness import WAIT_SECONDS, Json, Rig, Witness
 from skfiy.host.home import Home
 from skfiy.model.activity import CurrentTurn, ReplayInfo, RuntimeSnapshot, StepSummary
 from skfiy.surfaces.chrome.rehearsal import Rehearsal

@@ -5,10 +5,9 @@ import json
 import shutil
 from functools import partial
 
+from skfiy.health.commands import RunSmoke
+from skfiy.health.smoke_harness import WAIT_SECONDS, Json, Rig, Witness
 from skfiy.health.smokes.browsers import save_a_note
-from skfiy.health.smokes.models import RunSmoke
-from skfiy.health.smokes.rig import WAIT_SECONDS, Json, Rig
-from skfiy.health.smokes.witness import Witness
 from skfiy.host.processes import output_of
 from skfiy.model.errors import Fault
 from skfiy.surfaces.terminal.shell import find_program

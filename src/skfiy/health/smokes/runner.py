@@ -12,21 +12,22 @@ from pathlib import Path
 from skfiy import __version__
 from skfiy.evidence.files import save
 from skfiy.evidence.shelf import list_runs
-from skfiy.health.smokes import browsers, commands, desktops, pet
-from skfiy.health.smokes.artifacts import summary_of
-from skfiy.health.smokes.models import SMOKE_FOLDER, RunSmoke, Smoke, Smoked
-from skfiy.health.smokes.rig import Disproved, Rig, product
+from skfiy.health import desktop_smokes
+from skfiy.health.commands import RunSmoke, SmokeReport
+from skfiy.health.smoke_artifacts import SMOKE_FOLDER, SmokeArtifact, summary_of
+from skfiy.health.smoke_harness import Disproved, Rig, product
+from skfiy.health.smokes import browsers, commands
 from skfiy.host.build import build_commit
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput, SkfiyError
 
 SMOKES: dict[str, tuple[Callable[[Rig, RunSmoke], Awaitable[None]], str]] = {
-    "desktop-session": (desktops.session, ""),
-    "ui": (pet.ui, ""),
-    "ghostty": (desktops.ghostty, "matrix"),
+    "desktop-session": (desktop_smokes.session, ""),
+    "ui": (desktop_smokes.ui, ""),
+    "ghostty": (desktop_smokes.ghostty, "matrix"),
     "chrome": (browsers.chrome, "extension_chrome_app"),
-    "finder": (desktops.finder, "item_drag_drop"),
+    "finder": (desktop_smokes.finder, "item_drag_drop"),
     "cli": (commands.cli, "basic"),
     "dashboard": (browsers.dashboard, ""),
     "codex-plugin": (commands.codex_plugin, "extension_id"),
@@ -43,7 +44,7 @@ BLOCKERS = (
 """What this machine lacks. Any other error is the product's failure."""
 
 
-async def run_smokes(command: RunSmoke, caller: Caller) -> Smoked:
+async def run_smokes(command: RunSmoke, caller: Caller) -> SmokeReport:
     names = list(SMOKES) if command.name == "all" else [command.name]
     for name, (_, option) in SMOKES.items():
         if option and getattr(command, option) and name not in names:
@@ -61,11 +62,11 @@ async def run_smokes(command: RunSmoke, caller: Caller) -> Smoked:
         save(path, await _run(name, command, caller))
         summaries.append(summary_of(path))
     is_enough = {"passed"} if command.require_passed else {"passed", "blocked"}
-    return Smoked(all(each.result in is_enough for each in summaries), summaries)
+    return SmokeReport(all(each.result in is_enough for each in summaries), summaries)
 
 
-async def _run(name: str, command: RunSmoke, caller: Caller) -> Smoke:
-    smoke = Smoke(
+async def _run(name: str, command: RunSmoke, caller: Caller) -> SmokeArtifact:
+    smoke = SmokeArtifact(
         name=name,
         result="failed",
         commit=build_commit(),

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from skfiy.model.entries import StepEntry
 from skfiy.model.file_plans import FilePlan
 from skfiy.model.steps import Change, Step, TerminalOutcome
-from skfiy.testing.export.steady import FROM_SERVERS, IN_RESULTS, Steady
+from skfiy.testing.export.stable_text import FROM_SERVERS, IN_RESULTS, StableText
 
 MOST_MOVES = 3
 MOST_LINES = 20
@@ -33,7 +33,9 @@ def routine_paths(steps: Sequence[StepEntry]) -> set[str]:
     return {path for path, count in Counter(path for path, *_ in writes).items() if count > 1}
 
 
-def observed(entry: StepEntry, url_before: str, steady: Steady, routine: set[str]) -> list[str]:
+def infer_conditions(
+    entry: StepEntry, url_before: str, steady: StableText, routine: set[str]
+) -> list[str]:
     answer = entry.answer
     if answer.plan:
         return _of_files(answer.plan, steady)
@@ -54,7 +56,7 @@ def observed(entry: StepEntry, url_before: str, steady: Steady, routine: set[str
     return [condition for condition in conditions if isinstance(condition, str) and condition]
 
 
-def _of_files(plan: FilePlan, steady: Steady) -> list[str]:
+def _of_files(plan: FilePlan, steady: StableText) -> list[str]:
     """Of the last moves, since a later one may take away what an earlier one made."""
     there: dict[str, bool] = {}
     for move in [move for move in plan.moves if move.state == "done"][-MOST_MOVES:]:
@@ -71,7 +73,7 @@ def _of_files(plan: FilePlan, steady: Steady) -> list[str]:
     ]
 
 
-def _of_terminal(turn: TerminalOutcome, steady: Steady) -> list[str]:
+def _of_terminal(turn: TerminalOutcome, steady: StableText) -> list[str]:
     conditions = [] if turn.code is None else [f"exit={turn.code}"]
     # A screen also holds what was there before, and a command that runs on has printed only some.
     if turn.is_screen or turn.state == "running":
@@ -82,7 +84,9 @@ def _of_terminal(turn: TerminalOutcome, steady: Steady) -> list[str]:
     return conditions + [f"text={text}" for text in islice((t for t in found if "/" not in t), 1)]
 
 
-def _new_texts(changes: list[Change], steady: Steady, fleeting: re.Pattern[str]) -> Iterator[str]:
+def _new_texts(
+    changes: list[Change], steady: StableText, fleeting: re.Pattern[str]
+) -> Iterator[str]:
     """Those that hold something typed come first: they show that it arrived."""
     old = "\n".join(
         change.was or (change.element.name if change.element else "")
@@ -119,7 +123,7 @@ def _readable(change: Change) -> str:
     return change.text or (element.name if is_named_by_text or is_notice else "")
 
 
-def _removed(changes: list[Change], steady: Steady) -> str | None:
+def _removed(changes: list[Change], steady: StableText) -> str | None:
     """Only a row is likely to have been the one place with its text, unless it merely moved."""
     if any(change.kind in ("appeared", "more", "page") for change in changes):
         return None
@@ -142,7 +146,7 @@ def _toggled(entry: StepEntry) -> str | None:
     return None
 
 
-def _address(url: str, before: str, steady: Steady) -> str | None:
+def _address(url: str, before: str, steady: StableText) -> str | None:
     if url == before or not url:
         return None
     parts = urlsplit(url)
@@ -153,7 +157,7 @@ def _address(url: str, before: str, steady: Steady) -> str | None:
     return next((f"url={place}" for place in places if place and place not in before), "url")
 
 
-def _request(answer: Step, page: str, steady: Steady, routine: set[str]) -> str | None:
+def _request(answer: Step, page: str, steady: StableText, routine: set[str]) -> str | None:
     """Of one that wrote to the app's own host, which leaves out most analytics."""
     host = urlsplit(page).hostname
     own = [each for each in answer.requests if urlsplit(each.url).hostname == host]
@@ -168,7 +172,7 @@ def _request(answer: Step, page: str, steady: Steady, routine: set[str]) -> str 
     return "clean" if writes and not (answer.findings or answer.failure) else None
 
 
-def _steady_path(path: str, steady: Steady) -> str | None:
+def _steady_path(path: str, steady: StableText) -> str | None:
     """Up to its first id: /orders/17/edit gives /orders/."""
 
     def is_steady(segment: str) -> bool:

@@ -8,9 +8,9 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, GateClaim
 from skfiy.model.elements import shorten
 from skfiy.model.steps import Status
-from skfiy.testing.export.models import Export
-from skfiy.testing.export.source import Source, cannot_repeat
+from skfiy.testing.commands import Export
 from skfiy.testing.export.steps import TAKEN, Retake, retakes_of, usable
+from skfiy.testing.export.stored_run import Source, cannot_repeat
 from skfiy.testing.scenario import MAX_TITLE
 
 CLAIMS: dict[str, GateClaim] = {"requested": "requested", "created": "created"}

@@ -13,20 +13,20 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End, OpenOptions
 from skfiy.model.entries import BeginEntry
 from skfiy.model.errors import BadInput, ErrorInfo, Refused, SkfiyError
+from skfiy.testing.commands import Sweep, SweepResult
 from skfiy.testing.scenario import Scenario, read_scenario
-from skfiy.testing.sweep.agenda import Agenda, control_id
 from skfiy.testing.sweep.baseline import Baseline
-from skfiy.testing.sweep.caution import Caution
 from skfiy.testing.sweep.crew import KINDS, Crew, further_begins
 from skfiy.testing.sweep.explorer import GATED
-from skfiy.testing.sweep.models import Sweep, Swept
-from skfiy.testing.sweep.site import Site
+from skfiy.testing.sweep.frontier import Agenda, control_id
+from skfiy.testing.sweep.safety import Caution
+from skfiy.testing.sweep.screens import Site
 
 USUAL_PAGES = 4
 INTERRUPTED = ErrorInfo("interrupted", "It was interrupted.", "Run it again.")
 
 
-async def sweep(command: Sweep, runs: RunManager, caller: Caller) -> Swept:
+async def sweep(command: Sweep, runs: RunManager, caller: Caller) -> SweepResult:
     # With a front of its own, its runs are never taken for one that the user began by hand.
     caller = replace(caller, front="sweep")
     begin = Begin(**{name: getattr(command, name) for name in OpenOptions.__struct_fields__})
@@ -58,7 +58,7 @@ async def sweep(command: Sweep, runs: RunManager, caller: Caller) -> Swept:
                 run.record_sweep(survey)
             finally:
                 finished = await runs.end(End(run=begun.run_id), caller)
-    return Swept(
+    return SweepResult(
         **asdict(survey),
         controls_per_minute=round(60 * survey.tried / survey.seconds),
         run_id=finished.run_id,

@@ -20,13 +20,11 @@ from skfiy.model.errors import ErrorInfo, Fault, SkfiyError
 from skfiy.model.steps import Finding
 from skfiy.model.sweeps import ConfirmedFinding, SweepFindingKind, SweepSummary
 from skfiy.testing.scenario import Scenario
-from skfiy.testing.sweep.agenda import Agenda
-from skfiy.testing.sweep.caution import Caution
-from skfiy.testing.sweep.entrance import Entrance
-from skfiy.testing.sweep.explorer import PASSING_FAULTS, Explorer
-from skfiy.testing.sweep.review import Reviewer
-from skfiy.testing.sweep.signs import faults_of
-from skfiy.testing.sweep.walker import Place, Walker
+from skfiy.testing.sweep.explorer import PASSING_FAULTS, Explorer, Reviewer, faults_of
+from skfiy.testing.sweep.frontier import Agenda
+from skfiy.testing.sweep.navigator import Place, Walker
+from skfiy.testing.sweep.safety import Caution
+from skfiy.testing.sweep.sign_in import Entrance
 
 TASKS_A_RUN = 8
 """So many must be waiting for each further browser to be worth its start."""

@@ -10,9 +10,9 @@ from skfiy.model.commands import Act
 from skfiy.model.errors import Refused
 from skfiy.policy.gates import is_submit_like
 from skfiy.testing.scenario import Scenario
-from skfiy.testing.sweep.caution import Caution, signs_in
+from skfiy.testing.sweep.navigator import SECONDS, Place, Walker
+from skfiy.testing.sweep.safety import Caution, signs_in
 from skfiy.testing.sweep.screens import TYPED, Screen
-from skfiy.testing.sweep.walker import SECONDS, Place, Walker
 
 MOST_SIGN_INS = 4
 FEW_CONTROLS = 6

@@ -1,11 +1,14 @@
 """The evidence of a smoke and of a release. Both are stored, so no field is ever renamed."""
 
-from os.path import dirname
-from typing import Annotated, Any, Literal
+import time
+from pathlib import Path
+from typing import Any, Literal
 
-from skfiy.model.commands import Command, ShortText, about
+from skfiy.host.build import build_commit
+from skfiy.host.storage import load_json
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.desktop import Blocker
+from skfiy.model.errors import SkfiyError
 
 SMOKE_FOLDER = ".skfiy-smoke"
 RELEASE_FILE = "docs/release-evidence/latest-alpha.json"
@@ -23,30 +26,12 @@ SmokeName = Literal[
 SmokeResult = Literal["passed", "blocked", "failed"]
 
 
-class RunSmoke(Command, kw_only=True):
-    name: Literal["all", SmokeName]
-    output: Annotated[ShortText | None, about(f"The artifact; default one in {SMOKE_FOLDER}")] = (
-        None
-    )
-    require_passed: Annotated[bool, about("Exit with 1 if it is blocked, too")] = False
-    matrix: Annotated[bool, about("ghostty: more kinds of command")] = False
-    extension_chrome_app: Annotated[
-        ShortText | None, about("chrome: the browser to load it in")
-    ] = None
-    item_drag_drop: Annotated[bool, about("finder: drag with the real pointer")] = False
-    basic: Annotated[bool, about("cli: only what needs no browser or tmux")] = False
-    extension_id: Annotated[ShortText | None, about("codex-plugin: an extension to ask about")] = (
-        None
-    )
-    direct_tmux: Annotated[bool, about("money-run: without the agent and its approval")] = False
-
-
 class SmokeEvent(Data):
     at: float
     text: str
 
 
-class Smoke(Data, kw_only=True):
+class SmokeArtifact(Data, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     name: str
     result: SmokeResult
@@ -85,25 +70,7 @@ class SmokeSummary(Data, kw_only=True):
         return f"{' '.join(filter(None, facts))}{detail}: {self.path}"
 
 
-class Smoked(Data):
-    ok: bool
-    smokes: list[SmokeSummary]
-
-    @property
-    def exit_code(self) -> int:
-        return int(not self.ok)
-
-    def __str__(self) -> str:
-        lines = []
-        for smoke in self.smokes:
-            told = f"on {smoke.stand_in}" * bool(smoke.stand_in)
-            lines.append(f"{smoke.result.upper():9}{smoke.name:17}{smoke.detail or told}".rstrip())
-            lines += [f"{'':26}{smoke.blocker.fix}"] if smoke.blocker else []
-        first = self.smokes[0].path
-        return "\n".join([*lines, f"evidence {dirname(first) if self.smokes[1:] else first}"])
-
-
-class Release(Data, kw_only=True):
+class ReleaseEvidence(Data, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     tag: str
     commit: str
@@ -111,3 +78,39 @@ class Release(Data, kw_only=True):
     published_at: float = 0
     checksums: dict[str, str] = {}
     """The SHA-256 of each published file."""
+
+
+FRESH_SECONDS = 7 * 86400
+MAX_FILES = 500
+
+
+def latest_smokes(directory: Path) -> dict[str, SmokeSummary]:
+    """The newest of each name."""
+    paths = sorted((directory / SMOKE_FOLDER).glob("*-*.json"), key=lambda p: -p.lstat().st_mtime)
+    summaries = sorted(map(summary_of, paths[:MAX_FILES]), key=lambda each: -each.age_seconds)
+    return dict(sorted({each.name: each for each in summaries}.items()))
+
+
+def summary_of(path: Path) -> SmokeSummary:
+    problem = "It has gone."
+    try:
+        smoke = load_json(path, SmokeArtifact)
+    except SkfiyError as error:
+        smoke, problem = None, error.message
+    if not smoke:
+        name, age = path.stem.rpartition("-")[0], int(time.time() - path.lstat().st_mtime)
+        return SmokeSummary(
+            name=name, path=str(path), result="invalid", age_seconds=age, detail=problem
+        )
+    age = int(time.time() - smoke.finished_at)
+    return SmokeSummary(
+        name=smoke.name,
+        path=str(path),
+        result=smoke.result,
+        commit=smoke.commit,
+        age_seconds=age,
+        stale=smoke.commit != build_commit() or age > FRESH_SECONDS,
+        blocker=smoke.blocker,
+        detail=smoke.blocker.message if smoke.blocker else smoke.failure,
+        stand_in=smoke.stand_in,
+    )

@@ -50,7 +50,7 @@ FROM_SERVERS = _pattern(_SEAMS, _TIME, _ID, _NUMBER)
 
 
 @dataclass
-class Steady:
+class StableText:
     labels: set[str]
     """Of the secrets that the run named, beyond those that every run hides."""
     given: list[str] = field(default_factory=list)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from skfiy.model.elements import quote
 from skfiy.model.steps import listed_requests
 from skfiy.model.sweeps import SkippedControl, SweepFindingKind, UntriedControl
-from skfiy.testing.sweep.caution import DELETES, DISABLED, MAY_WRITE, SIGNS_OUT, Caution, deletes
-from skfiy.testing.sweep.entrance import is_sign_in_page
-from skfiy.testing.sweep.moves import Move, fills_for, move_for
+from skfiy.testing.sweep.navigator import Move, Place, Walker, fills_for, move_for
+from skfiy.testing.sweep.safety import DELETES, DISABLED, MAY_WRITE, SIGNS_OUT, Caution, deletes
 from skfiy.testing.sweep.screens import CONTROLS, TOGGLES, Control, Key, Screen
-from skfiy.testing.sweep.walker import Place, Walker
+from skfiy.testing.sweep.sign_in import is_sign_in_page
 
 DEEPEST = 40
 """The most moves from an address to a control, each filled field among them."""

@@ -21,7 +21,7 @@ from skfiy.model.errors import BadInput
 from skfiy.model.records import RunRecord
 from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
 from skfiy.policy.ownership import origin_of
-from skfiy.testing.export.steady import Steady
+from skfiy.testing.export.stable_text import StableText
 
 
 def cannot_repeat(message: str, fix: str) -> BadInput:
@@ -36,7 +36,7 @@ class Source:
     steps: list[StepEntry]
     scrolled: set[int]
     """The steps for which skfiy scrolled to the target."""
-    steady: Steady
+    steady: StableText
     directory: Path
     """Where the run's paths start."""
 
@@ -57,7 +57,7 @@ class Source:
         scrolled = {
             e.step for e in entries if isinstance(e, ScreenshotEntry) and e.moment == "before"
         }
-        steady = Steady({name for step in steps if step.act for name in secret_names(step.act)})
+        steady = StableText({name for step in steps if step.act for name in secret_names(step.act)})
         # A username is redacted in the path of its home folder too.
         directory = caller.directory if steady.secret_in(began.directory) else Path(began.directory)
         return cls(folder, began, record, steps, scrolled, steady, directory)

@@ -7,8 +7,7 @@ from urllib.parse import unquote, urlsplit
 from skfiy.policy.gates import hazard_of, is_submit_like
 from skfiy.policy.hazards import Effect
 from skfiy.policy.phrases import Phrases, fold, plain
-from skfiy.testing.sweep.screens import TYPED, Control, Key, Screen
-from skfiy.testing.sweep.site import Site
+from skfiy.testing.sweep.screens import TYPED, Control, Key, Screen, Site
 
 DELETES = "it deletes"
 UNPROVEN = "it may have worked, but nothing showed it"
