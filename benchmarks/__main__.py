@@ -16,7 +16,7 @@ from benchmarks.parts import PARTS
 from benchmarks.tools import ALL
 from benchmarks.witness import serving
 from skfiy.model.caller import Caller
-from skfiy.surfaces.web.browser import find_browser
+from skfiy.surfaces.web.chromium.launch import find_browser
 
 COMMAND = "scripts/benchmark"
 

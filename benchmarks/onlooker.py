@@ -14,7 +14,7 @@ import websocket
 
 import skfiy
 from skfiy.model.caller import Caller
-from skfiy.surfaces.web.browser import find_browser
+from skfiy.surfaces.web.chromium.launch import find_browser
 from tests.support.cli import temporary_home
 from tests.support.site import free_port
 

@@ -42,7 +42,7 @@ find_browser() {
 import os, pathlib, sys
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
-from skfiy.surfaces.web.browser import find_browser
+from skfiy.surfaces.web.chromium.launch import find_browser
 try:
     find_browser(Caller(pathlib.Path.cwd(), os.environ))
 except Fault as fault:

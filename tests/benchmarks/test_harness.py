@@ -23,7 +23,7 @@ from benchmarks.tools import (
 )
 from benchmarks.witness import serving
 from skfiy.model.caller import Caller
-from skfiy.surfaces.web.browser import find_browser
+from skfiy.surfaces.web.chromium.launch import find_browser
 
 
 def test_false_answers_are_caught():

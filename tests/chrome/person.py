@@ -10,8 +10,8 @@ from pathlib import Path
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
-from skfiy.surfaces.chrome.extension import OWN_ID
-from skfiy.surfaces.chrome.rehearsal import Rehearsal, evaluate, until
+from skfiy.surfaces.chrome.disposable import DisposableChrome, evaluate, until
+from skfiy.surfaces.chrome.registration import OWN_ID
 from tests.support.cli import clean_environment
 
 ORIGIN = f"chrome-extension://{OWN_ID}/"
@@ -33,7 +33,9 @@ def person_at_chrome(home, display=None):
             Caller(Path(folder), clean_environment() | (display or {})),
         )
         try:
-            yield Person(wait(Rehearsal.start(Home(home), caller, cleanup, bool(display))), wait)
+            yield Person(
+                wait(DisposableChrome.start(Home(home), caller, cleanup, bool(display))), wait
+            )
         finally:
             wait(cleanup.run())
             wait(loop.shutdown_asyncgens())

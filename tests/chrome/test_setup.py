@@ -20,10 +20,9 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 from skfiy.surfaces.chrome.access import covers
-from skfiy.surfaces.chrome.address import bridge_socket
-from skfiy.surfaces.chrome.extension import OWN_ID
-from skfiy.surfaces.chrome.rehearsal import find_loading_browser
-from skfiy.surfaces.chrome.status import chrome_status
+from skfiy.surfaces.chrome.bridge import bridge_socket, chrome_status
+from skfiy.surfaces.chrome.disposable import find_loading_browser
+from skfiy.surfaces.chrome.registration import OWN_ID
 from tests.chrome.person import ORIGIN
 from tests.docs.manual import examples
 from tests.support.cli import Skfiy

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from skfiy.surfaces.chrome.extension import OWN_ID
+from skfiy.surfaces.chrome.registration import OWN_ID
 from tests.chrome.person import POPUP
 from tests.support.waiting import eventually
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from skfiy.companion.dashboard.views import PAGES
 from skfiy.model.caller import Caller
-from skfiy.surfaces.web.browser import FLAGS, find_browser
+from skfiy.surfaces.web.chromium.launch import FLAGS, find_browser
 from tests.dashboard.served import Dashboard
 from tests.evidence.runs import Run
 from tests.support.cli import clean_environment

@@ -19,7 +19,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.surfaces.electron.opening import with_flags
 from skfiy.surfaces.electron.port import DebuggingPort
-from skfiy.surfaces.web.browser import FLAGS, find_browser
+from skfiy.surfaces.web.chromium.launch import FLAGS, find_browser
 from tests.apps.planted import Witness
 from tests.apps.tally import Tally
 from tests.docs.manual import examples

@@ -10,7 +10,7 @@ from skfiy.host.storage import load_json
 from skfiy.model.activity import SnapshotState
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import SkfiyError
-from skfiy.surfaces.chrome.models import ChromeStatus
+from skfiy.surfaces.chrome.commands import ChromeStatus
 
 OF_BLOCKERS: dict[str, tuple[str, AlertBand]] = {
     "session_locked": ("desktop-session-locked", "Desktop session"),

@@ -14,7 +14,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Command, NoArguments, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
-from skfiy.surfaces.chrome.models import ExtensionIds, PageControl
+from skfiy.surfaces.chrome.commands import ExtensionIds, PageControl
 
 AlertBand = Literal[
     "Desktop session",

@@ -29,8 +29,8 @@ from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput, Fault
 from skfiy.policy.ownership import is_loopback, origin_of
 from skfiy.policy.rules import Policy
-from skfiy.surfaces.chrome.models import ChromeStatus
-from skfiy.surfaces.chrome.status import probe_status
+from skfiy.surfaces.chrome.bridge import probe_status
+from skfiy.surfaces.chrome.commands import ChromeStatus
 
 IS_MAC = sys.platform == "darwin"
 MIN_FREE_MB = 200

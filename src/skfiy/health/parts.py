@@ -17,7 +17,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.dashboard import DASHBOARD_TITLE, DashboardDescriptor
 from skfiy.model.errors import SkfiyError
 from skfiy.surfaces.terminal.shell import find_program, find_shell
-from skfiy.surfaces.web.browser import find_browser
+from skfiy.surfaces.web.chromium.launch import find_browser
 
 PROBE_SECONDS = 5
 START = "Start it: skfiy dashboard"

@@ -17,7 +17,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.elements import count
 from skfiy.model.errors import SkfiyError
 from skfiy.policy.rules import Policy
-from skfiy.surfaces.chrome.status import chrome_status
+from skfiy.surfaces.chrome.bridge import chrome_status
 from skfiy.surfaces.terminal.supervision.models import Supervise
 from skfiy.surfaces.terminal.supervision.supervisor import supervise
 

@@ -24,7 +24,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.dashboard import DASHBOARD_TITLE
 from skfiy.model.elements import printable
 from skfiy.model.errors import BadInput, SkfiyError, suggest
-from skfiy.surfaces.chrome.status import chrome_status
+from skfiy.surfaces.chrome.bridge import chrome_status
 from skfiy.surfaces.terminal.supervision.models import Supervise
 from skfiy.surfaces.terminal.supervision.supervisor import supervise
 

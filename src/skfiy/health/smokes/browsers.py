@@ -13,7 +13,7 @@ from skfiy.health.commands import RunSmoke
 from skfiy.health.smoke_harness import WAIT_SECONDS, Json, Rig, Witness
 from skfiy.host.home import Home
 from skfiy.model.activity import CurrentTurn, ReplayInfo, RuntimeSnapshot, StepSummary
-from skfiy.surfaces.chrome.rehearsal import Rehearsal
+from skfiy.surfaces.chrome.disposable import DisposableChrome
 
 
 async def save_a_note(rig: Rig, *flags: str) -> Json:
@@ -43,7 +43,7 @@ async def chrome(rig: Rig, options: RunSmoke) -> None:
         rig.env["SKFIY_BROWSER"] = shutil.which(name, path=rig.env.get("PATH")) or app
     home = Home(rig.home).prepare()
     (home.root / "policy.toml").write_text('version = 1\n[hosts]\n"127.0.0.1" = "allow"\n')
-    browser = await Rehearsal.start(home, rig.caller, rig.cleanup)
+    browser = await DisposableChrome.start(home, rig.caller, rig.cleanup)
     await browser.grant("http://127.0.0.1/*")
     await browser.connection.browser.ask("Target.createTarget", url=Witness(rig.cleanup).url)
 

@@ -13,8 +13,7 @@ from skfiy.policy.ownership import origin_of
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.chrome.access import SiteAccess
 from skfiy.surfaces.chrome.blocking import Blocking
-from skfiy.surfaces.chrome.bridge import ANSWER_SECONDS, Bridge
-from skfiy.surfaces.chrome.heartbeat import read_beat
+from skfiy.surfaces.chrome.bridge import ANSWER_SECONDS, Bridge, read_beat
 from skfiy.surfaces.chrome.surface import ChromeSurface
 from skfiy.surfaces.chrome.tabs import ChromeTabs
 from skfiy.surfaces.web.cdp import Json

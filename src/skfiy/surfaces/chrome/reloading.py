@@ -6,11 +6,10 @@ from contextlib import aclosing
 
 from skfiy.host.home import Home
 from skfiy.model.errors import BadInput, Fault
-from skfiy.surfaces.chrome.bridge import Bridge
-from skfiy.surfaces.chrome.extension import checked_ids, origin_for
-from skfiy.surfaces.chrome.heartbeat import has_reported, read_beat
-from skfiy.surfaces.chrome.models import ReloadExtension
+from skfiy.surfaces.chrome.bridge import Bridge, has_reported, read_beat
+from skfiy.surfaces.chrome.commands import ReloadExtension
 from skfiy.surfaces.chrome.opening import find_tab
+from skfiy.surfaces.chrome.registration import checked_ids, origin_for
 
 SECONDS = 20
 

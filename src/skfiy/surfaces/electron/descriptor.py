@@ -61,7 +61,7 @@ async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> 
     from skfiy.surfaces.electron.surface import ElectronSurface
     from skfiy.surfaces.native.desktop import DesktopConnection
     from skfiy.surfaces.native.surface import NativeFrame
-    from skfiy.surfaces.web.browser import make_scratch
+    from skfiy.surfaces.web.chromium.launch import make_scratch
     from skfiy.surfaces.web.fence import Fence
 
     command = plan.began.command

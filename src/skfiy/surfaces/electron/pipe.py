@@ -16,8 +16,8 @@ import psutil
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.processes import ProcessIdentity
 from skfiy.surfaces.electron.port import app_closed, require_recent
-from skfiy.surfaces.web.browser import MAX_MESSAGE, messages_of
 from skfiy.surfaces.web.cdp import Connection
+from skfiy.surfaces.web.chromium.launch import MAX_MESSAGE, messages_of
 from skfiy.surfaces.web.fallback import Fallback
 
 PRELOAD = Path(__file__).with_name("pass_pipe.cjs")

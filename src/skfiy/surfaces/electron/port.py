@@ -15,8 +15,8 @@ from websockets.exceptions import WebSocketException
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.model.errors import Fault
-from skfiy.surfaces.web.browser import MAX_MESSAGE
 from skfiy.surfaces.web.cdp import Connection
+from skfiy.surfaces.web.chromium.launch import MAX_MESSAGE
 
 HOST = "127.0.0.1"
 VARIABLE = "REMOTE_DEBUGGING_PORT"

@@ -39,8 +39,8 @@ from skfiy.policy.rules import Policy
 from skfiy.surfaces.web import history, looking
 from skfiy.surfaces.web.actions import Performance
 from skfiy.surfaces.web.aiming import CLICKS, KEYS, Aimer, WebAim
-from skfiy.surfaces.web.browser import start_browser
 from skfiy.surfaces.web.cdp import CdpError, Connection
+from skfiy.surfaces.web.chromium.launch import start_browser
 from skfiy.surfaces.web.cookies import restore_cookies, save_cookies
 from skfiy.surfaces.web.devices import screen_for
 from skfiy.surfaces.web.downloads import Downloads

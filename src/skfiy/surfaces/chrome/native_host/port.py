@@ -9,7 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from skfiy.model.data import Data
-from skfiy.surfaces.chrome.models import ExtensionReport, PageControl
+from skfiy.surfaces.chrome.commands import ExtensionReport, PageControl
 
 LENGTH = struct.Struct("=I")
 MAX_RECEIVED = 64 * 1024 * 1024

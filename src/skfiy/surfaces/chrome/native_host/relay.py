@@ -12,9 +12,8 @@ from filelock import FileLock, Timeout
 from skfiy import __version__
 from skfiy.host.home import Home
 from skfiy.model.errors import SkfiyError
-from skfiy.surfaces.chrome.address import MAX_MESSAGE, bridge_socket
-from skfiy.surfaces.chrome.heartbeat import BEAT_SECONDS, write_beat
-from skfiy.surfaces.chrome.models import Beat, PageControl
+from skfiy.surfaces.chrome.bridge import BEAT_SECONDS, MAX_MESSAGE, bridge_socket, write_beat
+from skfiy.surfaces.chrome.commands import Beat, PageControl
 from skfiy.surfaces.chrome.native_host.port import PolicyRequest, Port, Relayed, Report
 from skfiy.surfaces.chrome.native_host.rules import HostRules
 

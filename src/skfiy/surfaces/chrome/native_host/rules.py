@@ -8,7 +8,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput
 from skfiy.model.policies import Decision
 from skfiy.policy.rules import Policy
-from skfiy.surfaces.chrome.models import PolicySync
+from skfiy.surfaces.chrome.commands import PolicySync
 
 
 class HostRules:

@@ -20,11 +20,11 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import Fault, Refused
 from skfiy.surfaces.chrome import registration
-from skfiy.surfaces.chrome.extension import FOLDER, OWN_ID, origin_for
-from skfiy.surfaces.chrome.heartbeat import has_reported, read_beat
-from skfiy.surfaces.chrome.models import InstallHost, UninstallHost
-from skfiy.surfaces.web import browser as browsers
+from skfiy.surfaces.chrome.bridge import has_reported, read_beat
+from skfiy.surfaces.chrome.commands import InstallHost, UninstallHost
+from skfiy.surfaces.chrome.registration import FOLDER, OWN_ID, origin_for
 from skfiy.surfaces.web.cdp import CdpError, Connection, Session
+from skfiy.surfaces.web.chromium import launch as browsers
 
 SECONDS = 30
 LOADING = ("chromium", "chromium-browser", "google-chrome-for-testing")
@@ -47,7 +47,7 @@ FLAGS = (
 )
 
 
-class Rehearsal:
+class DisposableChrome:
     """Its `connection` stands for the person at the browser. Runs go through the extension."""
 
     def __init__(self, browser: browsers.Browser) -> None:
@@ -61,7 +61,7 @@ class Rehearsal:
     @classmethod
     async def start(
         cls, home: Home, caller: Caller, cleanup: Cleanup, headed: bool = False
-    ) -> "Rehearsal":
+    ) -> "DisposableChrome":
         """It is connected to `home` when this returns, and `cleanup` ends it."""
         executable = await find_loading_browser(caller)
         if read_beat(home.prepare())[0].state == "connected":
