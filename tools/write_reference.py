@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skfiy.fronts.cli.catalogue import Entry, Parameter, sections
+from skfiy.fronts.cli.catalogue import CommandInfo, ParameterInfo, sections
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = """# Command reference
@@ -20,14 +20,14 @@ def reference() -> str:
     return "\n".join(lines)
 
 
-def _section(entry: Entry) -> Iterator[str]:
+def _section(entry: CommandInfo) -> Iterator[str]:
     tool = f" Over MCP it is `{entry.tool}`." if entry.tool else ""
     yield f"### {entry.name}\n\n{entry.summary}.{tool}\n"
     if entry.arguments:
         yield "\n".join(["| Argument | Meaning |", "|---|---|", *map(_row, entry.arguments), ""])
 
 
-def _row(argument: Parameter) -> str:
+def _row(argument: ParameterInfo) -> str:
     value = " VALUE" * (argument.takes_value and argument.name.startswith("--"))
     facts = (
         argument.description,

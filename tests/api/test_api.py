@@ -13,7 +13,7 @@ import pytest
 
 import skfiy
 from skfiy.evidence.journal import read_journal
-from skfiy.fronts.api.options import ActOptions, BeginOptions
+from skfiy.fronts.api import ActOptions, BeginOptions
 from skfiy.model.actions import Action, FileAction
 from skfiy.model.commands import Act, Begin
 from skfiy.model.entries import StepEntry

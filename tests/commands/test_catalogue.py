@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from skfiy.__main__ import LOCAL_COMMANDS
-from skfiy.fronts.cli.catalogue import LOCAL
+from skfiy.fronts.cli import catalogue
 from skfiy.fronts.operations import OPERATIONS
 
 
@@ -20,7 +20,10 @@ def test_commands_lists_every_command_and_each_has_help(lone_skfiy):
 
 
 def test_the_thin_client_keeps_every_local_command_from_the_daemon():
-    local = [*LOCAL, *(name for name, operation in OPERATIONS.items() if operation.is_local)]
+    local = [
+        *LOCAL_COMMANDS,
+        *(name for name, operation in OPERATIONS.items() if operation.is_local),
+    ]
     assert set(LOCAL_COMMANDS) == {name.split()[0] for name in local}
 
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from skfiy.core.runs import RunManager
-from skfiy.daemon import log, server
+from skfiy.daemon import server
 from skfiy.host import client
 from skfiy.host.connection import DaemonConnection
 from skfiy.host.home import Home
@@ -112,11 +112,11 @@ def test_a_bug_gives_an_error_and_a_redacted_bounded_log(lone_skfiy, serve_here,
     monkeypatch.setattr(RunManager, "stop", bug)
     monkeypatch.setattr(server, "TICK_SECONDS", 0.01)
     path = Home(lone_skfiy.home).prepare().log
-    path.write_text("old\n" * log.MAX_SIZE)
+    path.write_text("old\n" * server.MAX_SIZE)
     answer = asyncio.run(main())
     assert (answer.status, answer.exit_code, answer.stderr) == ("internal_error", 4, "")
     assert "ValueError: [password]" in path.read_text()
-    assert path.stat().st_size < log.MAX_SIZE
+    assert path.stat().st_size < server.MAX_SIZE
 
 
 def test_calls_by_name(skfiy, monkeypatch):

@@ -3,9 +3,8 @@ import shlex
 
 import pytest
 
-from skfiy.fronts.cli.catalogue import LOCAL
-from skfiy.fronts.cli.parser import Invocation
-from skfiy.fronts.cli.steps import read_steps
+from skfiy.fronts.cli.catalogue import LOCAL_COMMANDS
+from skfiy.fronts.cli.parser import Invocation, read_steps
 from tests.docs.manual import CHECKOUT, DOCS, PAGES, examples
 from tools.write_reference import PAGE, reference
 
@@ -64,7 +63,7 @@ def test_every_error_code_is_listed():
 )
 def test_every_command_in_an_example_is_well_formed(line):
     words = shlex.split(line, comments=True)
-    if words[0] not in {name.split()[0] for name in LOCAL}:
+    if words[0] not in {name.split()[0] for name in LOCAL_COMMANDS}:
         operation = (invocation := Invocation(words)).read()
         read = (
             {"steps": read_steps(invocation.take("steps") or ["back"])}

@@ -8,7 +8,7 @@ from base64 import b64encode
 import pytest
 
 from skfiy.core.runs import RunManager
-from skfiy.daemon.log import log_failure
+from skfiy.daemon.server import log_failure
 from skfiy.evidence.lookalikes import Lookalikes
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home

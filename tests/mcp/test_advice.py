@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import skfiy
-from skfiy.fronts.mcp.tools import TOOLS
+from skfiy.fronts.mcp_tools import TOOLS
 
 SOURCE = Path(skfiy.__file__).parent
 FOLDERS = ["core", "model", "evidence", "policy", "host"] + [

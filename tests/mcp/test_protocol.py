@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from skfiy.fronts.mcp.rpc import MAX_LINE
+from skfiy.fronts.jsonrpc import MAX_LINE
 from tests.support.cli import EXECUTABLE, Skfiy
 from tests.support.processes import daemon_of, kill, wait_until
 
@@ -191,7 +191,7 @@ def test_after_the_daemon_dies_the_next_call_starts_another(lone_skfiy, site):
 
 
 def test_the_server_loads_nothing_heavy():
-    program = "import sys, skfiy.fronts.cli.local, skfiy.fronts.mcp.server; print(*sys.modules)"
+    program = "import sys, skfiy.fronts.cli.local, skfiy.fronts.mcp_server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     heavy = ("skfiy.core", "skfiy.surfaces", "skfiy.testing", "mcp", "jinja2", "yaml", "psutil")
     assert [name for name in loaded if name.startswith(heavy)] == []

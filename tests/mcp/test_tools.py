@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from skfiy.fronts.mcp.spelling import ToolSpelling
-from skfiy.fronts.mcp.tools import TOOLS, list_tools
+from skfiy.fronts.mcp_tools import TOOLS, ToolSpelling, list_tools
 from skfiy.model.fixes import Call, Fix, Flag, current_spelling
 
 

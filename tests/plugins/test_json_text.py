@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skfiy.fronts.setup.json_text import load, put
+from skfiy.fronts.setup.json_client import load_jsonc, set_member
 
 GAPS = st.lists(
     st.sampled_from([" ", "\t", "\n", "\r\n", '// a, "b }\n', "/* , } \n // */", "/**/"]),
@@ -42,11 +42,11 @@ def test_adding_only_inserts(document, servers, data):
     if servers is not None:
         document = {"servers": servers} | document
     text = spell(document, data.draw)
-    assert load(text) == document
+    assert load_jsonc(text) == document
 
-    edited = put(text, ("servers", "new"), {"args": ["x"]})
+    edited = set_member(text, ("servers", "new"), {"args": ["x"]})
 
-    assert load(edited) == document | {"servers": (servers or {}) | {"new": {"args": ["x"]}}}
+    assert load_jsonc(edited) == document | {"servers": (servers or {}) | {"new": {"args": ["x"]}}}
     rest = iter(edited)
     assert all(character in rest for character in text)
 
@@ -62,10 +62,10 @@ def test_adding_only_inserts(document, servers, data):
     ],
 )
 def test_it_follows_the_files_style(before, after):
-    assert put(before, ["k"], 1) == after
+    assert set_member(before, ["k"], 1) == after
 
 
 @pytest.mark.parametrize("text", ["{,}", "[,]", '{"a": 1,,}', '{"a":,}', "{} /* open", '{"a": "'])
 def test_broken_json_stays_broken(text):
     with pytest.raises(json.JSONDecodeError):
-        load(text)
+        load_jsonc(text)

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from skfiy import __version__
-from skfiy.fronts.mcp.tools import TOOLS
+from skfiy.fronts.mcp_tools import TOOLS
 from skfiy.model.actions import Action
 from skfiy.model.commands import MAX_TIMEOUT
 from skfiy.model.steps import Step

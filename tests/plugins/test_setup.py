@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from skfiy.fronts.setup.json_text import load
+from skfiy.fronts.setup.json_client import load_jsonc
 from tests.support.cli import EXECUTABLE, Skfiy
 
 SERVE = ["mcp", "serve", "--stdio"]
@@ -75,7 +75,7 @@ def test_it_keeps_the_file_as_it_was_saved(skfiy, file, tmp_path):
     text = real.read_bytes().decode()
     assert text.startswith(head + '\r\n\t\t"skfiy": {\r\n\t\t\t"command"')
     assert text.endswith(tail)
-    assert load(text)["mcpServers"]["skfiy"] == ENTRY
+    assert load_jsonc(text)["mcpServers"]["skfiy"] == ENTRY
     assert file.is_symlink()
     assert real.stat().st_mode & 0o777 == 0o640
 

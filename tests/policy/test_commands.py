@@ -1,6 +1,6 @@
 """`skfiy policy` and `skfiy approvals`, and host rules in a real browser."""
 
-from skfiy.fronts.mcp.tools import TOOLS
+from skfiy.fronts.mcp_tools import TOOLS
 from tests.docs.manual import examples
 from tests.support.person import as_a_person
 from tests.support.site import Site

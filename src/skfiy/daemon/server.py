@@ -1,23 +1,226 @@
 """The daemon's life: it serves connections until it is stopped, replaced or idle."""
 
 import asyncio
+import os
 import re
 import signal
 import socket
 import time
-from contextlib import suppress
+import traceback
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from skfiy import __version__
 from skfiy.companion.agent.assistant import Assistant
 from skfiy.core.operation import Service
 from skfiy.core.runs import RunManager
-from skfiy.daemon.connection import Connection, read_frame
-from skfiy.daemon.log import log_failure
-from skfiy.daemon.recorder import Recorder
+from skfiy.core.text import Reply, text_of
+from skfiy.daemon.snapshots import SnapshotWriter
+from skfiy.fronts.cli.approve import needs_terminal
+from skfiy.fronts.cli.parser import Invocation, run_words
+from skfiy.fronts.operations import call
 from skfiy.host import wire
 from skfiy.host.home import Home
-from skfiy.model.errors import SkfiyError
+from skfiy.model.activity import PetInfo
+from skfiy.model.answers import ApprovalQuestion
+from skfiy.model.caller import Caller
+from skfiy.model.errors import Fault, SkfiyError, disk_fault
+from skfiy.model.fixes import current_spelling
+
+MAX_SIZE = 512 * 1024
+MAX_ENTRY = 32 * 1024
+
+
+def log_failure(
+    path: Path, what: str, error: BaseException | None, redact: Callable[[str], str]
+) -> None:
+    trace = "".join(traceback.format_exception(error)) if error else ""
+    entry = f"{time.strftime('%F %T')} {redact(what)}\n{redact(trace)[-MAX_ENTRY:]}\n"
+    with suppress(OSError), path.open("ab") as log:
+        if log.tell() > MAX_SIZE:
+            log.truncate(0)
+        log.write(entry.encode(errors="replace"))
+
+
+async def read_frame(reader: asyncio.StreamReader) -> "wire.Frame | None":
+    """Gives None once the client has gone, or has sent something that is no frame."""
+    with suppress(EOFError, ConnectionError, ValueError, TypeError):
+        size = wire.body_size(await reader.readexactly(wire.HEADER_SIZE))
+        if size <= wire.MAX_REQUEST:
+            return wire.unpack(await reader.readexactly(size))
+    return None
+
+
+class ClientConnection:
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        context: dict[str, Any],
+        service: Service,
+    ) -> None:
+        self._reader, self._writer, self._service = reader, writer, service
+        front, name = context["front"], context.get("name") or os.urandom(4).hex()
+        front = front if front == "cli" else f"{front}-{name}"
+        self._caller = Caller(
+            directory=Path(context["directory"]),
+            env=context["env"],
+            front=front,
+            client=front,
+            umask=context["umask"],
+        )
+        self._at_terminal = front == "cli" and context["terminals"][0]
+        self._requests: dict[int, asyncio.Task[None]] = {}
+        self._stdin: asyncio.Queue[bytes] = asyncio.Queue()
+        self._watching: asyncio.Task[None] | None = None
+        self._answers: dict[int, asyncio.Future[bool | None]] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._requests)
+
+    async def serve(self) -> None:
+        if self._caller.is_model:
+            from skfiy.fronts.mcp_tools import ToolSpelling
+
+            current_spelling.set(ToolSpelling())
+        try:
+            while frame := await read_frame(self._reader):
+                self._dispatch(*frame)
+        finally:
+            if self._watching:
+                self._watching.cancel()
+            for task in self._requests.values():
+                task.cancel()
+            await asyncio.gather(*self._requests.values(), return_exceptions=True)
+            if self._caller.front != "cli":
+                self._service.runs.abandon(self._caller.front)
+
+    async def finish(self, seconds: float) -> None:
+        """Lets the last answers go out before the daemon exits."""
+        self._writer.transport.set_write_buffer_limits(0)
+        with suppress(TimeoutError, ConnectionError):
+            async with asyncio.timeout(seconds):
+                await asyncio.gather(*self._requests.values(), return_exceptions=True)
+                await self._writer.drain()
+
+    def _dispatch(self, kind: str, request: int, *fields: Any) -> None:
+        if kind == wire.STDIN:
+            self._stdin.put_nowait(*fields)
+        elif kind == wire.SETTING:
+            self._caller = replace(self._caller, directory=Path(fields[0]), env=fields[1])
+        elif kind == wire.ANSWER:
+            if (answer := self._answers.get(request)) and not answer.done():
+                answer.set_result(*fields)
+        elif kind == wire.WATCH:
+            if self._caller.is_pet and not self._watching:
+                self._watching = asyncio.create_task(self._watch(request, PetInfo(*fields)))
+        elif kind == wire.CANCEL:
+            if task := self._requests.get(request):
+                task.cancel()
+        else:
+            caller = replace(self._caller, asked_at=time.monotonic())
+            handlers: dict[str, Callable[..., Any]] = {
+                wire.ARGV: partial(self._run_words, caller),
+                wire.CALL: partial(self._call, caller),
+                wire.CALL_ASKING: partial(
+                    self._call, replace(caller, ask=partial(self._ask, request))
+                ),
+                wire.APPROVAL: self._approve,
+            }
+            task = self._requests[request] = asyncio.create_task(handlers[kind](request, *fields))
+            task.add_done_callback(lambda _: self._requests.pop(request, None))
+
+    async def _run_words(self, caller: Caller, request: int, words: list[str]) -> None:
+        async def read_stdin(limit: int) -> bytes:
+            self._send(wire.STDIN, request, limit)
+            return await self._stdin.get()
+
+        def progress(message: str) -> None:
+            self._send(wire.STDERR, request, f"{text_of(message)}\n")
+
+        def show(reply: Reply) -> None:
+            stream = wire.STDERR if reply.failed and not invocation.json else wire.STDOUT
+            self._send(stream, request, f"{reply.json() if invocation.json else reply.text()}\n")
+            self._send(wire.EXIT, request, reply.exit_code)
+
+        invocation, caller = Invocation(words), replace(caller, progress=progress)
+        if self._at_terminal:
+            caller = replace(caller, ask_at_terminal=partial(self._ask, request))
+        await self._answer(run_words(invocation, self._service, caller, read_stdin), show)
+
+    async def _call(self, caller: Caller, request: int, name: str, arguments: bytes) -> None:
+        def progress(message: str) -> None:
+            self._send(wire.PROGRESS, request, text_of(message))
+
+        caller = replace(caller, progress=progress)
+        work = call(name, arguments, self._service, caller)
+        await self._answer(work, partial(self._send_result, request))
+
+    async def _watch(self, request: int, viewer: PetInfo) -> None:
+        """It is no request, so it keeps no newer daemon from taking over."""
+        board = self._service.runs.board
+        board.pet = viewer
+        try:
+            with suppress(ConnectionError):
+                async with aclosing(board.follow()) as activities:
+                    async for activity in activities:
+                        self._send(wire.ACTIVITY, request, Reply(activity).json())
+                        await self._writer.drain()
+        finally:
+            if board.pet is viewer:
+                board.pet = None
+
+    async def _ask(self, request: int, question: str) -> bool | None:
+        answer = self._answers[request] = asyncio.Future()
+        self._send(wire.QUESTION, request, text_of(question))
+        try:
+            return await answer
+        finally:
+            del self._answers[request]
+
+    async def _approve(self, request: int, approval_id: str, decision: bool | None) -> None:
+        async def decide() -> ApprovalQuestion:
+            if not (self._at_terminal or self._caller.is_person):
+                raise needs_terminal()
+            approvals = self._service.runs.approvals
+            asked = approvals.get(approval_id)
+            # Deciding a closed one raises, which spares the person a pointless question.
+            if decision is not None or asked.state != "pending":
+                approvals.decide(approval_id, bool(decision))
+            return ApprovalQuestion(asked.id, asked.run_id, asked.action, asked.reason, decision)
+
+        await self._answer(decide(), partial(self._send_result, request))
+
+    async def _answer(self, work: Awaitable[object], show: Callable[[Reply], None]) -> None:
+        try:
+            show(Reply(await work))
+        except Exception as error:
+            show(Reply(self._explain(error)))
+
+    def _explain(self, error: Exception) -> SkfiyError:
+        runs = self._service.runs
+        redact = partial(runs.redact, caller=self._caller)
+        if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
+            error = disk_fault(error)
+        if not isinstance(error, SkfiyError):
+            log_failure(runs.home.log, "A request failed", error, redact)
+            fix = f"Please report it, with {runs.home.log}. An action's input may have been sent."
+            return Fault("internal_error", f"skfiy failed with {type(error).__name__}.", fix)
+        return error.redacted(redact)
+
+    def _send_result(self, request: int, reply: Reply) -> None:
+        json = reply.json().encode(errors="replace")
+        self._send(wire.RESULT, request, reply.exit_code, json, reply.text())
+
+    def _send(self, *frame: object) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(wire.pack(*frame))
+
 
 IDLE_SECONDS = 600.0
 TICK_SECONDS = 5.0
@@ -28,7 +231,7 @@ FAREWELL_SECONDS = 5
 class Daemon:
     def __init__(self, home: Home) -> None:
         self._home, self._runs = home, RunManager(home)
-        self._connections: set[Connection] = set()
+        self._connections: set[ClientConnection] = set()
         self._leaving = asyncio.Event()
         self._service = Service(self._runs, Assistant(self._runs), self._leaving.set)
         self._last_busy = time.monotonic()
@@ -39,7 +242,7 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._leaving.set)
         self._inode = self._socket_inode()
-        recorder = Recorder(self._runs)
+        recorder = SnapshotWriter(self._runs)
         recording = asyncio.create_task(recorder.keep_current())
         server = await asyncio.start_unix_server(
             self._greet, sock=listener, backlog=socket.SOMAXCONN
@@ -79,7 +282,7 @@ class Daemon:
             hello = await asyncio.wait_for(read_frame(reader), HELLO_SECONDS)
             if hello and self._stays_for(hello[1]):
                 writer.write(wire.pack(wire.WELCOME, __version__))
-                await self._serve(Connection(reader, writer, hello[2], self._service))
+                await self._serve(ClientConnection(reader, writer, hello[2], self._service))
         finally:
             writer.close()
 
@@ -89,7 +292,7 @@ class Daemon:
             self._leaving.set()
         return not self._leaving.is_set()
 
-    async def _serve(self, connection: Connection) -> None:
+    async def _serve(self, connection: ClientConnection) -> None:
         self._connections.add(connection)
         try:
             await connection.serve()

@@ -31,7 +31,7 @@ autoload -Uz bashcompinit && bashcompinit
 """
 
 
-class Parameter(Data):
+class ParameterInfo(Data):
     name: str
     """`--flag`, or a positional in capitals."""
     description: str = ""
@@ -42,10 +42,10 @@ class Parameter(Data):
     default: object = None
 
 
-class Entry(Data):
+class CommandInfo(Data):
     name: str
     summary: str
-    arguments: list[Parameter]
+    arguments: list[ParameterInfo]
     read_only: bool = False
     destructive: bool = False
     tool: str | None = None
@@ -53,43 +53,43 @@ class Entry(Data):
 
 
 class Catalogue(Data):
-    commands: list[Entry]
+    commands: list[CommandInfo]
 
     def __str__(self) -> str:
         width = max(len(entry.name) for entry in self.commands) + 2
         return "\n".join(f"  {entry.name:{width}}{entry.summary}" for entry in self.commands)
 
 
-_APPROVE = Entry(
+_APPROVE = CommandInfo(
     "approve",
     "Open a gate, as a person at a terminal",
-    [Parameter("ID", "The approvalId of an answer", required=True)],
+    [ParameterInfo("ID", "The approvalId of an answer", required=True)],
 )
-_PET = Entry("pet", "Put the pet on the desktop, until you quit it", [])
-_SETUP = Entry(
+_PET = CommandInfo("pet", "Put the pet on the desktop, until you quit it", [])
+_SETUP = CommandInfo(
     "setup",
     "Give skfiy to Codex, Claude Code or another MCP client",
     [
-        Parameter("CLIENT", "An MCP client, or app for macOS's skfiy.app", required=True),
-        Parameter("--install", "Install it for this user", takes_value=False),
-        Parameter("--replace", "Replace a different skfiy entry", takes_value=False),
-        Parameter("--file", "Another JSON file than the client's usual"),
-        Parameter("--bundle-id", "For app: its bundle id"),
-        Parameter("--identity", "For app: a signing certificate; default ad hoc"),
+        ParameterInfo("CLIENT", "An MCP client, or app for macOS's skfiy.app", required=True),
+        ParameterInfo("--install", "Install it for this user", takes_value=False),
+        ParameterInfo("--replace", "Replace a different skfiy entry", takes_value=False),
+        ParameterInfo("--file", "Another JSON file than the client's usual"),
+        ParameterInfo("--bundle-id", "For app: its bundle id"),
+        ParameterInfo("--identity", "For app: a signing certificate; default ad hoc"),
     ],
 )
-_MCP = Entry(
+_MCP = CommandInfo(
     "mcp serve",
     "Serve the tools to an MCP client, with --stdio",
-    [Parameter("--stdio", "Use the standard streams", takes_value=False, required=True)],
+    [ParameterInfo("--stdio", "Use the standard streams", takes_value=False, required=True)],
 )
-_COMMANDS = Entry(
+_COMMANDS = CommandInfo(
     "commands", "List every command; with --json, their arguments too", [], read_only=True
 )
-_COMPLETION = Entry(
+_COMPLETION = CommandInfo(
     "completion",
     "Print a script that completes commands in your shell",
-    [Parameter("SHELL", required=True, choices=SHELLS)],
+    [ParameterInfo("SHELL", required=True, choices=SHELLS)],
     read_only=True,
 )
 _BY_TOPIC = {
@@ -97,11 +97,11 @@ _BY_TOPIC = {
     companion.topic.title: [_PET],
     health.topic.title: [_SETUP, _MCP, _COMMANDS, _COMPLETION],
 }
-LOCAL = {entry.name: entry for entries in _BY_TOPIC.values() for entry in entries}
+LOCAL_COMMANDS = {entry.name: entry for entries in _BY_TOPIC.values() for entry in entries}
 """The commands of the command line itself, which are no operations."""
 
 
-def sections() -> dict[str, list[Entry]]:
+def sections() -> dict[str, list[CommandInfo]]:
     return {
         topic.title: [*_BY_TOPIC.get(topic.title, ()), *map(_entry, topic.operations)]
         for topic in TOPICS
@@ -133,9 +133,9 @@ def completion(shell: str) -> str:
     return ZSH_PREAMBLE * (shell == "zsh") + SCRIPT.format(cases="\n".join(lines))
 
 
-def _entry(operation: Operation) -> Entry:
+def _entry(operation: Operation) -> CommandInfo:
     arguments = [
-        Parameter(
+        ParameterInfo(
             each.spelling,
             each.description,
             not each.is_switch,
@@ -147,8 +147,8 @@ def _entry(operation: Operation) -> Entry:
         for each in arguments_of(operation)
     ]
     if flag := STDIN_FLAGS.get(operation.command):
-        arguments.append(Parameter(flag, "Read it from standard input", takes_value=False))
-    return Entry(
+        arguments.append(ParameterInfo(flag, "Read it from standard input", takes_value=False))
+    return CommandInfo(
         operation.name,
         operation.summary,
         arguments,

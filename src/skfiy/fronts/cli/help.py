@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from skfiy.core.operation import Operation
-from skfiy.fronts.cli.catalogue import LOCAL, Catalogue, catalogue, sections
+from skfiy.fronts.cli.catalogue import LOCAL_COMMANDS, Catalogue, catalogue, sections
 from skfiy.fronts.cli.flags import Argument, arguments_of
 from skfiy.fronts.cli.parser import DEFAULT_MEMBERS, STDIN_FLAGS
 from skfiy.model.commands import Act
@@ -36,8 +36,8 @@ def group_help(group: str) -> str:
 
 
 def local_help(name: str) -> str:
-    needed = (each.name for each in LOCAL[name].arguments if each.required)
-    return f"usage: {' '.join(['skfiy', name, *needed])}\n\n{LOCAL[name].summary}."
+    needed = (each.name for each in LOCAL_COMMANDS[name].arguments if each.required)
+    return f"usage: {' '.join(['skfiy', name, *needed])}\n\n{LOCAL_COMMANDS[name].summary}."
 
 
 def help_for(operation: Operation) -> str:

@@ -12,7 +12,7 @@ from skfiy import __version__
 from skfiy.core.operation import Operation, Service
 from skfiy.core.text import Reply
 from skfiy.fronts.cli.approve import approve
-from skfiy.fronts.cli.catalogue import LOCAL, SHELLS, catalogue, completion
+from skfiy.fronts.cli.catalogue import LOCAL_COMMANDS, SHELLS, catalogue, completion
 from skfiy.fronts.cli.help import group_help, help_for, local_help, overview
 from skfiy.fronts.cli.parser import DEFAULT_MEMBERS, HELP_FLAGS, Invocation
 from skfiy.fronts.operations import OPERATIONS
@@ -41,7 +41,9 @@ def run_locally(words: list[str]) -> int | None:
             return _setup(rest, as_json)
         case [name, *rest] if name in _RUNNERS:
             if any(word in HELP_FLAGS for word in rest):
-                return _say("help", local_help(name if name in LOCAL else "mcp serve"), as_json)
+                return _say(
+                    "help", local_help(name if name in LOCAL_COMMANDS else "mcp serve"), as_json
+                )
             return _RUNNERS[name](rest, as_json)
     return _operate(command, as_json)
 
@@ -125,7 +127,7 @@ def _mcp(words: list[str], _as_json: bool) -> int:
     if words != ["serve", "--stdio"]:
         message = "skfiy serves MCP on its standard streams only."
         raise BadInput("usage", message, "Write skfiy mcp serve --stdio.")
-    from skfiy.fronts.mcp.server import serve
+    from skfiy.fronts.mcp_server import serve
 
     asyncio.run(serve())
     return 0

@@ -7,15 +7,18 @@ argparse cannot do that, so it only lays out the help.
 import os
 import shlex
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from skfiy.core.operation import Operation
+import msgspec
+
+from skfiy.core.operation import Operation, Service
 from skfiy.fronts.cli.flags import Argument, arguments_of
 from skfiy.fronts.operations import OPERATIONS
 from skfiy.model.activity import Ask
-from skfiy.model.commands import Act, Batch, Command
+from skfiy.model.caller import Caller
+from skfiy.model.commands import MAX_TEXT, Act, Batch, BatchStep, Command
 from skfiy.model.errors import BadInput, suggest
 from skfiy.surfaces.terminal.commands import RunCommand
 
@@ -168,3 +171,69 @@ def _flag(operation: Operation, spelling: str) -> Argument:
         fix = suggest(spelling, [*flags, *others, "--json", "--help"])
         raise BadInput("usage", f"skfiy {operation.name} has no flag {spelling!r}.", fix)
     return flags[spelling]
+
+
+EXAMPLE = "Write a step as act or check takes it, such as 'click --name Save'."
+
+
+def read_steps(lines: list[str]) -> tuple[BatchStep, ...]:
+    steps = []
+    for place, line in enumerate(lines, 1):
+        try:
+            steps.append(_read_step(line))
+        except BadInput as error:
+            message = f"No step was run, as step {place} is wrong: {error.message}"
+            raise BadInput(error.code, message, error.fix) from None
+    return tuple(steps)
+
+
+def lines_of(script: str) -> list[str]:
+    lines = map(str.strip, script.split("\n"))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _read_step(line: str) -> BatchStep:
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise BadInput("usage", f"{error}.", "Quote as in a shell.") from None
+    words = words[1:] if words[:1] == ["skfiy"] else words
+    invocation = Invocation(words if words[:1] in (["act"], ["check"]) else ["act", *words])
+    operation = invocation.read()
+    if invocation.wants_stdin or invocation.wants_help:
+        raise BadInput("usage", "A step takes neither --text-stdin nor --help.", EXAMPLE)
+    fields = msgspec.to_builtins(invocation.command(operation))
+    return msgspec.convert({"action": "check"} | fields, BatchStep)
+
+
+MAX_STDIN = 4 * MAX_TEXT + 8
+
+
+async def run_words(
+    invocation: Invocation,
+    service: Service,
+    caller: Caller,
+    read_stdin: Callable[[int], Awaitable[bytes]],
+) -> object:
+    operation = invocation.read()
+    text = None
+    if invocation.wants_stdin:
+        text = _as_text(await read_stdin(MAX_STDIN), STDIN_FLAGS[operation.command])
+    if operation.command is Batch:
+        steps = read_steps([*invocation.take("steps"), *lines_of(text or "")])
+        command = invocation.command(operation, steps=steps)
+    else:
+        command = invocation.command(operation, text)
+    return await operation.handler(command, service, caller)
+
+
+def _as_text(data: bytes, flag: str) -> str:
+    """Drops the newline with which `echo` and editors end a text: `type` would press Enter."""
+    if len(data) >= MAX_STDIN:
+        message = f"{flag} got more than {MAX_TEXT} characters."
+        raise BadInput("usage", message, "Send the text in parts.")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n")
+    except UnicodeDecodeError as error:
+        message = f"{flag} got bytes that are not UTF-8."
+        raise BadInput("bad_encoding", message, "Convert the text to UTF-8.") from error

@@ -1,7 +1,9 @@
 """All that pytest calls. Until a test uses skfiy, each hook only looks and returns."""
 
+import os
 import re
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +39,6 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix not in SUFFIXES or not _is_scenario(file_path, parent.session):
         return None
-    from skfiy.fronts.pytest_plugin.scenarios import ScenarioFile
 
     return ScenarioFile.from_parent(parent, path=file_path)
 
@@ -68,7 +69,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
     report = yield
     if folders := item.stash.get(RUNS, None):
-        from skfiy.fronts.pytest_plugin.evidence import attach
+        from skfiy.fronts.pytest_plugin.fixture import attach
 
         attach(report, folders, getattr(item.config, "workerinput", {}).get(IS_REMOTE, False))
     return report
@@ -84,6 +85,37 @@ class _Receiver:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "skfiy_runs"):
-            from skfiy.fronts.pytest_plugin.evidence import receive
+            from skfiy.fronts.pytest_plugin.fixture import receive
 
             receive(report)
+
+
+class ScenarioFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        # As a function, it gets the project's autouse fixtures, which may start the app.
+        yield ScenarioTest.from_parent(self, name="scenario", callobj=_play)
+
+
+class ScenarioTest(pytest.Function):
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.path.name
+
+
+def _play(request: pytest.FixtureRequest) -> None:
+    import msgspec
+
+    from skfiy.fronts.api import BlockingLink
+    from skfiy.model.elements import printable
+    from skfiy.model.errors import SkfiyError
+    from skfiy.testing.commands import PlayResult
+
+    try:
+        with closing(BlockingLink()) as bridge:
+            result = bridge.call("run", {"files": [os.path.relpath(request.path)]})
+    except SkfiyError as error:
+        raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
+    [played] = msgspec.json.decode(result.json, type=PlayResult).scenarios
+    request.node.stash.setdefault(RUNS, []).extend(filter(None, [played.run_dir]))
+    if not played.passed:
+        played.report = None  # It is named later, by its path on the machine that shows it.
+        pytest.fail(str(played), pytrace=False)

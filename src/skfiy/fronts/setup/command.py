@@ -8,15 +8,15 @@ from os.path import expanduser
 from pathlib import Path
 from typing import NoReturn
 
-from skfiy.fronts.cli.catalogue import LOCAL
-from skfiy.fronts.setup.client import Client, SetUp, folder_in
+from skfiy.fronts.cli.catalogue import LOCAL_COMMANDS
+from skfiy.fronts.setup.config import McpClient, SetupResult, folder_in
 from skfiy.fronts.setup.json_client import JsonClient
 from skfiy.fronts.setup.mac_app import BUNDLE_ID, set_up_app
 from skfiy.fronts.setup.plugin_clients import ClaudeCode, Codex
 from skfiy.host.handover import app_path
 from skfiy.model.errors import BadInput, suggest
 
-SUMMARY = LOCAL["setup"].summary
+SUMMARY = LOCAL_COMMANDS["setup"].summary
 STDIO = {"type": "stdio"}
 
 
@@ -26,7 +26,7 @@ def _app_settings() -> Path:
     return folder_in("XDG_CONFIG_HOME", Path.home() / ".config")
 
 
-CLIENTS: dict[str, Callable[[], Client]] = {
+CLIENTS: dict[str, Callable[[], McpClient]] = {
     "codex": lambda: Codex(folder_in("CODEX_HOME", Path.home() / ".codex")),
     "claude-code": lambda: ClaudeCode(folder_in("CLAUDE_CONFIG_DIR", Path.home() / ".claude")),
     "claude-desktop": lambda: JsonClient(
@@ -48,7 +48,7 @@ class _Parser(argparse.ArgumentParser):
         raise BadInput("usage", f"skfiy setup: {message}.", "See skfiy setup --help.")
 
 
-def set_up(words: list[str]) -> SetUp:
+def set_up(words: list[str]) -> SetupResult:
     asked = _parser().parse_args(words)
     if asked.client is None:
         raise BadInput("usage", "skfiy setup needs a client.", suggest("", CLIENTS))
@@ -69,7 +69,7 @@ def set_up(words: list[str]) -> SetUp:
     return client.install(asked.replace) if asked.install else client.show()
 
 
-def _set_up_app(asked: argparse.Namespace) -> SetUp:
+def _set_up_app(asked: argparse.Namespace) -> SetupResult:
     if sys.platform != "darwin":
         raise BadInput("usage", "skfiy.app is for macOS.", "Linux needs no grants, so skip it.")
     if asked.file is not None:

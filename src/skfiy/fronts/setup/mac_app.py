@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from skfiy.fronts.setup.client import Outcome, SetUp
+from skfiy.fronts.setup.config import SetupOutcome, SetupResult
 from skfiy.host.build import shipped_app
 from skfiy.host.handover import CODESIGN
 from skfiy.model.errors import BadInput, Fault, disk_fault
@@ -25,7 +25,9 @@ TOOL_SECONDS = 120
 NEXT = "Run `skfiy daemon stop`, then `skfiy permissions --open` to give it the grants."
 
 
-def set_up_app(app: Path, bundle_id: str | None, identity: str | None, replace: bool) -> SetUp:
+def set_up_app(
+    app: Path, bundle_id: str | None, identity: str | None, replace: bool
+) -> SetupResult:
     if bundle_id is not None and not re.fullmatch(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+", bundle_id):
         raise BadInput("usage", f"{bundle_id!r} is no bundle id.", f"Write one like {BUNDLE_ID}.")
     present = _bundle_id_of(app) if app.exists() else None
@@ -45,8 +47,10 @@ def set_up_app(app: Path, bundle_id: str | None, identity: str | None, replace: 
     return _answer("replaced", app, wanted, NEXT, stale)
 
 
-def _answer(outcome: Outcome, app: Path, bundle_id: str, *notes: str) -> SetUp:
-    return SetUp(outcome, str(app), "", [f"The daemon starts through {app} ({bundle_id}).", *notes])
+def _answer(outcome: SetupOutcome, app: Path, bundle_id: str, *notes: str) -> SetupResult:
+    return SetupResult(
+        outcome, str(app), "", [f"The daemon starts through {app} ({bundle_id}).", *notes]
+    )
 
 
 def _bundle_id_of(app: Path) -> str:

@@ -10,10 +10,44 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from skfiy.fronts.setup import marketplace
-from skfiy.fronts.setup.client import NAME, Outcome, SetUp, server_entry
-from skfiy.fronts.setup.marketplace import MARKETPLACE, PLUGIN
+from skfiy.fronts.setup import config
+from skfiy.fronts.setup.config import NAME, ServerEntry, SetupOutcome, SetupResult, server_entry
 from skfiy.model.errors import BadInput, Fault
+
+MARKETPLACE = "skfiy-local"
+PLUGIN = f"{NAME}@{MARKETPLACE}"
+_PARTS = (".agents/plugins", ".claude-plugin", "plugins/skfiy")
+_SERVERS = Path("plugins/skfiy/.mcp.json")
+
+
+def plugin_entry() -> ServerEntry:
+    """The plugin's server, as this installation starts it."""
+    entry: ServerEntry = json.loads((_source() / _SERVERS).read_bytes())["mcpServers"][NAME]
+    return entry | server_entry()
+
+
+def copy_marketplace(folder: Path) -> None:
+    """A client goes on reading its marketplace, and skfiy's own folder may move in an upgrade."""
+    source = _source()
+    contents = {path.relative_to(source): path.read_bytes() for path in _files_in(source)}
+    servers = json.dumps({"mcpServers": {NAME: plugin_entry()}}, indent=2, ensure_ascii=False)
+    contents[_SERVERS] = f"{servers}\n".encode()
+    for name, content in contents.items():
+        config.write_config(folder / name, content)
+    for path in _files_in(folder):
+        if path.relative_to(folder) not in contents:
+            path.unlink()
+
+
+def _source() -> Path:
+    """In a wheel it is beside this file; in a checkout, it is the checkout."""
+    packaged = Path(__file__).with_name("bundled")
+    return packaged if packaged.is_dir() else Path(__file__).parents[4]
+
+
+def _files_in(root: Path) -> list[Path]:
+    return [path for part in _PARTS for path in (root / part).rglob("*") if path.is_file()]
+
 
 TIME_LIMIT = 120
 MAX_QUOTED = 1000
@@ -38,7 +72,7 @@ class _PluginClient(ABC):
             message = f"{self.title} is not installed: there is no {self.program} on the PATH."
             fix = "Install it, or leave out --install to get the configuration."
             raise Fault("no_client", message, fix)
-        marketplace.copy_to(self._copy)
+        copy_marketplace(self._copy)
 
     def _run(self, *words: str) -> str:
         command = [self.program, *words]
@@ -77,22 +111,24 @@ class _PluginClient(ABC):
         message = f"{self.title} has {MARKETPLACE} from another source. It was left as it is."
         return BadInput("entry_differs", message, "Repeat with --replace to replace it.")
 
-    def _installed(self, replaced: bool, *notes: str) -> SetUp:
+    def _installed(self, replaced: bool, *notes: str) -> SetupResult:
         source = f", in place of the other {MARKETPLACE}" if replaced else ""
         done = f"Installed {PLUGIN} in {self.title}{source}. New sessions have it."
-        outcome: Outcome = "replaced" if replaced else "installed"
-        return SetUp(outcome, str(self._copy), self._config(), [done, *notes])
+        outcome: SetupOutcome = "replaced" if replaced else "installed"
+        return SetupResult(outcome, str(self._copy), self._config(), [done, *notes])
 
 
 class Codex(_PluginClient):
     title = "Codex"
     program = "codex"
 
-    def show(self) -> SetUp:
+    def show(self) -> SetupResult:
         path = self.home / "config.toml"
-        return SetUp("printed", str(path), self._config(), [f"Add this to {path}. {BY_INSTALL}"])
+        return SetupResult(
+            "printed", str(path), self._config(), [f"Add this to {path}. {BY_INSTALL}"]
+        )
 
-    def install(self, replace: bool) -> SetUp:
+    def install(self, replace: bool) -> SetupResult:
         self._lay_out()
         # Asking first would not do: Codex lists no marketplace once the folder of any is gone.
         taken = not self._add_marketplace()
@@ -115,7 +151,7 @@ class Codex(_PluginClient):
 
     def _overrides(self) -> list[str]:
         in_use = self._ask("mcp", "get", NAME).get("transport", {})
-        wanted = marketplace.plugin_entry()
+        wanted = plugin_entry()
         if all(in_use.get(key) == wanted[key] for key in ("command", "args", "env_vars")):
             return []
         place = self.home / "config.toml"
@@ -125,7 +161,7 @@ class Codex(_PluginClient):
         # JSON spells these values as TOML does.
         rows = [
             f"{key} = {json.dumps(value, ensure_ascii=False)}"
-            for key, value in marketplace.plugin_entry().items()
+            for key, value in plugin_entry().items()
         ]
         return "\n".join([f"[mcp_servers.{NAME}]", *rows])
 
@@ -137,10 +173,10 @@ class ClaudeCode(_PluginClient):
     title = "Claude Code"
     program = "claude"
 
-    def show(self) -> SetUp:
-        return SetUp("printed", None, self._config(), [f"Run this. {BY_INSTALL}"])
+    def show(self) -> SetupResult:
+        return SetupResult("printed", None, self._config(), [f"Run this. {BY_INSTALL}"])
 
-    def install(self, replace: bool) -> SetUp:
+    def install(self, replace: bool) -> SetupResult:
         self._lay_out()
         # It would point a marketplace of the same name elsewhere without asking.
         taken = any(

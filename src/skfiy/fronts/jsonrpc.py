@@ -14,8 +14,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 T = TypeVar("T")
-Id = int | str
-Object = dict[str, Any]
+RequestId = int | str
+JsonObject = dict[str, Any]
 
 MAX_LINE = 4 * 1024 * 1024
 MAX_REQUESTS = 128
@@ -30,14 +30,14 @@ PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, INTERNAL_ERROR = (
 
 
 class RpcError(Exception):
-    def __init__(self, code: int, message: str, data: Object | None = None) -> None:
+    def __init__(self, code: int, message: str, data: JsonObject | None = None) -> None:
         super().__init__(message)
         self.fields = {"code": code, "message": message} | ({"data": data} if data else {})
 
 
 class _Message(Struct):
     jsonrpc: Literal["2.0"]
-    id: Id | None = None
+    id: RequestId | None = None
     method: str | None = None
     params: Raw = Raw(b"{}")
     """Read later, so that a mistake in them is answered under the request's id."""
@@ -45,7 +45,7 @@ class _Message(Struct):
 
 
 class _Cancellation(Struct, rename="camel"):
-    request_id: Id
+    request_id: RequestId
 
 
 def read_params(params: Raw, shape: type[T]) -> T:
@@ -55,16 +55,16 @@ def read_params(params: Raw, shape: type[T]) -> T:
         raise RpcError(INVALID_PARAMS, f"The params cannot be read: {error}.") from error
 
 
-class Peer:
+class RpcPeer:
     """The other end of the standard streams. Each of its requests is a task."""
 
     def __init__(self) -> None:
-        self._theirs: dict[Id, asyncio.Task[None]] = {}
-        self._ours: dict[Id, asyncio.Future[Raw]] = {}
+        self._theirs: dict[RequestId, asyncio.Task[None]] = {}
+        self._ours: dict[RequestId, asyncio.Future[Raw]] = {}
         self._ids = itertools.count(1)
         self._gone = asyncio.Event()
 
-    async def serve(self, handle: Callable[[str, Raw], Awaitable[Object]]) -> None:
+    async def serve(self, handle: Callable[[str, Raw], Awaitable[JsonObject]]) -> None:
         """Returns once the peer has gone, and cancels what it left under way."""
         self._handle = handle
         loop = asyncio.get_running_loop()
@@ -74,10 +74,10 @@ class Peer:
             task.cancel()
         await asyncio.gather(*self._theirs.values(), return_exceptions=True)
 
-    def notify(self, method: str, params: Object) -> None:
+    def notify(self, method: str, params: JsonObject) -> None:
         self._send(method=method, params=params)
 
-    async def request(self, method: str, params: Object) -> Raw:
+    async def request(self, method: str, params: JsonObject) -> Raw:
         """Gives the peer's result, which is null if it answered with an error."""
         id = f"skfiy-{next(self._ids)}"
         self._ours[id] = asyncio.Future()
@@ -113,7 +113,7 @@ class Peer:
             self._ours[id].set_result(message.result)
         return None
 
-    def _start(self, id: Id, method: str, params: Raw) -> None:
+    def _start(self, id: RequestId, method: str, params: Raw) -> None:
         if id in self._theirs:
             message = f"Request {id!r} is still under way; give each request its own id."
             self._send(id=None, error=RpcError(INVALID_REQUEST, message).fields)
@@ -123,7 +123,7 @@ class Peer:
         else:
             self._theirs[id] = asyncio.create_task(self._answer(id, method, params))
 
-    async def _answer(self, id: Id, method: str, params: Raw) -> None:
+    async def _answer(self, id: RequestId, method: str, params: Raw) -> None:
         try:
             self._send(id=id, result=await self._handle(method, params))
         except RpcError as error:
@@ -156,7 +156,7 @@ def _lines() -> Iterator[bytes]:
                 yield line
 
 
-def _id_in(line: bytes) -> Id | None:
+def _id_in(line: bytes) -> RequestId | None:
     """Of a request that is refused, so that its sender stops waiting.
 
     `json` reads more than msgspec does, such as the half of an emoji that JavaScript may send.

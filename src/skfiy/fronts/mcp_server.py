@@ -1,18 +1,121 @@
-"""MCP's methods, for the revisions that open with `initialize` and for those that do not."""
+"""One call of a tool. It can outlive its request, to wait while the client asks the person."""
 
 import asyncio
 import itertools
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Raw, Struct, field
 
 from skfiy import __version__
-from skfiy.fronts.mcp.calls import Call, form
-from skfiy.fronts.mcp.rpc import INVALID_PARAMS, NO_METHOD, Id, Object, Peer, RpcError, read_params
-from skfiy.fronts.mcp.tools import TOOLS, list_tools
+from skfiy.fronts.jsonrpc import (
+    INVALID_PARAMS,
+    NO_METHOD,
+    JsonObject,
+    RequestId,
+    RpcError,
+    RpcPeer,
+    read_params,
+)
+from skfiy.fronts.mcp_tools import TOOLS, error_result, list_tools, tool_result
 from skfiy.host.connection import DaemonConnection
-from skfiy.model.errors import suggest
+from skfiy.model.errors import SkfiyError, suggest
+
+HEARTBEAT_SECONDS = 2
+
+
+class _ElicitResult(Struct):
+    action: Literal["accept", "decline", "cancel"]
+    content: JsonObject | None = None
+
+
+def approval_form(question: str) -> JsonObject:
+    """It has a field to tick, as some clients accept a form without fields unasked."""
+    allow = {"type": "boolean", "title": "Allow this one action", "default": False}
+    schema = {"type": "object", "properties": {"allow": allow}, "required": ["allow"]}
+    return {"message": question, "requestedSchema": schema}
+
+
+def read_decision(response: Raw) -> bool | None:
+    """None if the person did not choose."""
+    try:
+        elicited = msgspec.json.decode(response, type=_ElicitResult)
+    except (ValueError, RecursionError):
+        return None
+    if elicited.action == "cancel":
+        return None
+    return elicited.action == "accept" and (elicited.content or {}).get("allow") is True
+
+
+class ToolCall:
+    def __init__(
+        self, link: DaemonConnection, operation: str, arguments: JsonObject, can_ask: bool
+    ) -> None:
+        self.operation, self.arguments = operation, arguments
+        self._progress: Callable[[str], None] = lambda _message: None
+        self._question: asyncio.Future[str] = asyncio.Future()
+        self._decision: asyncio.Future[bool | None] = asyncio.Future()
+        self._started = time.monotonic()
+        self.task = asyncio.create_task(self._perform(link, can_ask))
+
+    async def outcome(self, progress: Callable[[str], None]) -> JsonObject | str:
+        """The tool's result, or a question for the person. Cancelling this cancels the step."""
+        self._progress = progress
+        try:
+            await self._wait(self._question, "Still working")
+        finally:
+            self._progress = lambda _message: None
+        return self.task.result() if self.task.done() else self._question.result()
+
+    async def ask(self, asking: Awaitable[Raw], progress: Callable[[str], None]) -> None:
+        """Waits for the client's response, unless the question lapses first."""
+        self._progress, response = progress, asyncio.ensure_future(asking)
+        try:
+            await self._wait(response, "Waiting for the user")
+            if response.done():
+                self.answer(response.result())
+        finally:
+            response.cancel()
+
+    def answer(self, response: Raw) -> None:
+        self._question = asyncio.Future()
+        if not self._decision.done():
+            self._decision.set_result(read_decision(response))
+
+    async def _wait(self, other: asyncio.Future[Any], state: str) -> None:
+        either = [self.task, other]
+        try:
+            while True:
+                done, _ = await asyncio.wait(
+                    either, timeout=HEARTBEAT_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                )
+                if done:
+                    return
+                self._progress(f"{state}, after {time.monotonic() - self._started:.0f} s")
+        except asyncio.CancelledError:
+            self.task.cancel()
+            raise
+
+    async def _perform(self, link: DaemonConnection, can_ask: bool) -> JsonObject:
+        try:
+            result = await link.call(
+                self.operation,
+                self.arguments,
+                progress=lambda message: self._progress(message),
+                ask=self._ask if can_ask else None,
+            )
+        except SkfiyError as error:
+            return error_result(error)
+        return tool_result(result)
+
+    async def _ask(self, question: str) -> bool | None:
+        self._decision = asyncio.Future()
+        self._question.set_result(question)
+        return await self._decision
+
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS_VERSIONS = ("2026-07-28",)
@@ -34,7 +137,7 @@ UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 
 class _Capabilities(Struct):
-    elicitation: Object | None = None
+    elicitation: JsonObject | None = None
 
     @property
     def has_forms(self) -> bool:
@@ -45,7 +148,7 @@ class _Capabilities(Struct):
 class _Meta(Struct):
     version: str | None = field(default=None, name=f"{OFFICIAL}protocolVersion")
     capabilities: _Capabilities | None = field(default=None, name=f"{OFFICIAL}clientCapabilities")
-    progress_token: Id | None = field(default=None, name="progressToken")
+    progress_token: RequestId | None = field(default=None, name="progressToken")
 
 
 class _Params(Struct, kw_only=True, rename="camel"):
@@ -59,19 +162,19 @@ class _Initialize(_Params, kw_only=True):
 
 class _CallTool(_Params, kw_only=True):
     name: str
-    arguments: Object | None = None
+    arguments: JsonObject | None = None
     request_state: str | None = None
     input_responses: dict[str, Raw] | None = None
 
 
-class Server:
-    def __init__(self, peer: Peer, link: DaemonConnection) -> None:
+class McpServer:
+    def __init__(self, peer: RpcPeer, link: DaemonConnection) -> None:
         self._peer, self._link = peer, link
         self._capabilities = _Capabilities()
-        self._paused: dict[str, Call] = {}
+        self._paused: dict[str, ToolCall] = {}
         """Calls whose question a stateless client is asking, by their `requestState`."""
 
-    async def handle(self, method: str, params: Raw) -> Object:
+    async def handle(self, method: str, params: Raw) -> JsonObject:
         if method == "initialize":
             return self._initialize(read_params(params, _Initialize))
         meta = read_params(params, _Params).meta or _Meta()
@@ -83,12 +186,12 @@ class Server:
             return {"resultType": "complete", "_meta": {f"{OFFICIAL}serverInfo": IDENTITY}} | result
         return result
 
-    def _initialize(self, params: _Initialize) -> Object:
+    def _initialize(self, params: _Initialize) -> JsonObject:
         self._capabilities, wanted = params.capabilities, params.protocol_version
         version = wanted if wanted in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
         return {"protocolVersion": version, "serverInfo": IDENTITY, **OFFER}
 
-    async def _perform(self, method: str, params: Raw, meta: _Meta) -> Object:
+    async def _perform(self, method: str, params: Raw, meta: _Meta) -> JsonObject:
         match method:
             case "tools/call" if meta.version:
                 return await self._call_in_rounds(read_params(params, _CallTool), meta)
@@ -102,14 +205,14 @@ class Server:
                 return {}
         raise RpcError(NO_METHOD, f"There is no method {method[:100]!r}; skfiy offers only tools.")
 
-    async def _call(self, params: _CallTool, meta: _Meta) -> Object:
+    async def _call(self, params: _CallTool, meta: _Meta) -> JsonObject:
         """After a handshake, a question is a request of the server's own."""
         call, progress = self._start(params, self._capabilities), self._reporter(meta)
         while isinstance(outcome := await call.outcome(progress), str):
-            await call.ask(self._peer.request(ELICIT, form(outcome)), progress)
+            await call.ask(self._peer.request(ELICIT, approval_form(outcome)), progress)
         return outcome
 
-    async def _call_in_rounds(self, params: _CallTool, meta: _Meta) -> Object:
+    async def _call_in_rounds(self, params: _CallTool, meta: _Meta) -> JsonObject:
         """Without one, a question is a result, and the client calls again with the response."""
         if params.request_state is None:
             call = self._start(params, meta.capabilities or _Capabilities())
@@ -124,18 +227,18 @@ class Server:
         self._paused[state] = call
         return {
             "resultType": "input_required",
-            "inputRequests": {"gate": {"method": ELICIT, "params": form(outcome)}},
+            "inputRequests": {"gate": {"method": ELICIT, "params": approval_form(outcome)}},
             "requestState": state,
         }
 
-    def _start(self, params: _CallTool, capabilities: _Capabilities) -> Call:
+    def _start(self, params: _CallTool, capabilities: _Capabilities) -> ToolCall:
         if params.name not in TOOLS:
             name = params.name[:100]
             raise RpcError(INVALID_PARAMS, f"There is no tool {name!r}. {suggest(name, TOOLS)}")
         operation = TOOLS[params.name].name
-        return Call(self._link, operation, params.arguments or {}, capabilities.has_forms)
+        return ToolCall(self._link, operation, params.arguments or {}, capabilities.has_forms)
 
-    def _resume(self, state: str, params: _CallTool) -> Call:
+    def _resume(self, state: str, params: _CallTool) -> ToolCall:
         call, tool = self._paused.get(state), TOOLS.get(params.name)
         asked = (tool and tool.name, params.arguments or {})
         if not call or (call.operation, call.arguments) != asked:
@@ -157,10 +260,10 @@ class Server:
 
 async def serve() -> None:
     """Serves the client on the standard streams until it goes away, which ends its runs."""
-    peer, link = Peer(), DaemonConnection("mcp")
+    peer, link = RpcPeer(), DaemonConnection("mcp")
     warming = asyncio.create_task(link.warm_up())
     try:
-        await peer.serve(Server(peer, link).handle)
+        await peer.serve(McpServer(peer, link).handle)
     finally:
         await warming
         await link.close()

@@ -30,7 +30,7 @@ PAUSE_SECONDS = 0.1
 KEPT_APPROVALS = 20
 
 
-class Recorder:
+class SnapshotWriter:
     def __init__(self, runs: RunManager) -> None:
         self._runs, self._board = runs, runs.board
         self._daemon = ProcessIdentity.of(psutil.Process())
