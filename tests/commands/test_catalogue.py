@@ -21,7 +21,7 @@ def test_commands_lists_every_command_and_each_has_help(lone_skfiy):
 
 def test_the_thin_client_keeps_every_local_command_from_the_daemon():
     local = [
-        *LOCAL_COMMANDS,
+        *catalogue.LOCAL_COMMANDS,
         *(name for name, operation in OPERATIONS.items() if operation.is_local),
     ]
     assert set(LOCAL_COMMANDS) == {name.split()[0] for name in local}
