@@ -88,7 +88,7 @@ def changes(reading: Reading, account: tuple[str, str] | None) -> tuple[dict[str
         return [text for text in texts if not any(each in text for each in reading.secrets)]
 
     texts = ordinary(reading.texts)
-    redacted = zip(texts, secrets.data(texts), strict=True)
+    redacted = zip(texts, secrets.redact_data(texts), strict=True)
     withheld = sum(map(secrets.is_on_screen, ordinary(reading.screens)))
     return {before: after for before, after in redacted if before != after}, withheld
 

@@ -44,7 +44,7 @@ KEYS = [
 
 @pytest.mark.parametrize("place", ["{}", "Key {}.", '"{}"', "/a/{}?b", "x%3D{}%26", r"a\n{}\nb"])
 def test_keys_of_well_known_shapes(place):
-    assert {Secrets().text(place.format(key)) for key in KEYS} == {place.format("[token]")}
+    assert {Secrets().redact(place.format(key)) for key in KEYS} == {place.format("[token]")}
 
 
 IN_CONTEXT = """
@@ -215,33 +215,33 @@ docker login -u ada --password-stdin
 def test_a_secret_by_its_context(line):
     before, secret, after = line.replace("⏎", "\n").replace("»", "«").split("«")
     secrets = Secrets()
-    redacted = secrets.text(before + secret + after)
+    redacted = secrets.redact(before + secret + after)
     assert redacted in [f"{before}[{kind}]{after}" for kind in ("token", "secret", "code", "card")]
-    assert secrets.text(redacted) == redacted
-    assert not secrets.found_in(redacted)
+    assert secrets.redact(redacted) == redacted
+    assert not secrets.contains_secret(redacted)
 
 
 def test_ordinary_text_is_left_alone():
     lines = ORDINARY.split("\n")
-    assert [Secrets().text(line) for line in lines] == lines
+    assert [Secrets().redact(line) for line in lines] == lines
 
 
 def test_a_private_key():
     header, footer = (f"-----{end} RSA PRIVATE KEY-----" for end in ("BEGIN", "END"))
     text = f"{header}\n{made_up(64)}\n{made_up(64)}\n{footer}\nNext"
-    assert Secrets().text(text) == f"{header}\n[private key]\n{footer}\nNext"
-    assert "[private key]" in Secrets().text(json.dumps(text))
+    assert Secrets().redact(text) == f"{header}\n[private key]\n{footer}\nNext"
+    assert "[private key]" in Secrets().redact(json.dumps(text))
 
 
 def test_a_found_secret_is_then_known_without_its_context():
     secrets, value = Secrets(), "Zk81mQ0vTq55xLw2"
-    assert secrets.data([f"Got {value}", f"?token={value}", "?token=other1"]) == [
+    assert secrets.redact_data([f"Got {value}", f"?token={value}", "?token=other1"]) == [
         "Got [token]",
         "?token=[token]",
         "?token=[token-2]",
     ]
-    assert secrets.text(b64encode(value.encode()).decode()) == "[token]=="
-    assert secrets.found["token"] == value
+    assert secrets.redact(b64encode(value.encode()).decode()) == "[token]=="
+    assert secrets.detected["token"] == value
 
 
 @pytest.mark.parametrize(
@@ -255,20 +255,20 @@ def test_a_found_secret_is_then_known_without_its_context():
 )
 def test_a_weak_suspect_is_hidden_only_in_its_place(place, value):
     secrets, text = Secrets(), place.format(value)
-    assert value not in secrets.text(text)
-    assert secrets.text(f"See {value}") == f"See {value}"
+    assert value not in secrets.redact(text)
+    assert secrets.redact(f"See {value}") == f"See {value}"
     assert not secrets.is_on_screen(text)
-    assert not Lookalikes([secrets]).resembled_in(text)
-    assert secrets.found_in(text)
-    secrets.text(f"otp={value}" if value.isdigit() else f'DB_PASSWORD="{value}"')
-    assert value not in secrets.text(f"See {value}")
+    assert not Lookalikes([secrets]).may_contain_secret(text)
+    assert secrets.contains_secret(text)
+    secrets.redact(f"otp={value}" if value.isdigit() else f'DB_PASSWORD="{value}"')
+    assert value not in secrets.redact(f"See {value}")
     assert secrets.is_on_screen(text)
-    assert Lookalikes([secrets]).resembled_in(f"See {value}")
+    assert Lookalikes([secrets]).may_contain_secret(f"See {value}")
 
 
 def test_a_found_word_is_not_hidden_elsewhere():
     text = "DB_PASSWORD=postgres, and postgres is up"
-    assert Secrets().text(text) == "DB_PASSWORD=[secret], and postgres is up"
+    assert Secrets().redact(text) == "DB_PASSWORD=[secret], and postgres is up"
 
 
 @pytest.mark.parametrize(
@@ -282,7 +282,7 @@ def test_a_found_word_is_not_hidden_elsewhere():
     ],
 )
 def test_a_field_by_its_name(name, value, shown):
-    assert Secrets().data(Element("textbox", name, value)).value == shown
+    assert Secrets().redact_data(Element("textbox", name, value)).value == shown
 
 
 @pytest.mark.parametrize(
@@ -294,16 +294,16 @@ def test_a_field_by_its_name(name, value, shown):
 )
 def test_repetitive_text_does_not_explode(unit):
     """A quadratic search would take minutes."""
-    assert Secrets().text(unit * min(30_000, 200_000 // len(unit)) + "\nend").endswith("end")
+    assert Secrets().redact(unit * min(30_000, 200_000 // len(unit)) + "\nend").endswith("end")
 
 
 def test_an_approver_sees_a_command_that_hides_in_a_value():
-    assert Secrets().command("PGPASSWORD=hunter2 psql") == "PGPASSWORD=[secret] psql"
-    assert Secrets().command("DB_PASS=hunter rm my file") == "DB_PASS=[secret] rm my file"
+    assert Secrets().redact_command("PGPASSWORD=hunter2 psql") == "PGPASSWORD=[secret] psql"
+    assert Secrets().redact_command("DB_PASS=hunter rm my file") == "DB_PASS=[secret] rm my file"
     for line in ("PASSWORD=a1;reboot", 'PASSWORD="a1$(reboot)" ls'):
         secrets = Secrets()
-        assert "reboot" not in secrets.text(line)
-        assert secrets.command(line) == line
+        assert "reboot" not in secrets.redact(line)
+        assert secrets.redact_command(line) == line
 
 
 def test_the_daemons_log(tmp_path):
@@ -323,12 +323,12 @@ def account(username, password):
 def test_common_credentials_are_hidden_only_as_credentials(pair):
     secrets, (username, password) = account(*pair), pair
     text = "Django admin: /admin/auth/user/ Add user, Password, 3 tests pass. Role: admin. Run test"
-    assert secrets.text(text) == text
+    assert secrets.redact(text) == text
     assert not secrets.is_on_screen(text)
     for place in ("Wrong: {}", "?password={}", '"password": "{}"', f"Use {username}/{{}}."):
-        assert secrets.text(place.format(password)) == place.format("[password]")
+        assert secrets.redact(place.format(password)) == place.format("[password]")
         assert secrets.is_on_screen(place.format(password))
 
 
 def test_a_short_word_is_not_hidden_inside_another():
-    assert account("ada", "board").text("Dashboard: board") == "Dashboard: [password]"
+    assert account("ada", "board").redact("Dashboard: board") == "Dashboard: [password]"

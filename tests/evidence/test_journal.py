@@ -29,7 +29,7 @@ def kinds(run):
 def redact(word):
     secrets = Secrets()
     secrets.add(word, "password")
-    return secrets.data
+    return secrets.redact_data
 
 
 @pytest.mark.parametrize(

@@ -58,9 +58,9 @@ def secrets(password=None, username=None):
 @pytest.mark.parametrize("password", PASSWORDS)
 def test_every_usual_encoding(password):
     known = secrets(password)
-    found = {name: known.text(f"({encode(password)})") for name, encode in ENCODINGS.items()}
+    found = {name: known.redact(f"({encode(password)})") for name, encode in ENCODINGS.items()}
     assert found == dict.fromkeys(ENCODINGS, "([password])")
-    assert all(known.found_in(encode(password).encode()) for encode in ENCODINGS.values())
+    assert all(known.contains_secret(encode(password).encode()) for encode in ENCODINGS.values())
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -70,8 +70,8 @@ def test_every_usual_encoding(password):
 )
 def test_any_password_is_gone_and_stays_gone(password, encoding):
     known = secrets(password)
-    redacted = known.text(f"\0{ENCODINGS[encoding](password)}\0")
-    assert redacted == "\0[password]\0" == known.text(redacted)
+    redacted = known.redact(f"\0{ENCODINGS[encoding](password)}\0")
+    assert redacted == "\0[password]\0" == known.redact(redacted)
 
 
 @pytest.mark.parametrize("user", ["a", "ab", "abc"])
@@ -79,18 +79,18 @@ def test_any_password_is_gone_and_stays_gone(password, encoding):
 @pytest.mark.parametrize("encode", [b64encode, urlsafe_b64encode])
 def test_base64_at_every_alignment(user, rest, encode):
     header = encode(f"{user}:s3cr?t>>>~{rest}".encode()).decode()
-    before, after = secrets("s3cr?t>>>~").text(header).split("[password]")
+    before, after = secrets("s3cr?t>>>~").redact(header).split("[password]")
     assert len(before) == (len(user) + 1) * 8 // 6
     assert len(after.rstrip("=")) <= len(rest) + 1
 
 
 def test_whitespace_as_a_page_shows_it():
-    assert secrets(" two  \twords ").text("Got two words.") == "Got [password]."
+    assert secrets(" two  \twords ").redact("Got two words.") == "Got [password]."
 
 
 def test_a_secret_that_was_cut_off():
     assert (
-        secrets("correct-horse").text(shorten("Wrong: correct-horse", 17)) == "Wrong: [password]…"
+        secrets("correct-horse").redact(shorten("Wrong: correct-horse", 17)) == "Wrong: [password]…"
     )
 
 
@@ -98,35 +98,35 @@ def test_a_long_secret():
     key = " ".join(f"{number:x}/" for number in range(4000))
     known = secrets(key)
     for name in ("raw", "form", "base64"):
-        assert known.text(f"<{ENCODINGS[name](key)}>") == "<[password]>"
-    assert known.text(key[:2000]) == "[password]"
+        assert known.redact(f"<{ENCODINGS[name](key)}>") == "<[password]>"
+    assert known.redact(key[:2000]) == "[password]"
 
 
 def test_a_username_only_as_a_whole_word():
     known = secrets(username="ada")
-    assert known.text("Canada adapts") == "Canada adapts"
-    assert known.text("Hi ADA, /u/ada?q=%20ada 欢迎ada") == (
+    assert known.redact("Canada adapts") == "Canada adapts"
+    assert known.redact("Hi ADA, /u/ada?q=%20ada 欢迎ada") == (
         "Hi [username], /u/[username]?q=%20[username] 欢迎[username]"
     )
-    assert not known.found_in("ada")
+    assert not known.contains_secret("ada")
 
 
 def test_overlapping_secrets_leave_no_part():
     known = secrets("ada-1234", "ada")
     known.add("1234-5678", "otp")
-    assert known.text("ada-1234 ada-1234-5678") == "[password] [password]"
+    assert known.redact("ada-1234 ada-1234-5678") == "[password] [password]"
 
 
 @pytest.mark.parametrize("password", ["word", "ssword]", "[pass", "[tok"])
 def test_markers_are_left_alone(password):
     known = secrets(password, "name")
-    once = known.text(f"{password} name [token-2]")
-    assert once == "[password] [username] [token-2]" == known.text(once)
+    once = known.redact(f"{password} name [token-2]")
+    assert once == "[password] [username] [token-2]" == known.redact(once)
 
 
 def test_refs_survive():
     text = 'e1 is button "e1" [ref=e1]; use --ref e1'
-    assert secrets("e1").text(text) == '[password] is button "[password]" [ref=e1]; use --ref e1'
+    assert secrets("e1").redact(text) == '[password] is button "[password]" [ref=e1]; use --ref e1'
 
 
 @pytest.mark.parametrize("word", ["button", "e1", "click", "OBSERVED", "g1", "text", "console"])
@@ -144,19 +144,19 @@ def test_structure_survives(word):
         )
 
     original = entry(word)
-    assert secrets(word).data(original) == entry("[password]")
+    assert secrets(word).redact_data(original) == entry("[password]")
     assert original == entry(word)
 
 
 def test_literals_survive_and_containers_are_copied():
     verdict = VerdictEntry(goal="g1", outcome="fail", summary="fail")
-    copy = secrets(username="fail").data({"all": [(verdict,)]})
+    copy = secrets(username="fail").redact_data({"all": [(verdict,)]})
     assert copy == {"all": [(VerdictEntry(goal="g1", outcome="fail", summary="[username]"),)]}
 
 
 def test_redacted_text_still_fits_its_field():
     entry = stepped(1, "OBSERVED", act={"name": "ab " * 666})
-    stored = msgspec.json.encode(secrets("ab").data(entry))
+    stored = msgspec.json.encode(secrets("ab").redact_data(entry))
     assert msgspec.json.decode(stored, type=AnyEntry).act.name.startswith("[password] ")
 
 
@@ -164,11 +164,11 @@ def test_without_secrets_nothing_is_copied():
     known, act = Secrets(), Act(action="click")
     assert not known.add(" ", "password")
     assert not known
-    assert known.data(act) is act
+    assert known.redact_data(act) is act
 
 
 def test_near_misses_do_not_explode():
     known = secrets("a" * 20 + " \\ / % " * 8 + "z")
     text = ("a" * 30 + " \\ / % " * 8 + " " * 200) * 20
-    assert known.text(text) == text
+    assert known.redact(text) == text
     assert "aaa" not in repr(known)

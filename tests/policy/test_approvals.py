@@ -20,13 +20,13 @@ def ask(approvals, fingerprint="f", run="r1"):
 def test_an_approval_fits_one_exact_action_once():
     approvals = Approvals()
     id = ask(approvals)
-    assert not approvals.fits(id, "r1", "f")
+    assert not approvals.authorizes(id, "r1", "f")
     approvals.decide(id, True)
-    assert approvals.fits(id, "r1", "f")
-    assert not approvals.fits(id, "r2", "f")
-    assert not approvals.fits(id, "r1", "other")
+    assert approvals.authorizes(id, "r1", "f")
+    assert not approvals.authorizes(id, "r2", "f")
+    assert not approvals.authorizes(id, "r1", "other")
     approvals.use(id)
-    assert not approvals.fits(id, "r1", "f")
+    assert not approvals.authorizes(id, "r1", "f")
     with pytest.raises(Refused, match="is used"):
         approvals.use(id)
 
@@ -63,7 +63,7 @@ def test_requests_and_grants_expire():
     waiting, granted = ask(approvals, "a"), ask(approvals, "b")
     approvals.decide(granted, True)
     clock.now = LIFETIME
-    assert not approvals.fits(granted, "r1", "b")
+    assert not approvals.authorizes(granted, "r1", "b")
     with pytest.raises(Refused, match="is expired"):
         approvals.decide(waiting, True)
 

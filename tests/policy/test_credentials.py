@@ -116,4 +116,4 @@ def test_a_value_given_as_a_name_is_not_echoed(load, tmp_path):
 )
 def test_holds_credential(load, name, value, holds):
     credentials = load(ACCOUNT | {"APP_PASSWORD": "hunter2"}, credentials_env="APP")
-    assert credentials.holds_credential(name, value) is holds
+    assert credentials.contains_credential(name, value) is holds

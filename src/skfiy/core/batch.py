@@ -18,7 +18,7 @@ async def play_batch(batch: Batch, runs: RunManager, caller: Caller) -> BatchRes
     steps: list[Step] = []
 
     def ended(by: Status | SkfiyError) -> BatchResult:
-        trouble = run.secrets.data(ErrorInfo.of(by)) if isinstance(by, SkfiyError) else None
+        trouble = run.secrets.redact_data(ErrorInfo.of(by)) if isinstance(by, SkfiyError) else None
         not_run = list(range(len(steps) + bool(trouble) + 1, total + 1))
         status = by if isinstance(by, Status) else None
         return BatchResult(status, steps, not_run, trouble, _exit_code(by, steps))

@@ -42,7 +42,7 @@ async def act(run: Run, command: Act, approvals: Approvals, caller: Caller) -> S
                 await asyncio.wait([asking], timeout=STOP_SECONDS)
                 approvals.get(approval.id)  # Lets it expire.
         except asyncio.CancelledError:
-            approvals.lapse(approval.id)
+            approvals.expire(approval.id)
             raise
         finally:
             asking.cancel()
@@ -82,7 +82,7 @@ async def admit(command: Begin, home: Home, caller: Caller) -> None:
 def _loosenings(command: Begin, caller: Caller, secrets: Secrets) -> list[str]:
     def shown(text: str) -> str:
         # Whole, so that nothing can hide behind a cut.
-        return quote(redacted := secrets.command(text), len(redacted))
+        return quote(redacted := secrets.redact_command(text), len(redacted))
 
     passed = [f"pass it the variable {shown(name)}" for name in command.launch_env]
     descriptor = descriptor_of(choose_surface(command, caller))

@@ -63,7 +63,7 @@ class DownloadStore:
         with path.open("rb") as file:
             while chunk := file.read(CHUNK):
                 hash.update(chunk)
-                is_secret = is_secret or self._journal.secrets.found_in(tail + chunk)
+                is_secret = is_secret or self._journal.secrets.contains_secret(tail + chunk)
                 tail = chunk[-OVERLAP:]
         return is_secret, hash.hexdigest()
 

@@ -35,7 +35,7 @@ def check_begin(began: BeginEntry, policy: Policy) -> None:
     began.mode = policy.mode(began.command.strict)
     require(policy.host(began.url))
     if descriptor_of(began.surface).has_pages and (page := _path_of(began.url)):
-        require(policy.reading(page))
+        require(policy.file_read(page))
     if began.command.launch:
         require(policy.command(began.command.launch, Path(began.directory)))
 
@@ -68,9 +68,9 @@ class PolicyCheck:
         self._entering = [place for place in places if place not in self._entered]
         found = [*self._entering, *policy.changes(triggers.paths)]
         if intent.action == "upload":
-            found += map(policy.reading, intent.files)
+            found += map(policy.file_read, intent.files)
         if opened := _path_of(intent.url or ""):
-            found.append(policy.reading(opened))
+            found.append(policy.file_read(opened))
         self.on_command = None
         if triggers.command:
             self.on_command = policy.command(triggers.command, _path_of(triggers.url))
@@ -120,7 +120,9 @@ class Gate:
     def allowing_rule(self) -> str:
         """The user's own rule that let the command of the last input through, if one did."""
         decided = self._checkpoint.on_command
-        return decided.rule if decided and decided.is_ruled and decided.decision == "allow" else ""
+        return (
+            decided.rule if decided and decided.is_from_file and decided.decision == "allow" else ""
+        )
 
     def admit(self, request: StepRequest, aim: Aim) -> GateOverride | None:
         """How the gate is opened, if there is one. Nothing is used up until `pass_through`."""
@@ -130,7 +132,7 @@ class Gate:
         return passage
 
     def _passage(self, request: StepRequest, aim: Aim) -> GateOverride | None:
-        intent, began, redact = request.intent, self._began, self._secrets.text
+        intent, began, redact = request.intent, self._began, self._secrets.redact
         if (intent.url or "").startswith("file:") and not began.url.startswith("file:"):
             fix = "Begin a run on that file."
             raise StepRefused(Status.DENIED, "a run on a web app opens no local files", fix)
@@ -172,7 +174,7 @@ class Gate:
     ) -> GateOverride:
         command, began, fingerprint = request.command, self._began, _fingerprint(request, aim)
         if command.approval:
-            if self._approvals.fits(command.approval, began.run_id, fingerprint):
+            if self._approvals.authorizes(command.approval, began.run_id, fingerprint):
                 return GateOverride(reason, "person", command.approval)
             if self._approvals.get(command.approval).state == "denied":
                 fix = "Do not try another way; tell the user."
@@ -182,7 +184,7 @@ class Gate:
         if command.gate and not is_for_person and (command.gate != "created" or owner == "yours"):
             self._approvals.withdraw(began.run_id, fingerprint)
             return GateOverride(reason, command.gate)
-        reason = self._secrets.text(reason)
+        reason = self._secrets.redact(reason)
         approval = self._approvals.request(
             began.run_id, fingerprint, self._describe(request, aim), reason, risk, aim.box
         )
@@ -233,10 +235,10 @@ class Gate:
             raise replace(held, reason=reason, fix="Repeat the action to ask again.")
 
     def _describe(self, request: StepRequest, aim: Aim) -> str:
-        intent, redact = request.intent, self._secrets.text
-        if plan := self._secrets.data(aim.plan):
+        intent, redact = request.intent, self._secrets.redact
+        if plan := self._secrets.redact_data(aim.plan):
             return f"{intent.action} in {plan.description()}"
-        triggers, line = aim.triggers, self._secrets.command(aim.triggers.command)
+        triggers, line = aim.triggers, self._secrets.redact_command(aim.triggers.command)
         is_secret = (
             intent.text and aim.target and (request.command.secret or aim.target.is_password)
         )
@@ -247,8 +249,8 @@ class Gate:
             text and text.strip() != triggers.command and quote(redact(text)),
             intent.url and quote(redact(intent.url)),
             *(quote(redact(str(file))) for file in intent.files),
-            aim.target and str(self._secrets.data(aim.target.element)),
-            intent.destination and f"to {self._secrets.data(intent.destination)}",
+            aim.target and str(self._secrets.redact_data(aim.target.element)),
+            intent.destination and f"to {self._secrets.redact_data(intent.destination)}",
             intent.action == "accept" and quote(redact(triggers.question)),
             # Whole, so that nothing can hide behind a cut.
             line and "to run " * (intent.action != "run") + quote(line, len(line)),

@@ -179,7 +179,7 @@ class Goals:
         if not (gap := evidence.gap()):
             return
         fix = f"Prove it by a step with --goal {goal.id}, or give the verdict fail."
-        if gap.step and not evidence.why_it_counts(gap.step):
+        if gap.step and not evidence.why_not_set_aside(gap.step):
             fix += f" If step {gap.step} was a slip of your own, add --set-aside {gap.step}."
         raise Refused("pass_without_effect", f"Goal {goal.id} cannot pass: {gap.reason}.", fix)
 

@@ -33,7 +33,7 @@ class RedactingJournal:
 
     def redact(self, data: T) -> T:
         self.catch_up()
-        redacted = self.secrets.data(data)
+        redacted = self.secrets.redact_data(data)
         self.catch_up()
         return redacted
 
@@ -62,12 +62,12 @@ class RedactingJournal:
         if isinstance(self._surface, HasPasswordFields):
             for password in self._surface.take_passwords():
                 self.secrets.add(password, "password")
-        if anchors := self.secrets.anchors[self._applied :]:
+        if anchors := self.secrets.search_words[self._applied :]:
             self._applied += len(anchors)
             self.on_learning(anchors)
             # A page may have a new token at every step, and a search is far cheaper than a rewrite.
-            if len(anchors) > FEW or self._journal.may_hold(anchors):
-                self._journal.rewrite(self.secrets.data)
+            if len(anchors) > FEW or self._journal.contains_any(anchors):
+                self._journal.rewrite(self.secrets.redact_data)
 
 
 def injections_in(redacted_texts: list[str]) -> list[Finding]:

@@ -40,7 +40,7 @@ def launch_environment(
         fix = "Give the server's address as the target, such as localhost:3000."
         raise BadInput("usage", "--launch waits for the target's port, and a file has none.", fix)
     # This spares usernames: one that is also the account's name is part of HOME and PATH.
-    holds_password = Secrets.of(credentials).is_named_in
+    holds_password = Secrets.of(credentials).contains_named_secret
     env = {
         name: value
         for name, value in without_secrets(caller.env, credentials.prefix).items()
@@ -55,7 +55,7 @@ def launch_environment(
             raise BadInput("bad_launch_env", "--launch-env takes no value.", fix)
         if name not in caller.env:
             raise BadInput("bad_launch_env", f"{name} is not set.", "Export it, or check its name.")
-        if credentials.holds_credential(name, caller.env[name]):
+        if credentials.contains_credential(name, caller.env[name]):
             message = f"{name} holds a credential, which a launched program never gets."
             raise BadInput(
                 "bad_launch_env", message, "Have the app read it from a file of its own."
@@ -135,7 +135,7 @@ class LaunchedProgram:
 
     def _output(self) -> str:
         output = self._program.output() if self._program else ""
-        return self._secrets.text(self._passed_back.known_text(output))
+        return self._secrets.redact(self._passed_back.redact_known(output))
 
     async def _keep_log(self) -> None:
         # Written last, when every secret of the run is known.

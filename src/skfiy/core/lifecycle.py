@@ -105,7 +105,7 @@ class RunLifecycle:
         assert self._journal
         began = plan.began
         (self.directory / MARKER).write_text(self.place)
-        self._journal.append(self.secrets.data(began))
+        self._journal.append(self.secrets.redact_data(began))
         surface = await descriptor_of(began.surface).open(plan, caller, home, self._cleanup)
         self.run = Run(
             began,
@@ -161,7 +161,7 @@ class RunLifecycle:
             except Exception as error:  # Nothing may keep the clean-up from running.
                 cause = error.message if isinstance(error, SkfiyError) else repr(error)
                 self._note(f"The run's last evidence may be missing: {cause}")
-        left = [self.secrets.text(item) for item in await self._cleanup.run()]
+        left = [self.secrets.redact(item) for item in await self._cleanup.run()]
         if run:
             try:
                 await run.redact_stored()
@@ -180,4 +180,4 @@ class RunLifecycle:
     def _note(self, summary: str) -> None:
         assert self._journal
         with suppress(Fault):  # The journal keeps what a full disk refuses.
-            self._journal.append(NoteEntry(finding=Finding("other", self.secrets.text(summary))))
+            self._journal.append(NoteEntry(finding=Finding("other", self.secrets.redact(summary))))

@@ -47,7 +47,7 @@ class Observer:
         async with app_timeout(LOOK_SECONDS * (3 if full or not self._count else 1)):
             view = await self._surface.view(size, find, within)
         # A label may show the text on the next line to be a secret.
-        self._journal.secrets.text("\n".join(element.name for element, _, _ in view.lines))
+        self._journal.secrets.redact("\n".join(element.name for element, _, _ in view.lines))
         view = self._journal.redact(view)
         tree, is_truncated = render(view, size)
         if not tree:

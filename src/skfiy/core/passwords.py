@@ -52,7 +52,7 @@ class SecretInputs:
             try:
                 values[name] = self._credentials.secret(name, caller)
             except NoCredentials:
-                if not (found := self._secrets.found.get(name)):
+                if not (found := self._secrets.detected.get(name)):
                     raise
                 values[name] = found
         return values
@@ -61,7 +61,7 @@ class SecretInputs:
         """Returns the command with its secrets filled in. The result must never be stored."""
         values = self.values(command, caller)
         for name, value in values.items():
-            if value != self._secrets.found.get(name):
+            if value != self._secrets.detected.get(name):
                 self._journal.learn(value, name)
         command = self.with_username(command)
         if command.url:
@@ -140,13 +140,13 @@ class PasswordEntry(StepListener):
         label = command.secret.lower() if command.secret and not command.text else None
         if target.is_password:
             label = label or "password"
-            if text != secrets.found.get(label):
+            if text != secrets.detected.get(label):
                 self._journal.learn(text, label)
-        elif not label and len(text) >= SHORTEST_CODE and secrets.text(text) == text:
+        elif not label and len(text) >= SHORTEST_CODE and secrets.redact(text) == text:
             kind = target.secret_kind or kind_of_field(field, text)
-            label = kind and secrets.add_found(text, kind)
+            label = kind and secrets.add_detected(text, kind)
         if label:
-            secrets.note_entry(field, text, label, is_shown=not target.is_password)
+            secrets.add_field_value(field, text, label, is_shown=not target.is_password)
 
 
 class SignInLimit(StepListener):

@@ -110,7 +110,7 @@ def make_plan(command: Begin, caller: Caller) -> RunPlan:
         began = _beginning(command, caller, has_credentials=bool(secrets))
         env = launch_environment(began, caller, credentials)
     except (SkfiyError, OSError) as error:
-        raise explained(error).redacted(secrets.text) from None
+        raise explained(error).redacted(secrets.redact) from None
     return RunPlan(began, credentials, secrets, env)
 
 

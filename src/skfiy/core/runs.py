@@ -69,7 +69,7 @@ class RunManager:
         try:
             return await self._begin(plan, caller)
         except (SkfiyError, OSError) as error:
-            raise explained(error).redacted(plan.secrets.text) from None
+            raise explained(error).redacted(plan.secrets.redact) from None
 
     def find(self, run: str | None, caller: Caller) -> "Run":
         id = self._choose(run, caller)
@@ -146,12 +146,12 @@ class RunManager:
 
     def redact(self, text: str, caller: Caller | None = None) -> str:
         """For text that may belong to any run, or to none."""
-        return (Secrets.of_caller(caller) if caller else Secrets()).text(self.redact_known(text))
+        return (Secrets.of_caller(caller) if caller else Secrets()).redact(self.redact_known(text))
 
     def redact_known(self, text: str) -> str:
         """Hides what the runs know, and teaches them nothing."""
         for life in self._held.values():
-            text = life.secrets.known_text(text)
+            text = life.secrets.redact_known(text)
         return text
 
     def _check_room(self) -> None:
@@ -204,7 +204,7 @@ class RunManager:
         if id not in self._held:
             self._held[id] = RunLifecycle.from_disk(self.home.runs / id, self.home)
         finished = await self._held[id].end(reason)
-        self.board.redact(self._held.pop(id).secrets.known_text)
+        self.board.redact(self._held.pop(id).secrets.redact_known)
         return finished
 
     def _while_ending(self, id: str, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
@@ -283,7 +283,7 @@ class RunManager:
 
     def _listed(self, ids: list[str]) -> str:
         return ", ".join(
-            f"{id} ({run.secrets.text(run.began.url)})" if (run := self._open.get(id)) else id
+            f"{id} ({run.secrets.redact(run.began.url)})" if (run := self._open.get(id)) else id
             for id in ids
         )
 

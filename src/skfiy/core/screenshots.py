@@ -124,8 +124,8 @@ class Screenshots(StepListener):
 
     def _remove_revealing(self, anchors: Sequence[str]) -> None:
         def reveals(text: str) -> bool:
-            may_hold = len(anchors) > FEW or any(word in text for word in anchors)
-            return may_hold and self._journal.secrets.is_on_screen(text)
+            contains_any = len(anchors) > FEW or any(word in text for word in anchors)
+            return contains_any and self._journal.secrets.is_on_screen(text)
 
         revealing = [texts for texts in self._files if any(map(reveals, texts))]
         names = {name for texts in revealing for name in self._files.pop(texts)}

@@ -148,7 +148,7 @@ class Journal:
         """From now on, any other journal in this run's place counts as damaged."""
         note_head(self._path.parent, Head(self._count, self._head, is_final=True))
 
-    def may_hold(self, words: Sequence[str]) -> bool:
+    def contains_any(self, words: Sequence[str]) -> bool:
         """Whether any of these words, which JSON must not escape, is in an entry."""
         try:
             content = b"".join([self._path.read_bytes(), *self._unwritten])

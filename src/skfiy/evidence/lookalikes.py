@@ -17,19 +17,19 @@ class Lookalikes:
         self._secrets = secrets
 
     @property
-    def knows_any(self) -> bool:
+    def has_secrets(self) -> bool:
         return any(map(len, self._secrets))
 
     def is_on_screen(self, text: str) -> bool:
         return any(each.is_on_screen(text) for each in self._secrets)
 
-    def resembled_in(self, line: str) -> bool:
-        is_known = any(each.known_text(line) != line for each in self._secrets)
+    def may_contain_secret(self, line: str) -> bool:
+        is_known = any(each.redact_known(line) != line for each in self._secrets)
         return is_known or self.is_on_screen(line) or self._is_misread_in(line)
 
     def hide(self, line: str) -> str:
         for each in self._secrets:
-            line = each.text(line)
+            line = each.redact(line)
         return HIDDEN if self._is_misread_in(line) else line
 
     def _is_misread_in(self, line: str) -> bool:

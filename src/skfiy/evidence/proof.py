@@ -56,7 +56,7 @@ class Evidence:
         checks = (self._claims(), self._ending(), self._failures(), self._doubts())
         return next(chain(*checks), None)
 
-    def why_it_counts(self, number: int) -> str | None:
+    def why_not_set_aside(self, number: int) -> str | None:
         """None for a step that may be set aside."""
         if not (step := self._steps.get(number)):
             return "its outcome is not on record"
@@ -74,7 +74,7 @@ class Evidence:
 
     def _claims(self) -> Iterator[Gap]:
         for number in self._verdict.set_aside:
-            if why := self.why_it_counts(number):
+            if why := self.why_not_set_aside(number):
                 yield Gap(f"step {number} cannot be set aside, as {why}")
 
     def _ending(self) -> Iterator[Gap]:

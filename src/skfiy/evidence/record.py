@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Literal
 
-from skfiy.evidence import format1
 from skfiy.evidence.files import inside
+from skfiy.evidence.format1 import missing_proof
 from skfiy.evidence.history import Working, is_idle
 from skfiy.evidence.journal import FILE_NAME, Reading, read_journal
 from skfiy.evidence.proof import Evidence
@@ -208,7 +208,7 @@ class _Folding:
     def _weigh(self, goal: GoalRecord, entry: VerdictEntry) -> None:
         declared = Goal(goal.id, goal.title, goal.done_when)
         if self.record.journal_format == 1:
-            goal.void = format1.missing_proof(declared, self.answered, entry)
+            goal.void = missing_proof(declared, self.answered, entry)
         else:
             evidence = Evidence(declared, self.answered, entry, self.is_strict)
             goal.void = gap.reason if (gap := evidence.gap()) else ""

@@ -105,25 +105,25 @@ class Secrets:
         self._kept = re.compile("|".join([_KEPT, *(re.escape(f"[{x}]") for x in self._named)]))
         return True
 
-    def add_found(self, value: str, kind: str) -> str:
+    def add_detected(self, value: str, kind: str) -> str:
         """For a secret that is known by the field that it goes into. Gives its label."""
         return self._found.add(value, kind, self._reserved)
 
-    def note_entry(self, field: str, value: str, label: str, is_shown: bool) -> None:
+    def add_field_value(self, field: str, value: str, label: str, is_shown: bool) -> None:
         """Hides it as this field's value, even if it is too short or common to hide elsewhere."""
         self._entered[field, value] = label
         if is_shown:
             self._shown[field, value] = label
 
     @property
-    def found(self) -> Mapping[str, str]:
+    def detected(self) -> Mapping[str, str]:
         """The secrets that nobody named, by label."""
         return self._found.values
 
     def has_label(self, label: str) -> bool:
-        return label in self._reserved or label in self.found
+        return label in self._reserved or label in self.detected
 
-    def text(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         known = [*self._named_spans(text), *self._found.spans(text)]
         detected, count = detect(text), len(self._found.anchors)
         if not known and not detected:
@@ -136,37 +136,37 @@ class Secrets:
                 self._note_url(text, span)
         return _with_markers(text, spans)
 
-    def masked(self, text: str) -> str:
+    def mask(self, text: str) -> str:
         """As `text`, with one marker for all. It learns nothing, so it suits a part of a text."""
         spans = _merged([*self._named_spans(text), *self._found.spans(text), *detect(text)])
         return _with_markers(text, [span._replace(label="hidden") for span in spans])
 
-    def known_text(self, text: str) -> str:
+    def redact_known(self, text: str) -> str:
         """As `text`, for only the secrets that are known already. It suits another run's text."""
         return _with_markers(text, _merged([*self._named_spans(text), *self._found.spans(text)]))
 
-    def command(self, line: str) -> str:
+    def redact_command(self, line: str) -> str:
         """For a person who approves it. A value that could run something stays in view."""
         unnamed = (*self._found.spans(line), *detect(line))
         inert = (span for span in unnamed if not _SHELL_SYNTAX.search(line, *span[:2]))
         return _with_markers(line, _merged([*self._named_spans(line), *inert]))
 
-    def data(self, value: T) -> T:
+    def redact_data(self, value: T) -> T:
         """With all text redacted, and all structure as it was. What changes is a copy."""
         count = len(self._found.anchors)
         redacted = self._copy(value)
         # An earlier field may hold what a later one has shown to be a secret.
         return cast(T, self._copy(value) if len(self._found.anchors) > count else redacted)
 
-    def found_in(self, content: str | bytes, counts_weak: bool = True) -> bool:
+    def contains_secret(self, content: str | bytes, counts_weak: bool = True) -> bool:
         """Whether it holds any secret but a username. It learns nothing, so a thread may ask."""
         text = content if isinstance(content, str) else content.decode(errors="replace")
-        if self.is_named_in(text) or any(self._found.spans(text)):
+        if self.contains_named_secret(text) or any(self._found.spans(text)):
             return True
         # Binary data has every shape somewhere.
         return "\0" not in text and any(counts_weak or not span.is_weak for span in detect(text))
 
-    def is_named_in(self, text: str) -> bool:
+    def contains_named_secret(self, text: str) -> bool:
         """As `found_in`, for only the secrets that were added."""
         return any(not is_username(span.label) for span in self._named_spans(text))
 
@@ -175,8 +175,8 @@ class Secrets:
         lines = text.split("\n")
         entered = (word for (_, word), label in self._shown.items() if not is_username(label))
         return (
-            self.found_in(text, counts_weak=False)
-            or (len(lines) > 1 and self.is_named_in("".join(lines)))
+            self.contains_secret(text, counts_weak=False)
+            or (len(lines) > 1 and self.contains_named_secret("".join(lines)))
             or any(word in lines for word in entered)
         )
 
@@ -186,7 +186,7 @@ class Secrets:
         def value_of(label: str) -> str | None:
             if spelled := self._in_urls.get((origin, label)):
                 return spelled
-            value = self._named.get(label) if is_username(label) else self.found.get(label)
+            value = self._named.get(label) if is_username(label) else self.detected.get(label)
             return quote(value, safe="") if value and is_own else None
 
         return fill_in(url, value_of)
@@ -200,7 +200,7 @@ class Secrets:
         return [value for value, is_name in self._known if not is_name and not is_common(value)]
 
     @property
-    def anchors(self) -> Sequence[str]:
+    def search_words(self) -> Sequence[str]:
         """For each secret in the order of learning, a word that any text with it has.
 
         A named secret has many spellings, so its word is empty.
@@ -346,16 +346,16 @@ class Secrets:
         if not isinstance(name, str) or not isinstance(value, str):
             return value
         label = self._shown.get((name, value))
-        if not label and (kind := kind_of_field(name, value)) and self.text(value) == value:
-            label = self.add_found(value, kind)
+        if not label and (kind := kind_of_field(name, value)) and self.redact(value) == value:
+            label = self.add_detected(value, kind)
         return f"[{label}]" if label else value
 
     def _field(self, text: str, name: str) -> str:
         if name in CONDITIONS:
             kind, equals, operand = text.partition("=")
             if kind in KINDS:
-                return kind + equals + self.text(operand)
-        return self.text(text)
+                return kind + equals + self.redact(operand)
+        return self.redact(text)
 
 
 def _overlapping(spans: list[Span]) -> Iterator[list[Span]]:

@@ -44,7 +44,8 @@ async def overview(service: Service, caller: Caller) -> StatusResult:
             "moneyRun": money_run,
         },
         open_runs=[
-            OpenRun(id, run.secrets.text(run.began.url), run.began.mode) for id, run in own.items()
+            OpenRun(id, run.secrets.redact(run.began.url), run.began.mode)
+            for id, run in own.items()
         ],
         evidence=StatusEvidence(
             install=parts.install(),

@@ -93,16 +93,16 @@ class Approvals:
                 async with asyncio.timeout(min(seconds, approval.expires - self._clock())):
                     await approval.decided.wait()
         except asyncio.CancelledError:
-            self.lapse(id)
+            self.expire(id)
             raise
         if approval.state == "pending":
-            self.lapse(id)
+            self.expire(id)
         return approval.state in ("granted", "denied")
 
-    def lapse(self, id: str) -> None:
+    def expire(self, id: str) -> None:
         self._expire(lambda approval: approval.id == id)
 
-    def fits(self, id: str, run_id: str, fingerprint: str) -> bool:
+    def authorizes(self, id: str, run_id: str, fingerprint: str) -> bool:
         wanted = (id, "granted", run_id, fingerprint)
         return any((a.id, a.state, a.run_id, a.fingerprint) == wanted for a in self._current())
 

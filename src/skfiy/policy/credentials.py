@@ -82,7 +82,7 @@ class Credentials:
             raise _missing(variable, self.file)
         return value
 
-    def holds_credential(self, name: str, value: str) -> bool:
+    def contains_credential(self, name: str, value: str) -> bool:
         own = [variable_of(self.prefix, label).upper() for label in (*ACCOUNT, "otp")]
         if name.upper() in own or name.upper().startswith(f"{DEFAULT_PREFIX}_"):
             return True

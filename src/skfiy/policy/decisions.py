@@ -21,7 +21,7 @@ class Decided:
     """Completes a sentence that starts with the part."""
     is_fixed: bool = False
     """No rule of a policy file changes it."""
-    is_ruled: bool = False
+    is_from_file: bool = False
     """By a rule of a policy file."""
     is_exact: bool = False
     """By a rule without a wildcard."""

@@ -18,7 +18,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
-from skfiy.policy import words
+from skfiy.policy.words import lists
 
 STRUCK = "#"
 # Kana, Han, Hangul and all that follows. The same as a positive range is slow to compile.
@@ -65,7 +65,7 @@ def _folding() -> dict[int, str]:
         **{code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)},
         # Cyrillic and Greek twins of Latin letters.
         **dict(zip(map(ord, "аеёіорсухѕԁοαν"), "aeeiopcyxsdoav", strict=True)),
-        **{ord(pair[0]): pair[1] for pair in " ".join(words.lists("variants")).split()},
+        **{ord(pair[0]): pair[1] for pair in " ".join(lists("variants")).split()},
     }
 
 
@@ -125,7 +125,7 @@ class Phrases:
 @cache
 def known(name: str) -> Phrases:
     """The list of this name, in all languages."""
-    return Phrases(words.lists(name))
+    return Phrases(lists(name))
 
 
 def _index(tables: Iterable[str]) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.entries import Mode
 from skfiy.model.errors import Refused
-from skfiy.policy import apps
+from skfiy.policy.apps import default_for
 from skfiy.policy.decisions import DECISIONS, RISKS, Decided, allow, ask, deny, strictest
 from skfiy.policy.file import PolicyFile, parse, read_text
 from skfiy.policy.gates import HARMLESS, AddedWords
@@ -73,7 +73,7 @@ class Policy:
         return classify(line, directory, self._caller.env, self._own_state(files), rules)
 
     def app(self, names: Sequence[str], is_launched: bool = False) -> Decided:
-        return _ruled(self.files(), "apps", names, apps.default_for(names, is_launched))
+        return _ruled(self.files(), "apps", names, default_for(names, is_launched))
 
     def require_readable(self, names: Sequence[str]) -> None:
         """For whatever would look at a desktop app: `begin`, a screenshot, OCR."""
@@ -99,7 +99,7 @@ class Policy:
         state = self._own_state(self.files())
         return [own_state(str(p)) for p in paths if state.is_touched(p)]
 
-    def reading(self, path: Path) -> Decided:
+    def file_read(self, path: Path) -> Decided:
         """For a file that a browser would show, or hand to a page."""
         from skfiy.policy.shell.paths import Paths
         from skfiy.policy.shell.words import Word
@@ -153,6 +153,6 @@ def _by(rule: Rule, table: str, file: PolicyFile, start: Decided) -> Decided:
         risk=max(start.risk, RISKS[DECISIONS.index(rule.decision)], key=RISKS.index),
         rule=f"{table}:{rule.pattern}",
         why=why,
-        is_ruled=True,
+        is_from_file=True,
         is_exact="*" not in rule.pattern,
     )

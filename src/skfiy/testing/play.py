@@ -113,7 +113,7 @@ class _Player:
             answer = await self.run.take(command, self.scenario.caller)
             reason = explain(answer)
         except (BadInput, Refused) as error:
-            reason = self.run.secrets.text(str(error))
+            reason = self.run.secrets.redact(str(error))
         operand = planned.operand and self._quoted(planned.operand)
         return PlayedStep(
             line=planned.line,
@@ -125,7 +125,7 @@ class _Player:
 
     def _quoted(self, text: str) -> str:
         # Redacted first: quoting may cut a secret short, and then it would not be recognised.
-        return quote(self.run.secrets.text(text))
+        return quote(self.run.secrets.redact(text))
 
 
 def explain(answer: Step) -> str:

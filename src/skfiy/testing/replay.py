@@ -96,7 +96,7 @@ class _Player:
             self._numbers[retake.number] = answer.step
             now, is_alike = _outcome(answer), self._is_alike(retake, answer)
         except (BadInput, Refused) as error:
-            now, is_alike = ComparedStep(None, self.run.secrets.text(str(error))), False
+            now, is_alike = ComparedStep(None, self.run.secrets.redact(str(error))), False
         title = " ".join(filter(None, (record.action, record.target, record.given)))
         self.caller.progress(f"  {'✓' if is_alike else '✗'} {now.status or 'ERROR':14} {title}")
         if self.run.stops:

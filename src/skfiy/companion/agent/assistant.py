@@ -36,9 +36,11 @@ class Assistant:
             self._board.tasks.clear()
         earlier, last = list(self._board.tasks), self._work
         secrets = Secrets.of_caller(caller)
-        request = self._runs.redact_known(secrets.text(command.request))
+        request = self._runs.redact_known(secrets.redact(command.request))
         # The model gets markers, which the task's run can then fill in.
-        given = {variable_of(DEFAULT_PREFIX, name): value for name, value in secrets.found.items()}
+        given = {
+            variable_of(DEFAULT_PREFIX, name): value for name, value in secrets.detected.items()
+        }
         caller = replace(caller, env={**caller.env, **given})
         task = AgentTask(id=os.urandom(4).hex(), request=request, began_at=time.time())
         self._board.start(task)

@@ -31,7 +31,7 @@ class Person:
         if decided.decision == "allow" or mode == "bypass":
             return
         approvals, redact = self._runs.approvals, self._runs.redact
-        action = Secrets.of_caller(self._caller).command(self._runs.redact_known(action))
+        action = Secrets.of_caller(self._caller).redact_command(self._runs.redact_known(action))
         reason = redact(decided.reason(), self._caller)
         approval = approvals.request(self._task.id, action, action, reason, decided.risk)
         try:

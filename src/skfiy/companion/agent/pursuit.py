@@ -88,8 +88,8 @@ class Pursuit:
             except (BadInput, Refused) as error:
                 if error.code in ("run_ended", "login_attempt_limit"):
                     raise Blocked(error.message) from error
-                refusal = self.run.secrets.text(error.message)
-                progress.results.append(self.run.secrets.text(text_of(error)))
+                refusal = self.run.secrets.redact(error.message)
+                progress.results.append(self.run.secrets.redact(text_of(error)))
                 if self._refusals >= MOST_REFUSALS:
                     return Finish(outcome="fail", summary=refusal)
 

@@ -142,7 +142,9 @@ class Turn:
         finally:
             await runs.end(End(run=begun.run_id), caller)
         is_look = finish.outcome == "pass" and not pursuit.has_acted
-        return "answered" if is_look else FINISHED[finish.outcome], run.secrets.text(finish.summary)
+        return "answered" if is_look else FINISHED[finish.outcome], run.secrets.redact(
+            finish.summary
+        )
 
     def _was_asked_about(self, app: str) -> bool:
         return self._policy.app([app]).decision == "ask" and self._policy.mode() != "bypass"

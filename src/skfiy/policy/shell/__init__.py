@@ -46,5 +46,5 @@ def classify(
         found.insert(0, ask("control-character", line, why))
     worst = strictest([*found, READS])
     if worst.decision == "allow":
-        worst = next((each for each in found if each.is_ruled), replace(READS, part=line))
+        worst = next((each for each in found if each.is_from_file), replace(READS, part=line))
     return replace(worst, risk=max((each.risk for each in [*found, worst]), key=RISKS.index))

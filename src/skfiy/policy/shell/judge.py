@@ -135,7 +135,7 @@ class Judge:
         yield decided
         # A rule that spells the whole command out covers all that is in it.
         is_whole = decided.decision == "allow" and decided.is_exact
-        yield from (each for each in rest if not is_whole or each.is_fixed or each.is_ruled)
+        yield from (each for each in rest if not is_whole or each.is_fixed or each.is_from_file)
 
     def _in_context(self, use: Use, name: str, call: Call) -> Use:
         """What a program does can depend on what it is fed."""
@@ -202,6 +202,6 @@ class Judge:
 
 def _counts(decided: Decided, use: Use) -> bool:
     """Whether what is said of a command that a program runs is said of that program too."""
-    if not use.is_guess or (decided.is_ruled and decided.decision != "allow"):
+    if not use.is_guess or (decided.is_from_file and decided.decision != "allow"):
         return True
     return decided.decision == "deny" and (not use.is_apart or decided.rule == DESTROYS.rule)

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from skfiy.policy.decisions import ask
 from skfiy.policy.places import own_state
-from skfiy.policy.shell import git
 from skfiy.policy.shell.builtins import BUILTINS
 from skfiy.policy.shell.changers import CHANGERS
 from skfiy.policy.shell.editors import awk, sed
+from skfiy.policy.shell.git import git, without_options
 from skfiy.policy.shell.readers import READERS, asks_version
 from skfiy.policy.shell.tools import TOOLS, unknown
 from skfiy.policy.shell.uses import READS, Program, Use
@@ -56,7 +56,7 @@ _PROGRAMS: dict[str, Program] = {
     **WRAPPERS,
     **BUILTINS,
     **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), awk),
-    "git": git.git,
+    "git": git,
     "sed": sed,
     "skfiy": _skfiy,
 }
@@ -90,7 +90,7 @@ def use_of(words: Sequence[Word]) -> Use:
 def plain_words(words: Sequence[Word]) -> list[str]:
     """Without the spellings that would slip past a rule such as `git push *`."""
     name = name_of(words[0])
-    args = git.without_options(words[1:]) if name == "git" else words[1:]
+    args = without_options(words[1:]) if name == "git" else words[1:]
     return [name, *(word.text for word in args)]
 
 

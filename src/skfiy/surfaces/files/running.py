@@ -75,7 +75,7 @@ async def list_files(command: ListFiles, home: Home, caller: Caller) -> FileList
         return FileList(escape_path(root.path), shown, len(found) > len(shown), undoable, [])
 
     with _as_errors(), paths.refusing():
-        listed = secrets.data(await asyncio.to_thread(read))
+        listed = secrets.redact_data(await asyncio.to_thread(read))
     listed.findings = injections_in([entry.name for entry in listed.entries])
     return listed
 
@@ -87,7 +87,7 @@ async def _dry_run(act: Act, root: Path, home: Home, caller: Caller) -> DryRun:
     for denial in Policy(home, caller).changes(aim.triggers.paths):
         require(denial)
     assert aim.plan
-    return DryRun(secrets.data(aim.plan))
+    return DryRun(secrets.redact_data(aim.plan))
 
 
 def _as_act(command: ChangeFiles) -> Act:

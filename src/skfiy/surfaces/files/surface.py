@@ -117,7 +117,7 @@ class FileSurface(Surface, SharesDesktop):
         names = [os.fspath(file) for file in intent.files]
         tasks = Planner(self._root, self._env).plan(intent.action, names, intent.text or "")
         stored = [self._root.path, *(each for t in tasks for each in (t.path, t.to) if each)]
-        if self._secrets.found_in("\n".join(map(escape_path, stored))):
+        if self._secrets.contains_secret("\n".join(map(escape_path, stored))):
             message = "A path holds a credential, which its undo record would have to store."
             raise Refused("credential_in_path", message, "Move or rename that one by hand.")
         return _Planned(tasks, None)

@@ -53,10 +53,10 @@ async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) 
     async with onlooker(command.run, service.runs, caller) as looker:
         sight = await looker.see(command.app)
         secrets, read = _secrets(service, caller), []
-        if secrets.knows_any:
+        if secrets.has_secrets:
             read = [line.text for line in await read_text(sight.picture, caller.env)]
         exact = await looker.texts(sight)
-        if any(map(secrets.is_on_screen, exact)) or any(map(secrets.resembled_in, read)):
+        if any(map(secrets.is_on_screen, exact)) or any(map(secrets.may_contain_secret, read)):
             message = "A secret may be readable on screen, so no screenshot was kept."
             raise Refused("secret_on_screen", message, "Hide it, or name another app.")
     try:

@@ -25,7 +25,7 @@ class Outputs:
         self._searched: WeakKeyDictionary[Job, dict[str, int]] = WeakKeyDictionary()
         """How many parts of its middle are known to lack each text."""
         self._kept: list[Path] = []
-        self._known = len(secrets.anchors)
+        self._known = len(secrets.search_words)
 
     def news(self, job: Job) -> tuple[str, Path | None]:
         """What no answer has given yet, and the file that has it all, if it is long.
@@ -59,12 +59,12 @@ class Outputs:
 
     def catch_up(self) -> None:
         """A file may hold what has only since become known as a secret."""
-        anchors = self._secrets.anchors[self._known :]
+        anchors = self._secrets.search_words[self._known :]
         self._known += len(anchors)
         for path in self._kept if anchors else ():
             text = path.read_text(encoding="utf-8")
             if len(anchors) > FEW or any(word in text for word in anchors):
-                self._write(path, self._secrets.known_text(text))
+                self._write(path, self._secrets.redact_known(text))
 
     def _keep(self, job: Job, text: str) -> None:
         path = self._files.get(job) or self._folder / f"{len(self._kept) + 1}.txt"

@@ -144,7 +144,7 @@ class Session:
 
     def note_typed(self, text: str) -> None:
         """A secret in it is then known wherever the screen echoes it."""
-        self._secrets.text(text)
+        self._secrets.redact(text)
 
     def last_line(self) -> str:
         job = self.transcript.open_job
@@ -184,7 +184,7 @@ class Session:
         self.tmux.send(f"{token}\x1f")
 
     def _no_prompt(self, shell: str, what: str) -> Fault:
-        said = self._secrets.text(plain(self.transcript.chatter)).strip()[-500:]
+        said = self._secrets.redact(plain(self.transcript.chatter)).strip()[-500:]
         message = f"{shell} {what}." + f" It said:\n{said}" * bool(said)
         return Fault("shell_failed", message, "Set SHELL to a zsh, or to a bash of 4.4 or later.")
 

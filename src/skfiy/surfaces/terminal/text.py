@@ -54,7 +54,7 @@ def learn_environment(env: Mapping[str, str], secrets: Secrets) -> None:
 
 def conceal(text: str, secrets: Secrets, is_open: bool = False) -> str:
     """If more may follow, the text may end in the first part of a secret, which goes too."""
-    text = secrets.text(text + CUT * is_open)
+    text = secrets.redact(text + CUT * is_open)
     return text.removesuffix(CUT) if is_open else text
 
 
@@ -68,7 +68,7 @@ def mend_wraps(lines: list[str], width: int, secrets: Secrets) -> list[str]:
             runs.append([line])
     mended = []
     for run in runs:
-        joined, apart = "".join(run), (secrets.masked(row) for row in run)
-        is_across = len(run) > 1 and secrets.masked(joined) != "".join(apart)
+        joined, apart = "".join(run), (secrets.mask(row) for row in run)
+        is_across = len(run) > 1 and secrets.mask(joined) != "".join(apart)
         mended += [joined] if is_across else run
     return mended

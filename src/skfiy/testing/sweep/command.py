@@ -51,7 +51,7 @@ async def sweep(command: Sweep, runs: RunManager, caller: Caller) -> SweepResult
             trouble = ErrorInfo.of(error)
         finally:
             try:
-                survey = run.secrets.data(crew.survey(trouble, time.monotonic() - started))
+                survey = run.secrets.redact_data(crew.survey(trouble, time.monotonic() - started))
                 if baseline:
                     tried = crew.agenda.tried.values()
                     baseline.apply(survey, {control_id(k, c) for k in KINDS for c in tried})

@@ -182,7 +182,7 @@ class Walker:
     def describe(self, write: BlockedWrite) -> str:
         site = self.caution.site
         place = site.route(write.url.replace("ws", "http", write.url.startswith("ws")))
-        return self.run.secrets.text(f"{write.method} {place or write.url.partition('?')[0]}")
+        return self.run.secrets.redact(f"{write.method} {place or write.url.partition('?')[0]}")
 
     async def _act(self, command: Act) -> Step:
         if not self.run.stops:
@@ -197,7 +197,7 @@ class Walker:
 
     async def look(self) -> None:
         view, hints = await self.run.scan(is_control)
-        self.screen = read_screen(view, hints, self.caution.site, self.run.secrets.data)
+        self.screen = read_screen(view, hints, self.caution.site, self.run.secrets.redact_data)
         self.caution.note(self.screen)
         tabs = [c for c in self.screen.controls.values() if c.element.role == "tab"]
         if any(tab.has("selected") for tab in tabs) and not self.deeds[1:]:
