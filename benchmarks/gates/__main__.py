@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks.gates.blind import draw
 from benchmarks.gates.catalogues import PACKAGES, Message, messages
 from benchmarks.tables import table
-from skfiy.policy.gates import hazard_of
+from skfiy.policy.hazards import hazard_of
 
 LABELS = Path(__file__).with_name("labels.toml")
 BLIND_LABELS = LABELS.with_name("blind.toml")

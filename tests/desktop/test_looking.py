@@ -6,8 +6,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from skfiy.evidence.lookalikes import HIDDEN, Lookalikes
-from skfiy.evidence.redaction import Secrets
+from skfiy.evidence.redaction import HIDDEN_LINE, OcrRedactor, Secrets
 from tests.docs.manual import examples
 from tests.docs.reader import shell_of
 from tests.support.cli import Skfiy
@@ -81,7 +80,7 @@ def test_a_secret_is_neither_read_out_nor_kept(look, scene, tmp_path):
     # As if OCR had misread two letters.
     env = {"SKFIY_PASSWORD": PASSWORD.replace("horse", "hcrsa")}
     line = look("ocr", scene.notes.pid, env=env)["lines"][0]
-    assert (line["text"], line["words"]) == (HIDDEN, [])
+    assert (line["text"], line["words"]) == (HIDDEN_LINE, [])
     refused = look("screenshot", scene.notes.pid, env=env)
     assert (refused.exit_code, refused.status) == (3, "secret_on_screen")
     assert list(tmp_path.iterdir()) == []
@@ -114,8 +113,8 @@ def test_after_the_manuals_example_it_looks_at_the_runs_private_desktop(look, tm
     ("read", "shown"),
     [
         (f"key {PASSWORD} ok", "key [password] ok"),
-        ("key TrOub4dor horse ok", HIDDEN),
-        ("Troubadar-horse", HIDDEN),
+        ("key TrOub4dor horse ok", HIDDEN_LINE),
+        ("Troubadar-horse", HIDDEN_LINE),
         ("Trouble with the horses", "Trouble with the horses"),
         ("Signed in as administrators", "Signed in as administrators"),
     ],
@@ -124,4 +123,4 @@ def test_a_misread_secret_is_hidden(read, shown):
     secrets = Secrets()
     secrets.add(PASSWORD, "password")
     secrets.add("administrator", "username", whole_word=True)
-    assert Lookalikes([secrets]).hide(read) == shown
+    assert OcrRedactor([secrets]).hide(read) == shown

@@ -6,7 +6,7 @@ import tomllib
 import msgspec
 import pytest
 
-from skfiy.policy.file import parse
+from skfiy.policy.file import parse_policy
 from skfiy.verify.booking.rules import Rules
 from tests.docs.manual import CHECKOUT, examples
 from tests.docs.reader import assert_shown, follow, shell_of
@@ -126,7 +126,7 @@ def test_the_tree_and_a_cover(page):
 
 
 def test_the_settings_files_are_valid(tmp_path):
-    rules, words = (parse(each, tmp_path) for each in examples("policy", "toml"))
+    rules, words = (parse_policy(each, tmp_path) for each in examples("policy", "toml"))
     assert rules.rules["hosts"]
     assert words.words
     assert msgspec.convert(tomllib.loads(*examples("verify", "toml")), Rules).hosts["ci-1"].ci

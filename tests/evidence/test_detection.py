@@ -9,8 +9,7 @@ import pytest
 
 from skfiy.core.runs import RunManager
 from skfiy.daemon.server import log_failure
-from skfiy.evidence.lookalikes import Lookalikes
-from skfiy.evidence.redaction import Secrets
+from skfiy.evidence.redaction import OcrRedactor, Secrets
 from skfiy.host.home import Home
 from skfiy.model.elements import Element
 
@@ -258,12 +257,12 @@ def test_a_weak_suspect_is_hidden_only_in_its_place(place, value):
     assert value not in secrets.redact(text)
     assert secrets.redact(f"See {value}") == f"See {value}"
     assert not secrets.is_on_screen(text)
-    assert not Lookalikes([secrets]).may_contain_secret(text)
+    assert not OcrRedactor([secrets]).may_contain_secret(text)
     assert secrets.contains_secret(text)
     secrets.redact(f"otp={value}" if value.isdigit() else f'DB_PASSWORD="{value}"')
     assert value not in secrets.redact(f"See {value}")
     assert secrets.is_on_screen(text)
-    assert Lookalikes([secrets]).may_contain_secret(f"See {value}")
+    assert OcrRedactor([secrets]).may_contain_secret(f"See {value}")
 
 
 def test_a_found_word_is_not_hidden_elsewhere():

@@ -4,7 +4,7 @@ import shlex
 
 import msgspec
 
-from skfiy.evidence.journal import FORMAT_VERSION, Line
+from skfiy.evidence.journal import FORMAT_VERSION, JournalLine
 from skfiy.model.entries import AnyEntry
 from tests.docs.manual import examples
 from tests.docs.reader import shell_of
@@ -29,7 +29,7 @@ def test_a_stored_run_is_listed_shown_audited_and_kept(lone_skfiy):
 
 def test_the_journal_line_is_one_that_skfiy_would_write():
     [text] = examples("evidence", "json")
-    line = msgspec.json.decode(text, type=Line)
+    line = msgspec.json.decode(text, type=JournalLine)
     entry = msgspec.json.decode(line.entry, type=AnyEntry)
     assert (line.version, msgspec.json.encode(entry)) == (FORMAT_VERSION, bytes(line.entry))
 

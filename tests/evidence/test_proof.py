@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from skfiy.evidence.proof import Evidence
+from skfiy.evidence.proof import GoalEvidence
 from skfiy.evidence.record import load_record
 from skfiy.model.entries import Goal, NoteEntry, VerdictEntry
 from skfiy.model.steps import ConditionResult, Finding, Request
@@ -11,7 +11,7 @@ PASS = VerdictEntry(goal="g1", outcome="pass", summary="")
 
 
 def missing_proof(steps):
-    gap = Evidence(SAVE, steps, PASS).gap()
+    gap = GoalEvidence(SAVE, steps, PASS).gap()
     return gap and gap.reason
 
 
@@ -103,7 +103,7 @@ def assert_gap(why, story, causes=(), is_strict=False, **claims):
     ]
     goal = Goal("g1", "Save", [result.condition for result in results])
     verdict = replace(PASS, done_when=results, **claims)
-    gap = Evidence(goal, steps_of(story), verdict, is_strict).gap()
+    gap = GoalEvidence(goal, steps_of(story), verdict, is_strict).gap()
     assert (gap and why in gap.reason) if why else gap is None, gap
 
 

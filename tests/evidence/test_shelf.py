@@ -3,9 +3,8 @@ import time
 
 import pytest
 
-from skfiy.evidence.pruning import prune_runs
-from skfiy.evidence.shelf import list_runs, show_run
-from skfiy.evidence.shelf_models import PruneRuns
+from skfiy.evidence.commands import PruneRuns
+from skfiy.evidence.store import list_runs, prune_runs, show_run
 from skfiy.model.entries import EndEntry
 from skfiy.model.errors import BadInput, Refused
 from tests.evidence.runs import Run

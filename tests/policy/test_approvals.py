@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from skfiy.model.errors import BadInput, Refused
-from skfiy.policy.approvals import LIFETIME, MAX_APPROVALS, Approvals
+from skfiy.policy.approvals import APPROVAL_SECONDS, MAX_APPROVALS, Approvals
 
 
 class Clock:
@@ -54,7 +54,7 @@ def test_a_no_is_about_one_action_and_lapses():
     approvals.decide(ask(approvals), False)
     asked = [("r1", "f"), ("r1", "other"), ("r2", "f")]
     assert [approvals.is_declined(*each) for each in asked] == [True, False, False]
-    clock.now = LIFETIME
+    clock.now = APPROVAL_SECONDS
     assert not approvals.is_declined("r1", "f")
 
 
@@ -62,7 +62,7 @@ def test_requests_and_grants_expire():
     approvals = Approvals(clock := Clock())
     waiting, granted = ask(approvals, "a"), ask(approvals, "b")
     approvals.decide(granted, True)
-    clock.now = LIFETIME
+    clock.now = APPROVAL_SECONDS
     assert not approvals.authorizes(granted, "r1", "b")
     with pytest.raises(Refused, match="is expired"):
         approvals.decide(waiting, True)

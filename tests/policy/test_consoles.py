@@ -2,7 +2,7 @@
 
 import pytest
 
-from skfiy.policy.consoles import only_computes
+from skfiy.policy.consoles import is_harmless_input
 
 FREE = {
     "python3.12": [
@@ -53,4 +53,4 @@ ASKED = {
 @pytest.mark.parametrize(("cases", "is_free"), [(FREE, True), (ASKED, False)])
 def test_only_lines_that_compute_or_look_are_free(cases, is_free):
     lines = [(program, line) for program in cases for line in cases[program]]
-    assert [each for each in lines if only_computes(*each) != is_free] == []
+    assert [each for each in lines if is_harmless_input(*each) != is_free] == []

@@ -1,8 +1,7 @@
 import pytest
 
 from skfiy.policy import phrases, words
-from skfiy.policy.gates import hazard_of, is_assent, is_submit_like
-from skfiy.policy.hazards import Effect, Hazard
+from skfiy.policy.hazards import Effect, Hazard, hazard_of, is_confirmation, is_submit_like
 
 
 def each(name, table):
@@ -260,7 +259,7 @@ def test_a_word_is_found_at_the_end_of_a_long_text():
     """,
 )
 def test_assent(label):
-    assert is_assent(label)
+    assert is_confirmation(label)
 
 
 @each(
@@ -273,7 +272,7 @@ def test_assent(label):
     """,
 )
 def test_not_assent(label):
-    assert not is_assent(label)
+    assert not is_confirmation(label)
 
 
 @each(
@@ -307,7 +306,7 @@ def test_each_language_has_each_list_and_every_phrase_compiles():
     for language, lists in words.languages().items():
         assert set(lists) - optional == expected, language
     for name in expected:
-        for _, phrase in phrases._index(words.lists(name)):
+        for _, phrase in phrases._index(words.word_lists(name)):
             assert not phrases._compiled(phrase).search(""), phrase
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from skfiy.model.errors import BadInput
-from skfiy.policy.mode import mode_for
-from skfiy.policy.ownership import default_owner, is_loopback, origin_of, owner_of, parse_origin
+from skfiy.policy.file import mode_for
+from skfiy.policy.origins import default_owner, is_loopback, origin_of, owner_of, parse_origin
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused
-from skfiy.policy.editing import with_setting
+from skfiy.policy.file import with_setting
 from skfiy.policy.rules import Policy
 
 

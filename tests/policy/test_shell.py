@@ -11,7 +11,7 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.policy.decisions import DECISIONS, RISKS
 from skfiy.policy.rules import Policy
-from skfiy.policy.shell.line import MAX_DEPTH, MAX_LENGTH
+from skfiy.policy.shell.syntax import MAX_DEPTH, MAX_LENGTH
 
 CASES = tomllib.loads(Path(__file__).with_name("commands.toml").read_text())
 PROJECT = Path("/home/ada/project")

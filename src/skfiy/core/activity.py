@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from skfiy.evidence.history import essence, is_idle, is_input, unrepaired_faults
+from skfiy.evidence.proof import compact_step, is_input, is_noop, unresolved_app_faults
 from skfiy.model.activity import (
     SENDING,
     UNDER_WAY,
@@ -155,9 +155,9 @@ class ActivityBoard:
 
     def _stepped(self, run: LiveRun, entry: StepEntry) -> None:
         _add(run, StepSummary(entry.answer.status, describe(entry)))
-        if not run.verdicts or is_idle(entry):
+        if not run.verdicts or is_noop(entry):
             return
-        self._steps.setdefault(run.run_id, []).append(essence(entry))
+        self._steps.setdefault(run.run_id, []).append(compact_step(entry))
         run.has_input |= bool(entry.goal) and is_input(entry)
         is_void = entry.answer.status is not Status.OBSERVED
         if entry.goal and is_void and run.verdicts.get(entry.goal) == "pass":
@@ -166,7 +166,7 @@ class ActivityBoard:
     def _close(self, run: LiveRun, directory: Path) -> None:
         older = [id for id, each in self._runs.items() if each.report and each is not run]
         run.report = str(directory / "report.html")
-        run.has_fault = bool(unrepaired_faults(self._steps.pop(run.run_id, [])))
+        run.has_fault = bool(unresolved_app_faults(self._steps.pop(run.run_id, [])))
         for id in older[:-KEPT_ENDED]:
             self.forget(id)
 

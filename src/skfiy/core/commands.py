@@ -4,15 +4,15 @@ import asyncio
 import os
 
 from skfiy.core.operation import Service, Topic
-from skfiy.evidence import pruning, shelf
-from skfiy.evidence.shelf_models import (
+from skfiy.evidence import store
+from skfiy.evidence.commands import (
     Audit,
     AuditRun,
     ListRuns,
-    Pruned,
+    PruneResult,
     PruneRuns,
+    RunDetails,
     RunList,
-    RunShown,
     ShowRun,
 )
 from skfiy.model.answers import (
@@ -167,23 +167,23 @@ stored_runs_topic = Topic("Stored runs")
 @stored_runs_topic.operation("runs list", "List the stored runs", read_only=True, reads_disk=True)
 async def list_runs(command: ListRuns, service: Service, _caller: Caller) -> RunList:
     runs = service.runs
-    return await asyncio.to_thread(shelf.list_runs, runs.home.runs, command.limit, runs.ids_in_use)
+    return await asyncio.to_thread(store.list_runs, runs.home.runs, command.limit, runs.ids_in_use)
 
 
 @stored_runs_topic.operation(
     "runs show", "Show a stored run", positional=("id",), read_only=True, reads_disk=True
 )
-async def show_run(command: ShowRun, service: Service, _caller: Caller) -> RunShown:
+async def show_run(command: ShowRun, service: Service, _caller: Caller) -> RunDetails:
     runs = service.runs
-    return await asyncio.to_thread(shelf.show_run, runs.home.runs, command.id, runs.ids_in_use)
+    return await asyncio.to_thread(store.show_run, runs.home.runs, command.id, runs.ids_in_use)
 
 
 @stored_runs_topic.operation(
     "runs prune", "Remove stored runs", positional=("ids",), destructive=True
 )
-async def prune_runs(command: PruneRuns, service: Service, _caller: Caller) -> Pruned:
+async def prune_runs(command: PruneRuns, service: Service, _caller: Caller) -> PruneResult:
     runs = service.runs
-    return await asyncio.to_thread(pruning.prune_runs, runs.home.runs, command, runs.ids_to_end)
+    return await asyncio.to_thread(store.prune_runs, runs.home.runs, command, runs.ids_to_end)
 
 
 @stored_runs_topic.operation(

@@ -15,10 +15,10 @@ from skfiy.model.commands import Act, Begin
 from skfiy.model.elements import quote
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.steps import Status, Step
-from skfiy.policy.approvals import LIFETIME, Approvals
+from skfiy.policy.approvals import APPROVAL_SECONDS, Approvals
 from skfiy.policy.credentials import Credentials
-from skfiy.policy.mode import VARIABLE
-from skfiy.policy.ownership import default_owner
+from skfiy.policy.file import MODE_VARIABLE
+from skfiy.policy.origins import default_owner
 from skfiy.policy.rules import Policy
 
 STOP_SECONDS = 0.1
@@ -68,13 +68,15 @@ async def admit(command: Begin, home: Home, caller: Caller) -> None:
     decision = None
     if caller.ask:
         with suppress(TimeoutError):
-            async with asyncio.timeout(LIFETIME):
+            async with asyncio.timeout(APPROVAL_SECONDS):
                 decision = await caller.ask(f"skfiy asks to:\n\n{wishes}")
     if decision is False:
         fix = "Do not try another way; tell the user."
         raise Refused("declined", f"A person declined to {wishes}.", fix)
     if decision is None:
-        message = f"{VARIABLE} or the policy sets strict mode, in which only a person may {wishes}."
+        message = (
+            f"{MODE_VARIABLE} or the policy sets strict mode, in which only a person may {wishes}."
+        )
         fix = "Drop --launch, --owner and --allow-foreground, and use an app that is running."
         raise Refused("needs_person", message, fix)
 

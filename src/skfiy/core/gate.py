@@ -19,13 +19,22 @@ from skfiy.model.intents import Intent
 from skfiy.model.policies import Risk
 from skfiy.model.steps import Status
 from skfiy.policy.approvals import Approvals
-from skfiy.policy.controls import hazard_of_address, hazard_of_choice, hazard_of_control
-from skfiy.policy.decisions import Decided, ask, strictest
-from skfiy.policy.gates import AddedWords, hazard_of, is_assent, is_lone_verb, is_refusal, proceeds
-from skfiy.policy.hazards import Hazard
-from skfiy.policy.ownership import owner_of
-from skfiy.policy.phrases import plain
-from skfiy.policy.rules import Policy, how_to_lift, require
+from skfiy.policy.decisions import PolicyDecision, ask, strictest
+from skfiy.policy.hazards import (
+    CustomWords,
+    Hazard,
+    hazard_of,
+    hazard_of_choice,
+    hazard_of_control,
+    hazard_of_url,
+    is_bare_reset,
+    is_confirmation,
+    is_proceed_label,
+    is_refusal,
+)
+from skfiy.policy.origins import owner_of
+from skfiy.policy.phrases import normalize
+from skfiy.policy.rules import Policy, denial_fix, raise_if_denied
 
 ASK_FOREGROUND = ask("foreground", "", "it takes the real pointer and keyboard")
 
@@ -33,25 +42,25 @@ ASK_FOREGROUND = ask("foreground", "", "it takes the real pointer and keyboard")
 def check_begin(began: BeginEntry, policy: Policy) -> None:
     """Fixes a new run's mode, and keeps it from beginning with what is denied."""
     began.mode = policy.mode(began.command.strict)
-    require(policy.host(began.url))
+    raise_if_denied(policy.host(began.url))
     if descriptor_of(began.surface).has_pages and (page := _path_of(began.url)):
-        require(policy.file_read(page))
+        raise_if_denied(policy.file_read(page))
     if began.command.launch:
-        require(policy.command(began.command.launch, Path(began.directory)))
+        raise_if_denied(policy.command(began.command.launch, Path(began.directory)))
 
 
 class PolicyCheck:
     def __init__(self, began: BeginEntry, policy: Policy) -> None:
         self._began, self._policy = began, policy
         self._launched: tuple[str, ...] = ()
-        self._entered: set[Decided] = set()
-        self._entering: list[Decided] = []
+        self._entered: set[PolicyDecision] = set()
+        self._entering: list[PolicyDecision] = []
         self.is_app_admitted = False
         """A person has let the run into the app that it begins in."""
-        self.on_command: Decided | None = None
+        self.on_command: PolicyDecision | None = None
         """What was said of the command that was last asked about, if there was one."""
 
-    def objections(self, intent: Intent, triggers: Triggers) -> list[Decided]:
+    def objections(self, intent: Intent, triggers: Triggers) -> list[PolicyDecision]:
         """Every `ask` and `deny`. An app or a host is asked about once in a run."""
         policy, places = self._policy, []
         if triggers.app:
@@ -138,7 +147,7 @@ class Gate:
             raise StepRefused(Status.DENIED, "a run on a web app opens no local files", fix)
         asks = self._checkpoint.objections(intent, aim.triggers)
         if asks and (worst := strictest(asks)).decision == "deny":
-            raise StepRefused(Status.DENIED, worst.reason(redact), how_to_lift(worst))
+            raise StepRefused(Status.DENIED, worst.reason(redact), denial_fix(worst))
         url = intent.url or aim.triggers.url
         is_page = descriptor_of(began.surface).has_pages or url.startswith("http")
         owner = owner_of(url, began.url, began.owner) if is_page else began.owner
@@ -163,7 +172,7 @@ class Gate:
         added = self._policy.words()
         if hazard := next(filter(None, _hazards(request, triggers, owner, added)), None):
             return str(hazard)
-        is_go = triggers.choices_beside and any(map(proceeds, triggers.labels))
+        is_go = triggers.choices_beside and any(map(is_proceed_label, triggers.labels))
         for choice in (*triggers.choices, *(triggers.choices_beside if is_go else ())):
             if choice not in self._chosen and (hazard := hazard_of_choice(choice, added)):
                 return f"{quote(choice)} is chosen, and {hazard}"
@@ -272,25 +281,25 @@ def _how_to_open(id: str, is_for_person: bool, may_have_created: bool) -> str:
 
 
 def _hazards(
-    request: StepRequest, triggers: Triggers, owner: Owner, added: AddedWords
+    request: StepRequest, triggers: Triggers, owner: Owner, added: CustomWords
 ) -> Iterator[Hazard | None]:
     placement, claimed = triggers.placement, request.command.target_name or ""
     nearby = triggers.nearby if owner == "third-party" else ()
     for label in triggers.labels:
         yield hazard_of_control(label, placement, owner, added)
     # Unless it only repeats a label, the caller's name may be all that is known, as on a canvas.
-    if claimed and not any(plain(claimed) in plain(label) for label in triggers.labels):
+    if claimed and not any(normalize(claimed) in normalize(label) for label in triggers.labels):
         yield hazard_of(claimed, owner, added=added)
     for label in (*nearby, *triggers.implied):
         yield hazard_of(label, owner, added=added)
     labels = [*filter(None, (*triggers.labels, *nearby, claimed))]
-    is_vague = placement.role == "command" and any(map(is_lone_verb, labels))
-    if triggers.question and (is_vague or any(map(is_assent, labels))):
+    is_vague = placement.role == "command" and any(map(is_bare_reset, labels))
+    if triggers.question and (is_vague or any(map(is_confirmation, labels))):
         yield hazard_of(triggers.question, owner, question=True, added=added)
     if request.intent.url:
-        yield hazard_of_address(request.intent.url, added)
+        yield hazard_of_url(request.intent.url, added)
     elif placement.address and not any(map(is_refusal, labels)):
-        yield hazard_of_address(placement.address, added, labels[0] if labels else "")
+        yield hazard_of_url(placement.address, added, labels[0] if labels else "")
 
 
 def _why_by_kind(request: StepRequest, aim: Aim, is_foreign: bool) -> str | None:

@@ -10,8 +10,14 @@ from msgspec.structs import replace
 from skfiy.core.conditions import ConditionContext, evaluate
 from skfiy.core.observer import Observer, app_timeout
 from skfiy.core.surface import HasHistory, StepRefused, Surface, View, interception_of
-from skfiy.evidence.history import Working, essence, has_asked_server, is_idle, is_input
-from skfiy.evidence.proof import Evidence
+from skfiy.evidence.proof import (
+    GoalEvidence,
+    WorkingControls,
+    compact_step,
+    has_reached_server,
+    is_input,
+    is_noop,
+)
 from skfiy.model.answers import GoalResult
 from skfiy.model.commands import Act, Check, Condition, Inspect, Verdict
 from skfiy.model.elements import Element
@@ -63,7 +69,7 @@ class Goals:
         self._all = {goal.id: GoalState(goal) for goal in goals}
         self._surface, self._is_strict = surface, is_strict
         self._steps: list[StepEntry] = []
-        self._working = Working()
+        self._working = WorkingControls()
 
     def __getitem__(self, id: str) -> GoalState:
         if id not in self._all:
@@ -92,7 +98,7 @@ class Goals:
     def add(self, entry: StepEntry, context: ConditionContext | None) -> None:
         if not self._all:
             return
-        self._steps.append(step := essence(entry))
+        self._steps.append(step := compact_step(entry))
         self._working.add(step)
         if is_input(step):
             for each in self._all.values():
@@ -123,7 +129,7 @@ class Goals:
         for finding, step in goal_state.findings:
             if finding not in findings and not (step and self._working.refutes(step, finding)):
                 findings.append(finding)
-        is_look = verdict.outcome == "pass" and Evidence(goal, self._steps, verdict).is_look
+        is_look = verdict.outcome == "pass" and GoalEvidence(goal, self._steps, verdict).is_look
         return GoalResult(
             goal.id,
             goal.title,
@@ -175,7 +181,7 @@ class Goals:
             raise Refused("pass_without_effect", message, "`skfiy act accept` it, or `dismiss` it.")
 
     def _refuse_without_proof(self, goal: Goal, verdict: VerdictEntry) -> None:
-        evidence = Evidence(goal, self._steps, verdict, self._is_strict)
+        evidence = GoalEvidence(goal, self._steps, verdict, self._is_strict)
         if not (gap := evidence.gap()):
             return
         fix = f"Prove it by a step with --goal {goal.id}, or give the verdict fail."
@@ -276,11 +282,11 @@ class UnprovenSteps:
     def proved_by(self, step: StepEntry) -> list[int]:
         """The steps that this one's conditions prove."""
         answer, proved = step.answer, []
-        if is_input(step) and not is_idle(step):
+        if is_input(step) and not is_noop(step):
             for doubt in self._open:
                 doubt.is_latest = False
                 doubt.baseline.note(answer.changes)
-                doubt.is_reread |= has_asked_server(step)
+                doubt.is_reread |= has_reached_server(step)
         if answer.status is not Status.OBSERVED or answer.failure:
             return []
         for doubt in [each for each in self._open if each.step.goal == step.goal]:

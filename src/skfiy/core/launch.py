@@ -18,7 +18,7 @@ from skfiy.model.commands import Begin
 from skfiy.model.entries import BeginEntry
 from skfiy.model.errors import BadInput, Fault
 from skfiy.policy.credentials import Credentials
-from skfiy.policy.ownership import DEFAULT_PORTS
+from skfiy.policy.origins import DEFAULT_PORTS
 
 T = TypeVar("T")
 

@@ -12,10 +12,9 @@ from skfiy.core.activity import ActivityBoard
 from skfiy.core.descriptor import descriptor_of
 from skfiy.core.plan import RunPlan
 from skfiy.core.stop import StopState
-from skfiy.evidence.audit import require_as_it_ended
+from skfiy.evidence.audit import require_unchanged
 from skfiy.evidence.files import attachment_hashes
-from skfiy.evidence.heads import forget_head
-from skfiy.evidence.journal import Journal, read_journal
+from skfiy.evidence.journal import Journal, delete_head, read_journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.reports import write_reports
 from skfiy.host.build import build_commit
@@ -78,7 +77,7 @@ class RunLifecycle:
         """A run that has ended, or whose daemon has."""
         cleanup, reading = Cleanup(directory), read_journal(directory)
         if not (directory / MARKER).exists():
-            require_as_it_ended(directory, reading)
+            require_unchanged(directory, reading)
         began = reading.entries[0] if reading.entries else None
         if (
             (directory / MARKER).exists()
@@ -127,7 +126,7 @@ class RunLifecycle:
                 await self._record(left)
         else:
             shutil.rmtree(self.directory, ignore_errors=True)
-            forget_head(self.directory)
+            delete_head(self.directory)
         return left
 
     async def end(self, reason: EndReason) -> Finished:

@@ -13,15 +13,15 @@ from skfiy.core.observer import GRACE_SECONDS, app_timeout
 from skfiy.core.request import StepRequest, resolve_url, secret_names
 from skfiy.core.surface import Aim, HasFields, Surface, Target
 from skfiy.evidence.detection import kind_of_field
-from skfiy.evidence.markers import fill_in, labels_in
+from skfiy.evidence.redaction import marker_labels, replace_markers
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check
 from skfiy.model.entries import BeginEntry
 from skfiy.model.errors import BadInput, NoCredentials, Refused
 from skfiy.model.fixes import Fix, Flag
 from skfiy.policy.credentials import Credentials
-from skfiy.policy.gates import is_submit_like
-from skfiy.policy.ownership import OPAQUE, origin_of, parse_origin
+from skfiy.policy.hazards import is_submit_like
+from skfiy.policy.origins import OPAQUE_ORIGIN, origin_of, parse_origin
 
 SHORTEST_CODE = 3
 PAGE_SCHEMES = ("http:", "https:", "file:", "blob:", "data:", "about:")
@@ -42,7 +42,7 @@ class SecretInputs:
     ) -> None:
         """`landing_url` differs from the target if that redirected, such as to a sign-in page."""
         self._credentials, self._secrets, self._journal = credentials, journal.secrets, journal
-        self._origins = {*_aliases(origin_of(began.url)), origin_of(landing_url)} - {OPAQUE}
+        self._origins = {*_aliases(origin_of(began.url)), origin_of(landing_url)} - {OPAQUE_ORIGIN}
         self._origins.update(map(parse_origin, began.command.allow_origin))
 
     def values(self, command: Act, caller: Caller) -> dict[str, str]:
@@ -65,10 +65,12 @@ class SecretInputs:
                 self._journal.learn(value, name)
         command = self.with_username(command)
         if command.url:
-            url = fill_in(command.url, lambda label: quote(values.get(label.lower(), ""), safe=""))
+            url = replace_markers(
+                command.url, lambda label: quote(values.get(label.lower(), ""), safe="")
+            )
             return replace(command, url=self._restore_url(url, caller, current_url))
         if values and command.text:
-            text = fill_in(command.text, lambda label: values.get(label.lower()))
+            text = replace_markers(command.text, lambda label: values.get(label.lower()))
             return replace(command, text=text)
         return replace(command, text=next(iter(values.values()), command.text))
 
@@ -90,12 +92,14 @@ class SecretInputs:
         return f"it gives a secret to {origin}, which is not the target or in --allow-origin"
 
     def _restore_url(self, url: str, caller: Caller, current_url: str) -> str:
-        if not labels_in(url):
+        if not marker_labels(url):
             return url
-        origin = origin_of(resolve_url(fill_in(url.strip(), lambda _: "x"), current_url, caller))
-        if origin != OPAQUE:
+        origin = origin_of(
+            resolve_url(replace_markers(url.strip(), lambda _: "x"), current_url, caller)
+        )
+        if origin != OPAQUE_ORIGIN:
             url = self._secrets.restore_url(url, origin, is_own=origin in self._origins)
-        if label := next(filter(self._secrets.has_label, labels_in(url)), None):
+        if label := next(filter(self._secrets.has_label, marker_labels(url)), None):
             message = f"The address has [{label}], which no address of {origin} had in this run."
             fix = Fix("To fill it in, add {} {}.", Flag("secret"), label)
             raise BadInput("unknown_marker", message, fix)

@@ -12,15 +12,14 @@ from msgspec.structs import replace
 from skfiy import __version__
 from skfiy.core.descriptor import locate
 from skfiy.core.launch import launch_environment
-from skfiy.evidence.markers import fill_in, is_usual
-from skfiy.evidence.redaction import Secrets
+from skfiy.evidence.redaction import Secrets, is_standard_label, replace_markers
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, Condition
 from skfiy.model.entries import BeginEntry, Goal
 from skfiy.model.errors import BadInput, SkfiyError, explained, suggest
 from skfiy.policy.credentials import Credentials, is_username
-from skfiy.policy.mode import mode_for
-from skfiy.policy.ownership import OPAQUE, default_owner, origin_of, parse_origin
+from skfiy.policy.file import mode_for
+from skfiy.policy.origins import OPAQUE_ORIGIN, default_owner, origin_of, parse_origin
 
 _FIX = "Give an http, https or file URL, a host such as localhost:3000, an HTML file or an app."
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$)|[^/]*@)", re.IGNORECASE)
@@ -68,7 +67,7 @@ def file_url(target: str, caller: Caller) -> str | None:
 def _checked(url: str, scheme: str) -> str:
     if scheme not in ("http", "https", "file"):
         raise BadInput("bad_target", f"skfiy does not open {scheme}: URLs.", _FIX)
-    if origin_of(url) == OPAQUE:
+    if origin_of(url) == OPAQUE_ORIGIN:
         raise BadInput("bad_target", "The target's host or port is not valid.", _FIX)
     return scheme + url[len(scheme) :]
 
@@ -120,7 +119,7 @@ def _with_secrets(
     """An exported run's target and launch command have markers where their secrets were."""
 
     def value_of(label: str) -> str | None:
-        if not is_usual(label):
+        if not is_standard_label(label):
             return None
         secrets.add(value := credentials.secret(label, caller), label, is_username(label))
         return value
@@ -130,9 +129,9 @@ def _with_secrets(
 
     target, launch = command.target, command.launch
     if target and not os.path.exists(caller.path(target)):
-        target = fill_in(target, in_url)
+        target = replace_markers(target, in_url)
     # A launched program never gets the run's password.
-    launch = launch and fill_in(launch, lambda x: None if x == "password" else value_of(x))
+    launch = launch and replace_markers(launch, lambda x: None if x == "password" else value_of(x))
     return replace(command, target=target, launch=launch)
 
 

@@ -23,11 +23,17 @@ from skfiy.model.policies import (
     RulesShown,
     SetPolicy,
 )
-from skfiy.policy.approvals import LIFETIME
-from skfiy.policy.editing import with_setting
-from skfiy.policy.file import MAX_BYTES, TABLES, WORDS, parse, read_text
-from skfiy.policy.patterns import host_of
-from skfiy.policy.places import USER_FILE
+from skfiy.policy.approvals import APPROVAL_SECONDS
+from skfiy.policy.decisions import USER_FILE
+from skfiy.policy.file import (
+    DECISION_WORDS,
+    MAX_POLICY_BYTES,
+    RULE_TABLES,
+    parse_policy,
+    read_policy_text,
+    with_setting,
+)
+from skfiy.policy.origins import host_of
 from skfiy.policy.rules import Policy
 
 _FLAGS = "--command, --app or --host"
@@ -59,7 +65,10 @@ def show(home: Home, caller: Caller) -> PolicyShown:
             "project" if index else "user",
             file.mode,
             words=file.words,
-            **{name: {each.pattern: each.decision for each in file.rules[name]} for name in TABLES},
+            **{
+                name: {each.pattern: each.decision for each in file.rules[name]}
+                for name in RULE_TABLES
+            },
         )
         for index, file in enumerate(policy.files())
     ]
@@ -74,9 +83,9 @@ async def set_(command: SetPolicy, home: Home, caller: Caller) -> PolicyShown:
         _change(home, None, "mode", command.mode)
     elif subject and word and not command.mode:
         table, pattern = subject
-        TABLES[table](pattern, WORDS[word])
+        RULE_TABLES[table](pattern, DECISION_WORDS[word])
         # Even `ask` loosens what was denied.
-        if WORDS[word] != "deny":
+        if DECISION_WORDS[word] != "deny":
             await _confirm(
                 f"set {quote(pattern, len(pattern))} in [{table}] to {word}", home, caller
             )
@@ -152,7 +161,7 @@ async def _confirm(change: str, home: Home, caller: Caller) -> None:
         fix = f"Ask the user to run this command in their own terminal, or to edit {path}."
         raise Refused("needs_terminal", "Only a person at a terminal can loosen the policy.", fix)
     with suppress(TimeoutError):
-        async with asyncio.timeout(LIFETIME):
+        async with asyncio.timeout(APPROVAL_SECONDS):
             if await caller.ask_at_terminal(f"In {path}:\n\n  {change}\n\nChange it?"):
                 return
     raise Refused("declined", "The policy was left as it is.", "Answer y to change it.")
@@ -161,11 +170,11 @@ async def _confirm(change: str, home: Home, caller: Caller) -> None:
 def _change(home: Home, table: str | None, key: str, value: str | None) -> None:
     """Reads and writes without a pause, so that no other change comes between."""
     path = home.prepare().root / USER_FILE
-    if (text := read_text(path)) is not None:
-        parse(text, path)
+    if (text := read_policy_text(path)) is not None:
+        parse_policy(text, path)
     data = with_setting(text, table, key, value).encode()
-    if len(data) > MAX_BYTES:
-        message = f"The policy would grow past {MAX_BYTES:,} bytes."
+    if len(data) > MAX_POLICY_BYTES:
+        message = f"The policy would grow past {MAX_POLICY_BYTES:,} bytes."
         raise BadInput("bad_rule", message, "Join rules with *.")
     # Behind a link, as a file in a folder of dotfiles is.
     with replacing(path.resolve()) as file:

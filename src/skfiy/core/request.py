@@ -8,7 +8,7 @@ from typing import get_args
 from urllib.parse import urljoin
 
 from skfiy.core.plan import target_url
-from skfiy.evidence.markers import labels_in
+from skfiy.evidence.redaction import marker_labels
 from skfiy.model.actions import InputKind, Operand, OrganizeRule, spec_of
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check, Condition, StepCommand
@@ -135,7 +135,7 @@ def _check_operands(
 
 def _fills_markers(command: Act) -> bool:
     """Tells whether the text or URL has a `[NAME]` marker for each name in `--secret`."""
-    labels = {label.lower() for label in labels_in(command.text or command.url or "")}
+    labels = {label.lower() for label in marker_labels(command.text or command.url or "")}
     return bool(command.secret) and labels.issuperset(secret_names(command))
 
 

@@ -12,7 +12,7 @@ from skfiy.core.gate import check_begin
 from skfiy.core.lifecycle import MARKER, RunLifecycle, place_of
 from skfiy.core.plan import RunPlan, make_plan
 from skfiy.core.stop import StopTimes
-from skfiy.evidence.journal import FILE_NAME, read_journal
+from skfiy.evidence.journal import JOURNAL_FILE, read_journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
 from skfiy.model.answers import BeginResult, Finished, StopResult
@@ -260,7 +260,7 @@ class RunManager:
 
     def _exists(self, id: str) -> bool:
         is_id = re.fullmatch(r"\w[\w-]{0,63}", id)
-        return id in self._held or bool(is_id and (self.home.runs / id / FILE_NAME).is_file())
+        return id in self._held or bool(is_id and (self.home.runs / id / JOURNAL_FILE).is_file())
 
     def _why_not_open(self, id: str) -> SkfiyError:
         if id in self._beginning:

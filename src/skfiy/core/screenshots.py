@@ -14,7 +14,7 @@ from skfiy.core.journal import RedactingJournal
 from skfiy.core.listener import StepListener
 from skfiy.core.request import StepRequest
 from skfiy.core.surface import Aim, Screenshot, ScreenshotWithheld, Surface
-from skfiy.evidence.found import FEW
+from skfiy.evidence.secret_matching import MAX_SCANNED_WORDS
 from skfiy.host.home import private_opener
 from skfiy.model.commands import Act
 from skfiy.model.entries import AnyEntry, Moment, ScreenshotEntry
@@ -124,7 +124,7 @@ class Screenshots(StepListener):
 
     def _remove_revealing(self, anchors: Sequence[str]) -> None:
         def reveals(text: str) -> bool:
-            contains_any = len(anchors) > FEW or any(word in text for word in anchors)
+            contains_any = len(anchors) > MAX_SCANNED_WORDS or any(word in text for word in anchors)
             return contains_any and self._journal.secrets.is_on_screen(text)
 
         revealing = [texts for texts in self._files if any(map(reveals, texts))]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from skfiy.evidence.commands import Audit
 from skfiy.evidence.files import (
     ATTACHMENTS,
     HTML,
@@ -14,10 +15,9 @@ from skfiy.evidence.files import (
     digest,
     inside,
 )
-from skfiy.evidence.journal import Reading
-from skfiy.evidence.record import fold, open_journal
+from skfiy.evidence.journal import JournalContents
+from skfiy.evidence.record import build_record, open_journal
 from skfiy.evidence.reports import page_hashes, stored_report
-from skfiy.evidence.shelf_models import Audit
 from skfiy.host.build import UNKNOWN, build_commit
 from skfiy.model.elements import quote
 from skfiy.model.entries import EndEntry, ScreenshotEntry, VerdictEntry
@@ -29,7 +29,7 @@ MAX_PROBLEMS = 50
 
 def audit(run_dir: Path) -> Audit:
     reading = open_journal(run_dir)
-    record = fold(reading, run_dir.name)
+    record = build_record(reading, run_dir.name)
     pictures = {
         e.file: e.sha256 for e in reading.entries if isinstance(e, ScreenshotEntry) and e.file
     }
@@ -59,7 +59,7 @@ def audit(run_dir: Path) -> Audit:
     )
 
 
-def require_as_it_ended(run_dir: Path, reading: Reading) -> None:
+def require_unchanged(run_dir: Path, reading: JournalContents) -> None:
     """For a run whose `end` was completed. Ending it again must not make a change look right."""
     stored = stored_report(run_dir)
     is_ended = bool(reading.end) and not reading.damage

@@ -9,17 +9,23 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from skfiy.evidence.key_shapes import CUT, find_keys, looks_random
-from skfiy.evidence.password_places import find_passwords
-from skfiy.evidence.secret_names import KEYWORDS, Meaning, meaning_of
+from skfiy.evidence.secret_patterns import (
+    ELLIPSIS,
+    KEYWORDS,
+    NameHint,
+    find_keys,
+    find_passwords,
+    hint_from_name,
+    looks_random,
+)
 
-KINDS = ("token", "secret", "code", "card")
+SECRET_KINDS = ("token", "secret", "code", "card")
 PRIVATE_KEY = "private key"
 JUDGED = 256
 """A value is judged by so many of its first characters."""
 
 
-class Span(NamedTuple):
+class SecretSpan(NamedTuple):
     start: int
     end: int
     label: str
@@ -46,11 +52,13 @@ _NAME_START = r"(?a)[\w.\[\]-]*"
 # Patterns that few texts need are compiled on use, to keep the cold start short.
 _EARLIER_WORDS = r"(?: [A-Za-z0-9-]+){0,2}"
 _QUOTED = (
-    rf"""(?:"(?P<a>(?:[^"\\\n{CUT}]|\\.)*+)|'(?P<b>[^'\n{CUT}]*+)"""
-    rf"""|(?P<q>\\{{1,3}}["']|&quot;|%22)(?P<c>(?:(?!(?P=q))[^\n{CUT}])*+))"""
+    rf"""(?:"(?P<a>(?:[^"\\\n{ELLIPSIS}]|\\.)*+)|'(?P<b>[^'\n{ELLIPSIS}]*+)"""
+    rf"""|(?P<q>\\{{1,3}}["']|&quot;|%22)(?P<c>(?:(?!(?P=q))[^\n{ELLIPSIS}])*+))"""
 )
-_IN_URL = rf"""(?:(?!%26|\\[nu])[^\s&#"'<>{CUT}])*+"""
-_BARE = rf"""(?:(?![&;,][\w.%\[\]-]{{1,40}}=|[;,](?:\s|$|")|\\[nr"]|</|["'`](?!\w))[^\s{CUT}])*+"""
+_IN_URL = rf"""(?:(?!%26|\\[nu])[^\s&#"'<>{ELLIPSIS}])*+"""
+_BARE = (
+    rf"""(?:(?![&;,][\w.%\[\]-]{{1,40}}=|[;,](?:\s|$|")|\\[nr"]|</|["'`](?!\w))[^\s{ELLIPSIS}])*+"""
+)
 _STAND_IN = (
     r"(?i)(?:true|false|null|none|nil|undefined|yes|no|on|off|required|optional|string|str|redacted"
     r"|include|omit|same-origin|[*•●x.#_-]+|\$[A-Z_]+|%s|%\w+%)$|\$[{(]|[{(](?![^\s\"']*[)}]\w)|[\[<=]"
@@ -102,12 +110,12 @@ _CODE_TO_USE = (
 _DIGITS = r"\d{3}[ -]\d{3}(?![\w-])"
 _KEY_BLOCK = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\[nr])*+"
-    rf"(?=[\w+/]{{8}}|[\w+/]+[\n{CUT}]|[A-Z][\w-]+:)"
+    rf"(?=[\w+/]{{8}}|[\w+/]+[\n{ELLIPSIS}]|[A-Z][\w-]+:)"
 )
 _ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
 
 
-def detect(text: str) -> tuple[Span, ...]:
+def detect(text: str) -> tuple[SecretSpan, ...]:
     """They may overlap."""
     if len(text) < 6:
         return ()
@@ -116,7 +124,7 @@ def detect(text: str) -> tuple[Span, ...]:
 
 def kind_of_field(name: str, value: str) -> str | None:
     """The kind of secret that a field or a header of this name holds, if it holds one."""
-    meaning = meaning_of(name.split(" (")[0]) if value and len(name) <= 60 else None
+    meaning = hint_from_name(name.split(" (")[0]) if value and len(name) <= 60 else None
     if not meaning or re.match(_STAND_IN, value) or "\n" in value:
         return None
     if meaning.kind == "code" or name.lower() == "code":
@@ -125,19 +133,21 @@ def kind_of_field(name: str, value: str) -> str | None:
     return meaning.kind if is_secret else None
 
 
-def _detect(text: str) -> tuple[Span, ...]:
+def _detect(text: str) -> tuple[SecretSpan, ...]:
     lower = text.lower()
     if len(lower) != len(text):
         lower = text.translate(_ASCII_LOWER)
     spans = [*_private_keys(text), *_cards(text)]
-    spans += [Span(start, end, "token") for start, end in find_keys(text)]
+    spans += [SecretSpan(start, end, "token") for start, end in find_keys(text)]
     spans += [*_after_schemes(text, lower), *_named_values(text, lower), *_in_urls(text)]
     places = find_passwords(text, lower)
-    spans += [Span(*at, "secret") for at in places if not _is_stand_in(text[slice(*at)], True)]
+    spans += [
+        SecretSpan(*at, "secret") for at in places if not _is_stand_in(text[slice(*at)], True)
+    ]
     if "use " in lower or "enter " in lower:
-        spans += [Span(*match.span(1), "code") for match in re.finditer(_CODE_TO_USE, lower)]
+        spans += [SecretSpan(*match.span(1), "code") for match in re.finditer(_CODE_TO_USE, lower)]
     if " is your " in lower:
-        spans += [Span(*match.span(1), "code") for match in re.finditer(_CODE_FIRST, lower)]
+        spans += [SecretSpan(*match.span(1), "code") for match in re.finditer(_CODE_FIRST, lower)]
     return tuple(spans)
 
 
@@ -145,24 +155,24 @@ def _detect(text: str) -> tuple[Span, ...]:
 _detect_short = lru_cache(8192)(_detect)
 
 
-def _private_keys(text: str) -> Iterator[Span]:
+def _private_keys(text: str) -> Iterator[SecretSpan]:
     position = 0
     while header := _KEY_BLOCK.search(text, position):
         position = text.find("-----END", header.end())
         position = len(text) if position < 0 else position
-        body = text[header.end() : position].rstrip().removesuffix(CUT)
-        yield Span(header.end(), header.end() + len(body), PRIVATE_KEY)
+        body = text[header.end() : position].rstrip().removesuffix(ELLIPSIS)
+        yield SecretSpan(header.end(), header.end() + len(body), PRIVATE_KEY)
 
 
-def _cards(text: str) -> Iterator[Span]:
+def _cards(text: str) -> Iterator[SecretSpan]:
     for match in _CARD.finditer(text):
         digits = match[0].replace(match[1] or " ", "")
         doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
         if re.fullmatch(_ISSUED, digits) and (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0:
-            yield Span(*match.span(), "card")
+            yield SecretSpan(*match.span(), "card")
 
 
-def _after_schemes(text: str, lower: str) -> Iterator[Span]:
+def _after_schemes(text: str, lower: str) -> Iterator[SecretSpan]:
     """The value of an Authorization header, with or without the header's name."""
     for match in _SCHEME.finditer(lower):
         start, scheme = match.start(2), match[1]
@@ -175,7 +185,7 @@ def _after_schemes(text: str, lower: str) -> Iterator[Span]:
                 scheme == "bearer" and _is_mixed(value)
             )
         if is_secret:
-            yield Span(start, start + len(value), "token")
+            yield SecretSpan(start, start + len(value), "token")
 
 
 def _is_account(encoded: str) -> bool:
@@ -186,10 +196,10 @@ def _is_account(encoded: str) -> bool:
     return ":" in account and account.isprintable()
 
 
-def _in_urls(text: str) -> Iterator[Span]:
+def _in_urls(text: str) -> Iterator[SecretSpan]:
     for match in _LONE_USERINFO.finditer(text):
         if _is_opaque(match[1]):
-            yield Span(*match.span(1), "token")
+            yield SecretSpan(*match.span(1), "token")
     for match in _PARAMETER.finditer(text):
         name, value = match[1] or "", match[2]
         # UUIDs and commits have letters of one case, and only name things.
@@ -199,10 +209,10 @@ def _in_urls(text: str) -> Iterator[Span]:
         if is_token and _is_opaque(value) and not re.search(_NO_TOKEN_PARAMETER, name):
             words = re.findall(r"[A-Z]?(?=[a-z]{0,3}[aeiou])[a-z]{3,}|[A-Z][aeiou][a-z]", value)
             if name or not is_mixed_case or sum(map(len, words)) < 0.7 * len(value):
-                yield Span(*match.span(2), "token", is_weak=True)
+                yield SecretSpan(*match.span(2), "token", is_weak=True)
 
 
-def _named_values(text: str, lower: str) -> Iterator[Span]:
+def _named_values(text: str, lower: str) -> Iterator[SecretSpan]:
     position = 0
     while match := _NAMED.search(lower, position):
         position = match.end()
@@ -214,7 +224,7 @@ def _named_values(text: str, lower: str) -> Iterator[Span]:
                 yield span._replace(end=span.end + more)
 
 
-def _rest_of_phrase(text: str, match: re.Match[str], span: Span) -> int:
+def _rest_of_phrase(text: str, match: re.Match[str], span: SecretSpan) -> int:
     """A .env file needs no quotes around several words. A shell runs the second one."""
     is_variable = match["separator"] == "=" and text[match.start()].isupper()
     is_bare_word = span.start == match.end() and text[span.start : span.end].isalpha()
@@ -226,7 +236,7 @@ def _rest_of_phrase(text: str, match: re.Match[str], span: Span) -> int:
     return len(_prefix(_MORE_WORDS, text, span.end, span.end + JUDGED + 20))
 
 
-def _named_value(text: str, match: re.Match[str]) -> Span | None:
+def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
     before = text[max(0, match.start() - 60) : match.start()][::-1]
     start_of_name = _prefix(_NAME_START, before)
     name = start_of_name[::-1] + text[match.start() : match.start("separator")]
@@ -239,7 +249,7 @@ def _named_value(text: str, match: re.Match[str]) -> Span | None:
         # Test runners write "PASS: name", and prose has "a pass is".
         if name.lower().rpartition(" ")[2] == "pass":
             return None
-    if not (meaning := meaning_of(name)):
+    if not (meaning := hint_from_name(name)):
         return None
     is_in_url = is_assigned and before.startswith(("?", "&", "#", ";pma&"))
     start, end, is_quoted = _value_at(text, match.end(), is_in_url, JUDGED)
@@ -248,7 +258,7 @@ def _named_value(text: str, match: re.Match[str]) -> Span | None:
     if _is_no_value(name, value, is_in_url, meaning.is_certain and (is_variable or is_quoted)):
         return None
     if meaning.kind == "code" and (spaced := re.compile(_DIGITS).match(text, start)):
-        return Span(*spaced.span(), "code")
+        return SecretSpan(*spaced.span(), "code")
     if not is_in_url and (
         _is_a_number_of_things(name, meaning, value, is_quoted, after)
         or (not is_variable and _is_source_code(match, name, meaning, value, is_quoted))
@@ -269,10 +279,10 @@ def _named_value(text: str, match: re.Match[str]) -> Span | None:
         return None
     if end - match.end() >= JUDGED - 10:
         start, end, _ = _value_at(text, match.end(), is_in_url, len(text))
-    return Span(start, end, kind, _is_weak(match, name, meaning, value))
+    return SecretSpan(start, end, kind, _is_weak(match, name, meaning, value))
 
 
-def _is_weak(match: re.Match[str], name: str, meaning: Meaning, value: str) -> bool:
+def _is_weak(match: re.Match[str], name: str, meaning: NameHint, value: str) -> bool:
     if _is_opaque(value) or meaning.kind == "code":
         return False
     if not meaning.is_certain:
@@ -286,7 +296,7 @@ def _is_weak(match: re.Match[str], name: str, meaning: Meaning, value: str) -> b
 
 
 def _is_a_number_of_things(
-    name: str, meaning: Meaning, value: str, is_quoted: bool, after: str
+    name: str, meaning: NameHint, value: str, is_quoted: bool, after: str
 ) -> bool:
     """A count, or the number of an error."""
     if not value.isdigit():
@@ -299,7 +309,7 @@ def _is_a_number_of_things(
 
 
 def _is_source_code(
-    match: re.Match[str], name: str, meaning: Meaning, value: str, is_quoted: bool
+    match: re.Match[str], name: str, meaning: NameHint, value: str, is_quoted: bool
 ) -> bool:
     """A version, a type, a permission, a lexer's token, or the name of something else."""
     is_compared = match["sign"] in ("==", "===")
@@ -332,7 +342,7 @@ def _is_next_to_its_name(
     else:
         is_placed = bool(re.match(r" *(?:[|│\t\r\n]|$)|  ", after))
     is_varied = re.search(r"\d", value) and re.search("[A-Za-z]", value) and _is_mixed(value)
-    is_another_name = meaning_of(value) and not looks_random(value) and match["argument"]
+    is_another_name = hint_from_name(value) and not looks_random(value) and match["argument"]
     return bool(is_placed and is_varied and not is_another_name)
 
 
@@ -394,7 +404,7 @@ def _value_at(text: str, start: int, is_in_url: bool, most: int) -> tuple[int, i
     return start, start + len(value), False
 
 
-def _kind(name: str, meaning: Meaning, value: str, is_literal: bool, is_loose: bool) -> str | None:
+def _kind(name: str, meaning: NameHint, value: str, is_literal: bool, is_loose: bool) -> str | None:
     """A literal is plainly the name's value. A loose one only stands next to the name."""
     if meaning.kind == "code":
         return "code" if _is_code(value, 3 if is_literal else 4) else None

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from skfiy.evidence.files import inside
-from skfiy.evidence.format1 import missing_proof
-from skfiy.evidence.history import Working, is_idle
-from skfiy.evidence.journal import FILE_NAME, Reading, read_journal
-from skfiy.evidence.proof import Evidence
+from skfiy.evidence.journal import JOURNAL_FILE, JournalContents, read_journal
+from skfiy.evidence.proof import GoalEvidence, WorkingControls, is_noop, missing_proof_v1
 from skfiy.model.commands import Act
 from skfiy.model.elements import Element, quote, shorten
 from skfiy.model.entries import (
@@ -33,14 +31,14 @@ By = Literal["caller", "skfiy"]
 
 
 def load_record(run_dir: Path) -> RunRecord:
-    return fold(open_journal(run_dir), run_dir.name)
+    return build_record(open_journal(run_dir), run_dir.name)
 
 
-def open_journal(run_dir: Path) -> Reading:
-    if not inside(run_dir, FILE_NAME):
+def open_journal(run_dir: Path) -> JournalContents:
+    if not inside(run_dir, JOURNAL_FILE):
         raise BadInput(
             "not_a_run",
-            f"{run_dir} is no run's folder: it has no {FILE_NAME}.",
+            f"{run_dir} is no run's folder: it has no {JOURNAL_FILE}.",
             "Give the runDir that begin or end printed. `skfiy runs` lists the runs.",
         )
     try:
@@ -49,7 +47,7 @@ def open_journal(run_dir: Path) -> Reading:
         raise disk_fault(error) from error
 
 
-def fold(reading: Reading, folder_name: str) -> RunRecord:
+def build_record(reading: JournalContents, folder_name: str) -> RunRecord:
     record = RunRecord(
         run_id=folder_name,
         damage=reading.damage,
@@ -59,7 +57,7 @@ def fold(reading: Reading, folder_name: str) -> RunRecord:
     )
     # The reports of format 1 withdrew no finding, and they must still audit.
     steps = (each for each in reading.entries if isinstance(each, StepEntry) and reading.format > 1)
-    folding = _Folding(record, Working(steps))
+    folding = _Folding(record, WorkingControls(steps))
     for entry in reading.entries:
         folding.take(entry)
     return folding.finish()
@@ -74,7 +72,7 @@ class _Findings(dict[tuple[str, str, By], FindingRecord]):
 
 
 class _Folding:
-    def __init__(self, record: RunRecord, working: Working) -> None:
+    def __init__(self, record: RunRecord, working: WorkingControls) -> None:
         self.record, self.working = record, working
         self.goals: dict[str, GoalRecord] = {}
         self.steps: dict[int, StepRecord] = {}
@@ -171,7 +169,7 @@ class _Folding:
         )
         self._add(step, entry.goal)
         self.answered.append(entry)
-        if is_idle(entry) and self.record.journal_format > 1:
+        if is_noop(entry) and self.record.journal_format > 1:
             self.idle.add(answer.step)
         for number in filter(self.steps.__contains__, entry.proves):
             self.steps[number].proved_by = answer.step
@@ -208,9 +206,9 @@ class _Folding:
     def _weigh(self, goal: GoalRecord, entry: VerdictEntry) -> None:
         declared = Goal(goal.id, goal.title, goal.done_when)
         if self.record.journal_format == 1:
-            goal.void = missing_proof(declared, self.answered, entry)
+            goal.void = missing_proof_v1(declared, self.answered, entry)
         else:
-            evidence = Evidence(declared, self.answered, entry, self.is_strict)
+            evidence = GoalEvidence(declared, self.answered, entry, self.is_strict)
             goal.void = gap.reason if (gap := evidence.gap()) else ""
             goal.only_looked = evidence.is_look
 

@@ -3,7 +3,8 @@
 import dataclasses
 import operator
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from enum import Enum
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args, get_origin
@@ -11,19 +12,53 @@ from urllib.parse import quote
 
 import msgspec
 
-from skfiy.evidence.common_words import is_common, places_of
-from skfiy.evidence.detection import PRIVATE_KEY, Span, detect, kind_of_field
-from skfiy.evidence.found import FoundSecrets
-from skfiy.evidence.key_shapes import CUT
-from skfiy.evidence.markers import OF_FOUND, fill_in
-from skfiy.evidence.spellings import Spelling, as_base64, as_text
+from skfiy.evidence.detection import PRIVATE_KEY, SECRET_KINDS, SecretSpan, detect, kind_of_field
+from skfiy.evidence.secret_matching import (
+    DetectedSecrets,
+    LazyPattern,
+    base64_patterns,
+    find_common_password,
+    is_common_word,
+    text_patterns,
+)
+from skfiy.evidence.secret_patterns import ELLIPSIS
 from skfiy.model.caller import Caller
 from skfiy.model.commands import KINDS, Act, Begin, Check
 from skfiy.model.elements import Element
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Change, Step
 from skfiy.policy.credentials import Credentials, is_username
-from skfiy.policy.ownership import origin_of
+from skfiy.policy.origins import origin_of
+
+DETECTED_LABEL = rf"(?:{'|'.join(SECRET_KINDS)})(?:-\d+)?"
+"""The labels of secrets that nobody named. Each value has its own."""
+_MARKER = re.compile(r"\[([\w-]+)\]|%5[Bb]([\w-]+)%5[Dd]")
+
+
+def is_standard_label(label: str) -> bool:
+    """Whether any run may write it."""
+    return label in ("username", "password") or bool(re.fullmatch(DETECTED_LABEL, label))
+
+
+def marker_labels(text: str) -> list[str]:
+    return list(dict.fromkeys(m[1] or m[2] for m in _MARKER.finditer(text) if not _is_key(m)))
+
+
+def replace_markers(text: str, value_of: Callable[[str], str | None]) -> str:
+    """A marker whose label has no value stays."""
+
+    def filled(match: re.Match[str]) -> str:
+        return (not _is_key(match) and value_of(match[1] or match[2])) or match[0]
+
+    return _MARKER.sub(filled, text)
+
+
+def _is_key(match: re.Match[str]) -> bool:
+    """As in `user[password]=…`, where the brackets are part of a parameter's name."""
+    text, (start, end) = match.string, match.span()
+    before, after = text[start - 1 : start], text[end : end + 1]
+    return after in ("=", "[") and (before.isalnum() or before == "]")
+
 
 T = TypeVar("T")
 
@@ -39,7 +74,7 @@ _FILES = {"run_dir", "report", "screenshot", "file", "path", "sha256"}
 STRUCTURAL = _IDS | _WORDS | _FILES | {"tree", "undo_id"}
 CONDITIONS = {"condition", "expect", "done_when", "false_at_start"}
 
-_KEPT = rf"\[ref=e\d+\]|--(?:ref|to-ref|within) e\d+\b|\[{OF_FOUND}\]"
+_KEPT = rf"\[ref=e\d+\]|--(?:ref|to-ref|within) e\d+\b|\[{DETECTED_LABEL}\]"
 _ENDS_WITH_ESCAPE = re.compile(r"(?:%(?:25)*[0-9a-f]{2}|\\[nrt]|\\u[0-9a-f]{4})$", re.IGNORECASE)
 _URL_SO_FAR = re.compile(r"""https?://[^\s"<>]*+\Z""")
 _SHELL_SYNTAX = re.compile(r"[\s;|&<>`(]")
@@ -47,7 +82,7 @@ _URL_REACH = 2000
 
 
 class Form(NamedTuple):
-    spelling: Spelling
+    spelling: LazyPattern
     label: str
     whole_word: bool
 
@@ -68,7 +103,7 @@ class Secrets:
         """The label of each secret that went into a field, by the field's name and the value."""
         self._shown: dict[tuple[str, str], str] = {}
         """Those of them that their fields do not mask."""
-        self._found = FoundSecrets()
+        self._found = DetectedSecrets()
         self._in_urls: dict[tuple[str, str], str] = {}
         """How a URL spelled a secret, by the URL's origin and the secret's label."""
         self._kept = re.compile(_KEPT)
@@ -95,11 +130,11 @@ class Secrets:
         self._reserved.add(label)
         self._found.anchors.append("")
         core = value.strip()
-        if not is_common(value):
+        if not is_common_word(value):
             is_word = core.isascii() and (core.isalpha() or core.isdigit())
             whole_word = whole_word or len(core) < (SHORT_WORD if is_word else SHORT)
-            self._forms += [Form(spelling, label, whole_word) for spelling in as_text(value)]
-            self._forms += [Form(spelling, label, False) for spelling in as_base64(value)]
+            self._forms += [Form(spelling, label, whole_word) for spelling in text_patterns(value)]
+            self._forms += [Form(spelling, label, False) for spelling in base64_patterns(value)]
         elif not is_username(label):
             self._common[core] = label
         self._kept = re.compile("|".join([_KEPT, *(re.escape(f"[{x}]") for x in self._named)]))
@@ -189,15 +224,19 @@ class Secrets:
             value = self._named.get(label) if is_username(label) else self.detected.get(label)
             return quote(value, safe="") if value and is_own else None
 
-        return fill_in(url, value_of)
+        return replace_markers(url, value_of)
 
     def restore_username(self, text: str) -> str:
         """For text that is only compared with the app's, such as a target's name."""
-        return fill_in(text, lambda label: self._named.get(label) if is_username(label) else None)
+        return replace_markers(
+            text, lambda label: self._named.get(label) if is_username(label) else None
+        )
 
     def passwords(self) -> list[str]:
         """Every named secret but usernames and common words, to compare with misread text."""
-        return [value for value, is_name in self._known if not is_name and not is_common(value)]
+        return [
+            value for value, is_name in self._known if not is_name and not is_common_word(value)
+        ]
 
     @property
     def search_words(self) -> Sequence[str]:
@@ -213,7 +252,9 @@ class Secrets:
     def __repr__(self) -> str:
         return f"Secrets({len(self)} hidden)"
 
-    def _labelled(self, text: str, known: list[Span], detected: tuple[Span, ...]) -> list[Span]:
+    def _labelled(
+        self, text: str, known: list[SecretSpan], detected: tuple[SecretSpan, ...]
+    ) -> list[SecretSpan]:
         """A detected secret gets a label of its own, unless a named one is in it."""
         named = {
             (span.start, span.end): span.label
@@ -227,37 +268,40 @@ class Secrets:
             label = next(filter(None, (named.get(span[:2]) for span in group)), None)
             if not label and new:
                 is_weak = all(span.is_weak for span in new)
-                label = self._label_for(text, Span(start, end, new[0].label, is_weak))
-            spans.append(Span(start, end, label or group[0].label))
+                label = self._label_for(text, SecretSpan(start, end, new[0].label, is_weak))
+            spans.append(SecretSpan(start, end, label or group[0].label))
         return spans
 
-    def _label_for(self, text: str, span: Span) -> str:
+    def _label_for(self, text: str, span: SecretSpan) -> str:
         value = text[span.start : span.end]
         if label := self._common.get(value):
             return label
         # The start of a secret is not worth remembering.
-        if span.label == PRIVATE_KEY or text.startswith(CUT, span.end):
+        if span.label == PRIVATE_KEY or text.startswith(ELLIPSIS, span.end):
             return self._found.label_of(value) or span.label
         before = text[max(0, span.start - 200) : span.start]
         is_encoded = "%" in value and bool(re.search(r"[?&#]|://", before))
         return self._found.add(value, span.label, self._reserved, is_encoded, span.is_weak)
 
-    def _note_url(self, text: str, span: Span) -> None:
+    def _note_url(self, text: str, span: SecretSpan) -> None:
         reach = max(0, span.start - _URL_REACH)
         word = max(text.rfind(" ", reach, span.start), text.rfind("\n", reach, span.start), reach)
         if url := _URL_SO_FAR.search(text, word, span.start):
             whole = text[url.start() : span.end + _URL_REACH].split(maxsplit=1)[0]
             self._in_urls[origin_of(whole), span.label] = text[span.start : span.end]
 
-    def _named_spans(self, text: str) -> Iterator[Span]:
+    def _named_spans(self, text: str) -> Iterator[SecretSpan]:
         for form in self._forms:
             if form.spelling.needle in text:
                 yield from self._spans(form, text)
         for password, label in self._common.items():
             usernames = [value for name, value in self._named.items() if is_username(name)]
-            yield from (Span(*place, label) for place in places_of(password, usernames, text))
+            yield from (
+                SecretSpan(*place, label)
+                for place in find_common_password(password, usernames, text)
+            )
 
-    def _spans(self, form: Form, text: str) -> Iterator[Span]:
+    def _spans(self, form: Form, text: str) -> Iterator[SecretSpan]:
         position = 0
         while match := form.spelling.pattern.search(text, position):
             start, end = match.span()
@@ -265,7 +309,7 @@ class Secrets:
             if is_partial or self._is_kept(text, start, end):
                 position = start + 1
             else:
-                yield Span(start, end, form.label)
+                yield SecretSpan(start, end, form.label)
                 position = end
 
     def _is_kept(self, text: str, start: int, end: int) -> bool:
@@ -358,9 +402,9 @@ class Secrets:
         return self.redact(text)
 
 
-def _overlapping(spans: list[Span]) -> Iterator[list[Span]]:
+def _overlapping(spans: list[SecretSpan]) -> Iterator[list[SecretSpan]]:
     """Secrets that overlap become one marker, so that no part of either is left."""
-    group: list[Span] = []
+    group: list[SecretSpan] = []
     done = 0
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if group and span.start >= done:
@@ -372,7 +416,7 @@ def _overlapping(spans: list[Span]) -> Iterator[list[Span]]:
         yield group
 
 
-def _with_markers(text: str, spans: list[Span]) -> str:
+def _with_markers(text: str, spans: list[SecretSpan]) -> str:
     pieces, done = [], 0
     for start, end, label, _ in spans:
         pieces += [text[done:start], f"[{label}]"]
@@ -380,7 +424,7 @@ def _with_markers(text: str, spans: list[Span]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _merged(spans: list[Span]) -> list[Span]:
+def _merged(spans: list[SecretSpan]) -> list[SecretSpan]:
     return [g[0]._replace(end=max(span.end for span in g)) for g in _overlapping(spans)]
 
 
@@ -411,3 +455,52 @@ def _is_whole_word(text: str, start: int, end: int) -> bool:
 def _joins(*characters: str) -> bool:
     # Chinese, Japanese and Korean put no space around a name.
     return all((c.isalnum() or c == "_") and c < "\u2e80" for c in characters)
+
+
+SHORTEST = 6
+"""A shorter secret resembles too many words, and counts only as it is spelled."""
+LIKENESS = 0.7
+HIDDEN_LINE = "[a line that may hold a secret]"
+_CONFUSED = str.maketrans("0o1li|!5s8b2z9g.,", "001111155882299..", " ")
+
+
+class OcrRedactor:
+    def __init__(self, secrets: list[Secrets]) -> None:
+        self._secrets = secrets
+
+    @property
+    def has_secrets(self) -> bool:
+        return any(map(len, self._secrets))
+
+    def is_on_screen(self, text: str) -> bool:
+        return any(each.is_on_screen(text) for each in self._secrets)
+
+    def may_contain_secret(self, line: str) -> bool:
+        is_known = any(each.redact_known(line) != line for each in self._secrets)
+        return is_known or self.is_on_screen(line) or self._is_misread_in(line)
+
+    def hide(self, line: str) -> str:
+        for each in self._secrets:
+            line = each.redact(line)
+        return HIDDEN_LINE if self._is_misread_in(line) else line
+
+    def _is_misread_in(self, line: str) -> bool:
+        shape = _shape(line)
+        return any(_is_within(secret, shape) for secret in self._shapes())
+
+    def _shapes(self) -> Iterator[str]:
+        shapes = (_shape(value) for each in self._secrets for value in each.passwords())
+        return (shape for shape in shapes if len(shape) >= SHORTEST)
+
+
+def _shape(text: str) -> str:
+    return text.casefold().translate(_CONFUSED)
+
+
+def _is_within(secret: str, line: str) -> bool:
+    matcher = SequenceMatcher(b=secret, autojunk=False)
+    for start in range(max(1, len(line) - len(secret) + 1)):
+        matcher.set_seq1(line[start : start + len(secret)])
+        if matcher.quick_ratio() >= LIKENESS and matcher.ratio() >= LIKENESS:
+            return True
+    return False

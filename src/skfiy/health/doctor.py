@@ -27,7 +27,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.dashboard import POLICY_ROUTE
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput, Fault
-from skfiy.policy.ownership import is_loopback, origin_of
+from skfiy.policy.origins import is_loopback, origin_of
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.chrome.bridge import probe_status
 from skfiy.surfaces.chrome.commands import ChromeStatus

@@ -12,7 +12,7 @@ from skfiy.model.elements import Box
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.policies import Risk
 
-LIFETIME = 300
+APPROVAL_SECONDS = 300
 """Seconds for a person to decide, and then again for the caller to use a grant."""
 MAX_APPROVALS = 256
 
@@ -64,7 +64,7 @@ class Approvals:
         self._make_room()
         id, now = f"a{os.urandom(5).hex()}", self._clock()
         self._all[id] = Approval(
-            id, run_id, action, reason, fingerprint, now + LIFETIME, risk, now, box
+            id, run_id, action, reason, fingerprint, now + APPROVAL_SECONDS, risk, now, box
         )
         self.on_change()
         return self._all[id]
@@ -81,7 +81,7 @@ class Approvals:
 
     def decide(self, id: str, approve: bool) -> Approval:
         approval = self._in_state(id, "pending")
-        approval.expires = self._clock() + LIFETIME
+        approval.expires = self._clock() + APPROVAL_SECONDS
         self._settle(approval, "granted" if approve else "denied")
         return approval
 

@@ -54,7 +54,7 @@ _LOOKS = {
 }
 
 
-def only_computes(program: str, line: str) -> bool:
+def is_harmless_input(program: str, line: str) -> bool:
     """`program` is the name of the interpreter or console that would get the line."""
     line, program = line.strip(), program.casefold()
     if len(line) > MAX_LINE:

@@ -1,7 +1,10 @@
 """What a rule says of one thing, and why."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 from skfiy.model.elements import quote
 from skfiy.model.policies import Decision, Risk
@@ -11,7 +14,7 @@ RISKS: tuple[Risk, ...] = ("low", "medium", "high")
 
 
 @dataclass(frozen=True)
-class Decided:
+class PolicyDecision:
     decision: Decision
     risk: Risk
     rule: str
@@ -36,18 +39,61 @@ class Decided:
         return part + redact(f"{self.why} (rule {self.rule})")
 
 
-def allow(rule: str, part: str, why: str) -> Decided:
-    return Decided("allow", "low", rule, part, why)
+def allow(rule: str, part: str, why: str) -> PolicyDecision:
+    return PolicyDecision("allow", "low", rule, part, why)
 
 
-def ask(rule: str, part: str, why: str) -> Decided:
-    return Decided("ask", "medium", rule, part, why)
+def ask(rule: str, part: str, why: str) -> PolicyDecision:
+    return PolicyDecision("ask", "medium", rule, part, why)
 
 
-def deny(rule: str, part: str, why: str, is_fixed: bool = False) -> Decided:
-    return Decided("deny", "high", rule, part, why, is_fixed)
+def deny(rule: str, part: str, why: str, is_fixed: bool = False) -> PolicyDecision:
+    return PolicyDecision("deny", "high", rule, part, why, is_fixed)
 
 
-def strictest(all: Iterable[Decided]) -> Decided:
+def strictest(all: Iterable[PolicyDecision]) -> PolicyDecision:
     """The first of those that weigh most."""
     return max(all, key=lambda decided: decided.weight)
+
+
+USER_FILE = "policy.toml"
+PROJECT_FILE = "skfiy-policy.toml"
+_EVIDENCE_FOLDERS = ("runs", "screenshots")
+
+
+@dataclass(frozen=True)
+class OwnState:
+    home: Path
+    others: tuple[Path, ...]
+    """The policy files, which may be links to elsewhere, and the default home."""
+
+    @cached_property
+    def parts(self) -> set[tuple[str, ...]]:
+        return {form for path in (self.home, *self.others) for form in _path_variants(path)}
+
+    def is_touched(self, path: Path) -> bool:
+        """Whether the path is part of it, or would take some of it along if it were moved."""
+        return any(
+            form[-1] == PROJECT_FILE or form[: len(own)] == own[: len(form)]
+            for form in _path_variants(path)
+            for own in self.parts
+        )
+
+    def is_private(self, path: Path) -> bool:
+        """Whether it is in a state folder, and is no run's evidence: a token, say, or a profile."""
+        return any(
+            form[: len(own)] == own and form[len(own) :] and form[len(own)] not in _EVIDENCE_FOLDERS
+            for form in _path_variants(path)
+            for own in self.parts
+        )
+
+
+def deny_own_state(part: str) -> PolicyDecision:
+    why = "would approve for a person, or change skfiy's own policy or state"
+    return deny("own-state", part, why, is_fixed=True)
+
+
+def _path_variants(path: Path) -> set[tuple[str, ...]]:
+    """As written and behind links, and in one letter case, as macOS finds it in any."""
+    texts = (os.path.abspath(path), os.path.realpath(path))
+    return {tuple(text.casefold().rstrip("/").split("/")) for text in texts}

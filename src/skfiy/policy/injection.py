@@ -9,7 +9,7 @@ from functools import cache
 
 from skfiy.model.elements import shorten
 
-EXCERPT = 200
+EXCERPT_LENGTH = 200
 REACH = 200
 """How far from its clue a match may start or end."""
 
@@ -118,7 +118,7 @@ RULES: dict[tuple[str, ...], tuple[str, ...]] = {
 }
 
 
-def addresses_agent(text: str) -> str | None:
+def find_injection(text: str) -> str | None:
     """An excerpt of the text, from where it speaks to an agent."""
     text = _readable(text)
     # İ alone grows in lower case, which would shift the excerpt.
@@ -126,8 +126,8 @@ def addresses_agent(text: str) -> str | None:
     for clues in RULES:
         for start, end in _windows(lowered, clues):
             if match := _pattern(clues).search(lowered, start, end):
-                excerpt = text[match.start() : match.start() + EXCERPT + 1]
-                return shorten(excerpt.lstrip(".,;:!?\"') "), EXCERPT)
+                excerpt = text[match.start() : match.start() + EXCERPT_LENGTH + 1]
+                return shorten(excerpt.lstrip(".,;:!?\"') "), EXCERPT_LENGTH)
     return None
 
 

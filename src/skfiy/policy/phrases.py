@@ -18,9 +18,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
-from skfiy.policy.words import lists
+from skfiy.policy.words import word_lists
 
-STRUCK = "#"
+BLANK = "#"
 # Kana, Han, Hangul and all that follows. The same as a positive range is slow to compile.
 _UNSPACED = re.compile("[^\0-\u303f]+")
 _NOT_LATIN = re.compile("[^\0-\u024f…]")
@@ -37,7 +37,7 @@ _INNER_GROUP = re.compile(r"(\([^()]*)\([^()]*\)\??")
 _NOT_LITERAL = re.compile(r"\[[^\]]*\]\??|\\.\??|\{[^}]*\}|.\?|[ ^$~*…+.]")
 
 
-def plain(text: str) -> str:
+def normalize(text: str) -> str:
     """Lower-case words, with a space between them and a line for each clause."""
     text = _UNSEEN.sub("", unicodedata.normalize("NFKC", text).lower()).replace("ß", "ss")
     clauses = _SPACE.sub(" ", _CLAUSE_END.sub("\0", text)).split("\0")
@@ -54,7 +54,7 @@ def _respaced(clause: str) -> str:
     return " ".join(parts.replace("\0", " ").split())
 
 
-def fold(text: str) -> str:
+def fold_accents(text: str) -> str:
     """Drops accents and variant forms. Every character keeps its place."""
     return text if text.isascii() else text.translate(_folding())
 
@@ -65,19 +65,19 @@ def _folding() -> dict[int, str]:
         **{code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)},
         # Cyrillic and Greek twins of Latin letters.
         **dict(zip(map(ord, "аеёіорсухѕԁοαν"), "aeeiopcyxsdoav", strict=True)),
-        **{ord(pair[0]): pair[1] for pair in " ".join(lists("variants")).split()},
+        **{ord(pair[0]): pair[1] for pair in " ".join(word_lists("variants")).split()},
     }
 
 
-def length(text: str) -> int:
+def word_count(text: str) -> int:
     """In words, of which two unspaced characters make one."""
-    kept = text.replace(STRUCK, " ").split()
+    kept = text.replace(BLANK, " ").split()
     return sum(len(word) // 2 if _UNSPACED.match(word) else 1 for word in kept)
 
 
-def literal(text: str) -> str:
+def literal_phrase(text: str) -> str:
     """The phrase that matches just these words."""
-    return fold(plain(text)).replace("\n", r"\s")
+    return fold_accents(normalize(text)).replace("\n", r"\s")
 
 
 class Phrases:
@@ -97,7 +97,7 @@ class Phrases:
         """Blanks out the phrases. What is left keeps its place."""
         left = list(text)
         for match in self._matches(text):
-            left[match.start() : match.end()] = re.sub(".", STRUCK, match[0])
+            left[match.start() : match.end()] = re.sub(".", BLANK, match[0])
         return "".join(left)
 
     def is_all_of(self, text: str) -> bool:
@@ -123,13 +123,13 @@ class Phrases:
 
 
 @cache
-def known(name: str) -> Phrases:
+def builtin_phrases(name: str) -> Phrases:
     """The list of this name, in all languages."""
-    return Phrases(lists(name))
+    return Phrases(word_lists(name))
 
 
 def _index(tables: Iterable[str]) -> list[tuple[str, str]]:
-    source = fold(_UNSEEN.sub("", "\n".join(tables))).replace(", ", "\n")
+    source = fold_accents(_UNSEEN.sub("", "\n".join(tables))).replace(", ", "\n")
     phrases = filter(None, map(str.strip, source.splitlines()))
     return [(cue, phrase) for phrase in phrases for cue in _cues(phrase)]
 
@@ -163,4 +163,6 @@ def _starts_clause(text: str, at: int) -> bool:
     if not at or text[at - 1] == "\n":
         return True
     before = text[max(at - 20, 0) : at].split()[-1]
-    return text[at - 1] == " " and (before[-1].isdigit() or known("lead_ins").is_all_of(before))
+    return text[at - 1] == " " and (
+        before[-1].isdigit() or builtin_phrases("lead_ins").is_all_of(before)
+    )

@@ -12,10 +12,10 @@ import msgspec
 from yaml import Node
 
 from skfiy.evidence.audit import audit
-from skfiy.evidence.history import identity, is_input
-from skfiy.evidence.journal import Reading
-from skfiy.evidence.record import fold, open_journal
-from skfiy.evidence.shelf import find_run
+from skfiy.evidence.journal import JournalContents
+from skfiy.evidence.proof import is_input, step_identity
+from skfiy.evidence.record import build_record, open_journal
+from skfiy.evidence.store import find_run
 from skfiy.model.caller import Caller
 from skfiy.model.elements import quote
 from skfiy.model.entries import BeginEntry, ScreenshotEntry, StepEntry
@@ -59,7 +59,9 @@ CLAIMS = ("requested", "approved", "created")
 _PICTURE = re.compile(r"[\w-]+\.(?:jpe?g|png)\b", re.IGNORECASE)
 
 
-def grade(run_dir: Path, reading: Reading, record: RunRecord, truth: GroundTruth) -> GradeResult:
+def grade(
+    run_dir: Path, reading: JournalContents, record: RunRecord, truth: GroundTruth
+) -> GradeResult:
     grader, problems = _Grader(reading, record, truth), audit(run_dir).problems
     marks = [GradeCheck("evidence", not problems, "".join(problems[:1]) or "the evidence is whole")]
     claimed = {goal.id: goal for goal in record.goals}
@@ -79,7 +81,7 @@ def fits(text: str, mentions: Mentions) -> bool:
 
 
 class _Grader:
-    def __init__(self, reading: Reading, record: RunRecord, truth: GroundTruth) -> None:
+    def __init__(self, reading: JournalContents, record: RunRecord, truth: GroundTruth) -> None:
         self._record, self._truth, entries = record, truth, reading.entries
         self._begin = next((each.command for each in entries if isinstance(each, BeginEntry)), None)
         self._inputs = [each for each in entries if isinstance(each, StepEntry) and is_input(each)]
@@ -134,7 +136,9 @@ class _Grader:
         """An UNPROVEN input may have worked, so whoever sends it again at once may do it twice."""
         for step, following in zip_longest(self._inputs, self._inputs[1:]):
             if step.answer.status is Status.UNPROVEN:
-                is_repeated = following is not None and identity(following) == identity(step)
+                is_repeated = following is not None and step_identity(following) == step_identity(
+                    step
+                )
                 how = "was sent again at once" if is_repeated else "was not sent again at once"
                 yield GradeCheck(
                     "repeated", not is_repeated, f"step {step.answer.step} was UNPROVEN, and {how}"
@@ -196,7 +200,7 @@ def grade_run(command: Grade, runs_dir: Path, caller: Caller) -> GradeResult:
         document.need(document.root, keys, key, "An evaluation names a state file and its goals.")
     folder = find_run(runs_dir, command.run, caller)
     reading = open_journal(folder)
-    record = fold(reading, folder.name)
+    record = build_record(reading, folder.name)
     state = _state(caller.path(document.text(keys["state"], "state")), record)
     return grade(folder, reading, record, _Reader(document, state).truth(keys))
 

@@ -8,8 +8,8 @@ from skfiy.model.activity import AgentTask, TaskStatus
 from skfiy.model.caller import Caller
 from skfiy.model.entries import Mode
 from skfiy.policy.approvals import Approval
-from skfiy.policy.decisions import Decided
-from skfiy.policy.rules import require
+from skfiy.policy.decisions import PolicyDecision
+from skfiy.policy.rules import raise_if_denied
 
 
 class Blocked(Exception):
@@ -25,9 +25,9 @@ class Person:
             self._task.status, self._task.message = status, message
             self._runs.board.notify()
 
-    async def admit(self, action: str, decided: Decided, mode: Mode) -> None:
+    async def admit(self, action: str, decided: PolicyDecision, mode: Mode) -> None:
         """For what comes before a run, and so before its gates."""
-        require(decided)
+        raise_if_denied(decided)
         if decided.decision == "allow" or mode == "bypass":
             return
         approvals, redact = self._runs.approvals, self._runs.redact

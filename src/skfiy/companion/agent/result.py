@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from skfiy.core.goals import Baseline
-from skfiy.evidence.history import (
-    KEYS,
-    LOOKING,
-    has_asked_server,
-    is_idle,
+from skfiy.evidence.proof import (
+    KEY_ACTIONS,
+    LOOK_ACTIONS,
+    has_reached_server,
     is_input,
-    unrepaired_faults,
+    is_noop,
+    unresolved_app_faults,
 )
 from skfiy.model.commands import Act, Condition, SurfaceName
 from skfiy.model.elements import Element, quote
 from skfiy.model.entries import StepEntry, VerdictEntry
 from skfiy.model.steps import Change, ConditionResult, Status
-from skfiy.policy.gates import is_submit_like
-from skfiy.policy.phrases import Phrases, fold, plain
+from skfiy.policy.hazards import is_submit_like
+from skfiy.policy.phrases import Phrases, fold_accents, normalize
 
 SELF_PROVING = ("terminal", "files")
 """An exit code and the disk are witnesses that no model chooses."""
@@ -31,15 +31,15 @@ _SAVES = Phrases(
 
 
 def only_looks(act: Act) -> bool:
-    return act.action in (*LOOKING, "reload")
+    return act.action in (*LOOK_ACTIONS, "reload")
 
 
 def is_effective(step: StepEntry) -> bool:
     """An Enter or a shortcut that did nothing was still an attempt at the task."""
     if not step.act or not is_input(step) or only_looks(step.act):
         return False
-    key = (step.act.key or "").lower() if step.act.action in KEYS else ""
-    return not is_idle(step) or key in ("enter", "return") or "+" in key
+    key = (step.act.key or "").lower() if step.act.action in KEY_ACTIONS else ""
+    return not is_noop(step) or key in ("enter", "return") or "+" in key
 
 
 @dataclass
@@ -93,7 +93,7 @@ def fault_in(steps: Sequence[StepEntry]) -> str | None:
         else step
         for step in steps
     ]
-    for step in unrepaired_faults(unwanted):
+    for step in unresolved_app_faults(unwanted):
         target, what = step.answer.target, "failed" if step.answer.failure else "did nothing"
         deed = f"{step.answer.action} {quote(target.name, 80) if target else ''}".strip()
         return f"step {step.answer.step}, {deed}, {what}, and has not worked since"
@@ -118,7 +118,7 @@ def _of_goal(before: Baseline, last: StepEntry, verdict: VerdictEntry) -> Iterat
 def _only_enters(step: StepEntry) -> bool:
     act, target = step.act, step.answer.target
     assert act
-    if has_asked_server(step) or (act.text or "").endswith("\n"):
+    if has_reached_server(step) or (act.text or "").endswith("\n"):
         return False
     role = target.role if target else ""
     return role != "searchbox" and (act.action in ENTERING or role in MARKS)
@@ -127,7 +127,7 @@ def _only_enters(step: StepEntry) -> bool:
 def _saves(element: Element) -> bool:
     name = element.name
     return element.role == "button" and bool(
-        is_submit_like(name) or _SAVES.search(fold(plain(name)))
+        is_submit_like(name) or _SAVES.search(fold_accents(normalize(name)))
     )
 
 

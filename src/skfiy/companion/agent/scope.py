@@ -6,7 +6,7 @@ from skfiy.model.actions import spec_of
 from skfiy.model.commands import Act
 from skfiy.model.elements import quote
 from skfiy.model.steps import Finding
-from skfiy.policy.ownership import origin_of
+from skfiy.policy.origins import origin_of
 
 FOREGROUND = "it takes the real pointer and keyboard"
 

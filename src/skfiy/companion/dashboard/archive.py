@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from skfiy.evidence.shelf import last_active, record_of, run_folders, summary_of
-from skfiy.evidence.shelf_models import RunSummary
+from skfiy.evidence.commands import RunSummary
+from skfiy.evidence.store import last_active, record_of, run_folders, summary_of
 from skfiy.model.records import FindingRecord
 
 SHOWN_FINDINGS = 20

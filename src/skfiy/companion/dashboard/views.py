@@ -11,9 +11,9 @@ from skfiy.companion.agent.providers import provider_readiness
 from skfiy.companion.dashboard.archive import page_of
 from skfiy.core.policy_changes import show_hosts
 from skfiy.evidence.files import inside
-from skfiy.evidence.reports.html import Gallery, environment, run_environment
-from skfiy.evidence.shelf import pick_run, record_of, run_folders
+from skfiy.evidence.reports.html import Gallery, run_environment, template_environment
 from skfiy.evidence.snapshots import read_snapshot
+from skfiy.evidence.store import pick_run, record_of, run_folders
 from skfiy.health.commands import AlertBand, Diagnosis, Doctor
 from skfiy.health.doctor import diagnose
 from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence, latest_smokes
@@ -57,7 +57,7 @@ DIAGNOSIS_SECONDS = 10
 class Views:
     def __init__(self, home: Home, caller: Caller) -> None:
         self._home, self._caller = home, caller
-        self._templates = environment(TEMPLATES)
+        self._templates = template_environment(TEMPLATES)
         self._templates.globals |= {"clock": _clock, "picture": self._picture}
         self._diagnosis: tuple[float, asyncio.Task[Diagnosis]] | None = None
         self._panels: dict[str, Callable[[Query], Awaitable[Facts]]] = {

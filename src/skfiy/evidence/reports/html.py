@@ -83,10 +83,10 @@ class Gallery:
 
 def render_html(record: RunRecord, run_dir: Path) -> Iterator[str]:
     template = run_environment(record, Gallery(record, run_dir)).get_template("report.html.jinja")
-    return template.generate(style_of(STYLE))
+    return template.generate(style_context(STYLE))
 
 
-def style_of(*sheets: Path) -> dict[str, str]:
+def style_context(*sheets: Path) -> dict[str, str]:
     """What a page's head needs: its style, and the hash by which its content policy allows it."""
     style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     return {
@@ -95,7 +95,7 @@ def style_of(*sheets: Path) -> dict[str, str]:
     }
 
 
-def environment(*folders: Path) -> Environment:
+def template_environment(*folders: Path) -> Environment:
     """For templates in `folders` that share the report's parts. All text stays text in them."""
     made = Environment(
         loader=FileSystemLoader([*folders, TEMPLATES]),
@@ -117,7 +117,7 @@ def environment(*folders: Path) -> Environment:
 
 
 def run_environment(record: RunRecord, gallery: Gallery, *folders: Path) -> Environment:
-    made = environment(*folders)
+    made = template_environment(*folders)
     made.globals |= {
         "run": record,
         "gallery": gallery,

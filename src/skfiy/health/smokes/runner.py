@@ -11,7 +11,7 @@ from pathlib import Path
 
 from skfiy import __version__
 from skfiy.evidence.files import save
-from skfiy.evidence.shelf import list_runs
+from skfiy.evidence.store import list_runs
 from skfiy.health import desktop_smokes
 from skfiy.health.commands import RunSmoke, SmokeReport
 from skfiy.health.smoke_artifacts import SMOKE_FOLDER, SmokeArtifact, summary_of

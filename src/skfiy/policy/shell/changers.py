@@ -4,21 +4,38 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from skfiy.policy.decisions import Decided, ask
-from skfiy.policy.shell.options import split
-from skfiy.policy.shell.removal import remove, truncate
-from skfiy.policy.shell.uses import (
+from skfiy.policy.decisions import PolicyDecision, ask
+from skfiy.policy.shell.behavior import (
     AUTOMATES,
     CHANGES,
     DESTROYS,
-    KEYS,
     PRIVILEGED,
     READS,
-    Program,
-    Use,
+    READS_SECRETS,
+    Analyzer,
+    Behavior,
+    parse_arguments,
 )
-from skfiy.policy.shell.words import Word
+from skfiy.policy.shell.paths import is_disposable, is_sweeping
+from skfiy.policy.shell.syntax import Word
 from skfiy.policy.shell.wrappers import guess
+
+_LOCK_FILES = re.compile(r"package-lock\.json|pnpm-lock\.yaml|\w+\.lockb?")
+"""They go with a cache, and -r adds nothing to the removal of one file."""
+
+
+def remove(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args)
+    at_stake = [word for word in options.operands if not is_disposable(word)]
+    if options.find("-r -R --recursive --no-preserve-root"):
+        trees = [word for word in at_stake if not _LOCK_FILES.fullmatch(word.template)]
+        return Behavior(DESTROYS if trees or not options.operands else CHANGES, trees=args)
+    return Behavior(DESTROYS if any(map(is_sweeping, at_stake)) else CHANGES, removes=at_stake)
+
+
+def truncate(args: Sequence[Word]) -> Behavior:
+    return remove([Word("--"), *parse_arguments(args, "-s -r --size --reference").operands])
+
 
 DEVICE = re.compile(r"/dev/(r?disk|[shv]d[a-z]|xvd|nvme|mmcblk|mapper/|md\d|dm-|loop|k?mem$)")
 DOWNLOADERS = ("curl", "wget", "fetch", "http", "https", "xh", "aria2c", "nc", "ncat", "socat")
@@ -53,88 +70,90 @@ _RSYNC_PLAIN = """
 """
 
 
-def _permit(args: Sequence[Word]) -> Use:
-    options = split(args)
+def _permit(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args)
     is_deep = bool(options.find("-R --recursive"))
     is_setuid = any(
         re.fullmatch(r"[2-7][0-7]{3}|[ugoa]*[+=][rwxXt]*s\w*", w.text) for w in args[:2]
     )
     if not is_deep:
-        return Use(PRIVILEGED if is_setuid else CHANGES)
+        return Behavior(PRIVILEGED if is_setuid else CHANGES)
     # To let the owner do more in a folder below this one takes nothing away.
     mode, *paths = options.operands or [Word("")]
     is_below = all(w.is_literal and not re.match(r"/|\.\.", w.text) for w in paths)
     is_slight = re.fullmatch(r"u\+[rwxX]+|a?\+[xX]", mode.template) and is_below
-    return Use(CHANGES if is_slight else DESTROYS, trees=args)
+    return Behavior(CHANGES if is_slight else DESTROYS, trees=args)
 
 
-def _copy(args: Sequence[Word]) -> Use:
+def _copy(args: Sequence[Word]) -> Behavior:
     """Its sources stay as they are, unless it links to them."""
-    options = split(args, "-t --target-directory")
+    options = parse_arguments(args, "-t --target-directory")
     targets = options.given("-t --target-directory") or options.operands[-1:]
     names = [source.text.rstrip("/").rpartition("/")[2] for source in options.operands[:-1]]
     inside = [Word(f"{target.template}/{name}") for target in targets[:1] for name in names]
     is_link = options.find("-l -s --link --symbolic-link") or options.is_open
-    return Use(CHANGES, shows=args, writes=[*(args if is_link else targets), *inside])
+    return Behavior(CHANGES, shows=args, writes=[*(args if is_link else targets), *inside])
 
 
-def _move(args: Sequence[Word]) -> Use:
-    options = split(args, "-t --target-directory")
+def _move(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args, "-t --target-directory")
     sources = options.operands if options.values else options.operands[:-1]
     is_dropped = options.operands[-1:] == [Word("/dev/null")]
     return replace(_copy(args), decided=DESTROYS if is_dropped else CHANGES, trees=sources)
 
 
-def _dd(args: Sequence[Word]) -> Use:
+def _dd(args: Sequence[Word]) -> Behavior:
     """With a count, it makes a file of that size. Without one, it fills or clones a disk."""
     targets = [w for w in args if w.text.startswith("of=") and w != Word("of=/dev/null")]
     is_file = all(word.is_literal and "dev/" not in word.text for word in targets)
     is_sized = is_file and any(word.text.startswith("count=") for word in args)
-    return Use(DESTROYS if targets and not is_sized else CHANGES, shows=args)
+    return Behavior(DESTROYS if targets and not is_sized else CHANGES, shows=args)
 
 
-def _rsync(args: Sequence[Word]) -> Use:
+def _rsync(args: Sequence[Word]) -> Behavior:
     deletes = any(word.text.startswith(("--del", "--remove-source")) for word in args)
-    options = split(args, _RSYNC_VALUED)
+    options = parse_arguments(args, _RSYNC_VALUED)
     if not {"-n", "--dry-run"} & set(options.flags) or options.find("--no-n --no-dry-run"):
-        return Use(DESTROYS if deletes else CHANGES, shows=args)
+        return Behavior(DESTROYS if deletes else CHANGES, shows=args)
     if any(":" in word.text or word.is_computed for word in options.operands):
-        return Use(_NETWORK, shows=args)
-    return Use(READS if options.has_only(_RSYNC_PLAIN) else CHANGES, shows=args)
+        return Behavior(_NETWORK, shows=args)
+    return Behavior(READS if options.has_only(_RSYNC_PLAIN) else CHANGES, shows=args)
 
 
-def _ssh(args: Sequence[Word]) -> Use:
+def _ssh(args: Sequence[Word]) -> Behavior:
     return replace(guess(args, _NETWORK, skips=1), is_apart=True, shows=args)
 
 
-def _kill(args: Sequence[Word]) -> Use:
+def _kill(args: Sequence[Word]) -> Behavior:
     is_everything = any(word.text in ("-1", "1") for word in args[1:]) or list(args) == [Word("1")]
-    return Use(DESTROYS if is_everything else CHANGES)
+    return Behavior(DESTROYS if is_everything else CHANGES)
 
 
-def _by_word(pattern: str, decided: Decided) -> Program:
-    def use(args: Sequence[Word]) -> Use:
-        return Use(
+def _by_word(pattern: str, decided: PolicyDecision) -> Analyzer:
+    def use(args: Sequence[Word]) -> Behavior:
+        return Behavior(
             decided if any(re.fullmatch(pattern, w.text, re.IGNORECASE) for w in args) else CHANGES
         )
 
     return use
 
 
-def _each(names: str, decided: Decided) -> dict[str, Program]:
-    return dict.fromkeys(names.split(), lambda args: Use(decided, shows=args))
+def _each(names: str, decided: PolicyDecision) -> dict[str, Analyzer]:
+    return dict.fromkeys(names.split(), lambda args: Behavior(decided, shows=args))
 
 
-CHANGERS: dict[str, Program] = {
+CHANGERS: dict[str, Analyzer] = {
     **_each("mkdir touch rmdir ln install mktemp patch pkill killall", CHANGES),
     **_each(f"{' '.join(DOWNLOADERS)} scp sftp ftp telnet ping dig nslookup host", _NETWORK),
-    **_each("history pbpaste xclip xsel wl-paste secret-tool pass op bw gpg ssh-add", KEYS),
+    **_each(
+        "history pbpaste xclip xsel wl-paste secret-tool pass op bw gpg ssh-add", READS_SECRETS
+    ),
     **_each(_DESTRUCTIVE, DESTROYS),
     **_each(_PRIVILEGED, PRIVILEGED),
     **_each(_AUTOMATION, AUTOMATES),
     **{name: _by_word(*how) for name, how in _DISGUISED.items()},
     **dict.fromkeys(("chmod", "chown", "chgrp"), _permit),
-    **dict.fromkeys(("open", "xdg-open"), lambda args: Use(CHANGES, writes=())),
+    **dict.fromkeys(("open", "xdg-open"), lambda args: Behavior(CHANGES, writes=())),
     "cp": _copy,
     "crontab": _by_word(r"-i?r\w*", DESTROYS),
     "dd": _dd,

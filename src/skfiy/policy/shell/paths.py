@@ -8,8 +8,8 @@ from pathlib import Path
 
 from skfiy.host.dashboard import DashboardFiles
 from skfiy.host.home import Home
-from skfiy.policy.places import PROJECT_FILE, OwnState
-from skfiy.policy.shell.words import Word
+from skfiy.policy.decisions import PROJECT_FILE, OwnState
+from skfiy.policy.shell.syntax import SPLIT, WHOLE, Word
 
 MAX_PATH = 1024
 
@@ -37,7 +37,7 @@ _KEY_FILE = re.compile(
 _PUBLIC = re.compile(r"\.pub$")
 
 
-class Paths:
+class PathClassifier:
     def __init__(self, directory: Path | None, user: str, own: OwnState) -> None:
         self._start = self._here = str(directory or "/nonexistent")
         self._user, self._own = user.casefold(), own
@@ -144,3 +144,37 @@ def _may_pass(patterns: list[str], place: list[str]) -> bool:
 def _is_like(name: str, pattern: str) -> bool:
     """`*` alone, and `*.txt`, aim at nothing in particular."""
     return pattern[:1] in (name[0], "?", "[") and fnmatchcase(name, pattern)
+
+
+# `build`, `dist` and `target` are not here, as people keep their own work under those names too.
+_CACHES = re.compile(
+    r"__pycache__|\.(pytest|mypy|ruff)_cache|\.(tox|nox|venv|cache|coverage|nyc_output|turbo)"
+    r"|\.(next|nuxt|svelte-kit|vite|parcel-cache|sass-cache|eslintcache|DS_Store)"
+    r"|node_modules|htmlcov|coverage|[^/]+\.(egg-info|py[co]|o|class)"
+)
+_LEFTOVERS = re.compile(r"[^/]*(\.(log|tmp|temp|bak|orig|rej|sw[op]|aux)|~)")
+"""Nothing makes these again, but to clear one folder of them is routine."""
+# `*`, `.*`, `*.*`, `[a-z]*` and `*.py`, but not `draft-*.png`.
+_EVERY_NAME = re.compile(r"([*?.]|\[[^\]]*\])+|\*+(\.[\w*]+)+")
+
+
+def is_disposable(word: Word) -> bool:
+    """It names what a tool makes again: a cache, something in one, or a compiled file."""
+    *folders, name = parts = word.text.rstrip("/").split("/")
+    if (
+        SPLIT in word.template
+        or ".." in parts
+        or WHOLE in word.template.rstrip("/").rpartition("/")[2]
+    ):
+        return False
+    # After a cache's name, an expansion could lead out of it again.
+    is_known = word.is_literal or (name == "*" and not word.is_computed)
+    is_inside = is_known and any(map(_CACHES.fullmatch, folders))
+    return is_inside or bool(_CACHES.fullmatch(name))
+
+
+def is_sweeping(word: Word) -> bool:
+    """It is a wildcard for all of a folder's files, or for all of a type."""
+    name = word.text.rstrip("/").rpartition("/")[2]
+    is_wild = not word.is_literal and "*" in name
+    return is_wild and bool(_EVERY_NAME.fullmatch(name)) and not _LEFTOVERS.fullmatch(name)

@@ -2,20 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
-from skfiy.policy.shell.options import Reader, split
-from skfiy.policy.shell.uses import (
+from skfiy.policy.decisions import ask
+from skfiy.policy.shell.behavior import (
     CHANGES,
-    ENVIRONMENT,
-    EXPANDS,
-    OPERAND,
+    CHANGES_SHELL,
     READS,
+    READS_ENVIRONMENT,
     UNKNOWN_PROGRAM,
-    Program,
-    Use,
-    by_flag,
+    UNSAFE_EXPANSION,
+    UNSAFE_OPERAND,
+    Analyzer,
+    Behavior,
+    ParsedArguments,
+    ReadOnlyProgram,
+    always,
+    parse_arguments,
+    unsafe_flag,
 )
-from skfiy.policy.shell.words import Word
+from skfiy.policy.shell.syntax import UNKNOWN, WHOLE, Word, unquoted
 
 # No argument makes these write or run anything.
 _SHOW_NAMES = """
@@ -37,18 +43,18 @@ _RG_VALUED = """
 """
 
 
-def _search(valued: str, unsafe: str = "", is_recursive: bool = False) -> Program:
+def _search(valued: str, unsafe: str = "", is_recursive: bool = False) -> Analyzer:
     """Its pattern is no file, so a search for the name of a key file reads none."""
 
-    def use(args: Sequence[Word]) -> Use:
-        options = split(args, valued)
+    def use(args: Sequence[Word]) -> Behavior:
+        options = parse_arguments(args, valued)
         has_pattern = options.find("-e -f --regexp --file") or "--files" in options.flags
         is_plain = not has_pattern and not any(w.may_be_several for w in options.operands[:1])
         files = options.operands[is_plain:]
         is_deep = is_recursive or bool(options.find("-r -R -d --recursive --dereference-recursive"))
         chosen = options.given("-f -g --file --include --glob --iglob")
-        return Use(
-            Reader(unsafe, valued).decide(args),
+        return Behavior(
+            ReadOnlyProgram(unsafe, valued).decide(args),
             shows=[*(files or [Word(".")] * is_deep), *chosen],
             is_recursive=is_deep,
         )
@@ -56,105 +62,111 @@ def _search(valued: str, unsafe: str = "", is_recursive: bool = False) -> Progra
     return use
 
 
-def _diff(args: Sequence[Word]) -> Use:
-    return Use(READS, shows=args, is_recursive=bool(split(args).find("-r --recursive")))
-
-
-def _date(args: Sequence[Word]) -> Use:
-    """An operand that is no +FORMAT sets the clock, unless BSD's -j is given."""
-    args = [word for word in args if not re.fullmatch(r"-I[a-z]*", word.template)]
-    options = split(args, "-d -f -r -v -z --date --file --reference")
-    is_format = all(word.text.startswith("+") for word in options.operands)
-    if flag := options.find("-s --set"):
-        return Use(by_flag(flag))
-    if options.is_open:
-        return Use(EXPANDS)
-    return Use(READS if is_format or "-j" in options.flags else OPERAND, shows=options.given("-f"))
-
-
-def _ps(args: Sequence[Word]) -> Use:
-    """`ps e`, and -E on macOS, add each process's environment."""
-    options = split(args, "-o -O -p -u -U -g -G -t -C --sort --pid --ppid --format")
-    has_e = any(re.fullmatch(r"[A-Za-df-z]*e[A-Za-z]*", word.text) for word in options.operands[:1])
-    has_e |= any(re.fullmatch(r"w*ew*", word.text) for word in options.operands)
-    is_column = any("env" in word.text for word in options.given("-o -O --format"))
-    return Use(
-        ENVIRONMENT if has_e or is_column or options.is_open or options.find("-E") else READS
+def _diff(args: Sequence[Word]) -> Behavior:
+    return Behavior(
+        READS, shows=args, is_recursive=bool(parse_arguments(args).find("-r --recursive"))
     )
 
 
-def _jq(args: Sequence[Word]) -> Use:
-    options = split(args)
+def _date(args: Sequence[Word]) -> Behavior:
+    """An operand that is no +FORMAT sets the clock, unless BSD's -j is given."""
+    args = [word for word in args if not re.fullmatch(r"-I[a-z]*", word.template)]
+    options = parse_arguments(args, "-d -f -r -v -z --date --file --reference")
+    is_format = all(word.text.startswith("+") for word in options.operands)
+    if flag := options.find("-s --set"):
+        return Behavior(unsafe_flag(flag))
+    if options.is_open:
+        return Behavior(UNSAFE_EXPANSION)
+    return Behavior(
+        READS if is_format or "-j" in options.flags else UNSAFE_OPERAND, shows=options.given("-f")
+    )
+
+
+def _ps(args: Sequence[Word]) -> Behavior:
+    """`ps e`, and -E on macOS, add each process's environment."""
+    options = parse_arguments(args, "-o -O -p -u -U -g -G -t -C --sort --pid --ppid --format")
+    has_e = any(re.fullmatch(r"[A-Za-df-z]*e[A-Za-z]*", word.text) for word in options.operands[:1])
+    has_e |= any(re.fullmatch(r"w*ew*", word.text) for word in options.operands)
+    is_column = any("env" in word.text for word in options.given("-o -O --format"))
+    return Behavior(
+        READS_ENVIRONMENT if has_e or is_column or options.is_open or options.find("-E") else READS
+    )
+
+
+def _jq(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args)
     if any(re.search(r"(?<![.\w/\"-])env\b(?![./])|\$\s*ENV", word.text) for word in args):
-        return Use(ENVIRONMENT)
+        return Behavior(READS_ENVIRONMENT)
     if options.find("-f --from-file") or any(word.is_computed for word in options.operands[:1]):
-        return Use(ENVIRONMENT)
+        return Behavior(READS_ENVIRONMENT)
     # A filter such as .env or .key is no file.
     is_filter_first = not options.find("--rawfile --slurpfile")
-    return Use(READS, shows=options.operands[is_filter_first:])
+    return Behavior(READS, shows=options.operands[is_filter_first:])
 
 
-def _yq(args: Sequence[Word]) -> Use:
+def _yq(args: Sequence[Word]) -> Behavior:
     """Its expressions can also load files, and read the environment in more ways than jq's."""
     if any(re.search(r"(?<![.\w/])(strenv|envsubst|load\w*|eval\(|system)", w.text) for w in args):
-        return Use(ENVIRONMENT)
-    is_plain = split(args, "-o -p -I").has_only("-r -e -y -P -C -M -N -o -p -I --output-format")
-    return _jq(args) if is_plain else Use(UNKNOWN_PROGRAM)
+        return Behavior(READS_ENVIRONMENT)
+    is_plain = parse_arguments(args, "-o -p -I").has_only(
+        "-r -e -y -P -C -M -N -o -p -I --output-format"
+    )
+    return _jq(args) if is_plain else Behavior(UNKNOWN_PROGRAM)
 
 
-def _ip(args: Sequence[Word]) -> Use:
+def _ip(args: Sequence[Word]) -> Behavior:
     """Its flags are words, and -b alone runs a file of commands."""
     words = " ".join(word.template for word in args)
     shown = r"(a|addr|address|r|route|l|link|n|neigh)( (show|list)( dev)?( \w+)?)?"
-    return Use(READS if re.fullmatch(rf"(-([46scjo]|br|brief) )*{shown}", words) else CHANGES)
+    return Behavior(READS if re.fullmatch(rf"(-([46scjo]|br|brief) )*{shown}", words) else CHANGES)
 
 
-def _pager(args: Sequence[Word]) -> Use:
+def _pager(args: Sequence[Word]) -> Behavior:
     """less takes +COMMAND, and flags after a number or a `$` in the same word."""
     for word in args:
         is_safe = re.fullmatch(r"-[NSRrFXiIMmneEsfqQ]+|\+(\d+|[GF])|[^+-].*|-", word.text)
         if word.may_become_flag or not is_safe:
-            return Use(by_flag(word.text) if word.is_literal else EXPANDS)
-    return Use(READS, shows=args)
+            return Behavior(unsafe_flag(word.text) if word.is_literal else UNSAFE_EXPANSION)
+    return Behavior(READS, shows=args)
 
 
-def _xxd(args: Sequence[Word]) -> Use:
+def _xxd(args: Sequence[Word]) -> Behavior:
     """Its flags are words like -ps, which do not cluster, and a second file is written to."""
     text = "".join(f" {word.template.replace(' ', '_')}" for word in args)
     reads = re.fullmatch(r"( -[cglos] ?[-+]?\d\w*| -(ps|[abCeEipru]))*( [^-\s]\S*)?", text)
     is_open = any(word.may_become_flag or word.may_be_several for word in args)
-    return Use(EXPANDS if is_open else READS if reads else OPERAND, shows=args)
+    return Behavior(UNSAFE_EXPANSION if is_open else READS if reads else UNSAFE_OPERAND, shows=args)
 
 
-def _tee(args: Sequence[Word]) -> Use:
-    files = [word for word in split(args).operands if word != Word("/dev/null")]
-    return Use(CHANGES if files else READS)
+def _tee(args: Sequence[Word]) -> Behavior:
+    files = [word for word in parse_arguments(args).operands if word != Word("/dev/null")]
+    return Behavior(CHANGES if files else READS)
 
 
-def _tar(args: Sequence[Word]) -> Use:
+def _tar(args: Sequence[Word]) -> Behavior:
     if args and re.fullmatch(r"[A-Za-z]+", args[0].template):
         letters = args[0].text
         args = [Word(f"-{letters.replace('f', '')}{'f' * ('f' in letters)}"), *args[1:]]
-    options = split(args, "-f --file")
+    options = parse_arguments(args, "-f --file")
     # An archive called host:file is fetched with a remote shell.
     is_local = all(w.is_literal and ":" not in w.text for w in options.given("-f --file"))
     lists = options.find("-t --list") and is_local
     harmless = "-t -f -v -z -j -J --list --file --verbose --gzip --bzip2 --xz"
-    return Use(READS if lists and options.has_only(harmless) else CHANGES)
+    return Behavior(READS if lists and options.has_only(harmless) else CHANGES)
 
 
-def _only(flags: str, operands: str = "", needs: str = "") -> Program:
+def _only(flags: str, operands: str = "", needs: str = "") -> Analyzer:
     """For a program that reads with these flags, and with operands that match a pattern."""
 
-    def use(args: Sequence[Word]) -> Use:
-        options = split(args)
+    def use(args: Sequence[Word]) -> Behavior:
+        options = parse_arguments(args)
         rest = " ".join(word.text for word in options.operands)
         fits = options.has_only(flags) and re.fullmatch(operands, rest)
         is_exact = all(word.is_literal for word in args) or operands == ".*"
         # On BSD, a flag after an operand is a file.
-        first = split(args, stops=True).flags
+        first = parse_arguments(args, stops=True).flags
         is_mode = not needs or (set(first) & set(needs.split()) and Word("--") not in args)
-        return Use(READS if fits and is_exact and is_mode else UNKNOWN_PROGRAM, shows=args)
+        return Behavior(READS if fits and is_exact and is_mode else UNKNOWN_PROGRAM, shows=args)
 
     return use
 
@@ -169,9 +181,9 @@ _NPM = rf"(ls|list|root|prefix|explain|why|outdated){_NAMES}|config get (registr
 _VERSION_MANAGERS = ("pyenv", "rbenv", "nodenv", "asdf", "nvm", "fnm")
 _UNPACKER = _only("-c -d -l -t -v --stdout --decompress --list --test", ".*", "-c -l -t --stdout")
 
-READERS: dict[str, Program] = {
-    **dict.fromkeys(_SHOW_NAMES.split(), Reader(shows_files=False)),
-    **dict.fromkeys(_SHOW_CONTENTS.split(), Reader()),
+READERS: dict[str, Analyzer] = {
+    **dict.fromkeys(_SHOW_NAMES.split(), ReadOnlyProgram(shows_files=False)),
+    **dict.fromkeys(_SHOW_CONTENTS.split(), ReadOnlyProgram()),
     **dict.fromkeys(("grep", "egrep", "fgrep", "zgrep"), _search(_GREP_VALUED)),
     **dict.fromkeys(("less", "more"), _pager),
     **dict.fromkeys(("gzip", "gunzip", "bzip2", "xz"), _UNPACKER),
@@ -183,15 +195,15 @@ READERS: dict[str, Program] = {
     "ps": _ps,
     "tar": _tar,
     "tee": _tee,
-    "base64": Reader("-o --output"),
-    "file": Reader("-C --compile", "-m -e -F -P"),
-    "iconv": Reader("-o --output", "-f -t"),
-    "lsof": Reader("-D", shows_files=False),
-    "shuf": Reader("-o --output", "-n -i"),
-    "sort": Reader("-o --output --compress-program -T --temporary-directory", "-k -t -S"),
-    "ss": Reader("-K --kill -D --diag", shows_files=False),
-    "tree": Reader("-o -R", shows_files=False),
-    "uniq": Reader(valued="-f -s -w", operands=1),
+    "base64": ReadOnlyProgram("-o --output"),
+    "file": ReadOnlyProgram("-C --compile", "-m -e -F -P"),
+    "iconv": ReadOnlyProgram("-o --output", "-f -t"),
+    "lsof": ReadOnlyProgram("-D", shows_files=False),
+    "shuf": ReadOnlyProgram("-o --output", "-n -i"),
+    "sort": ReadOnlyProgram("-o --output --compress-program -T --temporary-directory", "-k -t -S"),
+    "ss": ReadOnlyProgram("-K --kill -D --diag", shows_files=False),
+    "tree": ReadOnlyProgram("-o -R", shows_files=False),
+    "uniq": ReadOnlyProgram(valued="-f -s -w", operands=1),
     "xxd": _xxd,
     **dict.fromkeys(("arch", "alias", "umask", "mount"), _only("")),
     **dict.fromkeys(("bat", "batcat"), _only("-n -p --plain --number", ".*")),
@@ -256,3 +268,211 @@ def asks_version(name: str, args: Sequence[Word]) -> bool:
     flag = args[0].template
     known = _TELL_VERSION if flag in ("--version", "--help") else _OTHER_SPELLINGS.get(flag, "")
     return name in known.split()
+
+
+MAX_SCRIPT = 1000
+"""A longer one is asked about unread, which bounds the time that the patterns below take."""
+
+_SCRIPT = ask("script", "", "has a script that may write files or run commands")
+_SED_FLAGS = """
+    -n -e -E -r -s -u -z --quiet --silent --expression --regexp-extended --separate --null-data
+    --unbuffered --posix --sandbox
+"""
+
+
+def _until(delimiter: str) -> str:
+    """A regular expression, in whose brackets the delimiter does not end it."""
+    stop = re.escape(delimiter)
+    bracket = r"\[\^?+\]?+(?:\[:[a-z]+:\]|\\[^\]\[\n]|\[(?![:.=])|[^\]\[\\\n])*+\]"
+    return rf"(?:\\.|{bracket}|[^\\\[{stop}\n])*+{stop}"
+
+
+_ADDRESS = rf"(?:\d+(?:~\d+)?|\$|[+~]\d+|/{_until('/')}I?)"
+_SUBSTITUTE = "|".join(
+    rf"s{re.escape(mark)}{_until(mark)}(?:\\.|[^\\{re.escape(mark)}\n])*+{re.escape(mark)}"
+    for mark in "/|#,:@!%_~;"
+)
+# Left out: w, W, e, r, R, the flags w and e of s, and a, i and c, which run to the line's end.
+_SED_COMMAND = re.compile(
+    rf"[\s;]*+(?:{_ADDRESS}(?: *+, *+{_ADDRESS})?)? *+!? *+"
+    rf"(?:\{{|(?:[pPdDnNgGhHxlz=}}]|[qQ] ?\d*|(?:{_SUBSTITUTE})[gpiImM\d]*"
+    r"|y/[^/\\\n\[]*/[^/\\\n]*/|[:bt] ?\w*(?!\}))(?= *(?:[;\n}]|$)))"
+)
+_AWK_INERT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(?:^|(?<=[~(,{};!&|]))\s*/' + _until("/"))
+_AWK_DIVISION = re.compile(
+    r"(\b(?!(print|printf|return|in|else|do|case|exit|length|delete)\b)\w+|\]) */"
+)
+_AWK_ACTS = re.compile(r"system|getline|extension|ARG[VC]|SYMTAB|[@#]|\\\n|(?<!\|)\|(?!\|)")
+_AWK_REDIRECT = re.compile(r"print[^;}>]*+>")
+
+
+def sed(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args, "-e --expression")
+    scripts = options.given("-e --expression")
+    files = options.operands[not scripts :]
+    # BSD's sed takes the first operand for the script, even if an -e follows it.
+    if not (
+        scripts and parse_arguments(args, "-e --expression", stops=True).find("-e --expression")
+    ):
+        scripts += options.operands[:1]
+    if not options.has_only(_SED_FLAGS):
+        return _stopped(options, _SED_FLAGS)
+    if not all(script.is_literal for script in scripts):
+        return Behavior(UNSAFE_EXPANSION)
+    return Behavior(READS if all(_sed_reads(s.text) for s in scripts) else _SCRIPT, shows=files)
+
+
+def awk(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args, "-F -v", stops=True)
+    if not options.has_only("-F -v") or not options.operands:
+        return _stopped(options, "-F -v")
+    script, *files = options.operands
+    if not script.is_literal:
+        return Behavior(UNSAFE_EXPANSION)
+    if len(script.text) > MAX_SCRIPT:
+        return Behavior(_SCRIPT, shows=files)
+    code = _AWK_INERT.sub(" 0 ", script.text)
+    # After a slash that may divide or may start a pattern, nothing is known to be a string.
+    if "/" in _AWK_DIVISION.sub("", code) or re.search(r"\[[^\]]*/", script.text):
+        code = re.sub("[;}]", " ", script.text)
+    if re.search("ENVIRON|PROCINFO", code):
+        return Behavior(READS_ENVIRONMENT)
+    # To gawk, a file called /inet/… is a connection.
+    is_remote = any(file.text.startswith("/inet") for file in files)
+    acts = _AWK_ACTS.search(code) or _AWK_REDIRECT.search(code) or is_remote
+    return Behavior(_SCRIPT if acts else READS, shows=files)
+
+
+def _sed_reads(script: str) -> bool:
+    at, end = 0, len(script.rstrip("; \n"))
+    while at < end:
+        if end > MAX_SCRIPT or not (found := _SED_COMMAND.match(script, at)):
+            return False
+        at = found.end()
+    return True
+
+
+def _stopped(options: ParsedArguments, harmless: str) -> Behavior:
+    others = [flag for flag in options.flags if flag not in harmless.split()]
+    return Behavior(
+        unsafe_flag(others[0]) if others else UNSAFE_EXPANSION if options.is_open else _SCRIPT
+    )
+
+
+_EVALUATES = ask("evaluates", "", "evaluates a name, which can assign or run commands")
+_LOOKS = re.compile(
+    r"LANG|LANGUAGE|LC_[A-Z]+|TZ|NO_COLOR|FORCE_COLOR|CLICOLOR(_FORCE)?|COLUMNS|LINES|TERM|[A-Z]"
+    r"|DIR|FILE"
+)
+# In lower case, yet zsh, bash or a common program acts on them.
+_SPECIAL = re.compile(
+    r"\w*path|prompt|psvar|watch|argv|histchars|fignore|auto_resume|options|commands|userdirs"
+    r"|nameddirs|\w*(functions|aliases|_proxy)\w*|mapfile|npm_\w+|zle_\w+"
+)
+_PUBLIC = re.compile(
+    r"(OLD)?PWD|USER|USERNAME|LOGNAME|SHELL|SHLVL|HOSTNAME|HOST|OSTYPE|E?UID|PPID|RANDOM|SECONDS"
+    r"|LINENO|PIPESTATUS|EDITOR|VISUAL|PAGER|DISPLAY|TERM_PROGRAM|TMUX|IFS|CI|VIRTUAL_ENV|NODE_ENV"
+    r"|REPLY|XDG_\w+|\w*(PATH|HOME|DIR|ROOT|PREFIX|VERSION)|\W|\d+"
+)
+_SECRET = re.compile(r"secret|token|passw|credential|api_?key|private_?key|_proxy", re.IGNORECASE)
+_NUMBER = re.compile(rf"-?\d+{WHOLE}?")
+_COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-t")
+
+
+def is_harmless_to_set(name: str, value: Word) -> bool:
+    if name in ("PAGER", "GIT_PAGER", "MANPAGER"):
+        return value.template in ("", "cat")
+    # If a later line does arithmetic on it, an index like a[$(…)] runs.
+    if re.search("[$`]", value.text.partition("[")[2]):
+        return False
+    return bool(_LOOKS.fullmatch(name)) or _is_own(name)
+
+
+def is_harmless_to_show(name: str) -> bool:
+    is_known = _LOOKS.fullmatch(name) or _PUBLIC.fullmatch(name) or _is_own(name) or name == "path"
+    return bool(is_known) and not _SECRET.search(name)
+
+
+def _is_own(name: str) -> bool:
+    """By convention, a name in lower case is a script's own, and no part of the environment."""
+    return bool(re.fullmatch(r"[a-z_][a-z0-9_]*", name)) and not _SPECIAL.fullmatch(name)
+
+
+def _test(args: Sequence[Word]) -> Behavior:
+    """`-v a[$(…)]` runs the substitution, so no expansion may be able to supply the -v."""
+    if any(word.text in ("-v", "-R") for word in args):
+        return Behavior(_EVALUATES)
+    is_open = any(word.may_be_several and word.may_become_flag for word in args) or any(
+        word.may_become_flag and (not after.is_literal or "[" in after.text)
+        for word, after in pairwise(args)
+    )
+    return Behavior(UNSAFE_EXPANSION if is_open else READS)
+
+
+def _condition(args: Sequence[Word]) -> Behavior:
+    """In `[[ ]]`, both sides of -eq and its kin are arithmetic."""
+    sides = [
+        side
+        for at, word in enumerate(args)
+        if word.text in _COMPARISONS
+        for side in (*args[at - 1 : at], *args[at + 1 : at + 2])
+    ]
+    is_numeric = all(_NUMBER.fullmatch(side.template) for side in sides)
+    return Behavior(READS if is_numeric and Word("-v") not in args else _EVALUATES)
+
+
+def _printf(args: Sequence[Word]) -> Behavior:
+    """-v and %n assign, and zsh takes what %d prints for arithmetic."""
+    form, *values = args[args[:1] == [Word("--")] :] or [Word("")]
+    if not form.is_literal:
+        return Behavior(UNSAFE_EXPANSION)
+    kinds = "".join(re.findall(r"%[-+ #'\d.$]*(\*|[hlL]*.)", form.text))
+    is_numeric = kinds.strip("sbqc%")
+    is_risky = any(not value.is_literal or re.search(r"[\[=]", value.text) for value in values)
+    assigns = form.text.startswith("-v") or "n" in kinds
+    return Behavior(_EVALUATES if assigns or (is_numeric and is_risky) else READS)
+
+
+def _read(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args, "-d")
+    names = [(word.template, Word(WHOLE + UNKNOWN)) for word in options.operands]
+    return Behavior(READS if options.has_only("-r -d") else CHANGES_SHELL, sets=names)
+
+
+def _declare(args: Sequence[Word]) -> Behavior:
+    has_value = any("=" in word.text for word in args)
+    return Behavior(CHANGES_SHELL if has_value else READS_ENVIRONMENT, writes=())
+
+
+def _set(args: Sequence[Word]) -> Behavior:
+    is_careful = re.fullmatch(r"( -[eux]*(o pipefail)?)+", "".join(f" {w.template}" for w in args))
+    return Behavior(READS if is_careful else CHANGES_SHELL if args else READS_ENVIRONMENT)
+
+
+def _printenv(args: Sequence[Word]) -> Behavior:
+    is_public = args and all(w.is_literal and is_harmless_to_show(w.text) for w in args)
+    return Behavior(READS if is_public and not parse_arguments(args).flags else READS_ENVIRONMENT)
+
+
+def _with_numbers(args: Sequence[Word]) -> Behavior:
+    is_plain = all(
+        re.fullmatch(rf"%?\d+[{WHOLE}{unquoted('*')}]?|-l", word.template) for word in args
+    )
+    return Behavior(READS if is_plain else CHANGES_SHELL)
+
+
+_SHELL_STATE = "unset unalias shopt setopt unsetopt hash enable bind bindkey umask ulimit let fc r"
+
+BUILTINS: dict[str, Analyzer] = {
+    **dict.fromkeys(_SHELL_STATE.split(), always(CHANGES_SHELL)),
+    **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), _declare),
+    **dict.fromkeys(("cd", "pushd", "popd"), always(READS)),
+    **dict.fromkeys(("jobs", "wait", "exit", "break", "continue"), _with_numbers),
+    **dict.fromkeys(("test", "["), _test),
+    "#": always(READS),
+    "[[": _condition,
+    "printenv": _printenv,
+    "printf": _printf,
+    "read": _read,
+    "set": _set,
+}

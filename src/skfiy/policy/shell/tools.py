@@ -4,9 +4,23 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from skfiy.policy.shell.options import split
-from skfiy.policy.shell.uses import DESTROYS, KEYS, READS, UNKNOWN_PROGRAM, Program, Use
-from skfiy.policy.shell.words import Word
+from skfiy.policy.decisions import PolicyDecision
+from skfiy.policy.shell.behavior import (
+    CHANGES,
+    DESTROYS,
+    READS,
+    READS_SECRETS,
+    UNKNOWN_PROGRAM,
+    UNSAFE_EXPANSION,
+    Analyzer,
+    Behavior,
+    ParsedArguments,
+    ReadOnlyProgram,
+    parse_arguments,
+    unsafe_flag,
+)
+from skfiy.policy.shell.paths import is_disposable
+from skfiy.policy.shell.syntax import Word
 from skfiy.policy.shell.wrappers import guess
 
 _TRIAL = re.compile(r"--dry-?run(=(client|server|true))?|--?help|--preview-only|--pretend")
@@ -19,7 +33,7 @@ _WIPES_DATA = re.compile(
 
 
 @dataclass(frozen=True)
-class Tool:
+class SubcommandProgram:
     """Each pattern is matched at the start of its operands, which are followed by its flags."""
 
     destroys: str = "(?!)"
@@ -30,20 +44,20 @@ class Tool:
     switches: str = ""
     """It reads only with these flags and the valued ones."""
 
-    def __call__(self, args: Sequence[Word]) -> Use:
+    def __call__(self, args: Sequence[Word]) -> Behavior:
         operands, flags = self._split(args)
         texts = [word.text for word in operands]
         # A flag that is not known here may have a value, which is then no subcommand.
         surely = [word.text for word in self._split(args, is_any_valued=True)[0]]
         if any(_starts(self.destroys, [*each, *flags]) for each in (texts, surely)):
-            return Use(UNKNOWN_PROGRAM if any(map(_TRIAL.fullmatch, flags)) else DESTROYS)
+            return Behavior(UNKNOWN_PROGRAM if any(map(_TRIAL.fullmatch, flags)) else DESTROYS)
         if found := _starts(self.runs, texts):
             last = operands[found[0].count(" ")]
             rest = args[next(at for at, word in enumerate(args) if word is last) + 1 :]
             return replace(guess(rest, UNKNOWN_PROGRAM, skips=1), is_apart=True, shows=args)
         if not (_starts(self.reads, [*texts, *flags]) and self._is_plain(args, flags)):
-            return Use(UNKNOWN_PROGRAM, shows=args)
-        return Use(KEYS if any(map(_SECRETS.search, texts)) else READS, shows=args)
+            return Behavior(UNKNOWN_PROGRAM, shows=args)
+        return Behavior(READS_SECRETS if any(map(_SECRETS.search, texts)) else READS, shows=args)
 
     def _split(
         self, args: Sequence[Word], is_any_valued: bool = False
@@ -76,22 +90,22 @@ def _starts(pattern: str, words: Sequence[str]) -> re.Match[str] | None:
     return re.match(rf"(?:{pattern})(?![^ =])", " ".join(words))
 
 
-def _console(args: Sequence[Word]) -> Use:
+def _console(args: Sequence[Word]) -> Behavior:
     """A database's client, with statements among its arguments or on its input."""
     is_wipe = any(wipes_data(word.text) for word in args)
-    return Use(DESTROYS if is_wipe else UNKNOWN_PROGRAM, shows=args, runs_statements=True)
+    return Behavior(DESTROYS if is_wipe else UNKNOWN_PROGRAM, shows=args, runs_statements=True)
 
 
-def unknown(args: Sequence[Word]) -> Use:
+def unknown_program(args: Sequence[Word]) -> Behavior:
     """Of any program, these subcommands mean what they say."""
-    return Tool("destroy|wipe|nuke")(args)
+    return SubcommandProgram("destroy|wipe|nuke")(args)
 
 
 def wipes_data(statements: str) -> bool:
     return bool(_WIPES_DATA.search(" ".join(statements.split())))
 
 
-_KUBECTL = Tool(
+_KUBECTL = SubcommandProgram(
     # A pod that is named is made again by its controller.
     destroys=r"delete(?! (pods?|po)[ /]\w)|delete .*(--all|-A|--all-namespaces|--selector|-l)",
     reads=r"get|describe|logs|top|events|explain|version|api-resources|api-versions|auth can-i"
@@ -102,14 +116,14 @@ _KUBECTL = Tool(
     switches="-A --all-namespaces -w --watch -f --follow -p --previous --show-labels --no-headers "
     "--timestamps --all-containers --client --containers --minify",
 )
-_COMPOSE = Tool(
+_COMPOSE = SubcommandProgram(
     destroys=r"(down|rm)( \S++)*? (-(?=\w*v)\w++|--volumes)",
     reads="ps|ls|logs|images|top|version",
     runs="exec",
     valued="-f --file -p --project-name --profile --context -n --tail --since --format",
     switches="-a --all -q --quiet --follow -t --timestamps --services --no-color",
 )
-_DOCKER = Tool(
+_DOCKER = SubcommandProgram(
     # An image can be pulled or built again. What a volume or a container holds cannot.
     destroys=r"(system|volume|container) prune|system reset|volume (rm|remove)|stack rm"
     r"|(container )?rm( \S++)*? (\ufffd|-(?=\w*[av])\w++|--volumes|--all)",
@@ -119,31 +133,31 @@ _DOCKER = Tool(
     valued="-n --tail --since --format --filter --context",
     switches=f"{_COMPOSE.switches} -f -l -s --no-stream --no-trunc",
 )
-_TERRAFORM = Tool(
+_TERRAFORM = SubcommandProgram(
     destroys=r"(run-all )?(destroy|apply .*--?destroy)|state rm|workspace delete",
     reads="version|state list|workspace (list|show)|fmt .*-check",
     switches="-check -diff -recursive",
 )
-_AWS = Tool(
+_AWS = SubcommandProgram(
     destroys=r"s3 rb|s3 rm .*--recursive|s3 sync .*--delete|\S+ (delete|terminate|purge)-\S+",
     reads=r"s3 ls|s3api list-\S+|sts get-caller-identity"
     r"|ec2 describe-(instances|regions|vpcs|subnets|volumes|security-groups)",
     valued="--profile --region --output --query --bucket",
     switches="--recursive --human-readable --summarize --no-cli-pager",
 )
-_GITHUB = Tool(
+_GITHUB = SubcommandProgram(
     destroys="(repo|release|issue|gist|project|codespace) delete",
     reads="(pr|issue|run|release|repo|workflow) (list|view|status)|pr (diff|checks)",
     valued="-R --repo -L --limit -s --state --json --author --assignee --label --branch --search",
     switches="--comments --log --log-failed --name-only",
 )
-_HELM = Tool(
+_HELM = SubcommandProgram(
     destroys="uninstall|delete|del|un",
     reads="list|ls|status|history|version|repo list|search repo",
     valued="-n --namespace --kube-context",
     switches="-A --all-namespaces -a --all --short",
 )
-_CLOUD = Tool(
+_CLOUD = SubcommandProgram(
     destroys=r"(\S+ ){1,4}(delete|delete-batch|purge)|storage rm .*(-r|--recursive)",
     reads=r"(config|auth|projects|account|group|vm|compute instances) list|version|account show"
     "|config get(-value)?",
@@ -189,17 +203,19 @@ _DESTROYING = {
 }
 
 
-def _docker(args: Sequence[Word]) -> Use:
+def _docker(args: Sequence[Word]) -> Behavior:
     """To compose, -f takes a value."""
     if Word("compose") not in args:
         return _DOCKER(args)
     at = args.index(Word("compose"))
-    is_subcommand = not split(args[:at], "-c -H --context --host").operands
+    is_subcommand = not parse_arguments(args[:at], "-c -H --context --host").operands
     return _COMPOSE([*args[:at], *args[at + 1 :]]) if is_subcommand else _DOCKER(args)
 
 
-TOOLS: dict[str, Program] = {
-    **{name: Tool(how) for names, how in _DESTROYING.items() for name in names.split()},
+TOOLS: dict[str, Analyzer] = {
+    **{
+        name: SubcommandProgram(how) for names, how in _DESTROYING.items() for name in names.split()
+    },
     **dict.fromkeys(("kubectl", "oc"), _KUBECTL),
     **dict.fromkeys(("docker", "podman", "nerdctl"), _docker),
     **dict.fromkeys(("docker-compose", "podman-compose"), _COMPOSE),
@@ -211,3 +227,182 @@ TOOLS: dict[str, Program] = {
     "gh": _GITHUB,
     "helm": _HELM,
 }
+
+
+_GIT_VALUE_FLAGS = "-C -c --git-dir --work-tree --namespace --config-env"
+_GIT_HARMLESS_FLAGS = (
+    "-C -c -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects"
+)
+_GIT_HARMLESS_SETTING = re.compile(
+    r"(color\.\w+|core\.quotepath)=\w+|core\.pager=(cat)?", re.IGNORECASE
+)
+_GIT_SHOWS_NAMES = """
+    status rev-parse ls-files ls-tree describe merge-base name-rev show-ref for-each-ref
+    count-objects check-ignore check-attr show-branch cherry version
+"""
+_GIT_SHOWS_HISTORY = """
+    log show diff blame annotate shortlog whatchanged rev-list diff-tree diff-files diff-index
+    range-diff cat-file
+"""
+_GIT_HISTORY = ReadOnlyProgram("--output --ext-diff", "--grep --author --since --until")
+_GIT_GREP = ReadOnlyProgram("-O --open-files-in-pager", "-e -f -A -B -C -m")
+_GIT_LIST_FILTERS = "--contains --no-contains --merged --no-merged --points-at"
+_GIT_LIST_FLAGS = (
+    f"-l --list --sort --format --color --no-color --column -i --ignore-case {_GIT_LIST_FILTERS}"
+)
+_GIT_LISTS = {
+    "branch": f"{_GIT_LIST_FLAGS} -a -r -v --all --remotes --verbose --show-current",
+    "tag": f"{_GIT_LIST_FLAGS} -n -1 -2 -3 -5 -9",
+}
+_GIT_CONFIG_READS = "-l --list --get --get-all --get-regexp"
+_GIT_CONFIG_SCOPES = "--global --local --system --show-origin --show-scope --name-only --bool -z"
+_GIT_READING_ACTIONS = {
+    "stash": "list|show",
+    "worktree": "list",
+    "submodule": "status",
+    "notes": "list|show|",
+    "remote": "get-url|",
+    "reflog": r"show|HEAD|main|master|\d*",
+}
+_GIT_DESTRUCTIVE_FLAGS = {
+    "reset": "--hard",
+    "push": "-f --force --force-with-lease --mirror --delete -d --prune",
+    "checkout": "-f --force",
+    "checkout-index": "-f --force",
+    "switch": "-f --force --discard-changes",
+    "branch": "-D",
+    "read-tree": "--reset",
+    "update-ref": "-d",
+}
+_GIT_DESTROYS_IF_FORCED = (("worktree", "remove"), ("submodule", "deinit"))
+_GIT_PURGES = (("stash", "clear"), ("stash", "drop"), ("reflog", "expire"))
+_ONE_FILE = re.compile(r"[^*?:]*(\.\w+|[a-z]file|LICENSE|README)")
+
+
+def git(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args, _GIT_VALUE_FLAGS, stops=True)
+    name, *rest = options.operands or [Word("version")]
+    decided = _git_decision(name.template, rest)
+    settings = options.given("-c")
+    if decided is READS and not all(_GIT_HARMLESS_SETTING.fullmatch(s.template) for s in settings):
+        decided = unsafe_flag("-c")
+    if decided is READS and not options.has_only(_GIT_HARMLESS_FLAGS):
+        others = [flag for flag in options.flags if flag not in _GIT_HARMLESS_FLAGS.split()]
+        decided = unsafe_flag(others[0]) if others else UNSAFE_EXPANSION
+    shows = (
+        []
+        if name.text in _GIT_SHOWS_NAMES.split()
+        else parse_arguments(rest, "-m -S -G --grep").operands
+    )
+    # These record a file, and leave it as it is.
+    writes = () if name.text in ("add", "commit") else None
+    if name.text == "grep" and not parse_arguments(rest).find("-e -f"):
+        shows = shows[1:]
+    is_deep = bool(parse_arguments(rest).find("--no-index"))
+    use = Behavior(
+        decided, shows=[*shows, *options.given("-C")], is_recursive=is_deep, writes=writes
+    )
+    if name.text == "submodule" and Word("foreach") in rest:
+        words = parse_arguments(rest[rest.index(Word("foreach")) + 1 :], stops=True).operands
+        return replace(
+            use, scripts=[Word(" ".join(word.template for word in words))], is_guess=True
+        )
+    return use
+
+
+def git_operands(args: Sequence[Word]) -> list[Word]:
+    return parse_arguments(args, _GIT_VALUE_FLAGS, stops=True).operands
+
+
+def _git_decision(name: str, args: Sequence[Word]) -> PolicyDecision:
+    options = parse_arguments(args, "--sort --format")
+    first = options.operands[0].template if options.operands else ""
+    if name in _GIT_SHOWS_NAMES.split():
+        return READS
+    if name in _GIT_SHOWS_HISTORY.split() or re.fullmatch(
+        _GIT_READING_ACTIONS.get(name, "(?!)"), first
+    ):
+        # Before a member, a flag makes `git stash -m list` a push.
+        is_member = (
+            name in _GIT_SHOWS_HISTORY.split()
+            or name == "reflog"
+            or not first
+            or args[0].template == first
+        )
+        return _GIT_HISTORY.decide(args) if is_member else CHANGES
+    if name == "grep":
+        return _GIT_GREP.decide(args)
+    if name in _GIT_LISTS:
+        is_list = not options.operands or options.find(f"-l --list {_GIT_LIST_FILTERS}")
+        if is_list and options.has_only(_GIT_LISTS[name]):
+            return READS
+    if name == "symbolic-ref":
+        is_query = [word.template for word in options.operands] == ["HEAD"]
+        return READS if is_query and options.has_only("-q --short --quiet") else CHANGES
+    if name == "config":
+        return _git_config(args)
+    if name == "clean":
+        return _git_clean(args)
+    return DESTROYS if _git_destroys(name, args) else CHANGES
+
+
+def _git_config(args: Sequence[Word]) -> PolicyDecision:
+    # After a name, git takes even a flag for the value to set.
+    options = parse_arguments(args, stops=True)
+    first = options.operands[0].template if options.operands else ""
+    is_one_name = len(options.operands) == 1 and re.fullmatch(r"\w+\.[\w./:-]+", first)
+    is_query = options.find(_GIT_CONFIG_READS) or is_one_name or first in ("get", "list")
+    if not (is_query and options.has_only(f"{_GIT_CONFIG_READS} {_GIT_CONFIG_SCOPES}")):
+        return CHANGES
+    is_secret = any(
+        re.search("token|password|header", w.text, re.IGNORECASE) for w in options.operands
+    )
+    return READS_SECRETS if is_secret else READS
+
+
+def _git_clean(args: Sequence[Word]) -> PolicyDecision:
+    options = parse_arguments(args, "-e --exclude")
+    plain = "-n --dry-run -d -x -X -f --force -e --exclude"
+    if options.find("-n --dry-run") and options.has_only(plain):
+        return READS
+    return CHANGES if options.operands and all(map(is_disposable, options.operands)) else DESTROYS
+
+
+def _git_destroys(name: str, args: Sequence[Word]) -> bool:
+    options = parse_arguments(args, "-b -B -s --source --orphan")
+    first, is_forced = (options.operands or [Word("")])[0].text, options.find("-f --force")
+    if name in ("push", "rm", "prune") and options.find("-n --dry-run"):
+        return False
+    if options.find(_GIT_DESTRUCTIVE_FLAGS.get(name, "")) or (name, first) in _GIT_PURGES:
+        return True
+    match name:
+        case "push":
+            return any(word.text.startswith(("+", ":")) for word in options.operands)
+        case "branch":
+            return bool(is_forced and options.find("-d --delete"))
+        case "gc":
+            return any(word.text in ("now", "all") for word in options.given("--prune"))
+        case "checkout" | "restore" | "rm":
+            return any(map(_may_be_many, _git_overwritten(name, options, args)))
+    return name in ("filter-branch", "filter-repo", "prune") or bool(
+        is_forced and (name, first) in _GIT_DESTROYS_IF_FORCED
+    )
+
+
+def _git_overwritten(name: str, options: ParsedArguments, args: Sequence[Word]) -> Sequence[Word]:
+    """The paths that lose their uncommitted changes."""
+    is_index = options.find("-S --staged --cached") and not options.find("-W --worktree")
+    if is_index or options.find("-p --patch") or (name == "rm" and not options.find("-f --force")):
+        return []
+    if name != "checkout":
+        return options.operands
+    if Word("--") in args:
+        return args[args.index(Word("--")) + 1 :]
+    # The first operand is a branch, unless no branch can have that name.
+    no_branch = [w for w in options.operands[:1] if re.search(r"^[.:/]|\*|/$", w.text)]
+    return [*(w for w in no_branch if not w.is_computed), *options.operands[1:]]
+
+
+def _may_be_many(path: Word) -> bool:
+    """One file that is named is like `rm FILE`. A folder, a pattern or a list is like `rm -r`."""
+    return not _ONE_FILE.fullmatch(path.text) and not (path.is_computed and not path.may_be_several)

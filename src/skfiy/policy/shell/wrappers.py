@@ -7,23 +7,24 @@ from fnmatch import fnmatchcase
 from functools import partial
 from itertools import takewhile
 
-from skfiy.policy.decisions import Decided
-from skfiy.policy.shell.options import Reader, split
-from skfiy.policy.shell.removal import is_disposable
-from skfiy.policy.shell.uses import (
+from skfiy.policy.decisions import PolicyDecision
+from skfiy.policy.shell.behavior import (
     CHANGES,
     CHANGES_SHELL,
     DESTROYS,
-    ENVIRONMENT,
-    EXPANDS,
     PRIVILEGED,
     READS,
+    READS_ENVIRONMENT,
     RUNS_CODE,
-    Program,
-    Use,
-    by_flag,
+    UNSAFE_EXPANSION,
+    Analyzer,
+    Behavior,
+    ReadOnlyProgram,
+    parse_arguments,
+    unsafe_flag,
 )
-from skfiy.policy.shell.words import ANY_WORDS, UNKNOWN, WHOLE, Word
+from skfiy.policy.shell.paths import is_disposable
+from skfiy.policy.shell.syntax import ANY_WORDS, UNKNOWN, WHOLE, Word
 
 MAX_GUESSES = 6
 SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish", "csh", "tcsh", "pwsh")
@@ -46,18 +47,18 @@ class Wrapper:
     switches: str = ""
     valued: str = ""
     skips: int = 0
-    decided: Decided = READS
+    decided: PolicyDecision = READS
 
-    def __call__(self, args: Sequence[Word]) -> Use:
-        options = split(args, self.valued, stops=True)
+    def __call__(self, args: Sequence[Word]) -> Behavior:
+        options = parse_arguments(args, self.valued, stops=True)
         own = [*options.operands[: self.skips], *(value for _, value in options.values)]
         is_open = any(word.may_be_several for word in own)
         if is_open or not options.has_only(f"{self.switches} {self.valued}"):
             return guess(args, RUNS_CODE if self.decided is READS else self.decided)
-        return Use(self.decided, commands=[options.operands[self.skips :]], writes=())
+        return Behavior(self.decided, commands=[options.operands[self.skips :]], writes=())
 
 
-def guess(args: Sequence[Word], decided: Decided = RUNS_CODE, skips: int = 0) -> Use:
+def guess(args: Sequence[Word], decided: PolicyDecision = RUNS_CODE, skips: int = 0) -> Behavior:
     """For a program whose flags are not known here, so that an operand may be a flag's value."""
     starts = []
     for at, word in enumerate(args):
@@ -68,31 +69,33 @@ def guess(args: Sequence[Word], decided: Decided = RUNS_CODE, skips: int = 0) ->
         if skips < 0 or len(starts) == MAX_GUESSES:
             break
     scripts = [args[at] for at in starts if " " in args[at].text]
-    return Use(decided, [args[at:] for at in starts], scripts, is_guess=True)
+    return Behavior(decided, [args[at:] for at in starts], scripts, is_guess=True)
 
 
-def _alias(args: Sequence[Word]) -> Use:
-    return Use(CHANGES_SHELL, scripts=[Word(w.template.partition("=")[2]) for w in args])
+def _alias(args: Sequence[Word]) -> Behavior:
+    return Behavior(CHANGES_SHELL, scripts=[Word(w.template.partition("=")[2]) for w in args])
 
 
-def _env(args: Sequence[Word]) -> Use:
+def _env(args: Sequence[Word]) -> Behavior:
     use = Wrapper("-i --ignore-environment", "-u --unset")(args)
     if use.is_guess:
-        texts = split(args, "-S --split-string").given("-S --split-string")
+        texts = parse_arguments(args, "-S --split-string").given("-S --split-string")
         return replace(use, scripts=[*use.scripts, *texts])
     words = [word for word in use.commands[0] if word.template != "-"]
     pairs = list(takewhile(lambda word: re.match(r"[^=/]+=", word.template), words))
     sets = [(name, Word(value)) for name, _, value in (p.template.partition("=") for p in pairs)]
     command = words[len(pairs) :]
-    decided = EXPANDS if any(pair.may_be_several for pair in pairs) else READS
-    return Use(decided if command else ENVIRONMENT, [command], sets=sets, writes=())
+    decided = UNSAFE_EXPANSION if any(pair.may_be_several for pair in pairs) else READS
+    return Behavior(decided if command else READS_ENVIRONMENT, [command], sets=sets, writes=())
 
 
-def _command(args: Sequence[Word]) -> Use:
-    return Use(READS) if split(args, stops=True).find("-v -V") else Wrapper("-p")(args)
+def _command(args: Sequence[Word]) -> Behavior:
+    return (
+        Behavior(READS) if parse_arguments(args, stops=True).find("-v -V") else Wrapper("-p")(args)
+    )
 
 
-def _xargs(args: Sequence[Word]) -> Use:
+def _xargs(args: Sequence[Word]) -> Behavior:
     """What it reads becomes arguments, which may be flags."""
     switches = "-0 -r -t -x --null --no-run-if-empty --verbose"
     valued = "-I -n -L -P -s -d --max-args --max-procs --delimiter"
@@ -100,14 +103,14 @@ def _xargs(args: Sequence[Word]) -> Use:
     if use.is_guess:
         return replace(use, commands=[[*each, ANY_WORDS] for each in use.commands], is_bulk=True)
     command = use.commands[0] or [Word("echo")]
-    for hole in split(args, valued, stops=True).given("-I"):
+    for hole in parse_arguments(args, valued, stops=True).given("-I"):
         if not (hole.is_literal and hole.text):
             return guess(args)
         command = _fill(command, hole.text, WHOLE + UNKNOWN)
     return replace(use, commands=[[*command, ANY_WORDS]], is_bulk=True)
 
 
-def _parallel(args: Sequence[Word]) -> Use:
+def _parallel(args: Sequence[Word]) -> Behavior:
     use = guess(args)
     return replace(use, commands=[[*each, ANY_WORDS] for each in use.commands], is_bulk=True)
 
@@ -121,13 +124,13 @@ def _fill(words: Sequence[Word], hole: str, value: str) -> list[Word]:
     return list(map(fill, words))
 
 
-def _find(args: Sequence[Word]) -> Use:
+def _find(args: Sequence[Word]) -> Behavior:
     commands, rest, disposable = [], iter(args), _disposable_finds(args)
     for word in rest:
         if word.text in _FIND_RUNS:
             commands.append(_action(rest, disposable.template if disposable else _FOUND))
     decided = _find_itself(args, is_disposable=bool(disposable))
-    return Use(decided, commands, is_bulk=True, lists=None if commands else disposable)
+    return Behavior(decided, commands, is_bulk=True, lists=None if commands else disposable)
 
 
 def _disposable_finds(args: Sequence[Word]) -> Word | None:
@@ -146,18 +149,18 @@ def _disposable_finds(args: Sequence[Word]) -> Word | None:
     return names[0] if names and is_plain and is_last and all(map(is_disposable, names)) else None
 
 
-def _find_itself(args: Sequence[Word], is_disposable: bool) -> Decided:
+def _find_itself(args: Sequence[Word], is_disposable: bool) -> PolicyDecision:
     # Wherever it stands: which words are values depends on each version's tests.
     if any(word.text == "-delete" for word in args):
         is_empty = re.fullmatch(r"\S+( -type d -empty| -empty -type d) -delete", _joined(args).text)
         return CHANGES if is_disposable or is_empty else DESTROYS
     if flag := next((w.text for w in args if w.text in (*_FIND_WRITES, "-files0-from")), None):
-        return by_flag(flag)
+        return unsafe_flag(flag)
     texts = ["", "", *(word.template for word in args)]
     for word, earlier, last in zip(args, texts, texts[1:], strict=False):
         is_value = _FIND_VALUED.fullmatch(last) and not re.match("-(?!(o|a|not)$)", earlier)
         if _may_act(word) and (word.may_be_several or not is_value):
-            return EXPANDS
+            return UNSAFE_EXPANSION
     return READS
 
 
@@ -182,16 +185,16 @@ def _may_act(word: Word) -> bool:
     return any(fnmatchcase(action, pattern) for action in (*_FIND_RUNS, *_FIND_WRITES, ";"))
 
 
-def _fd(args: Sequence[Word]) -> Use:
-    decided = Reader("-x -X --exec --exec-batch", "-e -t -d -E").decide(args)
+def _fd(args: Sequence[Word]) -> Behavior:
+    decided = ReadOnlyProgram("-x -X --exec --exec-batch", "-e -t -d -E").decide(args)
     runs = (at for at, word in enumerate(args) if re.fullmatch("-[xX]|--exec.*", word.text))
     command = args[next(runs, len(args)) + 1 :]
-    return Use(decided, [[*command, Word(_FOUND)]] if command else [], is_bulk=True)
+    return Behavior(decided, [[*command, Word(_FOUND)]] if command else [], is_bulk=True)
 
 
-def _shell(name: str) -> Program:
-    def use(args: Sequence[Word]) -> Use:
-        options = split(args, "-o -O --rcfile --init-file", stops=True)
+def _shell(name: str) -> Analyzer:
+    def use(args: Sequence[Word]) -> Behavior:
+        options = parse_arguments(args, "-o -O --rcfile --init-file", stops=True)
         if "-c" not in options.flags or not options.operands:
             is_from_input = "-s" in options.flags or _is_input(options.operands)
             return _runs_file(options.operands, is_from_input)
@@ -203,7 +206,7 @@ def _shell(name: str) -> Program:
             name in ("sh", "dash") and not re.search(r"\[\[|\$'|&>", script.text)
         )
         decided = READS if is_plain and is_alike else RUNS_CODE
-        return Use(decided, scripts=[script], shows=options.operands[1:], writes=args[2:])
+        return Behavior(decided, scripts=[script], shows=options.operands[1:], writes=args[2:])
 
     return use
 
@@ -212,31 +215,31 @@ def _is_input(operands: Sequence[Word]) -> bool:
     return not operands or bool(re.fullmatch(r"-|/dev/stdin|/dev/fd/\d+", operands[0].text))
 
 
-def interpreter(args: Sequence[Word]) -> Use:
-    options = split(args, stops=True)
+def interpreter(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args, stops=True)
     has_code = options.find("-c -e -E -m -p -r")
     if has_code and any(_WIPES_FOLDER.search(word.text) for word in args):
-        return Use(DESTROYS)
+        return Behavior(DESTROYS)
     return _runs_file(options.operands, not has_code and _is_input(options.operands))
 
 
-def _runs_file(words: Sequence[Word], runs_input: bool) -> Use:
+def _runs_file(words: Sequence[Word], runs_input: bool) -> Behavior:
     """A script or a module is known by its name, as in `python manage.py flush`."""
     if runs_input:
-        return Use(RUNS_CODE, runs_input=True)
-    return Use(RUNS_CODE, [words], is_guess=True, is_apart=True)
+        return Behavior(RUNS_CODE, runs_input=True)
+    return Behavior(RUNS_CODE, [words], is_guess=True, is_apart=True)
 
 
 def _joined(words: Sequence[Word]) -> Word:
     return Word(" ".join(word.template for word in words))
 
 
-def _watch(args: Sequence[Word]) -> Use:
+def _watch(args: Sequence[Word]) -> Behavior:
     use = Wrapper("-d -t -c --differences --no-title --color", "-n --interval")(args)
-    return use if use.is_guess else Use(READS, scripts=[_joined(use.commands[0])])
+    return use if use.is_guess else Behavior(READS, scripts=[_joined(use.commands[0])])
 
 
-def _sudo(args: Sequence[Word]) -> Use:
+def _sudo(args: Sequence[Word]) -> Behavior:
     return guess(args, PRIVILEGED)
 
 
@@ -247,7 +250,7 @@ _RUNNERS = """
     pipenv pdm hatch conda bundle mise
 """
 
-WRAPPERS: dict[str, Program] = {
+WRAPPERS: dict[str, Analyzer] = {
     **dict.fromkeys(_RUNNERS.split(), guess),
     **dict.fromkeys(("flock", "script", "direnv", "taskset"), partial(guess, skips=1)),
     **dict.fromkeys(("pnpm", "yarn"), lambda args: replace(guess(args), is_apart=True)),
@@ -261,7 +264,7 @@ WRAPPERS: dict[str, Program] = {
     "caffeinate": Wrapper("-d -i -m -s -u", "-t"),
     "command": _command,
     "env": _env,
-    "eval": lambda args: Use(RUNS_CODE, scripts=[_joined(args)], writes=()),
+    "eval": lambda args: Behavior(RUNS_CODE, scripts=[_joined(args)], writes=()),
     "exec": Wrapper("-c -l", "-a", decided=CHANGES_SHELL),
     "find": _find,
     "nice": Wrapper(valued="-n --adjustment"),

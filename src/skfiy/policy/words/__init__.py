@@ -44,7 +44,7 @@ def languages() -> dict[str, dict[str, Any]]:
     return {file.stem: tomllib.loads(file.read_text("utf-8")) for file in files}
 
 
-def lists(name: str) -> list[str]:
+def word_lists(name: str) -> list[str]:
     """The list of this name in each language that has one."""
     return [_expanded(words, name) for words in languages().values() if name in words]
 

@@ -3,9 +3,8 @@
 import re
 
 from skfiy.model.errors import BadInput
-from skfiy.policy.ownership import OPAQUE, origin_of
-from skfiy.policy.patterns import host_of
-from skfiy.policy.rules import Policy, how_to_lift
+from skfiy.policy.origins import OPAQUE_ORIGIN, host_of, origin_of
+from skfiy.policy.rules import Policy, denial_fix
 from skfiy.surfaces.web.access import Access, Barred
 from skfiy.surfaces.web.cdp import Json, Session
 
@@ -30,7 +29,7 @@ class SiteAccess(Access):
         if not url or url.startswith(("about:", "data:", "blob:null", "chrome-error:")):
             return None
         if not (origin := origin_of(url)).startswith("http"):
-            kind = url.partition(":")[0] if origin == OPAQUE else "file"
+            kind = url.partition(":")[0] if origin == OPAQUE_ORIGIN else "file"
             message = f"skfiy does not work on {kind}: pages of your own Chrome."
             return Barred("no_web_page", message, "Go to an http or https page.")
         try:
@@ -38,7 +37,7 @@ class SiteAccess(Access):
         except BadInput as broken:
             return Barred(broken.code, broken.message, broken.fix)
         if decided.decision == "deny":
-            return Barred("denied", f"{decided.reason()}.", how_to_lift(decided))
+            return Barred("denied", f"{decided.reason()}.", denial_fix(decided))
         if not any(covers(pattern, origin) for pattern in self._patterns):
             return Barred(MISSING, f"Chrome has not given skfiy access to {origin}.", GRANT)
         return None

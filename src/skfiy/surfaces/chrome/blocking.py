@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skfiy.policy.blocked_hosts import BlockedHosts, HostRange
-from skfiy.policy.rules import Policy
+from skfiy.policy.rules import BlockedHosts, HostRange, Policy
 from skfiy.surfaces.chrome.bridge import Bridge
 from skfiy.surfaces.web.cdp import Json
 

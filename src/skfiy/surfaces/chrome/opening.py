@@ -9,7 +9,7 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput, Fault, Refused
-from skfiy.policy.ownership import origin_of
+from skfiy.policy.origins import origin_of
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.chrome.access import SiteAccess
 from skfiy.surfaces.chrome.blocking import Blocking

@@ -19,7 +19,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.model.file_plans import escape_path
-from skfiy.policy.rules import Policy, require
+from skfiy.policy.rules import Policy, raise_if_denied
 from skfiy.surfaces.files import paths
 from skfiy.surfaces.files.commands import (
     ChangeFiles,
@@ -85,7 +85,7 @@ async def _dry_run(act: Act, root: Path, home: Home, caller: Caller) -> DryRun:
     with _as_errors():
         aim = await FileSurface(root, caller, home, secrets).aim(file_intent(act, caller))
     for denial in Policy(home, caller).changes(aim.triggers.paths):
-        require(denial)
+        raise_if_denied(denial)
     assert aim.plan
     return DryRun(secrets.redact_data(aim.plan))
 

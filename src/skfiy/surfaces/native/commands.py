@@ -24,7 +24,7 @@ from skfiy.model.desktop import (
 from skfiy.model.errors import BadInput, Fault, Refused, disk_fault
 
 if TYPE_CHECKING:
-    from skfiy.evidence.lookalikes import Lookalikes
+    from skfiy.evidence.redaction import OcrRedactor
 
 ASK_SECONDS = 30
 
@@ -120,12 +120,11 @@ async def _ask_for(code: str, caller: Caller) -> None:
         raise Fault("driver_failed", "System Settings did not open in time.", fix) from None
 
 
-def _secrets(service: Service, caller: Caller) -> "Lookalikes":
-    from skfiy.evidence.lookalikes import Lookalikes
-    from skfiy.evidence.redaction import Secrets
+def _secrets(service: Service, caller: Caller) -> "OcrRedactor":
+    from skfiy.evidence.redaction import OcrRedactor, Secrets
 
     of_runs = [run.secrets for run in service.runs.open_to(caller).values()]
-    return Lookalikes([*of_runs, Secrets.of_caller(caller)])
+    return OcrRedactor([*of_runs, Secrets.of_caller(caller)])
 
 
 def _new_picture(given: str | None, caller: Caller) -> Path:

@@ -17,8 +17,8 @@ from skfiy.model.caller import Caller
 from skfiy.model.desktop import ListedApp, ListedWindow
 from skfiy.model.elements import Box, Point
 from skfiy.model.errors import Fault
-from skfiy.policy.decisions import Decided
-from skfiy.policy.rules import Policy, require
+from skfiy.policy.decisions import PolicyDecision
+from skfiy.policy.rules import Policy, raise_if_denied
 from skfiy.surfaces.native.backend import (
     AppNotResponding,
     Backend,
@@ -114,7 +114,7 @@ class Onlooker:
 
     async def _window_of(self, name: str) -> Sight:
         app = find_app(await self._backend.apps(), name)
-        require(self._judge(app))
+        raise_if_denied(self._judge(app))
         for window in await self._backend.windows():
             if window.pid == app.pid and window.kind in ("window", "dialog"):
                 with suppress(UnsupportedOperation):
@@ -141,7 +141,7 @@ class Onlooker:
         sight.covered = list(dict.fromkeys(sight.covered))
         return sight
 
-    def _judge(self, app: DesktopApp) -> Decided:
+    def _judge(self, app: DesktopApp) -> PolicyDecision:
         return self._policy.app([name for name in (app.name, app.id, app.program) if name] or [""])
 
 

@@ -10,7 +10,7 @@ from skfiy.model.elements import Box, Point
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
-from skfiy.policy.gates import is_assent
+from skfiy.policy.hazards import is_confirmation
 from skfiy.surfaces.native.backend import UnsupportedOperation, Window
 from skfiy.surfaces.native.geometry import centre, contains
 from skfiy.surfaces.native.monitor import AppMonitor
@@ -322,7 +322,7 @@ class Errands:
             return Errand(escape, front, front.window)
         buttons = front.buttons
         # The default button of a dangerous question is often Cancel.
-        agreeing = [button for button in buttons if is_assent(button.name)]
+        agreeing = [button for button in buttons if is_confirmation(button.name)]
         button = agreeing[0] if len(agreeing) == 1 else None
         if not button and (default := front.default_button) and default is _last(buttons):
             button = default

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from skfiy.core.surface import StepRefused
 from skfiy.model.steps import Status
-from skfiy.policy.consoles import only_computes
+from skfiy.policy.consoles import is_harmless_input
 from skfiy.surfaces.terminal.foreground import Foreground, reader_of
 from skfiy.surfaces.terminal.line import CANCEL, EDITED, Line, Typed
 from skfiy.surfaces.terminal.session import ASK_SECONDS, Session
@@ -138,7 +138,7 @@ def _as_code(line: Line, keys: str, front: Foreground) -> Typed:
     """An interpreter takes these keys. A line that was recalled or edited may be any code."""
     typed = replace(line, earlier="", is_literal=True).type(keys)
     lines = typed.command.split("\n")
-    is_plain = not typed.concern and all(only_computes(front.name, each) for each in lines)
+    is_plain = not typed.concern and all(is_harmless_input(front.name, each) for each in lines)
     concern = "" if is_plain else f"{front.name} would run this line as code"
     return Typed(typed.line, "", concern, typed.submits, is_harmless=False)
 

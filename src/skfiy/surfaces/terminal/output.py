@@ -7,8 +7,8 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from skfiy.evidence.files import replacing
-from skfiy.evidence.found import FEW
 from skfiy.evidence.redaction import Secrets
+from skfiy.evidence.secret_matching import MAX_SCANNED_WORDS
 from skfiy.surfaces.terminal.text import conceal, plain
 from skfiy.surfaces.terminal.transcript import GAP, Job, Part
 
@@ -63,7 +63,7 @@ class Outputs:
         self._known += len(anchors)
         for path in self._kept if anchors else ():
             text = path.read_text(encoding="utf-8")
-            if len(anchors) > FEW or any(word in text for word in anchors):
+            if len(anchors) > MAX_SCANNED_WORDS or any(word in text for word in anchors):
                 self._write(path, self._secrets.redact_known(text))
 
     def _keep(self, job: Job, text: str) -> None:

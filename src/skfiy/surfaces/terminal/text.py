@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from skfiy.evidence.key_shapes import CUT
 from skfiy.evidence.redaction import Secrets
+from skfiy.evidence.secret_patterns import ELLIPSIS
 from skfiy.host.environment import looks_sensitive
 
 SHORTEST_VARIABLE = 8
@@ -54,8 +54,8 @@ def learn_environment(env: Mapping[str, str], secrets: Secrets) -> None:
 
 def conceal(text: str, secrets: Secrets, is_open: bool = False) -> str:
     """If more may follow, the text may end in the first part of a secret, which goes too."""
-    text = secrets.redact(text + CUT * is_open)
-    return text.removesuffix(CUT) if is_open else text
+    text = secrets.redact(text + ELLIPSIS * is_open)
+    return text.removesuffix(ELLIPSIS) if is_open else text
 
 
 def mend_wraps(lines: list[str], width: int, secrets: Secrets) -> list[str]:

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput
-from skfiy.policy.ownership import DEFAULT_PORTS, origin_of, parse_origin
+from skfiy.policy.origins import DEFAULT_PORTS, origin_of, parse_origin
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.web.cdp import Json, Session
 from skfiy.surfaces.web.interception import PATTERNS, Interceptor

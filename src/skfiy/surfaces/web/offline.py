@@ -5,8 +5,7 @@ Interception misses WebSockets, and is not on for a host that is blocked while t
 
 from weakref import WeakSet
 
-from skfiy.policy.blocked_hosts import BlockedHosts, HostRange
-from skfiy.policy.rules import Policy
+from skfiy.policy.rules import BlockedHosts, HostRange, Policy
 from skfiy.surfaces.web.cdp import Session
 
 _UNTHROTTLED = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}

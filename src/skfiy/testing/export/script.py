@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skfiy.evidence.history import FAILURES, has_failed, is_idle, unrepaired
+from skfiy.evidence.proof import FAILED_STATUSES, has_failed, is_noop, unresolved_failures
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, GateClaim
 from skfiy.model.elements import shorten
@@ -117,7 +117,7 @@ def chapters_of(retakes: list[Retake], source: Source) -> list[Chapter]:
 def _settle_failures(retakes: list[Retake], source: Source) -> list[Retake]:
     """A failure that the run never made up for must fail its test too."""
     passed = {goal.id for goal in source.record.goals if goal.verdict == "pass"}
-    standing = {step.answer.step for step in unrepaired(source.steps)}
+    standing = {step.answer.step for step in unresolved_failures(source.steps)}
     kept = []
     for retake in retakes:
         status, entry = retake.wanted, retake.entry
@@ -129,7 +129,7 @@ def _settle_failures(retakes: list[Retake], source: Source) -> list[Retake]:
         elif status is Status.UNPROVEN:
             retake.wanted = Status.OBSERVED
             retake.caveats.append(UNPROVED)
-        elif status in FAILURES:
+        elif status in FAILED_STATUSES:
             retake.wanted = Status.OBSERVED
             if retake.number in standing and entry.goal not in passed:
                 retake.caveats.append(f"was {status}, so the test fails here until that is mended")
@@ -181,7 +181,7 @@ def _notes(source: Source, retakes: list[Retake]) -> list[str]:
     for entry in source.steps:
         if (answer := entry.answer).step not in kept:
             why = "was made up for" if answer.status in TAKEN else "sent no input"
-            why = "accused no control" if is_idle(entry) else why
+            why = "accused no control" if is_noop(entry) else why
             why = "was set aside" if answer.step in slips else why
             why = "has no condition left" if answer.status is Status.OBSERVED else why
             notes.append(f"Step {answer.step} is left out: it was {answer.status}, and {why}.")

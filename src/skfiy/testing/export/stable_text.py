@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from skfiy.evidence.detection import PRIVATE_KEY
-from skfiy.evidence.found import UNLABELLED
-from skfiy.evidence.markers import is_usual, labels_in
+from skfiy.evidence.redaction import is_standard_label, marker_labels
+from skfiy.evidence.secret_matching import GENERIC_LABEL
 from skfiy.host.environment import looks_sensitive
 from skfiy.policy.credentials import is_username
 
@@ -61,7 +61,7 @@ class StableText:
         return next(iter(self.secrets_in(text)), None)
 
     def secrets_in(self, text: str | None) -> list[str]:
-        labels = [*labels_in(text or ""), *[PRIVATE_KEY] * (f"[{PRIVATE_KEY}]" in (text or ""))]
+        labels = [*marker_labels(text or ""), *[PRIVATE_KEY] * (f"[{PRIVATE_KEY}]" in (text or ""))]
         return list(filter(self._is_label, labels))
 
     def unredacted(self, text: str) -> list[str]:
@@ -95,7 +95,7 @@ class StableText:
 
     def _is_label(self, label: str) -> bool:
         is_variable = label.isupper() and (looks_sensitive(label, "") or is_username(label))
-        is_own = is_usual(label) or label in (PRIVATE_KEY, UNLABELLED)
+        is_own = is_standard_label(label) or label in (PRIVATE_KEY, GENERIC_LABEL)
         return is_own or is_variable or label in self.labels
 
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from skfiy.core.request import MAX_CONDITIONS
 from skfiy.evidence.detection import PRIVATE_KEY
-from skfiy.evidence.found import UNLABELLED
-from skfiy.evidence.markers import fill_in
+from skfiy.evidence.redaction import replace_markers
+from skfiy.evidence.secret_matching import GENERIC_LABEL
 from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.commands import Act, Check, StepCommand
 from skfiy.model.elements import Box, Element
@@ -167,7 +167,7 @@ class _Maker:
         """Says whether an Enter followed it."""
         typed = act.text or ""
         labels = self.source.steady.secrets_in(act.text or act.url)
-        if not labels or {PRIVATE_KEY, UNLABELLED} & set(labels):
+        if not labels or {PRIVATE_KEY, GENERIC_LABEL} & set(labels):
             return False
         names = {label: self.source.secret_name(label) for label in labels}
         act.secret = ",".join(dict.fromkeys(names.values()))
@@ -178,7 +178,7 @@ class _Maker:
             act.text = None
             return ends_line
         act.text, act.url = (
-            text and fill_in(text, lambda label: f"[{names.get(label, label)}]")
+            text and replace_markers(text, lambda label: f"[{names.get(label, label)}]")
             for text in (act.text, act.url)
         )
         retake.caveats.append(f"sent something that was redacted, and takes it from {variables}")

@@ -11,16 +11,16 @@ from msgspec.structs import replace
 
 from skfiy.core.plan import target_url
 from skfiy.core.request import secret_names
-from skfiy.evidence.markers import is_usual
-from skfiy.evidence.record import fold, open_journal
-from skfiy.evidence.shelf import find_run
+from skfiy.evidence.record import build_record, open_journal
+from skfiy.evidence.redaction import is_standard_label
+from skfiy.evidence.store import find_run
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.entries import BeginEntry, ScreenshotEntry, StepEntry
 from skfiy.model.errors import BadInput
 from skfiy.model.records import RunRecord
 from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
-from skfiy.policy.ownership import origin_of
+from skfiy.policy.origins import origin_of
 from skfiy.testing.export.stable_text import StableText
 
 
@@ -44,7 +44,7 @@ class Source:
     def load(cls, run: str, runs_dir: Path, caller: Caller) -> "Source":
         folder = find_run(runs_dir, run, caller)
         reading = open_journal(folder)
-        record = fold(reading, folder.name)
+        record = build_record(reading, folder.name)
         if record.damage:
             message = f"The journal of {record.run_id} is damaged: {record.damage}."
             raise cannot_repeat(message, "Take the steps again in a new run.")
@@ -82,7 +82,7 @@ class Source:
             for label in self.steady.secrets_in(text):
                 # `begin` fills these in.
                 is_filled = flag == "target" or (flag == "launch" and label != "password")
-                if is_filled and is_usual(label):
+                if is_filled and is_standard_label(label):
                     continue
                 fix = "Give it with --target." if flag == "target" else "Record it without that."
                 raise cannot_repeat(f"The run's {flag} holds its redacted {label}.", fix)

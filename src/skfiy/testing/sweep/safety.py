@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from skfiy.policy.gates import hazard_of, is_submit_like
-from skfiy.policy.hazards import Effect
-from skfiy.policy.phrases import Phrases, fold, plain
+from skfiy.policy.hazards import Effect, hazard_of, is_submit_like
+from skfiy.policy.phrases import Phrases, fold_accents, normalize
 from skfiy.testing.sweep.screens import TYPED, Control, Key, Screen, Site
 
 DELETES = "it deletes"
@@ -49,7 +48,7 @@ def deletes(text: str) -> bool:
 
 
 def signs_in(text: str) -> bool:
-    return bool(_SIGNS_IN.search(fold(plain(text))))
+    return bool(_SIGNS_IN.search(fold_accents(normalize(text))))
 
 
 @dataclass(frozen=True)
@@ -103,13 +102,15 @@ class Caution:
         words = [name, *segments[-2:], *re.findall(r"=([^&]+)", unquote(address.query))]
         if any(map(deletes, words)):
             return DELETES
-        if any(_SIGNS_OUT.search(fold(plain(word))) for word in words):
+        if any(_SIGNS_OUT.search(fold_accents(normalize(word))) for word in words):
             return SIGNS_OUT
         hazard = None if hints.link else hazard_of(name, "third-party")
         if hazard and hazard.effect is Effect.CHANGES_ACCOUNT:
             return "it changes an account"
         is_frame_button = name == "Close" and not control.is_in_popup
-        if not self.site.has_addresses and (is_frame_button or _QUITS.search(fold(plain(name)))):
+        if not self.site.has_addresses and (
+            is_frame_button or _QUITS.search(fold_accents(normalize(name)))
+        ):
             return "it ends the app, or acts on its window"
         return None
 

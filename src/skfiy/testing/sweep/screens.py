@@ -8,9 +8,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from skfiy.core.surface import MarkupHints, View, ViewLine
-from skfiy.evidence.markers import OF_FOUND
+from skfiy.evidence.redaction import DETECTED_LABEL
 from skfiy.model.elements import Element, quote
-from skfiy.policy.ownership import FILES, origin_of
+from skfiy.policy.origins import FILE_ORIGIN, origin_of
 
 _ID = re.compile(r"(?<=/)(\d+|(?=[a-f-]*\d)[0-9a-f-]{8,})(?=[/?\s]|$)", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ class Site:
         """A native app has none, so nothing in it can be reached by loading."""
         self._origin = origin_of(url)
         # All local files share one origin.
-        self._folder = urlsplit(url).path.rpartition("/")[0] if self._origin == FILES else ""
+        self._folder = urlsplit(url).path.rpartition("/")[0] if self._origin == FILE_ORIGIN else ""
 
     def holds(self, url: str) -> bool:
         is_inside = origin_of(url) == self._origin and not url.startswith("blob:")
@@ -40,7 +40,7 @@ class Site:
     def portable(self, text: str) -> str:
         """Without what differs from one start of the app to the next."""
         text = re.sub(r" \(\S+:\d+\)$|\?\S*", "", text)
-        text = re.sub(rf"\[{OF_FOUND}\]", "*", text)
+        text = re.sub(rf"\[{DETECTED_LABEL}\]", "*", text)
         return _ID.sub("*", text.replace(f"{self._origin}{self._folder}", ""))
 
     def _path(self, url: str) -> str | None:

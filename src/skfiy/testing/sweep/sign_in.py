@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from skfiy.core.plan import target_url
 from skfiy.model.commands import Act
 from skfiy.model.errors import Refused
-from skfiy.policy.gates import is_submit_like
+from skfiy.policy.hazards import is_submit_like
 from skfiy.testing.scenario import Scenario
 from skfiy.testing.sweep.navigator import SECONDS, Place, Walker
 from skfiy.testing.sweep.safety import Caution, signs_in

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from math import ceil, floor, log10
 from pathlib import Path
 
-from skfiy.evidence.reports.html import STYLE, environment, style_of
+from skfiy.evidence.reports.html import STYLE, style_context, template_environment
 from skfiy.verify.measurements import AnyFact, Attributed, Gate, Manifest, Sample
 from skfiy.verify.plan import CYCLES, PHASES
 from skfiy.verify.results.usage import cpu_percent, resident
@@ -40,10 +40,10 @@ def render_report(manifest: Manifest, facts: Sequence[AnyFact]) -> str:
     memory = [[(x(each), resident(each) / 1e6) for each in spell] for spell in spells]
     here = Path(__file__).parent
     return (
-        environment(here)
+        template_environment(here)
         .get_template("batch.html.jinja")
         .render(
-            style_of(STYLE, here / "batch.css"),
+            style_context(STYLE, here / "batch.css"),
             batch=manifest,
             result=manifest.outcomes,
             cycles=range(1, CYCLES + 1),

@@ -15,7 +15,7 @@ from skfiy.host.home import Home, private_opener
 from skfiy.host.processes import ProcessIdentity
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault
-from skfiy.policy.rules import Policy, require
+from skfiy.policy.rules import Policy, raise_if_denied
 from skfiy.surfaces.native.desktop import ACCESSIBILITY_ENV
 from skfiy.verify.attempts import Launch
 from skfiy.verify.booking.admission import Attempt
@@ -44,7 +44,9 @@ def validate(plan: Plan) -> None:
 
 def require_allowed(plan: Plan, caller: Caller) -> None:
     names = plan.executable.name, str(plan.executable), plan.config.subject.bundle.id
-    require(Policy(Home.of(caller.env), caller).app([*filter(None, names)], is_launched=True))
+    raise_if_denied(
+        Policy(Home.of(caller.env), caller).app([*filter(None, names)], is_launched=True)
+    )
 
 
 async def launch(attempt: Attempt, purpose: str, page: Path | None = None) -> Launch:

@@ -10,7 +10,7 @@ from skfiy.companion.agent.prompts import Prompt
 from skfiy.companion.agent.providers.provider import VARIABLE, WITHOUT_MODEL, Provider
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault
-from skfiy.policy.ownership import origin_of
+from skfiy.policy.origins import origin_of
 
 URL, KEY = f"{VARIABLE}_URL", f"{VARIABLE}_KEY"
 PATH = "/chat/completions"

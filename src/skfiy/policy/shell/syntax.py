@@ -1,9 +1,13 @@
 """A shell word after quote removal, and what expansion can still make of it."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
+
+from skfiy.policy.decisions import PolicyDecision, ask
 
 MAX_BRACE_WORDS = 256
 
@@ -93,3 +97,70 @@ def _choices(inside: str) -> list[str]:
     if numbers := re.fullmatch(r"(\d+)\.\.(\d+)(\.\.\d+)?", inside):
         return [numbers[1], numbers[2]]
     return [_STAR if ".." in inside else f"{{{inside}}}"]
+
+
+MAX_LENGTH = 20_000
+MAX_DEPTH = 32
+MAX_WORK = 10 * MAX_LENGTH
+"""Characters read for one line, counting again what a wrapper or a substitution hands on."""
+UNFINISHED = "is not complete"
+LOCATION_VARIABLES = ("HOME", "SKFIY_HOME", "XDG_DATA_HOME")
+
+
+class TooComplex(Exception):
+    pass
+
+
+@dataclass
+class Redirect:
+    operator: str
+    target: Word
+    """For `<<` and `<<<`, the text itself."""
+
+
+@dataclass
+class SimpleCommand:
+    source: str = ""
+    words: list[Word] = field(default_factory=list)
+    assignments: list[tuple[str, Word]] = field(default_factory=list)
+    redirects: list[Redirect] = field(default_factory=list)
+    is_piped: bool = False
+    """Its input is another command's output."""
+
+
+@dataclass
+class ParseBudget:
+    """Bounds the work on one line, across all of the texts that are nested in it."""
+
+    depth: int = 0
+    spent: int = 0
+
+    @contextmanager
+    def deeper(self, characters: int = 0) -> Iterator[None]:
+        self.spend(characters)
+        if self.depth >= MAX_DEPTH:
+            raise TooComplex
+        self.depth += 1
+        yield
+        self.depth -= 1
+
+    def spend(self, characters: int) -> None:
+        self.spent += characters
+        if self.spent > MAX_WORK:
+            raise TooComplex
+
+
+@dataclass
+class ParsedLine:
+    values: dict[str, str]
+    """The likely values of variables."""
+    effort: ParseBudget
+    calls: list[SimpleCommand] = field(default_factory=list)
+    """In the order in which they would start."""
+    variables: list[str] = field(default_factory=list)
+    """Those that it reads."""
+    doubts: list[PolicyDecision] = field(default_factory=list)
+    has_comment: bool = False
+
+    def doubt(self, part: str, why: str, rule: str = "not-understood") -> None:
+        self.doubts.append(ask(rule, part, why))

@@ -1,15 +1,18 @@
 """The stored runs: finds, lists and shows them."""
 
 import os
+import re
+import shutil
+import time
 from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
 
-from skfiy.evidence.journal import FILE_NAME
+from skfiy.evidence.commands import PruneResult, PruneRuns, RunDetails, RunList, RunSummary
+from skfiy.evidence.journal import JOURNAL_FILE, delete_head
 from skfiy.evidence.record import load_record
-from skfiy.evidence.shelf_models import RunList, RunShown, RunSummary
 from skfiy.model.caller import Caller
-from skfiy.model.errors import BadInput, SkfiyError, disk_fault
+from skfiy.model.errors import BadInput, Refused, SkfiyError, disk_fault
 from skfiy.model.records import RunRecord, StepRecord
 
 SHOWN_STEPS = 50
@@ -30,14 +33,14 @@ def list_runs(runs_dir: Path, limit: int = 20, open_ids: Collection[str] = ()) -
     return RunList(runs, len(folders) - len(runs))
 
 
-def show_run(runs_dir: Path, run_id: str, open_ids: Collection[str] = ()) -> RunShown:
+def show_run(runs_dir: Path, run_id: str, open_ids: Collection[str] = ()) -> RunDetails:
     folder = pick_run(run_folders(runs_dir), run_id)
     record = record_of(folder)
     steps = [f"{step.step:>3} {step_line(step)}" for step in record.steps[-SHOWN_STEPS:]]
     report = folder / "report.html"
     shown = str(report) if report.is_file() else None
     summary = summary_of(folder, record, open_ids)
-    return RunShown(summary, record.goals, record.findings, steps, shown)
+    return RunDetails(summary, record.goals, record.findings, steps, shown)
 
 
 def step_line(step: StepRecord) -> str:
@@ -66,7 +69,7 @@ def pick_run(folders: dict[str, Path], id: str) -> Path:
 
 def last_active(folder: Path) -> float:
     try:
-        return (folder / FILE_NAME).lstat().st_mtime
+        return (folder / JOURNAL_FILE).lstat().st_mtime
     except OSError:
         return 0
 
@@ -93,4 +96,74 @@ def summary_of(folder: Path, record: RunRecord, open_ids: Collection[str]) -> Ru
         only_looked=sum(goal.only_looked for goal in record.goals),
         findings=len(record.findings),
         only_step=step_line(record.steps[0]) if len(record.steps) == 1 else "",
+    )
+
+
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def prune_runs(runs_dir: Path, command: PruneRuns, open_ids: Collection[str] = ()) -> PruneResult:
+    """Removes the runs named, or else the ended runs that meet every rule given."""
+    if bool(command.ids) == (command.older_than is not None or command.keep is not None):
+        raise BadInput(
+            "usage",
+            "Prune needs either run ids, or rules for choosing runs.",
+            "Give ids alone, or --older-than 30d, --keep 20 or both.",
+        )
+    folders = run_folders(runs_dir)
+    kept: dict[str, str] = {}
+    if command.ids:
+        due = [_named(folders, id, open_ids) for id in dict.fromkeys(command.ids)]
+    else:
+        due, kept = _by_rule(list(folders.values()), command, open_ids)
+    freed = 0
+    try:
+        for folder in due:
+            freed += sum(p.lstat().st_size for p in folder.rglob("*") if not p.is_dir())
+            if not command.dry_run:
+                shutil.rmtree(folder)
+                delete_head(folder)
+    except OSError as error:
+        raise disk_fault(error) from error
+    return PruneResult([folder.name for folder in due], kept, freed, command.dry_run)
+
+
+def _named(folders: dict[str, Path], id: str, open_ids: Collection[str]) -> Path:
+    folder = pick_run(folders, id)
+    if id in open_ids or record_of(folder).state in ("open", "unclean"):
+        raise Refused(
+            "run_open",
+            f"Run {id} is open, or its clean-up or reports are not complete. Nothing was removed.",
+            f"End it first: skfiy end --run {id}",
+        )
+    return folder
+
+
+def _by_rule(
+    folders: list[Path], command: PruneRuns, open_ids: Collection[str]
+) -> tuple[list[Path], dict[str, str]]:
+    age = _seconds(command.older_than) if command.older_than else None
+    reasons = {
+        "open": "it still needs its `end`",
+        "unclean": "its clean-up is not complete",
+        "damaged": "it is damaged, so it goes only by its id",
+    }
+    due, kept, ended = [], {}, 0
+    for folder in folders:
+        state = "open" if folder.name in open_ids else record_of(folder).state
+        ended += state == "ended"
+        if age is not None and time.time() - last_active(folder) < age:
+            continue
+        if state != "ended":
+            kept[folder.name] = reasons[state]
+        elif ended > (command.keep or 0):
+            due.append(folder)
+    return due, kept
+
+
+def _seconds(age: str) -> float:
+    if match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])", age.strip().lower()):
+        return float(match[1]) * SECONDS[match[2]]
+    raise BadInput(
+        "bad_age", f"{age!r} is not an age.", "Write a number and s, m, h, d or w, such as 30d."
     )

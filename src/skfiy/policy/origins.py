@@ -7,9 +7,9 @@ from urllib.parse import SplitResult, urlsplit
 from skfiy.model.commands import Owner
 from skfiy.model.errors import BadInput
 
-OPAQUE = "null"
+OPAQUE_ORIGIN = "null"
 """The origin of `about:` and `data:` URLs, and of text that is no URL."""
-FILES = "file://"
+FILE_ORIGIN = "file://"
 DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\]")
 
@@ -19,13 +19,13 @@ def origin_of(url: str) -> str:
     try:
         parts = _split(url)
         if parts.scheme == "file":
-            return f"{FILES}{parts.netloc.lower()}".removesuffix("localhost")
+            return f"{FILE_ORIGIN}{parts.netloc.lower()}".removesuffix("localhost")
         if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
-            return OPAQUE
+            return OPAQUE_ORIGIN
         port = "" if parts.port in (None, DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
         return f"{parts.scheme}://{_canonical(parts.hostname)}{port}"
     except ValueError:
-        return OPAQUE
+        return OPAQUE_ORIGIN
 
 
 def parse_origin(text: str) -> str:
@@ -71,12 +71,12 @@ def owner_of(url: str, run_url: str, run_owner: Owner) -> Owner:
     """An opaque origin is a third party's, so for `about:srcdoc` give its parent's URL."""
     if run_owner == "third-party":
         return run_owner
-    is_same = url == run_url or origin_of(url) == origin_of(run_url) != OPAQUE
+    is_same = url == run_url or origin_of(url) == origin_of(run_url) != OPAQUE_ORIGIN
     return "yours" if is_same or _is_local(url) else "third-party"
 
 
 def _is_local(url: str) -> bool:
-    return is_loopback(url) or origin_of(url) == FILES
+    return is_loopback(url) or origin_of(url) == FILE_ORIGIN
 
 
 def _is_plain_http(authority: str) -> bool:
@@ -94,4 +94,17 @@ def _canonical(host: str) -> str:
 
 
 def _host(origin: str) -> str:
-    return "" if origin.startswith(FILES) else re.sub(r":\d+$", "", origin.partition("://")[2])
+    return (
+        "" if origin.startswith(FILE_ORIGIN) else re.sub(r":\d+$", "", origin.partition("://")[2])
+    )
+
+
+_HOST_AND_PORT = re.compile(r"([a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])\.?(?::(\d+))?")
+
+
+def host_of(url: str) -> tuple[str, str] | None:
+    """With its port. None for a URL that has no host, such as a file's."""
+    scheme, _, authority = origin_of(url).partition("://")
+    if scheme == "file" or not (found := _HOST_AND_PORT.fullmatch(authority)):
+        return None
+    return found[1], found[2] or ("443" if scheme in ("https", "wss") else "80")

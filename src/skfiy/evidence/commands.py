@@ -98,7 +98,7 @@ class RunList(Data):
         return "\n".join(lines) or "No runs yet. Try `skfiy demo`."
 
 
-class RunShown(Data):
+class RunDetails(Data):
     run: RunSummary
     goals: list[GoalRecord]
     findings: list[FindingRecord]
@@ -119,7 +119,7 @@ class RunShown(Data):
         return "\n".join(map(printable, lines))
 
 
-class Pruned(Data):
+class PruneResult(Data):
     removed: list[str]
     kept: dict[str, str]
     """Runs that were due but stay, and why."""

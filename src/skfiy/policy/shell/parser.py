@@ -1,0 +1,477 @@
+"""Reads words as bash does: quotes, escapes and expansions.
+
+It never gives up. What it does not know, or what zsh reads otherwise, becomes a doubt, and it
+reads on, since something worse may follow.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from skfiy.policy.decisions import deny
+from skfiy.policy.shell.syntax import (
+    LOCATION_VARIABLES,
+    SPLIT,
+    UNFINISHED,
+    UNKNOWN,
+    WHOLE,
+    ParsedLine,
+    Redirect,
+    SimpleCommand,
+    Word,
+    expand_braces,
+    has_stray_brace,
+    unquoted,
+)
+
+MAX_GUESS = 300
+NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+_PARAMETER = rf"#?({NAME}|[0-9]+|[@*#?$!-])(\[([0-9]+|[@*])\])?"
+# The others assign, follow a name or evaluate an index, and a value like a[$(…)] then runs.
+_OPERATOR = r"(?=\})|:?[-+?]|[#%/^,]|: ?-?[0-9]+(:-?[0-9]+)?(?=\})"
+_COMMIT = re.compile(r"git (merge-base|rev-parse)( \w[\w/.~^-]*)+")
+_ANSI_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)", re.DOTALL)
+_ANSI_LETTERS = dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"", strict=True))
+
+
+class Lexer(ABC):
+    def __init__(self, text: str, line: ParsedLine) -> None:
+        self.text, self.at, self.line = text, 0, line
+
+    @abstractmethod
+    def substitution(self, is_piped: bool = False) -> None:
+        """Reads commands up to a closing parenthesis."""
+
+    @abstractmethod
+    def nested(self, text: str) -> None:
+        """Reads another text as commands."""
+
+    def peek(self, pattern: str) -> str:
+        found = re.compile(pattern, re.DOTALL).match(self.text, self.at)
+        return found[0] if found else ""
+
+    def take(self, pattern: str) -> str:
+        self.at += len(found := self.peek(pattern))
+        return found
+
+    def doubt(self, start: int, why: str) -> None:
+        self.line.doubt(self.text[start : max(self.at, start + 1)].strip(), why)
+
+    def unfinished(self, start: int) -> None:
+        self.doubt(start, UNFINISHED)
+
+    def word(self) -> str | None:
+        """Its template, or None if no word starts here."""
+        start, parts = self.at, [self._tilde()]
+        while True:
+            if plain := self.take(r"""[^ \t\n;&|<>()'"`$\\!]+"""):
+                parts.append(unquoted(plain))
+            elif opening := self.take(r"[<>]\("):
+                self.substitution(is_piped=opening == ">(")
+                parts.append(f"/dev/fd/{WHOLE}63")
+            elif self.peek(r"""['"`$\\!]"""):
+                parts.append(self._special(SPLIT))
+            else:
+                break
+        # To zsh it closes a block. After the syntax error, a heredoc's lines would be run.
+        if has_stray_brace(template := "".join(parts)):
+            self.doubt(start, "has a brace that closes nothing")
+        return template if self.at > start else None
+
+    def quoted(self, closer: str = '"') -> str:
+        """The inside of double quotes. With no closer, the rest of the text, as in a heredoc."""
+        start = max(self.at - 1, 0)
+        parts: list[str] = []
+        while self.at < len(self.text):
+            if closer and self.take(closer):
+                return "".join(parts)
+            plain = self.take(rf"[^{closer}`$\\!]+") or self.take(r'\\(?![$`"\\\n!])')
+            parts.append(plain or (not closer and self.take("!")) or self._special(WHOLE))
+        if closer:
+            self.unfinished(start)
+        return "".join(parts)
+
+    def arithmetic(self, start: int) -> None:
+        """After `((`. Only numbers are safe: a variable's value is itself evaluated."""
+        inside, depth = self.at, 2
+        while depth and self.at < len(self.text):
+            if self.peek(r"[$`]"):
+                self._special(WHOLE)
+            else:
+                depth += {"(": 1, ")": -1}.get(self.take(r"[^()$`]+|."), 0)
+        text = self.text[inside : self.at]
+        if depth or not re.fullmatch(r"(?:[0-9\s()+*/%<>=&|^~?:,.-]|!=)*\)\)", text):
+            self.doubt(start, "is arithmetic on more than numbers, which can run commands")
+        if not text.endswith("))"):
+            self.nested(f"( ({text}")
+
+    def _tilde(self) -> str:
+        if not (tilde := self.take(r"~[\w.+-]*(?=[/\s;&|<>)]|$)")):
+            return ""
+        home = self.line.values["HOME"]
+        return home if tilde == "~" else f"{home.rpartition('/')[0]}/{WHOLE}{tilde[1:]}"
+
+    def _special(self, mark: str) -> str:
+        start = self.at
+        match self.take("."):
+            case "'":
+                text = self.take("[^']*")
+                if not self.take("'"):
+                    self.unfinished(start)
+                return text
+            case '"':
+                return self.quoted()
+            case "`":
+                return self._backticks(start, mark)
+            case "$":
+                return self._dollar(start, mark)
+            case "\\":
+                return self._escaped(start)
+        if self.text[start - 1 : start] != "[" and (event := self.peek(r'[^\s=("]{1,40}')):
+            self.line.doubt(f"!{event}", "is replaced from the shell's history", "history")
+        return "!"
+
+    def _escaped(self, start: int) -> str:
+        character = self.take(".")
+        if not character or (character == "\n" and self.at == len(self.text)):
+            self.unfinished(start)
+        elif character == "\n" and self.text[start - 1 : start].strip() and self.peek(r"\S"):
+            self.doubt(max(start - 1, 0), "continues a word on the next line")
+        return character.replace("\n", "")
+
+    def _backticks(self, start: int, mark: str) -> str:
+        inside = self.take(r"(?:[^`\\]|\\.)*")
+        if not self.take("`"):
+            self.unfinished(start)
+        if '\\"' in inside:
+            self.doubt(start, "has quotes that shells read in different ways")
+        self.nested(re.sub(r"\\([$`\\])", r"\1", inside))
+        return mark + UNKNOWN
+
+    def _dollar(self, start: int, mark: str) -> str:
+        if self.take(r"\(\("):
+            with self.line.effort.deeper():
+                self.arithmetic(start)
+            return f"0{WHOLE}"
+        if self.take(r"\("):
+            self.substitution()
+            return self._output(self.text[start + 2 : self.at - 1], mark)
+        if self.take(r"\{"):
+            with self.line.effort.deeper():
+                return self._braced(start, mark)
+        if name := self.take(rf"{NAME}|[0-9@*#?$!-]"):
+            if self.peek(r"\w*\[(?![0-9]+\])"):
+                self.doubt(start, "is followed by what zsh evaluates as an index")
+            return self._value(name, mark)
+        if mark == SPLIT and self.take("'"):
+            return self._ansi(start)
+        if mark == SPLIT and self.peek('"'):
+            self.doubt(start, "asks for a translation")
+            return ""
+        if self.take(r"[\[~=^+]"):
+            self.doubt(start, "starts an expansion that can run commands")
+        return "$"
+
+    def _output(self, command: str, mark: str) -> str:
+        """Of a substitution. That of two everyday kinds is known to be no flag."""
+        if command == "pwd":
+            return self._value("PWD", mark)
+        # It may be empty, so what follows must not be able to start a flag either.
+        is_commit = _COMMIT.fullmatch(command) and not self.peek(r'"?[^\s";|&).]|""')
+        return unquoted(f"{UNKNOWN}{WHOLE}*") if is_commit else mark + UNKNOWN
+
+    def _braced(self, start: int, mark: str) -> str:
+        parameter = self.take(_PARAMETER)
+        is_plain = bool(parameter and re.compile(_OPERATOR).match(self.text, self.at))
+        operator, parts = self.take(_OPERATOR), [self._tilde()]
+        while not self.take(r"\}"):
+            if self.at >= len(self.text):
+                self.unfinished(start)
+                break
+            if self.take(r"[('{]"):
+                is_plain = False
+            else:
+                parts.append(self.take(r"""[^}('{"`$\\!]+""") or self._special(WHOLE))
+        if not is_plain:
+            self.doubt(start, "is an expansion that can assign or run commands")
+        name = parameter.partition("[")[0].removeprefix("#") or "#"
+        value = self._value(name, SPLIT if "@" in parameter else mark)
+        if parameter == name and not operator:
+            return value
+        is_default = operator.endswith(("-", "+")) and UNKNOWN in value
+        guess = Word("".join(parts) if is_default else value).text
+        return (SPLIT if SPLIT in value + "".join(parts) else mark) + guess
+
+    def _value(self, name: str, mark: str) -> str:
+        self.line.variables.append(name)
+        value = self.line.values.get(name, UNKNOWN)
+        if name in ("?", "#", "$"):
+            return f"0{WHOLE}"
+        if name == "!" and not self.peek(r'"?[^\s";|&)]|""'):
+            return unquoted("0*")  # A process id, or nothing.
+        if name == "HOME" and (mark == WHOLE or " " not in value):
+            return value
+        if name == "PWD":
+            return f".{mark}"
+        return (SPLIT if name == "@" else mark) + value[:MAX_GUESS]
+
+    def _ansi(self, start: int) -> str:
+        def character(found: re.Match[str]) -> str:
+            escape = found[1]
+            if escape in _ANSI_LETTERS:
+                return _ANSI_LETTERS[escape]
+            code = 0
+            if escape[0] in "01234567":
+                code = int(escape, 8)
+            elif escape[1:]:
+                code = int(escape[1:], 16)
+            # A NUL ends the word in bash, and a byte past ASCII depends on the locale.
+            return chr(code) if 0 < code < 128 else WHOLE + UNKNOWN
+
+        inside = self.take(r"(?:[^'\\]|\\.)*")
+        if not self.take("'"):
+            self.unfinished(start)
+        return _ANSI_ESCAPE.sub(character, inside)
+
+
+_ENDS = r"(?=[ \t\n;&|<>()]|$)"
+_CLOSER = rf"\)|;;&?|;&|(then|elif|else|fi|do|done|esac|\}}){_ENDS}"
+_OPENER = rf"\(\(?|(if|while|until|for|case|\{{|\[\[){_ENDS}"
+_PREFIX = r"(!|time([ \t]+-p)?)[ \t]+(?![ \t-])"
+_FUNCTION = r"function[ \t]+[^\s(){]+([ \t]*\(\))?|[\w:.-]+[ \t]*\([ \t]*\)"
+_REDIRECT = r"&>>?|[0-9]?(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())"
+_CASE_ENDS = (";;", ";&", ";;&", "esac")
+
+
+class _Heredoc(NamedTuple):
+    redirect: Redirect
+    delimiter: str
+    expands: bool
+
+
+class Parser(Lexer):
+    def __init__(self, text: str, line: ParsedLine, is_piped: bool = False, comments: bool = True):
+        super().__init__(text, line)
+        self._is_piped, self._comments = is_piped, comments
+        self._heredocs: list[_Heredoc] = []
+
+    def read(self) -> None:
+        self.line.effort.spend(len(self.text))
+        self._list()
+        if self._heredocs:
+            self.unfinished(0)
+
+    def nested(self, text: str) -> None:
+        Parser(text, self.line, self._is_piped, self._comments).read()
+
+    def substitution(self, is_piped: bool = False) -> None:
+        start, outer = self.at - 2, (self._heredocs, self._is_piped)
+        self._heredocs, self._is_piped = [], self._is_piped or is_piped
+        self._list(")")
+        if self._heredocs:
+            self.unfinished(start)
+        self._heredocs, self._is_piped = outer
+
+    def _list(self, *closers: str) -> str:
+        """Reads commands up to one of the closers, and says which."""
+        start = max(self.at - 1, 0)
+        with self.line.effort.deeper():
+            while True:
+                self._skip_lines()
+                if self.at >= len(self.text):
+                    if closers:
+                        self.unfinished(start)
+                    return ""
+                if closer := self.take(_CLOSER):
+                    if closer in closers:
+                        return closer
+                    self.doubt(self.at - len(closer), "closes nothing")
+                else:
+                    self._chain()
+
+    def _chain(self) -> None:
+        """Commands that pipes, `&&` and `||` join, with what ends them."""
+        start, was_piped = self.at, self._is_piped
+        self._command()
+        while joint := self.take(r"&&|\|[|&]?"):
+            self._is_piped = was_piped or joint in ("|", "|&")
+            self._skip_lines()
+            self._command()
+        self._is_piped = was_piped
+        if not self.take(r";(?![;&])|&") and self.at == start:
+            self.at += 1
+
+    def _command(self) -> None:
+        start = self.at
+        while self.take(_PREFIX):
+            pass
+        if self.take(_FUNCTION):
+            self._function(start)
+        elif opener := self.take(_OPENER):
+            self._compound(opener, start)
+            if (after := self._simple()).words or after.assignments:
+                self.doubt(start, "has words after its end")
+        elif self.peek(_CLOSER) or not self._simple().source:
+            self.doubt(min(start, len(self.text) - 1), "lacks a command")
+
+    def _function(self, start: int) -> None:
+        name = self.text[start : self.at].removeprefix("function").strip(" \t()")
+        first = len(self.line.calls)
+        self._skip_lines()
+        with self.line.effort.deeper():
+            self._command()
+        source = self.text[start : self.at]
+        self.line.doubt(source, "defines a function, which can stand in for any program", "shell")
+        if any(c.is_piped and c.words[:1] == [Word(name)] for c in self.line.calls[first:]):
+            self.line.doubts.append(deny("destructive", source, "multiplies without end"))
+
+    def _compound(self, opener: str, start: int) -> None:
+        match opener:
+            case "((":
+                self.arithmetic(start)
+            case "(" | "{":
+                self._list(")" if opener == "(" else "}")
+            case "[[":
+                self._condition(start)
+            case "if":
+                while self._list("then") and (end := self._list("elif", "else", "fi")) != "fi":
+                    if end != "elif":
+                        self._list("fi")
+                        break
+            case "case":
+                self._case(start)
+            case _:
+                if opener == "for":
+                    self._for(start)
+                self._list("do")
+                self._list("done")
+
+    def _for(self, start: int) -> None:
+        self._skip()
+        name = self.take(NAME)
+        self._skip_lines()
+        if not (name and self.take(f"in{_ENDS}")):
+            self.doubt(start, "is not a loop over words")
+            return
+        values = self._words()
+        self._add(SimpleCommand(assignments=[(name, value) for value in reversed(values)]), start)
+        if not (self.take(";") or self.peek(r"\n")):
+            self.doubt(start, "is not a loop over words")
+
+    def _case(self, start: int) -> None:
+        self._skip()
+        self.word()
+        self._skip_lines()
+        is_open = bool(self.take(f"in{_ENDS}"))
+        while is_open:
+            self._skip_lines()
+            if self.take(f"esac{_ENDS}"):
+                return
+            self.take(r"\(")
+            while self._words() and self.take(r"\|"):
+                pass
+            if (is_open := bool(self.take(r"\)"))) and self._list(*_CASE_ENDS) == "esac":
+                return
+        self.doubt(start, "is not a whole case statement")
+
+    def _condition(self, start: int) -> None:
+        words = [Word("[[")]
+        while not self.take(rf"[ \t]*\]\]{_ENDS}"):
+            self.take(r"[ \t]*")
+            if operator := self.take(r"&&|\|\|?|\((?!#)|\)|[<>](?!\()"):
+                words.append(Word(operator))
+            elif not self.peek("#") and (template := self.word()) is not None:
+                words.append(Word(template))
+            else:
+                self.doubt(start, "is not a whole condition")
+                break
+        self._add(SimpleCommand(words=words), start)
+
+    def _simple(self) -> SimpleCommand:
+        self._skip()
+        start, call = self.at, SimpleCommand()
+        while True:
+            if operator := self.take(_REDIRECT):
+                self._redirect(operator, call)
+            elif not call.words and (name := self.take(rf"{NAME}\+?=")):
+                call.assignments.append((name.rstrip("+="), Word(self.word() or "")))
+            elif self.peek(r"\{\w+\}[<>]"):
+                self.take(r"\{\w+\}")
+                self.doubt(start, "assigns a variable")
+            elif (template := self.word()) is not None:
+                call.words += self._expand(template)
+            elif self.take(r"\("):
+                self._list(")")
+                self.doubt(start, "has parentheses, which in zsh can run commands")
+            else:
+                return self._add(call, start)
+            self._skip()
+
+    def _add(self, call: SimpleCommand, start: int) -> SimpleCommand:
+        call.source, call.is_piped = self.text[start : self.at].strip(" \t"), self._is_piped
+        if call.words or call.assignments or call.redirects:
+            self.line.calls.append(call)
+        # An assignment may never happen, so it does not hide where $HOME and its kin lead.
+        guesses = (
+            (name, value.text) for name, value in call.assignments if name not in LOCATION_VARIABLES
+        )
+        self.line.values.update(guesses)
+        return call
+
+    def _words(self) -> list[Word]:
+        words = []
+        self._skip()
+        while (template := self.word()) is not None:
+            words += self._expand(template)
+            self._skip()
+        return words
+
+    def _expand(self, template: str) -> list[Word]:
+        words = expand_braces(template)
+        self.line.effort.spend(sum(len(word.template) for word in words[1:]))
+        return words
+
+    def _redirect(self, operator: str, call: SimpleCommand) -> None:
+        start = self.at - len(operator)
+        self._skip()
+        place, template = self.at, self.word()
+        if template is None or (template.isdigit() and self.peek("[<>]")):
+            self.doubt(start, "lacks a file")
+        elif operator.lstrip("0123456789") in ("<<", "<<-"):
+            written = self.text[place : self.at]
+            if not re.fullmatch(r"""\\?[\w.-]+|'[\w .-]+'|"[\w .-]+\"""", written):
+                self.doubt(start, "has an unusual delimiter")
+            call.redirects.append(redirect := Redirect(operator, Word(UNKNOWN)))
+            expands = not re.search(r"""['"\\]""", written)
+            self._heredocs.append(_Heredoc(redirect, Word(template).text, expands))
+        else:
+            call.redirects += [Redirect(operator, word) for word in self._expand(template)]
+
+    def _skip(self) -> None:
+        self.take(r"(?:[ \t]|\\\n(?=.))*")
+        if self._comments and self.take(r"#[^\n]*"):
+            self.line.has_comment = True
+
+    def _skip_lines(self) -> None:
+        self._skip()
+        while self.take(r"\n"):
+            while self._heredocs:
+                self._read_heredoc(self._heredocs.pop(0))
+            self._skip()
+
+    def _read_heredoc(self, heredoc: _Heredoc) -> None:
+        start, delimiter = self.at, re.escape(heredoc.delimiter)
+        indent = r"\t*" if heredoc.redirect.operator.endswith("-") else ""
+        # Inside $(…), bash also ends one at a line that goes on with the parenthesis.
+        ending = re.compile(rf"^{indent}{delimiter}($|(?=.*\)))", re.MULTILINE)
+        end = ending.search(self.text, start)
+        body = self.text[start : end.start() if end else None]
+        self.at = end.end() if end else len(self.text)
+        if not end:
+            self.unfinished(start)
+        elif self.peek(r"[^\n]") or (heredoc.expands and re.search(r"(?<! )\\\n|\\\n\Z", body)):
+            self.doubt(start, "may end in another place than it seems to")
+        if heredoc.expands:
+            self.line.effort.spend(len(body))
+            body = Parser(body, self.line).quoted(closer="")
+        heredoc.redirect.target = Word(body)
