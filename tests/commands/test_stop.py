@@ -168,8 +168,12 @@ def test_at_seeded_moments_of_a_run_only_the_steps_that_say_so_reach_the_server(
     async def scene(runs, caller):
         run = runs.find((await runs.begin(Begin(target=site.url), caller())).run_id, caller())
         save = Act(action="click", name="Save")
+        span = 0.15
         for stops in range(40):
-            stopping = asyncio.create_task(stop_after(moments.uniform(0, 0.15), runs, caller()))
+            # On a slow machine, the moments must still reach past the sending of an input.
+            if stops % 5 == 4 and "UNSETTLED" not in statuses:
+                span *= 2
+            stopping = asyncio.create_task(stop_after(moments.uniform(0, span), runs, caller()))
             while run.stops == stops:
                 statuses.append((await run.act(save, caller())).status)
             await stopping

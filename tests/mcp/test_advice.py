@@ -13,8 +13,9 @@ SOURCE = Path(skfiy.__file__).parent
 FOLDERS = ["core", "model", "evidence", "policy", "host"] + [
     f"surfaces/{each.parent.name}" for each in sorted(SOURCE.glob("surfaces/*/descriptor.py"))
 ]
-# Reports are read by people, and the shell's tables are about other programs' flags.
-EXEMPT = ("evidence/reports/", "policy/shell/")
+# Reports are read by people, the shell's tables are about other programs' flags, and no tool
+# changes the policy.
+EXEMPT = ("evidence/reports/", "policy/shell/", "core/policy_changes.py")
 FLAGS = {
     field.replace("_", "-") for tool in TOOLS.values() for field in tool.command.__struct_fields__
 }

@@ -52,7 +52,7 @@ def test_another_agents_run_is_done_only_if_every_goal_has_passed(outcomes, stat
 def test_it_is_never_done_after_a_dead_or_failed_step_or_with_no_input(tmp_path, play, status):
     run, board = play(Run(tmp_path / "r1")).end(), ActivityBoard(Approvals())
     for entry in read_journal(run.folder).entries:
-        board.hear(run.folder, entry)
+        board.on_entry(run.folder, entry)
     assert board.run("r1").status == status
 
 

@@ -1,1 +1,1 @@
-"""Runs, and the one loop that every action goes through."""
+"""Runs, and the one guarded step that every action goes through."""

@@ -1,4 +1,4 @@
-"""What views are shown. It is made from journal entries, so all of it is redacted."""
+"""Keeps the live activity that the pet and dashboard show. It reads only redacted entries."""
 
 import asyncio
 import time
@@ -34,11 +34,12 @@ from skfiy.model.steps import Status
 from skfiy.policy.approvals import Approval, Approvals
 
 AGENT = "agent"
-"""The front of the agent's runs."""
+"""The `front` of the runs that the background agent begins."""
 KEPT_TASKS = 20
 KEPT_STEPS = 30
 KEPT_ENDED = 3
-BREATH_SECONDS = 0.03
+UPDATE_SECONDS = 0.03
+"""The shortest time between two updates to one view."""
 
 
 class ActivityBoard:
@@ -47,13 +48,13 @@ class ActivityBoard:
         self.pet: PetInfo | None = None
         self.on_start: Callable[[TurnKind, str], None] = lambda _kind, _id: None
         self.stopped: str | None = None
-        """The task or run that was stopped, until it goes on."""
+        """The task or run that was stopped, until it is resumed."""
         self._setting_changes = 0
         self._approvals = approvals
         self._runs: dict[str, LiveRun] = {}
-        self._pictures: dict[str, tuple[Path, ScreenshotEntry]] = {}
+        self._screenshots: dict[str, tuple[Path, ScreenshotEntry]] = {}
         self._steps: dict[str, list[StepEntry]] = {}
-        """Of each open run that has goals."""
+        """The steps of each open run that has goals."""
         self._followers: set[asyncio.Event] = set()
         approvals.on_change = self.notify
 
@@ -76,7 +77,7 @@ class ActivityBoard:
             self.notify()
 
     def current(self) -> AgentTask | LiveRun | None:
-        """The task under way, else the open run that last stirred, else what began last."""
+        """Returns the task under way, or the most recently active run, or whatever began last."""
         runs = [run for run in self._runs.values() if run.front != AGENT]
         known: list[AgentTask | LiveRun] = [*runs, *self.tasks]
         if under_way := [work for work in known if work.status in UNDER_WAY]:
@@ -84,31 +85,31 @@ class ActivityBoard:
         return max(known, key=lambda work: work.began_at, default=None)
 
     def redact(self, hide: Callable[[str], str]) -> None:
-        """For a secret that a run has learned only since. It is hidden for good."""
+        """Hides secrets that a run learned after its steps were listed."""
         for run in self._runs.values():
             run.url = hide(run.url)
             run.steps = [StepSummary(step.status, hide(step.text)) for step in run.steps]
 
     def screenshot_of(self, id: str) -> str | None:
-        directory, taken = self._pictures.get(id, (None, None))
+        directory, taken = self._screenshots.get(id, (None, None))
         path = directory / taken.file if directory and taken and taken.file else None
         # It is removed if it turns out to show a secret.
         return str(path) if path and path.exists() else None
 
     async def follow(self) -> AsyncGenerator[Activity, None]:
-        """Gives the whole picture after each change, so a slow view only skips some."""
-        stirred = asyncio.Event()
-        self._followers.add(stirred)
+        """Yields all the activity after each change, so that a slow view can skip updates."""
+        changed = asyncio.Event()
+        self._followers.add(changed)
         try:
             while True:
-                stirred.clear()
+                changed.clear()
                 yield (activity := self.activity())
-                await asyncio.sleep(BREATH_SECONDS)
+                await asyncio.sleep(UPDATE_SECONDS)
                 expiry = min((gate.seconds_left + 1 for gate in activity.gates), default=None)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(stirred.wait(), expiry)
+                    await asyncio.wait_for(changed.wait(), expiry)
         finally:
-            self._followers.discard(stirred)
+            self._followers.discard(changed)
 
     def activity(self) -> Activity:
         others = [run for run in self._runs.values() if run.front != AGENT]
@@ -118,7 +119,7 @@ class ActivityBoard:
     def run(self, id: str) -> LiveRun:
         return self._runs[id]
 
-    def hear(self, directory: Path, entry: AnyEntry) -> None:
+    def on_entry(self, directory: Path, entry: AnyEntry) -> None:
         id = directory.name
         if isinstance(entry, BeginEntry):
             verdicts = dict.fromkeys(goal.id for goal in entry.goals)
@@ -137,9 +138,9 @@ class ActivityBoard:
                 _add(run, StepSummary(SENDING, entry.action))
                 self.stopped = None if self.stopped == id else self.stopped
             case StepEntry():
-                self._stepped(run, entry)
+                self._on_step(run, entry)
             case ScreenshotEntry():
-                self._pictures[id] = directory, entry
+                self._screenshots[id] = directory, entry
             case VerdictEntry():
                 run.verdicts[entry.goal] = entry.outcome
             case EndEntry():
@@ -149,18 +150,18 @@ class ActivityBoard:
 
     def forget(self, id: str) -> None:
         self._runs.pop(id, None)
-        self._pictures.pop(id, None)
+        self._screenshots.pop(id, None)
         self._steps.pop(id, None)
         self.notify()
 
-    def _stepped(self, run: LiveRun, entry: StepEntry) -> None:
+    def _on_step(self, run: LiveRun, entry: StepEntry) -> None:
         _add(run, StepSummary(entry.answer.status, describe(entry)))
         if not run.verdicts or is_noop(entry):
             return
         self._steps.setdefault(run.run_id, []).append(compact_step(entry))
         run.has_input |= bool(entry.goal) and is_input(entry)
-        is_void = entry.answer.status is not Status.OBSERVED
-        if entry.goal and is_void and run.verdicts.get(entry.goal) == "pass":
+        voids_pass = entry.answer.status is not Status.OBSERVED
+        if entry.goal and voids_pass and run.verdicts.get(entry.goal) == "pass":
             run.verdicts[entry.goal] = None
 
     def _close(self, run: LiveRun, directory: Path) -> None:
@@ -175,7 +176,7 @@ class ActivityBoard:
         gate = ClosedGate(
             approval.id, approval.run_id, approval.action, approval.reason, approval.risk, left
         )
-        directory, taken = self._pictures.get(approval.run_id, (None, None))
+        directory, taken = self._screenshots.get(approval.run_id, (None, None))
         # An older picture may not show the target where it now is.
         if directory and taken and taken.file and taken.at >= round(approval.asked_at, 3):
             gate.picture = TargetScreenshot(
@@ -185,7 +186,7 @@ class ActivityBoard:
 
 
 def describe(entry: StepEntry) -> str:
-    """Without typed text, which may turn out to have been a password."""
+    """Summarises a step without its typed text, which may turn out to be a password."""
     answer, act = entry.answer, entry.act
     target = answer.target and Element(answer.target.role, answer.target.name)
     if act:

@@ -1,4 +1,4 @@
-"""A step in the making, and the words of its answer."""
+"""Builds a step's answer: its status, reason and fix, and its size limits."""
 
 import time
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from skfiy.core.surface import StepRefused, Target
 from skfiy.model.commands import Act, Check
 from skfiy.model.elements import Box, Element, quote, shorten
 from skfiy.model.entries import GateOverride
-from skfiy.model.fixes import Fix
+from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Intent
 from skfiy.model.steps import Change, ConditionResult, Finding, Status, Step
 
@@ -21,16 +21,19 @@ MAX_CHANGES = 30
 MAX_REQUESTS = 10
 MAX_TEXT = 1000
 MAX_FAILURES = 3
-TO_PROVE = (
-    "Do not repeat it. To prove it, `skfiy check` for what it should have changed, after a reload "
-    "if need be. Next time, add --expect request=PART or --expect text=T."
+TO_PROVE = Fix(
+    "Do not repeat it. To prove it, {} for what it should have changed, after a reload "
+    "if need be. Next time, add {} request=PART or {} text=T.",
+    Call("check"),
+    Flag("expect"),
+    Flag("expect"),
 )
 AFTER_STOP = "Go on only if the user wants that."
 
 
 @dataclass
 class StepDraft:
-    """All that is known of a step, so that it can be recorded however it ends."""
+    """A step in progress. It has all that is needed to record the step, however that ends."""
 
     command: Act | Check
     answer: Step
@@ -49,7 +52,7 @@ class StepDraft:
         self.answer.reason = reason and f"{reason[0].upper()}{reason[1:]}."
 
     def refuse(self, refusal: StepRefused) -> None:
-        """`refusal` must be redacted, since its elements are quoted here."""
+        """Answers with a refusal, which must be redacted first because its text is shortened."""
         answer, reason = self.answer, refusal.reason
         answer.target = refusal.target or answer.target
         answer.candidates = list(refusal.candidates)
@@ -64,23 +67,23 @@ class StepDraft:
         self._forget_text()
 
     def _forget_text(self) -> None:
-        is_typing = isinstance(self.command, Act) and self.command.action in ("fill", "type")
-        if isinstance(self.command, Act) and is_typing and self.command.text:
-            # It may have been meant for a password field.
-            self.command = replace(self.command, text="[not sent]")
+        """Drops text that was not sent, since it may have been meant for a password field."""
+        command = self.command
+        if isinstance(command, Act) and command.action in ("fill", "type") and command.text:
+            self.command = replace(command, text="[not sent]")
 
     def settle(self, settlement: Settlement) -> None:
         answer, progress = self.answer, settlement.progress
         answer.changes, answer.conditions = list(progress.changes), settlement.conditions
         self.change_boxes = progress.boxes[:MAX_CHANGES]
         self.is_silent = progress.is_silent and settlement.status is Status.UNSETTLED
-        # Its state before the input would be read as its state now.
+        # A reader would take the target's state before the input for its current state.
         answer.target = answer.target and replace(answer.target, value=None, states=())
         answer.set_aside = list(progress.set_aside)
         answer.failure = "; ".join(each.text for each in progress.failures[:MAX_FAILURES])
         if settlement.status is Status.UNSETTLED:
             work = ", ".join(list(dict.fromkeys(progress.work or progress.late_work))[:3])
-            self._unsettle(f"still under way: {work}" if work else "the app does not answer")
+            self._mark_unsettled(f"still under way: {work}" if work else "the app does not answer")
         elif settlement.status is Status.UNEXPECTED:
             self.conclude(settlement.status, *_why_unexpected(settlement))
         elif settlement.status is Status.UNPROVEN and progress.is_withheld:
@@ -101,7 +104,7 @@ class StepDraft:
 
     def halt(self, reason: str) -> None:
         if self.is_sent:
-            self._unsettle(reason.removesuffix("."))
+            self._mark_unsettled(reason.removesuffix("."))
         else:
             self.conclude(Status.STOPPED, reason, AFTER_STOP)
 
@@ -112,15 +115,20 @@ class StepDraft:
         elif not self.is_sent:
             self._forget_text()
 
-    def _unsettle(self, reason: str) -> None:
-        fix = "Do not repeat it: its input was sent. Wait for its outcome with `skfiy check`."
+    def _mark_unsettled(self, reason: str) -> None:
+        fix = Fix(
+            "Do not repeat it: its input was sent. Wait for its outcome with {}.", Call("check")
+        )
         if plan := self.answer.plan:
             reason = f"it was halted; {plan.share_done()}"
-            fix = "Nothing more will happen. Undo it, or ask for the rest with a longer --timeout."
+            fix = Fix(
+                "Nothing more will happen. Undo it, or ask for the rest with a longer {}.",
+                Flag("timeout"),
+            )
         self.conclude(Status.UNSETTLED, reason, fix)
 
 
-def _why_unexpected(settlement: Settlement) -> tuple[str, str]:
+def _why_unexpected(settlement: Settlement) -> tuple[str, str | Fix]:
     progress, fix = settlement.progress, "Do not simply repeat it; see what it did."
     if progress.failure:
         return progress.failure, fix
@@ -129,18 +137,20 @@ def _why_unexpected(settlement: Settlement) -> tuple[str, str]:
         and not progress.failures
         and all(c.holds for c in settlement.conditions)
     ):
-        return "the app says that it failed", f"{fix} If that is meant, add --expect text=T."
+        return "the app says that it failed", Fix(
+            "{} If that is meant, add {} text=T.", fix, Flag("expect")
+        )
     is_wanted = any(c.holds and c.condition.startswith("failure") for c in settlement.conditions)
     if progress.failures and not (is_wanted and not all(c.holds for c in settlement.conditions)):
         what = (
             "its request failed" if progress.failures[0].is_request else "its code threw an error"
         )
-        return what, f"{fix} If the failure is meant, add --expect failure."
+        return what, Fix("{} If the failure is meant, add {} failure.", fix, Flag("expect"))
     return f"it had an effect, but {unmet(settlement.conditions)}", fix
 
 
 def _out_of_reach(target: Element, refusal: StepRefused) -> Finding:
-    """A finding outlives the page, so it has no refs."""
+    """Makes a visibility finding. It has no refs, since it outlives the page."""
     cover = f" by {replace(refusal.cover, ref=None).line(80)}" if refusal.cover else ""
     return Finding("visibility", f"{replace(target, ref=None)}: {refusal.reason}{cover}")
 
@@ -153,7 +163,7 @@ def unmet(results: list[ConditionResult]) -> str:
 
 
 def is_dead_control(intent: Intent, target: Target | None) -> bool:
-    """For a step without effect. Few controls answer a hover or an arrow key."""
+    """Tells whether a step without effect shows a fault. Few controls respond to a hover."""
     is_pressed = intent.chord is not None and str(intent.chord) in ("Enter", "Space")
     return bool(target and target.is_control and (intent.spec.activates or is_pressed))
 
@@ -166,15 +176,15 @@ def dead_control(action: str, redacted: Element) -> Finding:
 
 
 def trim(answer: Step) -> None:
-    """Only after redaction: a secret that is cut short would not be recognised."""
+    """Applies the size limits. Call it after redaction, which cannot recognise a cut secret."""
     if len(answer.changes) > MAX_CHANGES:
         rest = Change("more", text=str(len(answer.changes) - MAX_CHANGES))
         answer.changes = [*answer.changes[:MAX_CHANGES], rest]
     answer.changes = [_short_change(change) for change in answer.changes]
     answer.set_aside = [replace(e, change=_short_change(e.change)) for e in answer.set_aside]
     answer.failure = _cut(answer.failure)
-    telling = sorted(answer.requests, key=lambda request: not request.failed)[:MAX_REQUESTS]
-    answer.requests = [replace(r, url=_cut(r.url)) for r in answer.requests if r in telling]
+    notable = sorted(answer.requests, key=lambda request: not request.failed)[:MAX_REQUESTS]
+    answer.requests = [replace(r, url=_cut(r.url)) for r in answer.requests if r in notable]
     answer.conditions = [replace(c, found=_cut(c.found)) for c in answer.conditions]
     answer.candidates = [_short(candidate) for candidate in answer.candidates]
     answer.target, answer.reason = answer.target and _short(answer.target), _cut(answer.reason)

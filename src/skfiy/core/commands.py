@@ -1,4 +1,4 @@
-"""A run, from `begin` to `end`."""
+"""The operations on open runs, stored runs and the policy. Handlers import heavy code on use."""
 
 import asyncio
 import os
@@ -39,6 +39,7 @@ from skfiy.model.commands import (
     Verdict,
 )
 from skfiy.model.errors import BadInput
+from skfiy.model.fixes import Fix, Flag
 from skfiy.model.policies import (
     CheckPolicy,
     HostPolicy,
@@ -66,7 +67,7 @@ runs_topic = Topic("Operate an app")
 async def begin(command: Begin, service: Service, caller: Caller) -> BeginResult:
     from skfiy.core import consent
 
-    await consent.admit(command, service.runs.home, caller)
+    await consent.confirm_begin(command, service.runs.home, caller)
     return await service.runs.begin(command, caller)
 
 
@@ -147,7 +148,11 @@ async def end(command: End, service: Service, caller: Caller) -> Finished | EndA
     if not command.all:
         return await service.runs.end(command, caller)
     if command.run:
-        raise BadInput("usage", "--all and --run contradict each other.", "Give only one.")
+        raise BadInput(
+            "usage",
+            Fix("{} and {} contradict each other.", Flag("all"), Flag("run")),
+            "Give only one.",
+        )
     return EndAllResult(await service.runs.end_all(caller))
 
 

@@ -1,4 +1,4 @@
-"""Whether conditions hold. They are matched before redaction."""
+"""Evaluates a caller's conditions against the app. They are matched before redaction."""
 
 import re
 from collections.abc import Sequence
@@ -20,18 +20,18 @@ from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import ConditionResult, Finding, Request
 
 GONE = "the element is gone"
-_UNSEEN = {"url", "title", "clipboard", "download"}
-_PROVING = ("text", "no-text", "url", "title", "value", "checked", "unchecked")
+_OFF_SCREEN_CHANGES = {"url", "title", "clipboard", "download"}
+_STATE_CONDITIONS = ("text", "no-text", "url", "title", "value", "checked", "unchecked")
 _SEPARATORS = re.compile(r"[\s\-–./,:()+_$€£¥%]+")
 
 
 @dataclass
 class ConditionContext:
-    """What has happened since a step, or a goal, began."""
+    """What has happened since a step or a goal began, for conditions such as `request=`."""
 
     url: str
     title: str | None = None
-    """As they were at its start. The title is read only if a condition needs it."""
+    """The title at the start. It is read only if a condition needs it."""
     intent: Intent | None = None
     target: Target | None = None
     kinds: set[str] = field(default_factory=set)
@@ -40,10 +40,10 @@ class ConditionContext:
     requests: list[Request] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    """What its own code threw, and its own failed requests as `METHOD URL STATUS`."""
+    """The step's exceptions, and its failed requests as `METHOD URL STATUS`."""
     shows_choice: bool = False
     false_at_start: set[str] = field(default_factory=set)
-    """The conditions of a step that prove it by coming true."""
+    """The conditions that were false before the input, and so prove the step by coming true."""
     exit_code: int | None = None
 
     @classmethod
@@ -52,8 +52,12 @@ class ConditionContext:
         return cls(surface.url, await surface.title() if needs_title else None)
 
     async def note_start(self, conditions: Sequence[Condition], surface: Surface) -> None:
-        """A condition that only says that something changed proves nothing by itself."""
-        stated = [c for c in conditions if c.kind in _PROVING and (c.operand or c.is_about_target)]
+        """Notes which conditions are false now. One that only asks for a change proves nothing."""
+        stated = [
+            c
+            for c in conditions
+            if c.kind in _STATE_CONDITIONS and (c.operand or c.is_about_target)
+        ]
         unread = [c for c in conditions if c.kind in ("request", "failure")]
         results = [] if surface.dialog else await evaluate(stated, self, surface)
         self.false_at_start = {each.condition for each in results if not each.holds}
@@ -65,14 +69,14 @@ class ConditionContext:
         self.kinds = {change.kind for change in progress.changes}
         self.has_focus_moved, self.glimpsed = progress.has_focus_moved, progress.glimpsed
 
-    def note_side_effects(self, traces: SideEffects) -> None:
-        self.requests, self.faults = [*traces.requests, *traces.assets], traces.findings
-        self.exit_code = traces.exit_code
-        if traces.downloads:
+    def note_side_effects(self, effects: SideEffects) -> None:
+        self.requests, self.faults = [*effects.requests, *effects.assets], effects.findings
+        self.exit_code = effects.exit_code
+        if effects.downloads:
             self.kinds.add("download")
 
     def absorb(self, step: "ConditionContext") -> None:
-        """Text that came and went is left out: a goal's conditions must hold at its verdict."""
+        """Adds a step to a goal's context, except transient text, which cannot prove a goal."""
         self.intent, self.target = step.intent or self.intent, step.target or self.target
         self.kinds |= step.kinds
         self.has_focus_moved |= step.has_focus_moved
@@ -100,7 +104,7 @@ async def _evaluate(
 ) -> tuple[bool, str]:
     operand = condition.operand
     if condition.is_about_target:
-        return _of_field(condition, context, await _read_field(context.target, surface))
+        return _evaluate_field(condition, context, await _read_field(context.target, surface))
     match condition.kind:
         case "text":
             return await _has_shown(operand or "", context, surface), ""
@@ -116,10 +120,10 @@ async def _evaluate(
             return operand in title if operand else has_changed, title
         case "dialog":
             return "dialog" in context.kinds or surface.dialog is not None, ""
-    return _of_episode(condition, context)
+    return _evaluate_event(condition, context)
 
 
-def _of_episode(condition: Condition, context: ConditionContext) -> tuple[bool, str]:
+def _evaluate_event(condition: Condition, context: ConditionContext) -> tuple[bool, str]:
     match condition.kind:
         case "request":
             part = condition.operand or ""
@@ -140,7 +144,7 @@ def _of_episode(condition: Condition, context: ConditionContext) -> tuple[bool, 
         case "focus":
             return context.has_focus_moved, ""
         case "screen":
-            return bool(context.kinds - _UNSEEN), ""
+            return bool(context.kinds - _OFF_SCREEN_CHANGES), ""
     return "download" in context.kinds, ""
 
 
@@ -148,7 +152,7 @@ async def _has_shown(text: str, context: ConditionContext, surface: Surface) -> 
     wanted = " ".join(text.split())
     if surface.dialog and wanted in " ".join(surface.dialog.name.split()):
         return True
-    # A toast counts though it has gone, but not a hopeful "Saved" that an error took back.
+    # A toast counts after it has gone, unless an error shows that it was too optimistic.
     if not context.faults and any(wanted in glimpse for glimpse in context.glimpsed):
         return True
     return await surface.shows(text)
@@ -162,12 +166,12 @@ async def _read_field(target: Target | None, surface: Surface) -> FieldState | N
     # A form that was sent comes back as a new page, with a field of the same name.
     with suppress(StepRefused):
         if name := target.element.name:
-            twin = await surface.locate(TargetQuery(name=name, role=target.element.role))
-            return await surface.field(twin) if twin.element.name == name else None
+            same_name = await surface.locate(TargetQuery(name=name, role=target.element.role))
+            return await surface.field(same_name) if same_name.element.name == name else None
     return None
 
 
-def _of_field(
+def _evaluate_field(
     condition: Condition, context: ConditionContext, field: FieldState | None
 ) -> tuple[bool, str]:
     is_select = bool(context.intent and context.intent.action == "select")
@@ -207,7 +211,7 @@ def _is_as_given(value: str, context: ConditionContext) -> bool:
 
 
 def _unmasked(text: str) -> tuple[str, set[int]]:
-    """The text without separators, and where they were. A mask may add some, but drops none."""
+    """Returns the text without separators, and their positions. A mask only adds them."""
     *heads, last = _SEPARATORS.split(text)
     joined, breaks = "", set()
     for piece in heads:

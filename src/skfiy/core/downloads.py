@@ -1,4 +1,4 @@
-"""Moves downloaded files into the run's folder, unless they hold a credential."""
+"""Stores a run's downloads in its folder, unless they contain a credential."""
 
 import asyncio
 import re
@@ -18,14 +18,14 @@ MAX_NAME = 60
 
 class DownloadStore:
     def __init__(self, directory: Path, journal: RedactingJournal, copies: bool) -> None:
-        """It `copies` what the user's own browser has saved, as that is the user's."""
+        """With `copies`, files are copied and not moved, because they belong to the user."""
         self._folder, self._journal, self._copies = directory / FOLDER, journal, copies
         self._kept: set[Path] = set()
         self._known_then: dict[str, int] = {}
         """For each file in the folder, how many secrets were known when it was searched."""
 
     async def keep(self, downloads: list[tuple[str, Path]]) -> list[Change]:
-        """Tells of each file once."""
+        """Stores the files that are new, and returns a change for each."""
         changes = []
         for name, source in downloads:
             if source not in self._kept:
@@ -40,7 +40,7 @@ class DownloadStore:
         return changes
 
     async def remove_revealing(self) -> None:
-        """Removes the files that hold a secret which the run has learned since."""
+        """Removes the files that contain a secret which the run learned after storing them."""
         gone = set()
         for name, known in self._known_then.items():
             is_due = known != len(self._journal.secrets) and Path(name).is_file()
@@ -58,7 +58,7 @@ class DownloadStore:
             self._journal.amend(withdraw)
 
     def _search(self, path: Path) -> tuple[bool, str]:
-        """Whether it holds a secret, and its hash."""
+        """Returns whether the file contains a secret, and its hash."""
         hash, tail, is_secret = sha256(), b"", False
         with path.open("rb") as file:
             while chunk := file.read(CHUNK):

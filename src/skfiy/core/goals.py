@@ -1,4 +1,4 @@
-"""A run's goals: the steps that served each, and its verdict."""
+"""A run's goals: the steps that served each, the proof of UNPROVEN steps, and verdicts."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -23,18 +23,24 @@ from skfiy.model.commands import Act, Check, Condition, Inspect, Verdict
 from skfiy.model.elements import Element
 from skfiy.model.entries import Goal, StepEntry, VerdictEntry
 from skfiy.model.errors import BadInput, Fault, Refused, suggest
+from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.steps import Change, Finding, Request, Status, Step
+
+EVENTS = ("request", "download", "dialog")
+"""The conditions that are about the latest input, and not about what the app shows."""
 
 
 @dataclass
 class GoalState:
+    """What is known about one goal while its run is open."""
+
     goal: Goal
     findings: list[tuple[Finding, StepEntry | None]] = field(default_factory=list)
-    """Each with its step. A caller's note has none."""
+    """Each finding with the step that reported it. A caller's note has no step."""
     context: ConditionContext | None = None
     false_at_start: list[str] = field(default_factory=list)
     false_now: list[str] = field(default_factory=list)
-    """Before the step that is under way."""
+    """The conditions that were false just before the current step."""
     false_before: dict[str, int] = field(default_factory=dict)
     """For each condition, the last input before which it did not hold."""
     has_verdict: bool = False
@@ -49,7 +55,7 @@ class GoalState:
             self.false_at_start = self.false_now = await self._unmet(context, surface)
         self.context = context
 
-    async def look_again(self, surface: Surface) -> None:
+    async def refresh(self, surface: Surface) -> None:
         if self.context and self.goal.done_when:
             # An app that hangs must still get the reload that frees it.
             with suppress(Fault):
@@ -57,7 +63,7 @@ class GoalState:
                     self.false_now = await self._unmet(self.context, surface)
 
     async def _unmet(self, context: ConditionContext, surface: Surface) -> list[str]:
-        # What cannot be read yet is not thereby false.
+        # A condition that cannot be read yet does not count as false.
         readable = [c for c in self.conditions if not (c.is_about_target or surface.dialog)]
         readable = [c for c in readable if c.kind != "exit"]
         results = await evaluate(readable, context, surface)
@@ -65,6 +71,8 @@ class GoalState:
 
 
 class Goals:
+    """Follows the goals of a run, and refuses a pass that lacks evidence."""
+
     def __init__(self, goals: list[Goal], surface: Surface, is_strict: bool) -> None:
         self._all = {goal.id: GoalState(goal) for goal in goals}
         self._surface, self._is_strict = surface, is_strict
@@ -73,7 +81,11 @@ class Goals:
 
     def __getitem__(self, id: str) -> GoalState:
         if id not in self._all:
-            fix = suggest(id, self._all) if self._all else "Set goals at begin: --goal ID=TITLE."
+            fix = (
+                suggest(id, self._all)
+                if self._all
+                else Fix("Set goals at begin: {} ID=TITLE.", Flag("goal"))
+            )
             raise BadInput("unknown_goal", f"This run has no goal {id!r}.", fix)
         return self._all[id]
 
@@ -87,13 +99,13 @@ class Goals:
         return self._steps
 
     async def before(self, command: Act | Check) -> None:
-        """Any input may be the one that brings a goal's condition about, whatever goal it names."""
+        """Notes which conditions are false now, since an input for any goal may make them true."""
         for id, goal_state in self._all.items():
             goal_state.false_now = []
             if id == command.goal and not goal_state.context:
                 await goal_state.start(self._surface)
             elif isinstance(command, Act) and (id == command.goal or not goal_state.has_verdict):
-                await goal_state.look_again(self._surface)
+                await goal_state.refresh(self._surface)
 
     def add(self, entry: StepEntry, context: ConditionContext | None) -> None:
         if not self._all:
@@ -111,10 +123,10 @@ class Goals:
                 goal_state.context.absorb(context)
 
     async def judge(self, command: Verdict) -> VerdictEntry:
-        """A pass that lacks its evidence is refused."""
+        """Builds the verdict's journal entry. Refuses a pass that lacks evidence."""
         goal_state = self[command.goal]
         verdict = VerdictEntry(goal=command.goal, outcome=command.outcome, summary=command.summary)
-        self._vet(command)
+        self._validate(command)
         if command.outcome == "pass":
             self._refuse_while_held(goal_state.goal)
             verdict.set_aside = sorted(set(command.set_aside))
@@ -140,12 +152,16 @@ class Goals:
             is_look,
         )
 
-    def _vet(self, command: Verdict) -> None:
+    def _validate(self, command: Verdict) -> None:
         if command.outcome != "pass" and not command.summary.strip():
             message = f"The verdict {command.outcome} needs a summary."
-            raise BadInput("usage", message, "Say what happened, with --summary TEXT.")
+            raise BadInput(
+                "usage", message, Fix("Say what happened, with {} TEXT.", Flag("summary"))
+            )
         if command.outcome != "pass" and command.set_aside:
-            raise BadInput("usage", "Only a pass sets steps aside.", "Leave --set-aside out.")
+            raise BadInput(
+                "usage", "Only a pass sets steps aside.", Fix("Leave {} out.", Flag("set_aside"))
+            )
         if unknown := set(command.set_aside) - {step.answer.step for step in self._steps}:
             message = f"This run has no step {min(unknown)}."
             raise BadInput("usage", message, "A refused pass names the step that is in its way.")
@@ -178,47 +194,56 @@ class Goals:
     def _refuse_while_held(self, goal: Goal) -> None:
         if (interception := interception_of(self._surface)) and interception.held:
             message = f"Goal {goal.id} cannot pass: a DELETE still waits in the browser."
-            raise Refused("pass_without_effect", message, "`skfiy act accept` it, or `dismiss` it.")
+            raise Refused(
+                "pass_without_effect",
+                message,
+                Fix(
+                    "Send it with {}, or drop it with {}.",
+                    Call("act", "accept"),
+                    Call("act", "dismiss"),
+                ),
+            )
 
     def _refuse_without_proof(self, goal: Goal, verdict: VerdictEntry) -> None:
         evidence = GoalEvidence(goal, self._steps, verdict, self._is_strict)
         if not (gap := evidence.gap()):
             return
-        fix = f"Prove it by a step with --goal {goal.id}, or give the verdict fail."
+        fix = Fix("Prove it by a step with {} {}, or give the verdict fail.", Flag("goal"), goal.id)
         if gap.step and not evidence.why_not_set_aside(gap.step):
-            fix += f" If step {gap.step} was a slip of your own, add --set-aside {gap.step}."
+            text = "{0} If step {1} was a slip of your own, add {2} {1}."
+            fix = Fix(text, fix, gap.step, Flag("set_aside"))
         raise Refused("pass_without_effect", f"Goal {goal.id} cannot pass: {gap.reason}.", fix)
-
-
-EVENTS = ("request", "download", "dialog")
-"""The conditions that tell of the latest input, and not of what the app shows."""
 
 
 @dataclass
 class Baseline:
+    """The app at one moment, kept to tell later whether a condition was false then."""
+
     view: View
     since: list[Change] = field(default_factory=list)
-    """What changed between that moment and the view."""
+    """The changes between the baseline's moment and the reading of `view`."""
 
     def __post_init__(self) -> None:
-        self._text = _squeezed(_words(line.element) for line in self.view.lines)
-        come = [change for change in self.since if change.kind != "disappeared"]
+        self._text = _without_spaces(_words(line.element) for line in self.view.lines)
+        arrived = [change for change in self.since if change.kind != "disappeared"]
         gone = [change for change in self.since if change.kind == "disappeared"]
-        self._new = _squeezed(map(_shown, come))
-        self._old = _squeezed([*map(_shown, gone), *(change.was or "" for change in come)])
+        self._new = _without_spaces(map(_shown, arrived))
+        self._old = _without_spaces([*map(_shown, gone), *(change.was or "" for change in arrived)])
         self._arrived = ""
 
     def note(self, changes: list[Change]) -> None:
-        """Of an app that was read only in part, a text is new only if it was seen to arrive."""
-        self._arrived += _squeezed(_shown(each) for each in changes if each.kind != "disappeared")
+        """Records text that appeared. If the view was partial, only such text counts as new."""
+        self._arrived += _without_spaces(
+            _shown(each) for each in changes if each.kind != "disappeared"
+        )
 
     def news(self, step: Step, is_of_next_input: bool) -> list[Condition]:
-        """The step's conditions that hold, and are known to have been false at that moment."""
+        """Returns the step's conditions that hold now and were false at the baseline."""
         held = (Condition.parse(each.condition) for each in step.conditions if each.holds)
         return [each for each in held if self.lacks(each, step.target, is_of_next_input)]
 
     def lacks(self, condition: Condition, target: Element | None, is_of_next_input: bool) -> bool:
-        """A request, a download or a dialog is news only of the input that came next."""
+        """Tells whether the condition was false at the baseline. Events need the next input."""
         if condition.kind in EVENTS:
             return is_of_next_input
         if condition.is_about_target:
@@ -227,17 +252,21 @@ class Baseline:
 
     def _field_lacks(self, condition: Condition, target: Element) -> bool:
         elements = (line.element for line in self.view.lines)
-        twins = [each for each in elements if (each.role, each.name) == (target.role, target.name)]
-        if not twins:
+        namesakes = [
+            each for each in elements if (each.role, each.name) == (target.role, target.name)
+        ]
+        if not namesakes:
             return not self.view.left_out
         if condition.kind == "value":
             return condition.operand is not None and all(
-                each.value != condition.operand for each in twins
+                each.value != condition.operand for each in namesakes
             )
-        return any(("checked" in each.states) != (condition.kind == "checked") for each in twins)
+        return any(
+            ("checked" in each.states) != (condition.kind == "checked") for each in namesakes
+        )
 
     def _page_lacks(self, kind: str, operand: str) -> bool:
-        view, text = self.view, _squeezed([operand])
+        view, text = self.view, _without_spaces([operand])
         match kind:
             case "text":
                 is_absent = text not in self._text and (not view.left_out or text in self._arrived)
@@ -259,42 +288,46 @@ def _shown(change: Change) -> str:
     return f"{_words(change.element) if change.element else ''}{change.text}"
 
 
-def _squeezed(texts: Iterable[str]) -> str:
-    """A text that runs over several elements must still be found, however it is spaced."""
+def _without_spaces(texts: Iterable[str]) -> str:
+    """Joins texts without whitespace, so that a phrase is found across several elements."""
     return "".join("".join(texts).split())
 
 
 @dataclass
 class _Unproven:
+    """An UNPROVEN step, with the state of the app before its effect could show."""
+
     step: StepEntry
     baseline: Baseline
     is_latest: bool = True
-    """No input has come since."""
+    """No input has been sent since the step."""
     is_reread: bool = False
-    """The app has asked its server since, and so may show what the step wrote."""
+    """The app has read from its server since the step, so it may show what the step wrote."""
 
 
 class UnprovenSteps:
+    """Tracks the UNPROVEN steps of a run's goals until later conditions prove them."""
+
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
         self._open: list[_Unproven] = []
 
     def proved_by(self, step: StepEntry) -> list[int]:
-        """The steps that this one's conditions prove."""
+        """Returns the numbers of the UNPROVEN steps that this step's conditions prove."""
         answer, proved = step.answer, []
         if is_input(step) and not is_noop(step):
-            for doubt in self._open:
-                doubt.is_latest = False
-                doubt.baseline.note(answer.changes)
-                doubt.is_reread |= has_reached_server(step)
+            for unproven in self._open:
+                unproven.is_latest = False
+                unproven.baseline.note(answer.changes)
+                unproven.is_reread |= has_reached_server(step)
         if answer.status is not Status.OBSERVED or answer.failure:
             return []
-        for doubt in [each for each in self._open if each.step.goal == step.goal]:
+        for unproven in [each for each in self._open if each.step.goal == step.goal]:
             # What another input shows without asking the server is that input's own result.
-            may_tell = doubt.is_reread or not is_input(step)
-            if may_tell and doubt.baseline.news(answer, doubt.is_latest):
-                self._open.remove(doubt)
-                proved.append(doubt.step.answer.step)
+            can_prove = unproven.is_reread or not is_input(step)
+            if can_prove and unproven.baseline.news(answer, unproven.is_latest):
+                self._open.remove(unproven)
+                proved.append(unproven.step.answer.step)
         return proved
 
     async def update(self, step: StepEntry) -> None:
@@ -303,12 +336,12 @@ class UnprovenSteps:
         outdated = [each for each in self._open if is_input(step) and not each.is_reread]
         if not (is_new or outdated):
             return
-        # Of an app that cannot be read, no text is known to have been absent.
+        # If the app cannot be read, no text is known to have been absent.
         view = View(step.url, "", [], left_out=1)
         with suppress(Fault, StepRefused):
             view = await self._observer.read()
-        for doubt in outdated:
-            doubt.baseline = Baseline(view, doubt.baseline.since)
+        for unproven in outdated:
+            unproven.baseline = Baseline(view, unproven.baseline.since)
         if is_new:
             since = [*answer.changes, *(each.change for each in answer.set_aside)]
             self._open.append(_Unproven(step, Baseline(view, since)))

@@ -1,4 +1,4 @@
-"""The gate for a DELETE that a step sends, though nothing about its control said so."""
+"""Gates a DELETE request that a step sends although its control looked harmless."""
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -10,25 +10,21 @@ from skfiy.core.observer import app_timeout
 from skfiy.core.request import StepRequest
 from skfiy.core.settling import wait_until_idle
 from skfiy.core.surface import StepRefused, StepWatcher, Surface, interception_of
+from skfiy.model.actions import InputKind
 from skfiy.model.commands import Act
 from skfiy.model.entries import GateOverride
 from skfiy.model.errors import Fault, Refused
+from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Intent
 from skfiy.model.steps import Status, listed_requests
 
-ANSWERS = ("accept", "dismiss")
 REACTION_SECONDS = 1
-"""How long an app gets to take in a dropped request, before the next input."""
+"""The time that an app gets to react to a dropped request before the next input."""
 ACCEPT = StepRequest(Act(action="accept"), Intent("accept"), [])
-HOW_TO_ANSWER = (
-    "Do not repeat the step. Ask the user. `skfiy act accept` sends it, and is gated: add "
-    "--gate requested if they asked for this, --gate approved once they say go, or --approval "
-    "{id} after their `skfiy approve {id}`. `skfiy act dismiss` or any other action drops it."
-)
 
 
 class HeldRequests:
-    """On a surface that sends no requests, nothing is ever held."""
+    """The requests that wait in the browser for a gate. Other surfaces never have any."""
 
     def __init__(self, surface: Surface, gate: Gate, journal: RedactingJournal) -> None:
         self._surface, self._gate, self._journal = surface, gate, journal
@@ -45,15 +41,15 @@ class HeldRequests:
         self._withdraw_approval()
 
     async def close(self) -> None:
-        """A browser sends what it has paused as soon as nothing controls it."""
+        """Drops the held requests, which a browser would send once skfiy disconnects."""
         if self._interception:
             await self._interception.close()
 
     async def drop_unless_answered(
         self, request: StepRequest, latest: StepWatcher, draft: StepDraft
     ) -> None:
-        """Any action but an answer to them drops them, even one that is then refused."""
-        if not self.held or request.intent.action in ANSWERS:
+        """Drops the held requests before any action but `accept` or `dismiss`."""
+        if not self.held or request.intent.spec.kind is InputKind.DIALOG:
             return
         self.drop()
         assert self._interception
@@ -62,42 +58,42 @@ class HeldRequests:
             await wait_until_idle(latest, REACTION_SECONDS)
 
     def before_input(
-        self, request: StepRequest, aim_url: str, passage: GateOverride | None
+        self, request: StepRequest, aim_url: str, override: GateOverride | None
     ) -> None:
-        """A claim counts for the request, even if the control's words needed none."""
-        has_passed = passage and passage.opened_by != "bypass"
+        """Lets the step's DELETE through if a gate was opened, or if its claim would open one."""
+        has_passed = override and override.opened_by != "bypass"
         if self._interception and (has_passed or self._gate.takes_claim(request, aim_url)):
             self._interception.allow_deletes()
         self._withdraw_approval()
 
     async def after_step(self, draft: StepDraft) -> None:
-        """Records the claim that let a DELETE go, and asks about those that are held."""
+        """Records a claim that let a DELETE through, and requests approval for held requests."""
         command = draft.command
         sent = self._interception.deletes if self._interception else ()
         if sent and not draft.override and isinstance(command, Act) and command.gate:
             draft.override = GateOverride(f"it sends {listed_requests(sent)}", command.gate)
         if not (held := self.held):
             return
-        is_one = len(held) == 1
-        reason = (
-            f"the request{'s' * (not is_one)} {listed_requests(self._journal.redact(list(held)))} "
-            f"{'waits' if is_one else 'wait'} in the browser, as no gate was passed for deleting"
-        )
+        listed = listed_requests(self._journal.redact(list(held)))
+        waiting = f"request {listed} waits" if len(held) == 1 else f"requests {listed} wait"
+        reason = f"the {waiting} in the browser, as no gate was passed for deleting"
         self._approval_id = await self._ask()
         draft.answer.approval_id = self._approval_id or None
-        fix = HOW_TO_ANSWER.format(id=self._approval_id or "ID")
+        fix = _how_to_answer(self._approval_id or "ID")
         draft.conclude(Status.UNSETTLED if draft.is_sent else draft.answer.status, reason, fix)
 
     async def _ask(self) -> str:
-        """The approval is the one that `accept` will ask for."""
+        """Creates the approval that a later `accept` will need, and returns its id."""
 
-        async def keep_still() -> None:
+        async def no_screen_change() -> None:
             pass
 
         with suppress(StepRefused, Fault, Refused):
             try:
                 async with app_timeout():
-                    self._gate.admit(ACCEPT, await self._surface.aim(ACCEPT.intent, keep_still))
+                    self._gate.admit(
+                        ACCEPT, await self._surface.aim(ACCEPT.intent, no_screen_change)
+                    )
             except GateClosed as held:
                 return held.approval_id
         return ""
@@ -106,3 +102,17 @@ class HeldRequests:
         if self._approval_id:
             self._gate.withdraw(self._approval_id)
             self._approval_id = ""
+
+
+def _how_to_answer(approval_id: str) -> Fix:
+    return Fix(
+        "Do not repeat the step. Ask the user. {0} sends it, and is gated: add {1} requested if "
+        "they asked for this, {1} approved once they say go, or {2} {3} after their {4}. "
+        "{5} or any other action drops it.",
+        Call("act", "accept"),
+        Flag("gate"),
+        Flag("approval"),
+        approval_id,
+        Call("approve", approval_id),
+        Call("act", "dismiss"),
+    )

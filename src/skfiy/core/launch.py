@@ -1,4 +1,4 @@
-"""`--launch`: an app, or its server, started for a run and ended with it."""
+"""Starts the app or server of `--launch`, and ends it with the run."""
 
 import asyncio
 import time
@@ -17,6 +17,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.entries import BeginEntry
 from skfiy.model.errors import BadInput, Fault
+from skfiy.model.fixes import Fix, Flag, spell
 from skfiy.policy.credentials import Credentials
 from skfiy.policy.origins import DEFAULT_PORTS
 
@@ -34,12 +35,20 @@ def launch_environment(
     command, url = began.command, began.url
     if not (command.launch or command.via or descriptor_of(began.surface).starts_shell):
         if command.launch_env:
-            raise BadInput("usage", "--launch-env needs --launch.", "Add that, or drop this.")
+            raise BadInput(
+                "usage",
+                Fix("{} needs {}.", Flag("launch_env"), Flag("launch")),
+                "Add that, or drop this.",
+            )
         return {}
     if command.launch and url.startswith("file:"):
         fix = "Give the server's address as the target, such as localhost:3000."
-        raise BadInput("usage", "--launch waits for the target's port, and a file has none.", fix)
-    # This spares usernames: one that is also the account's name is part of HOME and PATH.
+        raise BadInput(
+            "usage",
+            Fix("{} waits for the target's port, and a file has none.", Flag("launch")),
+            fix,
+        )
+    # Usernames are not checked, since one may be the account's name, which is in HOME and PATH.
     holds_password = Secrets.of(credentials).contains_named_secret
     env = {
         name: value
@@ -52,7 +61,7 @@ def launch_environment(
     for name in command.launch_env:
         if "=" in name:
             fix = "Export the variable, and give only its name."
-            raise BadInput("bad_launch_env", "--launch-env takes no value.", fix)
+            raise BadInput("bad_launch_env", Fix("{} takes no value.", Flag("launch_env")), fix)
         if name not in caller.env:
             raise BadInput("bad_launch_env", f"{name} is not set.", "Export it, or check its name.")
         if credentials.contains_credential(name, caller.env[name]):
@@ -65,7 +74,7 @@ def launch_environment(
 
 
 class LaunchedProgram:
-    """The command, whatever it starts."""
+    """A launched command, together with every process that it starts."""
 
     def __init__(self, secrets: Secrets, cleanup: Cleanup) -> None:
         self._secrets, self._cleanup = secrets, cleanup
@@ -80,7 +89,7 @@ class LaunchedProgram:
         caller: Caller,
         folder: Path | None = None,
     ) -> None:
-        """The `folder` is removed when the command has ended."""
+        """Starts the command. `folder` is removed when the command has ended."""
         for name in begin.launch_env:
             self._passed_back.add(env[name], name)
         self._cleanup.add(f"the log of {what}", self._keep_log)
@@ -99,25 +108,26 @@ class LaunchedProgram:
     async def wait_for(
         self, what: str, find: Callable[[set[int]], Awaitable[T | None]], caller: Caller
     ) -> T:
-        """Until `find`, given the ids of its processes, finds `what` open."""
+        """Polls `find` with the command's process ids until it returns something."""
         assert self._program
-        started, told = time.monotonic(), False
+        started, is_reported = time.monotonic(), False
         while not (found := await find(self._program.pids())):
             waited = time.monotonic() - started
             if ending := self._ending():
                 raise self._failure(f"{ending} before {what} opened")
             if waited > OPEN_SECONDS:
                 raise self._failure(f"did not open {what} in {OPEN_SECONDS:g} s")
-            if waited > 3 and not told:
+            if waited > 3 and not is_reported:
                 caller.progress(f"Waiting for {what}…")
-                told = True
+                is_reported = True
             await asyncio.sleep(min(0.25, 0.02 + waited / 20))
         self._program.track()
-        # What it has logged as a secret is then known as one in the app too.
+        # Reading the log teaches the redactor its secrets before the app can show them.
         self._output()
         return found
 
     def _ending(self) -> str | None:
+        """Describes how the command ended, or returns None if it is still running."""
         assert self._program
         alive, exited = self._program.track(), self._program.exited
         # A command that succeeds may have left its server running in the background.
@@ -128,7 +138,8 @@ class LaunchedProgram:
     def _failure(self, what: str) -> Fault:
         tail = "\n".join(self._output().strip().splitlines()[-15:])[-1500:]
         said = f"Its last output:\n{tail}" if tail else "It printed nothing."
-        fix = "Run the command yourself. If it needs a stripped variable, add --launch-env NAME."
+        flag = spell(Flag("launch_env"))
+        fix = f"Run the command yourself. If it needs a stripped variable, add {flag} NAME."
         if self._program and self._program.exited.done() and self._program.exited.result() == 0:
             fix += " If it handed over to a copy that is running already, give that as the target."
         return Fault("launch_failed", f"The launched command {what}. {said}", fix)
@@ -144,6 +155,8 @@ class LaunchedProgram:
 
 
 class LaunchedServer(LaunchedProgram):
+    """A launched command that serves the run's target on a port."""
+
     def __init__(self, url: str, secrets: Secrets, cleanup: Cleanup) -> None:
         super().__init__(secrets, cleanup)
         parts = urlsplit(url)
@@ -157,7 +170,7 @@ class LaunchedServer(LaunchedProgram):
             raise Fault(
                 "port_in_use",
                 f"Something already listens on port {self._port}, so the run would test that.",
-                "End it, use another port, or drop --launch to use it as it is.",
+                Fix("End it, use another port, or drop {} to use it as it is.", Flag("launch")),
             )
         self.run("the launched server", begin, env, caller)
 
@@ -165,6 +178,8 @@ class LaunchedServer(LaunchedProgram):
         await self.wait_for(f"port {self._port}", lambda _pids: self._is_listening(), caller)
 
     def watch(self) -> None:
+        """Adds a finding to the run if the server dies."""
+
         async def follow(program: ManagedProgram) -> None:
             while not (ending := self._ending()) or await self._is_listening():
                 if program.exited.done():

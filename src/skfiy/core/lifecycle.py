@@ -1,4 +1,7 @@
-"""One run, from its folder's creation to its reports. Ending it can be retried until it works."""
+"""The life of one run, from creating its folder to writing its reports.
+
+Ending a run can be retried until it succeeds.
+"""
 
 import asyncio
 import shutil
@@ -26,6 +29,7 @@ from skfiy.model.answers import BeginResult, Finished
 from skfiy.model.caller import Caller
 from skfiy.model.entries import BeginEntry, EndEntry, EndReason, NoteEntry
 from skfiy.model.errors import Fault, SkfiyError, explained
+from skfiy.model.fixes import Call, spell
 from skfiy.model.steps import Finding
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
@@ -34,14 +38,14 @@ if TYPE_CHECKING:
     from skfiy.core.run import Run
 
 MARKER = "unfinished.v1"
-"""In a run's folder until all is cleaned up and reported. It holds the run's `place`."""
+"""A file in a run's folder until it is cleaned up and reported. It contains the run's `place`."""
 FINISH_SECONDS = 20
 
 
 def place_of(caller: Caller) -> str:
-    """Where a command finds a run without its id. Hashed, as a path can hold a username."""
+    """Returns the key by which a command finds its run. It is hashed to hide a path's username."""
     place = bytes(caller.directory) if caller.front == "cli" else caller.front.encode()
-    return "errand" if caller.is_errand else sha256(place).hexdigest()
+    return "errand" if caller.is_single_step else sha256(place).hexdigest()
 
 
 class RunLifecycle:
@@ -50,11 +54,11 @@ class RunLifecycle:
     ) -> None:
         self.id, self.directory, self.secrets = directory.name, directory, secrets
         self.place = self.front = self.client = ""
-        self.hold = StopState()
+        self.stop_state = StopState()
         self.run: Run | None = None
-        """Set until the run begins to end."""
+        """The open run, until it starts to end."""
         self._journal = journal
-        """None if it is damaged: nothing is added then, and the reports tell of the damage."""
+        """None if the journal is damaged. Nothing is added to it then, and the reports say so."""
         self._cleanup = cleanup
         self._reason: EndReason | None = None
         self._recorded_left: list[str] | None = None
@@ -66,7 +70,7 @@ class RunLifecycle:
         directory = home.prepare().runs / plan.began.run_id
         directory.mkdir(0o700)
         journal = Journal(directory)
-        journal.on_entry = partial(board.hear, directory)
+        journal.on_entry = partial(board.on_entry, directory)
         life = cls(directory, journal, Cleanup(directory), plan.secrets)
         life.place, life.front, life.client = place_of(caller), caller.front, caller.client
         life._cleanup.on_death = life._note
@@ -74,7 +78,7 @@ class RunLifecycle:
 
     @classmethod
     def from_disk(cls, directory: Path, home: Home) -> "RunLifecycle":
-        """A run that has ended, or whose daemon has."""
+        """Loads a run that has ended, or that was interrupted when its daemon died."""
         cleanup, reading = Cleanup(directory), read_journal(directory)
         if not (directory / MARKER).exists():
             require_unchanged(directory, reading)
@@ -114,12 +118,12 @@ class RunLifecycle:
             plan.credentials,
             self.secrets,
             Gate(began, approvals, self.secrets, Policy(home, caller)),
-            self.hold,
+            self.stop_state,
         )
         return await self.run.open(began.url)
 
     async def undo(self) -> list[str]:
-        """Takes back a failed `begin`. The folder stays only if something else does."""
+        """Cleans up after a failed `begin`. The folder is kept only if the cleanup fails."""
         left = await self._close("failed_to_begin")
         if left:
             with suppress(SkfiyError):
@@ -131,7 +135,7 @@ class RunLifecycle:
 
     async def end(self, reason: EndReason) -> Finished:
         left = await self._close(reason)
-        retry = f"`skfiy end --run {self.id}`"
+        retry = spell(Call("end", run=self.id))
         try:
             await self._record(left)
             finished = await asyncio.to_thread(write_reports, self.directory)
@@ -178,5 +182,5 @@ class RunLifecycle:
 
     def _note(self, summary: str) -> None:
         assert self._journal
-        with suppress(Fault):  # The journal keeps what a full disk refuses.
+        with suppress(Fault):  # After a failed write, the journal retries with its next entry.
             self._journal.append(NoteEntry(finding=Finding("other", self.secrets.redact(summary))))

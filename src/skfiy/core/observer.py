@@ -1,4 +1,4 @@
-"""A surface's view as an observation: redacted, and within its size."""
+"""Turns a surface's view into an observation: redacted text within a size limit."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -9,6 +9,7 @@ from skfiy.core.surface import HasMarkupHints, MarkupHints, StepRefused, Surface
 from skfiy.host.load import load_factor
 from skfiy.model.elements import Element, Observation, shorten
 from skfiy.model.errors import Fault
+from skfiy.model.fixes import Call, Fix, Flag, spell
 from skfiy.model.steps import Finding
 
 SIZE, FULL_SIZE = 8000, 1_000_000
@@ -16,21 +17,24 @@ SCAN_SIZE = 200_000
 NOTE_SIZE = 150
 MAX_INDENT = 20
 MAX_ADDRESS = 2000
-LOOK_SECONDS = 10
+READ_SECONDS = 10
 GRACE_SECONDS = 4
 """The time beyond a step's timeout that a slow app gets to answer a call that is under way."""
 
 
 @asynccontextmanager
-async def app_timeout(seconds: float = LOOK_SECONDS) -> AsyncIterator[None]:
-    """Limits a look at the app."""
+async def app_timeout(seconds: float = READ_SECONDS) -> AsyncIterator[None]:
+    """Fails with `app_unresponsive` if the app takes too long to answer."""
     seconds *= load_factor()
     try:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
         message = f"The app did not answer within {seconds:.0f} s. No input was sent."
-        fix = "Try again once it has calmed down. `skfiy act reload` ends a script that hangs."
+        fix = Fix(
+            "Try again when the app is less busy. {} ends a script that hangs.",
+            Call("act", "reload"),
+        )
         raise Fault("app_unresponsive", message, fix) from None
 
 
@@ -44,7 +48,7 @@ class Observer:
     ) -> tuple[Observation, list[Finding]]:
         size = FULL_SIZE if full else SIZE
         # A very large page is slow to read in full, or for the first time.
-        async with app_timeout(LOOK_SECONDS * (3 if full or not self._count else 1)):
+        async with app_timeout(READ_SECONDS * (3 if full or not self._count else 1)):
             view = await self._surface.view(size, find, within)
         # A label may show the text on the next line to be a secret.
         self._journal.secrets.redact("\n".join(element.name for element, _, _ in view.lines))
@@ -53,21 +57,22 @@ class Observer:
         if not tree:
             tree = "(nothing matches)" if find else "(nothing is shown)"
         if self._surface.dialog:
-            tree += "\n(it holds the page up: skfiy act accept, or skfiy act dismiss)"
+            accept, dismiss = spell(Call("act", "accept")), spell(Call("act", "dismiss"))
+            tree += f"\n(the dialog blocks the page: {accept}, or {dismiss})"
         self._count += 1
         url, title = shorten(view.url, MAX_ADDRESS), shorten(view.title)
         texts = [view.title, *(f"{e.name} {e.value or ''}" for e, _, _ in view.lines)]
         return Observation(f"o{self._count}", url, title, tree, is_truncated), injections_in(texts)
 
     async def read(self) -> View:
-        """For comparing with. It is not redacted."""
+        """Reads the app for a later comparison. The view is not redacted."""
         async with app_timeout():
             return await self._surface.view(SCAN_SIZE)
 
     async def scan(
         self, is_hinted: Callable[[Element], bool]
     ) -> tuple[View, dict[str, MarkupHints]]:
-        async with app_timeout(LOOK_SECONDS * 3):
+        async with app_timeout(READ_SECONDS * 3):
             while True:
                 view = await self._surface.view(SCAN_SIZE)
                 if not isinstance(self._surface, HasMarkupHints):
@@ -78,7 +83,7 @@ class Observer:
 
 
 def render(view: View, size: int) -> tuple[str, bool]:
-    """The lines that fit, nearest the viewport first, and whether anything is left out."""
+    """Returns the lines that fit, nearest the viewport first, and whether any text is omitted."""
     longest = size // 8
     texts = [" " * 2 * min(depth, MAX_INDENT) + e.line(longest) for e, depth, _ in view.lines]
     room, chosen = size - NOTE_SIZE, []
@@ -90,11 +95,10 @@ def render(view: View, size: int) -> tuple[str, bool]:
     lines = [texts[index] for index in sorted(chosen)]
     left_out = view.left_out + len(texts) - len(chosen)
     is_cut = any(max(len(e.name), len(e.value or "")) > longest for e, _, _ in view.lines)
-    wider = ", --full" if size < FULL_SIZE else ""
+    find, within = f"{spell(Flag('find'))} TEXT", f"{spell(Flag('within'))} REF"
+    full = f", {spell(Flag('full'))}" if size < FULL_SIZE else ""
     if left_out:
-        lines.append(
-            f"({left_out} more lines: scroll, or observe with --find TEXT, --within REF{wider})"
-        )
+        lines.append(f"({left_out} more lines: scroll, or observe with {find}, {within}{full})")
     elif is_cut:
-        lines.append(f"(long texts are cut: observe with --find TEXT{wider})")
+        lines.append(f"(long texts are cut: observe with {find}{full})")
     return "\n".join(lines), bool(left_out or is_cut)

@@ -1,4 +1,4 @@
-"""What an operation is, and what it works on."""
+"""Operations: the typed commands that every front offers, and the decoding of their arguments."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -21,16 +21,20 @@ H = TypeVar("H", bound=Handler)
 
 
 class Agent(Protocol):
+    """The background agent, as the operations use it."""
+
     def readiness(self, caller: Caller) -> Readiness: ...
 
     async def ask(self, command: Ask, service: "Service", caller: Caller) -> AgentTask: ...
 
     def stop(self) -> bool:
-        """Says whether a task was under way."""
+        """Stops the agent, and returns whether a task was under way."""
 
 
 @dataclass(frozen=True)
 class Service:
+    """The daemon's state, which every handler receives."""
+
     runs: "RunManager"
     agent: Agent
     shut_down: Callable[[], None]
@@ -38,22 +42,24 @@ class Service:
 
 @dataclass(frozen=True)
 class Operation:
+    """A command type with its handler. Flags, MCP tools and help are derived from it."""
+
     name: str
     command: type[Command]
     handler: Handler
-    """It takes the command, the service and the caller."""
+    """An async function that takes the command, the service and the caller."""
     summary: str
     positional: tuple[str, ...] = ()
     """The fields that the command line takes without a flag."""
     read_only: bool = False
     destructive: bool = False
-    """It may do something that cannot be undone."""
+    """The operation may do something that cannot be undone."""
     tool: bool = False
-    """The MCP server offers it."""
+    """The MCP server offers the operation as a tool."""
     is_local: bool = False
-    """It runs in the command line's own process, so its handler takes no service."""
+    """The operation runs in the command line's process, so its handler takes no service."""
     reads_disk: bool = False
-    """It only reads files, so it also works where no daemon can start, as in a read-only home."""
+    """The operation only reads files, so it also works where no daemon can start."""
     advice: str = ""
     """What a model must know beyond the summary, to use the tool well."""
 
@@ -64,13 +70,13 @@ class Operation:
 
 @dataclass(frozen=True)
 class Topic:
-    """Operations that help and the reference list together."""
+    """A group of operations that help and the reference list together."""
 
     title: str
     operations: list[Operation] = field(default_factory=list)
 
     def operation(self, name: str, summary: str, **traits: Any) -> Callable[[H], H]:
-        """Makes an operation of a handler, whose first parameter has the command's type."""
+        """Registers a handler as an operation. Its first parameter's type is the command."""
 
         def add(handler: H) -> H:
             command = next(iter(handler.__annotations__.values()))
@@ -84,25 +90,25 @@ def read_command(operation: Operation, arguments: bytes) -> Command:
     try:
         return msgspec.json.decode(arguments, type=operation.command)
     except (msgspec.DecodeError, RecursionError):
-        pass  # Only now is the slower way worth its time.
+        pass  # The slower, tolerant decoding below is needed only now.
     try:
         given = msgspec.json.decode(arguments)
-        tidied = _tidy(given, inspect.type_info(operation.command), operation.name)
-        return msgspec.convert(tidied, operation.command)
+        normalized = _normalize(given, inspect.type_info(operation.command), operation.name)
+        return msgspec.convert(normalized, operation.command)
     except (msgspec.DecodeError, RecursionError) as error:
         keys = ", ".join(operation.command.__struct_encode_fields__) or "nothing"
         raise BadInput("usage", f"{error}.", f"{operation.name} takes: {keys}.") from error
 
 
-def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:
-    """Takes null as not given and a lone value as a list of one. Names what is misspelled."""
+def _normalize(value: Any, kind: inspect.Type, place: str) -> Any:
+    """Treats null as absent and a single value as a list, and names a misspelled argument."""
     match kind, value:
         case inspect.Metadata(type=inner) | inspect.UnionType(types=(inner, *_)), _:
-            return _tidy(value, inner, place)
+            return _normalize(value, inner, place)
         case inspect.VarTupleType(), str() | int():
             return [value]
         case inspect.VarTupleType(item_type=item), list():
-            return [_tidy(each, item, f"{place}[{index}]") for index, each in enumerate(value)]
+            return [_normalize(each, item, f"{place}[{index}]") for index, each in enumerate(value)]
         case inspect.LiteralType(values=choices), str() if value not in choices:
             fix = suggest(value[:100], map(str, choices))
             raise BadInput("usage", f"{place} cannot be {value[:100]!r}.", fix)
@@ -112,5 +118,7 @@ def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:
                 fix = suggest(key[:100], kinds) if kinds else "It takes none."
                 raise BadInput("usage", f"{place} has no argument {key[:100]!r}.", fix)
             given = {key: each for key, each in value.items() if each is not None}
-            return {key: _tidy(each, kinds[key], f"{place}.{key}") for key, each in given.items()}
+            return {
+                key: _normalize(each, kinds[key], f"{place}.{key}") for key, each in given.items()
+            }
     return value

@@ -1,4 +1,4 @@
-"""What a `begin` asks for, checked in full before anything is started."""
+"""Plans a run: checks a `begin` in full, and resolves its target, before anything is started."""
 
 import os
 import re
@@ -17,67 +17,17 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, Condition
 from skfiy.model.entries import BeginEntry, Goal
 from skfiy.model.errors import BadInput, SkfiyError, explained, suggest
+from skfiy.model.fixes import Fix, Flag
 from skfiy.policy.credentials import Credentials, is_username
 from skfiy.policy.file import mode_for
 from skfiy.policy.origins import OPAQUE_ORIGIN, default_owner, origin_of, parse_origin
 
-_FIX = "Give an http, https or file URL, a host such as localhost:3000, an HTML file or an app."
+_TARGET_FIX = (
+    "Give an http, https or file URL, a host such as localhost:3000, an HTML file or an app."
+)
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$)|[^/]*@)", re.IGNORECASE)
 _PASSWORD = re.compile(r"(?:[a-z]+://)?[^/:@]*:(?!//)([^/?#]+)@", re.IGNORECASE)
 _LIKE_A_FILE = re.compile(r"[./~]|[^/:]*\.(x?html?|svg)$|[^.:]*/.*\.x?html?$", re.IGNORECASE)
-
-
-def target_url(target: str | None, caller: Caller) -> str:
-    if not (target := (target or "").strip()):
-        raise BadInput("bad_target", "begin needs a target.", _FIX)
-    if url := file_url(target, caller):
-        return url
-    if scheme := _SCHEME.match(target):
-        return _checked(target, scheme[1].lower())
-    if _LIKE_A_FILE.match(target) and not target.startswith("localhost/"):
-        raise BadInput("bad_target", f"There is no file {caller.path(target)}.", _FIX)
-    host = re.split(r"[/?#]", target)[0].rpartition("@")[2]
-    try:
-        inferred = urlsplit(parse_origin(host)).scheme
-    except BadInput:
-        raise BadInput("bad_target", f"{target!r} is neither a URL nor a file.", _FIX) from None
-    return _checked(f"{inferred}://{target}", inferred)
-
-
-def passwords_in(target: str | None) -> set[str]:
-    """The password of `user:password@host`, as typed and as meant."""
-    match = _PASSWORD.match((target or "").strip())
-    return {match[1], unquote(match[1])} if match else set()
-
-
-def file_url(target: str, caller: Caller) -> str | None:
-    before_query = re.split(r"[?#]", target)[0]
-    for name in (target, before_query):
-        path = caller.path(name)
-        try:
-            if path.is_file():
-                return path.resolve().as_uri() + target.removeprefix(name)
-            if name.startswith((".", "/", "~")) and path.is_dir():
-                raise BadInput("bad_target", f"{path} is a folder.", "Name an HTML file in it.")
-        except OSError:  # Such as a URL that is too long for a file's name.
-            continue
-    return None
-
-
-def _checked(url: str, scheme: str) -> str:
-    if scheme not in ("http", "https", "file"):
-        raise BadInput("bad_target", f"skfiy does not open {scheme}: URLs.", _FIX)
-    if origin_of(url) == OPAQUE_ORIGIN:
-        raise BadInput("bad_target", "The target's host or port is not valid.", _FIX)
-    return scheme + url[len(scheme) :]
-
-
-def names_an_app(command: Begin, caller: Caller) -> bool:
-    """Tells whether the target is a plain name, or is missing from a `begin` that launches."""
-    if not (target := (command.target or "").strip()):
-        return command.launch is not None
-    is_address = target.lower() == "localhost" or re.search(r"[./:~?#@]", target)
-    return not is_address and not file_url(target, caller)
 
 
 MAX_GOALS = 200
@@ -86,8 +36,10 @@ GOAL_ID = r"\w[\w.-]{0,63}"
 
 @dataclass(frozen=True)
 class RunPlan:
+    """A checked `begin`, with the credentials and environment that it will use."""
+
     began: BeginEntry = field(repr=False)
-    """Not yet redacted."""
+    """The journal's first entry, not yet redacted."""
     credentials: Credentials
     secrets: Secrets
     launch_env: dict[str, str] = field(repr=False)
@@ -101,12 +53,12 @@ def secrets_of(command: Begin, credentials: Credentials) -> Secrets:
 
 
 def make_plan(command: Begin, caller: Caller) -> RunPlan:
-    """Its errors are redacted."""
+    """Checks a `begin`. The errors that it raises are redacted."""
     credentials = Credentials.load(command, caller)
     secrets = secrets_of(command, credentials)
     try:
         command = _with_secrets(command, credentials, secrets, caller)
-        began = _beginning(command, caller, has_credentials=bool(secrets))
+        began = _begin_entry(command, caller, has_credentials=bool(secrets))
         env = launch_environment(began, caller, credentials)
     except (SkfiyError, OSError) as error:
         raise explained(error).redacted(secrets.redact) from None
@@ -116,7 +68,7 @@ def make_plan(command: Begin, caller: Caller) -> RunPlan:
 def _with_secrets(
     command: Begin, credentials: Credentials, secrets: Secrets, caller: Caller
 ) -> Begin:
-    """An exported run's target and launch command have markers where their secrets were."""
+    """Fills in the markers, such as `[token]`, of an exported run's target and launch command."""
 
     def value_of(label: str) -> str | None:
         if not is_standard_label(label):
@@ -135,7 +87,7 @@ def _with_secrets(
     return replace(command, target=target, launch=launch)
 
 
-def _beginning(command: Begin, caller: Caller, has_credentials: bool) -> BeginEntry:
+def _begin_entry(command: Begin, caller: Caller, has_credentials: bool) -> BeginEntry:
     surface, url = locate(command, caller)
     for origin in command.allow_origin:
         parse_origin(origin)
@@ -161,7 +113,9 @@ def parse_goals(command: Begin) -> list[Goal]:
     for text in command.goal:
         id, _, title = (part.strip() for part in text.partition("="))
         if not re.fullmatch(GOAL_ID, id) or not title:
-            fix = "Write ID=TITLE, with one word as the id: --goal 'g1=Save the profile'."
+            fix = Fix(
+                "Write ID=TITLE, with one word as the id: {} 'g1=Save the profile'.", Flag("goal")
+            )
             raise BadInput("bad_goal", f"{text!r} is not a goal.", fix)
         if id in goals:
             raise BadInput("bad_goal", f"Two goals have the id {id}.", "Give each its own.")
@@ -174,10 +128,10 @@ def parse_goals(command: Begin) -> list[Goal]:
 def _add_condition(goals: dict[str, Goal], text: str) -> None:
     id, colon, source = text.partition(":")
     if not colon or "=" in id:
-        fix = "Write ID:CONDITION, such as --done-when g1:text=Saved."
-        raise BadInput("bad_condition", f"{text!r} names no goal.", fix)
+        example = Fix("Write ID:CONDITION, such as {} g1:text=Saved.", Flag("done_when"))
+        raise BadInput("bad_condition", f"{text!r} names no goal.", example)
     if not (goal := goals.get(id.strip())):
-        fix = suggest(id, goals) if goals else f"Add --goal '{id}=TITLE'."
+        fix = suggest(id, goals) if goals else Fix("Add {} '{}=TITLE'.", Flag("goal"), id)
         raise BadInput("unknown_goal", f"There is no goal {id!r}.", fix)
     condition = str(Condition.parse(source))
     if condition in goal.done_when:
@@ -187,3 +141,59 @@ def _add_condition(goals: dict[str, Goal], text: str) -> None:
 
 def _as_text(path: Path) -> str:
     return bytes(path).decode(errors="replace")
+
+
+def target_url(target: str | None, caller: Caller) -> str:
+    """Turns a target as a caller types it, such as `localhost:3000`, into a URL."""
+    if not (target := (target or "").strip()):
+        raise BadInput("bad_target", "begin needs a target.", _TARGET_FIX)
+    if url := file_url(target, caller):
+        return url
+    if scheme := _SCHEME.match(target):
+        return _checked(target, scheme[1].lower())
+    if _LIKE_A_FILE.match(target) and not target.startswith("localhost/"):
+        raise BadInput("bad_target", f"There is no file {caller.path(target)}.", _TARGET_FIX)
+    host = re.split(r"[/?#]", target)[0].rpartition("@")[2]
+    try:
+        inferred = urlsplit(parse_origin(host)).scheme
+    except BadInput:
+        raise BadInput(
+            "bad_target", f"{target!r} is neither a URL nor a file.", _TARGET_FIX
+        ) from None
+    return _checked(f"{inferred}://{target}", inferred)
+
+
+def passwords_in(target: str | None) -> set[str]:
+    """Returns the password of `user:password@host`, both as typed and URL-decoded."""
+    match = _PASSWORD.match((target or "").strip())
+    return {match[1], unquote(match[1])} if match else set()
+
+
+def file_url(target: str, caller: Caller) -> str | None:
+    before_query = re.split(r"[?#]", target)[0]
+    for name in (target, before_query):
+        path = caller.path(name)
+        try:
+            if path.is_file():
+                return path.resolve().as_uri() + target.removeprefix(name)
+            if name.startswith((".", "/", "~")) and path.is_dir():
+                raise BadInput("bad_target", f"{path} is a folder.", "Name an HTML file in it.")
+        except OSError:  # Such as a URL that is too long for a file's name.
+            continue
+    return None
+
+
+def _checked(url: str, scheme: str) -> str:
+    if scheme not in ("http", "https", "file"):
+        raise BadInput("bad_target", f"skfiy does not open {scheme}: URLs.", _TARGET_FIX)
+    if origin_of(url) == OPAQUE_ORIGIN:
+        raise BadInput("bad_target", "The target's host or port is not valid.", _TARGET_FIX)
+    return scheme + url[len(scheme) :]
+
+
+def names_an_app(command: Begin, caller: Caller) -> bool:
+    """Tells whether the target is a plain name, or is missing from a `begin` that launches."""
+    if not (target := (command.target or "").strip()):
+        return command.launch is not None
+    is_address = target.lower() == "localhost" or re.search(r"[./:~?#@]", target)
+    return not is_address and not file_url(target, caller)

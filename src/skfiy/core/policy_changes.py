@@ -1,4 +1,4 @@
-"""Asks the policy, shows it and changes it. Whatever could loosen it needs a person."""
+"""Checks, shows and edits the user's policy. A change that could loosen it needs a person."""
 
 import asyncio
 import os
@@ -168,7 +168,7 @@ async def _confirm(change: str, home: Home, caller: Caller) -> None:
 
 
 def _change(home: Home, table: str | None, key: str, value: str | None) -> None:
-    """Reads and writes without a pause, so that no other change comes between."""
+    """Edits the policy file. It never awaits, so no other change can come in between."""
     path = home.prepare().root / USER_FILE
     if (text := read_policy_text(path)) is not None:
         parse_policy(text, path)
@@ -176,6 +176,6 @@ def _change(home: Home, table: str | None, key: str, value: str | None) -> None:
     if len(data) > MAX_POLICY_BYTES:
         message = f"The policy would grow past {MAX_POLICY_BYTES:,} bytes."
         raise BadInput("bad_rule", message, "Join rules with *.")
-    # Behind a link, as a file in a folder of dotfiles is.
+    # The file may be a link into a folder of dotfiles.
     with replacing(path.resolve()) as file:
         file.write(data)

@@ -1,4 +1,4 @@
-"""The runs of one home: beginning them, finding the one that a command means, and ending them."""
+"""Manages the daemon's runs: begins them, finds the one that a command means, and ends them."""
 
 import asyncio
 import re
@@ -20,6 +20,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
 from skfiy.model.entries import BeginEntry, EndEntry, EndReason
 from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, explained
+from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
 
@@ -36,8 +37,8 @@ class RunManager:
     def __init__(self, home: Home) -> None:
         self.home, self.approvals = home, Approvals()
         self.board = ActivityBoard(self.approvals)
-        self._held: dict[str, RunLifecycle] = {}
-        """Those that are beginning, open, ending, or waiting for an `end` that works."""
+        self._lifecycles: dict[str, RunLifecycle] = {}
+        """The runs that are beginning, open, ending, or waiting for an `end` that succeeds."""
         self._open: dict[str, Run] = {}
         self._beginning: dict[str, asyncio.Task[BeginResult]] = {}
         self._ending: dict[str, asyncio.Task[Any]] = {}
@@ -58,8 +59,8 @@ class RunManager:
 
     @property
     def ids_to_end(self) -> set[str]:
-        """Those in use, and those that still need an `end` for their clean-up or reports."""
-        return {*self.ids_in_use, *self._held, *self._unfinished()}
+        """The runs in use, and those that still need an `end` for their cleanup or reports."""
+        return {*self.ids_in_use, *self._lifecycles, *self._unfinished()}
 
     async def begin(self, command: Begin, caller: Caller) -> BeginResult:
         self._check_room()
@@ -78,18 +79,18 @@ class RunManager:
         return self._open[id]
 
     def open_to(self, caller: Caller) -> dict[str, "Run"]:
-        return {id: run for id, run in self._open.items() if self._may_touch(id, caller)}
+        return {id: run for id, run in self._open.items() if self._may_use(id, caller)}
 
     def begun_here(self, caller: Caller) -> dict[str, "Run"]:
         place = place_of(caller)
-        return {id: run for id, run in self._open.items() if self._held[id].place == place}
+        return {id: run for id, run in self._open.items() if self._lifecycles[id].place == place}
 
     def hand_over(self, id: str, caller: Caller) -> None:
-        """An errand's run becomes one that the caller has begun."""
-        self._held[id].place, self._open[id].is_left_over = place_of(caller), True
+        """Turns a single-step run into an ordinary run of the caller."""
+        self._lifecycles[id].place, self._open[id].is_left_over = place_of(caller), True
 
     async def end(self, command: End, caller: Caller, reason: EndReason = "asked") -> Finished:
-        """Goes on to its end even if the caller goes away."""
+        """Ends a run. The ending continues even if the caller disconnects."""
         return await asyncio.shield(self._start_ending(self._choose(command.run, caller), reason))
 
     async def end_all(self, caller: Caller) -> list[Finished]:
@@ -110,11 +111,11 @@ class RunManager:
                 await asyncio.sleep(0)
 
     def stop(self, caller: Caller) -> StopResult:
-        """Holds every open or opening run that the caller may touch, and ends its approvals."""
+        """Stops every open or opening run that the caller may use, and cancels its approvals."""
         self._stop_times.note(caller)
-        lives = [self._held[id] for id in (*self._open, *self._beginning)]
+        lives = [self._lifecycles[id] for id in (*self._open, *self._beginning)]
         lives = [life for life in lives if caller.is_operator or life.client == caller.front]
-        halted = [life.id for life in lives if life.hold.stop()]
+        halted = [life.id for life in lives if life.stop_state.stop()]
         for life in lives:
             self.approvals.cancel(life.id)
             # A scenario or a sweep ends at a stop, so it need not wait for its app.
@@ -129,8 +130,8 @@ class RunManager:
         return StopResult(halted, held=[life.id for life in lives])
 
     async def wait_until_halted(self, ids: list[str]) -> None:
-        holds = [self._held[id].hold for id in ids if id in self._held]
-        await asyncio.gather(*(hold.wait_until_halted() for hold in holds))
+        states = [self._lifecycles[id].stop_state for id in ids if id in self._lifecycles]
+        await asyncio.gather(*(state.wait_until_halted() for state in states))
 
     def end_idle(self) -> None:
         for id, run in list(self._open.items()):
@@ -141,16 +142,16 @@ class RunManager:
         self._stop_times.forget(front)
         self.approvals.cancel_kept_for(front)
         for id in self.open_ids:
-            if self._held[id].front == front:
+            if self._lifecycles[id].front == front:
                 self._start_ending(id, "caller_left")
 
     def redact(self, text: str, caller: Caller | None = None) -> str:
-        """For text that may belong to any run, or to none."""
+        """Redacts text that may belong to any run, or to none."""
         return (Secrets.of_caller(caller) if caller else Secrets()).redact(self.redact_known(text))
 
     def redact_known(self, text: str) -> str:
-        """Hides what the runs know, and teaches them nothing."""
-        for life in self._held.values():
+        """Hides the secrets that the runs already know, without searching for new ones."""
+        for life in self._lifecycles.values():
             text = life.secrets.redact_known(text)
         return text
 
@@ -158,13 +159,13 @@ class RunManager:
         if self._closed:
             raise _stopping()
         if len(self._open) + len(self._beginning) >= MAX_OPEN:
-            fix = "End some: `skfiy end --run ID`, or `skfiy end --all`."
+            fix = Fix("End some: {}, or {}.", Call("end", run="ID"), Call("end", all=True))
             raise Fault("too_many_runs", f"{MAX_OPEN} runs are open, which is the limit.", fix)
 
     async def _begin(self, plan: RunPlan, caller: Caller) -> BeginResult:
         check_begin(plan.began, Policy(self.home, caller))
         life = RunLifecycle.create(plan, caller, self.home, self.board)
-        self._held[life.id] = life
+        self._lifecycles[life.id] = life
         opening = asyncio.create_task(life.open(plan, caller, self.home, self.approvals))
         self._beginning[life.id] = opening
         try:
@@ -188,7 +189,7 @@ class RunManager:
     async def _undo(self, life: RunLifecycle) -> list[str]:
         self.board.forget(life.id)
         if not (left := await life.undo()):
-            del self._held[life.id]
+            del self._lifecycles[life.id]
         return left
 
     def _start_ending(self, id: str, reason: EndReason) -> "asyncio.Task[Finished]":
@@ -201,10 +202,10 @@ class RunManager:
     async def _end(self, id: str, reason: EndReason, after: "asyncio.Task[Any] | None") -> Finished:
         if after:
             await asyncio.wait([after])
-        if id not in self._held:
-            self._held[id] = RunLifecycle.from_disk(self.home.runs / id, self.home)
-        finished = await self._held[id].end(reason)
-        self.board.redact(self._held.pop(id).secrets.redact_known)
+        if id not in self._lifecycles:
+            self._lifecycles[id] = RunLifecycle.from_disk(self.home.runs / id, self.home)
+        finished = await self._lifecycles[id].end(reason)
+        self.board.redact(self._lifecycles.pop(id).secrets.redact_known)
         return finished
 
     def _while_ending(self, id: str, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
@@ -225,16 +226,16 @@ class RunManager:
             raise errors[0]
         return [task.result() for task in tasks]
 
-    def _may_touch(self, id: str, caller: Caller) -> bool:
-        is_free = caller.is_operator or id not in self.ids_in_use or id not in self._held
-        return is_free or self._held[id].front in (caller.front, "")
+    def _may_use(self, id: str, caller: Caller) -> bool:
+        is_free = caller.is_operator or id not in self.ids_in_use or id not in self._lifecycles
+        return is_free or self._lifecycles[id].front in (caller.front, "")
 
     def _choose(self, given: str | None, caller: Caller) -> str:
         if id := given or (caller.front == "cli" and caller.env.get("SKFIY_RUN")):
             if not self._exists(id := id.strip()):
                 message = f"There is no run {id!r}."
                 raise BadInput("unknown_run", message, self._what_is_open(caller))
-            if not self._may_touch(id, caller):
+            if not self._may_use(id, caller):
                 message = f"Run {id} was begun by another client."
                 raise Refused("foreign_run", message, self._what_is_open(caller))
             return id
@@ -246,11 +247,13 @@ class RunManager:
         if here:
             message = f"Several runs were begun here: {self._listed(here)}."
             variable = " or SKFIY_RUN" if caller.front == "cli" else ""
-            raise BadInput("ambiguous_run", message, f"Name one with --run ID{variable}.")
+            raise BadInput(
+                "ambiguous_run", message, Fix("Name one with {} ID{}.", Flag("run"), variable)
+            )
         raise BadInput("no_run", "No open run was begun here.", self._what_is_open(caller))
 
     def _unfinished(self) -> dict[str, str]:
-        """The places of the runs that still need an `end`, though they are not open."""
+        """Maps each run that is not open but still needs an `end` to its place."""
         places, in_use = {}, self.ids_in_use
         for marker in sorted(self.home.runs.glob(f"*/{MARKER}")):
             with suppress(OSError):
@@ -260,26 +263,28 @@ class RunManager:
 
     def _exists(self, id: str) -> bool:
         is_id = re.fullmatch(r"\w[\w-]{0,63}", id)
-        return id in self._held or bool(is_id and (self.home.runs / id / JOURNAL_FILE).is_file())
+        return id in self._lifecycles or bool(
+            is_id and (self.home.runs / id / JOURNAL_FILE).is_file()
+        )
 
     def _why_not_open(self, id: str) -> SkfiyError:
         if id in self._beginning:
             return BadInput("run_not_ready", f"Run {id} is still beginning.", "Wait for its begin.")
         entries = read_journal(self.home.runs / id).entries
-        if id in self._held or any(isinstance(entry, EndEntry) for entry in entries):
-            fix = f"Begin another. `skfiy end --run {id}` gives this one's results."
+        if id in self._lifecycles or any(isinstance(entry, EndEntry) for entry in entries):
+            fix = Fix("Begin another. {} gives this one's results.", Call("end", run=id))
             return BadInput("run_ended", f"Run {id} has ended.", fix)
         message = f"Run {id} was interrupted: its daemon ended"
-        fix = f"`skfiy end --run {id}` writes its reports; then begin again."
+        fix = Fix("{} writes its reports; then begin again.", Call("end", run=id))
         if any(isinstance(entry, BeginEntry) and entry.has_credentials for entry in entries):
             message += ", and its credentials went with it."
             return NoCredentials("credentials_unavailable", message, fix)
         return Fault("run_interrupted", f"{message}.", fix)
 
-    def _what_is_open(self, caller: Caller) -> str:
+    def _what_is_open(self, caller: Caller) -> Fix:
         if not (ids := list(self.open_to(caller))):
-            return "Begin one: skfiy begin URL"
-        return f"Name one of the open runs with --run ID: {self._listed(ids)}."
+            return Fix("Begin one: {}", Call("begin", "URL"))
+        return Fix("Name one of the open runs with {} ID: {}.", Flag("run"), self._listed(ids))
 
     def _listed(self, ids: list[str]) -> str:
         return ", ".join(
@@ -307,5 +312,5 @@ def _raise_with_leftovers(error: BaseException, id: str, left: list[str]) -> Non
         raise Fault(
             "cleanup_failed",
             f"begin failed: {cause} Undoing it failed too: {'; '.join(left)}.",
-            f"Remove the cause; `skfiy end --run {id}` then retries the clean-up.",
+            Fix("Remove the cause; {} then retries the clean-up.", Call("end", run=id)),
         ) from error

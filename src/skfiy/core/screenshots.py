@@ -1,4 +1,4 @@
-"""A run's screenshots. Each step's is finished after its answer, and before the next input."""
+"""Takes a run's screenshots. A step's is finished after its answer, before the next input."""
 
 import asyncio
 from collections.abc import Sequence
@@ -27,15 +27,19 @@ LEARNED_LATER = "it showed what turned out to be a secret"
 
 
 class SavedScreenshot(NamedTuple):
+    """The path of a stored screenshot, or the reason why it was withheld."""
+
     path: Path | None
     scale: float = 1
     withheld: str = ""
 
 
 class Capture(NamedTuple):
+    """A screenshot that has been taken and not yet stored."""
+
     picture: Screenshot
     texts: frozenset[str]
-    """What was on screen. It stays in memory, to be searched for secrets that are learned later."""
+    """The text on screen. It stays in memory, to be searched for secrets learned later."""
 
 
 class Screenshots(StepListener):
@@ -45,7 +49,7 @@ class Screenshots(StepListener):
         self._early: asyncio.Task[Capture | None] | None = None
         self._count = 0
         self._files: dict[frozenset[str], list[str]] = {}
-        """The files that are kept, by the text that they show."""
+        """The names of the stored files, by the text that they show."""
         journal.on_learning = self._remove_revealing
 
     async def before_screen_changes(self) -> None:
@@ -75,21 +79,21 @@ class Screenshots(StepListener):
 
         async def attempt() -> Capture | None:
             with suppress(ScreenshotWithheld, TimeoutError, SkfiyError):
-                return await self._picture()
+                return await self._capture()
             return None
 
         self._early = asyncio.create_task(attempt())
 
     def take_soon(self, step: int, withheld: str = "") -> None:
         early, self._early = self._early, None
-        # One that was finished before the step was may not show the outcome.
+        # A screenshot that was finished before the step settled may not show its outcome.
         is_timely, earlier = early and not early.done(), self._pending
 
         async def take() -> None:
             if earlier:
                 await earlier
             taken = await early if early and is_timely and not withheld else None
-            with suppress(Fault):  # The journal keeps what a full disk refuses.
+            with suppress(Fault):  # After a failed write, the journal retries with its next entry.
                 steady = taken if taken and taken.picture.is_steady else None
                 await self.take(step, "after", withheld, steady)
 
@@ -104,15 +108,13 @@ class Screenshots(StepListener):
     ) -> SavedScreenshot:
         entry = ScreenshotEntry(step=step, moment=moment, withheld=withheld)
         shot = (
-            SavedScreenshot(None, withheld=withheld)
-            if withheld
-            else await self._shoot(entry, taken)
+            SavedScreenshot(None, withheld=withheld) if withheld else await self._save(entry, taken)
         )
         entry.withheld = shot.withheld
         self._journal.write(entry)
         return shot
 
-    async def _picture(self) -> Capture:
+    async def _capture(self) -> Capture:
         texts = set()
 
         def is_secret(text: str) -> bool:
@@ -122,9 +124,11 @@ class Screenshots(StepListener):
         async with asyncio.timeout(SECONDS):
             return Capture(await self._surface.picture(is_secret), frozenset(texts))
 
-    def _remove_revealing(self, anchors: Sequence[str]) -> None:
+    def _remove_revealing(self, search_words: Sequence[str]) -> None:
         def reveals(text: str) -> bool:
-            contains_any = len(anchors) > MAX_SCANNED_WORDS or any(word in text for word in anchors)
+            contains_any = len(search_words) > MAX_SCANNED_WORDS or any(
+                word in text for word in search_words
+            )
             return contains_any and self._journal.secrets.is_on_screen(text)
 
         revealing = [texts for texts in self._files if any(map(reveals, texts))]
@@ -140,16 +144,16 @@ class Screenshots(StepListener):
         if names:
             self._journal.amend(withdraw)
 
-    async def _shoot(self, entry: ScreenshotEntry, taken: Capture | None) -> SavedScreenshot:
+    async def _save(self, entry: ScreenshotEntry, taken: Capture | None) -> SavedScreenshot:
         self._count += 1
         name = f"{FOLDER}/{self._count:04}-step{entry.step}-{entry.moment}.jpg"
         path = self._directory / name
         try:
             known = len(self._journal.secrets)
-            picture, texts = taken or await self._picture()
+            picture, texts = taken or await self._capture()
             self._journal.catch_up()
-            is_news = taken or len(self._journal.secrets) != known
-            if is_news and any(map(self._journal.secrets.is_on_screen, texts)):
+            may_be_outdated = taken or len(self._journal.secrets) != known
+            if may_be_outdated and any(map(self._journal.secrets.is_on_screen, texts)):
                 raise ScreenshotWithheld(LEARNED_LATER)
             path.parent.mkdir(0o700, exist_ok=True)
             with open(path, "wb", opener=private_opener) as file:

@@ -1,4 +1,4 @@
-"""A run of its own for one action, for the commands that need no `begin`."""
+"""Runs one action in a run of its own, for the commands that need no `begin`."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,18 +16,18 @@ class SingleStepResult(NamedTuple):
     run_id: str
     run_dir: str
     report: str | None
-    """None if it could not be written; a finding of the step then says why."""
+    """The report's path. If it could not be written, this is None and a finding says why."""
     is_left_open: bool = False
 
 
 async def run_single_step(
     begin: Begin, act: Act, runs: RunManager, caller: Caller
 ) -> SingleStepResult:
-    """An approval outlives the run that asked for it, and passes to the one that repeats it.
+    """Begins a run, performs the action, and ends the run unless its command is still running.
 
-    The run stays open if a command in it goes on, so that the caller can still reach that.
+    An approval outlives the run that asked for it, and passes to the run that repeats the action.
     """
-    owner, caller, approvals = caller, replace(caller, is_errand=True), runs.approvals
+    owner, caller, approvals = caller, replace(caller, is_single_step=True), runs.approvals
     begun, step, report, stays = await runs.begin(begin, caller), None, None, False
     try:
         if act.approval:
@@ -43,6 +43,6 @@ async def run_single_step(
         try:
             report = None if stays else (await runs.end(End(run=begun.run_id), caller)).report
         except Fault as fault:
-            if step:  # As an error, it would hide what the step did.
+            if step:  # Raising would hide what the step did.
                 step.findings.append(Finding("other", str(fault)))
     return SingleStepResult(step, begun.run_id, begun.run_dir, report, stays)

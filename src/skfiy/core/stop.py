@@ -1,4 +1,4 @@
-"""Stop: it halts the steps under way, and no input follows until the caller has been told."""
+"""Stop: halts the steps under way, and allows no input until the caller has been told."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ HALT_SECONDS = 2
 
 
 class Stopped(Exception):
-    """The step goes no further."""
+    """The step's run was stopped."""
 
 
 @dataclass
@@ -21,8 +21,8 @@ class PendingStep:
     """A step that has been asked for, and has no answer yet."""
 
     is_stopped: bool
-    lifts_hold: bool
-    """It is the first action since the stop, so its answer tells the caller."""
+    resumes_run: bool
+    """This is the first action since the stop. Its STOPPED answer tells the caller."""
     stops: int
     timeout: asyncio.Timeout | None = None
 
@@ -32,20 +32,20 @@ class PendingStep:
 
 
 class StopState:
-    """What Stop does to one run."""
+    """Whether one run has been stopped, and the steps that a stop would halt."""
 
     def __init__(self) -> None:
         self.stops = 0
         self.on_stop: Callable[[], None] = lambda: None
-        self._is_held = False
+        self._is_stopped = False
         self._pending: dict[int, PendingStep] = {}
         self._idle = asyncio.Event()
         self._idle.set()
 
     def stop(self) -> bool:
-        """Says whether a step was under way."""
+        """Stops the run, and returns whether a step was under way."""
         self.stops += 1
-        self._is_held = True
+        self._is_stopped = True
         self.on_stop()
         for step in self._pending.values():
             step.is_stopped = True
@@ -60,15 +60,15 @@ class StopState:
 
     @contextmanager
     def pending(self, is_action: bool) -> Iterator[PendingStep]:
-        """A check sends nothing, so a held run may still be checked."""
-        is_held = self._is_held and is_action
-        step = PendingStep(is_stopped=is_held, lifts_hold=is_held, stops=self.stops)
+        """Registers a step. A check sends no input, so a stopped run still allows it."""
+        is_refused = self._is_stopped and is_action
+        step = PendingStep(is_stopped=is_refused, resumes_run=is_refused, stops=self.stops)
         self._pending[id(step)] = step
         self._idle.clear()
         try:
             yield step
-            if step.lifts_hold and step.stops == self.stops:
-                self._is_held = False
+            if step.resumes_run and step.stops == self.stops:
+                self._is_stopped = False
         finally:
             del self._pending[id(step)]
             if not self._pending:
@@ -90,7 +90,7 @@ async def stoppable(step: PendingStep) -> AsyncIterator[None]:
 
 
 class StopTimes:
-    """For a command that begins its runs one after another, and has none open when Stop comes."""
+    """When each caller last stopped, for commands that begin several runs in a row."""
 
     def __init__(self) -> None:
         self._for_all = 0.0

@@ -1,4 +1,4 @@
-"""The compact text of each answer. A model pays for every word of it."""
+"""Renders answers as compact text or as JSON. The text is short because a model reads it."""
 
 import json
 import re
@@ -27,6 +27,7 @@ from skfiy.model.answers import (
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.elements import Observation, count, printable, quote, shorten
 from skfiy.model.errors import SkfiyError
+from skfiy.model.fixes import Call, Flag, spell
 from skfiy.model.policies import PendingApprovals, PolicyShown
 from skfiy.model.records import pass_caveats
 from skfiy.model.steps import Change, Finding, SetAside, Status, Step, TerminalOutcome
@@ -35,8 +36,12 @@ SHOWN_MOVES = 40
 BRIEF = 60
 
 
+# JSON allows these characters unescaped, but a terminal would act on them.
+_CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
 def text_of(answer: object) -> str:
-    """Control characters are spelled out, so that nothing can forge a line or drive a terminal."""
+    """Renders an answer. Control characters are escaped, so they cannot forge a line."""
     return "\n".join(map(printable, lines_of(answer)))
 
 
@@ -46,6 +51,7 @@ def _indented(items: Iterable[object], label: str = "") -> Iterator[str]:
 
 @singledispatch
 def lines_of(answer: object) -> Iterator[str]:
+    """Yields the lines of an answer. A type registers its own, or else has its `__str__` used."""
     yield from str(answer).split("\n")
 
 
@@ -72,7 +78,7 @@ def _(step: Step) -> Iterator[str]:
     if step.status is not Status.OBSERVED:
         yield from _indented(_set_aside(step.set_aside), "set aside: ")
     if step.plan and step.plan.undo_id:
-        yield f"(to take it back: skfiy files undo --id {step.plan.undo_id})"
+        yield f"(to take it back: {spell(Call('files', 'undo', id=step.plan.undo_id))})"
     yield from _indented(f"request {request.id} {request}" for request in step.requests)
     yield from _indented(step.findings, "finding ")
     for result in step.conditions:
@@ -85,7 +91,7 @@ def _(step: Step) -> Iterator[str]:
 
 
 def _set_aside(items: list[SetAside]) -> Iterator[str]:
-    """One line for each rule."""
+    """Summarises the changes that were set aside, in one line for each rule."""
     by_rule: dict[str, list[SetAside]] = {}
     for item in items:
         by_rule.setdefault(item.rule, []).append(item)
@@ -103,7 +109,7 @@ def _brief(change: Change) -> Change:
 
 @lines_of.register
 def _(turn: TerminalOutcome) -> Iterator[str]:
-    # Each line has a mark, so that no output can pass for skfiy's own words.
+    # Each line is marked, so that a program's output cannot pass for skfiy's own.
     lines = turn.output.expandtabs().split("\n") if turn.output else []
     yield from (f"  | {line}".rstrip() for line in lines)
     yield f"  {turn}"
@@ -113,10 +119,10 @@ def _(turn: TerminalOutcome) -> Iterator[str]:
 
 @lines_of.register
 def _(batch: BatchResult) -> Iterator[str]:
-    total = len(batch.steps) + bool(batch.trouble) + len(batch.not_run)
-    passed = sum(not step.exit_code for step in batch.steps)
+    total = len(batch.steps) + len(batch.not_run) + (1 if batch.trouble else 0)
+    passed = sum(step.status is Status.OBSERVED for step in batch.steps)
     yield f"{batch.status or 'ERROR'} batch: {passed} of {count(total, 'step')} observed"
-    # A page that a later step has left is not worth its words.
+    # The observation of a page that a later step has left is omitted.
     shown = max((step.step for step in batch.steps if _shows_new_page(step)), default=0)
     for place, step in enumerate(batch.steps, 1):
         first, *rest = lines_of(step if step.step >= shown else replace(step, observation=None))
@@ -263,17 +269,16 @@ def _(question: ApprovalQuestion) -> Iterator[str]:
         yield f"Run {question.run_id} asks to:"
         yield from ("", *_indented(question.action.split("\n")), "", question.reason)
     elif question.approved:
-        yield f"Approved, once: the action goes ahead with --approval {question.approval_id}"
+        flag = spell(Flag("approval"))
+        yield f"Approved, once: the action goes ahead with {flag} {question.approval_id}"
     else:
         yield "Declined."
 
 
-# JSON lets these stand, but a terminal obeys them.
-_CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
 @dataclass(frozen=True)
 class Reply:
+    """An answer or an error, which a front can show as text or as JSON."""
+
     answer: object
 
     @property

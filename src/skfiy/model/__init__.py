@@ -1,1 +1,1 @@
-"""Plain data, with no I/O."""
+"""The data types that the packages share. Nothing here does I/O."""

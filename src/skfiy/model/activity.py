@@ -1,4 +1,7 @@
-"""What is going on, as the daemon shows it to a view: the agent's tasks, runs and closed gates."""
+"""Live activity: the agent's tasks, open runs and closed gates, as the pet and dashboard show it.
+
+The daemon also stores a snapshot of it on disk, so the snapshot's fields are never renamed.
+"""
 
 import sys
 from typing import Annotated, Literal
@@ -33,6 +36,8 @@ SENDING = "SENDING"
 
 
 class StepSummary(Data):
+    """One line about a step, for a list of recent steps."""
+
     status: str
     text: str
 
@@ -41,18 +46,20 @@ class StepSummary(Data):
 
 
 class LiveRun(Data, kw_only=True):
+    """The progress of a run that is open or has just ended."""
+
     run_id: str
     url: str
     front: str
     steps: list[StepSummary] = []
-    """The latest."""
+    """The most recent steps."""
     verdicts: dict[str, str | None] = {}
     report: str | None = None
-    """Set once it has ended."""
+    """The path of the report, once the run has ended."""
     began_at: float = 0
     has_input: bool = False
     has_fault: bool = False
-    """A step failed or found a dead control, and has not worked since. Set once it has ended."""
+    """The run ended with a failed step or a dead control that never worked afterwards."""
 
     @property
     def status(self) -> TaskStatus:
@@ -61,17 +68,21 @@ class LiveRun(Data, kw_only=True):
         outcomes = set(self.verdicts.values())
         if outcomes == {"pass"} and not self.has_fault:
             return "done" if self.has_input else "answered"
-        return "failed" if "fail" in outcomes else "blocked" if "blocked" in outcomes else "idle"
+        if "fail" in outcomes:
+            return "failed"
+        return "blocked" if "blocked" in outcomes else "idle"
 
 
 class AgentTask(Data, kw_only=True):
+    """One request to the background agent, and how far it has got."""
+
     id: str
     request: str
     status: TaskStatus = "thinking"
     message: str = ""
     runs: list[LiveRun] = []
     is_from_screen: bool = False
-    """The message may hold what an app showed."""
+    """The message may contain text from an app."""
     began_at: float = 0
 
     @property
@@ -81,14 +92,14 @@ class AgentTask(Data, kw_only=True):
         return 1 if self.status == "failed" else 3
 
     def __str__(self) -> str:
-        # Each line has a mark, so that no model's or app's text can pass for skfiy's own words.
+        # Each line is marked, so that text from a model or an app cannot pass for skfiy's own.
         said = (f"  | {line}".rstrip() for line in self.message.splitlines())
         reports = (f"report {run.report}" for run in self.runs if run.report)
         return "\n".join([self.status.upper(), *said, *reports])
 
 
 class TargetScreenshot(Data):
-    """A screenshot, and the target in it."""
+    """A screenshot, and the position of a step's target in it."""
 
     path: str
     viewport: tuple[int, int]
@@ -96,21 +107,25 @@ class TargetScreenshot(Data):
 
 
 class ClosedGate(PendingApproval):
+    """A pending approval, with a screenshot for the person who decides."""
+
     picture: TargetScreenshot | None = None
 
 
 class Activity(Data):
+    """Everything that the pet shows. The daemon sends it again after each change."""
+
     tasks: list[AgentTask] = []
     """The conversation, oldest first."""
     runs: list[LiveRun] = []
-    """Those that others began, the one that last stirred at the end."""
+    """The runs that the agent did not begin. The most recently active is last."""
     gates: list[ClosedGate] = []
     setting_changes: int = 0
     """Counts changes of skin and of policy, after which a view asks for them again."""
 
 
 class PetInfo(Data):
-    """What the pet tells of itself."""
+    """What a running pet reports to the daemon about itself."""
 
     pid: int
     hotkey_problem: str
@@ -121,7 +136,7 @@ TurnKind = Literal["task", "run"]
 
 
 class TurnMarker(Data, kw_only=True):
-    """Written apart from the snapshot, so that a lost snapshot is not taken for a fresh install."""
+    """Records that work has started, so that a lost snapshot is not taken for a new install."""
 
     schema_version: int = SCHEMA_VERSION
     kind: TurnKind
@@ -130,7 +145,7 @@ class TurnMarker(Data, kw_only=True):
 
 
 class CurrentTurn(Data, kw_only=True):
-    """The agent's task, or a run that someone else began."""
+    """The work under way: the agent's task, or a run that another caller began."""
 
     kind: TurnKind
     id: str
@@ -144,7 +159,7 @@ class CurrentTurn(Data, kw_only=True):
 
 
 class ReplayInfo(Data, kw_only=True):
-    """Of the turn's latest run."""
+    """The recent steps and verdicts of the latest run."""
 
     run_id: str
     latest_action: StepSummary | None = None
@@ -156,10 +171,12 @@ class ReplayInfo(Data, kw_only=True):
 
 
 class RuntimeSnapshot(Data, kw_only=True):
+    """The daemon's activity as it is stored on disk, for `status` and the dashboard."""
+
     schema_version: int = SCHEMA_VERSION
     updated_at: float = 0
     daemon: tuple[int, float] | None = None
-    """Its process id and start time."""
+    """The daemon's process id and start time."""
     current_turn: CurrentTurn | None = None
     replay: ReplayInfo | None = None
     approvals: list[ClosedGate] = []
@@ -167,10 +184,12 @@ class RuntimeSnapshot(Data, kw_only=True):
 
 
 class SnapshotState(Data):
+    """Whether the stored snapshot is present and up to date."""
+
     state: Literal["freshInstall", "current", "missing-after-turn", "stale-after-turn", "invalid"]
     path: str
     age_seconds: int | None = None
-    """The snapshot's; or, where that is missing or invalid, the marker's."""
+    """The age of the snapshot, or of the marker if the snapshot is missing or invalid."""
 
     @property
     def is_sound(self) -> bool:
@@ -185,6 +204,8 @@ MAX_REQUEST_LENGTH = 8000
 
 
 class Ask(Command, kw_only=True):
+    """The arguments of `skfiy ask`."""
+
     request: Annotated[
         Annotated[str, Meta(min_length=1, max_length=MAX_REQUEST_LENGTH)],
         about("In your own words"),

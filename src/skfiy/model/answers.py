@@ -1,4 +1,4 @@
-"""The answers of a run's operations, other than steps."""
+"""The results of the operations on runs and on the daemon. A step's result is in `steps`."""
 
 from collections.abc import Callable
 
@@ -41,7 +41,7 @@ class TabInfo(Data):
 
 
 class HttpExchange(Data):
-    """One request in full."""
+    """One request and its response, with their headers and bodies."""
 
     request: Request
     request_headers: dict[str, str]
@@ -59,7 +59,7 @@ class InspectResult(Data, omit_defaults=True):
     """How many older entries are not listed."""
 
     def bounded(self) -> "InspectResult":
-        """For use after redaction, which would not recognise a secret that is cut short."""
+        """Shortens long texts. Call it after redaction, which cannot recognise a cut secret."""
         console = self.console and [
             replace(each, text=shorten(each.text, MAX_LINE)) for each in self.console
         ]
@@ -83,12 +83,14 @@ class GoalResult(Data):
     summary: str
     findings: list[Finding]
     set_aside: list[int] = []
-    """The steps that the caller claims as slips of its own."""
+    """The steps that the caller says were its own mistakes."""
     only_looked: bool = False
-    """It passed with no input."""
+    """The goal passed without any input being sent."""
 
 
 class Finished(Data):
+    """The result of ending a run."""
+
     run_id: str
     run_dir: str
     report: str
@@ -98,7 +100,7 @@ class Finished(Data):
 
     @property
     def exit_code(self) -> int:
-        return int(any(goal.verdict != "pass" for goal in self.goals))
+        return 0 if all(goal.verdict == "pass" for goal in self.goals) else 1
 
 
 class BatchResult(Data):
@@ -106,7 +108,7 @@ class BatchResult(Data):
     """OBSERVED only if every step was. None if an error ended the batch."""
     steps: list[Step]
     not_run: list[int]
-    """Places in the batch, counted from 1."""
+    """The positions of the steps that were not run, counted from 1."""
     trouble: ErrorInfo | None
     """The error of the step that follows `steps`."""
     exit_code: int
@@ -137,13 +139,17 @@ class DaemonStatus(Data):
 
 
 class OpenRun(Data):
+    """An open run, as `status` lists it."""
+
     run_id: str
     url: str
-    """Where it began."""
+    """The URL at which the run began."""
     mode: Mode
 
 
 class Readiness(Data):
+    """Whether one part of skfiy, such as the browser, can be used on this machine."""
+
     ready: bool
     detail: str
     """What was found, or what is missing."""
@@ -158,26 +164,26 @@ class Readiness(Data):
 
 
 class StatusSummary(Data):
-    """`status` without its evidence, whose types the pet need not keep in memory."""
+    """The part of `status` that the pet needs. It leaves out the evidence to save memory."""
 
     version: str
     pid: int
     home: str
     approval_mode: Mode
-    """Of the runs that this caller would begin."""
+    """The mode that a new run of this caller would have."""
     readiness: dict[str, Readiness]
-    """By part. Callers must expect parts that they do not know."""
+    """The readiness of each part, by name. Later versions may add parts."""
     open_runs: list[OpenRun]
 
 
 class DaemonStopped(Data):
     stopped: bool
-    """False if none was running."""
+    """False if no daemon was running."""
     runs: list[Finished]
 
 
 class ApprovalQuestion(Data):
-    """What a person is asked to approve, and their answer once given."""
+    """What a person is asked to approve, and their answer once they have given it."""
 
     approval_id: str
     run_id: str

@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""The identity and environment of the client that sent a request."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -8,27 +8,27 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Caller:
-    """A command uses this environment and directory, never the daemon's."""
+    """The sender of a request. A command uses its directory and environment, not the daemon's."""
 
     directory: Path
     env: Mapping[str, str] = field(repr=False)
     front: str = "cli"
-    """`cli`, or a name for one connection, whose runs end when it goes away."""
+    """`cli`, or the name of one connection, whose runs end when it closes."""
     umask: int = 0o022
     client: str = "cli"
-    """The front that asked. A scenario or a sweep gives its runs a `front` of their own."""
+    """The connection that sent the request. In a scenario or a sweep, `front` differs from it."""
     asked_at: float = field(default_factory=time.monotonic)
     progress: Callable[[str], None] = lambda _message: None
     ask: Callable[[str], Awaitable[bool | None]] | None = None
-    """Set if the front can put a question to a person. None means that they did not choose."""
+    """Asks a person a question, if the front can. It returns None if they did not choose."""
     ask_at_terminal: Callable[[str], Awaitable[bool | None]] | None = None
-    """Set only for a command line that is at a terminal, which no tool of a model is."""
-    is_errand: bool = False
-    """Its run serves one command, and is never taken for one that the caller began."""
+    """Asks at the caller's terminal. A model's tools never have one."""
+    is_single_step: bool = False
+    """The run serves a single command, so later commands must not find it by default."""
 
     @property
     def is_model(self) -> bool:
-        """It calls tools, so unlike a shell's user it has nothing but their arguments."""
+        """The caller is a model using MCP tools, so it has no shell of its own."""
         return self.front.startswith("mcp-")
 
     @property
@@ -41,12 +41,12 @@ class Caller:
 
     @property
     def is_person(self) -> bool:
-        """Each of its requests is a person's own click."""
+        """Every request from this caller is a person's own click."""
         return self.is_pet or self.is_dashboard
 
     @property
     def is_operator(self) -> bool:
-        """It reaches every run, where another connection keeps to those that it began."""
+        """The caller may use every run. Other callers may use only the runs that they began."""
         return self.front == "cli" or self.is_person
 
     def path(self, given: str) -> Path:

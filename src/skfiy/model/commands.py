@@ -1,4 +1,7 @@
-"""What a caller asks of a run. Flags, tool arguments and scenario keys all come from here."""
+"""The arguments of the operations on a run, and the conditions that they can expect.
+
+Flags, tool arguments and scenario keys are all derived from these types.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -35,7 +38,7 @@ class Command(Sparse, kw_only=True, forbid_unknown_fields=True):
 
 
 class OpenOptions(Command, kw_only=True):
-    """What a begin and a sweep share: the app, and how it is opened."""
+    """The arguments that `begin` and `sweep` share: the app, and how to open it."""
 
     target: Annotated[ShortText | None, about("A URL, an HTML file or a running app")] = None
     surface: Annotated[SurfaceName | None, about("Inferred from the target")] = None
@@ -70,6 +73,8 @@ class Begin(OpenOptions, kw_only=True):
 
 
 class CommandInRun(Command, kw_only=True):
+    """The arguments of an operation on an open run."""
+
     run: Annotated[ShortText | None, about("Run id; default the only open one")] = None
 
 
@@ -86,7 +91,7 @@ class Inspect(CommandInRun, kw_only=True):
 
 
 class StepCommand(CommandInRun, kw_only=True):
-    """What actions and checks share: a target, conditions and a time limit."""
+    """The arguments that actions and checks share: a target, conditions and a timeout."""
 
     ref: Annotated[ShortText | None, about("Target: a ref of an earlier answer")] = None
     name: Annotated[ShortText | None, about("Target: accessible name, label or text")] = None
@@ -107,7 +112,7 @@ class StepCommand(CommandInRun, kw_only=True):
 
 
 class Check(StepCommand, kw_only=True):
-    pass
+    """The arguments of `check`."""
 
 
 class Act(StepCommand, kw_only=True):
@@ -154,14 +159,14 @@ class End(CommandInRun, kw_only=True):
 
 
 class NoArguments(Command, kw_only=True):
-    """An operation without arguments."""
+    """The command of an operation that takes no arguments."""
 
 
 MAX_BATCH_STEPS = 50
 
 
 class BatchStep(Act, kw_only=True):
-    """An action, or a check."""
+    """One step of a batch: an action or a check."""
 
     action: Literal[Action, "check"]  # type: ignore[valid-type]
 
@@ -170,8 +175,8 @@ class BatchStep(Act, kw_only=True):
         if self.action != "check":
             return msgspec.convert(fields, Act)
         del fields["action"]
-        if strays := fields.keys() - set(Check.__struct_encode_fields__):
-            raise BadInput("usage", f"check takes no {min(strays)}.", "Leave it out.")
+        if unknown := fields.keys() - set(Check.__struct_encode_fields__):
+            raise BadInput("usage", f"check takes no {min(unknown)}.", "Leave it out.")
         return msgspec.convert(fields, Check)
 
 
@@ -183,14 +188,16 @@ class Batch(CommandInRun, kw_only=True):
     goal: Annotated[ShortText | None, about("The goal of the steps that name none")] = None
 
 
-NEED_AN_OPERAND = ("text", "no-text", "request")
-MAY_HAVE_ONE = ("url", "title", "value", "exit", "failure")
-TAKE_NONE = ("checked", "unchecked", "download", "dialog", "clean", "focus", "screen")
-KINDS = NEED_AN_OPERAND + MAY_HAVE_ONE + TAKE_NONE
+KINDS_WITH_OPERAND = ("text", "no-text", "request")
+KINDS_WITH_OPTIONAL_OPERAND = ("url", "title", "value", "exit", "failure")
+KINDS_WITHOUT_OPERAND = ("checked", "unchecked", "download", "dialog", "clean", "focus", "screen")
+KINDS = KINDS_WITH_OPERAND + KINDS_WITH_OPTIONAL_OPERAND + KINDS_WITHOUT_OPERAND
 
 
 @dataclass(frozen=True)
 class Condition:
+    """Something that a caller expects to be true after a step, such as `text=Saved`."""
+
     kind: str
     operand: str | None = None
 
@@ -201,10 +208,10 @@ class Condition:
         if kind not in KINDS:
             fix = suggest(kind, KINDS) if equals else f"{suggest(kind, KINDS)} For text: text=…"
             raise BadInput("bad_condition", f"{source!r} is not a condition.", fix)
-        if kind in TAKE_NONE and equals:
+        if kind in KINDS_WITHOUT_OPERAND and equals:
             raise BadInput("bad_condition", f"{kind} takes no value.", f"Write just {kind}.")
         # Blank text is part of every page, so such a condition could not fail.
-        if kind != "value" and not operand.strip() and (equals or kind in NEED_AN_OPERAND):
+        if kind != "value" and not operand.strip() and (equals or kind in KINDS_WITH_OPERAND):
             raise BadInput("bad_condition", f"{source!r} needs a value.", f"Write {kind}=….")
         if kind == "exit" and equals and not operand.isdecimal():
             raise BadInput("bad_condition", f"{source!r} names no exit code.", "Write exit=0.")

@@ -1,4 +1,4 @@
-"""The dashboard's server, and the host policy that it shares with Chrome."""
+"""The command that opens the dashboard, its answer, and the dashboard's stored address."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from skfiy.model.data import SCHEMA_VERSION, Data
 DASHBOARD_MODULE = "skfiy.companion.dashboard"
 DASHBOARD_TITLE = "skfiy dashboard"
 TOKEN_PREFIX = "skfiy-key-"
-"""By which a terminal's output is cleared of the token."""
+"""The redactor recognises the dashboard's token by this prefix."""
 ENTRY_ROUTE = "/enter"
 POLICY_ROUTE = "/api/chrome-host-policy"
 
@@ -21,18 +21,20 @@ class OpenDashboard(Command, kw_only=True):
 
 
 class DashboardDescriptor(Data, kw_only=True):
-    """dashboard-server.json. It never holds the token."""
+    """The contents of dashboard-server.json. It never contains the token."""
 
     schema_version: int = SCHEMA_VERSION
     url: str
     port: int
     pid: int
     started_at: float
-    """Of the process, which tells it from a later one with its id."""
+    """The start time of the process, to tell it from a later one with the same id."""
     version: str
 
 
 class DashboardAuth(Data, kw_only=True):
+    """Where a client finds the token for the dashboard."""
+
     scheme: str = "bearer"
     token_file: str
     entry_file: str
@@ -48,7 +50,7 @@ class DashboardOpened(Data, kw_only=True):
     url: str
     pid: int
     started: bool
-    """False if it was running already."""
+    """False if the dashboard was running already."""
     opened: bool
     descriptor_path: str
     descriptor: DashboardDescriptor

@@ -6,8 +6,8 @@ SCHEMA_VERSION = 1
 
 
 class Data(Struct, rename="camel"):
-    """Has camelCase keys in JSON."""
+    """A record whose fields have camelCase names in JSON."""
 
 
 class Sparse(Data, omit_defaults=True):
-    """Leaves its default values out of JSON."""
+    """A record that leaves its default values out of JSON."""

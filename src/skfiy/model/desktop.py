@@ -1,4 +1,4 @@
-"""A desktop: what keeps a run from using it, and what can be seen on it without a run."""
+"""The commands that read a desktop without a run, their answers, and a desktop's readiness."""
 
 from typing import Annotated
 
@@ -25,11 +25,13 @@ class ShowPermissions(Command, kw_only=True):
 
 
 class Blocker(Data):
+    """A reason why the desktop cannot be used, such as a locked screen."""
+
     code: str
     message: str
     fix: str
     stops: bool = True
-    """False if a run can go on with less."""
+    """False if a run can still work, with fewer features."""
 
 
 class Permissions(Data):
@@ -54,7 +56,7 @@ class Permissions(Data):
 
 class ListedWindow(Data):
     title: str | None
-    """None if the policy denies its app."""
+    """None if the policy denies the window's app."""
     kind: str
     box: Box
 
@@ -74,7 +76,9 @@ class AppList(Data):
     def __str__(self) -> str:
         lines = []
         for app in self.apps:
-            marks = f"[pid={app.pid}] [policy={app.decision}]{' [front]' * app.front}"
+            marks = f"[pid={app.pid}] [policy={app.decision}]"
+            if app.front:
+                marks += " [front]"
             lines.append(f"app {quote(app.name)} id={quote(app.id)} {marks}")
             for window in app.windows:
                 title = "" if window.title is None else f" {quote(window.title)}"
@@ -85,9 +89,9 @@ class AppList(Data):
 class ScreenshotResult(Data):
     path: str
     box: Box
-    """What it shows, in the screen's units."""
+    """The area that the screenshot shows, in screen coordinates."""
     scale: float
-    """Its pixels per unit."""
+    """Screenshot pixels per screen unit."""
     covered: list[str]
     """The apps that are painted over, because the policy denies them."""
 
@@ -108,7 +112,7 @@ class OcrLine(Data):
 
 class ScreenText(Data):
     lines: list[OcrLine]
-    """Boxes are in the screen's units."""
+    """The lines of text, with boxes in screen coordinates."""
     covered: list[str]
 
     def __str__(self) -> str:

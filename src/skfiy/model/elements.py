@@ -1,4 +1,4 @@
-"""What is on the screen."""
+"""Elements on a screen, and the safe quoting of their text."""
 
 import json
 from typing import NamedTuple
@@ -31,7 +31,7 @@ def count(number: int, noun: str) -> str:
 
 
 def quote(text: str, limit: int = SHOWN_CHARACTERS) -> str:
-    """Quotes an app's text as a JSON string, so that it can forge no line."""
+    """Quotes an app's text as a JSON string, so that it cannot forge a line of an answer."""
     quoted = json.dumps(shorten(text, limit), ensure_ascii=False)
     if quoted.isprintable():
         return quoted
@@ -39,7 +39,7 @@ def quote(text: str, limit: int = SHOWN_CHARACTERS) -> str:
 
 
 def printable(text: str) -> str:
-    """Spells out control characters, so that text can forge no line and drive no terminal."""
+    """Escapes control characters, so that text cannot forge a line or control a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else quote(c)[1:-1] for c in text)
@@ -54,7 +54,7 @@ class Element(Sparse):
     states: tuple[str, ...] = ()
     ref: str | None = None
     row: str = ""
-    """The text of the row or card that it belongs to, where that tells it from its twins."""
+    """The text of the element's row or card, if other elements have the same name."""
 
     def __str__(self) -> str:
         return self.line(SHOWN_CHARACTERS)
@@ -74,7 +74,7 @@ class Element(Sparse):
 
 
 class Observation(Data):
-    """A look at the app, redacted and within its size budget."""
+    """What an app shows, as redacted text within a size limit."""
 
     id: str
     url: str

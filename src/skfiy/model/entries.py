@@ -21,7 +21,7 @@ class Goal(Data):
 
 
 class GateOverride(Data):
-    """How a gate was opened. `bypass` is the run's mode; the rest but `person` are claims."""
+    """How a gate was opened: by the caller's claim, by a person, or by bypass mode."""
 
     reason: str
     opened_by: Literal["requested", "approved", "created", "person", "bypass"]
@@ -34,6 +34,8 @@ class Entry(Data, kw_only=True, tag_field="type"):
 
 
 class BeginEntry(Entry, tag="began", kw_only=True):
+    """The first entry of a journal: what the run was begun with."""
+
     run_id: str
     version: str
     url: str
@@ -46,11 +48,11 @@ class BeginEntry(Entry, tag="began", kw_only=True):
     has_credentials: bool
     surface: SurfaceName = "web"
     format: int = 1
-    """The journal sets it. It decides the rule for a pass, so it is sealed with the rest."""
+    """The journal's format. It decides the rule for a pass, so the hash chain covers it."""
 
 
 class SendEntry(Entry, tag="sending", kw_only=True):
-    """Written before input goes out, so that a crash cannot hide an input."""
+    """Written before an input is sent, so that a crash cannot hide the input."""
 
     step: int
     action: str
@@ -59,6 +61,8 @@ class SendEntry(Entry, tag="sending", kw_only=True):
 
 
 class StepEntry(Entry, tag="stepped", kw_only=True):
+    """A step's command and its answer."""
+
     answer: Step
     act: Act | None = None
     check: Check | None = None
@@ -66,14 +70,14 @@ class StepEntry(Entry, tag="stepped", kw_only=True):
     url: str = ""
     url_before: str = ""
     proves: list[int] = []
-    """The UNPROVEN steps before which one of its conditions was false."""
+    """The earlier UNPROVEN steps that this step's conditions prove."""
     passage: GateOverride | None = None
     target_box: Box | None = None
     change_boxes: list[Box] = []
     destination: Element | None = None
     """Where a drag ended."""
     scale: float = 1
-    """The command's pixels per viewport pixel."""
+    """The scale of the command's coordinates, in screenshot pixels per viewport pixel."""
 
 
 class ScreenshotEntry(Entry, tag="pictured", kw_only=True):
@@ -85,7 +89,7 @@ class ScreenshotEntry(Entry, tag="pictured", kw_only=True):
     step: int
     moment: Moment
     file: str | None = None
-    """Relative to the run's folder."""
+    """The screenshot's path, relative to the run's folder."""
     sha256: str = ""
     viewport: tuple[int, int] = (0, 0)
     withheld: str = ""
@@ -100,27 +104,29 @@ class NoteEntry(Entry, tag="noted", kw_only=True):
 
 
 class VerdictEntry(Entry, tag="judged", kw_only=True):
+    """The verdict on a goal, with the evidence that a pass was checked against."""
+
     goal: str
     outcome: Outcome
     summary: str
     done_when: list[ConditionResult] = []
     """The goal's conditions at the time of a pass."""
     false_at_start: list[str] = []
-    """Those of them that did not hold before the goal's first step."""
+    """The goal's conditions that were false before its first step."""
     set_aside: list[int] = []
-    """The steps that the caller claims as slips of its own."""
+    """The steps that the caller says were its own mistakes."""
     late_requests: list[Request] = []
-    """What has become of those that were under way when their steps were answered."""
+    """The outcomes of the requests that were still under way when their steps were answered."""
 
 
 class SweepEntry(Entry, tag="surveyed", kw_only=True):
-    """What came of a sweep, in its first run."""
+    """The result of a sweep. It is written to the first of the sweep's runs."""
 
     survey: SweepSummary
 
 
 class EndEntry(Entry, tag="ended", kw_only=True):
-    """The run is over. If something was `left`, a later entry tells of the retried clean-up."""
+    """The end of a run. If the cleanup `left` something, a retry writes another such entry."""
 
     reason: EndReason
     left: list[str] = []

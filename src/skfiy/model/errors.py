@@ -26,19 +26,19 @@ class SkfiyError(Exception):
 
 
 class BadInput(SkfiyError):
-    """Wrong usage, or input that makes no sense."""
+    """The command or one of its arguments is wrong."""
 
     exit_code = 2
 
 
 class Refused(SkfiyError):
-    """The guard said no, and no input was sent."""
+    """skfiy refused the command, and sent no input."""
 
     exit_code = 3
 
 
 class Fault(SkfiyError):
-    """The environment or a driver is at fault."""
+    """Something went wrong in the environment, the browser or the app."""
 
     exit_code = 4
 
@@ -50,7 +50,7 @@ class NoCredentials(SkfiyError):
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
-    """The fix for a word that is not one of the valid ones."""
+    """Returns a fix that names the nearest valid word, or else all of them."""
     words = list(valid)
     if nearest := get_close_matches(word.lower(), words, n=1, cutoff=0.5):
         return f"Did you mean {nearest[0]}?"
@@ -58,7 +58,7 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 
 def disk_fault(error: OSError) -> Fault:
-    """Translates a failed read or write."""
+    """Turns a failed read or write into an error with a fix."""
     place = f": {error.filename}" if error.filename else ""
     message = f"{error.strerror or error}{place}."
     if error.errno in (ENOSPC, EDQUOT, EFBIG):
@@ -71,7 +71,7 @@ def explained(error: SkfiyError | OSError) -> SkfiyError:
 
 
 class ErrorInfo(Data):
-    """What kept a scenario, a batch or a sweep from its end."""
+    """An error that ended a scenario, a batch or a sweep early, as part of its answer."""
 
     code: str
     message: str

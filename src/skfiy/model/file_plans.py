@@ -1,4 +1,4 @@
-"""A change to files, move by move, and the spelling of names that are not text."""
+"""The plan of a change to files, and the escaping of file names that are not valid UTF-8."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ _CODE = r"x(5c|[89a-f][0-9a-f])"
 
 
 def escape_path(path: str | PathLike[str]) -> str:
-    r"""A byte that is not UTF-8 becomes `\xe9`, and a backslash that would read so, `\x5c`."""
+    r"""Writes a byte that is not UTF-8 as `\xe9`, and an ambiguous backslash as `\x5c`."""
     text = re.sub(rf"\\(?={_CODE})", r"\\x5c", fspath(path))
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
@@ -31,37 +31,37 @@ def unescape_path(text: str) -> str:
 
 
 def quote_whole(text: str) -> str:
-    """Quoted and never cut, since two paths may differ only at their ends."""
+    """Quotes text without shortening it, since two paths may differ only at their ends."""
     return quote(text, len(text))
 
 
 class FileMove(Sparse):
-    """`unconfirmed` may have happened. `refused` is what an undo leaves as it is."""
+    """One change to one path. If `unconfirmed`, it may have happened. An undo skips `refused`."""
 
     kind: MoveKind
     name: str
-    """Its path from the root."""
+    """The path, relative to the root."""
     state: MoveState
     to: str | None = None
     why: str = ""
     via: MoveMethod | None = None
 
     @property
-    def deed(self) -> str:
-        return f"{self.kind} {quote_whole(self.name)}" + (
-            f" to {quote_whole(self.to)}" if self.to else ""
-        )
+    def summary(self) -> str:
+        destination = f" to {quote_whole(self.to)}" if self.to else ""
+        return f"{self.kind} {quote_whole(self.name)}{destination}"
 
     def __str__(self) -> str:
-        return f"{self.state} {self.deed}{METHOD_NOTES[self.via]}" + (
-            f": {self.why}" if self.why else ""
-        )
+        why = f": {self.why}" if self.why else ""
+        return f"{self.state} {self.summary}{METHOD_NOTES[self.via]}{why}"
 
 
 class FilePlan(Data):
+    """The moves that a file action makes, with the state of each."""
+
     root: str
     moves: list[FileMove]
-    """In order. After a failure, the rest stay `planned`."""
+    """The moves in order. After one fails, the rest stay `planned`."""
     undo_id: str | None = None
     """Set once there may be something to undo."""
 
@@ -70,18 +70,19 @@ class FilePlan(Data):
         return ", ".join(f"{kind} {number:,}" for kind, number in counts.items())
 
     def description(self) -> str:
-        """For the person who is asked to approve it."""
-        deeds = [move.deed for move in self.moves if move.state == "planned"]
-        rest = [f"and {len(deeds) - MAX_DESCRIBED:,} more"] if deeds[MAX_DESCRIBED:] else []
-        joint = "\n  " if deeds[1:] else " "
-        return joint.join([f"{quote_whole(self.root)}:", *deeds[:MAX_DESCRIBED], *rest])
+        """Lists the planned moves for the person who is asked to approve them."""
+        lines = [move.summary for move in self.moves if move.state == "planned"]
+        separator = "\n  " if len(lines) > 1 else " "
+        if len(lines) > MAX_DESCRIBED:
+            lines[MAX_DESCRIBED:] = [f"and {len(lines) - MAX_DESCRIBED:,} more"]
+        return separator.join([f"{quote_whole(self.root)}:", *lines])
 
     def share_done(self) -> str:
         done = sum(move.state == "done" for move in self.moves)
         return f"{done:,} of {len(self.moves):,} moves are done"
 
     def excerpt(self, most: int) -> Iterator[FileMove | str]:
-        """Up to `most` moves of each state, in order, and a count of the others."""
+        """Yields up to `most` moves of each state, in order, then a count of the others."""
         seen: Counter[str] = Counter()
         for move in self.moves:
             seen[move.state] += 1

@@ -1,4 +1,4 @@
-"""An action that has been checked and parsed, as a surface gets it."""
+"""A parsed action as a surface receives it, with its target and its keys."""
 
 import re
 import sys
@@ -23,7 +23,7 @@ _NAMES = """Enter Tab Escape Backspace Delete Insert Home End PageUp PageDown Co
     ArrowUp ArrowDown ArrowLeft ArrowRight F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11 F12"""
 KEYS = {
     **{name.lower(): name for name in _NAMES.split()},
-    **{way: f"Arrow{way.title()}" for way in ("up", "down", "left", "right")},
+    **{direction: f"Arrow{direction.title()}" for direction in ("up", "down", "left", "right")},
     "return": "Enter",
     "esc": "Escape",
     "del": "Delete",
@@ -37,6 +37,8 @@ KEYS = {
 
 
 class Chord(NamedTuple):
+    """A key, together with the modifier keys that are held while it is pressed."""
+
     key: str
     """A character, or a name as in the web's KeyboardEvent.key."""
     modifiers: tuple[str, ...] = ()
@@ -70,9 +72,9 @@ class TargetQuery:
     role: str | None = None
     within: str | None = None
     at: Point | None = None
-    """In the viewport's own pixels."""
+    """A point, in viewport pixels."""
     row: str | None = None
-    """Whole words of its row or card. With this and a role, it needs no name."""
+    """Words from the element's row or card. With these and a role, no name is needed."""
 
     def __str__(self) -> str:
         if self.at:
@@ -83,6 +85,8 @@ class TargetQuery:
 
 @dataclass(frozen=True)
 class Intent:
+    """An action with its parsed operands. Its text may be a secret."""
+
     action: Action
     target: TargetQuery | None = None
     destination: TargetQuery | None = None
@@ -94,7 +98,7 @@ class Intent:
     tab: str | None = None
     foreground: bool = False
     may_choose: Callable[[str], bool] = field(default=lambda _: False, repr=False, compare=False)
-    """The gate's answer for an option that `select` finds only once its list is open."""
+    """Asks the gate about an option that `select` finds only after opening the list."""
 
     @property
     def spec(self) -> ActionSpec:
@@ -103,16 +107,18 @@ class Intent:
 
 
 PlacementRole = Literal["command", "disclosure", "form-reset", "link", "row", "item"]
-"""A `link` only leads to an address, a `row` is of a table or tree, an `item` is all else that
-is no button. Whatever may act is a `command`."""
+"""A `command` may change something. A `link` only leads to an address, a `row` belongs to a table
+or a tree, and an `item` is any other element that is not a button."""
 
 
 @dataclass(frozen=True)
 class Placement:
+    """A control's role and position, which the gate considers together with its label."""
+
     role: PlacementRole = "command"
     is_title: bool = False
-    """It is a heading, or the first text of its row or list item."""
+    """The control is a heading, or the first text of its row or list item."""
     address: str = ""
-    """Where its link leads, or its form is sent."""
+    """The URL of the control's link or form."""
     group: str = ""
-    """The name of the toolbar, group or list that it is in."""
+    """The name of the toolbar, group or list that contains the control."""

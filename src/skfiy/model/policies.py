@@ -1,4 +1,4 @@
-"""Operations on the policy and on approvals: what is asked, and what comes of it."""
+"""The commands that show and change the policy or list approvals, and their answers."""
 
 from typing import Annotated, Literal
 
@@ -52,7 +52,7 @@ class RulesShown(Data):
 
 class PolicyShown(Data):
     mode: Mode
-    """Of the runs that this caller would begin."""
+    """The mode that a new run of this caller would have."""
     files: list[RulesShown]
 
 
@@ -94,7 +94,7 @@ class HostPolicy(Data):
 
     def __str__(self) -> str:
         rules = [
-            f"{rule.decision} {quote(rule.host)}{' [project]' * (rule.scope == 'project')}"
+            f"{rule.decision} {quote(rule.host)}{' [project]' if rule.scope == 'project' else ''}"
             for rule in self.rules
         ]
         return "\n".join([*rules, f"{self.default} for any other host", f"file {self.path}"])

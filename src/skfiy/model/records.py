@@ -1,4 +1,4 @@
-"""What the journal says of a run. `RunRecord` is report.json, so a field is never renamed."""
+"""A run as read back from its journal. `RunRecord` is report.json, so no field is renamed."""
 
 from typing import Literal
 
@@ -11,11 +11,11 @@ from skfiy.model.steps import ConditionResult, FindingKind, Step
 from skfiy.model.sweeps import SweepSummary
 
 RunState = Literal["open", "ended", "unclean", "damaged"]
-"""`unclean` has ended, but its clean-up left something."""
+"""An `unclean` run has ended, but its cleanup left something behind."""
 
 
 class ScreenshotRecord(Data):
-    """A screenshot, or why there is none."""
+    """A step's screenshot, or the reason why it has none."""
 
     file: str | None
     sha256: str
@@ -24,7 +24,7 @@ class ScreenshotRecord(Data):
 
 
 class FindingRecord(Data):
-    """A finding, once, with every step that had it."""
+    """A distinct finding, with the numbers of the steps that reported it."""
 
     kind: FindingKind
     summary: str
@@ -39,7 +39,7 @@ class StepRecord(Data, kw_only=True):
     step: int
     at: float
     status: str = "UNKNOWN"
-    """The answer's, or UNKNOWN for an input with no answer on record."""
+    """The step's status, or UNKNOWN if an input was sent and no answer was recorded."""
     action: str
     target: str = ""
     given: str = ""
@@ -53,7 +53,7 @@ class StepRecord(Data, kw_only=True):
     before: ScreenshotRecord | None = None
     after: ScreenshotRecord | None = None
     worked_in: int | None = None
-    """The step in which its control worked, if that withdraws this step's finding against it."""
+    """Another step in which the same control worked, which withdraws this step's finding."""
     proved_by: int | None = None
     """For an UNPROVEN step, the later one whose condition proved it."""
 
@@ -64,24 +64,24 @@ class GoalRecord(Data, kw_only=True):
     done_when: list[str] = []
     verdict: Outcome | None = None
     summary: str = ""
-    """In the caller's words."""
+    """The caller's own account of the outcome."""
     void: str = ""
     """Why a pass in the journal does not stand. The verdict is then None."""
     conditions: list[ConditionResult] = []
     steps: list[int] = []
     findings: list[FindingRecord] = []
     set_aside: list[int] = []
-    """The steps that the caller's pass claims as slips of its own."""
+    """The steps that the caller says were its own mistakes."""
     only_looked: bool = False
-    """It passed with no input."""
+    """The goal passed without any input being sent."""
 
 
 def pass_caveats(goal: GoalRecord | GoalResult) -> list[str]:
-    """What a reader must know of a pass, to trust it no further than it goes."""
+    """Returns the sentences that tell a reader what a pass does not prove."""
     lines = ["It was only looked at: it passed with no input."] if goal.only_looked else []
     if goal.verdict == "pass" and (numbers := goal.set_aside):
-        steps = f"{'steps' if numbers[1:] else 'step'} {', '.join(map(str, numbers))}"
-        slips = "slips" if numbers[1:] else "a slip"
+        steps = f"{'steps' if len(numbers) > 1 else 'step'} {', '.join(map(str, numbers))}"
+        slips = "slips" if len(numbers) > 1 else "a slip"
         lines.append(
             f"The caller set {steps} aside, as {slips} of its own. skfiy did not verify this."
         )

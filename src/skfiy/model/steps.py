@@ -1,4 +1,4 @@
-"""What came of a step."""
+"""The answer to a step: its status, changes, requests and findings."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ TerminalState = Literal["finished", "waiting", "running", "ready"]
 
 
 class TerminalOutcome(Data, kw_only=True):
+    """The state and new output of a terminal after a step."""
+
     state: TerminalState
     command: str = ""
     code: int | None = field(default=None, name="exitCode")
@@ -24,20 +26,21 @@ class TerminalOutcome(Data, kw_only=True):
     is_screen: bool = False
     """The output is the screen as it is now, since a program draws on it."""
     file: str | None = field(default=None, name="outputFile")
-    """All of the output, if that is too long for an answer."""
+    """A file with all of the output, if that is too long for an answer."""
     jobs: int = 0
-    """How many go on in the background."""
+    """The number of background jobs that are still running."""
 
     @property
     def is_over(self) -> bool:
-        """Whether nothing would be lost with the terminal."""
+        """Whether the terminal can be closed without ending anything."""
         return self.state in ("finished", "ready") and not self.jobs
 
     def __str__(self) -> str:
         match self.state:
             case "finished":
                 code = "" if self.code is None else f" with exit code {self.code}"
-                return f"finished{code}" + f", {self.jobs} in the background" * bool(self.jobs)
+                jobs = f", {self.jobs} in the background" if self.jobs else ""
+                return f"finished{code}{jobs}"
             case "waiting":
                 return "waiting for input"
             case "running":
@@ -73,7 +76,7 @@ class Status(StrEnum):
 
 
 InputMethod = Literal["accessibility", "process", "foreground"]
-"""How input reached a desktop app: as an action, sent to its process, or by the real devices."""
+"""How input reached a desktop app: by accessibility, as process events, or by real devices."""
 FindingKind = Literal["dead_control", "console", "network", "visibility", "injection", "other"]
 ChangeKind = Literal[
     "appeared",
@@ -103,12 +106,14 @@ _STATES = re.compile(
 
 
 def _as_states(was: str) -> list[str]:
-    """A change of state has the earlier states as its `was`."""
+    """Returns the states in a change's `was`, or nothing if it is a name or a value."""
     words = was.replace(",", " ").split()
     return words if all(map(_STATES.fullmatch, words)) else []
 
 
 class Finding(Data):
+    """A fault seen in the app, such as a dead control or a console error."""
+
     kind: FindingKind
     summary: str
 
@@ -118,7 +123,7 @@ class Finding(Data):
 
 class Download(Data):
     path: str | None
-    """None if the file held a credential, and so was not kept. Nor is its hash then."""
+    """None if the file contained a credential. Then neither it nor its hash is kept."""
     size: int
     sha256: str
 
@@ -137,7 +142,7 @@ class Change(Sparse):
         return _VERBS.get(self.kind, self.kind)
 
     def before(self) -> str:
-        """What it was, unless that tells nothing."""
+        """Describes the earlier value, unless it is the same as the new one."""
         was, element = self.was, self.element
         if was is None:
             return ""
@@ -145,7 +150,9 @@ class Change(Sparse):
             lost = [state for state in states if state not in element.states]
             return f"no longer {' or '.join(lost)}" if lost else ""
         now = self.text or (element and (element.name if element.value is None else element.value))
-        return "" if was == now else f"was {quote(was, 80)}" if was else "was empty"
+        if was == now:
+            return ""
+        return f"was {quote(was, 80)}" if was else "was empty"
 
     def __str__(self) -> str:
         if self.kind == "more":
@@ -175,7 +182,7 @@ class SetAside(Data):
 
 
 class Request(Sparse):
-    """A network request. With neither a status nor a failure, it is under way or was never sent."""
+    """A network request. Without a status or a failure, it is under way or was never sent."""
 
     id: str
     method: str
@@ -183,7 +190,7 @@ class Request(Sparse):
     status: int | None = None
     failure: str | None = None
     held: Literal["waiting", "dropped", "withheld"] | None = None
-    """It has not left the browser. Only one that is waiting still may."""
+    """Set if the request has not left the browser. Only a `waiting` one can still be sent."""
 
     @property
     def failed(self) -> bool:
@@ -248,7 +255,7 @@ class Step(Data, kw_only=True):
     approval_id: str | None = None
     rung: InputMethod | None = None
     allowed_by: str | None = None
-    """The rule of the user's policy under which its command ran unasked."""
+    """The rule of the user's policy that let the step's command run without approval."""
     plan: FilePlan | None = None
     terminal: TerminalOutcome | None = None
     observation: Observation | None = None
@@ -256,9 +263,9 @@ class Step(Data, kw_only=True):
 
     @property
     def extra_failure(self) -> str:
-        """The failure, unless the reason has told of it."""
-        is_told = self.failure.casefold().removesuffix(".") in self.reason.casefold()
-        return "" if is_told else self.failure
+        """The failure, unless the reason mentions it already."""
+        is_repeated = self.failure.casefold().removesuffix(".") in self.reason.casefold()
+        return "" if is_repeated else self.failure
 
     @property
     def exit_code(self) -> int:

@@ -19,7 +19,7 @@ class ReproStep(Sparse):
     role: str = ""
     name: str = ""
     nth: int = 1
-    """Among the controls of that role and name."""
+    """The control's position among those with the same role and name."""
     given: str | None = None
     """The URL, text or key."""
 
@@ -29,7 +29,7 @@ class ReproStep(Sparse):
             self.role,
             self.name and quote(self.name, 80),
             self.nth > 1 and f"(number {self.nth})",
-            self.given is not None and f"{'with ' * bool(self.role)}{quote(self.given)}",
+            self.given is not None and f"{'with ' if self.role else ''}{quote(self.given)}",
         )
         return " ".join(part for part in parts if part)
 
@@ -38,67 +38,71 @@ class ConfirmedFinding(Data, kw_only=True):
     """A finding that a second try has confirmed."""
 
     id: str
-    """The same in every sweep of the app, on whatever port."""
+    """An id that stays the same in every sweep of the app, on any port."""
     kind: SweepFindingKind
     summary: str
     url: str
     steps: list[ReproStep]
     step: int
-    """The number of the second try, in the sweep's first run."""
+    """The number of the confirming step, in the sweep's first run."""
     is_known: bool = False
-    """The baseline has it."""
+    """The finding is in the baseline."""
 
 
 class SkippedControl(Data):
+    """A control that the sweep did not press, and why."""
+
     control: str
     url: str
     reason: str
 
 
 class UntriedControl(Data):
-    """A control that is neither dead nor sound, as its write was kept from the app."""
+    """A control whose write was blocked, so that it is not known whether it works."""
 
     control: str
     url: str
     reason: str
     requests: list[str]
-    """Each as `METHOD URL`. A desktop app's control has none, as it was not pressed."""
+    """The blocked requests, as `METHOD URL`. Empty for a desktop control, which is not pressed."""
 
     @property
     def is_delete(self) -> bool:
-        """No sweep sends one."""
+        """Whether the control sends a DELETE, which a sweep blocks even with `--writes`."""
         return any(each.startswith("DELETE ") for each in self.requests)
 
 
 class SweepSummary(Data, kw_only=True):
+    """The result of a sweep."""
+
     findings: list[ConfirmedFinding] = []
     skipped: list[SkippedControl] = []
     withheld: list[UntriedControl] = []
     other_withheld: list[str] = []
-    """The writes of pages themselves, as they load or on a timer."""
+    """The blocked writes that pages sent by themselves, on loading or on a timer."""
     tried: int = 0
     pages: int = 0
     seconds: float = 0
     is_complete: bool = False
-    """Neither the budget nor an error ended it."""
+    """The sweep was not ended early by its budget or an error."""
     cut_short: ErrorInfo | None = None
     fixed: list[str] = []
-    """The baseline's findings that a complete sweep did not meet."""
+    """The baseline's findings that a complete sweep no longer found."""
     other_runs: list[str] = []
-    """Those that worked on further pages at the same time."""
+    """The ids of the runs that swept other pages in parallel."""
 
     @property
     def has_failed(self) -> bool:
-        return bool(self.cut_short) or any(not flaw.is_known for flaw in self.findings)
+        return bool(self.cut_short) or any(not each.is_known for each in self.findings)
 
     def skips_by_reason(self) -> list[tuple[str, list[SkippedControl]]]:
         reasons = Counter(skip.reason for skip in self.skipped).most_common()
         return [(why, [skip for skip in self.skipped if skip.reason == why]) for why, _ in reasons]
 
     def headline(self) -> str:
-        found = f"{len(self.findings) or 'No'} finding{'s' * (len(self.findings) > 1)}"
-        if any(flaw.is_known for flaw in self.findings):
-            found += f", {sum(not flaw.is_known for flaw in self.findings) or 'none'} new,"
+        found = count(len(self.findings), "finding") if self.findings else "No finding"
+        if any(each.is_known for each in self.findings):
+            found += f", {sum(not each.is_known for each in self.findings) or 'none'} new,"
         return f"{found} in {count(self.tried, 'control')}"
 
     def untried(self) -> str:
@@ -109,7 +113,7 @@ class SweepSummary(Data, kw_only=True):
         return (
             f"{count(len(self.withheld), 'control')} {'was' if is_one else 'were'} kept from "
             f"writing, so it is not known whether {'it works' if is_one else 'they work'}, and "
-            f"what comes after a write was not tried. {HOW_TO_TRY * would_go}"
+            f"what comes after a write was not tried. {HOW_TO_TRY if would_go else ''}"
         ).strip()
 
     def shortfall(self) -> str:

@@ -56,7 +56,7 @@ async def change(command: ChangeFiles, runs: RunManager, caller: Caller) -> File
         return await _dry_run(act, root_of(root, caller), runs.home, caller)
     begin = Begin(target=root, surface="files", via=command.via)
     begin.allow_foreground = command.allow_foreground
-    await consent.admit(begin, runs.home, caller)
+    await consent.confirm_begin(begin, runs.home, caller)
     done = await run_single_step(begin, act, runs, caller)
     return FilesChanged(
         **asdict(done.step), run_id=done.run_id, run_dir=done.run_dir, report=done.report
