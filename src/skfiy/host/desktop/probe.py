@@ -8,7 +8,7 @@ import msgspec
 from skfiy.host.desktop.preflight import PROBE_SECONDS
 
 if sys.platform == "darwin":
-    from skfiy.host.desktop.mac import find_blockers
+    from skfiy.host.desktop.macos import find_blockers
 else:
     from skfiy.host.desktop.linux import find_blockers
 

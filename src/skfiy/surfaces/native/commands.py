@@ -112,7 +112,7 @@ async def _ask_for(code: str, caller: Caller) -> None:
     from skfiy.host.environment import without_secrets
     from skfiy.host.processes import output_of
 
-    argv = [sys.executable, "-P", "-m", "skfiy.host.desktop.macos.grants", code]
+    argv = [sys.executable, "-P", "-m", "skfiy.host.desktop.macos", code]
     try:
         await output_of("Asking for the grant", argv, without_secrets(caller.env), ASK_SECONDS)
     except TimeoutError:

@@ -10,7 +10,7 @@ from typing import Any
 import Quartz
 from msgspec.structs import replace
 
-from skfiy.host.desktop.mac import capture
+from skfiy.host.desktop.macos import capture
 from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
 from skfiy.model.intents import Chord
