@@ -25,12 +25,12 @@ OWNER = """
 import asyncio, os, sys
 from pathlib import Path
 from skfiy.host.cleanup import Cleanup
-from skfiy.host.processes import Program
+from skfiy.host.processes import ManagedProgram
 
 async def main():
     here = Path.cwd()
-    program = Program("it", ["sh", "-c", sys.argv[1]], env=os.environ, directory=here,
-                      cleanup=Cleanup(here), grace=0.1, folder=here / "scratch")
+    program = ManagedProgram("it", ["sh", "-c", sys.argv[1]], env=os.environ, directory=here,
+                             cleanup=Cleanup(here), grace=0.1, folder=here / "scratch")
     input()
     program.track()
     print("tracked", flush=True)

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from skfiy.evidence.files import replacing
+from skfiy.host.storage import atomic_write
 from skfiy.model.errors import Refused
 from tools.programme.store import checksum
 
@@ -19,7 +19,7 @@ MAX_BYTES, MAX_MEMBERS = 2 * 1024**3, 100_000
 
 def pack(build: Path, archive: Path) -> None:
     with (
-        replacing(archive) as file,
+        atomic_write(archive) as file,
         tarfile.open("", "w:gz", fileobj=file, compresslevel=6) as tar,
     ):
         for path in _contents(build):

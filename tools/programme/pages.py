@@ -9,8 +9,9 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from skfiy.evidence.files import replacing, save
+from skfiy.evidence.files import save
 from skfiy.evidence.reports.markdown import code
+from skfiy.host.storage import atomic_write
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput
 from tools.programme import model
@@ -32,7 +33,7 @@ class Page(NamedTuple):
         data: dict[str, object] = msgspec.to_builtins(self.data) | more
         self.path.parent.mkdir(exist_ok=True)
         save(self.path.with_suffix(".json"), data)
-        with replacing(self.path.with_suffix(".md")) as file:
+        with atomic_write(self.path.with_suffix(".md")) as file:
             file.write(self.text.encode())
         return data
 

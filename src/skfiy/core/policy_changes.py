@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 
 from skfiy.core.runs import RunManager
-from skfiy.evidence.files import replacing
 from skfiy.host.home import Home
+from skfiy.host.storage import atomic_write
 from skfiy.model.caller import Caller
 from skfiy.model.elements import quote
 from skfiy.model.errors import BadInput, Refused
@@ -177,5 +177,5 @@ def _change(home: Home, table: str | None, key: str, value: str | None) -> None:
         message = f"The policy would grow past {MAX_POLICY_BYTES:,} bytes."
         raise BadInput("bad_rule", message, "Join rules with *.")
     # The file may be a link into a folder of dotfiles.
-    with replacing(path.resolve()) as file:
+    with atomic_write(path.resolve()) as file:
         file.write(data)

@@ -1,35 +1,20 @@
 """The files in a run's folder."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from hashlib import file_digest, sha256
 from pathlib import Path
-from tempfile import mkstemp
-from typing import BinaryIO
 
 import msgspec
+
+from skfiy.host.storage import atomic_write
 
 JSON, MARKDOWN, HTML = "report.json", "report.md", "report.html"
 ATTACHMENTS = ("output", "downloads", "launch.log")
 
 
-@contextmanager
-def replacing(path: Path, prepare: Callable[[Path], None] | None = None) -> Iterator[BinaryIO]:
-    """A private file that takes the place of `path` once it is written in full."""
-    descriptor, draft = mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-        if prepare:
-            prepare(Path(draft))
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
 def save(path: Path, data: object, prepare: Callable[[Path], None] | None = None) -> None:
-    with replacing(path, prepare) as file:
+    with atomic_write(path, prepare=prepare) as file:
         file.write(msgspec.json.format(msgspec.json.encode(data), indent=1) + b"\n")
 
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from skfiy.evidence.files import JSON, replacing
+from skfiy.evidence.files import JSON
 from skfiy.host.home import Home, private_opener
+from skfiy.host.storage import atomic_write
 from skfiy.model.entries import AnyEntry, BeginEntry, EndEntry
 from skfiy.model.errors import BadInput, Fault, disk_fault
 
@@ -220,7 +221,7 @@ class Journal:
         if after == before:
             return
         head, size = "", 0
-        with replacing(self._path) as file:
+        with atomic_write(self._path) as file:
             for entry in after:
                 head, line = self._sealed(head, entry)
                 size += file.write(line)

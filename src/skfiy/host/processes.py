@@ -19,6 +19,7 @@ import msgspec
 import psutil
 
 from skfiy.host.cleanup import Cleanup
+from skfiy.host.storage import atomic_write
 from skfiy.model.data import Data
 from skfiy.model.errors import Fault
 
@@ -110,9 +111,9 @@ class ProcessRecord(Data, kw_only=True):
 
     def record(self, run_dir: Path) -> Path:
         path = run_dir / f"{self.keeper.pid}{RECORD_SUFFIX}"
-        draft = path.with_suffix(".draft")
-        draft.write_bytes(msgspec.json.encode(self))
-        return draft.replace(path)
+        with atomic_write(path) as file:
+            file.write(msgspec.json.encode(self))
+        return path
 
 
 async def terminate_all(identities: list[ProcessIdentity], grace: float) -> None:

@@ -1,12 +1,11 @@
 """Files that a caller asks for. They get the caller's umask, and not the daemon's."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from skfiy.evidence.files import replacing
+from skfiy.host.storage import atomic_write
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, disk_fault
 from skfiy.testing.commands import PlayedGoal, PlayedScenario
@@ -20,8 +19,7 @@ def write_output(path: Path, content: bytes, umask: int, may_replace: bool = Tru
         if not may_replace:
             path.touch(exist_ok=False)
             is_claimed = True
-        with replacing(path.resolve()) as file:
-            os.fchmod(file.fileno(), mode)
+        with atomic_write(path.resolve(), mode=mode) as file:
             file.write(content)
     except OSError as error:
         if is_claimed:

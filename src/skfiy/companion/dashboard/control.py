@@ -10,11 +10,12 @@ import threading
 import psutil
 
 from skfiy import __version__
-from skfiy.evidence.files import replacing, save
+from skfiy.evidence.files import save
 from skfiy.host.dashboard import DashboardFiles, identity_of
 from skfiy.host.desktop.notify import open_on_desktop
 from skfiy.host.home import Home, private_opener
 from skfiy.host.processes import terminate_all
+from skfiy.host.storage import atomic_write
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import (
     DASHBOARD_MODULE,
@@ -84,7 +85,7 @@ def _start(port: int, home: Home, caller: Caller) -> DashboardDescriptor:
         port = listener.getsockname()[1]
         url = f"http://127.0.0.1:{port}/"
         for path, text in ((files.token, token), (files.entry, ENTRY.format(port, token))):
-            with replacing(path) as file:
+            with atomic_write(path) as file:
                 file.write(text.encode())
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", DASHBOARD_MODULE, str(listener.fileno())],

@@ -11,8 +11,8 @@ from skfiy.companion.skins.manifest import FIX, inspect
 from skfiy.companion.skins.models import DEFAULT_SLUG, LOCAL_SLUG, ImportSkin, Skin, SkinList
 from skfiy.companion.skins.pictures import read_frames
 from skfiy.companion.skins.tailor import tailor
-from skfiy.evidence.files import replacing
 from skfiy.host.home import Home
+from skfiy.host.storage import atomic_write
 from skfiy.model.caller import Caller
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, suggest
@@ -99,5 +99,5 @@ class Wardrobe:
     def _write(self, path: Path, data: bytes) -> None:
         for folder in (self._home.prepare().skins, path.parent):
             folder.mkdir(0o700, exist_ok=True)
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.write(data)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.evidence.files import HTML, JSON, MARKDOWN, digest, inside, replacing, save
+from skfiy.evidence.files import HTML, JSON, MARKDOWN, digest, inside, save
 from skfiy.evidence.record import load_record
+from skfiy.host.storage import atomic_write
 from skfiy.model.answers import Finished, GoalResult
 from skfiy.model.errors import disk_fault
 from skfiy.model.records import FindingRecord, GoalRecord, RunRecord
@@ -74,7 +75,7 @@ def _must_stay(run_dir: Path, record: RunRecord) -> bool:
 
 def _write(path: Path, pieces: Iterable[str]) -> str:
     hash = sha256()
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         for piece in map(str.encode, pieces):
             file.write(piece)
             hash.update(piece)

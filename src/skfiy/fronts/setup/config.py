@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from skfiy.evidence.files import replacing
+from skfiy.host.storage import atomic_write
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, Fault
 
@@ -77,14 +77,12 @@ def write_config(path: Path, content: bytes) -> None:
         fix = "Make it writable, or add the entry where that file comes from."
         raise Fault("file_error", f"{real} is read-only.", fix)
     real.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(real) as file:
+    mode = stat.S_IMODE(before.st_mode) if before else None
+    with atomic_write(real, mode=mode, durable=True) as file:
         file.write(content)
-        file.flush()
         if before:
             with suppress(PermissionError):  # Only root can give a file away.
                 os.fchown(file.fileno(), before.st_uid, before.st_gid)
-            os.fchmod(file.fileno(), stat.S_IMODE(before.st_mode))
-        os.fsync(file.fileno())
 
 
 def bad_config(path: Path, problem: str, fix: str) -> BadInput:

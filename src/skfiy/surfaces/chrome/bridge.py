@@ -12,12 +12,13 @@ import psutil
 
 from skfiy import __version__
 from skfiy.host.home import Home
+from skfiy.host.storage import atomic_write
 from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 from skfiy.surfaces.chrome.commands import Beat, ChromeStatus, Heartbeat, NativeHost, PageControl
 from skfiy.surfaces.chrome.registration import examine
-from skfiy.surfaces.chrome.storage import read_small, replace_file
+from skfiy.surfaces.chrome.storage import read_small
 from skfiy.surfaces.web.cdp import CdpError, Connection, Json
 
 MAX_MESSAGE = 256 * 1024 * 1024
@@ -93,7 +94,8 @@ STALE_SECONDS = 20
 
 
 def write_beat(home: Home, beat: Beat) -> None:
-    replace_file(home.root / FILE_NAME, msgspec.json.encode(beat))
+    with atomic_write(home.root / FILE_NAME) as file:
+        file.write(msgspec.json.encode(beat))
 
 
 def read_beat(home: Home) -> tuple[Heartbeat, Beat | None]:

@@ -13,6 +13,7 @@ from typing import Literal
 import msgspec
 
 from skfiy.host.home import Home
+from skfiy.host.storage import atomic_write
 from skfiy.model.caller import Caller
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
@@ -26,7 +27,7 @@ from skfiy.surfaces.chrome.commands import (
     NativeHost,
     UninstallHost,
 )
-from skfiy.surfaces.chrome.storage import read_small, replace_file
+from skfiy.surfaces.chrome.storage import read_small
 
 FOLDER = Path(__file__).with_name("bundled")
 OWN_ID = "naboancpkkfklmhodkdpilpchcmaonca"
@@ -103,12 +104,14 @@ def install(command: InstallHost, home: Home, caller: Caller) -> HostChanged:
     origins = [origin_for(id) for id in ids]
     manifest = Manifest(HOST_NAME, "skfiy", str(home.root / SCRIPT), "stdio", origins)
     try:
-        replace_file(home.root / SCRIPT, _script(home), 0o700)
+        with atomic_write(home.root / SCRIPT, mode=0o700) as file:
+            file.write(_script(home))
         _save(home, [*_recorded(home)[0], *folders], ids)
         for folder in folders:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             _manifest_in(folder).parent.mkdir(0o700, exist_ok=True)
-            replace_file(_manifest_in(folder), msgspec.json.format(msgspec.json.encode(manifest)))
+            with atomic_write(_manifest_in(folder)) as file:
+                file.write(msgspec.json.format(msgspec.json.encode(manifest)))
     except OSError as error:
         raise disk_fault(error) from error
     return HostChanged([str(_manifest_in(folder)) for folder in folders], allowed_origins=origins)
@@ -234,4 +237,5 @@ def _recorded(home: Home) -> tuple[list[Path], list[str]]:
 
 def _save(home: Home, folders: list[Path], ids: list[str]) -> None:
     record = Record(1, list(dict.fromkeys(map(str, folders))), ids)
-    replace_file(home.root / RECORD, msgspec.json.encode(record))
+    with atomic_write(home.root / RECORD) as file:
+        file.write(msgspec.json.encode(record))

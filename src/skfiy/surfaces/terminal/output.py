@@ -6,9 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from skfiy.evidence.files import replacing
 from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.secret_matching import MAX_SCANNED_WORDS
+from skfiy.host.storage import atomic_write
 from skfiy.surfaces.terminal.text import conceal, plain
 from skfiy.surfaces.terminal.transcript import GAP, Job, Part
 
@@ -75,7 +75,7 @@ class Outputs:
             self._kept.append(path)
 
     def _write(self, path: Path, text: str) -> None:
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.write(text.encode())
 
 

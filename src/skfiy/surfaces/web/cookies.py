@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from skfiy.host.storage import atomic_write
 from skfiy.model.errors import BadInput, Fault
 from skfiy.surfaces.web.cdp import CdpError, Json, Session
 
@@ -38,6 +39,5 @@ async def save_cookies(browser: Session, profile: Path) -> None:
             for cookie in answer["cookies"]
             if cookie["session"]
         ]
-        draft = profile / f"{FILE_NAME}.new"
-        draft.write_bytes(msgspec.json.encode(Jar(cookies)))
-        draft.replace(profile / FILE_NAME)
+        with atomic_write(profile / FILE_NAME) as file:
+            file.write(msgspec.json.encode(Jar(cookies)))
