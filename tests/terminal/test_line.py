@@ -9,12 +9,10 @@ from hypothesis import strategies as st
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Chord
-from skfiy.surfaces.terminal import transcript
+from skfiy.surfaces.terminal import output
 from skfiy.surfaces.terminal.foreground import reader_of
-from skfiy.surfaces.terminal.keys import sequence_of
-from skfiy.surfaces.terminal.line import Line
-from skfiy.surfaces.terminal.output import Outputs
-from skfiy.surfaces.terminal.text import conceal, mend_wraps, plain
+from skfiy.surfaces.terminal.line import InputLine, key_sequence
+from skfiy.surfaces.terminal.output import OutputStore, join_wrapped_secrets, plain_text, redact
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -46,14 +44,14 @@ seeded = settings(derandomize=True, max_examples=150, deadline=None, database=No
     ],
 )
 def test_keys_come_to_a_command(keys, command, is_certain):
-    typed = Line().type(keys)
+    typed = InputLine().type(keys)
     assert (typed.command, not typed.concern) == (command, is_certain)
 
 
 @seeded
 @given(st.lists(st.sampled_from([*"ab '\\|\r\x7f\x15\x03\t\x0f\x18", "\x1b[A"]), max_size=14))
 def test_splitting_the_keys_hides_no_command_and_no_concern(keys):
-    whole, line, parts = Line().type("".join(keys)), Line(), []
+    whole, line, parts = InputLine().type("".join(keys)), InputLine(), []
     for key in keys:
         parts.append(line.type(key))
         line = parts[-1].line
@@ -66,10 +64,10 @@ def test_splitting_the_keys_hides_no_command_and_no_concern(keys):
 def test_keys_are_spelled_as_a_terminal_sends_them():
     names = ["ctrl+c", "alt+b", "shift+Tab", "ctrl+Left", "Up", "F1", "Delete", "ctrl+Space"]
     spelled = ["\x03", "\x1bb", "\x1b[Z", "\x1b[1;5D", "\x1b[A", "\x1bOP", "\x1b[3~", "\x00"]
-    assert [sequence_of(Chord.parse(name)) for name in names] == spelled
-    assert sequence_of(Chord.parse("Up"), application_arrows=True) == "\x1bOA"
+    assert [key_sequence(Chord.parse(name)) for name in names] == spelled
+    assert key_sequence(Chord.parse("Up"), application_arrows=True) == "\x1bOA"
     with pytest.raises(BadInput):
-        sequence_of(Chord.parse("cmd+v"))
+        key_sequence(Chord.parse("cmd+v"))
 
 
 @pytest.mark.parametrize(
@@ -99,25 +97,25 @@ def marked(stream):
 def test_marks_are_found_however_the_stream_is_cut(size):
     stream = marked("<done;0;1;/a>$ <prompt;>ls\r\n<start;>é\x1b[1m!\r\n<done;2;9;/b;c>$ <prompt;>")
     tokens = []
-    heard = transcript.Transcript("N", tokens.append)
+    heard = output.ShellTranscript("N", tokens.append)
     for start in range(0, len(stream), size):
         heard.feed(stream[start : start + size])
-    assert (plain(heard.job.raw), heard.job.code) == ("é!\n", 2)
+    assert (plain_text(heard.job.raw), heard.job.code) == ("é!\n", 2)
     assert (tokens, heard.directory, heard.phase) == (["1", "9"], "/b;c", "prompt")
 
 
 def test_a_flood_keeps_its_two_ends_in_whole_lines(monkeypatch):
-    monkeypatch.setattr(transcript, "MAX_OUTPUT", 1000)
-    job = transcript.Job("seq")
+    monkeypatch.setattr(output, "MAX_OUTPUT", 1000)
+    job = output.ShellCommand("seq")
     for number in range(5000):
         job.add(b"line %d\n" % number)
     first, *middle, last = job.raw.decode().splitlines(keepends=True)
     assert (first, last, len(job.raw) <= 1000) == ("line 0\n", "line 4999\n", True)
-    assert [line for line in middle if not line.startswith("line ")] == [transcript.GAP]
+    assert [line for line in middle if not line.startswith("line ")] == [output.GAP]
 
 
 def test_output_reads_as_on_a_screen():
-    assert plain(b"10%\r99%\r\nb\x08bold\r\n\x1b]0;title\a\x1b[?1049hmenu\x1b[?1049lend") == (
+    assert plain_text(b"10%\r99%\r\nb\x08bold\r\n\x1b]0;title\a\x1b[?1049hmenu\x1b[?1049lend") == (
         "99%\nbold\nend"
     )
 
@@ -126,17 +124,17 @@ def test_keys_and_secrets_across_rows_are_concealed():
     secrets = Secrets()
     secrets.add("open-sesame-42", "password")
     rows = ["0123456789", "", "it is open", "-sesame-42", "!"]
-    assert mend_wraps(rows, 10, secrets) == ["0123456789", "", "it is open-sesame-42!"]
+    assert join_wrapped_secrets(rows, 10, secrets) == ["0123456789", "", "it is open-sesame-42!"]
     key = "-----BEGIN RSA PRIVATE KEY-----\nMIIB\nAAAA\n-----END RSA PRIVATE KEY-----"
-    assert conceal(key, secrets).split("\n")[1:-1] == ["[private key]"]
+    assert redact(key, secrets).split("\n")[1:-1] == ["[private key]"]
     look_alikes = "task-runner-for-the-whole-team sk-learn"
-    assert conceal(look_alikes, secrets) == look_alikes
+    assert redact(look_alikes, secrets) == look_alikes
 
 
 def test_conditions_see_the_middle_of_a_flood_up_to_a_limit(monkeypatch, tmp_path):
-    monkeypatch.setattr(transcript, "MAX_OUTPUT", 1000)
-    monkeypatch.setattr(transcript, "SEAM", 30)
-    job, outputs = transcript.Job("seq"), Outputs(tmp_path, Secrets())
+    monkeypatch.setattr(output, "MAX_OUTPUT", 1000)
+    monkeypatch.setattr(output, "SEAM", 30)
+    job, outputs = output.ShellCommand("seq"), OutputStore(tmp_path, Secrets())
     for number in range(600):
         if number == 300:
             job.echoes.append((len(job.raw), "typed\r"))
@@ -149,6 +147,6 @@ def test_conditions_see_the_middle_of_a_flood_up_to_a_limit(monkeypatch, tmp_pat
     pairs = [f"<{number}> <{number + 1}>" for number in range(599)]
     assert asyncio.run(missing([*pairs, "typed", "left some out"])) == ["typed", "left some out"]
     assert not job.has_lost
-    monkeypatch.setattr(transcript, "MAX_SEARCHED", 1000)
+    monkeypatch.setattr(output, "MAX_SEARCHED", 1000)
     job.add(b"more\n" * 500)
     assert job.has_lost

@@ -10,13 +10,14 @@ from skfiy import __version__
 from skfiy.health.commands import InstallInfo
 from skfiy.host.build import PACKAGE, build_commit
 from skfiy.host.dashboard import DashboardFiles, identity_of
+from skfiy.host.environment import find_program
 from skfiy.host.home import Home
 from skfiy.host.storage import load_json
 from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import DASHBOARD_TITLE, DashboardDescriptor
 from skfiy.model.errors import SkfiyError
-from skfiy.surfaces.terminal.shell import find_program, find_shell
+from skfiy.surfaces.terminal.session import find_shell
 from skfiy.surfaces.web.chromium.launch import find_browser
 
 PROBE_SECONDS = 5

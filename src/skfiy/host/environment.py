@@ -1,7 +1,11 @@
 """The environment of the programs that skfiy starts."""
 
 import re
+import shutil
+import sys
 from collections.abc import Mapping
+
+from skfiy.model.errors import Fault
 
 _SENSITIVE_NAME = re.compile(
     r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|APIKEY|PRIVATE|WEBHOOK|TOKENS?(?![A-Z])|_PWD|"
@@ -28,3 +32,10 @@ def without_secrets(env: Mapping[str, str], prefix: str | None = None) -> dict[s
         for name, value in env.items()
         if not name.startswith(prefixes) and not looks_sensitive(name, value)
     }
+
+
+def find_program(name: str, env: Mapping[str, str]) -> str:
+    if found := shutil.which(name, path=env.get("PATH")):
+        return found
+    install = "brew install" if sys.platform == "darwin" else "sudo apt-get install"
+    raise Fault(f"{name}_missing", f"There is no {name} on the PATH.", f"Run: {install} {name}")

@@ -22,8 +22,7 @@ from skfiy.model.errors import Refused, SkfiyError
 from skfiy.model.steps import Status
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.native import commands
-from skfiy.surfaces.terminal.commands import supervise
-from skfiy.surfaces.terminal.supervision.models import Supervise
+from skfiy.surfaces.terminal.commands import Supervise, supervise
 
 Outcome = tuple[TaskStatus, str]
 SAID: dict[type, TaskStatus] = {

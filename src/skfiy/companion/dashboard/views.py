@@ -25,8 +25,8 @@ from skfiy.model.dashboard import DASHBOARD_TITLE
 from skfiy.model.elements import printable
 from skfiy.model.errors import BadInput, SkfiyError, suggest
 from skfiy.surfaces.chrome.bridge import chrome_status
-from skfiy.surfaces.terminal.supervision.models import Supervise
-from skfiy.surfaces.terminal.supervision.supervisor import supervise
+from skfiy.surfaces.terminal.commands import Supervise
+from skfiy.surfaces.terminal.supervisor import supervise
 
 Query = Mapping[str, str]
 Facts = dict[str, Any]

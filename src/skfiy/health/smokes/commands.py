@@ -8,9 +8,9 @@ from functools import partial
 from skfiy.health.commands import RunSmoke
 from skfiy.health.smoke_harness import WAIT_SECONDS, Json, Rig, Witness
 from skfiy.health.smokes.browsers import save_a_note
+from skfiy.host.environment import find_program
 from skfiy.host.processes import output_of
 from skfiy.model.errors import Fault
-from skfiy.surfaces.terminal.shell import find_program
 
 BASIC = {
     "--version": "version",

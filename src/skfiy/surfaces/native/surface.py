@@ -40,7 +40,7 @@ from skfiy.surfaces.native.targets import Errands, Finder
 from skfiy.surfaces.native.triggers import CommandLine, triggers_of
 from skfiy.surfaces.native.view import Refs, outline, squeeze
 from skfiy.surfaces.native.watcher import StartWatch, StepWatch
-from skfiy.surfaces.terminal.line import Typed
+from skfiy.surfaces.terminal.line import KeyResult
 
 FRESH = 0.04
 FRAME_REF_PREFIX = "n"
@@ -78,7 +78,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         self._hands = Hands(eye, seat, self._ladder)
         self._commands = CommandLine(app, is_launched)
         self._echoes: Echoes = {}
-        self._next: tuple[Errand, Way, Typed] | None = None
+        self._next: tuple[Errand, Way, KeyResult] | None = None
         """What the latest aim has found, for `arm` and `send`."""
         self._watch: StepWatch | None = None
         self._entered: dict[int, str] = {}

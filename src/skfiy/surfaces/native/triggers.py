@@ -22,8 +22,7 @@ from skfiy.surfaces.native.snapshot import (
     is_main_window,
 )
 from skfiy.surfaces.terminal.foreground import terminal_of
-from skfiy.surfaces.terminal.keys import sequence_of
-from skfiy.surfaces.terminal.line import Line, Typed
+from skfiy.surfaces.terminal.line import InputLine, KeyResult, key_sequence
 
 MAX_QUESTION = 5000
 
@@ -175,24 +174,24 @@ class CommandLine:
 
     def __init__(self, app: DesktopApp, is_launched: bool) -> None:
         self._app = app
-        self.line = Line(doubt="" if is_launched else UNSEEN)
+        self.line = InputLine(doubt="" if is_launched else UNSEEN)
         """Set it to the `line` of what was followed, once that is sent."""
 
-    def follow(self, intent: Intent, thing: UiElement | None, scene: AppSnapshot) -> Typed:
+    def follow(self, intent: Intent, thing: UiElement | None, scene: AppSnapshot) -> KeyResult:
         line, chord = self.line, intent.chord
         if intent.action in IDLE or not self._is_terminal(thing, scene):
-            return Typed(line, "", "", submits=False, is_harmless=True)
+            return KeyResult(line, "", "", submits=False, is_harmless=True)
         if intent.action in ("type", "fill"):
             # Its ctrl+a goes to the start of the line, and selects nothing.
             return line.type("\x01" * (intent.action == "fill") + (intent.text or ""))
         if chord and not _is_the_apps(chord):
             with suppress(BadInput):
-                return line.type(sequence_of(chord))
+                return line.type(key_sequence(chord))
         if chord and chord.key.casefold() == "c":
-            return Typed(line, "", "", submits=False, is_harmless=True)
+            return KeyResult(line, "", "", submits=False, is_harmless=True)
         is_plain = intent.action in ("click", "double-click", "switch")
         may_paste = not is_plain or bool(thing and PASTE.search(thing.name))
-        return Typed(replace(line, doubt=MOVED), "", PASTED * may_paste, False, not may_paste)
+        return KeyResult(replace(line, doubt=MOVED), "", PASTED * may_paste, False, not may_paste)
 
     def _is_terminal(self, thing: UiElement | None, scene: AppSnapshot) -> bool:
         if thing and thing.has("terminal"):

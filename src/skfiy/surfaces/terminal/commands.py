@@ -1,15 +1,16 @@
 """`skfiy terminal run`: what is asked, and what comes of it."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
-from msgspec import field
+from msgspec import Meta, field
 from msgspec.structs import replace
 
 from skfiy.core.operation import Service, Topic
 from skfiy.core.text import lines_of
 from skfiy.model.caller import Caller
 from skfiy.model.commands import (
+    Command,
     CommandInRun,
     GateClaim,
     Seconds,
@@ -18,8 +19,67 @@ from skfiy.model.commands import (
     Text,
     about,
 )
-from skfiy.model.steps import Step, TerminalOutcome, TerminalState
-from skfiy.surfaces.terminal.supervision.models import Supervise, Supervised
+from skfiy.model.data import Data
+from skfiy.model.elements import quote
+from skfiy.model.steps import Finding, Step, TerminalOutcome, TerminalState
+
+PaneState = Literal["working", "waiting_input", "waiting_approval", "stalled", "failed", "dead"]
+Long = Annotated[float, Meta(gt=0, le=366 * 86400)]
+
+
+class Supervise(Command, kw_only=True):
+    session: Annotated[ShortText, about("Its exact name")] = "money-run"
+    stall_after: Annotated[Long, about("Seconds without output")] = 300
+    watch: Annotated[bool, about("Go on, and tell of changes of state")] = False
+    interval: Annotated[float, Meta(ge=0.05, le=3600), about("Seconds between looks")] = 2
+    timeout: Annotated[Long | None, about("Seconds after which a watch ends")] = None
+
+
+class PaneReport(Data, kw_only=True):
+    id: str
+    place: str
+    """WINDOW.PANE, by their numbers."""
+    window: str
+    command: str
+    state: PaneState
+    reason: str
+    lines: list[str]
+    """Those that show the state."""
+    recommendation: str
+    quiet_seconds: int
+    code: int | None = field(default=None, name="exitCode")
+
+    @property
+    def headline(self) -> str:
+        return f"{self.state.upper()} pane {self.place} {quote(self.command)}: {self.reason}"
+
+    def __str__(self) -> str:
+        lines = (f"  | {line}" for line in self.lines)
+        return "\n".join([self.headline, *lines, f"  {self.recommendation}"])
+
+
+class StateChange(Data):
+    at: float
+    pane: str
+    was: PaneState | None
+    state: PaneState
+
+
+class SupervisionReport(Data, kw_only=True):
+    session: str
+    mutates_session: bool = False
+    state: PaneState
+    """That of the pane which most needs attention."""
+    recommendation: str
+    panes: list[PaneReport]
+    findings: list[Finding] = []
+    changes: list[StateChange] = []
+    """The latest that a watch saw."""
+
+    def __str__(self) -> str:
+        head = f"session {quote(self.session)}: {self.state.replace('_', ' for ')}"
+        return "\n".join([head, *map(str, self.panes), *(f"finding {f}" for f in self.findings)])
+
 
 COMMAND_SECONDS = 30
 
@@ -35,7 +95,7 @@ class RunCommand(CommandInRun, kw_only=True):
     wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
 
 
-class Ran(Step, kw_only=True):
+class CommandResult(Step, kw_only=True):
     """The step, with its `terminal` spread out. Without a `state`, nothing was run."""
 
     state: TerminalState | None = None
@@ -52,7 +112,7 @@ class Ran(Step, kw_only=True):
 
 
 @lines_of.register
-def _(ran: Ran) -> Iterator[str]:
+def _(ran: CommandResult) -> Iterator[str]:
     turn = ran.state and TerminalOutcome(
         state=ran.state, code=ran.code, output=ran.output, file=ran.file, jobs=ran.jobs
     )
@@ -74,8 +134,8 @@ topic = Topic("Terminals")
     advice="Needs no run; in a terminal run the shell keeps its state. If it waits for input, "
     "use act type or press; if it still runs, check with expect exit.",
 )
-async def run_command(command: RunCommand, service: Service, caller: Caller) -> Ran:
-    from skfiy.surfaces.terminal.running import run_command
+async def run_command(command: RunCommand, service: Service, caller: Caller) -> CommandResult:
+    from skfiy.surfaces.terminal.handlers import run_command
 
     return await run_command(command, service.runs, caller)
 
@@ -88,7 +148,7 @@ async def run_command(command: RunCommand, service: Service, caller: Caller) -> 
     tool=True,
     advice="A watch returns at the first change.",
 )
-async def supervise(command: Supervise, _service: Service, caller: Caller) -> Supervised:
-    from skfiy.surfaces.terminal.supervision.supervisor import supervise
+async def supervise(command: Supervise, _service: Service, caller: Caller) -> SupervisionReport:
+    from skfiy.surfaces.terminal.supervisor import supervise
 
     return await supervise(command, caller)

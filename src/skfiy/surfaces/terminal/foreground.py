@@ -14,7 +14,7 @@ from typing import Literal
 
 import psutil
 
-Reader = Literal["shell", "relay", "interpreter", "program"]
+ReaderKind = Literal["shell", "relay", "interpreter", "program"]
 
 PS_SECONDS = 2
 _SHELLS = re.compile(r"(r?ba|z|da|a|m?k|t?c|fi|ya)?sh|busybox|nu|elvish|xonsh|pwsh")
@@ -32,7 +32,7 @@ _AWAKE = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 class Foreground:
     group: int
     name: str
-    reader: Reader
+    reader: ReaderKind
     is_asleep: bool
     """It does not compute, and has read all that was sent."""
     is_reading: bool
@@ -45,7 +45,7 @@ class Foreground:
     """It takes whole lines, and shows none: a password prompt."""
 
 
-def look(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreground | None:
+def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreground | None:
     """None if the shell is gone. `own_argv` is what it was started as, before any `exec`."""
     try:
         modes, unread, is_reading = _terminal(tty)
@@ -57,7 +57,7 @@ def look(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreground | N
         # A shell that takes single keys may be at a prompt that skfiy was not told of.
         if is_raw and any(_argv(p) == own_argv for p in members if p.pid == group):
             readers.add("shell")
-        kinds: tuple[Reader, ...] = ("shell", "relay", "interpreter")
+        kinds: tuple[ReaderKind, ...] = ("shell", "relay", "interpreter")
         return Foreground(
             group,
             members[-1].name() if members else "",
@@ -137,11 +137,11 @@ def _argv(process: psutil.Process) -> list[str]:
         return []
 
 
-def _reader(process: psutil.Process) -> Reader:
+def _reader(process: psutil.Process) -> ReaderKind:
     return reader_of(_argv(process) or [""])
 
 
-def reader_of(argv: list[str]) -> Reader:
+def reader_of(argv: list[str]) -> ReaderKind:
     """What a program makes of typed lines. One that runs a script takes them as data."""
     name, *words = argv
     name = os.path.basename(name).removeprefix("-")

@@ -9,6 +9,9 @@ import shlex
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from skfiy.model.errors import BadInput
+from skfiy.model.intents import Chord
+
 ENTER = ("\r", "\n")
 CANCEL, END_OF_FILE, ERASE_ALL, TAB = "\x03", "\x04", "\x15", "\t"
 ERASE = ("\x7f", "\x08")
@@ -33,10 +36,10 @@ STRANGE = "a shell may run or rewrite its line at this key"
 EXPANDED = "this shell may read its ! or # in a way that changes the command"
 
 
-class Typed(NamedTuple):
+class KeyResult(NamedTuple):
     """What some keys come to."""
 
-    line: "Line"
+    line: "InputLine"
     """As it is after them."""
     command: str
     """All that they may run, one command a line. With a concern, it is the best guess."""
@@ -48,7 +51,7 @@ class Typed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Line:
+class InputLine:
     before: str = ""
     after: str = ""
     """The text on each side of the cursor."""
@@ -63,7 +66,7 @@ class Line:
     def text(self) -> str:
         return self.earlier + self.before + self.after
 
-    def type(self, keys: str) -> Typed:
+    def type(self, keys: str) -> KeyResult:
         """`keys` are characters as a terminal sends them; see `sequence_of`."""
         commands: list[str] = []
         concerns: list[str] = []
@@ -80,7 +83,7 @@ class Line:
             line = line._after(key)
             submits |= key in ENTER
         command = "\n".join(each for each in commands if each.strip())
-        return Typed(line, command, next(filter(None, concerns), ""), submits, is_harmless)
+        return KeyResult(line, command, next(filter(None, concerns), ""), submits, is_harmless)
 
     def _is_strange(self, key: str) -> bool:
         """Such as ctrl+o, or ctrl+e after ctrl+x."""
@@ -101,14 +104,16 @@ class Line:
         )
         return self.doubt or (EXPANDED if is_risky else "")
 
-    def _after(self, key: str) -> "Line":
+    def _after(self, key: str) -> "InputLine":
         if key == CANCEL:
-            return Line(is_literal=self.is_literal)
+            return InputLine(is_literal=self.is_literal)
         if self.has_prefix:
             return replace(self, doubt=EDITED, has_prefix=key in PREFIXES)
         if key in ENTER:
             earlier = f"{self.text}\n" if _goes_on(self.text) else ""
-            return Line(earlier=earlier, doubt=earlier and self.doubt, is_literal=self.is_literal)
+            return InputLine(
+                earlier=earlier, doubt=earlier and self.doubt, is_literal=self.is_literal
+            )
         if _is_text(key):
             return replace(self, before=self.before + key)
         # Shells differ in how much of any other character they erase.
@@ -135,3 +140,39 @@ def _goes_on(text: str) -> bool:
     except ValueError:
         return True
     return text.count("`") % 2 == 1 or text.count("(") > text.count(")")
+
+
+ESCAPE = "\x1b"
+_PLAIN = {"Enter": "\r", "Tab": "\t", "Escape": ESCAPE, "Backspace": "\x7f"}
+_ARROWS = {"ArrowUp": "A", "ArrowDown": "B", "ArrowRight": "C", "ArrowLeft": "D"}
+_LETTERED = {**_ARROWS, "F1": "P", "F2": "Q", "F3": "R", "F4": "S"}
+_NUMBERED = {"Home": 1, "Insert": 2, "Delete": 3, "End": 4, "PageUp": 5, "PageDown": 6}
+_NUMBERED |= {"F5": 15, "F6": 17, "F7": 18, "F8": 19, "F9": 20, "F10": 21, "F11": 23, "F12": 24}
+_BITS = {"Shift": 1, "Alt": 2, "Control": 4}
+
+
+def key_sequence(chord: Chord, application_arrows: bool = False) -> str:
+    """A full-screen program may have asked for the arrows' other spelling."""
+    key, held = chord.key, set(chord.modifiers)
+    if "Meta" in held:
+        raise _unknown(chord)
+    variant = f";{1 + sum(_BITS[name] for name in held)}" if held else ""
+    if key in _NUMBERED:
+        return f"{ESCAPE}[{_NUMBERED[key]}{variant}~"
+    if key in _LETTERED:
+        is_short = application_arrows or key not in _ARROWS
+        return ESCAPE + (f"[1{variant}" if held else "O" if is_short else "[") + _LETTERED[key]
+    if key == "Tab" and held == {"Shift"}:
+        return f"{ESCAPE}[Z"
+    character = _PLAIN.get(key, key)
+    if len(character) > 1:
+        raise _unknown(chord)
+    if "Control" in held and key not in _PLAIN:
+        if not (key == " " or (key.isascii() and "@" <= key.upper() <= "_")):
+            raise _unknown(chord)
+        character = chr(ord(key) & 0x1F)
+    return ESCAPE * ("Alt" in held) + character
+
+
+def _unknown(chord: Chord) -> BadInput:
+    return BadInput("bad_key", f"A terminal has no key {chord}.", "Use ctrl or alt with a letter.")

@@ -17,6 +17,7 @@ from skfiy.core.surface import (
     StepRefused,
 )
 from skfiy.host.cleanup import Cleanup
+from skfiy.host.environment import find_program
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
@@ -24,11 +25,9 @@ from skfiy.model.intents import Intent
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import TypeText
 from skfiy.surfaces.native.desktop import HostWindow, WindowLauncher
-from skfiy.surfaces.terminal.output import Outputs
-from skfiy.surfaces.terminal.session import Session
-from skfiy.surfaces.terminal.shell import find_program, shell_environment
+from skfiy.surfaces.terminal.output import OutputStore
+from skfiy.surfaces.terminal.session import COLUMNS, ROWS, ShellSession, shell_environment
 from skfiy.surfaces.terminal.surface import TerminalSurface
-from skfiy.surfaces.terminal.tmux import COLUMNS, ROWS
 
 TITLE = "skfiy"
 ARRIVAL_SECONDS = 3
@@ -60,7 +59,7 @@ def window_command(app: str, attach: list[str], env: Mapping[str, str]) -> list[
 
 
 class WindowedTerminal(TerminalSurface, SharesDesktop):
-    def __init__(self, session: Session, outputs: Outputs, window: HostWindow) -> None:
+    def __init__(self, session: ShellSession, outputs: OutputStore, window: HostWindow) -> None:
         super().__init__(session, outputs)
         self._window = window
 
@@ -113,7 +112,12 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
 
 
 async def open_window(
-    session: Session, outputs: Outputs, plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup
+    session: ShellSession,
+    outputs: OutputStore,
+    plan: RunPlan,
+    caller: Caller,
+    home: Home,
+    cleanup: Cleanup,
 ) -> WindowedTerminal:
     env = shell_environment(plan.launch_env)
     argv = window_command(plan.began.command.via or "", session.tmux.attach_argv, env)

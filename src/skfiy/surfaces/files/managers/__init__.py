@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from skfiy.core.plan import RunPlan
 from skfiy.host.cleanup import Cleanup
+from skfiy.host.environment import find_program
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.surfaces.files.managers import finder, thunar
 from skfiy.surfaces.files.managers.manager import FileManager
 from skfiy.surfaces.files.root import Root
 from skfiy.surfaces.native.desktop import HostWindow, WindowLauncher
-from skfiy.surfaces.terminal.shell import find_program
 
 
 async def open_file_manager(

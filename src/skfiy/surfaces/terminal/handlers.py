@@ -12,10 +12,10 @@ from skfiy.core.single_step import SingleStepResult, run_single_step
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End
 from skfiy.model.errors import BadInput, Fault
-from skfiy.surfaces.terminal.commands import Ran, RunCommand
+from skfiy.surfaces.terminal.commands import CommandResult, RunCommand
 
 
-async def run_command(command: RunCommand, runs: RunManager, caller: Caller) -> Ran:
+async def run_command(command: RunCommand, runs: RunManager, caller: Caller) -> CommandResult:
     options = asdict(command)
     begin = Begin(surface="terminal", via=options.pop("via"))
     act = Act(action="run", text=options.pop("command"), **options)
@@ -51,9 +51,11 @@ def _open_terminal(command: RunCommand, runs: RunManager, caller: Caller) -> Run
     return next(iter(here.values()), None)
 
 
-def _spread(done: SingleStepResult) -> Ran:
+def _spread(done: SingleStepResult) -> CommandResult:
     turn = done.step.terminal
-    ran = Ran(**asdict(done.step), run_id=done.run_id, run_dir=done.run_dir, report=done.report)
+    ran = CommandResult(
+        **asdict(done.step), run_id=done.run_id, run_dir=done.run_dir, report=done.report
+    )
     ran.terminal, ran.is_left_open = None, done.is_left_open
     if turn:
         ran.state, ran.code, ran.jobs = turn.state, turn.code, turn.jobs
