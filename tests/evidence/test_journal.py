@@ -58,7 +58,7 @@ def test_a_crash_in_the_last_line_is_survived(run, cut, kept):
     content = run.step().path.read_bytes()
     run.path.write_bytes(content[: len(content) - cut])
     Journal.resume(run.folder).append(EndEntry(reason="interrupted"))
-    assert kinds(run) == [*["Began", "Sending", "Stepped"][:kept], "Ended"]
+    assert kinds(run) == [*["BeginEntry", "SendEntry", "StepEntry"][:kept], "EndEntry"]
 
 
 def test_a_full_disk_loses_nothing_and_tears_no_line(run):
@@ -68,10 +68,10 @@ def test_a_full_disk_loses_nothing_and_tears_no_line(run):
         with pytest.raises(Fault):
             run.journal.append(SendEntry(step=1, action="click", target=""), keep_on_failure=False)
     assert raised.value.code == "disk_full"
-    assert kinds(run) == ["Began"]
+    assert kinds(run) == ["BeginEntry"]
     run.journal.rewrite(redact("hunter2"))
     run.add(EndEntry(reason="asked"))
-    assert kinds(run) == ["Began", "Judged", "Ended"]
+    assert kinds(run) == ["BeginEntry", "VerdictEntry", "EndEntry"]
     assert "hunter2" not in run.path.read_text()
 
 
@@ -81,7 +81,7 @@ def test_a_late_secret_is_taken_out(run):
     run.journal.rewrite(redact("hunter2"))
     run.judge()
     assert "hunter2" not in run.path.read_text()
-    assert kinds(run) == ["Began", "Sending", "Stepped", "Judged"]
+    assert kinds(run) == ["BeginEntry", "SendEntry", "StepEntry", "VerdictEntry"]
     assert [entry.at for entry in read_journal(run.folder).entries[:3]] == times
     assert run.path.stat().st_mode & 0o777 == 0o600
 
@@ -94,7 +94,7 @@ def test_a_rewrite_is_all_or_nothing(run):
             run.journal.rewrite(redact("hunter2"))
     assert list(run.folder.iterdir()) == [run.path]
     assert run.path.read_bytes() == before
-    assert kinds(run.judge())[-1] == "Judged"
+    assert kinds(run.judge())[-1] == "VerdictEntry"
 
 
 def test_a_newer_format_is_named(run):

@@ -1,4 +1,11 @@
-"""A run's journal: JSON lines, each sealed with a hash of itself and of the one before."""
+"""A run's journal: a hash-chained log of everything that happened in the run.
+
+The chain reveals any change except the loss of its last lines. So the journal's head is also saved
+outside the run's folder, which reveals that loss, and a folder that was replaced by an older copy
+or by another run's.
+
+Descriptions of damage are stored in report.json and compared later, so their wording is fixed.
+"""
 
 import os
 import time
@@ -11,69 +18,27 @@ from typing import NamedTuple
 
 import msgspec
 
+from skfiy.evidence.chain import BrokenLink, HashChain, UnreadableLine
 from skfiy.evidence.files import JSON
 from skfiy.host.home import Home, private_opener
 from skfiy.host.storage import atomic_write
 from skfiy.model.entries import AnyEntry, BeginEntry, EndEntry
 from skfiy.model.errors import BadInput, Fault, disk_fault
 
-
-class JournalHead(NamedTuple):
-    entries: int
-    hash: str
-    is_final: bool = False
-    """The run is cleaned up and reported, so nothing may follow."""
-
-
-def save_head(run_dir: Path, head: JournalHead) -> None:
-    """Call it once the lines are written. A note that lags, as on a full disk, accuses nothing."""
-    # Of one length and written in place, so that it is never seen empty or half.
-    text = f"{head.entries:012} {head.hash:64} {head.is_final:d}\n"
-    with suppress(OSError):
-        file = private_opener(str(_head_path(run_dir)), os.O_WRONLY | os.O_CREAT)
-        try:
-            os.write(file, text.encode())
-        finally:
-            os.close(file)
-
-
-def load_head(run_dir: Path, run_id: str | None = None) -> JournalHead | None:
-    """None for a copy outside the state folder, and for a run of an older skfiy."""
-    try:
-        path = _head_path(run_dir).with_name(run_id) if run_id else _head_path(run_dir)
-        entries, hash, is_final = path.read_text().split()
-        return JournalHead(int(entries), hash, is_final == "1")
-    except (OSError, ValueError):
-        return None
-
-
-def delete_head(run_dir: Path) -> None:
-    _head_path(run_dir).unlink(missing_ok=True)
-
-
-def _head_path(run_dir: Path) -> Path:
-    run_dir = Path(os.path.abspath(run_dir))
-    return Home(run_dir.parent.parent).heads / run_dir.name
-
-
 JOURNAL_FILE = "journal.jsonl"
 FORMAT_VERSION = 2
 
-
-class JournalLine(msgspec.Struct):
-    version: int
-    # With defaults, a line of any later format still gives its version.
-    hash: str = ""
-    entry: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+_ENTRY_DECODER: msgspec.json.Decoder[AnyEntry] = msgspec.json.Decoder(AnyEntry)
 
 
 class JournalContents(NamedTuple):
+    """The intact part of a journal, and the damage that follows it, if any."""
+
     entries: list[AnyEntry]
-    """Those before any damage."""
     head: str
-    """The hash of the last of them."""
+    """The hash of the last intact entry."""
     size: int
-    """Their length in bytes."""
+    """The number of bytes in the intact lines."""
     damage: str | None
     is_torn: bool = False
     """The only damage is a last line that a crash may have cut short."""
@@ -88,96 +53,40 @@ class JournalContents(NamedTuple):
         return began.format if isinstance(began, BeginEntry) else FORMAT_VERSION
 
 
-def seal(previous: str, entry: bytes) -> str:
-    return sha256(previous.encode() + entry).hexdigest()
-
-
-def read_journal(run_dir: Path) -> JournalContents:
-    # Both are written after the journal, so they are read before it.
-    noted, is_reported = load_head(run_dir), (run_dir / JSON).is_file()
-    reading = _read_lines(run_dir)
-    if reading.damage and not reading.is_torn:
-        return reading
-    loss = _loss(reading, noted)
-    began = reading.entries[0] if reading.entries else None
-    if isinstance(began, BeginEntry) and began.run_id != run_dir.name:
-        loss = loss or _loss(reading, load_head(run_dir, began.run_id))
-    if began and is_reported and not reading.end:
-        loss = loss or reading.damage or "it has no end, though the run has reports"
-    return reading._replace(damage=loss, is_torn=False) if loss else reading
-
-
-def _loss(reading: JournalContents, noted: JournalHead | None) -> str | None:
-    if noted and (count := len(reading.entries)) < noted.entries:
-        return f"it has only {count} of the {noted.entries} lines that were written"
-    is_other = noted and noted.is_final and reading.head != noted.hash
-    return "it is not the one with which this run ended" if is_other else None
-
-
-def _read_lines(run_dir: Path) -> JournalContents:
-    entries: list[AnyEntry] = []
-    head, size = "", 0
-    with (run_dir / JOURNAL_FILE).open("rb") as file:
-        for number, text in enumerate(file, start=1):
-            try:
-                line = msgspec.json.decode(text, type=JournalLine)
-                if line.version > FORMAT_VERSION:
-                    raise BadInput(
-                        "newer_format",
-                        f"{run_dir} has journal format {line.version}, from a newer skfiy.",
-                        "Upgrade skfiy to open it.",
-                    )
-                if line.version < 1 or line.hash != seal(head, bytes(line.entry)):
-                    damage = f"line {number} was changed, or a line before it is missing"
-                    return JournalContents(entries, head, size, damage)
-                entries.append(_ENTRY.decode(line.entry))
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                is_torn = not text.endswith(b"\n")
-                fault = "is cut short" if is_torn else "is unreadable"
-                return JournalContents(entries, head, size, f"line {number} {fault}", is_torn)
-            head, size = line.hash, size + len(text)
-    return JournalContents(entries, head, size, None)
-
-
-_ENTRY: msgspec.json.Decoder[AnyEntry] = msgspec.json.Decoder(AnyEntry)
-
-
 class Journal:
-    """Appends whole lines. What a full disk refuses is kept, and written before anything newer."""
+    """Writes a run's journal. Entries that a full disk refuses are kept, and written first."""
 
-    def __init__(self, run_dir: Path, so_far: JournalContents | None = None) -> None:
-        so_far = so_far or JournalContents([], "", 0, None)
-        self._path, self._head, self._size = run_dir / JOURNAL_FILE, so_far.head, so_far.size
-        self._format, self._count = so_far.format, len(so_far.entries)
+    def __init__(self, run_dir: Path, contents: JournalContents | None = None) -> None:
+        self._run_dir, self._path = run_dir, run_dir / JOURNAL_FILE
+        self._chain = _JournalChain(run_dir, contents)
         self._unwritten: deque[bytes] = deque()
         self.on_entry: Callable[[AnyEntry], None] = lambda _entry: None
 
     @classmethod
     def resume(cls, run_dir: Path) -> "Journal | None":
-        """Drops a last line that a crash cut short. With any other damage, it cannot go on."""
-        reading = read_journal(run_dir)
-        if reading.damage and not reading.is_torn:
+        """Reopens a journal, without a torn last line. Returns None if it has other damage."""
+        contents = read_journal(run_dir)
+        if contents.damage and not contents.is_torn:
             return None
         path = run_dir / JOURNAL_FILE
-        if reading.is_torn:
-            os.truncate(path, reading.size)
-        journal = cls(run_dir, reading)
-        if reading.size and not path.read_bytes().endswith(b"\n"):
-            journal._write(b"\n")
-        return journal
+        if contents.is_torn:
+            os.truncate(path, contents.size)
+        if contents.size and not path.read_bytes().endswith(b"\n"):
+            with path.open("ab") as file:
+                contents = contents._replace(size=contents.size + file.write(b"\n"))
+        return cls(run_dir, contents)
 
     def append(self, entry: AnyEntry, *, keep_on_failure: bool = True) -> None:
         entry.at = round(time.time(), 3)
         if isinstance(entry, BeginEntry):
-            entry.format = self._format
+            entry.format = self._chain.format
         self._unwritten.append(msgspec.json.encode(entry))
         try:
             while self._unwritten:
-                head, line = self._sealed(self._head, self._unwritten[0])
-                self._write(line)
-                self._head, self._count = head, self._count + 1
+                with open(self._path, "ab", buffering=0, opener=private_opener) as file:
+                    self._chain.append(file, self._unwritten[0])
                 self._unwritten.popleft()
-                save_head(self._path.parent, JournalHead(self._count, head))
+                save_head(self._run_dir, JournalHead(self._chain.length, self._chain.head))
         except OSError as error:
             if not keep_on_failure:
                 self._unwritten.pop()
@@ -185,11 +94,11 @@ class Journal:
         self.on_entry(entry)
 
     def close(self) -> None:
-        """From now on, any other journal in this run's place counts as damaged."""
-        save_head(self._path.parent, JournalHead(self._count, self._head, is_final=True))
+        """Marks the head as final, so that any later change to the journal counts as damage."""
+        save_head(self._run_dir, JournalHead(self._chain.length, self._chain.head, is_final=True))
 
     def contains_any(self, words: Sequence[str]) -> bool:
-        """Whether any of these words, which JSON must not escape, is in an entry."""
+        """Whether an entry contains one of the words, which must need no escaping in JSON."""
         try:
             content = b"".join([self._path.read_bytes(), *self._unwritten])
         except OSError as error:
@@ -197,48 +106,153 @@ class Journal:
         return any(word.encode() in content for word in words)
 
     def rewrite(self, transform: Callable[[AnyEntry], AnyEntry]) -> None:
-        """Seals the entries anew, if `transform` changes any. For a secret that is learned late."""
+        """Transforms every entry and rebuilds the chain, to remove a secret that was found late."""
         self._unwritten = deque(
-            msgspec.json.encode(transform(_ENTRY.decode(entry))) for entry in self._unwritten
+            msgspec.json.encode(transform(_ENTRY_DECODER.decode(each))) for each in self._unwritten
         )
         try:
-            if self._size:
-                self._rewrite(transform)
+            if self._chain.size:
+                self._rewrite_file(transform)
         except OSError as error:
             raise disk_fault(error) from error
 
-    def _rewrite(self, transform: Callable[[AnyEntry], AnyEntry]) -> None:
-        reading = read_journal(self._path.parent)
-        # New seals would hide what someone else did to the file.
-        if reading.damage or reading.head != self._head:
+    def _rewrite_file(self, transform: Callable[[AnyEntry], AnyEntry]) -> None:
+        contents = read_journal(self._run_dir)
+        # New hashes would hide what someone else did to the file.
+        if contents.damage or contents.head != self._chain.head:
             raise Fault(
                 "journal_damaged",
                 f"{self._path} was changed by something other than this run.",
                 "End the run, and begin another.",
             )
-        before = [msgspec.json.encode(entry) for entry in reading.entries]
-        after = [msgspec.json.encode(transform(entry)) for entry in reading.entries]
+        before = [msgspec.json.encode(entry) for entry in contents.entries]
+        after = [msgspec.json.encode(transform(entry)) for entry in contents.entries]
         if after == before:
             return
-        head, size = "", 0
+        chain = _JournalChain(self._run_dir)
+        chain.format = self._chain.format
         with atomic_write(self._path) as file:
             for entry in after:
-                head, line = self._sealed(head, entry)
-                size += file.write(line)
-        self._head, self._size = head, size
+                chain.append(file, entry)
+        self._chain = chain
 
-    def _write(self, line: bytes) -> None:
+
+def read_journal(run_dir: Path) -> JournalContents:
+    """Reads the journal, and checks it against its saved head and the run's reports."""
+    # These two are written after the journal, so they must be read before it.
+    saved, has_report = load_head(run_dir), (run_dir / JSON).is_file()
+    contents = _read_lines(run_dir)
+    if contents.damage and not contents.is_torn:
+        return contents
+    damage = _head_mismatch(contents, saved)
+    first = contents.entries[0] if contents.entries else None
+    if isinstance(first, BeginEntry) and first.run_id != run_dir.name:
+        damage = damage or _head_mismatch(contents, load_head(run_dir, first.run_id))
+    if first and has_report and not contents.end:
+        damage = damage or contents.damage or "it has no end, though the run has reports"
+    return contents._replace(damage=damage, is_torn=False) if damage else contents
+
+
+def _read_lines(run_dir: Path) -> JournalContents:
+    chain = _JournalChain(run_dir)
+    entries: list[AnyEntry] = []
+    cause, is_torn = None, False
+    with (run_dir / JOURNAL_FILE).open("rb") as file:
         try:
-            with open(self._path, "ab", opener=private_opener) as file:
-                file.write(line)
-        except OSError:
-            if self._path.is_file():
-                os.truncate(self._path, self._size)
-            raise
-        self._size += len(line)
+            for entry in chain.read(file):
+                entries.append(entry)
+        except BrokenLink:
+            cause = "was changed, or a line before it is missing"
+        except UnreadableLine as error:
+            is_torn = error.is_torn
+            cause = "is cut short" if is_torn else "is unreadable"
+    damage = cause and f"line {chain.length + 1} {cause}"
+    return JournalContents(entries, chain.head, chain.size, damage, is_torn)
 
-    def _sealed(self, previous: str, entry: bytes) -> tuple[str, bytes]:
-        head = seal(previous, entry)
-        return head, msgspec.json.encode(
-            JournalLine(self._format, head, msgspec.Raw(entry))
-        ) + b"\n"
+
+class JournalLine(msgspec.Struct):
+    """One line of the file. Its hash covers the entry and the previous line's hash."""
+
+    version: int
+    # The defaults let a line of a future format be decoded far enough to read its version.
+    hash: str = ""
+    entry: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+
+
+class _JournalChain(HashChain[AnyEntry, bytes]):
+    """The journal's line format. It takes entries that are already encoded as JSON."""
+
+    def __init__(self, run_dir: Path, contents: JournalContents | None = None) -> None:
+        contents = contents or JournalContents([], "", 0, None)
+        super().__init__(contents.head, contents.size, len(contents.entries))
+        self._run_dir, self.format = run_dir, contents.format
+
+    def encode(self, record: bytes) -> tuple[bytes, str]:
+        head = self._hash(record)
+        return msgspec.json.encode(JournalLine(self.format, head, msgspec.Raw(record))), head
+
+    def decode(self, line: bytes) -> tuple[AnyEntry, str]:
+        decoded = msgspec.json.decode(line, type=JournalLine)
+        if decoded.version > FORMAT_VERSION:
+            raise BadInput(
+                "newer_format",
+                f"{self._run_dir} has journal format {decoded.version}, from a newer skfiy.",
+                "Upgrade skfiy to open it.",
+            )
+        if decoded.version < 1 or decoded.hash != self._hash(bytes(decoded.entry)):
+            raise BrokenLink
+        return _ENTRY_DECODER.decode(decoded.entry), decoded.hash
+
+    def _hash(self, entry: bytes) -> str:
+        return sha256(self.head.encode() + entry).hexdigest()
+
+
+class JournalHead(NamedTuple):
+    """Where a journal ends: its number of entries and the hash of the last one."""
+
+    entries: int
+    hash: str
+    is_final: bool = False
+    """The run has been cleaned up and reported, so no entry may follow."""
+
+
+def save_head(run_dir: Path, head: JournalHead) -> None:
+    """Records the head, after its lines are written.
+
+    A failure is ignored, because a head that lags behind the journal does not count as damage.
+    """
+    # It has a fixed length and is overwritten in place, so a reader never sees a partial one.
+    text = f"{head.entries:012} {head.hash:64} {head.is_final:d}\n"
+    with suppress(OSError):
+        file = private_opener(str(_head_path(run_dir)), os.O_WRONLY | os.O_CREAT)
+        try:
+            os.write(file, text.encode())
+        finally:
+            os.close(file)
+
+
+def load_head(run_dir: Path, run_id: str | None = None) -> JournalHead | None:
+    """Returns None for a run outside the state folder, and for one from an older skfiy."""
+    try:
+        path = _head_path(run_dir).with_name(run_id) if run_id else _head_path(run_dir)
+        entries, hash, is_final = path.read_text().split()
+        return JournalHead(int(entries), hash, is_final == "1")
+    except (OSError, ValueError):
+        return None
+
+
+def delete_head(run_dir: Path) -> None:
+    _head_path(run_dir).unlink(missing_ok=True)
+
+
+def _head_mismatch(contents: JournalContents, saved: JournalHead | None) -> str | None:
+    if saved and (count := len(contents.entries)) < saved.entries:
+        return f"it has only {count} of the {saved.entries} lines that were written"
+    if saved and saved.is_final and contents.head != saved.hash:
+        return "it is not the one with which this run ended"
+    return None
+
+
+def _head_path(run_dir: Path) -> Path:
+    run_dir = Path(os.path.abspath(run_dir))
+    return Home(run_dir.parent.parent).heads / run_dir.name
