@@ -1,9 +1,11 @@
-"""Writes docs/reference.md from the commands' one definition: python -m tools.write_reference"""
+"""Writes docs/reference.md from the catalogue of commands: python -m tools.write_reference"""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from skfiy.fronts.cli.catalogue import CommandInfo, ParameterInfo, sections
+from skfiy.fronts.cli.catalogue import CommandInfo, ParameterInfo, commands_by_topic
+from skfiy.fronts.cli.help import explain, operand_legend, operand_usage, with_value
+from skfiy.model.actions import ACTIONS
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = """# Command reference
@@ -15,7 +17,7 @@ OPENING = """# Command reference
 
 def reference() -> str:
     lines = [OPENING]
-    for title, entries in sections().items():
+    for title, entries in commands_by_topic().items():
         lines += [f"## {title}\n", *(line for entry in entries for line in _section(entry))]
     return "\n".join(lines)
 
@@ -25,19 +27,21 @@ def _section(entry: CommandInfo) -> Iterator[str]:
     yield f"### {entry.name}\n\n{entry.summary}.{tool}\n"
     if entry.arguments:
         yield "\n".join(["| Argument | Meaning |", "|---|---|", *map(_row, entry.arguments), ""])
+    if entry.name == "act":
+        yield _actions_table()
 
 
 def _row(argument: ParameterInfo) -> str:
-    value = " VALUE" * (argument.takes_value and argument.name.startswith("--"))
-    facts = (
-        argument.description,
-        ", ".join(f"`{choice}`" for choice in argument.choices),
-        "required" * argument.required,
-        "repeatable" * argument.repeats,
-        f"default {argument.default}" if argument.default else "",
-    )
-    meaning = "; ".join(filter(None, facts)).replace("|", "\\|")
-    return f"| `{argument.name}{value}` | {meaning} |"
+    meaning = explain(argument, quote="`").replace("|", "\\|")
+    return f"| `{with_value(argument)}` | {meaning} |"
+
+
+def _actions_table() -> str:
+    lines = ["| Action | Operands | Meaning |", "|---|---|---|"]
+    for spec in ACTIONS.values():
+        operands = f"`{operand_usage(spec)}`" if spec.operands else ""
+        lines.append(f"| `{spec.name}` | {operands} | {spec.summary} |")
+    return "\n".join([*lines, "", f"{operand_legend()} Operands in brackets are optional.", ""])
 
 
 if __name__ == "__main__":

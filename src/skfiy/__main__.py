@@ -1,4 +1,4 @@
-"""The `skfiy` command: a thin client that hands its words to the daemon and prints the answer."""
+"""The `skfiy` command: a thin client that sends its words to the daemon and prints the answer."""
 
 import os
 import sys
@@ -19,8 +19,8 @@ LOCAL_COMMANDS = (
     "smoke",
     "verify",
 )
-"""Written out, and held to the table by a test: importing that would slow every command down."""
-INTERRUPTED = 130
+"""A test checks this list against the table of operations, which is too slow to import here."""
+EXIT_INTERRUPTED = 130
 
 
 def main() -> int:
@@ -28,11 +28,11 @@ def main() -> int:
     try:
         return _run(words)
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return EXIT_INTERRUPTED
     except Exception as error:
-        from skfiy.fronts.cli.local import report
+        from skfiy.fronts.cli.local import report_error
 
-        return report(error, words)
+        return report_error(error, words)
 
 
 def _run(words: list[str]) -> int:
@@ -44,42 +44,45 @@ def _run(words: list[str]) -> int:
             return code
     stopping = command == ["daemon", "stop"]
     try:
-        line = connect(own_context(), start=not stopping)
+        connection = connect(own_context(), start=not stopping)
     except Exception as error:
         from skfiy.fronts.cli.local import run_without_daemon
 
         return run_without_daemon(words, error)
-    if line is None:
-        from skfiy.fronts.cli.local import nothing_to_stop
+    if connection is None:
+        from skfiy.fronts.cli.local import report_no_daemon
 
-        return nothing_to_stop(words)
-    if line.daemon_version != __version__:
-        _write(2, f"The daemon is skfiy {line.daemon_version}; `skfiy daemon stop` ends it.\n")
+        return report_no_daemon(words)
+    if connection.daemon_version != __version__:
+        _write(
+            2, f"The daemon is skfiy {connection.daemon_version}; `skfiy daemon stop` ends it.\n"
+        )
     try:
-        code = _relay(line, words)
+        code = _relay(connection, words)
         if stopping:
-            line.wait_for_hang_up()
+            connection.wait_for_hang_up()
         return code
     except ConnectionError as error:
         from skfiy.host.starter import daemon_gone
 
         raise daemon_gone() from error
     finally:
-        line.socket.close()
+        connection.socket.close()
 
 
-def _relay(line: BlockingConnection, words: list[str]) -> int:
-    line.send(wire.ARGV, 0, words)
+def _relay(connection: BlockingConnection, words: list[str]) -> int:
+    """Sends the command line, serves the daemon's requests, and returns the exit code."""
+    connection.send(wire.ARGV, 0, words)
     while True:
-        kind, request, value = line.receive()
+        kind, request, value = connection.receive()
         if kind == wire.EXIT:
             return int(value)
         if kind == wire.STDIN:
-            line.send(wire.STDIN, request, sys.stdin.buffer.read(value) if sys.stdin else b"")
+            connection.send(wire.STDIN, request, sys.stdin.buffer.read(value) if sys.stdin else b"")
         elif kind == wire.QUESTION:
             from skfiy.fronts.cli.approve import confirm
 
-            line.send(wire.ANSWER, request, os.isatty(2) and confirm(value, line))
+            connection.send(wire.ANSWER, request, os.isatty(2) and confirm(value, connection))
         else:
             _write(1 if kind == wire.STDOUT else 2, value)
 

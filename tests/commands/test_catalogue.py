@@ -5,6 +5,7 @@ import pytest
 from skfiy.__main__ import LOCAL_COMMANDS
 from skfiy.fronts.cli import catalogue
 from skfiy.fronts.operations import OPERATIONS
+from skfiy.model.actions import ACTIONS
 
 
 def test_commands_lists_every_command_and_each_has_help(lone_skfiy):
@@ -19,6 +20,13 @@ def test_commands_lists_every_command_and_each_has_help(lone_skfiy):
     assert not lone_skfiy.home.exists()
 
 
+def test_the_help_of_act_lists_each_action_with_its_operands(lone_skfiy):
+    text = " ".join(lone_skfiy.text("act --help").split())
+    assert [name for name, spec in ACTIONS.items() if spec.summary not in text] == []
+    assert "press --key [TARGET] Press a key" in text
+    assert "TARGET is --ref or --name or --at." in text
+
+
 def test_the_thin_client_keeps_every_local_command_from_the_daemon():
     local = [
         *catalogue.LOCAL_COMMANDS,
@@ -28,9 +36,9 @@ def test_the_thin_client_keeps_every_local_command_from_the_daemon():
 
 
 @pytest.mark.parametrize(("group", "member"), [("runs", "prune"), ("chrome policy", "reset")])
-def test_a_groups_help_lists_its_own_commands(lone_skfiy, group, member):
-    told = lone_skfiy.text(f"{group} --help")
-    assert (f"{group} {member}" in told, "begin" in told) == (True, False)
+def test_the_help_of_a_group_lists_its_own_commands(lone_skfiy, group, member):
+    text = lone_skfiy.text(f"{group} --help")
+    assert (f"{group} {member}" in text, "begin" in text) == (True, False)
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])

@@ -7,7 +7,7 @@ import pytest
 from skfiy import __version__
 from skfiy.core.plan import target_url
 from skfiy.core.text import Reply, text_of
-from skfiy.fronts.cli.parser import Invocation
+from skfiy.fronts.cli.parser import parse
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, ConditionResult, Finding, Request, Status, Step
@@ -23,6 +23,9 @@ from skfiy.testing.commands import PlayedGoal
         ("act clik", "usage", "Did you mean click?"),
         ("act", "usage", "needs ACTION"),
         ("act click --nmae Save", "usage", "Did you mean --name?"),
+        ("act scroll -200,0", "usage", "has no flag '-200,0'"),
+        ("act fill --text -", "no_run", "skfiy begin"),
+        ("batch -", "usage", "has no flag '-'"),
         ("act click Save", "usage", "--name"),
         ("act click --name", "usage", "--name needs a value"),
         ("act click --name ''", "usage", "cannot be empty"),
@@ -76,16 +79,38 @@ def test_an_error_does_not_echo_a_credential(skfiy, words):
 
 @pytest.mark.parametrize("value", ["-200,0", "--help", "--", "--json", "--name", "a=b", "", "null"])
 def test_any_word_can_be_a_value(value):
-    invocation = Invocation(["act", "fill", "--text", value, "--ref", "e1"])
-    command = invocation.command(invocation.read())
+    invocation = parse(["act", "fill", "--text", value, "--ref", "e1"])
+    command = invocation.command()
     assert (command.text, command.ref) == (value, "e1")
-    assert not invocation.json
-    assert not invocation.wants_help
+    assert not invocation.arguments.json
+    assert not invocation.arguments.wants_help
 
 
 @pytest.mark.parametrize("words", ["--json daemon status", "daemon --json status", "daemon --json"])
 def test_json_may_stand_anywhere(skfiy, words):
     assert json.loads(skfiy.text(words))["version"] == __version__
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "values", "as_json"),
+    [
+        ("dashboard --json stop", "dashboard stop", {}, True),
+        (
+            "files trash -- -rf --json -",
+            "files",
+            {"action": ["trash"], "paths": ["-rf", "-"]},
+            True,
+        ),
+        ("terminal run -- gh --json id", "terminal run", {"command": ["gh --json id"]}, False),
+        ("terminal -- ls -l --json", "terminal run", {"command": ["ls -l"]}, True),
+        ("terminal run --json -- a --json", "terminal run", {"command": ["a --json"]}, True),
+        ("check --expect=a=b --expect --json --json", "check", {"expect": ("a=b", "--json")}, True),
+    ],
+)
+def test_json_is_told_from_a_value_that_looks_like_it(words, name, values, as_json):
+    invocation = parse(words.split())
+    assert invocation.operation.name == name
+    assert (invocation.arguments.values, invocation.arguments.json) == (values, as_json)
 
 
 def test_help_and_version_need_no_daemon(lone_skfiy):

@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from skfiy.fronts.cli.catalogue import LOCAL_COMMANDS
-from skfiy.fronts.cli.parser import Invocation, read_steps
+from skfiy.fronts.cli.parser import parse
 from tests.docs.manual import CHECKOUT, DOCS, PAGES, examples
 from tools.write_reference import PAGE, reference
 
@@ -64,10 +64,5 @@ def test_every_error_code_is_listed():
 def test_every_command_in_an_example_is_well_formed(line):
     words = shlex.split(line, comments=True)
     if words[0] not in {name.split()[0] for name in LOCAL_COMMANDS}:
-        operation = (invocation := Invocation(words)).read()
-        read = (
-            {"steps": read_steps(invocation.take("steps") or ["back"])}
-            if words[0] == "batch"
-            else {}
-        )
-        assert isinstance(invocation.command(operation, **read), operation.command)
+        invocation = parse(words)
+        assert isinstance(invocation.command(), invocation.operation.command)

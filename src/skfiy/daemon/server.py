@@ -21,7 +21,7 @@ from skfiy.core.runs import RunManager
 from skfiy.core.text import Reply, text_of
 from skfiy.daemon.snapshots import SnapshotWriter
 from skfiy.fronts.cli.approve import needs_terminal
-from skfiy.fronts.cli.parser import Invocation, run_words
+from skfiy.fronts.cli.parser import MAX_STDIN_BYTES, parse
 from skfiy.fronts.operations import call
 from skfiy.host import wire
 from skfiy.host.home import Home
@@ -136,22 +136,30 @@ class ClientConnection:
             task.add_done_callback(lambda _: self._requests.pop(request, None))
 
     async def _run_words(self, caller: Caller, request: int, words: list[str]) -> None:
-        async def read_stdin(limit: int) -> bytes:
-            self._send(wire.STDIN, request, limit)
-            return await self._stdin.get()
+        as_json = "--json" in words  # Until parsing shows whether that word is a flag's value.
+
+        async def run() -> object:
+            nonlocal as_json
+            invocation = parse(words)
+            as_json, stdin = invocation.arguments.json, b""
+            if invocation.wants_stdin:
+                self._send(wire.STDIN, request, MAX_STDIN_BYTES)
+                stdin = await self._stdin.get()
+            command = invocation.command(stdin)
+            return await invocation.operation.handler(command, self._service, caller)
 
         def progress(message: str) -> None:
             self._send(wire.STDERR, request, f"{text_of(message)}\n")
 
         def show(reply: Reply) -> None:
-            stream = wire.STDERR if reply.failed and not invocation.json else wire.STDOUT
-            self._send(stream, request, f"{reply.json() if invocation.json else reply.text()}\n")
+            stream = wire.STDERR if reply.failed and not as_json else wire.STDOUT
+            self._send(stream, request, f"{reply.json() if as_json else reply.text()}\n")
             self._send(wire.EXIT, request, reply.exit_code)
 
-        invocation, caller = Invocation(words), replace(caller, progress=progress)
+        caller = replace(caller, progress=progress)
         if self._at_terminal:
             caller = replace(caller, ask_at_terminal=partial(self._ask, request))
-        await self._answer(run_words(invocation, self._service, caller, read_stdin), show)
+        await self._answer(run(), show)
 
     async def _call(self, caller: Caller, request: int, name: str, arguments: bytes) -> None:
         def progress(message: str) -> None:

@@ -1,4 +1,7 @@
-"""`skfiy approve`: a person opens a gate. It is no operation, so no tool of a model reaches it."""
+"""`skfiy approve`, with which a person opens a gate.
+
+It is not in the table of operations, so a model cannot reach it through any tool.
+"""
 
 import os
 import select
@@ -12,23 +15,25 @@ from skfiy.model.errors import BadInput, Refused
 
 
 def approve(approval_id: str, as_json: bool) -> int:
+    """Shows what the approval is for, asks the person, and returns the exit code."""
     if not (os.isatty(0) and os.isatty(2)):
         raise needs_terminal()
-    line = connect(own_context(), start=False)
-    if line is None:
+    connection = connect(own_context(), start=False)
+    if connection is None:
         message = f"No run is open, so there is no approval {approval_id!r}."
         raise BadInput("unknown_approval", message, "Check that SKFIY_HOME is the run's.")
     try:
-        code, json, text = _send(line, approval_id, None)
+        code, json, text = _send_decision(connection, approval_id, None)
         if code == 0:
             print(text, file=sys.stderr)
             approved = confirm("Allow this one action?")
-            code, json, text = _send(line, approval_id, approved)
-            code = code or int(not approved)
+            code, json, text = _send_decision(connection, approval_id, approved)
+            if code == 0 and not approved:
+                code = 1
     except ConnectionError as error:
         raise daemon_gone() from error
     finally:
-        line.socket.close()
+        connection.socket.close()
     print(json.decode() if as_json else text)
     return code
 
@@ -41,20 +46,24 @@ def needs_terminal() -> Refused:
     )
 
 
-def confirm(question: str, unless: BlockingConnection | None = None) -> bool | None:
-    """None if the daemon speaks on `unless` first, as when it was decided at the pet."""
-    # What was typed before the question was shown is no answer to it.
+def confirm(question: str, interrupted_by: BlockingConnection | None = None) -> bool | None:
+    """Asks a yes-or-no question at the terminal.
+
+    Returns None if the daemon sends a frame first, as it does when the person answers at the pet.
+    """
+    # Discard anything that was typed before the question appeared.
     termios.tcflush(0, termios.TCIFLUSH)
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    if unless and 0 not in select.select([0, unless.socket.fileno()], [], [])[0]:
+    if interrupted_by and 0 not in select.select([0, interrupted_by.socket.fileno()], [], [])[0]:
         print(file=sys.stderr)
         return None
     return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
 
-def _send(
-    line: BlockingConnection, approval_id: str, decision: bool | None
+def _send_decision(
+    connection: BlockingConnection, approval_id: str, decision: bool | None
 ) -> tuple[int, bytes, str]:
-    line.send(wire.APPROVAL, 0, approval_id, decision)
-    _, _, code, json, text = line.receive()
+    """Returns the daemon's exit code, JSON and text. A decision of None only asks for details."""
+    connection.send(wire.APPROVAL, 0, approval_id, decision)
+    _, _, code, json, text = connection.receive()
     return code, json, text

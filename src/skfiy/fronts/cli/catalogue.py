@@ -1,37 +1,39 @@
-"""`skfiy commands` and `skfiy completion`, both read from the table of operations."""
+"""The catalogue of commands and their parameters.
+
+It is derived from the table of operations. The parser, the help, shell completion and the
+reference all read it, and `skfiy commands` prints it.
+"""
+
+from functools import cache
+
+import msgspec
+from msgspec import inspect
 
 from skfiy.companion import commands as companion
 from skfiy.core import commands
 from skfiy.core.operation import Operation
-from skfiy.fronts.cli.flags import arguments_of
-from skfiy.fronts.cli.parser import STDIN_FLAGS
 from skfiy.fronts.operations import TOPICS
 from skfiy.health import commands as health
 from skfiy.model.data import Data
 
 SHELLS = ("bash", "zsh")
-# For bash 3.2, which macOS ships. zsh runs the same function through bashcompinit.
-SCRIPT = """\
-_skfiy() {{
-  local typed="" word words="" index=1
-  while [ "$index" -lt "$COMP_CWORD" ]; do
-    word=${{COMP_WORDS[$index]}}
-    [ "$word" = --json ] || typed="$typed$word "
-    index=$((index + 1))
-  done
-  case "$typed" in
-{cases}
-  esac
-  COMPREPLY=($(compgen -W "$words" -- "${{COMP_WORDS[$COMP_CWORD]}}"))
-}}
-complete -o default -F _skfiy skfiy"""
-ZSH_PREAMBLE = """\
-(( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }
-autoload -Uz bashcompinit && bashcompinit
-"""
+DEFAULT_SUBCOMMANDS = {
+    "runs": "list",
+    "skin": "list",
+    "daemon": "status",
+    "policy": "show",
+    "terminal": "run",
+    "book": "list",
+    "verify": "run",
+    "chrome": "status",
+    "chrome policy": "show",
+}
+"""The groups of commands, each with the subcommand that its name alone stands for."""
 
 
 class ParameterInfo(Data):
+    """A flag or a positional argument of a command."""
+
     name: str
     """`--flag`, or a positional in capitals."""
     description: str = ""
@@ -41,18 +43,46 @@ class ParameterInfo(Data):
     choices: tuple[str, ...] = ()
     default: object = None
 
+    @property
+    def is_flag(self) -> bool:
+        return self.name.startswith("--")
+
+    @property
+    def field(self) -> str:
+        """The name of the command's field that this parameter sets."""
+        return self.name.removeprefix("--").replace("-", "_").lower()
+
+    @property
+    def hint(self) -> str:
+        """The fix for a value that is missing or invalid."""
+        if self.choices:
+            return f"Use one of: {', '.join(self.choices)}."
+        return f"{self.name}: {self.description}."
+
 
 class CommandInfo(Data):
+    """A command of the command line. Its positional arguments come first, in order."""
+
     name: str
     summary: str
     arguments: list[ParameterInfo]
     read_only: bool = False
     destructive: bool = False
     tool: str | None = None
-    """Its name over MCP, if it is offered there."""
+    """The name of the command's MCP tool, if it has one."""
+
+    @property
+    def flags(self) -> list[ParameterInfo]:
+        return [parameter for parameter in self.arguments if parameter.is_flag]
+
+    @property
+    def positionals(self) -> list[ParameterInfo]:
+        return [parameter for parameter in self.arguments if not parameter.is_flag]
 
 
 class Catalogue(Data):
+    """The answer of `skfiy commands`."""
+
     commands: list[CommandInfo]
 
     def __str__(self) -> str:
@@ -60,6 +90,12 @@ class Catalogue(Data):
         return "\n".join(f"  {entry.name:{width}}{entry.summary}" for entry in self.commands)
 
 
+STDIN_FLAGS = {
+    "act": ParameterInfo("--text-stdin", "Read --text from standard input", takes_value=False),
+    "batch": ParameterInfo(
+        "--stdin", "Read steps from standard input, one a line", takes_value=False
+    ),
+}
 _APPROVE = CommandInfo(
     "approve",
     "Open a gate, as a person at a terminal",
@@ -92,67 +128,63 @@ _COMPLETION = CommandInfo(
     [ParameterInfo("SHELL", required=True, choices=SHELLS)],
     read_only=True,
 )
-_BY_TOPIC = {
+_LOCAL_BY_TOPIC = {
     commands.policy_topic.title: [_APPROVE],
     companion.topic.title: [_PET],
     health.topic.title: [_SETUP, _MCP, _COMMANDS, _COMPLETION],
 }
-LOCAL_COMMANDS = {entry.name: entry for entries in _BY_TOPIC.values() for entry in entries}
-"""The commands of the command line itself, which are no operations."""
+LOCAL_COMMANDS = {entry.name: entry for entries in _LOCAL_BY_TOPIC.values() for entry in entries}
+"""The commands that exist only on the command line, and are not in the table of operations."""
 
 
-def sections() -> dict[str, list[CommandInfo]]:
+def catalogue() -> Catalogue:
+    return Catalogue([entry for entries in commands_by_topic().values() for entry in entries])
+
+
+def commands_by_topic() -> dict[str, list[CommandInfo]]:
     return {
-        topic.title: [*_BY_TOPIC.get(topic.title, ()), *map(_entry, topic.operations)]
+        topic.title: [*_LOCAL_BY_TOPIC.get(topic.title, ()), *map(describe, topic.operations)]
         for topic in TOPICS
     }
 
 
-def catalogue() -> Catalogue:
-    return Catalogue([entry for entries in sections().values() for entry in entries])
-
-
-def completion(shell: str) -> str:
-    entries = catalogue().commands
-    following: dict[str, list[str]] = {}
-    for entry in entries:
-        words = entry.name.split()
-        for place, word in enumerate(words):
-            following.setdefault("".join(f"{each} " for each in words[:place]), []).append(word)
-    cases = []
-    # The longest name first, since `case` takes the first pattern that fits.
-    for entry in sorted(entries, key=lambda entry: -len(entry.name)):
-        typed, flags = f"{entry.name} ", [each for each in entry.arguments if each.name[0] == "-"]
-        names = [*(flag.name for flag in flags), "--json", "--help"]
-        first = next((each.choices for each in entry.arguments if each not in flags), ())
-        cases += [(f'"{typed}"*"{f.name} "', list(f.choices)) for f in flags if f.takes_value]
-        cases.append((f'"{typed}"', [*following.pop(typed, ()), *first, *names]))
-        cases.append((f'"{typed}"*', names))
-    cases = [*((f'"{typed}"', words) for typed, words in following.items()), *cases]
-    lines = (f'    {case}) words="{" ".join(dict.fromkeys(words))}" ;;' for case, words in cases)
-    return ZSH_PREAMBLE * (shell == "zsh") + SCRIPT.format(cases="\n".join(lines))
-
-
-def _entry(operation: Operation) -> CommandInfo:
-    arguments = [
-        ParameterInfo(
-            each.spelling,
-            each.description,
-            not each.is_switch,
-            each.required,
-            each.repeats,
-            each.choices,
-            None if each.required else each.default or None,
-        )
-        for each in arguments_of(operation)
-    ]
-    if flag := STDIN_FLAGS.get(operation.command):
-        arguments.append(ParameterInfo(flag, "Read it from standard input", takes_value=False))
+@cache
+def describe(operation: Operation) -> CommandInfo:
+    """Derives an operation's parameters from the fields of its command type."""
+    fields = dict(fields_of(operation))
+    parameters = [_parameter(name.upper(), fields.pop(name)) for name in operation.positional]
+    for name, field in fields.items():
+        parameters.append(_parameter(f"--{name.replace('_', '-')}", field))
+    if flag := STDIN_FLAGS.get(operation.name):
+        parameters.append(flag)
     return CommandInfo(
         operation.name,
         operation.summary,
-        arguments,
+        parameters,
         operation.read_only,
         operation.destructive,
         operation.tool_name if operation.tool else None,
+    )
+
+
+@cache
+def fields_of(operation: Operation) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.name: field for field in msgspec.structs.fields(operation.command)}
+
+
+def _parameter(name: str, field: msgspec.structs.FieldInfo) -> ParameterInfo:
+    kind, description = inspect.type_info(field.type), ""
+    if isinstance(kind, inspect.Metadata):
+        description = (kind.extra_json_schema or {}).get("description", "")
+        kind = kind.type
+    if isinstance(kind, inspect.UnionType):
+        kind = kind.types[0]
+    return ParameterInfo(
+        name,
+        description,
+        takes_value=not isinstance(kind, inspect.BoolType),
+        required=field.required,
+        repeats=isinstance(kind, inspect.VarTupleType),
+        choices=tuple(map(str, kind.values)) if isinstance(kind, inspect.LiteralType) else (),
+        default=field.default if field.default and not field.required else None,
     )

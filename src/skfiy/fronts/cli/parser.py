@@ -1,235 +1,233 @@
-"""From the words of a command line to an operation and its command.
+"""Parses a command line into an operation and its command.
 
-The word after a flag is its value whatever it looks like, as in `--by -200,0` and `--text --help`.
-argparse cannot do that, so it only lays out the help.
+Click splits the words into flags and positional arguments, and msgspec converts and validates the
+values. The daemon parses for many callers at once, so no Click option here has an environment
+variable, a prompt or a callback, and Click never prints or exits.
 """
 
 import os
+import re
 import shlex
-from collections import deque
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import takewhile
+from typing import Any
 
+import click
 import msgspec
 
-from skfiy.core.operation import Operation, Service
-from skfiy.fronts.cli.flags import Argument, arguments_of
+from skfiy.core.operation import Operation
+from skfiy.fronts.cli.catalogue import (
+    DEFAULT_SUBCOMMANDS,
+    STDIN_FLAGS,
+    CommandInfo,
+    ParameterInfo,
+    describe,
+    fields_of,
+)
 from skfiy.fronts.operations import OPERATIONS
-from skfiy.model.activity import Ask
-from skfiy.model.caller import Caller
-from skfiy.model.commands import MAX_TEXT, Act, Batch, BatchStep, Command
+from skfiy.model.actions import ACTIONS
+from skfiy.model.commands import MAX_TEXT, BatchStep, Command
 from skfiy.model.errors import BadInput, suggest
-from skfiy.surfaces.terminal.commands import RunCommand
 
 HELP_FLAGS = ("--help", "-h")
-STDIN_FLAGS: dict[type[Command], str] = {Act: "--text-stdin", Batch: "--stdin"}
-# One word is a line for the shell; several are an argv.
-JOINERS: dict[type[Command], Callable[[list[str]], str]] = {RunCommand: shlex.join, Ask: " ".join}
-DEFAULT_MEMBERS = {
-    "runs": "list",
-    "skin": "list",
-    "daemon": "status",
-    "policy": "show",
-    "terminal": "run",
-    "book": "list",
-    "verify": "run",
-    "chrome": "status",
-    "chrome policy": "show",
+MAX_STDIN_BYTES = 4 * MAX_TEXT + 8
+_JOINERS: dict[str, Callable[[list[str]], str]] = {"terminal run": shlex.join, "ask": " ".join}
+"""The commands that take several words as one argument, and how each joins them."""
+_COMMON_OPTIONS = (click.Option(["--json"], is_flag=True), click.Option(HELP_FLAGS, is_flag=True))
+_PLAIN_WORDING = {
+    "Expected `str` of length >= 1": "cannot be empty",
+    "Expected `str` of length <=": "has more characters than its limit of",
+    "Expected `float`": "must be a number",
+    "Expected `int`": "must be a whole number",
 }
 
 
-@dataclass
+@dataclass(frozen=True)
+class ParsedArguments:
+    """The words after a command's name, sorted by parameter but not yet validated."""
+
+    values: dict[str, Any]
+    """For each given parameter's field, a sequence of words, or True for a switch."""
+    json: bool
+    wants_help: bool
+
+
+@dataclass(frozen=True)
 class Invocation:
-    """Reads a command line. Even after an error, `json` tells how to print it."""
+    """A parsed command line that calls an operation."""
 
-    words: list[str]
-    json: bool = False
-    wants_help: bool = False
-    wants_stdin: bool = False
-    given: dict[Argument, list[str]] = field(default_factory=dict)
+    operation: Operation
+    arguments: ParsedArguments
 
-    def __post_init__(self) -> None:
-        self.json = "--json" in self.words
+    @property
+    def wants_stdin(self) -> bool:
+        values = self.arguments.values
+        return "stdin" in values or "text_stdin" in values
 
-    def read(self) -> Operation:
-        rest = deque(self.words)
-        operation = _take_operation(rest)
-        if operation.name.startswith("files"):
-            # A shell's glob gives a name's very bytes, which need not be UTF-8.
-            spelled = (os.fsencode(word).decode(errors="backslashreplace") for word in rest)
-            rest = deque(spelled)
-        # From here on, a --json may turn out to be some flag's value.
-        spare_json = self.words.count("--json")
-        loose: list[str] = []
-        while rest:
-            word = rest.popleft()
-            if word == "--" and operation.command is RunCommand:
-                # The command may have a --json of its own. Only the very last word can be skfiy's.
-                spare_json -= rest.count("--json")
-                if not spare_json and rest and rest[-1] == "--json":
-                    rest.pop()
-                    spare_json = 1
-                loose += rest
-                break
-            if word == "--":
-                loose += [word for word in rest if word != "--json"]
-                break
-            if word in HELP_FLAGS:
-                self.wants_help = True
-            elif word == STDIN_FLAGS.get(operation.command):
-                self.wants_stdin = True
-            elif not word.startswith("-"):
-                loose.append(word)
-            elif word != "--json":
-                spare_json -= self._take_flag(operation, word, rest, spare_json)
-        self.json = spare_json > 0
-        if len(loose) > 1 and (join := JOINERS.get(operation.command)):
-            loose = [join(loose)]
-        if not self.wants_help:
-            self._place(operation, loose)
-        return operation
+    def command(self, stdin: bytes = b"") -> Command:
+        """Validates the arguments and builds the operation's command from them."""
+        info, fields = describe(self.operation), fields_of(self.operation)
+        values, converted = dict(self.arguments.values), {}
+        if values.pop("text_stdin", False):
+            values["text"] = [*values.get("text", ()), _decode_stdin(stdin, info)]
+        if values.pop("stdin", False):
+            values["steps"] = [*values.get("steps", ()), *_step_lines(_decode_stdin(stdin, info))]
+        if info.name == "batch":
+            values.setdefault("steps", ())  # The operation itself reports an empty batch.
+        validate(info, values)
+        for parameter in info.arguments:
+            name = parameter.field
+            if info.name == "batch" and name == "steps":
+                converted[name] = _parse_steps(values[name])
+            elif name in values:
+                converted[name] = _convert(parameter, values[name], fields[name].type)
+        return self.operation.command(**converted)
 
-    def take(self, field: str) -> list[str]:
-        """The words given for a field that the caller reads by itself."""
-        return next((self.given.pop(each) for each in self.given if each.field == field), [])
 
-    def command(self, operation: Operation, stdin: str | None = None, **read: object) -> Command:
-        for argument in arguments_of(operation):
-            if argument.field == "text" and stdin is not None:
-                self._add(argument, stdin)
-            if argument.required and argument not in self.given and argument.field not in read:
-                message = f"skfiy {operation.name} needs {argument.spelling}."
-                raise BadInput("usage", message, argument.hint)
-        values = {argument.field: argument.convert(words) for argument, words in self.given.items()}
-        return operation.command(**values, **read)
+def parse(words: list[str]) -> Invocation:
+    """Parses a whole command line, without the program's name."""
+    operation, rest = _split_operation(words)
+    if operation.name.startswith("files"):
+        # A shell's glob passes a file name's raw bytes, which need not be UTF-8.
+        rest = [os.fsencode(word).decode(errors="backslashreplace") for word in rest]
+    return Invocation(operation, parse_arguments(describe(operation), rest))
 
-    def _take_flag(self, operation: Operation, word: str, rest: deque[str], jsons: int) -> bool:
-        """Says whether a --json was used up as the flag's value."""
-        spelling, has_value, value = word.partition("=")
-        flag = _flag(operation, spelling)
-        if flag.is_switch and has_value:
-            raise BadInput("usage", f"{spelling} takes no value.", f"Write just {spelling}.")
-        takes_next = not flag.is_switch and not has_value
-        if takes_next:
-            if not rest or (list(rest) == ["--json"] and jsons == 1):
-                raise BadInput("usage", f"{spelling} needs a value.", flag.hint)
-            value = rest.popleft()
-        self._add(flag, value)
-        return takes_next and value == "--json"
 
-    def _place(self, operation: Operation, loose: list[str]) -> None:
-        places = deque(argument for argument in arguments_of(operation) if not argument.is_flag)
-        for word in loose:
-            if not places:
-                fix = f"Quote a value that has spaces, or see skfiy {operation.name} --help."
-                if operation.command is Act:
-                    fix = f"Name a target with --name or --ref. {fix}"
-                raise BadInput("usage", f"skfiy {operation.name} got a stray {word!r}.", fix)
-            self._add(places[0] if places[0].repeats else places.popleft(), word)
+def parse_arguments(command: CommandInfo, words: list[str]) -> ParsedArguments:
+    """Parses the words after a command's name. The word after a flag is always its value."""
+    values, positionals = _parse_flags(command, words)
+    as_json, wants_help = values.pop("json", False), values.pop("help", False)
+    if command.name != "terminal run":
+        as_json = as_json or "--json" in positionals
+        positionals = [word for word in positionals if word != "--json"]
+    elif not as_json and positionals[-1:] == ["--json"]:
+        # The shell command may have a --json of its own, so only the last word can be skfiy's.
+        as_json, positionals = True, positionals[:-1]
+    if not as_json and words[-1:] == ["--json"]:
+        # In `--name --json`, the caller has forgotten the name.
+        raise _flag_error(command, words[-2])
+    if not wants_help:
+        values |= _assign_positionals(command, positionals)
+    return ParsedArguments(values, as_json, wants_help)
 
-    def _add(self, argument: Argument, value: str) -> None:
-        if argument in self.given and not (argument.repeats or argument.is_switch):
-            raise BadInput("usage", f"{argument.spelling} is given twice.", "Give it once.")
+
+def validate(command: CommandInfo, values: dict[str, Any]) -> None:
+    """Refuses an argument that is repeated, not UTF-8, missing, or not one of its choices."""
+    given = [each for each in command.arguments if each.takes_value and each.field in values]
+    for parameter in given:
+        if len(values[parameter.field]) > 1 and not parameter.repeats:
+            raise BadInput("usage", f"{parameter.name} is given twice.", "Give it once.")
         try:
-            value.encode()
+            "".join(values[parameter.field]).encode()
         except UnicodeEncodeError as error:
-            message = f"{argument.spelling} holds bytes that are not UTF-8."
+            message = f"{parameter.name} holds bytes that are not UTF-8."
             raise BadInput("bad_encoding", message, "Pass it as UTF-8 text.") from error
-        self.given.setdefault(argument, []).append(value)
+    for parameter in command.arguments:
+        if parameter.required and parameter.field not in values:
+            raise BadInput("usage", f"skfiy {command.name} needs {parameter.name}.", parameter.hint)
+    for parameter in given:
+        for word in values[parameter.field]:
+            if parameter.choices and word not in parameter.choices:
+                message = f"{parameter.name} cannot be {word!r}."
+                raise BadInput("usage", message, suggest(word, parameter.choices))
 
 
-def _take_operation(rest: deque[str]) -> Operation:
-    name = _take_word(rest)
-    while name in DEFAULT_MEMBERS or (rest and f"{name} {rest[0]}" in OPERATIONS):
-        name = f"{name} {_take_word(rest) or DEFAULT_MEMBERS[name]}"
-    if name in OPERATIONS:
-        return OPERATIONS[name]
-    if not name:
+def _split_operation(words: list[str]) -> tuple[Operation, list[str]]:
+    """Returns the operation that the first words name, and the remaining words."""
+    leading = list(takewhile(lambda word: word == "--json" or not word.startswith("-"), words))
+    names, rest = [word for word in leading if word != "--json"], words[len(leading) :]
+    if "--json" in leading:
+        rest.insert(0, "--json")
+    if not names or not (name := names.pop(0)):
         raise BadInput("usage", "The command must come first.", "See skfiy --help.")
-    actions = [f"act {action}" for action in arguments_of(OPERATIONS["act"])[0].choices]
-    known = [*OPERATIONS, "approve", "setup", *actions]
-    if nearest := get_close_matches(name.lower(), known, n=1):
-        fix = f"Did you mean {nearest[0]}?"
-    else:
-        fix = "See skfiy --help."
+    while name in DEFAULT_SUBCOMMANDS or (names and f"{name} {names[0]}" in OPERATIONS):
+        name = f"{name} {names.pop(0) if names else DEFAULT_SUBCOMMANDS[name]}"
+    if name in OPERATIONS:
+        return OPERATIONS[name], [*names, *rest]
+    known = [*OPERATIONS, "approve", "setup", *(f"act {action}" for action in ACTIONS)]
+    nearest = get_close_matches(name.lower(), known, n=1)
+    fix = f"Did you mean {nearest[0]}?" if nearest else "See skfiy --help."
     raise BadInput("usage", f"There is no command {name!r}.", fix)
 
 
-def _take_word(rest: deque[str]) -> str:
-    while rest and rest[0] == "--json":
-        rest.popleft()
-    return rest.popleft() if rest and not rest[0].startswith("-") else ""
-
-
-def _flag(operation: Operation, spelling: str) -> Argument:
-    flags = {
-        argument.spelling: argument for argument in arguments_of(operation) if argument.is_flag
-    }
-    if spelling not in flags:
-        others = [STDIN_FLAGS[operation.command]] if operation.command in STDIN_FLAGS else []
-        fix = suggest(spelling, [*flags, *others, "--json", "--help"])
-        raise BadInput("usage", f"skfiy {operation.name} has no flag {spelling!r}.", fix)
-    return flags[spelling]
-
-
-EXAMPLE = "Write a step as act or check takes it, such as 'click --name Save'."
-
-
-def read_steps(lines: list[str]) -> tuple[BatchStep, ...]:
-    steps = []
-    for place, line in enumerate(lines, 1):
-        try:
-            steps.append(_read_step(line))
-        except BadInput as error:
-            message = f"No step was run, as step {place} is wrong: {error.message}"
-            raise BadInput(error.code, message, error.fix) from None
-    return tuple(steps)
-
-
-def lines_of(script: str) -> list[str]:
-    lines = map(str.strip, script.split("\n"))
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-def _read_step(line: str) -> BatchStep:
+def _parse_flags(command: CommandInfo, words: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """Returns the values of the given flags by field, and the words that are not flags."""
+    # Click spends time on every option that it is given, so leave out those that no word names.
+    named = {word.partition("=")[0] for word in words}
+    options = [_option(flag) for flag in command.flags if flag.name in named]
+    parser = click.Command(command.name, params=[*options, *_COMMON_OPTIONS], add_help_option=False)
+    unread = list(words)
     try:
-        words = shlex.split(line)
-    except ValueError as error:
-        raise BadInput("usage", f"{error}.", "Quote as in a shell.") from None
-    words = words[1:] if words[:1] == ["skfiy"] else words
-    invocation = Invocation(words if words[:1] in (["act"], ["check"]) else ["act", *words])
-    operation = invocation.read()
-    if invocation.wants_stdin or invocation.wants_help:
-        raise BadInput("usage", "A step takes neither --text-stdin nor --help.", EXAMPLE)
-    fields = msgspec.to_builtins(invocation.command(operation))
-    return msgspec.convert({"action": "check"} | fields, BatchStep)
+        context = parser.make_context(command.name, unread, allow_extra_args=True)
+    except click.UsageError:
+        # Click's error names only `-2` of `-200,0`. The whole word is the last one that it read.
+        raise _flag_error(command, words[-len(unread) - 1]) from None
+    if "-" in context.args and "--" not in words:
+        raise _flag_error(command, "-")
+    return {field: value for field, value in context.params.items() if value}, context.args
 
 
-MAX_STDIN = 4 * MAX_TEXT + 8
+def _option(flag: ParameterInfo) -> click.Option:
+    if flag.takes_value:
+        # Every value is collected, so that a repeat can be refused. `is_flag=False` must not be
+        # passed: it would make the value optional, and `-200,0` would then be read as a flag.
+        return click.Option([flag.name], multiple=True)
+    return click.Option([flag.name], is_flag=True)
 
 
-async def run_words(
-    invocation: Invocation,
-    service: Service,
-    caller: Caller,
-    read_stdin: Callable[[int], Awaitable[bytes]],
-) -> object:
-    operation = invocation.read()
-    text = None
-    if invocation.wants_stdin:
-        text = _as_text(await read_stdin(MAX_STDIN), STDIN_FLAGS[operation.command])
-    if operation.command is Batch:
-        steps = read_steps([*invocation.take("steps"), *lines_of(text or "")])
-        command = invocation.command(operation, steps=steps)
-    else:
-        command = invocation.command(operation, text)
-    return await operation.handler(command, service, caller)
+def _flag_error(command: CommandInfo, word: str) -> BadInput:
+    """Returns the error for a flag that is unknown, lacks its value, or must not have one."""
+    name = word.partition("=")[0]
+    flags = {flag.name: flag for flag in command.flags}
+    if name not in flags:
+        fix = suggest(name, [*flags, "--json", "--help"])
+        return BadInput("usage", f"skfiy {command.name} has no flag {name!r}.", fix)
+    if flags[name].takes_value:
+        return BadInput("usage", f"{name} needs a value.", flags[name].hint)
+    return BadInput("usage", f"{name} takes no value.", f"Write just {name}.")
 
 
-def _as_text(data: bytes, flag: str) -> str:
-    """Drops the newline with which `echo` and editors end a text: `type` would press Enter."""
-    if len(data) >= MAX_STDIN:
+def _assign_positionals(command: CommandInfo, words: list[str]) -> dict[str, list[str]]:
+    if len(words) > 1 and (join := _JOINERS.get(command.name)):
+        words = [join(words)]
+    values = {}
+    for parameter in command.positionals:
+        if words:
+            count = len(words) if parameter.repeats else 1
+            values[parameter.field], words = words[:count], words[count:]
+    if words:
+        fix = f"Quote a value that has spaces, or see skfiy {command.name} --help."
+        if command.name == "act":
+            fix = f"Name a target with --name or --ref. {fix}"
+        raise BadInput("usage", f"skfiy {command.name} got a stray {words[0]!r}.", fix)
+    return values
+
+
+def _convert(parameter: ParameterInfo, words: Sequence[str], field_type: Any) -> Any:
+    if not parameter.takes_value:
+        return True
+    try:
+        return msgspec.convert(words if parameter.repeats else words[0], field_type, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput("usage", f"{parameter.name} {_reword(error)}.", parameter.hint) from error
+
+
+def _reword(error: msgspec.ValidationError) -> str:
+    """Turns msgspec's message into the end of a sentence that starts with a parameter's name."""
+    if "matching regex" in str(error):
+        return "must be one word of up to 100 letters, digits and . / # : @ + -"
+    problem = re.sub(r" \| null|\.0$|(, got| - at) .*", "", str(error))
+    for jargon, plain in _PLAIN_WORDING.items():
+        problem = problem.replace(jargon, plain)
+    return problem
+
+
+def _decode_stdin(data: bytes, command: CommandInfo) -> str:
+    """Decodes standard input without its final newline, which `type` would send as Enter."""
+    flag = STDIN_FLAGS[command.name].name
+    if len(data) >= MAX_STDIN_BYTES:
         message = f"{flag} got more than {MAX_TEXT} characters."
         raise BadInput("usage", message, "Send the text in parts.")
     try:
@@ -237,3 +235,38 @@ def _as_text(data: bytes, flag: str) -> str:
     except UnicodeDecodeError as error:
         message = f"{flag} got bytes that are not UTF-8."
         raise BadInput("bad_encoding", message, "Convert the text to UTF-8.") from error
+
+
+def _step_lines(script: str) -> list[str]:
+    """Returns the lines of a batch script that are neither blank nor comments."""
+    lines = map(str.strip, script.split("\n"))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _parse_steps(lines: Sequence[str]) -> tuple[BatchStep, ...]:
+    """Parses the steps of `skfiy batch`, each written as an `act` or `check` command."""
+    steps = []
+    for number, line in enumerate(lines, 1):
+        try:
+            steps.append(_parse_step(line))
+        except BadInput as error:
+            message = f"No step was run, as step {number} is wrong: {error.message}"
+            raise BadInput(error.code, message, error.fix) from None
+    return tuple(steps)
+
+
+def _parse_step(line: str) -> BatchStep:
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise BadInput("usage", f"{error}.", "Quote as in a shell.") from None
+    if words[:1] == ["skfiy"]:
+        words = words[1:]
+    if words[:1] not in (["act"], ["check"]):
+        words = ["act", *words]
+    invocation = parse(words)
+    if invocation.wants_stdin or invocation.arguments.wants_help:
+        fix = "Write a step as act or check takes it, such as 'click --name Save'."
+        raise BadInput("usage", "A step takes neither --text-stdin nor --help.", fix)
+    fields = msgspec.to_builtins(invocation.command())
+    return msgspec.convert({"action": "check"} | fields, BatchStep)
