@@ -1,7 +1,7 @@
 import pytest
 
 from skfiy.health.smoke_artifacts import RELEASE_FILE
-from skfiy.host.desktop.blockers import ASLEEP
+from skfiy.host.desktop.blockers import asleep
 from skfiy.model.errors import BadInput
 from tools.programme.store import GATE, read_gate
 
@@ -70,10 +70,10 @@ def test_status_reads_the_desktop_session_and_survives_broken_evidence(published
     (published.checkout / RELEASE_FILE).write_text("{")
     fit = status()
     assert (fit["readiness"]["canTestHere"], fit["freshness"]["releaseEvidence"]) == (True, "stale")
-    asleep = status("desktop-session", "blocked", blocker=ASLEEP, finished_at=0)
-    assert codes(asleep)[:2] == ["desktop-session-stale", "desktop-session-blocked"]
-    assert asleep["readiness"]["canTestHere"] is False
-    assert ASLEEP.fix in published.page("status")
+    blocked = status("desktop-session", "blocked", blocker=asleep(), finished_at=0)
+    assert codes(blocked)[:2] == ["desktop-session-stale", "desktop-session-blocked"]
+    assert blocked["readiness"]["canTestHere"] is False
+    assert asleep().fix in published.page("status")
     assert status("ui").refusal == (2, "bad_file")
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from markdown_it import MarkdownIt
 
-from skfiy.host.desktop.blockers import LOCKED, accessibility_denied
+from skfiy.host.desktop.blockers import accessibility_denied, locked
 from tools.programme import testing
 from tools.programme.model import SYNTHETIC
 
@@ -75,10 +75,10 @@ def test_the_scorecard_and_the_table_follow_from_the_smokes(tested):
 
 
 def test_a_blocked_desktop_stops_a_test_that_must_pass(tested):
-    tested.smoke("desktop-session", "blocked", blocker=LOCKED)
+    tested.smoke("desktop-session", "blocked", blocker=locked())
     assert tested(f"{TEST} --require-passed", by=ME).exit_code == 1
     assert tested.calls() == ["status --json", "daemon stop", "smoke desktop-session"]
-    assert LOCKED.fix in tested.page("report-tester-1", by=ME)
+    assert locked().fix in tested.page("report-tester-1", by=ME)
     tested.ok(TEST, by=ME)
     assert tested.calls()[-1] == "smoke chrome"
 

@@ -1,1 +1,1 @@
-"""This machine: the state folder, the way to the daemon and the processes that skfiy owns."""
+"""This machine: the state folder, connections to the daemon, child processes and desktops."""

@@ -1,21 +1,22 @@
-"""Where the state folder and its daemon are.
+"""Locates the state folder and the daemon's socket.
 
-Every command passes through here, so it imports only what Python has already loaded.
+Every command imports this module, so it imports only what Python has already loaded.
 """
 
 import os
 import stat
 import sys
 
-# A socket's path holds 104 bytes on macOS and 108 on Linux.
+# A socket's path is limited to 104 bytes on macOS and 108 on Linux.
 MAX_SOCKET_PATH = 100
 
 
 class UnsafeFolder(Exception):
-    """A folder that cannot hold private state. The message says why."""
+    """A folder is not safe for private state. The message says why."""
 
 
 def home_path(env: "dict[str, str]") -> str:
+    """Returns the state folder: SKFIY_HOME, or else the platform's default."""
     user = env.get("HOME") or os.path.expanduser("~")
     if given := env.get("SKFIY_HOME"):
         return os.path.abspath(user + given[1:] if given.startswith("~/") else given)
@@ -26,9 +27,10 @@ def home_path(env: "dict[str, str]") -> str:
 
 
 def socket_path(home: str) -> str:
-    beside = os.path.join(home, "daemon.sock")
-    if len(os.fsencode(beside)) <= MAX_SOCKET_PATH:
-        return beside
+    """Returns the daemon's socket. It is in /tmp if the state folder's path is too long."""
+    in_home = os.path.join(home, "daemon.sock")
+    if len(os.fsencode(in_home)) <= MAX_SOCKET_PATH:
+        return in_home
     from hashlib import sha256
 
     name = sha256(os.fsencode(os.path.realpath(home))).hexdigest()[:24]
@@ -36,7 +38,7 @@ def socket_path(home: str) -> str:
 
 
 def check_folder(path: str) -> bool:
-    """Says whether the folder exists, and raises if something unfit stands there."""
+    """Tells whether the folder exists. Raises `UnsafeFolder` unless it is the user's own."""
     try:
         found = os.lstat(path)
     except FileNotFoundError:

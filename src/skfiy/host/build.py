@@ -1,4 +1,4 @@
-"""Which build of skfiy this is."""
+"""Identifies this build of skfiy."""
 
 import subprocess
 import sys
@@ -12,17 +12,17 @@ UNKNOWN = "unknown"
 
 @cache
 def build_commit() -> str:
-    """A checkout is asked, and a package carries a stamp. It is fixed once this code has loaded."""
+    """Returns the commit of a git checkout, or the one that a package was stamped with."""
     with suppress(OSError, subprocess.SubprocessError):
         if (git := PACKAGE.parents[1] / ".git").exists() and PACKAGE.parent.name == "src":
-            asked = ["git", f"--git-dir={git}", "rev-parse", "HEAD"]
-            return subprocess.check_output(asked, text=True, timeout=10).strip()
+            argv = ["git", f"--git-dir={git}", "rev-parse", "HEAD"]
+            return subprocess.check_output(argv, text=True, timeout=10).strip()
         return (PACKAGE / "COMMIT").read_text().strip()
     return UNKNOWN
 
 
 def shipped_app() -> Path | None:
-    """The skfiy.app that `scripts/build` put beside the Python that it brought."""
+    """Returns the skfiy.app of a standalone build, which lies beside its bundled Python."""
     runtime = Path(sys.executable).parent.parent
     app = runtime.with_name("skfiy.app") if runtime.name == "skfiy-runtime" else None
     return app if app and app.is_dir() else None

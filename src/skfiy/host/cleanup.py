@@ -1,4 +1,4 @@
-"""Undoing what a run did to this machine."""
+"""Releases the processes, locks and folders that a run acquired."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,29 +10,30 @@ UNDO_SECONDS = 30
 
 
 class Cleanup:
-    """What is still to be undone."""
+    """A stack of callbacks that run when a run ends. One that fails can be retried."""
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
-        """The run's folder, where owned processes are recorded for an `end` after a crash."""
+        """The run's folder, where its processes are recorded so that `end` finds them later."""
         self.on_death: Callable[[str], None] = lambda _summary: None
-        """Told when one of them ends before its time."""
+        """Called with a summary when a process of the run exits unexpectedly."""
         self._pending: list[tuple[str, Callable[[], Awaitable[None]]]] = []
 
     def add(self, what: str, undo: Callable[[], Awaitable[None]]) -> None:
         self._pending.append((what, undo))
 
     async def run(self) -> list[str]:
-        """Undoes the newest first. Returns what is left and why; the next call retries those."""
-        left = []
-        for entry in self._pending[::-1]:
+        """Runs the callbacks, newest first. Returns the failures, which the next call retries."""
+        failures = []
+        for entry in list(reversed(self._pending)):
             what, undo = entry
             try:
                 await asyncio.wait_for(undo(), UNDO_SECONDS)
             except TimeoutError:
-                left.append(f"{what}: it did not close in time")
+                failures.append(f"{what}: it did not close in time")
             except Exception as error:
-                left.append(f"{what}: {error.message if isinstance(error, SkfiyError) else error}")
+                reason = error.message if isinstance(error, SkfiyError) else error
+                failures.append(f"{what}: {reason}")
             else:
                 self._pending.remove(entry)
-        return left
+        return failures

@@ -1,4 +1,4 @@
-"""The way to the daemon. Its start-up time is part of every step, so it imports next to nothing."""
+"""Connects to the daemon. Every command waits for this module, so it imports almost nothing."""
 
 import _socket
 import os
@@ -15,7 +15,7 @@ ANSWER_SECONDS = 30
 
 
 class BlockingConnection:
-    """A blocking connection. Raises OSError once the daemon has hung up."""
+    """A blocking connection to the daemon. It raises OSError once the daemon has closed it."""
 
     def __init__(self) -> None:
         self.socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
@@ -44,6 +44,7 @@ class BlockingConnection:
 
 
 def own_context(front: str = "cli") -> "dict[str, Any]":
+    """Describes this process to the daemon: its directory, environment, umask and streams."""
     umask = os.umask(0o077)
     os.umask(umask)
     try:
@@ -63,34 +64,35 @@ def own_context(front: str = "cli") -> "dict[str, Any]":
 
 
 def dial(home: str, context: "dict[str, object]") -> BlockingConnection | None:
-    """Connects to the home's daemon, if one is running and staying."""
+    """Connects to a state folder's daemon. Returns None if there is none, or it is stopping."""
     path = socket_path(home)
-    line = BlockingConnection()
+    connection = BlockingConnection()
     try:
         # The environment is about to be sent, so the socket must be in a folder of our own.
         check_folder(home)
         check_folder(os.path.dirname(path))
-        line.socket.settimeout(ANSWER_SECONDS)
-        line.socket.connect(path)
+        connection.socket.settimeout(ANSWER_SECONDS)
+        connection.socket.connect(path)
         if os.lstat(path).st_uid != os.geteuid():
             raise UnsafeFolder(f"{path} belongs to another user")
-        line.send(wire.HELLO, __version__, context)
-        line.daemon_version = line.receive()[1]
-        line.socket.settimeout(None)
+        connection.send(wire.HELLO, __version__, context)
+        connection.daemon_version = connection.receive()[1]
+        connection.socket.settimeout(None)
     except (OSError, UnsafeFolder) as error:
-        line.socket.close()
+        connection.socket.close()
         if isinstance(error, ConnectionError | FileNotFoundError | BlockingIOError):
             return None
         from skfiy.host.starter import unreachable
 
         raise unreachable(home, error) from error
-    return line
+    return connection
 
 
 def connect(context: "dict[str, Any]", *, start: bool = True) -> BlockingConnection | None:
+    """Connects to the daemon, and starts it first if it is not running and `start` is set."""
     home = home_path(context["env"])
-    if (line := dial(home, context)) or not start:
-        return line
+    if (connection := dial(home, context)) or not start:
+        return connection
     from skfiy.host.starter import start_daemon
 
     return start_daemon(home, context)

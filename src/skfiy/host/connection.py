@@ -1,4 +1,4 @@
-"""A lasting connection to the daemon, for fronts that call operations by name."""
+"""A persistent, asynchronous connection to the daemon, for fronts that call operations by name."""
 
 import asyncio
 import itertools
@@ -16,32 +16,35 @@ from skfiy.host.starter import daemon_gone
 from skfiy.model.errors import BadInput, SkfiyError, disk_fault
 
 Ask = Callable[[str], Awaitable[bool | None]]
-"""Puts a question to a person. None means that they did not choose."""
+"""Asks a person a yes-or-no question. It returns None if they did not choose."""
 
 
 class CallResult(NamedTuple):
+    """The daemon's answer to a call, both as JSON and as text."""
+
     exit_code: int
     json: bytes
     text: str
 
 
 class DaemonConnection:
-    """The runs that it begins are ended when it closes. Cancelling a call cancels its step.
+    """A connection that carries several calls at once. Closing it ends the runs that it began.
 
-    If the daemon ends, the calls under way fail, and the next one starts another.
+    Cancelling a call cancels its step. If the daemon exits, the calls in progress fail, and the
+    next call starts a new daemon.
     """
 
     def __init__(self, front: str) -> None:
-        # The name outlives a daemon, so that the next one can tell what became of our runs.
+        # The name outlives a daemon, so that the next one can report what became of our runs.
         self._context = own_context(front) | {"name": os.urandom(4).hex()}
-        self._told: dict[str, Any] = {}
+        self._last_setting: dict[str, Any] = {}
         self._ids = itertools.count(1)
         self._inboxes: dict[int, asyncio.Queue[wire.Frame | None]] = {}
         self._connecting: asyncio.Task[asyncio.StreamWriter] | None = None
         self._listening: asyncio.Task[None] | None = None
 
     async def warm_up(self) -> None:
-        """Connects ahead of the first call, which is left to report a failure."""
+        """Connects before the first call. If that fails, the first call reports it."""
         with suppress(SkfiyError):
             await self._connection()
 
@@ -56,7 +59,7 @@ class DaemonConnection:
         return await self._request(kind, (operation, _encode(arguments)), progress, ask)
 
     async def decide(self, approval_id: str, approve: bool) -> CallResult:
-        """The daemon takes it only from a front that a person operates."""
+        """Grants or denies an approval. The daemon accepts that only from a person's front."""
         return await self._request(wire.APPROVAL, (approval_id, approve))
 
     async def _request(
@@ -74,11 +77,11 @@ class DaemonConnection:
         writer = await self._connection()
         if writer.is_closing():
             raise daemon_gone()
-        self._tell_setting(writer)
+        self._send_setting(writer)
         writer.write(frame)
         self._inboxes[request] = asyncio.Queue()
         try:
-            return await self._follow(writer, request, progress, ask)
+            return await self._await_result(writer, request, progress, ask)
         except asyncio.CancelledError:
             _send(writer, wire.CANCEL, request)
             raise
@@ -92,7 +95,7 @@ class DaemonConnection:
         if self._listening:
             await self._listening
 
-    async def _follow(
+    async def _await_result(
         self,
         writer: asyncio.StreamWriter,
         request: int,
@@ -117,13 +120,13 @@ class DaemonConnection:
             if asking:
                 asking.cancel()
 
-    def _tell_setting(self, writer: asyncio.StreamWriter) -> None:
-        """A program may change its directory or environment between calls."""
-        setting = self._told | {"env": dict(os.environ)}
+    def _send_setting(self, writer: asyncio.StreamWriter) -> None:
+        """Sends this process's directory and environment, if they changed since the last call."""
+        setting = self._last_setting | {"env": dict(os.environ)}
         with suppress(OSError):  # A run must still be able to end once its directory has gone.
             setting["directory"] = os.getcwd()
-        if setting != self._told:
-            self._told = setting
+        if setting != self._last_setting:
+            self._last_setting = setting
             _send(writer, wire.SETTING, 0, setting["directory"], setting["env"])
 
     async def _connection(self) -> asyncio.StreamWriter:
@@ -133,16 +136,16 @@ class DaemonConnection:
 
     async def _connect(self) -> asyncio.StreamWriter:
         try:
-            line = await asyncio.to_thread(connect, self._context)
+            connection = await asyncio.to_thread(connect, self._context)
         except Exception as error:
             self._connecting = None
             if isinstance(error, OSError):
                 raise disk_fault(error) from error
             raise
-        assert line
-        connected = socket.socket(fileno=line.socket.detach())
+        assert connection
+        connected = socket.socket(fileno=connection.socket.detach())
         reader, writer = await asyncio.open_unix_connection(sock=connected)
-        self._told = {key: self._context[key] for key in ("directory", "env")}
+        self._last_setting = {key: self._context[key] for key in ("directory", "env")}
         self._listening = asyncio.create_task(self._listen(reader, writer))
         return writer
 
@@ -165,7 +168,7 @@ def _encode(arguments: Mapping[str, Any]) -> bytes:
     try:
         return msgspec.json.encode(arguments, enc_hook=os.fspath)
     except UnicodeEncodeError:
-        message = "An argument holds a lone surrogate, which is not text."
+        message = "An argument contains a lone surrogate, which is not text."
         raise BadInput("bad_encoding", message, "Pass it as valid Unicode.") from None
     except (TypeError, RecursionError) as error:
         fix = "Give text, numbers, paths, and lists of them."

@@ -1,4 +1,4 @@
-"""Where a home's dashboard is, by the files that it keeps there."""
+"""The files through which a running dashboard is found."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ ENTRY_FILE = "dashboard-entry.html"
 
 @dataclass(frozen=True)
 class DashboardFiles:
+    """The dashboard's descriptor, access token and entry page in a state folder."""
+
     home: Path
 
     @property
@@ -29,6 +31,7 @@ class DashboardFiles:
         return self.home / ENTRY_FILE
 
     def running(self) -> DashboardDescriptor | None:
+        """Returns the dashboard's descriptor if its process is alive."""
         with suppress(SkfiyError):
             if (found := load_json(self.descriptor, DashboardDescriptor)) and identity_of(
                 found

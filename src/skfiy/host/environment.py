@@ -1,4 +1,4 @@
-"""The environment of the programs that skfiy starts."""
+"""The environment of the programs that skfiy starts: their variables, and the PATH to them."""
 
 import re
 import shutil
@@ -19,13 +19,14 @@ _DESKTOP = re.compile(r"XDG_SESSION_\w+|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION
 
 
 def looks_sensitive(name: str, value: str) -> bool:
+    """Tells whether an environment variable seems to contain a credential."""
     if _DESKTOP.fullmatch(name):
         return False
     return bool(_SENSITIVE_NAME.search(name) or _SENSITIVE_VALUE.search(value))
 
 
 def without_secrets(env: Mapping[str, str], prefix: str | None = None) -> dict[str, str]:
-    """Drops what looks sensitive, and every variable that `--secret NAME` could read."""
+    """Removes the variables that look sensitive, and all that `--secret NAME` could read."""
     prefixes = ("SKFIY_", f"{prefix.rstrip('_')}_") if prefix else ("SKFIY_",)
     return {
         name: value
@@ -35,6 +36,7 @@ def without_secrets(env: Mapping[str, str], prefix: str | None = None) -> dict[s
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str:
+    """Returns a program's path, or raises an error that says how to install it."""
     if found := shutil.which(name, path=env.get("PATH")):
         return found
     install = "brew install" if sys.platform == "darwin" else "sudo apt-get install"

@@ -1,4 +1,4 @@
-"""Starting the daemon through skfiy.app, so that macOS gives its grants to that app.
+"""Starts the daemon through skfiy.app, so that macOS gives its grants to that app.
 
 LaunchServices passes no open files on. So the app runs this module, which fetches them from the
 starter over a socket, and then becomes the daemon. Every skfiy.app ever built runs it by this name.
@@ -19,28 +19,32 @@ WAIT_SECONDS = 30
 
 
 def app_path() -> Path:
+    """Returns where `skfiy setup app` installs skfiy.app."""
     return Path.home() / "Applications" / "skfiy.app"
 
 
 def start_through(
     app: Path, address: Path, argv: Sequence[str], env: Mapping[str, str], files: Sequence[int]
 ) -> None:
-    """`files` are the log, then those whose numbers the daemon gets after `argv`."""
-    with socket.socket(socket.AF_UNIX) as door:
+    """Launches the app, and sends it the daemon's command line, environment and open files.
+
+    The first of `files` is the log. The numbers of the others are appended to `argv`.
+    """
+    with socket.socket(socket.AF_UNIX) as listener:
         address.unlink(missing_ok=True)
-        door.bind(str(address))
+        listener.bind(str(address))
         try:
-            door.listen(1)
-            door.settimeout(WAIT_SECONDS)
-            # A new instance, as each home has a daemon; and in the background.
+            listener.listen(1)
+            listener.settimeout(WAIT_SECONDS)
+            # A new instance, as each state folder has its own daemon, and in the background.
             command = [OPEN, "-n", "-g", "-a", str(app), "--args", sys.executable, str(address)]
             subprocess.run(command, env=env, check=True, capture_output=True, timeout=WAIT_SECONDS)
-            with door.accept()[0] as line:
-                line.settimeout(WAIT_SECONDS)
-                socket.send_fds(line, [b"\n"], files)
-                line.sendall(json.dumps([argv, env]).encode() + b"\n")
+            with listener.accept()[0] as connection:
+                connection.settimeout(WAIT_SECONDS)
+                socket.send_fds(connection, [b"\n"], files)
+                connection.sendall(json.dumps([argv, env]).encode() + b"\n")
                 # macOS can lose a socket that its sender closes while it is on its way.
-                line.recv(1)
+                connection.recv(1)
         except subprocess.CalledProcessError as error:
             raise _failure(app, error.stderr.decode(errors="replace").strip()) from error
         except (subprocess.TimeoutExpired, TimeoutError, ConnectionError) as error:
@@ -55,12 +59,12 @@ def _failure(app: Path, why: str) -> Fault:
 
 
 def _become_daemon(address: str) -> None:
-    with socket.socket(socket.AF_UNIX) as line:
-        line.settimeout(WAIT_SECONDS)
-        line.connect(address)
-        _, (log, *files), _, _ = socket.recv_fds(line, 1, 8)
-        with line.makefile("rb") as orders:
-            argv, env = json.loads(orders.readline())
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(WAIT_SECONDS)
+        connection.connect(address)
+        _, (log, *files), _, _ = socket.recv_fds(connection, 1, 8)
+        with connection.makefile("rb") as message:
+            argv, env = json.loads(message.readline())
     os.dup2(log, 1)
     os.dup2(log, 2)
     os.close(log)

@@ -1,4 +1,4 @@
-"""The state folder."""
+"""The state folder, in which skfiy keeps its runs, profiles and settings."""
 
 import os
 import stat
@@ -13,6 +13,8 @@ from skfiy.model.errors import Fault, disk_fault
 
 @dataclass(frozen=True)
 class Home:
+    """The paths in a state folder (SKFIY_HOME)."""
+
     root: Path
 
     @classmethod
@@ -44,16 +46,16 @@ class Home:
         return self.root / "daemon.log"
 
     @property
-    def is_roots(self) -> bool:
-        """Only root can write it, as in a container's image, so another user may trust it."""
+    def is_owned_by_root(self) -> bool:
+        """Whether only root can write it, as in a container image. Other users may trust it."""
         if not self.root.exists():
             return False
         found = self.root.lstat()
-        is_closed = found.st_uid == 0 != os.geteuid() and not found.st_mode & 0o022
-        return is_closed and stat.S_ISDIR(found.st_mode)
+        is_foreign = found.st_uid == 0 and os.geteuid() != 0
+        return is_foreign and not found.st_mode & 0o022 and stat.S_ISDIR(found.st_mode)
 
     def prepare(self) -> "Home":
-        """Makes its folders, private. Nothing is written or changed unless all of them are fit."""
+        """Creates the folders and makes them private. It changes nothing if any one is unsafe."""
         folders = [self.root, self.runs, self.heads, self.profiles, self.socket.parent]
         try:
             for folder in folders:
@@ -72,7 +74,7 @@ class Home:
         return self
 
     def _refuse_if_in_other_use(self) -> None:
-        """These would suffer from being made private, or from being hidden from git."""
+        """Refuses a folder that must not be made private or hidden from git."""
         if os.path.lexists(self.root / ".git"):
             raise UnsafeFolder(f"{self.root} is the top of a git work tree")
         if self.root == self.root.parent or self.root == Path.home():
@@ -88,7 +90,7 @@ class Home:
 
 
 def private_opener(path: str, flags: int) -> int:
-    """An opener for files that only their owner can read."""
+    """An `opener` for `open` that makes the file private, and does not follow a link."""
     file = os.open(path, flags | os.O_NOFOLLOW, 0o600)
     os.fchmod(file, 0o600)
     return file

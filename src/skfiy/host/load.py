@@ -1,13 +1,14 @@
-"""How far the machine's load stretches a time limit."""
+"""Lengthens time limits when the machine is overloaded."""
 
 import os
 
 CORES = os.cpu_count() or 1
-MOST_STRETCH = 6
+MAX_FACTOR = 6
 USUAL_LOAD = 2
-"""Runnable processes for each core that the limits already allow for."""
+"""The number of runnable processes per core that the time limits already allow for."""
 
 
 def load_factor() -> float:
+    """Returns the factor by which to multiply a time limit at the current load."""
     load = os.getloadavg()[0] / CORES
-    return min(max(load / USUAL_LOAD, 1), MOST_STRETCH)
+    return min(max(load / USUAL_LOAD, 1), MAX_FACTOR)

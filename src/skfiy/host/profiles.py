@@ -11,11 +11,11 @@ from pathlib import Path
 from skfiy.host.home import Home
 from skfiy.model.errors import BadInput, Fault
 
-# The browser of a killed daemon takes a moment to go.
+# The browser of a killed daemon takes a moment to exit.
 LOCK_SECONDS = 5
 
-# All else goes after each run: history, sessions, caches and form data can hold secrets, and each
-# browser version invents new files.
+# Everything else is deleted after each run: history, sessions, caches and form data can contain
+# secrets, and each browser version adds new files.
 KEPT_AT_TOP = {"Default", "Local State"}
 KEPT_IN_DEFAULT = {
     "Cookies",
@@ -27,10 +27,12 @@ KEPT_IN_DEFAULT = {
     "WebStorage",
 }
 KEPT_IN_NETWORK = {"Cookies", "Cookies-journal"}
-OWN_FILES = "skfiy"
+OWN_FILE_PREFIX = "skfiy"
 
 
 class Profile:
+    """The folder of a named browser profile, which one run uses at a time."""
+
     def __init__(self, home: Home, name: str) -> None:
         if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII):
             raise BadInput(
@@ -43,6 +45,7 @@ class Profile:
         """A file lock, which the system drops when the last process that holds it ends."""
 
     async def acquire(self) -> int:
+        """Waits briefly for the profile's lock, and returns its file descriptor."""
         deadline = time.monotonic() + LOCK_SECONDS
         while not self.try_to_acquire():
             if time.monotonic() > deadline:
@@ -67,13 +70,13 @@ class Profile:
         return True
 
     def strip(self) -> None:
-        """Leaves cookies and site storage. The browser's own stale lock goes with the rest."""
+        """Deletes all but cookies and site storage, including the browser's stale lock file."""
         _keep_only(self.folder, KEPT_AT_TOP)
         _keep_only(self.folder / "Default", KEPT_IN_DEFAULT)
         _keep_only(self.folder / "Default" / "Network", KEPT_IN_NETWORK)
 
     async def release(self) -> None:
-        """Strips and frees it, unless a later run has it by now and will do so itself."""
+        """Strips and unlocks the profile, unless a later run has locked it in the meantime."""
         if self.lock is None and not self.try_to_acquire():
             return
         try:
@@ -86,7 +89,7 @@ class Profile:
 
 def _keep_only(folder: Path, kept: set[str]) -> None:
     for path in folder.glob("*"):
-        if path.name in kept or path.name.startswith(OWN_FILES):
+        if path.name in kept or path.name.startswith(OWN_FILE_PREFIX):
             continue
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)

@@ -1,4 +1,4 @@
-"""Starting the daemon. Whoever gets the home's lock does it, and hands the lock to the daemon."""
+"""Starts the daemon. The client that locks the state folder does it, and passes the lock on."""
 
 import fcntl
 import os
@@ -13,15 +13,25 @@ from skfiy.host.client import BlockingConnection, dial
 from skfiy.host.handover import app_path, start_through
 from skfiy.host.home import Home, private_opener, unsafe_home
 from skfiy.model.errors import Fault, disk_fault
+from skfiy.model.fixes import Call, Fix
 
 USES_APP = sys.platform == "darwin"
 LOCK_FILE = "daemon.lock"
 # A daemon that is stopping keeps the lock until its runs have their reports.
 WAIT_SECONDS = 60
-INHERITED = ("HOME", "PATH", "TZ", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH")
+DAEMON_VARIABLES = (
+    "HOME",
+    "PATH",
+    "TZ",
+    "PYTHONHOME",
+    "PYTHONPATH",
+    "PYTHONUSERBASE",
+    "LD_LIBRARY_PATH",
+)
 
 
 def start_daemon(root: str, context: dict[str, object]) -> BlockingConnection:
+    """Starts a daemon, or waits for the one that another client is starting, and connects."""
     home = Home(Path(root)).prepare()
     deadline = time.monotonic() + WAIT_SECONDS
     while time.monotonic() < deadline:
@@ -29,8 +39,8 @@ def start_daemon(root: str, context: dict[str, object]) -> BlockingConnection:
             started = _start_unless_locked(home)
         except OSError as error:
             raise disk_fault(error) from error
-        if line := dial(root, context):
-            return line
+        if connection := dial(root, context):
+            return connection
         if started:
             raise Fault("daemon_failed", "The daemon did not start.", f"See why in {home.log}.")
         time.sleep(0.01)
@@ -38,6 +48,7 @@ def start_daemon(root: str, context: dict[str, object]) -> BlockingConnection:
 
 
 def unreachable(root: str, error: OSError | UnsafeFolder) -> Fault:
+    """Translates a failure to connect to the daemon."""
     if isinstance(error, UnsafeFolder):
         return unsafe_home(error)
     if isinstance(error, TimeoutError):
@@ -47,10 +58,13 @@ def unreachable(root: str, error: OSError | UnsafeFolder) -> Fault:
 
 
 def daemon_gone() -> Fault:
+    """Returns the error for a daemon that exited in the middle of a request."""
     return Fault(
         "daemon_gone",
         "The daemon ended before it answered. An action's input may have been sent.",
-        "Do not repeat it blindly. `skfiy end` writes the run's reports; then begin again.",
+        Fix(
+            "Do not repeat it blindly. {} writes the run's reports; then begin again.", Call("end")
+        ),
     )
 
 
@@ -60,7 +74,7 @@ def _start_unless_locked(home: Home) -> bool:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
-        # Listening already, so that clients can connect while the daemon is still loading.
+        # The socket listens already, so that clients can connect while the daemon is still loading.
         with (
             socket.socket(socket.AF_UNIX) as listener,
             open(home.log, "ab", opener=private_opener) as log,
@@ -71,12 +85,12 @@ def _start_unless_locked(home: Home) -> bool:
             listener.listen(socket.SOMAXCONN)
             files = (listener.fileno(), lock.fileno())
             daemon = [sys.executable, "-P", "-X", "utf8", "-m", "skfiy.daemon", str(home.root)]
-            env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+            env = {name: os.environ[name] for name in DAEMON_VARIABLES if name in os.environ}
             if USES_APP and (app := app_path()).exists():
-                door = home.socket.with_suffix(".app")
-                start_through(app, door, daemon, env, (log.fileno(), *files))
+                address = home.socket.with_suffix(".app")
+                start_through(app, address, daemon, env, (log.fileno(), *files))
                 return True
-            # The shell leaves at once, so the daemon is nobody's child.
+            # The shell exits at once, so the daemon is not a child of this client.
             subprocess.run(
                 ["/bin/sh", "-c", '"$@" &', "skfiy", *daemon, *map(str, files)],
                 stdin=subprocess.DEVNULL,

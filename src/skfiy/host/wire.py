@@ -1,12 +1,12 @@
-"""What passes between a client and the daemon, over a socket that only their user can open.
+"""The protocol between a client and the daemon, over a socket that only their user can open.
 
 A frame is a four-byte length and a marshalled tuple: `json` would double a command's start-up time.
-Clients and daemons of different versions meet, so a frame's fields never change.
+A client may talk to a daemon of another version, so a frame's fields never change.
 
 A client opens with (HELLO, version, context), and sends nothing else until it gets (WELCOME,
-version). Until then it can safely try again, so a daemon that is leaving just hangs up. The context
-has `directory`, `env`, `umask`, `terminals` (whether stdin, stdout and stderr are) and `front`, and
-may have a `name` that tells this client from others of its front.
+version). Until then it can safely try again, so a daemon that is stopping just disconnects. The
+context has `directory`, `env`, `umask`, `terminals` (whether each standard stream is one) and
+`front`. It may have a `name` that distinguishes this client from others of its front.
 
 Every later frame is (kind, request id, ...), so several requests can be under way:
 

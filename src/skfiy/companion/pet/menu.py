@@ -92,7 +92,7 @@ def _state_of(code: str, permissions: Permissions | None) -> str:
     if IS_MAC:
         return "missing" if code in codes else "granted"
     # Linux grants nothing, but either can still be out of order.
-    is_missing = NO_ACCESSIBILITY_BUS.code in codes if "access" in code else not permissions.ready
+    is_missing = NO_ACCESSIBILITY_BUS in codes if "access" in code else not permissions.ready
     return "missing" if is_missing else "ready"
 
 

@@ -78,7 +78,9 @@ def run_without_daemon(words: list[str], error: Exception) -> int:
     """Runs a command that only reads, if the state folder is read-only. Else raises `error`."""
     home = Home.of(os.environ)
     code = error.code if isinstance(error, Fault) else ""
-    is_read_only = code in ("file_error", "disk_full") or (code == "unsafe_home" and home.is_roots)
+    is_read_only = code in ("file_error", "disk_full") or (
+        code == "unsafe_home" and home.is_owned_by_root
+    )
     try:
         invocation = parse(words)
     except BadInput:

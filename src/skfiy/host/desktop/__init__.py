@@ -1,1 +1,1 @@
-"""The desktop that a run acts on: whether it is ready, who holds it, and private ones."""
+"""Desktops: whether one is ready for a run, its lock, and private desktops on Linux."""

@@ -1,51 +1,74 @@
-"""Each thing that can keep a run from a desktop, with its stable code and its remedy."""
+"""The things that can keep a run from using a desktop, each with a stable code and a fix."""
 
 import sys
 
-from skfiy.model.desktop import Blocker
+from msgspec.structs import replace
 
-_OR_PRIVATE = ", or begin with --private-desktop and --launch." if sys.platform == "linux" else "."
+from skfiy.model.desktop import Blocker
+from skfiy.model.fixes import Fix, Flag
+
+NO_ACCESSIBILITY_BUS = "no_accessibility_bus"
 
 _PRIVACY = "x-apple.systempreferences:com.apple.preference.security?Privacy_"
 PANES = {
     "accessibility_denied": f"{_PRIVACY}Accessibility",
     "screen_recording_denied": f"{_PRIVACY}ScreenCapture",
 }
-"""Where macOS gives each grant, by its blocker's code."""
+"""The System Settings pane of each macOS grant, by the code of its blocker."""
 
-WAYLAND = Blocker(
-    "wayland_session",
-    "This is a Wayland session, where skfiy can neither place windows nor notice your own input.",
-    "Web runs work here, and so do native runs with --private-desktop and --launch. "
-    "To share your own desktop, log in to an X11 session.",
-)
-DISPLAY_FROZEN = Blocker(
-    "display_frozen", "The display does not answer.", f"Wait for it or restart it{_OR_PRIVATE}"
-)
-LOCKED = Blocker(
-    "session_locked",
-    "The screen is locked, or another user is at it.",
-    f"Unlock it yourself, as skfiy never types into a lock screen{_OR_PRIVATE}",
-)
-ASLEEP = Blocker(
-    "display_asleep", "The display is asleep.", f"Wake it, and keep it awake{_OR_PRIVATE}"
-)
-BLACK = Blocker(
-    "black_screen",
-    "The whole screen is black, so a screenshot would prove nothing.",
-    f"Open the lid, connect a display, or close what covers it{_OR_PRIVATE}",
-)
-NO_ACCESSIBILITY_BUS = Blocker(
-    "no_accessibility_bus",
-    "There is no accessibility bus, so apps are read by OCR alone.",
-    f"Install at-spi2-core and pass DBUS_SESSION_BUS_ADDRESS on to skfiy{_OR_PRIVATE}",
-    stops=False,
-)
+_PRIVATE = Fix("{} and {}", Flag("private_desktop"), Flag("launch"))
+_OR_PRIVATE = Fix(", or begin with {}.", _PRIVATE) if sys.platform == "linux" else Fix(".")
+_FIXES = {
+    "wayland_session": Fix(
+        "Web runs work here, and so do native runs with {}. "
+        "To share your own desktop, log in to an X11 session.",
+        _PRIVATE,
+    ),
+    "no_display": Fix("Run skfiy from the desktop's own session{}", _OR_PRIVATE),
+    "display_frozen": Fix("Wait for it or restart it{}", _OR_PRIVATE),
+    "session_locked": Fix(
+        "Unlock it yourself, as skfiy never types into a lock screen{}", _OR_PRIVATE
+    ),
+    "display_asleep": Fix("Wake it, and keep it awake{}", _OR_PRIVATE),
+    "black_screen": Fix("Open the lid, connect a display, or close what covers it{}", _OR_PRIVATE),
+    NO_ACCESSIBILITY_BUS: Fix(
+        "Install at-spi2-core and pass DBUS_SESSION_BUS_ADDRESS on to skfiy{}", _OR_PRIVATE
+    ),
+}
+
+
+def wayland() -> Blocker:
+    return _blocker(
+        "wayland_session",
+        "This is a Wayland session, where skfiy can neither place windows nor notice your own "
+        "input.",
+    )
 
 
 def no_display(why: str) -> Blocker:
-    fix = f"Run skfiy from the desktop's own session{_OR_PRIVATE}"
-    return Blocker("no_display", f"There is no display to use: {why}.", fix)
+    return _blocker("no_display", f"There is no display to use: {why}.")
+
+
+def display_frozen() -> Blocker:
+    return _blocker("display_frozen", "The display does not answer.")
+
+
+def locked() -> Blocker:
+    return _blocker("session_locked", "The screen is locked, or another user is at it.")
+
+
+def asleep() -> Blocker:
+    return _blocker("display_asleep", "The display is asleep.")
+
+
+def black_screen() -> Blocker:
+    message = "The whole screen is black, so a screenshot would prove nothing."
+    return _blocker("black_screen", message)
+
+
+def no_accessibility_bus() -> Blocker:
+    message = "There is no accessibility bus, so apps are read by OCR alone."
+    return _blocker(NO_ACCESSIBILITY_BUS, message, stops=False)
 
 
 def accessibility_denied(holder: str) -> Blocker:
@@ -54,6 +77,15 @@ def accessibility_denied(holder: str) -> Blocker:
 
 def screen_recording_denied(holder: str) -> Blocker:
     return _denied("screen_recording_denied", "Screen Recording", "see other apps' windows", holder)
+
+
+def respell(blocker: Blocker) -> Blocker:
+    """Spells the fix of a blocker that another process found for the current front."""
+    return replace(blocker, fix=str(_FIXES.get(blocker.code, blocker.fix)))
+
+
+def _blocker(code: str, message: str, stops: bool = True) -> Blocker:
+    return Blocker(code, message, str(_FIXES[code]), stops)
 
 
 def _denied(code: str, grant: str, purpose: str, holder: str) -> Blocker:

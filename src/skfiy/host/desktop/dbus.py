@@ -1,4 +1,4 @@
-"""Small questions to a Linux desktop's message buses."""
+"""Calls on a Linux desktop's D-Bus session bus and accessibility bus."""
 
 import os
 from collections.abc import AsyncIterator
@@ -24,7 +24,7 @@ async def connected(address: str) -> AsyncIterator[MessageBus]:
 
 
 async def call_method(bus: MessageBus, message: Message) -> Any:
-    """The first value of the reply, if it has one."""
+    """Calls a D-Bus method, and returns the first value of the reply if it has one."""
     reply = await bus.call(message)
     if reply.message_type is MessageType.ERROR:
         raise DBusError(reply.error_name or "", " ".join(map(str, reply.body)))
@@ -37,7 +37,7 @@ def session_address() -> str:
 
 
 async def accessibility_address(published: str | None) -> str | None:
-    """For this process's environment. `published` is the X root window's `AT_SPI_BUS`."""
+    """Finds the accessibility bus. `published` is the X root window's `AT_SPI_BUS` property."""
     if named := os.environ.get("AT_SPI_BUS_ADDRESS"):
         return named
     if published and not os.environ.get("DBUS_SESSION_BUS_ADDRESS"):
@@ -49,7 +49,7 @@ async def accessibility_address(published: str | None) -> str | None:
 
 
 async def switch_accessibility_on(session: str) -> None:
-    """Starts its bus, which Qt and Chromium join only while it is switched on."""
+    """Starts the accessibility bus and enables it, since Qt and Chromium join it only then."""
     async with connected(session) as bus:
         await call_method(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress"))
         setting = ["org.a11y.Status", "IsEnabled", Variant("b", True)]

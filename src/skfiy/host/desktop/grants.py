@@ -1,4 +1,4 @@
-"""Which app macOS asks about when skfiy needs a permission."""
+"""The permissions that macOS grants to skfiy, and the app that they are granted to."""
 
 import ctypes
 import os
@@ -13,45 +13,47 @@ from skfiy.model.desktop import Blocker
 
 FRAMEWORKS = "/System/Library/Frameworks"
 OWN_APP = "skfiy.app"
-UNKNOWN = "the app that started skfiy's daemon"
-
-
-def grant_holder() -> str:
-    try:
-        pid = responsible_for(os.getpid())
-        return app_of(psutil.Process(pid).exe()) if pid > 0 else UNKNOWN
-    except psutil.Error:
-        return UNKNOWN
-
-
-def responsible_for(pid: int) -> int:
-    """The process that macOS holds responsible for that one, or -1. Children inherit it."""
-    # Apple has not documented this call, but there is no other that answers the question.
-    ask = getattr(ctypes.CDLL(None), "responsibility_get_pid_responsible_for_pid", None)
-    return int(ask(pid)) if ask else -1
-
-
-def has_grants() -> bool:
-    """Without pyobjc, which is too large to load for a glance."""
-    system = ctypes.CDLL(f"{FRAMEWORKS}/ApplicationServices.framework/ApplicationServices")
-    questions = system.AXIsProcessTrusted, system.CGPreflightScreenCaptureAccess
-    for question in questions:
-        question.restype = ctypes.c_bool
-    return all(question() for question in questions)
-
-
-def app_of(program: str) -> str:
-    """System Settings lists a helper under the outermost app that holds it."""
-    return next((part for part in PurePath(program).parts if part.endswith(".app")), program)
-
+UNKNOWN_APP = "the app that started skfiy's daemon"
 
 LOCK_SCREENS = ("com.apple.loginwindow", "com.apple.ScreenSaver.Engine")
 
 
+def grant_holder() -> str:
+    """Returns the name of the app whose permissions this process uses."""
+    try:
+        pid = responsible_for(os.getpid())
+        return app_of(psutil.Process(pid).exe()) if pid > 0 else UNKNOWN_APP
+    except psutil.Error:
+        return UNKNOWN_APP
+
+
+def responsible_for(pid: int) -> int:
+    """Returns the pid whose permissions macOS applies to a process and its children, or -1."""
+    # Apple has not documented this call, but there is no other that answers the question.
+    function = getattr(ctypes.CDLL(None), "responsibility_get_pid_responsible_for_pid", None)
+    return int(function(pid)) if function else -1
+
+
+def has_grants() -> bool:
+    """Checks for Accessibility and Screen Recording, without the slow import of pyobjc."""
+    system = ctypes.CDLL(f"{FRAMEWORKS}/ApplicationServices.framework/ApplicationServices")
+    checks = system.AXIsProcessTrusted, system.CGPreflightScreenCaptureAccess
+    for check in checks:
+        check.restype = ctypes.c_bool
+    return all(check() for check in checks)
+
+
+def app_of(program: str) -> str:
+    """Returns the outermost app bundle of a program, under which System Settings lists it."""
+    return next((part for part in PurePath(program).parts if part.endswith(".app")), program)
+
+
 @dataclass(frozen=True)
 class MacSessionState:
+    """What macOS reports about the login session, the display and skfiy's grants."""
+
     session: Mapping[str, object]
-    """As CGSessionCopyCurrentDictionary gives it."""
+    """The result of CGSessionCopyCurrentDictionary."""
     front: str | None
     """The bundle id of the app in front."""
     asleep: bool
@@ -59,15 +61,15 @@ class MacSessionState:
     screen_recording: bool
 
     def blockers(self, holder: str) -> list[Blocker]:
-        # Behind a lock or a dark display everything fails, and no grant would mend that.
+        # Behind a lock or a dark display everything fails, and no grant would fix that.
         if (
             self.session.get("CGSSessionScreenIsLocked")
             or not self.session.get("kCGSSessionOnConsoleKey")
             or self.front in LOCK_SCREENS
         ):
-            return [blockers.LOCKED]
+            return [blockers.locked()]
         if self.asleep:
-            return [blockers.ASLEEP]
+            return [blockers.asleep()]
         found = []
         if not self.accessibility:
             found.append(blockers.accessibility_denied(holder))

@@ -1,4 +1,4 @@
-"""The blockers of the X11 desktop that this process's environment names."""
+"""Finds what keeps a run from using the X11 desktop of this process's environment."""
 
 import asyncio
 import sys
@@ -21,7 +21,7 @@ from skfiy.host.desktop.dbus import (
 from skfiy.model.desktop import Blocker
 
 BUS_SECONDS = 5
-# Each answers GetActive while its lock screen is up.
+# The screen savers whose D-Bus method GetActive is true while their lock screen is up.
 LOCKERS = ("freedesktop", "gnome", "cinnamon", "mate", "xfce")
 SAMPLED_ROWS = 64
 
@@ -33,17 +33,17 @@ def find_blockers() -> list[Blocker]:
     except (error.DisplayError, error.ConnectionClosedError, OSError, OverflowError) as failure:
         return [blockers.no_display(str(failure).strip().rstrip("."))]
     if display.query_extension("XWAYLAND"):
-        return [blockers.WAYLAND]
+        return [blockers.wayland()]
     found = []
     # A locked screen is often dark as well, and then the lock is the cause.
-    if asyncio.run(_is_locked()) or _has_bare_locker(display):
-        found.append(blockers.LOCKED)
+    if asyncio.run(_is_locked()) or _has_silent_locker(display):
+        found.append(blockers.locked())
     elif _is_asleep(display):
-        found.append(blockers.ASLEEP)
+        found.append(blockers.asleep())
     elif _is_black(display.screen()):
-        found.append(blockers.BLACK)
+        found.append(blockers.black_screen())
     if not asyncio.run(_has_accessibility_bus(display)):
-        found.append(blockers.NO_ACCESSIBILITY_BUS)
+        found.append(blockers.no_accessibility_bus())
     return found
 
 
@@ -52,15 +52,15 @@ async def _is_locked() -> bool:
         async with asyncio.timeout(BUS_SECONDS), connected(session_address()) as bus:
             for name in (f"org.{locker}.ScreenSaver" for locker in LOCKERS):
                 path = f"/{name.replace('.', '/')}"
-                question = Message(name, path, name, "GetActive", flags=MessageFlag.NO_AUTOSTART)
+                request = Message(name, path, name, "GetActive", flags=MessageFlag.NO_AUTOSTART)
                 with suppress(DBusError):
-                    if await call_method(bus, question):
+                    if await call_method(bus, request):
                         return True
     return False
 
 
-def _has_bare_locker(display: Any) -> bool:
-    """One such as i3lock tells nobody. It covers the screen, and holds the keyboard."""
+def _has_silent_locker(display: Any) -> bool:
+    """Detects a locker without D-Bus, such as i3lock, by its window and its keyboard grab."""
     screen = display.screen()
     if not any(_covers(window, screen) for window in screen.root.query_tree().children):
         return False
@@ -71,12 +71,12 @@ def _has_bare_locker(display: Any) -> bool:
 
 
 def _covers(window: Any, screen: Any) -> bool:
-    """Whether it fills the screen, out of the window manager's reach."""
+    """Tells whether a window fills the screen and bypasses the window manager."""
     with suppress(error.XError):
-        shown, box = window.get_attributes(), window.get_geometry()
-        is_drawn = shown.map_state == X.IsViewable and shown.win_class == X.InputOutput
+        attributes, box = window.get_attributes(), window.get_geometry()
+        is_drawn = attributes.map_state == X.IsViewable and attributes.win_class == X.InputOutput
         fills = box.width >= screen.width_in_pixels and box.height >= screen.height_in_pixels
-        return bool(is_drawn and shown.override_redirect and fills)
+        return bool(is_drawn and attributes.override_redirect and fills)
     return False
 
 
@@ -92,20 +92,20 @@ def _is_asleep(display: Any) -> bool:
 
 
 def _is_black(screen: Any) -> bool:
-    """A desktop with no window on it is black too, and nothing is wrong with that."""
+    """Tells whether the screen is black despite a window. An empty desktop may be black."""
     if not any(map(_is_large_window, screen.root.query_tree().children)):
         return False
     width, height = screen.width_in_pixels, screen.height_in_pixels
-    coarse = range(0, height, max(1, height // SAMPLED_ROWS))
+    sampled = range(0, height, max(1, height // SAMPLED_ROWS))
     colors = (1 << min(screen.root_depth, 24)) - 1
-    rows = (screen.root.get_image(0, y, width, 1, X.ZPixmap, colors) for y in coarse)
+    rows = (screen.root.get_image(0, y, width, 1, X.ZPixmap, colors) for y in sampled)
     return not any(any(row.data) for row in rows)
 
 
 def _is_large_window(window: Any) -> bool:
     with suppress(error.XError):  # It may just have closed.
-        shown = window.get_attributes()
-        if shown.map_state == X.IsViewable and shown.win_class == X.InputOutput:
+        attributes = window.get_attributes()
+        if attributes.map_state == X.IsViewable and attributes.win_class == X.InputOutput:
             return bool(window.get_geometry().height > SAMPLED_ROWS)
     return False
 

@@ -1,4 +1,4 @@
-"""One run holds a display. The lock is the user's, whichever SKFIY_HOME a run has."""
+"""The lock that gives a display to one run at a time, across all of a user's state folders."""
 
 import fcntl
 import os
@@ -19,6 +19,8 @@ _LOCAL_DISPLAY = re.compile(r"(?:unix)?:0*(\d+)(?:\.\d+)?")
 
 
 class LockOwner(Data):
+    """The run that holds a display's lock, as the lock file names it."""
+
     run_id: str
     home: str
     pid: int
@@ -29,7 +31,7 @@ class LockOwner(Data):
 
 
 class DisplayBusy(Exception):
-    """Its message names the holder."""
+    """Another run holds the display's lock. The message names that run."""
 
     def __init__(self, holder: LockOwner | None) -> None:
         super().__init__(f"The desktop is held by {holder or 'another run'}.")
@@ -37,16 +39,16 @@ class DisplayBusy(Exception):
 
 
 class DisplayLock:
-    """The kernel drops it with its process, so a dead holder blocks nobody."""
+    """A file lock on a display. The kernel releases it when its process exits."""
 
     def __init__(self, env: Mapping[str, str], run_id: str, home: Path) -> None:
         self._path = Path(f"/tmp/skfiy-{os.geteuid()}", f"display-{display_name(env)}.lock")
-        self._holder = LockOwner(run_id, str(home), os.getpid())
+        self._owner = LockOwner(run_id, str(home), os.getpid())
         self._file: BinaryIO | None = None
 
     @property
     def held(self) -> bool:
-        """False also if a cleaner of /tmp took the file away, as another run may then hold it."""
+        """Whether this run has the lock. It is lost if something removes the file from /tmp."""
         try:
             return self._file is not None and os.path.samestat(
                 os.fstat(self._file.fileno()), self._path.stat()
@@ -55,7 +57,7 @@ class DisplayLock:
             return False
 
     def take(self) -> None:
-        """Raises DisplayBusy if another run has it. Taking it again costs two system calls."""
+        """Takes the lock, or raises `DisplayBusy`. Taking it again is cheap."""
         if self.held:
             return
         self._close()
@@ -65,10 +67,10 @@ class DisplayLock:
             self._file = file = open(self._path, "a+b", buffering=0, opener=private_opener)  # noqa: SIM115
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             file.truncate(0)
-            file.write(msgspec.json.encode(self._holder))
+            file.write(msgspec.json.encode(self._owner))
         except BlockingIOError:
             self._close()
-            raise DisplayBusy(self._named_holder()) from None
+            raise DisplayBusy(self._read_owner()) from None
         except UnsafeFolder as error:
             message = f"{error}, so it cannot hold the desktop's lock."
             raise Fault("file_error", message, "Remove it, then try again.") from error
@@ -77,7 +79,7 @@ class DisplayLock:
             raise disk_fault(error) from error
 
     async def release(self) -> None:
-        """Fits `Cleanup.add`."""
+        """Releases the lock. It is a coroutine so that it can be given to `Cleanup.add`."""
         if self._file:
             self._file.truncate(0)
         self._close()
@@ -87,15 +89,15 @@ class DisplayLock:
             self._file.close()
         self._file = None
 
-    def _named_holder(self) -> LockOwner | None:
+    def _read_owner(self) -> LockOwner | None:
         try:
             return msgspec.json.decode(self._path.read_bytes(), type=LockOwner)
-        except (OSError, msgspec.DecodeError):  # It is just coming or going.
+        except (OSError, msgspec.DecodeError):  # The lock is changing owners.
             return None
 
 
 def display_name(env: Mapping[str, str]) -> str:
-    """The same for each spelling of one display: `:0`, `:0.1` and `unix:0` share a pointer."""
+    """Returns one name for all spellings of a display, such as `:0`, `:0.1` and `unix:0`."""
     if sys.platform == "darwin":
         return "macos"
     display = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY", "")

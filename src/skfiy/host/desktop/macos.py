@@ -39,7 +39,7 @@ def find_blockers() -> list[Blocker]:
     if found := state.blockers(grant_holder()):
         return found
     screen = asyncio.run(capture(None))
-    return [] if screen.convert("RGB").getbbox() else [blockers.BLACK]
+    return [] if screen.convert("RGB").getbbox() else [blockers.black_screen()]
 
 
 async def capture(window_id: int | None) -> Image.Image:

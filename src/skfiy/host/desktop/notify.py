@@ -1,4 +1,4 @@
-"""A notification on the person's desktop, where there is one."""
+"""Shows a notification or opens a file on the user's desktop, if there is one."""
 
 import asyncio
 import html
@@ -14,28 +14,28 @@ from skfiy.model.caller import Caller
 NOTIFY_SECONDS = 5
 _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend"
 
+OPEN_SECONDS = 2
+
 
 async def notify(title: str, text: str, env: Mapping[str, str]) -> None:
-    """`title` must be skfiy's own words. Whoever calls this tells the news in another way too."""
+    """Shows a notification, and ignores a failure. `title` is not escaped, so must be trusted."""
     if sys.platform == "darwin":
-        name, *words = "osascript", "-e", _APPLESCRIPT, title, text
+        name, *arguments = "osascript", "-e", _APPLESCRIPT, title, text
     else:
-        name, *words = "notify-send", "--app-name=skfiy", "--", title, html.escape(text, False)
+        name, *arguments = "notify-send", "--app-name=skfiy", "--", title, html.escape(text, False)
     if program := shutil.which(name, path=env.get("PATH")):
         with suppress(OSError, subprocess.TimeoutExpired):
             await asyncio.to_thread(
                 subprocess.run,
-                [program, *words],
+                [program, *arguments],
                 env=env,
                 capture_output=True,
                 timeout=NOTIFY_SECONDS,
             )
 
 
-OPEN_SECONDS = 2
-
-
 def open_on_desktop(path: str, caller: Caller) -> bool:
+    """Opens a file in its default app, and tells whether that worked."""
     env = caller.env
     if sys.platform == "darwin":
         program, has_desktop = "open", not env.get("SSH_CONNECTION")

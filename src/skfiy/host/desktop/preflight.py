@@ -1,4 +1,4 @@
-"""Whether a desktop can be used, found out before any input is sent."""
+"""Checks whether a desktop can be used, before any input is sent."""
 
 import os
 import sys
@@ -20,7 +20,7 @@ PROBE_SECONDS = 20
 
 
 async def require_ready(env: Mapping[str, str]) -> list[Blocker]:
-    """Raises a Fault with the code of the first blocker that stops a run. Gives the others."""
+    """Raises a Fault for the first blocker that stops a run, or else returns the blockers."""
     found = await preflight(env)
     for blocker in found:
         if blocker.stops:
@@ -29,41 +29,42 @@ async def require_ready(env: Mapping[str, str]) -> list[Blocker]:
 
 
 async def preflight(env: Mapping[str, str]) -> list[Blocker]:
-    """What is wrong with the desktop that `env` names, the cause before its consequences."""
+    """Returns what is wrong with the desktop that `env` names, root cause first."""
     if blocker := environment_blocker(env):
         return [blocker]
-    # A new process: a display can hang, and macOS tells a process of a new grant only once.
-    probe = [sys.executable, "-P", "-m", "skfiy.host.desktop.probe"]
+    # It takes a new process, as a display can hang and macOS caches a process's grants.
+    probe = [sys.executable, "-P", "-m", "skfiy.host.desktop.probe", str(2 * PROBE_SECONDS)]
     try:
-        said = await output_of("The desktop's check", probe, without_secrets(env), PROBE_SECONDS)
+        output = await output_of("The desktop's check", probe, without_secrets(env), PROBE_SECONDS)
     except TimeoutError:
-        return [blockers.DISPLAY_FROZEN]
-    return msgspec.json.decode(said, type=list[Blocker])
+        return [blockers.display_frozen()]
+    return [blockers.respell(each) for each in msgspec.json.decode(output, type=list[Blocker])]
 
 
 def environment_blocker(env: Mapping[str, str]) -> Blocker | None:
-    """What the environment alone gives away."""
+    """Returns a blocker that the environment variables alone reveal."""
     if sys.platform != "darwin":
         if env.get("WAYLAND_DISPLAY"):
-            return blockers.WAYLAND
+            return blockers.wayland()
         if not env.get("DISPLAY"):
             return blockers.no_display("DISPLAY is not set")
     return None
 
 
 def desktop_readiness(env: Mapping[str, str]) -> dict[str, Readiness]:
+    """Returns the desktop lines of `skfiy status`, without starting or connecting to anything."""
     if sys.platform == "darwin":
-        return {"desktop": _grants()}
-    return {"desktop": _display(env), "privateDesktop": _programs(env)}
+        return {"desktop": _grant_readiness()}
+    return {"desktop": _display_readiness(env), "privateDesktop": _private_desktop_readiness(env)}
 
 
-def _grants() -> Readiness:
+def _grant_readiness() -> Readiness:
     if has_grants():
         return Readiness(True, f"{grant_holder()} has the grants")
     return Readiness(False, f"{grant_holder()} lacks a grant.", "Run `skfiy permissions`.")
 
 
-def _display(env: Mapping[str, str]) -> Readiness:
+def _display_readiness(env: Mapping[str, str]) -> Readiness:
     blocker, name = environment_blocker(env), display_name(env)
     if not blocker and name.isdigit() and not os.path.exists(f"/tmp/.X11-unix/X{name}"):
         blocker = blockers.no_display(f"display :{name} has no socket")
@@ -72,7 +73,7 @@ def _display(env: Mapping[str, str]) -> Readiness:
     return Readiness(True, f"display {env['DISPLAY']}; `skfiy permissions` checks it in full")
 
 
-def _programs(env: Mapping[str, str]) -> Readiness:
+def _private_desktop_readiness(env: Mapping[str, str]) -> Readiness:
     try:
         check_programs(env)
     except SkfiyError as error:

@@ -16,6 +16,7 @@ from skfiy.host.environment import without_secrets
 from skfiy.host.processes import ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault, disk_fault
+from skfiy.model.fixes import Fix, Flag
 
 T = TypeVar("T")
 
@@ -25,11 +26,11 @@ GRACE_SECONDS = 2
 PACKAGES = {"Xvfb": "xvfb", "dbus-daemon": "dbus-daemon", "openbox": "openbox"}
 
 UNSET = ("WAYLAND_DISPLAY", "AT_SPI_BUS_ADDRESS")
-"""Empty among the variables, and to be left out for an app. Qt 6.4 offers no tree on a bus that
-is named there, and GTK takes even an empty one as a reason not to look for the bus."""
+"""Variables that must be removed from an app's environment, not just emptied. Qt 6.4 exposes no
+tree if AT_SPI_BUS_ADDRESS names a bus, and GTK does not look for the bus even if it is empty."""
 
-# These win over the caller's own, which would lead a toolkit back to the person's desktop.
-TOOLKITS = {
+# These override the caller's variables, which would lead a toolkit back to the user's desktop.
+TOOLKIT_VARIABLES = {
     **dict.fromkeys(UNSET, ""),
     "SESSION_MANAGER": "",
     "XDG_CURRENT_DESKTOP": "",
@@ -49,16 +50,16 @@ OPENBOX_SETTINGS = """<openbox_config xmlns="http://openbox.org/3.4/rc">
 </openbox_config>
 """
 
-_OPEN: dict[Path, dict[str, str]] = {}
+_VARIABLES_BY_RUN: dict[Path, dict[str, str]] = {}
 
 
 async def start_private_desktop(caller: Caller, cleanup: Cleanup) -> dict[str, str]:
-    """Gives the variables to lay over a program's environment, so that it opens there."""
+    """Starts a private desktop. Returns the variables that make a program open on it."""
     check_programs(caller.env)
     try:
         # Not TMPDIR: sockets go in here, and their paths must be short.
         folder = Path(tempfile.mkdtemp(prefix="skfiy-desktop-", dir="/tmp"))
-        desktop = _Desktop(folder, without_secrets(caller.env), cleanup)
+        desktop = _PrivateDesktop(folder, without_secrets(caller.env), cleanup)
         await desktop.start_display()
         await desktop.start_session_bus()
         await desktop.start_window_manager()
@@ -67,22 +68,23 @@ async def start_private_desktop(caller: Caller, cleanup: Cleanup) -> dict[str, s
         raise disk_fault(error) from error
 
     async def forget() -> None:
-        _OPEN.pop(cleanup.directory, None)
+        _VARIABLES_BY_RUN.pop(cleanup.directory, None)
 
-    _OPEN[cleanup.directory] = desktop.variables
+    _VARIABLES_BY_RUN[cleanup.directory] = desktop.variables
     cleanup.add("the private desktop", forget)
     return desktop.variables
 
 
 def private_desktop_of(run_dir: Path) -> Mapping[str, str]:
-    """Empty if the run has none."""
-    return _OPEN.get(run_dir, {})
+    """Returns the variables of a run's private desktop, which are empty if it has none."""
+    return _VARIABLES_BY_RUN.get(run_dir, {})
 
 
 def check_programs(env: Mapping[str, str]) -> None:
+    """Raises an error unless the programs of a private desktop are installed."""
     if sys.platform != "linux":
         fix = "Drop it: the run then shares your desktop."
-        raise BadInput("usage", "--private-desktop needs Linux.", fix)
+        raise BadInput("usage", Fix("{} needs Linux.", Flag("private_desktop")), fix)
     if missing := [name for name in PACKAGES if not shutil.which(name, path=env.get("PATH"))]:
         packages = " ".join(PACKAGES[name] for name in missing)
         raise _missing(" and ".join(missing), packages)
@@ -96,27 +98,29 @@ def _missing(what: str, packages: str) -> Fault:
     )
 
 
-class _Desktop:
+class _PrivateDesktop:
     def __init__(self, folder: Path, env: Mapping[str, str], cleanup: Cleanup) -> None:
         self._folder, self._env, self._cleanup = folder, env, cleanup
-        self.variables = TOOLKITS | {
+        self.variables = TOOLKIT_VARIABLES | {
             "XAUTHORITY": str(folder / "Xauthority"),
             "XDG_RUNTIME_DIR": str(folder),
         }
 
     async def start_display(self) -> None:
         cookies = Path(self.variables["XAUTHORITY"])
-        cookies.write_bytes(_authority(os.urandom(16)))
+        cookies.write_bytes(_xauthority(os.urandom(16)))
         # Without -noreset the server forgets the accessibility bus when its last client leaves.
         flags = f"-displayfd 3 -screen 0 {SCREEN} -nolisten tcp -noreset -s 0 -auth".split()
-        number = await self._announced("display", ["Xvfb", *flags, str(cookies)], self._folder)
+        number = await self._start_and_read_line(
+            "display", ["Xvfb", *flags, str(cookies)], self._folder
+        )
         self.variables["DISPLAY"] = f":{number}"
 
     async def start_session_bus(self) -> None:
         address = f"unix:path={self._folder}/bus"
         argv = ["dbus-daemon", "--session", "--nofork", "--print-address=3", f"--address={address}"]
         self.variables["DBUS_SESSION_BUS_ADDRESS"] = address
-        await self._announced("session bus", argv)
+        await self._start_and_read_line("session bus", argv)
 
     async def start_window_manager(self) -> None:
         settings, up = self._folder / "openbox.xml", self._folder / "up"
@@ -129,7 +133,7 @@ class _Desktop:
             while not up.exists():
                 await asyncio.sleep(0.01)
 
-        await _ready("window manager", self._start("window manager", argv), is_up)
+        await _wait_until_ready("window manager", self._start("window manager", argv), is_up)
 
     async def start_accessibility_bus(self) -> None:
         from dbus_fast import DBusError
@@ -144,23 +148,25 @@ class _Desktop:
         except TimeoutError as error:
             raise _failure("accessibility bus", "") from error
 
-    async def _announced(self, what: str, argv: list[str], folder: Path | None = None) -> str:
-        """Starts a program that writes one line to its file 3 when it is ready."""
+    async def _start_and_read_line(
+        self, what: str, argv: list[str], folder: Path | None = None
+    ) -> str:
+        """Starts a program, and returns the line that it writes to descriptor 3 once ready."""
         near, far = socket.socketpair()
         with near:
             with far:
                 program = self._start(what, argv, channel=far, folder=folder)
             near.setblocking(False)
 
-            async def line() -> str:
-                said = b""
-                while not said.endswith(b"\n"):
+            async def read_line() -> str:
+                line = b""
+                while not line.endswith(b"\n"):
                     if not (part := await asyncio.get_running_loop().sock_recv(near, 1024)):
                         raise _failure(what, program.output())
-                    said += part
-                return said.decode().strip()
+                    line += part
+                return line.decode().strip()
 
-            return await _ready(what, program, line)
+            return await _wait_until_ready(what, program, read_line)
 
     def _start(
         self,
@@ -185,7 +191,9 @@ class _Desktop:
         )
 
 
-async def _ready(what: str, program: ManagedProgram, wait: Callable[[], Awaitable[T]]) -> T:
+async def _wait_until_ready(
+    what: str, program: ManagedProgram, wait: Callable[[], Awaitable[T]]
+) -> T:
     waiting = asyncio.ensure_future(wait())
     either: list[asyncio.Future[Any]] = [waiting, program.exited]
     try:
@@ -198,14 +206,15 @@ async def _ready(what: str, program: ManagedProgram, wait: Callable[[], Awaitabl
 
 
 def _failure(what: str, output: str) -> Fault:
-    said = f" It said: {output.strip()[-600:]}" if output.strip() else ""
-    message = f"The private desktop's {what} did not start.{said}"
+    message = f"The private desktop's {what} did not start."
+    if output.strip():
+        message += f" It said: {output.strip()[-600:]}"
     return Fault("desktop_failed", message, "Check that /tmp is writable, then try again.")
 
 
-def _authority(cookie: bytes) -> bytes:
-    """An X authority file: a family, then host, display, scheme and cookie with their lengths."""
-    # An empty display fits whichever number the server takes. python-xlib knows no wild family.
+def _xauthority(cookie: bytes) -> bytes:
+    """Encodes an X authority file. Each entry is a family, host, display, scheme and cookie."""
+    # An empty display matches any display number. python-xlib lacks the wildcard family.
     local, wild = 256, 65535
     fields = (socket.gethostname().encode(), b"", b"MIT-MAGIC-COOKIE-1", cookie)
     entry = b"".join(struct.pack(">H", len(field)) + field for field in fields)
