@@ -7,14 +7,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
 import skfiy
 from skfiy.evidence.journal import read_journal
-from skfiy.fronts.api import ActOptions, BeginOptions
-from skfiy.model.actions import Action, FileAction
+from skfiy.fronts.api import ActionArguments, BeginOptions
+from skfiy.model.actions import ACTIONS, FILE_ACTIONS
 from skfiy.model.commands import Act, Begin
 from skfiy.model.entries import StepEntry
 from tests.support.cli import clean_environment
@@ -87,11 +86,39 @@ def test_the_api_keeps_up_with_the_commands():
     assert {*BeginOptions.__annotations__, "target", "goal", "done_when"} == {
         *Begin.__struct_fields__
     }
-    assert {*ActOptions.__annotations__} < {*Act.__struct_fields__}
-    renamed = {"hotkey": "press", "switch": "switch_tab", "close": "close_tab"}
-    for action in get_args(Action):
-        owner = skfiy.Files if action in get_args(FileAction) else skfiy.Run
-        assert hasattr(owner, renamed.get(action, action.replace("-", "_")))
+    arguments = {*ActionArguments.__annotations__, "action", "run", "name", "at"}
+    assert arguments == {*Act.__struct_fields__}
+
+
+def test_each_named_method_takes_its_action(monkeypatch):
+    taken = set()
+    monkeypatch.setattr(skfiy.Run, "act", lambda _run, action, *_, **__: taken.add(action))
+    run = object.__new__(skfiy.Run)
+    for name in (
+        "click",
+        "double_click",
+        "right_click",
+        "hover",
+        "fill",
+        "type",
+        "select",
+        "scroll",
+    ):
+        getattr(run, name)()
+    for name in ("accept", "dismiss", "back", "reload", "close_tab"):
+        getattr(run, name)()
+    for name in ("press", "upload", "navigate", "switch_tab", "run"):
+        getattr(run, name)("x")
+    run.drag("x", "y")
+    assert (len(taken), taken - ACTIONS.keys()) == (19, set())
+    assert [action for action in FILE_ACTIONS if not hasattr(skfiy.Files, action)] == []
+
+
+def test_act_takes_any_action_by_name(run):
+    run.act("fill", "Name", text="Ada")
+    assert run.act("hotkey", key="Tab", expect="text=Ada").action == "hotkey"
+    with pytest.raises(skfiy.BadInput, match="Did you mean click"):
+        run.act("clik", "Save")
 
 
 def test_a_step_gives_its_evidence(run, server):
@@ -117,17 +144,17 @@ def test_a_step_without_its_effect_raises(run):
         run.check(expect=["text=Nowhere"], timeout=0.1)
 
 
-def test_a_slip_is_set_aside_by_its_step_or_its_number(server):
+def test_a_mistake_is_set_aside_by_its_step_or_its_number(server):
     with skfiy.begin(server.url, goals={"look": "Look"}) as run:
         run.check(expect="text=Dead", goal="look")
         with pytest.raises(skfiy.StepFailed) as raised:
             run.check(expect="text=Daed", timeout=0.1, goal="look")
-        for slip in (raised.value.step, [2]):
-            result = run.verdict("look", "pass", set_aside=slip)
+        for mistake in (raised.value.step, [2]):
+            result = run.verdict("look", "pass", set_aside=mistake)
             assert (result.set_aside, result.only_looked) == ([2], True)
 
 
-def test_gates_hold(run, server):
+def test_a_gate_blocks_the_input_until_it_is_opened(run, server):
     with pytest.raises(skfiy.StepFailed, match="GATE_REQUIRED"):
         run.click("Delete")
     assert server.hits == 0
@@ -186,7 +213,7 @@ def test_a_secret_is_read_at_its_step_and_shown_nowhere(run, server, monkeypatch
         ("Save", {"timeout": object()}, "cannot be sent"),
         ("Save", {"ref": "e1"}, "contradict"),
         ("\ud83d", {}, "lone surrogate"),
-        (42, {}, "int is no target"),
+        (42, {}, "int is not a target"),
         (None, {"expect": ["x" * 2**24]}, "more than"),
     ],
     ids=lambda value: ascii(value)[:20],

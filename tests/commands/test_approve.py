@@ -26,7 +26,7 @@ def test_a_person_opens_a_strict_gate_once(page):
     assert at_a_terminal(run, "a404", b"y\n")[0] == 2
 
 
-def test_a_step_waits_for_the_person_and_no_claim_will_do(page):
+def test_a_step_waits_for_the_person_and_no_claim_opens_the_gate(page):
     run = page(PAGE, "--strict")
     claimed = run(f"{CLICK} --gate approved")
     assert claimed.status == "GATE_REQUIRED"
@@ -49,7 +49,7 @@ def test_only_a_yes_to_the_question_approves(page):
     assert run.site.hits == 0
 
 
-def test_no_claim_overrules_a_persons_no(page):
+def test_no_claim_overrules_a_persons_refusal(page):
     run = page(PAGE)
     assert at_a_terminal(run, run(CLICK)["approvalId"], b"n\n")[0] == 1
     claimed = run(f"{CLICK} --gate approved")
@@ -60,7 +60,7 @@ def test_no_claim_overrules_a_persons_no(page):
     assert run.site.hits == 1
 
 
-def test_a_no_holds_for_the_next_run_of_one_command(lone_skfiy):
+def test_a_refusal_carries_over_to_the_next_one_command_run(lone_skfiy):
     (file := lone_skfiy.directory / "keep.txt").touch()
     rename = "files rename keep.txt --to other.txt --root ."
     held = lone_skfiy(rename)
@@ -73,7 +73,7 @@ def test_a_no_holds_for_the_next_run_of_one_command(lone_skfiy):
     assert "GATE_REQUIRED rename" in lone_skfiy.text("runs")
 
 
-def test_so_does_a_no_to_a_command_that_waited_for_it(lone_skfiy):
+def test_a_refusal_carries_over_from_a_command_that_waited_for_it(lone_skfiy):
     (file := lone_skfiy.directory / "keep.txt").touch()
     rename = "files rename keep.txt --to other.txt --root ."
     with lone_skfiy.start(f"{rename} --wait-approval 100 --json") as waiting:

@@ -27,7 +27,7 @@ def test_racing_commands_get_one_daemon_also_after_a_kill(lone_skfiy):
     assert first != second
 
 
-def test_stop_returns_when_the_daemon_has_let_go(lone_skfiy):
+def test_stop_returns_once_the_socket_is_removed(lone_skfiy):
     daemon = daemon_of(lone_skfiy)
     assert lone_skfiy("daemon stop")["stopped"] is True
     assert not Home(lone_skfiy.home).socket.exists()
@@ -35,7 +35,7 @@ def test_stop_returns_when_the_daemon_has_let_go(lone_skfiy):
     assert daemon_of(lone_skfiy) != daemon
 
 
-def test_the_daemon_keeps_nothing_of_its_starter(lone_skfiy):
+def test_the_daemon_inherits_nothing_from_the_command_that_starts_it(lone_skfiy):
     pid = lone_skfiy("daemon status", env={"SKFIY_PASSWORD": "hunter22", "X": "hunter22"})["pid"]
     daemon = psutil.Process(pid)
     assert "hunter22" not in daemon.environ().values()
@@ -43,7 +43,7 @@ def test_the_daemon_keeps_nothing_of_its_starter(lone_skfiy):
     assert os.getsid(pid) != os.getsid(0)
 
 
-def test_a_daemon_whose_home_is_removed_leaves(lone_skfiy):
+def test_a_daemon_whose_home_is_removed_exits(lone_skfiy):
     daemon = daemon_of(lone_skfiy)
     shutil.rmtree(lone_skfiy.home)
     successor = daemon_of(lone_skfiy)
@@ -51,7 +51,7 @@ def test_a_daemon_whose_home_is_removed_leaves(lone_skfiy):
     assert daemon_of(lone_skfiy) == successor
 
 
-def test_only_a_newer_version_replaces_it(lone_skfiy, monkeypatch):
+def test_only_a_newer_version_replaces_the_daemon(lone_skfiy, monkeypatch):
     def welcomed_as(version):
         monkeypatch.setattr(client, "__version__", version)
         line = client.dial(str(lone_skfiy.home), client.own_context())
@@ -90,7 +90,7 @@ def serve_here(lone_skfiy):
     return serve
 
 
-def test_an_idle_daemon_leaves(lone_skfiy, serve_here, monkeypatch):
+def test_an_idle_daemon_exits(lone_skfiy, serve_here, monkeypatch):
     monkeypatch.setattr(server, "IDLE_SECONDS", 0.05)
     monkeypatch.setattr(server, "TICK_SECONDS", 0.01)
     asyncio.run(serve_here())
@@ -112,14 +112,14 @@ def test_a_bug_gives_an_error_and_a_redacted_bounded_log(lone_skfiy, serve_here,
     monkeypatch.setattr(RunManager, "stop", bug)
     monkeypatch.setattr(server, "TICK_SECONDS", 0.01)
     path = Home(lone_skfiy.home).prepare().log
-    path.write_text("old\n" * server.MAX_SIZE)
+    path.write_text("old\n" * server.MAX_LOG_BYTES)
     answer = asyncio.run(main())
     assert (answer.status, answer.exit_code, answer.stderr) == ("internal_error", 4, "")
     assert "ValueError: [password]" in path.read_text()
-    assert path.stat().st_size < server.MAX_SIZE
+    assert path.stat().st_size < server.MAX_LOG_BYTES
 
 
-def test_calls_by_name(skfiy, monkeypatch):
+def test_operations_can_be_called_by_name(skfiy, monkeypatch):
     async def main():
         link = DaemonConnection("test")
         try:

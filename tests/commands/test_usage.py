@@ -107,7 +107,7 @@ def test_json_may_stand_anywhere(skfiy, words):
         ("check --expect=a=b --expect --json --json", "check", {"expect": ("a=b", "--json")}, True),
     ],
 )
-def test_json_is_told_from_a_value_that_looks_like_it(words, name, values, as_json):
+def test_json_is_distinguished_from_a_value_that_looks_like_it(words, name, values, as_json):
     invocation = parse(words.split())
     assert invocation.operation.name == name
     assert (invocation.arguments.values, invocation.arguments.json) == (values, as_json)

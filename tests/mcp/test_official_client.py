@@ -1,4 +1,4 @@
-"""The official client drives the demo app, whose server is the witness."""
+"""The official client drives the demo app, whose server records what really happened."""
 
 import asyncio
 import base64

@@ -1,4 +1,4 @@
-"""The server, spoken to line by line, as no well-behaved client would."""
+"""The server, tested with raw lines, including those that no well-behaved client sends."""
 
 import json
 import re
@@ -62,7 +62,7 @@ def test_the_handshake_agrees_on_a_version(wire, wanted, agreed):
     assert result["protocolVersion"] == agreed
 
 
-def test_an_unknown_stateless_version_is_told_the_known_ones(wire):
+def test_an_unknown_stateless_version_gets_the_supported_ones(wire):
     error = wire.request("tools/list", _meta={"io.modelcontextprotocol/protocolVersion": "2099"})
     assert error["error"]["code"] == -32022
     assert error["error"]["data"] == {"requested": "2099", "supported": ["2026-07-28"]}
@@ -119,7 +119,7 @@ def test_bad_arguments_are_explained_to_the_model(wire, tool, arguments, words):
     assert words in wire(tool, **arguments)
 
 
-def test_status_tells_what_is_missing(skfiy):
+def test_status_reports_what_is_missing(skfiy):
     with wire_of(skfiy, SKFIY_BROWSER="no-such-browser", SKFIY_BYPASS_APPROVAL="ask") as wire:
         status = wire("status")
         assert "browser not ready: SKFIY_BROWSER names" in status
@@ -133,14 +133,14 @@ def test_status_tells_what_is_missing(skfiy):
     assert skfiy("status")["readiness"]["browser"]["ready"]
 
 
-def test_a_home_that_is_unfit_fails_the_calls_and_not_the_handshake(skfiy, tmp_path):
+def test_an_unusable_home_fails_the_calls_and_not_the_handshake(skfiy, tmp_path):
     (tmp_path / "file").touch()
     with wire_of(skfiy, SKFIY_HOME=str(tmp_path / "file")) as wire:
         assert wire.request("tools/list")["result"]["tools"]
         assert wire("status").startswith("error unsafe_home")
 
 
-def test_a_strict_run_keeps_to_its_client_and_its_person(skfiy, app):
+def test_a_strict_run_belongs_to_its_client_and_needs_a_person(skfiy, app):
     with wire_of(skfiy) as wire:
         run = wire("begin", target=app.url, strict=True).split()[1]
 

@@ -107,7 +107,7 @@ def install_beside_the_users_own(name):
         return real.read_text()
 
 
-def test_setup_keeps_the_users_own(name):
+def test_setup_keeps_the_users_own_settings(name):
     settings = offline(install_beside_the_users_own, name)
     if name == "codex":
         assert settings.startswith(AGENTS[name].own_settings)

@@ -24,9 +24,9 @@ def test_it_has_skfiys_version(folder):
     assert json.loads((PLUGIN / folder / "plugin.json").read_text())["version"] == __version__
 
 
-def test_codex_passes_on_every_setting_and_outwaits_a_step():
+def test_codex_passes_on_every_setting_and_waits_longer_than_a_step():
     server = json.loads((PLUGIN / ".mcp.json").read_text())["mcpServers"]["skfiy"]
-    # `book` and `verify` are no tools.
+    # `book` and `verify` are not tools.
     paths = [path for path in (CHECKOUT / "src").rglob("*.py") if "verify" not in path.parts]
     source = "".join(path.read_text() for path in paths)
     # One run for all of a client's sessions would be a mistake.

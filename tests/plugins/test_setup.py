@@ -111,7 +111,7 @@ def test_a_different_entry_is_replaced_only_on_request(skfiy, file, own, kept):
         ("{“a”: 1}".encode(), "“"),
         ("{}".encode("utf-16"), "not UTF-8"),
         (b"[]", "no JSON object"),
-        (b'{"mcpServers": []}', '"mcpServers" that is no object'),
+        (b'{"mcpServers": []}', '"mcpServers" that is not an object'),
         (b"[" * 500_000, "nests too deeply"),
         (b" " * 1_000_001, "1 MB"),
     ],

@@ -1,1 +1,1 @@
-"""The process that holds the open runs."""
+"""The background process that keeps runs open between commands."""

@@ -1,4 +1,7 @@
-"""Started by `skfiy.host.starter`, with the home, a listening socket and the home's lock."""
+"""The daemon's entry point.
+
+`skfiy.host.starter` passes the state folder, and the descriptors of its socket and its lock file.
+"""
 
 import asyncio
 import os
@@ -16,7 +19,7 @@ async def main(home: str, listener: str, lock: str) -> None:
         os.ftruncate(int(lock), 0)
         os.write(int(lock), f"{os.getpid()}\n".encode())
     await Daemon(Home(Path(home))).serve(socket.socket(fileno=int(listener)))
-    # Whoever asked for the stop waits for the hang-up, which so comes no sooner than the exit.
+    # `daemon stop` waits for its socket to close. Only the exit may close it.
     os._exit(0)
 
 

@@ -1,4 +1,4 @@
-"""The daemon's life: it serves connections until it is stopped, replaced or idle."""
+"""The daemon's socket server, and the requests of each client that connects to it."""
 
 import asyncio
 import os
@@ -31,31 +31,98 @@ from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
 from skfiy.model.fixes import current_spelling
 
-MAX_SIZE = 512 * 1024
-MAX_ENTRY = 32 * 1024
+IDLE_SECONDS = 600.0
+TICK_SECONDS = 5.0
+HELLO_SECONDS = 30
+DRAIN_SECONDS = 5
+MAX_LOG_BYTES = 512 * 1024
+MAX_LOG_ENTRY = 32 * 1024
 
 
-def log_failure(
-    path: Path, what: str, error: BaseException | None, redact: Callable[[str], str]
-) -> None:
-    trace = "".join(traceback.format_exception(error)) if error else ""
-    entry = f"{time.strftime('%F %T')} {redact(what)}\n{redact(trace)[-MAX_ENTRY:]}\n"
-    with suppress(OSError), path.open("ab") as log:
-        if log.tell() > MAX_SIZE:
-            log.truncate(0)
-        log.write(entry.encode(errors="replace"))
+class Daemon:
+    """Serves clients until it is stopped, replaced by a newer version, or idle for too long."""
 
+    def __init__(self, home: Home) -> None:
+        self._home, self._runs = home, RunManager(home)
+        self._connections: set[ClientConnection] = set()
+        self._stopping = asyncio.Event()
+        self._service = Service(self._runs, Assistant(self._runs), self._stopping.set)
+        self._last_busy = time.monotonic()
 
-async def read_frame(reader: asyncio.StreamReader) -> "wire.Frame | None":
-    """Gives None once the client has gone, or has sent something that is no frame."""
-    with suppress(EOFError, ConnectionError, ValueError, TypeError):
-        size = wire.body_size(await reader.readexactly(wire.HEADER_SIZE))
-        if size <= wire.MAX_REQUEST:
-            return wire.unpack(await reader.readexactly(size))
-    return None
+    async def serve(self, listener: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(self._log_unhandled)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            loop.add_signal_handler(number, self._stopping.set)
+        self._own_socket = self._socket_identity()
+        snapshots = SnapshotWriter(self._runs)
+        writing = asyncio.create_task(snapshots.keep_current())
+        server = await asyncio.start_unix_server(
+            self._accept, sock=listener, backlog=socket.SOMAXCONN
+        )
+        while not self._stopping.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), TICK_SECONDS)
+            self._tick()
+        server.close()
+        self._service.agent.stop()
+        if self._socket_identity() == self._own_socket:
+            self._home.socket.unlink(missing_ok=True)
+        with suppress(SkfiyError):  # A run that fails to close stays on disk, for a later `end`.
+            await self._runs.close()
+        writing.cancel()
+        snapshots.write()
+        drains = (connection.drain(DRAIN_SECONDS) for connection in self._connections)
+        await asyncio.gather(*drains)
+
+    def _tick(self) -> None:
+        """Ends idle runs, and stops the daemon if it is idle or unreachable."""
+        self._runs.end_idle()
+        if self._connections or self._runs.busy:
+            self._last_busy = time.monotonic()
+        # Once its socket is removed, no client can reach this daemon again.
+        unreachable = self._socket_identity() != self._own_socket or not self._home.root.exists()
+        if unreachable or time.monotonic() - self._last_busy > IDLE_SECONDS:
+            self._stopping.set()
+
+    def _socket_identity(self) -> tuple[int, float] | None:
+        """Returns the socket file's inode and mtime, which change if another daemon replaces it."""
+        with suppress(OSError):
+            status = self._home.socket.lstat()
+            return status.st_ino, status.st_mtime
+        return None
+
+    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            hello = await asyncio.wait_for(_read_frame(reader), HELLO_SECONDS)
+            if hello and self._admit(hello[1]):
+                writer.write(wire.pack(wire.WELCOME, __version__))
+                await self._serve(ClientConnection(reader, writer, hello[2], self._service))
+        finally:
+            writer.close()
+
+    def _admit(self, version: str) -> bool:
+        """Returns whether to serve a client. An idle daemon stops for one of a newer version."""
+        in_use = self._runs.busy or any(connection.busy for connection in self._connections)
+        if _version_numbers(version) > _version_numbers(__version__) and not in_use:
+            self._stopping.set()
+        return not self._stopping.is_set()
+
+    async def _serve(self, connection: "ClientConnection") -> None:
+        self._connections.add(connection)
+        try:
+            await connection.serve()
+        finally:
+            self._connections.remove(connection)
+            self._last_busy = time.monotonic()
+
+    def _log_unhandled(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        log_failure(self._home.log, context["message"], context.get("exception"), self._runs.redact)
 
 
 class ClientConnection:
+    """Serves one client. Each request is a task, which is cancelled if the client disconnects."""
+
     def __init__(
         self,
         reader: asyncio.StreamReader,
@@ -64,8 +131,9 @@ class ClientConnection:
         service: Service,
     ) -> None:
         self._reader, self._writer, self._service = reader, writer, service
-        front, name = context["front"], context.get("name") or os.urandom(4).hex()
-        front = front if front == "cli" else f"{front}-{name}"
+        front = context["front"]
+        if front != "cli":
+            front = f"{front}-{context.get('name') or os.urandom(4).hex()}"
         self._caller = Caller(
             directory=Path(context["directory"]),
             env=context["env"],
@@ -77,7 +145,7 @@ class ClientConnection:
         self._requests: dict[int, asyncio.Task[None]] = {}
         self._stdin: asyncio.Queue[bytes] = asyncio.Queue()
         self._watching: asyncio.Task[None] | None = None
-        self._answers: dict[int, asyncio.Future[bool | None]] = {}
+        self._pending_answers: dict[int, asyncio.Future[bool | None]] = {}
 
     @property
     def busy(self) -> bool:
@@ -89,7 +157,7 @@ class ClientConnection:
 
             current_spelling.set(ToolSpelling())
         try:
-            while frame := await read_frame(self._reader):
+            while frame := await _read_frame(self._reader):
                 self._dispatch(*frame)
         finally:
             if self._watching:
@@ -100,8 +168,8 @@ class ClientConnection:
             if self._caller.front != "cli":
                 self._service.runs.abandon(self._caller.front)
 
-    async def finish(self, seconds: float) -> None:
-        """Lets the last answers go out before the daemon exits."""
+    async def drain(self, seconds: float) -> None:
+        """Waits for the last answers to be sent, before the daemon exits."""
         self._writer.transport.set_write_buffer_limits(0)
         with suppress(TimeoutError, ConnectionError):
             async with asyncio.timeout(seconds):
@@ -114,7 +182,7 @@ class ClientConnection:
         elif kind == wire.SETTING:
             self._caller = replace(self._caller, directory=Path(fields[0]), env=fields[1])
         elif kind == wire.ANSWER:
-            if (answer := self._answers.get(request)) and not answer.done():
+            if (answer := self._pending_answers.get(request)) and not answer.done():
                 answer.set_result(*fields)
         elif kind == wire.WATCH:
             if self._caller.is_pet and not self._watching:
@@ -125,7 +193,7 @@ class ClientConnection:
         else:
             caller = replace(self._caller, asked_at=time.monotonic())
             handlers: dict[str, Callable[..., Any]] = {
-                wire.ARGV: partial(self._run_words, caller),
+                wire.ARGV: partial(self._run_command_line, caller),
                 wire.CALL: partial(self._call, caller),
                 wire.CALL_ASKING: partial(
                     self._call, replace(caller, ask=partial(self._ask, request))
@@ -135,7 +203,7 @@ class ClientConnection:
             task = self._requests[request] = asyncio.create_task(handlers[kind](request, *fields))
             task.add_done_callback(lambda _: self._requests.pop(request, None))
 
-    async def _run_words(self, caller: Caller, request: int, words: list[str]) -> None:
+    async def _run_command_line(self, caller: Caller, request: int, words: list[str]) -> None:
         as_json = "--json" in words  # Until parsing shows whether that word is a flag's value.
 
         async def run() -> object:
@@ -159,7 +227,7 @@ class ClientConnection:
         caller = replace(caller, progress=progress)
         if self._at_terminal:
             caller = replace(caller, ask_at_terminal=partial(self._ask, request))
-        await self._answer(run(), show)
+        await self._respond(run(), show)
 
     async def _call(self, caller: Caller, request: int, name: str, arguments: bytes) -> None:
         def progress(message: str) -> None:
@@ -167,12 +235,12 @@ class ClientConnection:
 
         caller = replace(caller, progress=progress)
         work = call(name, arguments, self._service, caller)
-        await self._answer(work, partial(self._send_result, request))
+        await self._respond(work, partial(self._send_result, request))
 
-    async def _watch(self, request: int, viewer: PetInfo) -> None:
-        """It is no request, so it keeps no newer daemon from taking over."""
+    async def _watch(self, request: int, pet: PetInfo) -> None:
+        """Streams activity to the pet. This does not count as busy, so it delays no upgrade."""
         board = self._service.runs.board
-        board.pet = viewer
+        board.pet = pet
         try:
             with suppress(ConnectionError):
                 async with aclosing(board.follow()) as activities:
@@ -180,37 +248,41 @@ class ClientConnection:
                         self._send(wire.ACTIVITY, request, Reply(activity).json())
                         await self._writer.drain()
         finally:
-            if board.pet is viewer:
+            if board.pet is pet:
                 board.pet = None
 
     async def _ask(self, request: int, question: str) -> bool | None:
-        answer = self._answers[request] = asyncio.Future()
+        """Has the client ask its user a yes-or-no question. None means that there was no answer."""
+        answer = self._pending_answers[request] = asyncio.Future()
         self._send(wire.QUESTION, request, text_of(question))
         try:
             return await answer
         finally:
-            del self._answers[request]
+            del self._pending_answers[request]
 
     async def _approve(self, request: int, approval_id: str, decision: bool | None) -> None:
         async def decide() -> ApprovalQuestion:
             if not (self._at_terminal or self._caller.is_person):
                 raise needs_terminal()
             approvals = self._service.runs.approvals
-            asked = approvals.get(approval_id)
-            # Deciding a closed one raises, which spares the person a pointless question.
-            if decision is not None or asked.state != "pending":
+            approval = approvals.get(approval_id)
+            # Deciding a closed approval raises, which spares the person a pointless question.
+            if decision is not None or approval.state != "pending":
                 approvals.decide(approval_id, bool(decision))
-            return ApprovalQuestion(asked.id, asked.run_id, asked.action, asked.reason, decision)
+            return ApprovalQuestion(
+                approval.id, approval.run_id, approval.action, approval.reason, decision
+            )
 
-        await self._answer(decide(), partial(self._send_result, request))
+        await self._respond(decide(), partial(self._send_result, request))
 
-    async def _answer(self, work: Awaitable[object], show: Callable[[Reply], None]) -> None:
+    async def _respond(self, work: Awaitable[object], show: Callable[[Reply], None]) -> None:
         try:
             show(Reply(await work))
         except Exception as error:
-            show(Reply(self._explain(error)))
+            show(Reply(self._to_safe_error(error)))
 
-    def _explain(self, error: Exception) -> SkfiyError:
+    def _to_safe_error(self, error: Exception) -> SkfiyError:
+        """Turns any exception into a redacted error for the client. A bug is logged too."""
         runs = self._service.runs
         redact = partial(runs.redact, caller=self._caller)
         if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
@@ -230,87 +302,26 @@ class ClientConnection:
             self._writer.write(wire.pack(*frame))
 
 
-IDLE_SECONDS = 600.0
-TICK_SECONDS = 5.0
-HELLO_SECONDS = 30
-FAREWELL_SECONDS = 5
+def log_failure(
+    path: Path, summary: str, error: BaseException | None, redact: Callable[[str], str]
+) -> None:
+    """Appends a redacted traceback to the daemon's log, which is emptied when it grows too big."""
+    trace = "".join(traceback.format_exception(error)) if error else ""
+    entry = f"{time.strftime('%F %T')} {redact(summary)}\n{redact(trace)[-MAX_LOG_ENTRY:]}\n"
+    with suppress(OSError), path.open("ab") as log:
+        if log.tell() > MAX_LOG_BYTES:
+            log.truncate(0)
+        log.write(entry.encode(errors="replace"))
 
 
-class Daemon:
-    def __init__(self, home: Home) -> None:
-        self._home, self._runs = home, RunManager(home)
-        self._connections: set[ClientConnection] = set()
-        self._leaving = asyncio.Event()
-        self._service = Service(self._runs, Assistant(self._runs), self._leaving.set)
-        self._last_busy = time.monotonic()
-
-    async def serve(self, listener: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
-        loop.set_exception_handler(self._log_stray)
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            loop.add_signal_handler(number, self._leaving.set)
-        self._inode = self._socket_inode()
-        recorder = SnapshotWriter(self._runs)
-        recording = asyncio.create_task(recorder.keep_current())
-        server = await asyncio.start_unix_server(
-            self._greet, sock=listener, backlog=socket.SOMAXCONN
-        )
-        while not self._leaving.is_set():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._leaving.wait(), TICK_SECONDS)
-            self._tick()
-        server.close()
-        self._service.agent.stop()
-        if self._socket_inode() == self._inode:
-            self._home.socket.unlink(missing_ok=True)
-        with suppress(SkfiyError):  # What is left stays on disk, for a later `end`.
-            await self._runs.close()
-        recording.cancel()
-        recorder.write()
-        farewells = (connection.finish(FAREWELL_SECONDS) for connection in self._connections)
-        await asyncio.gather(*farewells)
-
-    def _tick(self) -> None:
-        self._runs.end_idle()
-        if self._connections or self._runs.busy:
-            self._last_busy = time.monotonic()
-        # With its socket removed, nobody could ever reach this daemon again.
-        unreachable = self._socket_inode() != self._inode or not self._home.root.exists()
-        if unreachable or time.monotonic() - self._last_busy > IDLE_SECONDS:
-            self._leaving.set()
-
-    def _socket_inode(self) -> tuple[int, float] | None:
-        with suppress(OSError):
-            found = self._home.socket.lstat()
-            return found.st_ino, found.st_mtime
-        return None
-
-    async def _greet(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        try:
-            hello = await asyncio.wait_for(read_frame(reader), HELLO_SECONDS)
-            if hello and self._stays_for(hello[1]):
-                writer.write(wire.pack(wire.WELCOME, __version__))
-                await self._serve(ClientConnection(reader, writer, hello[2], self._service))
-        finally:
-            writer.close()
-
-    def _stays_for(self, version: str) -> bool:
-        in_use = self._runs.busy or any(connection.busy for connection in self._connections)
-        if _release(version) > _release(__version__) and not in_use:
-            self._leaving.set()
-        return not self._leaving.is_set()
-
-    async def _serve(self, connection: ClientConnection) -> None:
-        self._connections.add(connection)
-        try:
-            await connection.serve()
-        finally:
-            self._connections.remove(connection)
-            self._last_busy = time.monotonic()
-
-    def _log_stray(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        log_failure(self._home.log, context["message"], context.get("exception"), self._runs.redact)
+async def _read_frame(reader: asyncio.StreamReader) -> "wire.Frame | None":
+    """Reads one frame. Returns None if the client has disconnected or sent an invalid frame."""
+    with suppress(EOFError, ConnectionError, ValueError, TypeError):
+        size = wire.body_size(await reader.readexactly(wire.HEADER_SIZE))
+        if size <= wire.MAX_REQUEST:
+            return wire.unpack(await reader.readexactly(size))
+    return None
 
 
-def _release(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]

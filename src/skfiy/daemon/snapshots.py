@@ -1,4 +1,4 @@
-"""Keeps the runtime snapshot current, and marks the start of each turn."""
+"""Writes the runtime snapshot: a file that shows other processes what the daemon is doing."""
 
 import asyncio
 import time
@@ -25,34 +25,36 @@ from skfiy.model.activity import (
 )
 from skfiy.model.elements import shorten
 
-PAUSE_SECONDS = 0.1
-"""Between two writes, so that a quick run does not pay for one at each step."""
-KEPT_APPROVALS = 20
+WRITE_INTERVAL = 0.1
+"""The least time between two writes, so that a quick run does not pay for one at each step."""
+MAX_APPROVALS = 20
 
 
 class SnapshotWriter:
+    """Keeps the snapshot file up to date, and writes a marker when a run or a task starts."""
+
     def __init__(self, runs: RunManager) -> None:
         self._runs, self._board = runs, runs.board
         self._daemon = ProcessIdentity.of(psutil.Process())
-        # What an earlier daemon wrote stands until this one has something to tell.
+        # An earlier daemon's snapshot stays on disk until this one has something to report.
         self._written = self._snapshot()
-        self._board.on_start = self._mark
+        self._board.on_start = self._mark_turn_start
 
     async def keep_current(self) -> None:
         async with aclosing(self._board.follow()) as activities:
             async for _ in activities:
                 self.write()
-                await asyncio.sleep(PAUSE_SECONDS)
+                await asyncio.sleep(WRITE_INTERVAL)
 
     def write(self) -> None:
         self._board.redact(self._runs.redact_known)
-        now = self._snapshot()
-        if now != self._written:
+        snapshot = self._snapshot()
+        if snapshot != self._written:
             with suppress(OSError):  # The marker then shows that the snapshot is stale.
-                save(snapshot_path(self._runs.home), replace(now, updated_at=time.time()))
-                self._written = now
+                save(snapshot_path(self._runs.home), replace(snapshot, updated_at=time.time()))
+                self._written = snapshot
 
-    def _mark(self, kind: TurnKind, id: str) -> None:
+    def _mark_turn_start(self, kind: TurnKind, id: str) -> None:
         marker = TurnMarker(kind=kind, id=id, started_at=time.time())
         self._written = RuntimeSnapshot()
         self.write()
@@ -63,12 +65,12 @@ class SnapshotWriter:
         gates, work = self._board.activity().gates, self._board.current()
         snapshot = RuntimeSnapshot(
             daemon=self._daemon,
-            approvals=gates[:KEPT_APPROVALS],
+            approvals=gates[:MAX_APPROVALS],
             open_runs=sorted(self._runs.ids_in_use),
         )
         if not work:
             return snapshot
-        turn = snapshot.current_turn = self._turn(work)
+        turn = snapshot.current_turn = self._current_turn(work)
         runs = work.runs if isinstance(work, AgentTask) else [work]
         if {gate.run_id for gate in gates} & {turn.id, *(run.run_id for run in runs)}:
             turn.state, turn.approval_state = "approval_required", "required"
@@ -76,10 +78,10 @@ class SnapshotWriter:
             turn.stop_state = "stopped"
         elif turn.state in UNDER_WAY:
             turn.stop_state = "available"
-        snapshot.replay = self._replay(runs[-1]) if runs else None
+        snapshot.replay = self._replay_info(runs[-1]) if runs else None
         return snapshot
 
-    def _turn(self, work: AgentTask | LiveRun) -> CurrentTurn:
+    def _current_turn(self, work: AgentTask | LiveRun) -> CurrentTurn:
         if isinstance(work, LiveRun):
             return CurrentTurn(
                 kind="run",
@@ -89,7 +91,7 @@ class SnapshotWriter:
                 state=work.status,
                 started_at=work.began_at,
             )
-        # A request may hold what a run later learns to be a password, and forgets as it ends.
+        # The request may contain a password, which can be redacted only while its run is open.
         request = self._runs.redact(work.request) if work.status in UNDER_WAY else ""
         return CurrentTurn(
             kind="task",
@@ -100,7 +102,7 @@ class SnapshotWriter:
             started_at=work.began_at,
         )
 
-    def _replay(self, run: LiveRun) -> ReplayInfo:
+    def _replay_info(self, run: LiveRun) -> ReplayInfo:
         answered = [step for step in run.steps if step.status != SENDING]
         return ReplayInfo(
             run_id=run.run_id,

@@ -1,1 +1,1 @@
-"""Thin ways in to the operations."""
+"""The ways to call skfiy: the command line, MCP, the Python API and the pytest plugin."""

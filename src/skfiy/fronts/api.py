@@ -1,9 +1,11 @@
-"""A run, as Python sees it. Each method is one operation of the daemon."""
+"""The Python API. Import these names from `skfiy` itself.
+
+Each method calls one operation in the daemon, and blocks until it answers.
+"""
 
 import asyncio
 import builtins
 import os
-import re
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
@@ -18,6 +20,7 @@ from skfiy.host.connection import CallResult, DaemonConnection
 from skfiy.model.actions import Action, FileAction, OrganizeRule
 from skfiy.model.answers import BeginResult, Finished, GoalResult, InspectResult, ObserveResult
 from skfiy.model.commands import GateClaim, Outcome, Owner, SurfaceName, Via
+from skfiy.model.data import camel_case
 from skfiy.model.elements import Element, Observation
 from skfiy.model.errors import BadInput, ErrorInfo, Fault, NoCredentials, Refused, SkfiyError
 from skfiy.model.file_plans import FilePlan, escape_path
@@ -42,67 +45,26 @@ __all__ = [
     "begin",
 ]
 
-_ERRORS = {error.exit_code: error for error in (BadInput, Refused, Fault, NoCredentials)}
-# A new link reads the umask by setting it, which two threads must not do at once.
-_LINKING = threading.Lock()
+_ERRORS_BY_EXIT_CODE = {
+    error.exit_code: error for error in (BadInput, Refused, Fault, NoCredentials)
+}
+# A new connection reads the umask by setting it, which two threads must not do at once.
+_CONNECT_LOCK = threading.Lock()
+# With this, pytest ends a traceback at the line of the test.
+__tracebackhide__ = True
 
-
-class _Failure(msgspec.Struct):
-    error: ErrorInfo | None = None
-
-
-class BlockingLink:
-    """A link, and the thread that serves it."""
-
-    def __init__(self) -> None:
-        with _LINKING:
-            self._link = DaemonConnection("python")
-        self._pid, self._loop = os.getpid(), asyncio.new_event_loop()
-        self._closing = asyncio.Event()
-        # Reentrant, as the garbage collector may call `close` at any moment.
-        self._lock, self._is_closed = threading.RLock(), False
-        self._thread = threading.Thread(target=self._serve, name="skfiy", daemon=True)
-        self._thread.start()
-
-    def call(self, operation: str, arguments: Mapping[str, Any]) -> CallResult:
-        """Raises the daemon's errors. An interruption, such as Ctrl-C, cancels the step."""
-        if os.getpid() != self._pid:
-            message = "The run belongs to the process that began it, not to its forks."
-            raise BadInput("usage", message, "Begin a run in this process.")
-        with self._lock:
-            if self._is_closed:
-                raise BadInput("run_ended", "The run has ended.", "Begin another.")
-            calling = self._link.call(operation, arguments)
-            future = asyncio.run_coroutine_threadsafe(calling, self._loop)
-        try:
-            result = future.result()
-        finally:
-            future.cancel()
-        if error := msgspec.json.decode(result.json, type=_Failure).error:
-            raise _ERRORS[result.exit_code](error.code, error.message, error.fix)
-        return result
-
-    def close(self) -> None:
-        """Does not wait. The daemon ends what is still open."""
-        with self._lock:
-            if not self._is_closed and os.getpid() == self._pid:
-                self._is_closed = True
-                self._loop.call_soon_threadsafe(self._closing.set)
-
-    def _serve(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._closing.wait())
-            runner.run(self._link.close())
-
-
+T = TypeVar("T")
 Strings = str | Sequence[str]
 File = str | os.PathLike[str]
 Pixel = tuple[float, float]
 Target = str | Element | Pixel
 """A name, an element of an earlier answer, or a pixel of the latest screenshot."""
+StepRefs = Step | int | Sequence[Step | int]
 
 
 class BeginOptions(TypedDict, total=False):
+    """The flags of `skfiy begin`, as keyword arguments."""
+
     surface: SurfaceName
     via: Via
     owner: Owner
@@ -124,6 +86,8 @@ class BeginOptions(TypedDict, total=False):
 
 
 class CheckOptions(TypedDict, total=False):
+    """The keyword arguments that every step takes."""
+
     ref: str
     role: str
     row: str
@@ -135,44 +99,44 @@ class CheckOptions(TypedDict, total=False):
 
 
 class ActOptions(CheckOptions, total=False):
+    """The keyword arguments that every action takes."""
+
     gate: GateClaim
     approval: str
     wait_approval: float
     foreground: bool
 
 
-def as_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {_camel(name): value for name, value in options.items() if value is not None}
+class ActionArguments(ActOptions, total=False):
+    """The keyword arguments of `Run.act`: the options of every action, and the operands."""
+
+    text: str | None
+    secret: str | None
+    key: str
+    to_ref: str
+    to_name: str
+    to_at: str
+    file: File | Sequence[File]
+    to: File
+    by: str | None
+    url: str
+    tab: str | None
 
 
-def aim(target: Target | None, prefix: str = "") -> dict[str, str]:
-    match target:
-        case None:
-            return {}
-        case str():
-            return {f"{prefix}name": target}
-        case Element(ref=str(ref)):
-            return {f"{prefix}ref": ref}
-        case (_, _):
-            return {f"{prefix}at": pair(target)}
-    fix = "Give a name, an element that has a ref, or a pixel (x, y)."
-    raise BadInput("usage", f"This {type(target).__name__} is no target.", fix)
+class ChangeOptions(TypedDict, total=False):
+    """The keyword arguments that every change to files takes."""
 
-
-def pair(numbers: Pixel) -> str:
-    return ",".join(map(str, numbers))
-
-
-def listed(strings: Strings) -> Sequence[str]:
-    return [strings] if isinstance(strings, str) else strings
-
-
-def _camel(name: str) -> str:
-    return re.sub(r"_(\w)", lambda found: found[1].upper(), name)
+    via: Literal["finder"]
+    allow_foreground: bool
+    dry_run: bool
+    gate: GateClaim
+    approval: str
+    wait_approval: float
+    timeout: float
 
 
 class Screen(Observation, kw_only=True):
-    """A look at the app, and what was found amiss in it."""
+    """An observation of the app, with the problems that were found in it."""
 
     findings: list[Finding]
 
@@ -182,9 +146,9 @@ class Screen(Observation, kw_only=True):
 
 
 class StepFailed(SkfiyError):
-    """A step was not OBSERVED. Its text is the step's whole answer, and `step` has it as data."""
+    """A step was not OBSERVED. The message is the step's answer, and `step` has it as data."""
 
-    __module__ = "skfiy"  # A traceback then gives the name by which it is caught.
+    __module__ = "skfiy"  # Tracebacks then show its public name.
     exit_code = 1
 
     def __init__(self, step: Step, message: str) -> None:
@@ -195,12 +159,6 @@ class StepFailed(SkfiyError):
         return self.message
 
 
-T = TypeVar("T")
-Slips = Step | int | Sequence[Step | int]
-# pytest then ends a traceback at the line of the test.
-__tracebackhide__ = True
-
-
 def begin(
     target: File | None = None,
     *,
@@ -208,31 +166,37 @@ def begin(
     done_when: Mapping[str, Strings] | None = None,
     **options: Unpack[BeginOptions],
 ) -> "Run":
-    """Opens a URL, a file or an app. `goals` and `done_when` have titles and conditions by id."""
-    arguments = as_arguments(options) | {
+    """Opens a URL, a file or an app, and returns the run.
+
+    `goals` maps each goal's id to its title, and `done_when` to the conditions for its pass.
+    """
+    arguments = _json_arguments(options) | {
         "target": target,
         "goal": [f"{id}={title}" for id, title in (goals or {}).items()],
-        "doneWhen": [f"{id}:{one}" for id, all in (done_when or {}).items() for one in listed(all)],
+        "doneWhen": [
+            f"{id}:{each}"
+            for id, conditions in (done_when or {}).items()
+            for each in _as_list(conditions)
+        ],
     }
-    bridge = BlockingLink()
+    daemon = SyncClient()
     try:
-        return Run(
-            bridge, msgspec.json.decode(bridge.call("begin", arguments).json, type=BeginResult)
-        )
+        result = daemon.call("begin", arguments)
+        return Run(daemon, msgspec.json.decode(result.json, type=BeginResult))
     except BaseException:
-        bridge.close()
+        daemon.close()
         raise
 
 
 class Run:
-    """An open app, from `begin`. A step that is not OBSERVED raises `StepFailed`."""
+    """An app that `begin` has opened. A step that is not OBSERVED raises `StepFailed`."""
 
-    def __init__(self, bridge: BlockingLink, begun: BeginResult) -> None:
+    def __init__(self, daemon: "SyncClient", begun: BeginResult) -> None:
         self.id, self.directory = begun.run_id, Path(begun.run_dir)
         self.first_screen = Screen.of(begun)
-        self._bridge = bridge
+        self._daemon = daemon
         self._finished: Finished | None = None
-        weakref.finalize(self, bridge.close)
+        weakref.finalize(self, daemon.close)
 
     def __repr__(self) -> str:
         return f"<skfiy.Run {self.id}{', ended' if self._finished else ''}>"
@@ -267,17 +231,23 @@ class Run:
     ) -> InspectResult:
         return self._call("inspect", InspectResult, what=what, request=request)
 
+    def act(
+        self, action: Action, target: Target | None = None, **options: Unpack[ActionArguments]
+    ) -> Step:
+        """Takes any action of `skfiy act` by name. Its flags are the keyword arguments."""
+        return self._step("act", {**options, **_step_target(target, options), "action": action})
+
     def click(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
-        return self._act("click", target, options)
+        return self.act("click", target, **options)
 
     def double_click(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
-        return self._act("double-click", target, options)
+        return self.act("double-click", target, **options)
 
     def right_click(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
-        return self._act("right-click", target, options)
+        return self.act("right-click", target, **options)
 
     def hover(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
-        return self._act("hover", target, options)
+        return self.act("hover", target, **options)
 
     def fill(
         self,
@@ -288,7 +258,7 @@ class Run:
         **options: Unpack[ActOptions],
     ) -> Step:
         """Replaces a field's text. `secret` is a secret's name, such as "password"."""
-        return self._act("fill", target, options, text=text, secret=secret)
+        return self.act("fill", target, text=text, secret=secret, **options)
 
     def type(
         self,
@@ -299,7 +269,7 @@ class Run:
         **options: Unpack[ActOptions],
     ) -> Step:
         """Presses a key for each character, in the target or wherever the focus is."""
-        return self._act("type", target, options, text=text, secret=secret)
+        return self.act("type", target, text=text, secret=secret, **options)
 
     def select(
         self,
@@ -309,13 +279,13 @@ class Run:
         secret: str | None = None,
         **options: Unpack[ActOptions],
     ) -> Step:
-        return self._act("select", target, options, text=text, secret=secret)
+        return self.act("select", target, text=text, secret=secret, **options)
 
     def press(
         self, key: str, *, target: Target | None = None, **options: Unpack[ActOptions]
     ) -> Step:
         """Presses a key, such as "Enter", or a shortcut, such as "mod+s"."""
-        return self._act("press", target, options, key=key)
+        return self.act("press", target, key=key, **options)
 
     def scroll(
         self,
@@ -324,10 +294,10 @@ class Run:
         by: Pixel | None = None,
         **options: Unpack[ActOptions],
     ) -> Step:
-        return self._act("scroll", target, options, by=by and pair(by))
+        return self.act("scroll", target, by=_format_pair(by) if by else None, **options)
 
     def drag(self, target: Target, to: Target, **options: Unpack[ActOptions]) -> Step:
-        return self._act("drag", target, options, **aim(to, prefix="to_"))
+        return self.act("drag", target, **_target_arguments(to, prefix="to_"), **options)
 
     def upload(
         self,
@@ -336,54 +306,55 @@ class Run:
         target: Target | None = None,
         **options: Unpack[ActOptions],
     ) -> Step:
-        """Without a target, answers the file chooser that a step opened."""
-        paths = [files] if isinstance(files, str | os.PathLike) else files
-        return self._act("upload", target, options, file=paths)
+        """Gives files to a file input, or without a target to the open file chooser."""
+        return self.act("upload", target, file=files, **options)
 
     def accept(
         self, text: str | None = None, *, secret: str | None = None, **options: Unpack[ActOptions]
     ) -> Step:
-        return self._act("accept", None, options, text=text, secret=secret)
+        return self.act("accept", text=text, secret=secret, **options)
 
     def dismiss(self, **options: Unpack[ActOptions]) -> Step:
-        return self._act("dismiss", None, options)
+        return self.act("dismiss", **options)
 
     def navigate(
         self, url: str, *, secret: str | None = None, **options: Unpack[ActOptions]
     ) -> Step:
-        """`secret` names those to put in place of each `[NAME]`, as in "token,username"."""
-        return self._act("navigate", None, options, url=url, secret=secret)
+        """Opens a URL. `secret` lists the secrets that replace `[NAME]` in it, with commas."""
+        return self.act("navigate", url=url, secret=secret, **options)
 
     def back(self, **options: Unpack[ActOptions]) -> Step:
-        return self._act("back", None, options)
+        return self.act("back", **options)
 
     def reload(self, **options: Unpack[ActOptions]) -> Step:
-        return self._act("reload", None, options)
+        return self.act("reload", **options)
 
     def switch_tab(self, tab: str, **options: Unpack[ActOptions]) -> Step:
-        return self._act("switch", None, options, tab=tab)
+        return self.act("switch", tab=tab, **options)
 
     def close_tab(self, tab: str | None = None, **options: Unpack[ActOptions]) -> Step:
-        return self._act("close", None, options, tab=tab)
+        return self.act("close", tab=tab, **options)
 
     def run(
         self, command: str, *, secret: str | None = None, **options: Unpack[ActOptions]
     ) -> Step:
         """In a terminal, runs a command line. The step's `terminal` has its output."""
-        return self._act(
-            "run", None, {"timeout": COMMAND_SECONDS, **options}, text=command, secret=secret
-        )
+        options.setdefault("timeout", COMMAND_SECONDS)
+        return self.act("run", text=command, secret=secret, **options)
 
     def check(self, target: Target | None = None, **options: Unpack[CheckOptions]) -> Step:
         """Sends no input, and waits for the conditions in `expect`."""
-        return self._step("check", {**options, **_aimed(target, options)})
+        return self._step("check", {**options, **_step_target(target, options)})
 
     def verdict(
-        self, goal: str, outcome: Outcome, summary: str = "", *, set_aside: Slips = ()
+        self, goal: str, outcome: Outcome, summary: str = "", *, set_aside: StepRefs = ()
     ) -> GoalResult:
-        """A pass without evidence raises `Refused`. `set_aside` names your own slips."""
-        slips = set_aside if isinstance(set_aside, Sequence) else [set_aside]
-        numbers = [each.step if isinstance(each, Step) else each for each in slips]
+        """Records a goal's outcome. A pass without evidence raises `Refused`.
+
+        `set_aside` lists failed steps that were your own mistakes, and not the app's.
+        """
+        steps = set_aside if isinstance(set_aside, Sequence) else [set_aside]
+        numbers = [each.step if isinstance(each, Step) else each for each in steps]
         return self._call(
             "verdict", GoalResult, goal=goal, outcome=outcome, summary=summary, set_aside=numbers
         )
@@ -392,54 +363,33 @@ class Run:
         return self._call("note", Finding, kind=kind, summary=summary, goal=goal)
 
     def end(self) -> Finished:
-        """Closes the app and writes the reports. Once it has worked, it gives the same again."""
+        """Closes the app and writes the reports. A second call returns the same result."""
         if not self._finished:
             self._finished = self._call("end", Finished)
-            self._bridge.close()
+            self._daemon.close()
         return self._finished
 
-    def _act(
-        self, action: Action, target: Target | None, options: ActOptions, **operands: object
-    ) -> Step:
-        return self._step("act", {**options, **_aimed(target, options), **operands}, action)
-
-    def _step(self, operation: str, options: Mapping[str, Any], action: str | None = None) -> Step:
-        arguments = as_arguments({**options, "run": self.id, "action": action})
-        result = self._bridge.call(operation, arguments)
+    def _step(self, operation: str, options: Mapping[str, Any]) -> Step:
+        result = self._daemon.call(operation, _json_arguments({**options, "run": self.id}))
         step = msgspec.json.decode(result.json, type=Step)
         if step.status is not Status.OBSERVED:
             raise StepFailed(step, f"{result.text}\nStep {step.step} of the run {self.directory}")
         return step
 
     def _call(self, operation: str, answer: builtins.type[T], **options: object) -> T:
-        result = self._bridge.call(operation, as_arguments({**options, "run": self.id}))
+        result = self._daemon.call(operation, _json_arguments({**options, "run": self.id}))
         return msgspec.json.decode(result.json, type=answer)
 
 
-def _aimed(target: Target | None, options: CheckOptions) -> dict[str, str]:
-    if target is not None and options.get("ref"):
-        raise BadInput("usage", "A target and ref contradict each other.", "Give only one.")
-    return aim(target)
-
-
-class ChangeOptions(TypedDict, total=False):
-    via: Literal["finder"]
-    allow_foreground: bool
-    dry_run: bool
-    gate: GateClaim
-    approval: str
-    wait_approval: float
-    timeout: float
-
-
 class Files:
-    """A change gives its plan, with each move's state. If it is not OBSERVED, `StepFailed`.
+    """Lists and changes the files inside one root folder. Each change is a run of its own.
 
-    A `str` is a path as skfiy spells it in its answers; a `Path` is taken as it is.
+    A change returns its plan, with each move's state, or raises `StepFailed`. A `str` is read as
+    an escaped path, as in skfiy's answers. A `Path` is taken literally.
     """
 
     def __init__(self, root: File) -> None:
-        self._root = os.path.join(escape_path(os.getcwd()), os.path.expanduser(_spelled(root)))
+        self._root = os.path.join(escape_path(os.getcwd()), os.path.expanduser(_escaped(root)))
 
     def __repr__(self) -> str:
         return f"skfiy.Files({self._root!r})"
@@ -447,20 +397,20 @@ class Files:
     def list(
         self, path: File = ".", *, depth: int = 1, hidden: bool = False, limit: int = 200
     ) -> FileList:
-        options = {"path": _spelled(path), "depth": depth, "hidden": hidden, "limit": limit}
+        options = {"path": _escaped(path), "depth": depth, "hidden": hidden, "limit": limit}
         return msgspec.json.decode(self._call("files list", options).json, type=FileList)
 
     def mkdir(self, *paths: File, **options: Unpack[ChangeOptions]) -> FilePlan:
         return self._change("mkdir", paths, options)
 
     def move(self, *paths: File, to: File, **options: Unpack[ChangeOptions]) -> FilePlan:
-        return self._change("move", paths, {**options, "to": _spelled(to)})
+        return self._change("move", paths, {**options, "to": _escaped(to)})
 
     def rename(self, path: File, to: File, **options: Unpack[ChangeOptions]) -> FilePlan:
-        return self._change("rename", (path,), {**options, "to": _spelled(to)})
+        return self._change("rename", (path,), {**options, "to": _escaped(to)})
 
     def copy(self, *paths: File, to: File, **options: Unpack[ChangeOptions]) -> FilePlan:
-        return self._change("copy", paths, {**options, "to": _spelled(to)})
+        return self._change("copy", paths, {**options, "to": _escaped(to)})
 
     def trash(self, *paths: File, **options: Unpack[ChangeOptions]) -> FilePlan:
         return self._change("trash", paths, options)
@@ -471,14 +421,14 @@ class Files:
         return self._change("organize", folders, {**options, "by": by})
 
     def undo(self, id: str | None = None, **options: Unpack[ChangeOptions]) -> FilePlan:
-        """Without an id, the latest change in the root that has not been undone."""
+        """Undoes a change: by default the latest one in the root that is not yet undone."""
         return self._change("undo", (), {**options, "id": id})
 
     def _change(
         self, action: FileAction, paths: tuple[File, ...], options: Mapping[str, Any]
     ) -> FilePlan:
         result = self._call(
-            "files", {**options, "action": action, "paths": [*map(_spelled, paths)]}
+            "files", {**options, "action": action, "paths": [*map(_escaped, paths)]}
         )
         if options.get("dry_run"):
             return msgspec.json.decode(result.json, type=DryRun).plan
@@ -488,9 +438,90 @@ class Files:
         return step.plan
 
     def _call(self, operation: str, options: Mapping[str, Any]) -> CallResult:
-        with closing(BlockingLink()) as bridge:
-            return bridge.call(operation, as_arguments({**options, "root": self._root}))
+        with closing(SyncClient()) as daemon:
+            return daemon.call(operation, _json_arguments({**options, "root": self._root}))
 
 
-def _spelled(path: File) -> str:
+class _ErrorAnswer(msgspec.Struct):
+    error: ErrorInfo | None = None
+
+
+class SyncClient:
+    """Makes blocking calls to the daemon from any thread, with an event loop in its own thread."""
+
+    def __init__(self) -> None:
+        with _CONNECT_LOCK:
+            self._connection = DaemonConnection("python")
+        self._pid, self._loop = os.getpid(), asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        # Reentrant, as the garbage collector may call `close` at any moment.
+        self._lock, self._is_closed = threading.RLock(), False
+        self._thread = threading.Thread(target=self._serve, name="skfiy", daemon=True)
+        self._thread.start()
+
+    def call(self, operation: str, arguments: Mapping[str, Any]) -> CallResult:
+        """Calls an operation, and raises its error if it has one. Ctrl-C cancels the step."""
+        if os.getpid() != self._pid:
+            message = "The run belongs to the process that began it, not to its forks."
+            raise BadInput("usage", message, "Begin a run in this process.")
+        with self._lock:
+            if self._is_closed:
+                raise BadInput("run_ended", "The run has ended.", "Begin another.")
+            coroutine = self._connection.call(operation, arguments)
+            future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        try:
+            result = future.result()
+        finally:
+            future.cancel()
+        if error := msgspec.json.decode(result.json, type=_ErrorAnswer).error:
+            raise _ERRORS_BY_EXIT_CODE[result.exit_code](error.code, error.message, error.fix)
+        return result
+
+    def close(self) -> None:
+        """Disconnects without waiting. The daemon then ends the runs that are still open."""
+        with self._lock:
+            if not self._is_closed and os.getpid() == self._pid:
+                self._is_closed = True
+                self._loop.call_soon_threadsafe(self._closing.set)
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._closing.wait())
+            runner.run(self._connection.close())
+
+
+def _json_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {camel_case(name): value for name, value in options.items() if value is not None}
+
+
+def _target_arguments(target: Target | None, prefix: str = "") -> dict[str, Any]:
+    """Returns the `name`, `ref` or `at` argument that identifies a target."""
+    match target:
+        case None:
+            return {}
+        case str():
+            return {f"{prefix}name": target}
+        case Element(ref=str(ref)):
+            return {f"{prefix}ref": ref}
+        case (_, _):
+            return {f"{prefix}at": _format_pair(target)}
+    fix = "Give a name, an element that has a ref, or a pixel (x, y)."
+    raise BadInput("usage", f"This {type(target).__name__} is not a target.", fix)
+
+
+def _format_pair(numbers: Pixel) -> str:
+    return ",".join(map(str, numbers))
+
+
+def _as_list(strings: Strings) -> Sequence[str]:
+    return [strings] if isinstance(strings, str) else strings
+
+
+def _step_target(target: Target | None, options: CheckOptions) -> dict[str, Any]:
+    if target is not None and options.get("ref"):
+        raise BadInput("usage", "A target and ref contradict each other.", "Give only one.")
+    return _target_arguments(target)
+
+
+def _escaped(path: File) -> str:
     return path if isinstance(path, str) else escape_path(path)

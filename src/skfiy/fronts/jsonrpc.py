@@ -1,4 +1,4 @@
-"""JSON-RPC 2.0 on the standard streams, one message a line, with MCP's way of cancelling."""
+"""JSON-RPC 2.0 on the standard streams, one message a line, with MCP's cancellation."""
 
 import asyncio
 import itertools
@@ -8,6 +8,7 @@ import threading
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -20,19 +21,21 @@ JsonObject = dict[str, Any]
 MAX_LINE = 4 * 1024 * 1024
 MAX_REQUESTS = 128
 CANCELLED = "notifications/cancelled"
-PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, INTERNAL_ERROR = (
-    -32700,
-    -32600,
-    -32601,
-    -32602,
-    -32603,
-)
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
 
 
 class RpcError(Exception):
+    """An error that is sent to the peer as a request's response."""
+
     def __init__(self, code: int, message: str, data: JsonObject | None = None) -> None:
         super().__init__(message)
-        self.fields = {"code": code, "message": message} | ({"data": data} if data else {})
+        self.fields: JsonObject = {"code": code, "message": message}
+        if data:
+            self.fields["data"] = data
 
 
 class _Message(Struct):
@@ -40,7 +43,7 @@ class _Message(Struct):
     id: RequestId | None = None
     method: str | None = None
     params: Raw = Raw(b"{}")
-    """Read later, so that a mistake in them is answered under the request's id."""
+    """The params are decoded later, so that an error in them is sent with the request's id."""
     result: Raw = Raw(b"null")
 
 
@@ -48,82 +51,83 @@ class _Cancellation(Struct, rename="camel"):
     request_id: RequestId
 
 
-def read_params(params: Raw, shape: type[T]) -> T:
+def read_params(params: Raw, params_type: type[T]) -> T:
     try:
-        return msgspec.json.decode(b"{}" if params == Raw(b"null") else params, type=shape)
+        return msgspec.json.decode(b"{}" if params == Raw(b"null") else params, type=params_type)
     except (ValueError, RecursionError) as error:
         raise RpcError(INVALID_PARAMS, f"The params cannot be read: {error}.") from error
 
 
 class RpcPeer:
-    """The other end of the standard streams. Each of its requests is a task."""
+    """The client at the other end of the standard streams. Each of its requests runs as a task."""
 
     def __init__(self) -> None:
-        self._theirs: dict[RequestId, asyncio.Task[None]] = {}
-        self._ours: dict[RequestId, asyncio.Future[Raw]] = {}
+        self._incoming: dict[RequestId, asyncio.Task[None]] = {}
+        self._outgoing: dict[RequestId, asyncio.Future[Raw]] = {}
         self._ids = itertools.count(1)
-        self._gone = asyncio.Event()
+        self._disconnected = asyncio.Event()
 
     async def serve(self, handle: Callable[[str, Raw], Awaitable[JsonObject]]) -> None:
-        """Returns once the peer has gone, and cancels what it left under way."""
+        """Handles requests until the peer disconnects, then cancels those still running."""
         self._handle = handle
         loop = asyncio.get_running_loop()
-        threading.Thread(target=self._read, args=(loop,), daemon=True).start()
-        await self._gone.wait()
-        for task in self._theirs.values():
+        # Requests inherit their context variables from the thread that schedules them.
+        threading.Thread(target=copy_context().run, args=(self._read, loop), daemon=True).start()
+        await self._disconnected.wait()
+        for task in self._incoming.values():
             task.cancel()
-        await asyncio.gather(*self._theirs.values(), return_exceptions=True)
+        await asyncio.gather(*self._incoming.values(), return_exceptions=True)
 
     def notify(self, method: str, params: JsonObject) -> None:
         self._send(method=method, params=params)
 
     async def request(self, method: str, params: JsonObject) -> Raw:
-        """Gives the peer's result, which is null if it answered with an error."""
+        """Sends a request, and returns its result. The result is null if the peer sent an error."""
         id = f"skfiy-{next(self._ids)}"
-        self._ours[id] = asyncio.Future()
+        self._outgoing[id] = asyncio.Future()
         self._send(id=id, method=method, params=params)
         try:
-            return await self._ours[id]
+            return await self._outgoing[id]
         except asyncio.CancelledError:
             self.notify(CANCELLED, {"requestId": id})
             raise
         finally:
-            del self._ours[id]
+            del self._outgoing[id]
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
-        """In a thread, as standard input may be a file, which the event loop cannot watch."""
+        """Reads in a thread, as standard input may be a file, which the event loop cannot watch."""
         with suppress(RuntimeError):  # The loop has closed.
             with suppress(OSError):
-                for line in _lines():
+                for line in _read_lines():
                     loop.call_soon_threadsafe(self._receive, line)
-            loop.call_soon_threadsafe(self._gone.set)
+            loop.call_soon_threadsafe(self._disconnected.set)
 
     def _receive(self, line: bytes) -> None:
         try:
             message = _parse(line)
         except RpcError as error:
-            return self._send(id=_id_in(line), error=error.fields)
+            return self._send(id=_request_id_of(line), error=error.fields)
         id, method = message.id, message.method
         if method is not None and id is not None:
             self._start(id, method, message.params)
         elif method == CANCELLED:
             with suppress(RpcError, KeyError):  # It may have been answered meanwhile.
-                self._theirs.pop(read_params(message.params, _Cancellation).request_id).cancel()
-        elif id in self._ours and not self._ours[id].done():
-            self._ours[id].set_result(message.result)
+                self._incoming.pop(read_params(message.params, _Cancellation).request_id).cancel()
+        elif id in self._outgoing and not self._outgoing[id].done():
+            self._outgoing[id].set_result(message.result)
         return None
 
     def _start(self, id: RequestId, method: str, params: Raw) -> None:
-        if id in self._theirs:
+        if id in self._incoming:
             message = f"Request {id!r} is still under way; give each request its own id."
             self._send(id=None, error=RpcError(INVALID_REQUEST, message).fields)
-        elif len(self._theirs) >= MAX_REQUESTS:
+        elif len(self._incoming) >= MAX_REQUESTS:
             message = f"{MAX_REQUESTS} requests are under way; wait for their answers."
             self._send(id=id, error=RpcError(INVALID_REQUEST, message).fields)
         else:
-            self._theirs[id] = asyncio.create_task(self._answer(id, method, params))
+            self._incoming[id] = asyncio.create_task(self._respond(id, method, params))
 
-    async def _answer(self, id: RequestId, method: str, params: Raw) -> None:
+    async def _respond(self, id: RequestId, method: str, params: Raw) -> None:
         try:
             self._send(id=id, result=await self._handle(method, params))
         except RpcError as error:
@@ -133,8 +137,8 @@ class RpcPeer:
             message = f"skfiy failed with {type(error).__name__}. An input may have been sent."
             self._send(id=id, error=RpcError(INTERNAL_ERROR, message).fields)
         finally:
-            if self._theirs.get(id) is asyncio.current_task():
-                del self._theirs[id]
+            if self._incoming.get(id) is asyncio.current_task():
+                del self._incoming[id]
 
     def _send(self, **fields: object) -> None:
         data = memoryview(msgspec.json.encode({"jsonrpc": "2.0", **fields}) + b"\n")
@@ -142,11 +146,11 @@ class RpcPeer:
             while data:
                 data = data[os.write(1, data) :]
         except OSError:
-            self._gone.set()
+            self._disconnected.set()
 
 
-def _lines() -> Iterator[bytes]:
-    """Of a line that is too long, only enough to tell so is kept."""
+def _read_lines() -> Iterator[bytes]:
+    """Yields the lines of standard input. One that is too long is cut just past the limit."""
     with open(0, "rb", closefd=False) as stream:
         while line := stream.readline(MAX_LINE + 1):
             rest = line
@@ -156,10 +160,10 @@ def _lines() -> Iterator[bytes]:
                 yield line
 
 
-def _id_in(line: bytes) -> RequestId | None:
-    """Of a request that is refused, so that its sender stops waiting.
+def _request_id_of(line: bytes) -> RequestId | None:
+    """Finds the id of an invalid request, so that the error can end its sender's wait.
 
-    `json` reads more than msgspec does, such as the half of an emoji that JavaScript may send.
+    `json` accepts more than msgspec does, such as a lone surrogate from a JavaScript client.
     """
     with suppress(ValueError, RecursionError):
         match json.loads(line):

@@ -1,4 +1,4 @@
-"""The table of all operations. Handlers import what they need on use, to keep start-up fast."""
+"""The table of all operations. Handlers import their modules lazily, to keep start-up fast."""
 
 from skfiy.companion import commands as companion
 from skfiy.core import commands

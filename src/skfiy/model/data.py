@@ -11,3 +11,9 @@ class Data(Struct, rename="camel"):
 
 class Sparse(Data, omit_defaults=True):
     """A record that leaves its default values out of JSON."""
+
+
+def camel_case(name: str) -> str:
+    """Returns the JSON key for a field's name."""
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)

@@ -1,4 +1,8 @@
-"""What the `skfiy` fixture gives: the module's names, with the runs tied to one test."""
+"""The `skfiy` fixture's object, and the link from a test's report to its runs.
+
+A test's runs travel as attributes of pytest's own reports, which xdist sends to the controller.
+That is also how the files of a run come back from a worker on another machine.
+"""
 
 import os
 import shutil
@@ -10,6 +14,7 @@ from typing import Any, Unpack
 
 import msgspec
 
+import skfiy
 from skfiy.evidence.record import load_record
 from skfiy.fronts import api
 from skfiy.fronts.api import BeginOptions, File, Strings
@@ -17,19 +22,27 @@ from skfiy.host.connection import CallResult
 from skfiy.host.home import Home, private_opener
 from skfiy.model.errors import SkfiyError
 
+REPORT_FILE = "report.html"
+MAX_TRANSFER_BYTES = 100_000_000
+"""The size limit for one test's runs, which a worker sends in a single message."""
 
-class Skfiy:
+RunFiles = dict[str, bytes]
+
+
+class SkfiyFixture:
+    """Offers the names of the `skfiy` module, and ties each run to the current test."""
+
     def __init__(self, folders: list[str]) -> None:
-        self.endings = ExitStack()
+        self.exit_stack = ExitStack()
         self._folders = folders
-        self._with_goals: list[api.Run] = []
+        self._runs_with_goals: list[api.Run] = []
 
     def __repr__(self) -> str:
         return "<the skfiy fixture>"
 
     def __getattr__(self, name: str) -> Any:
-        """Inside a test, the fixture hides the module of the same name."""
-        return getattr(api, name)
+        """Forwards to the `skfiy` module, which the fixture's name hides inside a test."""
+        return getattr(skfiy, name)
 
     def begin(
         self,
@@ -42,24 +55,27 @@ class Skfiy:
         __tracebackhide__ = True
         run = api.begin(target, goals=goals, done_when=done_when, **options)
         self._folders.append(str(run.directory))
-        self._with_goals += [run] if goals else []
-        return self.endings.enter_context(run)
+        if goals:
+            self._runs_with_goals.append(run)
+        return self.exit_stack.enter_context(run)
 
     def Files(self, root: File) -> api.Files:
-        return _Files(root, self._folders)
+        return _TrackedFiles(root, self._folders)
 
-    def unproved(self) -> list[str]:
-        """A test that names a goal has not passed until the goal has."""
-        return [
-            f"The goal {goal.id} has not passed: "
-            + (goal.void or (f"{goal.verdict}, {goal.summary}" if goal.verdict else "no verdict"))
-            for run in self._with_goals
-            for goal in load_record(run.directory).goals
-            if goal.verdict != "pass"
-        ]
+    def unpassed_goals(self) -> list[str]:
+        """Returns a message for each goal that has not passed. Any such goal fails the test."""
+        failures = []
+        for run in self._runs_with_goals:
+            for goal in load_record(run.directory).goals:
+                if goal.verdict != "pass":
+                    verdict = f"{goal.verdict}, {goal.summary}" if goal.verdict else "no verdict"
+                    failures.append(f"The goal {goal.id} has not passed: {goal.void or verdict}")
+        return failures
 
 
-class _Files(api.Files):
+class _TrackedFiles(api.Files):
+    """Records the folder of the run that each change makes."""
+
     def __init__(self, root: File, folders: list[str]) -> None:
         super().__init__(root)
         self._folders = folders
@@ -71,57 +87,54 @@ class _Files(api.Files):
         return result
 
 
-REPORT = "report.html"
-MAX_BYTES = 100_000_000
-"""Of one test's runs, which cross in a single message."""
-
-Files = dict[str, bytes]
-
-
-def attach(report: Any, folders: list[str], is_remote: bool) -> None:
+def attach_runs(report: Any, folders: list[str], is_remote: bool) -> None:
+    """Adds a test's run folders to its report, and on a remote worker their files too."""
     report.skfiy_runs, report.skfiy_is_remote = list(folders), is_remote
-    # Only now have the runs ended, and got their reports.
+    # The runs end, and get their reports, only at teardown.
     if is_remote and report.when == "teardown":
         report.skfiy_files = _pack([Path(folder) for folder in folders])
 
 
-def receive(report: Any) -> None:
-    """Takes the attributes off again, as other plugins write a report as JSON."""
+def receive_runs(report: Any) -> None:
+    """Saves a remote worker's runs, and adds the paths of their reports to a failure.
+
+    It removes the attributes that `attach_runs` set, since other plugins write reports as JSON.
+    """
     folders = [Path(folder) for folder in vars(report).pop("skfiy_runs")]
     if vars(report).pop("skfiy_is_remote"):
         home = Home.of(os.environ)
         for folder, files in vars(report).pop("skfiy_files", {}).items():
-            if trouble := _unpack(home, Path(folder).name, files):
-                message = f"The run {folder} stays on its worker: {trouble}"
+            if problem := _unpack(home, Path(folder).name, files):
+                message = f"The run {folder} stays on its worker: {problem}"
                 report.node.config.get_terminal_writer().line(f"\n{message}", yellow=True)
         folders = [home.runs / folder.name for folder in folders]
     if report.failed:
-        text = "\n".join(f"Report: {folder / REPORT}" for folder in folders)
+        text = "\n".join(f"Report: {folder / REPORT_FILE}" for folder in folders)
         if hasattr(report.longrepr, "addsection"):
             report.longrepr.addsection("skfiy", text)
         else:
             report.longrepr = f"{report.longrepr}\n{text}"
 
 
-def _pack(folders: list[Path]) -> dict[str, Files | str]:
-    """Each run's files, or why they are not sent."""
-    packed: dict[str, Files | str] = {}
-    room = MAX_BYTES
+def _pack(folders: list[Path]) -> dict[str, RunFiles | str]:
+    """Returns each run's files, or the reason why they cannot be sent."""
+    packed: dict[str, RunFiles | str] = {}
+    bytes_left = MAX_TRANSFER_BYTES
     for folder in folders:
         try:
             paths = [path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()]
-            if (size := sum(path.stat().st_size for path in paths)) > room:
-                packed[str(folder)] = f"its test's runs have over {MAX_BYTES // 10**6} MB."
+            if (size := sum(path.stat().st_size for path in paths)) > bytes_left:
+                packed[str(folder)] = f"its test's runs have over {MAX_TRANSFER_BYTES // 10**6} MB."
                 continue
-            room -= size
+            bytes_left -= size
             packed[str(folder)] = {str(p.relative_to(folder)): p.read_bytes() for p in paths}
         except OSError as error:
             packed[str(folder)] = str(error)
     return packed
 
 
-def _unpack(home: Home, id: str, files: Files | str) -> str | None:
-    """Says what went wrong, if anything. A run appears whole or not at all."""
+def _unpack(home: Home, id: str, files: RunFiles | str) -> str | None:
+    """Saves a run's files, all or none. Returns the reason if that fails."""
     if isinstance(files, str):
         return files
     names = [PurePosixPath(name) for name in (id, *files)]
@@ -130,17 +143,17 @@ def _unpack(home: Home, id: str, files: Files | str) -> str | None:
     # A worker on this machine may share the state folder.
     if (home.runs / id).exists():
         return None
-    draft = None
+    staging = None
     try:
-        draft = Path(mkdtemp(dir=home.prepare().root))
+        staging = Path(mkdtemp(dir=home.prepare().root))
         for name, content in files.items():
             for folder in reversed(Path(name).parents):
-                (draft / folder).mkdir(0o700, exist_ok=True)
-            with open(draft / name, "xb", opener=private_opener) as file:
+                (staging / folder).mkdir(0o700, exist_ok=True)
+            with open(staging / name, "xb", opener=private_opener) as file:
                 file.write(content)
-        draft.rename(home.runs / id)
+        staging.rename(home.runs / id)
     except (OSError, SkfiyError) as error:
-        if draft:
-            shutil.rmtree(draft, ignore_errors=True)
+        if staging:
+            shutil.rmtree(staging, ignore_errors=True)
         return str(error)
     return None

@@ -1,4 +1,7 @@
-"""All that pytest calls. Until a test uses skfiy, each hook only looks and returns."""
+"""The plugin's hooks and fixture, and the collection of scenario files.
+
+Until a test uses skfiy, the hooks import nothing else from it.
+"""
 
 import os
 import re
@@ -10,41 +13,41 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from skfiy.fronts.pytest_plugin.fixture import Skfiy
+    from skfiy.fronts.pytest_plugin.fixture import SkfiyFixture
 
-RUNS = pytest.StashKey[list[str]]()
-"""The folders of a test's runs."""
-FIXTURE = pytest.StashKey["Skfiy"]()
+RUN_FOLDERS = pytest.StashKey[list[str]]()
+"""The stash key for the folders of a test's runs."""
+FIXTURE = pytest.StashKey["SkfiyFixture"]()
 IS_REMOTE = "skfiy_is_remote"
-SUFFIXES = (".yaml", ".yml")
+SCENARIO_SUFFIXES = (".yaml", ".yml")
 SNIFFED_BYTES = 256 * 1024
 
 
 @pytest.fixture
-def skfiy(request: pytest.FixtureRequest) -> Iterator["Skfiy"]:
+def skfiy(request: pytest.FixtureRequest) -> Iterator["SkfiyFixture"]:
     """Begins runs as the skfiy module does. They end with the test, and a failure names them."""
-    from skfiy.fronts.pytest_plugin.fixture import Skfiy
+    from skfiy.fronts.pytest_plugin.fixture import SkfiyFixture
 
     stash = request.node.stash
-    stash[FIXTURE] = fixture = Skfiy(stash.setdefault(RUNS, []))
-    with fixture.endings:
+    stash[FIXTURE] = fixture = SkfiyFixture(stash.setdefault(RUN_FOLDERS, []))
+    with fixture.exit_stack:
         yield fixture
 
 
 def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(_Receiver(), "skfiy-receiver")
+        config.pluginmanager.register(_ControllerHooks(), "skfiy-receiver")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix not in SUFFIXES or not _is_scenario(file_path, parent.session):
+    if file_path.suffix not in SCENARIO_SUFFIXES or not _is_scenario(file_path, parent.session):
         return None
 
     return ScenarioFile.from_parent(parent, path=file_path)
 
 
 def _is_scenario(path: Path, session: pytest.Session) -> bool:
-    """Other tools keep YAML among the tests too, so a name alone counts only if it says skfiy."""
+    """Recognizes a scenario by `.skfiy` in its name, or by its keys: other tools use YAML too."""
     if path.stem.endswith(".skfiy"):
         return True
     if not (path.name.startswith("test_") or session.isinitpath(path)):
@@ -61,22 +64,22 @@ def _is_scenario(path: Path, session: pytest.Session) -> bool:
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
     yield
-    if FIXTURE in item.stash and (unproved := item.stash[FIXTURE].unproved()):
-        pytest.fail("\n".join(unproved), pytrace=False)
+    if FIXTURE in item.stash and (failures := item.stash[FIXTURE].unpassed_goals()):
+        pytest.fail("\n".join(failures), pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
     report = yield
-    if folders := item.stash.get(RUNS, None):
-        from skfiy.fronts.pytest_plugin.fixture import attach
+    if folders := item.stash.get(RUN_FOLDERS, None):
+        from skfiy.fronts.pytest_plugin.fixture import attach_runs
 
-        attach(report, folders, getattr(item.config, "workerinput", {}).get(IS_REMOTE, False))
+        attach_runs(report, folders, getattr(item.config, "workerinput", {}).get(IS_REMOTE, False))
     return report
 
 
-class _Receiver:
-    """In the process that shows the results."""
+class _ControllerHooks:
+    """The hooks of the process that shows the results, which under xdist is the controller."""
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -85,15 +88,17 @@ class _Receiver:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "skfiy_runs"):
-            from skfiy.fronts.pytest_plugin.fixture import receive
+            from skfiy.fronts.pytest_plugin.fixture import receive_runs
 
-            receive(report)
+            receive_runs(report)
 
 
 class ScenarioFile(pytest.File):
+    """A scenario file. It is one test, since its goals share a run and must keep their order."""
+
     def collect(self) -> Iterator[pytest.Item]:
         # As a function, it gets the project's autouse fixtures, which may start the app.
-        yield ScenarioTest.from_parent(self, name="scenario", callobj=_play)
+        yield ScenarioTest.from_parent(self, name="scenario", callobj=_run_scenario)
 
 
 class ScenarioTest(pytest.Function):
@@ -101,21 +106,21 @@ class ScenarioTest(pytest.Function):
         return self.path, 0, self.path.name
 
 
-def _play(request: pytest.FixtureRequest) -> None:
+def _run_scenario(request: pytest.FixtureRequest) -> None:
     import msgspec
 
-    from skfiy.fronts.api import BlockingLink
+    from skfiy.fronts.api import SyncClient
     from skfiy.model.elements import printable
     from skfiy.model.errors import SkfiyError
     from skfiy.testing.commands import PlayResult
 
     try:
-        with closing(BlockingLink()) as bridge:
-            result = bridge.call("run", {"files": [os.path.relpath(request.path)]})
+        with closing(SyncClient()) as daemon:
+            result = daemon.call("run", {"files": [os.path.relpath(request.path)]})
     except SkfiyError as error:
         raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
     [played] = msgspec.json.decode(result.json, type=PlayResult).scenarios
-    request.node.stash.setdefault(RUNS, []).extend(filter(None, [played.run_dir]))
+    request.node.stash.setdefault(RUN_FOLDERS, []).extend(filter(None, [played.run_dir]))
     if not played.passed:
-        played.report = None  # It is named later, by its path on the machine that shows it.
+        played.report = None  # `receive_runs` adds the report's path on the controller.
         pytest.fail(str(played), pytrace=False)

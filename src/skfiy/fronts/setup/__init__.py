@@ -1,1 +1,1 @@
-"""`skfiy setup`: gives skfiy to an agent's program. It runs in the caller, and is no tool."""
+"""`skfiy setup`, which registers skfiy with an MCP client. It is not offered as a tool."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from os.path import expanduser
 from pathlib import Path
 
-from skfiy.fronts.setup.config import McpClient, SetupResult, folder_in
+from skfiy.fronts.setup.config import McpClient, SetupResult, folder_from_env
 from skfiy.fronts.setup.json_client import JsonClient
 from skfiy.fronts.setup.mac_app import BUNDLE_ID, set_up_app
 from skfiy.fronts.setup.plugin_clients import ClaudeCode, Codex
@@ -20,18 +20,20 @@ def _app_settings() -> Path:
     """Returns the folder in which desktop apps keep their settings."""
     if sys.platform == "darwin":
         return Path.home() / "Library" / "Application Support"
-    return folder_in("XDG_CONFIG_HOME", Path.home() / ".config")
+    return folder_from_env("XDG_CONFIG_HOME", Path.home() / ".config")
 
 
 CLIENTS: dict[str, Callable[[], McpClient]] = {
-    "codex": lambda: Codex(folder_in("CODEX_HOME", Path.home() / ".codex")),
-    "claude-code": lambda: ClaudeCode(folder_in("CLAUDE_CONFIG_DIR", Path.home() / ".claude")),
+    "codex": lambda: Codex(folder_from_env("CODEX_HOME", Path.home() / ".codex")),
+    "claude-code": lambda: ClaudeCode(
+        folder_from_env("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+    ),
     "claude-desktop": lambda: JsonClient(
         "Claude Desktop", _app_settings() / "Claude/claude_desktop_config.json"
     ),
     "cursor": lambda: JsonClient("Cursor", Path.home() / ".cursor/mcp.json", extra=STDIO),
     "gemini": lambda: JsonClient(
-        "Gemini CLI", folder_in("GEMINI_CLI_HOME", Path.home()) / ".gemini/settings.json"
+        "Gemini CLI", folder_from_env("GEMINI_CLI_HOME", Path.home()) / ".gemini/settings.json"
     ),
     "vscode": lambda: JsonClient(
         "VS Code", _app_settings() / "Code/User/mcp.json", section="servers", extra=STDIO

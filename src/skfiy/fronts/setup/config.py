@@ -1,4 +1,4 @@
-"""What all clients share: the server that they start, and the answer of a setup."""
+"""What the setup of every client shares: the server's entry, the result, and config files."""
 
 import os
 import stat
@@ -12,18 +12,21 @@ from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, Fault
 
 NAME = "skfiy"
-SERVE = ["mcp", "serve", "--stdio"]
+SERVE_ARGS = ["mcp", "serve", "--stdio"]
+MAX_CONFIG_BYTES = 1_000_000
 
 ServerEntry = dict[str, Any]
 SetupOutcome = Literal["printed", "installed", "replaced", "unchanged"]
 
 
 class SetupResult(Data):
+    """The answer of `skfiy setup`."""
+
     outcome: SetupOutcome
     path: str | None
-    """The client's file, or the folder of the installed plugin."""
+    """The client's config file, or the folder of the installed plugin."""
     config: str
-    """What a person would paste to do it by hand."""
+    """The text to paste, for setting the client up by hand."""
     notes: list[str]
 
     def __str__(self) -> str:
@@ -31,37 +34,37 @@ class SetupResult(Data):
 
 
 class McpClient(Protocol):
-    def show(self) -> SetupResult:
-        """Changes nothing."""
+    """A program, such as Codex or Cursor, that can be set up to start skfiy's MCP server."""
 
-    def install(self, replace: bool) -> SetupResult: ...
+    def show(self) -> SetupResult:
+        """Returns the configuration, and changes nothing."""
+
+    def install(self, replace: bool) -> SetupResult:
+        """Registers skfiy. A different skfiy entry is an error, unless `replace` is set."""
 
 
 def server_entry() -> ServerEntry:
-    """Starts this very skfiy by its full path, since a client's PATH is seldom the shell's."""
+    """Returns the command that starts this skfiy, by full path: a client has its own PATH."""
     program = Path(sys.argv[0])
     if program.name == "__main__.py":
-        return {"command": sys.executable, "args": ["-P", "-m", "skfiy", *SERVE]}
-    # A link such as ~/.local/bin/skfiy outlasts the folder that it points into.
-    return {"command": os.path.abspath(program), "args": SERVE}
+        return {"command": sys.executable, "args": ["-P", "-m", "skfiy", *SERVE_ARGS]}
+    # Symlinks are not resolved, since ~/.local/bin/skfiy outlasts the folder that it points into.
+    return {"command": os.path.abspath(program), "args": SERVE_ARGS}
 
 
-def folder_in(variable: str, default: Path) -> Path:
+def folder_from_env(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).absolute()
 
 
-MAX_BYTES = 1_000_000
-
-
 def read_config(path: Path) -> str:
-    """With its BOM and line ends. A missing file is empty."""
+    """Returns a file's text with its BOM and line endings, or "" if the file is missing."""
     try:
-        found = path.stat()
+        status = path.stat()
     except FileNotFoundError:
         return ""
-    if not stat.S_ISREG(found.st_mode):
+    if not stat.S_ISREG(status.st_mode):
         raise bad_config(path, "is not a regular file", "Name the client's JSON file with --file.")
-    if found.st_size > MAX_BYTES:
+    if status.st_size > MAX_CONFIG_BYTES:
         raise bad_config(path, "is larger than the limit of 1 MB", "Add the entry by hand.")
     try:
         return path.read_bytes().decode()
@@ -70,7 +73,7 @@ def read_config(path: Path) -> str:
 
 
 def write_config(path: Path, content: bytes) -> None:
-    """All or nothing. A link stays a link, and the file keeps its mode and its owner."""
+    """Replaces a file atomically. A symlink stays a symlink, and the mode and owner are kept."""
     real = Path(os.path.realpath(path))
     before = real.stat() if real.exists() else None
     if before and not (before.st_mode & stat.S_IWUSR and os.access(real, os.W_OK)):

@@ -1,7 +1,7 @@
-"""`skfiy setup app`: builds and signs the app that holds skfiy's grants on macOS.
+"""`skfiy setup app`: builds and signs the app to which macOS grants skfiy's permissions.
 
-macOS keeps a grant under the bundle id, with the signature's designated requirement. That of an
-ad hoc signature is a hash of the app, so an app that works is never built again unasked.
+macOS stores a grant under the bundle id and the signature's designated requirement. For an ad hoc
+signature that is a hash of the app, so a working app is rebuilt only on request.
 """
 
 import plistlib
@@ -19,35 +19,37 @@ from skfiy.model.errors import BadInput, Fault, disk_fault
 BUNDLE_ID = "dev.skfiy.app"
 AD_HOC = "-"
 COMPILER = "/usr/bin/cc"
-# Without it the app would need the macOS version that it was built on.
-TARGET = ("-mmacosx-version-min=14.0",)
+# Without this flag, the app would need the macOS version that it was built on.
+TARGET_FLAGS = ("-mmacosx-version-min=14.0",)
 TOOL_SECONDS = 120
-NEXT = "Run `skfiy daemon stop`, then `skfiy permissions --open` to give it the grants."
+NEXT_STEPS = "Run `skfiy daemon stop`, then `skfiy permissions --open` to give it the grants."
 
 
 def set_up_app(
     app: Path, bundle_id: str | None, identity: str | None, replace: bool
 ) -> SetupResult:
     if bundle_id is not None and not re.fullmatch(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+", bundle_id):
-        raise BadInput("usage", f"{bundle_id!r} is no bundle id.", f"Write one like {BUNDLE_ID}.")
-    present = _bundle_id_of(app) if app.exists() else None
-    wanted = bundle_id or present or BUNDLE_ID
-    if present and not replace:
-        if wanted != present or identity or not _is_whole(app):
-            message = f"{app} is there as {present}, and building it again may void its grants."
+        raise BadInput(
+            "usage", f"{bundle_id!r} is not a bundle id.", f"Write one like {BUNDLE_ID}."
+        )
+    existing = _bundle_id_of(app) if app.exists() else None
+    wanted = bundle_id or existing or BUNDLE_ID
+    if existing and not replace:
+        if wanted != existing or identity or not _has_valid_signature(app):
+            message = f"{app} is there as {existing}, and building it again may void its grants."
             raise BadInput("entry_differs", message, "Add --replace to build it all the same.")
-        return _answer("unchanged", app, wanted, "It is left as it is, and so are its grants.")
+        return _result("unchanged", app, wanted, "It is left as it is, and so are its grants.")
     try:
         build_app(app, wanted, identity or AD_HOC)
     except OSError as error:
         raise disk_fault(error) from error
-    if not present:
-        return _answer("installed", app, wanted, NEXT)
-    stale = f"If macOS lists it as allowed but refuses it, run `tccutil reset All {present}`."
-    return _answer("replaced", app, wanted, NEXT, stale)
+    if not existing:
+        return _result("installed", app, wanted, NEXT_STEPS)
+    stale = f"If macOS lists it as allowed but refuses it, run `tccutil reset All {existing}`."
+    return _result("replaced", app, wanted, NEXT_STEPS, stale)
 
 
-def _answer(outcome: SetupOutcome, app: Path, bundle_id: str, *notes: str) -> SetupResult:
+def _result(outcome: SetupOutcome, app: Path, bundle_id: str, *notes: str) -> SetupResult:
     return SetupResult(
         outcome, str(app), "", [f"The daemon starts through {app} ({bundle_id}).", *notes]
     )
@@ -55,16 +57,16 @@ def _answer(outcome: SetupOutcome, app: Path, bundle_id: str, *notes: str) -> Se
 
 def _bundle_id_of(app: Path) -> str:
     try:
-        facts = plistlib.loads((app / "Contents/Info.plist").read_bytes())
-        if facts["SkfiyLauncherVersion"]:
-            return str(facts["CFBundleIdentifier"])
+        info = plistlib.loads((app / "Contents/Info.plist").read_bytes())
+        if info["SkfiyLauncherVersion"]:
+            return str(info["CFBundleIdentifier"])
     except Exception:  # plistlib lets the errors of each of its parsers through.
         pass
     message = f"{app} is not an app that `skfiy setup app` built, and is left as it is."
     raise BadInput("entry_differs", message, "Move it away, then try again.")
 
 
-def _is_whole(app: Path) -> bool:
+def _has_valid_signature(app: Path) -> bool:
     try:
         _run([CODESIGN, "--verify", "--strict", str(app)], "")
     except Fault:
@@ -73,29 +75,29 @@ def _is_whole(app: Path) -> bool:
 
 
 def build_app(app: Path, bundle_id: str, identity: str) -> None:
-    """Beside its place, so that a failure leaves the old app as it was."""
+    """Builds the app in a temporary folder first, so that a failure leaves the old one intact."""
     app.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".skfiy-", dir=app.parent) as folder:
-        draft, shipped = Path(folder, app.name), shipped_app()
+        staged, shipped = Path(folder, app.name), shipped_app()
         if shipped and (bundle_id, identity) == (_bundle_id_of(shipped), AD_HOC):
-            # It keeps its maker's signature, and the user needs no compiler.
-            shutil.copytree(shipped, draft)
-            _run([CODESIGN, "--verify", "--strict", str(draft)], "Unpack skfiy's archive again.")
+            # A copy keeps the release's signature, and the user needs no compiler.
+            shutil.copytree(shipped, staged)
+            _run([CODESIGN, "--verify", "--strict", str(staged)], "Unpack skfiy's archive again.")
         else:
-            _compile_and_sign(draft, bundle_id, identity)
+            _compile_and_sign(staged, bundle_id, identity)
         if app.exists():
             shutil.move(app, Path(folder, "old"))
-        draft.rename(app)
+        staged.rename(app)
 
 
 def _compile_and_sign(app: Path, bundle_id: str, identity: str) -> None:
     program = app / "Contents/MacOS/skfiy"
     program.parent.mkdir(parents=True)
-    (app / "Contents/Info.plist").write_bytes(plistlib.dumps(_facts(bundle_id)))
-    # A script would not do: macOS would ask about its interpreter.
+    (app / "Contents/Info.plist").write_bytes(plistlib.dumps(_info_plist(bundle_id)))
+    # The launcher is compiled, since for a script macOS would ask about the interpreter.
     source = Path(__file__).with_name("launcher.c")
     _run(
-        [COMPILER, "-Os", *TARGET, "-o", str(program), str(source)],
+        [COMPILER, "-Os", *TARGET_FLAGS, "-o", str(program), str(source)],
         "It needs Apple's command line tools: xcode-select --install",
     )
     _run(
@@ -104,7 +106,7 @@ def _compile_and_sign(app: Path, bundle_id: str, identity: str) -> None:
     )
 
 
-def _facts(bundle_id: str) -> dict[str, object]:
+def _info_plist(bundle_id: str) -> dict[str, object]:
     return {
         "CFBundleExecutable": "skfiy",
         "CFBundleIdentifier": bundle_id,
@@ -113,7 +115,7 @@ def _facts(bundle_id: str) -> dict[str, object]:
         "CFBundlePackageType": "APPL",
         "CFBundleVersion": "1",
         "LSUIElement": True,
-        # Without it, macOS refuses Automation and never asks.
+        # Without this key, macOS refuses Automation and never asks.
         "NSAppleEventsUsageDescription": "skfiy moves files in Finder when you use --via finder.",
         "SkfiyLauncherVersion": 1,
     }
@@ -121,11 +123,11 @@ def _facts(bundle_id: str) -> dict[str, object]:
 
 def _run(argv: list[str], fix: str) -> None:
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=TOOL_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Fault("setup_failed", f"{argv[0]} did not run: {error}.", fix) from error
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()[-600:]
-        raise Fault("setup_failed", f"{argv[0]} failed.\n{said}", fix)
+    if process.returncode:
+        output = process.stderr.decode(errors="replace").strip()[-600:]
+        raise Fault("setup_failed", f"{argv[0]} failed.\n{output}", fix)

@@ -1,4 +1,7 @@
-"""Codex and Claude Code. Their own commands install the plugin and edit their settings."""
+"""Sets up Codex and Claude Code, which install skfiy as a plugin from a local marketplace.
+
+skfiy copies the marketplace, and the clients' own commands install it and edit their settings.
+"""
 
 import json
 import os
@@ -10,94 +13,72 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from skfiy.fronts.setup import config
-from skfiy.fronts.setup.config import NAME, ServerEntry, SetupOutcome, SetupResult, server_entry
+from skfiy.fronts.setup.config import (
+    NAME,
+    ServerEntry,
+    SetupOutcome,
+    SetupResult,
+    server_entry,
+    write_config,
+)
 from skfiy.model.errors import BadInput, Fault
 
 MARKETPLACE = "skfiy-local"
 PLUGIN = f"{NAME}@{MARKETPLACE}"
-_PARTS = (".agents/plugins", ".claude-plugin", "plugins/skfiy")
-_SERVERS = Path("plugins/skfiy/.mcp.json")
-
-
-def plugin_entry() -> ServerEntry:
-    """The plugin's server, as this installation starts it."""
-    entry: ServerEntry = json.loads((_source() / _SERVERS).read_bytes())["mcpServers"][NAME]
-    return entry | server_entry()
-
-
-def copy_marketplace(folder: Path) -> None:
-    """A client goes on reading its marketplace, and skfiy's own folder may move in an upgrade."""
-    source = _source()
-    contents = {path.relative_to(source): path.read_bytes() for path in _files_in(source)}
-    servers = json.dumps({"mcpServers": {NAME: plugin_entry()}}, indent=2, ensure_ascii=False)
-    contents[_SERVERS] = f"{servers}\n".encode()
-    for name, content in contents.items():
-        config.write_config(folder / name, content)
-    for path in _files_in(folder):
-        if path.relative_to(folder) not in contents:
-            path.unlink()
-
-
-def _source() -> Path:
-    """In a wheel it is beside this file; in a checkout, it is the checkout."""
-    packaged = Path(__file__).with_name("bundled")
-    return packaged if packaged.is_dir() else Path(__file__).parents[4]
-
-
-def _files_in(root: Path) -> list[Path]:
-    return [path for part in _PARTS for path in (root / part).rglob("*") if path.is_file()]
-
-
-TIME_LIMIT = 120
-MAX_QUOTED = 1000
-BY_INSTALL = "Or repeat with --install, for the plugin with its skill."
+_MARKETPLACE_FOLDERS = (".agents/plugins", ".claude-plugin", "plugins/skfiy")
+_SERVERS_FILE = Path("plugins/skfiy/.mcp.json")
+TIMEOUT_SECONDS = 120
+MAX_QUOTED_OUTPUT = 1000
+INSTALL_HINT = "Or repeat with --install, for the plugin with its skill."
 
 
 @dataclass(frozen=True)
 class _PluginClient(ABC):
+    """A client whose own program installs plugins. `home` is its settings folder."""
+
     home: Path
     title: ClassVar[str]
     program: ClassVar[str]
 
     @property
-    def _copy(self) -> Path:
+    def _marketplace(self) -> Path:
         return self.home / "skfiy-marketplace"
 
     @abstractmethod
-    def _config(self) -> str: ...
+    def _config(self) -> str:
+        """Returns the text with which a user sets up the server by hand."""
 
-    def _lay_out(self) -> None:
+    def _prepare_marketplace(self) -> None:
         if not shutil.which(self.program):
             message = f"{self.title} is not installed: there is no {self.program} on the PATH."
             fix = "Install it, or leave out --install to get the configuration."
             raise Fault("no_client", message, fix)
-        copy_marketplace(self._copy)
+        _copy_marketplace(self._marketplace)
 
     def _run(self, *words: str) -> str:
         command = [self.program, *words]
-        fix = f"Mend that, then try again. To see more, run: {shlex.join(command)}"
+        fix = f"Fix that, then try again. To see more, run: {shlex.join(command)}"
         try:
-            done = subprocess.run(
+            process = subprocess.run(
                 command,
-                # A project's own settings are no part of this.
-                cwd=self._copy,
+                # This keeps the settings of the user's current project out of it.
+                cwd=self._marketplace,
                 env=os.environ | self._variables(),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
-                timeout=TIME_LIMIT,
+                timeout=TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired as error:
-            message = f"{self.title} did not answer in {TIME_LIMIT} s."
+            message = f"{self.title} did not answer in {TIMEOUT_SECONDS} s."
             raise Fault("client_failed", message, fix) from error
-        if done.returncode:
-            said = (done.stderr.strip() or done.stdout.strip())[-MAX_QUOTED:]
-            raise Fault("client_failed", f"{self.title} failed:\n{said}", fix)
-        return done.stdout
+        if process.returncode:
+            output = (process.stderr.strip() or process.stdout.strip())[-MAX_QUOTED_OUTPUT:]
+            raise Fault("client_failed", f"{self.title} failed:\n{output}", fix)
+        return process.stdout
 
-    def _ask(self, *words: str) -> Any:
+    def _run_json(self, *words: str) -> Any:
         try:
             return json.loads(self._run(*words, "--json"))
         except ValueError as error:
@@ -105,17 +86,18 @@ class _PluginClient(ABC):
             raise Fault("client_failed", message, f"Update {self.title}.") from error
 
     @abstractmethod
-    def _variables(self) -> dict[str, str]: ...
+    def _variables(self) -> dict[str, str]:
+        """Returns the environment variables to add for the client's commands."""
 
-    def _differs(self) -> BadInput:
+    def _conflict_error(self) -> BadInput:
         message = f"{self.title} has {MARKETPLACE} from another source. It was left as it is."
         return BadInput("entry_differs", message, "Repeat with --replace to replace it.")
 
     def _installed(self, replaced: bool, *notes: str) -> SetupResult:
         source = f", in place of the other {MARKETPLACE}" if replaced else ""
-        done = f"Installed {PLUGIN} in {self.title}{source}. New sessions have it."
+        summary = f"Installed {PLUGIN} in {self.title}{source}. New sessions have it."
         outcome: SetupOutcome = "replaced" if replaced else "installed"
-        return SetupResult(outcome, str(self._copy), self._config(), [done, *notes])
+        return SetupResult(outcome, str(self._marketplace), self._config(), [summary, *notes])
 
 
 class Codex(_PluginClient):
@@ -125,43 +107,45 @@ class Codex(_PluginClient):
     def show(self) -> SetupResult:
         path = self.home / "config.toml"
         return SetupResult(
-            "printed", str(path), self._config(), [f"Add this to {path}. {BY_INSTALL}"]
+            "printed", str(path), self._config(), [f"Add this to {path}. {INSTALL_HINT}"]
         )
 
     def install(self, replace: bool) -> SetupResult:
-        self._lay_out()
-        # Asking first would not do: Codex lists no marketplace once the folder of any is gone.
-        taken = not self._add_marketplace()
-        if taken and not replace:
-            raise self._differs()
-        if taken:
+        self._prepare_marketplace()
+        # Listing first is unreliable: Codex lists no marketplaces if any one's folder is missing.
+        conflicts = not self._add_marketplace()
+        if conflicts and not replace:
+            raise self._conflict_error()
+        if conflicts:
             self._run("plugin", "marketplace", "remove", MARKETPLACE)
-            self._run("plugin", "marketplace", "add", str(self._copy))
+            self._run("plugin", "marketplace", "add", str(self._marketplace))
         self._run("plugin", "add", PLUGIN)
-        return self._installed(taken, *self._overrides())
+        return self._installed(conflicts, *self._override_notes())
 
     def _add_marketplace(self) -> bool:
+        """Adds the marketplace. Returns False if Codex has another one of the same name."""
         try:
-            self._run("plugin", "marketplace", "add", str(self._copy))
+            self._run("plugin", "marketplace", "add", str(self._marketplace))
         except Fault as fault:
             if "already added from a different source" in fault.message:
                 return False
             raise
         return True
 
-    def _overrides(self) -> list[str]:
-        in_use = self._ask("mcp", "get", NAME).get("transport", {})
-        wanted = plugin_entry()
+    def _override_notes(self) -> list[str]:
+        """Returns a warning if the user's own server entry overrides the plugin's."""
+        in_use = self._run_json("mcp", "get", NAME).get("transport", {})
+        wanted = _plugin_entry()
         if all(in_use.get(key) == wanted[key] for key in ("command", "args", "env_vars")):
             return []
         place = self.home / "config.toml"
         return [f"Your own [mcp_servers.skfiy] in {place} stays, and overrides the plugin's."]
 
     def _config(self) -> str:
-        # JSON spells these values as TOML does.
+        # These values look the same in JSON and in TOML.
         rows = [
             f"{key} = {json.dumps(value, ensure_ascii=False)}"
-            for key, value in plugin_entry().items()
+            for key, value in _plugin_entry().items()
         ]
         return "\n".join([f"[mcp_servers.{NAME}]", *rows])
 
@@ -174,21 +158,21 @@ class ClaudeCode(_PluginClient):
     program = "claude"
 
     def show(self) -> SetupResult:
-        return SetupResult("printed", None, self._config(), [f"Run this. {BY_INSTALL}"])
+        return SetupResult("printed", None, self._config(), [f"Run this. {INSTALL_HINT}"])
 
     def install(self, replace: bool) -> SetupResult:
-        self._lay_out()
-        # It would point a marketplace of the same name elsewhere without asking.
-        taken = any(
+        self._prepare_marketplace()
+        # Claude Code would silently repoint a marketplace of the same name, so check first.
+        conflicts = any(
             each.get("name") == MARKETPLACE
-            and os.path.realpath(each.get("path", "")) != os.path.realpath(self._copy)
-            for each in self._ask("plugin", "marketplace", "list")
+            and os.path.realpath(each.get("path", "")) != os.path.realpath(self._marketplace)
+            for each in self._run_json("plugin", "marketplace", "list")
         )
-        if taken and not replace:
-            raise self._differs()
-        self._run("plugin", "marketplace", "add", str(self._copy))
+        if conflicts and not replace:
+            raise self._conflict_error()
+        self._run("plugin", "marketplace", "add", str(self._marketplace))
         self._run("plugin", "install", PLUGIN)
-        return self._installed(taken)
+        return self._installed(conflicts)
 
     def _config(self) -> str:
         entry = server_entry()
@@ -196,7 +180,41 @@ class ClaudeCode(_PluginClient):
         return shlex.join([*add, entry["command"], *entry["args"]])
 
     def _variables(self) -> dict[str, str]:
-        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        variables = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         # Setting this, even to its default, would move the user's .claude.json.
-        moved = os.getenv("CLAUDE_CONFIG_DIR")
-        return quiet | ({"CLAUDE_CONFIG_DIR": str(self.home)} if moved else {})
+        if os.getenv("CLAUDE_CONFIG_DIR"):
+            variables["CLAUDE_CONFIG_DIR"] = str(self.home)
+        return variables
+
+
+def _plugin_entry() -> ServerEntry:
+    """Returns the plugin's server entry, with the command of this installation."""
+    entry: ServerEntry = json.loads((_marketplace_source() / _SERVERS_FILE).read_bytes())[
+        "mcpServers"
+    ][NAME]
+    return entry | server_entry()
+
+
+def _copy_marketplace(folder: Path) -> None:
+    """Copies the marketplace, as a client keeps reading it and an upgrade may move skfiy."""
+    source = _marketplace_source()
+    contents = {path.relative_to(source): path.read_bytes() for path in _files_in(source)}
+    servers = json.dumps({"mcpServers": {NAME: _plugin_entry()}}, indent=2, ensure_ascii=False)
+    contents[_SERVERS_FILE] = f"{servers}\n".encode()
+    for name, content in contents.items():
+        write_config(folder / name, content)
+    for path in _files_in(folder):
+        if path.relative_to(folder) not in contents:
+            path.unlink()
+
+
+def _marketplace_source() -> Path:
+    """Returns the marketplace's root: a folder beside this file in a wheel, or the checkout."""
+    packaged = Path(__file__).with_name("bundled")
+    return packaged if packaged.is_dir() else Path(__file__).parents[4]
+
+
+def _files_in(root: Path) -> list[Path]:
+    return [
+        path for part in _MARKETPLACE_FOLDERS for path in (root / part).rglob("*") if path.is_file()
+    ]
