@@ -1,7 +1,7 @@
 """Records the traces of an app's trials in the truth benchmark: python -m tests.judge.record APP…
 
-The name `pages` stands for the small pages of tests/web. Of the trials that were judged rightly, it
-keeps the smallest for each way of being judged.
+The name `pages` stands for the small pages of tests/web. Of the trials that were judged correctly,
+it keeps the smallest for each combination of rules and status.
 """
 
 import json
@@ -18,31 +18,30 @@ import pytest
 
 from benchmarks.truth import libraries
 from benchmarks.truth.trials import take_tours
-from skfiy.judge.facts import Trace
-from skfiy.judge.rules import Outcome
-from skfiy.judge.weighing import weigh
+from skfiy.judge.facts import StepTrace
+from skfiy.judge.rules import RuleOutcome, evaluate
 
 FOLDER = Path(__file__).parent
-OF_THIS_MACHINE = (str(FOLDER.parents[2]), tempfile.gettempdir(), socket.gethostname())
+LOCAL_STRINGS = (str(FOLDER.parents[2]), tempfile.gettempdir(), socket.gethostname())
 PAGE_TESTS = [
     "tests/web/test_judge.py::test_no_effect",
     "tests/web/test_judge.py::test_observed",
     "tests/web/test_results.py::test_status",
 ]
-LARGEST = 4000
+MAX_LINE_LENGTH = 4000
 JUDGED = ("OBSERVED", "UNEXPECTED", "NO_EFFECT", "UNPROVEN", "UNSETTLED")
-# Their status rests on the field's value, which is not in the trace.
-BY_VALUE = ("fill", "select")
+# These actions' status depends on the field's value, which is not in the trace.
+VALUE_ACTIONS = ("fill", "select")
 
 
-def passes(weighing):
-    """As far as a trace can tell, which knows nothing of conditions or of pending work."""
-    has_trouble = weighing.failures or weighing.has_complaint or weighing.is_unfinished
-    return bool(weighing.having(Outcome.RESULT)) and not has_trouble
+def passes(evaluation):
+    """Whether the trace alone shows a working control, ignoring conditions and pending work."""
+    has_trouble = evaluation.failures or evaluation.has_complaint or evaluation.is_unfinished
+    return bool(evaluation.with_outcome(RuleOutcome.RESULT)) and not has_trouble
 
 
 class PageTrials:
-    """A pytest plugin that takes each passing test of a small page for a trial."""
+    """A pytest plugin that records each passing test of a small page as a trial."""
 
     def __init__(self, last):
         self.last, self.trials = last, []
@@ -59,7 +58,7 @@ class PageTrials:
             self.trials.append({**trial, "trace": json.loads(self.last.read_text())})
 
 
-def recorded(name):
+def record_trials(name):
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(FOLDER / "recorder" / "sitecustomize.py", folder)
         os.environ["PYTHONPATH"] = folder
@@ -76,21 +75,21 @@ def recorded(name):
             yield {**vars(trial), "trace": json.loads(last.read_text())}
 
 
-def keep(name, trials):
-    ways = {}
+def save_smallest(name, trials):
+    groups = {}
     for trial in trials:
-        if trial["is_valid"] and trial["status"] in JUDGED and trial["action"] not in BY_VALUE:
+        if trial["is_valid"] and trial["status"] in JUDGED and trial["action"] not in VALUE_ACTIONS:
             case = {key: trial[key] for key in ("move", "fault", "trace")}
             case = json.loads(json.dumps(case), parse_float=rounded)
             line = msgspec.json.encode(case).decode()
-            weighing = weigh(msgspec.convert(case["trace"], Trace))
-            has_path = any(part in line for part in OF_THIS_MACHINE)
-            if passes(weighing) != bool(trial["fault"]) and len(line) < LARGEST and not has_path:
+            evaluation = evaluate(msgspec.convert(case["trace"], StepTrace))
+            is_usable = len(line) < MAX_LINE_LENGTH and not any(s in line for s in LOCAL_STRINGS)
+            if passes(evaluation) != bool(trial["fault"]) and is_usable:
                 rules = frozenset(
-                    each.rule for each in weighing.decisions if each.rule.name != "styling"
+                    each.rule for each in evaluation.decisions if each.rule.name != "styling"
                 )
-                ways.setdefault((rules, trial["status"]), []).append(line)
-    lines = sorted(min(alike, key=len) for alike in ways.values())
+                groups.setdefault((rules, trial["status"]), []).append(line)
+    lines = sorted(min(group, key=len) for group in groups.values())
     (FOLDER / "traces" / f"{name}.jsonl").write_text("".join(f"{line}\n" for line in lines))
 
 
@@ -100,4 +99,4 @@ def rounded(number):
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        keep(name, recorded(name))
+        save_smallest(name, record_trials(name))

@@ -1,4 +1,4 @@
-"""Real steps, judged again with no browser. A witness said of each whether its control worked."""
+"""Judges recorded steps again without a browser. Each names its planted fault, if any."""
 
 import json
 import re
@@ -7,9 +7,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from skfiy.judge.facts import Trace
-from skfiy.judge.rules import REASONS, RULES
-from skfiy.judge.weighing import weigh
+from skfiy.judge.facts import StepTrace
+from skfiy.judge.rules import REASONS, RULES, evaluate
 from tests.judge.record import passes
 
 FOLDER = Path(__file__).parent
@@ -22,7 +21,7 @@ def test_only_the_working_controls_pass(file):
     wrong = [
         (case["move"], case["fault"])
         for case in cases
-        if passes(weigh(msgspec.convert(case["trace"], Trace))) == bool(case["fault"])
+        if passes(evaluate(msgspec.convert(case["trace"], StepTrace))) == bool(case["fault"])
     ]
     assert cases
     assert wrong == []

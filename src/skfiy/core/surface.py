@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol
 
-from skfiy.judge.failures import Failure
+from skfiy.judge.failures import StepFailure
 from skfiy.model.answers import InspectResult
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Box, Element, Point
@@ -319,7 +319,7 @@ class StepProgress:
     may_be_answered: bool = False
     """A server could still push the step's result."""
     set_aside: list[SetAside] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[StepFailure] = field(default_factory=list)
     """The exceptions and failed requests that the step caused."""
     unproven: str = ""
     """Why the step may have worked even if it shows no result."""

@@ -1,1 +1,1 @@
-"""Decides from a step's facts whether its control did its job. It reads no app and no clock."""
+"""Decides from a step's recorded facts whether its control worked, using no browser or clock."""

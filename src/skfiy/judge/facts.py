@@ -1,4 +1,7 @@
-"""What was seen during one step. Times are in milliseconds."""
+"""The facts recorded during one step, which are all that the judge sees.
+
+Times are in milliseconds. The field names are the keys that the page scripts send.
+"""
 
 import re
 from typing import Literal
@@ -21,7 +24,7 @@ Cause = Literal[
     "push",
     "unknown",
 ]
-"""Whose code made a change. page/src/shared/protocol.ts describes each."""
+"""What caused a change. page/src/shared/protocol.ts describes each value."""
 Facet = Literal[
     "appeared",
     "disappeared",
@@ -51,7 +54,7 @@ Area = Literal[
     "focus",
     "pointer",
 ]
-"""Where a change lies. page/src/reader/judging/layout.ts describes each."""
+"""Where a change lies relative to the target. page/src/reader/step/facts.ts describes each."""
 Trait = Literal[
     "content",
     "control",
@@ -72,7 +75,7 @@ Trait = Literal[
     "same-page",
     "confirmed",
 ]
-"""What the changed thing is like. page/src/reader/judging/facts.ts finds most of them."""
+"""A property of the changed element. page/src/reader/step/facts.ts computes most of them."""
 Gesture = Literal["click", "hover", "drag", "keys", "edit", "scroll", "other"]
 
 READS = ("GET", "HEAD", "OPTIONS", "PROPFIND", "REPORT", "SEARCH", "QUERY")
@@ -80,47 +83,50 @@ _NUMBER = re.compile(r"[-+−]?\d+([.,]\d+)*")
 
 
 def without_numbers(text: str) -> str:
+    """Replace each number in the text with a hash sign."""
     return _NUMBER.sub("#", text)
 
 
-class Popup(Sparse):
+class ClosedPopup(Sparse):
     """A pop-up that was open before the step, and has closed."""
 
     kind: Literal["list", "dialog"]
     """A list is a menu, a list of options, a calendar or a tooltip."""
     holds_target: bool = False
     is_of_target: bool = False
-    """The target is its trigger."""
+    """The step's target is the control that opened the pop-up."""
     was_opened: bool = False
-    """An earlier step opened it."""
+    """An earlier step opened the pop-up, as opposed to the page showing it by itself."""
     buttons: tuple[str, ...] = ()
-    """The names of its other buttons, if it holds the target."""
+    """The names of the pop-up's other buttons, if it contains the target."""
     has_fields: bool = False
 
 
-class History(Sparse):
-    """What the place of a change has done by itself."""
+class ChangeHistory(Sparse):
+    """How the changed element has behaved by itself, before and during the step."""
 
     is_usual: bool = False
-    """It has made this kind of change more than once."""
+    """The element has made this kind of change by itself more than once."""
     changed_alone: int = 0
-    """How often it changed before, at times when no step awaited an answer."""
+    """How often the element changed while no step was waiting for a response."""
     gap: float = 0
+    """The longest interval between two of the element's own changes."""
     still_for: float = 0
-    """How long it had kept still when the step began."""
+    """How long the element had been unchanged when the step began."""
     is_other_pending: bool = False
-    """Other code has run since it last changed, so the step may have drawn that code's work."""
+    """Other code ran since the last change, so the step may have rendered that code's update."""
     is_reversal: bool = False
-    """Its number went against the one way in which it goes by itself."""
+    """The element's number moved against the only direction in which it moves by itself."""
     repeats: int = 0
-    """How often it changed during the step with nothing to tie that to the step."""
+    """How often the element changed during the step with nothing linking that to the step."""
     repeat_gap: float = 0
+    """The longest interval between those repeats."""
     quiet_for: float = 0
-    """How long it has been watched since its last change."""
+    """How long the element has been watched since its last change."""
 
 
 class Difference(Sparse):
-    """One change with one cause. Those that add up to the same change share their `entry`."""
+    """One change with one cause. A change with several causes gives several with one `entry`."""
 
     entry: int
     facet: Facet
@@ -128,102 +134,108 @@ class Difference(Sparse):
     before: str = ""
     after: str = ""
     labels: tuple[str, ...] = ()
-    """Of a small thing that appeared: what its pictures are called."""
+    """The alt texts and ARIA labels in a small element that appeared."""
     properties: tuple[str, ...] = ()
-    """Of a look: the CSS properties that differ, or `box`."""
+    """For a style change, the CSS properties that differ. `box` stands for position and size."""
     areas: tuple[Area, ...] = ()
     traits: tuple[Trait, ...] = ()
-    popup: Popup | None = None
-    """The pop-up of whose closing it is a part."""
+    popup: ClosedPopup | None = None
+    """The pop-up whose closing this change is part of."""
     is_transient: bool = False
-    """It came and went."""
+    """The change was undone before the step ended."""
     is_inferred: bool = False
-    """No mutation explains it, so its cause is only whoever ran at the time."""
+    """No mutation explains the change, so its cause is whatever code ran at the time."""
     is_restyled: bool = False
-    """Its class or style, or that of an element just around it, has changed."""
+    """The class or style attribute of the element, or of a close ancestor, changed."""
     is_shared: bool = False
-    """A scheduler made it, in a task that may have drawn for the input too."""
+    """A scheduler made the change, in a task that may also have rendered the step's update."""
     is_delegated: bool = False
-    """A listener on the whole page made it, after asking what the input was aimed at."""
+    """A page-wide listener made the change, after reading the event's target."""
     follows_answer: bool = False
+    """The code that made the change descends from the response to a request."""
     follows_hover: bool = False
-    """A timer that hovering started had just run."""
+    """A timer that was started by hovering had just run."""
     follows_expiry: bool = False
     """A long timer from before the step had just run."""
     period: float = 0
+    """The period of the loop that made the change, if one did."""
     is_new_loop: bool = False
     has_loop_ended: bool = False
     lag: float = 0
-    """How long after the step's own code had last run it came."""
-    history: History = field(default_factory=History)
+    """The time from when the step's own code last ran to the change."""
+    history: ChangeHistory = field(default_factory=ChangeHistory)
 
     @property
     def is_own(self) -> bool:
-        is_prelude = self.cause in ("leaving", "focus")
-        return self.cause in ("input", "press", "reply") or (is_prelude and self.is_shared)
+        """Whether the step's own code made the change."""
+        is_focus_change = self.cause in ("leaving", "focus")
+        return self.cause in ("input", "press", "reply") or (is_focus_change and self.is_shared)
 
     @property
-    def is_untied(self) -> bool:
-        """Whether it may be the step's doing, though it does not descend from the input."""
+    def is_unlinked(self) -> bool:
+        """Whether the step may have caused the change, although no chain leads to its input."""
         is_queued = self.cause == "earlier" and self.is_shared
         return self.cause in ("loop", "poll", "push", "unknown") or is_queued
 
     @property
-    def is_tick(self) -> bool:
+    def is_number_change(self) -> bool:
         """Whether only a number changed."""
-        is_worded = self.facet in ("text", "value") and bool(self.before and self.after)
-        return is_worded and without_numbers(self.before) == without_numbers(self.after)
+        has_text = self.facet in ("text", "value") and bool(self.before and self.after)
+        return has_text and without_numbers(self.before) == without_numbers(self.after)
 
     @property
     def gained_states(self) -> set[str]:
-        is_of_states = self.facet == "states"
-        return set(self.after.split()) - set(self.before.split()) if is_of_states else set()
+        if self.facet != "states":
+            return set()
+        return set(self.after.split()) - set(self.before.split())
 
     @property
     def lost_states(self) -> set[str]:
-        is_of_states = self.facet == "states"
-        return set(self.before.split()) - set(self.after.split()) if is_of_states else set()
+        if self.facet != "states":
+            return set()
+        return set(self.before.split()) - set(self.after.split())
 
     @property
-    def is_appearance(self) -> bool:
-        """Whether it has no words or state to it."""
+    def is_visual_only(self) -> bool:
+        """Whether the change involves no text and no state."""
         if self.facet in ("appeared", "disappeared"):
             return not (self.before or self.after)
         return self.facet in ("look", "picture")
 
 
-class Control(Sparse):
-    """A step's target."""
+class TargetFacts(Sparse):
+    """The control that a step acted on."""
 
     role: str = "generic"
     name: str = ""
     text: str = ""
-    """What it shows, which may be shorter than its name."""
+    """The control's visible text, which may be shorter than its name."""
     is_control: bool = False
     markup: str = ""
-    """Its class, id and value attributes."""
+    """The control's class, id and value attributes."""
     has_default_action: bool = False
     is_empty_link: bool = False
+    """The control is a link whose address is only a hash sign."""
     has_active_option: bool = False
-    """It is a field whose keys act on an option of its list."""
+    """The control is a field whose keys act on the highlighted option of its list."""
     is_option: bool = False
-    """It is in the list of a select, whatever its role."""
+    """The control is in a select's list, whatever its role."""
     has_toggled: bool | None = None
-    """None if it is no checkbox, radio button or switch."""
+    """Whether the checked state changed, or None if the control cannot be checked."""
     has_new_value: bool | None = None
-    """None if it has no value."""
+    """Whether the value changed, or None if the control has no value."""
 
 
-class Sent(Sparse):
+class SentRequest(Sparse):
     """A request that the step's own code made, or a page that it loaded."""
 
     method: str
     url: str
     status: int | None = None
     error: str = ""
-    """Why it got no answer."""
+    """Why the request got no response."""
     body: str = ""
-    """A digest, by which a retry is known."""
+    """A digest of the request's body, by which a retry is recognized."""
     is_page: bool = False
     is_cancelled: bool = False
     duration: float = 0
@@ -240,31 +252,33 @@ class Sent(Sparse):
         return f"{self.method} {self.url} {self.error or self.status or 'got no answer'}"
 
 
-class Thrown(Sparse):
-    """An error of the step's own code."""
+class ThrownError(Sparse):
+    """An error that the step's own code threw."""
 
     text: str
     was_caught: bool = False
 
 
-class Trace(Sparse):
+class StepTrace(Sparse):
+    """Everything that was recorded about one step."""
+
     gesture: Gesture = "other"
     key: str = ""
-    target: Control | None = None
+    target: TargetFacts | None = None
     listener: Literal["own", "delegated", "none"] = "own"
-    """The nearest listener that took an interest in the input."""
+    """Whether the input reached the target's own listener, a delegated one, or none."""
     message: Literal["none", "unanswered", "answered"] = "none"
-    """How it went with what the step sent on a socket, or to a shared or service worker."""
+    """Whether a message that the step sent on a socket or to a remote worker was answered."""
     loaded_code: bool = False
     slowness: float = 1
-    """By how much the machine's load stretches the times."""
+    """The factor by which the machine's load stretches time limits."""
     differences: list[Difference] = []
-    requests: list[Sent] = []
-    errors: list[Thrown] = []
+    requests: list[SentRequest] = []
+    errors: list[ThrownError] = []
 
     @property
-    def writes(self) -> list[Sent]:
-        """Those that a server accepted."""
+    def writes(self) -> list[SentRequest]:
+        """The write requests that a server accepted."""
         return [each for each in self.requests if each.is_write and each.has_succeeded]
 
     @property
@@ -272,7 +286,7 @@ class Trace(Sparse):
         return any(each.has_succeeded for each in self.requests)
 
     @property
-    def is_heard(self) -> bool:
+    def was_handled(self) -> bool:
         """Whether any code, or the browser, acted on the input."""
         if self.gesture != "click" or self.listener != "none":
             return True

@@ -1,34 +1,38 @@
-"""The rules that weigh a change, in their order. The first that applies decides."""
+"""The judge's ordered rules, and `evaluate`, which applies them to a step's trace."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from skfiy.judge import busy, causes, widgets
-from skfiy.judge.facts import Difference, Trace
+from skfiy.judge import predicates
+from skfiy.judge.facts import Difference, StepTrace
+from skfiy.judge.failures import StepFailure, failures_of, is_failure_notice
 
 
-class Outcome(IntEnum):
-    """When a change has several causes, the highest of their outcomes holds."""
+class RuleOutcome(IntEnum):
+    """What a rule makes of a change. If the change has several causes, the highest one wins."""
 
     SET_ASIDE = 0
-    TOLD = 1
-    """No result by itself, but worth telling beside one."""
+    SECONDARY = 1
+    """The change is no result by itself, but is reported along with one."""
     BUSY = 2
-    """It says that the step's work goes on."""
+    """The change shows that the step's work is still going on."""
     UNCERTAIN = 3
     WATCH = 4
-    """It is too early to say."""
+    """The element must be watched longer before the change can be judged."""
     RESULT = 5
 
 
-SET_ASIDE, TOLD, BUSY, UNCERTAIN, WATCH, RESULT = Outcome
+SET_ASIDE, SECONDARY, BUSY, UNCERTAIN, WATCH, RESULT = RuleOutcome
 
 
 class Rule(NamedTuple):
+    """A named condition on a change, and the outcome for a change that meets it."""
+
     name: str
-    outcome: Outcome
-    applies: Callable[[Difference, Trace], bool]
+    outcome: RuleOutcome
+    applies: Callable[[Difference, StepTrace], bool]
 
     @property
     def reason(self) -> str:
@@ -36,61 +40,135 @@ class Rule(NamedTuple):
 
 
 RULES = (
-    # The step did not cause it.
-    Rule("earlier-work", SET_ASIDE, causes.is_earlier_work),
-    Rule("hover", SET_ASIDE, causes.is_hover),
-    Rule("moves-by-itself", SET_ASIDE, causes.is_habit),
-    Rule("time-passing", SET_ASIDE, causes.is_time_passing),
-    Rule("no-listener", SET_ASIDE, causes.is_unheard),
-    Rule("moves-by-itself", SET_ASIDE, causes.has_rhythm),
-    Rule("not-asked-for", SET_ASIDE, causes.is_unasked),
-    # It is the working of the widgets around the control.
-    Rule("closed-on-purpose", RESULT, widgets.is_closed_on_purpose),
-    Rule("widget-mechanics", TOLD, widgets.is_dialog_closing),
-    Rule("widget-mechanics", SET_ASIDE, widgets.is_popup_closing),
-    Rule("widget-mechanics", SET_ASIDE, widgets.follows_closing),
-    Rule("widget-mechanics", SET_ASIDE, widgets.is_highlight),
-    Rule("layout", SET_ASIDE, widgets.is_knock_on),
-    Rule("any-input", SET_ASIDE, widgets.is_for_any_input),
-    Rule("styling", SET_ASIDE, widgets.is_focus_styling),
-    Rule("leaving-field", TOLD, widgets.is_leaving),
-    Rule("focus", TOLD, widgets.is_by_focus),
-    Rule("styling", SET_ASIDE, widgets.is_ripple),
-    Rule("styling", SET_ASIDE, widgets.is_styling),
-    Rule("hidden-input", TOLD, widgets.is_hidden),
-    Rule("role", TOLD, widgets.is_only_tab),
-    Rule("role", SET_ASIDE, widgets.is_stuck),
-    # It did not last, says only that work is going on, or leads nowhere.
-    Rule("busy-state", BUSY, busy.is_still_busy),
-    Rule("busy-state", SET_ASIDE, busy.is_busy_in_vain),
-    Rule("taken-back", SET_ASIDE, busy.is_taken_back),
-    Rule("going-nowhere", TOLD, widgets.goes_nowhere),
-    # It may be the step's, though it does not descend from the control's own code.
-    Rule("leaving-field", UNCERTAIN, widgets.may_be_commit),
-    Rule("coincidence", UNCERTAIN, causes.may_be_chance),
-    Rule("coincidence", WATCH, causes.needs_watching),
+    # The step did not cause the change.
+    Rule("earlier-work", SET_ASIDE, predicates.is_earlier_work),
+    Rule("hover", SET_ASIDE, predicates.is_hover),
+    Rule("moves-by-itself", SET_ASIDE, predicates.is_background_change),
+    Rule("time-passing", SET_ASIDE, predicates.is_time_passing),
+    Rule("no-listener", SET_ASIDE, predicates.is_unhandled),
+    Rule("moves-by-itself", SET_ASIDE, predicates.is_periodic),
+    Rule("not-asked-for", SET_ASIDE, predicates.is_unrequested_update),
+    # The change is the usual behaviour of the widgets around the control.
+    Rule("closed-on-purpose", RESULT, predicates.is_closed_on_purpose),
+    Rule("widget-mechanics", SECONDARY, predicates.is_dialog_closing),
+    Rule("widget-mechanics", SET_ASIDE, predicates.is_popup_closing),
+    Rule("widget-mechanics", SET_ASIDE, predicates.follows_popup_closing),
+    Rule("widget-mechanics", SET_ASIDE, predicates.is_option_highlight),
+    Rule("layout", SET_ASIDE, predicates.is_layout_shift),
+    Rule("any-input", SET_ASIDE, predicates.is_for_any_input),
+    Rule("styling", SET_ASIDE, predicates.is_focus_styling),
+    Rule("leaving-field", SECONDARY, predicates.is_caused_by_blur),
+    Rule("focus", SECONDARY, predicates.is_caused_by_focus),
+    Rule("styling", SET_ASIDE, predicates.is_ripple),
+    Rule("styling", SET_ASIDE, predicates.is_interaction_styling),
+    Rule("hidden-input", SECONDARY, predicates.is_hidden_input),
+    Rule("role", SECONDARY, predicates.is_only_tab_selection),
+    Rule("role", SET_ASIDE, predicates.is_value_unchanged),
+    # The change did not last, only shows that work is going on, or leads nowhere.
+    Rule("busy-state", BUSY, predicates.is_still_busy),
+    Rule("busy-state", SET_ASIDE, predicates.is_fruitless_busy_state),
+    Rule("taken-back", SET_ASIDE, predicates.is_reverted),
+    Rule("going-nowhere", SECONDARY, predicates.goes_nowhere),
+    # The step may have caused the change, but not through the control's own code.
+    Rule("leaving-field", UNCERTAIN, predicates.may_be_committed_by_blur),
+    Rule("coincidence", UNCERTAIN, predicates.may_be_coincidence),
+    Rule("coincidence", WATCH, predicates.needs_watching),
     Rule("result", RESULT, lambda *_: True),
 )
 
 REASONS = {
     "earlier-work": "work from before the step did it",
-    "hover": "the pointer's presence did it",
-    "moves-by-itself": "this place keeps changing so by itself",
+    "hover": "hovering caused it",
+    "moves-by-itself": "this element keeps changing by itself",
     "time-passing": "it only shows that time has passed",
-    "no-listener": "no code took notice of the input",
-    "not-asked-for": "the page's own updates brought it",
+    "no-listener": "no code handled the input",
+    "not-asked-for": "the page's own updates caused it",
     "closed-on-purpose": "closing it is the target's job",
     "widget-mechanics": "a pop-up does this whether or not the control works",
-    "layout": "it only made way for another change",
-    "any-input": "any click or key on this page sets it off",
+    "layout": "it only moved to make room for another change",
+    "any-input": "any click or key on this page triggers it",
     "styling": "it is hover, focus or press styling",
-    "leaving-field": "it comes of leaving the last field",
-    "focus": "it comes of getting the focus",
+    "leaving-field": "leaving the previous field caused it",
+    "focus": "getting the focus caused it",
     "hidden-input": "only a hidden input changed, and not what a person sees",
     "role": "the control did not change what its role promises",
-    "busy-state": "it only says that work is going on",
-    "taken-back": "it was taken back",
+    "busy-state": "it only shows that work is going on",
+    "taken-back": "it was undone",
     "going-nowhere": "it leads nowhere",
     "coincidence": "it cannot be tied to the step",
     "result": "the step caused it, and a person could perceive it",
 }
+
+
+@dataclass(frozen=True)
+class RuleMatch:
+    """A change, and the first rule that applies to it."""
+
+    change: Difference
+    rule: Rule
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What the judge concluded from a step's trace."""
+
+    decisions: list[RuleMatch]
+    """The deciding rule for each entry of the trace."""
+    failures: list[StepFailure]
+    unproven: str
+    """Why the step may have worked even if it has no result, or an empty string."""
+    shows_choice: bool
+    """Whether the target option was marked as chosen, or its name appeared elsewhere."""
+    has_complaint: bool
+    """Whether the page says in a notice that the step failed."""
+    is_unfinished: bool
+    """Whether the page still shows a busy indicator, and the step has had no response."""
+
+    def with_outcome(self, *outcomes: RuleOutcome) -> list[RuleMatch]:
+        return [each for each in self.decisions if each.rule.outcome in outcomes]
+
+
+def evaluate(trace: StepTrace) -> Evaluation:
+    """Judge each change by the first rule that applies to it, and collect the step's failures."""
+    strongest: dict[int, RuleMatch] = {}
+    for change in trace.differences:
+        rule = next(each for each in RULES if each.applies(change, trace))
+        known = strongest.get(change.entry)
+        if not known or rule.outcome > known.rule.outcome:
+            strongest[change.entry] = RuleMatch(change, rule)
+    decisions = list(strongest.values())
+    results = [each.change for each in decisions if each.rule.outcome is RuleOutcome.RESULT]
+    indicators = [each.change for each in decisions if each.rule.outcome is RuleOutcome.BUSY]
+    is_busy = any(
+        change.is_own and predicates.is_certain_indicator(change) for change in indicators
+    )
+    return Evaluation(
+        decisions,
+        failures_of(trace),
+        _unproven_reason(trace, decisions),
+        shows_choice=any(_shows_choice(change, trace) for change in results),
+        has_complaint=any(is_failure_notice(change, trace) for change in results),
+        is_unfinished=is_busy and not trace.has_success and trace.message != "answered",
+    )
+
+
+def _shows_choice(change: Difference, trace: StepTrace) -> bool:
+    if not trace.target or trace.gesture != "click" or change.is_transient or change.popup:
+        return False
+    name = trace.target.name.casefold()
+    if "target" in change.areas:
+        is_deselected = change.facet == "disappeared" or len(change.after) < len(change.before)
+        return not is_deselected
+    return bool(name) and name in change.after.casefold() and name not in change.before.casefold()
+
+
+def _unproven_reason(trace: StepTrace, decisions: list[RuleMatch]) -> str:
+    if trace.writes:
+        return f"it wrote to the server ({trace.writes[0]}), but nothing shows that"
+    if trace.message == "unanswered":
+        return "it sent a message that got no answer"
+    if trace.message == "answered":
+        return "it sent a message, but nothing shows what came of that"
+    if any(each.rule.outcome in (RuleOutcome.UNCERTAIN, RuleOutcome.WATCH) for each in decisions):
+        return "something changed that cannot be tied to it"
+    return ""

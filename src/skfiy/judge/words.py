@@ -1,4 +1,4 @@
-"""The few things that only words can tell, as no role or structure says them."""
+"""Recognizes labels and messages whose meaning no role or structure reveals, such as "Cancel"."""
 
 import re
 
@@ -16,7 +16,7 @@ _CANCEL = _any_of(
     discard, keep( \\w+)?, stay, abbrechen, nein, annuler, non, cancelar, annulla, não, annuleren,
     отмена, нет, anuluj, 取 ?消, 否, キャンセル, いいえ, 취소"""
 )
-_WHAT_CLOSES = _any_of(
+_CLOSABLE = _any_of(
     """dialog, modal, window, menu, panel, drawer, pop-?up, popover, overlay, sidebar, picker,
     calendar, message, notification, alert, toast, banner, preview, settings, help, search"""
 )
@@ -26,14 +26,14 @@ _ACKNOWLEDGE = _any_of(
 )
 _NOW = "just now|now|gerade eben|à l'instant|ahora|刚刚|たった今"
 
-_CLOSES = re.compile(rf"({_CLOSE}|{_CANCEL})( (this |the |all )?({_WHAT_CLOSES})s?)?")
-_CLOSES_BY_MARKUP = re.compile(r"(?<![a-z])(close|cancel|dismiss)(?![a-z])", re.IGNORECASE)
+_CLOSE_LABEL = re.compile(rf"({_CLOSE}|{_CANCEL})( (this |the |all )?({_CLOSABLE})s?)?")
+_CLOSE_MARKUP = re.compile(r"(?<![a-z])(close|cancel|dismiss)(?![a-z])", re.IGNORECASE)
 _BUSY = re.compile(
     r"(loading|saving|sending|submitting|updating)( \w+)?|working|processing|running"
 )
-_PROMPT = re.compile(r"(please )?(select|choose|search|pick|type|enter|add|filter|more)\b")
-_AGO = re.compile(rf"\bago\b|^vor |^il y a |^hace |前$|^({_NOW})$")
-_TO_THE_TOP = re.compile(r"\b(top|oben|haut|arriba)\b|顶|頂|トップ|先頭|[↑▲⬆]")
+_PLACEHOLDER = re.compile(r"(please )?(select|choose|search|pick|type|enter|add|filter|more)\b")
+_RELATIVE_TIME = re.compile(rf"\bago\b|^vor |^il y a |^hace |前$|^({_NOW})$")
+_BACK_TO_TOP = re.compile(r"\b(top|oben|haut|arriba)\b|顶|頂|トップ|先頭|[↑▲⬆]")
 _SCRIPT_ERROR = re.compile(
     r"Cannot (read|set) properties of (undefined|null)|(?<=\w )is not (a function|a constructor)"
     r"|ReferenceError: \S+ is not defined"
@@ -43,65 +43,67 @@ _FAILURE_SENTENCE = re.compile(
     r"|(?i:^\W*(\w+ )?error:)|\w failed([:.!]|$)"
 )
 _FAILURE_WORD = re.compile(r"\b(failed|fehlgeschlagen|échec)\b|^\W*(\w+ )?error\b|失败|失敗")
-LONGEST_BUSY_TEXT = 40
-LONGEST_NOTICE = 190
+MAX_BUSY_LENGTH = 40
+MAX_NOTICE_LENGTH = 190
 
 
-def _plain(text: str) -> str:
+def _normalize(text: str) -> str:
     return " ".join(re.sub(r"[,.!]", " ", text.casefold()).split())
 
 
-def closes(name: str, markup: str) -> bool:
-    """For a button inside a pop-up. One that shows only an icon may say it in its class."""
-    if _CLOSES.fullmatch(_plain(name)):
+def is_close_label(name: str, markup: str) -> bool:
+    """Whether a pop-up's button closes it. An icon button may say so only in its markup."""
+    if _CLOSE_LABEL.fullmatch(_normalize(name)):
         return True
-    return not any(map(str.isalpha, name)) and bool(_CLOSES_BY_MARKUP.search(markup) or not name)
+    return not any(map(str.isalpha, name)) and bool(_CLOSE_MARKUP.search(markup) or not name)
 
 
-def cancels(name: str) -> bool:
-    return bool(re.fullmatch(_CANCEL, _plain(name)))
+def is_cancel_label(name: str) -> bool:
+    return bool(re.fullmatch(_CANCEL, _normalize(name)))
 
 
-def acknowledges(name: str) -> bool:
+def is_acknowledgement(name: str) -> bool:
     return all(
         re.fullmatch(_ACKNOWLEDGE, part) for part in re.split(", ", name.casefold().strip("!. "))
     )
 
 
-def says_busy(text: str) -> bool:
-    plain = _plain(text).removesuffix("…").strip()
-    is_open_ended = text.endswith(("…", "...")) and not _PROMPT.match(plain)
-    if "please wait" in plain:
-        return len(text) <= LONGEST_NOTICE
-    return len(text) <= LONGEST_BUSY_TEXT and (is_open_ended or bool(_BUSY.fullmatch(plain)))
+def is_busy_text(text: str) -> bool:
+    """Whether the text reads like a progress message, such as "Saving…" or "Please wait"."""
+    normalized = _normalize(text).removesuffix("…").strip()
+    has_ellipsis = text.endswith(("…", "...")) and not _PLACEHOLDER.match(normalized)
+    if "please wait" in normalized:
+        return len(text) <= MAX_NOTICE_LENGTH
+    return len(text) <= MAX_BUSY_LENGTH and (has_ellipsis or bool(_BUSY.fullmatch(normalized)))
 
 
-def surely_says_busy(text: str) -> bool:
-    """A bare word such as "Running", or a text that is cut short, may be the app's data."""
-    plain = _plain(text).removesuffix("…").strip()
-    is_open_ended = text.endswith(("…", "...")) and bool(_BUSY.fullmatch(plain))
-    return is_open_ended or "please wait" in plain
+def is_certain_busy_text(text: str) -> bool:
+    """Whether the text cannot be app data, as a bare "Running" or a truncated title could be."""
+    normalized = _normalize(text).removesuffix("…").strip()
+    has_ellipsis = text.endswith(("…", "...")) and bool(_BUSY.fullmatch(normalized))
+    return has_ellipsis or "please wait" in normalized
 
 
 def reports_failure(text: str, is_alert: bool) -> bool:
-    """Outside an alert it takes a sentence, since "Failed" also names a filter or a state."""
+    """Whether a notice reports a failure. A bare "Failed" counts only in an alert."""
+    # Elsewhere, "Failed" may name a filter or a state.
     found = _FAILURE_SENTENCE.search(text) or (is_alert and _FAILURE_WORD.search(text.casefold()))
-    return len(text) <= LONGEST_NOTICE and bool(found)
+    return len(text) <= MAX_NOTICE_LENGTH and bool(found)
 
 
 def is_relative_time(text: str) -> bool:
-    return bool(_AGO.search(_plain(text)))
+    return bool(_RELATIVE_TIME.search(_normalize(text)))
 
 
-def is_now(text: str) -> bool:
-    return bool(re.search(rf"({_NOW})$", _plain(text)))
+def means_now(text: str) -> bool:
+    return bool(re.search(rf"({_NOW})$", _normalize(text)))
 
 
 def script_error_in(text: str) -> str:
-    """The words in which the browser reports a fault in a script, if the text has them."""
+    """Return the browser's wording of a script error if the text contains it, or else nothing."""
     found = _SCRIPT_ERROR.search(text)
     return found[0] if found else ""
 
 
-def leads_to_top(name: str) -> bool:
-    return bool(_TO_THE_TOP.search(name.casefold()))
+def is_back_to_top_label(name: str) -> bool:
+    return bool(_BACK_TO_TOP.search(name.casefold()))

@@ -1,4 +1,4 @@
-"""Makes a daemon keep the trace of its last step beside this file. record.py puts a copy to use."""
+"""Makes a daemon save its last step's trace beside this file. record.py puts a copy on the path."""
 
 import sys
 from pathlib import Path
@@ -8,10 +8,10 @@ if "skfiy.daemon" in sys.orig_argv:
 
     from skfiy.surfaces.web import trace as module
 
-    weigh = module.weigh
+    evaluate = module.evaluate
 
-    def weigh_and_keep(trace):
+    def evaluate_and_save(trace):
         Path(__file__).with_name("last.json").write_bytes(msgspec.json.encode(trace))
-        return weigh(trace)
+        return evaluate(trace)
 
-    module.weigh = weigh_and_keep
+    module.evaluate = evaluate_and_save

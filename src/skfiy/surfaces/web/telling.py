@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from skfiy.judge.rules import Outcome
-from skfiy.judge.weighing import Decision, Weighing
+from skfiy.judge.rules import Evaluation, RuleMatch, RuleOutcome
 from skfiy.model.elements import Box
 from skfiy.model.steps import Change, SetAside
 
@@ -28,12 +27,16 @@ Lines = Callable[[int], list[Told]]
 """Words an entry of the trace. It gives nothing for those beyond the page's limit."""
 
 
-def results(weighing: Weighing, lines_of: Lines, left_out: int) -> list[Told]:
+def results(evaluation: Evaluation, lines_of: Lines, left_out: int) -> list[Told]:
     """Changes of look are told only when there is nothing else."""
-    counted = weighing.having(Outcome.RESULT)
+    counted = evaluation.with_outcome(RuleOutcome.RESULT)
     if not counted:
         return []
-    worded = [each for each in weighing.having(Outcome.RESULT, Outcome.TOLD) if not _is_mute(each)]
+    worded = [
+        each
+        for each in evaluation.with_outcome(RuleOutcome.RESULT, RuleOutcome.SECONDARY)
+        if not _is_mute(each)
+    ]
     chosen = sorted(worded, key=_rank)
     if all(map(_is_mute, counted)):
         chosen += [each for each in counted if lines_of(each.change.entry)][:MAX_LOOKS]
@@ -54,20 +57,21 @@ def results(weighing: Weighing, lines_of: Lines, left_out: int) -> list[Told]:
     return [*telling, Told(Change("more", text=str(left_out)))] if left_out else telling
 
 
-def set_aside(weighing: Weighing, lines_of: Lines) -> list[SetAside]:
+def set_aside(evaluation: Evaluation, lines_of: Lines) -> list[SetAside]:
     """A few for each rule. What was nearly counted comes first."""
-    has_result = bool(weighing.having(Outcome.RESULT))
-    shown = (Outcome.RESULT, Outcome.TOLD) if has_result else (Outcome.RESULT,)
+    has_result = bool(evaluation.with_outcome(RuleOutcome.RESULT))
+    shown = (RuleOutcome.RESULT, RuleOutcome.SECONDARY) if has_result else (RuleOutcome.RESULT,)
     rest = [
         each
-        for each in weighing.decisions
-        if each.rule.outcome not in shown or (each.rule.outcome is Outcome.TOLD and _is_mute(each))
+        for each in evaluation.decisions
+        if each.rule.outcome not in shown
+        or (each.rule.outcome is RuleOutcome.SECONDARY and _is_mute(each))
     ]
     rest.sort(key=lambda each: (_is_mute(each), -each.rule.outcome))
     return list(_few_for_each_rule(rest, lines_of))[:MAX_SET_ASIDE]
 
 
-def _few_for_each_rule(decisions: list[Decision], lines_of: Lines) -> Iterator[SetAside]:
+def _few_for_each_rule(decisions: list[RuleMatch], lines_of: Lines) -> Iterator[SetAside]:
     counts = Counter[str]()
     for decision in decisions:
         rule = decision.rule
@@ -77,13 +81,13 @@ def _few_for_each_rule(decisions: list[Decision], lines_of: Lines) -> Iterator[S
             yield SetAside(rule.name, rule.reason, lines[0].change)
 
 
-def _is_mute(decision: Decision) -> bool:
+def _is_mute(decision: RuleMatch) -> bool:
     change = decision.change
     is_fleeting = change.is_transient and (change.facet == "states" or not change.after)
     return is_fleeting or change.facet in ("look", "picture", "stopped")
 
 
-def _rank(decision: Decision) -> int:
+def _rank(decision: RuleMatch) -> int:
     change = decision.change
     is_own_value = "target" in change.areas and change.facet in ("value", "states", "text")
     is_choice = "trigger" in change.areas and bool(change.after) and change.facet != "states"
@@ -91,7 +95,7 @@ def _rank(decision: Decision) -> int:
         return 3
     if is_own_value or is_choice:
         return 0
-    if decision.rule.outcome is Outcome.TOLD:
+    if decision.rule.outcome is RuleOutcome.SECONDARY:
         return 4
     return 2 if change.facet == "disappeared" else 1
 

@@ -8,9 +8,8 @@ import msgspec
 
 from skfiy.core.surface import StepProgress
 from skfiy.host.load import load_factor
-from skfiy.judge.facts import Cause, Difference, Facet, Trace, Trait
-from skfiy.judge.rules import Outcome
-from skfiy.judge.weighing import weigh
+from skfiy.judge.facts import Cause, Difference, Facet, StepTrace, Trait
+from skfiy.judge.rules import RuleOutcome, evaluate
 from skfiy.model.elements import Box
 from skfiy.model.steps import Change
 from skfiy.surfaces.web import telling
@@ -25,7 +24,7 @@ _MESSAGES = ("none", "unanswered", "answered")
 
 class TraceBuilder:
     def __init__(self, refs: Refs) -> None:
-        self.trace = Trace()
+        self.trace = StepTrace()
         self._left_out = 0
         self._refs = refs
         self._lines: list[Callable[[], list[Told]]] = []
@@ -53,7 +52,7 @@ class TraceBuilder:
 
     def add_document(self, frame: Frame, reader: Document, found: Json) -> None:
         facts, work, trace = found["facts"], found["work"], self.trace
-        own = msgspec.convert({**facts, **work}, Trace)
+        own = msgspec.convert({**facts, **work}, StepTrace)
         if not self._entries_of:
             trace.gesture, trace.listener = own.gesture, own.listener
         trace.target = own.target or trace.target
@@ -74,8 +73,8 @@ class TraceBuilder:
         """Adds what the facts amount to. Gives the entries that are results, or may yet be."""
         trace = self.trace
         trace.slowness = load_factor()
-        weighing = weigh(trace)
-        lines = telling.results(weighing, self._lines_of, self._left_out)
+        evaluation = evaluate(trace)
+        lines = telling.results(evaluation, self._lines_of, self._left_out)
         progress.changes = [line.change for line in lines]
         progress.boxes = [line.box for line in lines if line.box]
         progress.glimpsed = [
@@ -83,25 +82,28 @@ class TraceBuilder:
             for change, _, is_replaced in lines
             if change.kind == "transient" and change.element and not is_replaced
         ]
-        progress.set_aside = telling.set_aside(weighing, self._lines_of)
-        progress.failures, progress.unproven = weighing.failures, weighing.unproven
+        progress.set_aside = telling.set_aside(evaluation, self._lines_of)
+        progress.failures, progress.unproven = evaluation.failures, evaluation.unproven
         progress.shows_choice, progress.has_complaint = (
-            weighing.shows_choice,
-            weighing.has_complaint,
+            evaluation.shows_choice,
+            evaluation.has_complaint,
         )
         progress.may_be_answered &= bool(trace.writes)
         progress.may_be_answered |= trace.message != "none"
-        doubts = weighing.having(Outcome.WATCH)
+        doubts = evaluation.with_outcome(RuleOutcome.WATCH)
         progress.is_doubtful |= bool(doubts)
         progress.is_lingering |= any(each.change.is_shared for each in doubts)
-        if weighing.having(Outcome.BUSY):
-            is_firm = weighing.is_unfinished and not (weighing.failures or trace.requests)
+        if evaluation.with_outcome(RuleOutcome.BUSY):
+            is_firm = evaluation.is_unfinished and not (evaluation.failures or trace.requests)
             (progress.work if is_firm else progress.late_work).append("what it shows as busy")
             # Nothing else says when the answer to a message is complete.
             progress.is_lingering |= trace.message != "none"
         moves = [change for change in progress.changes if change.kind == "url" and change.was]
         progress.is_new_route = any(urlsplit(m.text).path != urlsplit(m.was).path for m in moves)
-        return [each.change.entry for each in weighing.having(Outcome.RESULT, Outcome.WATCH)]
+        return [
+            each.change.entry
+            for each in evaluation.with_outcome(RuleOutcome.RESULT, RuleOutcome.WATCH)
+        ]
 
     def _told(self, frame: Frame, reader: Document, reports: list[Json]) -> list[Told]:
         """Only an element that an answer may name is given a ref."""

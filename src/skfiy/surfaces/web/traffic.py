@@ -11,7 +11,7 @@ from functools import partial
 from itertools import takewhile
 from zlib import crc32
 
-from skfiy.judge.facts import Sent
+from skfiy.judge.facts import SentRequest
 from skfiy.model.answers import HttpExchange
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding, Request
@@ -81,10 +81,10 @@ class Transfer:
         disposition: str = headers.get("content-disposition", "")
         return self.kind == "Document" and disposition.lower().startswith("attachment")
 
-    def as_fact(self, is_left: bool) -> Sent:
+    def as_fact(self, is_left: bool) -> SentRequest:
         """`is_left` if its page has gone, which cancels requests that may well have arrived."""
         request = self.request
-        return Sent(
+        return SentRequest(
             request.method,
             request.url,
             request.status,

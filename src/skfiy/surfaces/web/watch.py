@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from skfiy.core.surface import SideEffects, StepProgress
 from skfiy.host.load import load_factor
-from skfiy.judge.facts import Thrown, Trait, without_numbers
+from skfiy.judge.facts import ThrownError, Trait, without_numbers
 from skfiy.model.elements import Element
 from skfiy.model.steps import Change, Finding, listed_requests
 from skfiy.surfaces.web.cdp import CdpError, Json
@@ -173,7 +173,7 @@ class WebWatch:
     def _add_requests_and_errors(self, builder: TraceBuilder) -> None:
         trace, events = builder.trace, self._tabs.events.since(self._event_count)
         trace.errors = [
-            Thrown(each.text, each.was_caught) for each in events if each.type == "error"
+            ThrownError(each.text, each.was_caught) for each in events if each.type == "error"
         ]
         transfers = self._tabs.traffic.since(self._counts[0])
         own = [each for each in transfers if each.owner == "step"]
@@ -187,7 +187,7 @@ class WebWatch:
                 return self._is_steps_page(transfer)
             is_asked = transfer.session not in self._tab.workers or uses_worker
             is_call = transfer.kind in ("Fetch", "XHR") and transfer.loader not in new_pages
-            return is_call and is_asked and trace.is_heard
+            return is_call and is_asked and trace.was_handled
 
         judged = [each for each in own if is_steps(each)]
         judged += [each.transfer for each in self._answered if each.transfer not in judged]
@@ -302,7 +302,7 @@ class WebWatch:
         progress.late_work += work["late"]
         progress.may_be_answered |= work["isConnected"]
         progress.is_lingering |= work["loose"]
-        progress.is_doubtful |= work["loopDue"] and builder.trace.is_heard
+        progress.is_doubtful |= work["loopDue"] and builder.trace.was_handled
         progress.is_doubtful |= work["hasIncidentalTimer"]
         progress.has_focus_moved |= found["hasFocusMoved"]
         progress.has_missed |= found["missed"]
