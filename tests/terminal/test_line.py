@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import Chord
+from skfiy.model.intents import Chord, Intent
 from skfiy.surfaces.terminal import output
-from skfiy.surfaces.terminal.foreground import reader_of
+from skfiy.surfaces.terminal.foreground import reader_kind
 from skfiy.surfaces.terminal.line import InputLine, key_sequence
 from skfiy.surfaces.terminal.output import OutputStore, join_wrapped_secrets, plain_text, redact
+from skfiy.surfaces.terminal.session import ShellSession
+from skfiy.surfaces.terminal.surface import TerminalSurface
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -85,7 +87,7 @@ def test_keys_are_spelled_as_a_terminal_sends_them():
     ],
 )
 def test_who_takes_lines_as_commands(command, reader):
-    assert reader_of(command.split()) == reader
+    assert reader_kind(command.split()) == reader
 
 
 def marked(stream):
@@ -97,16 +99,16 @@ def marked(stream):
 def test_marks_are_found_however_the_stream_is_cut(size):
     stream = marked("<done;0;1;/a>$ <prompt;>ls\r\n<start;>é\x1b[1m!\r\n<done;2;9;/b;c>$ <prompt;>")
     tokens = []
-    heard = output.ShellTranscript("N", tokens.append)
+    transcript = output.ShellTranscript("N", tokens.append)
     for start in range(0, len(stream), size):
-        heard.feed(stream[start : start + size])
-    assert (plain_text(heard.job.raw), heard.job.code) == ("é!\n", 2)
-    assert (tokens, heard.directory, heard.phase) == (["1", "9"], "/b;c", "prompt")
+        transcript.feed(stream[start : start + size])
+    assert (plain_text(transcript.job.raw), transcript.job.code) == ("é!\n", 2)
+    assert (tokens, transcript.directory, transcript.phase) == (["1", "9"], "/b;c", "prompt")
 
 
 def test_a_flood_keeps_its_two_ends_in_whole_lines(monkeypatch):
     monkeypatch.setattr(output, "MAX_OUTPUT", 1000)
-    job = output.ShellCommand("seq")
+    job = output.ShellJob("seq")
     for number in range(5000):
         job.add(b"line %d\n" % number)
     first, *middle, last = job.raw.decode().splitlines(keepends=True)
@@ -133,8 +135,8 @@ def test_keys_and_secrets_across_rows_are_concealed():
 
 def test_conditions_see_the_middle_of_a_flood_up_to_a_limit(monkeypatch, tmp_path):
     monkeypatch.setattr(output, "MAX_OUTPUT", 1000)
-    monkeypatch.setattr(output, "SEAM", 30)
-    job, outputs = output.ShellCommand("seq"), OutputStore(tmp_path, Secrets())
+    monkeypatch.setattr(output, "OVERLAP", 30)
+    job, outputs = output.ShellJob("seq"), OutputStore(tmp_path, Secrets())
     for number in range(600):
         if number == 300:
             job.echoes.append((len(job.raw), "typed\r"))
@@ -146,7 +148,13 @@ def test_conditions_see_the_middle_of_a_flood_up_to_a_limit(monkeypatch, tmp_pat
 
     pairs = [f"<{number}> <{number + 1}>" for number in range(599)]
     assert asyncio.run(missing([*pairs, "typed", "left some out"])) == ["typed", "left some out"]
-    assert not job.has_lost
+    assert not job.has_lost_output
     monkeypatch.setattr(output, "MAX_SEARCHED", 1000)
     job.add(b"more\n" * 500)
-    assert job.has_lost
+    assert job.has_lost_output
+
+
+def test_an_action_without_a_sender_is_refused_before_the_shell_is_touched():
+    surface = TerminalSurface(ShellSession(Secrets()), outputs=None)
+    with pytest.raises(BadInput, match="cannot take the action 'fill'"):
+        asyncio.run(surface.aim(Intent("fill", text="ls\n"), None))

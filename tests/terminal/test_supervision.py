@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from skfiy.surfaces.terminal.supervisor import diagnose
+from skfiy.surfaces.terminal.supervision import diagnose
 from tests.docs.manual import examples
 from tests.support.processes import wait_until
 

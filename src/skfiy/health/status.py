@@ -19,7 +19,7 @@ from skfiy.model.errors import SkfiyError
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.chrome.bridge import chrome_status
 from skfiy.surfaces.terminal.commands import Supervise
-from skfiy.surfaces.terminal.supervisor import supervise
+from skfiy.surfaces.terminal.supervision import supervise
 
 
 async def overview(service: Service, caller: Caller) -> StatusResult:

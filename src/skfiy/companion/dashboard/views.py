@@ -26,7 +26,7 @@ from skfiy.model.elements import printable
 from skfiy.model.errors import BadInput, SkfiyError, suggest
 from skfiy.surfaces.chrome.bridge import chrome_status
 from skfiy.surfaces.terminal.commands import Supervise
-from skfiy.surfaces.terminal.supervisor import supervise
+from skfiy.surfaces.terminal.supervision import supervise
 
 Query = Mapping[str, str]
 Facts = dict[str, Any]

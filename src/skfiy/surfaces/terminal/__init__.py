@@ -1,1 +1,1 @@
-"""The terminal surface: a shell in a tmux server of the run's own."""
+"""The terminal surface: a shell in a tmux server that belongs to the run."""

@@ -1,4 +1,4 @@
-"""`skfiy terminal run`: what is asked, and what comes of it."""
+"""The commands `skfiy terminal run` and `skfiy supervise`, and their answers."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -21,30 +21,85 @@ from skfiy.model.commands import (
 )
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
+from skfiy.model.fixes import Call, spell
 from skfiy.model.steps import Finding, Step, TerminalOutcome, TerminalState
 
 PaneState = Literal["working", "waiting_input", "waiting_approval", "stalled", "failed", "dead"]
-Long = Annotated[float, Meta(gt=0, le=366 * 86400)]
+LongSeconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
+
+COMMAND_SECONDS = 30
+
+
+class RunCommand(CommandInRun, kw_only=True):
+    """The arguments of `skfiy terminal run`."""
+
+    command: Annotated[Text, about("A shell command line")]
+    expect: Annotated[tuple[Text, ...], about("text=T, no-text=T, exit[=N]")] = ()
+    via: Annotated[TerminalApp | None, about("Show it in a new window of that app")] = None
+    timeout: Annotated[Seconds, about("Seconds")] = COMMAND_SECONDS
+    goal: Annotated[ShortText | None, about("The goal that this serves")] = None
+    gate: Annotated[GateClaim | None, about("Your claim, as in act")] = None
+    approval: Annotated[ShortText | None, about("Id of a person's approval")] = None
+    wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
+
+
+class CommandResult(Step, kw_only=True):
+    """The answer of `skfiy terminal run`: a step with the fields of its `terminal` inlined."""
+
+    state: TerminalState | None = None
+    """None if the command was not run."""
+    code: int | None = field(default=None, name="exitCode")
+    output: str = ""
+    file: str | None = field(default=None, name="outputFile")
+    jobs: int = 0
+    run_id: str
+    run_dir: str
+    report: str | None = None
+    """The report's path, if the command had a run of its own and that run has ended."""
+    is_left_open: bool = field(default=False, name="leftOpen")
+    """The command's own run stays open, because the command or a job is still running."""
+
+
+@lines_of.register
+def _(result: CommandResult) -> Iterator[str]:
+    outcome = result.state and TerminalOutcome(
+        state=result.state,
+        code=result.code,
+        output=result.output,
+        file=result.file,
+        jobs=result.jobs,
+    )
+    yield from lines_of.dispatch(Step)(replace(result, terminal=outcome))
+    if result.is_left_open:
+        if result.state == "waiting":
+            next_call = Call("act", "type", run=result.run_id)
+        else:
+            next_call = Call("check", expect="exit", run=result.run_id)
+        yield f"(the run stays open: {spell(next_call)}, and {spell(Call('end'))} when done)"
 
 
 class Supervise(Command, kw_only=True):
+    """The arguments of `skfiy supervise`."""
+
     session: Annotated[ShortText, about("Its exact name")] = "money-run"
-    stall_after: Annotated[Long, about("Seconds without output")] = 300
+    stall_after: Annotated[LongSeconds, about("Seconds without output")] = 300
     watch: Annotated[bool, about("Go on, and tell of changes of state")] = False
     interval: Annotated[float, Meta(ge=0.05, le=3600), about("Seconds between looks")] = 2
-    timeout: Annotated[Long | None, about("Seconds after which a watch ends")] = None
+    timeout: Annotated[LongSeconds | None, about("Seconds after which a watch ends")] = None
 
 
 class PaneReport(Data, kw_only=True):
+    """The state of one supervised tmux pane."""
+
     id: str
     place: str
-    """WINDOW.PANE, by their numbers."""
+    """The numbers of the window and the pane, as WINDOW.PANE."""
     window: str
     command: str
     state: PaneState
     reason: str
     lines: list[str]
-    """Those that show the state."""
+    """The lines of output that show the state."""
     recommendation: str
     quiet_seconds: int
     code: int | None = field(default=None, name="exitCode")
@@ -59,6 +114,8 @@ class PaneReport(Data, kw_only=True):
 
 
 class StateChange(Data):
+    """A change of a pane's state that a watch saw."""
+
     at: float
     pane: str
     was: PaneState | None
@@ -66,60 +123,21 @@ class StateChange(Data):
 
 
 class SupervisionReport(Data, kw_only=True):
+    """The answer of `skfiy supervise`."""
+
     session: str
     mutates_session: bool = False
     state: PaneState
-    """That of the pane which most needs attention."""
+    """The state of the pane that most needs attention."""
     recommendation: str
     panes: list[PaneReport]
     findings: list[Finding] = []
     changes: list[StateChange] = []
-    """The latest that a watch saw."""
+    """The latest changes that a watch saw."""
 
     def __str__(self) -> str:
         head = f"session {quote(self.session)}: {self.state.replace('_', ' for ')}"
         return "\n".join([head, *map(str, self.panes), *(f"finding {f}" for f in self.findings)])
-
-
-COMMAND_SECONDS = 30
-
-
-class RunCommand(CommandInRun, kw_only=True):
-    command: Annotated[Text, about("A shell command line")]
-    expect: Annotated[tuple[Text, ...], about("text=T, no-text=T, exit[=N]")] = ()
-    via: Annotated[TerminalApp | None, about("Show it in a new window of that app")] = None
-    timeout: Annotated[Seconds, about("Seconds")] = COMMAND_SECONDS
-    goal: Annotated[ShortText | None, about("The goal that this serves")] = None
-    gate: Annotated[GateClaim | None, about("Your claim, as in act")] = None
-    approval: Annotated[ShortText | None, about("Id of a person's approval")] = None
-    wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
-
-
-class CommandResult(Step, kw_only=True):
-    """The step, with its `terminal` spread out. Without a `state`, nothing was run."""
-
-    state: TerminalState | None = None
-    code: int | None = field(default=None, name="exitCode")
-    output: str = ""
-    file: str | None = field(default=None, name="outputFile")
-    jobs: int = 0
-    run_id: str
-    run_dir: str
-    report: str | None = None
-    """Once a run of its own has ended."""
-    is_left_open: bool = field(default=False, name="leftOpen")
-    """A run of its own stays open, as something in it goes on."""
-
-
-@lines_of.register
-def _(ran: CommandResult) -> Iterator[str]:
-    turn = ran.state and TerminalOutcome(
-        state=ran.state, code=ran.code, output=ran.output, file=ran.file, jobs=ran.jobs
-    )
-    yield from lines_of.dispatch(Step)(replace(ran, terminal=turn))
-    if ran.is_left_open:
-        way = "act type" if ran.state == "waiting" else "check --expect exit"
-        yield f"(the run stays open: `skfiy {way} --run {ran.run_id}`, and `skfiy end` when done)"
 
 
 topic = Topic("Terminals")
@@ -149,6 +167,6 @@ async def run_command(command: RunCommand, service: Service, caller: Caller) -> 
     advice="A watch returns at the first change.",
 )
 async def supervise(command: Supervise, _service: Service, caller: Caller) -> SupervisionReport:
-    from skfiy.surfaces.terminal.supervisor import supervise
+    from skfiy.surfaces.terminal.supervision import supervise
 
     return await supervise(command, caller)

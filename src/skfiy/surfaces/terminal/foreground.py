@@ -1,4 +1,4 @@
-"""Who has the terminal, and whether they wait for input, as the operating system tells it."""
+"""Asks the operating system which program has a terminal, and whether it waits for input."""
 
 import array
 import fcntl
@@ -15,6 +15,7 @@ from typing import Literal
 import psutil
 
 ReaderKind = Literal["shell", "relay", "interpreter", "program"]
+"""How a program treats typed lines: as commands, as input to pass on, as code, or as data."""
 
 PS_SECONDS = 2
 _SHELLS = re.compile(r"(r?ba|z|da|a|m?k|t?c|fi|ya)?sh|busybox|nu|elvish|xonsh|pwsh")
@@ -24,37 +25,42 @@ _RELAYS = re.compile(
 )
 _INTERPRETERS = re.compile(r"i?python[\d.]*|node|deno|bun|irb|ruby|perl|php|lua[\d.]*|R|julia")
 _CONSOLES = re.compile(r"psql|mysql|mariadb|sqlite3|redis-cli|mongosh|gdb|lldb")
-_TAKES_A_VALUE = ("--rcfile", "--init-file", "-o", "+o", "-O", "+O")
+_FLAGS_WITH_VALUE = ("--rcfile", "--init-file", "-o", "+o", "-O", "+O")
 _AWAKE = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
 @dataclass(frozen=True)
 class Foreground:
+    """The foreground process group of a terminal, and the terminal's input mode."""
+
     group: int
     name: str
     reader: ReaderKind
     is_asleep: bool
-    """It does not compute, and has read all that was sent."""
+    """The program is idle, and has read all the input that was sent."""
     is_reading: bool
-    """It is known to be blocked in a read of the terminal."""
+    """The program is known to be blocked in a read of the terminal."""
     may_poll: bool
-    """It may be waiting for the terminal among other things, as with a time limit."""
+    """The program may be waiting for the terminal in `poll` or `select`."""
     is_raw: bool
-    """It takes single keys, and not whole lines."""
-    is_hiding: bool
-    """It takes whole lines, and shows none: a password prompt."""
+    """The terminal delivers single keys, and not whole lines."""
+    is_echo_off: bool
+    """The terminal delivers whole lines without echo, as at a password prompt."""
 
 
 def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreground | None:
-    """None if the shell is gone. `own_argv` is what it was started as, before any `exec`."""
+    """Inspects a shell's terminal. Returns None if the shell is gone.
+
+    `own_argv` is the command line that the shell was started with, before any `exec`.
+    """
     try:
-        modes, unread, is_reading = _terminal(tty)
+        modes, unread, is_reading = _terminal_state(tty)
         group = _foreground_group(shell.pid)
-        family = next((job for job in _jobs(shell) if group in map(_group, job)), [])
+        job_processes = next((job for job in _jobs(shell) if group in map(_group, job)), [])
         is_raw = not modes & termios.ICANON
-        readers = {_reader(p) for p in (shell, *family) if _argv(p) not in (own_argv, [])}
-        members = [p for p in (shell, *family) if _group(p) == group]
-        # A shell that takes single keys may be at a prompt that skfiy was not told of.
+        readers = {_reader(p) for p in (shell, *job_processes) if _argv(p) not in (own_argv, [])}
+        members = [p for p in (shell, *job_processes) if _group(p) == group]
+        # A shell that takes single keys may be at a prompt that it did not report.
         if is_raw and any(_argv(p) == own_argv for p in members if p.pid == group):
             readers.add("shell")
         kinds: tuple[ReaderKind, ...] = ("shell", "relay", "interpreter")
@@ -72,7 +78,8 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
         return None
 
 
-def _terminal(tty: str) -> tuple[int, int, bool]:
+def _terminal_state(tty: str) -> tuple[int, int, bool]:
+    """Returns the local modes, the number of unread bytes, and whether a read is waiting."""
     file = os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
     try:
         unread = array.array("i", [0])
@@ -83,7 +90,7 @@ def _terminal(tty: str) -> tuple[int, int, bool]:
 
 
 def _has_reader(file: int) -> bool:
-    """Linux lets one process read at a time, and refuses even an empty read while one waits."""
+    """Tells whether a process is blocked in a read. Linux then refuses even an empty read."""
     try:
         os.read(file, 0)
     except BlockingIOError:
@@ -92,28 +99,29 @@ def _has_reader(file: int) -> bool:
 
 
 def terminal_of(pid: int) -> bytes | None:
-    """Tells terminals apart. psutil lists them only once, and misses those that open later."""
+    """Returns an id of a process's controlling terminal, or None if it has none."""
+    # psutil lists the terminals only once, and misses those that open later.
     try:
-        found = _status(pid, 4, "tty")
+        found = _stat_field(pid, 4, "tty")
     except OSError:
         return None
     return None if found in (b"", b"0", b"??") else found
 
 
 def _foreground_group(pid: int) -> int:
-    return int(_status(pid, 5, "tpgid"))
+    return int(_stat_field(pid, 5, "tpgid"))
 
 
-def _status(pid: int, place: int, keyword: str) -> bytes:
-    """By its place after the name in /proc/PID/stat, or by its keyword for ps."""
+def _stat_field(pid: int, index: int, keyword: str) -> bytes:
+    """Reads a process's field, by its index after the name in /proc/PID/stat or its ps keyword."""
     if sys.platform == "linux":
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[place]
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[index]
     argv = ["/bin/ps", "-o", f"{keyword}=", "-p", str(pid)]
     return subprocess.run(argv, capture_output=True, timeout=PS_SECONDS).stdout.strip()
 
 
 def _jobs(shell: psutil.Process) -> list[list[psutil.Process]]:
-    """Each of the shell's jobs, with all that it has started."""
+    """Returns the processes of each of the shell's jobs, including their descendants."""
     jobs: dict[int, list[psutil.Process]] = {}
     for child in shell.children():
         with suppress(psutil.Error):
@@ -131,22 +139,22 @@ def _group(process: psutil.Process) -> int:
 def _argv(process: psutil.Process) -> list[str]:
     try:
         return process.cmdline()
-    except psutil.AccessDenied:  # macOS hides those of a program that runs as root.
+    except psutil.AccessDenied:  # macOS hides the arguments of a program that runs as root.
         return [process.name()]
     except psutil.NoSuchProcess:
         return []
 
 
 def _reader(process: psutil.Process) -> ReaderKind:
-    return reader_of(_argv(process) or [""])
+    return reader_kind(_argv(process) or [""])
 
 
-def reader_of(argv: list[str]) -> ReaderKind:
-    """What a program makes of typed lines. One that runs a script takes them as data."""
+def reader_kind(argv: list[str]) -> ReaderKind:
+    """Classifies a program by how it treats typed lines. One that runs a script reads data."""
     name, *words = argv
     name = os.path.basename(name).removeprefix("-")
     pairs = zip(["", *words], words, strict=False)
-    operands = [w for before, w in pairs if w[:1] not in "-+" and before not in _TAKES_A_VALUE]
+    operands = [w for before, w in pairs if w[:1] not in "-+" and before not in _FLAGS_WITH_VALUE]
     flags = "".join(word[1:] for word in words if re.fullmatch(r"-\w+", word))
     reads_code = not operands or "i" in flags or operands[0] in ("/dev/stdin", "/dev/tty", "sh")
     if _SHELLS.fullmatch(name) and (reads_code or "s" in flags):

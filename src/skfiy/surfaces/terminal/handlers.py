@@ -1,4 +1,4 @@
-"""`skfiy terminal run`: one command, in the open terminal run or in a run of its own."""
+"""Carries out `skfiy terminal run`, in the open terminal run or else in a run of its own."""
 
 from contextlib import suppress
 
@@ -12,6 +12,7 @@ from skfiy.core.single_step import SingleStepResult, run_single_step
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End
 from skfiy.model.errors import BadInput, Fault
+from skfiy.model.fixes import Fix, Flag
 from skfiy.surfaces.terminal.commands import CommandResult, RunCommand
 
 
@@ -20,21 +21,26 @@ async def run_command(command: RunCommand, runs: RunManager, caller: Caller) -> 
     begin = Begin(surface="terminal", via=options.pop("via"))
     act = Act(action="run", text=options.pop("command"), **options)
     validate(act)
-    if run := _open_terminal(command, runs, caller):
+    if run := _find_terminal_run(command, runs, caller):
         if command.via not in (None, run.began.command.via):
             message = f"Run {run.began.run_id} is open, and is in no window of {command.via}."
-            raise BadInput("usage", message, "Give --via to its begin, or end it first.")
+            raise BadInput(
+                "usage", message, Fix("Give {} to its begin, or end it first.", Flag("via"))
+            )
         step = await consent.act(run, act, runs.approvals, caller)
-        return _spread(SingleStepResult(step, run.began.run_id, str(run.directory), None))
-    for id, left in runs.begun_here(caller).items():
-        if left.is_left_over and left.last_turn and left.last_turn.is_over:
-            with suppress(Fault):  # What is left of it waits for an `end`.
+        return _as_result(SingleStepResult(step, run.began.run_id, str(run.directory), None))
+    for id, earlier in runs.begun_here(caller).items():
+        if earlier.is_left_over and earlier.last_turn and earlier.last_turn.is_over:
+            with suppress(Fault):  # If this fails, a later `end` cleans up.
                 await runs.end(End(run=id), caller)
-    return _spread(await run_single_step(begin, act, runs, caller))
+    return _as_result(await run_single_step(begin, act, runs, caller))
 
 
-def _open_terminal(command: RunCommand, runs: RunManager, caller: Caller) -> Run | None:
-    """A run that an earlier command left open has that command's environment, and is not taken."""
+def _find_terminal_run(command: RunCommand, runs: RunManager, caller: Caller) -> Run | None:
+    """Finds the terminal run that the caller began, if there is one.
+
+    A run that an earlier command left open is not used, as it has that command's environment.
+    """
     if command.run:
         return runs.find(command.run, caller)
     if caller.front == "cli" and caller.env.get("SKFIY_RUN"):
@@ -47,17 +53,17 @@ def _open_terminal(command: RunCommand, runs: RunManager, caller: Caller) -> Run
     }
     if len(here) > 1:
         message = f"Several terminal runs were begun here: {', '.join(here)}."
-        raise BadInput("ambiguous_run", message, "Name one with --run ID.")
+        raise BadInput("ambiguous_run", message, Fix("Name one with {} ID.", Flag("run")))
     return next(iter(here.values()), None)
 
 
-def _spread(done: SingleStepResult) -> CommandResult:
-    turn = done.step.terminal
-    ran = CommandResult(
+def _as_result(done: SingleStepResult) -> CommandResult:
+    outcome = done.step.terminal
+    result = CommandResult(
         **asdict(done.step), run_id=done.run_id, run_dir=done.run_dir, report=done.report
     )
-    ran.terminal, ran.is_left_open = None, done.is_left_open
-    if turn:
-        ran.state, ran.code, ran.jobs = turn.state, turn.code, turn.jobs
-        ran.output, ran.file = turn.output, turn.file
-    return ran
+    result.terminal, result.is_left_open = None, done.is_left_open
+    if outcome:
+        result.state, result.code, result.jobs = outcome.state, outcome.code, outcome.jobs
+        result.output, result.file = outcome.output, outcome.file
+    return result

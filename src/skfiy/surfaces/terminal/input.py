@@ -1,50 +1,51 @@
-"""Works out who would get some keys, and the command that they would run."""
+"""Works out which program would receive some keys, and what command they would run."""
 
 import re
 from dataclasses import dataclass, replace
 
 from skfiy.core.surface import StepRefused
+from skfiy.model.fixes import Call, Fix
 from skfiy.model.steps import Status
 from skfiy.policy.consoles import is_harmless_input
-from skfiy.surfaces.terminal.foreground import Foreground, reader_of
+from skfiy.surfaces.terminal.foreground import Foreground, reader_kind
 from skfiy.surfaces.terminal.line import CANCEL, EDITED, InputLine, KeyResult
-from skfiy.surfaces.terminal.session import ASK_SECONDS, ShellSession
+from skfiy.surfaces.terminal.session import REPLY_SECONDS, ShellSession
 
 PASTE = "\x1b[200~{}\x1b[201~"
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_IN_AN_EDITOR = re.compile(r":(?:sil\w* |[%.,$'<>\d]*(?:r|read|w )?) *! *(\S.*)|:ter\w* +(\S.*)")
-_IN_A_PAGER = re.compile(r"(?:!|\|.) *(\S.*)")
+_EDITOR_ESCAPE = re.compile(r":(?:sil\w* |[%.,$'<>\d]*(?:r|read|w )?) *! *(\S.*)|:ter\w* +(\S.*)")
+_PAGER_ESCAPE = re.compile(r"(?:!|\|.) *(\S.*)")
 _SIGNALS = re.compile("[\x00\x03\x04\x1a\x1c]")
 PAGERS = ("less", "more", "most", "man")
 
 
 @dataclass(frozen=True)
 class PendingKeys:
-    """Keys that have been followed, and not yet sent."""
+    """Keys whose effect has been predicted, and that have not been sent yet."""
 
     keys: str
     typed: KeyResult
-    turns: int
-    """It holds only while the shell's phase is the same."""
-    front: Foreground | None = None
-    """None at the shell's own prompt."""
+    phase_count: int
+    """The transcript's `phase_count`. The prediction is void once that changes."""
+    foreground: Foreground | None = None
+    """The program that would receive the keys, or None at the shell's own prompt."""
     rest: str = ""
-    """What follows the last Enter there, and is typed at the next prompt."""
+    """The keys after the last Enter, which are held back until the next prompt."""
 
 
 class InputTracker:
-    """Keeps the line that is being typed, from one step to the next."""
+    """Tracks the line that is being typed, from one step to the next."""
 
     def __init__(self, session: ShellSession) -> None:
         self._session, self._transcript = session, session.transcript
-        self._line, self._turns, self._group = InputLine(), -1, 0
+        self._line, self._phase_count, self._group = InputLine(), -1, 0
         self._submitted = ""
 
     @property
     def line(self) -> InputLine:
         transcript = self._transcript
-        if transcript.turns != self._turns:
-            self._turns, self._group = transcript.turns, 0
+        if transcript.phase_count != self._phase_count:
+            self._phase_count, self._group = transcript.phase_count, 0
             # What followed the Enter goes to the command, which may be another shell.
             rest = self._line if self._submitted and transcript.phase == "running" else InputLine()
             self._line = replace(rest, is_literal=self._session.is_at_prompt)
@@ -54,102 +55,120 @@ class InputTracker:
             self._submitted = ""
         return self._line
 
-    def note_sent(self, stroke: PendingKeys) -> None:
-        self._line = stroke.typed.line
-        self._group = stroke.front.group if stroke.front else 0
-        if stroke.front and (job := self._transcript.open_job):
-            if stroke.typed.submits and not stroke.front.is_hiding:
-                job.echoes.append((len(job.raw), stroke.keys))
-        elif stroke.typed.submits:
-            self._submitted = stroke.typed.command
-            self._transcript.expect(stroke.typed.command)
+    def note_sent(self, pending: PendingKeys) -> None:
+        self._line = pending.typed.line
+        self._group = pending.foreground.group if pending.foreground else 0
+        if pending.foreground and (job := self._transcript.open_job):
+            if pending.typed.submits and not pending.foreground.is_echo_off:
+                job.echoes.append((len(job.raw), pending.keys))
+        elif pending.typed.submits:
+            self._submitted = pending.typed.command
+            self._transcript.expect(pending.typed.command)
 
     async def whole_command(self, command: str) -> PendingKeys:
-        """As one paste, in which a tab is a tab, and no line can become another's input."""
+        """Prepares a command as one paste, so that no tab completes and no line feeds another."""
         if self._transcript.phase != "prompt":
             is_waiting = await self._session.is_waiting()
             reason = "waits for input" if is_waiting else "is still running"
             raise _busy(f"the last command {reason}", may_pass=not is_waiting)
-        if (await self.true_line()).text or self.line.has_prefix:
+        if (await self.sync_line()).text or self.line.has_prefix:
             raise _busy("the prompt holds a line that is not finished", may_pass=False)
         typed = KeyResult(InputLine(), command, "", submits=True, is_harmless=False)
-        return PendingKeys(f"{PASTE.format(command)}\r", typed, self._turns)
+        return PendingKeys(f"{PASTE.format(command)}\r", typed, self._phase_count)
 
-    async def at_prompt(self, keys: str) -> PendingKeys:
+    async def predict(self, keys: str) -> PendingKeys:
+        """Prepares keys for the shell's prompt, or else for the program that is running."""
+        if self._session.is_at_prompt:
+            return await self._at_prompt(keys)
+        return await self._at_program(keys)
+
+    async def _at_prompt(self, keys: str) -> PendingKeys:
         if not self.line.type(keys).is_harmless:
-            await self.true_line()
+            await self.sync_line()
         line = self.line
         lines, enter, rest = keys.rpartition("\r")
         if not enter or CONTROLS.search(keys.replace("\r", "")) or "\t" in keys or line.has_prefix:
-            return PendingKeys(keys, line.type(keys), self._turns)
-        if "\r" in lines:  # Typed, the later lines would be dropped as typed ahead.
+            return PendingKeys(keys, line.type(keys), self._phase_count)
+        if "\r" in lines:  # Unless they are pasted, the later lines are dropped as type-ahead.
             lines = lines.replace("\r", "\n")
             typed = replace(line, before=line.before + lines).type(enter)
-            return PendingKeys(PASTE.format(lines) + enter, typed, self._turns, rest=rest)
-        return PendingKeys(lines + enter, line.type(lines + enter), self._turns, rest=rest)
+            return PendingKeys(PASTE.format(lines) + enter, typed, self._phase_count, rest=rest)
+        return PendingKeys(lines + enter, line.type(lines + enter), self._phase_count, rest=rest)
 
-    async def true_line(self) -> InputLine:
-        """As the line editor has it, whatever keys or person brought it there."""
+    async def sync_line(self) -> InputLine:
+        """Asks the shell's line editor for the real line, which a person may have changed."""
         line = self.line
-        if line.has_prefix:  # The question would be taken as the rest of that key.
+        if line.has_prefix:  # The request would be taken as the rest of that key.
             return line
         if not (reported := await self._session.read_line()):
-            raise _busy(f"the shell did not tell its line in {ASK_SECONDS} s", may_pass=True)
+            raise _busy(f"the shell did not report its line in {REPLY_SECONDS} s", may_pass=True)
         text, cursor = reported
         doubt = "" if line.doubt == EDITED else line.doubt
         self._line = replace(self.line, before=text[:cursor], after=text[cursor:], doubt=doubt)
         return self._line
 
-    async def at_program(self, keys: str) -> PendingKeys:
-        line, turns = self.line, self._turns
-        if not (front := self._session.front()):
+    async def _at_program(self, keys: str) -> PendingKeys:
+        line, phase_count = self.line, self._phase_count
+        if not (foreground := self._session.foreground()):
             raise _busy("the command is just ending", may_pass=True)
-        if line.text and self._group not in (0, front.group):
+        if line.text and self._group not in (0, foreground.group):
             line = replace(line, doubt="the line was begun in another program")
         typed = line.type(keys)
-        is_password = front.is_hiding and keys.count("\r") <= 1 and not line.text.count("\n")
-        if front.reader == "shell" or (front.reader == "relay" and not is_password):
-            return PendingKeys(keys, typed, turns, front)
-        is_unread = not (front.is_raw or front.is_hiding or front.is_reading or front.may_poll)
+        is_password = foreground.is_echo_off and keys.count("\r") <= 1 and not line.text.count("\n")
+        if foreground.reader == "shell" or (foreground.reader == "relay" and not is_password):
+            return PendingKeys(keys, typed, phase_count, foreground)
+        is_unread = not (
+            foreground.is_raw
+            or foreground.is_echo_off
+            or foreground.is_reading
+            or foreground.may_poll
+        )
         is_ahead = is_unread or ("\r" in keys.rstrip("\r") and self._may_start_a_shell())
         # Keys such as ctrl+c could also end the shell's dropping of what is left.
         if (is_ahead or _SIGNALS.search(keys)) and typed.submits:
-            return PendingKeys(keys, typed, turns, front)
-        is_code = front.reader == "interpreter" and not front.is_hiding
+            return PendingKeys(keys, typed, phase_count, foreground)
+        is_code = foreground.reader == "interpreter" and not foreground.is_echo_off
         return PendingKeys(
-            keys, (_as_code if is_code else _as_data)(line, keys, front), turns, front
+            keys,
+            (_as_code if is_code else _as_data)(line, keys, foreground),
+            phase_count,
+            foreground,
         )
 
     def _may_start_a_shell(self) -> bool:
-        """Only the run's own shell drops the lines that a program leaves unread."""
+        """Tells whether the command may start another shell, which would run unread lines."""
         words = re.findall(r"[\w./-]+", job.command if (job := self._transcript.job) else "")
-        return any(reader_of([word]) in ("shell", "relay") for word in words)
+        return any(reader_kind([word]) in ("shell", "relay") for word in words)
 
 
-def _as_data(line: InputLine, keys: str, front: Foreground) -> KeyResult:
-    """A program takes these keys, and the shell drops what that leaves unread."""
+def _as_data(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:
+    """Predicts keys that a program reads as data. Only a shell escape in them is a command."""
     *entered, last = (line.before + keys).replace("\n", "\r").split("\r")
     entered = [_since_escape(each) for each in entered]
-    escape = _IN_A_PAGER if front.name in PAGERS else _IN_AN_EDITOR
-    escapes = [found for each in entered if front.is_raw and (found := escape.search(each))]
+    escape = _PAGER_ESCAPE if foreground.name in PAGERS else _EDITOR_ESCAPE
+    escapes = [found for each in entered if foreground.is_raw and (found := escape.search(each))]
     command = "\n".join(found[1] or found[2] for found in escapes)
     return KeyResult(InputLine(_since_escape(last)), command, "", bool(entered), is_harmless=False)
 
 
-def _as_code(line: InputLine, keys: str, front: Foreground) -> KeyResult:
-    """An interpreter takes these keys. A line that was recalled or edited may be any code."""
+def _as_code(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:
+    """Predicts keys that an interpreter reads. A recalled or edited line may be any code."""
     typed = replace(line, earlier="", is_literal=True).type(keys)
     lines = typed.command.split("\n")
-    is_plain = not typed.concern and all(is_harmless_input(front.name, each) for each in lines)
-    concern = "" if is_plain else f"{front.name} would run this line as code"
+    is_plain = not typed.concern and all(is_harmless_input(foreground.name, each) for each in lines)
+    concern = "" if is_plain else f"{foreground.name} would run this line as code"
     return KeyResult(typed.line, "", concern, typed.submits, is_harmless=False)
 
 
 def _since_escape(keys: str) -> str:
-    """Escape and ctrl+c abandon an editor's command line."""
+    """Returns the text since the last Escape or ctrl+c, which abandon an editor's command line."""
     return InputLine().type(re.split(f"\x1b(?![\\[O])|{CANCEL}", keys)[-1]).line.before
 
 
 def _busy(reason: str, may_pass: bool) -> StepRefused:
-    fix = "Answer it with `skfiy act type`, or end it with `skfiy act press --key ctrl+c`."
+    fix = Fix(
+        "Answer it with {}, or end it with {}.",
+        Call("act", "type"),
+        Call("act", "press", key="ctrl+c"),
+    )
     return StepRefused(Status.NOT_ENABLED, reason, fix, may_pass=may_pass)

@@ -1,7 +1,8 @@
-"""Follows keystrokes into the command that a shell would run. It knows of no terminal.
+"""Turns keys into the characters that a terminal sends, and those into a shell's command line.
 
-It trusts only the keys that mean the same in every shell, with or without a line editor. After any
-other it has a doubt, until the line is cancelled or someone who can see the line corrects it.
+The line is simulated from the keys alone. Only keys that mean the same in every shell, with or
+without a line editor, are trusted. After any other key the line is in doubt, until it is cancelled
+or the caller corrects it.
 """
 
 import re
@@ -29,36 +30,49 @@ _SUBSTITUTION = re.compile(r"[`(]|\$[{\[]")
 _HISTORY = re.compile(r"![^\s=(]|^\^", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)#")
 _HEREDOC = re.compile(r"(?<!<)<<-?\s*\\?['\"]?([\w.-]+)")
-_GOES_ON = re.compile(r"(?:(?<!\\)(?:\\\\)*\\|(?:\||&&)\s*)\Z")
+_CONTINUATION = re.compile(r"(?:(?<!\\)(?:\\\\)*\\|(?:\||&&)\s*)\Z")
 
 EDITED = "keys that edit, recall or complete were used, so the line is not known for certain"
-STRANGE = "a shell may run or rewrite its line at this key"
+UNPREDICTABLE = "a shell may run or rewrite its line at this key"
 EXPANDED = "this shell may read its ! or # in a way that changes the command"
+
+ESCAPE = "\x1b"
+_CHARACTER_KEYS = {"Enter": "\r", "Tab": "\t", "Escape": ESCAPE, "Backspace": "\x7f"}
+_ARROWS = {"ArrowUp": "A", "ArrowDown": "B", "ArrowRight": "C", "ArrowLeft": "D"}
+_LETTER_CODES = {**_ARROWS, "F1": "P", "F2": "Q", "F3": "R", "F4": "S"}
+_NUMBER_CODES = {"Home": 1, "Insert": 2, "Delete": 3, "End": 4, "PageUp": 5, "PageDown": 6}
+_MODIFIER_BITS = {"Shift": 1, "Alt": 2, "Control": 4}
 
 
 class KeyResult(NamedTuple):
-    """What some keys come to."""
+    """The result of typing some keys into a line."""
 
     line: "InputLine"
-    """As it is after them."""
+    """The line after the keys."""
     command: str
-    """All that they may run, one command a line. With a concern, it is the best guess."""
+    """All that the keys may run, one command a line. With a `concern`, it is a best guess."""
     concern: str
+    """Why `command` may not be what the shell runs, or empty if it is certain."""
     submits: bool
-    """They hold an Enter."""
+    """The keys include an Enter."""
     is_harmless: bool
-    """They run nothing, whatever the line holds."""
+    """The keys run nothing, whatever the line contains."""
 
 
 @dataclass(frozen=True)
 class InputLine:
+    """The command line that is being typed at a shell, as far as the keys reveal it."""
+
     before: str = ""
+    """The text before the cursor."""
     after: str = ""
-    """The text on each side of the cursor."""
+    """The text after the cursor."""
     earlier: str = ""
-    """The submitted lines of a command that goes on, each with its newline."""
+    """The lines of a multi-line command that were already entered, each with its newline."""
     doubt: str = ""
+    """Why the text may differ from the shell's real line, or empty if it is certain."""
     has_prefix: bool = False
+    """The last key was one of `PREFIXES`."""
     is_literal: bool = False
     """The shell is known to expand no history, and to take # for a comment."""
 
@@ -67,32 +81,34 @@ class InputLine:
         return self.earlier + self.before + self.after
 
     def type(self, keys: str) -> KeyResult:
-        """`keys` are characters as a terminal sends them; see `sequence_of`."""
+        """Simulates keys, which are characters as `key_sequence` returns them."""
         commands: list[str] = []
         concerns: list[str] = []
         line, submits, is_harmless = self, False, True
         for key in _KEY.findall(keys):
-            is_strange = line._is_strange(key)
-            is_harmless &= not (is_strange or key in (*ENTER, *PREFIXES, TAB, END_OF_FILE))
-            if is_strange or line._runs(key):
-                # A command that goes on is judged whole, once its last line is among these keys.
+            is_unpredictable = line._is_unpredictable(key)
+            if is_unpredictable or key in (*ENTER, *PREFIXES, TAB, END_OF_FILE):
+                is_harmless = False
+            if is_unpredictable or line._may_run(key):
+                # A multi-line command is judged whole, once its last line is among these keys.
                 if commands and line.earlier.startswith(f"{commands[-1]}\n"):
                     commands.pop()
                 commands.append(line.text)
-                concerns.append(STRANGE if is_strange else line._concern())
-            line = line._after(key)
-            submits |= key in ENTER
+                concerns.append(UNPREDICTABLE if is_unpredictable else line._concern())
+            line = line._apply(key)
+            if key in ENTER:
+                submits = True
         command = "\n".join(each for each in commands if each.strip())
         return KeyResult(line, command, next(filter(None, concerns), ""), submits, is_harmless)
 
-    def _is_strange(self, key: str) -> bool:
-        """Such as ctrl+o, or ctrl+e after ctrl+x."""
+    def _is_unpredictable(self, key: str) -> bool:
+        """Tells whether a key may run or rewrite the line, like ctrl+o, or ctrl+e after ctrl+x."""
         if key == CANCEL or (self.has_prefix and key in PREFIXES):
             return False
         known = (*ENTER, *ERASE, *PREFIXES, ERASE_ALL, TAB, END_OF_FILE)
         return self.has_prefix or not (_is_text(key) or key in known or _EDITING.fullmatch(key))
 
-    def _runs(self, key: str) -> bool:
+    def _may_run(self, key: str) -> bool:
         if key == TAB:
             return bool(_SUBSTITUTION.search(self.text))
         # A shell with no line editor takes its line at ctrl+d too.
@@ -104,13 +120,13 @@ class InputLine:
         )
         return self.doubt or (EXPANDED if is_risky else "")
 
-    def _after(self, key: str) -> "InputLine":
+    def _apply(self, key: str) -> "InputLine":
         if key == CANCEL:
             return InputLine(is_literal=self.is_literal)
         if self.has_prefix:
             return replace(self, doubt=EDITED, has_prefix=key in PREFIXES)
         if key in ENTER:
-            earlier = f"{self.text}\n" if _goes_on(self.text) else ""
+            earlier = f"{self.text}\n" if _is_incomplete(self.text) else ""
             return InputLine(
                 earlier=earlier, doubt=earlier and self.doubt, is_literal=self.is_literal
             )
@@ -126,14 +142,42 @@ class InputLine:
         return replace(self, doubt=EDITED, has_prefix=key in PREFIXES)
 
 
+def key_sequence(chord: Chord, application_arrows: bool = False) -> str:
+    """Returns the characters that a terminal sends for a key.
+
+    `application_arrows` is the mode in which full-screen programs get other codes for arrows.
+    """
+    key, modifiers = chord.key, set(chord.modifiers)
+    if "Meta" in modifiers:
+        raise _unknown_key(chord)
+    variant = f";{1 + sum(_MODIFIER_BITS[name] for name in modifiers)}" if modifiers else ""
+    if key in _NUMBER_CODES:
+        return f"{ESCAPE}[{_NUMBER_CODES[key]}{variant}~"
+    if key in _LETTER_CODES:
+        if modifiers:
+            return f"{ESCAPE}[1{variant}{_LETTER_CODES[key]}"
+        introducer = "O" if application_arrows or key not in _ARROWS else "["
+        return ESCAPE + introducer + _LETTER_CODES[key]
+    if key == "Tab" and modifiers == {"Shift"}:
+        return f"{ESCAPE}[Z"
+    character = _CHARACTER_KEYS.get(key, key)
+    if len(character) > 1:
+        raise _unknown_key(chord)
+    if "Control" in modifiers and key not in _CHARACTER_KEYS:
+        if not (key == " " or (key.isascii() and "@" <= key.upper() <= "_")):
+            raise _unknown_key(chord)
+        character = chr(ord(key) & 0x1F)
+    return ESCAPE + character if "Alt" in modifiers else character
+
+
 def _is_text(key: str) -> bool:
     return key >= " " and not "\x7f" <= key <= "\x9f"
 
 
-def _goes_on(text: str) -> bool:
-    """Whether the next line would be part of this one's words, and not a command in itself."""
+def _is_incomplete(text: str) -> bool:
+    """Tells whether the next line would continue this command, and not start a new one."""
     lines = [line.strip() for line in text.split("\n")]
-    if _GOES_ON.search(text) or any(end not in lines for end in _HEREDOC.findall(text)):
+    if _CONTINUATION.search(text) or any(end not in lines for end in _HEREDOC.findall(text)):
         return True
     try:
         shlex.split(text)
@@ -142,37 +186,8 @@ def _goes_on(text: str) -> bool:
     return text.count("`") % 2 == 1 or text.count("(") > text.count(")")
 
 
-ESCAPE = "\x1b"
-_PLAIN = {"Enter": "\r", "Tab": "\t", "Escape": ESCAPE, "Backspace": "\x7f"}
-_ARROWS = {"ArrowUp": "A", "ArrowDown": "B", "ArrowRight": "C", "ArrowLeft": "D"}
-_LETTERED = {**_ARROWS, "F1": "P", "F2": "Q", "F3": "R", "F4": "S"}
-_NUMBERED = {"Home": 1, "Insert": 2, "Delete": 3, "End": 4, "PageUp": 5, "PageDown": 6}
-_NUMBERED |= {"F5": 15, "F6": 17, "F7": 18, "F8": 19, "F9": 20, "F10": 21, "F11": 23, "F12": 24}
-_BITS = {"Shift": 1, "Alt": 2, "Control": 4}
+_NUMBER_CODES |= {"F5": 15, "F6": 17, "F7": 18, "F8": 19, "F9": 20, "F10": 21, "F11": 23, "F12": 24}
 
 
-def key_sequence(chord: Chord, application_arrows: bool = False) -> str:
-    """A full-screen program may have asked for the arrows' other spelling."""
-    key, held = chord.key, set(chord.modifiers)
-    if "Meta" in held:
-        raise _unknown(chord)
-    variant = f";{1 + sum(_BITS[name] for name in held)}" if held else ""
-    if key in _NUMBERED:
-        return f"{ESCAPE}[{_NUMBERED[key]}{variant}~"
-    if key in _LETTERED:
-        is_short = application_arrows or key not in _ARROWS
-        return ESCAPE + (f"[1{variant}" if held else "O" if is_short else "[") + _LETTERED[key]
-    if key == "Tab" and held == {"Shift"}:
-        return f"{ESCAPE}[Z"
-    character = _PLAIN.get(key, key)
-    if len(character) > 1:
-        raise _unknown(chord)
-    if "Control" in held and key not in _PLAIN:
-        if not (key == " " or (key.isascii() and "@" <= key.upper() <= "_")):
-            raise _unknown(chord)
-        character = chr(ord(key) & 0x1F)
-    return ESCAPE * ("Alt" in held) + character
-
-
-def _unknown(chord: Chord) -> BadInput:
+def _unknown_key(chord: Chord) -> BadInput:
     return BadInput("bad_key", f"A terminal has no key {chord}.", "Use ctrl or alt with a letter.")

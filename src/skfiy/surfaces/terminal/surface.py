@@ -1,8 +1,9 @@
-"""A shell in tmux, as the guard sees it."""
+"""The terminal surface, and the watcher that follows an input until its command ends or waits."""
 
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import ClassVar
 
 from skfiy.core.surface import (
     Aim,
@@ -24,7 +25,6 @@ from skfiy.core.surface import (
 )
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.cleanup import Cleanup
-from skfiy.model.actions import InputKind, actions_of
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput
@@ -34,186 +34,47 @@ from skfiy.surfaces.terminal.input import CONTROLS, InputTracker, PendingKeys
 from skfiy.surfaces.terminal.line import key_sequence
 from skfiy.surfaces.terminal.output import (
     OutputStore,
-    ShellCommand,
+    ShellJob,
     add_environment_secrets,
     contains_text,
     plain_text,
-    printed,
+    printed_text,
 )
-from skfiy.surfaces.terminal.session import ASK_SECONDS, RAW_QUIET, ShellSession
+from skfiy.surfaces.terminal.session import RAW_QUIET, REPLY_SECONDS, PaneStatus, ShellSession
 
 DROPPED = "the command ended without reading all that was typed, and the rest was dropped"
 INCOMPLETE = "the command is not complete, and the shell waits for the rest of it"
-# What moves the cursor up, or to a given place, is a picture and no longer a stream of text.
-_DRAWS = re.compile(rb"\x1b\[[\d;]*[AH]")
-_FILLER = re.compile(r"^(~?\n)\1{4,}", re.MULTILINE)
-RECENT = 20_000
-
-
-class TerminalWatcher:
-    def __init__(self, session: ShellSession, outputs: OutputStore) -> None:
-        self._session, self._outputs, self._transcript = session, outputs, session.transcript
-        self._turns = self._transcript.turns
-        self._earlier = self._transcript.job if not self._transcript.open_job else None
-        self._offset = len(job.raw) if (job := self._transcript.open_job) else 0
-        self._picture: tuple[str, list[str]] = "", []
-        self._is_waiting = self._is_closed = self._has_told_code = False
-        self.is_idle = False
-        """No keys go with it."""
-        self.submits = False
-        """The keys end a line, so their echo is no effect."""
-        self.is_whole = False
-        """The keys are meant as a complete command."""
-        self.interrupts = False
-        """The keys are meant to end the command, which then has not failed."""
-        self.is_hidden = False
-        """The keys go to a password prompt, which shows nothing."""
-
-    @property
-    def _job(self) -> ShellCommand | None:
-        job = self._transcript.job
-        return None if job is self._earlier else job
-
-    async def take_baseline(self) -> None:
-        self._picture = await self._look()
-        self._was_at_prompt = self._session.is_at_prompt
-
-    async def progress(self, patience: float) -> StepProgress:
-        session, progress = self._session, StepProgress()
-        if self.is_idle:
-            return progress
-        await session.wait(patience)
-        if not self._has_ended():
-            await session.pane()
-        job = self._job
-        if job and job.code is not None:
-            progress.changes = [_change(f"ended with exit code {job.code}")]
-            progress.is_blocked = self._has_told_code = True  # No waiting adds to its output.
-            if job.dropped_keys:
-                progress.failure = DROPPED
-            progress.has_exited = not self.interrupts
-        elif session.has_exited:
-            progress.changes, progress.is_blocked = [_change("the shell exited")], True
-        elif self._awaits_shell() or not await session.is_waiting():
-            progress.work = ["the command" if job else "the shell"]
-        elif self._has_ended():
-            return await self.progress(0)
-        elif await self._has_effect():
-            progress.changes = [_change("waits for input" if job else "the line changed")]
-            if self.is_whole and self._transcript.phase == "continued":
-                progress.failure = INCOMPLETE
-        self._is_waiting = not progress.work
-        return progress
-
-    def traces(self) -> SideEffects:
-        job = self._job
-        code = job.code if job else None
-        findings = []
-        if job and code and not self._has_told_code and not self.interrupts:
-            summary = f"The command ended with exit code {code}: {job.command}"
-            findings.append(Finding("console", summary))
-        return SideEffects([], [], findings, [], code, self._turn)
-
-    def close(self) -> None:
-        self._is_closed = True
-
-    def _has_ended(self) -> bool:
-        return self._job is not None and self._job.code is not None
-
-    def _awaits_shell(self) -> bool:
-        """An Enter at the prompt always leads to another phase."""
-        return self.submits and self._was_at_prompt and self._transcript.turns == self._turns
-
-    async def _look(self) -> tuple[str, list[str]]:
-        return (await self._session.pane()).cursor, await self._session.tmux.capture("-e")
-
-    async def _has_effect(self) -> bool:
-        job = self._job
-        if self._transcript.turns != self._turns or self.is_hidden:
-            return True
-        if job and self.submits and not (await self._session.pane()).is_full_screen:
-            return bool(printed(job, self._offset).strip())
-        return await self._look() != self._picture
-
-    async def _state(self) -> TerminalState:
-        session = self._session
-        if self._is_closed and not self._has_ended():
-            await session.until(self._has_ended, RAW_QUIET)
-            self._is_waiting = await session.is_waiting()
-        if self._has_ended() or session.has_exited:
-            return "finished"
-        if not self._job:
-            return "ready"
-        return "waiting" if self._is_waiting else "running"
-
-    async def _turn(self) -> TerminalOutcome:
-        session = self._session
-        turn, job = TerminalOutcome(state=await self._state()), self._job
-        is_drawn = (await session.pane()).is_full_screen or not (job and job.has_started)
-        if job:
-            turn.command, turn.code = job.command, job.code
-            is_drawn = job.code is None and (is_drawn or bool(_DRAWS.search(job.raw[-RECENT:])))
-        if job and not is_drawn:
-            turn.output, file = self._outputs.news(job)
-            turn.file = str(file) if file else None
-        else:
-            lines = await session.screen()
-            if session.is_at_prompt:  # What stood above it has been told.
-                old = {plain_text(row.encode()).rstrip() for row in self._picture[1]}
-                lines = [line for line in lines if line not in old] or lines[-1:]
-            turn.output = _FILLER.sub(r"\1\1⋮\n", "\n".join(lines).lstrip("\n"))
-            turn.is_screen = True
-        if turn.state == "finished":
-            turn.jobs = session.count_jobs()
-        if turn.state != "finished" or turn.jobs:
-            session.tmux.program.track()
-        return turn
-
-
-def _change(text: str) -> Change:
-    return Change("changed", Element("terminal"), text)
-
+# Output that moves the cursor up or to a position is drawing a screen, and not streaming text.
+_CURSOR_MOVE = re.compile(rb"\x1b\[[\d;]*[AH]")
+_BLANK_ROWS = re.compile(r"^(~?\n)\1{4,}", re.MULTILINE)
+RECENT_BYTES = 20_000
 
 INTERRUPTS = ("\x03", "\x1a", "\x1c")
-SCREENFUL = 100_000
-"""Bytes. A view that may be larger also has what has scrolled away."""
-
-
-async def open_shell(
-    env: Mapping[str, str], secrets: Secrets, caller: Caller, cleanup: Cleanup
-) -> tuple[ShellSession, OutputStore]:
-    add_environment_secrets(caller.env, secrets)
-    session, outputs = ShellSession(secrets), OutputStore(cleanup.directory, secrets)
-
-    async def catch_up() -> None:
-        outputs.catch_up()
-
-    cleanup.add("the redaction of the kept output", catch_up)
-    await session.start(env, caller, cleanup)
-    return session, outputs
+MAX_SCREEN_BYTES = 100_000
+"""A view that may be larger than this many bytes includes the scrollback."""
 
 
 class TerminalSurface(Surface, HasStartUp, HasFields):
-    actions = actions_of(InputKind.COMMAND, InputKind.KEYS)
+    """A shell in tmux. The gate judges the command that an input would run."""
 
     def __init__(self, session: ShellSession, outputs: OutputStore) -> None:
         self.session, self._transcript, self._outputs = session, session.transcript, outputs
-        self._follower = InputTracker(session)
+        self._input = InputTracker(session)
 
     @property
     def url(self) -> str:
         return Path("/", self._transcript.directory).as_uri()
 
     async def load(self, url: str) -> StepWatcher:
-        watch = await self._watch()
-        watch.is_idle = True
-        return watch
+        watcher = await self._new_watcher()
+        watcher.is_idle = True
+        return watcher
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
         if within:
             raise _no_elements()
         session = self.session
-        rows = await session.screen(history=bool(find) or size > SCREENFUL)
+        rows = await session.screen(history=bool(find) or size > MAX_SCREEN_BYTES)
         if find:
             rows = [row for row in rows if find.casefold() in row.casefold()]
         rows = [row for row in rows if row]
@@ -231,20 +92,19 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
         raise ScreenshotWithheld("a terminal is kept as text")
 
     async def title(self) -> str:
-        front = None if self.session.is_at_prompt else self.session.front()
-        return front.name if front else self.session.name
+        foreground = None if self.session.is_at_prompt else self.session.foreground()
+        return foreground.name if foreground else self.session.name
 
     async def shows(self, text: str) -> bool:
-        """Only the latest command's output counts: neither an older one's, nor its own echo."""
+        """Searches the latest command's output, but not older output or the command's echo."""
         if (await self.session.pane()).is_full_screen:
             return contains_text("\n".join(await self.session.tmux.capture()), text)
         transcript = self._transcript
-        job, is_at_prompt = transcript.job or ShellCommand(""), transcript.phase == "prompt"
-        if await self._outputs.has_printed(
-            job, text, plain_text(transcript.chatter) * is_at_prompt
-        ):
+        job, is_at_prompt = transcript.job or ShellJob(""), transcript.phase == "prompt"
+        after = plain_text(transcript.prompt_output) if is_at_prompt else ""
+        if await self._outputs.has_printed(job, text, after):
             return True
-        if job.has_lost or (is_at_prompt and transcript.has_lost_chatter):
+        if job.has_lost_output or (is_at_prompt and transcript.has_lost_prompt_output):
             reason = "there was more output than skfiy can search; send it to a file, and use grep"
             raise StepRefused(Status.UNEXPECTED, reason, "")
         return False
@@ -253,77 +113,97 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
         raise _no_elements()
 
     async def field(self, target: Target) -> FieldState | None:
-        line = (
-            await self._follower.true_line() if self.session.is_at_prompt else self._follower.line
-        )
+        line = await self._input.sync_line() if self.session.is_at_prompt else self._input.line
         return FieldState([line.before + line.after], None, target.is_password)
 
     async def text_fields(self) -> list[Target]:
-        front = None if self.session.is_at_prompt else self.session.front()
-        return [self._password_prompt()] if front and self.session.asks_for_password(front) else []
+        foreground = None if self.session.is_at_prompt else self.session.foreground()
+        return (
+            [self._password_prompt()]
+            if foreground and self.session.asks_for_password(foreground)
+            else []
+        )
 
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         if intent.target:
             raise _no_elements()
         self.session.note_typed(intent.text or "")
-        stroke = self._stroke = await self._follow(intent)
-        typed, front = stroke.typed, stroke.front
+        pending = self._pending = await self._prepare_keys(intent)
+        typed, foreground = pending.typed, pending.foreground
         target = None
-        if front and self.session.asks_for_password(front):
+        if foreground and self.session.asks_for_password(foreground):
             target = self._password_prompt()
         elif intent.action != "run":
-            name = front.name if front else self.session.name
+            name = foreground.name if foreground else self.session.name
             target = Target(Element("terminal", name), False, False, takes_text=True)
         return Aim(Triggers(self.url, command=typed.command, concern=typed.concern), target)
 
     async def arm(self, intent: Intent, aim: Aim) -> StepWatcher:
         if intent.action == "run" and CONTROLS.search(intent.text or ""):
-            message = "The command holds a control character, which a terminal would take as a key."
+            message = (
+                "The command contains a control character, which a terminal would take as a key."
+            )
             raise BadInput("usage", message, r"Spell it out, as in $'\e'.")
-        watch, stroke = await self._watch(), self._stroke
-        watch.submits, watch.interrupts = stroke.typed.submits, stroke.keys in INTERRUPTS
-        watch.is_whole = intent.action == "run"
-        watch.is_hidden = bool(aim.target and aim.target.is_password and not watch.submits)
+        watcher, pending = await self._new_watcher(), self._pending
+        watcher.submits, watcher.interrupts = pending.typed.submits, pending.keys in INTERRUPTS
+        watcher.is_whole_command = intent.action == "run"
+        watcher.is_hidden = bool(aim.target and aim.target.is_password and not watcher.submits)
         # Nothing is awaited between this and the sending.
-        if self._transcript.turns != stroke.turns:
+        if self._transcript.phase_count != pending.phase_count:
             reason = "the shell moved on while the keys were being judged"
             raise StepRefused(Status.NOT_ENABLED, reason, "Observe, and try again.", may_pass=True)
-        return watch
+        return watcher
 
     async def send(self, intent: Intent, aim: Aim) -> None:
-        stroke, session, transcript = self._stroke, self.session, self._transcript
-        self._follower.note_sent(stroke)
-        await session.send(stroke.keys)
-        if stroke.rest:
+        pending, session, transcript = self._pending, self.session, self._transcript
+        self._input.note_sent(pending)
+        await session.send(pending.keys)
+        if pending.rest:
             await session.until(
-                lambda: session.is_at_prompt and transcript.turns != stroke.turns, ASK_SECONDS
+                lambda: session.is_at_prompt and transcript.phase_count != pending.phase_count,
+                REPLY_SECONDS,
             )
-            line = self._follower.line
-            self._follower.note_sent(
-                PendingKeys(stroke.rest, line.type(stroke.rest), transcript.turns)
+            line = self._input.line
+            self._input.note_sent(
+                PendingKeys(pending.rest, line.type(pending.rest), transcript.phase_count)
             )
-            await session.send(stroke.rest)
+            await session.send(pending.rest)
 
-    async def _follow(self, intent: Intent) -> PendingKeys:
-        session, text = self.session, intent.text or ""
-        await session.until(lambda: self._transcript.phase != "between", ASK_SECONDS)
+    async def _prepare_keys(self, intent: Intent) -> PendingKeys:
+        """Works out the keys of an action, and what they would run."""
+        if intent.action not in self._PREPARERS:
+            message = f"A terminal cannot take the action {intent.action!r}."
+            raise BadInput("usage", message, f"Use: {', '.join(self.actions)}.")
+        session = self.session
+        await session.until(lambda: self._transcript.phase != "between", REPLY_SECONDS)
         pane = await session.pane()
         if session.has_exited or self._transcript.phase == "between":
             reason = "the shell has exited" if session.has_exited else "the shell gives no prompt"
             raise StepRefused(Status.NOT_ENABLED, reason, "End the run, and begin another.")
-        if intent.action == "run":
-            return await self._follower.whole_command(text.strip("\n"))
-        if intent.chord:
-            keys = key_sequence(intent.chord, pane.has_application_arrows)
-        else:
-            keys = text.replace("\n", "\r")
-        follow = self._follower.at_prompt if session.is_at_prompt else self._follower.at_program
-        return await follow(keys)
+        return await self._PREPARERS[intent.action](self, intent, pane)
 
-    async def _watch(self) -> TerminalWatcher:
-        watch = TerminalWatcher(self.session, self._outputs)
-        await watch.take_baseline()
-        return watch
+    async def _prepare_command(self, intent: Intent, pane: PaneStatus) -> PendingKeys:
+        return await self._input.whole_command((intent.text or "").strip("\n"))
+
+    async def _prepare_text(self, intent: Intent, pane: PaneStatus) -> PendingKeys:
+        return await self._input.predict((intent.text or "").replace("\n", "\r"))
+
+    async def _prepare_chord(self, intent: Intent, pane: PaneStatus) -> PendingKeys:
+        assert intent.chord
+        return await self._input.predict(key_sequence(intent.chord, pane.has_application_arrows))
+
+    _PREPARERS: ClassVar = {
+        "type": _prepare_text,
+        "press": _prepare_chord,
+        "hotkey": _prepare_chord,
+        "run": _prepare_command,
+    }
+    actions = tuple(_PREPARERS)
+
+    async def _new_watcher(self) -> "TerminalWatcher":
+        watcher = TerminalWatcher(self.session, self._outputs)
+        await watcher.take_baseline()
+        return watcher
 
     async def _state(self) -> str:
         if self.session.has_exited:
@@ -334,6 +214,153 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
 
     def _password_prompt(self) -> Target:
         return Target(Element("textbox", self.session.last_line().strip()), False, True, True)
+
+
+class TerminalWatcher:
+    """Watches a terminal after one input, until its command ends or waits for more input."""
+
+    def __init__(self, session: ShellSession, outputs: OutputStore) -> None:
+        self._session, self._outputs, self._transcript = session, outputs, session.transcript
+        self._phase_count = self._transcript.phase_count
+        self._earlier = self._transcript.job if not self._transcript.open_job else None
+        self._offset = len(job.raw) if (job := self._transcript.open_job) else 0
+        self._baseline: tuple[str, list[str]] = "", []
+        self._is_waiting = self._is_closed = self._has_reported_code = False
+        self.is_idle = False
+        """The step sends no keys, so there is nothing to wait for."""
+        self.submits = False
+        """The keys end a line, so their echo does not count as an effect."""
+        self.is_whole_command = False
+        """The keys are meant as a complete command."""
+        self.interrupts = False
+        """The keys are meant to end the command, which then has not failed."""
+        self.is_hidden = False
+        """The keys go to a password prompt, which shows nothing."""
+
+    @property
+    def _job(self) -> ShellJob | None:
+        job = self._transcript.job
+        return None if job is self._earlier else job
+
+    async def take_baseline(self) -> None:
+        self._baseline = await self._snapshot()
+        self._was_at_prompt = self._session.is_at_prompt
+
+    async def progress(self, patience: float) -> StepProgress:
+        session, progress = self._session, StepProgress()
+        if self.is_idle:
+            return progress
+        await session.wait(patience)
+        if not self._has_ended():
+            await session.pane()
+        job = self._job
+        if job and job.code is not None:
+            progress.changes = [_change(f"ended with exit code {job.code}")]
+            progress.is_blocked = self._has_reported_code = True  # No more output can come.
+            if job.dropped_keys:
+                progress.failure = DROPPED
+            progress.has_exited = not self.interrupts
+        elif session.has_exited:
+            progress.changes, progress.is_blocked = [_change("the shell exited")], True
+        elif self._awaits_shell() or not await session.is_waiting():
+            progress.work = ["the command" if job else "the shell"]
+        elif self._has_ended():
+            return await self.progress(0)
+        elif await self._has_effect():
+            progress.changes = [_change("waits for input" if job else "the line changed")]
+            if self.is_whole_command and self._transcript.phase == "continued":
+                progress.failure = INCOMPLETE
+        self._is_waiting = not progress.work
+        return progress
+
+    def traces(self) -> SideEffects:
+        job = self._job
+        code = job.code if job else None
+        findings = []
+        if job and code and not self._has_reported_code and not self.interrupts:
+            summary = f"The command ended with exit code {code}: {job.command}"
+            findings.append(Finding("console", summary))
+        return SideEffects([], [], findings, [], code, self._outcome)
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def _has_ended(self) -> bool:
+        return self._job is not None and self._job.code is not None
+
+    def _awaits_shell(self) -> bool:
+        """Tells whether the shell has yet to react to an Enter at its prompt."""
+        return (
+            self.submits
+            and self._was_at_prompt
+            and self._transcript.phase_count == self._phase_count
+        )
+
+    async def _snapshot(self) -> tuple[str, list[str]]:
+        return (await self._session.pane()).cursor, await self._session.tmux.capture("-e")
+
+    async def _has_effect(self) -> bool:
+        job = self._job
+        if self._transcript.phase_count != self._phase_count or self.is_hidden:
+            return True
+        if job and self.submits and not (await self._session.pane()).is_full_screen:
+            return bool(printed_text(job, self._offset).strip())
+        return await self._snapshot() != self._baseline
+
+    async def _state(self) -> TerminalState:
+        session = self._session
+        if self._is_closed and not self._has_ended():
+            await session.until(self._has_ended, RAW_QUIET)
+            self._is_waiting = await session.is_waiting()
+        if self._has_ended() or session.has_exited:
+            return "finished"
+        if not self._job:
+            return "ready"
+        return "waiting" if self._is_waiting else "running"
+
+    async def _outcome(self) -> TerminalOutcome:
+        session = self._session
+        outcome, job = TerminalOutcome(state=await self._state()), self._job
+        is_drawn = (await session.pane()).is_full_screen or not (job and job.has_started)
+        if job:
+            outcome.command, outcome.code = job.command, job.code
+            is_drawn = job.code is None and (
+                is_drawn or bool(_CURSOR_MOVE.search(job.raw[-RECENT_BYTES:]))
+            )
+        if job and not is_drawn:
+            outcome.output, file = self._outputs.take_new(job)
+            outcome.file = str(file) if file else None
+        else:
+            lines = await session.screen()
+            if session.is_at_prompt:  # The rows above the prompt have been reported already.
+                old = {plain_text(row.encode()).rstrip() for row in self._baseline[1]}
+                lines = [line for line in lines if line not in old] or lines[-1:]
+            outcome.output = _BLANK_ROWS.sub(r"\1\1⋮\n", "\n".join(lines).lstrip("\n"))
+            outcome.is_screen = True
+        if outcome.state == "finished":
+            outcome.jobs = session.count_jobs()
+        if outcome.state != "finished" or outcome.jobs:
+            session.tmux.program.track()
+        return outcome
+
+
+def _change(text: str) -> Change:
+    return Change("changed", Element("terminal"), text)
+
+
+async def open_shell(
+    env: Mapping[str, str], secrets: Secrets, caller: Caller, cleanup: Cleanup
+) -> tuple[ShellSession, OutputStore]:
+    """Starts a run's shell, and the store of its output."""
+    add_environment_secrets(caller.env, secrets)
+    session, outputs = ShellSession(secrets), OutputStore(cleanup.directory, secrets)
+
+    async def redact_saved() -> None:
+        outputs.redact_saved()
+
+    cleanup.add("the redaction of the kept output", redact_saved)
+    await session.start(env, caller, cleanup)
+    return session, outputs
 
 
 def _no_elements() -> BadInput:

@@ -1,4 +1,4 @@
-"""The run's shell in a window of a terminal app, which skfiy opens for it alone."""
+"""`--via`: shows the run's shell in a window of a terminal app that skfiy launches for it."""
 
 import asyncio
 import shlex
@@ -21,6 +21,7 @@ from skfiy.host.environment import find_program
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
+from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Intent
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import TypeText
@@ -32,9 +33,9 @@ from skfiy.surfaces.terminal.surface import TerminalSurface
 TITLE = "skfiy"
 ARRIVAL_SECONDS = 3
 PAINT_SECONDS = 0.05
-MOST_TAKES = 10
-# A process of its own, which restores none of the user's windows and ends with its one.
-GHOSTTY = (
+MAX_SCREENSHOTS = 10
+# These start a separate process that restores no windows, and exits when its one window closes.
+GHOSTTY_FLAGS = (
     "--gtk-single-instance=false",
     "--window-save-state=never",
     "--quit-after-last-window-closed=true",
@@ -46,19 +47,24 @@ GHOSTTY = (
 
 
 def window_command(app: str, attach: list[str], env: Mapping[str, str]) -> list[str]:
+    """Returns the command line that opens a terminal app's window and runs `attach` in it."""
     if app == "xterm":
-        looks = ("-T", TITLE, "-fa", "Monospace", "-fs", "10", "-geometry", f"{COLUMNS}x{ROWS}")
-        return [find_program(app, env), *looks, "-e", *attach]
-    flags = [*GHOSTTY, f"--initial-command={shlex.join(attach)}"]
-    if sys.platform == "darwin":  # There, its program only takes actions, and opens no window.
+        style = ("-T", TITLE, "-fa", "Monospace", "-fs", "10", "-geometry", f"{COLUMNS}x{ROWS}")
+        return [find_program(app, env), *style, "-e", *attach]
+    flags = [*GHOSTTY_FLAGS, f"--initial-command={shlex.join(attach)}"]
+    if sys.platform == "darwin":  # On macOS, the ghostty program itself opens no window.
         return ["open", "-W", "-n", "-a", "Ghostty", "--args", *flags]
     try:
         return [find_program(app, env), *flags]
     except Fault as fault:
-        raise Fault(fault.code, fault.message, "Install it, or use --via xterm.") from None
+        raise Fault(
+            fault.code, fault.message, Fix("Install it, or use {} xterm.", Flag("via"))
+        ) from None
 
 
 class WindowedTerminal(TerminalSurface, SharesDesktop):
+    """A terminal with a window, which gives screenshots and can take real key presses."""
+
     def __init__(self, session: ShellSession, outputs: OutputStore, window: HostWindow) -> None:
         super().__init__(session, outputs)
         self._window = window
@@ -67,9 +73,9 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
         await self._window.resume_after_approval()
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
-        """Once the app has drawn all that it was sent. The shell's own text is what is checked."""
+        """Takes a screenshot once the window is steady, unless the shell's text has a secret."""
         last = None
-        for _ in range(MOST_TAKES):
+        for _ in range(MAX_SCREENSHOTS):
             await self._refuse_secrets(is_secret)
             picture = await self._window.unchecked_screenshot()
             await self._refuse_secrets(is_secret)
@@ -87,11 +93,11 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
     async def send(self, intent: Intent, aim: Aim) -> None:
         if aim.rung:
             await self._type(intent.text or "")
-            self._stroke = replace(self._stroke, keys="\r")
+            self._pending = replace(self._pending, keys="\r")
         await super().send(intent, aim)
 
     async def _type(self, command: str) -> None:
-        """Real keys can be lost or joined by others, so Enter waits for the very line."""
+        """Types a command on the real keyboard, and checks that exactly that reached the shell."""
         session = self.session
         try:
             await self._window.send_inputs(TypeText(command))
@@ -103,7 +109,7 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
                     await asyncio.sleep(PAINT_SECONDS)
         except TimeoutError:
             reason = "the window did not pass the command on as it was typed, so it was not run"
-            fix = "Clear the line with `skfiy act press --key ctrl+c`."
+            fix = Fix("Clear the line with {}.", Call("act", "press", key="ctrl+c"))
             raise InputNotSent(Status.NOT_ENABLED, reason, fix) from None
 
     async def _refuse_secrets(self, is_secret: Callable[[str], bool]) -> None:

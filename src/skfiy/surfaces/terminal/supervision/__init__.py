@@ -1,1 +1,0 @@
-"""Reports on a tmux session that is not skfiy's, and never changes it."""
