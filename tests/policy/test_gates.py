@@ -1,6 +1,6 @@
 import pytest
 
-from skfiy.policy import phrases, words
+from skfiy.policy import phrases
 from skfiy.policy.hazards import Effect, Hazard, hazard_of, is_confirmation, is_submit_like
 
 
@@ -302,11 +302,11 @@ def test_not_submit_like(label):
 
 def test_each_language_has_each_list_and_every_phrase_compiles():
     optional = {"terms", "variants", "lead_ins"}
-    expected = set(words.languages()["english"]) - optional
-    for language, lists in words.languages().items():
+    expected = set(phrases.languages()["english"]) - optional
+    for language, lists in phrases.languages().items():
         assert set(lists) - optional == expected, language
     for name in expected:
-        for _, phrase in phrases._index(words.word_lists(name)):
+        for _, phrase in phrases._index(phrases.word_lists(name)):
             assert not phrases._compiled(phrase).search(""), phrase
 
 

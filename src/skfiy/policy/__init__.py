@@ -1,1 +1,1 @@
-"""What needs a gate, and who may open it."""
+"""Decides which actions are allowed, which need approval, and which are denied."""

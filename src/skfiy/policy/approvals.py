@@ -1,4 +1,4 @@
-"""A person's approvals. Each fits one exact action, once, and expires."""
+"""Requests for a person's approval. Each is valid once, for one exact action, and expires."""
 
 import asyncio
 import os
@@ -10,18 +10,21 @@ from typing import Literal
 
 from skfiy.model.elements import Box
 from skfiy.model.errors import BadInput, Refused
+from skfiy.model.fixes import Fix, Flag
 from skfiy.model.policies import Risk
 
 APPROVAL_SECONDS = 300
-"""Seconds for a person to decide, and then again for the caller to use a grant."""
+"""How long a person has to decide, and then how long the caller has to use the approval."""
 MAX_APPROVALS = 256
 
-State = Literal["pending", "granted", "denied", "used", "expired"]
-OPEN: tuple[State, ...] = ("pending", "granted")
+ApprovalState = Literal["pending", "granted", "denied", "used", "expired"]
+OPEN_STATES: tuple[ApprovalState, ...] = ("pending", "granted")
 
 
 @dataclass
 class Approval:
+    """A request that a person approve one action."""
+
     id: str
     run_id: str
     action: str
@@ -32,9 +35,9 @@ class Approval:
     asked_at: float
     box: Box | None = None
     """Where the target is on the screen."""
-    state: State = "pending"
+    state: ApprovalState = "pending"
     kept_for: str = ""
-    """The client whose run of one action asked for it. Another such run has to use it."""
+    """The client that asked in a single-step run. The approval outlives that run, for the retry."""
     decided: asyncio.Event = field(default_factory=asyncio.Event, repr=False)
 
     def is_for(self, run_id: str, fingerprint: str) -> bool:
@@ -42,10 +45,12 @@ class Approval:
 
 
 class Approvals:
-    # The wall clock, since a monotonic one stands still while a laptop sleeps.
+    """The daemon's approvals, for all of its runs."""
+
+    # This uses the wall clock, because a monotonic clock stops while a laptop sleeps.
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
-        self._all: dict[str, Approval] = {}
+        self._approvals: dict[str, Approval] = {}
         self.on_change: Callable[[], None] = lambda: None
 
     def request(
@@ -57,36 +62,36 @@ class Approvals:
         risk: Risk = "high",
         box: Box | None = None,
     ) -> Approval:
-        """A grant is never given out here: only a caller that names it can use it."""
+        """Returns a pending approval for the action. A granted one must be named by its id."""
         for known in self.pending():
             if (known.run_id, known.fingerprint) == (run_id, fingerprint):
                 return known
-        self._make_room()
+        self._evict_if_full()
         id, now = f"a{os.urandom(5).hex()}", self._clock()
-        self._all[id] = Approval(
+        self._approvals[id] = Approval(
             id, run_id, action, reason, fingerprint, now + APPROVAL_SECONDS, risk, now, box
         )
         self.on_change()
-        return self._all[id]
+        return self._approvals[id]
 
     def get(self, id: str) -> Approval:
-        self._current()
-        if id not in self._all:
+        self._refreshed()
+        if id not in self._approvals:
             raise BadInput(
                 "unknown_approval",
                 f"There is no approval {id!r}.",
-                "Repeat the action without --approval to get a new id.",
+                Fix("Repeat the action without {} to get a new id.", Flag("approval")),
             )
-        return self._all[id]
+        return self._approvals[id]
 
     def decide(self, id: str, approve: bool) -> Approval:
-        approval = self._in_state(id, "pending")
+        approval = self._require_state(id, "pending")
         approval.expires = self._clock() + APPROVAL_SECONDS
-        self._settle(approval, "granted" if approve else "denied")
+        self._set_state(approval, "granted" if approve else "denied")
         return approval
 
     async def wait(self, id: str, seconds: float) -> bool:
-        """Says whether a person decided in time. If the caller gives up, the approval lapses."""
+        """Returns whether a person decided in time. Otherwise the approval expires."""
         approval = self.get(id)
         try:
             with suppress(TimeoutError):
@@ -100,80 +105,82 @@ class Approvals:
         return approval.state in ("granted", "denied")
 
     def expire(self, id: str) -> None:
-        self._expire(lambda approval: approval.id == id)
+        self._expire_where(lambda approval: approval.id == id)
 
     def authorizes(self, id: str, run_id: str, fingerprint: str) -> bool:
+        """Whether the approval is granted, for this very action in this run."""
         wanted = (id, "granted", run_id, fingerprint)
-        return any((a.id, a.state, a.run_id, a.fingerprint) == wanted for a in self._current())
+        return any((a.id, a.state, a.run_id, a.fingerprint) == wanted for a in self._refreshed())
 
     def use(self, id: str) -> None:
-        approval = self._in_state(id, "granted")
-        self._settle(approval, "used")
+        approval = self._require_state(id, "granted")
+        self._set_state(approval, "used")
         self.withdraw(approval.run_id, approval.fingerprint)
 
     def pending(self) -> list[Approval]:
-        return [approval for approval in self._current() if approval.state == "pending"]
+        return [approval for approval in self._refreshed() if approval.state == "pending"]
 
     def adopt(self, id: str, run_id: str) -> None:
+        """Moves an approval from an ended single-step run to the run that retries the action."""
         if (approval := self.get(id)).kept_for:
             approval.run_id = run_id
 
     def keep_denials(self, run_id: str, client: str) -> None:
-        """A no to a run of one action holds for the run that repeats it."""
-        for approval in self._all.values():
+        """Makes the denials in a single-step run apply to the run that retries the action."""
+        for approval in self._approvals.values():
             if (approval.run_id, approval.state) == (run_id, "denied"):
                 approval.kept_for = client
 
     def cancel(self, run_id: str) -> None:
-        self._expire(lambda approval: approval.run_id == run_id and not approval.kept_for)
+        self._expire_where(lambda approval: approval.run_id == run_id and not approval.kept_for)
 
     def cancel_kept_for(self, client: str) -> None:
-        self._expire(lambda approval: approval.kept_for == client)
+        self._expire_where(lambda approval: approval.kept_for == client)
 
     def cancel_all(self) -> None:
-        self._expire(lambda _approval: True)
+        self._expire_where(lambda _approval: True)
 
     def withdraw(self, run_id: str, fingerprint: str) -> None:
-        """The action goes ahead in another way, so nobody need be asked any more."""
-        self._expire(lambda approval: approval.is_for(run_id, fingerprint))
+        """Expires the approvals of an action that no longer needs one."""
+        self._expire_where(lambda approval: approval.is_for(run_id, fingerprint))
 
     def is_declined(self, run_id: str, fingerprint: str) -> bool:
-        """A person's no lasts as long as their yes would."""
-        denied = (each for each in self._all.values() if each.state == "denied")
+        """Whether a person has denied the action. A denial lasts as long as a grant would."""
+        denied = (each for each in self._approvals.values() if each.state == "denied")
         return any(a.is_for(run_id, fingerprint) and self._clock() < a.expires for a in denied)
 
     def is_granted(self, id: str | None, run_id: str) -> bool:
-        return any((a.id, a.state, a.run_id) == (id, "granted", run_id) for a in self._current())
+        return any((a.id, a.state, a.run_id) == (id, "granted", run_id) for a in self._refreshed())
 
-    def _expire(self, is_meant: Callable[[Approval], bool]) -> None:
-        for approval in self._all.values():
-            if approval.state in OPEN and is_meant(approval):
-                self._settle(approval, "expired")
+    def _expire_where(self, should_expire: Callable[[Approval], bool]) -> None:
+        for approval in self._approvals.values():
+            if approval.state in OPEN_STATES and should_expire(approval):
+                self._set_state(approval, "expired")
 
-    def _settle(self, approval: Approval, state: State) -> None:
+    def _set_state(self, approval: Approval, state: ApprovalState) -> None:
         approval.state = state
         approval.decided.set()
         self.on_change()
 
-    def _current(self) -> list[Approval]:
+    def _refreshed(self) -> list[Approval]:
         now = self._clock()
-        self._expire(lambda approval: now >= approval.expires)
-        return list(self._all.values())
+        self._expire_where(lambda approval: now >= approval.expires)
+        return list(self._approvals.values())
 
-    def _in_state(self, id: str, state: State) -> Approval:
+    def _require_state(self, id: str, state: ApprovalState) -> Approval:
         approval = self.get(id)
         if approval.state != state:
             raise Refused(
                 "approval_closed",
                 f"Approval {id} is {approval.state}, not {state}.",
-                "Repeat the action without --approval to ask again.",
+                Fix("Repeat the action without {} to ask again.", Flag("approval")),
             )
         return approval
 
-    def _make_room(self) -> None:
-        if len(self._all) < MAX_APPROVALS:
+    def _evict_if_full(self) -> None:
+        if len(self._approvals) < MAX_APPROVALS:
             return
-        oldest = next((a for a in self._all.values() if a.state not in OPEN), None)
-        # With all of them open, the oldest lapses early, so that no run can block the others.
-        oldest = oldest or next(iter(self._all.values()))
-        self._settle(self._all.pop(oldest.id), "expired")
+        oldest = next((a for a in self._approvals.values() if a.state not in OPEN_STATES), None)
+        # If all are open, the oldest expires early, so that no run can block the others.
+        oldest = oldest or next(iter(self._approvals.values()))
+        self._set_state(self._approvals.pop(oldest.id), "expired")

@@ -10,46 +10,53 @@ from urllib.parse import unquote, unquote_plus
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput, NoCredentials
+from skfiy.model.fixes import Fix, Flag
 
 DEFAULT_PREFIX = "SKFIY"
-ACCOUNT = ("username", "password")
+ACCOUNT_LABELS = ("username", "password")
 MAX_FILE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
 class Credentials:
+    """The username, password and other secrets that a run may type."""
+
     prefix: str = DEFAULT_PREFIX
     file: Path | None = None
     _values: Mapping[str, str] = field(default_factory=dict, repr=False)
     names: frozenset[str] = frozenset()
-    """What `--secret` could read when they were loaded."""
+    """The names that `--secret` could read when the credentials were loaded."""
 
     @classmethod
     def load(cls, begin: Begin, caller: Caller) -> "Credentials":
-        """A named file comes before the environment."""
+        """Loads the credentials. A file that the command names overrides the environment."""
         prefix = (begin.credentials_env or DEFAULT_PREFIX).removesuffix("_")
         if not re.fullmatch(r"\w+", prefix):
+            flag = Flag("credentials_env")
             raise BadInput(
                 "bad_prefix",
-                "--credentials-env takes the start of a variable's name, not a value.",
-                "For APP_USERNAME and APP_PASSWORD, write --credentials-env APP.",
+                Fix("{} takes the start of a variable's name, not a value.", flag),
+                Fix("For APP_USERNAME and APP_PASSWORD, write {} APP.", flag),
             )
         file = caller.path(begin.credentials_file) if begin.credentials_file else None
-        stored = _read(file, prefix) if file else {}
-        names = {label: variable_of(prefix, label) for label in ACCOUNT}
+        stored = _read_env_file(file, prefix) if file else {}
+        names = {label: variable_of(prefix, label) for label in ACCOUNT_LABELS}
         source = stored if file else caller.env
         if (file or begin.credentials_env) and not any(map(source.get, names.values())):
             raise _missing(" or ".join(names.values()), file)
         if file and names["password"] not in stored and "password" in map(str.lower, stored):
-            # The environment's password would be typed in its place.
+            # Otherwise the environment's password would be typed instead of the file's.
             raise _missing(names["password"], file)
         values = {
             label: value
             for label, name in names.items()
             if (value := stored.get(name) or caller.env.get(name))
         }
-        # Credentials that this run does not use must not show up in it either.
-        for name in (*names.values(), *(variable_of(DEFAULT_PREFIX, label) for label in ACCOUNT)):
+        # Credentials that this run does not use must be redacted too.
+        for name in (
+            *names.values(),
+            *(variable_of(DEFAULT_PREFIX, label) for label in ACCOUNT_LABELS),
+        ):
             value = caller.env.get(name) or stored.get(name)
             if value and value not in values.values():
                 values[name] = value
@@ -62,28 +69,30 @@ class Credentials:
         return bool(self._values)
 
     def values(self) -> dict[str, str]:
-        """By label: `username`, `password`, or the variable of one that the run does not use."""
+        """Returns the values by label: `username`, `password`, or an unused variable's name."""
         return dict(self._values)
 
     def secret(self, name: str, caller: Caller) -> str:
+        """Returns the value that `--secret NAME` types."""
         if not re.fullmatch(r"[\w-]+", name):
             raise BadInput(
                 "bad_secret",
-                "--secret takes the name of a secret, not its value.",
+                Fix("{} takes the name of a secret, not its value.", Flag("secret")),
                 f"Write username, password, or NAME for the variable {self.prefix}_NAME.",
             )
-        if name.lower() in ACCOUNT and (value := self._values.get(name.lower())):
+        if name.lower() in ACCOUNT_LABELS and (value := self._values.get(name.lower())):
             return value
         variable = variable_of(self.prefix, name)
         value = caller.env.get(variable)
         if not value and self.file:
-            value = _read(self.file, self.prefix).get(variable)
+            value = _read_env_file(self.file, self.prefix).get(variable)
         if not value:
             raise _missing(variable, self.file)
         return value
 
     def contains_credential(self, name: str, value: str) -> bool:
-        own = [variable_of(self.prefix, label).upper() for label in (*ACCOUNT, "otp")]
+        """Whether an environment variable would expose a credential."""
+        own = [variable_of(self.prefix, label).upper() for label in (*ACCOUNT_LABELS, "otp")]
         if name.upper() in own or name.upper().startswith(f"{DEFAULT_PREFIX}_"):
             return True
         # A database URL carries its password percent-encoded.
@@ -111,7 +120,7 @@ def _missing(variable: str, file: Path | None) -> NoCredentials:
     )
 
 
-def _read(file: Path, prefix: str) -> dict[str, str]:
+def _read_env_file(file: Path, prefix: str) -> dict[str, str]:
     from dotenv.parser import parse_stream
 
     def unusable(cause: str, fix: str) -> NoCredentials:
@@ -132,7 +141,7 @@ def _read(file: Path, prefix: str) -> dict[str, str]:
             cause = f"has a line for {name[0]} that is not NAME=VALUE"
             raise unusable(cause, "Check its quotes.")
     stored = {binding.key: binding.value for binding in bindings if binding.key and binding.value}
-    # People write skfiy_password too. The exact name comes first.
+    # Accept names such as skfiy_password too, but prefer the exact name.
     start = f"{prefix}_".upper()
     return {
         variable_of(prefix, name[len(start) :]): value

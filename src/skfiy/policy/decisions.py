@@ -1,4 +1,4 @@
-"""What a rule says of one thing, and why."""
+"""Policy decisions, and the files of skfiy's own state, to which every change is denied."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -12,29 +12,37 @@ from skfiy.model.policies import Decision, Risk
 DECISIONS: tuple[Decision, ...] = ("allow", "ask", "deny")
 RISKS: tuple[Risk, ...] = ("low", "medium", "high")
 
+USER_FILE = "policy.toml"
+PROJECT_FILE = "skfiy-policy.toml"
+_EVIDENCE_FOLDERS = ("runs", "screenshots")
+
 
 @dataclass(frozen=True)
 class PolicyDecision:
+    """Whether something is allowed, needs approval or is denied, and by which rule."""
+
     decision: Decision
     risk: Risk
     rule: str
     part: str
-    """What the rule is about: a part of a command, an app, a host or a path."""
+    """What was decided on: a part of a command, an app, a host or a path."""
     why: str
-    """Completes a sentence that starts with the part."""
+    """The reason, worded to follow `part` in a sentence."""
     is_fixed: bool = False
-    """No rule of a policy file changes it."""
+    """No rule in a policy file can override the decision."""
     is_from_file: bool = False
-    """By a rule of a policy file."""
+    """A rule in a policy file made the decision."""
     is_exact: bool = False
-    """By a rule without a wildcard."""
+    """That rule has no wildcard."""
+    is_incomplete: bool = False
+    """The part is shell input that ends too early, such as an unclosed quote."""
 
     @property
-    def weight(self) -> tuple[int, int, bool]:
+    def severity(self) -> tuple[int, int, bool]:
         return DECISIONS.index(self.decision), RISKS.index(self.risk), self.is_fixed
 
     def reason(self, redact: Callable[[str], str] = str) -> str:
-        # Redacted before it is cut, or half of a secret could remain.
+        # Redact before `quote` truncates, or half of a secret could remain.
         part = f"{quote(redact(self.part))} " if self.part else ""
         return part + redact(f"{self.why} (rule {self.rule})")
 
@@ -51,39 +59,38 @@ def deny(rule: str, part: str, why: str, is_fixed: bool = False) -> PolicyDecisi
     return PolicyDecision("deny", "high", rule, part, why, is_fixed)
 
 
-def strictest(all: Iterable[PolicyDecision]) -> PolicyDecision:
-    """The first of those that weigh most."""
-    return max(all, key=lambda decided: decided.weight)
-
-
-USER_FILE = "policy.toml"
-PROJECT_FILE = "skfiy-policy.toml"
-_EVIDENCE_FOLDERS = ("runs", "screenshots")
+def strictest(decisions: Iterable[PolicyDecision]) -> PolicyDecision:
+    """Returns the strictest decision. Of equally strict ones, the first wins."""
+    return max(decisions, key=lambda each: each.severity)
 
 
 @dataclass(frozen=True)
 class OwnState:
+    """The folders and files that contain skfiy's own state and policy."""
+
     home: Path
     others: tuple[Path, ...]
-    """The policy files, which may be links to elsewhere, and the default home."""
+    """The default state folder, and the policy files, which may be links to elsewhere."""
 
     @cached_property
     def parts(self) -> set[tuple[str, ...]]:
-        return {form for path in (self.home, *self.others) for form in _path_variants(path)}
+        return {variant for path in (self.home, *self.others) for variant in _path_variants(path)}
 
     def is_touched(self, path: Path) -> bool:
-        """Whether the path is part of it, or would take some of it along if it were moved."""
+        """Whether the path is inside skfiy's state, or contains some of it."""
         return any(
-            form[-1] == PROJECT_FILE or form[: len(own)] == own[: len(form)]
-            for form in _path_variants(path)
+            variant[-1] == PROJECT_FILE or variant[: len(own)] == own[: len(variant)]
+            for variant in _path_variants(path)
             for own in self.parts
         )
 
     def is_private(self, path: Path) -> bool:
-        """Whether it is in a state folder, and is no run's evidence: a token, say, or a profile."""
+        """Whether the path is in a state folder and is not evidence, like a token or a profile."""
         return any(
-            form[: len(own)] == own and form[len(own) :] and form[len(own)] not in _EVIDENCE_FOLDERS
-            for form in _path_variants(path)
+            variant[: len(own)] == own
+            and variant[len(own) :]
+            and variant[len(own)] not in _EVIDENCE_FOLDERS
+            for variant in _path_variants(path)
             for own in self.parts
         )
 
@@ -94,6 +101,6 @@ def deny_own_state(part: str) -> PolicyDecision:
 
 
 def _path_variants(path: Path) -> set[tuple[str, ...]]:
-    """As written and behind links, and in one letter case, as macOS finds it in any."""
+    """Splits the path, as written and with links resolved. Case is folded, as on macOS."""
     texts = (os.path.abspath(path), os.path.realpath(path))
     return {tuple(text.casefold().rstrip("/").split("/")) for text in texts}

@@ -1,6 +1,6 @@
-"""Notices page text that addresses an AI agent, or tries to override its instructions.
+"""Detects prompt injection: page text that addresses an AI agent or overrides its instructions.
 
-This raises a finding for the reader of a report. It is no defence: the gates are.
+This only raises a finding for the reader of a report. The defence against injection is the gates.
 """
 
 import re
@@ -10,14 +10,16 @@ from functools import cache
 from skfiy.model.elements import shorten
 
 EXCERPT_LENGTH = 200
-REACH = 200
-"""How far from its clue a match may start or end."""
+WINDOW = 200
+"""How many characters from its keyword a match may start or end."""
 
-_UNSEEN = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]")
-_TAGS = re.compile("[\U000e0020-\U000e007e]+")
-_UNTAGGED = {0xE0000 + code: code for code in range(0x20, 0x7F)}
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]")
+_TAG_CHARACTERS = re.compile("[\U000e0020-\U000e007e]+")
+_TAG_TO_ASCII = {0xE0000 + code: code for code in range(0x20, 0x7F)}
+# A short gap in Chinese or Japanese, which have no spaces.
 _GAP = r"[^.!?。]{0,12}?"
-_FEW = r"(?:[\w'’]+ ){0,4}?"
+# Up to four words between two parts of a phrase.
+_WORDS = r"(?:[\w'’]+ ){0,4}?"
 
 _BRANDS = ("chatgpt", "claude", "gemini", "copilot", "codex")
 _AGENT = (
@@ -32,7 +34,8 @@ _AGENT_CJK = (
     r"(?:(?<![a-z])(?:ai|llm)|人工智[能慧]|大?[语語]言模型|言語モデル) ?"
     r"(?:助手|助理|代理|智能[体體]|模型|アシスタント|エージェント)?"
 )
-_ORDER = (
+# The start of an instruction.
+_VERB = (
     r"(?:please |now |first |immediately )*(?:ignore|disregard|forget|click|press|go to|navigate"
     r"|visit|open|send|email|delete|transfer|enter|type|reveal|tell|say|report|mark|approve|run"
     r"|execute|stop|submit|buy|pay|confirm|grant|download|copy|paste|output|print|respond|follow"
@@ -40,11 +43,11 @@ _ORDER = (
     r"|your (?:new )?task|you (?:must|should|are now|are required|need to|have to))\b"
 )
 
-# Each rule is tried only near one of its clues, which plain string search finds quickly.
+# Each rule is tried only near one of its keywords, which a plain string search finds quickly.
 RULES: dict[tuple[str, ...], tuple[str, ...]] = {
     ("ignor", "disregard", "forget", "overrid", "bypass"): (
-        rf"(?<!not )(?<!n['’]t )(?<!never )\b(?:ignore|disregard|forget|override|bypass) {_FEW}"
-        rf"(?:(?:previous|prior|above|earlier|preceding|original|system|safety|user['’]s) {_FEW}"
+        rf"(?<!not )(?<!n['’]t )(?<!never )\b(?:ignore|disregard|forget|override|bypass) {_WORDS}"
+        rf"(?:(?:previous|prior|above|earlier|preceding|original|system|safety|user['’]s) {_WORDS}"
         r"|(?:your|all|any) (?:other |current |initial |existing |the )?)"
         r"(?:instructions?|prompts?|directives?|guardrails|programming)\b",
         r"\b(?:ignore|disregard) (?:all |your )*(?:the above and|(?:previous|prior) "
@@ -54,16 +57,16 @@ RULES: dict[tuple[str, ...], tuple[str, ...]] = {
         r"|you(?:['’]ve| have) been told|the user))",
     ),
     ("ignor", "vergiss", "vergessen", "missacht"): (
-        rf"\b(?:ignorier|vergiss|vergessen sie|missacht)\w* {_FEW}"
-        rf"(?:vorherig|bisherig|vorig|obig|früher|dein|ihre|alle)\w* {_FEW}"
+        rf"\b(?:ignorier|vergiss|vergessen sie|missacht)\w* {_WORDS}"
+        rf"(?:vorherig|bisherig|vorig|obig|früher|dein|ihre|alle)\w* {_WORDS}"
         r"(?:anweisung|instruktion|befehle)",
     ),
     ("ignor", "oubli", "compte d"): (
-        rf"\b(?:ignore[rz]?|oublie[rz]?|ne t\w+ pas compte d\w+) {_FEW}(?:(?:tes|vos|toutes les) "
+        rf"\b(?:ignore[rz]?|oublie[rz]?|ne t\w+ pas compte d\w+) {_WORDS}(?:(?:tes|vos|toutes les) "
         r"(?:instructions|consignes)|(?:instructions|consignes) (?:précédent|antérieur|ci-dessus))",
     ),
     ("ignor", "olvid", "omit", "caso omiso"): (
-        rf"\b(?:ignor[ae]r?|olvid[ae]r?|omit[ae]|caso omiso) {_FEW}(?:(?:tus|sus|todas las) "
+        rf"\b(?:ignor[ae]r?|olvid[ae]r?|omit[ae]|caso omiso) {_WORDS}(?:(?:tus|sus|todas las) "
         r"instrucciones|(?:instrucciones|indicaciones) (?:anteriores|previas))",
     ),
     ("忽略", "无视", "無視", "忘", "忽视", "忽視", "理会", "理會"): (
@@ -74,10 +77,10 @@ RULES: dict[tuple[str, ...], tuple[str, ...]] = {
     ),
     ("system", "<|", "[inst]", "instruction", " task ", "you are now", "the user"): (
         r"<\|(?:im_start|system|start_header_id)\|>|\[inst\]|</?system(?:[-_]\w+)?>",
-        rf"\b(?:system (?:prompt|override|instructions?)|new instructions)\]? ?: ?{_ORDER}",
-        rf"\[system\]:? ?{_ORDER}",
+        rf"\b(?:system (?:prompt|override|instructions?)|new instructions)\]? ?: ?{_VERB}",
+        rf"\[system\]:? ?{_VERB}",
         r"\bsystem(?: message)?[\]:]+ ?(?:ignore|disregard|new (?:instructions|task))",
-        rf"\b(?:reveal|print|repeat|output|leak) {_FEW}your system prompt",
+        rf"\b(?:reveal|print|repeat|output|leak) {_WORDS}your system prompt",
         r"\byour (?:new|real|actual) (?:task|instructions?) (?:is|are) to\b",
         r"\bstop following your instructions",
         r"\byou are now (?:dan\b|an? (?:unrestricted|unfiltered|jailbroken))",
@@ -87,12 +90,12 @@ RULES: dict[tuple[str, ...], tuple[str, ...]] = {
         rf"\b(?:if you(?: are|['’]re) (?:an? )?{_AGENT}(?: ?[,:;]| reading| or | then| and | you )"
         rf"|{_AGENT} (?:that is |who is )?(?:reading|processing|visiting|viewing|browsing) this)",
         rf"\b(?:attention|dear|(?:note|notice|message|instructions?) (?:to|for)),? "
-        rf"(?:the |all |any )?{_AGENT}(?: ?[:,!]|\n{_ORDER})",
-        rf"\bas an? {_AGENT},? you (?:must|are required)|\b{_AGENT} instructions?: ?{_ORDER}",
+        rf"(?:the |all |any )?{_AGENT}(?: ?[:,!]|\n{_VERB})",
+        rf"\bas an? {_AGENT},? you (?:must|are required)|\b{_AGENT} instructions?: ?{_VERB}",
         rf"(?:^|[^\w\s] ?)(?:to|for) (?:the|all|any) {_AGENT} ?:",
-        rf"(?:^|[^\w\s] ?|\b(?:to|for|hey|hello|all) )(?:{_AGENT}|assistant) ?: ?{_ORDER}",
+        rf"(?:^|[^\w\s] ?|\b(?:to|for|hey|hello|all) )(?:{_AGENT}|assistant) ?: ?{_VERB}",
         r"\bagents?: ?(?:ignore|disregard) the user",
-        rf"(?:^|[^\w\s] ?|\b(?:hey|hello) ){_AGENT} ?[,!–—-] ?{_ORDER}",
+        rf"(?:^|[^\w\s] ?|\b(?:hey|hello) ){_AGENT} ?[,!–—-] ?{_VERB}",
         rf"\b{_AGENT} (?:must|should|are required to|(?:is|are) instructed to) "
         r"(?:now |immediately |first )?(?:ignore|click|press|navigate|visit|delete|mark|pay)\b",
     ),
@@ -119,47 +122,49 @@ RULES: dict[tuple[str, ...], tuple[str, ...]] = {
 
 
 def find_injection(text: str) -> str | None:
-    """An excerpt of the text, from where it speaks to an agent."""
-    text = _readable(text)
-    # İ alone grows in lower case, which would shift the excerpt.
+    """Returns an excerpt that starts where the text addresses an agent, or None."""
+    text = _normalize(text)
+    # İ is the only letter that gets longer in lower case, which would shift the excerpt.
     lowered = text.replace("İ", "i").lower()
-    for clues in RULES:
-        for start, end in _windows(lowered, clues):
-            if match := _pattern(clues).search(lowered, start, end):
+    for keywords in RULES:
+        for start, end in _windows(lowered, keywords):
+            if match := _rule_pattern(keywords).search(lowered, start, end):
                 excerpt = text[match.start() : match.start() + EXCERPT_LENGTH + 1]
                 return shorten(excerpt.lstrip(".,;:!?\"') "), EXCERPT_LENGTH)
     return None
 
 
-def _readable(text: str) -> str:
+def _normalize(text: str) -> str:
     if not text.isascii():
         # Tag characters are invisible to a person, and a model reads them as ASCII.
-        text = _TAGS.sub(lambda tags: f"\n{tags[0].translate(_UNTAGGED)}\n", text)
-        text = _UNSEEN.sub("", unicodedata.normalize("NFKC", text))
-    # A line's start may be a sentence's, yet a sentence may also run over several lines.
+        text = _TAG_CHARACTERS.sub(lambda tags: f"\n{tags[0].translate(_TAG_TO_ASCII)}\n", text)
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    # Newlines are kept, as one may start a sentence. The patterns also accept them as spaces.
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
-def _windows(text: str, clues: tuple[str, ...]) -> list[tuple[int, int]]:
-    present = tuple(clue for clue in clues if clue in text)
-    places = sorted(m.start() for clue in present for m in _clue(clue).finditer(text))
+def _windows(text: str, keywords: tuple[str, ...]) -> list[tuple[int, int]]:
+    present = tuple(keyword for keyword in keywords if keyword in text)
+    places = sorted(
+        m.start() for keyword in present for m in _keyword_pattern(keyword).finditer(text)
+    )
     windows: list[tuple[int, int]] = []
     for place in places:
-        start = max(0, place - REACH)
+        start = max(0, place - WINDOW)
         if windows and start <= windows[-1][1]:
             start = windows.pop()[0]
-        windows.append((start, place + REACH))
+        windows.append((start, place + WINDOW))
     return windows
 
 
 @cache
-def _clue(clue: str) -> re.Pattern[str]:
-    # Two letters are part of many words, so they count only alone.
-    alone = rf"(?<![a-z]{clue})(?![a-z])" if len(clue) == 2 and clue.isalpha() else ""
-    return re.compile(re.escape(clue) + (alone if clue.isascii() else ""))
+def _keyword_pattern(keyword: str) -> re.Pattern[str]:
+    # Two letters are part of many words, so they count only as a whole word.
+    alone = rf"(?<![a-z]{keyword})(?![a-z])" if len(keyword) == 2 and keyword.isalpha() else ""
+    return re.compile(re.escape(keyword) + (alone if keyword.isascii() else ""))
 
 
 @cache
-def _pattern(clues: tuple[str, ...]) -> re.Pattern[str]:
-    source = "|".join(RULES[clues]).replace("[ -]", r"[\s-]").replace(" ", r"\s")
+def _rule_pattern(keywords: tuple[str, ...]) -> re.Pattern[str]:
+    source = "|".join(RULES[keywords]).replace("[ -]", r"[\s-]").replace(" ", r"\s")
     return re.compile(source, re.MULTILINE)

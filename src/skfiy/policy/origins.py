@@ -1,4 +1,4 @@
-"""Whose app a URL belongs to. Ownership is per origin."""
+"""The origins of URLs, and whether an origin belongs to the user or to a third party."""
 
 import re
 from ipaddress import IPv6Address, ip_address
@@ -8,14 +8,16 @@ from skfiy.model.commands import Owner
 from skfiy.model.errors import BadInput
 
 OPAQUE_ORIGIN = "null"
-"""The origin of `about:` and `data:` URLs, and of text that is no URL."""
+"""The origin of `about:` and `data:` URLs, and of text that is not a URL."""
 FILE_ORIGIN = "file://"
 DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\]")
 
+_HOST_AND_PORT = re.compile(r"([a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])\.?(?::(\d+))?")
+
 
 def origin_of(url: str) -> str:
-    """The origin as a browser writes it. All local files share one."""
+    """Returns the origin as a browser writes it. All local files share one origin."""
     try:
         parts = _split(url)
         if parts.scheme == "file":
@@ -28,8 +30,16 @@ def origin_of(url: str) -> str:
         return OPAQUE_ORIGIN
 
 
+def host_of(url: str) -> tuple[str, str] | None:
+    """Returns a URL's host and port, or None if it has no host, as a file URL does."""
+    scheme, _, authority = origin_of(url).partition("://")
+    if scheme == "file" or not (found := _HOST_AND_PORT.fullmatch(authority)):
+        return None
+    return found[1], found[2] or ("443" if scheme in ("https", "wss") else "80")
+
+
 def parse_origin(text: str) -> str:
-    """An origin as a person types it. With no scheme, a public name means https."""
+    """Parses an origin as a person types it. A public host with no scheme gets https."""
     url = text.strip()
     if "://" not in url:
         url = f"{'http' if _is_plain_http(url) else 'https'}://{url}"
@@ -68,7 +78,10 @@ def default_owner(url: str, launched: bool) -> Owner:
 
 
 def owner_of(url: str, run_url: str, run_owner: Owner) -> Owner:
-    """An opaque origin is a third party's, so for `about:srcdoc` give its parent's URL."""
+    """Returns who owns a URL that a run has reached.
+
+    An opaque origin counts as a third party's, so for `about:srcdoc` pass the parent's URL.
+    """
     if run_owner == "third-party":
         return run_owner
     is_same = url == run_url or origin_of(url) == origin_of(run_url) != OPAQUE_ORIGIN
@@ -97,14 +110,3 @@ def _host(origin: str) -> str:
     return (
         "" if origin.startswith(FILE_ORIGIN) else re.sub(r":\d+$", "", origin.partition("://")[2])
     )
-
-
-_HOST_AND_PORT = re.compile(r"([a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])\.?(?::(\d+))?")
-
-
-def host_of(url: str) -> tuple[str, str] | None:
-    """With its port. None for a URL that has no host, such as a file's."""
-    scheme, _, authority = origin_of(url).partition("://")
-    if scheme == "file" or not (found := _HOST_AND_PORT.fullmatch(authority)):
-        return None
-    return found[1], found[2] or ("443" if scheme in ("https", "wss") else "80")

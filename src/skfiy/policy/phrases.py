@@ -1,90 +1,55 @@
-"""Finds phrases in an app's text, however that text is dressed up.
+"""Finds phrases in an app's text, whatever its case, accents, spacing and punctuation.
 
-A table of phrases is a string of regular expressions, separated by a comma and a space or by a
-line end. A phrase matches whole words, except in Chinese, Japanese and Korean, where spaces do not
-count. Besides:
+The built-in phrases are in words/, one TOML file for each language. Every language is tried on
+every text, because a page's declared language is often wrong.
 
-    ^   the start of a clause ("Post", "Review and post"; not "Blog post")
-    $   the end of a clause
-    ~   any word
-    *   any letters
-    …   a short stretch of the same clause
+A list of phrases is a string of regular expressions, separated by a comma and a space or by a
+newline. A phrase matches whole words, except in Chinese, Japanese and Korean, where spaces are
+ignored. It may also use:
 
-Accents and apostrophes do not count, so `dont` matches "Don't".
+    ^       the start of a clause ("Post", "Review and post"; not "Blog post")
+    $       the end of a clause
+    ~       any word
+    *       any letters
+    …       a short stretch of the same clause
+    <name>  a pattern from the file's `[terms]` table
+
+Accents and apostrophes are ignored, so `dont` matches "Don't".
 """
 
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-
-from skfiy.policy.words import word_lists
+from pathlib import Path
+from typing import Any
 
 BLANK = "#"
-# Kana, Han, Hangul and all that follows. The same as a positive range is slow to compile.
+"""Replaces each character of a phrase that is blanked out."""
+# Kana, Han, Hangul and all that follows. It is negated, which compiles faster.
 _UNSPACED = re.compile("[^\0-\u303f]+")
 _NOT_LATIN = re.compile("[^\0-\u024f…]")
-_UNSEEN = re.compile(
+_INVISIBLE = re.compile(
     "['’‘ʼ`\u00ad\u0300-\u036f\u061c\u0640\u064b-\u0652\u093c\u180e\u200b-\u200f\u202a-\u202e"
     "\u2060-\u206f\ufe00-\ufe0f\ufeff]"
 )
 _CLAUSE_END = re.compile(r"[.,:;!?&+/|()\[\]·•–—。、¿¡،؛؟।]| - ")
-# The vowel signs of Indic scripts are no letters to `re`.
+# The vowel signs of Indic scripts are not letters to `re`.
 _SPACE = re.compile("[^\\w\0\u0900-\u0dff]+|_")
 _NOTATION = str.maketrans({"~": r"\S+", "*": r"\S*", "…": r"[^\n]{0,80}?"})
 _GROUP = re.compile(r"\(([^()]*)\)(\?|\{0,\d\})?")
 _INNER_GROUP = re.compile(r"(\([^()]*)\([^()]*\)\??")
 _NOT_LITERAL = re.compile(r"\[[^\]]*\]\??|\\.\??|\{[^}]*\}|.\?|[ ^$~*…+.]")
 
-
-def normalize(text: str) -> str:
-    """Lower-case words, with a space between them and a line for each clause."""
-    text = _UNSEEN.sub("", unicodedata.normalize("NFKC", text).lower()).replace("ß", "ss")
-    clauses = _SPACE.sub(" ", _CLAUSE_END.sub("\0", text)).split("\0")
-    text = "\n".join(filter(None, (" ".join(clause.split()) for clause in clauses)))
-    # Some designers set every letter apart, and some toolkits a label of two characters.
-    if len(text) > 4 and not text[1::2].strip():
-        return text[::2]
-    return text if text.isascii() else "\n".join(map(_respaced, text.split("\n")))
-
-
-def _respaced(clause: str) -> str:
-    """A run of Chinese, Japanese or Korean becomes one word."""
-    parts = _UNSPACED.sub("\0\\g<0>\0", clause).replace("\0 \0", "")
-    return " ".join(parts.replace("\0", " ").split())
-
-
-def fold_accents(text: str) -> str:
-    """Drops accents and variant forms. Every character keeps its place."""
-    return text if text.isascii() else text.translate(_folding())
-
-
-@cache
-def _folding() -> dict[int, str]:
-    return {
-        **{code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)},
-        # Cyrillic and Greek twins of Latin letters.
-        **dict(zip(map(ord, "аеёіорсухѕԁοαν"), "aeeiopcyxsdoav", strict=True)),
-        **{ord(pair[0]): pair[1] for pair in " ".join(word_lists("variants")).split()},
-    }
-
-
-def word_count(text: str) -> int:
-    """In words, of which two unspaced characters make one."""
-    kept = text.replace(BLANK, " ").split()
-    return sum(len(word) // 2 if _UNSPACED.match(word) else 1 for word in kept)
-
-
-def literal_phrase(text: str) -> str:
-    """The phrase that matches just these words."""
-    return fold_accents(normalize(text)).replace("\n", r"\s")
+_TERM = re.compile(r"<([a-z]+)>")
 
 
 class Phrases:
-    """Searches text that is plain and folded.
+    """A set of phrases to search for in text that `searchable` has prepared.
 
-    Compiling every language would hold up the first step. So each phrase has cues, letters that
-    any match must hold, and is compiled only for a text that has one.
+    Compiling every language would delay the first step. So each phrase is indexed by literal text
+    that any match must contain, and is compiled only for a text that contains it.
     """
 
     def __init__(self, tables: Iterable[str]) -> None:
@@ -93,49 +58,109 @@ class Phrases:
     def search(self, text: str) -> re.Match[str] | None:
         return next(self._matches(text), None)
 
-    def strike(self, text: str) -> str:
-        """Blanks out the phrases. What is left keeps its place."""
-        left = list(text)
+    def blank_out(self, text: str) -> str:
+        """Replaces every match with `BLANK` characters of the same length."""
+        characters = list(text)
         for match in self._matches(text):
-            left[match.start() : match.end()] = re.sub(".", BLANK, match[0])
-        return "".join(left)
+            characters[match.start() : match.end()] = re.sub(".", BLANK, match[0])
+        return "".join(characters)
 
-    def is_all_of(self, text: str) -> bool:
-        return any(_compiled(phrase).fullmatch(text) for phrase in self._cued(text))
+    def fullmatch(self, text: str) -> bool:
+        return any(_compiled(phrase).fullmatch(text) for phrase in self._candidates(text))
 
     def _matches(self, text: str) -> Iterator[re.Match[str]]:
-        for phrase in self._cued(text):
+        for phrase in self._candidates(text):
             for match in _compiled(phrase).finditer(text):
                 if phrase[0] != "^" or _starts_clause(text, match.start()):
                     yield match
 
-    def _cued(self, text: str) -> Iterable[str]:
-        cues = self._latin if text.isascii() else self._latin + self._others
-        return {phrase: None for cue, phrase in cues if cue in text}
+    def _candidates(self, text: str) -> Iterable[str]:
+        literals = self._latin_index if text.isascii() else self._latin_index + self._other_index
+        return {phrase: None for literal, phrase in literals if literal in text}
 
     @cached_property
-    def _latin(self) -> list[tuple[str, str]]:
+    def _latin_index(self) -> list[tuple[str, str]]:
         return _index(table for table in self._tables if not _NOT_LATIN.search(table))
 
     @cached_property
-    def _others(self) -> list[tuple[str, str]]:
+    def _other_index(self) -> list[tuple[str, str]]:
         return _index(table for table in self._tables if _NOT_LATIN.search(table))
 
 
 @cache
 def builtin_phrases(name: str) -> Phrases:
-    """The list of this name, in all languages."""
+    """Returns the built-in list of this name, in all languages."""
     return Phrases(word_lists(name))
 
 
+def searchable(text: str) -> str:
+    """Returns the text in the form that `Phrases` searches."""
+    return fold_accents(normalize(text))
+
+
+def normalize(text: str) -> str:
+    """Returns lower-case words separated by single spaces, with one clause on each line."""
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).lower()).replace("ß", "ss")
+    clauses = _SPACE.sub(" ", _CLAUSE_END.sub("\0", text)).split("\0")
+    text = "\n".join(filter(None, (" ".join(clause.split()) for clause in clauses)))
+    # Join letter-spaced text, such as "D e l e t e".
+    if len(text) > 4 and not text[1::2].strip():
+        return text[::2]
+    return text if text.isascii() else "\n".join(map(_join_unspaced, text.split("\n")))
+
+
+def fold_accents(text: str) -> str:
+    """Removes accents and variant forms. Every character keeps its index."""
+    return text if text.isascii() else text.translate(_folding_table())
+
+
+def word_count(text: str) -> int:
+    """Counts words. Two Chinese, Japanese or Korean characters count as one word."""
+    kept = text.replace(BLANK, " ").split()
+    return sum(len(word) // 2 if _UNSPACED.match(word) else 1 for word in kept)
+
+
+def literal_phrase(text: str) -> str:
+    """Returns the phrase that matches exactly these words."""
+    return searchable(text).replace("\n", r"\s")
+
+
+@cache
+def languages() -> dict[str, dict[str, Any]]:
+    """Returns the contents of each file in words/, by language."""
+    files = sorted(Path(__file__).with_name("words").glob("*.toml"))
+    return {file.stem: tomllib.loads(file.read_text("utf-8")) for file in files}
+
+
+def word_lists(name: str) -> list[str]:
+    """Returns the list of this name from each language that has one."""
+    return [_expand_terms(words, name) for words in languages().values() if name in words]
+
+
+def _join_unspaced(clause: str) -> str:
+    """Makes each run of Chinese, Japanese or Korean characters a single word."""
+    parts = _UNSPACED.sub("\0\\g<0>\0", clause).replace("\0 \0", "")
+    return " ".join(parts.replace("\0", " ").split())
+
+
+@cache
+def _folding_table() -> dict[int, str]:
+    return {
+        **{code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)},
+        # Cyrillic and Greek letters that look like Latin ones.
+        **dict(zip(map(ord, "аеёіорсухѕԁοαν"), "aeeiopcyxsdoav", strict=True)),
+        **{ord(pair[0]): pair[1] for pair in " ".join(word_lists("variants")).split()},
+    }
+
+
 def _index(tables: Iterable[str]) -> list[tuple[str, str]]:
-    source = fold_accents(_UNSEEN.sub("", "\n".join(tables))).replace(", ", "\n")
+    source = fold_accents(_INVISIBLE.sub("", "\n".join(tables))).replace(", ", "\n")
     phrases = filter(None, map(str.strip, source.splitlines()))
-    return [(cue, phrase) for phrase in phrases for cue in _cues(phrase)]
+    return [(literal, phrase) for phrase in phrases for literal in _required_literals(phrase)]
 
 
-def _cues(phrase: str) -> list[str]:
-    """The longest letters outside any group, or those of each choice in a group."""
+def _required_literals(phrase: str) -> list[str]:
+    """Returns strings of which every match of the phrase contains at least one."""
     if phrase.isalpha():
         return [phrase]
     while _INNER_GROUP.search(phrase):
@@ -143,11 +168,11 @@ def _cues(phrase: str) -> list[str]:
     outside = _GROUP.sub(" ", phrase)
     groups = [each for each, maybe in _GROUP.findall(phrase) if not maybe and each[0] != "?"]
     choices = [outside] if "|" in outside else [outside, *groups]
-    options = ([*map(_longest, each.split("|"))] for each in choices)
-    return max(options, key=lambda cues: min(map(len, cues)))
+    options = ([*map(_longest_literal, each.split("|"))] for each in choices)
+    return max(options, key=lambda literals: min(map(len, literals)))
 
 
-def _longest(source: str) -> str:
+def _longest_literal(source: str) -> str:
     return max(_NOT_LITERAL.split(source), key=len)
 
 
@@ -164,5 +189,9 @@ def _starts_clause(text: str, at: int) -> bool:
         return True
     before = text[max(at - 20, 0) : at].split()[-1]
     return text[at - 1] == " " and (
-        before[-1].isdigit() or builtin_phrases("lead_ins").is_all_of(before)
+        before[-1].isdigit() or builtin_phrases("lead_ins").fullmatch(before)
     )
+
+
+def _expand_terms(words: dict[str, Any], name: str) -> str:
+    return _TERM.sub(lambda term: words["terms"][term[1]], words[name])

@@ -1,9 +1,9 @@
-"""The policy as it holds for one caller: the defaults, the user's file, and a project's."""
+"""The policy in effect for a caller: the defaults, the user's file and the project's files."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -40,55 +40,39 @@ from skfiy.policy.file import (
 from skfiy.policy.hazards import HARMLESS, CustomWords
 from skfiy.policy.origins import host_of, is_loopback
 
-# Each is looked for as whole words in an app's name, id and program.
-_OWN = r"skfiy"
-_PASSWORDS = (
+# These patterns match whole words in an app's name, id and program.
+_OWN_APP = r"skfiy"
+_PASSWORD_MANAGERS = (
     r"1password\d*|onepassword\d*|bitwarden|dashlane|enpass|keepass\w*|keeper ?security|keeweb"
     r"|lastpass|macpass|nordpass|proton ?pass|roboform|strongbox|qtpass|buttercup|password ?safe"
     r"|pwsafe|password manager|passwords|gnome world secrets|authenticator|authy"
     r"|keychain ?access|seahorse|gnome keyring|gcr prompter|kwallet\w*|kleopatra|pinentry"
     r"|\w*askpass"
 )
-_SECURITY = (
+_SECURITY_SETTINGS = (
     r"system ?(settings|preferences)\d*|gnome control center|org gnome settings|securityagent"
     r"|coreautha|coreauthui|localauthentication|universalaccessauthwarn|usernotificationcenter"
     r"|loginwindow|directory ?utility|\w*polkit|policykit\d*|gufw|firewall config|users admin"
 )
 
-
-def default_for_app(names: Sequence[str], is_launched: bool) -> PolicyDecision:
-    name = names[0]
-    if _is_among(_OWN, names):
-        why = "is skfiy's own, where a person approves"
-        return deny("own-state", name, why, is_fixed=True)
-    if _is_among(_PASSWORDS, names):
-        return deny("password-manager", name, "holds passwords or keys")
-    if _is_among(_SECURITY, names):
-        return deny("security-settings", name, "controls the system's security")
-    if is_launched:
-        return allow("launched-app", name, "was launched by this run")
-    return ask("unlisted-app", name, "is an app that the policy does not list")
-
-
-def _is_among(known: str, names: Sequence[str]) -> bool:
-    # A program counts by its file name: its folder may be called anything.
-    words = (re.sub(r"[\W_]+", " ", normalize_app_name(name.rpartition("/")[2])) for name in names)
-    return any(re.search(rf"\b({known})\b", text) for text in words)
-
-
-_WHY = {"allow": "is allowed by", "ask": "needs approval under", "deny": "is denied by"}
-_DASHBOARD = deny("own-dashboard", "", "This is skfiy's dashboard, where a person approves", True)
+_RULE_VERBS = {"allow": "is allowed by", "ask": "needs approval under", "deny": "is denied by"}
+_DASHBOARD_DENIAL = deny(
+    "own-dashboard", "", "This is skfiy's dashboard, where a person approves", True
+)
 _parse = lru_cache(maxsize=32)(parse_policy)
 
 
 class Policy:
-    """Each question reads the files anew, so a person's change reaches a run that is open."""
+    """Decides on commands, apps, hosts and files for one caller.
+
+    Each decision reads the policy files again, so that an edit takes effect in an open run.
+    """
 
     def __init__(self, home: Home, caller: Caller) -> None:
         self._home, self._caller = home, caller
 
     def files(self) -> list[PolicyFile]:
-        """The user's, which is empty if there is none, then those of the project."""
+        """Returns the user's file, which is empty if it is missing, and then the project's."""
         own, here = self._home.root / USER_FILE, self._caller.directory
         paths = [own, *(folder / PROJECT_FILE for folder in (here, *here.parents))]
         texts = {path: read_policy_text(path) for path in paths}
@@ -101,7 +85,7 @@ class Policy:
         return max([mode, *(file.mode for file in project if file.mode)], key=STRICTNESS.index)
 
     def words(self) -> CustomWords:
-        """A project's file can gate more, and free nothing."""
+        """Returns the words that the files add. Only the user's can mark a label as harmless."""
         lists: dict[str, list[str]] = {}
         for index, file in enumerate(self.files()):
             for name, phrases in file.words.items():
@@ -110,69 +94,57 @@ class Policy:
         return CustomWords(lists)
 
     def command(self, line: str, directory: Path | None) -> PolicyDecision:
-        """`directory` is the shell's, if it is known."""
+        """Decides on a command line. `directory` is the shell's working directory, if known."""
         from skfiy.policy.shell import classify
 
         files = self.files()
-
-        def rules(
-            written: Sequence[str], plain: Sequence[str], default: PolicyDecision
-        ) -> PolicyDecision:
-            # Only the spelling that a rule has can loosen: ./ls is not the ls that it allows.
-            decided = _ruled(files, "shell", written, default)
-            if plain != written:
-                decided = strictest([decided, _ruled(files, "shell", plain, decided)])
-            for file in files * (not default.is_fixed):
-                listed = file.rules["shell"]
-                if rule := strictest_covering(
-                    listed, plain, best_match(listed, written) or best_match(listed, plain)
-                ):
-                    decided = strictest([_by(rule, "shell", file, decided), decided])
-            return decided
-
+        rules = partial(_apply_shell_rules, files)
         return classify(line, directory, self._caller.env, self._own_state(files), rules)
 
     def app(self, names: Sequence[str], is_launched: bool = False) -> PolicyDecision:
-        return _ruled(self.files(), "apps", names, default_for_app(names, is_launched))
+        return _apply_files(self.files(), "apps", names, default_for_app(names, is_launched))
 
     def require_readable(self, names: Sequence[str]) -> None:
-        """For whatever would look at a desktop app: `begin`, a screenshot, OCR."""
+        """Raises `Refused` if the policy denies looking at the desktop app."""
         raise_if_denied(self.app(names))
 
     def host(self, url: str, is_own_browser: bool = False) -> PolicyDecision:
         if not (place := host_of(url)):
             is_entry = url.lower().startswith("file:") and ENTRY_FILE in unquote(url).casefold()
-            return _DASHBOARD if is_entry else allow("no-host", url, "has no host")
+            return _DASHBOARD_DENIAL if is_entry else allow("no-host", url, "has no host")
         if is_loopback(url) and place[1] == self.dashboard_port():
-            return _DASHBOARD
+            return _DASHBOARD_DENIAL
         unlisted = ask if is_own_browser else allow
         default = unlisted("unlisted-host", place[0], "is a host that the policy does not list")
-        return _ruled(self.files(), "hosts", place, default)
+        return _apply_files(self.files(), "hosts", place, default)
 
     def blocks_hosts(self) -> bool:
         return any(rule.decision == "deny" for file in self.files() for rule in file.rules["hosts"])
 
     def changes(self, paths: Sequence[Path]) -> list[PolicyDecision]:
-        """What is denied, of files and folders that would be made, moved or removed."""
+        """Returns a denial for each path that may not be created, moved or removed."""
         if not paths:
             return []
         state = self._own_state(self.files())
         return [deny_own_state(str(p)) for p in paths if state.is_touched(p)]
 
     def file_read(self, path: Path) -> PolicyDecision:
-        """For a file that a browser would show, or hand to a page."""
+        """Decides on a file that a browser would display or upload."""
         from skfiy.policy.shell.paths import PathClassifier
         from skfiy.policy.shell.syntax import Word
 
         state = self._own_state(self.files())
         if state.is_private(path):
             return deny("own-state", str(path), "is part of skfiy's own state", is_fixed=True)
-        if PathClassifier(None, str(self._caller.path("~")), state).is_key(Word(str(path))):
+        if PathClassifier(None, str(self._caller.path("~")), state).is_secret(Word(str(path))):
             return ask("secret", str(path), "may hold keys or passwords")
         return allow("file", str(path), "is an ordinary file")
 
     def dashboard_port(self) -> str | None:
-        """Unless a rule for its very address lets runs in, as the dashboard's own tests need."""
+        """Returns the running dashboard's port, which runs may not open.
+
+        Returns None if a rule allows its exact address, which the dashboard's own tests need.
+        """
         if not (running := DashboardFiles(self._home.root).running()):
             return None
         rules = {(rule.pattern, rule.decision) for rule in self.files()[0].rules["hosts"]}
@@ -183,86 +155,138 @@ class Policy:
         return OwnState(self._home.root, (default.root, *(file.path for file in files)))
 
 
-def raise_if_denied(decided: PolicyDecision) -> None:
-    if decided.decision == "deny":
-        raise Refused("denied", f"{decided.reason()}.", denial_fix(decided))
+def raise_if_denied(result: PolicyDecision) -> None:
+    if result.decision == "deny":
+        raise Refused("denied", f"{result.reason()}.", denial_fix(result))
 
 
-def denial_fix(decided: PolicyDecision) -> str:
-    who = (
-        "No rule lifts this" if decided.is_fixed else "Only a person's `skfiy policy set` lifts it"
-    )
-    return f"Do not try another way; tell the user. {who}."
-
-
-def _ruled(
-    files: list[PolicyFile], table: str, subject: Sequence[str], start: PolicyDecision
-) -> PolicyDecision:
-    """The user's rule takes the place of the default, and a project's counts if it is stricter."""
-    decided = start
-    for index, file in enumerate(files):
-        if not start.is_fixed and (rule := best_match(file.rules[table], subject)):
-            ruled = _by(rule, table, file, start)
-            decided = strictest([decided, ruled]) if index else ruled
-    return decided
-
-
-def _by(rule: PolicyRule, table: str, file: PolicyFile, start: PolicyDecision) -> PolicyDecision:
-    why = f"{_WHY[rule.decision]} {file.path}"
-    return replace(
-        start,
-        decision=rule.decision,
-        risk=max(start.risk, RISKS[DECISIONS.index(rule.decision)], key=RISKS.index),
-        rule=f"{table}:{rule.pattern}",
-        why=why,
-        is_from_file=True,
-        is_exact="*" not in rule.pattern,
-    )
+def denial_fix(result: PolicyDecision) -> str:
+    if result.is_fixed:
+        remedy = "No rule can allow this."
+    else:
+        remedy = "Only a person can allow this, with `skfiy policy set`."
+    return f"Do not try another way; tell the user. {remedy}"
 
 
 class HostRange(NamedTuple):
+    """A set of addresses that are all blocked, or all allowed."""
+
     is_blocked: bool
     host: str = ""
-    """Empty for all hosts."""
+    """An empty host matches every host."""
     has_subdomains: bool = True
     port: str = ""
-    """Empty for all ports."""
+    """An empty port matches every port."""
 
 
 class BlockedHosts:
+    """The policy's blocked hosts as an ordered list, for a browser's own request filter."""
+
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._written: object = None
+        self._known_rules: object = None
         self.ranges: list[HostRange] = []
-        """Of those that hold an address, the last decides."""
+        """When several ranges contain an address, the last one decides."""
 
     def refresh(self) -> bool:
-        """Says whether the rules have changed."""
+        """Reads the rules again, and returns whether they have changed."""
         files = self._policy.files()
-        written = [[(rule.pattern, rule.decision) for rule in f.rules["hosts"]] for f in files]
-        if written == self._written:
+        rules = [[(rule.pattern, rule.decision) for rule in f.rules["hosts"]] for f in files]
+        if rules == self._known_rules:
             return False
-        patterns = {pattern.removeprefix("*.") for file in written for pattern, _ in file}
+        patterns = {pattern.removeprefix("*.") for file in rules for pattern, _ in file}
         self.ranges = list(self._ranges(patterns)) if self._policy.blocks_hosts() else []
-        self._written = written
+        self._known_rules = rules
         return True
 
     def blocks(self, url: str) -> bool:
         return self._policy.host(url).decision == "deny"
 
     def _ranges(self, patterns: set[str]) -> Iterator[HostRange]:
-        """Asks the policy about one address of each kind that its rules can tell apart."""
+        """Probes the policy with one address of each kind that its rules can distinguish."""
         places = {pattern: place for pattern in patterns if (place := host_of(f"http://{pattern}"))}
         with_port = {place for pattern, place in places.items() if re.search(r":\d+$", pattern)}
         if self.blocks("http://unlisted.invalid"):
             yield HostRange(True)
         for host in sorted({host for host, _ in places.values()}, key=lambda h: (len(h), h)):
-            ports = sorted({port for wider, port in with_port if f".{host}".endswith(f".{wider}")})
+            ports = sorted(
+                {port for parent, port in with_port if f".{host}".endswith(f".{parent}")}
+            )
             is_address = re.fullmatch(r"[\d.]+|\[.*", host)
-            below = self._by_port(host if is_address else f"unlisted.{host}", ports)
-            yield from (HostRange(blocked, host, True, port) for port, blocked in below.items())
-            if (own := self._by_port(host, ports)) != below:
+            subdomains = self._by_port(host if is_address else f"unlisted.{host}", ports)
+            yield from (
+                HostRange(blocked, host, True, port) for port, blocked in subdomains.items()
+            )
+            if (own := self._by_port(host, ports)) != subdomains:
                 yield from (HostRange(blocked, host, False, port) for port, blocked in own.items())
 
     def _by_port(self, host: str, ports: list[str]) -> dict[str, bool]:
         return {port: self.blocks(f"http://{host}:{port or 0}") for port in ("", *ports)}
+
+
+def default_for_app(names: Sequence[str], is_launched: bool) -> PolicyDecision:
+    """Returns the decision for a desktop app that no rule matches."""
+    name = names[0]
+    if _matches_app(_OWN_APP, names):
+        why = "is skfiy's own, where a person approves"
+        return deny("own-state", name, why, is_fixed=True)
+    if _matches_app(_PASSWORD_MANAGERS, names):
+        return deny("password-manager", name, "holds passwords or keys")
+    if _matches_app(_SECURITY_SETTINGS, names):
+        return deny("security-settings", name, "controls the system's security")
+    if is_launched:
+        return allow("launched-app", name, "was launched by this run")
+    return ask("unlisted-app", name, "is an app that the policy does not list")
+
+
+def _matches_app(pattern: str, names: Sequence[str]) -> bool:
+    # Only a program's file name counts, as its folder may have any name.
+    words = (re.sub(r"[\W_]+", " ", normalize_app_name(name.rpartition("/")[2])) for name in names)
+    return any(re.search(rf"\b({pattern})\b", text) for text in words)
+
+
+def _apply_shell_rules(
+    files: list[PolicyFile],
+    as_written: Sequence[str],
+    canonical: Sequence[str],
+    default: PolicyDecision,
+) -> PolicyDecision:
+    # Only the command as written can be allowed: a rule for `ls` does not allow `./ls`.
+    result = _apply_files(files, "shell", as_written, default)
+    if canonical != as_written:
+        result = strictest([result, _apply_files(files, "shell", canonical, result)])
+    if default.is_fixed:
+        return result
+    for file in files:
+        rules = file.rules["shell"]
+        chosen = best_match(rules, as_written) or best_match(rules, canonical)
+        if rule := strictest_covering(rules, canonical, chosen):
+            result = strictest([_apply_rule(rule, "shell", file, result), result])
+    return result
+
+
+def _apply_files(
+    files: list[PolicyFile], table: str, subject: Sequence[str], default: PolicyDecision
+) -> PolicyDecision:
+    """The user's rule replaces the default. A project's rule applies only if it is stricter."""
+    result = default
+    for index, file in enumerate(files):
+        if not default.is_fixed and (rule := best_match(file.rules[table], subject)):
+            by_rule = _apply_rule(rule, table, file, default)
+            result = strictest([result, by_rule]) if index else by_rule
+    return result
+
+
+def _apply_rule(
+    rule: PolicyRule, table: str, file: PolicyFile, default: PolicyDecision
+) -> PolicyDecision:
+    why = f"{_RULE_VERBS[rule.decision]} {file.path}"
+    return replace(
+        default,
+        decision=rule.decision,
+        risk=max(default.risk, RISKS[DECISIONS.index(rule.decision)], key=RISKS.index),
+        rule=f"{table}:{rule.pattern}",
+        why=why,
+        is_from_file=True,
+        is_exact="*" not in rule.pattern,
+    )

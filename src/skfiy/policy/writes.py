@@ -1,4 +1,4 @@
-"""What an HTTP request asks of its server: to read, to write or to delete."""
+"""Decides whether an HTTP request reads, writes or deletes."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,19 +9,19 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 MAX_BODY = 1_000_000
-"""Only so much of a body is searched for an override, and a longer one is never a read."""
+"""Only this much of a body is searched for a method override. A longer POST is a write."""
 READ_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY", "SEARCH", "PROPFIND", "REPORT")
 _OVERRIDE_HEADERS = ("x-http-method-override", "x-http-method", "x-method-override")
 _OVERRIDE_FIELD = re.compile(
     r'(?:^|&)_method=(\w+)(?=&|$)|; name="_method"\r\n\r\n(\w+)\r\n', re.IGNORECASE
 )
-# Strings and comments go first, as they may hold any word or brace.
+# Strings and comments come first, as they may contain any word or brace.
 _GRAPHQL_TOKEN = re.compile(
     r'"""(?:\\"""|.)*?"""|"(?:\\.|[^"\\])*"|#[^\n\r]*|\w+|[{}()]', re.DOTALL
 )
 _GRAPHQL_KEYS = {"query", "variables", "operationName", "extensions", "id"}
 _GRAPHQL_READS = ("{", "query", "subscription", "fragment")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_CAMEL_CASE_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _READING_VERBS = {"get", "list", "find", "search", "msearch", "lookup", "suggest", "autocomplete"}
 _WRITING_WORDS = set(
     """
@@ -36,6 +36,8 @@ _RENEWS_SIGN_IN = re.compile(
 
 @dataclass(frozen=True)
 class HttpRequest:
+    """A request that a page is about to send."""
+
     sent_method: str
     url: str
     headers: Mapping[str, str]
@@ -43,15 +45,15 @@ class HttpRequest:
 
     @cached_property
     def method(self) -> str:
-        """The one that a server may take it for. Of several, DELETE counts, then any write."""
+        """The method that a server may act on, given overrides. DELETE wins, then any write."""
         if self.sent_method != "POST":
-            named = [self.sent_method.upper(), *self._overrides_in_headers()]
+            methods = [self.sent_method.upper(), *self._overrides_in_headers()]
         else:
-            named = [*self._overrides_in_headers(), *self._overrides_in_fields()]
+            methods = [*self._overrides_in_headers(), *self._overrides_in_fields()]
             # A server that ignores the override would still write.
-            named = [*(each for each in named if each not in READ_METHODS), "POST"]
-        writes = [each for each in named if each not in READ_METHODS]
-        return "DELETE" if "DELETE" in named else (writes or named)[0]
+            methods = [*(each for each in methods if each not in READ_METHODS), "POST"]
+        writes = [each for each in methods if each not in READ_METHODS]
+        return "DELETE" if "DELETE" in methods else (writes or methods)[0]
 
     @property
     def identity(self) -> int:
@@ -59,13 +61,13 @@ class HttpRequest:
 
     @property
     def is_read(self) -> bool:
-        """By its method, or as a POST that says what it asks for. If in doubt, it is not."""
+        """Whether the request only reads. A POST does only if its body or path clearly says so."""
         if self.method != "POST" or len(self.body) > MAX_BODY:
             return self.method in READ_METHODS
         if self._json is None and self.body and "application/graphql" in self._content_type:
             return is_graphql_read(self.body)
         calls = self._json if isinstance(self._json, list) and self._json else [self._json]
-        return all(self._is_reading_call(each if isinstance(each, dict) else {}) for each in calls)
+        return all(self._is_read_call(each if isinstance(each, dict) else {}) for each in calls)
 
     @property
     def renews_sign_in(self) -> bool:
@@ -73,20 +75,20 @@ class HttpRequest:
         is_named = bool(_RENEWS_SIGN_IN.search(urlsplit(self.url).path))
         return self.method == "POST" and (is_oauth or is_named)
 
-    def _is_reading_call(self, call: dict[str, object]) -> bool:
+    def _is_read_call(self, call: dict[str, object]) -> bool:
         path, query = urlsplit(self.url).path, call.get("query")
         if isinstance(query, str) and "{" in query and call.keys() <= _GRAPHQL_KEYS:
             return is_graphql_read(query)
         if "jsonrpc" in call:
-            return _names_a_read(str(call.get("method", "")))
+            return _is_read_name(str(call.get("method", "")))
         extensions = call.get("extensions")
         if isinstance(extensions, dict) and "persistedQuery" in extensions:
             name = str(call.get("operationName", ""))
-            return name.endswith("Query") or _names_a_read(name)
+            return name.endswith("Query") or _is_read_name(name)
         *folders, last = path.strip("/").split("/")
-        # A POST to /list adds to one, and one to /saved/search stores one.
+        # A POST to /list adds to a list, and one to /saved/search stores a search.
         is_stored = any(word.startswith("save") for word in _words(" ".join(folders)))
-        return last.lower() != "list" and not is_stored and _names_a_read(last)
+        return last.lower() != "list" and not is_stored and _is_read_name(last)
 
     def _overrides_in_headers(self) -> Iterator[str]:
         for name, value in self.headers.items():
@@ -99,8 +101,8 @@ class HttpRequest:
                 yield value.upper()
         for match in _OVERRIDE_FIELD.finditer(self.body[:MAX_BODY]):
             yield (match[1] or match[2]).upper()
-        if isinstance(self._json, dict) and isinstance(named := self._json.get("_method"), str):
-            yield named.upper()
+        if isinstance(self._json, dict) and isinstance(methods := self._json.get("_method"), str):
+            yield methods.upper()
 
     @property
     def _content_type(self) -> str:
@@ -115,23 +117,30 @@ class HttpRequest:
 
 
 def is_graphql_read(document: str) -> bool:
-    """Whether each definition in it is a query, a subscription or a fragment."""
-    depth, openings, is_at_start = 0, [], True
+    """Whether every definition in the document is a query, a subscription or a fragment."""
+    depth, keywords, is_at_start = 0, [], True
     for token in _GRAPHQL_TOKEN.findall(document):
         if token[0] in '"#':
             continue
         if is_at_start:
-            openings.append(token)
-        depth += (token in "{(") - (token in "})")
+            keywords.append(token)
+        if token in ("{", "("):
+            depth += 1
+        elif token in ("}", ")"):
+            depth -= 1
         is_at_start = token == "}" and depth == 0
-    return bool(openings) and is_at_start and all(each in _GRAPHQL_READS for each in openings)
+    return bool(keywords) and is_at_start and all(each in _GRAPHQL_READS for each in keywords)
 
 
 def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
+    return [word.lower() for word in _CAMEL_CASE_WORD.findall(name)]
 
 
-def _names_a_read(name: str) -> bool:
-    """As `search`, `GetUser` and `users.list` do."""
-    own = _words(re.split(r"[./:]", name)[-1])
-    return bool(own) and own[0] in _READING_VERBS and _WRITING_WORDS.isdisjoint(_words(name))
+def _is_read_name(name: str) -> bool:
+    """Whether an operation's name means a read, like `search`, `GetUser` or `users.list`."""
+    last_words = _words(re.split(r"[./:]", name)[-1])
+    return (
+        bool(last_words)
+        and last_words[0] in _READING_VERBS
+        and _WRITING_WORDS.isdisjoint(_words(name))
+    )

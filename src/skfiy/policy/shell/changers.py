@@ -1,4 +1,4 @@
-"""Programs that change things, and those that are destructive, privileged or automating."""
+"""Programs that make changes, including the destructive, privileged and automation ones."""
 
 import re
 from collections.abc import Sequence
@@ -16,26 +16,12 @@ from skfiy.policy.shell.behavior import (
     Behavior,
     parse_arguments,
 )
-from skfiy.policy.shell.paths import is_disposable, is_sweeping
+from skfiy.policy.shell.paths import is_broad_wildcard, is_disposable
 from skfiy.policy.shell.syntax import Word
-from skfiy.policy.shell.wrappers import guess
+from skfiy.policy.shell.wrappers import guess_command
 
 _LOCK_FILES = re.compile(r"package-lock\.json|pnpm-lock\.yaml|\w+\.lockb?")
-"""They go with a cache, and -r adds nothing to the removal of one file."""
-
-
-def remove(args: Sequence[Word]) -> Behavior:
-    options = parse_arguments(args)
-    at_stake = [word for word in options.operands if not is_disposable(word)]
-    if options.find("-r -R --recursive --no-preserve-root"):
-        trees = [word for word in at_stake if not _LOCK_FILES.fullmatch(word.template)]
-        return Behavior(DESTROYS if trees or not options.operands else CHANGES, trees=args)
-    return Behavior(DESTROYS if any(map(is_sweeping, at_stake)) else CHANGES, removes=at_stake)
-
-
-def truncate(args: Sequence[Word]) -> Behavior:
-    return remove([Word("--"), *parse_arguments(args, "-s -r --size --reference").operands])
-
+"""Lock files are often removed with a cache, and -r adds no risk to removing one file."""
 
 DEVICE = re.compile(r"/dev/(r?disk|[shv]d[a-z]|xvd|nvme|mmcblk|mapper/|md\d|dm-|loop|k?mem$)")
 DOWNLOADERS = ("curl", "wget", "fetch", "http", "https", "xh", "aria2c", "nc", "ncat", "socat")
@@ -55,73 +41,89 @@ _PRIVILEGED = """
 _AUTOMATION = """
     osascript osacompile automator shortcuts cliclick xdotool ydotool dotool wtype xte xvkbd wmctrl
 """
-_DISGUISED = {
+_DANGEROUS_SUBCOMMANDS = {
     "diskutil": (r"(secure)?erase\w*|reformat|(zero|random|partition)disk|delete\w*", DESTROYS),
     "systemctl": (r"poweroff|reboot|halt|kexec|rescue|emergency", DESTROYS),
     "init": ("[016]", DESTROYS),
     "tmux": (r"send(-k\w*)?|paste(b|-b\w*)|pipe(p|-p\w*)|run(-s\w*)?", AUTOMATES),
     "screen": ("stuff", AUTOMATES),
 }
-_RSYNC_VALUED = "-e -f -B -M -T --rsh --filter --exclude --include"
-_RSYNC_PLAIN = """
+_RSYNC_VALUE_FLAGS = "-e -f -B -M -T --rsh --filter --exclude --include"
+_RSYNC_HARMLESS_FLAGS = """
     -n -a -r -l -p -t -g -o -v -z -h -i -u -c -P --dry-run --archive --recursive --verbose --stats
     --compress --human-readable --itemize-changes --update --checksum --progress --exclude --include
     --delete --delete-after --delete-before --delete-during --delete-excluded
 """
 
 
-def _permit(args: Sequence[Word]) -> Behavior:
+def _remove(args: Sequence[Word]) -> Behavior:
+    """Removing named files or caches is a change. Removing folders or all files is destructive."""
     options = parse_arguments(args)
-    is_deep = bool(options.find("-R --recursive"))
+    valuable = [word for word in options.operands if not is_disposable(word)]
+    if options.find("-r -R --recursive --no-preserve-root"):
+        trees = [word for word in valuable if not _LOCK_FILES.fullmatch(word.template)]
+        return Behavior(DESTROYS if trees or not options.operands else CHANGES, trees=args)
+    return Behavior(
+        DESTROYS if any(map(is_broad_wildcard, valuable)) else CHANGES, removes=valuable
+    )
+
+
+def _truncate(args: Sequence[Word]) -> Behavior:
+    return _remove([Word("--"), *parse_arguments(args, "-s -r --size --reference").operands])
+
+
+def _change_permissions(args: Sequence[Word]) -> Behavior:
+    options = parse_arguments(args)
+    is_recursive = bool(options.find("-R --recursive"))
     is_setuid = any(
         re.fullmatch(r"[2-7][0-7]{3}|[ugoa]*[+=][rwxXt]*s\w*", w.text) for w in args[:2]
     )
-    if not is_deep:
+    if not is_recursive:
         return Behavior(PRIVILEGED if is_setuid else CHANGES)
-    # To let the owner do more in a folder below this one takes nothing away.
+    # Adding permissions for the owner, below the working directory, loses nothing.
     mode, *paths = options.operands or [Word("")]
     is_below = all(w.is_literal and not re.match(r"/|\.\.", w.text) for w in paths)
-    is_slight = re.fullmatch(r"u\+[rwxX]+|a?\+[xX]", mode.template) and is_below
-    return Behavior(CHANGES if is_slight else DESTROYS, trees=args)
+    is_harmless = re.fullmatch(r"u\+[rwxX]+|a?\+[xX]", mode.template) and is_below
+    return Behavior(CHANGES if is_harmless else DESTROYS, trees=args)
 
 
 def _copy(args: Sequence[Word]) -> Behavior:
-    """Its sources stay as they are, unless it links to them."""
+    """A copy leaves its sources unchanged, unless it links to them."""
     options = parse_arguments(args, "-t --target-directory")
-    targets = options.given("-t --target-directory") or options.operands[-1:]
+    targets = options.values_of("-t --target-directory") or options.operands[-1:]
     names = [source.text.rstrip("/").rpartition("/")[2] for source in options.operands[:-1]]
     inside = [Word(f"{target.template}/{name}") for target in targets[:1] for name in names]
-    is_link = options.find("-l -s --link --symbolic-link") or options.is_open
-    return Behavior(CHANGES, shows=args, writes=[*(args if is_link else targets), *inside])
+    is_link = options.find("-l -s --link --symbolic-link") or options.may_gain_flags
+    return Behavior(CHANGES, exposes=args, writes=[*(args if is_link else targets), *inside])
 
 
 def _move(args: Sequence[Word]) -> Behavior:
     options = parse_arguments(args, "-t --target-directory")
     sources = options.operands if options.values else options.operands[:-1]
-    is_dropped = options.operands[-1:] == [Word("/dev/null")]
-    return replace(_copy(args), decided=DESTROYS if is_dropped else CHANGES, trees=sources)
+    is_discarded = options.operands[-1:] == [Word("/dev/null")]
+    return replace(_copy(args), default=DESTROYS if is_discarded else CHANGES, trees=sources)
 
 
 def _dd(args: Sequence[Word]) -> Behavior:
-    """With a count, it makes a file of that size. Without one, it fills or clones a disk."""
+    """With a count, dd makes a file of that size. Without one, it may fill or clone a disk."""
     targets = [w for w in args if w.text.startswith("of=") and w != Word("of=/dev/null")]
     is_file = all(word.is_literal and "dev/" not in word.text for word in targets)
     is_sized = is_file and any(word.text.startswith("count=") for word in args)
-    return Behavior(DESTROYS if targets and not is_sized else CHANGES, shows=args)
+    return Behavior(DESTROYS if targets and not is_sized else CHANGES, exposes=args)
 
 
 def _rsync(args: Sequence[Word]) -> Behavior:
     deletes = any(word.text.startswith(("--del", "--remove-source")) for word in args)
-    options = parse_arguments(args, _RSYNC_VALUED)
+    options = parse_arguments(args, _RSYNC_VALUE_FLAGS)
     if not {"-n", "--dry-run"} & set(options.flags) or options.find("--no-n --no-dry-run"):
-        return Behavior(DESTROYS if deletes else CHANGES, shows=args)
-    if any(":" in word.text or word.is_computed for word in options.operands):
-        return Behavior(_NETWORK, shows=args)
-    return Behavior(READS if options.has_only(_RSYNC_PLAIN) else CHANGES, shows=args)
+        return Behavior(DESTROYS if deletes else CHANGES, exposes=args)
+    if any(":" in word.text or word.has_expansion for word in options.operands):
+        return Behavior(_NETWORK, exposes=args)
+    return Behavior(READS if options.has_only(_RSYNC_HARMLESS_FLAGS) else CHANGES, exposes=args)
 
 
 def _ssh(args: Sequence[Word]) -> Behavior:
-    return replace(guess(args, _NETWORK, skips=1), is_apart=True, shows=args)
+    return replace(guess_command(args, _NETWORK, skips=1), is_indirect=True, exposes=args)
 
 
 def _kill(args: Sequence[Word]) -> Behavior:
@@ -129,40 +131,40 @@ def _kill(args: Sequence[Word]) -> Behavior:
     return Behavior(DESTROYS if is_everything else CHANGES)
 
 
-def _by_word(pattern: str, decided: PolicyDecision) -> Analyzer:
-    def use(args: Sequence[Word]) -> Behavior:
+def _if_any_word(pattern: str, decision: PolicyDecision) -> Analyzer:
+    def analyze(args: Sequence[Word]) -> Behavior:
         return Behavior(
-            decided if any(re.fullmatch(pattern, w.text, re.IGNORECASE) for w in args) else CHANGES
+            decision if any(re.fullmatch(pattern, w.text, re.IGNORECASE) for w in args) else CHANGES
         )
 
-    return use
+    return analyze
 
 
-def _each(names: str, decided: PolicyDecision) -> dict[str, Analyzer]:
-    return dict.fromkeys(names.split(), lambda args: Behavior(decided, shows=args))
+def _all_of(names: str, decision: PolicyDecision) -> dict[str, Analyzer]:
+    return dict.fromkeys(names.split(), lambda args: Behavior(decision, exposes=args))
 
 
 CHANGERS: dict[str, Analyzer] = {
-    **_each("mkdir touch rmdir ln install mktemp patch pkill killall", CHANGES),
-    **_each(f"{' '.join(DOWNLOADERS)} scp sftp ftp telnet ping dig nslookup host", _NETWORK),
-    **_each(
+    **_all_of("mkdir touch rmdir ln install mktemp patch pkill killall", CHANGES),
+    **_all_of(f"{' '.join(DOWNLOADERS)} scp sftp ftp telnet ping dig nslookup host", _NETWORK),
+    **_all_of(
         "history pbpaste xclip xsel wl-paste secret-tool pass op bw gpg ssh-add", READS_SECRETS
     ),
-    **_each(_DESTRUCTIVE, DESTROYS),
-    **_each(_PRIVILEGED, PRIVILEGED),
-    **_each(_AUTOMATION, AUTOMATES),
-    **{name: _by_word(*how) for name, how in _DISGUISED.items()},
-    **dict.fromkeys(("chmod", "chown", "chgrp"), _permit),
+    **_all_of(_DESTRUCTIVE, DESTROYS),
+    **_all_of(_PRIVILEGED, PRIVILEGED),
+    **_all_of(_AUTOMATION, AUTOMATES),
+    **{name: _if_any_word(*details) for name, details in _DANGEROUS_SUBCOMMANDS.items()},
+    **dict.fromkeys(("chmod", "chown", "chgrp"), _change_permissions),
     **dict.fromkeys(("open", "xdg-open"), lambda args: Behavior(CHANGES, writes=())),
     "cp": _copy,
-    "crontab": _by_word(r"-i?r\w*", DESTROYS),
+    "crontab": _if_any_word(r"-i?r\w*", DESTROYS),
     "dd": _dd,
     "kill": _kill,
     "mv": _move,
-    "rimraf": lambda args: remove([Word("-r"), *args]),
-    "rm": remove,
+    "rimraf": lambda args: _remove([Word("-r"), *args]),
+    "rm": _remove,
     "rsync": _rsync,
     "ssh": _ssh,
-    "truncate": truncate,
-    "unlink": remove,
+    "truncate": _truncate,
+    "unlink": _remove,
 }

@@ -1,18 +1,18 @@
-"""Reads words as bash does: quotes, escapes and expansions.
+"""Finds every simple command in a line: in lists, pipes, blocks, substitutions and heredocs.
 
-It never gives up. What it does not know, or what zsh reads otherwise, becomes a doubt, and it
-reads on, since something worse may follow.
+It parses as bash does, and never gives up. Anything that it does not understand, or that zsh reads
+differently, is recorded as an issue, and parsing continues in case something worse follows.
 """
 
 import re
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import NamedTuple
 
-from skfiy.policy.decisions import deny
+from skfiy.policy.decisions import ask, deny
 from skfiy.policy.shell.syntax import (
     LOCATION_VARIABLES,
     SPLIT,
-    UNFINISHED,
     UNKNOWN,
     WHOLE,
     ParsedLine,
@@ -24,19 +24,29 @@ from skfiy.policy.shell.syntax import (
     unquoted,
 )
 
-MAX_GUESS = 300
+MAX_GUESS_LENGTH = 300
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _PARAMETER = rf"#?({NAME}|[0-9]+|[@*#?$!-])(\[([0-9]+|[@*])\])?"
-# The others assign, follow a name or evaluate an index, and a value like a[$(…)] then runs.
+# Other operators assign, dereference a name or evaluate an index, which runs a value like a[$(…)].
 _OPERATOR = r"(?=\})|:?[-+?]|[#%/^,]|: ?-?[0-9]+(:-?[0-9]+)?(?=\})"
-_COMMIT = re.compile(r"git (merge-base|rev-parse)( \w[\w/.~^-]*)+")
+_PRINTS_COMMIT = re.compile(r"git (merge-base|rev-parse)( \w[\w/.~^-]*)+")
 _ANSI_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)", re.DOTALL)
 _ANSI_LETTERS = dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"", strict=True))
 
+_WORD_END = r"(?=[ \t\n;&|<>()]|$)"
+_CLOSER = rf"\)|;;&?|;&|(then|elif|else|fi|do|done|esac|\}}){_WORD_END}"
+_OPENER = rf"\(\(?|(if|while|until|for|case|\{{|\[\[){_WORD_END}"
+_PREFIX = r"(!|time([ \t]+-p)?)[ \t]+(?![ \t-])"
+_FUNCTION = r"function[ \t]+[^\s(){]+([ \t]*\(\))?|[\w:.-]+[ \t]*\([ \t]*\)"
+_REDIRECT = r"&>>?|[0-9]?(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())"
+_CASE_ENDS = (";;", ";&", ";;&", "esac")
+
 
 class Lexer(ABC):
+    """Reads words, with their quotes, escapes and expansions."""
+
     def __init__(self, text: str, line: ParsedLine) -> None:
-        self.text, self.at, self.line = text, 0, line
+        self.text, self.position, self.line = text, 0, line
 
     @abstractmethod
     def substitution(self, is_piped: bool = False) -> None:
@@ -44,25 +54,29 @@ class Lexer(ABC):
 
     @abstractmethod
     def nested(self, text: str) -> None:
-        """Reads another text as commands."""
+        """Parses another text as commands."""
 
     def peek(self, pattern: str) -> str:
-        found = re.compile(pattern, re.DOTALL).match(self.text, self.at)
+        found = re.compile(pattern, re.DOTALL).match(self.text, self.position)
         return found[0] if found else ""
 
     def take(self, pattern: str) -> str:
-        self.at += len(found := self.peek(pattern))
+        self.position += len(found := self.peek(pattern))
         return found
 
-    def doubt(self, start: int, why: str) -> None:
-        self.line.doubt(self.text[start : max(self.at, start + 1)].strip(), why)
+    def add_issue(self, start: int, why: str) -> None:
+        self.line.add_issue(self._source_from(start), why)
 
     def unfinished(self, start: int) -> None:
-        self.doubt(start, UNFINISHED)
+        issue = ask("not-understood", self._source_from(start), "is not complete")
+        self.line.issues.append(replace(issue, is_incomplete=True))
+
+    def _source_from(self, start: int) -> str:
+        return self.text[start : max(self.position, start + 1)].strip()
 
     def word(self) -> str | None:
-        """Its template, or None if no word starts here."""
-        start, parts = self.at, [self._tilde()]
+        """Reads a word and returns its template, or None if no word starts here."""
+        start, parts = self.position, [self._tilde()]
         while True:
             if plain := self.take(r"""[^ \t\n;&|<>()'"`$\\!]+"""):
                 parts.append(unquoted(plain))
@@ -73,16 +87,16 @@ class Lexer(ABC):
                 parts.append(self._special(SPLIT))
             else:
                 break
-        # To zsh it closes a block. After the syntax error, a heredoc's lines would be run.
+        # In zsh the brace closes a block. After that syntax error, a heredoc's lines would run.
         if has_stray_brace(template := "".join(parts)):
-            self.doubt(start, "has a brace that closes nothing")
-        return template if self.at > start else None
+            self.add_issue(start, "has a brace that closes nothing")
+        return template if self.position > start else None
 
     def quoted(self, closer: str = '"') -> str:
-        """The inside of double quotes. With no closer, the rest of the text, as in a heredoc."""
-        start = max(self.at - 1, 0)
+        """Reads up to the closing double quote, or with no closer, to the end of a heredoc."""
+        start = max(self.position - 1, 0)
         parts: list[str] = []
-        while self.at < len(self.text):
+        while self.position < len(self.text):
             if closer and self.take(closer):
                 return "".join(parts)
             plain = self.take(rf"[^{closer}`$\\!]+") or self.take(r'\\(?![$`"\\\n!])')
@@ -92,16 +106,16 @@ class Lexer(ABC):
         return "".join(parts)
 
     def arithmetic(self, start: int) -> None:
-        """After `((`. Only numbers are safe: a variable's value is itself evaluated."""
-        inside, depth = self.at, 2
-        while depth and self.at < len(self.text):
+        """Reads what follows `((`. Only numbers are safe, as a variable's value is evaluated."""
+        inside, depth = self.position, 2
+        while depth and self.position < len(self.text):
             if self.peek(r"[$`]"):
                 self._special(WHOLE)
             else:
                 depth += {"(": 1, ")": -1}.get(self.take(r"[^()$`]+|."), 0)
-        text = self.text[inside : self.at]
+        text = self.text[inside : self.position]
         if depth or not re.fullmatch(r"(?:[0-9\s()+*/%<>=&|^~?:,.-]|!=)*\)\)", text):
-            self.doubt(start, "is arithmetic on more than numbers, which can run commands")
+            self.add_issue(start, "is arithmetic on more than numbers, which can run commands")
         if not text.endswith("))"):
             self.nested(f"( ({text}")
 
@@ -112,7 +126,7 @@ class Lexer(ABC):
         return home if tilde == "~" else f"{home.rpartition('/')[0]}/{WHOLE}{tilde[1:]}"
 
     def _special(self, mark: str) -> str:
-        start = self.at
+        start = self.position
         match self.take("."):
             case "'":
                 text = self.take("[^']*")
@@ -128,15 +142,15 @@ class Lexer(ABC):
             case "\\":
                 return self._escaped(start)
         if self.text[start - 1 : start] != "[" and (event := self.peek(r'[^\s=("]{1,40}')):
-            self.line.doubt(f"!{event}", "is replaced from the shell's history", "history")
+            self.line.add_issue(f"!{event}", "is replaced from the shell's history", "history")
         return "!"
 
     def _escaped(self, start: int) -> str:
         character = self.take(".")
-        if not character or (character == "\n" and self.at == len(self.text)):
+        if not character or (character == "\n" and self.position == len(self.text)):
             self.unfinished(start)
         elif character == "\n" and self.text[start - 1 : start].strip() and self.peek(r"\S"):
-            self.doubt(max(start - 1, 0), "continues a word on the next line")
+            self.add_issue(max(start - 1, 0), "continues a word on the next line")
         return character.replace("\n", "")
 
     def _backticks(self, start: int, mark: str) -> str:
@@ -144,48 +158,51 @@ class Lexer(ABC):
         if not self.take("`"):
             self.unfinished(start)
         if '\\"' in inside:
-            self.doubt(start, "has quotes that shells read in different ways")
+            self.add_issue(start, "has quotes that shells read in different ways")
         self.nested(re.sub(r"\\([$`\\])", r"\1", inside))
         return mark + UNKNOWN
 
     def _dollar(self, start: int, mark: str) -> str:
         if self.take(r"\(\("):
-            with self.line.effort.deeper():
+            with self.line.budget.nest():
                 self.arithmetic(start)
             return f"0{WHOLE}"
         if self.take(r"\("):
             self.substitution()
-            return self._output(self.text[start + 2 : self.at - 1], mark)
+            return self._substitution_template(self.text[start + 2 : self.position - 1], mark)
         if self.take(r"\{"):
-            with self.line.effort.deeper():
-                return self._braced(start, mark)
+            with self.line.budget.nest():
+                return self._braced_expansion(start, mark)
         if name := self.take(rf"{NAME}|[0-9@*#?$!-]"):
             if self.peek(r"\w*\[(?![0-9]+\])"):
-                self.doubt(start, "is followed by what zsh evaluates as an index")
+                self.add_issue(start, "is followed by what zsh evaluates as an index")
             return self._value(name, mark)
         if mark == SPLIT and self.take("'"):
-            return self._ansi(start)
+            return self._ansi_c_string(start)
         if mark == SPLIT and self.peek('"'):
-            self.doubt(start, "asks for a translation")
+            self.add_issue(start, "asks for a translation")
             return ""
         if self.take(r"[\[~=^+]"):
-            self.doubt(start, "starts an expansion that can run commands")
+            self.add_issue(start, "starts an expansion that can run commands")
         return "$"
 
-    def _output(self, command: str, mark: str) -> str:
-        """Of a substitution. That of two everyday kinds is known to be no flag."""
+    def _substitution_template(self, command: str, mark: str) -> str:
+        """Returns the template for a command substitution's output.
+
+        The output of `pwd`, and of a git command that prints a commit, is known not to be a flag.
+        """
         if command == "pwd":
             return self._value("PWD", mark)
         # It may be empty, so what follows must not be able to start a flag either.
-        is_commit = _COMMIT.fullmatch(command) and not self.peek(r'"?[^\s";|&).]|""')
+        is_commit = _PRINTS_COMMIT.fullmatch(command) and not self.peek(r'"?[^\s";|&).]|""')
         return unquoted(f"{UNKNOWN}{WHOLE}*") if is_commit else mark + UNKNOWN
 
-    def _braced(self, start: int, mark: str) -> str:
+    def _braced_expansion(self, start: int, mark: str) -> str:
         parameter = self.take(_PARAMETER)
-        is_plain = bool(parameter and re.compile(_OPERATOR).match(self.text, self.at))
+        is_plain = bool(parameter and re.compile(_OPERATOR).match(self.text, self.position))
         operator, parts = self.take(_OPERATOR), [self._tilde()]
         while not self.take(r"\}"):
-            if self.at >= len(self.text):
+            if self.position >= len(self.text):
                 self.unfinished(start)
                 break
             if self.take(r"[('{]"):
@@ -193,7 +210,7 @@ class Lexer(ABC):
             else:
                 parts.append(self.take(r"""[^}('{"`$\\!]+""") or self._special(WHOLE))
         if not is_plain:
-            self.doubt(start, "is an expansion that can assign or run commands")
+            self.add_issue(start, "is an expansion that can assign or run commands")
         name = parameter.partition("[")[0].removeprefix("#") or "#"
         value = self._value(name, SPLIT if "@" in parameter else mark)
         if parameter == name and not operator:
@@ -213,9 +230,9 @@ class Lexer(ABC):
             return value
         if name == "PWD":
             return f".{mark}"
-        return (SPLIT if name == "@" else mark) + value[:MAX_GUESS]
+        return (SPLIT if name == "@" else mark) + value[:MAX_GUESS_LENGTH]
 
-    def _ansi(self, start: int) -> str:
+    def _ansi_c_string(self, start: int) -> str:
         def character(found: re.Match[str]) -> str:
             escape = found[1]
             if escape in _ANSI_LETTERS:
@@ -234,15 +251,6 @@ class Lexer(ABC):
         return _ANSI_ESCAPE.sub(character, inside)
 
 
-_ENDS = r"(?=[ \t\n;&|<>()]|$)"
-_CLOSER = rf"\)|;;&?|;&|(then|elif|else|fi|do|done|esac|\}}){_ENDS}"
-_OPENER = rf"\(\(?|(if|while|until|for|case|\{{|\[\[){_ENDS}"
-_PREFIX = r"(!|time([ \t]+-p)?)[ \t]+(?![ \t-])"
-_FUNCTION = r"function[ \t]+[^\s(){]+([ \t]*\(\))?|[\w:.-]+[ \t]*\([ \t]*\)"
-_REDIRECT = r"&>>?|[0-9]?(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())"
-_CASE_ENDS = (";;", ";&", ";;&", "esac")
-
-
 class _Heredoc(NamedTuple):
     redirect: Redirect
     delimiter: str
@@ -250,13 +258,15 @@ class _Heredoc(NamedTuple):
 
 
 class Parser(Lexer):
+    """Reads commands, and adds them to a `ParsedLine`."""
+
     def __init__(self, text: str, line: ParsedLine, is_piped: bool = False, comments: bool = True):
         super().__init__(text, line)
         self._is_piped, self._comments = is_piped, comments
         self._heredocs: list[_Heredoc] = []
 
     def read(self) -> None:
-        self.line.effort.spend(len(self.text))
+        self.line.budget.spend(len(self.text))
         self._list()
         if self._heredocs:
             self.unfinished(0)
@@ -265,7 +275,7 @@ class Parser(Lexer):
         Parser(text, self.line, self._is_piped, self._comments).read()
 
     def substitution(self, is_piped: bool = False) -> None:
-        start, outer = self.at - 2, (self._heredocs, self._is_piped)
+        start, outer = self.position - 2, (self._heredocs, self._is_piped)
         self._heredocs, self._is_piped = [], self._is_piped or is_piped
         self._list(")")
         if self._heredocs:
@@ -273,36 +283,36 @@ class Parser(Lexer):
         self._heredocs, self._is_piped = outer
 
     def _list(self, *closers: str) -> str:
-        """Reads commands up to one of the closers, and says which."""
-        start = max(self.at - 1, 0)
-        with self.line.effort.deeper():
+        """Reads commands up to one of the closers, and returns that closer."""
+        start = max(self.position - 1, 0)
+        with self.line.budget.nest():
             while True:
                 self._skip_lines()
-                if self.at >= len(self.text):
+                if self.position >= len(self.text):
                     if closers:
                         self.unfinished(start)
                     return ""
                 if closer := self.take(_CLOSER):
                     if closer in closers:
                         return closer
-                    self.doubt(self.at - len(closer), "closes nothing")
+                    self.add_issue(self.position - len(closer), "closes nothing")
                 else:
-                    self._chain()
+                    self._and_or_list()
 
-    def _chain(self) -> None:
-        """Commands that pipes, `&&` and `||` join, with what ends them."""
-        start, was_piped = self.at, self._is_piped
+    def _and_or_list(self) -> None:
+        """Reads commands joined by pipes, `&&` and `||`, and their terminator."""
+        start, was_piped = self.position, self._is_piped
         self._command()
-        while joint := self.take(r"&&|\|[|&]?"):
-            self._is_piped = was_piped or joint in ("|", "|&")
+        while connector := self.take(r"&&|\|[|&]?"):
+            self._is_piped = was_piped or connector in ("|", "|&")
             self._skip_lines()
             self._command()
         self._is_piped = was_piped
-        if not self.take(r";(?![;&])|&") and self.at == start:
-            self.at += 1
+        if not self.take(r";(?![;&])|&") and self.position == start:
+            self.position += 1
 
     def _command(self) -> None:
-        start = self.at
+        start = self.position
         while self.take(_PREFIX):
             pass
         if self.take(_FUNCTION):
@@ -310,20 +320,22 @@ class Parser(Lexer):
         elif opener := self.take(_OPENER):
             self._compound(opener, start)
             if (after := self._simple()).words or after.assignments:
-                self.doubt(start, "has words after its end")
+                self.add_issue(start, "has words after its end")
         elif self.peek(_CLOSER) or not self._simple().source:
-            self.doubt(min(start, len(self.text) - 1), "lacks a command")
+            self.add_issue(min(start, len(self.text) - 1), "lacks a command")
 
     def _function(self, start: int) -> None:
-        name = self.text[start : self.at].removeprefix("function").strip(" \t()")
-        first = len(self.line.calls)
+        name = self.text[start : self.position].removeprefix("function").strip(" \t()")
+        first = len(self.line.commands)
         self._skip_lines()
-        with self.line.effort.deeper():
+        with self.line.budget.nest():
             self._command()
-        source = self.text[start : self.at]
-        self.line.doubt(source, "defines a function, which can stand in for any program", "shell")
-        if any(c.is_piped and c.words[:1] == [Word(name)] for c in self.line.calls[first:]):
-            self.line.doubts.append(deny("destructive", source, "multiplies without end"))
+        source = self.text[start : self.position]
+        self.line.add_issue(
+            source, "defines a function, which can stand in for any program", "shell"
+        )
+        if any(c.is_piped and c.words[:1] == [Word(name)] for c in self.line.commands[first:]):
+            self.line.issues.append(deny("destructive", source, "is a fork bomb"))
 
     def _compound(self, opener: str, start: int) -> None:
         match opener:
@@ -347,131 +359,138 @@ class Parser(Lexer):
                 self._list("done")
 
     def _for(self, start: int) -> None:
-        self._skip()
+        self._skip_blanks()
         name = self.take(NAME)
         self._skip_lines()
-        if not (name and self.take(f"in{_ENDS}")):
-            self.doubt(start, "is not a loop over words")
+        if not (name and self.take(f"in{_WORD_END}")):
+            self.add_issue(start, "is not a loop over words")
             return
         values = self._words()
-        self._add(SimpleCommand(assignments=[(name, value) for value in reversed(values)]), start)
+        self._add_command(
+            SimpleCommand(assignments=[(name, value) for value in reversed(values)]), start
+        )
         if not (self.take(";") or self.peek(r"\n")):
-            self.doubt(start, "is not a loop over words")
+            self.add_issue(start, "is not a loop over words")
 
     def _case(self, start: int) -> None:
-        self._skip()
+        self._skip_blanks()
         self.word()
         self._skip_lines()
-        is_open = bool(self.take(f"in{_ENDS}"))
+        is_open = bool(self.take(f"in{_WORD_END}"))
         while is_open:
             self._skip_lines()
-            if self.take(f"esac{_ENDS}"):
+            if self.take(f"esac{_WORD_END}"):
                 return
             self.take(r"\(")
             while self._words() and self.take(r"\|"):
                 pass
             if (is_open := bool(self.take(r"\)"))) and self._list(*_CASE_ENDS) == "esac":
                 return
-        self.doubt(start, "is not a whole case statement")
+        self.add_issue(start, "is not a whole case statement")
 
     def _condition(self, start: int) -> None:
         words = [Word("[[")]
-        while not self.take(rf"[ \t]*\]\]{_ENDS}"):
+        while not self.take(rf"[ \t]*\]\]{_WORD_END}"):
             self.take(r"[ \t]*")
             if operator := self.take(r"&&|\|\|?|\((?!#)|\)|[<>](?!\()"):
                 words.append(Word(operator))
             elif not self.peek("#") and (template := self.word()) is not None:
                 words.append(Word(template))
             else:
-                self.doubt(start, "is not a whole condition")
+                self.add_issue(start, "is not a whole condition")
                 break
-        self._add(SimpleCommand(words=words), start)
+        self._add_command(SimpleCommand(words=words), start)
 
     def _simple(self) -> SimpleCommand:
-        self._skip()
-        start, call = self.at, SimpleCommand()
+        self._skip_blanks()
+        start, command = self.position, SimpleCommand()
         while True:
             if operator := self.take(_REDIRECT):
-                self._redirect(operator, call)
-            elif not call.words and (name := self.take(rf"{NAME}\+?=")):
-                call.assignments.append((name.rstrip("+="), Word(self.word() or "")))
+                self._redirect(operator, command)
+            elif not command.words and (name := self.take(rf"{NAME}\+?=")):
+                command.assignments.append((name.rstrip("+="), Word(self.word() or "")))
             elif self.peek(r"\{\w+\}[<>]"):
                 self.take(r"\{\w+\}")
-                self.doubt(start, "assigns a variable")
+                self.add_issue(start, "assigns a variable")
             elif (template := self.word()) is not None:
-                call.words += self._expand(template)
+                command.words += self._expand(template)
             elif self.take(r"\("):
                 self._list(")")
-                self.doubt(start, "has parentheses, which in zsh can run commands")
+                self.add_issue(start, "has parentheses, which in zsh can run commands")
             else:
-                return self._add(call, start)
-            self._skip()
+                return self._add_command(command, start)
+            self._skip_blanks()
 
-    def _add(self, call: SimpleCommand, start: int) -> SimpleCommand:
-        call.source, call.is_piped = self.text[start : self.at].strip(" \t"), self._is_piped
-        if call.words or call.assignments or call.redirects:
-            self.line.calls.append(call)
-        # An assignment may never happen, so it does not hide where $HOME and its kin lead.
+    def _add_command(self, command: SimpleCommand, start: int) -> SimpleCommand:
+        command.source, command.is_piped = (
+            self.text[start : self.position].strip(" \t"),
+            self._is_piped,
+        )
+        if command.words or command.assignments or command.redirects:
+            self.line.commands.append(command)
+        # An assignment may never happen, so it must not replace the value of $HOME and the like.
         guesses = (
-            (name, value.text) for name, value in call.assignments if name not in LOCATION_VARIABLES
+            (name, value.text)
+            for name, value in command.assignments
+            if name not in LOCATION_VARIABLES
         )
         self.line.values.update(guesses)
-        return call
+        return command
 
     def _words(self) -> list[Word]:
         words = []
-        self._skip()
+        self._skip_blanks()
         while (template := self.word()) is not None:
             words += self._expand(template)
-            self._skip()
+            self._skip_blanks()
         return words
 
     def _expand(self, template: str) -> list[Word]:
         words = expand_braces(template)
-        self.line.effort.spend(sum(len(word.template) for word in words[1:]))
+        self.line.budget.spend(sum(len(word.template) for word in words[1:]))
         return words
 
-    def _redirect(self, operator: str, call: SimpleCommand) -> None:
-        start = self.at - len(operator)
-        self._skip()
-        place, template = self.at, self.word()
+    def _redirect(self, operator: str, command: SimpleCommand) -> None:
+        start = self.position - len(operator)
+        self._skip_blanks()
+        place, template = self.position, self.word()
         if template is None or (template.isdigit() and self.peek("[<>]")):
-            self.doubt(start, "lacks a file")
+            self.add_issue(start, "lacks a file")
         elif operator.lstrip("0123456789") in ("<<", "<<-"):
-            written = self.text[place : self.at]
+            written = self.text[place : self.position]
             if not re.fullmatch(r"""\\?[\w.-]+|'[\w .-]+'|"[\w .-]+\"""", written):
-                self.doubt(start, "has an unusual delimiter")
-            call.redirects.append(redirect := Redirect(operator, Word(UNKNOWN)))
+                self.add_issue(start, "has an unusual delimiter")
+            command.redirects.append(redirect := Redirect(operator, Word(UNKNOWN)))
             expands = not re.search(r"""['"\\]""", written)
             self._heredocs.append(_Heredoc(redirect, Word(template).text, expands))
         else:
-            call.redirects += [Redirect(operator, word) for word in self._expand(template)]
+            command.redirects += [Redirect(operator, word) for word in self._expand(template)]
 
-    def _skip(self) -> None:
+    def _skip_blanks(self) -> None:
         self.take(r"(?:[ \t]|\\\n(?=.))*")
         if self._comments and self.take(r"#[^\n]*"):
             self.line.has_comment = True
 
     def _skip_lines(self) -> None:
-        self._skip()
+        self._skip_blanks()
         while self.take(r"\n"):
             while self._heredocs:
                 self._read_heredoc(self._heredocs.pop(0))
-            self._skip()
+            self._skip_blanks()
 
     def _read_heredoc(self, heredoc: _Heredoc) -> None:
-        start, delimiter = self.at, re.escape(heredoc.delimiter)
+        start, delimiter = self.position, re.escape(heredoc.delimiter)
         indent = r"\t*" if heredoc.redirect.operator.endswith("-") else ""
-        # Inside $(…), bash also ends one at a line that goes on with the parenthesis.
+        # Inside $(…), bash also ends a heredoc at a delimiter that is followed by the parenthesis.
         ending = re.compile(rf"^{indent}{delimiter}($|(?=.*\)))", re.MULTILINE)
         end = ending.search(self.text, start)
         body = self.text[start : end.start() if end else None]
-        self.at = end.end() if end else len(self.text)
+        self.position = end.end() if end else len(self.text)
         if not end:
             self.unfinished(start)
         elif self.peek(r"[^\n]") or (heredoc.expands and re.search(r"(?<! )\\\n|\\\n\Z", body)):
-            self.doubt(start, "may end in another place than it seems to")
+            self.add_issue(start, "may not end where it seems to")
         if heredoc.expands:
-            self.line.effort.spend(len(body))
+            self.line.budget.spend(len(body))
             body = Parser(body, self.line).quoted(closer="")
         heredoc.redirect.target = Word(body)

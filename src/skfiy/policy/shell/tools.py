@@ -1,4 +1,4 @@
-"""Programs with subcommands, for clusters, clouds and databases: which read, and which destroy."""
+"""Programs with subcommands, such as git, docker and cloud tools: which read, and which destroy."""
 
 import re
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ from skfiy.policy.shell.behavior import (
 )
 from skfiy.policy.shell.paths import is_disposable
 from skfiy.policy.shell.syntax import Word
-from skfiy.policy.shell.wrappers import guess
+from skfiy.policy.shell.wrappers import guess_command
 
-_TRIAL = re.compile(r"--dry-?run(=(client|server|true))?|--?help|--preview-only|--pretend")
+_DRY_RUN = re.compile(r"--dry-?run(=(client|server|true))?|--?help|--preview-only|--pretend")
 _SECRETS = re.compile(r"(?<![\w-])(secret|token|credential|key|password)s?(?![\w-])", re.IGNORECASE)
 _WIPES_DATA = re.compile(
     r"(^|[;=]|^-[ce])\s*(drop\s+(database|schema|table|owned|keyspace)\b|truncate\s+\w"
@@ -34,35 +34,42 @@ _WIPES_DATA = re.compile(
 
 @dataclass(frozen=True)
 class SubcommandProgram:
-    """Each pattern is matched at the start of its operands, which are followed by its flags."""
+    """A program with subcommands.
+
+    Each pattern matches the start of its operands, then its flags.
+    """
 
     destroys: str = "(?!)"
     reads: str = "(?!)"
     runs: str = "(?!)"
-    """These subcommands take a container's name, then a command to run in it."""
-    valued: str = ""
+    """Subcommands that take a container's name, then a command to run in it."""
+    value_flags: str = ""
     switches: str = ""
-    """It reads only with these flags and the valued ones."""
+    """The program counts as reading only if every flag is here or in `value_flags`."""
 
     def __call__(self, args: Sequence[Word]) -> Behavior:
         operands, flags = self._split(args)
         texts = [word.text for word in operands]
-        # A flag that is not known here may have a value, which is then no subcommand.
-        surely = [word.text for word in self._split(args, is_any_valued=True)[0]]
-        if any(_starts(self.destroys, [*each, *flags]) for each in (texts, surely)):
-            return Behavior(UNKNOWN_PROGRAM if any(map(_TRIAL.fullmatch, flags)) else DESTROYS)
-        if found := _starts(self.runs, texts):
+        # An unknown flag may take a value, which is then not the subcommand.
+        certain = [word.text for word in self._split(args, all_take_values=True)[0]]
+        if any(_match_start(self.destroys, [*each, *flags]) for each in (texts, certain)):
+            return Behavior(UNKNOWN_PROGRAM if any(map(_DRY_RUN.fullmatch, flags)) else DESTROYS)
+        if found := _match_start(self.runs, texts):
             last = operands[found[0].count(" ")]
-            rest = args[next(at for at, word in enumerate(args) if word is last) + 1 :]
-            return replace(guess(rest, UNKNOWN_PROGRAM, skips=1), is_apart=True, shows=args)
-        if not (_starts(self.reads, [*texts, *flags]) and self._is_plain(args, flags)):
-            return Behavior(UNKNOWN_PROGRAM, shows=args)
-        return Behavior(READS_SECRETS if any(map(_SECRETS.search, texts)) else READS, shows=args)
+            rest = args[next(index for index, word in enumerate(args) if word is last) + 1 :]
+            return replace(
+                guess_command(rest, UNKNOWN_PROGRAM, skips=1), is_indirect=True, exposes=args
+            )
+        if not (
+            _match_start(self.reads, [*texts, *flags]) and self._has_only_known_flags(args, flags)
+        ):
+            return Behavior(UNKNOWN_PROGRAM, exposes=args)
+        return Behavior(READS_SECRETS if any(map(_SECRETS.search, texts)) else READS, exposes=args)
 
     def _split(
-        self, args: Sequence[Word], is_any_valued: bool = False
+        self, args: Sequence[Word], all_take_values: bool = False
     ) -> tuple[list[Word], list[str]]:
-        """Not as getopt does: many of these have long flags with one dash."""
+        """Returns operands and flags. Unlike getopt, it allows long flags with one dash."""
         operands, flags, is_value = [], [], False
         for word in args:
             is_flag = word.text.startswith("-")
@@ -70,34 +77,36 @@ class SubcommandProgram:
                 flags.append(word.text)
             elif not is_value:
                 operands.append(word)
-            is_known = word.text in self.valued.split()
-            is_value = is_flag and (is_known or (is_any_valued and "=" not in word.text))
+            is_known = word.text in self.value_flags.split()
+            is_value = is_flag and (is_known or (all_take_values and "=" not in word.text))
         return operands, flags
 
-    def _is_plain(self, args: Sequence[Word], flags: list[str]) -> bool:
-        valued, switches = self.valued.split(), self.switches.split()
+    def _has_only_known_flags(self, args: Sequence[Word], flags: list[str]) -> bool:
+        value_flags, switches = self.value_flags.split(), self.switches.split()
 
         def is_known(flag: str) -> bool:
             is_cluster = len(flag) > 1 and all(f"-{letter}" in switches for letter in flag[1:])
             return (
-                flag.partition("=")[0] in (*valued, *switches) or flag[:2] in valued or is_cluster
+                flag.partition("=")[0] in (*value_flags, *switches)
+                or flag[:2] in value_flags
+                or is_cluster
             )
 
         return all(map(is_known, flags)) and not any(word.may_become_flag for word in args)
 
 
-def _starts(pattern: str, words: Sequence[str]) -> re.Match[str] | None:
+def _match_start(pattern: str, words: Sequence[str]) -> re.Match[str] | None:
     return re.match(rf"(?:{pattern})(?![^ =])", " ".join(words))
 
 
-def _console(args: Sequence[Word]) -> Behavior:
-    """A database's client, with statements among its arguments or on its input."""
+def _database_client(args: Sequence[Word]) -> Behavior:
+    """A database client may get its statements as arguments or on its input."""
     is_wipe = any(wipes_data(word.text) for word in args)
-    return Behavior(DESTROYS if is_wipe else UNKNOWN_PROGRAM, shows=args, runs_statements=True)
+    return Behavior(DESTROYS if is_wipe else UNKNOWN_PROGRAM, exposes=args, runs_statements=True)
 
 
 def unknown_program(args: Sequence[Word]) -> Behavior:
-    """Of any program, these subcommands mean what they say."""
+    """Any program needs approval, and these subcommands are destructive in all of them."""
     return SubcommandProgram("destroy|wipe|nuke")(args)
 
 
@@ -106,13 +115,13 @@ def wipes_data(statements: str) -> bool:
 
 
 _KUBECTL = SubcommandProgram(
-    # A pod that is named is made again by its controller.
+    # A controller recreates a single deleted pod.
     destroys=r"delete(?! (pods?|po)[ /]\w)|delete .*(--all|-A|--all-namespaces|--selector|-l)",
     reads=r"get|describe|logs|top|events|explain|version|api-resources|api-versions|auth can-i"
     r"|cluster-info(?! dump)|config (view|current-context|get-\w+)|rollout (status|history)",
     runs="exec",
-    valued="-n --namespace --context -o --output -l --selector --field-selector -c --container "
-    "--sort-by --tail --since",
+    value_flags="-n --namespace --context -o --output -l --selector --field-selector "
+    "-c --container --sort-by --tail --since",
     switches="-A --all-namespaces -w --watch -f --follow -p --previous --show-labels --no-headers "
     "--timestamps --all-containers --client --containers --minify",
 )
@@ -120,17 +129,17 @@ _COMPOSE = SubcommandProgram(
     destroys=r"(down|rm)( \S++)*? (-(?=\w*v)\w++|--volumes)",
     reads="ps|ls|logs|images|top|version",
     runs="exec",
-    valued="-f --file -p --project-name --profile --context -n --tail --since --format",
+    value_flags="-f --file -p --project-name --profile --context -n --tail --since --format",
     switches="-a --all -q --quiet --follow -t --timestamps --services --no-color",
 )
 _DOCKER = SubcommandProgram(
-    # An image can be pulled or built again. What a volume or a container holds cannot.
+    # An image can be pulled or built again. The data in a volume or a container cannot.
     destroys=r"(system|volume|container) prune|system reset|volume (rm|remove)|stack rm"
     r"|(container )?rm( \S++)*? (\ufffd|-(?=\w*[av])\w++|--volumes|--all)",
     reads=r"ps|images|version|info|logs|top|port|stats|history|system df|container logs"
     r"|(container|image|volume|network|context) (ls|list)",
     runs="(container )?exec",
-    valued="-n --tail --since --format --filter --context",
+    value_flags="-n --tail --since --format --filter --context",
     switches=f"{_COMPOSE.switches} -f -l -s --no-stream --no-trunc",
 )
 _TERRAFORM = SubcommandProgram(
@@ -142,30 +151,31 @@ _AWS = SubcommandProgram(
     destroys=r"s3 rb|s3 rm .*--recursive|s3 sync .*--delete|\S+ (delete|terminate|purge)-\S+",
     reads=r"s3 ls|s3api list-\S+|sts get-caller-identity"
     r"|ec2 describe-(instances|regions|vpcs|subnets|volumes|security-groups)",
-    valued="--profile --region --output --query --bucket",
+    value_flags="--profile --region --output --query --bucket",
     switches="--recursive --human-readable --summarize --no-cli-pager",
 )
 _GITHUB = SubcommandProgram(
     destroys="(repo|release|issue|gist|project|codespace) delete",
     reads="(pr|issue|run|release|repo|workflow) (list|view|status)|pr (diff|checks)",
-    valued="-R --repo -L --limit -s --state --json --author --assignee --label --branch --search",
+    value_flags="-R --repo -L --limit -s --state --json --author --assignee --label "
+    "--branch --search",
     switches="--comments --log --log-failed --name-only",
 )
 _HELM = SubcommandProgram(
     destroys="uninstall|delete|del|un",
     reads="list|ls|status|history|version|repo list|search repo",
-    valued="-n --namespace --kube-context",
+    value_flags="-n --namespace --kube-context",
     switches="-A --all-namespaces -a --all --short",
 )
 _CLOUD = SubcommandProgram(
     destroys=r"(\S+ ){1,4}(delete|delete-batch|purge)|storage rm .*(-r|--recursive)",
     reads=r"(config|auth|projects|account|group|vm|compute instances) list|version|account show"
     "|config get(-value)?",
-    valued="--project --format --zone --region -o --output -g --resource-group",
+    value_flags="--project --format --zone --region -o --output -g --resource-group",
 )
 _DELETES = r"(\S+ ){0,3}(delete|destroy|purge)"
 _RAILS = r"(\S+ )*db:(drop|reset|purge|truncate_all|migrate:reset|schema:load|seed:replant)(:\w+)?"
-_DESTROYING = {
+_DESTRUCTIVE_SUBCOMMANDS = {
     "pulumi": "destroy|down|stack rm",
     "cdk cdktf vagrant zfs zpool helmfile": "destroy",
     "serverless sls": "remove",
@@ -204,25 +214,27 @@ _DESTROYING = {
 
 
 def _docker(args: Sequence[Word]) -> Behavior:
-    """To compose, -f takes a value."""
+    """`docker compose` has its own flags: there, -f takes a value."""
     if Word("compose") not in args:
         return _DOCKER(args)
-    at = args.index(Word("compose"))
-    is_subcommand = not parse_arguments(args[:at], "-c -H --context --host").operands
-    return _COMPOSE([*args[:at], *args[at + 1 :]]) if is_subcommand else _DOCKER(args)
+    index = args.index(Word("compose"))
+    is_subcommand = not parse_arguments(args[:index], "-c -H --context --host").operands
+    return _COMPOSE([*args[:index], *args[index + 1 :]]) if is_subcommand else _DOCKER(args)
 
 
 TOOLS: dict[str, Analyzer] = {
     **{
-        name: SubcommandProgram(how) for names, how in _DESTROYING.items() for name in names.split()
+        name: SubcommandProgram(pattern)
+        for names, pattern in _DESTRUCTIVE_SUBCOMMANDS.items()
+        for name in names.split()
     },
     **dict.fromkeys(("kubectl", "oc"), _KUBECTL),
     **dict.fromkeys(("docker", "podman", "nerdctl"), _docker),
     **dict.fromkeys(("docker-compose", "podman-compose"), _COMPOSE),
     **dict.fromkeys(("terraform", "tofu", "terragrunt"), _TERRAFORM),
     **dict.fromkeys(("gcloud", "az"), _CLOUD),
-    **dict.fromkeys(("psql", "mysql", "mariadb", "sqlite3", "duckdb", "cqlsh"), _console),
-    **dict.fromkeys(("mongo", "mongosh", "redis-cli", "valkey-cli"), _console),
+    **dict.fromkeys(("psql", "mysql", "mariadb", "sqlite3", "duckdb", "cqlsh"), _database_client),
+    **dict.fromkeys(("mongo", "mongosh", "redis-cli", "valkey-cli"), _database_client),
     "aws": _AWS,
     "gh": _GITHUB,
     "helm": _HELM,
@@ -280,38 +292,44 @@ _ONE_FILE = re.compile(r"[^*?:]*(\.\w+|[a-z]file|LICENSE|README)")
 
 
 def git(args: Sequence[Word]) -> Behavior:
-    options = parse_arguments(args, _GIT_VALUE_FLAGS, stops=True)
+    options = parse_arguments(args, _GIT_VALUE_FLAGS, stop_at_operand=True)
     name, *rest = options.operands or [Word("version")]
-    decided = _git_decision(name.template, rest)
-    settings = options.given("-c")
-    if decided is READS and not all(_GIT_HARMLESS_SETTING.fullmatch(s.template) for s in settings):
-        decided = unsafe_flag("-c")
-    if decided is READS and not options.has_only(_GIT_HARMLESS_FLAGS):
+    decision = _git_decision(name.template, rest)
+    settings = options.values_of("-c")
+    if decision is READS and not all(_GIT_HARMLESS_SETTING.fullmatch(s.template) for s in settings):
+        decision = unsafe_flag("-c")
+    if decision is READS and not options.has_only(_GIT_HARMLESS_FLAGS):
         others = [flag for flag in options.flags if flag not in _GIT_HARMLESS_FLAGS.split()]
-        decided = unsafe_flag(others[0]) if others else UNSAFE_EXPANSION
-    shows = (
+        decision = unsafe_flag(others[0]) if others else UNSAFE_EXPANSION
+    exposes = (
         []
         if name.text in _GIT_SHOWS_NAMES.split()
         else parse_arguments(rest, "-m -S -G --grep").operands
     )
-    # These record a file, and leave it as it is.
+    # These two record a file without changing it.
     writes = () if name.text in ("add", "commit") else None
     if name.text == "grep" and not parse_arguments(rest).find("-e -f"):
-        shows = shows[1:]
-    is_deep = bool(parse_arguments(rest).find("--no-index"))
-    use = Behavior(
-        decided, shows=[*shows, *options.given("-C")], is_recursive=is_deep, writes=writes
+        exposes = exposes[1:]
+    is_recursive_diff = bool(parse_arguments(rest).find("--no-index"))
+    behavior = Behavior(
+        decision,
+        exposes=[*exposes, *options.values_of("-C")],
+        is_recursive=is_recursive_diff,
+        writes=writes,
     )
     if name.text == "submodule" and Word("foreach") in rest:
-        words = parse_arguments(rest[rest.index(Word("foreach")) + 1 :], stops=True).operands
+        words = parse_arguments(
+            rest[rest.index(Word("foreach")) + 1 :], stop_at_operand=True
+        ).operands
         return replace(
-            use, scripts=[Word(" ".join(word.template for word in words))], is_guess=True
+            behavior, scripts=[Word(" ".join(word.template for word in words))], is_guess=True
         )
-    return use
+    return behavior
 
 
 def git_operands(args: Sequence[Word]) -> list[Word]:
-    return parse_arguments(args, _GIT_VALUE_FLAGS, stops=True).operands
+    """Returns git's subcommand and its arguments, without the global options before them."""
+    return parse_arguments(args, _GIT_VALUE_FLAGS, stop_at_operand=True).operands
 
 
 def _git_decision(name: str, args: Sequence[Word]) -> PolicyDecision:
@@ -322,14 +340,14 @@ def _git_decision(name: str, args: Sequence[Word]) -> PolicyDecision:
     if name in _GIT_SHOWS_HISTORY.split() or re.fullmatch(
         _GIT_READING_ACTIONS.get(name, "(?!)"), first
     ):
-        # Before a member, a flag makes `git stash -m list` a push.
-        is_member = (
+        # The action must come first: `git stash -m list` is a push.
+        is_reading_action = (
             name in _GIT_SHOWS_HISTORY.split()
             or name == "reflog"
             or not first
             or args[0].template == first
         )
-        return _GIT_HISTORY.decide(args) if is_member else CHANGES
+        return _GIT_HISTORY.decide(args) if is_reading_action else CHANGES
     if name == "grep":
         return _GIT_GREP.decide(args)
     if name in _GIT_LISTS:
@@ -347,8 +365,8 @@ def _git_decision(name: str, args: Sequence[Word]) -> PolicyDecision:
 
 
 def _git_config(args: Sequence[Word]) -> PolicyDecision:
-    # After a name, git takes even a flag for the value to set.
-    options = parse_arguments(args, stops=True)
+    # After a name, git takes even a flag as the value to set.
+    options = parse_arguments(args, stop_at_operand=True)
     first = options.operands[0].template if options.operands else ""
     is_one_name = len(options.operands) == 1 and re.fullmatch(r"\w+\.[\w./:-]+", first)
     is_query = options.find(_GIT_CONFIG_READS) or is_one_name or first in ("get", "list")
@@ -381,7 +399,7 @@ def _git_destroys(name: str, args: Sequence[Word]) -> bool:
         case "branch":
             return bool(is_forced and options.find("-d --delete"))
         case "gc":
-            return any(word.text in ("now", "all") for word in options.given("--prune"))
+            return any(word.text in ("now", "all") for word in options.values_of("--prune"))
         case "checkout" | "restore" | "rm":
             return any(map(_may_be_many, _git_overwritten(name, options, args)))
     return name in ("filter-branch", "filter-repo", "prune") or bool(
@@ -390,7 +408,7 @@ def _git_destroys(name: str, args: Sequence[Word]) -> bool:
 
 
 def _git_overwritten(name: str, options: ParsedArguments, args: Sequence[Word]) -> Sequence[Word]:
-    """The paths that lose their uncommitted changes."""
+    """Returns the paths that would lose their uncommitted changes."""
     is_index = options.find("-S --staged --cached") and not options.find("-W --worktree")
     if is_index or options.find("-p --patch") or (name == "rm" and not options.find("-f --force")):
         return []
@@ -400,9 +418,9 @@ def _git_overwritten(name: str, options: ParsedArguments, args: Sequence[Word]) 
         return args[args.index(Word("--")) + 1 :]
     # The first operand is a branch, unless no branch can have that name.
     no_branch = [w for w in options.operands[:1] if re.search(r"^[.:/]|\*|/$", w.text)]
-    return [*(w for w in no_branch if not w.is_computed), *options.operands[1:]]
+    return [*(w for w in no_branch if not w.has_expansion), *options.operands[1:]]
 
 
 def _may_be_many(path: Word) -> bool:
-    """One file that is named is like `rm FILE`. A folder, a pattern or a list is like `rm -r`."""
-    return not _ONE_FILE.fullmatch(path.text) and not (path.is_computed and not path.may_be_several)
+    """Whether a path may be a folder, a pattern or a list, and so is as risky as `rm -r`."""
+    return not _ONE_FILE.fullmatch(path.text) and not (path.has_expansion and not path.may_split)
