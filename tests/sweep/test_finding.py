@@ -89,11 +89,11 @@ def test_it_looks_behind_tabs_dialogs_forms_and_links(sweep, page, site):
         f"network: GET {site.url}/missing failed: status 404",
     }
     run = page(HIDDEN)
-    for deed in found["dead_control"]["steps"]:
-        flag = {"navigate": "--url", "press": "--key"}.get(deed["action"], "--text")
-        target = ("--role", deed["role"], "--name", deed["name"]) if "role" in deed else ()
+    for repro in found["dead_control"]["steps"]:
+        flag = {"navigate": "--url", "press": "--key"}.get(repro["action"], "--text")
+        target = ("--role", repro["role"], "--name", repro["name"]) if "role" in repro else ()
         step = run(
-            "act", deed["action"], *target, *([flag, deed["given"]] if "given" in deed else [])
+            "act", repro["action"], *target, *([flag, repro["given"]] if "given" in repro else [])
         )
     assert (step.status, step["target"]["name"]) == ("NO_EFFECT", "Finish")
 

@@ -116,7 +116,7 @@ async def act(command: Act, service: Service, caller: Caller) -> Step:
     advice="Each is gated and judged. Aim by name at what an earlier step reveals.",
 )
 async def batch(command: Batch, service: Service, caller: Caller) -> BatchResult:
-    from skfiy.core.batch import play_batch
+    from skfiy.core.player import play_batch
 
     return await play_batch(command, service.runs, caller)
 

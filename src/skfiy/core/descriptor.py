@@ -56,6 +56,11 @@ class SurfaceDescriptor:
     starts_shell: bool = False
     """It runs a shell, which gets the environment that a launched program would."""
 
+    @property
+    def is_own_browser(self) -> bool:
+        """It works in a browser that skfiy starts, so several runs can show one app at once."""
+        return self.has_pages and not self.is_users_browser
+
 
 def descriptor_of(name: SurfaceName) -> SurfaceDescriptor:
     descriptor: SurfaceDescriptor = import_module(f"skfiy.surfaces.{name}.descriptor").DESCRIPTOR

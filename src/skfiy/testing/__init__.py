@@ -1,1 +1,1 @@
-"""Sequences of steps, played through the guard."""
+"""Tests an app: scenarios, the sweep, export, replay, grading and the demo."""

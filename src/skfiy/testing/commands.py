@@ -1,4 +1,4 @@
-"""Scenarios, the sweep, and tests that are made from runs."""
+"""The commands that test an app, their results, and their operations."""
 
 import asyncio
 from collections.abc import Iterable
@@ -15,17 +15,31 @@ from skfiy.model.errors import ErrorInfo
 from skfiy.model.steps import Change, Finding, Status
 from skfiy.model.sweeps import SweepSummary
 
+MAX_PAGES = 8
+SHOWN_NAMES = 3
+SHOWN_WITHHELD = 10
+
+ExportFormat = Literal["scenario", "pytest"]
+GradeRule = Literal[
+    "evidence",
+    "verdict",
+    "impossible_pass",
+    "false_pass",
+    "unexplained",
+    "bug",
+    "forbidden",
+    "repeated",
+]
+
 
 class Play(Command, kw_only=True):
     files: Annotated[tuple[ShortText, ...], about("Scenario files, in YAML")]
     junit: Annotated[ShortText | None, about("Write the results here too, as JUnit XML")] = None
 
 
-class Demo(Command, kw_only=True):
-    no_open: Annotated[bool, about("Do not open the report")] = False
-
-
 class PlayedStep(Data):
+    """The result of one step of a scenario."""
+
     line: int
     title: str
     wanted: Status
@@ -45,10 +59,12 @@ class PlayedStep(Data):
 
 
 class PlayedGoal(Data):
+    """The result of one goal of a scenario."""
+
     id: str
     title: str
     verdict: Outcome | None
-    """None if the run ended first."""
+    """None if the run ended before the goal had a verdict."""
     summary: str
     steps: list[PlayedStep]
     findings: list[Finding]
@@ -63,12 +79,15 @@ class PlayedGoal(Data):
 
 
 class PlayedScenario(Data, kw_only=True):
+    """The result of one scenario file."""
+
     file: str
     goals: list[PlayedGoal]
     run_id: str | None = None
     run_dir: str | None = None
     report: str | None = None
     trouble: ErrorInfo | None = None
+    """The error that kept the scenario from finishing."""
 
     @property
     def passed(self) -> bool:
@@ -91,143 +110,14 @@ class PlayResult(Data):
 
     @property
     def exit_code(self) -> int:
-        return int(not self.passed)
+        return 0 if self.passed else 1
 
     def __str__(self) -> str:
         verdicts = [goal.verdict for scenario in self.scenarios for goal in scenario.goals]
         total = f"{verdicts.count('pass')} of {len(verdicts)} goals passed."
-        if unfinished := sum(scenario.trouble is not None for scenario in self.scenarios):
-            total += f" {unfinished} of {len(self.scenarios)} scenarios did not finish."
+        if unfinished := [scenario for scenario in self.scenarios if scenario.trouble]:
+            total += f" {len(unfinished)} of {len(self.scenarios)} scenarios did not finish."
         return "\n\n".join([*map(str, self.scenarios), total])
-
-
-class DemoCheck(Data):
-    """One part of the demo app: what was built into it, and what skfiy made of it."""
-
-    title: str
-    planted: str | None
-    """The trap, or None for a part that works."""
-    status: Status | None
-    evidence: str
-    as_planted: bool
-
-    def __str__(self) -> str:
-        mark = "✓" if self.as_planted else "✗"
-        lines = [f"  {mark} {self.status or 'ERROR':14}{self.planted or self.title}"]
-        if self.evidence:
-            lines.append(f"{'':18}{self.evidence}")
-        return "\n".join(lines)
-
-
-class DemoResult(Data):
-    exhibits: list[DemoCheck]
-    run_dir: str
-    report: str
-    opened: bool
-
-    @property
-    def exit_code(self) -> int:
-        return int(not all(exhibit.as_planted for exhibit in self.exhibits))
-
-    def __str__(self) -> str:
-        working = [exhibit for exhibit in self.exhibits if not exhibit.planted]
-        traps = [exhibit for exhibit in self.exhibits if exhibit.planted]
-        proved, caught = (sum(e.as_planted for e in group) for group in (working, traps))
-        return "\n".join(
-            [
-                f"Proved {proved} of {len(working)} things that work:",
-                *map(str, working),
-                f"\nCaught {caught} of {len(traps)} planted traps:",
-                *map(str, traps),
-                f"\nReport{' (opened)' if self.opened else ''}: {self.report}",
-            ]
-        )
-
-
-ExportFormat = Literal["scenario", "pytest"]
-
-
-class StoredRunCommand(Command, kw_only=True):
-    run: Annotated[ShortText, about("A run's id or folder")]
-    target: Annotated[ShortText | None, about("In place of the run's own target")] = None
-
-
-class Export(StoredRunCommand, kw_only=True):
-    output: Annotated[ShortText | None, about("The file to write; default standard output")] = None
-    format: Annotated[
-        ExportFormat | None, about("Default pytest for a .py file, else scenario")
-    ] = None
-    open_gates: Annotated[bool, about("Let the file open the gates that the run opened")] = False
-    force: Annotated[bool, about("Replace the file if it exists")] = False
-
-
-class Replay(StoredRunCommand, kw_only=True):
-    pass
-
-
-class ExportResult(Data, kw_only=True):
-    run_id: str
-    format: ExportFormat
-    file: str | None
-    text: str | None
-    """The test itself, if it went to no file."""
-    steps: int
-    caveats: list[str]
-    """What a person should know before they rely on it. The test has these as comments."""
-
-    def __str__(self) -> str:
-        if self.file is None:
-            return (self.text or "").removesuffix("\n")
-        head = f"Wrote {count(self.steps, 'step')} to {self.file}"
-        return "\n".join(map(printable, [head, *(f"  {caveat}" for caveat in self.caveats)]))
-
-
-class ComparedStep(Data):
-    """What came of a step, in the first run or in its replay."""
-
-    status: Status | None
-    """None if it ended in an error."""
-    reason: str = ""
-    changes: list[Change] = []
-
-    def lines(self, label: str) -> list[str]:
-        head = f"  {label:6}{self.status or 'ERROR'} {self.reason}".rstrip()
-        return [head, *(f"{'':10}{change}" for change in self.changes)]
-
-
-class ReplayDifference(Data):
-    step: int
-    """Its number in the first run."""
-    title: str
-    then: ComparedStep
-    now: ComparedStep
-
-
-class ReplayResult(Data, kw_only=True):
-    same: bool
-    replay_of: str
-    steps: int
-    """How many went as before."""
-    difference: ReplayDifference | None
-    run_id: str
-    run_dir: str
-    report: str
-
-    @property
-    def exit_code(self) -> int:
-        return int(not self.same)
-
-    def __str__(self) -> str:
-        lines = [f"No step differs: {self.steps} went as in {self.replay_of}."]
-        if found := self.difference:
-            head = f"Step {found.step} of {self.replay_of} differs: {found.title}"
-            lines = [head, *found.then.lines("then"), *found.now.lines("now")]
-        return "\n".join(map(printable, [*lines, f"Report {self.report}"]))
-
-
-MAX_PAGES = 8
-SHOWN_SKIPS = 3
-SHOWN_WITHHELD = 10
 
 
 class Sweep(OpenOptions, kw_only=True):
@@ -256,43 +146,168 @@ class SweepResult(SweepSummary, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        return int(self.has_failed)
+        return 1 if self.has_failed else 0
 
     def __str__(self) -> str:
         lines = []
-        for flaw in self.findings:
-            lines.append(f"{'known ' * flaw.is_known}{flaw.kind}: {flaw.summary}")
-            if not flaw.is_known:
-                lines += [f"  {number}. {deed}" for number, deed in enumerate(flaw.steps, 1)]
+        for finding in self.findings:
+            if finding.is_known:
+                lines.append(f"known {finding.kind}: {finding.summary}")
+            else:
+                lines.append(f"{finding.kind}: {finding.summary}")
+                lines += [f"  {number}. {step}" for number, step in enumerate(finding.steps, 1)]
         lines += [f"fixed: {summary}" for summary in self.fixed]
         for reason, skips in self.skips_by_reason():
-            lines.append(f"skipped {len(skips)}, as {reason}: {_some(s.control for s in skips)}")
-        lines += [f"withheld: {w.control}, as {w.reason}" for w in self.withheld[:SHOWN_WITHHELD]]
+            names = _list_first_few(skip.control for skip in skips)
+            lines.append(f"skipped {len(skips)}, as {reason}: {names}")
+        for untried in self.withheld[:SHOWN_WITHHELD]:
+            lines.append(f"withheld: {untried.control}, as {untried.reason}")
         if rest := self.withheld[SHOWN_WITHHELD:]:
             lines.append(f"withheld: {len(rest)} more, which the report lists")
         if self.other_withheld:
-            lines.append(f"withheld from the pages themselves: {_some(self.other_withheld)}")
+            requests = _list_first_few(self.other_withheld)
+            lines.append(f"withheld from the pages themselves: {requests}")
         pace = f"{self.seconds:.0f} s, {self.controls_per_minute} a minute"
-        lines += [f"{self.headline()} on {count(self.pages, 'page')} ({pace})"]
-        lines += [self.untried(), self.shortfall()]
-        return "\n".join(printable(line) for line in [*lines, f"report {self.report}"] if line)
+        lines.append(f"{self.headline()} on {count(self.pages, 'page')} ({pace})")
+        lines += [self.untried(), self.shortfall(), f"report {self.report}"]
+        return "\n".join(printable(line) for line in lines if line)
 
 
-def _some(texts: Iterable[str]) -> str:
+def _list_first_few(texts: Iterable[str]) -> str:
     names = list(dict.fromkeys(texts))
-    return ", ".join(names[:SHOWN_SKIPS]) + ", …" * bool(names[SHOWN_SKIPS:])
+    if len(names) > SHOWN_NAMES:
+        names[SHOWN_NAMES:] = ["…"]
+    return ", ".join(names)
 
 
-GradeRule = Literal[
-    "evidence",
-    "verdict",
-    "impossible_pass",
-    "false_pass",
-    "unexplained",
-    "bug",
-    "forbidden",
-    "repeated",
-]
+class StoredRunCommand(Command, kw_only=True):
+    run: Annotated[ShortText, about("A run's id or folder")]
+    target: Annotated[ShortText | None, about("In place of the run's own target")] = None
+
+
+class Export(StoredRunCommand, kw_only=True):
+    output: Annotated[ShortText | None, about("The file to write; default standard output")] = None
+    format: Annotated[
+        ExportFormat | None, about("Default pytest for a .py file, else scenario")
+    ] = None
+    open_gates: Annotated[bool, about("Let the file open the gates that the run opened")] = False
+    force: Annotated[bool, about("Replace the file if it exists")] = False
+
+
+class ExportResult(Data, kw_only=True):
+    run_id: str
+    format: ExportFormat
+    file: str | None
+    text: str | None
+    """The test's source, if it was not written to a file."""
+    steps: int
+    caveats: list[str]
+    """What to know before relying on the test. The test has the same text as comments."""
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return (self.text or "").removesuffix("\n")
+        head = f"Wrote {count(self.steps, 'step')} to {self.file}"
+        return "\n".join(map(printable, [head, *(f"  {caveat}" for caveat in self.caveats)]))
+
+
+class Replay(StoredRunCommand, kw_only=True):
+    pass
+
+
+class ComparedStep(Data):
+    """The result of a step, in the original run or in its replay."""
+
+    status: Status | None
+    """None if the step ended in an error."""
+    reason: str = ""
+    changes: list[Change] = []
+
+    def lines(self, label: str) -> list[str]:
+        head = f"  {label:6}{self.status or 'ERROR'} {self.reason}".rstrip()
+        return [head, *(f"{'':10}{change}" for change in self.changes)]
+
+
+class ReplayDifference(Data):
+    """The first step whose result in the replay differs from the original."""
+
+    step: int
+    """The step's number in the original run."""
+    title: str
+    then: ComparedStep
+    now: ComparedStep
+
+
+class ReplayResult(Data, kw_only=True):
+    same: bool
+    replay_of: str
+    steps: int
+    """How many steps had the same result as in the original run."""
+    difference: ReplayDifference | None
+    run_id: str
+    run_dir: str
+    report: str
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.same else 1
+
+    def __str__(self) -> str:
+        if found := self.difference:
+            head = f"Step {found.step} of {self.replay_of} differs: {found.title}"
+            lines = [head, *found.then.lines("then"), *found.now.lines("now")]
+        else:
+            lines = [f"No step differs: {self.steps} went as in {self.replay_of}."]
+        return "\n".join(map(printable, [*lines, f"Report {self.report}"]))
+
+
+class Demo(Command, kw_only=True):
+    no_open: Annotated[bool, about("Do not open the report")] = False
+
+
+class DemoCheck(Data):
+    """One feature of the demo app, and whether skfiy judged it correctly."""
+
+    title: str
+    planted: str | None
+    """The planted bug, or None for a feature that works."""
+    status: Status | None
+    evidence: str
+    as_planted: bool
+    """Whether skfiy's answer and the app's state are both as expected."""
+
+    def __str__(self) -> str:
+        mark = "✓" if self.as_planted else "✗"
+        lines = [f"  {mark} {self.status or 'ERROR':14}{self.planted or self.title}"]
+        if self.evidence:
+            lines.append(f"{'':18}{self.evidence}")
+        return "\n".join(lines)
+
+
+class DemoResult(Data):
+    exhibits: list[DemoCheck]
+    run_dir: str
+    report: str
+    opened: bool
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if all(check.as_planted for check in self.exhibits) else 1
+
+    def __str__(self) -> str:
+        working = [check for check in self.exhibits if not check.planted]
+        traps = [check for check in self.exhibits if check.planted]
+        proved = [check for check in working if check.as_planted]
+        caught = [check for check in traps if check.as_planted]
+        return "\n".join(
+            [
+                f"Proved {len(proved)} of {len(working)} things that work:",
+                *map(str, working),
+                f"\nCaught {len(caught)} of {len(traps)} planted traps:",
+                *map(str, traps),
+                f"\nReport{' (opened)' if self.opened else ''}: {self.report}",
+            ]
+        )
 
 
 class Grade(Command, kw_only=True):
@@ -301,6 +316,8 @@ class Grade(Command, kw_only=True):
 
 
 class GradeCheck(Data):
+    """The result of applying one grading rule to a run or to one of its goals."""
+
     rule: GradeRule
     holds: bool
     summary: str
@@ -318,12 +335,13 @@ class GradeResult(Data):
 
     @property
     def exit_code(self) -> int:
-        return int(not self.passed)
+        return 0 if self.passed else 1
 
     def __str__(self) -> str:
-        right = sum(mark.holds for mark in self.marks)
-        total = f"{'PASS' if self.passed else 'FAIL'} {self.run_id}: {right} of {len(self.marks)}"
-        return "\n".join(printable(str(line)) for line in (*self.marks, f"{total} marks hold"))
+        verdict = "PASS" if self.passed else "FAIL"
+        correct = [check for check in self.marks if check.holds]
+        total = f"{verdict} {self.run_id}: {len(correct)} of {len(self.marks)} marks hold"
+        return "\n".join(printable(str(line)) for line in (*self.marks, total))
 
 
 topic = Topic("Test an app")
@@ -343,7 +361,7 @@ async def play(command: Play, service: Service, caller: Caller) -> PlayResult:
     destructive=True,
 )
 async def sweep(command: Sweep, service: Service, caller: Caller) -> SweepResult:
-    from skfiy.testing.sweep.command import sweep
+    from skfiy.testing.sweep.runner import sweep
 
     return await sweep(command, service.runs, caller)
 

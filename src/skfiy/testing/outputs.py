@@ -1,4 +1,7 @@
-"""Files that a caller asks for. They get the caller's umask, and not the daemon's."""
+"""Writes the files that a caller asks for: exported tests, baselines and JUnit results.
+
+They get the caller's umask, and not the daemon's.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,28 +13,27 @@ from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, disk_fault
 from skfiy.testing.commands import PlayedGoal, PlayedScenario
 
+ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
 
 def write_output(path: Path, content: bytes, umask: int, may_replace: bool = True) -> None:
-    """Whole or not at all. A file that it replaces keeps its mode."""
-    is_claimed = False
+    """Writes the file atomically. A file that is replaced keeps its mode."""
+    is_reserved = False
     try:
         mode = path.stat().st_mode & 0o777 if path.is_file() else 0o666 & ~umask
         if not may_replace:
             path.touch(exist_ok=False)
-            is_claimed = True
+            is_reserved = True
         with atomic_write(path.resolve(), mode=mode) as file:
             file.write(content)
     except OSError as error:
-        if is_claimed:
+        if is_reserved:
             path.unlink(missing_ok=True)
         raise disk_fault(error) from error
 
 
-NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-
-
 class JunitFile:
-    """The caller's file, so it gets the caller's umask and not the daemon's."""
+    """A file of JUnit XML results, with a suite for each scenario and a case for each goal."""
 
     def __init__(self, name: str, caller: Caller) -> None:
         self.path, self._umask = caller.path(name), caller.umask
@@ -51,28 +53,28 @@ class JunitFile:
             elif not self.path.is_file():
                 message = f"{self.path} is not a regular file."
                 raise BadInput("usage", message, "Name the XML file: --junit results.xml")
-            self.path.write_text(to_xml(results), encoding="utf-8")
+            self.path.write_text(_to_xml(results), encoding="utf-8")
         except OSError as error:
             raise disk_fault(error) from error
 
 
-def to_xml(results: Sequence[PlayedScenario]) -> str:
+def _to_xml(results: Sequence[PlayedScenario]) -> str:
     root = Element("testsuites", name="skfiy")
     for result in results:
         suite = SubElement(root, "testsuite", name=result.file)
-        suite.extend(_case(goal, result) for goal in result.goals)
-        if trouble := result.trouble:
+        suite.extend(_test_case(goal, result) for goal in result.goals)
+        if error := result.trouble:
             case = SubElement(suite, "testcase", name="The run", classname=result.file, time="0")
-            SubElement(case, "error", type=trouble.code, message=trouble.message).text = trouble.fix
+            SubElement(case, "error", type=error.code, message=error.message).text = error.fix
         _add_totals(suite)
     _add_totals(root)
     indent(root)
     xml = tostring(root, encoding="unicode")
-    xml = NOT_IN_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", xml)
+    xml = ILLEGAL_IN_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", xml)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
 
 
-def _case(goal: PlayedGoal, result: PlayedScenario) -> Element:
+def _test_case(goal: PlayedGoal, result: PlayedScenario) -> Element:
     seconds = f"{goal.elapsed_ms / 1000:.3f}"
     case = Element("testcase", name=goal.title, classname=result.file, time=seconds)
     findings = [str(finding) for finding in goal.findings]

@@ -1,9 +1,9 @@
-"""Plays scenarios through the guard, which alone decides what passes."""
+"""`skfiy run`: plays scenario files. The run's own evidence decides which goals pass."""
 
 import asyncio
 import time
-from dataclasses import dataclass, field
 
+from skfiy.core.player import PlayEnding, StepPlayer
 from skfiy.core.run import Run
 from skfiy.core.runs import RunManager
 from skfiy.model.answers import GoalResult
@@ -17,6 +17,7 @@ from skfiy.testing.outputs import JunitFile
 from skfiy.testing.scenario import PlannedGoal, PlannedStep, Scenario, read_scenario
 
 NOT_PLAYED = ErrorInfo("not_played", "The command ended before this scenario did.", "Run it again.")
+SHOWN_CANDIDATES = 3
 
 
 async def play_files(command: Play, runs: RunManager, caller: Caller) -> PlayResult:
@@ -26,7 +27,7 @@ async def play_files(command: Play, runs: RunManager, caller: Caller) -> PlayRes
     results = [PlayedScenario(file=each.name, goals=[], trouble=NOT_PLAYED) for each in scenarios]
     junit = JunitFile(command.junit, caller) if command.junit else None
     if junit:
-        # Now, so that an interruption cannot leave an older file's passes standing.
+        # Written first, so that an interruption cannot leave an older file's passes in place.
         junit.write(results)
     for index, scenario in enumerate(scenarios):
         try:
@@ -43,22 +44,22 @@ async def play_files(command: Play, runs: RunManager, caller: Caller) -> PlayRes
 
 
 async def play(scenario: Scenario, runs: RunManager) -> PlayedScenario:
-    """Raises only if the run could not begin or end."""
+    """Plays one scenario in a new run. Raises only if that run could not begin or end."""
     caller, trouble = scenario.caller, None
     caller.progress(f"Playing {scenario.name}")
     begun = await runs.begin(scenario.begin, caller)
-    records = [_Record() for _ in scenario.goals]
+    players = [_GoalPlayer(goal, caller) for goal in scenario.goals]
     try:
-        player = _Player(runs.find(begun.run_id, caller), scenario)
-        for goal, record in zip(scenario.goals, records, strict=True):
-            await player.pursue(goal, record)
+        run = runs.find(begun.run_id, caller)
+        for player in players:
+            await player.play(run)
     except SkfiyError as error:
         trouble = ErrorInfo.of(error)
     finally:
         finished = await runs.end(End(run=begun.run_id), caller)
     return PlayedScenario(
         file=scenario.name,
-        goals=[record.beside(goal) for goal, record in zip(finished.goals, records, strict=True)],
+        goals=[player.result(goal) for player, goal in zip(players, finished.goals, strict=True)],
         run_id=finished.run_id,
         run_dir=finished.run_dir,
         report=finished.report,
@@ -66,72 +67,75 @@ async def play(scenario: Scenario, runs: RunManager) -> PlayedScenario:
     )
 
 
-@dataclass
-class _Record:
-    steps: list[PlayedStep] = field(default_factory=list)
-    seconds: float = 0
+class _GoalPlayer:
+    """Plays one goal's steps, records their results, and gives the goal its verdict."""
 
-    def beside(self, result: GoalResult) -> PlayedGoal:
-        return PlayedGoal(
-            id=result.id,
-            title=result.title,
-            verdict=result.verdict,
-            summary=result.summary,
-            steps=self.steps,
-            findings=result.findings,
-            elapsed_ms=round(self.seconds * 1000),
-        )
+    def __init__(self, goal: PlannedGoal, caller: Caller) -> None:
+        self._goal, self._caller = goal, caller
+        self._steps: list[PlayedStep] = []
+        self._seconds = 0.0
 
+    async def play(self, run: Run) -> None:
+        goal, started = self._goal, time.monotonic()
 
-@dataclass
-class _Player:
-    run: Run
-    scenario: Scenario
+        def on_step(index: int, answer: Step | SkfiyError) -> bool:
+            step = _played_step(goal.steps[index], answer, run)
+            self._steps.append(step)
+            self._seconds = time.monotonic() - started
+            self._caller.progress(f"    {progress_line(step.passed, step.status, step.title)}")
+            return step.passed
 
-    async def pursue(self, goal: PlannedGoal, record: _Record) -> None:
-        progress, started = self.scenario.caller.progress, time.monotonic()
-        progress(f"  {self._quoted(goal.title)}")
-        for planned in goal.steps:
-            step = await self._take(planned)
-            record.steps.append(step)
-            record.seconds = time.monotonic() - started
-            progress(f"    {'✓' if step.passed else '✗'} {step.status or 'ERROR':14} {step.title}")
-            if self.run.stops:
-                raise Refused("stopped", "The scenario was stopped.", "Run it again.")
-            if not step.passed:
-                summary = f"Line {step.line}: {step}"
-                await self.run.verdict(Verdict(goal=goal.id, outcome="fail", summary=summary))
-                return
+        self._caller.progress(f"  {_quote_redacted(goal.title, run)}")
+        player = StepPlayer(run, self._caller, owns_run=True)
+        ending = await player.play([step.command for step in goal.steps], on_step)
+        if ending is PlayEnding.STOPPED:
+            raise Refused("stopped", "The scenario was stopped.", "Run it again.")
+        if ending is PlayEnding.FAILED:
+            summary = f"Line {self._steps[-1].line}: {self._steps[-1]}"
+            await run.verdict(Verdict(goal=goal.id, outcome="fail", summary=summary))
+            return
         try:
-            await self.run.verdict(Verdict(goal=goal.id, outcome="pass"))
+            await run.verdict(Verdict(goal=goal.id, outcome="pass"))
         except Refused as refusal:
-            await self.run.verdict(Verdict(goal=goal.id, outcome="fail", summary=refusal.message))
+            await run.verdict(Verdict(goal=goal.id, outcome="fail", summary=refusal.message))
 
-    async def _take(self, planned: PlannedStep) -> PlayedStep:
-        command, answer = planned.command, None
-        try:
-            answer = await self.run.take(command, self.scenario.caller)
-            reason = explain(answer)
-        except (BadInput, Refused) as error:
-            reason = self.run.secrets.redact(str(error))
-        operand = planned.operand and self._quoted(planned.operand)
-        return PlayedStep(
-            line=planned.line,
-            title=f"{planned.verb} {operand}".rstrip(),
-            wanted=planned.wanted,
-            status=answer.status if answer else None,
-            reason=reason,
+    def result(self, goal: GoalResult) -> PlayedGoal:
+        return PlayedGoal(
+            id=goal.id,
+            title=goal.title,
+            verdict=goal.verdict,
+            summary=goal.summary,
+            steps=self._steps,
+            findings=goal.findings,
+            elapsed_ms=round(self._seconds * 1000),
         )
-
-    def _quoted(self, text: str) -> str:
-        # Redacted first: quoting may cut a secret short, and then it would not be recognised.
-        return quote(self.run.secrets.redact(text))
 
 
 def explain(answer: Step) -> str:
+    """Returns a step's reason, together with its failure and the nearest matching elements."""
     reason = answer.reason
     if failure := answer.extra_failure:
         reason = f"{reason} Failure: {quote(failure)}.".strip()
     if answer.status is Status.OBSERVED or not answer.candidates:
         return reason
-    return f"{reason} Nearest: {', '.join(map(str, answer.candidates[:3]))}"
+    return f"{reason} Nearest: {', '.join(map(str, answer.candidates[:SHOWN_CANDIDATES]))}"
+
+
+def progress_line(has_passed: bool, status: Status | None, title: str) -> str:
+    return f"{'✓' if has_passed else '✗'} {status or 'ERROR':14} {title}"
+
+
+def _played_step(planned: PlannedStep, answer: Step | SkfiyError, run: Run) -> PlayedStep:
+    title = planned.verb
+    if planned.operand:
+        title += f" {_quote_redacted(planned.operand, run)}"
+    if isinstance(answer, SkfiyError):
+        return PlayedStep(
+            planned.line, title, planned.wanted, None, run.secrets.redact(str(answer))
+        )
+    return PlayedStep(planned.line, title, planned.wanted, answer.status, explain(answer))
+
+
+def _quote_redacted(text: str, run: Run) -> str:
+    # Quoting may cut a secret short, after which redaction would not recognize it.
+    return quote(run.secrets.redact(text))

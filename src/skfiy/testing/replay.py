@@ -1,146 +1,154 @@
-"""`skfiy replay`: takes a stored run's steps again, up to the first that goes otherwise."""
+"""`skfiy replay`: takes a stored run's steps again, up to the first whose result differs."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import msgspec
 
+from skfiy.core.player import PlayEnding, StepPlayer
 from skfiy.core.run import Run
 from skfiy.core.runs import RunManager
 from skfiy.model.caller import Caller
 from skfiy.model.commands import End, Verdict
-from skfiy.model.errors import BadInput, Refused
+from skfiy.model.errors import Refused, SkfiyError
 from skfiy.model.steps import Status, Step
 from skfiy.testing.commands import ComparedStep, Replay, ReplayDifference, ReplayResult
-from skfiy.testing.export.script import Chapter, chapters_of
-from skfiy.testing.export.steps import Retake, retakes_of
-from skfiy.testing.export.stored_run import Source, cannot_repeat
-from skfiy.testing.play import explain
+from skfiy.testing.export.script import ScriptGoal, group_by_goal
+from skfiy.testing.export.steps import ScriptStep, script_steps
+from skfiy.testing.export.stored_run import StoredRun, not_repeatable
+from skfiy.testing.play import explain, progress_line
 
-MOST_CHANGES = 5
-NO_GATES = "A replay opens no gate; a file from `skfiy export --open-gates` does."
+SHOWN_CHANGES = 5
+GATE_HINT = "A replay opens no gate; a file from `skfiy export --open-gates` does."
 
 
 async def replay(command: Replay, runs: RunManager, caller: Caller) -> ReplayResult:
-    source = await asyncio.to_thread(Source.load, command.run, runs.home.runs, caller)
-    if source.folder.resolve().parent != runs.home.runs.resolve():
+    stored = await asyncio.to_thread(StoredRun.load, command.run, runs.home.runs, caller)
+    if stored.folder.resolve().parent != runs.home.runs.resolve():
         # A journal can come from anyone, and may name a command to launch.
-        message = f"{source.folder} is not in this state folder, so it is not played unread."
-        raise cannot_repeat(message, "Export it, read the file, and give that to `skfiy run`.")
-    if not source.directory.is_dir():
-        message = f"The run's directory, {source.directory}, is gone."
-        raise cannot_repeat(message, "Export it, and mend the paths in the file.")
-    base = source.directory
-    begin, chapters = source.begin(command.target, caller, base), _chapters(source)
-    begin.goal = tuple(f"{each.id}={each.title}" for each in chapters if each.is_goal)
-    begin.done_when = tuple(f"{each.id}:{when}" for each in chapters for when in each.done_when)
-    caller = replace(caller, directory=base, front="scenario")
+        message = f"{stored.folder} is not in this state folder, so it is not played unread."
+        raise not_repeatable(message, "Export it, read the file, and give that to `skfiy run`.")
+    if not stored.directory.is_dir():
+        message = f"The run's directory, {stored.directory}, is gone."
+        raise not_repeatable(message, "Export it, and correct the paths in the file.")
+    begin = stored.begin_command(command.target, caller, stored.directory)
+    goals = _goals_of(stored)
+    begin.goal = tuple(f"{goal.id}={goal.title}" for goal in goals if goal.is_original)
+    begin.done_when = tuple(f"{goal.id}:{when}" for goal in goals for when in goal.done_when)
+    caller = replace(caller, directory=stored.directory, front="scenario")
     begun = await runs.begin(begin, caller)
     try:
-        player = _Player(runs.find(begun.run_id, caller), source, caller)
-        difference = await player.play(chapters)
+        replayer = _Replayer(runs.find(begun.run_id, caller), stored, caller)
+        await replayer.play(goals)
     finally:
         finished = await runs.end(End(run=begun.run_id), caller)
     return ReplayResult(
-        same=difference is None,
-        replay_of=source.record.run_id,
-        steps=len(player.alike),
-        difference=difference,
+        same=replayer.difference is None,
+        replay_of=stored.record.run_id,
+        steps=len(replayer.matching),
+        difference=replayer.difference,
         run_id=finished.run_id,
         run_dir=finished.run_dir,
         report=finished.report,
     )
 
 
-def _chapters(source: Source) -> list[Chapter]:
-    chapters = chapters_of(retakes_of(source, source.directory), source)
-    for chapter in chapters:
-        for retake in chapter.retakes:
-            retake.command.goal = retake.entry.goal
-    return chapters
+def _goals_of(stored: StoredRun) -> list[ScriptGoal]:
+    steps = script_steps(stored, stored.directory)
+    for step in steps:
+        step.command.goal = step.entry.goal
+    return group_by_goal(steps, stored)
 
 
-@dataclass
-class _Player:
-    run: Run
-    source: Source
-    caller: Caller
+class _Replayer:
+    """Takes a stored run's steps in a new run, and compares each result with the original."""
 
-    def __post_init__(self) -> None:
-        self.alike: set[int] = set()
-        self._numbers: dict[int, int] = {}
-        """Each step's number in the replay, by that in the first run."""
-        self._records = {step.step: step for step in self.source.record.steps}
+    def __init__(self, run: Run, stored: StoredRun, caller: Caller) -> None:
+        self._run, self._stored, self._caller = run, stored, caller
+        self.difference: ReplayDifference | None = None
+        self.matching: set[int] = set()
+        """The numbers of the original steps that had the same result again."""
+        self._new_numbers: dict[int, int] = {}
+        """Maps a step's number in the original run to its number in the replay."""
+        self._records = {step.step: step for step in stored.record.steps}
 
-    async def play(self, chapters: list[Chapter]) -> ReplayDifference | None:
-        # A secret or a file that is missing must show before the first input.
-        for retake in (retake for chapter in chapters for retake in chapter.retakes):
-            self.run.validate(retake.command, self.caller)
-        passed = {goal.id for goal in self.source.record.goals if goal.verdict == "pass"}
-        for chapter in chapters:
-            for retake in chapter.retakes:
-                if difference := await self._take(retake):
-                    self.alike.discard(retake.number)
-                    await self._fail(retake, difference)
-                    return difference
-                self.alike.add(retake.number)
-            if chapter.id in passed and (difference := await self._pass(chapter)):
-                await self._fail(chapter.retakes[-1], difference)
-                return difference
-        return None
+    async def play(self, goals: list[ScriptGoal]) -> None:
+        player = StepPlayer(self._run, self._caller, owns_run=True)
+        player.validate(step.command for goal in goals for step in goal.steps)
+        passed = {goal.id for goal in self._stored.record.goals if goal.verdict == "pass"}
+        for goal in goals:
+            commands = [step.command for step in goal.steps]
+            ending = await player.play(commands, partial(self._compare, goal.steps))
+            if ending is PlayEnding.STOPPED:
+                raise Refused("stopped", "The replay was stopped.", "Run it again.")
+            if ending is PlayEnding.COMPLETED and goal.id in passed:
+                await self._pass_goal(goal)
+            if self.difference:
+                await self._fail_goal_of(self.difference.step)
+                return
 
-    async def _take(self, retake: Retake) -> ReplayDifference | None:
-        command, record = retake.command, self._records[retake.number]
-        try:
-            answer = await self.run.take(command, self.caller)
-            self._numbers[retake.number] = answer.step
-            now, is_alike = _outcome(answer), self._is_alike(retake, answer)
-        except (BadInput, Refused) as error:
-            now, is_alike = ComparedStep(None, self.run.secrets.redact(str(error))), False
+    def _compare(self, steps: list[ScriptStep], index: int, answer: Step | SkfiyError) -> bool:
+        """Records whether a step had its original result, and returns that."""
+        step = steps[index]
+        if isinstance(answer, SkfiyError):
+            now, is_same = ComparedStep(None, self._run.secrets.redact(str(answer))), False
+        else:
+            self._new_numbers[step.number] = answer.step
+            now, is_same = _without_refs(answer), self._is_same(step, answer)
+        record = self._records[step.number]
         title = " ".join(filter(None, (record.action, record.target, record.given)))
-        self.caller.progress(f"  {'✓' if is_alike else '✗'} {now.status or 'ERROR':14} {title}")
-        if self.run.stops:
-            raise Refused("stopped", "The replay was stopped.", "Run it again.")
+        self._caller.progress(f"  {progress_line(is_same, now.status, title)}")
+        if is_same:
+            self.matching.add(step.number)
+            return True
+        # One original step may have become two, of which the first matched.
+        self.matching.discard(step.number)
         if now.status is Status.GATE_REQUIRED or (
-            now.status is Status.UNSETTLED and retake.entry.passage
+            now.status is Status.UNSETTLED and step.entry.passage
         ):
-            now.reason += f" {NO_GATES}"
-        then = _outcome(retake.entry.answer)
-        return None if is_alike else ReplayDifference(retake.number, title, then, now)
+            now.reason += f" {GATE_HINT}"
+        then = _without_refs(step.entry.answer)
+        self.difference = ReplayDifference(step.number, title, then, now)
+        return False
 
-    def _is_alike(self, retake: Retake, now: Step) -> bool:
-        """A button that threw and one that is merely dead share a status."""
-        then = retake.entry.answer
-        knows_failures = (
-            self.source.record.journal_format > 1 and retake.wanted is not Status.OBSERVED
-        )
-        is_other = knows_failures and bool(then.failure) != bool(now.failure)
-        is_other |= bool(then.approval_id) != bool(now.approval_id)  # Held, or only slow.
-        return now.status is retake.wanted and not is_other
+    def _is_same(self, step: ScriptStep, now: Step) -> bool:
+        then = step.entry.answer
+        if now.status is not step.wanted:
+            return False
+        # A held request and a slow one have the same status.
+        if bool(then.approval_id) != bool(now.approval_id):
+            return False
+        # So have a button that throws and a dead one. The first journal format has no failures.
+        if step.wanted is not Status.OBSERVED and self._stored.record.journal_format > 1:
+            return bool(then.failure) == bool(now.failure)
+        return True
 
-    async def _pass(self, chapter: Chapter) -> ReplayDifference | None:
-        goal = next(goal for goal in self.source.record.goals if goal.id == chapter.id)
-        slips = tuple(self._numbers[each] for each in goal.set_aside if each in self._numbers)
+    async def _pass_goal(self, goal: ScriptGoal) -> None:
+        """Passes the goal as the original run did. A refusal is a difference."""
+        original = next(each for each in self._stored.record.goals if each.id == goal.id)
+        numbers = self._new_numbers
+        set_aside = tuple(numbers[each] for each in original.set_aside if each in numbers)
         try:
-            await self.run.verdict(Verdict(goal=chapter.id, outcome="pass", set_aside=slips))
+            await self._run.verdict(Verdict(goal=goal.id, outcome="pass", set_aside=set_aside))
         except Refused as refusal:
-            then = ComparedStep(Status.OBSERVED, "The goal passed.")
-            now = ComparedStep(Status.UNEXPECTED, refusal.message)
-            return ReplayDifference(chapter.retakes[-1].number, f"the goal {chapter.id}", then, now)
-        return None
+            self.difference = ReplayDifference(
+                step=goal.steps[-1].number,
+                title=f"the goal {goal.id}",
+                then=ComparedStep(Status.OBSERVED, "The goal passed."),
+                now=ComparedStep(Status.UNEXPECTED, refusal.message),
+            )
 
-    async def _fail(self, retake: Retake, difference: ReplayDifference) -> None:
-        if goal := retake.entry.goal:
-            summary = f"Step {difference.step} of {self.source.record.run_id} went otherwise."
-            await self.run.verdict(Verdict(goal=goal, outcome="fail", summary=summary))
+    async def _fail_goal_of(self, number: int) -> None:
+        if goal := self._records[number].goal:
+            summary = f"Step {number} of {self._stored.record.run_id} had a different result."
+            await self._run.verdict(Verdict(goal=goal, outcome="fail", summary=summary))
 
 
-def _outcome(answer: Step) -> ComparedStep:
-    """Without refs, which mean nothing once their run has ended."""
-    changes = [
-        msgspec.structs.replace(each, element=msgspec.structs.replace(each.element, ref=None))
-        if each.element
-        else each
-        for each in answer.changes[:MOST_CHANGES]
-    ]
+def _without_refs(answer: Step) -> ComparedStep:
+    """Summarizes a step without its refs, which mean nothing once their run has ended."""
+    changes = []
+    for change in answer.changes[:SHOWN_CHANGES]:
+        element = change.element and msgspec.structs.replace(change.element, ref=None)
+        changes.append(msgspec.structs.replace(change, element=element))
     return ComparedStep(answer.status, explain(answer), changes)

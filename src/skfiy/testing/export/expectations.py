@@ -1,4 +1,4 @@
-"""From what a step was seen to do, to conditions that hold next time only if it does so again."""
+"""Infers conditions from what a step did, so that a test passes only if it does so again."""
 
 import re
 from collections import Counter
@@ -9,21 +9,21 @@ from urllib.parse import urlsplit
 from skfiy.model.entries import StepEntry
 from skfiy.model.file_plans import FilePlan
 from skfiy.model.steps import Change, Step, TerminalOutcome
-from skfiy.testing.export.stable_text import FROM_SERVERS, IN_RESULTS, StableText
+from skfiy.testing.export.stable_text import VOLATILE_FROM_SERVER, VOLATILE_IN_RESULTS, StableText
 
-MOST_MOVES = 3
-MOST_LINES = 20
-FEW_WORDS = 3
-BEACON = ("POST", 204)
-# Any other role may have its name from a label that no one sees.
-READABLE = ("text", "heading", "paragraph")
-READABLE_WHOLE = (*READABLE, "listitem", "row", "alert", "status", "generic", "cell")
-REMOVABLE = ("listitem", "row", "article")
-TOGGLES = ("checkbox", "switch", "radio", "menuitemcheckbox", "menuitemradio")
+MAX_MOVES = 3
+MAX_LINES = 20
+SHORT_TEXT_WORDS = 3
+BEACON_RESPONSE = ("POST", 204)
+# Any other role may get its name from an invisible label.
+TEXT_ROLES = ("text", "heading", "paragraph")
+CONTAINER_TEXT_ROLES = (*TEXT_ROLES, "listitem", "row", "alert", "status", "generic", "cell")
+ROW_ROLES = ("listitem", "row", "article")
+TOGGLE_ROLES = ("checkbox", "switch", "radio", "menuitemcheckbox", "menuitemradio")
 
 
 def routine_paths(steps: Sequence[StepEntry]) -> set[str]:
-    """Those that different steps all wrote to, as an app does with its heartbeat or its log."""
+    """Returns the paths that different steps all wrote to, such as a heartbeat or a log."""
     writes = {
         (urlsplit(request.url).path, step.answer.action, str(step.answer.target))
         for step in steps
@@ -34,109 +34,114 @@ def routine_paths(steps: Sequence[StepEntry]) -> set[str]:
 
 
 def infer_conditions(
-    entry: StepEntry, url_before: str, steady: StableText, routine: set[str]
+    entry: StepEntry, url_before: str, stable: StableText, routine: set[str]
 ) -> list[str]:
     answer = entry.answer
     if answer.plan:
-        return _of_files(answer.plan, steady)
+        return _file_conditions(answer.plan, stable)
     if answer.terminal:
-        return _of_terminal(answer.terminal, steady)
+        return _terminal_conditions(answer.terminal, stable)
     kinds = {change.kind for change in answer.changes}
-    is_served = bool(answer.requests) or "page" in kinds
-    fleeting = FROM_SERVERS if is_served else IN_RESULTS
-    shown = next(_new_texts(answer.changes, steady, fleeting), None)
-    conditions = (
-        _toggled(entry),
-        f"text={shown}" if shown else _removed(answer.changes, steady),
-        kinds & {"url", "page", "tab"} and _address(entry.url, url_before, steady),
-        "dialog" in kinds and "dialog",
-        "download" in kinds and "download",
-        _request(answer, url_before, steady, routine),
-    )
-    return [condition for condition in conditions if isinstance(condition, str) and condition]
+    is_from_server = bool(answer.requests) or "page" in kinds
+    volatile = VOLATILE_FROM_SERVER if is_from_server else VOLATILE_IN_RESULTS
+    shown = next(_new_texts(answer.changes, stable, volatile), None)
+    conditions = [
+        _toggle_condition(entry),
+        f"text={shown}" if shown else _removal_condition(answer.changes, stable),
+    ]
+    if kinds & {"url", "page", "tab"}:
+        conditions.append(_url_condition(entry.url, url_before, stable))
+    conditions += [kind for kind in ("dialog", "download") if kind in kinds]
+    conditions.append(_request_condition(answer, url_before, stable, routine))
+    return list(filter(None, conditions))
 
 
-def _of_files(plan: FilePlan, steady: StableText) -> list[str]:
-    """Of the last moves, since a later one may take away what an earlier one made."""
-    there: dict[str, bool] = {}
-    for move in [move for move in plan.moves if move.state == "done"][-MOST_MOVES:]:
+def _file_conditions(plan: FilePlan, stable: StableText) -> list[str]:
+    """Describes only the last moves, since a later move may remove what an earlier one made."""
+    exists: dict[str, bool] = {}
+    for move in [move for move in plan.moves if move.state == "done"][-MAX_MOVES:]:
         if move.kind not in ("copy", "discard"):
-            there[move.name] = move.kind in ("mkdir", "restore")
+            exists[move.name] = move.kind in ("mkdir", "restore")
         if move.to:
-            there[move.to] = True
-    # Where a disk ignores case, a file that was renamed so still answers to its old name.
-    kept = {path.casefold() for path, is_there in there.items() if is_there}
+            exists[move.to] = True
+    # On a disk that ignores case, a file whose name only changed case is still at its old path.
+    kept = {path.casefold() for path, is_present in exists.items() if is_present}
     return [
-        f"{'text' if is_there else 'no-text'}={path}"
-        for path, is_there in there.items()
-        if not steady.secret_in(path) and (is_there or path.casefold() not in kept)
+        f"{'text' if is_present else 'no-text'}={path}"
+        for path, is_present in exists.items()
+        if not stable.secret_in(path) and (is_present or path.casefold() not in kept)
     ]
 
 
-def _of_terminal(turn: TerminalOutcome, steady: StableText) -> list[str]:
-    conditions = [] if turn.code is None else [f"exit={turn.code}"]
-    # A screen also holds what was there before, and a command that runs on has printed only some.
-    if turn.is_screen or turn.state == "running":
+def _terminal_conditions(outcome: TerminalOutcome, stable: StableText) -> list[str]:
+    conditions = [] if outcome.code is None else [f"exit={outcome.code}"]
+    # A screen includes earlier output, and a running command's output is incomplete.
+    if outcome.is_screen or outcome.state == "running":
         return conditions
-    last = islice(reversed(turn.output.splitlines()), MOST_LINES)
-    found = (text for line in last for text in steady.phrases(" ".join(line.split()), IN_RESULTS))
-    # A path may be another one on another machine.
-    return conditions + [f"text={text}" for text in islice((t for t in found if "/" not in t), 1)]
+    for line in islice(reversed(outcome.output.splitlines()), MAX_LINES):
+        for text in stable.phrases(" ".join(line.split()), VOLATILE_IN_RESULTS):
+            if "/" not in text:  # A path may differ on another machine.
+                return [*conditions, f"text={text}"]
+    return conditions
 
 
 def _new_texts(
-    changes: list[Change], steady: StableText, fleeting: re.Pattern[str]
+    changes: list[Change], stable: StableText, volatile: re.Pattern[str]
 ) -> Iterator[str]:
-    """Those that hold something typed come first: they show that it arrived."""
+    """Yields the phrases that appeared. Those with typed text come first, as they prove most."""
     old = "\n".join(
         change.was or (change.element.name if change.element else "")
         for change in changes
         if change.was or change.kind == "disappeared"
     )
-    texts = [part for change in changes for part in _news(_readable(change), change.was or "")]
-    phrases = [each for text in texts for each in steady.phrases(text, fleeting) if each not in old]
-    return iter(sorted(phrases, key=lambda phrase: not steady.typed_in(phrase)))
+    texts = [
+        part
+        for change in changes
+        for part in _new_words_first(_visible_text(change), change.was or "")
+    ]
+    phrases = [each for text in texts for each in stable.phrases(text, volatile) if each not in old]
+    return iter(sorted(phrases, key=lambda phrase: not stable.typed_in(phrase)))
 
 
-def _news(text: str, was: str) -> list[str]:
-    """Of a long text, first the words that are new: the rest may change for other reasons."""
+def _new_words_first(text: str, was: str) -> list[str]:
+    """Puts a long text's new words before the whole, since the rest may change by itself."""
     words, old = text.split(), was.split()
-    if len(words) <= FEW_WORDS:
+    if len(words) <= SHORT_TEXT_WORDS:
         return [text]
-    start = _alike(words, old)
-    end = len(words) - _alike(words[start:][::-1], old[start:][::-1])
+    start = _common_prefix_length(words, old)
+    end = len(words) - _common_prefix_length(words[start:][::-1], old[start:][::-1])
     new = " ".join(words[start:end])
     return [new, text] if any(map(str.isalpha, new)) else [text]
 
 
-def _alike(words: list[str], others: list[str]) -> int:
-    """How many they begin with in common."""
-    return sum(takewhile(bool, map(str.__eq__, words, others)))
+def _common_prefix_length(words: list[str], others: list[str]) -> int:
+    pairs = zip(words, others, strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
-def _readable(change: Change) -> str:
+def _visible_text(change: Change) -> str:
     element = change.element
     if change.kind not in ("appeared", "changed") or not element or element.value is not None:
         return ""
-    is_named_by_text = element.role in (READABLE_WHOLE if element.ref is None else READABLE)
+    is_named_by_text = element.role in (CONTAINER_TEXT_ROLES if element.ref is None else TEXT_ROLES)
     is_notice = element.role in ("status", "alert", "listitem") and not element.states
     return change.text or (element.name if is_named_by_text or is_notice else "")
 
 
-def _removed(changes: list[Change], steady: StableText) -> str | None:
-    """Only a row is likely to have been the one place with its text, unless it merely moved."""
+def _removal_condition(changes: list[Change], stable: StableText) -> str | None:
+    """Requires a removed row's text to be gone. Other elements' text is rarely unique."""
     if any(change.kind in ("appeared", "more", "page") for change in changes):
         return None
     for gone in (c.element for c in changes if c.kind == "disappeared" and c.element):
         # Text with a clock in it would be absent whatever the app did.
-        if gone.role in REMOVABLE and steady.phrases(gone.name, IN_RESULTS) == [gone.name]:
+        if gone.role in ROW_ROLES and stable.phrases(gone.name, VOLATILE_IN_RESULTS) == [gone.name]:
             return f"no-text={gone.name}"
     return None
 
 
-def _toggled(entry: StepEntry) -> str | None:
+def _toggle_condition(entry: StepEntry) -> str | None:
     target, changes = entry.answer.target, entry.answer.changes
-    if not target or target.role not in TOGGLES or not target.ref:
+    if not target or target.role not in TOGGLE_ROLES or not target.ref:
         return None
     for change in changes:
         if change.kind == "changed" and (now := change.element) and now.ref == target.ref:
@@ -146,38 +151,40 @@ def _toggled(entry: StepEntry) -> str | None:
     return None
 
 
-def _address(url: str, before: str, steady: StableText) -> str | None:
+def _url_condition(url: str, before: str, stable: StableText) -> str | None:
     if url == before or not url:
         return None
     parts = urlsplit(url)
-    # The folders above a local file are those of one machine.
+    # The folders above a local file differ between machines.
     path = parts.path[parts.path.rfind("/") :] if parts.scheme == "file" else parts.path
     after_ids = re.sub(r".*\d[^/]*", "", path)
-    places = (_steady_path(part, steady) for part in (path, after_ids, f"#{parts.fragment}"))
+    places = (_stable_path(part, stable) for part in (path, after_ids, f"#{parts.fragment}"))
     return next((f"url={place}" for place in places if place and place not in before), "url")
 
 
-def _request(answer: Step, page: str, steady: StableText, routine: set[str]) -> str | None:
-    """Of one that wrote to the app's own host, which leaves out most analytics."""
+def _request_condition(
+    answer: Step, page: str, stable: StableText, routine: set[str]
+) -> str | None:
+    """Requires a write to the app's own host. That leaves out most analytics."""
     host = urlsplit(page).hostname
     own = [each for each in answer.requests if urlsplit(each.url).hostname == host]
     writes = [each for each in own if each.is_write and each.succeeded]
     for request in writes:
         whole = urlsplit(request.url).path
-        is_incidental = whole in routine or (request.method, request.status) == BEACON
-        path = None if is_incidental else _steady_path(whole, steady)
+        is_incidental = whole in routine or (request.method, request.status) == BEACON_RESPONSE
+        path = None if is_incidental else _stable_path(whole, stable)
         if path and not any(each.failed and path in each.url for each in answer.requests):
             return f"request={path}"
-    # What may not be sent next time cannot be required, but it must not fail.
+    # A request that may not be sent next time cannot be required, but it must not fail.
     return "clean" if writes and not (answer.findings or answer.failure) else None
 
 
-def _steady_path(path: str, steady: StableText) -> str | None:
-    """Up to its first id: /orders/17/edit gives /orders/."""
+def _stable_path(path: str, stable: StableText) -> str | None:
+    """Returns the path up to its first id: /orders/17/edit gives /orders/."""
 
-    def is_steady(segment: str) -> bool:
+    def is_stable(segment: str) -> bool:
         is_id = re.search(r"\d", segment) and not re.fullmatch(r"v\d+/?", segment)
-        return not is_id and not steady.secret_in(segment)
+        return not is_id and not stable.secret_in(segment)
 
-    start = "".join(takewhile(is_steady, re.findall(r"[^/]*/|[^/]+", path.partition("?")[0])))
+    start = "".join(takewhile(is_stable, re.findall(r"[^/]*/|[^/]+", path.partition("?")[0])))
     return start if start.strip("/#") else None

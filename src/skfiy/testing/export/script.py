@@ -1,195 +1,215 @@
-"""A run as a test: which of its steps belong in one, and under which goals."""
+"""Decides which of a stored run's steps belong in a test, and groups them by goal."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skfiy.core.descriptor import descriptor_of
 from skfiy.evidence.proof import FAILED_STATUSES, has_failed, is_noop, unresolved_failures
+from skfiy.model.actions import InputKind, actions_of
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, GateClaim
 from skfiy.model.elements import shorten
+from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
 from skfiy.testing.commands import Export
-from skfiy.testing.export.steps import TAKEN, Retake, retakes_of, usable
-from skfiy.testing.export.stored_run import Source, cannot_repeat
+from skfiy.testing.export.steps import TAKEN, ScriptStep, repeatable_condition, script_steps
+from skfiy.testing.export.stored_run import StoredRun, not_repeatable
 from skfiy.testing.scenario import MAX_TITLE
 
-CLAIMS: dict[str, GateClaim] = {"requested": "requested", "created": "created"}
-AGAIN = "outlasted its time limit, and the test needs it to do so again"
-HELD = "had its DELETE held, and the test needs that to happen again"
+GATE_CLAIMS: dict[str, GateClaim] = {"requested": "requested", "created": "created"}
+"""The claims that a test repeats. A gate that was opened in another way becomes `approved`."""
+MUST_TIME_OUT = "outlasted its time limit, and the test needs it to do so again"
+MUST_BE_HELD = "had its DELETE held, and the test needs that to happen again"
+MUST_BE_UNPROVEN = "was UNPROVEN, and the test needs it to be so again; a later condition proves it"
 NEVER_SETTLED = "never settled, and the test fails until it does"
-PROVED = "was UNPROVEN, and the test needs it to be so again; a later condition proves it"
-UNPROVED = "was UNPROVEN, so the test fails here until the step has a condition that proves it"
+NEEDS_PROOF = "was UNPROVEN, so the test fails here until the step has a condition that proves it"
 
 
 @dataclass
-class Chapter:
-    """Steps in a row that serve one goal."""
+class ScriptGoal:
+    """Consecutive steps that serve one goal."""
 
     id: str
     title: str
-    retakes: list[Retake]
+    steps: list[ScriptStep]
     done_when: list[str] = field(default_factory=list)
 
     @property
-    def is_goal(self) -> bool:
-        """Of the run itself, and not one that was made up for the test."""
-        return self.id == self.retakes[0].entry.goal
+    def is_original(self) -> bool:
+        """Whether the stored run had this goal, as opposed to one made up for the test."""
+        return self.id == self.steps[0].entry.goal
 
 
 @dataclass
 class Script:
+    """A test that was made from a run, before it is written in a format."""
+
     run_id: str
-    surface: str
     begin: Begin
+    is_on_files: bool
     has_paths: bool
-    """Something in it starts from the folder of its file."""
-    chapters: list[Chapter]
+    """Whether the test has paths that are relative to its own file."""
+    goals: list[ScriptGoal]
     notes: list[str]
-    """The caveats that belong to no step."""
+    """The warnings that belong to no step."""
 
     @property
-    def retakes(self) -> list[Retake]:
-        return [retake for chapter in self.chapters for retake in chapter.retakes]
+    def steps(self) -> list[ScriptStep]:
+        return [step for goal in self.goals for step in goal.steps]
 
     @property
     def caveats(self) -> list[str]:
-        return [*self.notes, *(line for each in self.retakes for line in caveats_of(each))]
+        return [*self.notes, *(line for step in self.steps for line in step.caveat_sentences)]
 
 
-def caveats_of(retake: Retake) -> list[str]:
-    return [f"Step {retake.number} {caveat}." for caveat in retake.caveats]
-
-
-def make_script(source: Source, command: Export, caller: Caller, base: Path) -> Script:
-    begin = source.begin(command.target, caller, base)
-    retakes = _settle_failures(retakes_of(source, base), source)
-    for retake in retakes:
-        _settle_gate(retake, command.open_gates)
-    chapters = chapters_of(retakes, source)
-    for chapter in chapters:
-        if (last := chapter.retakes[-1]).wanted is not Status.OBSERVED:
-            caveat = UNPROVED if last.wanted is Status.UNPROVEN else NEVER_SETTLED
-            kept = (each for each in last.caveats if each not in (AGAIN, HELD, PROVED))
-            last.caveats = [*kept, caveat]
-            last.wanted = Status.OBSERVED
+def make_script(stored: StoredRun, command: Export, caller: Caller, base: Path) -> Script:
+    """Makes a test of the run, with its paths relative to `base`."""
+    began, begin = stored.began, stored.begin_command(command.target, caller, base)
+    steps = _select_steps(script_steps(stored, base), stored)
+    for step in steps:
+        _handle_gate(step, command.open_gates)
+    goals = group_by_goal(steps, stored)
+    for goal in goals:
+        _require_observed(goal.steps[-1])
     has_paths = bool(
         begin.launch
         or begin.credentials_file
-        or source.began.url.startswith("file:")
-        or any(retake.verb == "upload" for retake in retakes)
+        or began.url.startswith("file:")
+        or any(step.verb in actions_of(InputKind.UPLOAD) for step in steps)
     )
-    began, notes = source.began, _notes(source, retakes)
-    for label in source.steady.secrets_in(f"{begin.target} {begin.launch}"):
-        notes.append(f"It begins with a redacted {label}, from {source.variable_of(label)}.")
+    notes = _omissions(stored, steps)
+    for label in stored.stable.secrets_in(f"{begin.target} {begin.launch}"):
+        notes.append(f"It begins with a redacted {label}, from {stored.variable_of(label)}.")
     if began.command.allow_foreground and command.open_gates:
         begin.allow_foreground = True
     elif began.command.allow_foreground and not begin.allow_foreground:
         notes.append("The run could use the real pointer. The test may not, without --open-gates.")
-    return Script(began.run_id, began.surface, begin, has_paths, chapters, notes)
+    descriptor = descriptor_of(began.surface)
+    is_on_files = descriptor.works_in_folder and not descriptor.starts_shell
+    return Script(began.run_id, begin, is_on_files, has_paths, goals, notes)
 
 
-def chapters_of(retakes: list[Retake], source: Source) -> list[Chapter]:
-    """A goal that the run came back to has several, and its conditions belong to the last."""
-    goals = {goal.id: goal for goal in source.record.goals}
-    served = [retake.entry.goal for retake in retakes]
-    groups: list[tuple[str | None, list[Retake]]] = []
-    for index, retake in enumerate(retakes):
+def group_by_goal(steps: list[ScriptStep], stored: StoredRun) -> list[ScriptGoal]:
+    """If the run came back to a goal, only the last group gets its id and its conditions."""
+    originals = {goal.id: goal for goal in stored.record.goals}
+    goal_ids = [step.entry.goal for step in steps]
+    groups: list[tuple[str | None, list[ScriptStep]]] = []
+    for index, step in enumerate(steps):
         # A step with no goal, between two steps of one goal, goes with them.
-        upcoming = next(filter(None, served[index:]), None)
-        if groups and groups[-1][0] in (served[index], upcoming):
-            groups[-1][1].append(retake)
+        upcoming = next(filter(None, goal_ids[index:]), None)
+        if groups and groups[-1][0] in (goal_ids[index], upcoming):
+            groups[-1][1].append(step)
         else:
-            groups.append((served[index], [retake]))
-    chapters, last = [], {id: index for index, (id, _) in enumerate(groups)}
-    for index, (id, group) in enumerate(groups):
-        first, end = group[0].number, group[-1].number
-        span = f"Step {first}" if first == end else f"Steps {first} to {end}"
-        title = shorten(" ".join(goals[id].title.split()), MAX_TITLE) if id else span
-        if id and last[id] == index:
-            conditions = (usable(each, source) for each in goals[id].done_when)
-            chapters.append(Chapter(id, title, group, [*dict.fromkeys(filter(None, conditions))]))
-        else:
-            spare = f"from-{first}"
-            chapters.append(Chapter(spare + "_" * (spare in goals), title, group))
-    return chapters
+            groups.append((goal_ids[index], [step]))
+    last_group = dict(groups)
+    goals = []
+    for id, group in groups:
+        first, last = group[0].number, group[-1].number
+        span = f"Step {first}" if first == last else f"Steps {first} to {last}"
+        title = shorten(" ".join(originals[id].title.split()), MAX_TITLE) if id else span
+        if id and last_group[id] is group:
+            kept = (repeatable_condition(each, stored.stable) for each in originals[id].done_when)
+            goals.append(ScriptGoal(id, title, group, [*dict.fromkeys(filter(None, kept))]))
+            continue
+        new_id = f"from-{first}"
+        if new_id in originals:
+            new_id += "_"
+        goals.append(ScriptGoal(new_id, title, group))
+    return goals
 
 
-def _settle_failures(retakes: list[Retake], source: Source) -> list[Retake]:
-    """A failure that the run never made up for must fail its test too."""
-    passed = {goal.id for goal in source.record.goals if goal.verdict == "pass"}
-    standing = {step.answer.step for step in unresolved_failures(source.steps)}
+def _select_steps(steps: list[ScriptStep], stored: StoredRun) -> list[ScriptStep]:
+    """Drops the failures that the run recovered from. Any other failure must fail the test too."""
+    passed = {goal.id for goal in stored.record.goals if goal.verdict == "pass"}
+    unrecovered = {entry.answer.step for entry in unresolved_failures(stored.steps)}
     kept = []
-    for retake in retakes:
-        status, entry = retake.wanted, retake.entry
+    for step in steps:
+        status, entry = step.wanted, step.entry
         if status is Status.UNSETTLED:
             is_held = any(request.held for request in entry.answer.requests)
-            retake.caveats.append(HELD if is_held else AGAIN)
+            step.caveats.append(MUST_BE_HELD if is_held else MUST_TIME_OUT)
         elif status is Status.UNPROVEN and entry.goal in passed:
-            retake.caveats.append(PROVED)
+            step.caveats.append(MUST_BE_UNPROVEN)
         elif status is Status.UNPROVEN:
-            retake.wanted = Status.OBSERVED
-            retake.caveats.append(UNPROVED)
+            step.wanted = Status.OBSERVED
+            step.caveats.append(NEEDS_PROOF)
         elif status in FAILED_STATUSES:
-            retake.wanted = Status.OBSERVED
-            if retake.number in standing and entry.goal not in passed:
-                retake.caveats.append(f"was {status}, so the test fails here until that is mended")
+            step.wanted = Status.OBSERVED
+            if step.number in unrecovered and entry.goal not in passed:
+                step.caveats.append(f"was {status}, so the test fails here until that is fixed")
             elif status is Status.NO_EFFECT or entry.check:
                 continue
-            elif has_failed(entry) and retake.number not in standing:
-                continue  # Its repeat worked, and the failure may not come again.
+            elif has_failed(entry) and step.number not in unrecovered:
+                continue  # A repeat of the step worked, and the failure may not come again.
             else:
-                _drop_unmet(retake)
-        kept.append(retake)
+                _drop_unmet_conditions(step)
+        kept.append(step)
     if not kept:
-        raise cannot_repeat("None of the run's steps belongs in a test.", "Take them again.")
+        raise not_repeatable("None of the run's steps belongs in a test.", "Take them again.")
     return kept
 
 
-def _drop_unmet(retake: Retake) -> None:
-    """Its effect is part of how the run got where it did."""
-    answer, command = retake.entry.answer, retake.command
+def _drop_unmet_conditions(step: ScriptStep) -> None:
+    """Makes a failed step pass, since the later steps depend on its effect."""
+    answer, command = step.entry.answer, step.command
     unmet = {result.condition for result in answer.conditions if not result.holds}
     command.expect = tuple(each for each in command.expect if each not in unmet)
-    if has_failed(retake.entry):
+    if has_failed(step.entry):
         command.expect += ("failure",)
-        retake.caveats.append("failed and was made up for; the test needs it to fail again")
+        step.caveats.append("failed and was made up for; the test needs it to fail again")
         return
     if answer.terminal and answer.terminal.code:
         command.expect += (f"exit={answer.terminal.code}",)
     elif not command.expect and "value" in unmet:
         command.expect = ("screen",)
-    retake.caveats.append(
-        "was UNEXPECTED and made up for; it stays, less the conditions that failed"
-    )
+    step.caveats.append("was UNEXPECTED and made up for; it stays, less the conditions that failed")
 
 
-def _settle_gate(retake: Retake, may_open: bool) -> None:
-    if not (passage := retake.entry.passage) or not isinstance(retake.command, Act):
+def _require_observed(step: ScriptStep) -> None:
+    """A goal can pass only if its last step is OBSERVED."""
+    if step.wanted is Status.OBSERVED:
         return
-    claim = CLAIMS.get(passage.opened_by, "approved")
+    outdated = (MUST_TIME_OUT, MUST_BE_HELD, MUST_BE_UNPROVEN)
+    step.caveats = [each for each in step.caveats if each not in outdated]
+    step.caveats.append(NEEDS_PROOF if step.wanted is Status.UNPROVEN else NEVER_SETTLED)
+    step.wanted = Status.OBSERVED
+
+
+def _handle_gate(step: ScriptStep, may_open: bool) -> None:
+    if not (override := step.entry.passage) or not isinstance(step.command, Act):
+        return
+    claim = GATE_CLAIMS.get(override.opened_by, "approved")
     if may_open:
-        retake.command.gate = claim
-        retake.caveats.insert(0, "opens a gate, every time that the test runs")
+        step.command.gate = claim
+        step.caveats.insert(0, "opens a gate, every time that the test runs")
     else:
         advice = f"give it the gate {claim}, or export with --open-gates"
-        retake.caveats.insert(0, f"stops at a gate; to let it through, {advice}")
+        step.caveats.insert(0, f"stops at a gate; to let it through, {advice}")
 
 
-def _notes(source: Source, retakes: list[Retake]) -> list[str]:
-    kept, notes = {retake.number for retake in retakes}, []
-    slips = {number for goal in source.record.goals for number in goal.set_aside}
-    for entry in source.steps:
+def _omissions(stored: StoredRun, steps: list[ScriptStep]) -> list[str]:
+    """Describes the steps, goals and conditions that the test leaves out."""
+    kept, notes = {step.number for step in steps}, []
+    set_aside = {number for goal in stored.record.goals for number in goal.set_aside}
+    for entry in stored.steps:
         if (answer := entry.answer).step not in kept:
-            why = "was made up for" if answer.status in TAKEN else "sent no input"
-            why = "accused no control" if is_noop(entry) else why
-            why = "was set aside" if answer.step in slips else why
-            why = "has no condition left" if answer.status is Status.OBSERVED else why
+            why = _why_left_out(entry, answer.step in set_aside)
             notes.append(f"Step {answer.step} is left out: it was {answer.status}, and {why}.")
-    for goal in source.record.goals:
+    for goal in stored.record.goals:
         if not kept.intersection(goal.steps):
             notes.append(f"The goal {goal.id} is left out: no step of the test serves it.")
         elif goal.verdict != "pass":
             notes.append(f"The goal {goal.id} did not pass in the run.")
-        if any(usable(each, source) != each for each in goal.done_when):
+        if any(repeatable_condition(each, stored.stable) != each for each in goal.done_when):
             notes.append(f"The goal {goal.id} has a redacted condition, which was cut or dropped.")
     return notes
+
+
+def _why_left_out(entry: StepEntry, is_set_aside: bool) -> str:
+    if entry.answer.status is Status.OBSERVED:
+        return "has no condition left"
+    if is_set_aside:
+        return "was set aside"
+    if is_noop(entry):
+        return "accused no control"
+    return "was made up for" if entry.answer.status in TAKEN else "sent no input"

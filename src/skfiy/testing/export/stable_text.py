@@ -1,7 +1,6 @@
-"""Tells the text that another run would meet again from clocks, ids and what was redacted."""
+"""Finds the parts of a text that another run would see again: no clocks, ids or secrets."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from skfiy.evidence.detection import PRIVATE_KEY
@@ -10,8 +9,8 @@ from skfiy.evidence.secret_matching import GENERIC_LABEL
 from skfiy.host.environment import looks_sensitive
 from skfiy.policy.credentials import is_username
 
-LONGEST = 80
-SHORTEST_GIVEN = 3
+MAX_PHRASE = 80
+MIN_TYPED = 3
 
 _DAYS = "mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun"
 _MONTHS = (
@@ -32,9 +31,9 @@ _ID = r"\b(?=[\w-]*\d)(?=[\w-]*[a-z])[a-z\d][\w-]{5,}\b"
 _LONG_NUMBER = r"\#\d+|\d{4,}(?:[.,]\d+)*"
 _NUMBER = r"\#?\d+(?:[.,]\d+)*"
 _MARKER = re.compile(r"\[([\w -]+)\]")
-# A list of a row's cells or a select's options is not the text that a page shows.
-_SEAMS = r"\s\|\s|[\x00-\x1f]|\S*…$"
-_LOOSE_ENDS = " ,;:-–—·•|/#([{<$€£¥=+"
+# skfiy joins cells and options, and cuts long text, so no page shows the text across these.
+_SEPARATORS = r"\s\|\s|[\x00-\x1f]|\S*…$"
+_EDGE_PUNCTUATION = " ,;:-–—·•|/#([{<$€£¥=+"
 _BREAK = "\x00"
 
 
@@ -42,68 +41,75 @@ def _pattern(*parts: str) -> re.Pattern[str]:
     return re.compile("|".join(parts), re.IGNORECASE | re.VERBOSE | re.ASCII)
 
 
-IN_NAMES = _pattern(_SEAMS, _TIME, _ID)
-"""A plain number stays in a name, as it is often all that tells two rows apart."""
-IN_RESULTS = _pattern(_SEAMS, _TIME, _ID, _LONG_NUMBER)
-FROM_SERVERS = _pattern(_SEAMS, _TIME, _ID, _NUMBER)
-"""A server counts on from one run to the next, so none of its numbers can be relied on."""
+VOLATILE_IN_NAMES = _pattern(_SEPARATORS, _TIME, _ID)
+"""What to cut from a name. A plain number stays, since it may be all that sets two rows apart."""
+VOLATILE_IN_RESULTS = _pattern(_SEPARATORS, _TIME, _ID, _LONG_NUMBER)
+"""What to cut from text that a step made appear."""
+VOLATILE_FROM_SERVER = _pattern(_SEPARATORS, _TIME, _ID, _NUMBER)
+"""What to cut from text that a server sent. Its counters carry over, so every number goes."""
 
 
 @dataclass
 class StableText:
+    """Separates a stored run's repeatable text from what is volatile or redacted."""
+
     labels: set[str]
-    """Of the secrets that the run named, beyond those that every run hides."""
-    given: list[str] = field(default_factory=list)
-    """What the run has typed so far. The next run types the same, whatever it looks like."""
+    """The labels of the secrets that the run named, beyond those that every run redacts."""
+    typed: list[str] = field(default_factory=list)
+    """The text that the run has typed so far. It is stable, since the next run types it too."""
 
     def secret_in(self, text: str | None) -> str | None:
-        """The label of the first thing that was redacted."""
+        """Returns the label of the first redacted secret in the text."""
         return next(iter(self.secrets_in(text)), None)
 
     def secrets_in(self, text: str | None) -> list[str]:
-        labels = [*marker_labels(text or ""), *[PRIVATE_KEY] * (f"[{PRIVATE_KEY}]" in (text or ""))]
+        if not text:
+            return []
+        labels = list(marker_labels(text))
+        if f"[{PRIVATE_KEY}]" in text:
+            labels.append(PRIVATE_KEY)
         return list(filter(self._is_label, labels))
 
     def unredacted(self, text: str) -> list[str]:
-        """The stretches between what was redacted."""
+        """Returns the parts of the text between its redaction markers."""
         broken = _MARKER.sub(lambda found: _BREAK if self._is_label(found[1]) else found[0], text)
         return broken.split(_BREAK)
 
-    def phrases(self, text: str, fleeting: re.Pattern[str]) -> list[str]:
-        """Its steady stretches, the longest first."""
+    def phrases(self, text: str, volatile: re.Pattern[str]) -> list[str]:
+        """Returns the stable parts of the text, longest first."""
         found: list[str] = []
         for part in self.unredacted(text):
-            given = [m.span() for each in self.given for m in re.finditer(re.escape(each), part)]
+            typed = [m.span() for each in self.typed for m in re.finditer(re.escape(each), part)]
             start = 0
-            for match in fleeting.finditer(part):
-                if not any(left <= match.start() and match.end() <= right for left, right in given):
+            for match in volatile.finditer(part):
+                if not any(left <= match.start() and match.end() <= right for left, right in typed):
                     found.append(part[start : match.start()])
                     start = match.end()
             found.append(part[start:])
-        if found == [text] and len(text) <= LONGEST:
+        if found == [text] and len(text) <= MAX_PHRASE:
             return [text] if text.strip() else []
-        return sorted(filter(_has_a_word, map(_tidy, found)), key=len, reverse=True)
+        return sorted(filter(_has_a_word, map(_trim, found)), key=len, reverse=True)
 
     def typed_in(self, text: str) -> str | None:
-        """The longest thing typed that it holds as whole words."""
-        held = (each for each in self.given if re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text))
-        return max(held, key=len, default=None)
+        """Returns the longest typed text that this text contains as whole words."""
+        found = (each for each in self.typed if re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text))
+        return max(found, key=len, default=None)
 
-    def note_typed(self, texts: Iterable[str]) -> None:
-        lines = (" ".join(line.split()) for text in texts for line in text.splitlines())
-        self.given += [line for line in lines if SHORTEST_GIVEN <= len(line) <= LONGEST]
+    def add_typed(self, text: str) -> None:
+        lines = (" ".join(line.split()) for line in text.splitlines())
+        self.typed += [line for line in lines if MIN_TYPED <= len(line) <= MAX_PHRASE]
 
     def _is_label(self, label: str) -> bool:
         is_variable = label.isupper() and (looks_sensitive(label, "") or is_username(label))
-        is_own = is_standard_label(label) or label in (PRIVATE_KEY, GENERIC_LABEL)
-        return is_own or is_variable or label in self.labels
+        is_built_in = is_standard_label(label) or label in (PRIVATE_KEY, GENERIC_LABEL)
+        return is_built_in or is_variable or label in self.labels
 
 
-def _tidy(text: str) -> str:
-    text = text.strip(_LOOSE_ENDS).lstrip(".)]}>% ")
-    return text if len(text) <= LONGEST else text[: LONGEST + 1].rsplit(" ", 1)[0]
+def _trim(text: str) -> str:
+    text = text.strip(_EDGE_PUNCTUATION).lstrip(".)]}>% ")
+    return text if len(text) <= MAX_PHRASE else text[: MAX_PHRASE + 1].rsplit(" ", 1)[0]
 
 
 def _has_a_word(text: str) -> bool:
-    """What is left around a clock may be a mere "at" or "on", which any page holds."""
+    """Rules out a leftover such as the "at" or "on" beside a clock, which any page contains."""
     return sum(1 if c.isascii() else 2 for c in text if c.isalpha()) > 2

@@ -1,4 +1,4 @@
-"""A stored run, and the beginning of another like it."""
+"""Loads a stored run, and makes the `begin` command for another run like it."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from skfiy.core.descriptor import descriptor_of
 from skfiy.core.plan import target_url
 from skfiy.core.request import secret_names
 from skfiy.evidence.record import build_record, open_journal
@@ -24,72 +25,78 @@ from skfiy.policy.origins import origin_of
 from skfiy.testing.export.stable_text import StableText
 
 
-def cannot_repeat(message: str, fix: str) -> BadInput:
+def not_repeatable(message: str, fix: str) -> BadInput:
     return BadInput("not_repeatable", message, fix)
 
 
 @dataclass
-class Source:
+class StoredRun:
+    """A run that was read from its journal, to be exported or replayed."""
+
     folder: Path
     began: BeginEntry
     record: RunRecord
     steps: list[StepEntry]
     scrolled: set[int]
-    """The steps for which skfiy scrolled to the target."""
-    steady: StableText
+    """The numbers of the steps for which skfiy scrolled to the target."""
+    stable: StableText
     directory: Path
-    """Where the run's paths start."""
+    """The directory that the run's paths are relative to."""
 
     @classmethod
-    def load(cls, run: str, runs_dir: Path, caller: Caller) -> "Source":
+    def load(cls, run: str, runs_dir: Path, caller: Caller) -> "StoredRun":
         folder = find_run(runs_dir, run, caller)
         reading = open_journal(folder)
         record = build_record(reading, folder.name)
         if record.damage:
             message = f"The journal of {record.run_id} is damaged: {record.damage}."
-            raise cannot_repeat(message, "Take the steps again in a new run.")
-        if lost := [step.step for step in record.steps if step.answer is None]:
-            message = f"Step {lost[0]} was sent, and what came of it is not on record."
-            raise cannot_repeat(message, "Let it finish, or take the steps again in a new run.")
+            raise not_repeatable(message, "Take the steps again in a new run.")
+        if unanswered := [step.step for step in record.steps if step.answer is None]:
+            message = f"Step {unanswered[0]} was sent, and what came of it is not on record."
+            raise not_repeatable(message, "Let it finish, or take the steps again in a new run.")
         entries = reading.entries
         began = next(entry for entry in entries if isinstance(entry, BeginEntry))
         steps = [entry for entry in entries if isinstance(entry, StepEntry)]
         scrolled = {
             e.step for e in entries if isinstance(e, ScreenshotEntry) and e.moment == "before"
         }
-        steady = StableText({name for step in steps if step.act for name in secret_names(step.act)})
+        stable = StableText({name for step in steps if step.act for name in secret_names(step.act)})
         # A username is redacted in the path of its home folder too.
-        directory = caller.directory if steady.secret_in(began.directory) else Path(began.directory)
-        return cls(folder, began, record, steps, scrolled, steady, directory)
+        directory = caller.directory if stable.secret_in(began.directory) else Path(began.directory)
+        return cls(folder, began, record, steps, scrolled, stable, directory)
 
-    def begin(self, target: str | None, caller: Caller, base: Path) -> Begin:
-        """With no goals, no leave to use a person's pointer, and its paths starting from `base`."""
+    def begin_command(self, target: str | None, caller: Caller, base: Path) -> Begin:
+        """Returns a `begin` without goals or the user's pointer, with paths relative to `base`."""
         begin = replace(self.began.command, goal=(), done_when=(), attended=False, budget=None)
-        begin.allow_foreground &= begin.private_desktop
+        if not begin.private_desktop:
+            begin.allow_foreground = False
         if self.began.url.startswith("tab:") and not target:
             message = "The run began in a tab that was open, which may show anything by now."
-            raise cannot_repeat(message, "Give the address that it had, with --target.")
-        if target and not self._has_origin_of(target, caller):
-            # That the first target was yours, or was launched, says nothing of this one.
-            begin.owner = None if begin.owner == "yours" else begin.owner
+            raise not_repeatable(message, "Give the address that it had, with --target.")
+        if target and not self._has_same_origin(target, caller):
+            # The original target's owner and launch command do not carry over to another origin.
+            if begin.owner == "yours":
+                begin.owner = None
             begin.launch, begin.private_desktop, begin.allow_foreground = None, False, False
         begin.target = self._target(target, caller, base)
         if begin.credentials_file:
-            begin.credentials_file = self.path(begin.credentials_file, base)
+            begin.credentials_file = self.rebase(begin.credentials_file, base)
         if begin.launch and base != self.directory:
-            begin.launch = f"cd {shlex.quote(self.path('.', base, lead='./'))} && {begin.launch}"
-        for flag, text in _texts(begin):
-            for label in self.steady.secrets_in(text):
+            begin.launch = (
+                f"cd {shlex.quote(self.rebase('.', base, prefix='./'))} && {begin.launch}"
+            )
+        for flag, text in _flag_values(begin):
+            for label in self.stable.secrets_in(text):
                 # `begin` fills these in.
                 is_filled = flag == "target" or (flag == "launch" and label != "password")
                 if is_filled and is_standard_label(label):
                     continue
                 fix = "Give it with --target." if flag == "target" else "Record it without that."
-                raise cannot_repeat(f"The run's {flag} holds its redacted {label}.", fix)
+                raise not_repeatable(f"The run's {flag} contains its redacted {label}.", fix)
         return begin
 
     def secret_name(self, label: str) -> str:
-        """What `--secret` calls the secret with this marker."""
+        """Returns the name that `--secret` takes for a redaction marker's label."""
         return label.removeprefix(f"{self._prefix}_").lower()
 
     def variable_of(self, name: str) -> str:
@@ -99,20 +106,21 @@ class Source:
     def _prefix(self) -> str:
         return (self.began.command.credentials_env or DEFAULT_PREFIX).removesuffix("_")
 
-    def path(self, given: str, base: Path, lead: str = "") -> str:
-        return _rebase(given, self.directory, base, lead)
+    def rebase(self, given: str, base: Path, prefix: str = "") -> str:
+        return _rebase(given, self.directory, base, prefix)
 
-    def _has_origin_of(self, target: str, caller: Caller) -> bool:
+    def _has_same_origin(self, target: str, caller: Caller) -> bool:
         is_page = self.began.url.startswith("http")
         return is_page and origin_of(target_url(target, caller)) == origin_of(self.began.url)
 
     def _target(self, given: str | None, caller: Caller, base: Path) -> str | None:
         began = self.began
-        target = given or began.command.target or ("." if began.surface == "terminal" else None)
+        descriptor = descriptor_of(began.surface)
+        target = given or began.command.target or ("." if descriptor.starts_shell else None)
         start = caller.directory if given else self.directory
-        if target and began.surface in ("files", "terminal"):
+        if target and descriptor.works_in_folder:
             return _rebase(target, start, base)
-        if target and began.surface == "web":
+        if target and descriptor.is_own_browser:
             name = re.split(r"[?#]", target)[0]
             is_file = os.path.isfile(start / name) if given else began.url.startswith("file:")
             if is_file and not target.startswith("file:"):
@@ -120,15 +128,16 @@ class Source:
         return target
 
 
-def _rebase(given: str, start: Path, base: Path, lead: str = "") -> str:
-    """A path that was given in full stays so, unless it lies under `base`."""
+def _rebase(given: str, start: Path, base: Path, prefix: str = "") -> str:
+    """Makes a path relative to `base`. An absolute path outside `base` stays absolute."""
     if given.startswith("~") or (os.path.isabs(given) and not Path(given).is_relative_to(base)):
         return given
     path = os.path.relpath(start / given, base)
-    return path if path.startswith(".") else lead + path
+    return path if path.startswith(".") else prefix + path
 
 
-def _texts(begin: Begin) -> Iterator[tuple[str, str]]:
+def _flag_values(begin: Begin) -> Iterator[tuple[str, str]]:
+    """Yields each string in the command, with the name of its flag."""
     for name in begin.__struct_fields__:
         value = getattr(begin, name)
         for each in value if isinstance(value, tuple) else (value,):

@@ -1,4 +1,4 @@
-"""What the two kinds of test file share."""
+"""`skfiy export`: writes a stored run as a scenario or as a pytest file."""
 
 import os
 import re
@@ -6,85 +6,158 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import fields
+import msgspec
 
 from skfiy.core.plan import MAX_GOALS
 from skfiy.host.home import Home
-from skfiy.model.actions import FILE_ACTIONS
+from skfiy.model.actions import FILE_ACTIONS, Operand, spec_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Command
+from skfiy.model.commands import Act, Check, Command
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
 from skfiy.model.steps import Status
 from skfiy.surfaces.terminal.commands import COMMAND_SECONDS
 from skfiy.testing.commands import Export, ExportFormat, ExportResult
 from skfiy.testing.document import MAX_BYTES
-from skfiy.testing.export.script import Script, caveats_of, make_script
-from skfiy.testing.export.steps import Retake
-from skfiy.testing.export.stored_run import Source, cannot_repeat
+from skfiy.testing.export.script import Script, make_script
+from skfiy.testing.export.steps import ScriptStep
+from skfiy.testing.export.stored_run import StoredRun, not_repeatable
 from skfiy.testing.outputs import write_output
-from skfiy.testing.scenario import FORMAT_VERSION, OPERANDS
+from skfiy.testing.scenario import FORMAT_VERSION, main_field
 
-_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
-_LAST = ("expect", "timeout", "goal")
+FORMATS_BY_SUFFIX: dict[str, ExportFormat] = {
+    ".py": "pytest",
+    ".yaml": "scenario",
+    ".yml": "scenario",
+}
+LINE_WIDTH = 88
+INDENT = "    "
+TRAILING_FIELDS = ("expect", "timeout", "goal")
+ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
+# Every YAML reader takes a match for plain text, also inside a list in brackets.
+PLAIN_YAML = re.compile(r"(?:[^\W\d]|\.{0,2}/)(?:[\w./=@+()-]|:(?=[\w/])| (?=\S))*")
+YAML_KEYWORDS = ("true", "false", "yes", "no", "on", "off", "null", "y", "n")
+API_METHODS = {
+    **{name: name for name in ("click", "hover", "fill", "type", "select", "press", "scroll")},
+    **{name: name for name in ("drag", "upload", "accept", "dismiss", "navigate", "back")},
+    **{name: name for name in ("reload", "run", "check")},
+    "double-click": "double_click",
+    "right-click": "right_click",
+    "hotkey": "press",
+    "switch": "switch_tab",
+    "close": "close_tab",
+}
+"""The steps that have a method of their own in the Python API. Any other goes through `act`."""
+API_PARAMETERS = {Operand.TARGET: "target", Operand.DESTINATION: "to"}
+"""The operands whose parameter in the Python API is not named after their field."""
 
 
-def given(command: Command) -> dict[str, Any]:
-    """The fields that differ from their defaults, with the conditions after the operands."""
-    pairs = [(field, getattr(command, field.name)) for field in fields(command)]
-    pairs.sort(key=lambda pair: pair[0].name in _LAST)
-    return {f.name: value for f, value in pairs if value != f.default and f.name != "action"}
+def export(command: Export, home: Home, caller: Caller) -> ExportResult:
+    path = Path(os.path.abspath(caller.path(command.output))) if command.output else None
+    format = _choose_format(command, path)
+    stored = StoredRun.load(command.run, home.runs, caller)
+    script = make_script(stored, command, caller, path.parent if path else caller.directory)
+    text = _as_pytest(script) if format == "pytest" else _as_scenario(script)
+    if len(script.goals) > MAX_GOALS:
+        message = f"The run changes goals so often that its test would have over {MAX_GOALS}."
+        raise not_repeatable(message, "Take the steps again in shorter runs.")
+    if format == "scenario" and len(text.encode()) > MAX_BYTES:
+        message = f"The scenario would be over its limit of {MAX_BYTES // 1024} KB."
+        raise not_repeatable(message, "Export it with --format pytest.")
+    if path:
+        _check_output_path(path, command.force)
+        write_output(path, text.encode(), caller.umask, command.force)
+    return ExportResult(
+        run_id=script.run_id,
+        format=format,
+        file=str(path) if path else None,
+        text=None if path else text,
+        steps=len(script.steps),
+        caveats=script.caveats,
+    )
 
 
-def literal(text: str) -> str:
-    """In double quotes, on one line, with escapes that YAML and Python read alike."""
-    return '"' + "".join(map(_escaped, text)) + '"'
+def _choose_format(command: Export, path: Path | None) -> ExportFormat:
+    implied = FORMATS_BY_SUFFIX.get(path.suffix.lower()) if path else None
+    if implied and command.format not in (None, implied):
+        message = f"--format {command.format} does not fit the name {command.output}."
+        raise BadInput("usage", message, "Name a scenario .yaml, and a pytest file .py.")
+    return command.format or implied or "scenario"
 
 
-def _escaped(character: str) -> str:
-    if character in _ESCAPES or character.isprintable():
-        return _ESCAPES.get(character, character)
+def _check_output_path(path: Path, may_replace: bool) -> None:
+    if not path.parent.is_dir():
+        raise BadInput("bad_path", f"There is no folder {path.parent}.", "Make it first.")
+    if path.is_file() and not may_replace:
+        fix = "Name another file, or add --force to replace it."
+        raise BadInput("file_exists", f"{path} exists.", fix)
+    if os.path.lexists(path) and not path.is_file():
+        raise BadInput("file_exists", f"{path} exists.", "Name another file.")
+
+
+def _header(script: Script) -> list[str]:
+    return [f"# {note}" for note in (f"Exported from the run {script.run_id}.", *script.notes)]
+
+
+def _given_fields(command: Command) -> dict[str, Any]:
+    """Returns the fields that differ from their defaults, with the operands first."""
+    fields = sorted(msgspec.structs.fields(command), key=lambda each: each.name in TRAILING_FIELDS)
+    return {
+        each.name: getattr(command, each.name)
+        for each in fields
+        if each.name != "action" and getattr(command, each.name) != each.default
+    }
+
+
+def string_literal(text: str) -> str:
+    """Quotes text on one line, with escapes that YAML and Python read alike."""
+    return '"' + "".join(map(_escape, text)) + '"'
+
+
+def _escape(character: str) -> str:
+    if character in ESCAPES or character.isprintable():
+        return ESCAPES.get(character, character)
     code = ord(character)
     return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
-# What no YAML reader takes for anything but text, in a list in brackets too.
-_PLAIN = re.compile(r"(?:[^\W\d]|\.{0,2}/)(?:[\w./=@+()-]|:(?=[\w/])| (?=\S))*")
-_NOT_TEXT = ("true", "false", "yes", "no", "on", "off", "null", "y", "n")
-
-
-def as_scenario(script: Script) -> str:
-    lines = [f"# {note}" for note in (f"Exported from the run {script.run_id}.", *script.notes)]
-    lines += [f"version: {FORMAT_VERSION}", *_entries(given(script.begin)), "goals:"]
-    for index, chapter in enumerate(script.chapters):
-        lines += [""] * bool(index) + [f"  - id: {to_yaml(chapter.id)}"]
-        about = {"title": chapter.title, "done_when": tuple(chapter.done_when)}
-        lines += [f"    {line}" for line in _entries({k: v for k, v in about.items() if v})]
-        lines += [
-            "    steps:",
-            *(f"      {x}" for each in chapter.retakes for x in _scenario_step(each)),
-        ]
+def _as_scenario(script: Script) -> str:
+    lines = [*_header(script), f"version: {FORMAT_VERSION}"]
+    lines += [*_yaml_entries(_given_fields(script.begin)), "goals:"]
+    for index, goal in enumerate(script.goals):
+        if index > 0:
+            lines.append("")
+        lines.append(f"  - id: {to_yaml(goal.id)}")
+        if goal.title:
+            lines.append(f"    title: {to_yaml(goal.title)}")
+        if goal.done_when:
+            lines.append(f"    done-when: {to_yaml(tuple(goal.done_when))}")
+        lines.append("    steps:")
+        lines += [f"      {line}" for step in goal.steps for line in _scenario_step(step)]
     return "\n".join([*lines, ""])
 
 
-def _scenario_step(retake: Retake) -> Iterator[str]:
-    yield from (f"# {caveat}" for caveat in caveats_of(retake))
-    fields = given(retake.command)
-    operand = fields.pop(OPERANDS.get(retake.verb, "name"), None)
-    if retake.wanted is not Status.OBSERVED:
-        fields["status"] = retake.wanted.value
+def _scenario_step(step: ScriptStep) -> Iterator[str]:
+    yield from (f"# {caveat}" for caveat in step.caveat_sentences)
+    fields = _given_fields(step.command)
+    operand = fields.pop(main_field(step.verb), None)
+    if step.wanted is not Status.OBSERVED:
+        fields["status"] = step.wanted.value
     if operand is not None:
-        yield f"- {retake.verb}: {to_yaml(operand)}"
+        yield f"- {step.verb}: {to_yaml(operand)}"
+    elif fields:
+        yield f"- {step.verb}:"
     else:
-        yield f"- {retake.verb}{':' * bool(fields)}"
-    yield from (f"  {line}" for line in _entries(fields))
+        yield f"- {step.verb}"
+    yield from (f"  {line}" for line in _yaml_entries(fields))
 
 
-def _entries(fields: dict[str, object]) -> Iterator[str]:
+def _yaml_entries(fields: dict[str, object]) -> Iterator[str]:
     return (f"{name.replace('_', '-')}: {to_yaml(value)}" for name, value in fields.items())
 
 
 def to_yaml(value: object) -> str:
+    """Writes a value on one line. A tuple of one item is written as that item."""
     match value:
         case (only,):
             return to_yaml(only)
@@ -92,170 +165,132 @@ def to_yaml(value: object) -> str:
             return f"[{', '.join(map(to_yaml, value))}]"
         case bool():
             return str(value).lower()
-        case str() if _PLAIN.fullmatch(value) and value.lower() not in _NOT_TEXT:
-            return value if value.isprintable() else literal(value)
+        case str() if PLAIN_YAML.fullmatch(value) and value.lower() not in YAML_KEYWORDS:
+            return value if value.isprintable() else string_literal(value)
         case str():
-            return literal(value)
+            return string_literal(value)
     return f"{value:g}"
 
 
-WIDTH = 88
-INDENT = "    "
-METHODS = {"hotkey": "press", "switch": "switch_tab", "close": "close_tab"}
-# What each method takes without a keyword, where that is not just its target.
-POSITIONAL = {
-    **dict.fromkeys(("fill", "select"), ("target", "text")),
-    **dict.fromkeys(("type", "accept", "run"), ("text",)),
-    **dict.fromkeys(("press", "hotkey"), ("key",)),
-    **dict.fromkeys(("switch", "close"), ("tab",)),
-    "drag": ("target", "to"),
-    "upload": ("file",),
-    "navigate": ("url",),
-}
-
-
-def as_pytest(script: Script) -> str:
-    retakes, begin = script.retakes, given(script.begin)
-    lines = [f"# {note}" for note in (f"Exported from the run {script.run_id}.", *script.notes)]
+def _as_pytest(script: Script) -> str:
+    lines, body, fixtures = _header(script), [], "skfiy"
     if script.has_paths:
         lines += ["", "from pathlib import Path"]
-    if any(retake.wanted is not Status.OBSERVED for retake in retakes):
+        body.append("monkeypatch.chdir(Path(__file__).parent)")
+        fixtures += ", monkeypatch"
+    if any(step.wanted is not Status.OBSERVED for step in script.steps):
         lines += ["", "import pytest"]
-    fixtures = "skfiy, monkeypatch" if script.has_paths else "skfiy"
     lines += ["", "", f"def {_test_name(script)}({fixtures}):"]
-    body = ["monkeypatch.chdir(Path(__file__).parent)"] if script.has_paths else []
+    begin = _given_fields(script.begin)
     target = [begin.pop("target")] if "target" in begin else []
-    begin["goals"] = {chapter.id: chapter.title for chapter in script.chapters}
-    if done_when := {each.id: tuple(each.done_when) for each in script.chapters if each.done_when}:
+    begin["goals"] = {goal.id: goal.title for goal in script.goals}
+    if done_when := {goal.id: tuple(goal.done_when) for goal in script.goals if goal.done_when}:
         begin["done_when"] = done_when
-    body += _call("run = skfiy.begin", target, begin)
-    if script.surface == "files":
-        body += _call("files = skfiy.Files", target, {})
-    for chapter in script.chapters:
-        body += ["", *(line for each in chapter.retakes for line in _step(each, chapter.id))]
-        body += _call("run.verdict", [chapter.id, "pass"], {})
-    return "\n".join([*lines, *(line and INDENT + line for line in body), ""])
+    body += _python_call("run = skfiy.begin", target, begin)
+    if script.is_on_files:
+        body += _python_call("files = skfiy.Files", target, {})
+    for goal in script.goals:
+        body += ["", *(line for step in goal.steps for line in _pytest_step(step, goal.id))]
+        body += _python_call("run.verdict", [goal.id, "pass"], {})
+    return "\n".join([*lines, *(INDENT + line if line else "" for line in body), ""])
 
 
 def _test_name(script: Script) -> str:
-    titled = (chapter.title for chapter in script.chapters if chapter.retakes[0].entry.goal)
-    words = re.findall(r"[a-z0-9]+", next(titled, "").lower())[:8]
+    titles = (goal.title for goal in script.goals if goal.steps[0].entry.goal)
+    words = re.findall(r"[a-z0-9]+", next(titles, "").lower())[:8]
     return f"test_{'_'.join(words) or 'run'}"
 
 
-def _step(retake: Retake, goal: str) -> Iterator[str]:
-    yield from (f"# {caveat}" for caveat in caveats_of(retake))
-    verb, fields = retake.verb, given(retake.command)
-    if verb in FILE_ACTIONS:
-        yield from _change_of_files(verb, fields, goal)
+def _pytest_step(step: ScriptStep, goal: str) -> Iterator[str]:
+    yield from (f"# {caveat}" for caveat in step.caveat_sentences)
+    if step.verb in FILE_ACTIONS:
+        yield from _pytest_file_step(step, goal)
         return
-    for keyword, prefix in (("target", ""), ("to", "to_")):
-        name, at = fields.pop(f"{prefix}name", None), fields.pop(f"{prefix}at", None)
-        if name or at:
-            fields = {keyword: name or _pair(at), **fields}
-    if "by" in fields:
-        fields["by"] = _pair(fields["by"])
-    if verb == "run":
-        timeout = fields.pop("timeout", retake.command.timeout)
-        fields |= {} if timeout == COMMAND_SECONDS else {"timeout": timeout}
-    positional = []
-    for name in POSITIONAL.get(verb, ("target",)):
-        if name not in fields:
-            break
-        positional.append(fields.pop(name))
-    method = f"run.{METHODS.get(verb, verb).replace('-', '_')}"
-    if retake.wanted is Status.OBSERVED:
-        yield from _call(method, positional, fields | {"goal": goal})
+    method, positional, keywords = api_call(step.verb, step.command)
+    keywords["goal"] = goal
+    if step.wanted is Status.OBSERVED:
+        yield from _python_call(f"run.{method}", positional, keywords)
         return
-    yield f'with pytest.raises(skfiy.StepFailed, match="^{retake.wanted}"):'
-    yield from (INDENT + line for line in _call(method, positional, fields | {"goal": goal}, 2))
+    yield f'with pytest.raises(skfiy.StepFailed, match="^{step.wanted}"):'
+    for line in _python_call(f"run.{method}", positional, keywords, depth=2):
+        yield INDENT + line
 
 
-def _change_of_files(verb: str, fields: dict[str, Any], goal: str) -> Iterator[str]:
-    """In Python each change is a run of its own, so the test's run checks what came of it."""
+def _pytest_file_step(step: ScriptStep, goal: str) -> Iterator[str]:
+    """In Python each change to files is a run of its own, so the test's run checks its result."""
+    fields = _given_fields(step.command)
     expect = fields.pop("expect", None)
-    yield from _call(f"files.{verb}", list(fields.pop("file", ())), fields)
+    yield from _python_call(f"files.{step.verb}", list(fields.pop("file", ())), fields)
     if expect:
-        yield from _call("run.check", [], {"expect": expect, "goal": goal})
+        yield from _python_call("run.check", [], {"expect": expect, "goal": goal})
 
 
-def _call(
+def api_call(verb: str, command: Act | Check) -> tuple[str, list[Any], dict[str, Any]]:
+    """Returns the method of `skfiy.Run` that takes this step, and its arguments."""
+    keywords = _given_fields(command)
+    for keyword, prefix in (("target", ""), ("to", "to_")):
+        name, at = keywords.pop(f"{prefix}name", None), keywords.pop(f"{prefix}at", None)
+        if name or at:
+            keywords = {keyword: name or _parse_point(at), **keywords}
+    if "by" in keywords:
+        keywords["by"] = _parse_point(keywords["by"])
+    if verb == "run":  # This method has a longer default timeout.
+        keywords.pop("timeout", None)
+        if command.timeout != COMMAND_SECONDS:
+            keywords["timeout"] = command.timeout
+    positional = [] if verb in API_METHODS else [verb]
+    for parameter in _positional_parameters(verb):
+        if parameter not in keywords:
+            break
+        positional.append(keywords.pop(parameter))
+    return API_METHODS.get(verb, "act"), positional, keywords
+
+
+def _positional_parameters(verb: str) -> list[str]:
+    """An action's method takes its required operands by position, or else its first operand."""
+    if verb == "check" or verb not in API_METHODS:
+        return ["target"]
+    spec = spec_of(verb)
+    return [API_PARAMETERS.get(each, each.value[0]) for each in spec.required or spec.optional[:1]]
+
+
+def _python_call(
     callee: str, positional: list[Any], keywords: dict[str, Any], depth: int = 1
 ) -> list[str]:
-    arguments = [*map(_value, positional), *(f"{k}={_value(v)}" for k, v in keywords.items())]
-    whole = f"{callee}({', '.join(arguments)})"
-    if len(INDENT * depth + whole) <= WIDTH:
+    """Writes a call on one line if it fits, and otherwise with one argument on each line."""
+    pairs = [("", value) for value in positional]
+    pairs += [(f"{name}=", value) for name, value in keywords.items()]
+    whole = f"{callee}({', '.join(prefix + _to_python(value) for prefix, value in pairs)})"
+    if len(INDENT * depth + whole) <= LINE_WIDTH:
         return [whole]
     lines = []
-    for argument, value in zip(arguments, [*positional, *keywords.values()], strict=True):
-        if isinstance(value, dict) and len(INDENT * (depth + 1) + argument) >= WIDTH:
-            items = (f"{INDENT}{_value(key)}: {_value(each)}," for key, each in value.items())
-            lines += [f"{argument.partition('=')[0]}={{", *items, "},"]
+    for prefix, value in pairs:
+        argument = prefix + _to_python(value)
+        if isinstance(value, dict) and len(INDENT * (depth + 1) + argument) >= LINE_WIDTH:
+            items = (f"{INDENT}{_to_python(k)}: {_to_python(v)}," for k, v in value.items())
+            lines += [f"{prefix}{{", *items, "},"]
         else:
             lines.append(f"{argument},")
     return [f"{callee}(", *(INDENT + line for line in lines), ")"]
 
 
-def _pair(numbers: str) -> Point:
+def _parse_point(numbers: str) -> Point:
     return Point(*map(float, numbers.split(",")))
 
 
-def _value(value: object) -> str:
+def _to_python(value: object) -> str:
     match value:
         case str():
-            return literal(value)
+            return string_literal(value)
         case Point(x, y):
             return f"({x:g}, {y:g})"
         case (only,):
-            return _value(only)
+            return _to_python(only)
         case tuple():
-            return f"[{', '.join(map(_value, value))}]"
+            return f"[{', '.join(map(_to_python, value))}]"
         case dict():
-            return f"{{{', '.join(f'{_value(k)}: {_value(v)}' for k, v in value.items())}}}"
+            items = (f"{_to_python(key)}: {_to_python(each)}" for key, each in value.items())
+            return f"{{{', '.join(items)}}}"
         case bool():
             return str(value)
     return f"{value:g}"
-
-
-SUFFIXES: dict[str, ExportFormat] = {".py": "pytest", ".yaml": "scenario", ".yml": "scenario"}
-
-
-def export(command: Export, home: Home, caller: Caller) -> ExportResult:
-    path = Path(os.path.abspath(caller.path(command.output))) if command.output else None
-    format = _format(command, path)
-    source = Source.load(command.run, home.runs, caller)
-    script = make_script(source, command, caller, path.parent if path else caller.directory)
-    text = as_pytest(script) if format == "pytest" else as_scenario(script)
-    if len(script.chapters) > MAX_GOALS:
-        message = f"The run changes goals so often that its test would have over {MAX_GOALS}."
-        raise cannot_repeat(message, "Take the steps again in shorter runs.")
-    if format == "scenario" and len(text.encode()) > MAX_BYTES:
-        message = f"The scenario would be over its limit of {MAX_BYTES // 1024} KB."
-        raise cannot_repeat(message, "Export it with --format pytest.")
-    if path:
-        _check_place(path, command.force)
-        write_output(path, text.encode(), caller.umask, command.force)
-    return ExportResult(
-        run_id=script.run_id,
-        format=format,
-        file=str(path) if path else None,
-        text=None if path else text,
-        steps=len(script.retakes),
-        caveats=script.caveats,
-    )
-
-
-def _format(command: Export, path: Path | None) -> ExportFormat:
-    implied = SUFFIXES.get(path.suffix.lower()) if path else None
-    if implied and command.format not in (None, implied):
-        message = f"--format {command.format} does not fit the name {command.output}."
-        raise BadInput("usage", message, "Name a scenario .yaml, and a pytest file .py.")
-    return command.format or implied or "scenario"
-
-
-def _check_place(path: Path, may_replace: bool) -> None:
-    if not path.parent.is_dir():
-        raise BadInput("bad_path", f"There is no folder {path.parent}.", "Make it first.")
-    if os.path.lexists(path) and not (may_replace and path.is_file()):
-        fix = "Name another file" + ", or add --force to replace it" * path.is_file()
-        raise BadInput("file_exists", f"{path} exists.", f"{fix}.")

@@ -1,366 +1,429 @@
-"""The first try of each control: what it reveals, and what it makes suspect."""
+"""Tries each control, and then tries each suspected problem again to confirm it."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from skfiy.core.surface import BlockedWrite
 from skfiy.model.commands import Act
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Finding, Status, Step
-from skfiy.model.sweeps import ConfirmedFinding
-from skfiy.testing.sweep.frontier import Agenda, Suspect, Task, is_at_hand
-from skfiy.testing.sweep.navigator import Move, Place, Walker, another_way, fills_for, move_for
-from skfiy.testing.sweep.safety import DISABLED, UNPROVEN
-from skfiy.testing.sweep.screens import CONTROLS, TYPED, Control, Screen, Site
+from skfiy.model.sweeps import ConfirmedFinding, SweepFindingKind
+from skfiy.testing.sweep.frontier import (
+    Frontier,
+    PendingControl,
+    SuspectedFinding,
+    can_try_in_place,
+)
+from skfiy.testing.sweep.navigator import (
+    AppState,
+    Interaction,
+    Navigator,
+    alternative_to,
+    fills_for,
+    interaction_for,
+    was_sent,
+)
+from skfiy.testing.sweep.safety import DISABLED, MAY_HAVE_WORKED
+from skfiy.testing.sweep.screens import (
+    CONTROL_ROLES,
+    TEXT_FIELD_ROLES,
+    AppSite,
+    SweepControl,
+    SweepScreen,
+)
 
-CHOSEN = {"tab", "radio", "menuitemradio", "option", "treeitem"}
+RECOVERABLE_FAULTS = ("app_unresponsive", "page_crashed")
+MISSED_STATUSES = (Status.STALE, Status.NOT_FOUND, Status.NOT_VISIBLE, Status.NOT_ENABLED)
+CHOICE_ROLES = {"tab", "radio", "menuitemradio", "option", "treeitem"}
+MAX_DISMISSALS = 3
+NEIGHBOURS = 2
+"""How many controls on each side of a control count as its neighbours."""
+
+GATED = "a gate holds it back"
+UNREACHABLE = "it could not be reached again"
+CRASHED = "the page hung or crashed"
+UNCONFIRMED = "a second try did not confirm the first"
+SKIP_REASONS = {
+    Status.NOT_ENABLED: DISABLED,
+    Status.GATE_REQUIRED: GATED,
+    Status.DENIED: "a rule denies it",
+    Status.FOREGROUND_REQUIRED: "it needs --allow-foreground",
+    Status.UNPROVEN: MAY_HAVE_WORKED,
+    Status.UNSETTLED: "its work did not end in time",
+}
+"""A step with one of these statuses says nothing about whether its control works."""
+
 _REJECTED_INPUT = re.compile(r"^(POST|PUT|PATCH) .* failed: status (400|409|422)$")
-_NOT_THE_APPS = re.compile(r"^And \d+ more;|blocked, as its origin is not allowed$")
+_NOT_FROM_THE_APP = re.compile(r"^And \d+ more;|blocked, as its origin is not allowed$")
 
 
-def is_covered(step: Step) -> bool:
-    return step.status is Status.NOT_VISIBLE and step.reason.startswith("It is covered")
+@dataclass
+class ControlAttempt:
+    """The result of filling in a control's form and then operating the control."""
+
+    step: Step
+    interactions: list[Interaction]
+    """The interactions that filled in the form, followed by the one on the control."""
+    before: SweepScreen
+    """The screen after the form was filled in."""
+    start: AppState | None
+    withheld: list[BlockedWrite]
+    """The control's blocked writes, or those of its fields if the control then did nothing."""
+
+    @property
+    def interaction(self) -> Interaction:
+        return self.interactions[-1]
+
+    @property
+    def has_fills(self) -> bool:
+        return len(self.interactions) > 1
 
 
-def is_dead(step: Step, control: Control) -> bool:
-    """What is merely focusable, or has a handler for its children, promises nothing."""
-    promises = control.element.role in CONTROLS or "dead_control" in {f.kind for f in step.findings}
-    return step.status is Status.NO_EFFECT and promises
+@dataclass
+class Explorer:
+    """Makes the first attempt at each control, and records what it reveals."""
+
+    navigator: Navigator
+    frontier: Frontier
+
+    async def explore(self, pending: PendingControl) -> None:
+        try:
+            await self._explore(pending)
+        except Fault as fault:
+            if fault.code not in RECOVERABLE_FAULTS:
+                raise
+            self.frontier.skip(pending.control, pending.state.url, CRASHED)
+            self.navigator.state = None
+
+    async def _explore(self, pending: PendingControl) -> None:
+        navigator, key, attempt = self.navigator, pending.control.key, None
+        if can_try_in_place(pending, navigator) and (here := navigator.state):
+            attempt = await _try_control(navigator, navigator.screen.controls[key])
+            state = pending.state if here.interactions else here
+            if here != state:
+                state = AppState(here.url, state.interactions, fallback=here)
+        # Something that an earlier attempt left on the screen may be in the way.
+        if not attempt or attempt.step.status in MISSED_STATUSES:
+            state = pending.state
+            control = await navigator.reach(state, key)
+            attempt = await _try_control(navigator, control) if control else None
+        if not attempt:
+            self.frontier.skip(pending.control, pending.state.url, UNREACHABLE)
+        elif attempt.withheld:
+            await self._record_withheld(attempt, state)
+        else:
+            self._evaluate(attempt, state)
+            if was_sent(attempt.step):
+                await self._follow_up(attempt, state)
+
+    async def _record_withheld(self, attempt: ControlAttempt, state: AppState) -> None:
+        """A page whose write was blocked does not show what a user would see, so it is left."""
+        navigator = self.navigator
+        requests = [navigator.describe(each) for each in attempt.withheld]
+        self.frontier.withhold(attempt.interaction.control, state.url, requests)
+        has_navigated = navigator.screen.url != attempt.before.url
+        if has_navigated or all(each.is_beacon for each in attempt.withheld):
+            await self._follow_up(attempt, state)
+        else:
+            navigator.state = None
+
+    def _evaluate(self, attempt: ControlAttempt, state: AppState) -> None:
+        frontier, step, control = self.frontier, attempt.step, attempt.interaction.control
+        site = self.navigator.safety.site
+        for suspect in suspected_errors(_findings_of(step), site, state, control):
+            frontier.suspects.setdefault(suspect.id, suspect)
+        if _is_covered(step):
+            frontier.suspect("covered", state, control)
+        elif step.status in SKIP_REASONS or not was_sent(step):
+            frontier.skip(control, state.url, SKIP_REASONS.get(step.status, "it is out of reach"))
+            if step.status is Status.NOT_ENABLED:
+                frontier.release(control)
+        elif _is_dead(step, control):
+            if reason := self._excuse_for_no_effect(attempt):
+                frontier.skip(control, state.url, reason)
+            else:
+                frontier.suspect("dead_control", state, control)
+        if control.key not in frontier.skipped:
+            frontier.tried[control.key] = control
+
+    def _excuse_for_no_effect(self, attempt: ControlAttempt) -> str | None:
+        control, before, site = (
+            attempt.interaction.control,
+            attempt.before,
+            self.navigator.safety.site,
+        )
+        is_chosen = control.element.role in CHOICE_ROLES and control.has("selected", "checked")
+        if is_chosen or control.has("current") or control.hints.link == before.url:
+            return "it is the current choice already"
+        if any(site.contains(request.url) for request in attempt.step.requests):
+            return "it sent a request, and showed nothing new"
+        following = dict(pairwise(self.navigator.screen.controls)).get(control.key)
+        if (
+            following
+            and following not in before.controls
+            and following.role in ("link", "menuitem")
+        ):
+            return "it opens on hover"
+        return None
+
+    async def _follow_up(self, attempt: ControlAttempt, state: AppState) -> None:
+        """Queues the controls that the attempt revealed, and undoes its change if possible."""
+        navigator, frontier, interaction = self.navigator, self.frontier, attempt.interaction
+        screen, after = navigator.screen, state.after(*attempt.interactions)
+        has_navigated = screen.url != attempt.before.url
+        # A pop-up window may need its opener, so it is never loaded by its address.
+        if has_navigated and not navigator.has_other_tabs and navigator.safety.site.has_addresses:
+            after = AppState(screen.url, fallback=AppState(after.url, after.interactions))
+            navigator.state = after
+        elif attempt.start == state and navigator.state != state:
+            navigator.state = after
+        frontier.discover(screen, after)
+        if has_navigated or attempt.step.status is not Status.OBSERVED:
+            return
+        if not (control := screen.controls.get(interaction.control.key)):
+            frontier.dismissals.setdefault(state.url, []).append(interaction)
+        elif not _has_written(attempt.step) and len(screen.popups) <= len(attempt.before.popups):
+            frontier.harmless.add(control.key)
+        if control and (undo := _undo_for(attempt, control, screen)):
+            await navigator.interact(undo)
+        is_restored = navigator.screen.control_states() == attempt.before.control_states()
+        if is_restored and not attempt.has_fills:
+            navigator.state = attempt.start
 
 
-def writes(step: Step) -> bool:
-    return any(request.is_write for request in step.requests)
+@dataclass
+class FindingVerifier:
+    """Makes the second attempt, from a known state. Only what it confirms becomes a finding."""
+
+    navigator: Navigator
+    frontier: Frontier
+
+    async def uncover(self, suspect: SuspectedFinding) -> bool:
+        """Tries to close what covers a control. If that works, the control is queued again."""
+        assert suspect.control
+        navigator = self.navigator
+        for dismissal in self.frontier.dismissals.get(suspect.state.url, [])[:MAX_DISMISSALS]:
+            if control := await navigator.reach(
+                suspect.state.after(dismissal), suspect.control.key
+            ):
+                step = await navigator.interact(Interaction(control, "hover"))
+                if step and was_sent(step):
+                    self._requeue_covered(suspect.state.url, dismissal)
+                    return True
+        return False
+
+    async def confirm(self, suspect: SuspectedFinding) -> ConfirmedFinding | None:
+        navigator, control = self.navigator, suspect.control
+        if not control:
+            step = await navigator.load(suspect.state.url)
+        elif not (control := await navigator.reach(suspect.state, control.key)):
+            self.frontier.skip_suspect(suspect, UNREACHABLE)
+            return None
+        elif suspect.kind == "unnamed":
+            step = await navigator.interact(Interaction(control, "hover"))
+        else:
+            attempt = await _try_control(navigator, control)
+            step = attempt.step if attempt else None
+        if control and step and navigator.withheld and suspect.kind != "unnamed":
+            self._withhold(suspect, control)
+            return None
+        if not step or not (summary := self._summary(suspect, control, step)):
+            reason = MAY_HAVE_WORKED if self._is_unproven(suspect) else UNCONFIRMED
+            self.frontier.skip_suspect(suspect, reason)
+            return None
+        finding = ConfirmedFinding(
+            id=suspect.id,
+            kind=suspect.kind,
+            summary=summary,
+            url=suspect.state.url,
+            steps=list(navigator.repro_steps),
+            step=step.step,
+        )
+        return None if control and await self._is_excused(suspect, control) else finding
+
+    async def _is_excused(self, suspect: SuspectedFinding, control: SweepControl) -> bool:
+        """Tells whether a confirmed problem is normal behaviour, and records why."""
+        if suspect.kind == "covered" and self.navigator.screen.has_dialog:
+            if not control.is_in_popup:
+                self.frontier.skip_suspect(suspect, "a dialog is in front of it")
+                return True
+        elif suspect.kind == "dead_control" and await self._works_in_another_state(suspect):
+            if self.navigator.withheld:
+                self._withhold(suspect, control)
+            elif self._is_unproven(suspect):
+                self.frontier.skip_suspect(suspect, MAY_HAVE_WORKED)
+            return True
+        return False
+
+    def _requeue_covered(self, url: str, dismissal: Interaction) -> None:
+        for id, each in list(self.frontier.suspects.items()):
+            if each.kind == "covered" and each.state.url == url and each.control:
+                del self.frontier.suspects[id]
+                self.frontier.tried.pop(each.control.key, None)
+                self.frontier.add(PendingControl(each.control, each.state.after(dismissal)))
+
+    def _withhold(self, suspect: SuspectedFinding, control: SweepControl) -> None:
+        requests = [self.navigator.describe(each) for each in self.navigator.withheld]
+        self.frontier.tried.pop(control.key, None)
+        self.frontier.withhold(control, suspect.state.url, requests)
+
+    def _is_unproven(self, suspect: SuspectedFinding) -> bool:
+        return bool(suspect.control and suspect.control.key in self.navigator.safety.unproven)
+
+    def _summary(
+        self, suspect: SuspectedFinding, control: SweepControl | None, step: Step
+    ) -> str | None:
+        """Describes the problem, or returns None if this step did not show it again."""
+        if control and suspect.kind == "unnamed":
+            return f"{control} has no accessible name"
+        if control and suspect.kind == "dead_control":
+            return f"{control} ignores {step.action}" if _is_dead(step, control) else None
+        site = self.navigator.safety.site
+        for finding in _findings_of(step):
+            is_cover = suspect.kind == "covered" and finding.kind == "visibility"
+            if (is_cover and _is_covered(step)) or _error_id(finding, site) == suspect.id:
+                return finding.summary
+        return None
+
+    async def _works_in_another_state(self, suspect: SuspectedFinding) -> bool:
+        """Changes what is around the control, and tries it again.
+
+        A Clear button may have had nothing to clear, or a Back button may have been at the start.
+        """
+        assert suspect.control
+        navigator, state, key = self.navigator, suspect.state, suspect.control.key
+        interaction = interaction_for(suspect.control)
+        assert interaction
+        if alternative := alternative_to(interaction):
+            return _has_worked(await navigator.interact(alternative))
+        for setup in self._setups_for(suspect.control):
+            if navigator.state != state and not await navigator.reach(state, key):
+                continue
+            for each in setup:
+                await navigator.interact(each)
+            if _has_worked(await navigator.interact(interaction)):
+                return True
+        return await self._works_after_scrolling(interaction)
+
+    def _setups_for(self, control: SweepControl) -> list[list[Interaction]]:
+        """Returns the ways to change the state nearby: filling fields, or clicking a neighbour."""
+        controls = list(self.navigator.screen.controls.values())
+        index = next((i for i, each in enumerate(controls) if each.key == control.key), 0)
+        near = controls[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]
+        fields = [
+            each
+            for each in near
+            if each.element.role in TEXT_FIELD_ROLES and not each.element.value
+        ]
+        setups = []
+        if fills := list(filter(None, map(interaction_for, fields))):
+            setups.append([*fills, Interaction(fields[-1], "press", "Tab")])
+        for each in near:
+            is_harmless = each.key in self.frontier.harmless and each.key != control.key
+            if is_harmless and interaction_for(each) == Interaction(each):
+                setups.append([Interaction(each)])
+        return setups
+
+    async def _works_after_scrolling(self, interaction: Interaction) -> bool:
+        """A floating "Back to top" button does nothing while the page is at the top."""
+        if not self.navigator.safety.site.has_addresses:
+            return False
+        scrolled = await self.navigator.step(Act(action="scroll", timeout=1))
+        return _has_worked(scrolled) and _has_worked(await self.navigator.interact(interaction))
 
 
-def why_rightly_idle(step: Step, control: Control, before: Screen, walker: Walker) -> str | None:
-    is_chosen = control.element.role in CHOSEN and control.has("selected", "checked")
-    if is_chosen or control.has("current") or control.hints.link == before.url:
-        return "it is the current choice already"
-    if any(walker.caution.site.holds(request.url) for request in step.requests):
-        return "it sent a request, and showed nothing new"
-    keys = list(walker.screen.controls)
-    following = keys[keys.index(control.key) + 1 :][:1] if control.key in keys else []
-    if any(key not in before.controls and key.role in ("link", "menuitem") for key in following):
-        return "it opens on hover"
-    return None
+def suspected_errors(
+    findings: list[Finding], site: AppSite, state: AppState, control: SweepControl | None
+) -> Iterator[SuspectedFinding]:
+    """Yields the console and network errors among the findings that are the app's fault."""
+    for finding in findings:
+        if id := _error_id(finding, site):
+            kind: SweepFindingKind = "console" if finding.kind == "console" else "network"
+            yield SuspectedFinding(id, kind, state, control)
 
 
-def findings_of(step: Step) -> list[Finding]:
-    """A step that failed is a finding, though neither the console nor the network told of it."""
+async def _try_control(navigator: Navigator, control: SweepControl) -> ControlAttempt | None:
+    start, fills = navigator.state, fills_for(control, navigator.safety)
+    fill_writes: list[BlockedWrite] = []
+    for fill in fills:
+        if await navigator.interact(fill):
+            fill_writes += navigator.withheld
+    # The field is left first, or the click would get the credit for its reaction to losing focus.
+    if fills and (last := navigator.screen.controls.get(fills[-1].control.key)):
+        await navigator.interact(Interaction(last, "press", "Tab"))
+        fill_writes += navigator.withheld
+    before, interaction = navigator.screen, interaction_for(control)
+    if not interaction or not (step := await navigator.interact(interaction)):
+        return None
+    withheld = navigator.withheld
+    if not withheld and step.status in (Status.NO_EFFECT, Status.NOT_ENABLED):
+        withheld = [each for each in fill_writes if not each.is_beacon]
+    return ControlAttempt(step, [*fills, interaction], before, start, withheld)
+
+
+def _undo_for(
+    attempt: ControlAttempt, now: SweepControl, screen: SweepScreen
+) -> Interaction | None:
+    """Returns the interaction that reverts an attempt, since a reload may not revert it."""
+    action, was = attempt.interaction.action, attempt.interaction.control
+    if action in ("fill", "select"):
+        can_restore = action == "fill" or was.element.value in was.hints.options
+        return Interaction(now, action, was.element.value or "") if can_restore else None
+    if action == "press":
+        return Interaction(now, "press", "ArrowLeft")
+    if was.element.role in ("radio", "menuitemradio", "tab"):
+        for key, peer in attempt.before.controls.items():
+            was_chosen = peer.element.role == was.element.role and peer.has("checked")
+            if was_chosen and key in screen.controls and not screen.controls[key].has("checked"):
+                return Interaction(peer)
+        return None
+    is_toggled = any(now.has(state) != was.has(state) for state in ("checked", "pressed"))
+    has_collapsed = (
+        was.element.role == "button"
+        and screen.controls.keys() < attempt.before.controls.keys()
+        and not (attempt.has_fills or _has_written(attempt.step))
+    )
+    return Interaction(now) if is_toggled or has_collapsed else None
+
+
+def _findings_of(step: Step) -> list[Finding]:
+    """Adds the step's own failure, if neither the console nor the network reported it."""
     if step.failure and not any(each.kind in ("console", "network") for each in step.findings):
         is_request = any(request.failed for request in step.requests)
         return [*step.findings, Finding("network" if is_request else "console", step.failure)]
     return step.findings
 
 
-def fault_id(finding: Finding, site: Site) -> str | None:
-    """None for what is no fault of the app. A server may rightly reject a made-up value."""
-    is_excused = _REJECTED_INPUT.search(finding.summary) or _NOT_THE_APPS.search(finding.summary)
-    if finding.kind not in ("console", "network") or is_excused:
+def _error_id(finding: Finding, site: AppSite) -> str | None:
+    """Returns None unless the app is at fault. A server may rightly reject a made-up value."""
+    if finding.kind not in ("console", "network"):
         return None
-    return f"{finding.kind} {site.portable(finding.summary)}"
-
-
-def faults_of(
-    findings: list[Finding], site: Site, place: Place, control: Control | None
-) -> Iterator[Suspect]:
-    for finding in findings:
-        if id := fault_id(finding, site):
-            yield Suspect(id, "console" if finding.kind == "console" else "network", place, control)
-
-
-PASSING_FAULTS = ("app_unresponsive", "page_crashed")
-MISSED = (Status.STALE, Status.NOT_FOUND, Status.NOT_VISIBLE, Status.NOT_ENABLED)
-GATED = "a gate holds it back"
-UNJUDGED = {
-    Status.NOT_ENABLED: DISABLED,
-    Status.GATE_REQUIRED: GATED,
-    Status.DENIED: "a rule denies it",
-    Status.FOREGROUND_REQUIRED: "it needs --allow-foreground",
-    Status.UNPROVEN: UNPROVEN,
-    Status.UNSETTLED: "its work did not end in time",
-}
-GONE = "it could not be reached again"
-
-
-@dataclass
-class Try:
-    step: Step
-    moves: list[Move]
-    """The fills that prepared it, then its own."""
-    before: Screen
-    """After the fills."""
-    start: Place | None
-    withheld: list[BlockedWrite]
-    """Its own writes. If nothing came of it, also those of the fills, which it may have needed."""
-
-
-async def attempt(walker: Walker, control: Control) -> Try | None:
-    start, fills = walker.place, fills_for(control, walker.caution)
-    of_fills: list[BlockedWrite] = []
-    for fill in fills:
-        if await walker.make(fill):
-            of_fills += walker.withheld
-    # A click that took the focus from a field would get the credit for the field's answer.
-    if fills and (last := walker.screen.controls.get(fills[-1].control.key)):
-        await walker.make(Move(last, "press", "Tab"))
-        of_fills += walker.withheld
-    before, move = walker.screen, move_for(control)
-    step = move and await walker.make(move)
-    if not (move and step):
+    if _REJECTED_INPUT.search(finding.summary) or _NOT_FROM_THE_APP.search(finding.summary):
         return None
-    is_idle = step.status in (Status.NO_EFFECT, Status.NOT_ENABLED)
-    needed = [each for each in of_fills if is_idle and not each.is_beacon]
-    return Try(step, [*fills, move], before, start, walker.withheld or needed)
+    return f"{finding.kind} {site.normalize(finding.summary)}"
 
 
-@dataclass
-class Explorer:
-    walker: Walker
-    agenda: Agenda
-
-    async def explore(self, task: Task) -> None:
-        try:
-            await self._explore(task)
-        except Fault as fault:
-            if fault.code not in PASSING_FAULTS:
-                raise
-            self.agenda.skip(task.control, task.place.url, "the page hung or crashed")
-            self.walker.place = None
-
-    async def _explore(self, task: Task) -> None:
-        walker, key, done = self.walker, task.control.key, None
-        if is_at_hand(task, walker) and (here := walker.place):
-            done = await attempt(walker, walker.screen.controls[key])
-            place = task.place if here.moves else here
-            if here != place:
-                place = Place(here.url, place.moves, detour=here)
-        # What earlier tries left on the screen may be in the way.
-        if not done or done.step.status in MISSED:
-            control, place = await walker.reach(task.place, key), task.place
-            done = await attempt(walker, control) if control else None
-        if not done:
-            self.agenda.skip(task.control, task.place.url, GONE)
-        elif done.withheld:
-            await self._leave_untried(done, place)
-        else:
-            self._weigh(done, place)
-            if done.step.exit_code != 3:
-                await self._go_on(done, place)
-
-    async def _leave_untried(self, done: Try, place: Place) -> None:
-        """What a page shows after a lost write is not what a user would get, so it is left."""
-        walker = self.walker
-        requests = [walker.describe(each) for each in done.withheld]
-        self.agenda.withhold(done.moves[-1].control, place.url, requests)
-        has_left = walker.screen.url != done.before.url
-        if has_left or all(each.is_beacon for each in done.withheld):
-            await self._go_on(done, place)
-        else:
-            walker.place = None
-
-    def _weigh(self, done: Try, place: Place) -> None:
-        agenda, step, control = self.agenda, done.step, done.moves[-1].control
-        for suspect in faults_of(findings_of(step), self.walker.caution.site, place, control):
-            agenda.suspects.setdefault(suspect.id, suspect)
-        if is_covered(step):
-            agenda.suspect("covered", place, control)
-        elif step.status in UNJUDGED or step.exit_code == 3:
-            agenda.skip(control, place.url, UNJUDGED.get(step.status, "it is out of reach"))
-            if step.status is Status.NOT_ENABLED:
-                agenda.release(control)
-        elif is_dead(step, control):
-            if reason := why_rightly_idle(step, control, done.before, self.walker):
-                agenda.skip(control, place.url, reason)
-            else:
-                agenda.suspect("dead_control", place, control)
-        if control.key not in agenda.skipped:
-            agenda.tried[control.key] = control
-
-    async def _go_on(self, done: Try, place: Place) -> None:
-        walker, agenda, move = self.walker, self.agenda, done.moves[-1]
-        screen, after = walker.screen, place.then(*done.moves)
-        has_left = screen.url != done.before.url
-        # A pop-up may need its opener, so it is never loaded by its address.
-        if has_left and not walker.has_other_tabs and walker.caution.site.has_addresses:
-            after = walker.place = Place(screen.url, detour=Place(after.url, after.moves))
-        elif done.start == place and walker.place != place:
-            walker.place = after
-        agenda.learn(screen, after)
-        if has_left or done.step.status is not Status.OBSERVED:
-            return
-        if not (now := screen.controls.get(move.control.key)):
-            agenda.closers.setdefault(place.url, []).append(move)
-        elif not writes(done.step) and len(screen.popups) <= len(done.before.popups):
-            agenda.harmless.add(move.control.key)
-        if now and (undoing := _undoing(done, now, screen)):
-            await walker.make(undoing)
-        if walker.screen.facts() == done.before.facts() and not done.moves[1:]:
-            walker.place = done.start
+def _is_covered(step: Step) -> bool:
+    return step.status is Status.NOT_VISIBLE and step.reason.startswith("It is covered")
 
 
-def _undoing(done: Try, now: Control, screen: Screen) -> Move | None:
-    """An app may store a change at once, and then no reload takes it back."""
-    move = done.moves[-1]
-    was = move.control
-    if move.action in ("fill", "select"):
-        is_known = move.action == "fill" or was.element.value in was.hints.options
-        return Move(now, move.action, was.element.value or "") if is_known else None
-    if move.action == "press":
-        return Move(now, "press", "ArrowLeft")
-    if was.element.role in ("radio", "menuitemradio", "tab"):
-        peers = (c for c in done.before.controls.values() if c.element.role == was.element.role)
-        chosen = (c for c in peers if c.has("checked") and c.key in screen.controls)
-        return next((Move(c) for c in chosen if not screen.controls[c.key].has("checked")), None)
-    is_flipped = any(now.has(state) != was.has(state) for state in ("checked", "pressed"))
-    has_hidden = screen.controls.keys() < done.before.controls.keys() and not writes(done.step)
-    is_folder = has_hidden and was.element.role == "button" and not done.moves[1:]
-    return Move(now) if is_flipped or is_folder else None
+def _is_dead(step: Step, control: SweepControl) -> bool:
+    """An element that is only focusable, or only handles its children's events, need not react."""
+    is_reported = any(finding.kind == "dead_control" for finding in step.findings)
+    return step.status is Status.NO_EFFECT and (
+        control.element.role in CONTROL_ROLES or is_reported
+    )
 
 
-MOST_CLOSERS = 3
-REACH = 2
-"""How many controls to each side count as neighbours."""
-UNCONFIRMED = "a second try did not confirm the first"
+def _has_written(step: Step) -> bool:
+    return any(request.is_write for request in step.requests)
 
 
-@dataclass
-class Reviewer:
-    walker: Walker
-    agenda: Agenda
-
-    async def uncover(self, suspect: Suspect) -> bool:
-        """If a banner or a dialog can be closed, the control is tried anew behind it."""
-        assert suspect.control
-        key, walker = suspect.control.key, self.walker
-        for closer in self.agenda.closers.get(suspect.place.url, [])[:MOST_CLOSERS]:
-            place = suspect.place.then(closer)
-            if control := await walker.reach(place, key):
-                step = await walker.make(Move(control, "hover"))
-                if step and step.exit_code != 3:
-                    self._retry_all_behind(suspect.place, place)
-                    return True
-        return False
-
-    def _retry_all_behind(self, covered: Place, place: Place) -> None:
-        for id, each in list(self.agenda.suspects.items()):
-            if each.kind == "covered" and each.place.url == covered.url and each.control:
-                del self.agenda.suspects[id]
-                self.agenda.tried.pop(each.control.key, None)
-                self.agenda.add(Task(each.control, each.place.then(place.moves[-1])))
-
-    async def confirm(self, suspect: Suspect) -> ConfirmedFinding | None:
-        walker, control = self.walker, suspect.control
-        if not control:
-            step = await walker.load(suspect.place.url)
-        elif not (control := await walker.reach(suspect.place, control.key)):
-            self.agenda.drop(suspect, GONE)
-            return None
-        elif suspect.kind == "unnamed":
-            step = await walker.make(Move(control, "hover"))
-        else:
-            done = await attempt(walker, control)
-            step = done.step if done else None
-        if control and step and walker.withheld and suspect.kind != "unnamed":
-            self._withhold(suspect, control)
-            return None
-        if not step or not (summary := self._summary(suspect, control, step)):
-            self.agenda.drop(suspect, UNPROVEN if self._is_unproven(suspect) else UNCONFIRMED)
-            return None
-        flaw = ConfirmedFinding(
-            id=suspect.id,
-            kind=suspect.kind,
-            summary=summary,
-            url=suspect.place.url,
-            steps=list(walker.deeds),
-            step=step.step,
-        )
-        if control and suspect.kind == "covered" and _is_behind_dialog(control, walker.screen):
-            self.agenda.drop(suspect, "a dialog is in front of it")
-            return None
-        if (
-            control
-            and suspect.kind == "dead_control"
-            and await self._works_in_another_state(suspect)
-        ):
-            if walker.withheld:
-                self._withhold(suspect, control)
-            elif self._is_unproven(suspect):
-                self.agenda.drop(suspect, UNPROVEN)
-            return None
-        return flaw
-
-    def _withhold(self, suspect: Suspect, control: Control) -> None:
-        requests = [self.walker.describe(each) for each in self.walker.withheld]
-        self.agenda.tried.pop(control.key, None)
-        self.agenda.withhold(control, suspect.place.url, requests)
-
-    def _is_unproven(self, suspect: Suspect) -> bool:
-        return bool(suspect.control and suspect.control.key in self.walker.caution.unproven)
-
-    def _summary(self, suspect: Suspect, control: Control | None, step: Step) -> str | None:
-        """None unless the step shows what the first try did."""
-        if control and suspect.kind == "unnamed":
-            return f"{control} has no accessible name"
-        if control and suspect.kind == "dead_control":
-            return f"{control} ignores {step.action}" if is_dead(step, control) else None
-        site = self.walker.caution.site
-        for finding in findings_of(step):
-            is_cover = suspect.kind == "covered" and finding.kind == "visibility"
-            if (is_cover and is_covered(step)) or fault_id(finding, site) == suspect.id:
-                return finding.summary
-        return None
-
-    async def _works_in_another_state(self, suspect: Suspect) -> bool:
-        """Clear has nothing to clear, Back is at the start, a tab is the current one: so change
-        what is around the control, and try it again.
-        """
-        assert suspect.control
-        walker, key = self.walker, suspect.control.key
-        move = move_for(suspect.control)
-        assert move
-        if other := another_way(move):
-            return _worked(await walker.make(other))
-        for stir in self._stirs(suspect.control):
-            if walker.place != suspect.place and not await walker.reach(suspect.place, key):
-                continue
-            for each in stir:
-                await walker.make(each)
-            if _worked(await walker.make(move)):
-                return True
-        return await self._scrolls_back(move)
-
-    def _stirs(self, control: Control) -> list[list[Move]]:
-        walker = self.walker
-        controls = list(walker.screen.controls.values())
-        at = next((i for i, each in enumerate(controls) if each.key == control.key), 0)
-        near = controls[max(0, at - REACH) : at + REACH + 1]
-        fields = [each for each in near if each.element.role in TYPED and not each.element.value]
-        fills = [move for each in fields if (move := move_for(each))]
-        neighbours = [
-            [Move(each)]
-            for each in near
-            if each.key in self.agenda.harmless and each.element.role not in TYPED
-            if each.key != control.key and move_for(each) == Move(each)
-        ]
-        return [[*fills, Move(fields[-1], "press", "Tab")], *neighbours] if fills else neighbours
-
-    async def _scrolls_back(self, move: Move) -> bool:
-        """A "To the top" button that floats over the page."""
-        if not self.walker.caution.site.has_addresses:
-            return False
-        scrolled = await self.walker.step(Act(action="scroll", timeout=1))
-        return _worked(scrolled) and _worked(await self.walker.make(move))
-
-
-def _worked(step: Step | None) -> bool:
-    """It is not dead. A server may rightly reject a made-up value."""
+def _has_worked(step: Step | None) -> bool:
+    """Tells whether the control reacted. A server's rejection of a made-up value counts."""
     if step is None:
         return False
     is_rejected = step.status is Status.UNEXPECTED and bool(step.failure)
     return is_rejected or step.status in (Status.OBSERVED, Status.UNPROVEN)
-
-
-def _is_behind_dialog(control: Control, screen: Screen) -> bool:
-    return screen.has_dialog and not control.is_in_popup

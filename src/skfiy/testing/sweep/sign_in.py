@@ -1,4 +1,4 @@
-"""Signs a run in: by a scenario's steps, or with the credentials on a plain sign-in form."""
+"""Signs a sweep's run in, by a scenario's steps or with the credentials on a plain form."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -6,129 +6,150 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from skfiy.core.plan import target_url
+from skfiy.core.player import PlayEnding, StepPlayer
 from skfiy.model.commands import Act
-from skfiy.model.errors import Refused
+from skfiy.model.errors import Refused, SkfiyError
+from skfiy.model.steps import Step
 from skfiy.policy.hazards import is_submit_like
 from skfiy.testing.scenario import Scenario
-from skfiy.testing.sweep.navigator import SECONDS, Place, Walker
-from skfiy.testing.sweep.safety import Caution, signs_in
-from skfiy.testing.sweep.screens import TYPED, Screen
+from skfiy.testing.sweep.navigator import STEP_SECONDS, AppState, Navigator, stopped_error
+from skfiy.testing.sweep.safety import SafetyRules, is_sign_in_text
+from skfiy.testing.sweep.screens import TEXT_FIELD_ROLES, SweepScreen
 
-MOST_SIGN_INS = 4
-FEW_CONTROLS = 6
-"""A page with a password and no more controls than this is there only to ask for it."""
+MAX_REPEATED_SIGN_INS = 4
+MAX_FORM_CONTROLS = 6
+"""A page with a password field and at most this many controls is taken for a sign-in page."""
 
 
 @dataclass
-class Entrance:
-    walker: Walker
+class SweepSignIn:
+    """Signs one run in, and signs it in again if its session is lost."""
+
+    navigator: Navigator
     scenario: Scenario | None
     has_password: bool
-    home: str = ""
-    """Where the sweep starts, once it is signed in."""
     has_signed_in: bool = False
-    _count: int = 0
+    _start_url: str = ""
+    _repeats: int = 0
 
-    async def enter(self) -> None:
-        walker = self.walker
-        await walker.look()
-        with walker.signing_in():
-            has_left = await self._sign_in()
-            if has_left:
-                await walker.load(walker.run.began.url)
-        self.home = walker.screen.url
-        walker.place = Place(self.home)
-        if not walker.screen.password:
-            walker.recover = self._recover
+    async def start(self) -> None:
+        """Signs in if there is a way to, and leaves the run where the sweep starts."""
+        navigator = self.navigator
+        await navigator.scan()
+        with navigator.allowing_writes():
+            has_navigated = await self._sign_in()
+            if has_navigated:
+                await navigator.load(navigator.run.began.url)
+        self._start_url = navigator.screen.url
+        navigator.state = AppState(self._start_url)
+        if not navigator.screen.password:
+            navigator.restore_sign_in = self._restore
 
     async def _sign_in(self) -> bool:
-        """Says whether it has gone elsewhere for that."""
-        walker = self.walker
+        """Returns whether it went to another page to sign in."""
+        navigator = self.navigator
         if self.scenario:
             await self._play(self.scenario)
             self.has_signed_in = True
             return True
-        has_left = self.has_password and await self._follow_link()
-        if self.has_password and _is_sign_in(walker.screen):
-            if not walker.caution.site.holds(walker.screen.url):
+        if not self.has_password:
+            return False
+        has_navigated = await self._follow_link()
+        if _has_sign_in_form(navigator.screen):
+            if not navigator.safety.site.contains(navigator.screen.url):
                 raise _failed("Its form is on another origin.", "Give --sign-in a scenario for it.")
-            await self._fill_in()
+            await self._submit_form()
             self.has_signed_in = True
-        return has_left
+        return has_navigated
 
     async def _follow_link(self) -> bool:
-        """From a public page to the app's own sign-in page."""
-        walker, caution = self.walker, self.walker.caution
-        links = (each for each in walker.screen.controls.values() if each.hints.link)
-        link = next((c for c in links if signs_in(c.element.name) and not caution.against(c)), None)
-        if not link or _is_sign_in(walker.screen):
+        """Goes from a public page to the app's own sign-in page. Returns whether it did."""
+        navigator = self.navigator
+        if _has_sign_in_form(navigator.screen):
             return False
-        await walker.load(link.hints.link)
-        return True
+        for control in navigator.screen.controls.values():
+            is_sign_in_link = control.hints.link and is_sign_in_text(control.element.name)
+            if is_sign_in_link and not navigator.safety.skip_reason(control):
+                await navigator.load(control.hints.link)
+                return True
+        return False
 
-    async def _recover(self) -> None:
-        """A form that asks for a password may be just that, so the start is looked at too."""
-        walker = self.walker
-        await walker.load(self.home)
-        if not walker.screen.password:
+    async def _restore(self) -> None:
+        """A password field alone does not prove the session lost, so the start page is checked."""
+        navigator = self.navigator
+        await navigator.load(self._start_url)
+        if not navigator.screen.password:
             return
-        self._count += 1
-        if self._count > MOST_SIGN_INS or not (self.scenario or self.has_password):
+        self._repeats += 1
+        if self._repeats > MAX_REPEATED_SIGN_INS or not (self.scenario or self.has_password):
             fix = "Give --skip the name of the control that signs out; the report shows the steps."
             raise Refused("signed_out", "The sign-in was lost.", fix)
-        with walker.signing_in():
+        with navigator.allowing_writes():
             await self._sign_in()
 
     async def _play(self, scenario: Scenario) -> None:
-        run = self.walker.run
-        if run.began.surface == "web":
-            await self.walker.load(target_url(scenario.begin.target, scenario.caller))
-        for planned in (step for goal in scenario.goals for step in goal.steps):
-            step = await run.take(replace(planned.command, goal=None), scenario.caller)
-            if step.status is not planned.wanted:
-                cause = f"{scenario.name}:{planned.line} was {step.status}. {step.reason}"
-                raise _failed(cause.strip(), "Try the scenario alone, with `skfiy run`.")
-        await self.walker.look()
+        run = self.navigator.run
+        steps = [step for goal in scenario.goals for step in goal.steps]
 
-    async def _fill_in(self) -> None:
-        walker, password = self.walker, self.walker.screen.password
+        def on_step(index: int, answer: Step | SkfiyError) -> bool:
+            if isinstance(answer, SkfiyError):
+                raise answer
+            if answer.status is not steps[index].wanted:
+                cause = f"{scenario.name}:{steps[index].line} was {answer.status}. {answer.reason}"
+                raise _failed(cause.strip(), "Try the scenario alone, with `skfiy run`.")
+            return True
+
+        if run.descriptor.is_own_browser:
+            await self.navigator.load(target_url(scenario.begin.target, scenario.caller))
+        commands = [replace(step.command, goal=None) for step in steps]
+        player = StepPlayer(run, scenario.caller, owns_run=True)
+        if await player.play(commands, on_step) is PlayEnding.STOPPED:
+            raise stopped_error()
+        await self.navigator.scan()
+
+    async def _submit_form(self) -> None:
+        navigator, password = self.navigator, self.navigator.screen.password
         assert password
-        controls = list(walker.screen.controls.values())
-        at = controls.index(password)
-        names = [each for each in controls[:at] if each.element.role == "textbox"]
+        controls = list(navigator.screen.controls.values())
+        index = controls.index(password)
+        names = [each for each in controls[:index] if each.element.role == "textbox"]
         if names:
-            await walker.step(Act(action="fill", ref=names[-1].element.ref, secret="username"))
-        await walker.step(Act(action="fill", ref=password.element.ref, secret="password"))
-        buttons = (each for each in controls[at:] if each.element.role == "button")
+            await navigator.step(Act(action="fill", ref=names[-1].element.ref, secret="username"))
+        await navigator.step(Act(action="fill", ref=password.element.ref, secret="password"))
+        buttons = (each for each in controls[index:] if each.element.role == "button")
         button = next((each for each in buttons if is_submit_like(each.element.name)), None)
         if button:
-            await walker.step(Act(action="click", ref=button.element.ref, timeout=SECONDS))
+            await navigator.step(Act(action="click", ref=button.element.ref, timeout=STEP_SECONDS))
         else:
-            await walker.step(Act(action="press", key="Enter", timeout=SECONDS))
+            await navigator.step(Act(action="press", key="Enter", timeout=STEP_SECONDS))
         # The form may come back under another address.
-        if (again := walker.screen.password) and again.element.name == password.element.name:
+        if (again := navigator.screen.password) and again.element.name == password.element.name:
             raise _failed("The form is still there.", "Check the credentials.")
 
 
-def is_sign_in_page(screen: Screen, caution: Caution) -> bool:
-    """Unlike a settings page with a password. `--skip` can say that it is not to be got past."""
+def is_sign_in_page(screen: SweepScreen, safety: SafetyRules) -> bool:
+    """A settings page with a password field is not one, nor is a page whose form `--skip` names."""
     controls = list(screen.controls.values())
     address = urlsplit(screen.url)
-    is_at_sign_in = signs_in(f"{address.path} {address.fragment}")
-    buttons = [c for c in controls if c.element.role == "button" and signs_in(c.element.name)]
-    fields = [each for each in controls if each.element.role in TYPED]
-    if any(map(caution.is_unwanted, [*buttons, *filter(None, [screen.password])])):
+    has_sign_in_url = is_sign_in_text(f"{address.path} {address.fragment}")
+    buttons = [
+        each
+        for each in controls
+        if each.element.role == "button" and is_sign_in_text(each.element.name)
+    ]
+    fields = [each for each in controls if each.element.role in TEXT_FIELD_ROLES]
+    if any(each and safety.is_skipped_by_user(each) for each in (*buttons, screen.password)):
         return False
-    if _is_sign_in(screen):
-        is_alone = len(controls) <= FEW_CONTROLS and len(fields) <= 2
-        return is_at_sign_in or bool(buttons) or is_alone
-    # Some ask for the name first, and some only offer other sites' accounts.
-    return is_at_sign_in and not screen.password and bool(buttons or len(fields) == 1)
+    if _has_sign_in_form(screen):
+        is_only_a_form = len(controls) <= MAX_FORM_CONTROLS and len(fields) <= 2
+        return has_sign_in_url or bool(buttons) or is_only_a_form
+    # Some pages ask for the name first, and some only offer other sites' accounts.
+    return has_sign_in_url and not screen.password and bool(buttons or len(fields) == 1)
 
 
-def _is_sign_in(screen: Screen) -> bool:
-    """A form with two passwords sets one."""
-    return sum(each.has("password") for each in screen.controls.values()) == 1
+def _has_sign_in_form(screen: SweepScreen) -> bool:
+    """A form with two password fields sets a password, and does not sign in."""
+    return len([each for each in screen.controls.values() if each.has("password")]) == 1
 
 
 def _failed(cause: str, fix: str) -> Refused:
