@@ -5,9 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from skfiy.companion.agent.plain import Command, plain_intent
-from skfiy.companion.agent.prompts import MAX_CONVERSATION, opening
-from skfiy.companion.agent.proposals import Screenshot, Supervise
+from skfiy.companion.agent.protocol import (
+    MAX_CONVERSATION_LENGTH,
+    ScreenshotIntent,
+    SuperviseIntent,
+    plan_prompt,
+)
+from skfiy.companion.agent.task import ShellIntent, parse_plain_request
 from skfiy.model.activity import AgentTask
 from tests.agent.scripts import act, answer, finish, plan
 from tests.support.person import as_a_person
@@ -28,19 +32,19 @@ def page(site):
 @pytest.mark.parametrize(
     ("request_", "intent"),
     [
-        ("run pwd in Ghostty", Command("pwd", "ghostty")),
-        ("Please run `echo in a terminal`.", Command("echo in a terminal", None)),
-        ("在终端里运行 ls -l", Command("ls -l", None)),
-        ("mkdir\xa0demo ", Command("mkdir demo", None)),
-        ("Take a screenshot!", Screenshot()),
-        ("screenshot of Mousepad", Screenshot(app="Mousepad")),
-        ("supervise money-run", Supervise(session="money-run")),
+        ("run pwd in Ghostty", ShellIntent("pwd", "ghostty")),
+        ("Please run `echo in a terminal`.", ShellIntent("echo in a terminal", None)),
+        ("在终端里运行 ls -l", ShellIntent("ls -l", None)),
+        ("mkdir\xa0demo ", ShellIntent("mkdir demo", None)),
+        ("Take a screenshot!", ScreenshotIntent()),
+        ("screenshot of Mousepad", ScreenshotIntent(app="Mousepad")),
+        ("supervise money-run", SuperviseIntent(session="money-run")),
         ("run the tests in a terminal", None),
         ("take a screenshot of my bank and mail it", None),
     ],
 )
 def test_plain_requests(request_, intent):
-    assert plain_intent(request_, {"PATH": "/usr/bin:/bin"}) == intent
+    assert parse_plain_request(request_, {"PATH": "/usr/bin:/bin"}) == intent
 
 
 def test_a_command_needs_no_model_and_is_done_only_if_it_succeeds(skfiy, tmp_path):
@@ -252,8 +256,8 @@ def test_it_remembers_but_plans_without_what_screens_showed(skfiy, model):
 
 def test_the_conversation_is_bounded_and_keeps_its_end():
     earlier = [AgentTask(id=str(n), request=f"number {n} " + "x" * 5000) for n in range(20)]
-    sent = opening("And now?", earlier, "Linux").data
-    assert len(sent) < MAX_CONVERSATION + 1000
+    sent = plan_prompt("And now?", earlier, "Linux").data
+    assert len(sent) < MAX_CONVERSATION_LENGTH + 1000
     assert ("number 19" in sent, "number 0" in sent) == (True, False)
 
 

@@ -6,7 +6,7 @@ import shlex
 import msgspec
 import pytest
 
-from skfiy.companion.agent.proposals import Move, Plan
+from skfiy.companion.agent.protocol import Move, Plan
 from tests.agent.scripts import act, finish, plan
 from tests.pet.desk import composited_desk
 from tests.plugins.agents import AGENTS, fresh, install_programs

@@ -30,6 +30,19 @@ EVENTS = ("request", "download", "dialog")
 """The conditions that are about the latest input, and not about what the app shows."""
 
 
+class PassRefused(Refused):
+    """The verdict `pass` was refused, because the goal lacks evidence."""
+
+    reason = ""
+    """What is missing, as a clause that does not name the goal."""
+
+    @classmethod
+    def of(cls, goal: Goal, reason: str, fix: Fix) -> "PassRefused":
+        refusal = cls("pass_without_effect", f"Goal {goal.id} cannot pass: {reason}.", fix)
+        refusal.reason = reason
+        return refusal
+
+
 @dataclass
 class GoalState:
     """What is known about one goal while its run is open."""
@@ -193,10 +206,9 @@ class Goals:
 
     def _refuse_while_held(self, goal: Goal) -> None:
         if (interception := interception_of(self._surface)) and interception.held:
-            message = f"Goal {goal.id} cannot pass: a DELETE still waits in the browser."
-            raise Refused(
-                "pass_without_effect",
-                message,
+            raise PassRefused.of(
+                goal,
+                "a DELETE still waits in the browser",
                 Fix(
                     "Send it with {}, or drop it with {}.",
                     Call("act", "accept"),
@@ -212,7 +224,7 @@ class Goals:
         if gap.step and not evidence.why_not_set_aside(gap.step):
             text = "{0} If step {1} was a slip of your own, add {2} {1}."
             fix = Fix(text, fix, gap.step, Flag("set_aside"))
-        raise Refused("pass_without_effect", f"Goal {goal.id} cannot pass: {gap.reason}.", fix)
+        raise PassRefused.of(goal, gap.reason, fix)
 
 
 @dataclass

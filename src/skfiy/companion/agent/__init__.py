@@ -1,1 +1,1 @@
-"""The background agent. A provider proposes, and the guard does the rest."""
+"""The background agent. A model proposes each move, which then passes the usual gates."""

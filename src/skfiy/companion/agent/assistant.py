@@ -1,9 +1,10 @@
-"""The daemon's one agent. It has one conversation, and works on one task at a time."""
+"""The daemon's background agent. It has one conversation, and works on one task at a time."""
 
 import asyncio
 import os
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 from skfiy.core.activity import AGENT
 from skfiy.core.operation import Service
@@ -16,10 +17,17 @@ from skfiy.model.errors import BadInput, Refused
 from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
 
 
+class _StartedTask(NamedTuple):
+    task: AgentTask
+    worker: asyncio.Task[None]
+
+
 class Assistant:
+    """Starts and stops the agent's tasks. The rest of the agent is imported on first use."""
+
     def __init__(self, runs: RunManager) -> None:
         self._runs, self._board = runs, runs.board
-        self._work: tuple[AgentTask, asyncio.Task[None]] | None = None
+        self._latest: _StartedTask | None = None
 
     def readiness(self, caller: Caller) -> Readiness:
         from skfiy.companion.agent.providers import provider_readiness
@@ -27,47 +35,50 @@ class Assistant:
         return provider_readiness(caller)
 
     async def ask(self, command: Ask, service: Service, caller: Caller) -> AgentTask:
+        """Runs a request as a task, and returns the task once it has ended."""
         if not command.request.strip():
             raise BadInput("usage", "The request is empty.", "Say what you want done.")
-        if self._work and self._work[0].status in UNDER_WAY:
+        if self._latest and self._latest.task.status in UNDER_WAY:
             fix = "Wait for it, or end it with `skfiy stop`."
-            raise Refused("agent_busy", "The agent is at work on another task.", fix)
+            raise Refused("agent_busy", "The agent is working on another task.", fix)
         if command.new:
             self._board.tasks.clear()
-        earlier, last = list(self._board.tasks), self._work
+        history, previous = list(self._board.tasks), self._latest
         secrets = Secrets.of_caller(caller)
         request = self._runs.redact_known(secrets.redact(command.request))
-        # The model gets markers, which the task's run can then fill in.
-        given = {
+        # The model sees markers in place of secrets. The run fills them in from these variables.
+        variables = {
             variable_of(DEFAULT_PREFIX, name): value for name, value in secrets.detected.items()
         }
-        caller = replace(caller, env={**caller.env, **given})
+        caller = replace(caller, env={**caller.env, **variables}, front=AGENT)
         task = AgentTask(id=os.urandom(4).hex(), request=request, began_at=time.time())
         self._board.start(task)
 
         async def work() -> None:
-            from skfiy.companion.agent.turn import Turn
+            from skfiy.companion.agent.task import TaskRunner
 
-            if last:  # It may still be closing its run.
-                await asyncio.wait([last[1]])
-            await Turn(task, command, service, replace(caller, front=AGENT)).take(earlier)
+            if previous:  # A stopped task may still be closing its run.
+                await asyncio.wait([previous.worker])
+            await TaskRunner(task, command, service, caller).run(history)
 
-        working = asyncio.create_task(work())
-        self._work = task, working
+        worker = asyncio.create_task(work())
+        self._latest = _StartedTask(task, worker)
         try:
-            await asyncio.wait([working])
+            await asyncio.wait([worker])
         except asyncio.CancelledError:
-            if self._work[0] is task:
+            if self._latest.task is task:
                 self.stop()
             raise
-        if not working.cancelled():
-            working.result()
+        if not worker.cancelled():
+            worker.result()
         return task
 
     def stop(self) -> bool:
-        if not self._work or (task := self._work[0]).status not in UNDER_WAY:
+        """Stops the current task and cancels its approvals. Returns whether there was one."""
+        if not self._latest or self._latest.task.status not in UNDER_WAY:
             return False
-        self._work[1].cancel()
+        task, worker = self._latest
+        worker.cancel()
         self._board.note_stop()
         task.status, task.message, task.is_from_screen = "idle", STOPPED, False
         for id in (task.id, *(run.run_id for run in task.runs)):
