@@ -12,7 +12,7 @@ import time
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
-from skfiy.evidence.files import save
+from skfiy.evidence.files import write_json
 from skfiy.health.smoke_artifacts import SmokeArtifact
 from tools.programme import cli, identity
 from tools.programme.model import SMOKES
@@ -116,7 +116,7 @@ class World:
         evidence = {"scorecard": TALLY, **dict.fromkeys(UI if name == "ui" else (), True)}
         evidence |= facts.pop("evidence", {})
         facts = {"commit": commit, "finished_at": time.time(), "evidence": evidence, **facts}
-        save(
+        write_json(
             path := self.root / f"smokes/{name}.json",
             SmokeArtifact(name=name, result=result, **facts),
         )

@@ -9,7 +9,7 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from skfiy.evidence.files import save
+from skfiy.evidence.files import write_json
 from skfiy.evidence.reports.markdown import code
 from skfiy.host.storage import atomic_write
 from skfiy.model.data import SCHEMA_VERSION
@@ -32,7 +32,7 @@ class Page(NamedTuple):
         """Returns what went into the JSON file."""
         data: dict[str, object] = msgspec.to_builtins(self.data) | more
         self.path.parent.mkdir(exist_ok=True)
-        save(self.path.with_suffix(".json"), data)
+        write_json(self.path.with_suffix(".json"), data)
         with atomic_write(self.path.with_suffix(".md")) as file:
             file.write(self.text.encode())
         return data

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from skfiy.evidence.files import save
+from skfiy.evidence.files import write_json
 from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence
 from skfiy.model.errors import BadInput, Fault, Refused
 from tools.programme import checkout, identity
@@ -45,7 +45,7 @@ def artifact(dist: Path, require_passed: bool) -> Page:
         smokes=smokes,
         missing_smokes=[name for name in SMOKES if name not in present],
     )
-    save(ALPHA / MANIFEST, manifest)
+    write_json(ALPHA / MANIFEST, manifest)
     lines = (f"{checksum(ALPHA / name)}  {name}\n" for name in (archive.name, MANIFEST))
     (ALPHA / CHECKSUMS).write_text("".join(lines))
     return Page(ALPHA / "manifest", render("manifest", manifest=manifest), manifest)
@@ -73,7 +73,7 @@ def github_release(github: GitHub, require_current_head: bool) -> Page:
         if not published:
             raise Fault("release_missing", f"GitHub does not show {alpha.tag}.", "Try again.")
         Path(RELEASE_FILE).parent.mkdir(parents=True, exist_ok=True)
-        save(Path(RELEASE_FILE), release, lambda draft: draft.chmod(0o644))
+        write_json(Path(RELEASE_FILE), release, lambda draft: draft.chmod(0o644))
     recorded_in = RELEASE_FILE if github.execute else None
     return Page(ALPHA / "release", notes, Released(release=release, recorded_in=recorded_in))
 

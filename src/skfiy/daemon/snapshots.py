@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from skfiy.core.activity import AGENT
 from skfiy.core.runs import RunManager
-from skfiy.evidence.files import save
+from skfiy.evidence.files import write_json
 from skfiy.evidence.snapshots import marker_path, snapshot_path
 from skfiy.host.processes import ProcessIdentity
 from skfiy.model.activity import (
@@ -51,7 +51,9 @@ class SnapshotWriter:
         snapshot = self._snapshot()
         if snapshot != self._written:
             with suppress(OSError):  # The marker then shows that the snapshot is stale.
-                save(snapshot_path(self._runs.home), replace(snapshot, updated_at=time.time()))
+                write_json(
+                    snapshot_path(self._runs.home), replace(snapshot, updated_at=time.time())
+                )
                 self._written = snapshot
 
     def _mark_turn_start(self, kind: TurnKind, id: str) -> None:
@@ -59,7 +61,7 @@ class SnapshotWriter:
         self._written = RuntimeSnapshot()
         self.write()
         with suppress(OSError):
-            save(marker_path(self._runs.home), marker)
+            write_json(marker_path(self._runs.home), marker)
 
     def _snapshot(self) -> RuntimeSnapshot:
         gates, work = self._board.activity().gates, self._board.current()

@@ -8,12 +8,12 @@ import msgspec
 from skfiy.evidence.commands import Audit
 from skfiy.evidence.files import (
     ATTACHMENTS,
-    HTML,
-    JSON,
-    MARKDOWN,
+    REPORT_HTML,
+    REPORT_JSON,
+    REPORT_MARKDOWN,
     attachment_hashes,
-    digest,
-    inside,
+    file_hash,
+    file_in_run,
 )
 from skfiy.evidence.journal import JournalContents
 from skfiy.evidence.record import build_record, open_journal
@@ -78,17 +78,17 @@ def require_unchanged(run_dir: Path, reading: JournalContents) -> None:
 
 
 def _report_problems(run_dir: Path, record: RunRecord) -> Iterator[str]:
-    if not inside(run_dir, JSON):
-        yield f"{JSON} is missing. `skfiy end --run {record.run_id}` writes it again."
+    if not file_in_run(run_dir, REPORT_JSON):
+        yield f"{REPORT_JSON} is missing. `skfiy end --run {record.run_id}` writes it again."
         return
     if not (stored := stored_report(run_dir)):
-        yield f"{JSON} is unreadable."
+        yield f"{REPORT_JSON} is unreadable."
         return
     record.report_hashes = stored.report_hashes
     for field in msgspec.structs.fields(RunRecord):
         if getattr(stored, field.name) != getattr(record, field.name):
-            yield f"{JSON} disagrees with the journal about {field.encode_name}."
-    hashes = {name: stored.report_hashes.get(name, "") for name in (MARKDOWN, HTML)}
+            yield f"{REPORT_JSON} disagrees with the journal about {field.encode_name}."
+    hashes = {name: stored.report_hashes.get(name, "") for name in (REPORT_MARKDOWN, REPORT_HTML)}
     yield from _file_problems(run_dir, hashes)
 
 
@@ -110,5 +110,5 @@ def _attachment_problems(run_dir: Path, end: EndEntry) -> Iterator[str]:
 
 def _file_problems(run_dir: Path, hashes: dict[str, str]) -> Iterator[str]:
     for name, wanted in hashes.items():
-        if (found := digest(run_dir, name)) != wanted:
+        if (found := file_hash(run_dir, name)) != wanted:
             yield f"{quote(name)} {'was changed' if found else 'is missing'}."

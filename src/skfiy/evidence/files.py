@@ -9,16 +9,16 @@ import msgspec
 
 from skfiy.host.storage import atomic_write
 
-JSON, MARKDOWN, HTML = "report.json", "report.md", "report.html"
+REPORT_JSON, REPORT_MARKDOWN, REPORT_HTML = "report.json", "report.md", "report.html"
 ATTACHMENTS = ("output", "downloads", "launch.log")
 
 
-def save(path: Path, data: object, prepare: Callable[[Path], None] | None = None) -> None:
+def write_json(path: Path, data: object, prepare: Callable[[Path], None] | None = None) -> None:
     with atomic_write(path, prepare=prepare) as file:
         file.write(msgspec.json.format(msgspec.json.encode(data), indent=1) + b"\n")
 
 
-def inside(run_dir: Path, name: str) -> Path | None:
+def file_in_run(run_dir: Path, name: str) -> Path | None:
     """The regular file of that name. A journal can come from anyone, so none outside counts."""
     try:
         path = (run_dir / name).resolve()
@@ -27,9 +27,9 @@ def inside(run_dir: Path, name: str) -> Path | None:
         return None
 
 
-def digest(run_dir: Path, name: str) -> str | None:
+def file_hash(run_dir: Path, name: str) -> str | None:
     """The file's SHA-256, or None if it cannot be read."""
-    path = inside(run_dir, name)
+    path = file_in_run(run_dir, name)
     if path is None:
         return None
     try:
@@ -46,7 +46,7 @@ def attachment_hashes(run_dir: Path) -> dict[str, str]:
         # A file manager that shows a folder leaves this file in it.
         paths = [run_dir / name, *(p for p in (run_dir / name).rglob("*") if p.name != ".DS_Store")]
         names = sorted(path.relative_to(run_dir).as_posix() for path in paths)
-        lines = [f"{hash}  {each}\n" for each in names if (hash := digest(run_dir, each))]
+        lines = [f"{hash}  {each}\n" for each in names if (hash := file_hash(run_dir, each))]
         if lines:
             hashes[name] = sha256(os.fsencode("".join(lines))).hexdigest()
     return hashes

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import msgspec
 
 from skfiy.evidence.chain import BrokenLink, HashChain, UnreadableLine
-from skfiy.evidence.files import JSON
+from skfiy.evidence.files import REPORT_JSON
 from skfiy.host.home import Home, private_opener
 from skfiy.host.storage import atomic_write
 from skfiy.model.entries import AnyEntry, BeginEntry, EndEntry
@@ -140,7 +140,7 @@ class Journal:
 def read_journal(run_dir: Path) -> JournalContents:
     """Reads the journal, and checks it against its saved head and the run's reports."""
     # These two are written after the journal, so they must be read before it.
-    saved, has_report = load_head(run_dir), (run_dir / JSON).is_file()
+    saved, has_report = load_head(run_dir), (run_dir / REPORT_JSON).is_file()
     contents = _read_lines(run_dir)
     if contents.damage and not contents.is_torn:
         return contents

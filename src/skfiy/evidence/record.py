@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Literal
 
-from skfiy.evidence.files import inside
+from skfiy.evidence.files import file_in_run
 from skfiy.evidence.journal import JOURNAL_FILE, JournalContents, read_journal
 from skfiy.evidence.proof import GoalEvidence, WorkingControls, is_noop, missing_proof_v1
 from skfiy.model.commands import Act
@@ -35,7 +35,7 @@ def load_record(run_dir: Path) -> RunRecord:
 
 
 def open_journal(run_dir: Path) -> JournalContents:
-    if not inside(run_dir, JOURNAL_FILE):
+    if not file_in_run(run_dir, JOURNAL_FILE):
         raise BadInput(
             "not_a_run",
             f"{run_dir} is no run's folder: it has no {JOURNAL_FILE}.",

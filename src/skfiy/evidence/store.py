@@ -22,20 +22,24 @@ def find_run(runs_dir: Path, given: str, caller: Caller) -> Path:
     """By its folder, or else by its id."""
     folder = caller.path(given)
     return (
-        folder if "/" in given or os.path.isdir(folder) else pick_run(run_folders(runs_dir), given)
+        folder
+        if "/" in given or os.path.isdir(folder)
+        else run_folder_by_id(run_folders(runs_dir), given)
     )
 
 
 def list_runs(runs_dir: Path, limit: int = 20, open_ids: Collection[str] = ()) -> RunList:
     """The most recently active come first."""
     folders = list(run_folders(runs_dir).values())
-    runs = [summary_of(folder, record_of(folder), open_ids) for folder in folders[:limit]]
+    runs = [
+        summary_of(folder, load_record_or_damaged(folder), open_ids) for folder in folders[:limit]
+    ]
     return RunList(runs, len(folders) - len(runs))
 
 
 def show_run(runs_dir: Path, run_id: str, open_ids: Collection[str] = ()) -> RunDetails:
-    folder = pick_run(run_folders(runs_dir), run_id)
-    record = record_of(folder)
+    folder = run_folder_by_id(run_folders(runs_dir), run_id)
+    record = load_record_or_damaged(folder)
     steps = [f"{step.step:>3} {step_line(step)}" for step in record.steps[-SHOWN_STEPS:]]
     report = folder / "report.html"
     shown = str(report) if report.is_file() else None
@@ -59,7 +63,7 @@ def run_folders(runs_dir: Path) -> dict[str, Path]:
     return {folder.name: folder for folder in folders}
 
 
-def pick_run(folders: dict[str, Path], id: str) -> Path:
+def run_folder_by_id(folders: dict[str, Path], id: str) -> Path:
     if id not in folders:
         nearest = get_close_matches(id, folders, n=1, cutoff=0.8)
         fix = f"Did you mean {nearest[0]}?" if nearest else "`skfiy runs` lists them."
@@ -74,7 +78,7 @@ def last_active(folder: Path) -> float:
         return 0
 
 
-def record_of(folder: Path) -> RunRecord:
+def load_record_or_damaged(folder: Path) -> RunRecord:
     try:
         return load_record(folder)
     except SkfiyError as error:
@@ -129,8 +133,8 @@ def prune_runs(runs_dir: Path, command: PruneRuns, open_ids: Collection[str] = (
 
 
 def _named(folders: dict[str, Path], id: str, open_ids: Collection[str]) -> Path:
-    folder = pick_run(folders, id)
-    if id in open_ids or record_of(folder).state in ("open", "unclean"):
+    folder = run_folder_by_id(folders, id)
+    if id in open_ids or load_record_or_damaged(folder).state in ("open", "unclean"):
         raise Refused(
             "run_open",
             f"Run {id} is open, or its clean-up or reports are not complete. Nothing was removed.",
@@ -150,7 +154,7 @@ def _by_rule(
     }
     due, kept, ended = [], {}, 0
     for folder in folders:
-        state = "open" if folder.name in open_ids else record_of(folder).state
+        state = "open" if folder.name in open_ids else load_record_or_damaged(folder).state
         ended += state == "ended"
         if age is not None and time.time() - last_active(folder) < age:
             continue

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from skfiy.evidence.commands import RunSummary
-from skfiy.evidence.store import last_active, record_of, run_folders, summary_of
+from skfiy.evidence.store import last_active, load_record_or_damaged, run_folders, summary_of
 from skfiy.model.records import FindingRecord
 
 SHOWN_FINDINGS = 20
@@ -40,7 +40,7 @@ def page_of(runs_dir: Path, number: int, size: int, open_ids: Collection[str]) -
 
 @lru_cache(maxsize=1000)
 def _row(folder: Path, _changed: float, is_open: bool) -> Row:
-    record = record_of(folder)
+    record = load_record_or_damaged(folder)
     failed = sum(goal.verdict == "fail" for goal in record.goals)
     summary = summary_of(folder, record, [folder.name] * is_open)
     return Row(summary, failed, record.findings[:SHOWN_FINDINGS])

@@ -10,7 +10,7 @@ import threading
 import psutil
 
 from skfiy import __version__
-from skfiy.evidence.files import save
+from skfiy.evidence.files import write_json
 from skfiy.host.dashboard import DashboardFiles, identity_of
 from skfiy.host.desktop.notify import open_on_desktop
 from skfiy.host.home import Home, private_opener
@@ -102,5 +102,5 @@ def _start(port: int, home: Home, caller: Caller) -> DashboardDescriptor:
     descriptor = DashboardDescriptor(
         url=url, port=port, pid=server.pid, started_at=started_at, version=__version__
     )
-    save(files.descriptor, descriptor)
+    write_json(files.descriptor, descriptor)
     return descriptor

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, get_args
 from skfiy.companion.agent.providers import provider_readiness
 from skfiy.companion.dashboard.archive import page_of
 from skfiy.core.policy_changes import show_hosts
-from skfiy.evidence.files import inside
+from skfiy.evidence.files import file_in_run
 from skfiy.evidence.reports.html import Gallery, run_environment, template_environment
 from skfiy.evidence.snapshots import read_snapshot
-from skfiy.evidence.store import pick_run, record_of, run_folders
+from skfiy.evidence.store import load_record_or_damaged, run_folder_by_id, run_folders
 from skfiy.health.commands import AlertBand, Diagnosis, Doctor
 from skfiy.health.doctor import diagnose
 from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence, latest_smokes
@@ -134,8 +134,8 @@ class Views:
         return {"seen": await supervise(command, self._caller)}
 
     def _replay(self, query: Query) -> str:
-        folder = pick_run(run_folders(self._home.runs), query.get("run", ""))
-        record = record_of(folder)
+        folder = run_folder_by_id(run_folders(self._home.runs), query.get("run", ""))
+        record = load_record_or_damaged(folder)
         numbers, wanted = [step.step for step in record.steps], _number(query, "step")
         place = numbers.index(wanted) if wanted in numbers else 0
         step = record.steps[place] if record.steps else None
@@ -144,7 +144,7 @@ class Views:
 
     def _picture(self, path: str) -> str:
         """A screenshot of some run as a data URL, since an image's request carries no token."""
-        file = inside(self._home.runs, path)
+        file = file_in_run(self._home.runs, path)
         return f"data:image/jpeg;base64,{b64encode(file.read_bytes()).decode()}" if file else ""
 
 

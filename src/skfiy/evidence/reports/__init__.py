@@ -6,7 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.evidence.files import HTML, JSON, MARKDOWN, digest, inside, save
+from skfiy.evidence.files import (
+    REPORT_HTML,
+    REPORT_JSON,
+    REPORT_MARKDOWN,
+    file_hash,
+    file_in_run,
+    write_json,
+)
 from skfiy.evidence.record import load_record
 from skfiy.host.storage import atomic_write
 from skfiy.model.answers import Finished, GoalResult
@@ -21,7 +28,7 @@ def write_reports(run_dir: Path) -> Finished:
         if not _must_stay(run_dir, record):
             pages = _pages(record, run_dir)
             record.report_hashes = {name: _write(run_dir / name, pages[name]) for name in pages}
-            save(run_dir / JSON, record)
+            write_json(run_dir / REPORT_JSON, record)
     except OSError as error:
         raise disk_fault(error) from error
     findings = _plain(record.findings)
@@ -30,7 +37,7 @@ def write_reports(run_dir: Path) -> Finished:
     return Finished(
         run_id=record.run_id,
         run_dir=str(run_dir),
-        report=str(run_dir / HTML),
+        report=str(run_dir / REPORT_HTML),
         goals=[_result(goal) for goal in record.goals],
         steps=len(record.steps),
         findings=findings,
@@ -39,7 +46,7 @@ def write_reports(run_dir: Path) -> Finished:
 
 def stored_report(run_dir: Path) -> RunRecord | None:
     """None if report.json is missing or unreadable."""
-    path = inside(run_dir, JSON)
+    path = file_in_run(run_dir, REPORT_JSON)
     try:
         return msgspec.json.decode(path.read_bytes(), type=RunRecord) if path else None
     except (OSError, ValueError, RecursionError):
@@ -59,7 +66,7 @@ def _pages(record: RunRecord, run_dir: Path) -> dict[str, Iterable[str]]:
     from skfiy.evidence.reports.html import render_html
     from skfiy.evidence.reports.markdown import render_markdown
 
-    return {MARKDOWN: render_markdown(record), HTML: render_html(record, run_dir)}
+    return {REPORT_MARKDOWN: render_markdown(record), REPORT_HTML: render_html(record, run_dir)}
 
 
 def _must_stay(run_dir: Path, record: RunRecord) -> bool:
@@ -69,7 +76,9 @@ def _must_stay(run_dir: Path, record: RunRecord) -> bool:
     if record.damage and (not stored.damage or stored.journal_entries > record.journal_entries):
         return True
     hashes = stored.report_hashes
-    is_whole = all(hashes.get(name, "") == digest(run_dir, name) for name in (MARKDOWN, HTML))
+    is_whole = all(
+        hashes.get(name, "") == file_hash(run_dir, name) for name in (REPORT_MARKDOWN, REPORT_HTML)
+    )
     return is_whole and stored == msgspec.structs.replace(record, report_hashes=hashes)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from skfiy.evidence.files import digest
+from skfiy.evidence.files import file_hash
 from skfiy.evidence.reports import wording
 from skfiy.model.elements import count, shorten
 from skfiy.model.file_plans import quote_whole
@@ -71,7 +71,7 @@ class Gallery:
             return
         if picture.sha256 in self._shown:
             return
-        if digest(self._run_dir, picture.file) != picture.sha256:
+        if file_hash(self._run_dir, picture.file) != picture.sha256:
             self._absent[picture.file] = f"{picture.file} is missing, or was changed."
         elif (size := (self._run_dir / picture.file).stat().st_size) > self._room:
             self._absent[picture.file] = f"Left out to keep this page small: {picture.file}"

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx2
 import msgspec
 
-from skfiy.evidence.files import save
+from skfiy.evidence.files import write_json
 from skfiy.evidence.snapshots import snapshot_path
 from skfiy.health.commands import RunSmoke
 from skfiy.health.smoke_harness import WAIT_SECONDS, Json, Rig, Witness
@@ -86,7 +86,7 @@ async def dashboard(rig: Rig, _options: RunSmoke) -> None:
             run_id="r1", latest_action=step, latest_verification=step, timeline_tail=[step]
         ),
     )
-    save(snapshot_path(Home(rig.home).prepare()), seed)
+    write_json(snapshot_path(Home(rig.home).prepare()), seed)
     opened = await rig.skfiy("dashboard", "--no-open")
     try:
         token, url = Path(opened["auth"]["tokenFile"]).read_text(), f"{opened['url']}snapshot.json"

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skfiy import __version__
-from skfiy.evidence.files import save
+from skfiy.evidence.files import write_json
 from skfiy.evidence.store import list_runs
 from skfiy.health import desktop_smokes
 from skfiy.health.commands import RunSmoke, SmokeReport
@@ -59,7 +59,7 @@ async def run_smokes(command: RunSmoke, caller: Caller) -> SmokeReport:
         path = caller.path(command.output or f"{SMOKE_FOLDER}/{name}-{build_commit()}.json")
         path.parent.mkdir(parents=True, exist_ok=True)
         caller.progress(f"Smoke {name}")
-        save(path, await _run(name, command, caller))
+        write_json(path, await _run(name, command, caller))
         summaries.append(summary_of(path))
     is_enough = {"passed"} if command.require_passed else {"passed", "blocked"}
     return SmokeReport(all(each.result in is_enough for each in summaries), summaries)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from skfiy.evidence.files import save
+from skfiy.evidence.files import write_json
 from skfiy.host.storage import load_json
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.verify.attempts import LeaseState, Stop
@@ -62,4 +62,4 @@ class LeaseFiles:
             self._write(path, receipt)
 
     def _write(self, path: Path, data: object) -> None:
-        save(path, data, prepare=share)
+        write_json(path, data, prepare=share)

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from skfiy import __version__
-from skfiy.evidence.files import digest
+from skfiy.evidence.files import file_hash
 from skfiy.host.build import build_commit
 from skfiy.host.home import private_opener
 from skfiy.host.storage import load_json
@@ -77,7 +77,7 @@ def check_batch(folder: Path) -> Checked:
     problems = [
         f"{name} is missing, or was changed."
         for name, hash in manifest.files.items()
-        if digest(folder, name) != hash
+        if file_hash(folder, name) != hash
     ]
     # A file manager leaves hidden files behind.
     present = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
