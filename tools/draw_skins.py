@@ -10,8 +10,8 @@ from itertools import pairwise
 import msgspec
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from skfiy.companion.skins.models import STATES, Layout, Manifest, State
-from skfiy.companion.skins.wardrobe import BUNDLED, MANIFEST
+from skfiy.companion.skins.models import STATES, SkinAnimation, SkinLayout, SkinManifest
+from skfiy.companion.skins.store import BUNDLED_FOLDER, MANIFEST_FILE
 
 WIDTH, HEIGHT, ZOOM, COLUMNS = 48, 52, 4, 8
 WHITE, INK, PINK, GOLD, BLUE = "#ffffff", "#14121c", "#f29bb2", "#ffc94d", "#6cc6ff"
@@ -257,16 +257,16 @@ def poses() -> dict[str, tuple[int, list[Pose]]]:
     }  # fmt: skip
 
 
-def draw(coat: Coat) -> tuple[Manifest, Image.Image]:
+def draw(coat: Coat) -> tuple[SkinManifest, Image.Image]:
     atlas, states = Image.new("RGBA", (WIDTH * COLUMNS, HEIGHT * len(STATES))), {}
     for row, name in enumerate(STATES):
         ms, frames = poses()[name]
-        states[name] = State(row, len(frames), ms)
+        states[name] = SkinAnimation(row, len(frames), ms)
         for column, pose in enumerate(frames):
             frame = Cat(coat, pose).draw()
             frame = ImageOps.mirror(frame) if name == "running-left" else frame
             atlas.alpha_composite(frame, (column * WIDTH, row * HEIGHT))
-    manifest = Manifest(
+    manifest = SkinManifest(
         display_name=coat.name,
         slug=coat.slug,
         asset="atlas.png",
@@ -274,7 +274,7 @@ def draw(coat: Coat) -> tuple[Manifest, Image.Image]:
         frame_height=HEIGHT * ZOOM,
         columns=COLUMNS,
         rows=len(STATES),
-        layout=Layout(160, 176, 0.5),
+        layout=SkinLayout(160, 176, 0.5),
         states=states,
         license_source="Drawn for skfiy",
     )
@@ -284,6 +284,8 @@ def draw(coat: Coat) -> tuple[Manifest, Image.Image]:
 if __name__ == "__main__":
     for coat in COATS:
         manifest, atlas = draw(coat)
-        (folder := BUNDLED / coat.slug).mkdir(parents=True, exist_ok=True)
+        (folder := BUNDLED_FOLDER / coat.slug).mkdir(parents=True, exist_ok=True)
         atlas.save(folder / manifest.asset, optimize=True)
-        (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+        (folder / MANIFEST_FILE).write_bytes(
+            msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+        )

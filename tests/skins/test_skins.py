@@ -6,11 +6,11 @@ import pytest
 from PIL import Image, ImageDraw
 
 from skfiy.companion.skins.models import STATES
-from skfiy.companion.skins.wardrobe import BUNDLED
+from skfiy.companion.skins.store import BUNDLED_FOLDER
 from tests.docs.manual import examples
 from tests.support.cli import Skfiy, temporary_home
 
-BLACK_CAT = BUNDLED / "skfiy-black-cat"
+BLACK_CAT = BUNDLED_FOLDER / "skfiy-black-cat"
 SVG = """<svg xmlns="http://www.w3.org/2000/svg" width="200" height="200">
 <rect x="20" y="30" width="100" height="50" fill="red"/></svg>"""
 

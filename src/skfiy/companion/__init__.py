@@ -1,1 +1,1 @@
-"""What works beside a person: the pet, its background agent and skins, and the dashboard."""
+"""The desktop pet with its skins and its background agent, and the dashboard."""

@@ -1,4 +1,4 @@
-"""What a person watches: the pet, its agent and its skins, and the dashboard."""
+"""The operations of the background agent, the pet's skins and the dashboard."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from skfiy.model.dashboard import (
 )
 
 if TYPE_CHECKING:
-    from skfiy.companion.skins.wardrobe import Wardrobe
+    from skfiy.companion.skins.store import SkinStore
 
 topic = Topic("The pet and the dashboard")
 
@@ -29,52 +29,49 @@ async def ask(command: Ask, service: Service, caller: Caller) -> AgentTask:
 
 @topic.operation("skin list", "List the pet's skins", read_only=True)
 async def list_skins(_command: NoArguments, service: Service, caller: Caller) -> SkinList:
-    return await asyncio.to_thread(_wardrobe(service, caller).list)
+    return await asyncio.to_thread(_skin_store(service, caller).list)
 
 
 @topic.operation("skin use", "Choose the pet's skin", positional=("skin",))
 async def use_skin(command: UseSkin, service: Service, caller: Caller) -> Skin:
-    return _announced(
-        await asyncio.to_thread(_wardrobe(service, caller).use, command.skin), service
-    )
+    skin = await asyncio.to_thread(_skin_store(service, caller).use, command.skin)
+    service.runs.board.note_setting()
+    return skin
 
 
 @topic.operation(
     "skin check", "Say what is wrong with a skin", positional=("skin",), read_only=True
 )
 async def check_skin(command: CheckSkin, service: Service, caller: Caller) -> Skin:
-    return await asyncio.to_thread(_wardrobe(service, caller).check, command.skin)
+    return await asyncio.to_thread(_skin_store(service, caller).check, command.skin)
 
 
 @topic.operation("skin import", "Make a skin of a picture of your own")
 async def import_skin(command: ImportSkin, service: Service, caller: Caller) -> Skin:
-    return _announced(await asyncio.to_thread(_wardrobe(service, caller).add, command), service)
+    skin = await asyncio.to_thread(_skin_store(service, caller).import_image, command)
+    service.runs.board.note_setting()
+    return skin
 
 
 @topic.operation("dashboard", "Open the dashboard")
 async def open_dashboard(
     command: OpenDashboard, service: Service, caller: Caller
 ) -> DashboardOpened:
-    from skfiy.companion.dashboard import control
+    from skfiy.companion.dashboard import launcher
 
-    return await control.open_(command, service.runs.home, caller)
+    return await launcher.open_dashboard(command, service.runs.home, caller)
 
 
 @topic.operation("dashboard stop", "End the dashboard's server")
 async def stop_dashboard(
     _command: NoArguments, service: Service, _caller: Caller
 ) -> DashboardStopped:
-    from skfiy.companion.dashboard import control
+    from skfiy.companion.dashboard import launcher
 
-    return await control.stop(service.runs.home)
-
-
-def _wardrobe(service: Service, caller: Caller) -> "Wardrobe":
-    from skfiy.companion.skins.wardrobe import Wardrobe
-
-    return Wardrobe(service.runs.home, caller)
+    return await launcher.stop_dashboard(service.runs.home)
 
 
-def _announced(skin: Skin, service: Service) -> Skin:
-    service.runs.board.note_setting()
-    return skin
+def _skin_store(service: Service, caller: Caller) -> "SkinStore":
+    from skfiy.companion.skins.store import SkinStore
+
+    return SkinStore(service.runs.home, caller)

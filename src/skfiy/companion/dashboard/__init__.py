@@ -1,1 +1,1 @@
-"""The dashboard: a server on loopback that shows what the state folder holds."""
+"""The dashboard: a web server on loopback that shows the runs and state in skfiy's home."""

@@ -1,4 +1,4 @@
-"""Started by `skfiy dashboard`, with a listening socket."""
+"""The dashboard's process. Its one argument is the descriptor of a listening socket."""
 
 import asyncio
 import os
@@ -8,14 +8,13 @@ from pathlib import Path
 
 import uvicorn
 
-from skfiy.companion.dashboard.door import Door
-from skfiy.companion.dashboard.routes import application
+from skfiy.companion.dashboard.server import AuthMiddleware, create_app
 from skfiy.host.dashboard import DashboardFiles
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 
-LOOK_SECONDS = 2
-FAREWELL_SECONDS = 1
+CHECK_SECONDS = 2
+SHUTDOWN_SECONDS = 1
 
 
 async def main(listener: socket.socket) -> None:
@@ -23,18 +22,19 @@ async def main(listener: socket.socket) -> None:
     files = DashboardFiles(home.root)
     token = files.token.read_text()
     config = uvicorn.Config(
-        Door(application(home, caller), listener.getsockname()[1], token),
+        AuthMiddleware(create_app(home, caller), listener.getsockname()[1], token),
         lifespan="off",
         ws="none",
         log_level="critical",
         server_header=False,
         proxy_headers=False,
-        timeout_graceful_shutdown=FAREWELL_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     server = uvicorn.Server(config)
     serving = asyncio.create_task(server.serve([listener]))
-    while not (await asyncio.wait([serving], timeout=LOOK_SECONDS))[0]:
-        # With its files gone, nobody could find or stop this server again.
+    while not serving.done():
+        await asyncio.wait([serving], timeout=CHECK_SECONDS)
+        # Once its files are gone, nothing could find this server to stop it.
         if not (running := files.running()) or running.pid != os.getpid():
             server.should_exit = True
     serving.result()

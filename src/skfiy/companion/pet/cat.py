@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 from skfiy.companion.pet.floating import Floating, kept_inside, room_at
 from skfiy.companion.pet.sprites import Sprite, shown_size, sprites_of
 from skfiy.companion.pet.theme import BYPASS, BYPASS_COLOUR
-from skfiy.companion.skins.models import Rendering, Skin
+from skfiy.companion.skins.models import Skin, SkinRendering
 
 MARGIN = 4
 """Room for it to bob and shake."""
@@ -27,7 +27,7 @@ class Cat(Floating):
         super().__init__("skfiy")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self._sprites: dict[str, list[Sprite]] = {}
-        self._rendering, self._hitbox = Rendering(), QSize()
+        self._rendering, self._hitbox = SkinRendering(), QSize()
         self._state, self._tick, self._offset = "idle", 0, QPoint()
         self._is_quiet = self._is_bypassing = False
         self.foot = QPoint()

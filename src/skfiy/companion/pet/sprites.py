@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QBitmap, QImage, QImageReader, QRegion
 
-from skfiy.companion.skins.models import STATES, Manifest, Skin
+from skfiy.companion.skins.models import STATES, Skin, SkinManifest
 from skfiy.model.errors import BadInput
 
 SHORTEST_MS = 20
@@ -49,7 +49,7 @@ def sprites_of(skin: Skin, density: float) -> dict[str, list[Sprite]]:
     return {name: rows[state.row, state.frames, state.frame_ms] for name, state in states.items()}
 
 
-def shown_size(manifest: Manifest, width: int, height: int) -> QSize:
+def shown_size(manifest: SkinManifest, width: int, height: int) -> QSize:
     return (QSize(width, height) * manifest.layout.visual_scale).expandedTo(QSize(1, 1))
 
 
@@ -59,7 +59,7 @@ def _from(first: QImage, reader: QImageReader) -> Iterator[QImage]:
         yield reader.read()
 
 
-def _sprite(frame: QImage, manifest: Manifest, density: float, ms: int) -> Sprite:
+def _sprite(frame: QImage, manifest: SkinManifest, density: float, ms: int) -> Sprite:
     size = shown_size(manifest, manifest.frame_width, manifest.frame_height)
     frame = frame.convertToFormat(FORMAT)
     picture = _scaled(frame, size * density)

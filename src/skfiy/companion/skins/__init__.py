@@ -1,1 +1,1 @@
-"""Skins of the pet: their manifests, where they are kept, and their import."""
+"""The pet's skins: their manifest format, their store, and their import from an image."""

@@ -1,4 +1,4 @@
-"""The pet's skins. `Manifest` is a `.pet.json` file, so a field is never renamed."""
+"""The skin commands and their answers, and the stored `.pet.json` format."""
 
 from typing import Annotated, Literal
 
@@ -9,7 +9,9 @@ from skfiy.model.data import Data
 from skfiy.model.elements import quote
 
 FORMAT_VERSION = 1
-DEFAULT_SLUG, LOCAL_SLUG = "skfiy-black-cat", "luoxiaohei-local"
+DEFAULT_SLUG = "skfiy-black-cat"
+LOCAL_SLUG = "luoxiaohei-local"
+"""A skin with this slug takes the place of the default until the user chooses one."""
 STATES = (
     "idle",
     "running-right",
@@ -21,43 +23,51 @@ STATES = (
     "running",
     "review",
 )
-"""In the order of the usual atlas's rows."""
+"""The animations that every skin has, in the order of a standard atlas's rows."""
 
-Side = Annotated[int, Meta(ge=1, le=4096)]
-Count = Annotated[int, Meta(ge=1, le=300)]
-Name = Annotated[str, Meta(min_length=1, max_length=80)]
+SideLength = Annotated[int, Meta(ge=1, le=4096)]
+FrameCount = Annotated[int, Meta(ge=1, le=300)]
+SkinName = Annotated[str, Meta(min_length=1, max_length=80)]
 
 
-class Rendering(Data):
+class SkinRendering(Data):
+    """How a skin's image is played, and which motions the pet adds to it."""
+
     mode: Literal["sprite-atlas", "animated-raster"] = "sprite-atlas"
     ambient_motion: bool = False
     failure_shake: bool = False
 
 
-class Layout(Data):
-    hitbox_width: Side
-    hitbox_height: Side
+class SkinLayout(Data):
+    """The size of the figure within a frame, and the scale at which it is shown."""
+
+    hitbox_width: SideLength
+    hitbox_height: SideLength
     visual_scale: Annotated[float, Meta(gt=0, le=16)]
 
 
-class State(Data):
+class SkinAnimation(Data):
+    """Where one state's frames are in the atlas, and how long each is shown."""
+
     row: Annotated[int, Meta(ge=0)]
-    frames: Count
+    frames: FrameCount
     frame_ms: Annotated[int, Meta(ge=16, le=60_000)]
 
 
-class Manifest(Data, kw_only=True):
+class SkinManifest(Data, kw_only=True):
+    """The contents of a `.pet.json` file. It is a stored format, so no field may be renamed."""
+
     version: int = FORMAT_VERSION
-    display_name: Name
-    slug: Name
+    display_name: SkinName
+    slug: SkinName
     asset: ShortText
-    frame_width: Side
-    frame_height: Side
-    columns: Count
-    rows: Count
-    rendering: Rendering = field(default_factory=Rendering)
-    layout: Layout
-    states: dict[str, State]
+    frame_width: SideLength
+    frame_height: SideLength
+    columns: FrameCount
+    rows: FrameCount
+    rendering: SkinRendering = field(default_factory=SkinRendering)
+    layout: SkinLayout
+    states: dict[str, SkinAnimation]
     license_source: str = ""
     redistribution: str = ""
 
@@ -75,22 +85,23 @@ class CheckSkin(Command, kw_only=True):
 class ImportSkin(Command, kw_only=True):
     source: Annotated[ShortText, about("A PNG, GIF, WebP, SVG or JPEG file")]
     slug: Annotated[ShortText, about("Lower-case letters, digits and hyphens")]
-    display_name: Annotated[Name, about("Its name in the pet's menu")]
+    display_name: Annotated[SkinName, about("Its name in the pet's menu")]
     license_source: Annotated[ShortText, about("Where it is from, and on what terms")]
 
 
 class Skin(Data, kw_only=True):
+    """A skin that has been checked, with either its manifest or what is wrong with it."""
+
     slug: str
     path: str
-    """Of its manifest."""
+    """The path of the manifest."""
     problem: str = ""
-    manifest: Manifest | None = None
-    """None if there is a problem."""
+    manifest: SkinManifest | None = None
     image: str = ""
 
     @property
     def exit_code(self) -> int:
-        return int(bool(self.problem))
+        return 1 if self.problem else 0
 
     def __str__(self) -> str:
         if not self.manifest:
@@ -102,7 +113,7 @@ class SkinList(Data):
     skins: list[Skin]
     current: Skin
     notice: str
-    """Why the current one is not the one that was wanted."""
+    """Why the chosen skin is not in use, if it is not."""
 
     def __str__(self) -> str:
         lines = [f"{'*' if skin == self.current else ' '} {skin}" for skin in self.skins]

@@ -1,4 +1,4 @@
-"""Run with an SVG on its standard input: prints it as a PNG, which is animated if the SVG is."""
+"""A program that converts the SVG on its standard input to a PNG, animated if the SVG is."""
 
 import io
 import sys
@@ -8,11 +8,13 @@ from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QGuiApplication, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-LONGEST = 4096
-RATE, MAX_FRAMES, MOVING_SIDE = 20, 120, 512
+MAX_STILL_SIDE = 4096
+MAX_ANIMATED_SIDE = 512
+MAX_FRAMES = 120
+FPS = 20
 
 
-def draw(renderer: QSvgRenderer, size: QSize) -> Image.Image:
+def render_frame(renderer: QSvgRenderer, size: QSize) -> Image.Image:
     canvas = QImage(size, QImage.Format.Format_RGBA8888)
     canvas.fill(Qt.GlobalColor.transparent)
     with QPainter(canvas) as painter:
@@ -21,21 +23,22 @@ def draw(renderer: QSvgRenderer, size: QSize) -> Image.Image:
 
 
 def main() -> None:
-    _fonts = QGuiApplication(["skfiy", "-platform", "offscreen"])
+    # Qt draws text only while an application exists.
+    _app = QGuiApplication(["skfiy", "-platform", "offscreen"])
     renderer = QSvgRenderer(QByteArray(sys.stdin.buffer.read()))
     if not renderer.isValid() or (size := renderer.defaultSize()).isEmpty():
         sys.exit("it is not valid SVG")
-    renderer.setFramesPerSecond(RATE)
-    count = min(max(renderer.animationDuration() * RATE // 1000, 1), MAX_FRAMES)
-    longest = MOVING_SIDE if count > 1 else LONGEST
+    renderer.setFramesPerSecond(FPS)
+    count = min(max(renderer.animationDuration() * FPS // 1000, 1), MAX_FRAMES)
+    longest = MAX_ANIMATED_SIDE if count > 1 else MAX_STILL_SIDE
     if max(size.width(), size.height()) > longest:
         size.scale(longest, longest, Qt.AspectRatioMode.KeepAspectRatio)
     frames = []
     for index in range(count):
         renderer.setCurrentFrame(index)
-        frames.append(draw(renderer, size))
+        frames.append(render_frame(renderer, size))
     png = io.BytesIO()
-    frames[0].save(png, "PNG", save_all=True, append_images=frames[1:], duration=1000 // RATE)
+    frames[0].save(png, "PNG", save_all=True, append_images=frames[1:], duration=1000 // FPS)
     sys.stdout.buffer.write(png.getvalue())
 
 

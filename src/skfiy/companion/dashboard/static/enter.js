@@ -1,4 +1,4 @@
-// Keeps the token that the entry file has posted, and leaves no trace of that in the history.
+// Stores the token that the entry file posted, then opens the dashboard without a history entry.
 
 localStorage.setItem("token", document.currentScript.dataset.token);
 location.replace("/");

@@ -1,4 +1,4 @@
-"""Starting and ending the dashboard's server, which outlives the daemon."""
+"""Starts and stops the dashboard's server, which is a process that outlives the daemon."""
 
 import asyncio
 import secrets
@@ -31,24 +31,25 @@ from skfiy.model.dashboard import (
 from skfiy.model.errors import BadInput, Fault
 
 GRACE_SECONDS = 3
-# The token goes by a private file, as an argument would show in the list of processes, and then
-# in a form, as an address would stay in the browser's history.
-ENTRY = f"""<!doctype html><meta charset=utf-8>
+# The browser opens this private file, which posts the token. A token in an argument would show in
+# the process list, and one in a URL would stay in the browser's history.
+ENTRY_PAGE = f"""<!doctype html><meta charset=utf-8>
 <form method=post action="http://127.0.0.1:{{}}{ENTRY_ROUTE}">
 <input type=hidden name=token value="{{}}"></form>
 <script>document.forms[0].submit()</script>
 """
 
 
-async def open_(command: OpenDashboard, home: Home, caller: Caller) -> DashboardOpened:
+async def open_dashboard(command: OpenDashboard, home: Home, caller: Caller) -> DashboardOpened:
+    """Starts the server unless this version of it is running, and shows it in a browser."""
     files = DashboardFiles(home.root)
     if (running := files.running()) and running.version != __version__:
-        await stop(home)
+        await stop_dashboard(home)
         running = files.running()
     if running and command.port not in (0, running.port):
         message = f"The dashboard is running already, at {running.url}."
         raise BadInput("dashboard_running", message, "Drop --port, or `skfiy dashboard stop`.")
-    descriptor = running or _start(command.port, home, caller)
+    descriptor = running or _start_server(command.port, home, caller)
     opened = not command.no_open and await asyncio.to_thread(
         open_on_desktop, str(files.entry), caller
     )
@@ -64,7 +65,7 @@ async def open_(command: OpenDashboard, home: Home, caller: Caller) -> Dashboard
     )
 
 
-async def stop(home: Home) -> DashboardStopped:
+async def stop_dashboard(home: Home) -> DashboardStopped:
     files = DashboardFiles(home.root)
     running = files.running()
     files.remove()
@@ -73,8 +74,8 @@ async def stop(home: Home) -> DashboardStopped:
     return DashboardStopped(bool(running))
 
 
-def _start(port: int, home: Home, caller: Caller) -> DashboardDescriptor:
-    """Listening already, so that a browser can connect while the server is still loading."""
+def _start_server(port: int, home: Home, caller: Caller) -> DashboardDescriptor:
+    """Opens the socket here, so that a browser can connect while the server is still loading."""
     files, token = DashboardFiles(home.root), TOKEN_PREFIX + secrets.token_hex(32).upper()
     try:
         listener = socket.create_server(("127.0.0.1", port))
@@ -84,7 +85,7 @@ def _start(port: int, home: Home, caller: Caller) -> DashboardDescriptor:
     with listener, open(home.log, "ab", opener=private_opener) as log:
         port = listener.getsockname()[1]
         url = f"http://127.0.0.1:{port}/"
-        for path, text in ((files.token, token), (files.entry, ENTRY.format(port, token))):
+        for path, text in ((files.token, token), (files.entry, ENTRY_PAGE.format(port, token))):
             with atomic_write(path) as file:
                 file.write(text.encode())
         server = subprocess.Popen(
