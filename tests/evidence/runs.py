@@ -1,4 +1,4 @@
-"""Writes a run's folder as the guard would, with no browser."""
+"""Writes a run's folder as a real run would, without a browser."""
 
 import io
 from hashlib import sha256

@@ -45,7 +45,7 @@ def test_each_change_is_named(ended, name, spoil, problem):
     assert problem in str(result)
 
 
-def test_a_verdict_needs_its_evidence_even_in_a_sealed_journal(run):
+def test_a_verdict_needs_its_evidence_even_in_an_intact_journal(run):
     run.step("NO_EFFECT").judge("pass").judge("fail", " ").end()
     assert audit(run.folder).problems == [
         "The pass of g1 has no proof: its last step, 1, was NO_EFFECT.",
@@ -53,11 +53,11 @@ def test_a_verdict_needs_its_evidence_even_in_a_sealed_journal(run):
     ]
 
 
-def test_a_pass_that_a_later_step_voided_is_no_fault_of_the_record(run):
+def test_a_pass_that_a_later_step_voided_does_not_fail_the_audit(run):
     assert audit(run.step().judge().step("NO_EFFECT").end().folder).ok
 
 
 @pytest.mark.parametrize("name", [".", "missing", "runs/r1/journal.jsonl"])
-def test_what_is_no_run_is_bad_input(run, tmp_path, name):
+def test_a_folder_without_a_journal_is_bad_input(run, tmp_path, name):
     with pytest.raises(BadInput, match="no run's folder"):
         audit(tmp_path / name)

@@ -1,4 +1,4 @@
-"""Secrets that nobody named. Every key here is made up, and put together as the test runs."""
+"""The detection of secrets. Every key here is made up, and put together as the test runs."""
 
 import json
 import random
@@ -13,11 +13,11 @@ from skfiy.evidence.redaction import OcrRedactor, Secrets
 from skfiy.host.home import Home
 from skfiy.model.elements import Element
 
-DICE = random.Random(15)
+RANDOM = random.Random(15)
 
 
 def made_up(length, alphabet=string.ascii_letters + string.digits):
-    return "".join(DICE.choices(alphabet, k=length))
+    return "".join(RANDOM.choices(alphabet, k=length))
 
 
 JWT = f"eyJ{made_up(30)}.eyJ{made_up(60)}.{made_up(43)}"
@@ -232,7 +232,7 @@ def test_a_private_key():
     assert "[private key]" in Secrets().redact(json.dumps(text))
 
 
-def test_a_found_secret_is_then_known_without_its_context():
+def test_a_detected_secret_is_then_known_without_its_context():
     secrets, value = Secrets(), "Zk81mQ0vTq55xLw2"
     assert secrets.redact_data([f"Got {value}", f"?token={value}", "?token=other1"]) == [
         "Got [token]",
@@ -252,7 +252,7 @@ def test_a_found_secret_is_then_known_without_its_context():
         ("/join?t={}", "Qm4Zr8Lw2Xc7Vb1Nk5"),
     ],
 )
-def test_a_weak_suspect_is_hidden_only_in_its_place(place, value):
+def test_a_weak_match_is_hidden_only_where_it_is_detected(place, value):
     secrets, text = Secrets(), place.format(value)
     assert value not in secrets.redact(text)
     assert secrets.redact(f"See {value}") == f"See {value}"
@@ -265,7 +265,7 @@ def test_a_weak_suspect_is_hidden_only_in_its_place(place, value):
     assert OcrRedactor([secrets]).may_contain_secret(f"See {value}")
 
 
-def test_a_found_word_is_not_hidden_elsewhere():
+def test_a_detected_word_is_not_hidden_elsewhere():
     text = "DB_PASSWORD=postgres, and postgres is up"
     assert Secrets().redact(text) == "DB_PASSWORD=[secret], and postgres is up"
 

@@ -119,7 +119,7 @@ def assert_gap(why, story, causes=(), is_strict=False, **claims):
         ("hopeful-key works", "step 1 was NO_EFFECT"),
     ],
 )
-def test_an_input_that_accuses_no_control_is_neither_a_bar_nor_a_proof(story, why):
+def test_a_noop_neither_blocks_nor_proves_a_pass(story, why):
     assert_gap(why, story)
 
 
@@ -145,7 +145,7 @@ def test_an_input_that_accuses_no_control_is_neither_a_bar_nor_a_proof(story, wh
         ("help check fails@", None),
     ],
 )
-def test_nothing_launders_a_failure(story, why):
+def test_no_later_step_hides_a_failure(story, why):
     assert_gap(why, story)
 
 
@@ -202,7 +202,7 @@ def test_an_unproven_step_needs_a_later_condition(story, causes, why):
         ("typo@ help", "does not serve this goal"),
     ],
 )
-def test_only_a_slip_can_be_set_aside(story, why):
+def test_only_a_callers_mistake_can_be_set_aside(story, why):
     assert_gap(why, story, set_aside=[1])
 
 
@@ -257,14 +257,14 @@ def test_findings_stay_beside_the_verdict(run):
     ]
 
 
-def test_an_idle_key_voids_no_pass_and_a_slip_is_claimed_anew_each_time(run):
+def test_a_noop_key_voids_no_pass_and_each_verdict_sets_steps_aside_again(run):
     assert verdict(run.step().judge().step("NO_EFFECT", act=ESCAPE)) == "pass"
     assert verdict(run.step("NOT_FOUND")) is None
     assert verdict(run.judge(set_aside=[3])) == "pass"
     assert verdict(run.judge()) is None
 
 
-def test_a_journal_cannot_claim_a_slip_in_strict_mode(tmp_path):
+def test_a_journal_cannot_set_a_step_aside_in_strict_mode(tmp_path):
     run = Run(tmp_path / "r1", mode="strict").step().step("NOT_FOUND").judge(set_aside=[2])
     assert "the run is strict" in load_record(run.folder).goals[0].void
 
@@ -289,7 +289,9 @@ COVERED = Finding("visibility", 'button "Save": it is covered')
     ],
 )
 @pytest.mark.parametrize("order", [1, -1], ids=["works later", "worked before"])
-def test_a_finding_goes_once_its_control_is_seen_to_work(run, finding, other, stands, order):
+def test_a_finding_is_withdrawn_once_its_control_is_seen_to_work(
+    run, finding, other, stands, order
+):
     here = {"more": {"url_before": "/"}}
     for details in [{"status": "NO_EFFECT", "findings": [finding]}, other][::order]:
         run.step(**here | details)

@@ -99,10 +99,10 @@ def test_a_claim_is_not_shown_as_an_approval(run):
 
 
 @pytest.mark.parametrize("name", REPORTS[1:])
-def test_the_gates_tell_a_denial_from_a_gate_that_held(run, name):
+def test_a_denial_is_distinguished_from_a_stop_at_the_gate(run, name):
     run.step("GATE_REQUIRED").step("DENIED", reason=f"A person declined {MARKUP}").end()
     gates = re.search("Gates(.*?)(Timeline|Steps)", as_page(run, name).text, re.DOTALL)[1]
-    assert gates.count("The gate held") == 1
+    assert gates.count("The gate stopped it") == 1
     assert f"It was denied, and no input was sent. A person declined {MARKUP}" in gates
 
 
@@ -160,7 +160,7 @@ def test_a_long_run_keeps_every_step_and_the_pictures_that_matter(run, monkeypat
     assert "leaves out 1,981 screenshots" in source
 
 
-def test_a_flood_of_findings_is_folded_but_whole(run):
+def test_a_flood_of_findings_is_collapsed_but_complete(run):
     run.step(findings=[Finding("console", f"Error {number}.") for number in range(30)]).judge()
     goals = run.end().read("report.html").partition("Timeline")[0]
     assert "Pass, 30 findings" in goals
@@ -178,7 +178,7 @@ def test_reports_can_be_retried(run):
 
 
 @pytest.mark.parametrize("name", ["report.md", "report.html"])
-def test_a_report_tells_what_failed_what_was_not_counted_and_what_is_claimed(run, name):
+def test_a_report_shows_what_failed_what_was_not_counted_and_what_is_claimed(run, name):
     closed = SetAside(
         "mechanics", "a menu closed", Change("disappeared", Element("menu", "<i>File"))
     )

@@ -17,7 +17,7 @@ def ask(approvals, fingerprint="f", run="r1"):
     return approvals.request(run, fingerprint, 'click button "Delete"', "it deletes").id
 
 
-def test_an_approval_fits_one_exact_action_once():
+def test_an_approval_authorizes_one_exact_action_once():
     approvals = Approvals()
     id = ask(approvals)
     assert not approvals.authorizes(id, "r1", "f")
@@ -49,7 +49,7 @@ def test_a_denial_is_final():
     assert approvals.pending() == []
 
 
-def test_a_no_is_about_one_action_and_lapses():
+def test_a_denial_covers_one_action_and_expires():
     approvals = Approvals(clock := Clock())
     approvals.decide(ask(approvals), False)
     asked = [("r1", "f"), ("r1", "other"), ("r2", "f")]
@@ -86,7 +86,7 @@ def test_waiting_ends_with_the_decision_or_the_run(event, state):
     asyncio.run(scene())
 
 
-def test_their_number_is_bounded():
+def test_the_number_of_approvals_is_bounded():
     approvals = Approvals()
     ids = [ask(approvals, str(number)) for number in range(MAX_APPROVALS + 5)]
     assert [approval.id for approval in approvals.pending()] == ids[5:]

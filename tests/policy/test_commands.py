@@ -58,13 +58,13 @@ def test_a_check_runs_nothing_and_shows_no_secret(skfiy, tmp_path):
     assert skfiy("policy check").status == skfiy("policy set allow").status == "usage"
 
 
-def test_launch_is_no_way_round_a_denial(skfiy, tmp_path):
+def test_launch_cannot_bypass_a_denial(skfiy, tmp_path):
     (tmp_path / "skfiy-policy.toml").write_text('version = 1\n[shell]\n"touch *" = "deny"')
     assert skfiy("begin localhost:1 --launch 'touch a'").status == "denied"
     assert not (tmp_path / "a").exists()
 
 
-def test_host_rules_and_what_waits(skfiy, page, site, tmp_path):
+def test_host_rules_and_pending_approvals(skfiy, page, site, tmp_path):
     with Site() as blocked:
         asked, barred = (url.removeprefix("http://") for url in (site.url, blocked.url))
         rules = f'version = 1\n[hosts]\n"{asked}" = "ask"\n"{barred}" = "block"'

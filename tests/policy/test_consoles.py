@@ -4,7 +4,7 @@ import pytest
 
 from skfiy.policy.consoles import is_harmless_input
 
-FREE = {
+HARMLESS = {
     "python3.12": [
         *("1+1", "", "x = [n * n for n in range(5)]", "x[1:]", "print(f'{x}', end='')", "exit()"),
         *("import math", "math.sqrt(2) / math.pi", "'a b'.split()", "len({'a': 1}) == 1", "n += 1"),
@@ -21,7 +21,7 @@ FREE = {
     "sqlite3": [".tables", "select * from a where b in (1, 2) limit 3;"],
     "redis-cli": ["GET user:1", "ping"],
 }
-ASKED = {
+NEEDS_APPROVAL = {
     "python3": [
         *("import os", "os.remove('a')", "open('a', 'w')", "__import__('os')", "print = exec"),
         *("sorted(['a'], key=exec)", "p.replace('b')", "os.environ", "del a", "!ls", "def f():"),
@@ -50,7 +50,7 @@ ASKED = {
 }
 
 
-@pytest.mark.parametrize(("cases", "is_free"), [(FREE, True), (ASKED, False)])
-def test_only_lines_that_compute_or_look_are_free(cases, is_free):
+@pytest.mark.parametrize(("cases", "is_free"), [(HARMLESS, True), (NEEDS_APPROVAL, False)])
+def test_only_lines_that_compute_or_read_are_harmless(cases, is_free):
     lines = [(program, line) for program in cases for line in cases[program]]
     assert [each for each in lines if is_harmless_input(*each) != is_free] == []

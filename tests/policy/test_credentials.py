@@ -28,7 +28,7 @@ def test_a_password_key_in_lower_case_is_not_passed_over(load):
         load(ACCOUNT, b"SKFIY_USERNAME=bo\npassword=of-the-file")
 
 
-def test_they_are_optional_until_named(load):
+def test_credentials_are_optional_until_named(load):
     assert not load().available
     assert load(ACCOUNT).available
     with pytest.raises(NoCredentials, match="APP_USERNAME or APP_PASSWORD"):
@@ -66,7 +66,7 @@ def test_a_file_that_gives_nothing_names_the_cause(load, file, cause):
 
 
 @pytest.mark.parametrize("name", ["missing", ".", "pipe"])
-def test_what_is_no_file_is_refused_at_once(load, tmp_path, name):
+def test_a_path_that_is_not_a_file_is_refused_at_once(load, tmp_path, name):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(NoCredentials):
         load(credentials_file=name)
@@ -114,6 +114,6 @@ def test_a_value_given_as_a_name_is_not_echoed(load, tmp_path):
         ("APP_SECRET_KEY", "k", False),
     ],
 )
-def test_holds_credential(load, name, value, holds):
+def test_contains_credential(load, name, value, holds):
     credentials = load(ACCOUNT | {"APP_PASSWORD": "hunter2"}, credentials_env="APP")
     assert credentials.contains_credential(name, value) is holds

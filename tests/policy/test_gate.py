@@ -1,4 +1,4 @@
-"""The gate, given what a terminal, a file surface or a desktop app would set off."""
+"""The gate, given what a terminal, a file surface or a desktop app would trigger."""
 
 import pytest
 
@@ -17,7 +17,7 @@ from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
 
 
-class Door:
+class GateHarness:
     def __init__(self, folder, mode="default", launch=None):
         began = BeginEntry(
             **dict.fromkeys(("run_id", "version", "directory", "front"), ""),
@@ -34,7 +34,7 @@ class Door:
         self.gate = Gate(began, self.approvals, self.secrets, policy)
 
     def __call__(self, action="type", gate=None, approval=None, **triggers):
-        """Who opened the gate, None if there was none, or the status of the refusal."""
+        """Returns who opened the gate, None if nothing was gated, or the refusal's status."""
         wish = StepRequest(Act(action=action, gate=gate, approval=approval), Intent(action), [])
         try:
             self.last = self.gate.admit(wish, Aim(Triggers(**triggers)))
@@ -55,7 +55,7 @@ class Door:
     ],
 )
 def test_each_decision_in_each_mode(tmp_path, mode, unclaimed, claimed):
-    door = Door(tmp_path, mode)
+    door = GateHarness(tmp_path, mode)
     assert door(command="ls") is None
     for asks in ({"command": "touch a"}, {"concern": "it changes files"}):
         assert (door(**asks), door(gate="requested", **asks)) == (unclaimed, claimed)
@@ -70,14 +70,17 @@ def test_each_decision_in_each_mode(tmp_path, mode, unclaimed, claimed):
 
 
 def test_a_bypass_is_reported_as_one(tmp_path):
-    door = Door(tmp_path, "bypass")
+    door = GateHarness(tmp_path, "bypass")
     door(command="ls && touch a")
     assert door.last.reason == '"touch a" makes changes (rule change)'
     assert "bypassed" in wording.passage(door.last)
 
 
 def test_a_person_sees_the_whole_command_and_approves_only_that(tmp_path):
-    door, line = Door(tmp_path, "strict"), f"touch {'a' * 280} correct-horse-battery {'b' * 99} end"
+    door, line = (
+        GateHarness(tmp_path, "strict"),
+        f"touch {'a' * 280} correct-horse-battery {'b' * 99} end",
+    )
     door.secrets.add("correct-horse-battery", "password")
     door(command=line)
     [waiting] = door.approvals.pending()
@@ -90,7 +93,7 @@ def test_a_person_sees_the_whole_command_and_approves_only_that(tmp_path):
 
 
 def test_an_unlisted_app_asks_once_and_a_launched_one_never(tmp_path):
-    door = Door(tmp_path, launch="editor")
+    door = GateHarness(tmp_path, launch="editor")
     assert door(app=("Editor",)) is None
     assert door(app=("Mail",)) == door("hover", app=("Mail",)) == "GATE_REQUIRED"
     assert door(app=("Mail",), gate="approved") == "approved"
@@ -100,8 +103,8 @@ def test_an_unlisted_app_asks_once_and_a_launched_one_never(tmp_path):
     assert door(app=("Mail",)) == "DENIED"
 
 
-def test_a_policy_adds_words_and_only_the_users_frees_any(tmp_path):
-    door, own = Door(tmp_path), tmp_path / "home/policy.toml"
+def test_a_policy_adds_words_and_only_the_users_file_exempts_any(tmp_path):
+    door, own = GateHarness(tmp_path), tmp_path / "home/policy.toml"
     assert door("click", labels=("Ta bort kontot",)) is None
     (tmp_path / "skfiy-policy.toml").write_text(
         'version = 1\n[words]\ndeletes = ["ta bort", "a.*"]\nsends = ["Ping"]\n'
@@ -117,7 +120,7 @@ def test_a_policy_adds_words_and_only_the_users_frees_any(tmp_path):
 
 
 def test_a_part_of_an_options_name_cannot_hide_a_gated_word(tmp_path):
-    gate, own = Door(tmp_path).gate, tmp_path / "home/policy.toml"
+    gate, own = GateHarness(tmp_path).gate, tmp_path / "home/policy.toml"
     assert gate.may_choose("old", "Tidy up old rows")
     assert not gate.may_choose("old", "Delete old rows")
     assert not gate.may_choose("draft", "Publish draft")
@@ -145,4 +148,4 @@ def test_a_part_of_an_options_name_cannot_hide_a_gated_word(tmp_path):
 def test_broken_words_stop_the_input_and_name_their_line(tmp_path, line, cause):
     (tmp_path / "skfiy-policy.toml").write_text(f"version = 1\n[words]\n{line}")
     with pytest.raises(BadInput, match=f"line 3: .*{cause}"):
-        Door(tmp_path)("click", labels=("Go",))
+        GateHarness(tmp_path)("click", labels=("Go",))

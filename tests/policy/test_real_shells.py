@@ -1,4 +1,4 @@
-"""Holds the parse against real shells, with scraps of syntax and a program that leaves a mark.
+"""Compares the parser with real shells, using random syntax and a program that leaves a mark.
 
 python -m tests.policy.test_real_shells 200000     # a longer search, with a new seed
 """
@@ -16,14 +16,14 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.policy.rules import Policy
 
-# With -i they read as at a prompt: history is expanded, and zsh knows no comments.
+# With -i they read as at a prompt: history is expanded, and zsh has no comments.
 SHELLS = {"bash": ["--norc", "--noediting", "-i"], "zsh": ["-f", "+Z", "-i"]}
 PAIRS = (
     *("'{}'", '"{}"', "`{}`", "\\`{}\\`", "$({})", "$'{}'", "${{a:-{}}}", "${{a#{}}}", "({})"),
     *("{{ {}; }}", "<({})", "[[ {} ]]", "[ {} ]", "$(({}))", "echo {}", "#{}\n", "{{{},a}}"),
     *("<<E\n{}\nE\n", "<<'E'\n{}\nE\n", "<<-E {}\n\tE\n", "case a in a) {};; esac"),
 )
-SCRAPS = (
+FRAGMENTS = (
     *("mark", " mark ", ";mark;", "\nmark\n", "$(mark)", "`mark`", " >f ", "echo ", "a", "E"),
     *" \n\\\\''\"\"`$#!;&|(){}<=*",
     *("\\\n", " 2>&1", ">/dev/null ", "$a", "a="),
@@ -34,7 +34,7 @@ def soup(chance, depth=3):
     return "".join(
         chance.choice(PAIRS).format(soup(chance, depth - 1))
         if depth and chance.random() < 0.4
-        else chance.choice(SCRAPS)
+        else chance.choice(FRAGMENTS)
         for _ in range(chance.randint(1, 3))
     )
 

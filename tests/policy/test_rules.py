@@ -101,7 +101,7 @@ def test_a_rule_that_tightens_covers_what_its_author_means(policy, pattern, cove
     assert set(decisions(of_project, covered).values()) == {"deny"}
 
 
-def test_a_rule_loosens_only_what_it_spells(policy):
+def test_a_rule_loosens_only_the_command_as_written(policy):
     rules = """[shell]
     "npm test" = "allow"
     "rm -rf build" = "allow"
@@ -123,7 +123,7 @@ def test_a_rule_loosens_only_what_it_spells(policy):
     assert decisions(policy(rules), wanted) == wanted
 
 
-def test_no_rule_lifts_what_guards_skfiy_itself(policy, tmp_path):
+def test_no_rule_overrides_the_protection_of_skfiys_own_state(policy, tmp_path):
     lines = ["skfiy approve a1", "env skfiy approve a1", f"touch {tmp_path}/home/policy.toml"]
     rules = "".join(f'"{pattern}" = "allow"\n' for pattern in ["*", *lines])
     loose = policy(f'[shell]\n{rules}[apps]\n"*" = "allow"\n"skfiy pet" = "allow"')
@@ -159,7 +159,7 @@ def test_a_projects_file_only_tightens(policy):
         ("bypass", "strict", "1", False, "strict"),
     ],
 )
-def test_the_strictest_mode_holds(policy, user, project, variable, flag, mode):
+def test_the_strictest_mode_wins(policy, user, project, variable, flag, mode):
     texts = (f'mode = "{each}"' if each else "" for each in (user, project))
     assert policy(*texts, variable).mode(flag) == mode
 
@@ -249,7 +249,7 @@ def test_a_broken_file_names_its_line(policy, saved, text, line, cause):
 @pytest.mark.parametrize(
     ("data", "cause"), [("version = 1".encode("utf-16"), "not UTF-8"), (b"#" * 70_000, "64,000")]
 )
-def test_a_file_that_cannot_be_read_is_not_taken_for_none(policy, data, cause):
+def test_a_file_that_cannot_be_read_is_not_treated_as_missing(policy, data, cause):
     with pytest.raises(BadInput, match=cause):
         policy(data).mode()
 

@@ -16,7 +16,7 @@ from skfiy.policy.shell.syntax import MAX_DEPTH, MAX_LENGTH
 CASES = tomllib.loads(Path(__file__).with_name("commands.toml").read_text())
 PROJECT = Path("/home/ada/project")
 POLICY = Policy(Home(Path("/home/ada/.local/share/skfiy")), Caller(PROJECT, {"HOME": "/home/ada"}))
-JOINTS = ("; ", " && ", " || ", " | ", " & ", "\n")
+CONNECTORS = ("; ", " && ", " || ", " | ", " & ", "\n")
 WRAPPINGS = (
     "( {}\n)",
     "{{ {}\n}} 2>&1",
@@ -49,8 +49,8 @@ def test_default_decisions(wanted, kind):
     assert not wrong
 
 
-@pytest.mark.parametrize("joint", JOINTS)
-def test_the_answer_names_the_guilty_part_and_its_rule(joint):
+@pytest.mark.parametrize("joint", CONNECTORS)
+def test_the_answer_names_the_riskiest_part_and_its_rule(joint):
     decided = check(joint.join(["ls -l", "touch a", "rm -rf build", "pwd"]))
     assert (decided.risk, decided.part, decided.rule) == ("high", "rm -rf build", "destructive")
 
@@ -73,10 +73,10 @@ def test_wrapping_or_joining_never_lowers_the_risk():
             if chance.random() < 0.5:
                 bigger = chance.choice(WRAPPINGS).format(bigger, quoted=shlex.quote(bigger))
             elif chance.random() < 0.5:
-                bigger = chance.choice(neighbours) + chance.choice(JOINTS) + bigger
+                bigger = chance.choice(neighbours) + chance.choice(CONNECTORS) + bigger
             else:
-                bigger += "\ntrue" + chance.choice(JOINTS) + chance.choice(neighbours)
-            if least.why in ("is not complete", "lacks a command") or not line.strip():
+                bigger += "\ntrue" + chance.choice(CONNECTORS) + chance.choice(neighbours)
+            if least.is_incomplete or least.why == "lacks a command" or not line.strip():
                 break  # The addition may complete it.
             decided = check(bigger)
             assert RISKS.index(decided.risk) >= RISKS.index(least.risk), bigger

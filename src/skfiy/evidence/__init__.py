@@ -1,1 +1,1 @@
-"""What a run leaves behind: journal, pictures and reports, and their audit."""
+"""A run's journal, screenshots and reports, the redaction of secrets in them, and their audit."""

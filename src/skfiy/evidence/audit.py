@@ -1,4 +1,4 @@
-"""Checks a run's folder offline. It changes nothing."""
+"""Checks, without changing anything, that a run's folder is as skfiy wrote it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,27 +22,29 @@ from skfiy.host.build import UNKNOWN, build_commit
 from skfiy.model.elements import quote
 from skfiy.model.entries import EndEntry, ScreenshotEntry, VerdictEntry
 from skfiy.model.errors import Refused
+from skfiy.model.fixes import Call, spell
 from skfiy.model.records import RunRecord
 
 MAX_PROBLEMS = 50
 
 
 def audit(run_dir: Path) -> Audit:
-    reading = open_journal(run_dir)
-    record = build_record(reading, run_dir.name)
+    """Verifies the journal, and checks the verdicts, reports and files against it."""
+    contents = open_journal(run_dir)
+    record = build_record(contents, run_dir.name)
     pictures = {
-        e.file: e.sha256 for e in reading.entries if isinstance(e, ScreenshotEntry) and e.file
+        e.file: e.sha256 for e in contents.entries if isinstance(e, ScreenshotEntry) and e.file
     }
     problems = list(record.unproved)
     missing = list(_file_problems(run_dir, pictures))
     if record.damage:
         problems.insert(0, f"The journal is damaged: {record.damage}.")
-    elif not (end := reading.end):
+    elif not (end := contents.end):
         problems.insert(0, "The journal has no end: the run is still open, or lines were cut off.")
     else:
         found = list(_report_problems(run_dir, record))
-        # A page that is made again without one of its pictures differs for that reason alone.
-        problems += found if found or missing else _forged_pages(run_dir, record, end)
+        # A report that is rendered again without one of its screenshots would always differ.
+        problems += found if found or missing else _edited_report_problems(run_dir, record, end)
         problems += _attachment_problems(run_dir, end)
     problems += missing
     if len(problems) > MAX_PROBLEMS:
@@ -52,23 +54,23 @@ def audit(run_dir: Path) -> Audit:
         run_dir=str(run_dir),
         ok=not problems,
         problems=problems,
-        entries=len(reading.entries),
+        entries=len(contents.entries),
         pictures=len(pictures),
-        verdicts=sum(isinstance(entry, VerdictEntry) for entry in reading.entries),
-        journal_head=reading.head,
+        verdicts=sum(isinstance(entry, VerdictEntry) for entry in contents.entries),
+        journal_head=contents.head,
     )
 
 
-def require_unchanged(run_dir: Path, reading: JournalContents) -> None:
-    """For a run whose `end` was completed. Ending it again must not make a change look right."""
+def require_unchanged(run_dir: Path, contents: JournalContents) -> None:
+    """Raises if an ended run's journal has changed, so that ending it again cannot hide that."""
     stored = stored_report(run_dir)
-    is_ended = bool(reading.end) and not reading.damage
-    # An `end` that met damage has added nothing to the journal, and has reported that damage.
-    is_reported = bool(stored and stored.damage and stored.damage == reading.damage)
-    is_same = stored.journal_head == reading.head if stored else True
+    is_ended = bool(contents.end) and not contents.damage
+    # An `end` that found damage added nothing to the journal, but reported the damage.
+    is_reported = bool(stored and stored.damage and stored.damage == contents.damage)
+    is_same = stored.journal_head == contents.head if stored else True
     if is_same and (is_ended or is_reported):
         return
-    cause = reading.damage or ("its reports are of another" if reading.end else "it has no end")
+    cause = contents.damage or ("its reports do not match it" if contents.end else "it has no end")
     raise Refused(
         "evidence_changed",
         f"Run {run_dir.name} has ended, and its journal has changed since: {cause}. "
@@ -79,7 +81,8 @@ def require_unchanged(run_dir: Path, reading: JournalContents) -> None:
 
 def _report_problems(run_dir: Path, record: RunRecord) -> Iterator[str]:
     if not file_in_run(run_dir, REPORT_JSON):
-        yield f"{REPORT_JSON} is missing. `skfiy end --run {record.run_id}` writes it again."
+        end = spell(Call("end", run=record.run_id))
+        yield f"{REPORT_JSON} is missing. {end} writes it again."
         return
     if not (stored := stored_report(run_dir)):
         yield f"{REPORT_JSON} is unreadable."
@@ -92,8 +95,11 @@ def _report_problems(run_dir: Path, record: RunRecord) -> Iterator[str]:
     yield from _file_problems(run_dir, hashes)
 
 
-def _forged_pages(run_dir: Path, record: RunRecord, end: EndEntry) -> Iterator[str]:
-    """Whoever edits a page can edit its hash in report.json. Another build words it otherwise."""
+def _edited_report_problems(run_dir: Path, record: RunRecord, end: EndEntry) -> Iterator[str]:
+    """Renders the reports again, since whoever edits one can also edit its hash in report.json.
+
+    Only the build that wrote them can do so, as another build may word them differently.
+    """
     if end.build == build_commit() != UNKNOWN:
         for name, hash in page_hashes(record, run_dir):
             if hash != record.report_hashes[name]:
@@ -101,7 +107,7 @@ def _forged_pages(run_dir: Path, record: RunRecord, end: EndEntry) -> Iterator[s
 
 
 def _attachment_problems(run_dir: Path, end: EndEntry) -> Iterator[str]:
-    """An end without a build is from a skfiy that took no hashes of them."""
+    """An end entry with no build comes from an older skfiy, which did not hash attachments."""
     found = attachment_hashes(run_dir) if end.build else {}
     for name in ATTACHMENTS:
         if found.get(name) != end.attachments.get(name):
@@ -109,6 +115,6 @@ def _attachment_problems(run_dir: Path, end: EndEntry) -> Iterator[str]:
 
 
 def _file_problems(run_dir: Path, hashes: dict[str, str]) -> Iterator[str]:
-    for name, wanted in hashes.items():
-        if (found := file_hash(run_dir, name)) != wanted:
+    for name, expected in hashes.items():
+        if (found := file_hash(run_dir, name)) != expected:
             yield f"{quote(name)} {'was changed' if found else 'is missing'}."

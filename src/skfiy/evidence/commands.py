@@ -1,4 +1,4 @@
-"""What a caller asks about stored runs, and the answers."""
+"""The commands on stored runs, and their answers."""
 
 from typing import Annotated, Literal
 
@@ -7,6 +7,7 @@ from msgspec import Meta
 from skfiy.model.commands import Command, ShortText, about
 from skfiy.model.data import Data
 from skfiy.model.elements import count, printable, quote, shorten
+from skfiy.model.fixes import Flag, spell
 from skfiy.model.records import FindingRecord, GoalRecord, RunState, pass_caveats
 
 Count = Annotated[int, Meta(ge=0)]
@@ -32,6 +33,8 @@ class PruneRuns(Command, kw_only=True):
 
 
 class Audit(Data):
+    """The result of auditing a run's folder."""
+
     run_id: str
     run_dir: str
     ok: bool
@@ -40,11 +43,11 @@ class Audit(Data):
     pictures: int
     verdicts: int
     journal_head: str
-    """Whoever keeps this elsewhere can tell if the whole journal is replaced."""
+    """The journal's last hash. A copy kept elsewhere reveals if the whole journal is replaced."""
 
     @property
     def exit_code(self) -> int:
-        return int(not self.ok)
+        return 0 if self.ok else 1
 
     def __str__(self) -> str:
         if not self.ok:
@@ -58,10 +61,12 @@ class Audit(Data):
 
 
 class RunSummary(Data, kw_only=True):
+    """One row in the list of runs."""
+
     run_id: str
     run_dir: str
     state: RunState | Literal["interrupted"]
-    """`interrupted` has not ended, and no daemon holds it."""
+    """An `interrupted` run has not ended, and no daemon has it open."""
     damage: str | None = None
     url: str = ""
     began_at: float | None = None
@@ -69,10 +74,10 @@ class RunSummary(Data, kw_only=True):
     goals: int = 0
     passed: int = 0
     only_looked: int = 0
-    """How many of the passed goals had no input."""
+    """The number of passed goals that sent no input."""
     findings: int = 0
     only_step: str = ""
-    """What a run of one step did. Its address alone would not tell it from the next."""
+    """The step of a single-step run, whose URL alone would not distinguish it."""
 
     def __str__(self) -> str:
         parts = [self.run_id, self.state.ljust(11)]
@@ -94,7 +99,8 @@ class RunList(Data):
     def __str__(self) -> str:
         lines = [str(run) for run in self.runs]
         if self.left_out:
-            lines.append(f"{count(self.left_out, 'older run')} not listed; raise --limit.")
+            limit = spell(Flag("limit"))
+            lines.append(f"{count(self.left_out, 'older run')} not listed; raise {limit}.")
         return "\n".join(lines) or "No runs yet. Try `skfiy demo`."
 
 
@@ -112,8 +118,8 @@ class RunDetails(Data):
             summary = f": {goal.summary}" if goal.summary else ""
             lines.append(f"{goal.id} {quote(goal.title)}  {verdict}{summary}")
             lines += [f"  {line}" for line in (*pass_caveats(goal), *goal.findings)]
-        beside_a_goal = {str(finding) for goal in self.goals for finding in goal.findings}
-        lines += [str(finding) for finding in self.findings if str(finding) not in beside_a_goal]
+        shown_with_goals = {str(finding) for goal in self.goals for finding in goal.findings}
+        lines += [str(finding) for finding in self.findings if str(finding) not in shown_with_goals]
         lines += self.steps
         lines.append(f"Report: {self.report}" if self.report else f"Folder: {self.run.run_dir}")
         return "\n".join(map(printable, lines))
@@ -122,7 +128,7 @@ class RunDetails(Data):
 class PruneResult(Data):
     removed: list[str]
     kept: dict[str, str]
-    """Runs that were due but stay, and why."""
+    """The runs that matched the rules but were kept, with the reasons."""
     freed_bytes: int
     dry_run: bool
 

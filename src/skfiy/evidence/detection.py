@@ -1,4 +1,4 @@
-"""Finds the secrets that nobody named, by their shape or by the text around them.
+"""Detects secrets that skfiy was not given, by their form or by the text around them.
 
 Every search is linear in the length of the text.
 """
@@ -21,21 +21,23 @@ from skfiy.evidence.secret_patterns import (
 
 SECRET_KINDS = ("token", "secret", "code", "card")
 PRIVATE_KEY = "private key"
-JUDGED = 256
-"""A value is judged by so many of its first characters."""
+MAX_SAMPLE = 256
+"""Only this many characters of a value are examined to decide whether it is a secret."""
 
 
 class SecretSpan(NamedTuple):
+    """The position of a secret in a text, and the label to replace it with."""
+
     start: int
     end: int
     label: str
     is_weak: bool = False
-    """It may well be ordinary text, so it is hidden only here, and costs no picture."""
+    """The span may be ordinary text. It is hidden only here, and no screenshot is withheld."""
 
 
 _QUOTE = r"""(?:\\{0,3}["']|&quot;|%22)"""
-# The patterns in lower case are for text that is in lower case, which is quicker than a flag.
-_NAMED = re.compile(
+# Lower-case patterns are matched against lower-cased text, which is faster than IGNORECASE.
+_NAME_AND_SEPARATOR = re.compile(
     rf"""(?:{KEYWORDS})[\w.\]-]{{0,30}}?(?P<separator>
         (?P<paired>(?:{_QUOTE},\s{{0,40}}|{_QUOTE}?\r?\n[ \t]{{1,40}})
             {_QUOTE}?value{_QUOTE}?(?::\ ?|\ ?=\ ?(?={_QUOTE})))
@@ -59,11 +61,11 @@ _IN_URL = rf"""(?:(?!%26|\\[nu])[^\s&#"'<>{ELLIPSIS}])*+"""
 _BARE = (
     rf"""(?:(?![&;,][\w.%\[\]-]{{1,40}}=|[;,](?:\s|$|")|\\[nr"]|</|["'`](?!\w))[^\s{ELLIPSIS}])*+"""
 )
-_STAND_IN = (
+_PLACEHOLDER = (
     r"(?i)(?:true|false|null|none|nil|undefined|yes|no|on|off|required|optional|string|str|redacted"
     r"|include|omit|same-origin|[*•●x.#_-]+|\$[A-Z_]+|%s|%\w+%)$|\$[{(]|[{(](?![^\s\"']*[)}]\w)|[\[<=]"
 )
-_NO_SECRET = (
+_NOT_A_SECRET = (
     r"[\w.+-]+@[\w-]+\.\w|\w+://|(?:~|\.{0,2})/[a-z_.-]+(?:/|$)|[\d.:/TZ+-]+$|[A-Za-z_][\w.]*[(\[]"
     r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+$|[\w./-]+\.[a-z]{2,4}(?::\d+)*$|[$€£][\d,.]+[kKMB]?$"
 )
@@ -72,8 +74,17 @@ _TYPE = (
     r"(?:bytes|int|number|bool|boolean|object|function|any|unknown|Any"
     r"|(?:[A-Z][a-z]+)*(?:Str|String|Bytes|Field|Type|Buffer))$"
 )
-_OWNERS = ("self.", "this.", "settings.", "config.", "process.env.", "os.", "var.", "secrets.")
-_COMPLAINT = (
+_REFERENCE_PREFIXES = (
+    "self.",
+    "this.",
+    "settings.",
+    "config.",
+    "process.env.",
+    "os.",
+    "var.",
+    "secrets.",
+)
+_VALIDATION_MESSAGE = (
     r"(?i)(?:is|are|was|has|can'?t|cannot|may|should|does(?:n'?t)?|not|too|please|enter) \D*$"
     r"|.*\b(?:must|required|invalid|incorrect|missing|blank|empty|characters|match|expired)\b"
 )
@@ -91,7 +102,7 @@ _VARIABLE = r"PASSWORD|SECRET|_KEY$"
 _SCHEME = re.compile(r"(bearer|basic|token)(?: +|%20|\+)([\w.~+/=%|-]{6,}+)", re.ASCII)
 _LONE_USERINFO = re.compile(r"://([\w-]{16,256})@")
 _PARAMETER = re.compile(r"[?&#](?:([\w.-]{1,40})=)?([\w-]{16,}+)(?![^\s&#\"'<>)])", re.ASCII)
-_NO_TOKEN_PARAMETER = (
+_HARMLESS_PARAMETER = (
     r"(?i)(?:id|cursor|after|before|page|version|hash|name|file|path|query|search|filter|tag|run)s?$"
     r"|^(?:product|price|plan|sku|item|order|customer|invoice|subscription|project|category)s?$"
     r"|^(?:[hqv_]|re[fv]|ver|sha\d*|md5|commit|digest|checksum|utm_\w+)$"
@@ -101,7 +112,7 @@ _CARD = re.compile(
     r"(?![\w-]|\.\d)",
     re.ASCII,
 )
-_ISSUED = r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}"
+_CARD_RANGES = r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}"
 _CODE_FIRST = r"(?<![\w.-])(\d{4,8}|\d{3}[ -]\d{3}) is your [\w -]{0,30}(?:code|otp|pin)"
 _CODE_TO_USE = (
     r"\b(?:use|enter) (?:code )?(\d{4,8}|\d{3}[ -]\d{3}) (?:as your [\w -]{0,30}(?:code|otp|pin)"
@@ -116,21 +127,21 @@ _ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
 
 
 def detect(text: str) -> tuple[SecretSpan, ...]:
-    """They may overlap."""
+    """Returns the secrets in the text. Their spans may overlap."""
     if len(text) < 6:
         return ()
     return _detect_short(text) if len(text) <= 500 else _detect(text)
 
 
 def kind_of_field(name: str, value: str) -> str | None:
-    """The kind of secret that a field or a header of this name holds, if it holds one."""
-    meaning = hint_from_name(name.split(" (")[0]) if value and len(name) <= 60 else None
-    if not meaning or re.match(_STAND_IN, value) or "\n" in value:
+    """Returns the kind of secret in a form field or a header, or None if its value is not one."""
+    hint = hint_from_name(name.split(" (")[0]) if value and len(name) <= 60 else None
+    if not hint or re.match(_PLACEHOLDER, value) or "\n" in value:
         return None
-    if meaning.kind == "code" or name.lower() == "code":
-        return "code" if _is_code(value, 3 if meaning.is_certain else 6) else None
-    is_secret = _is_mixed(value) if meaning.is_certain else _is_opaque(value)
-    return meaning.kind if is_secret else None
+    if hint.kind == "code" or name.lower() == "code":
+        return "code" if _is_code(value, 3 if hint.is_certain else 6) else None
+    is_secret = _is_password_like(value) if hint.is_certain else _is_opaque(value)
+    return hint.kind if is_secret else None
 
 
 def _detect(text: str) -> tuple[SecretSpan, ...]:
@@ -140,9 +151,9 @@ def _detect(text: str) -> tuple[SecretSpan, ...]:
     spans = [*_private_keys(text), *_cards(text)]
     spans += [SecretSpan(start, end, "token") for start, end in find_keys(text)]
     spans += [*_after_schemes(text, lower), *_named_values(text, lower), *_in_urls(text)]
-    places = find_passwords(text, lower)
+    passwords = find_passwords(text, lower)
     spans += [
-        SecretSpan(*at, "secret") for at in places if not _is_stand_in(text[slice(*at)], True)
+        SecretSpan(*at, "secret") for at in passwords if not _is_placeholder(text[slice(*at)], True)
     ]
     if "use " in lower or "enter " in lower:
         spans += [SecretSpan(*match.span(1), "code") for match in re.finditer(_CODE_TO_USE, lower)]
@@ -165,30 +176,34 @@ def _private_keys(text: str) -> Iterator[SecretSpan]:
 
 
 def _cards(text: str) -> Iterator[SecretSpan]:
+    """Finds payment card numbers that pass the Luhn check."""
     for match in _CARD.finditer(text):
         digits = match[0].replace(match[1] or " ", "")
         doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
-        if re.fullmatch(_ISSUED, digits) and (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0:
+        if (
+            re.fullmatch(_CARD_RANGES, digits)
+            and (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0
+        ):
             yield SecretSpan(*match.span(), "card")
 
 
 def _after_schemes(text: str, lower: str) -> Iterator[SecretSpan]:
-    """The value of an Authorization header, with or without the header's name."""
+    """Finds the value of an Authorization header, with or without the header's name."""
     for match in _SCHEME.finditer(lower):
         start, scheme = match.start(2), match[1]
         value = text[start : match.end(2)].rstrip(".")
         is_header = "authorization" in lower[max(0, match.start() - 20) : match.start()]
         if scheme == "basic":
-            is_secret = _is_account(value)
+            is_secret = _is_basic_credentials(value)
         else:
             is_secret = (is_header and value.lower() != "token") or (
-                scheme == "bearer" and _is_mixed(value)
+                scheme == "bearer" and _is_password_like(value)
             )
         if is_secret:
             yield SecretSpan(start, start + len(value), "token")
 
 
-def _is_account(encoded: str) -> bool:
+def _is_basic_credentials(encoded: str) -> bool:
     try:
         account = b64decode(encoded.rstrip("=") + "==").decode()
     except ValueError:
@@ -202,11 +217,11 @@ def _in_urls(text: str) -> Iterator[SecretSpan]:
             yield SecretSpan(*match.span(1), "token")
     for match in _PARAMETER.finditer(text):
         name, value = match[1] or "", match[2]
-        # UUIDs and commits have letters of one case, and only name things.
+        # UUIDs and commits have letters of one case, and are only identifiers.
         is_mixed_case = value not in (value.lower(), value.upper())
         is_long = bool(name) and value.isalnum() and len(value) >= 32 and len(value) != 40
         is_token = (is_mixed_case or is_long) and re.search(r"\d[A-Za-z]", value)
-        if is_token and _is_opaque(value) and not re.search(_NO_TOKEN_PARAMETER, name):
+        if is_token and _is_opaque(value) and not re.search(_HARMLESS_PARAMETER, name):
             words = re.findall(r"[A-Z]?(?=[a-z]{0,3}[aeiou])[a-z]{3,}|[A-Z][aeiou][a-z]", value)
             if name or not is_mixed_case or sum(map(len, words)) < 0.7 * len(value):
                 yield SecretSpan(*match.span(2), "token", is_weak=True)
@@ -214,18 +229,18 @@ def _in_urls(text: str) -> Iterator[SecretSpan]:
 
 def _named_values(text: str, lower: str) -> Iterator[SecretSpan]:
     position = 0
-    while match := _NAMED.search(lower, position):
+    while match := _NAME_AND_SEPARATOR.search(lower, position):
         position = match.end()
         if span := _named_value(text, match):
             yield span
             position = span.end
-            # Both are given, since an approval hides only a value without spaces.
+            # Both spans are needed, since an approval prompt hides only a value without spaces.
             if more := _rest_of_phrase(text, match, span):
                 yield span._replace(end=span.end + more)
 
 
 def _rest_of_phrase(text: str, match: re.Match[str], span: SecretSpan) -> int:
-    """A .env file needs no quotes around several words. A shell runs the second one."""
+    """Returns the length of the further words in an unquoted passphrase in a .env file."""
     is_variable = match["separator"] == "=" and text[match.start()].isupper()
     is_bare_word = span.start == match.end() and text[span.start : span.end].isalpha()
     if not (is_variable and is_bare_word and span.label == "secret"):
@@ -233,35 +248,36 @@ def _rest_of_phrase(text: str, match: re.Match[str], span: SecretSpan) -> int:
     line = text[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
     if re.search("[A-Za-z] ", line.removeprefix("export ")):
         return 0
-    return len(_prefix(_MORE_WORDS, text, span.end, span.end + JUDGED + 20))
+    return len(_match_at(_MORE_WORDS, text, span.end, span.end + MAX_SAMPLE + 20))
 
 
 def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
+    """Returns the value after a name like `password`, if it is likely to be a secret."""
     before = text[max(0, match.start() - 60) : match.start()][::-1]
-    start_of_name = _prefix(_NAME_START, before)
+    start_of_name = _match_at(_NAME_START, before)
     name = start_of_name[::-1] + text[match.start() : match.start("separator")]
     before = before[len(start_of_name) :]
     if before[:1] == "%":  # What seemed to start the name is the rest of an escape.
         name, before = name.removeprefix("25")[2:], "&"
     is_assigned = match["sign"] not in (None, ":", "：")
     if not (is_assigned or match["quote"] or match["markup"]):
-        name = _prefix(_EARLIER_WORDS, before)[::-1] + name if name.isalpha() else name
+        name = _match_at(_EARLIER_WORDS, before)[::-1] + name if name.isalpha() else name
         # Test runners write "PASS: name", and prose has "a pass is".
         if name.lower().rpartition(" ")[2] == "pass":
             return None
-    if not (meaning := hint_from_name(name)):
+    if not (hint := hint_from_name(name)):
         return None
     is_in_url = is_assigned and before.startswith(("?", "&", "#", ";pma&"))
-    start, end, is_quoted = _value_at(text, match.end(), is_in_url, JUDGED)
+    start, end, is_quoted = _value_at(text, match.end(), is_in_url, MAX_SAMPLE)
     value, after = text[start:end], text[end : end + 40]
     is_variable = match["separator"] == "=" and name.isupper()
-    if _is_no_value(name, value, is_in_url, meaning.is_certain and (is_variable or is_quoted)):
+    if _is_not_a_value(name, value, is_in_url, hint.is_certain and (is_variable or is_quoted)):
         return None
-    if meaning.kind == "code" and (spaced := re.compile(_DIGITS).match(text, start)):
+    if hint.kind == "code" and (spaced := re.compile(_DIGITS).match(text, start)):
         return SecretSpan(*spaced.span(), "code")
     if not is_in_url and (
-        _is_a_number_of_things(name, meaning, value, is_quoted, after)
-        or (not is_variable and _is_source_code(match, name, meaning, value, is_quoted))
+        _is_count(name, hint, value, is_quoted, after)
+        or (not is_variable and _is_source_code(match, name, hint, value, is_quoted))
     ):
         return None
     if match["argument"] or match["column"] or (match["prose"] == " " and name.isupper()):
@@ -275,57 +291,55 @@ def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
     if is_joined or (match["argument"] and not is_literal):
         return None
     is_loose = match["separator"].isspace() or match["markup"] == ">" or bool(match["column"])
-    if not (kind := _kind(name, meaning, value, is_literal, is_loose)):
+    if not (kind := _kind_of_value(name, hint, value, is_literal, is_loose)):
         return None
-    if end - match.end() >= JUDGED - 10:
+    if end - match.end() >= MAX_SAMPLE - 10:
         start, end, _ = _value_at(text, match.end(), is_in_url, len(text))
-    return SecretSpan(start, end, kind, _is_weak(match, name, meaning, value))
+    return SecretSpan(start, end, kind, _is_weak(match, name, hint, value))
 
 
-def _is_weak(match: re.Match[str], name: str, meaning: NameHint, value: str) -> bool:
-    if _is_opaque(value) or meaning.kind == "code":
+def _is_weak(match: re.Match[str], name: str, hint: NameHint, value: str) -> bool:
+    if _is_opaque(value) or hint.kind == "code":
         return False
-    if not meaning.is_certain:
+    if not hint.is_certain:
         return True
     if match["argument"] or match["column"]:
         return not looks_random(value)
     # Words may be a message, a label or a variable, unless a variable or a URL is set to them.
     is_set = name.isupper() or match["separator"] == "="
-    is_word = value.isalpha() and meaning.kind == "token"
+    is_word = value.isalpha() and hint.kind == "token"
     return not is_set and (is_word or bool(re.fullmatch(r"[^\W\d]*(?:[ _'][^\W\d_]+)+", value)))
 
 
-def _is_a_number_of_things(
-    name: str, meaning: NameHint, value: str, is_quoted: bool, after: str
-) -> bool:
-    """A count, or the number of an error."""
+def _is_count(name: str, hint: NameHint, value: str, is_quoted: bool, after: str) -> bool:
+    """Whether the value is a count or an error number."""
     if not value.isdigit():
         return False
     if name.lower() == "pass":
         return bool(re.search(r"(?i)fail|skip|error|total|warn", after))
     if name.lower() == "code":
         return not is_quoted and bool(re.search(r"(?i)message|msg|error|reason|detail", after))
-    return meaning.kind == "token" and len(value) < 6 and not is_quoted
+    return hint.kind == "token" and len(value) < 6 and not is_quoted
 
 
 def _is_source_code(
-    match: re.Match[str], name: str, meaning: NameHint, value: str, is_quoted: bool
+    match: re.Match[str], name: str, hint: NameHint, value: str, is_quoted: bool
 ) -> bool:
-    """A version, a type, a permission, a lexer's token, or the name of something else."""
+    """Whether the value is a version, a type, a permission, a lexer's token or a reference."""
     is_compared = match["sign"] in ("==", "===")
     if re.match(_TYPE, value) and (is_compared or not is_quoted):
         return True
-    if re.match(_VERSION, value) and (meaning.kind == "token" or "-" in name):
+    if re.match(_VERSION, value) and (hint.kind == "token" or "-" in name):
         return True
-    if meaning.kind == "token" and match["separator"] != "=" and not match["markup"]:
+    if hint.kind == "token" and match["separator"] != "=" and not match["markup"]:
         is_word = value.isalpha() and len(value) < 12 and not re.search("[^aeiouy]{5}", value)
         if (is_word and (name == "token" or is_compared)) or value in ("read", "write", "latest"):
             return True
     is_statement = match["sign"] == "=" and match["separator"].endswith(" ")
     if is_quoted:
-        return not meaning.is_certain and bool(re.fullmatch(r"[a-z]*(?:[_.-][a-z]+)+", value))
+        return not hint.is_certain and bool(re.fullmatch(r"[a-z]*(?:[_.-][a-z]+)+", value))
     is_reference = re.fullmatch(r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+", value)
-    return bool(is_reference) and (is_statement or value.startswith(_OWNERS))
+    return bool(is_reference) and (is_statement or value.startswith(_REFERENCE_PREFIXES))
 
 
 def _is_next_to_its_name(
@@ -341,13 +355,15 @@ def _is_next_to_its_name(
         is_placed = call.endswith(("(", "( "))
     else:
         is_placed = bool(re.match(r" *(?:[|│\t\r\n]|$)|  ", after))
-    is_varied = re.search(r"\d", value) and re.search("[A-Za-z]", value) and _is_mixed(value)
+    is_varied = (
+        re.search(r"\d", value) and re.search("[A-Za-z]", value) and _is_password_like(value)
+    )
     is_another_name = hint_from_name(value) and not looks_random(value) and match["argument"]
     return bool(is_placed and is_varied and not is_another_name)
 
 
 def _is_literal(match: re.Match[str], before: str, name: str, value: str, after: str) -> bool:
-    """Whether a value without quotes is plainly the name's. `before` is reversed."""
+    """Whether an unquoted value clearly belongs to the name. `before` is reversed."""
     separator = match["separator"]
     if match["paired"]:
         return True
@@ -356,7 +372,7 @@ def _is_literal(match: re.Match[str], before: str, name: str, value: str, after:
         return is_element or separator.endswith("\n")
     if not match["sign"]:
         is_word = name.endswith("password") and value.islower() and len(value) >= 6
-        return separator == " " and name.startswith("--") and (is_word or _is_mixed(value))
+        return separator == " " and name.startswith("--") and (is_word or _is_password_like(value))
     if separator in ("=", "=>") or separator[0] == "%":
         is_argument = before[:1] == "(" or before[:2] == " ,"
         return not is_argument
@@ -368,61 +384,66 @@ def _is_literal(match: re.Match[str], before: str, name: str, value: str, after:
     is_entry = before.lstrip(" \t")[:1] in ("", "\n", "{", ",", ":") and not name.istitle()
     is_last = after[:1] in ("", "\n", "\r", "}") or after in (", ", " #")
     is_line = before.lstrip(" \t")[:1] in ("", "\n") and match["sign"] == ":" and after != ", "
-    is_code = ("_" in value and not is_line) or "\n" in separator or re.match(_NO_SECRET, value)
+    is_code = ("_" in value and not is_line) or "\n" in separator or re.match(_NOT_A_SECRET, value)
     return is_entry and is_last and not is_code and name != "token" and " " not in name
 
 
-def _is_stand_in(value: str, may_be_random: bool) -> bool:
-    return bool(re.match(_STAND_IN, value)) and not (may_be_random and _is_generated(value))
+def _is_placeholder(value: str, may_be_random: bool) -> bool:
+    return bool(re.match(_PLACEHOLDER, value)) and not (may_be_random and _is_generated(value))
 
 
 def _is_generated(value: str) -> bool:
-    """Such a password may start as code or a placeholder does, but seldom ends like one."""
+    """Whether a value is a generated password, though it starts like code or a placeholder."""
     is_open = re.fullmatch(r"(?![$,]|\[[\w-]*\]|[{<][\w-]*[}>])[^\s\"']{7,}(?<![)\]}>,])", value)
     return bool(is_open and re.search(r"\d", value)) and looks_random(value)
 
 
-def _is_no_value(name: str, value: str, is_in_url: bool, may_be_random: bool) -> bool:
-    """A placeholder, a header's scheme, code, or what follows the closing quote of a prompt."""
-    if not value or _is_stand_in(value, may_be_random) or value.lower() in ("bearer", "basic"):
+def _is_not_a_value(name: str, value: str, is_in_url: bool, may_be_random: bool) -> bool:
+    """Whether the text is a placeholder, a header's scheme, code, or the end of a quoted prompt."""
+    if not value or _is_placeholder(value, may_be_random) or value.lower() in ("bearer", "basic"):
         return True
     is_code = bool(re.match(_CODE_AHEAD, value)) and not (may_be_random and _is_generated(value))
     return not is_in_url and (value == name or is_code)
 
 
-def _value_at(text: str, start: int, is_in_url: bool, most: int) -> tuple[int, int, bool]:
-    """Its start, its end, and whether it is in quotes."""
-    quoted = re.compile(_QUOTED).match(text, start, start + most)
-    # After `"/?token=` a quote closes the address, and opens no value.
+def _value_at(text: str, start: int, is_in_url: bool, limit: int) -> tuple[int, int, bool]:
+    """Returns the start and end of the value here, and whether it is quoted."""
+    quoted = re.compile(_QUOTED).match(text, start, start + limit)
+    # After `"/?token=` a quote closes the URL, and does not open a value.
     if quoted and not is_in_url and quoted.lastgroup:
         return *quoted.span(quoted.lastgroup), True
-    value = _prefix(_IN_URL if is_in_url else _BARE, text, start, start + most)
-    if len(value) < most:
+    value = _match_at(_IN_URL if is_in_url else _BARE, text, start, start + limit)
+    if len(value) < limit:
         value = value.rstrip(".,;:")
         for opening, closing in ("()", "[]", "{}", "<>"):
             value = value if opening in value else value.rstrip(closing)
     return start, start + len(value), False
 
 
-def _kind(name: str, meaning: NameHint, value: str, is_literal: bool, is_loose: bool) -> str | None:
-    """A literal is plainly the name's value. A loose one only stands next to the name."""
-    if meaning.kind == "code":
+def _kind_of_value(
+    name: str, hint: NameHint, value: str, is_literal: bool, is_loose: bool
+) -> str | None:
+    """Returns the kind of secret that a named value is, or None.
+
+    A literal value clearly belongs to the name. A loose one only stands next to it.
+    """
+    if hint.kind == "code":
         return "code" if _is_code(value, 3 if is_literal else 4) else None
     if name.lower() == "code" and not is_loose and value.isdigit():
         return "code" if len(value) == 6 else None
     if is_loose and not is_literal:
-        is_secret = meaning.is_certain and len(value) >= 16 and _is_opaque(value)
-    elif not meaning.is_certain:
+        is_secret = hint.is_certain and len(value) >= 16 and _is_opaque(value)
+    elif not hint.is_certain:
         is_variable = name.isupper() and is_literal and len(value) >= 8 and not value.isdigit()
-        is_secret = is_variable and (_is_mixed(value) or bool(re.search(_VARIABLE, name)))
+        is_secret = is_variable and (_is_password_like(value) or bool(re.search(_VARIABLE, name)))
         is_secret |= (is_literal or len(value) >= 16) and _is_opaque(value)
     else:
-        is_secret = not _is_about(name, value) if is_literal else _is_mixed(value)
-    return meaning.kind if is_secret else None
+        is_secret = not _is_description(name, value) if is_literal else _is_password_like(value)
+    return hint.kind if is_secret else None
 
 
-def _is_about(name: str, value: str) -> bool:
-    """Such as a count of tests that pass, a translated label, or a complaint about the field."""
+def _is_description(name: str, value: str) -> bool:
+    """Whether the value is a count of passed tests, a translated label or a validation message."""
     if name.isupper() and name != "PASS":
         return value.isdigit() and len(value) < 3 and not name.endswith("PASSWORD")
     if value.isdigit():
@@ -430,7 +451,7 @@ def _is_about(name: str, value: str) -> bool:
     is_label = value.istitle() and value.lower() in name.lower()
     is_sentence = value[0].isupper() and not any(map(str.isdigit, value))
     is_sentence &= bool(re.search(_SENTENCE, value)) or "pass" not in name.lower()
-    is_message = " " in value and (is_sentence or bool(re.match(_COMPLAINT, value)))
+    is_message = " " in value and (is_sentence or bool(re.match(_VALIDATION_MESSAGE, value)))
     return is_label or is_message or (name == "--secret" and value.isalpha())
 
 
@@ -441,9 +462,9 @@ def _is_code(value: str, shortest: int) -> bool:
     return bool(is_plain and digits) and (shortest if is_number else 6) <= len(value) <= 40
 
 
-def _is_mixed(value: str) -> bool:
-    """Whether it is more likely a password than the next word of a sentence or of code."""
-    if len(value) < 6 or " " in value or re.match(_NO_SECRET, value):
+def _is_password_like(value: str) -> bool:
+    """Whether the value is more likely a password than the next word of a sentence or of code."""
+    if len(value) < 6 or " " in value or re.match(_NOT_A_SECRET, value):
         return value.isdigit() and len(value) >= 6
     return bool(re.search(r"[0-9!@#$%^&*+]", value.strip("*").removesuffix("!"))) or (
         len(value) >= 16 and looks_random(value)
@@ -451,10 +472,11 @@ def _is_mixed(value: str) -> bool:
 
 
 def _is_opaque(value: str) -> bool:
+    """Whether the value looks like a random token."""
     is_word = len(value) >= 10 and value.isascii() and " " not in value
-    return is_word and not re.match(_NO_SECRET, value) and looks_random(value)
+    return is_word and not re.match(_NOT_A_SECRET, value) and looks_random(value)
 
 
-def _prefix(pattern: str, text: str, start: int = 0, end: int = JUDGED) -> str:
+def _match_at(pattern: str, text: str, start: int = 0, end: int = MAX_SAMPLE) -> str:
     match = re.compile(pattern).match(text, start, end)
     return match[0] if match else ""

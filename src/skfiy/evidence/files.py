@@ -1,4 +1,4 @@
-"""The files in a run's folder."""
+"""Names, finds and hashes the files in a run's folder."""
 
 import os
 from collections.abc import Callable
@@ -14,12 +14,16 @@ ATTACHMENTS = ("output", "downloads", "launch.log")
 
 
 def write_json(path: Path, data: object, prepare: Callable[[Path], None] | None = None) -> None:
+    """Writes indented JSON atomically. `prepare` gets the temporary file before the rename."""
     with atomic_write(path, prepare=prepare) as file:
         file.write(msgspec.json.format(msgspec.json.encode(data), indent=1) + b"\n")
 
 
 def file_in_run(run_dir: Path, name: str) -> Path | None:
-    """The regular file of that name. A journal can come from anyone, so none outside counts."""
+    """Returns the regular file of that name, or None if there is none inside the run's folder.
+
+    A journal may come from anyone, so a name in it must not lead out of the folder.
+    """
     try:
         path = (run_dir / name).resolve()
         return path if path.is_relative_to(run_dir.resolve()) and path.is_file() else None
@@ -28,7 +32,7 @@ def file_in_run(run_dir: Path, name: str) -> Path | None:
 
 
 def file_hash(run_dir: Path, name: str) -> str | None:
-    """The file's SHA-256, or None if it cannot be read."""
+    """Returns the file's SHA-256, or None if it cannot be read."""
     path = file_in_run(run_dir, name)
     if path is None:
         return None
@@ -40,10 +44,10 @@ def file_hash(run_dir: Path, name: str) -> str | None:
 
 
 def attachment_hashes(run_dir: Path) -> dict[str, str]:
-    """One for a whole folder, as a file's name may hold a secret."""
+    """Returns one hash for each attachment. A folder gets one, as its file names may be secret."""
     hashes = {}
     for name in ATTACHMENTS:
-        # A file manager that shows a folder leaves this file in it.
+        # The macOS Finder leaves .DS_Store in any folder that it shows.
         paths = [run_dir / name, *(p for p in (run_dir / name).rglob("*") if p.name != ".DS_Store")]
         names = sorted(path.relative_to(run_dir).as_posix() for path in paths)
         lines = [f"{hash}  {each}\n" for each in names if (hash := file_hash(run_dir, each))]

@@ -1,4 +1,8 @@
-"""Folds a journal into the one record that reports, audits and listings share."""
+"""Builds from a journal the `RunRecord` that reports, audits and listings share.
+
+An audit builds the record again and compares it with report.json, so every text that goes into the
+record is part of the stored format.
+"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -25,9 +29,9 @@ from skfiy.model.errors import BadInput, disk_fault
 from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, ScreenshotRecord, StepRecord
 from skfiy.model.steps import Finding, Status
 
-MAX_NAMED = 10
+MAX_NAMED_FILES = 10
 
-By = Literal["caller", "skfiy"]
+Reporter = Literal["caller", "skfiy"]
 
 
 def load_record(run_dir: Path) -> RunRecord:
@@ -35,10 +39,11 @@ def load_record(run_dir: Path) -> RunRecord:
 
 
 def open_journal(run_dir: Path) -> JournalContents:
+    """Reads a run's journal, and raises `BadInput` if the folder has none."""
     if not file_in_run(run_dir, JOURNAL_FILE):
         raise BadInput(
             "not_a_run",
-            f"{run_dir} is no run's folder: it has no {JOURNAL_FILE}.",
+            f"{run_dir} is not a run's folder: it has no {JOURNAL_FILE}.",
             "Give the runDir that begin or end printed. `skfiy runs` lists the runs.",
         )
     try:
@@ -47,61 +52,67 @@ def open_journal(run_dir: Path) -> JournalContents:
         raise disk_fault(error) from error
 
 
-def build_record(reading: JournalContents, folder_name: str) -> RunRecord:
+def build_record(contents: JournalContents, folder_name: str) -> RunRecord:
     record = RunRecord(
         run_id=folder_name,
-        damage=reading.damage,
-        journal_format=reading.format,
-        journal_head=reading.head,
-        journal_entries=len(reading.entries),
+        damage=contents.damage,
+        journal_format=contents.format,
+        journal_head=contents.head,
+        journal_entries=len(contents.entries),
     )
-    # The reports of format 1 withdrew no finding, and they must still audit.
-    steps = (each for each in reading.entries if isinstance(each, StepEntry) and reading.format > 1)
-    folding = _Folding(record, WorkingControls(steps))
-    for entry in reading.entries:
-        folding.take(entry)
-    return folding.finish()
+    # Format 1 withdrew no findings, and its reports must still pass an audit.
+    steps = (
+        each for each in contents.entries if isinstance(each, StepEntry) and contents.format > 1
+    )
+    builder = _RecordBuilder(record, WorkingControls(steps))
+    for entry in contents.entries:
+        builder.add_entry(entry)
+    return builder.finish()
 
 
-class _Findings(dict[tuple[str, str, By], FindingRecord]):
-    def add(self, finding: Finding, step: int | None, by: By) -> None:
+class _Findings(dict[tuple[str, str, Reporter], FindingRecord]):
+    """Findings without duplicates, each with the steps in which it occurred."""
+
+    def add(self, finding: Finding, step: int | None, by: Reporter) -> None:
         key = (finding.kind, finding.summary, by)
         known = self.setdefault(key, FindingRecord(finding.kind, finding.summary, by))
         if step is not None and step not in known.steps[-1:]:
             known.steps.append(step)
 
 
-class _Folding:
+class _RecordBuilder:
     def __init__(self, record: RunRecord, working: WorkingControls) -> None:
         self.record, self.working = record, working
         self.goals: dict[str, GoalRecord] = {}
         self.steps: dict[int, StepRecord] = {}
-        self.pictures: dict[tuple[int, str], ScreenshotRecord] = {}
+        self.screenshots: dict[tuple[int, str], ScreenshotRecord] = {}
         self.answered: list[StepEntry] = []
-        self.idle: set[int] = set()
+        self.noops: set[int] = set()
         self.is_strict = False
         self.judged_after: dict[str, int] = {}
-        """How many steps each goal had at its last verdict."""
+        """The number of steps that each goal had at its last verdict."""
         self.findings = _Findings()
         self.findings_of: defaultdict[str, _Findings] = defaultdict(_Findings)
 
-    def take(self, entry: AnyEntry) -> None:
+    def add_entry(self, entry: AnyEntry) -> None:
         match entry:
             case BeginEntry():
-                self._began(entry)
+                self._add_begin(entry)
             case SendEntry(step=number, action=action, target=target):
-                self._add(
+                self._add_step(
                     StepRecord(step=number, at=entry.at, action=action, target=target), entry.goal
                 )
             case StepEntry():
-                self._stepped(entry)
+                self._add_step_result(entry)
             case ScreenshotEntry():
-                picture = ScreenshotRecord(entry.file, entry.sha256, entry.viewport, entry.withheld)
-                self.pictures[entry.step, entry.moment] = picture
+                screenshot = ScreenshotRecord(
+                    entry.file, entry.sha256, entry.viewport, entry.withheld
+                )
+                self.screenshots[entry.step, entry.moment] = screenshot
             case NoteEntry():
-                self._found(entry.finding, entry.goal, None, entry.by)
+                self._add_finding(entry.finding, entry.goal, None, entry.by)
             case VerdictEntry():
-                self._judged(entry)
+                self._add_verdict(entry)
             case SweepEntry():
                 self.record.sweep = entry.survey
             case EndEntry():
@@ -119,10 +130,10 @@ class _Folding:
         elif record.end_reason:
             record.state = "unclean" if record.left else "ended"
         record.steps = sorted(self.steps.values(), key=lambda step: step.step)
-        record.start = latest = self.pictures.get((0, "after"))
+        record.start = latest = self.screenshots.get((0, "after"))
         for step in record.steps:
-            step.before = self.pictures.get((step.step, "before"), latest)
-            step.after = latest = self.pictures.get((step.step, "after"))
+            step.before = self.screenshots.get((step.step, "before"), latest)
+            step.after = latest = self.screenshots.get((step.step, "after"))
             if latest and not latest.file:
                 latest = ScreenshotRecord(
                     None, "", latest.viewport, f"none was kept of step {step.step}"
@@ -131,15 +142,15 @@ class _Folding:
                 summary = (
                     f"The input of step {step.step} may have been sent; its outcome is unknown."
                 )
-                self._found(Finding("other", summary), step.goal, step.step)
+                self._add_finding(Finding("other", summary), step.goal, step.step)
         for goal in self.goals.values():
             goal.findings = list(self.findings_of[goal.id].values())
-            if goal.verdict == "pass" and (reason := goal.void or self._voided(goal)):
+            if goal.verdict == "pass" and (reason := goal.void or self._why_void(goal)):
                 goal.verdict, goal.void, goal.only_looked = None, reason, False
         record.goals, record.findings = list(self.goals.values()), list(self.findings.values())
         return record
 
-    def _began(self, entry: BeginEntry) -> None:
+    def _add_begin(self, entry: BeginEntry) -> None:
         record = self.record
         if record.began_at is not None:
             record.damage = record.damage or "it begins twice"
@@ -151,7 +162,7 @@ class _Folding:
         for goal in entry.goals:
             self.goals[goal.id] = GoalRecord(id=goal.id, title=goal.title, done_when=goal.done_when)
 
-    def _stepped(self, entry: StepEntry) -> None:
+    def _add_step_result(self, entry: StepEntry) -> None:
         answer = entry.answer
         sent = self.steps.get(answer.step)
         step = StepRecord(
@@ -159,51 +170,53 @@ class _Folding:
             at=sent.at if sent else entry.at,
             status=answer.status.value,
             action=answer.action,
-            target=_named(answer.target) if answer.target else _sought(entry),
-            given=_given(entry.act) if entry.act else "",
+            target=_describe_element(answer.target)
+            if answer.target
+            else _describe_requested_target(entry),
+            given=_describe_operands(entry.act) if entry.act else "",
             url=entry.url,
             passage=entry.passage,
             answer=answer,
             target_box=entry.target_box,
             change_boxes=entry.change_boxes,
         )
-        self._add(step, entry.goal)
+        self._add_step(step, entry.goal)
         self.answered.append(entry)
         if is_noop(entry) and self.record.journal_format > 1:
-            self.idle.add(answer.step)
+            self.noops.add(answer.step)
         for number in filter(self.steps.__contains__, entry.proves):
             self.steps[number].proved_by = answer.step
         for finding in answer.findings:
             if worked_in := self.working.refutes(entry, finding):
                 step.worked_in = worked_in
             else:
-                self._found(finding, entry.goal, answer.step)
+                self._add_finding(finding, entry.goal, answer.step)
 
-    def _add(self, step: StepRecord, goal: str | None) -> None:
+    def _add_step(self, step: StepRecord, goal: str | None) -> None:
         step.goal, self.steps[step.step] = goal, step
         if goal and step.step not in self._goal(goal).steps[-1:]:
             self._goal(goal).steps.append(step.step)
 
-    def _found(
-        self, finding: Finding, goal: str | None, step: int | None, by: By = "skfiy"
+    def _add_finding(
+        self, finding: Finding, goal: str | None, step: int | None, by: Reporter = "skfiy"
     ) -> None:
         self.findings.add(finding, step, by)
         if goal:
             self.findings_of[self._goal(goal).id].add(finding, step, by)
 
-    def _judged(self, entry: VerdictEntry) -> None:
+    def _add_verdict(self, entry: VerdictEntry) -> None:
         goal = self._goal(entry.goal)
         goal.verdict, goal.summary, goal.conditions = entry.outcome, entry.summary, entry.done_when
         goal.void, self.judged_after[goal.id] = "", len(goal.steps)
         goal.set_aside, goal.only_looked = entry.set_aside, False
         if entry.outcome == "pass":
-            self._weigh(goal, entry)
+            self._check_proof(goal, entry)
             if goal.void:
                 self.record.unproved.append(f"The pass of {goal.id} has no proof: {goal.void}.")
         elif not entry.summary.strip():
             self.record.unproved.append(f"The verdict {entry.outcome} of {goal.id} has no summary.")
 
-    def _weigh(self, goal: GoalRecord, entry: VerdictEntry) -> None:
+    def _check_proof(self, goal: GoalRecord, entry: VerdictEntry) -> None:
         declared = Goal(goal.id, goal.title, goal.done_when)
         if self.record.journal_format == 1:
             goal.void = missing_proof_v1(declared, self.answered, entry)
@@ -212,14 +225,18 @@ class _Folding:
             goal.void = gap.reason if (gap := evidence.gap()) else ""
             goal.only_looked = evidence.is_look
 
-    def _voided(self, goal: GoalRecord) -> str:
+    def _why_void(self, goal: GoalRecord) -> str:
+        """Returns why a pass that was proved no longer stands, or an empty string."""
         if self.record.damage:
             return "the journal is damaged"
-        count, discounted = self.judged_after[goal.id], self.idle.union(goal.set_aside)
-        # The last step before the verdict may have no answer, and then the rule did not see it.
+        count, discounted = self.judged_after[goal.id], self.noops.union(goal.set_aside)
+        # The last step before the verdict may have no result, and then the proof did not see it.
         last = [number for number in goal.steps[:count] if number not in discounted][-1:]
         for number in [*last, *goal.steps[count:]]:
-            if number not in self.idle and (status := self.steps[number].status) != Status.OBSERVED:
+            if (
+                number not in self.noops
+                and (status := self.steps[number].status) != Status.OBSERVED
+            ):
                 return f"step {number} was {status} after its last proof"
         return ""
 
@@ -227,38 +244,38 @@ class _Folding:
         return self.goals.setdefault(id, GoalRecord(id=id, title=id))
 
 
-def _named(target: Element) -> str:
+def _describe_element(target: Element) -> str:
     return str(Element(target.role, target.name, row=target.row))
 
 
-def _sought(entry: StepEntry) -> str:
-    """What the caller asked for, where no element answered to it."""
-    aimed = entry.act or entry.check
-    if aimed is None:
+def _describe_requested_target(entry: StepEntry) -> str:
+    """Describes the target that the caller asked for, when no element matched it."""
+    command = entry.act or entry.check
+    if command is None:
         return ""
     parts = (
-        aimed.role,
-        aimed.name and quote(aimed.name),
-        aimed.row and f"in {quote(aimed.row, 80)}",
-        aimed.ref and f"[ref={aimed.ref}]",
-        aimed.at and f"at {aimed.at}",
+        command.role,
+        command.name and quote(command.name),
+        command.row and f"in {quote(command.row, 80)}",
+        command.ref and f"[ref={command.ref}]",
+        command.at and f"at {command.at}",
     )
     return " ".join(filter(None, parts))
 
 
-def _given(act: Act) -> str:
-    spell = shorten if act.action == "run" else quote
+def _describe_operands(act: Act) -> str:
+    shorten_text = shorten if act.action == "run" else quote
     destination = (act.to_name and quote(act.to_name)) or act.to_ref or act.to_at
     parts = (
         act.secret and f"secret {act.secret}",
-        None if act.text is None else spell(act.text),
+        None if act.text is None else shorten_text(act.text),
         act.key,
         act.url and quote(act.url),
         act.tab,
         act.by and f"by {act.by}",
         destination and f"to {destination}",
-        *map(quote, act.file[:MAX_NAMED]),
-        f"and {len(act.file) - MAX_NAMED:,} more" if act.file[MAX_NAMED:] else None,
+        *map(quote, act.file[:MAX_NAMED_FILES]),
+        f"and {len(act.file) - MAX_NAMED_FILES:,} more" if act.file[MAX_NAMED_FILES:] else None,
         act.to and f"to {quote(act.to)}",
     )
     return " ".join(filter(None, parts))

@@ -1,4 +1,4 @@
-"""The runtime snapshot and the turn marker, as they are on disk."""
+"""Reads the runtime snapshot and the turn marker, which the daemon writes to disk."""
 
 import time
 from contextlib import suppress
@@ -20,7 +20,7 @@ def marker_path(home: Home) -> Path:
 
 
 def read_snapshot(home: Home) -> tuple[RuntimeSnapshot, SnapshotState]:
-    """An unsound one is given as empty, so that an old turn never passes for the current one."""
+    """Returns the snapshot and its state. An invalid or stale snapshot is returned as empty."""
     path, now = snapshot_path(home), time.time()
     # The marker is read first, since it is written last.
     started = _turn_started(marker_path(home))
@@ -37,7 +37,7 @@ def read_snapshot(home: Home) -> tuple[RuntimeSnapshot, SnapshotState]:
     if started and snapshot.updated_at < started:
         return RuntimeSnapshot(), SnapshotState("stale-after-turn", str(path), age)
     if snapshot.daemon and not ProcessIdentity(*snapshot.daemon).find():
-        _orphan(snapshot)
+        _mark_daemon_gone(snapshot)
     return snapshot, SnapshotState("current", str(path), age)
 
 
@@ -48,7 +48,7 @@ def _turn_started(marker: Path) -> float | None:
     return marker.lstat().st_mtime  # Even a damaged marker shows that there was a turn.
 
 
-def _orphan(snapshot: RuntimeSnapshot) -> None:
+def _mark_daemon_gone(snapshot: RuntimeSnapshot) -> None:
     snapshot.approvals, snapshot.open_runs = [], []
     if (turn := snapshot.current_turn) and turn.state in UNDER_WAY:
         turn.state, turn.approval_state, turn.stop_state = "interrupted", "none", "unavailable"

@@ -1,4 +1,4 @@
-"""The stored runs: finds, lists and shows them."""
+"""Finds, lists, shows and removes stored runs."""
 
 import os
 import re
@@ -9,17 +9,21 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from skfiy.evidence.commands import PruneResult, PruneRuns, RunDetails, RunList, RunSummary
+from skfiy.evidence.files import REPORT_HTML
 from skfiy.evidence.journal import JOURNAL_FILE, delete_head
 from skfiy.evidence.record import load_record
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused, SkfiyError, disk_fault
+from skfiy.model.fixes import Call, Fix
 from skfiy.model.records import RunRecord, StepRecord
 
 SHOWN_STEPS = 50
 
+UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
 
 def find_run(runs_dir: Path, given: str, caller: Caller) -> Path:
-    """By its folder, or else by its id."""
+    """Returns a run's folder, given its path or its id."""
     folder = caller.path(given)
     return (
         folder
@@ -29,7 +33,7 @@ def find_run(runs_dir: Path, given: str, caller: Caller) -> Path:
 
 
 def list_runs(runs_dir: Path, limit: int = 20, open_ids: Collection[str] = ()) -> RunList:
-    """The most recently active come first."""
+    """Lists the runs, most recently active first."""
     folders = list(run_folders(runs_dir).values())
     runs = [
         summary_of(folder, load_record_or_damaged(folder), open_ids) for folder in folders[:limit]
@@ -41,7 +45,7 @@ def show_run(runs_dir: Path, run_id: str, open_ids: Collection[str] = ()) -> Run
     folder = run_folder_by_id(run_folders(runs_dir), run_id)
     record = load_record_or_damaged(folder)
     steps = [f"{step.step:>3} {step_line(step)}" for step in record.steps[-SHOWN_STEPS:]]
-    report = folder / "report.html"
+    report = folder / REPORT_HTML
     shown = str(report) if report.is_file() else None
     summary = summary_of(folder, record, open_ids)
     return RunDetails(summary, record.goals, record.findings, steps, shown)
@@ -52,7 +56,7 @@ def step_line(step: StepRecord) -> str:
 
 
 def run_folders(runs_dir: Path) -> dict[str, Path]:
-    """Ids are looked up here and never joined to a path, so none can lead out of the folder."""
+    """Returns the folders by run id. An id is never joined to a path, so it cannot escape."""
     try:
         folders = [p for p in runs_dir.iterdir() if not p.is_symlink() and p.is_dir()]
     except FileNotFoundError:
@@ -72,6 +76,7 @@ def run_folder_by_id(folders: dict[str, Path], id: str) -> Path:
 
 
 def last_active(folder: Path) -> float:
+    """Returns the time when the run's journal was last written."""
     try:
         return (folder / JOURNAL_FILE).lstat().st_mtime
     except OSError:
@@ -103,11 +108,8 @@ def summary_of(folder: Path, record: RunRecord, open_ids: Collection[str]) -> Ru
     )
 
 
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-
-
 def prune_runs(runs_dir: Path, command: PruneRuns, open_ids: Collection[str] = ()) -> PruneResult:
-    """Removes the runs named, or else the ended runs that meet every rule given."""
+    """Removes the named runs, or the ended runs that match every rule. An open run is kept."""
     if bool(command.ids) == (command.older_than is not None or command.keep is not None):
         raise BadInput(
             "usage",
@@ -117,57 +119,58 @@ def prune_runs(runs_dir: Path, command: PruneRuns, open_ids: Collection[str] = (
     folders = run_folders(runs_dir)
     kept: dict[str, str] = {}
     if command.ids:
-        due = [_named(folders, id, open_ids) for id in dict.fromkeys(command.ids)]
+        selected = [_removable_folder(folders, id, open_ids) for id in dict.fromkeys(command.ids)]
     else:
-        due, kept = _by_rule(list(folders.values()), command, open_ids)
+        selected, kept = _select_by_rule(list(folders.values()), command, open_ids)
     freed = 0
     try:
-        for folder in due:
+        for folder in selected:
             freed += sum(p.lstat().st_size for p in folder.rglob("*") if not p.is_dir())
             if not command.dry_run:
                 shutil.rmtree(folder)
                 delete_head(folder)
     except OSError as error:
         raise disk_fault(error) from error
-    return PruneResult([folder.name for folder in due], kept, freed, command.dry_run)
+    return PruneResult([folder.name for folder in selected], kept, freed, command.dry_run)
 
 
-def _named(folders: dict[str, Path], id: str, open_ids: Collection[str]) -> Path:
+def _removable_folder(folders: dict[str, Path], id: str, open_ids: Collection[str]) -> Path:
     folder = run_folder_by_id(folders, id)
     if id in open_ids or load_record_or_damaged(folder).state in ("open", "unclean"):
         raise Refused(
             "run_open",
             f"Run {id} is open, or its clean-up or reports are not complete. Nothing was removed.",
-            f"End it first: skfiy end --run {id}",
+            Fix("End it first: {}", Call("end", run=id)),
         )
     return folder
 
 
-def _by_rule(
+def _select_by_rule(
     folders: list[Path], command: PruneRuns, open_ids: Collection[str]
 ) -> tuple[list[Path], dict[str, str]]:
-    age = _seconds(command.older_than) if command.older_than else None
+    age = _parse_age(command.older_than) if command.older_than else None
     reasons = {
-        "open": "it still needs its `end`",
+        "open": "it has not been ended",
         "unclean": "its clean-up is not complete",
-        "damaged": "it is damaged, so it goes only by its id",
+        "damaged": "it is damaged, so it can only be removed by its id",
     }
-    due, kept, ended = [], {}, 0
+    selected, kept, ended = [], {}, 0
     for folder in folders:
         state = "open" if folder.name in open_ids else load_record_or_damaged(folder).state
-        ended += state == "ended"
+        if state == "ended":
+            ended += 1
         if age is not None and time.time() - last_active(folder) < age:
             continue
         if state != "ended":
             kept[folder.name] = reasons[state]
         elif ended > (command.keep or 0):
-            due.append(folder)
-    return due, kept
+            selected.append(folder)
+    return selected, kept
 
 
-def _seconds(age: str) -> float:
+def _parse_age(age: str) -> float:
     if match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])", age.strip().lower()):
-        return float(match[1]) * SECONDS[match[2]]
+        return float(match[1]) * UNIT_SECONDS[match[2]]
     raise BadInput(
         "bad_age", f"{age!r} is not an age.", "Write a number and s, m, h, d or w, such as 30d."
     )

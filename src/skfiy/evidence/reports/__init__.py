@@ -1,4 +1,4 @@
-"""A run's three reports. They are made from the journal alone, so they can be made again."""
+"""Writes a run's three reports. They depend only on the run's folder, so they can be rebuilt."""
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
@@ -25,27 +25,27 @@ from skfiy.model.steps import Finding
 def write_reports(run_dir: Path) -> Finished:
     record = load_record(run_dir)
     try:
-        if not _must_stay(run_dir, record):
-            pages = _pages(record, run_dir)
+        if not _should_keep_existing(run_dir, record):
+            pages = _render(record, run_dir)
             record.report_hashes = {name: _write(run_dir / name, pages[name]) for name in pages}
             write_json(run_dir / REPORT_JSON, record)
     except OSError as error:
         raise disk_fault(error) from error
-    findings = _plain(record.findings)
+    findings = _as_findings(record.findings)
     if record.damage:
         findings.insert(0, Finding("other", f"The journal is damaged: {record.damage}."))
     return Finished(
         run_id=record.run_id,
         run_dir=str(run_dir),
         report=str(run_dir / REPORT_HTML),
-        goals=[_result(goal) for goal in record.goals],
+        goals=[_goal_result(goal) for goal in record.goals],
         steps=len(record.steps),
         findings=findings,
     )
 
 
 def stored_report(run_dir: Path) -> RunRecord | None:
-    """None if report.json is missing or unreadable."""
+    """Returns the contents of report.json, or None if it is missing or unreadable."""
     path = file_in_run(run_dir, REPORT_JSON)
     try:
         return msgspec.json.decode(path.read_bytes(), type=RunRecord) if path else None
@@ -54,32 +54,32 @@ def stored_report(run_dir: Path) -> RunRecord | None:
 
 
 def page_hashes(record: RunRecord, run_dir: Path) -> Iterator[tuple[str, str]]:
-    """Of the reports for people, as this skfiy would write them."""
-    for name, pieces in _pages(record, run_dir).items():
+    """Yields the hashes of the Markdown and HTML reports, as this build would write them."""
+    for name, pieces in _render(record, run_dir).items():
         hash = sha256()
         for piece in pieces:
             hash.update(piece.encode())
         yield name, hash.hexdigest()
 
 
-def _pages(record: RunRecord, run_dir: Path) -> dict[str, Iterable[str]]:
+def _render(record: RunRecord, run_dir: Path) -> dict[str, Iterable[str]]:
     from skfiy.evidence.reports.html import render_html
     from skfiy.evidence.reports.markdown import render_markdown
 
     return {REPORT_MARKDOWN: render_markdown(record), REPORT_HTML: render_html(record, run_dir)}
 
 
-def _must_stay(run_dir: Path, record: RunRecord) -> bool:
-    """Reports may be the last copy of what the journal or the screenshots have lost."""
+def _should_keep_existing(run_dir: Path, record: RunRecord) -> bool:
+    """Whether the reports are up to date, or are the last copy of something that was lost."""
     if not (stored := stored_report(run_dir)):
         return False
     if record.damage and (not stored.damage or stored.journal_entries > record.journal_entries):
         return True
     hashes = stored.report_hashes
-    is_whole = all(
+    is_intact = all(
         hashes.get(name, "") == file_hash(run_dir, name) for name in (REPORT_MARKDOWN, REPORT_HTML)
     )
-    return is_whole and stored == msgspec.structs.replace(record, report_hashes=hashes)
+    return is_intact and stored == msgspec.structs.replace(record, report_hashes=hashes)
 
 
 def _write(path: Path, pieces: Iterable[str]) -> str:
@@ -91,13 +91,13 @@ def _write(path: Path, pieces: Iterable[str]) -> str:
     return hash.hexdigest()
 
 
-def _result(goal: GoalRecord) -> GoalResult:
+def _goal_result(goal: GoalRecord) -> GoalResult:
     summary = f"Its pass is void: {goal.void}." if goal.void else goal.summary
-    findings = _plain(goal.findings)
+    findings = _as_findings(goal.findings)
     return GoalResult(
         goal.id, goal.title, goal.verdict, summary, findings, goal.set_aside, goal.only_looked
     )
 
 
-def _plain(findings: list[FindingRecord]) -> list[Finding]:
+def _as_findings(findings: list[FindingRecord]) -> list[Finding]:
     return [Finding(finding.kind, finding.summary) for finding in findings]

@@ -1,4 +1,4 @@
-"""report.md. All text from an app or a caller is in code spans, where nothing is markup."""
+"""Renders report.md. Text from an app or a caller goes in code spans, so it is never markup."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, StepRecord
 from skfiy.model.steps import Step
 from skfiy.model.sweeps import SweepSummary
 
-LISTED_STEPS = 20
+MAX_LISTED_STEPS = 20
 
 
 def render_markdown(record: RunRecord) -> Iterator[str]:
@@ -18,8 +18,8 @@ def render_markdown(record: RunRecord) -> Iterator[str]:
 
 
 def code(text: str) -> str:
-    """Escaping is not enough: some renderers make links of bare URLs, mentions and numbers."""
-    text = " ".join(wording.literal(text).split())
+    """Wraps text in a code span. Escaping is not enough, as some renderers link bare URLs."""
+    text = " ".join(wording.escape_invisible(text).split())
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
@@ -41,25 +41,25 @@ def _blocks(record: RunRecord) -> Iterator[str]:
         yield "\n".join(map(_finding, others))
     if gated := wording.gated(record):
         yield "## Gates"
-        yield "\n".join(f"- Step {s.step}, {_deed(s)}: {_gate(s)}" for s in gated)
+        yield "\n".join(f"- Step {s.step}, {_action(s)}: {_gate(s)}" for s in gated)
     yield "## Steps"
     for step in record.steps:
-        yield f"### {step.step}. {step.status}: {_deed(step)}"
+        yield f"### {step.step}. {step.status}: {_action(step)}"
         yield "\n".join(f"- {line}" for line in _details(step, record))
         if step.answer and step.answer.terminal and step.answer.terminal.output:
-            yield _block(step.answer.terminal.output)
+            yield _code_block(step.answer.terminal.output)
 
 
-def _block(text: str) -> str:
+def _code_block(text: str) -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}text\n{wording.literal(text)}\n{fence}"
+    return f"{fence}text\n{wording.escape_invisible(text)}\n{fence}"
 
 
 def _goal(goal: GoalRecord) -> Iterator[str]:
     yield f"### {wording.verdict(goal)}: {code(goal.title)}"
     lines = [f"- Goal {code(goal.id)}, {_steps(goal.steps) or 'no steps'}"]
     if goal.void:
-        lines.append(f"- The caller's pass does not stand: {code(goal.void)}")
+        lines.append(f"- The caller's pass is void: {code(goal.void)}")
     lines += [f"- {remark}" for remark in pass_caveats(goal)]
     if goal.summary:
         lines.append(f"- The caller's summary: {code(goal.summary)}")
@@ -67,26 +67,26 @@ def _goal(goal: GoalRecord) -> Iterator[str]:
     yield "\n".join([*lines, *map(_finding, goal.findings)])
 
 
-def _sweep(survey: SweepSummary) -> Iterator[str]:
-    for flaw in survey.findings:
-        known = " (in the baseline)" * flaw.is_known
-        yield f"## {wording.KINDS[flaw.kind]}{known}: {code(flaw.summary)}"
-        yield "\n".join(f"{n}. {code(str(deed))}" for n, deed in enumerate(flaw.steps, 1))
-        yield f"Confirmed by step {flaw.step}."
-    if survey.fixed:
+def _sweep(sweep: SweepSummary) -> Iterator[str]:
+    for finding in sweep.findings:
+        known = " (in the baseline)" if finding.is_known else ""
+        yield f"## {wording.KINDS[finding.kind]}{known}: {code(finding.summary)}"
+        yield "\n".join(f"{n}. {code(str(action))}" for n, action in enumerate(finding.steps, 1))
+        yield f"Confirmed by step {finding.step}."
+    if sweep.fixed:
         yield "## In the baseline, and not found again"
-        yield "\n".join(f"- {code(id)}" for id in survey.fixed)
-    if survey.withheld:
-        yield "## Withheld: neither dead nor sound"
+        yield "\n".join(f"- {code(id)}" for id in sweep.fixed)
+    if sweep.withheld:
+        yield "## Not verified: their requests were withheld"
         yield "\n".join(
-            f"- {code(each.control)} on {code(each.url)}, as {code(each.reason)}"
-            for each in survey.withheld
+            f"- {code(each.control)} on {code(each.url)}, because {code(each.reason)}"
+            for each in sweep.withheld
         )
-    if survey.other_withheld:
-        yield "## Withheld from the pages themselves"
-        yield "\n".join(f"- {code(request)}" for request in survey.other_withheld)
-    for reason, skips in survey.skips_by_reason():
-        yield f"## Skipped, as {code(reason)}"
+    if sweep.other_withheld:
+        yield "## Withheld requests that the pages sent on their own"
+        yield "\n".join(f"- {code(request)}" for request in sweep.other_withheld)
+    for reason, skips in sweep.skips_by_reason():
+        yield f"## Skipped because {code(reason)}"
         yield "\n".join(f"- {code(skip.control)} on {code(skip.url)}" for skip in skips)
 
 
@@ -97,21 +97,21 @@ def _finding(finding: FindingRecord) -> str:
 
 
 def _steps(numbers: list[int]) -> str:
-    listed = ", ".join(map(str, numbers[:LISTED_STEPS]))
-    if len(numbers) > LISTED_STEPS:
-        listed += f" and {len(numbers) - LISTED_STEPS} more"
+    listed = ", ".join(map(str, numbers[:MAX_LISTED_STEPS]))
+    if len(numbers) > MAX_LISTED_STEPS:
+        listed += f" and {len(numbers) - MAX_LISTED_STEPS} more"
     return listed and f"{'steps' if numbers[1:] else 'step'} {listed}"
 
 
-def _deed(step: StepRecord) -> str:
-    deed = code(f"{step.action} {step.target}")
-    return f"{deed} {code(step.given)}" if step.given else deed
+def _action(step: StepRecord) -> str:
+    action = code(f"{step.action} {step.target}")
+    return f"{action} {code(step.given)}" if step.given else action
 
 
 def _gate(step: StepRecord) -> str:
-    passage = step.passage
-    if passage and passage.opened_by == "person":
-        return f"A person approved it (approval {code(passage.approval_id or '')})."
+    override = step.passage
+    if override and override.opened_by == "person":
+        return f"A person approved it (approval {code(override.approval_id or '')})."
     denial = wording.denial(step)
     return f"{wording.gate(step)} {code(denial)}" if denial else wording.gate(step)
 
@@ -120,7 +120,7 @@ def _details(step: StepRecord, record: RunRecord) -> Iterator[str]:
     if step.goal:
         yield f"Goal: {code(step.goal)}"
     if (answer := step.answer) is None:
-        yield wording.UNKNOWN
+        yield wording.UNKNOWN_OUTCOME
         return
     if answer.reason:
         yield f"Reason: {code(answer.reason)}"
@@ -128,18 +128,18 @@ def _details(step: StepRecord, record: RunRecord) -> Iterator[str]:
         yield f"{wording.failure_label(step)}: {code(answer.failure)}"
     if step.proved_by:
         yield f"Proved later, by step {step.proved_by}"
-    if wording.is_claimed_slip(step, record):
-        yield wording.SLIP
+    if wording.is_set_aside(step, record):
+        yield wording.SET_ASIDE_CLAIM
     if step.passage:
-        yield f"Gated, as {code(step.passage.reason)}. {_gate(step)}"
+        yield f"Gated because {code(step.passage.reason)}. {_gate(step)}"
     if answer.rung:
-        yield f"Sent {wording.RUNGS[answer.rung]}"
+        yield f"Sent {wording.INPUT_METHODS[answer.rung]}"
     if answer.allowed_by:
         yield f"Allowed by the rule {code(answer.allowed_by)}"
-    yield from _seen(step, answer)
+    yield from _results(step, answer)
 
 
-def _seen(step: StepRecord, answer: Step) -> Iterator[str]:
+def _results(step: StepRecord, answer: Step) -> Iterator[str]:
     for result in answer.conditions:
         found = f", found {code(result.found)}" if result.found else ""
         yield f"{'Held' if result.holds else 'Did not hold'}: {code(result.condition)}{found}"
@@ -153,7 +153,8 @@ def _seen(step: StepRecord, answer: Step) -> Iterator[str]:
     yield from (f"Candidate: {code(str(element))}" for element in answer.candidates)
     for finding in answer.findings:
         if wording.is_withdrawn(finding, step):
-            yield f"Withdrawn, as the control worked in step {step.worked_in}: {code(str(finding))}"
+            cause = f"the control worked in step {step.worked_in}"
+            yield f"Withdrawn because {cause}: {code(str(finding))}"
         else:
             yield f"Finding: {code(str(finding))}"
     if (picture := step.after) and (picture.file or not answer.terminal):

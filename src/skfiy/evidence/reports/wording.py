@@ -1,4 +1,4 @@
-"""What the Markdown and HTML reports both say."""
+"""The wording that the Markdown and HTML reports share."""
 
 import re
 import time
@@ -8,8 +8,8 @@ from skfiy.model.entries import GateOverride
 from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, StepRecord
 from skfiy.model.steps import Finding, SetAside
 
-UNKNOWN = "The input may have been sent, but no outcome was recorded."
-SLIP = "The caller set this step aside, as a slip of its own. skfiy did not verify this."
+UNKNOWN_OUTCOME = "The input may have been sent, but no outcome was recorded."
+SET_ASIDE_CLAIM = "The caller set this step aside as its own mistake. skfiy did not verify this."
 KINDS = {
     "dead_control": "Dead control",
     "console": "Console",
@@ -26,11 +26,11 @@ _CLAIMS = {
     "approved": "the user said to go ahead",
     "created": "this run created the data",
 }
-_ENDINGS = {
+_END_REASONS = {
     "idle": "The run was left idle, and skfiy ended it.",
-    "interrupted": "The run was interrupted, and ended afterwards.",
+    "interrupted": "The run was interrupted, and was ended later.",
     "failed_to_begin": "The run failed to begin.",
-    "caller_left": "The run ended because its caller went away.",
+    "caller_left": "The run ended because its caller disconnected.",
     "shutdown": "The run ended because the daemon stopped.",
 }
 # Control characters, and those that reorder or hide the text around them.
@@ -38,14 +38,15 @@ _MISLEADING = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
     "\U000e0000-\U000e007f]"
 )
-RUNGS = {
+INPUT_METHODS = {
     "accessibility": "as an accessibility action",
     "process": "to the app's process",
     "foreground": "through the real pointer and keyboard",
 }
 
 
-def literal(text: str) -> str:
+def escape_invisible(text: str) -> str:
+    """Replaces control and invisible characters with visible escapes."""
     return _MISLEADING.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -54,7 +55,8 @@ def headline(record: RunRecord) -> str:
         return "The journal is damaged"
     if record.sweep:
         withheld = len(record.sweep.withheld)
-        return record.sweep.headline() + f", and {withheld} more withheld" * bool(withheld)
+        summary = record.sweep.headline()
+        return f"{summary}, and {withheld} more withheld" if withheld else summary
     total, passed = len(record.goals), sum(goal.verdict == "pass" for goal in record.goals)
     if not total:
         result = f"{count(len(record.steps), 'step')}, no goals"
@@ -70,18 +72,18 @@ def headline(record: RunRecord) -> str:
 
 
 def warnings(record: RunRecord) -> list[str]:
-    notes = [f"The clean-up left: {thing}" for thing in record.left]
+    notes = [f"The clean-up left behind: {item}" for item in record.left]
     if record.damage:
         notes.append(
             f"The journal is damaged: {record.damage}. "
-            "Only what comes before the damage is shown, and no pass stands."
+            "Only the steps before the damage are shown, and every pass is void."
         )
     elif record.state == "open":
         notes.append("The run had not ended when this report was written.")
     if record.sweep:
         notes += filter(None, (record.sweep.shortfall(), record.sweep.untried()))
-    if record.end_reason in _ENDINGS:
-        notes.append(_ENDINGS[record.end_reason])
+    if record.end_reason in _END_REASONS:
+        notes.append(_END_REASONS[record.end_reason])
     return notes
 
 
@@ -104,19 +106,19 @@ def verdict(goal: GoalRecord) -> str:
         return "Pass void"
     if goal.verdict != "pass":
         return (goal.verdict or "no verdict").capitalize()
-    limits = (
+    caveats = (
         goal.only_looked and "only looked at",
         goal.set_aside and f"{count(len(goal.set_aside), 'step')} set aside",
         goal.findings and count(len(goal.findings), "finding"),
     )
-    return ", ".join(["Pass", *(limit for limit in limits if limit)])
+    return ", ".join(["Pass", *(caveat for caveat in caveats if caveat)])
 
 
 def is_withdrawn(finding: Finding, step: StepRecord) -> bool:
     return step.worked_in is not None and finding.kind in ("dead_control", "visibility")
 
 
-def is_claimed_slip(step: StepRecord, record: RunRecord) -> bool:
+def is_set_aside(step: StepRecord, record: RunRecord) -> bool:
     return any(goal.verdict == "pass" and step.step in goal.set_aside for goal in record.goals)
 
 
@@ -131,11 +133,11 @@ def by_rule(items: list[SetAside]) -> list[list[SetAside]]:
     return list(groups.values())
 
 
-def passage(passage: GateOverride) -> str:
+def gate_override(passage: GateOverride) -> str:
     if passage.opened_by == "person":
         return f"A person approved it (approval {passage.approval_id})."
     if passage.opened_by == "bypass":
-        return "It was bypassed: in the run's mode, nobody is asked."
+        return "It was bypassed, because the run's mode skips approvals."
     return f"The caller claims that {_CLAIMS[passage.opened_by]}. skfiy did not verify this."
 
 
@@ -151,13 +153,13 @@ def gate_kind(step: StepRecord) -> str:
 
 def gate(step: StepRecord) -> str:
     if step.passage:
-        return passage(step.passage)
-    outcome = "It was denied" if step.status == "DENIED" else "The gate held"
+        return gate_override(step.passage)
+    outcome = "It was denied" if step.status == "DENIED" else "The gate stopped it"
     return f"{outcome}, and no input was sent."
 
 
 def denial(step: StepRecord) -> str:
-    """Whether a person or a rule said no, and why."""
+    """Returns who or what denied the step and why, or an empty string."""
     return step.answer.reason if step.answer and step.status == "DENIED" else ""
 
 
@@ -166,7 +168,7 @@ def sent_no_input(step: StepRecord) -> bool:
 
 
 def within_app(url: str, page: str) -> str:
-    """Only the path, if the URL has the page's origin."""
+    """Returns only the URL's path, if it has the same origin as the page."""
     origin = re.match(r"https?://[^/]+(?=/)", page)
     return url.removeprefix(origin[0]) if origin and url.startswith(f"{origin[0]}/") else url
 
@@ -181,8 +183,9 @@ def duration(seconds: float) -> str:
 
 
 def other_findings(record: RunRecord) -> list[FindingRecord]:
-    """Those that are not shown in full beside some goal's verdict."""
-    if record.sweep:  # It tells of what a second try confirmed, and the steps have the rest.
+    """Returns the findings that are not shown in full beside a goal's verdict."""
+    # A sweep lists its confirmed findings itself, and the others appear with their steps.
+    if record.sweep:
         return [finding for finding in record.findings if finding.kind in ("injection", "other")]
     shown: dict[tuple[str, str], set[int]] = {}
     for goal in record.goals:

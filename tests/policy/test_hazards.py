@@ -85,7 +85,7 @@ def test_revoking(label):
     Annuler la réunion | Cancelar la cita | Odwołaj wizytę | Отменить собрание | 会議をキャンセル
     """,
 )
-def test_ending_for_good(label):
+def test_ending_permanently(label):
     assert hazard_of(label, "yours").effect is Effect.ENDS
 
 
@@ -103,7 +103,7 @@ def test_ending_for_good(label):
     不覆盖现有文件
     """,
 )
-def test_what_loses_nothing_is_free(label):
+def test_what_loses_nothing_is_not_gated(label):
     assert hazard_of(label, "yours") is None
 
 
@@ -140,7 +140,7 @@ def test_what_loses_nothing_is_free(label):
     共有 | 招待 | 変更を保存 | 新規登録 | パスワードを変更 | レジに進む | 公開する
     """,
 )
-def test_what_goes_outward_is_gated_only_for_third_parties(label):
+def test_sending_and_paying_are_gated_only_for_third_parties(label):
     assert hazard_of(label, "third-party")
     assert hazard_of(label, "yours") is None
 
@@ -217,7 +217,7 @@ def test_a_question_about_deleting_is_gated(question):
     确定要发送吗？ | この内容で注文しますか？
     """,
 )
-def test_a_question_about_going_outward_is_gated_for_third_parties(question):
+def test_a_question_about_sending_or_paying_is_gated_for_third_parties(question):
     assert hazard_of(question, "third-party", question=True)
     assert hazard_of(question, "yours", question=True) is None
 
@@ -234,7 +234,7 @@ def test_a_question_about_going_outward_is_gated_for_third_parties(question):
     Se ha eliminado el archivo. | No se eliminará nada. | 删除成功 | 文件已删除 | 削除しました
     """,
 )
-def test_other_questions_and_notices_are_not(question):
+def test_other_questions_and_notices_are_not_gated(question):
     assert hazard_of(question, "third-party", question=True) is None
 
 
@@ -258,7 +258,7 @@ def test_a_word_is_found_at_the_end_of_a_long_text():
     続行 | はい、続けます | ＯＫ
     """,
 )
-def test_assent(label):
+def test_confirmation(label):
     assert is_confirmation(label)
 
 
@@ -271,7 +271,7 @@ def test_assent(label):
     取消 | 否 | 不确定 | いいえ | キャンセル | ×
     """,
 )
-def test_not_assent(label):
+def test_not_confirmation(label):
     assert not is_confirmation(label)
 
 
@@ -323,5 +323,5 @@ def test_each_language_has_each_list_and_every_phrase_compiles():
         ("*konto", "benutzerkonto"),
     ],
 )
-def test_no_match_is_lost_to_the_cues(phrase, text):
+def test_no_match_is_lost_by_the_index(phrase, text):
     assert phrases.Phrases([phrase]).search(text)

@@ -1,4 +1,4 @@
-"""No cut, copy or second `end` turns a void pass into a pass."""
+"""Truncating, copying or ending a run again never turns a void pass into a pass."""
 
 import json
 import shutil
@@ -23,7 +23,7 @@ def keep_lines(folder, count):
 
 
 def void_pass(skfiy, copy=None):
-    """Gives the open run, and how many lines its journal had while the pass stood."""
+    """Returns the open run, and the length of its journal before the pass became void."""
     run = skfiy.begin("--surface terminal --goal g=Count")
     run("terminal run --goal g -- 'seq 5000'")
     assert run("verdict g pass").status == "ok"
@@ -80,7 +80,7 @@ def test_an_earlier_copy_of_the_folder_has_no_pass(skfiy, tmp_path, suffix):
     assert is_unproved(skfiy, id)
 
 
-def test_a_journal_that_is_sealed_anew_and_edited_files_are_found(skfiy, tmp_path):
+def test_a_journal_that_is_rehashed_and_edited_files_are_found(skfiy, tmp_path):
     run, count = void_pass(skfiy)
     run("end")
     copy = shutil.copytree(run.directory, tmp_path / "copy")
@@ -108,7 +108,7 @@ def test_a_journal_that_is_sealed_anew_and_edited_files_are_found(skfiy, tmp_pat
 
 
 @pytest.mark.parametrize("also", ["", "remove the reports", "mark it unfinished"])
-def test_a_run_of_the_first_release_has_no_note_and_is_kept_as_well(lone_skfiy, also):
+def test_a_run_of_the_first_release_is_protected_without_a_saved_head(lone_skfiy, also):
     lone_skfiy("runs")
     folder = shutil.copytree(FORMAT_1, lone_skfiy.home / "runs" / FORMAT_1.name)
     keep_lines(folder, -3)

@@ -44,7 +44,7 @@ def test_parse_origin(text, origin):
 @pytest.mark.parametrize(
     "text", ["", "*", "*.shop.example", "ftp://a.example", "a b", "a.example/app", "a.example:x"]
 )
-def test_what_is_no_origin_is_refused(text):
+def test_an_invalid_origin_is_refused(text):
     with pytest.raises(BadInput):
         parse_origin(text)
 

@@ -13,7 +13,7 @@ ALL = ["new", "middle", "old", "open", "unclean", "damaged"]
 
 
 @pytest.fixture
-def shelf(tmp_path):
+def runs_dir(tmp_path):
     """Each run is ten days older than the one before."""
     for index, name in enumerate(ALL):
         run = Run(tmp_path / "runs" / name).step().judge(summary="Fine\n\x1b[2J")
@@ -25,10 +25,10 @@ def shelf(tmp_path):
     return tmp_path / "runs"
 
 
-def test_a_damaged_run_does_not_break_the_listing(shelf):
-    (shelf / "empty").mkdir()
-    (shelf / ".DS_Store").touch()
-    runs = list_runs(shelf).runs
+def test_a_damaged_run_does_not_break_the_listing(runs_dir):
+    (runs_dir / "empty").mkdir()
+    (runs_dir / ".DS_Store").touch()
+    runs = list_runs(runs_dir).runs
     assert [run.run_id for run in runs] == [*ALL, "empty"]
     assert [(run.state, run.passed) for run in runs[2:]] == [
         ("ended", 1),
@@ -37,17 +37,17 @@ def test_a_damaged_run_does_not_break_the_listing(shelf):
         ("damaged", 0),
         ("damaged", 0),
     ]
-    assert list_runs(shelf, open_ids={"open"}).runs[3].state == "open"
-    assert "5 older runs not listed" in str(list_runs(shelf, 2))
-    assert list_runs(shelf / "missing").runs == []
+    assert list_runs(runs_dir, open_ids={"open"}).runs[3].state == "open"
+    assert "5 older runs not listed" in str(list_runs(runs_dir, 2))
+    assert list_runs(runs_dir / "missing").runs == []
 
 
-def test_a_run_is_shown_as_plain_text(shelf):
-    shown = str(show_run(shelf, "old"))
+def test_a_run_is_shown_as_plain_text(runs_dir):
+    shown = str(show_run(runs_dir, "old"))
     assert "pass: Fine\\n\\u001b[2J" in shown
     assert 'OBSERVED click button "Save"' in shown
     with pytest.raises(BadInput, match="Did you mean middle"):
-        show_run(shelf, "midle")
+        show_run(runs_dir, "midle")
 
 
 @pytest.mark.parametrize(
@@ -60,33 +60,33 @@ def test_a_run_is_shown_as_plain_text(shelf):
         ({"ids": ("old", "damaged", "old")}, ["old", "damaged"]),
     ],
 )
-def test_prune(shelf, rules, removed):
-    assert prune_runs(shelf, PruneRuns(**rules, dry_run=True)).removed == removed
-    assert set(os.listdir(shelf)) == set(ALL)
-    assert prune_runs(shelf, PruneRuns(**rules)).removed == removed
-    assert set(os.listdir(shelf)) == set(ALL) - set(removed)
+def test_prune(runs_dir, rules, removed):
+    assert prune_runs(runs_dir, PruneRuns(**rules, dry_run=True)).removed == removed
+    assert set(os.listdir(runs_dir)) == set(ALL)
+    assert prune_runs(runs_dir, PruneRuns(**rules)).removed == removed
+    assert set(os.listdir(runs_dir)) == set(ALL) - set(removed)
 
 
 @pytest.mark.parametrize("id", ["open", "unclean", "damaged"])
-def test_an_open_run_is_never_pruned(shelf, id):
+def test_an_open_run_is_never_pruned(runs_dir, id):
     with pytest.raises(Refused):
-        prune_runs(shelf, PruneRuns(ids=("old", id)), open_ids={"damaged"})
-    assert set(os.listdir(shelf)) == set(ALL)
+        prune_runs(runs_dir, PruneRuns(ids=("old", id)), open_ids={"damaged"})
+    assert set(os.listdir(runs_dir)) == set(ALL)
 
 
 @pytest.mark.parametrize("rules", [{}, {"ids": ("old",), "keep": 1}, {"older_than": "30"}])
-def test_unclear_rules_remove_nothing(shelf, rules):
+def test_unclear_rules_remove_nothing(runs_dir, rules):
     with pytest.raises(BadInput):
-        prune_runs(shelf, PruneRuns(**rules))
-    assert set(os.listdir(shelf)) == set(ALL)
+        prune_runs(runs_dir, PruneRuns(**rules))
+    assert set(os.listdir(runs_dir)) == set(ALL)
 
 
-def test_prune_stays_inside_its_folder(shelf, tmp_path):
+def test_prune_stays_inside_its_folder(runs_dir, tmp_path):
     outside = Run(tmp_path / "outside").add(EndEntry(reason="asked"))
-    (shelf / "link").symlink_to(outside.folder)
-    (shelf / "old" / "link").symlink_to(outside.folder)
+    (runs_dir / "link").symlink_to(outside.folder)
+    (runs_dir / "old" / "link").symlink_to(outside.folder)
     for id in ("link", "../outside", str(outside.folder), ".", ".."):
         with pytest.raises(BadInput):
-            prune_runs(shelf, PruneRuns(ids=(id,)))
-    assert "old" in prune_runs(shelf, PruneRuns(keep=0)).removed
+            prune_runs(runs_dir, PruneRuns(ids=(id,)))
+    assert "old" in prune_runs(runs_dir, PruneRuns(keep=0)).removed
     assert outside.path.exists()
