@@ -12,8 +12,8 @@ import time
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
-from skfiy.evidence.files import write_json
 from skfiy.health.smoke_artifacts import SmokeArtifact
+from skfiy.host.storage import write_json
 from tools.programme import cli, identity
 from tools.programme.model import SMOKES
 

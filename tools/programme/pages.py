@@ -9,9 +9,8 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from skfiy.evidence.files import write_json
 from skfiy.evidence.reports.markdown import code
-from skfiy.host.storage import atomic_write
+from skfiy.host.storage import atomic_write, write_json
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput
 from tools.programme import model

@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from skfiy.evidence.files import write_json
 from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence
+from skfiy.host.storage import write_json
 from skfiy.model.errors import BadInput, Fault, Refused
 from tools.programme import checkout, identity
 from tools.programme.archive import contents_checksum, pack

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from skfiy.core.activity import AGENT
 from skfiy.core.runs import RunManager
-from skfiy.evidence.files import write_json
 from skfiy.evidence.snapshots import marker_path, snapshot_path
 from skfiy.host.processes import ProcessIdentity
+from skfiy.host.storage import write_json
 from skfiy.model.activity import (
     SENDING,
     UNDER_WAY,

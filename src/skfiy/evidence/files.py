@@ -1,22 +1,11 @@
 """Names, finds and hashes the files in a run's folder."""
 
 import os
-from collections.abc import Callable
 from hashlib import file_digest, sha256
 from pathlib import Path
 
-import msgspec
-
-from skfiy.host.storage import atomic_write
-
 REPORT_JSON, REPORT_MARKDOWN, REPORT_HTML = "report.json", "report.md", "report.html"
 ATTACHMENTS = ("output", "downloads", "launch.log")
-
-
-def write_json(path: Path, data: object, prepare: Callable[[Path], None] | None = None) -> None:
-    """Writes indented JSON atomically. `prepare` gets the temporary file before the rename."""
-    with atomic_write(path, prepare=prepare) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(data), indent=1) + b"\n")
 
 
 def file_in_run(run_dir: Path, name: str) -> Path | None:

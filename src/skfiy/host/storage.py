@@ -68,3 +68,9 @@ def load_json(path: Path, kind: type[T]) -> T | None:
     except (ValueError, RecursionError) as error:
         fix = "Put back the file as skfiy wrote it."
         raise BadInput("bad_file", f"{path} cannot be read: {error}.", fix) from error
+
+
+def write_json(path: Path, data: object, prepare: Callable[[Path], None] | None = None) -> None:
+    """Writes indented JSON atomically. `prepare` gets the temporary file before the rename."""
+    with atomic_write(path, prepare=prepare) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(data), indent=1) + b"\n")

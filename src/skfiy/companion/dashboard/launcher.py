@@ -10,12 +10,11 @@ import threading
 import psutil
 
 from skfiy import __version__
-from skfiy.evidence.files import write_json
 from skfiy.host.dashboard import DashboardFiles, identity_of
 from skfiy.host.desktop.notify import open_on_desktop
 from skfiy.host.home import Home, private_opener
 from skfiy.host.processes import terminate_all
-from skfiy.host.storage import atomic_write
+from skfiy.host.storage import atomic_write, write_json
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import (
     DASHBOARD_MODULE,

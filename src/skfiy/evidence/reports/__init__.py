@@ -6,16 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.evidence.files import (
-    REPORT_HTML,
-    REPORT_JSON,
-    REPORT_MARKDOWN,
-    file_hash,
-    file_in_run,
-    write_json,
-)
+from skfiy.evidence.files import REPORT_HTML, REPORT_JSON, REPORT_MARKDOWN, file_hash, file_in_run
 from skfiy.evidence.record import load_record
-from skfiy.host.storage import atomic_write
+from skfiy.host.storage import atomic_write, write_json
 from skfiy.model.answers import Finished, GoalResult
 from skfiy.model.errors import disk_fault
 from skfiy.model.records import FindingRecord, GoalRecord, RunRecord

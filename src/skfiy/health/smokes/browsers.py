@@ -7,11 +7,11 @@ from pathlib import Path
 import httpx2
 import msgspec
 
-from skfiy.evidence.files import write_json
 from skfiy.evidence.snapshots import snapshot_path
 from skfiy.health.commands import RunSmoke
 from skfiy.health.smoke_harness import WAIT_SECONDS, Json, Rig, Witness
 from skfiy.host.home import Home
+from skfiy.host.storage import write_json
 from skfiy.model.activity import CurrentTurn, ReplayInfo, RuntimeSnapshot, StepSummary
 from skfiy.surfaces.chrome.disposable import DisposableChrome
 

@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from skfiy import __version__
-from skfiy.evidence.files import write_json
 from skfiy.evidence.store import list_runs
 from skfiy.health import desktop_smokes
 from skfiy.health.commands import RunSmoke, SmokeReport
@@ -18,6 +17,7 @@ from skfiy.health.smoke_artifacts import SMOKE_FOLDER, SmokeArtifact, summary_of
 from skfiy.health.smoke_harness import Disproved, Rig, product
 from skfiy.health.smokes import browsers, commands
 from skfiy.host.build import build_commit
+from skfiy.host.storage import write_json
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput, SkfiyError

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from skfiy.evidence.files import write_json
-from skfiy.host.storage import load_json
+from skfiy.host.storage import load_json, write_json
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.verify.attempts import LeaseState, Stop
 from skfiy.verify.booking.ledger import Ledger
