@@ -29,7 +29,7 @@ def ask(_):
 
 
 def block(_):
-    """Until the test has added to the witness, which it can only do if its press has returned."""
+    """Blocks until the test appends to the log, which it can do only if its press returned."""
     while "go on" not in Path(sys.argv[1]).read_text("utf-8"):
         time.sleep(0.02)
     record("went on")

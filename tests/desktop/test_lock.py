@@ -22,7 +22,7 @@ time.sleep(600)
 
 @pytest.fixture
 def display():
-    """One that nobody has."""
+    """A display number that nothing else uses."""
     number = 10**7 + os.getpid()
     yield f":{number}"
     lock_file(f":{number}").unlink(missing_ok=True)

@@ -113,7 +113,7 @@ def test_another_app_of_that_name_is_left_alone(app):
     assert (app / "mine").read_text() == "mine"
 
 
-def test_bad_words_are_refused(app, skfiy):
+def test_bad_arguments_are_refused(app, skfiy):
     assert set_up(app, "--deep") == "usage"
     assert not app.exists()
     assert "is for macOS" in skfiy("setup app")

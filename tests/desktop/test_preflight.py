@@ -71,7 +71,7 @@ def test_a_working_desktop_is_ready(skfiy, desktop):
         ({"DISPLAY": "nonsense", "WAYLAND_DISPLAY": "wayland-0"}, "wayland_session"),
     ],
 )
-def test_the_environment_gives_it_away(skfiy, env, code):
+def test_the_environment_alone_reveals_a_blocker(skfiy, env, code):
     answer = skfiy("permissions", env=env)
     assert (answer.exit_code, codes(answer)) == (1, [code])
     assert "--private-desktop" in answer
@@ -95,7 +95,7 @@ def test_a_run_can_go_on_without_the_accessibility_bus(skfiy, desktop, tmp_path)
 
 
 @linux
-def test_a_dark_screen_is_told_by_its_cause(skfiy, own_desktop):
+def test_a_dark_screen_is_reported_by_its_cause(skfiy, own_desktop):
     desktop = own_desktop
     with desktop.app(sys.executable, "-c", DARKEN, "cover", stdout=-1) as cover:
         cover.stdout.readline()
@@ -107,7 +107,7 @@ def test_a_dark_screen_is_told_by_its_cause(skfiy, own_desktop):
 
 
 @linux
-def test_a_locker_that_tells_no_bus_is_seen(skfiy, own_desktop):
+def test_a_locker_without_dbus_is_detected(skfiy, own_desktop):
     with own_desktop.app(sys.executable, "-c", DARKEN, "lock", stdout=-1) as locker:
         locker.stdout.readline()
         assert codes(skfiy("permissions", env=own_desktop.variables)) == ["session_locked"]

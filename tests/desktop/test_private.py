@@ -69,7 +69,7 @@ def test_is_closed_to_others_and_leaves_nothing(desktop):
     assert not os.path.exists(folder)
 
 
-def test_goes_when_its_owner_is_killed(tmp_path):
+def test_ends_when_its_owner_is_killed(tmp_path):
     argv = [sys.executable, "-c", OWNER, tmp_path]
     with subprocess.Popen(argv, env=clean_environment(), stdout=-1, text=True) as owner:
         folder = owner.stdout.readline().strip()
@@ -86,7 +86,7 @@ def test_names_the_packages_that_are_missing(tmp_path):
     assert error.fix.endswith("install xvfb dbus-daemon openbox")
 
 
-def test_tells_what_a_failing_display_said(tmp_path):
+def test_reports_the_output_of_a_failing_display(tmp_path):
     (tmp_path / "Xvfb").write_text("#!/bin/sh\necho no fonts >&2; exit 1")
     (tmp_path / "Xvfb").chmod(0o700)
     error = failure_with(f"{tmp_path}:{os.environ['PATH']}", tmp_path)

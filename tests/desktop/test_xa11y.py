@@ -101,7 +101,7 @@ def test_a_press_does_not_wait_for_the_app(form):
     form.await_record("went on")
 
 
-def test_a_change_is_told_of_until_the_next_tree(fresh_form):
+def test_a_change_is_reported_until_the_next_tree(fresh_form):
     # On Linux, xa11y's subscription falls silent in the course of the other tests.
     form = fresh_form
 

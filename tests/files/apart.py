@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from skfiy.core.surface import StepRefused
-from skfiy.surfaces.files.root import rename
+from skfiy.surfaces.files.root import rename_no_replace
 from tests.files.disk import NFD, Disk, states, tree
 
 WRITES = {"mkdir", "rmdir", "unlink", "symlink", "write", "fchmod", "flush"}
@@ -34,7 +34,7 @@ def is_killed(work, point):
 
     def watch(frame, event, function):
         is_write = event == "c_call" and function.__name__ in WRITES
-        is_rename = event == "call" and frame.f_code is rename.__code__
+        is_rename = event == "call" and frame.f_code is rename_no_replace.__code__
         if (is_write or is_rename) and next(writes) == point:
             os.kill(os.getpid(), signal.SIGKILL)
 

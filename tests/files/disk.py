@@ -1,4 +1,4 @@
-"""A root with a trash of its own, a witness that reads it without skfiy, and the bare surface."""
+"""A root with its own trash, ways to read it without skfiy, and the surface without a daemon."""
 
 import asyncio
 import os
@@ -72,11 +72,11 @@ class Disk:
         items = [facts[0] for name, facts in tree(self.trash).items() if "info/" not in name]
         return sorted(item for item in items if isinstance(item, bytes))
 
-    def do(self, action, *names, meanwhile=lambda: None, hands=None, **operands):
-        """`meanwhile` comes between the plan and its first move. Gives the plan."""
+    def do(self, action, *names, meanwhile=lambda: None, runner=None, **operands):
+        """Runs an action and returns its plan. `meanwhile` is called before the first move."""
         caller = Caller(self.folder, self.env)
         intent = file_intent(Act(action=action, file=names, **operands), caller)
-        surface = FileSurface(self.root, caller, Home(self.home), self.secrets, hands)
+        surface = FileSurface(self.root, caller, Home(self.home), self.secrets, runner)
 
         async def step():
             aim = await surface.aim(intent)

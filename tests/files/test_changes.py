@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from skfiy.core.surface import StepRefused
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.file_plans import escape_path, unescape_path
-from skfiy.surfaces.files import hands, planner, root, trees
+from skfiy.surfaces.files import executor, planner, root
 from tests.files.disk import NFC, NFD, ODD_NAMES, states, tree
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="about Linux's disks and trash")
@@ -84,7 +84,7 @@ def test_either_unicode_form_finds_a_name_and_the_exact_one_wins(disk):
 
 @on_linux
 def test_a_change_of_case_on_a_simulated_disk_that_ignores_case(disk, monkeypatch):
-    look, rename = root.look, root.rename
+    look, rename = root.lstat, root.rename_no_replace
 
     def any_case(name, folder):
         twins = (each for each in os.listdir(folder) if each.lower() == name.lower())
@@ -95,8 +95,8 @@ def test_a_change_of_case_on_a_simulated_disk_that_ignores_case(disk, monkeypatc
             raise OSError(errno.EEXIST, "File exists")
         rename(folder, name, new_folder, new_name)
 
-    monkeypatch.setattr(root, "look", any_case)
-    monkeypatch.setattr(hands, "rename", rename_unless_taken)
+    monkeypatch.setattr(root, "lstat", any_case)
+    monkeypatch.setattr(executor, "rename_no_replace", rename_unless_taken)
     before = disk.write("notes.txt", "other.txt")
     assert refusal(disk, "rename", "notes.txt", to="OTHER.txt").status == "DENIED"
     assert states(disk.do("rename", "NOTES.TXT", to="Notes.txt")) == "move:done move:done"
@@ -239,26 +239,26 @@ def test_what_was_replaced_after_the_plan_is_not_trashed(disk):
 
 
 @pytest.mark.parametrize("action", ["move", "copy", "trash", "mkdir"])
-def test_hands_that_do_nothing_are_found_out(disk, action):
+def test_a_runner_that_does_nothing_is_found_out(disk, action):
     class Idle:
-        async def carry_out(self, task, halt):
+        async def run(self, task, halt):
             pass
 
     disk.write("a")
     name, to = "x" if action == "mkdir" else "a", "b" if action in ("move", "copy") else None
-    assert states(disk.do(action, name, to=to, hands=Idle())) == f"{action}:unconfirmed"
+    assert states(disk.do(action, name, to=to, runner=Idle())) == f"{action}:unconfirmed"
     assert disk.failure.startswith("0 of 1")
 
 
 def test_a_copy_is_compared_byte_by_byte(disk):
-    class Sloppy(hands.SystemCalls):
-        async def carry_out(self, task, halt):
-            await super().carry_out(task, halt)
+    class Sloppy(executor.SystemCallRunner):
+        async def run(self, task, halt):
+            await super().run(task, halt)
             (disk.root / "b").write_text("z")
             shutil.copystat(disk.root / "a", disk.root / "b")
 
     disk.write("a")
-    disk.do("copy", "a", to="b", hands=Sloppy(root.Root(disk.root), 0o022))
+    disk.do("copy", "a", to="b", runner=Sloppy(root.RootFolder(disk.root), 0o022))
     assert "differs from its original" in disk.failure
 
 
@@ -278,7 +278,7 @@ def test_a_copy_is_compared_byte_by_byte(disk):
 )
 def test_bad_input_changes_nothing(disk, monkeypatch, arguments, to, code):
     monkeypatch.setattr(planner, "MAX_TASKS", 3)
-    monkeypatch.setattr(trees, "MAX_ITEMS", 2)
+    monkeypatch.setattr(root, "MAX_ITEMS", 2)
     disk.write("d/a", "many/1", "many/2", "many/3")
     os.mkfifo(disk.root / "d/pipe")
     before = disk.tree()
@@ -302,3 +302,10 @@ def test_organize_leaves_unfinished_downloads(disk, rule):
     disk.write(*staying, "part.png", "my.part.pdf", "a.pdf")
     disk.do("organize", by=rule)
     assert sorted(name for name in disk.files() if "/" not in name) == sorted(staying)
+
+
+def test_an_action_without_a_planner_is_refused(disk):
+    before = disk.write("a")
+    with pytest.raises(BadInput, match="upload does not change files"):
+        disk.do("upload", "a", to="b")
+    assert disk.tree() == before

@@ -175,7 +175,7 @@ goals:
     assert sorted(disk.files()) == ["Documents/b.txt", "Images/a.png"]
 
 
-def test_a_run_on_files_is_not_mistaken_for_an_errand(cli, disk):
+def test_a_run_on_files_is_not_mistaken_for_a_single_step_run(cli, disk):
     disk.write("d/e/deep.txt")
     with cli.begin("root --surface files") as run:
         assert run.tree == 'folder "d"\nfolder "d/e"'

@@ -1,4 +1,4 @@
-"""`--via finder`: real Thunar, and a stand-in for osascript. The disk is the witness."""
+"""`--via finder`: real Thunar, and a stand-in for osascript. Results are read from disk."""
 
 import asyncio
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from skfiy.model.errors import Fault
-from skfiy.surfaces.files.managers.finder import Events
+from skfiy.surfaces.files.file_managers import FinderScripting
 from tests.files.disk import tree
 
 VIA = ("--via", "finder", "--gate", "requested")
@@ -76,7 +76,7 @@ def osascript(tmp_path):
             f"print({out!r}); print({error!r}, file=sys.stderr); sys.exit({code})"
         )
         program.chmod(0o700)
-        return Events({"PATH": str(tmp_path)})
+        return FinderScripting({"PATH": str(tmp_path)})
 
     return stand_in
 

@@ -7,7 +7,7 @@ import pytest
 
 from skfiy.core.surface import StepRefused
 from skfiy.model.errors import BadInput, Fault, Refused
-from skfiy.surfaces.files import record
+from skfiy.surfaces.files import undo
 from tests.files.disk import states
 
 
@@ -98,7 +98,7 @@ def test_undo_follows_no_link_either(disk):
 
 def test_a_change_under_way_is_not_undone(disk):
     disk.write("a")
-    held = record.Records(disk.home).get(disk.do("rename", "a", to="b").undo_id)
+    held = undo.UndoStore(disk.home).get(disk.do("rename", "a", to="b").undo_id)
     held.open()
     with pytest.raises(Refused, match="right now"):
         disk.do("undo")
@@ -139,7 +139,7 @@ def test_a_record_of_version_1_is_read(disk):
 
 
 def test_only_the_latest_records_are_kept(disk, monkeypatch):
-    monkeypatch.setattr(record, "MAX_RECORDS", 2)
+    monkeypatch.setattr(undo, "MAX_RECORDS", 2)
     ids = [disk.do("mkdir", name).undo_id for name in "abc"]
     for id in (ids[0], "../undo/" + ids[1]):
         with pytest.raises(BadInput, match="no change"):

@@ -36,7 +36,7 @@ def detached(folder):
     return process
 
 
-def test_of_a_launched_server(skfiy, tmp_path, detach):
+def test_a_detached_child_of_a_launched_server_is_ended(skfiy, tmp_path, detach):
     port = free_port()
     serve = shlex.join([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", str(port)])
     with skfiy.begin(f"127.0.0.1:{port}", "--launch", f"{detach}; {serve}"):
@@ -44,7 +44,7 @@ def test_of_a_launched_server(skfiy, tmp_path, detach):
     assert not alive([process])
 
 
-def test_of_a_terminal_whose_daemon_is_killed(lone_skfiy, tmp_path, detach):
+def test_a_detached_child_of_a_terminal_ends_with_a_killed_daemon(lone_skfiy, tmp_path, detach):
     run = lone_skfiy.begin("--surface", "terminal")
     assert run("terminal", "run", "--gate", "requested", "--", detach).status == "OBSERVED"
     process = detached(tmp_path)
@@ -52,7 +52,7 @@ def test_of_a_terminal_whose_daemon_is_killed(lone_skfiy, tmp_path, detach):
     wait_until(lambda: not alive([process]))
 
 
-def test_not_what_an_open_app_starts_with_the_commands_environment(skfiy, tmp_path):
+def test_what_an_open_app_starts_with_the_commands_environment_is_spared(skfiy, tmp_path):
     os.mkfifo(tmp_path / "request")
     script = "import json, os; json.dump(dict(os.environ), open('request', 'w'))"
     ask, port = shlex.join([sys.executable, "-c", script]), free_port()

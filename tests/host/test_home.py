@@ -44,7 +44,7 @@ def test_another_users_folder_is_refused_untouched(tmp_path):
         (lambda home: home.chmod(0o1777), "shared between users"),
     ],
 )
-def test_other_unfit_homes_are_refused_untouched(tmp_path, prepare, cause):
+def test_other_unsafe_homes_are_refused_untouched(tmp_path, prepare, cause):
     home = tmp_path / "home"
     home.mkdir()
     home.chmod(0o755)

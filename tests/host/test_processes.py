@@ -82,7 +82,7 @@ def test_a_program_gives_its_exit_code_and_the_whole_lines_of_its_tail(tmp_path)
     assert len(output) < 300_000
 
 
-def test_clean_up_ends_the_whole_family(tmp_path):
+def test_clean_up_ends_the_whole_process_tree(tmp_path):
     async def main():
         cleanup = Cleanup(tmp_path)
         start(FAMILY, tmp_path, cleanup)

@@ -97,7 +97,7 @@ def test_bare_cat_waits_and_stays_reachable(in_shell):
     assert typed.status == "OBSERVED"
     ended = in_shell("act press --key ctrl+d --timeout 30")["terminal"]
     assert (ended["state"], ended["exitCode"]) == ("finished", 0)
-    # Having nothing more to give, it goes at the next command.
+    # That run has finished, so the next command ends it.
     assert in_shell("terminal run -- true")["report"]
     assert in_shell("status")["openRuns"] == []
 

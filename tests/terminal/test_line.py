@@ -45,7 +45,7 @@ seeded = settings(derandomize=True, max_examples=150, deadline=None, database=No
         ("ls # ; pwd\r", "ls # ; pwd", False),
     ],
 )
-def test_keys_come_to_a_command(keys, command, is_certain):
+def test_keys_predict_a_command(keys, command, is_certain):
     typed = InputLine().type(keys)
     assert (typed.command, not typed.concern) == (command, is_certain)
 
@@ -86,7 +86,7 @@ def test_keys_are_spelled_as_a_terminal_sends_them():
         ("sqlite3 data.db", "interpreter"),
     ],
 )
-def test_who_takes_lines_as_commands(command, reader):
+def test_programs_are_classified_by_how_they_treat_lines(command, reader):
     assert reader_kind(command.split()) == reader
 
 
@@ -122,7 +122,7 @@ def test_output_reads_as_on_a_screen():
     )
 
 
-def test_keys_and_secrets_across_rows_are_concealed():
+def test_keys_and_secrets_across_rows_are_redacted():
     secrets = Secrets()
     secrets.add("open-sesame-42", "password")
     rows = ["0123456789", "", "it is open", "-sesame-42", "!"]

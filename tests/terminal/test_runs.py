@@ -39,7 +39,7 @@ def test_the_manuals_first_example(in_bash):
     assert in_bash.text(command).startswith(shown)
 
 
-def test_the_shell_keeps_its_state_and_tells_every_ending(terminal):
+def test_the_shell_keeps_its_state_and_reports_every_exit(terminal):
     terminal.allow("mkdir 'a b' && cd 'a b'\nword='größe\tx'")
     assert terminal.run('echo "$word"; pwd')["output"] == f"größe\tx\n{terminal.folder}/a b"
     assert terminal.allow("cat <<E\n$word\nE")["output"] == "größe\tx"
@@ -106,7 +106,7 @@ def test_a_goal_needs_the_commands_own_output_and_reports_keep_it_as_text(in_bas
     assert in_bash("audit", terminal.cli.directory)["ok"]
 
 
-def test_all_goes_with_a_killed_daemon(lone_skfiy, begin):
+def test_a_killed_daemon_leaves_no_shell_behind(lone_skfiy, begin):
     terminal = begin(lone_skfiy)
     orphan = terminal.allow("(nohup sleep 600 >/dev/null 2>&1 & echo $!)")["output"]
     terminal.allow("sleep 600", "--timeout", 0.3)

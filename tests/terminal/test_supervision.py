@@ -58,7 +58,7 @@ def test_each_pane_gets_its_state_by_four_reading_calls(tmux):
     tmux("set", "-g", "remain-on-exit", "on")
     for name, program in list(programs.items())[1:]:
         tmux("new-window", "-n", name, program)
-    # tmux can drop what a program prints as it ends, so this one ends only once it was heard.
+    # tmux can drop what a program prints as it ends, so this one ends only once tmux has it.
     wait_until(lambda: b"goodbye" in tmux("capture-pane", "-p", "-t", ":dead").stdout)
     tmux("send-keys", "-t", ":dead", "Enter")
     wait_until(lambda: tmux.states() == {name: name for name in programs})
@@ -106,7 +106,7 @@ def test_the_name_is_matched_exactly_and_blockers_are_typed(tmux):
     assert tmux.skfiy("supervise", env={"PATH": "/nowhere"}).status == "tmux_missing"
 
 
-def test_a_watch_tells_of_each_change_once_and_ends_with_the_session(tmux):
+def test_a_watch_reports_each_change_once_and_ends_with_the_session(tmux):
     script = "until [ -e go ]; do sleep 0.1; done; printf 'Continue? (y/n) '; read x"
     tmux("new-session", "-d", "-s", "job", script)
     with tmux.skfiy.start("supervise job --watch --interval 0.05 --timeout 100") as watch:
@@ -141,5 +141,5 @@ def test_a_watch_tells_of_each_change_once_and_ends_with_the_session(tmux):
         ("failed", "node", "npm ERR! code 1"),
     ],
 )
-def test_signs(state, command, screen):
+def test_a_panes_state_is_inferred_from_its_last_lines(state, command, screen):
     assert diagnose(command, screen.split("\n"), quiet=1, stall_after=300).state == state

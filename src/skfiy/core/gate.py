@@ -306,6 +306,7 @@ def _hazards(
 ) -> Iterator[Hazard | None]:
     placement, claimed = triggers.placement, request.command.target_name or ""
     nearby = triggers.nearby if owner == "third-party" else ()
+    yield triggers.known_hazard
     for label in triggers.labels:
         yield hazard_of_control(label, placement, owner, added)
     # Unless it only repeats a label, the caller's name may be all that is known, as on a canvas.

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 from skfiy.judge.failures import StepFailure
 from skfiy.model.answers import InspectResult
@@ -26,6 +26,9 @@ from skfiy.model.steps import (
     Status,
     TerminalOutcome,
 )
+
+if TYPE_CHECKING:
+    from skfiy.policy.hazards import Hazard
 
 BeforeMoving = Callable[[], Awaitable[None]]
 """A callback that a surface awaits before it changes what is on screen, such as by scrolling."""
@@ -282,6 +285,8 @@ class Triggers:
     """A reason from the surface to ask before sending. It counts as an `ask` rule."""
     hazard: str = ""
     """A reason from the surface to gate the input. Bypass mode does not lift it."""
+    known_hazard: "Hazard | None" = None
+    """What the surface knows the input to do. It is gated like a label that says so."""
     state: str = ""
     """A digest of everything that the input would act on, so that an approval fits only that."""
 

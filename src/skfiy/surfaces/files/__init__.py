@@ -1,1 +1,1 @@
-"""Files and folders inside one root: planned, recorded, changed and verified."""
+"""The files surface, which plans, records, makes and verifies changes inside one root folder."""

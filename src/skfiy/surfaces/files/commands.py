@@ -1,4 +1,4 @@
-"""`skfiy files`: what a caller asks, and the answers."""
+"""The commands `skfiy files` and `skfiy files list`, and their answers."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -12,7 +12,9 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import MAX_TIMEOUT, Command, GateClaim, Seconds, ShortText, about
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import count
+from skfiy.model.errors import Refused
 from skfiy.model.file_plans import FilePlan, quote_whole
+from skfiy.model.fixes import Flag, spell
 from skfiy.model.steps import Finding, Step
 
 MAX_LISTED = 10_000
@@ -21,6 +23,8 @@ MAX_SHOWN = 200
 
 
 class ChangeFiles(Command, kw_only=True):
+    """The arguments of `skfiy files`."""
+
     action: FileAction
     paths: Annotated[tuple[ShortText, ...], about("Relative to the root")] = ()
     root: Annotated[ShortText | None, about("The folder that nothing may leave")] = None
@@ -37,6 +41,8 @@ class ChangeFiles(Command, kw_only=True):
 
 
 class ListFiles(Command, kw_only=True):
+    """The arguments of `skfiy files list`."""
+
     path: Annotated[ShortText, about("A folder in the root")] = "."
     root: Annotated[ShortText, about("The folder that nothing may leave")]
     depth: Annotated[Annotated[int, Meta(ge=1, le=MAX_LEVELS)], about("Levels")] = 1
@@ -45,8 +51,10 @@ class ListFiles(Command, kw_only=True):
 
 
 class FileEntry(Sparse):
+    """One file, folder or link in a listing."""
+
     name: str
-    """Its path from the root."""
+    """The path, relative to the root."""
     kind: Literal["file", "folder", "link", "special"]
     modified: str
     size: int | None = None
@@ -60,7 +68,9 @@ class FileEntry(Sparse):
         )
 
 
-class Undoable(Data):
+class UndoableChange(Data):
+    """An earlier change that can still be undone, in whole or in part."""
+
     id: str
     action: str
     moves: int
@@ -70,28 +80,36 @@ class Undoable(Data):
 
 
 class FileList(Data):
+    """The answer of `skfiy files list`."""
+
     root: str
     entries: list[FileEntry]
     truncated: bool
-    undoable: list[Undoable]
+    undoable: list[UndoableChange]
     """The latest changes in the root that have not been undone in full."""
     findings: list[Finding]
 
     def __str__(self) -> str:
         lines = [f"root {quote_whole(self.root)}", *map(str, self.entries)]
-        lines += [] if self.entries else ["(empty)"]
-        lines += ["(there is more: name a folder, or raise --limit)"] * self.truncated
+        if not self.entries:
+            lines.append("(empty)")
+        if self.truncated:
+            lines.append(f"(there is more: name a folder, or raise {spell(Flag('limit'))})")
         lines += map(str, self.undoable)
         return "\n".join([*lines, *(f"finding {finding}" for finding in self.findings)])
 
 
 class FilesChanged(Step, kw_only=True):
+    """The answer of `skfiy files`: the step that made the change, and its run."""
+
     run_id: str
     run_dir: str
     report: str | None
 
 
 class DryRun(Data):
+    """The answer of a dry run: the plan, of which nothing was carried out."""
+
     plan: FilePlan
 
     def __str__(self) -> str:
@@ -104,7 +122,7 @@ class DryRun(Data):
 @lines_of.register
 def _(answer: FilesChanged) -> Iterator[str]:
     yield from lines_of.dispatch(Step)(answer)
-    if answer.report and answer.exit_code != 3:
+    if answer.report and answer.exit_code != Refused.exit_code:
         yield f"report {answer.report}"
 
 
@@ -119,7 +137,7 @@ topic = Topic("Files")
     tool=True,
 )
 async def list_files(command: ListFiles, service: Service, caller: Caller) -> FileList:
-    from skfiy.surfaces.files.running import list_files
+    from skfiy.surfaces.files.handlers import list_files
 
     return await list_files(command, service.runs.home, caller)
 
@@ -133,6 +151,6 @@ async def list_files(command: ListFiles, service: Service, caller: Caller) -> Fi
     advice="Needs no run. Gated, and verified on disk. Never overwrites.",
 )
 async def files(command: ChangeFiles, service: Service, caller: Caller) -> FilesChanged | DryRun:
-    from skfiy.surfaces.files.running import change
+    from skfiy.surfaces.files.handlers import change
 
     return await change(command, service.runs, caller)

@@ -32,16 +32,17 @@ def root_of(given: str | None, caller: Caller) -> Path:
 
 
 def file_intent(command: Act, caller: Caller) -> Intent:
-    """The intent's `text` is the destination or the rule, and its `target` the change to undo."""
+    """Parses a file action. `text` is the destination or rule, and `target` the change to undo."""
     return Intent(
         command.action,
         target=TargetQuery(command.ref) if command.ref else None,
-        text=command.by or (command.to and from_home(command.to, caller)),
-        files=tuple(Path(from_home(name, caller)) for name in command.file),
+        text=command.by or (command.to and expand_home(command.to, caller)),
+        files=tuple(Path(expand_home(name, caller)) for name in command.file),
     )
 
 
-def from_home(given: str, caller: Caller) -> str:
+def expand_home(given: str, caller: Caller) -> str:
+    """Expands a leading `~/` with the caller's HOME."""
     return caller.env.get("HOME", "~") + given[1:] if given.startswith("~/") else given
 
 
@@ -52,14 +53,14 @@ def _locate(command: Begin, caller: Caller) -> str:
 
 
 async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
-    from skfiy.surfaces.files.root import Root
+    from skfiy.surfaces.files.root import RootFolder
     from skfiy.surfaces.files.surface import FileSurface
 
     root, manager = root_of(plan.began.command.target, caller), None
     if plan.began.command.via:
-        from skfiy.surfaces.files.managers import open_file_manager
+        from skfiy.surfaces.files.file_managers import open_file_manager
 
-        manager = await open_file_manager(Root(root), plan, caller, home, cleanup)
+        manager = await open_file_manager(RootFolder(root), plan, caller, home, cleanup)
     return FileSurface(root, caller, home, plan.secrets, manager)
 
 

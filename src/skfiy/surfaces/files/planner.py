@@ -1,149 +1,307 @@
-"""Turns what a caller asks for into tasks. It changes nothing."""
+"""Resolves paths inside the root, and turns a file action into tasks. It changes nothing."""
 
+import errno
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
 from functools import cache
-from itertools import count
+from itertools import count, islice
 from pathlib import Path, PurePath
+from typing import ClassVar
+from unicodedata import normalize
 
 from skfiy.core.surface import StepRefused
-from skfiy.model.errors import BadInput
+from skfiy.model.elements import Element
+from skfiy.model.errors import BadInput, disk_fault, suggest
+from skfiy.model.file_plans import escape_path, unescape_path
 from skfiy.model.steps import Status
-from skfiy.surfaces.files.paths import MAX_NAME, as_on_disk, find, relative
-from skfiy.surfaces.files.root import TOP, Item, Root, link_in_the_way, named, volume_of
-from skfiy.surfaces.files.sorting import RULES, unfinished_downloads
-from skfiy.surfaces.files.tasks import Sketch, Task
+from skfiy.surfaces.files.root import (
+    TOP,
+    FileStat,
+    RootFolder,
+    link_error,
+    outline_digest,
+    quote_path,
+    volume_of,
+)
+from skfiy.surfaces.files.tasks import FileTask, PlannedDisk, fold_name
 from skfiy.surfaces.files.trash import trash_for
-from skfiy.surfaces.files.trees import outline
+
+MAX_NAME = 255
+MAX_COMPARED = 2000
+STAY_INSIDE_FIX = "Name a path inside the root, with no `..` and no link on the way."
+
+OTHER_FOLDER = "Other"
+_EXTENSIONS = {
+    "Archives": "7z bz2 gz rar tar tgz xz zip zst",
+    "Audio": "aac aif aiff flac m4a mp3 ogg opus wav",
+    "Code": "c cpp css go h html ipynb java js json py rb rs sh sql swift toml ts xml yaml yml",
+    "Documents": "csv doc docx epub key md numbers odp ods odt pages pdf ppt pptx rtf tsv txt "
+    "xls xlsx",
+    "Images": "avif bmp gif heic ico jpeg jpg png psd svg tif tiff webp",
+    "Installers": "apk appimage deb dmg exe iso msi pkg rpm",
+    "Video": "avi m4v mkv mov mp4 mpeg mpg webm",
+}
+_FOLDER_BY_EXTENSION = {
+    each: folder for folder, known in _EXTENSIONS.items() for each in known.split()
+}
+# What browsers, download managers, torrent clients and yt-dlp add to a name until it is complete.
+_UNFINISHED = re.compile(
+    r"(.+)\.(crdownload|crswap|opdownload|download|part(-frag\d+)?|partial|filepart|fdmdownload"
+    r"|aria2|ytdl|!qb|!ut|tmp)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+ORGANIZE_RULES: dict[str, Callable[[PurePath, FileStat], str]] = {
+    "type": lambda path, _: _FOLDER_BY_EXTENSION.get(_extension(path), OTHER_FOLDER),
+    "extension": lambda path, _: _extension(path) or OTHER_FOLDER,
+    "month": lambda _, item: time.strftime("%Y-%m", time.localtime(item.modified_ns // 10**9)),
+}
 
 MAX_TASKS = 5000
 
 
-class Planner:
-    def __init__(self, root: Root, env: Mapping[str, str]) -> None:
-        self._root, self._sketch = root, Sketch(root)
+class FilePlanner:
+    """Turns one file action into the list of tasks that carry it out."""
+
+    def __init__(self, root: RootFolder, env: Mapping[str, str]) -> None:
+        self._root, self._disk = root, PlannedDisk(root)
         self._volume = cache(lambda folder: volume_of(root.path / folder))
         self._trash = cache(lambda folder: trash_for(root.path / folder, env))
 
-    def plan(self, action: str, paths: Sequence[str], operand: str) -> list[Task]:
-        """`operand` is the destination, the new name, or the rule to organize by."""
-        if action == "mkdir":
-            for given in paths:
-                self._make_folder(as_on_disk(relative(given, self._root.path), self._sketch))
-        elif action == "organize":
-            for folder in dict(find(given, self._sketch) for given in paths or ["."]):
-                self._organize(folder, operand or "type")
-        elif action == "trash":
-            for path, item in self._sources(paths).items():
-                self._add_trash(path, item)
-        elif action == "rename":
-            self._rename(paths, operand)
-        else:
-            self._transfer(action, self._sources(paths), operand)
-        if not self._sketch.tasks:
+    def plan(self, action: str, paths: Sequence[str], operand: str) -> list[FileTask]:
+        """Plans an action. `operand` is the destination, the new name, or the rule to sort by."""
+        if action not in self.ACTIONS:
+            raise _usage(f"{action} does not change files.", suggest(action, self.ACTIONS))
+        self.ACTIONS[action](self, paths, operand)
+        if not self._disk.tasks:
             reason = "no loose file is there" if action == "organize" else "it is there already"
             raise StepRefused(Status.NOT_FOUND, f"there is nothing to do: {reason}", "")
-        return self._sketch.tasks
+        return self._disk.tasks
 
-    def _sources(self, paths: Sequence[str]) -> dict[PurePath, Item]:
-        sources = dict(find(given, self._sketch) for given in paths)
+    def _plan_mkdir(self, paths: Sequence[str], _operand: str) -> None:
+        for given in paths:
+            self._make_folder(as_on_disk(relative_to_root(given, self._root.path), self._disk))
+
+    def _plan_move(self, paths: Sequence[str], to: str) -> None:
+        self._transfer(paths, to, self._move)
+
+    def _plan_rename(self, paths: Sequence[str], name: str) -> None:
+        if len(paths) != 1 or "/" in name or name == ".":
+            fix = "To put something in another folder, use move."
+            raise _usage("rename takes one path, and a new name with no slash.", fix)
+        [(path, item)] = self._sources(paths).items()
+        self._move(path, item, path.parent / relative_to_root(name, self._root.path))
+
+    def _plan_copy(self, paths: Sequence[str], to: str) -> None:
+        self._transfer(paths, to, self._copy)
+
+    def _plan_trash(self, paths: Sequence[str], _operand: str) -> None:
+        for path, item in self._sources(paths).items():
+            self._add_trash(path, item)
+
+    def _plan_organize(self, paths: Sequence[str], rule: str) -> None:
+        for folder in dict(find_existing(given, self._disk) for given in paths or ["."]):
+            self._organize(folder, rule or "type")
+
+    ACTIONS: ClassVar = {
+        "mkdir": _plan_mkdir,
+        "move": _plan_move,
+        "rename": _plan_rename,
+        "copy": _plan_copy,
+        "trash": _plan_trash,
+        "organize": _plan_organize,
+    }
+
+    def _sources(self, paths: Sequence[str]) -> dict[PurePath, FileStat]:
+        sources = dict(find_existing(given, self._disk) for given in paths)
         if TOP in sources:
             fix = "Name things in it, or take its parent as the root."
             raise StepRefused(Status.DENIED, "the root itself stays as it is", fix)
         for path in sources:
             if outer := next((each for each in path.parents if each in sources), None):
-                raise _usage(f"{named(path)} is inside {named(outer)}.", "Name only one of them.")
+                raise _usage(
+                    f"{quote_path(path)} is inside {quote_path(outer)}.", "Name only one of them."
+                )
         return sources
 
-    def _rename(self, paths: Sequence[str], name: str) -> None:
-        if len(paths) != 1 or "/" in name or name == ".":
-            fix = "To put something in another folder, use move."
-            raise _usage("rename takes one path, and a new name with no slash.", fix)
-        [(path, item)] = self._sources(paths).items()
-        self._move(path, item, path.parent / relative(name, self._root.path))
-
-    def _transfer(self, action: str, sources: dict[PurePath, Item], given: str) -> None:
-        literal = relative(given, self._root.path)
-        to = as_on_disk(literal, self._sketch)
-        there = self._sketch.at(to)
-        is_folder = there and there.sort in ("folder", "link") and to not in sources
+    def _transfer(
+        self, paths: Sequence[str], given: str, add: Callable[[PurePath, FileStat, PurePath], None]
+    ) -> None:
+        """Finds the destination of each source, and calls `add` to plan its move or copy."""
+        sources = self._sources(paths)
+        literal = relative_to_root(given, self._root.path)
+        to = as_on_disk(literal, self._disk)
+        there = self._disk.stat(to)
+        is_folder = there and there.kind in ("folder", "link") and to not in sources
         is_into = is_folder or len(sources) > 1 or given.endswith("/")
         for path, item in sources.items():
             destination = to / path.name if is_into else to.parent / literal.name
             if path in destination.parents:
-                raise _usage(f"{named(path)} cannot go into itself.", "Choose another folder.")
+                raise _usage(f"{quote_path(path)} cannot go into itself.", "Choose another folder.")
             self._make_folder(destination.parent)
-            if action == "copy":
-                self._copy(path, item, destination)
-            else:
-                self._move(path, item, destination)
+            add(path, item, destination)
 
     def _organize(self, folder: PurePath, rule: str) -> None:
-        shelf_for, names = cache(self._make_shelf), self._root.names(folder)
+        category_for, names = cache(self._make_category), self._root.names(folder)
         unfinished = unfinished_downloads(names)
         for name in names:
             path = folder / name
-            is_left = name.startswith(".") or name in unfinished
-            if is_left or not (item := self._sketch.at(path)) or item.sort != "file":
+            is_skipped = name.startswith(".") or name in unfinished
+            if is_skipped or not (item := self._disk.stat(path)) or item.kind != "file":
                 continue
-            shelf = shelf_for(folder / RULES[rule](path, item))
-            free = next(each for each in _numbered(shelf / name) if not self._sketch.at(each))
+            category = category_for(folder / ORGANIZE_RULES[rule](path, item))
+            free = next(each for each in _numbered(category / name) if not self._disk.stat(each))
             self._move(path, item, free)
 
-    def _make_shelf(self, wanted: PurePath) -> PurePath:
-        """A file may have the very name of the folder that it belongs in."""
-        at = self._root.at
-        shelf = next(p for p in _numbered(wanted) if not (item := at(p)) or item.sort == "folder")
-        self._make_folder(shelf := as_on_disk(shelf, self._sketch))
-        return shelf
+    def _make_category(self, wanted: PurePath) -> PurePath:
+        """Plans a folder for `organize`. It is numbered if a file already has that name."""
+        stat = self._root.stat
+        category = next(
+            p for p in _numbered(wanted) if not (item := stat(p)) or item.kind == "folder"
+        )
+        self._make_folder(category := as_on_disk(category, self._disk))
+        return category
 
     def _make_folder(self, folder: PurePath) -> None:
         for each in (*reversed(folder.parents), folder):
-            if not (there := self._sketch.at(each)):
-                self._add(Task("mkdir", each))
-            elif there.sort == "link":
-                raise link_in_the_way(each)
-            elif there.sort != "folder":
-                raise _taken(each)
+            if not (there := self._disk.stat(each)):
+                self._add(FileTask("mkdir", each))
+            elif there.kind == "link":
+                raise link_error(each)
+            elif there.kind != "folder":
+                raise _name_taken(each)
 
-    def _move(self, path: PurePath, item: Item, to: PurePath) -> None:
+    def _move(self, path: PurePath, item: FileStat, to: PurePath) -> None:
         if to == path:
             return
         if self._volume(path.parent) != self._volume(to.parent):
             self._copy(path, item, to, is_half=True)
             self._add_trash(path, item)
             return
-        if to.parent == path.parent and self._sketch.at(to) == item and self._sketch.is_alias(to):
-            # The disk takes both names for one, so the new one is free only once the old has gone.
-            self._put(Task("move", path, aside := path.with_name(f".skfiy-{item.inode}"), item))
+        if to.parent == path.parent and self._disk.stat(to) == item and self._disk.is_alias(to):
+            # The disk treats both names as one, so the file must first get a temporary name.
+            self._add_unless_taken(
+                FileTask("move", path, aside := path.with_name(f".skfiy-{item.inode}"), item)
+            )
             path = aside
-        self._put(Task("move", path, to, item))
+        self._add_unless_taken(FileTask("move", path, to, item))
 
-    def _copy(self, path: PurePath, item: Item, to: PurePath, is_half: bool = False) -> None:
-        self._put(Task("copy", path, to, item, outline(self._root, path), is_half=is_half))
+    def _copy(self, path: PurePath, item: FileStat, to: PurePath, is_half: bool = False) -> None:
+        self._add_unless_taken(
+            FileTask("copy", path, to, item, outline_digest(self._root, path), is_half=is_half)
+        )
 
-    def _add_trash(self, path: PurePath, item: Item) -> None:
+    def _add_trash(self, path: PurePath, item: FileStat) -> None:
         trash: Path = self._trash(path.parent)
         if trash.is_relative_to(full := self._root.path / path) or full.is_relative_to(trash):
             raise StepRefused(
-                Status.DENIED, f"{named(path)} holds the trash, or is in it", "Leave it."
+                Status.DENIED, f"{quote_path(path)} holds the trash, or is in it", "Leave it."
             )
-        self._add(Task("trash", path, item=item, trash=trash))
+        self._add(FileTask("trash", path, item=item, trash=trash))
 
-    def _put(self, task: Task) -> None:
+    def _add_unless_taken(self, task: FileTask) -> None:
         assert task.to
-        if self._sketch.at(task.to):
-            raise _taken(task.to)
+        if self._disk.stat(task.to):
+            raise _name_taken(task.to)
         self._add(task)
 
-    def _add(self, task: Task) -> None:
-        if len(self._sketch.tasks) >= MAX_TASKS:
+    def _add(self, task: FileTask) -> None:
+        if len(self._disk.tasks) >= MAX_TASKS:
             message = f"A plan has at most {MAX_TASKS:,} moves. Nothing was changed."
             raise BadInput("plan_too_large", message, "Do it in parts.")
-        self._sketch.add(task)
+        self._disk.add(task)
+
+
+def relative_to_root(given: str, root: Path) -> PurePath:
+    """Returns a path relative to the root, and refuses one that may lead out of it."""
+    path = PurePath(unescape_path(given))
+    if "\0" in given or any(len(os.fsencode(name)) > MAX_NAME for name in path.parts):
+        message = f"{quote_path(path)} is no path: a name has at most {MAX_NAME} bytes, and no NUL."
+        raise BadInput("bad_path", message, "Choose another name.")
+    if ".." not in path.parts:
+        if not path.is_absolute():
+            return path
+        # An absolute path may reach the root through links, as /tmp does on macOS.
+        for start in (*reversed(path.parents), path):
+            if os.path.realpath(start) == str(root):
+                return path.relative_to(start)
+    raise StepRefused(
+        Status.DENIED, f"{quote_path(path)} may lead out of the root", STAY_INSIDE_FIX
+    )
+
+
+def as_on_disk(path: PurePath, disk: PlannedDisk) -> PurePath:
+    """Respells a path as it is on disk, since a caller cannot see a name's Unicode form."""
+    found = TOP
+    for name in path.parts:
+        if disk.root.stat(found) and name not in disk.names_now(found):
+            matches = disk.lookalikes(found).get(fold_name(name), [])
+            if not disk.root.stat(found / name):  # The disk is case-sensitive.
+                matches = [
+                    each for each in matches if normalize("NFC", each) == normalize("NFC", name)
+                ]
+            name = matches[0] if len(matches) == 1 else name
+        found /= name
+    return found
+
+
+def find_existing(given: str, disk: PlannedDisk) -> tuple[PurePath, FileStat]:
+    """Returns a path as it is on disk, with its status, or refuses it with near misses."""
+    path = as_on_disk(relative_to_root(given, disk.root.path), disk)
+    if item := disk.root.stat(path):
+        return path, item
+    reason, fix = f"there is no {quote_path(path)} in the root", "Paths are relative to the root."
+    raise StepRefused(Status.NOT_FOUND, reason, fix, candidates=_near_misses(path, disk))
+
+
+@contextmanager
+def disk_errors_as_refusals() -> Iterator[None]:
+    """Translates the errors of reading the disk, before anything has been changed."""
+    try:
+        yield
+    except OSError as error:
+        reason = error.strerror or str(error)
+        if error.errno == errno.ELOOP:
+            raise StepRefused(Status.DENIED, reason, STAY_INSIDE_FIX) from None
+        if error.errno in (errno.ENOTDIR, errno.ENOENT):
+            raise StepRefused(Status.NOT_FOUND, reason, "List the folder, and try again.") from None
+        if error.errno in (errno.E2BIG, errno.ENOTSUP):
+            raise BadInput("cannot_copy", f"No copy was made: {reason}.", "Copy less.") from None
+        error.filename = error.filename and escape_path(str(error.filename))
+        raise disk_fault(error) from None
+
+
+def _near_misses(path: PurePath, disk: PlannedDisk) -> list[Element]:
+    if not disk.root.stat(path.parent):
+        return []
+    groups = disk.lookalikes(path.parent)
+    close = get_close_matches(fold_name(path.name), islice(groups, MAX_COMPARED))
+    paths = [path.parent / name for key in close for name in groups[key]]
+    return [
+        Element(item.kind, escape_path(each)) for each in paths if (item := disk.root.stat(each))
+    ]
+
+
+def unfinished_downloads(names: Iterable[str]) -> set[str]:
+    """Returns the names of unfinished downloads, and the final names that are reserved for them."""
+    found = set()
+    for match in filter(None, map(_UNFINISHED.fullmatch, names)):
+        # Firefox writes a.tar.gz as a.Xy3_k9Qw.tar.gz.part.
+        found |= {match[0], match[1], re.sub(r"^([^.]*)\.[\w-]{8}(?=\.|$)", r"\1", match[1])}
+    return found
+
+
+def _extension(path: PurePath) -> str:
+    extension = path.suffix[1:].lower()
+    return extension if extension.isalnum() and len(extension) <= 10 else ""
 
 
 def _numbered(path: PurePath) -> Iterator[PurePath]:
+    """Yields a path, and then the same path with " (2)", " (3)" and so on in its name."""
     yield path
     stem, suffix = (path.stem, path.suffix) if len(path.suffix) <= 30 else (path.name, "")
     for number in count(2):
@@ -152,8 +310,8 @@ def _numbered(path: PurePath) -> Iterator[PurePath]:
         yield path.with_name(name)
 
 
-def _taken(path: PurePath) -> StepRefused:
-    reason = f"the name {named(path)} is taken, and skfiy never overwrites"
+def _name_taken(path: PurePath) -> StepRefused:
+    reason = f"the name {quote_path(path)} is taken, and skfiy never overwrites"
     return StepRefused(Status.DENIED, reason, "Choose another name.")
 
 

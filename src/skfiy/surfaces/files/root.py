@@ -1,82 +1,89 @@
-"""The folder that a run may not leave, and the only way to the things in it.
+"""Reads, renames and copies the files below a root folder, without ever leaving it.
 
 Each folder on a path is opened from its parent and never through a link, and every call is made
-on that descriptor. So a link that is swapped in after a check leads nowhere.
+on that descriptor. So a link that is swapped in after a check is not followed.
 """
 
 import ctypes
 import errno
 import os
 import re
+import shutil
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path, PurePath
-from typing import Literal, NamedTuple
+from threading import Event
+from typing import BinaryIO, Literal, NamedTuple
 
 from skfiy.model.file_plans import escape_path, quote_whole
 
 TOP = PurePath()
+"""The root itself, as a path relative to the root."""
 # The call that renames unless the name is taken, and its flag: RENAME_EXCL, or RENAME_NOREPLACE.
 _RENAME, _NO_REPLACE = ("renameatx_np", 4) if sys.platform == "darwin" else ("renameat2", 1)
 
-Sort = Literal["file", "folder", "link", "special"]
-_SORTS: dict[int, Sort] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+FileKind = Literal["file", "folder", "link", "special"]
+_FILE_KINDS: dict[int, FileKind] = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "folder",
+    stat.S_IFLNK: "link",
+}
+
+MAX_ITEMS = 100_000
+MAX_DEPTH = 100
+CHUNK_BYTES = 1 << 20
+COPYFILE_XATTR = 1 << 2
 
 
-class Item(NamedTuple):
-    sort: Sort
+class FileStat(NamedTuple):
+    """The identity, size and time of a file. Undo records store the fields in this order."""
+
+    kind: FileKind
     inode: int = 0
     size: int = 0
     modified_ns: int = 0
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Item":
-        sort = _SORTS.get(stat.S_IFMT(status.st_mode), "special")
-        return cls(sort, status.st_ino, status.st_size, status.st_mtime_ns)
+    def of(cls, status: os.stat_result) -> "FileStat":
+        kind = _FILE_KINDS.get(stat.S_IFMT(status.st_mode), "special")
+        return cls(kind, status.st_ino, status.st_size, status.st_mtime_ns)
 
-    def is_same(self, other: "Item | None") -> bool:
-        """Edited or not. Device numbers are left out, as a restart may change them."""
-        return other is not None and (self.sort, self.inode) == (other.sort, other.inode)
-
-
-def named(path: PurePath | str) -> str:
-    return quote_whole(escape_path(path))
+    def is_same(self, other: "FileStat | None") -> bool:
+        """Tells whether both are one file, even if edited. Device numbers are not stable."""
+        return other is not None and (self.kind, self.inode) == (other.kind, other.inode)
 
 
-def look(name: str | Path, folder: int | None = None) -> Item | None:
-    try:
-        return Item.of(os.lstat(name, dir_fd=folder))
-    except FileNotFoundError:
-        return None
+class RootFolder:
+    """The folder that a run may not leave. Its methods take paths relative to it."""
 
-
-class Root:
     def __init__(self, path: Path) -> None:
-        """`path` has no links in it."""
+        """`path` must contain no links."""
         self.path, self._status = path, os.lstat(path)
 
     @contextmanager
     def open(self, folder: PurePath) -> Iterator[int]:
+        """Opens a folder below the root, and yields its descriptor."""
         if folder.is_absolute() or ".." in folder.parts:
-            raise OSError(errno.ELOOP, f"{named(folder)} leads out of the root")
-        descriptor = _enter(str(self.path), None)
+            raise OSError(errno.ELOOP, f"{quote_path(folder)} leads out of the root")
+        descriptor = _open_folder(str(self.path), None)
         try:
             if not os.path.samestat(os.fstat(descriptor), self._status):
                 raise OSError(errno.ELOOP, "the root has been replaced")
             for name in folder.parts:
-                parent, descriptor = descriptor, _enter(name, descriptor)
+                parent, descriptor = descriptor, _open_folder(name, descriptor)
                 os.close(parent)
             yield descriptor
         finally:
             os.close(descriptor)
 
-    def at(self, path: PurePath) -> Item | None:
+    def stat(self, path: PurePath) -> FileStat | None:
         try:
             with self.open(path.parent) as folder:
-                return look(path.name or ".", folder)
+                return lstat(path.name or ".", folder)
         except FileNotFoundError:
             return None
 
@@ -84,37 +91,51 @@ class Root:
         with self.open(folder) as descriptor:
             return sorted(os.listdir(descriptor))
 
-    def has(self, path: PurePath) -> bool:
-        """Under this very spelling, even on a disk that ignores case."""
-        return self.at(path) is not None and path.name in self.names(path.parent)
+    def has_exact_name(self, path: PurePath) -> bool:
+        """Tells whether a path exists in this exact spelling, even on a disk that ignores case."""
+        return self.stat(path) is not None and path.name in self.names(path.parent)
+
+
+def quote_path(path: PurePath | str) -> str:
+    """Escapes and quotes a path for a message."""
+    return quote_whole(escape_path(path))
+
+
+def lstat(name: str | Path, folder: int | None = None) -> FileStat | None:
+    """Describes a file without following a link. Returns None if it does not exist."""
+    try:
+        return FileStat.of(os.lstat(name, dir_fd=folder))
+    except FileNotFoundError:
+        return None
 
 
 @contextmanager
-def entered(name: str, parent: int) -> Iterator[int]:
-    descriptor = _enter(name, parent)
+def open_folder(name: str, parent: int) -> Iterator[int]:
+    """Opens a subfolder without following a link, and yields its descriptor."""
+    descriptor = _open_folder(name, parent)
     try:
         yield descriptor
     finally:
         os.close(descriptor)
 
 
-def _enter(name: str, parent: int | None) -> int:
+def _open_folder(name: str, parent: int | None) -> int:
     try:
         return os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
     except OSError as error:
         if error.errno not in (errno.ELOOP, errno.ENOTDIR):
             raise
-    if (item := look(name, parent)) and item.sort == "link":
-        raise link_in_the_way(name)
-    raise OSError(errno.ENOTDIR, f"{named(name)} is not a folder")
+    if (item := lstat(name, parent)) and item.kind == "link":
+        raise link_error(name)
+    raise OSError(errno.ENOTDIR, f"{quote_path(name)} is not a folder")
 
 
-def link_in_the_way(path: PurePath | str) -> OSError:
-    return OSError(errno.ELOOP, f"{named(path)} is a link, and skfiy follows none")
+def link_error(path: PurePath | str) -> OSError:
+    return OSError(errno.ELOOP, f"{quote_path(path)} is a link, and skfiy follows none")
 
 
 def volume_of(folder: Path) -> tuple[int, str]:
-    """What a rename cannot leave. For a folder that is yet to be made, that of its parent."""
+    """Identifies the mount of a folder, or of its nearest parent. A rename cannot leave a mount."""
     nearest = next(each for each in (folder, *folder.parents) if each.is_dir())
     if sys.platform != "linux":
         return nearest.stat().st_dev, ""
@@ -127,8 +148,8 @@ def volume_of(folder: Path) -> tuple[int, str]:
         os.close(descriptor)
 
 
-def rename(folder: int, name: str | Path, new_folder: int, new_name: str | Path) -> None:
-    """Fails if the new name is taken; the kernel checks and renames in one step."""
+def rename_no_replace(folder: int, name: str | Path, new_folder: int, new_name: str | Path) -> None:
+    """Renames atomically, and fails if the new name is taken."""
     call = getattr(_libc(), _RENAME, None)
     if call and not call(folder, os.fsencode(name), new_folder, os.fsencode(new_name), _NO_REPLACE):
         return
@@ -141,3 +162,146 @@ def rename(folder: int, name: str | Path, new_folder: int, new_name: str | Path)
 @cache
 def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)
+
+
+def outline_digest(root: RootFolder, path: PurePath) -> str:
+    """Hashes the names, sizes and times in a file or folder. A faithful copy has the same hash."""
+    digest = sha256()
+    with root.open(path.parent) as top:
+        for place, folder, name, item in _walk(top, path.name):
+            facts = (item.size, item.modified_ns) if item.kind == "file" else ()
+            digest.update(
+                ascii((place, item.kind, facts, _link_target(folder, name, item))).encode()
+            )
+    return digest.hexdigest()
+
+
+def content_digest(root: RootFolder, path: PurePath, halt: Event) -> str:
+    """Hashes the names and bytes in a file or folder."""
+    digest = sha256()
+    with root.open(path.parent) as top:
+        for place, folder, name, item in _walk(top, path.name):
+            size = item.size if item.kind == "file" else 0
+            digest.update(
+                ascii((place, item.kind, size, _link_target(folder, name, item))).encode()
+            )
+            if item.kind == "file":
+                with _open_regular(folder, name) as file:
+                    for chunk in _chunks(file, halt):
+                        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def copy_tree(folder: int, name: str, new_folder: int, new_name: str, halt: Event) -> None:
+    """Copies a file, link or folder with its permissions, times and attributes to a new name."""
+    _raise_if_halted(halt)
+    status = os.lstat(name, dir_fd=folder)
+    if stat.S_ISLNK(status.st_mode):
+        os.symlink(os.readlink(name, dir_fd=folder), new_name, dir_fd=new_folder)
+    elif stat.S_ISDIR(status.st_mode):
+        os.mkdir(new_name, 0o700, dir_fd=new_folder)
+        with open_folder(name, folder) as old, open_folder(new_name, new_folder) as new:
+            for child in os.listdir(old):
+                copy_tree(old, child, new, child, halt)
+            _copy_attributes(old, new)
+            _copy_status(new, status)
+    else:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        with (
+            _open_regular(folder, name) as source,
+            open(os.open(new_name, flags, 0o600, dir_fd=new_folder), "wb") as target,
+        ):
+            target.writelines(_chunks(source, halt))
+            target.flush()
+            _copy_attributes(source.fileno(), target.fileno())
+            _copy_status(target.fileno(), status)
+
+
+def discard_tree(folder: int, name: str) -> None:
+    """Deletes a file or folder for good. Use it only for skfiy's own unfinished copies."""
+    if not (item := lstat(name, folder)):
+        return
+    if item.kind != "folder":
+        os.unlink(name, dir_fd=folder)
+        return
+    for _, _, _, inner in os.fwalk(name, dir_fd=folder):
+        os.fchmod(inner, 0o700)  # The copy of a read-only folder is read-only too.
+    shutil.rmtree(name, dir_fd=folder)
+
+
+def _walk(top: int, name: str) -> Iterator[tuple[tuple[str, ...], int, str, FileStat]]:
+    """Yields each item of a tree as its relative path, its parent's descriptor, name and status."""
+
+    def below(
+        folder: int, name: str, place: tuple[str, ...]
+    ) -> Iterator[tuple[tuple[str, ...], int, str, FileStat]]:
+        item = FileStat.of(os.lstat(name, dir_fd=folder))
+        if item.kind == "special":
+            raise _special_file_error(name)
+        if len(place) > MAX_DEPTH:
+            raise OSError(errno.E2BIG, f"a copy is at most {MAX_DEPTH} folders deep")
+        yield place, folder, name, item
+        if item.kind == "folder":
+            with open_folder(name, folder) as inner:
+                for child in sorted(os.listdir(inner)):
+                    yield from below(inner, child, (*place, child))
+
+    for number, found in enumerate(below(top, name, ())):
+        if number > MAX_ITEMS:
+            raise OSError(errno.E2BIG, f"a copied folder holds at most {MAX_ITEMS:,} items")
+        yield found
+
+
+def _link_target(folder: int, name: str, item: FileStat) -> str:
+    return os.readlink(name, dir_fd=folder) if item.kind == "link" else ""
+
+
+@contextmanager
+def _open_regular(folder: int, name: str) -> Iterator[BinaryIO]:
+    # Without O_NONBLOCK, a pipe that was swapped in would block for ever.
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    with open(os.open(name, flags, dir_fd=folder), "rb") as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise _special_file_error(name)
+        yield file
+
+
+def _chunks(file: BinaryIO, halt: Event) -> Iterator[bytes]:
+    while chunk := file.read(CHUNK_BYTES):
+        _raise_if_halted(halt)
+        yield chunk
+
+
+def _copy_attributes(original: int, new: int) -> None:
+    """Copies extended attributes, such as tags and the download mark, and on Linux the ACL."""
+    try:
+        if sys.platform == "darwin":
+            if ctypes.CDLL(None, use_errno=True).fcopyfile(original, new, None, COPYFILE_XATTR):
+                raise OSError(code := ctypes.get_errno(), os.strerror(code))
+        else:
+            # The ACL is set last, as it may take away the right to set the others.
+            for name in sorted(os.listxattr(original), reverse=True):
+                if name.startswith(("user.", "system.posix_acl_")):
+                    os.setxattr(new, name, os.getxattr(original, name))
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:  # Some file systems, such as FAT, have none.
+            raise
+
+
+def _copy_status(descriptor: int, original: os.stat_result) -> None:
+    """Sets a copy's permissions and times, and syncs it to disk."""
+    with suppress(PermissionError):  # FAT has no permissions.
+        os.fchmod(descriptor, original.st_mode & 0o777)  # No set-id bits: the owner may differ.
+    os.utime(descriptor, ns=(original.st_atime_ns, original.st_mtime_ns))
+    os.fsync(descriptor)
+
+
+def _raise_if_halted(halt: Event) -> None:
+    if halt.is_set():
+        raise OSError(errno.ECANCELED, "it was halted")
+
+
+def _special_file_error(name: str) -> OSError:
+    return OSError(
+        errno.ENOTSUP, f"{quote_path(name)} is a pipe, socket or device, which has no copy"
+    )

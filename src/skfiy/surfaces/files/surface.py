@@ -1,12 +1,14 @@
-"""A root as a surface. An action's whole plan is one input: it is gated and judged as one."""
+"""The files surface. An action's whole plan is one input, which is gated and judged as one."""
 
 import asyncio
 import os
-from collections.abc import Callable
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from hashlib import sha256
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from skfiy.core import surface
@@ -20,55 +22,60 @@ from skfiy.core.surface import (
 )
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
-from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.file_plans import FilePlan, escape_path
+from skfiy.model.fixes import Fix, Flag
 from skfiy.model.intents import Intent
-from skfiy.surfaces.files import paths
-from skfiy.surfaces.files.commands import MAX_LEVELS, MAX_LISTED
-from skfiy.surfaces.files.hands import Hands, SystemCalls
-from skfiy.surfaces.files.job import Job
-from skfiy.surfaces.files.listing import entries, in_tree_order
-from skfiy.surfaces.files.planner import Planner
-from skfiy.surfaces.files.record import Record, Records
-from skfiy.surfaces.files.root import TOP, Root
-from skfiy.surfaces.files.tasks import Task
-from skfiy.surfaces.files.undoing import plan_undo
+from skfiy.policy.hazards import Effect, Hazard
+from skfiy.surfaces.files.commands import MAX_LEVELS, MAX_LISTED, FileEntry
+from skfiy.surfaces.files.executor import PlanExecutor, SystemCallRunner, TaskRunner
+from skfiy.surfaces.files.planner import FilePlanner, disk_errors_as_refusals, relative_to_root
+from skfiy.surfaces.files.root import TOP, RootFolder, lstat, quote_path
+from skfiy.surfaces.files.tasks import FileTask
+from skfiy.surfaces.files.undo import UndoRecord, UndoStore, plan_undo
 
-SHORTEST_LINE = 20
+MIN_LINE_BYTES = 20
+TRASHING = Hazard(Effect.DELETES, "trash")
 
 
-class _Planned(NamedTuple):
-    tasks: list[Task]
-    undone: Record | None
-    """The change that the tasks take back."""
+class _PlannedChange(NamedTuple):
+    tasks: list[FileTask]
+    undone: UndoRecord | None
+    """The record of the change that the tasks undo, if this is an undo."""
 
 
 class FileSurface(Surface, SharesDesktop):
-    actions = FILE_ACTIONS
+    """The files below one root folder, which no action can leave."""
+
+    actions = (*FilePlanner.ACTIONS, "undo")
 
     def __init__(
-        self, root: Path, caller: Caller, home: Home, secrets: Secrets, hands: Hands | None = None
+        self,
+        root: Path,
+        caller: Caller,
+        home: Home,
+        secrets: Secrets,
+        runner: TaskRunner | None = None,
     ) -> None:
-        self._root, self._records = Root(root), Records(home.root)
+        self._root, self._records = RootFolder(root), UndoStore(home.root)
         self._env, self._secrets = caller.env, secrets
-        self._hands = hands or SystemCalls(self._root, caller.umask)
+        self._runner = runner or SystemCallRunner(self._root, caller.umask)
 
     @property
     def url(self) -> str:
         return self._root.path.as_uri()
 
     async def aim(self, intent: Intent, before_moving: surface.BeforeMoving | None = None) -> Aim:
-        with paths.refusing():
+        with disk_errors_as_refusals():
             self._planned = planned = await asyncio.to_thread(self._plan, intent)
         root, tasks = self._root.path, [task for task in planned.tasks if not task.refusal]
         plan = FilePlan(escape_path(root), [task.as_move() for task in planned.tasks])
         places = (each for task in tasks for each in (task.path, task.to, task.trash) if each)
         triggers = Triggers(
             self.url,
-            labels=("Move to trash",) if any(task.kind == "trash" for task in tasks) else (),
+            known_hazard=TRASHING if any(task.kind == "trash" for task in tasks) else None,
             paths=tuple(root / place for place in dict.fromkeys(places)),
             concern=f"it changes files: {plan.tally('planned')}",
             state=sha256(ascii(tasks).encode()).hexdigest(),
@@ -82,54 +89,101 @@ class FileSurface(Surface, SharesDesktop):
             record.open()
         else:
             record = self._records.create(self._root.path, intent.action, tasks)
-        self._job = Job(self._root, record, tasks, aim.plan, is_undo=intent.action == "undo")
-        return self._job
+        self._executor = PlanExecutor(
+            self._root, record, tasks, aim.plan, is_undo=intent.action == "undo"
+        )
+        return self._executor
 
     async def send(self, intent: Intent, aim: Aim) -> None:
-        await self._job.run(self._hands)
+        await self._executor.run(self._runner)
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
         if within:
-            raise BadInput("usage", "Files have no refs.", "Use --find with a part of the path.")
-        with paths.refusing():
+            raise BadInput(
+                "usage", "Files have no refs.", Fix("Use {} with a part of the path.", Flag("find"))
+            )
+        with disk_errors_as_refusals():
             return await asyncio.to_thread(self._view, size, find)
 
     async def shows(self, text: str) -> bool:
-        """Whether there is something at exactly this path."""
-        with paths.refusing(), suppress(BadInput, NotADirectoryError):
-            return await asyncio.to_thread(self._root.has, paths.relative(text, self._root.path))
+        """Tells whether something exists at exactly this path."""
+        with disk_errors_as_refusals(), suppress(BadInput, NotADirectoryError):
+            return await asyncio.to_thread(
+                self._root.has_exact_name, relative_to_root(text, self._root.path)
+            )
         return False
 
     async def title(self) -> str:
         return escape_path(self._root.path.name)
 
     async def resume_after_approval(self) -> None:
-        await surface.resume_after_approval(self._hands)
+        await surface.resume_after_approval(self._runner)
 
     async def picture(self, is_secret: Callable[[str], bool]) -> surface.Screenshot:
-        return await self._hands.picture(is_secret)
+        return await self._runner.picture(is_secret)
 
-    def _plan(self, intent: Intent) -> _Planned:
+    def _plan(self, intent: Intent) -> _PlannedChange:
         if intent.action == "undo":
             id = intent.target.ref if intent.target else None
             record, tasks = plan_undo(id, self._root, self._records, self._env)
-            return _Planned(tasks, record)
+            return _PlannedChange(tasks, record)
         names = [os.fspath(file) for file in intent.files]
-        tasks = Planner(self._root, self._env).plan(intent.action, names, intent.text or "")
+        tasks = FilePlanner(self._root, self._env).plan(intent.action, names, intent.text or "")
         stored = [self._root.path, *(each for t in tasks for each in (t.path, t.to) if each)]
         if self._secrets.contains_secret("\n".join(map(escape_path, stored))):
             message = "A path holds a credential, which its undo record would have to store."
             raise Refused("credential_in_path", message, "Move or rename that one by hand.")
-        return _Planned(tasks, None)
+        return _PlannedChange(tasks, None)
 
     def _view(self, size: int, find: str | None) -> View:
         depth = MAX_LEVELS if find else 2
-        with closing(entries(self._root, TOP, depth, hidden=bool(find))) as every:
+        with closing(walk_entries(self._root, TOP, depth, hidden=bool(find))) as every:
             found = [*islice(every, MAX_LISTED)]
         wanted = [each for each in found if (find or "").casefold() in each.name.casefold()]
-        shown = wanted[: size // SHORTEST_LINE]
+        shown = wanted[: size // MIN_LINE_BYTES]
         lines = [
             ViewLine(Element(each.kind, each.name), 0, each.name.count("/"))
             for each in in_tree_order(shown)
         ]
         return View(self.url, escape_path(self._root.path.name), lines, len(wanted) - len(shown))
+
+
+def walk_entries(
+    root: RootFolder, top: PurePath, depth: int, hidden: bool
+) -> Generator[FileEntry, None, None]:
+    """Lists a folder breadth first, so that a limit cuts the deepest part.
+
+    The entry of a folder that cannot be read gets its note after it has been yielded.
+    """
+    waiting: deque[tuple[PurePath, FileEntry | None]] = deque([(top, None)])
+    while waiting:
+        folder, folder_entry = waiting.popleft()
+        try:
+            for path, entry in _folder_entries(root, folder, hidden):
+                yield entry
+                if entry.kind == "folder" and len(path.parts) - len(top.parts) < depth:
+                    waiting.append((path, entry))
+        except OSError as error:
+            if not folder_entry:
+                raise
+            folder_entry.note = f"(not read: {error.strerror})"
+
+
+def in_tree_order(found: list[FileEntry]) -> list[FileEntry]:
+    return sorted(found, key=lambda entry: entry.name.split("/"))
+
+
+def _folder_entries(
+    root: RootFolder, folder: PurePath, hidden: bool
+) -> Iterator[tuple[PurePath, FileEntry]]:
+    with root.open(folder) as descriptor:
+        for name in sorted(os.listdir(descriptor)):
+            if (name.startswith(".") and not hidden) or not (item := lstat(name, descriptor)):
+                continue
+            when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(item.modified_ns // 10**9))
+            entry = FileEntry(escape_path(folder / name), item.kind, when)
+            if item.kind == "file":
+                entry.size = item.size
+            elif item.kind == "link":
+                entry.note = f"to {quote_path(os.readlink(name, dir_fd=descriptor))}"
+            yield folder / name, entry

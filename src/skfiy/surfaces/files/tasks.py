@@ -1,4 +1,4 @@
-"""One move of a plan as it is stored and carried out, and the disk as a plan will leave it."""
+"""The tasks that a change to files consists of, and the disk as those tasks will leave it."""
 
 from functools import cache
 from pathlib import Path, PurePath
@@ -6,46 +6,48 @@ from unicodedata import normalize
 
 from skfiy.model.data import Sparse
 from skfiy.model.file_plans import FileMove, MoveKind, MoveState, escape_path
-from skfiy.surfaces.files.root import Item, Root
-from skfiy.surfaces.files.trash import Spot
+from skfiy.surfaces.files.root import FileStat, RootFolder
+from skfiy.surfaces.files.trash import TrashEntry
 
 
-class Task(Sparse):
-    """Undo records hold these, so a field is never renamed or removed."""
+class FileTask(Sparse):
+    """One operation on one path. Undo records store it, so no field may be renamed or removed."""
 
     kind: MoveKind
     path: PurePath
-    """Relative to the root, like `to`."""
+    """The path to act on. It is relative to the root, and so is `to`."""
     to: PurePath | None = None
-    item: Item | None = None
-    """What is moved, as the plan saw it."""
+    item: FileStat | None = None
+    """The file to move, as it was when the plan was made."""
     outline: str = ""
-    """Of what a copy will make, or of the copy that an undo trashes."""
+    """The `outline_digest` of what a copy will make, or of the copy that an undo trashes."""
     trash: Path | None = None
     is_half: bool = False
-    """A copy whose original the next task trashes: a move to another volume."""
+    """The first half of a move to another volume. The next task trashes the original."""
     tag: str = ""
-    """Unique to it and to the task that undoes it. It is given once the plan is recorded."""
+    """An id that only this task and its undo share. It is set when the plan is recorded."""
     refusal: str = ""
-    """Why an undo leaves this as it is."""
+    """Why an undo skips this task, or empty if it does not."""
 
     @property
-    def spot(self) -> Spot:
+    def trash_entry(self) -> TrashEntry:
         assert self.trash
-        return Spot.of(self.trash, self.path, self.tag)
+        return TrashEntry.of(self.trash, self.path, self.tag)
 
     @property
-    def draft(self) -> PurePath:
-        """Where a copy grows until it is whole."""
+    def partial(self) -> PurePath:
+        """The temporary path at which a copy is written until it is complete."""
         assert self.to
         return self.to.with_name(f".skfiy-{self.tag}.part")
 
     @property
     def vacates(self) -> PurePath | None:
+        """The path at which nothing is left after the task."""
         return self.path if self.kind in ("move", "trash", "rmdir", "discard") else None
 
     @property
     def fills(self) -> PurePath | None:
+        """The path at which the task puts something."""
         return self.path if self.kind in ("mkdir", "restore") else self.to
 
     def as_move(self) -> FileMove:
@@ -54,18 +56,18 @@ class Task(Sparse):
         return FileMove(self.kind, escape_path(self.path), state, to, self.refusal)
 
 
-class Sketch:
-    """The tasks so far, and what will be where once they are done. It only reads the disk."""
+class PlannedDisk:
+    """A view of the root as if the tasks planned so far were done. It only reads the disk."""
 
-    def __init__(self, root: Root) -> None:
+    def __init__(self, root: RootFolder) -> None:
         self.root = root
-        self.tasks: list[Task] = []
+        self.tasks: list[FileTask] = []
         self.names_now = cache(lambda folder: frozenset(root.names(folder)))
         self.lookalikes = cache(self._lookalikes)
-        self._planned: dict[PurePath, Item | None] = {}
+        self._planned: dict[PurePath, FileStat | None] = {}
         self._gone: set[tuple[PurePath, int]] = set()
 
-    def add(self, task: Task) -> None:
+    def add(self, task: FileTask) -> None:
         self.tasks.append(task)
         if task.refusal:
             return
@@ -73,30 +75,32 @@ class Sketch:
             self._planned[path] = None
             self._gone.add((path.parent, task.item.inode if task.item else 0))
         if path := task.fills:
-            self._planned[path] = task.item or Item("folder")
+            self._planned[path] = task.item or FileStat("folder")
 
-    def at(self, path: PurePath) -> Item | None:
+    def stat(self, path: PurePath) -> FileStat | None:
+        """Describes what will be at a path once the tasks are done."""
         if path in self._planned:
             return self._planned[path]
-        item = self.root.at(path)
+        item = self.root.stat(path)
         if item and (path.parent, item.inode) in self._gone and self.is_alias(path):
             return None
         return item
 
     def is_alias(self, path: PurePath) -> bool:
-        """For a path that exists: whether the disk has it in another case or Unicode form."""
+        """Tells whether an existing path is stored in another case or Unicode form."""
         return path.name not in self.names_now(path.parent)
 
     def is_empty(self, folder: PurePath) -> bool:
-        return not any(self.at(folder / name) for name in self.names_now(folder))
+        return not any(self.stat(folder / name) for name in self.names_now(folder))
 
     def _lookalikes(self, folder: PurePath) -> dict[str, list[str]]:
-        """The folder's names, by what is left of them without case and Unicode form."""
+        """Groups a folder's names by their `fold_name`."""
         groups: dict[str, list[str]] = {}
         for name in sorted(self.names_now(folder)):
-            groups.setdefault(folded(name), []).append(name)
+            groups.setdefault(fold_name(name), []).append(name)
         return groups
 
 
-def folded(name: str) -> str:
+def fold_name(name: str) -> str:
+    """Returns a name without differences of case and Unicode form."""
     return normalize("NFC", name).casefold()

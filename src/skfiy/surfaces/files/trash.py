@@ -15,13 +15,13 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from skfiy.host.home import private_opener
-from skfiy.surfaces.files.root import named, rename, volume_of
+from skfiy.surfaces.files.root import quote_path, rename_no_replace, volume_of
 
 IS_MAC = sys.platform == "darwin"
 
 
 def trash_for(folder: Path, env: Mapping[str, str]) -> Path:
-    """The one on the folder's own volume, so that trashing is a rename."""
+    """Returns the trash on a folder's own volume, so that trashing is a rename."""
     home, volume, uid = Path(env.get("HOME") or Path.home()), volume_of(folder), os.getuid()
     data = Path(env.get("XDG_DATA_HOME", ""))
     data = data if data.is_absolute() else home / ".local/share"
@@ -40,57 +40,64 @@ def trash_for(folder: Path, env: Mapping[str, str]) -> Path:
 
 
 @dataclass(frozen=True)
-class Spot:
-    """One item's place in a trash."""
+class TrashEntry:
+    """The name and path that one item has in a trash."""
 
     trash: Path
     name: str
 
     @classmethod
-    def of(cls, trash: Path, original: PurePath, tag: str) -> "Spot":
-        """The tag makes the name unique. It is cut so that its note's name fits too."""
+    def of(cls, trash: Path, original: PurePath, tag: str) -> "TrashEntry":
+        """Names an entry. The tag makes it unique, and it is cut so that its .trashinfo fits."""
         stem, suffix = (
-            os.fsencode(part)[:most].decode(errors="ignore")
-            for part, most in ((original.stem, 150), (original.suffix, 30))
+            os.fsencode(part)[:limit].decode(errors="ignore")
+            for part, limit in ((original.stem, 150), (original.suffix, 30))
         )
         return cls(trash, f"{stem} {tag}{suffix}")
 
     @property
     def path(self) -> Path:
-        return self.trash / ("" if IS_MAC else "files") / self.name
+        return self.trash / self.name if IS_MAC else self.trash / "files" / self.name
 
     def put(self, folder: int, original: Path) -> None:
-        self._prepare()
+        """Moves an item into the trash. `folder` is the descriptor of its parent."""
+        self._make_folders()
         try:
             if not IS_MAC:
-                self._write_note(original)
-            rename(folder, original.name, folder, self.path)
+                self._write_info(original)
+            rename_no_replace(folder, original.name, folder, self.path)
         except OSError:
-            self.forget()
+            self.remove_info()
             raise
 
-    def take(self, folder: int, name: str) -> None:
-        rename(folder, self.path, folder, name)
-        self.forget()
+    def restore(self, folder: int, name: str) -> None:
+        """Restores the item under `name` in the folder with that descriptor."""
+        rename_no_replace(folder, self.path, folder, name)
+        self.remove_info()
 
-    def forget(self) -> None:
-        """Removes the note on an item that is not in the trash."""
+    def remove_info(self) -> None:
+        """Removes the .trashinfo file, if the item is not in the trash."""
         if not IS_MAC and not os.path.lexists(self.path):
-            self._note.unlink(missing_ok=True)
+            self._info_file.unlink(missing_ok=True)
 
     @property
-    def _note(self) -> Path:
+    def _info_file(self) -> Path:
         return self.trash / "info" / f"{self.name}.trashinfo"
 
-    def _prepare(self) -> None:
-        for folder in (self.trash, *(() if IS_MAC else (self.path.parent, self._note.parent))):
+    def _make_folders(self) -> None:
+        folders = [self.trash]
+        if not IS_MAC:
+            folders += [self.path.parent, self._info_file.parent]
+        for folder in folders:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             # On a shared volume, anyone may have put something there under that name.
             if folder.resolve() != folder or folder.stat().st_uid != os.getuid():
-                raise OSError(errno.EPERM, f"the trash {named(folder)} is a link, or not yours")
+                raise OSError(
+                    errno.EPERM, f"the trash {quote_path(folder)} is a link, or not yours"
+                )
 
-    def _write_note(self, original: Path) -> None:
-        """With it, the file manager shows the item's old name, and can put it back."""
-        with open(self._note, "w", opener=private_opener) as note:
+    def _write_info(self, original: Path) -> None:
+        """Writes the .trashinfo file, with which a file manager can show and restore the item."""
+        with open(self._info_file, "w", opener=private_opener) as info:
             when = time.strftime("%Y-%m-%dT%H:%M:%S")
-            note.write(f"[Trash Info]\nPath={quote(bytes(original))}\nDeletionDate={when}\n")
+            info.write(f"[Trash Info]\nPath={quote(bytes(original))}\nDeletionDate={when}\n")

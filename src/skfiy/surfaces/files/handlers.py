@@ -1,4 +1,4 @@
-"""`skfiy files`: a listing, a dry run, or one change in a run of its own."""
+"""Carries out `skfiy files`: a listing, a dry run, or one change in a run of its own."""
 
 import asyncio
 from collections.abc import Iterator
@@ -15,41 +15,38 @@ from skfiy.core.single_step import run_single_step
 from skfiy.core.surface import StepRefused
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
+from skfiy.model.actions import Operand, spec_of
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.model.file_plans import escape_path
+from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.policy.rules import Policy, raise_if_denied
-from skfiy.surfaces.files import paths
 from skfiy.surfaces.files.commands import (
     ChangeFiles,
     DryRun,
     FileList,
     FilesChanged,
     ListFiles,
-    Undoable,
+    UndoableChange,
 )
-from skfiy.surfaces.files.descriptor import file_intent, from_home, root_of
-from skfiy.surfaces.files.listing import entries, in_tree_order
-from skfiy.surfaces.files.record import Records
-from skfiy.surfaces.files.root import Root
-from skfiy.surfaces.files.surface import FileSurface
-from skfiy.surfaces.files.tasks import Sketch
+from skfiy.surfaces.files.descriptor import expand_home, file_intent, root_of
+from skfiy.surfaces.files.planner import disk_errors_as_refusals, find_existing
+from skfiy.surfaces.files.root import RootFolder
+from skfiy.surfaces.files.surface import FileSurface, in_tree_order, walk_entries
+from skfiy.surfaces.files.tasks import PlannedDisk
+from skfiy.surfaces.files.undo import UndoStore
 
 MAX_UNDOABLE = 5
-# For each action, what it needs and what else it may have.
-SHAPES = {
-    **dict.fromkeys(("mkdir", "trash"), (("paths",), ())),
-    **dict.fromkeys(("move", "rename", "copy"), (("paths", "to"), ())),
-    "organize": ((), ("paths", "by")),
-    "undo": ((), ("id",)),
-}
+OPERAND_FIELDS = {Operand.FILE: "paths", Operand.TO: "to", Operand.BY: "by", Operand.TARGET: "id"}
+"""The field of `ChangeFiles` that gives each operand of a file action."""
 
 
 async def change(command: ChangeFiles, runs: RunManager, caller: Caller) -> FilesChanged | DryRun:
+    _check_operands(command)
     act = _as_act(command)
     if command.id and not command.root:
-        root = escape_path(Records(runs.home.root).get(command.id).root)
+        root = escape_path(UndoStore(runs.home.root).get(command.id).root)
     else:
         root = escape_path(root_of(command.root, caller))
     if command.dry_run:
@@ -64,17 +61,17 @@ async def change(command: ChangeFiles, runs: RunManager, caller: Caller) -> File
 
 
 async def list_files(command: ListFiles, home: Home, caller: Caller) -> FileList:
-    root, secrets = Root(root_of(command.root, caller)), Secrets.of_caller(caller)
+    root, secrets = RootFolder(root_of(command.root, caller)), Secrets.of_caller(caller)
 
     def read() -> FileList:
-        folder, _ = paths.find(from_home(command.path, caller), Sketch(root))
-        with closing(entries(root, folder, command.depth, command.hidden)) as every:
+        folder, _ = find_existing(expand_home(command.path, caller), PlannedDisk(root))
+        with closing(walk_entries(root, folder, command.depth, command.hidden)) as every:
             found = [*islice(every, command.limit + 1)]
         shown = in_tree_order(found[: command.limit])
-        undoable = [*islice(_undoable(root, home), MAX_UNDOABLE)]
+        undoable = [*islice(_undoable_changes(root, home), MAX_UNDOABLE)]
         return FileList(escape_path(root.path), shown, len(found) > len(shown), undoable, [])
 
-    with _as_errors(), paths.refusing():
+    with _refusals_as_errors(), disk_errors_as_refusals():
         listed = secrets.redact_data(await asyncio.to_thread(read))
     listed.findings = injections_in([entry.name for entry in listed.entries])
     return listed
@@ -82,7 +79,7 @@ async def list_files(command: ListFiles, home: Home, caller: Caller) -> FileList
 
 async def _dry_run(act: Act, root: Path, home: Home, caller: Caller) -> DryRun:
     secrets = Secrets.of_caller(caller)
-    with _as_errors():
+    with _refusals_as_errors():
         aim = await FileSurface(root, caller, home, secrets).aim(file_intent(act, caller))
     for denial in Policy(home, caller).changes(aim.triggers.paths):
         raise_if_denied(denial)
@@ -90,17 +87,23 @@ async def _dry_run(act: Act, root: Path, home: Home, caller: Caller) -> DryRun:
     return DryRun(secrets.redact_data(aim.plan))
 
 
+def _check_operands(command: ChangeFiles) -> None:
+    action, spec = command.action, spec_of(command.action)
+    for operand, field in OPERAND_FIELDS.items():
+        is_given, is_path = bool(getattr(command, field)), operand is Operand.FILE
+        if operand in spec.required and not is_given:
+            message = Fix("{} needs {}.", action, "a path" if is_path else Flag(field))
+            raise BadInput("usage", message, Fix("See {}.", Call("files", help=True)))
+        if is_given and operand not in spec.operands:
+            message = Fix("{} takes no {}.", action, "path" if is_path else Flag(field))
+            if action == "undo":
+                raise BadInput("usage", message, Fix("Name the change with {}.", Flag("id")))
+            raise BadInput("usage", message, "Leave it out.")
+
+
 def _as_act(command: ChangeFiles) -> Act:
-    action, (needed, optional) = command.action, SHAPES[command.action]
-    for field, flag in (("paths", "path"), ("to", "--to"), ("by", "--by"), ("id", "--id")):
-        if field in needed and not getattr(command, field):
-            lack = "a path" if field == "paths" else flag
-            raise BadInput("usage", f"{action} needs {lack}.", "See `skfiy files --help`.")
-        if getattr(command, field) and field not in needed + optional:
-            fix = "Name the change with --id." if action == "undo" else "Leave it out."
-            raise BadInput("usage", f"{action} takes no {flag}.", fix)
     return Act(
-        action=action,
+        action=command.action,
         file=command.paths,
         to=command.to,
         by=command.by,
@@ -112,19 +115,21 @@ def _as_act(command: ChangeFiles) -> Act:
     )
 
 
-def _undoable(root: Root, home: Home) -> Iterator[Undoable]:
-    with suppress(Fault):  # A damaged record is for undo to report.
-        for record in Records(home.root).of_root(root.path):
+def _undoable_changes(root: RootFolder, home: Home) -> Iterator[UndoableChange]:
+    with suppress(Fault):  # A damaged record is reported by undo, and not by a listing.
+        for record in UndoStore(home.root).of_root(root.path):
             if tasks := record.open_tasks():
-                yield Undoable(record.id, record.action, len(tasks))
+                yield UndoableChange(record.id, record.action, len(tasks))
 
 
 @contextmanager
-def _as_errors() -> Iterator[None]:
-    """Only a step has a status. Elsewhere it becomes the code of an error."""
+def _refusals_as_errors() -> Iterator[None]:
+    """Turns a refusal outside a step into an error, with the status as its code."""
     try:
         yield
     except StepRefused as refusal:
-        near = "".join(f" Did you mean {each}?" for each in refusal.candidates[:1])
+        fix = str(refusal.fix)
+        if refusal.candidates:
+            fix += f" Did you mean {refusal.candidates[0]}?"
         message = f"{refusal.reason[0].upper()}{refusal.reason[1:]}."
-        raise Refused(refusal.status.lower(), message, f"{refusal.fix}{near}") from None
+        raise Refused(refusal.status.lower(), message, fix) from None
