@@ -36,7 +36,7 @@ def app(tmp_path, monkeypatch):
         (tmp_path / name).write_text(script)
         (tmp_path / name).chmod(0o700)
         monkeypatch.setattr(module, name, str(tmp_path / name))
-    monkeypatch.setattr(mac_app, "TARGET", ("-Wall", "-Werror"))
+    monkeypatch.setattr(mac_app, "TARGET_FLAGS", ("-Wall", "-Werror"))
     monkeypatch.setattr(starter, "USES_APP", True)
     monkeypatch.setenv("HOME", str(tmp_path))
     return handover.app_path()

@@ -193,8 +193,13 @@ def test_after_the_daemon_dies_the_next_call_starts_another(lone_skfiy, site):
 def test_the_server_loads_nothing_heavy():
     program = "import sys, skfiy.fronts.cli.local, skfiy.fronts.mcp_server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    heavy = ("skfiy.core", "skfiy.surfaces", "skfiy.testing", "mcp", "jinja2", "yaml", "psutil")
-    assert [name for name in loaded if name.startswith(heavy)] == []
+    heavy = ("skfiy.core.", "skfiy.surfaces.", "skfiy.testing.", "mcp", "jinja2", "yaml", "psutil")
+    # The table of operations needs each feature's commands, and the packages that contain them.
+    light = {"skfiy.core.operation", "skfiy.core.text"}
+    for name in loaded:
+        if name.startswith("skfiy.") and name.endswith(".commands"):
+            light |= {name, name.removesuffix(".commands")}
+    assert [name for name in loaded if name.startswith(heavy) and name not in light] == []
 
 
 def test_the_command_has_help_and_one_spelling(skfiy):

@@ -60,15 +60,16 @@ def run_locally(words: list[str]) -> int | None:
         case [*group, "--help" | "-h"] if " ".join(group) in DEFAULT_SUBCOMMANDS:
             return _show_text("help", group_help(" ".join(group)), as_json)
         case ["--version"]:
-            return _show_text(
-                "version", __version__ if as_json else f"skfiy {__version__}", as_json
-            )
+            version = __version__ if as_json else f"skfiy {__version__}"
+            return _show_text("version", version, as_json)
         case ["setup", *rest]:
             return _run_setup(rest, as_json)
         case ["mcp", "serve", *rest]:
             return _run_local_command("mcp serve", rest, as_json)
-        case ["mcp", *rest]:
-            return _run_local_command("mcp serve", ["mcp", *rest], as_json)
+        case ["mcp", *rest] if any(word in HELP_FLAGS for word in rest):
+            return _run_local_command("mcp serve", rest, as_json)
+        case ["mcp", *_]:
+            raise BadInput("usage", *_USAGE_ERRORS["mcp serve"])
         case [name, *rest] if name in LOCAL_COMMANDS:
             return _run_local_command(name, rest, as_json)
     return _run_local_operation(words)
