@@ -1,1 +1,1 @@
-"""Desktop apps, through their accessibility trees and their pixels."""
+"""Operates desktop apps through their accessibility trees and their pixels."""

@@ -1,7 +1,7 @@
-"""What the native surface asks of a platform. A back end tries once, and decides nothing.
+"""The interface between the native surface and a platform's desktop.
 
-It lives in a worker process that can be killed, so its methods may block. Every point and box is
-in the screen's own units, from the top left corner.
+A backend tries each operation once and makes no decisions. It runs in a worker process that can be
+killed, so its methods may block. Points and boxes are in screen units, from the top left corner.
 """
 
 from typing import Literal, Protocol
@@ -10,87 +10,101 @@ from msgspec import Struct
 
 from skfiy.model.elements import Box, Point, printable
 from skfiy.model.errors import BadInput, suggest
+from skfiy.model.fixes import Fix, Flag
 from skfiy.model.intents import Chord
+
+STATUS_MENU = "status-menu"
+"""The `id` of every node in the menu of a macOS status item."""
+
+WindowKind = Literal["window", "dialog", "popup", "tooltip"]
+AccessibilityAction = Literal["press", "focus", "select", "set", "reveal"]
+"""`select` chooses an option, row or tab, `set` writes a value, and `reveal` scrolls into view."""
 
 
 class UnsupportedOperation(Exception):
-    """It cannot be done this way, and it is certain that nothing was sent."""
+    """The backend cannot do the operation in this way. Nothing was sent to the app."""
 
 
 class AppNotResponding(Exception):
-    """The app does not answer. What was sent to it may still arrive."""
+    """The app does not respond. Input that was sent to it may still arrive."""
+
+
+class UnsuitableDisplay(Exception):
+    """The display lacks something that a private desktop has. The arguments are a code and why."""
 
 
 class DesktopApp(Struct, frozen=True):
+    """A running app that has a window."""
+
     pid: int
     name: str
     id: str = ""
-    """Its bundle id, or the class of its windows."""
+    """The bundle id on macOS, or the window class on Linux."""
     program: str = ""
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.name, self.id, self.program)))
 
+    def matches(self, target: str) -> bool:
+        """Tells whether the target is this app's name, id, program or process id."""
+        names = (self.name, self.id, self.program, str(self.pid))
+        return target.strip().casefold() in map(str.casefold, names)
+
 
 class Window(Struct, frozen=True):
+    """A top-level window on the screen."""
+
     id: int
     pid: int
-    """0 if that is not known."""
+    """The process that owns the window, or 0 if that is unknown."""
     title: str
     box: Box
-    kind: Literal["window", "dialog", "popup", "tooltip"] = "window"
+    kind: WindowKind = "window"
     frame: Box | None = None
-    """With its title bar and borders, where `box` leaves those out."""
+    """The bounds including the title bar and borders, if `box` excludes them."""
     is_modal: bool = False
 
 
-AccessibilityAction = Literal["press", "focus", "select", "set", "reveal"]
-"""`select` chooses an option, row or tab; `set` writes a value; `reveal` scrolls to it."""
-
-
-STATUS_MENU = "status-menu"
-"""The `id` of what is in the menu of a status item, on macOS."""
-
-
 class AccessibilityNode(Struct, omit_defaults=True):
+    """One element of an app's accessibility tree, in terms that are the same on all platforms."""
+
     key: str
-    """For `perform`. It never comes to mean another element, but may differ in the next tree."""
+    """The handle for `Backend.perform`. It is never reused, but may differ in the next tree."""
     depth: int
-    """0 for a window, a dialog, or a menu that stands alone."""
+    """The nesting level, which is 0 for a window, a dialog or a standalone menu."""
     role: str
-    """As in ARIA, and `window`, `text` for a label, `canvas`, `scrollarea`, or else `group`."""
+    """An ARIA role, or one of `window`, `text` (a label), `canvas`, `scrollarea` and `group`."""
     name: str = ""
     value: str | None = None
-    """Of a password field, one bullet for each character."""
+    """The current value. A password field has one bullet for each character."""
     states: frozenset[str] = frozenset()
-    """Of: disabled, readonly, checked, mixed, pressed, selected, expanded, collapsed, focused,
-    busy, modal, default (the button behind Enter), active (a window), editable, multiline,
-    password, terminal, hidden (an item of a closed menu or list), and offscreen (scrolled away)."""
+    """Any of: disabled, readonly, checked, mixed, pressed, selected, expanded, collapsed, focused,
+    busy, modal, default (the button that Enter presses), active (a window), editable, multiline,
+    password, terminal, hidden (in a closed menu or list) and offscreen (scrolled out of view)."""
     box: Box | None = None
-    verbs: frozenset[AccessibilityAction] = frozenset()
+    actions: frozenset[AccessibilityAction] = frozenset()
     id: str = ""
-    """What its developer calls it."""
+    """The identifier that the app's developer gave the element."""
     selection: tuple[int, int] | None = None
-    """Of the focused field: the characters selected, or twice the caret's place."""
+    """The range of selected characters in the focused field. An empty range is the caret."""
     shortcut: str = ""
-    """The keys that set it off, as `spelled` writes them."""
-
-
-def format_shortcut(chord: Chord) -> str:
-    """The same whatever the order of its modifiers."""
-    return str(Chord(chord.key, tuple(sorted(chord.modifiers))))
+    """The keyboard shortcut that activates the element, as `format_shortcut` writes it."""
 
 
 class AccessibilityTree(Struct):
+    """An app's accessibility tree as a flat list."""
+
     nodes: list[AccessibilityNode]
-    """Each is followed by its descendants. Empty if the app offers no tree."""
+    """The nodes in depth-first order. The list is empty if the app has no tree."""
     left_out: int = 0
     is_busy: bool = False
-    """Whether the app was seen to be computing, just before."""
+    """The app's process was running, not sleeping, just before the tree was read."""
 
 
 class RawImage(Struct):
+    """The uncompressed pixels of a screen capture."""
+
     width: int
     height: int
     pixels: bytes
@@ -99,14 +113,16 @@ class RawImage(Struct):
 
 
 class DesktopState(Struct, frozen=True):
+    """The state of the pointer, keyboard focus and clipboard, which all apps share."""
+
     screen: Box
     pointer: Point
     front: Window | None
-    """The one that has the keyboard."""
+    """The window that has the keyboard focus."""
     user_input_count: int
-    """Grows whenever a person, and not skfiy, uses the keyboard or the pointer."""
-    clipboard: int
-    """Changes whenever the clipboard does."""
+    """A counter of the keyboard and pointer events that came from a person, not from skfiy."""
+    clipboard_version: int
+    """A number that changes whenever the clipboard does."""
 
 
 class MouseMove(Struct, tag=True):
@@ -127,7 +143,7 @@ class MouseDrag(Struct, tag=True):
 class MouseWheel(Struct, tag=True):
     point: Point
     by: Point
-    """About so many pixels; down and right are positive."""
+    """The approximate distance in pixels. Down and right are positive."""
 
 
 class PressKey(Struct, tag=True):
@@ -136,86 +152,87 @@ class PressKey(Struct, tag=True):
 
 class TypeText(Struct, tag=True):
     text: str
-    """Any Unicode. A newline is Enter."""
+    """Any Unicode text. A newline presses Enter."""
 
 
 InputEvent = MouseMove | MouseClick | MouseDrag | MouseWheel | PressKey | TypeText
 
 
 class Backend(Protocol):
-    """A platform's module `backend` gives one from `async def connect()`."""
+    """A platform's desktop. Each platform's `backend` module returns one from `connect()`."""
 
     async def apps(self) -> list[DesktopApp]:
-        """Those with a window."""
+        """Lists the apps that have a window."""
 
     async def windows(self) -> list[Window]:
-        """Of all apps, those on screen, the topmost first."""
+        """Lists the visible windows of all apps, topmost first."""
 
     async def tree(
         self, pid: int, limit: int, menus: bool, pages: bool = True
     ) -> AccessibilityTree:
-        """What shows or can be scrolled to, in at most `limit` nodes. Raises `AppNotResponding`.
+        """Reads up to `limit` elements that are visible or can be scrolled to.
 
-        With `menus`, also the items of closed menus and lists. Without `pages`, a `document` is
-        listed with nothing in it.
+        With `menus`, the items of closed menus and lists are included. Without `pages`, a
+        `document` is listed with no children. Raises `AppNotResponding`.
         """
 
-    async def wait(self, pid: int, seconds: float) -> bool:
-        """Returns early, and true, if the app has told of a change since its last tree."""
+    async def wait_for_change(self, pid: int, seconds: float) -> bool:
+        """Returns True as soon as the app has reported a change since its tree was last read."""
 
-    async def perform(self, pid: int, key: str, verb: AccessibilityAction, value: str) -> None:
-        """An accessibility action. It does not wait for a dialog that this opens.
+    async def perform(self, pid: int, key: str, action: AccessibilityAction, value: str) -> None:
+        """Performs an accessibility action, without waiting for a dialog that it opens.
 
         Raises `UnsupportedOperation`, also for a `focus` that would bring the app to the front.
         """
 
-    async def can_post(self, window: Window, inputs: list[InputEvent]) -> bool:
-        """Whether the app is known to take such input from `post`."""
+    async def can_post(self, window: Window, events: list[InputEvent]) -> bool:
+        """Tells whether the app is known to accept these events from `post`."""
 
-    async def post(self, window: Window, inputs: list[InputEvent]) -> None:
-        """Input to that process alone. The real pointer and focus stay as they are."""
+    async def post(self, window: Window, events: list[InputEvent]) -> None:
+        """Sends events to the window's process only. The real pointer and focus do not move."""
 
-    async def send(self, window: Window | None, inputs: list[InputEvent]) -> None:
-        """Input through the real pointer and keyboard, meant for `window`."""
+    async def send(self, window: Window | None, events: list[InputEvent]) -> None:
+        """Sends events that are meant for the window through the real pointer and keyboard."""
 
     async def activate(self, window: Window) -> None:
-        """Asks for it to be raised and given the keyboard."""
+        """Asks for the window to be raised and given the keyboard focus."""
 
     async def close(self, window: Window) -> None:
-        """As its close button does."""
+        """Asks the window to close, as its close button does."""
 
     async def capture(self, window: Window | None) -> RawImage:
-        """The window's `box`, also where it is covered; or the screen. It may be at any scale.
+        """Captures the screen, or a window's `box` even where it is covered, at any scale.
 
         Raises `UnsupportedOperation` if the window has gone.
         """
 
     async def desktop_state(self) -> DesktopState: ...
 
-    async def keep_clipboard(self) -> None:
-        """Copies the clipboard, in memory alone."""
+    async def save_clipboard(self) -> None:
+        """Copies the clipboard's contents to memory."""
 
     async def restore_clipboard(self) -> None:
-        """Puts that copy back, so that it outlasts the worker."""
+        """Puts the saved contents back on the clipboard, where they outlast the worker."""
 
     async def release(self) -> None:
-        """Undoes what the back end itself changed, such as the keymap. It is the last call."""
+        """Undoes the backend's own changes, such as to the keymap. This is the last call."""
+
+
+def format_shortcut(chord: Chord) -> str:
+    """Formats a shortcut with its modifiers sorted, so that equal shortcuts compare equal."""
+    return str(Chord(chord.key, tuple(sorted(chord.modifiers))))
 
 
 def find_app(apps: list[DesktopApp], target: str) -> DesktopApp:
-    """By its name, id, program or process id."""
-    found = [app for app in apps if is_called(app, target)]
+    """Returns the one app whose name, id, program or process id is the target."""
+    found = [app for app in apps if app.matches(target)]
     if len(found) > 1:
         pids = ", ".join(str(app.pid) for app in found)
         message = f"{len(found)} running apps are called {target!r}: processes {pids}."
         raise BadInput("bad_target", message, "Give the process id as the target.")
     if not found:
-        names = dict.fromkeys(printable(app.name).lower() for app in apps)
-        fix = f"{suggest(target, names) if names else ''} To start it, use --launch.".strip()
+        fix = Fix("To start it, use {}.", Flag("launch"))
+        if names := dict.fromkeys(printable(app.name).lower() for app in apps):
+            fix = Fix("{} {}", suggest(target, names), fix)
         raise BadInput("bad_target", f"No app called {target!r} has a window.", fix)
     return found[0]
-
-
-def is_called(app: DesktopApp, target: str) -> bool:
-    names = (app.name, app.id, app.program, str(app.pid))
-    return target.strip().casefold() in map(str.casefold, names)

@@ -1,245 +1,309 @@
-"""Sorts what differs from a step's baseline into its effects and what came by itself."""
+"""Separates the effects of a step from the changes that an app makes by itself."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from itertools import takewhile
+from typing import NamedTuple
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.geometry import is_level_with
-from skfiy.surfaces.native.monitor import PROMPT, AppMonitor, Beat, Verdict, tells_the_time
-from skfiy.surfaces.native.pixels import Film, Tile, around, changed_tiles, is_blank
-from skfiy.surfaces.native.sending import KEYED
+from skfiy.surfaces.native.geometry import is_on_same_line
+from skfiy.surfaces.native.monitor import (
+    RESPONSE_SECONDS,
+    AppMonitor,
+    ChangeCause,
+    ChangeEvent,
+    numeric_by_location,
+)
+from skfiy.surfaces.native.pixels import Captures, Tile, changed_tiles
 from skfiy.surfaces.native.snapshot import (
     BUTTONS,
     CHOICES,
     MENU_ITEMS,
     AppSnapshot,
-    Difference,
+    ElementChange,
     UiElement,
-    differences,
+    diff_snapshots,
     id_of,
-    moved,
-    words_of,
+    moved_elements,
 )
+from skfiy.surfaces.native.targets import KEYBOARD_ACTIONS
 
-ECHO_SECONDS = 20
-"""For how long a message that a step brought may still expire."""
-STYLED = (*BUTTONS, "combobox", "scrollbar", "progressbar", "slider", "tooltip")
-"""These change their looks under the pointer or with the focus. Their states are in the tree."""
+MESSAGE_LIFETIME_SECONDS = 20
+"""A message that a step brought up may still expire by itself for this long."""
+HOVER_STYLED = (*BUTTONS, "combobox", "scrollbar", "progressbar", "slider", "tooltip")
+"""The roles that are repainted on hover or focus, and whose real state is in the tree."""
+_TIME_OF_DAY = re.compile(r"(?<![\d:])(\d{1,2})[:.](\d\d)(?!\d)")
 
-Echoes = dict[int, tuple[float, str]]
-"""By thing, when a step brought its text, and what it said before."""
+
+class EarlierEffect(NamedTuple):
+    """A record that an earlier step made an element appear or change."""
+
+    at: float
+    previous_text: str
 
 
 @dataclass
-class Sorted:
-    effects: list[Difference] = field(default_factory=list)
-    likely: list[Difference] = field(default_factory=list)
-    """Those in doubt that came promptly."""
+class ClassifiedChanges:
+    """The differences between a step's baseline and the latest snapshot, grouped by cause."""
+
+    effects: list[ElementChange] = field(default_factory=list)
+    likely_effects: list[ElementChange] = field(default_factory=list)
+    """The changes that came promptly, but whose cause is still unknown."""
     transients: list[UiElement] = field(default_factory=list)
-    closing: list[Difference] = field(default_factory=list)
-    """Of the menu whose item was clicked."""
-    tiles: set[Tile] = field(default_factory=set)
+    """Text that the step brought up and that has since gone."""
+    menu_closing: list[ElementChange] = field(default_factory=list)
+    """The changes that only close the menu whose item was clicked."""
     is_doubtful: bool = False
+    """The cause of some change is still unknown."""
+
+
+class ClassifiedTiles(NamedTuple):
+    """The tiles that a step repainted, and whether the cause of any others is still unknown."""
+
+    effects: set[Tile]
+    is_doubtful: bool
 
 
 class ChangeClassifier:
+    """Follows the snapshots and captures of one step, and decides what caused each change."""
+
     def __init__(
-        self, eye: AppMonitor, echoes: Echoes, target: UiElement | None, action: str
+        self,
+        monitor: AppMonitor,
+        earlier_effects: dict[int, EarlierEffect],
+        target: UiElement | None,
+        action: str,
     ) -> None:
-        self._eye, self._echoes, self._action = eye, echoes, action
-        self._is_typing = action in KEYED
-        self.base = self.scene = eye.latest
-        self.base_film = self.film = eye.film
-        self.sent_at = self._filmed_at = time.monotonic()
-        self._since, self._stirred = dict(eye.since), dict(eye.stirred)
+        self._monitor, self._earlier_effects, self._action = monitor, earlier_effects, action
+        self._uses_keyboard = action in KEYBOARD_ACTIONS
+        self.baseline = self.latest = monitor.latest
+        self.baseline_captures = self.captures = monitor.captures
+        self.sent_at = self._captured_at = time.monotonic()
+        self.response_seconds = RESPONSE_SECONDS
+        """An earlier step's message that goes within this time was removed by this step."""
+        self._first_seen_at = dict(monitor.first_seen_at)
+        self._ticked_at = dict(monitor.ticked_at)
         self._has_reflowed = False
-        self._seen: dict[Hashable, list[Beat]] = defaultdict(list)
-        self._absent_at: dict[Hashable, float] = {}
-        """When each place was last seen as it had been."""
+        self._events: dict[Hashable, list[ChangeEvent]] = defaultdict(list)
+        self._unchanged_at: dict[Hashable, float] = {}
+        """The last time at which each changed location was still as in the baseline."""
         self._expired: set[Hashable] = set()
-        self.prompt = PROMPT
-        """Within this time of the input, what an earlier step brought is taken back by this one."""
-        self._passing: dict[tuple[int, str], Difference] = {}
-        self._verdicts: dict[Hashable, Verdict] = {}
-        self._own = (
-            {t.id for t in (target, *target.descendants())} if target and target.parent else set()
-        )
-        is_in_a_menu = action == "click" and self.base.menu
-        self.closing_menus = _open_menus(target) if target and is_in_a_menu else {}
-        """What is in the menus that the click closes, whether or not its item does anything."""
+        self._texts_seen: dict[tuple[int, str], ElementChange] = {}
+        """Every text that has come up during the step, by its element's id and its content."""
+        self._causes: dict[Hashable, ChangeCause] = {}
+        self._target_ids: set[int] = set()
+        if target and target.parent:
+            self._target_ids = {each.id for each in (target, *target.descendants())}
+        self.closing_menus: dict[int, UiElement] = {}
+        """The elements of the menus that the click closes, even if its item does nothing."""
+        if target and action == "click" and self.baseline.open_popup:
+            self.closing_menus = _menus_closed_by(target)
 
-    def see(self, scene: AppSnapshot) -> bool:
-        """Says whether anything is new, but for what is known to move by itself."""
-        before, self.scene = self.scene, scene
-        is_late = before.at > self.sent_at + PROMPT
-        found = list(differences(before, scene))
-        for place, is_numeric in {each.place: each.is_numeric for each in found}.items():
-            self._seen[place].append(Beat(scene.at, is_numeric, is_late))
-            self._absent_at.setdefault(place, before.at)
-        for each in found:
-            if each.kind in ("appeared", "changed") and each.thing.role in ("text", "status"):
-                self._passing[each.thing.id, words_of(each.thing)] = each
-        news = [each for each in found if self._judge(each) != "ambient"]
-        is_answer = any(self._judge(each) == "effect" for each in news)
-        self._has_reflowed |= bool(found and not is_answer and moved(before, scene))
-        is_reshaped = [w.box for w in scene.windows] != [w.box for w in before.windows]
-        return bool(news or is_reshaped or (not found and moved(before, scene)))
+    def add_snapshot(self, snapshot: AppSnapshot) -> bool:
+        """Takes in a snapshot. Returns whether it has any change that is not known as ambient."""
+        before, self.latest = self.latest, snapshot
+        is_late = before.taken_at > self.sent_at + RESPONSE_SECONDS
+        changes = list(diff_snapshots(before, snapshot))
+        for location, is_numeric in numeric_by_location(changes).items():
+            self._events[location].append(ChangeEvent(snapshot.taken_at, is_numeric, is_late))
+            self._unchanged_at.setdefault(location, before.taken_at)
+        for change in changes:
+            element = change.element
+            if change.kind in ("appeared", "changed") and element.role in ("text", "status"):
+                self._texts_seen[element.id, element.text] = change
+        causes = {self._cause_of(change) for change in changes}
+        if changes and "step" not in causes and moved_elements(before, snapshot):
+            self._has_reflowed = True
+        if causes - {"ambient"}:
+            return True
+        if [each.box for each in snapshot.windows] != [each.box for each in before.windows]:
+            return True
+        return not changes and bool(moved_elements(before, snapshot))
 
-    def see_pixels(self, film: Film) -> bool:
-        is_late, self._filmed_at = self._filmed_at > self.sent_at + PROMPT, time.monotonic()
+    def add_captures(self, captures: Captures) -> bool:
+        """Takes in new captures. Returns whether the step has repainted anything since the last."""
+        is_late = self._captured_at > self.sent_at + RESPONSE_SECONDS
+        self._captured_at = time.monotonic()
         if self._has_reflowed:
-            # What may have come or gone by itself has pushed other things about.
-            self.base_film, self.film, self._has_reflowed = film, film, False
-        tiles, self.film = self._changed(self.film, film), film
+            # A change that may be ambient has moved other elements, so the old pixels are useless.
+            self.baseline_captures = self.captures = captures
+            self._has_reflowed = False
+        tiles = self._changed_tiles(self.captures, captures)
+        self.captures = captures
         for tile in tiles:
-            self._seen[tile].append(Beat(self._filmed_at, False, is_late))
-        return bool(self._sort_tiles(tiles).tiles)
+            self._events[tile].append(ChangeEvent(self._captured_at, False, is_late))
+        return bool(self._classify_tiles(tiles).effects)
 
-    def sort(self) -> Sorted:
-        found = Sorted()
-        for each in differences(self.base, self.scene):
-            if each.thing.id in self.closing_menus:
-                found.closing.append(each)
+    def classify_tree(self) -> ClassifiedChanges:
+        result = ClassifiedChanges()
+        for change in diff_snapshots(self.baseline, self.latest):
+            if change.element.id in self.closing_menus:
+                result.menu_closing.append(change)
                 continue
-            verdict = self._verdicts[each.place] = self._judge(each)
-            found.is_doubtful |= verdict == "doubt"
-            found.effects += [each] * (verdict == "effect")
-            is_prompt = not any(beat.is_late for beat in self._seen.get(each.place, ()))
-            found.likely += [each] * (verdict == "doubt" and is_prompt)
-        lasting = {
-            (t.id, words_of(t)) for s in (self.base, self.scene) for t in s.elements.values()
-        }
-        for (id, words), each in self._passing.items():
-            if words and (id, words) not in lasting and not each.is_numeric:
-                verdict = self._judge(each)
-                found.is_doubtful |= verdict == "doubt"
-                found.transients += [each.thing] * (verdict == "effect")
-        return found
+            cause = self._causes[change.location] = self._cause_of(change)
+            if cause == "step":
+                result.effects.append(change)
+            elif cause == "unknown":
+                result.is_doubtful = True
+                if not any(event.is_late for event in self._events.get(change.location, ())):
+                    result.likely_effects.append(change)
+        elements = (*self.baseline.elements.values(), *self.latest.elements.values())
+        lasting = {(element.id, element.text) for element in elements}
+        for (id, text), change in self._texts_seen.items():
+            if text and (id, text) not in lasting and not change.is_numeric:
+                cause = self._cause_of(change)
+                if cause == "step":
+                    result.transients.append(change.element)
+                elif cause == "unknown":
+                    result.is_doubtful = True
+        return result
 
-    def sort_pixels(self) -> Sorted:
-        return self._sort_tiles(self._changed(self.base_film, self.film))
+    def classify_pixels(self) -> ClassifiedTiles:
+        return self._classify_tiles(self._changed_tiles(self.baseline_captures, self.captures))
 
-    def spinners(self) -> list[UiElement]:
-        """The signs of work that the step has brought into the windows that were there."""
-        found = []
-        for thing in self.scene.elements.values():
-            was, window = self.base.elements.get(thing.id), thing.window
-            if thing.root.id not in self.base.elements or not window:
+    def new_spinners(self) -> list[UiElement]:
+        """Returns the busy indicators that the step has started in windows that were open."""
+        spinners = []
+        for element in self.latest.elements.values():
+            previous, window = self.baseline.elements.get(element.id), element.window
+            if element.root.id not in self.baseline.elements or not window:
                 continue
-            if thing.has("busy") and not (was and was.has("busy")):
-                found.append(thing)
-            elif thing.role == "progressbar" and thing.node.value is None and thing.box:
-                # GTK's spinner is in the tree also while it rests, and then draws nothing.
-                before, now = self.base_film.get(window.id), self.film.get(window.id)
-                was_resting = not (was and was.box and before and not is_blank(before, was.box))
-                found += [thing] * bool(was_resting and now and not is_blank(now, thing.box))
-        return found
+            if element.has("busy") and not (previous and previous.has("busy")):
+                spinners.append(element)
+            elif element.role == "progressbar" and element.node.value is None and element.box:
+                # An idle GTK spinner is still in the tree, but draws nothing.
+                before, now = self.baseline_captures.get(window.id), self.captures.get(window.id)
+                was_drawn = (
+                    previous and previous.box and before and not before.is_blank(previous.box)
+                )
+                if not was_drawn and now and not now.is_blank(element.box):
+                    spinners.append(element)
+        return spinners
 
-    def conclude(self, effects: Iterable[Difference]) -> None:
-        """Hands on what it has learned to the steps that follow."""
-        now, habits = time.monotonic(), self._eye.habits
-        for place, beats in self._seen.items():
-            if self._verdicts.get(place) == "effect":
-                habits.forget(place)
-                self._eye.stirred.pop(place, None)
-            elif self._verdicts.get(place) == "ambient" and place not in self._expired:
-                for beat in beats:
-                    habits.note(place, beat)
-        for id in [id for id, (at, _) in self._echoes.items() if at < now - ECHO_SECONDS]:
-            del self._echoes[id]
-        for each in effects:
-            if each.kind in ("appeared", "changed"):
-                self._echoes[each.thing.id] = now, words_of(each.was) if each.was else ""
+    def finish(self, effects: Iterable[ElementChange]) -> None:
+        """Saves what the step has shown about the app, for the steps that follow."""
+        now, ambient = time.monotonic(), self._monitor.ambient
+        for location, events in self._events.items():
+            cause = self._causes.get(location)
+            if cause == "step":
+                ambient.forget(location)
+                self._monitor.ticked_at.pop(location, None)
+            elif cause == "ambient" and location not in self._expired:
+                for event in events:
+                    ambient.record(location, event)
+        for id, effect in list(self._earlier_effects.items()):
+            if effect.at < now - MESSAGE_LIFETIME_SECONDS:
+                del self._earlier_effects[id]
+        for kind, element, previous in effects:
+            if kind in ("appeared", "changed"):
+                previous_text = previous.text if previous else ""
+                self._earlier_effects[element.id] = EarlierEffect(now, previous_text)
 
-    def _judge(self, found: Difference) -> Verdict:
-        thing, was = found.thing, found.was
-        seen = self._seen.get(found.place) or [Beat(self.scene.at, found.is_numeric)]
-        if thing.root.role == "tooltip" or (thing.window and thing.window.kind == "tooltip"):
-            return "effect" if self._action == "hover" else "ambient"
-        is_whole_window = found.kind != "changed" and not (
-            thing.root.id in self.base.elements and thing.root.id in self.scene.elements
-        )
-        is_renamed = was is not None and was.node.name != thing.node.name
-        if is_whole_window or (thing.id in self._own and not is_renamed):
-            return "effect"
-        if was and found.is_numeric and tells_the_time(words_of(was), words_of(thing)):
+    def _cause_of(self, change: ElementChange) -> ChangeCause:
+        kind, element, previous = change
+        root, location, now = element.root, change.location, self.latest.taken_at
+        if root.role == "tooltip" or (element.window and element.window.kind == "tooltip"):
+            return "step" if self._action == "hover" else "ambient"
+        has_window_stayed = root.id in self.baseline.elements and root.id in self.latest.elements
+        if kind != "changed" and not has_window_stayed:
+            return "step"
+        is_renamed = previous is not None and previous.node.name != element.node.name
+        if element.id in self._target_ids and not is_renamed:
+            return "step"
+        if previous and change.is_numeric and _is_minute_change(previous.text, element.text):
             return "ambient"
-        is_late = self._absent_at.get(found.place, 0) > self.sent_at + self.prompt
-        if is_late and self._is_expiry(found):
-            self._expired.add(found.place)
+        is_late = self._unchanged_at.get(location, 0) > self.sent_at + self.response_seconds
+        if is_late and self._is_expiry(change):
+            self._expired.add(location)
             return "ambient"
-        holder = found.place[1] if isinstance(found.place, tuple) else thing.id
-        watched = self.sent_at - max(self._since.get(holder, 0), self._stirred.get(found.place, 0))
-        return self._eye.habits.judge(found.place, seen, watched, self.scene.at)
+        owner_id = location[1] if isinstance(location, tuple) else element.id
+        quiet_since = max(self._first_seen_at.get(owner_id, 0), self._ticked_at.get(location, 0))
+        events = self._events.get(location) or [ChangeEvent(now, change.is_numeric)]
+        return self._monitor.ambient.classify(location, events, self.sent_at - quiet_since, now)
 
-    def _is_expiry(self, found: Difference) -> bool:
-        """Whether it only takes back what an earlier step brought, as a toast does."""
-        if not (echo := self._echoes.get(found.thing.id)):
+    def _is_expiry(self, change: ElementChange) -> bool:
+        """Tells whether the change only undoes an earlier step's effect, as a toast's end does."""
+        kind, element, _ = change
+        if not (earlier := self._earlier_effects.get(element.id)):
             return False
-        is_back = found.kind == "changed" and words_of(found.thing) in ("", echo[1])
-        return found.kind == "disappeared" or (is_back and found.thing.role in ("text", "status"))
+        is_reverted = kind == "changed" and element.text in ("", earlier.previous_text)
+        return kind == "disappeared" or (is_reverted and element.role in ("text", "status"))
 
-    def _changed(self, before: Film, after: Film) -> set[Tile]:
-        is_bare = bool(self.scene.bare)
-        return changed_tiles(
-            before, after, self._masks(), skips_rings=not (is_bare and self._is_typing)
-        )
+    def _changed_tiles(self, before: Captures, after: Captures) -> set[Tile]:
+        # In a window without a tree, a moved caret may be the only effect of a key.
+        needs_caret = self._uses_keyboard and self.latest.treeless_roots
+        return changed_tiles(before, after, self._masks(), ignores_focus_rings=not needs_caret)
 
     def _masks(self) -> list[tuple[int, Box]]:
-        """All that the tree accounts for, or that changes its looks for no reason of the step's."""
-        base, scene, habits = self.base, self.scene, self._eye.habits
-        masks = list(self._eye.wet)
-        # A clock that grows pushes its neighbours aside.
+        """Returns the areas whose repainting the tree explains, or the step did not cause."""
+        baseline, latest, ambient = self.baseline, self.latest, self._monitor.ambient
+        masks = list(self._monitor.pending_repaints)
+        # A clock whose text grows pushes its neighbours aside.
         pushed = {
-            thing.id
-            for thing, _ in moved(base, scene)
-            if thing.box and any(is_level_with(thing.box, box) for _, box in masks)
+            element.id
+            for element, _ in moved_elements(baseline, latest)
+            if element.box and any(is_on_same_line(element.box, box) for _, box in masks)
         }
-        # With the focus go a ring, a caret and the colour of a selection.
-        holders = {id_of(base.focused), id_of(scene.focused)}
-        refocused = holders if len(holders) > 1 else set()
-        for thing in (*base.elements.values(), *scene.elements.values()):
-            is_leaf = not any(child.box for child in thing.children)
-            is_restless = thing.id in pushed or habits.is_restless(thing.id)
-            is_marked = thing.role in CHOICES and (thing.has("focused") or thing.id in self._own)
-            is_marked |= thing.id in refocused and thing.takes_text
-            is_masked = is_marked or (is_leaf and (is_restless or thing.role in STYLED))
-            if is_masked and thing.parent and thing.box and thing.window:
-                masks.append((thing.window.id, thing.box))
+        # A focus ring, a caret and a selection's colour all move with the focus.
+        focused = {id_of(baseline.focused), id_of(latest.focused)}
+        refocused = focused if len(focused) > 1 else set()
+        for element in (*baseline.elements.values(), *latest.elements.values()):
+            if not (element.parent and element.box and element.window):
+                continue
+            id, role = element.id, element.role
+            is_leaf = not any(child.box for child in element.children)
+            is_unstable = id in pushed or role in HOVER_STYLED or ambient.keeps_changing(id)
+            is_highlighted = role in CHOICES and (element.has("focused") or id in self._target_ids)
+            is_refocused_field = id in refocused and element.takes_text
+            if (is_leaf and is_unstable) or is_highlighted or is_refocused_field:
+                masks.append((element.window.id, element.box))
         if self.closing_menus:
-            popups = [window.box for window in base.windows if window.kind == "popup"]
-            boxes = popups + [thing.box for thing in self.closing_menus.values() if thing.box]
-            masks += [(window.id, box) for window in scene.windows for box in boxes]
+            boxes = [window.box for window in baseline.windows if window.kind == "popup"]
+            boxes += [element.box for element in self.closing_menus.values() if element.box]
+            masks += [(window.id, box) for window in latest.windows for box in boxes]
         return masks
 
-    def _sort_tiles(self, tiles: set[Tile]) -> Sorted:
-        habits, verdicts = self._eye.habits, {}
-        since = {
-            root.window.id: self._since.get(root.id, 0) for root in self.base.roots if root.window
+    def _classify_tiles(self, tiles: set[Tile]) -> ClassifiedTiles:
+        ambient, now = self._monitor.ambient, self._captured_at
+        first_seen_at = {
+            root.window.id: self._first_seen_at.get(root.id, 0)
+            for root in self.baseline.roots
+            if root.window
         }
+        causes = {}
         for tile in tiles:
-            seen = self._seen.get(tile) or [Beat(self._filmed_at, False)]
-            watched = self.sent_at - since.get(tile.window, 0)
-            verdicts[tile] = self._verdicts[tile] = habits.judge(
-                tile, seen, watched, self._filmed_at
-            )
-        effects = {tile for tile, verdict in verdicts.items() if verdict == "effect"}
-        if not self._is_typing:
-            # The tens of a clock change too seldom to be learned, but do so beside its ones.
-            beside = {
-                near for t, v in verdicts.items() if v != "effect" for near in around(t, 4, 1)
-            }
-            effects -= beside
-        return Sorted(tiles=effects, is_doubtful="doubt" in verdicts.values())
+            events = self._events.get(tile) or [ChangeEvent(now, False)]
+            watched_seconds = self.sent_at - first_seen_at.get(tile.window_id, 0)
+            causes[tile] = self._causes[tile] = ambient.classify(tile, events, watched_seconds, now)
+        effects = {tile for tile, cause in causes.items() if cause == "step"}
+        if not self._uses_keyboard:
+            # A clock's tens change too seldom to be learned, but they lie next to its units.
+            effects -= {near for tile in tiles - effects for near in tile.neighbours(4, 1)}
+        return ClassifiedTiles(effects, "unknown" in causes.values())
 
 
-def _open_menus(item: UiElement) -> dict[int, UiElement]:
-    """Nothing for an item that opens a submenu, or whose own tick may be all that changes."""
-    is_plain = item.role == "menuitem" and not item.children and not item.has("checked")
-    menus = list(takewhile(lambda above: above.role in ("menu", *MENU_ITEMS), item.ancestors()))
-    if not (is_plain and item.box and menus):
+def _menus_closed_by(item: UiElement) -> dict[int, UiElement]:
+    """Returns the elements of the menus that a click on the item closes.
+
+    It returns none for an item that opens a submenu, or whose check mark may be the only effect.
+    """
+    is_command = item.role == "menuitem" and not item.children and not item.has("checked")
+    menus = list(takewhile(lambda each: each.role in ("menu", *MENU_ITEMS), item.ancestors()))
+    if not (is_command and item.box and menus):
         return {}
-    return {thing.id: thing for thing in (menus[-1], *menus[-1].descendants())}
+    return {element.id: element for element in (menus[-1], *menus[-1].descendants())}
+
+
+def _is_minute_change(old_text: str, new_text: str) -> bool:
+    """Tells whether a text went from the previous minute to the current one, as a clock does."""
+
+    def shows(text: str, moment: datetime) -> bool:
+        times = {(int(hour) % 12, int(minute)) for hour, minute in _TIME_OF_DAY.findall(text)}
+        return (moment.hour % 12, moment.minute) in times
+
+    now = datetime.now()
+    return now.second < 10 and shows(new_text, now) and shows(old_text, now - timedelta(minutes=1))

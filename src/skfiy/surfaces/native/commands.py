@@ -1,4 +1,4 @@
-"""`apps`, `screenshot`, `ocr` and `permissions`."""
+"""The commands that read a desktop outside a run: `apps`, `screenshot`, `ocr` and `permissions`."""
 
 import asyncio
 import sys
@@ -22,21 +22,22 @@ from skfiy.model.desktop import (
     TakeScreenshot,
 )
 from skfiy.model.errors import BadInput, Fault, Refused, disk_fault
+from skfiy.model.fixes import Fix, Flag
 
 if TYPE_CHECKING:
     from skfiy.evidence.redaction import OcrRedactor
 
-ASK_SECONDS = 30
+GRANT_SECONDS = 30
 
 topic = Topic("Look at the desktop")
 
 
 @topic.operation("apps", "List the desktop's apps", read_only=True)
 async def apps(command: ListApps, service: Service, caller: Caller) -> AppList:
-    from skfiy.surfaces.native.screen import onlooker
+    from skfiy.surfaces.native.screen import open_viewer
 
-    async with onlooker(command.run, service.runs, caller) as looker:
-        listed = await looker.apps()
+    async with open_viewer(command.run, service.runs, caller) as viewer:
+        listed = await viewer.apps()
     for window in (window for app in listed for window in app.windows):
         window.title = window.title and service.runs.redact(window.title, caller)
     return AppList(listed)
@@ -47,26 +48,28 @@ async def apps(command: ListApps, service: Service, caller: Caller) -> AppList:
 )
 async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) -> ScreenshotResult:
     from skfiy.surfaces.native.ocr import read_text
-    from skfiy.surfaces.native.screen import onlooker
+    from skfiy.surfaces.native.screen import open_viewer
 
-    path = _new_picture(command.out, caller)
-    async with onlooker(command.run, service.runs, caller) as looker:
-        sight = await looker.see(command.app)
-        secrets, read = _secrets(service, caller), []
+    path = _screenshot_path(command.out, caller)
+    async with open_viewer(command.run, service.runs, caller) as viewer:
+        capture = await viewer.capture(command.app)
+        secrets, recognized = _redactor(service, caller), []
         if secrets.has_secrets:
-            read = [line.text for line in await read_text(sight.picture, caller.env)]
-        exact = await looker.texts(sight)
-        if any(map(secrets.is_on_screen, exact)) or any(map(secrets.may_contain_secret, read)):
+            recognized = [line.text for line in await read_text(capture.image, caller.env)]
+        exact_texts = await viewer.accessible_texts(capture)
+        if any(map(secrets.is_on_screen, exact_texts)) or any(
+            map(secrets.may_contain_secret, recognized)
+        ):
             message = "A secret may be readable on screen, so no screenshot was kept."
             raise Refused("secret_on_screen", message, "Hide it, or name another app.")
     try:
         with open(path, "xb", opener=private_opener) as file:
-            await asyncio.to_thread(sight.picture.save, file, "PNG")
+            await asyncio.to_thread(capture.image.save, file, "PNG")
     except OSError as error:
         if not isinstance(error, FileExistsError):
             path.unlink(missing_ok=True)
         raise disk_fault(error) from error
-    return ScreenshotResult(str(path), sight.box, sight.scale, sight.covered)
+    return ScreenshotResult(str(path), capture.box, capture.scale, capture.covered)
 
 
 @topic.operation(
@@ -74,18 +77,18 @@ async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) 
 )
 async def ocr(command: ReadScreen, service: Service, caller: Caller) -> ScreenText:
     from skfiy.surfaces.native.ocr import read_text
-    from skfiy.surfaces.native.screen import onlooker
+    from skfiy.surfaces.native.screen import open_viewer
 
-    async with onlooker(command.run, service.runs, caller) as looker:
-        sight = await looker.see(command.app)
-    read, lines = await read_text(sight.picture, caller.env), []
-    secrets = _secrets(service, caller)
-    for line in read:
-        text, box = secrets.hide(line.text), sight.on_screen(line.box)
-        # A secret may span words.
+    async with open_viewer(command.run, service.runs, caller) as viewer:
+        capture = await viewer.capture(command.app)
+    recognized, lines = await read_text(capture.image, caller.env), []
+    secrets = _redactor(service, caller)
+    for line in recognized:
+        text, box = secrets.hide(line.text), capture.to_screen(line.box)
+        # A secret may span several words, so a redacted line lists none.
         words = line.words if text == line.text else []
-        lines.append(OcrLine(text, box, [OcrWord(w.text, sight.on_screen(w.box)) for w in words]))
-    return ScreenText(lines, sight.covered)
+        lines.append(OcrLine(text, box, [OcrWord(w.text, capture.to_screen(w.box)) for w in words]))
+    return ScreenText(lines, capture.covered)
 
 
 @topic.operation("permissions", "Show what keeps skfiy from this desktop")
@@ -95,43 +98,47 @@ async def permissions(command: ShowPermissions, _service: Service, caller: Calle
     from skfiy.host.desktop.preflight import preflight
 
     if command.open and sys.platform != "darwin":
-        raise BadInput("usage", "Only macOS has such settings to open.", "Drop --open.")
-    found = await preflight(caller.env)
-    answer = Permissions(not any(blocker.stops for blocker in found), found)
+        raise BadInput(
+            "usage", "Only macOS has such settings to open.", Fix("Drop {}.", Flag("open"))
+        )
+    blockers = await preflight(caller.env)
+    answer = Permissions(not any(blocker.stops for blocker in blockers), blockers)
     if sys.platform == "darwin":
         answer.holder = grant_holder()
         if answer.holder != OWN_APP:
-            answer.advice = "`skfiy setup app` gives skfiy grants of its own."
-    # One at a time, as System Settings shows one pane.
-    if command.open and (code := next((b.code for b in found if b.code in PANES), None)):
-        await _ask_for(code, caller)
+            answer.advice = "Run `skfiy setup app` to give skfiy its own permissions."
+    # System Settings shows one pane at a time, so only the first missing grant is requested.
+    if command.open and (code := next((b.code for b in blockers if b.code in PANES), None)):
+        await _request_grant(code, caller)
     return answer
 
 
-async def _ask_for(code: str, caller: Caller) -> None:
+async def _request_grant(code: str, caller: Caller) -> None:
     from skfiy.host.environment import without_secrets
     from skfiy.host.processes import output_of
 
     argv = [sys.executable, "-P", "-m", "skfiy.host.desktop.macos", code]
     try:
-        await output_of("Asking for the grant", argv, without_secrets(caller.env), ASK_SECONDS)
+        await output_of("Asking for the grant", argv, without_secrets(caller.env), GRANT_SECONDS)
     except TimeoutError:
         fix = "Open Privacy & Security in it yourself."
         raise Fault("driver_failed", "System Settings did not open in time.", fix) from None
 
 
-def _secrets(service: Service, caller: Caller) -> "OcrRedactor":
+def _redactor(service: Service, caller: Caller) -> "OcrRedactor":
     from skfiy.evidence.redaction import OcrRedactor, Secrets
 
-    of_runs = [run.secrets for run in service.runs.open_to(caller).values()]
-    return OcrRedactor([*of_runs, Secrets.of_caller(caller)])
+    run_secrets = [run.secrets for run in service.runs.open_to(caller).values()]
+    return OcrRedactor([*run_secrets, Secrets.of_caller(caller)])
 
 
-def _new_picture(given: str | None, caller: Caller) -> Path:
+def _screenshot_path(given: str | None, caller: Caller) -> Path:
     stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() // 10**6 % 1000:03}"
     path = caller.path(given or f"screenshot-{stamp}.png")
     if path.suffix.lower() != ".png":
-        raise BadInput("usage", "A screenshot is a PNG file.", "End --out with .png.")
+        raise BadInput(
+            "usage", "A screenshot is a PNG file.", Fix("End {} with .png.", Flag("out"))
+        )
     if path.exists():
         raise BadInput("usage", f"{path} exists, and is left as it is.", "Give another name.")
     return path

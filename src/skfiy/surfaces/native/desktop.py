@@ -1,4 +1,4 @@
-"""Comes to a desktop, finds an app there, and opens a surface on it."""
+"""Connects to a desktop, finds or launches an app there, and opens a surface on it."""
 
 import asyncio
 import shlex
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from skfiy.core.launch import LaunchedProgram
 from skfiy.core.plan import RunPlan
-from skfiy.core.surface import Screenshot, ScreenshotWithheld
+from skfiy.core.surface import Screenshot
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.desktop.preflight import environment_blocker, require_ready
@@ -21,6 +21,7 @@ from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput, Refused
+from skfiy.model.fixes import Fix, Flag
 from skfiy.model.steps import Finding
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.native.backend import (
@@ -31,17 +32,17 @@ from skfiy.surfaces.native.backend import (
     PressKey,
     TypeText,
     find_app,
-    is_called,
 )
 from skfiy.surfaces.native.monitor import AppMonitor
-from skfiy.surfaces.native.pixels import develop
+from skfiy.surfaces.native.pixels import compose_screenshot
 from skfiy.surfaces.native.session import DesktopSession
 from skfiy.surfaces.native.snapshot import AppSnapshot
 from skfiy.surfaces.native.surface import NativeSurface
-from skfiy.surfaces.native.targets import no_window
+from skfiy.surfaces.native.targets import no_window_refusal
 from skfiy.surfaces.native.worker import start_backend
 
 S = TypeVar("S", bound=NativeSurface)
+T = TypeVar("T")
 
 ACCESSIBILITY_ENV = {
     "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
@@ -49,14 +50,16 @@ ACCESSIBILITY_ENV = {
     "GNOME_ACCESSIBILITY": "1",
     "NO_AT_BRIDGE": "0",
 }
-"""Qt, Chromium, Firefox and GTK then join the accessibility bus, whatever the desktop's setting."""
+"""These make Qt, Chromium, Firefox and GTK expose their trees, whatever the desktop's setting."""
 
 
 @dataclass
 class DesktopConnection:
+    """A run's connection to the user's desktop, or to a private one."""
+
     backend: Backend
     _variables: Mapping[str, str]
-    _seat: DesktopSession
+    _session: DesktopSession
     _caller: Caller
     _policy: Policy
     _cleanup: Cleanup
@@ -67,7 +70,7 @@ class DesktopConnection:
     async def connect(
         cls, command: Begin, run_id: str, caller: Caller, home: Home, cleanup: Cleanup
     ) -> "DesktopConnection":
-        """A run that launches nothing may look while another holds the display."""
+        """Connects and takes the display's lock. A run that launches nothing can begin without."""
         is_private = command.private_desktop
         if not (command.surface or command.launch) and (blocker := environment_blocker(caller.env)):
             message = (
@@ -84,81 +87,85 @@ class DesktopConnection:
             lock.take()
         except DisplayBusy as busy:
             if command.launch or command.via:
-                fix = "Wait for that run to end, or add --private-desktop."
+                fix = Fix("Wait for that run to end, or add {}.", Flag("private_desktop"))
                 raise Refused("desktop_busy", str(busy), fix) from None
         backend = start_backend(env, cleanup)
-        seat = DesktopSession(
-            backend, lock, await backend.desktop_state(), is_private or command.allow_foreground
-        )
+        has_consent = is_private or command.allow_foreground
+        session = DesktopSession(backend, lock, await backend.desktop_state(), has_consent)
         policy, variables = Policy(home, caller), ACCESSIBILITY_ENV | variables
-        return cls(backend, variables, seat, caller, policy, cleanup, findings, command)
+        return cls(backend, variables, session, caller, policy, cleanup, findings, command)
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        """That of a program which is to open here."""
+        """Returns the environment for a program that is to open its windows on this desktop."""
         unset = set(UNSET) - set(self._command.launch_env)
         merged = {**env, **self._variables}
         return {name: value for name, value in merged.items() if value or name not in unset}
 
     async def find(self, target: str) -> DesktopApp:
-        """A running app, by its name, id, program or process id."""
+        """Finds a running app by its name, id, program or process id."""
         return find_app(await self.backend.apps(), target)
 
     async def find_by_pids(self, pids: set[int], target: str | None = None) -> DesktopApp | None:
-        """The one of these processes that has a window, and that name if one is given."""
+        """Finds one of these processes that has a window, and that matches any given target."""
         apps = [app for app in await self.backend.apps() if app.pid in pids]
-        return next((app for app in apps if not target or is_called(app, target)), None)
+        return next((app for app in apps if not target or app.matches(target)), None)
 
-    async def open(self, kind: type[S], app: DesktopApp, is_launched: bool) -> S:
+    async def open(self, surface_class: type[S], app: DesktopApp, is_launched: bool) -> S:
+        """Opens a surface on the app. The desktop is restored when the run ends."""
         self._policy.require_readable(app.names)
-        await self._seat.sit_down(app.pid, is_launched)
-        eye = AppMonitor(self.backend, app.pid, self._caller.env, kind.is_frame)
-        watching = asyncio.create_task(eye.keep_watch())
+        await self._session.attach(app.pid, is_launched)
+        monitor = AppMonitor(self.backend, app.pid, self._caller.env, surface_class.is_frame)
+        polling = asyncio.create_task(monitor.poll_between_steps())
 
-        async def leave() -> None:
-            watching.cancel()
-            await eye.reader.close()
+        async def restore_desktop() -> None:
+            polling.cancel()
+            await monitor.ocr.close()
             if not self._command.private_desktop:
                 with suppress(AppNotResponding):
-                    await self._seat.leave(is_launched)
+                    await self._session.restore(is_launched)
 
-        self._cleanup.add("the focus, pointer and clipboard", leave)
-        return kind(app, eye, self._seat, self._findings, is_launched)
-
-
-T = TypeVar("T")
+        self._cleanup.add("the focus, pointer and clipboard", restore_desktop)
+        return surface_class(app, monitor, self._session, self._findings, is_launched)
 
 
 class HostWindow(NativeSurface):
+    """A terminal's or file manager's window, through which another surface sends its input.
+
+    That surface gates and judges the input, so this class does neither.
+    """
+
     @property
     def has_consent(self) -> bool:
-        """To the real pointer and keyboard."""
-        return self._seat.has_consent
+        """Whether the run may use the real pointer and keyboard."""
+        return self._session.has_consent
 
-    async def send_inputs(self, *inputs: InputEvent) -> None:
-        """Brings its front window forward, and sends them once. Raises `Refusal` before any."""
-        seat, backend = self._seat, self._eye.backend
-        await seat.check()
-        front = (await self._eye.look()).front
+    async def send_inputs(self, *events: InputEvent) -> None:
+        """Raises the app's front window and sends the events. `StepRefused` means none was sent."""
+        session, backend = self._session, self._monitor.backend
+        await session.check_available()
+        front = (await self._monitor.snapshot()).front
         if not front or not front.window:
-            raise no_window()
-        points = [each.point for each in inputs if not isinstance(each, PressKey | TypeText)]
-        await seat.before_input(moves_pointer=bool(points))
-        await seat.come_forward(front.window, next(iter(points), None))
-        start = seat.desk
-        await backend.send(front.window, list(inputs))
-        await seat.during_step(await backend.windows(), start)
+            raise no_window_refusal()
+        points = [event.point for event in events if not isinstance(event, PressKey | TypeText)]
+        await session.before_input(moves_pointer=bool(points))
+        await session.bring_to_front(front.window, next(iter(points), None))
+        start = session.state
+        await backend.send(front.window, list(events))
+        await session.after_input(await backend.windows(), start)
 
     async def unchecked_screenshot(self) -> Screenshot:
-        """With no check for secrets, which is then the caller's to make."""
-        if not (film := await self._eye.shoot(await self._look())):
-            raise ScreenshotWithheld("the app has no window on screen")
-        return await asyncio.to_thread(develop, film, self._seat.desk.screen)
+        """Takes a screenshot, which the caller must check for secrets."""
+        captures = await self._capture(await self._snapshot())
+        return await asyncio.to_thread(compose_screenshot, captures, self._session.state.screen)
 
-    async def until(self, find: Callable[[AppSnapshot], T], seconds: float) -> T:
-        return await self._eye.until(find, seconds)
+    async def until(self, condition: Callable[[AppSnapshot], T], seconds: float) -> T:
+        """Polls until the condition's result is true or the time is up, and returns that result."""
+        return await self._monitor.wait_until(condition, seconds)
 
 
 class WindowLauncher:
+    """Launches the `HostWindow` of a run on files or in a terminal that was begun with `--via`."""
+
     def __init__(self, plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> None:
         self._plan, self._caller, self._home, self._cleanup = plan, caller, home, cleanup
         self.begin = plan.began.command
@@ -170,20 +177,24 @@ class WindowLauncher:
         )
 
     async def launch(self, argv: list[str], env: Mapping[str, str], mark: str = "") -> HostWindow:
-        """`mark` is in the arguments of an app that macOS starts on the command's behalf."""
-        desktop, launched = await self.desktop(), LaunchedProgram(self._plan.secrets, self._cleanup)
+        """Runs the command, and waits for its window.
+
+        If macOS starts the app on the command's behalf, it is found by `mark` in its arguments.
+        """
+        desktop = await self.desktop()
+        launched = LaunchedProgram(self._plan.secrets, self._cleanup)
         command = replace(self.begin, launch=f"exec {shlex.join(argv)}", launch_env=())
         launched.run("the window", command, desktop.environment(env), self._caller)
 
         async def find(pids: set[int]) -> DesktopApp | None:
             apps = await desktop.backend.apps()
-            return next((app for app in apps if app.pid in pids or _is_marked(app, mark)), None)
+            return next((app for app in apps if app.pid in pids or _has_argument(app, mark)), None)
 
         app = await launched.wait_for("a window", find, self._caller)
         return await desktop.open(HostWindow, app, is_launched=True)
 
 
-def _is_marked(app: DesktopApp, mark: str) -> bool:
+def _has_argument(app: DesktopApp, text: str) -> bool:
     with suppress(psutil.Error):
-        return bool(mark) and any(mark in word for word in psutil.Process(app.pid).cmdline())
+        return bool(text) and any(text in word for word in psutil.Process(app.pid).cmdline())
     return False

@@ -1,4 +1,4 @@
-"""Boxes and points."""
+"""Arithmetic on boxes and points."""
 
 from skfiy.model.elements import Box, Point
 
@@ -7,12 +7,14 @@ def centre(box: Box) -> Point:
     return Point(box.x + box.width / 2, box.y + box.height / 2)
 
 
+def area(box: Box | None) -> float:
+    return box.width * box.height if box else 0
+
+
 def points_between(start: Point, end: Point, steps: int) -> list[Point]:
-    """Evenly along the straight line, with both of its ends."""
-    across, down = end.x - start.x, end.y - start.y
-    return [
-        Point(start.x + across * n / steps, start.y + down * n / steps) for n in range(steps + 1)
-    ]
+    """Returns evenly spaced points on a straight line, including both of its ends."""
+    dx, dy = end.x - start.x, end.y - start.y
+    return [Point(start.x + dx * n / steps, start.y + dy * n / steps) for n in range(steps + 1)]
 
 
 def contains(box: Box, point: Point) -> bool:
@@ -27,11 +29,10 @@ def overlap(one: Box, other: Box) -> Box | None:
 
 
 def overlap_ratio(one: Box, other: Box) -> float:
-    """1 for the same box, 0 for two that do not touch."""
-    shared = part.width * part.height if (part := overlap(one, other)) else 0
-    return shared and shared / (one.width * one.height + other.width * other.height - shared)
+    """Returns the intersection over the union: 1 for equal boxes, and 0 for disjoint ones."""
+    shared = area(overlap(one, other))
+    return shared / (area(one) + area(other) - shared) if shared else 0
 
 
-def is_level_with(one: Box, other: Box) -> bool:
-    """Whether they are on the same line."""
+def is_on_same_line(one: Box, other: Box) -> bool:
     return abs(centre(one).y - centre(other).y) < min(one.height, other.height) / 2

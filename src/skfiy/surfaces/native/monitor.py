@@ -1,212 +1,250 @@
-"""Keeps an app in view: reads it on demand, and between steps, to learn what moves by itself."""
+"""Reads an app on demand, and also between steps to learn what changes by itself.
+
+A desktop app does not report what caused a change, so the history of each location is the only
+evidence. A location is an element, an element's list of children, or a tile of pixels.
+"""
 
 import asyncio
-import re
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeVar
 
 from skfiy.model.elements import Box
 from skfiy.model.errors import SkfiyError
 from skfiy.surfaces.native.backend import AppNotResponding, Backend
-from skfiy.surfaces.native.pixels import Film, changed_tiles, shoot
-from skfiy.surfaces.native.reading import Reader
-from skfiy.surfaces.native.snapshot import AppSnapshot, IdentityTracker, build_snapshot, differences
-
-PERIOD = 1.3
-"""Long enough for a clock that counts seconds to tick."""
-PROMPT = 0.2
-"""A change that comes sooner after the input is taken for its answer."""
-LONGEST_DOUBT = 4.0
-MEMORY = 4
-MAX_PLACES = 50_000
-_TIME = re.compile(r"(?<![\d:])(\d{1,2})[:.](\d\d)(?!\d)")
-
-Verdict = Literal["effect", "ambient", "doubt"]
-
-
-class Beat(NamedTuple):
-    at: float
-    is_numeric: bool
-    is_late: bool = False
-    """Of a change in a step: it is known not to have come promptly."""
-
-
-class Habits:
-    def __init__(self) -> None:
-        self._beats: dict[Hashable, list[Beat]] = {}
-
-    def note(self, place: Hashable, beat: Beat) -> None:
-        """A change that no step caused."""
-        if len(self._beats) > MAX_PLACES:
-            self._beats.clear()
-        self._beats[place] = [*self._beats.get(place, [])[1 - MEMORY :], beat]
-
-    def forget(self, place: Hashable) -> None:
-        """It has turned out to answer input."""
-        self._beats.pop(place, None)
-
-    def is_restless(self, place: Hashable, is_numeric: bool = True) -> bool:
-        """Whether it keeps changing in this way. One that has missed three turns has stopped."""
-        beats = self._beats.get(place, [])
-        ticks = [beat for beat in beats if beat.is_numeric]
-        if is_numeric and len(ticks) >= 2:
-            beats = ticks
-        elif len(beats) - len(ticks) < 3:
-            return False
-        period = (beats[-1].at - beats[0].at) / (len(beats) - 1)
-        return time.monotonic() - beats[-1].at < 3 * max(period, PERIOD)
-
-    def judge(self, place: Hashable, seen: Sequence[Beat], watched: float, now: float) -> Verdict:
-        """Of the changes `seen` in a step, at a place that was `watched` for so long before it.
-
-        Where it may be a clock, it gets one more period. If it recurs, it is one.
-        """
-        first, is_numeric = seen[0], all(beat.is_numeric for beat in seen)
-        if self.is_restless(place, is_numeric):
-            return "ambient"
-        earlier = [b for b in self._beats.get(place, []) if b.is_numeric == is_numeric]
-        gap = first.at - earlier[-1].at if earlier else None
-        if gap is not None and gap < LONGEST_DOUBT:
-            period = max(PERIOD, gap * 1.25)
-        elif watched < PERIOD or (is_numeric and (first.is_late or earlier)):
-            period = PERIOD
-        else:
-            return "effect"
-        # Stages that follow each other at once are one change.
-        turns = 1 + sum(b.at - a.at > PROMPT / 2 for a, b in pairwise(seen))
-        if turns >= (2 if is_numeric else 3) or len(seen) > 8:
-            return "ambient"
-        return "doubt" if now < first.at + period * min(turns, 2) else "effect"
-
-
-def tells_the_time(was: str, text: str) -> bool:
-    """Whether it went from the last minute to this one, as a clock without seconds does."""
-
-    def shows(words: str, moment: datetime) -> bool:
-        found = _TIME.findall(words)
-        return any((int(h) % 12, int(m)) == (moment.hour % 12, moment.minute) for h, m in found)
-
-    now = datetime.now()
-    return now.second < 10 and shows(text, now) and shows(was, now - timedelta(minutes=1))
-
+from skfiy.surfaces.native.ocr import WindowTextReader
+from skfiy.surfaces.native.pixels import Captures, capture_windows, changed_tiles
+from skfiy.surfaces.native.snapshot import (
+    AppSnapshot,
+    ElementChange,
+    IdentityTracker,
+    build_snapshot,
+    diff_snapshots,
+)
 
 T = TypeVar("T")
 
 MAX_NODES = 2500
-EAGER_SECONDS, EAGER_PAUSE, IDLE_PAUSE = 5, 0.3, 1.7
-"""The idle pause is no multiple of a caret's blink or a clock's tick."""
+ACTIVE_SECONDS = 5
+"""For this long after a step, the app is polled at the faster rate."""
+ACTIVE_POLL_SECONDS = 0.3
+IDLE_POLL_SECONDS = 1.7
+"""This interval is not a multiple of a caret's blink or a clock's tick."""
 RETRY_SECONDS = 0.05
-PAINT_SECONDS = 0.7
+REPAINT_SECONDS = 0.7
+TICK_SECONDS = 1.3
+"""A clock that shows seconds changes at least once in this time."""
+RESPONSE_SECONDS = 0.2
+"""A change within this time of an input is taken as the app's response to it."""
+MAX_PERIOD_SECONDS = 4.0
+"""Changes that are further apart than this are not suspected of being periodic."""
+EVENTS_PER_LOCATION = 4
+MAX_LOCATIONS = 50_000
+
+ChangeCause = Literal["step", "ambient", "unknown"]
+"""What caused a change. An ambient change is one that the app made by itself."""
 
 
 class AppMonitor:
+    """Takes the snapshots and captures of one app, and keeps the latest of each."""
+
     def __init__(self, backend: Backend, pid: int, env: Mapping[str, str], is_frame: bool) -> None:
-        """With `is_frame`, another surface reads the app's pages, and they are left out here."""
+        """With `is_frame`, the app's web pages are left out, because another surface reads them."""
         self.backend, self.pid, self.is_frame = backend, pid, is_frame
-        self.habits, self.reader = Habits(), Reader(env)
+        self.ambient = AmbientChanges()
+        self.ocr = WindowTextReader(env)
         self.latest = AppSnapshot([], [], [], 0)
-        self.film: Film = {}
-        self.since: dict[int, float] = {}
-        """When each thing that is there was first seen."""
-        self.stirred: dict[Hashable, float] = {}
-        """When each place lately changed, unless that was found to be a step's effect."""
-        self.wet: dict[tuple[int, Box], float] = {}
-        """Where the tree has just changed, by window. The pixels there may not have followed."""
+        self.captures: Captures = {}
+        self.first_seen_at: dict[int, float] = {}
+        """The time at which each current element was first seen, by its id."""
+        self.ticked_at: dict[Hashable, float] = {}
+        """The time of each location's recent numeric change, unless a step caused it."""
+        self.pending_repaints: dict[tuple[int, Box], float] = {}
+        """The window ids and boxes where the tree has just changed and the pixels may lag."""
         self.is_in_step = False
-        self.used_at = self.reshaped_at = time.monotonic()
-        """When a step last ended, and when a window last came, went or was brought forward."""
+        self.step_ended_at = time.monotonic()
+        self.layout_changed_at = time.monotonic()
+        """The time at which a window last opened, closed, scrolled or came to the front."""
         self._identities = IdentityTracker()
-        self._with_menus: AppSnapshot | None = None
+        self._latest_with_menus: AppSnapshot | None = None
         self._lock = asyncio.Lock()
 
-    async def look(self, max_age: float = 0) -> AppSnapshot:
-        """Waits for an app that does not answer. The guard limits that."""
-        asked = time.monotonic()
+    async def snapshot(self, max_age: float = 0) -> AppSnapshot:
+        """Returns a recent snapshot. Retries a frozen app until the caller's timeout ends that."""
+        oldest = time.monotonic() - max_age
         while True:
             try:
-                return await self.read(asked - max_age)
+                return await self.try_snapshot(oldest)
             except AppNotResponding:
                 await asyncio.sleep(RETRY_SECONDS)
 
-    async def until(self, find: Callable[[AppSnapshot], T], seconds: float) -> T:
-        """What `find` last gave: something true, unless the time ran out."""
-        deadline = time.monotonic() + seconds
-        while not (found := find(await self.look())) and time.monotonic() < deadline:
-            await self.backend.wait(self.pid, RETRY_SECONDS)
-        return found
-
-    async def read(self, since: float | None = None) -> AppSnapshot:
-        """A reading that began at `since` or later. Raises `Silent`."""
-        since = time.monotonic() if since is None else since
+    async def try_snapshot(self, oldest: float | None = None) -> AppSnapshot:
+        """Returns a snapshot taken at `oldest` or later. Raises `AppNotResponding`."""
+        if oldest is None:
+            oldest = time.monotonic()
         async with self._lock:
-            if self.latest.at >= since:
-                return self.latest
-            before, scene = self.latest, await self._scene(menus=False)
-            now = time.monotonic()
-            self.since = {id: self.since.get(id, now) for id in scene.elements}
-            if [w.id for w in scene.windows] != [w.id for w in before.windows]:
-                self.reshaped_at = now
-            found = list(differences(before, scene)) if before.roots else []
-            self.stirred = {place: at for place, at in self.stirred.items() if at > now - PERIOD}
-            self.stirred |= {each.place: now for each in found if each.is_numeric}
-            if not self.is_in_step:
-                for place, is_numeric in {each.place: each.is_numeric for each in found}.items():
-                    self.habits.note(place, Beat(now, is_numeric))
-                self.wet = {spot: at for spot, at in self.wet.items() if at > now - PAINT_SECONDS}
-            for each in found:
-                for thing in (each.thing, each.was) if each.kind != "order" else ():
-                    if thing and thing.parent and thing.window and thing.box:
-                        self.wet[thing.window.id, thing.box] = now
-            self.latest = scene
-            return scene
+            if self.latest.taken_at < oldest:
+                snapshot = await self._read(menus=False)
+                self._record_changes(self.latest, snapshot)
+                self.latest = snapshot
+            return self.latest
 
-    async def with_menus(self) -> AppSnapshot:
-        """Has the items of closed menus and lists too."""
+    async def snapshot_with_menus(self) -> AppSnapshot:
+        """Takes a snapshot that includes the items of closed menus and lists."""
         async with self._lock:
             while True:
                 with suppress(AppNotResponding):
-                    self._with_menus = await self._scene(menus=True)
-                    return self._with_menus
+                    self._latest_with_menus = await self._read(menus=True)
+                    return self._latest_with_menus
                 await asyncio.sleep(RETRY_SECONDS)
 
-    async def with_words(self, scene: AppSnapshot) -> AppSnapshot:
-        """Has the text of bare windows too, as it is read from their pixels."""
-        if not scene.bare:
-            return scene
-        return await self.reader.add_words(scene, await self.shoot(scene))
+    async def wait_until(self, condition: Callable[[AppSnapshot], T], seconds: float) -> T:
+        """Polls until the condition's result is true or the time is up, and returns that result."""
+        deadline = time.monotonic() + seconds
+        while not (result := condition(await self.snapshot())) and time.monotonic() < deadline:
+            await self.wait_for_change(RETRY_SECONDS)
+        return result
 
-    async def shoot(self, scene: AppSnapshot) -> Film:
+    async def wait_for_change(self, seconds: float) -> bool:
+        """Returns True as soon as the app has reported a change since the latest snapshot."""
+        return await self.backend.wait_for_change(self.pid, seconds)
+
+    async def add_ocr_text(self, snapshot: AppSnapshot) -> AppSnapshot:
+        """Adds the text of the windows that have no accessibility tree."""
+        if not snapshot.treeless_roots:
+            return snapshot
+        return await self.ocr.add_text(snapshot, await self.capture(snapshot))
+
+    async def capture(self, snapshot: AppSnapshot) -> Captures:
+        """Captures the app's windows, except those that show another surface's web page."""
         was_in_step = self.is_in_step
-        hosts = [root.window for root in scene.hosts]
-        film = await shoot(self.backend, [each for each in scene.windows if each not in hosts])
+        page_windows = [root.window for root in snapshot.page_hosts]
+        windows = [window for window in snapshot.windows if window not in page_windows]
+        captures = await capture_windows(self.backend, windows)
         if not (was_in_step or self.is_in_step):
-            beat = Beat(time.monotonic(), is_numeric=False)
-            for tile in changed_tiles(self.film, film):
-                self.habits.note(tile, beat)
-        self.film = film
-        return film
+            event = ChangeEvent(time.monotonic(), is_numeric=False)
+            for tile in changed_tiles(self.captures, captures):
+                self.ambient.record(tile, event)
+        self.captures = captures
+        return captures
 
-    async def keep_watch(self) -> None:
-        """For as long as the run is open."""
+    async def poll_between_steps(self) -> None:
+        """Keeps reading the app while no step is running, until it is cancelled."""
         while True:
-            is_eager = time.monotonic() < self.used_at + EAGER_SECONDS
-            await asyncio.sleep(EAGER_PAUSE if is_eager else IDLE_PAUSE)
+            is_active = time.monotonic() < self.step_ended_at + ACTIVE_SECONDS
+            await asyncio.sleep(ACTIVE_POLL_SECONDS if is_active else IDLE_POLL_SECONDS)
             started = time.monotonic()
-            if not self.is_in_step and started > self.latest.at + EAGER_PAUSE / 2:
+            if not self.is_in_step and started > self.latest.taken_at + ACTIVE_POLL_SECONDS / 2:
                 with suppress(AppNotResponding, SkfiyError):
-                    await self.shoot(await self.read())
-                # A large app gets most of its time to itself.
-                await asyncio.sleep(min(2 * (time.monotonic() - started), IDLE_PAUSE))
+                    await self.capture(await self.try_snapshot())
+                # Reading a large tree keeps the app busy, so a slow read earns a longer pause.
+                await asyncio.sleep(min(2 * (time.monotonic() - started), IDLE_POLL_SECONDS))
 
-    async def _scene(self, menus: bool) -> AppSnapshot:
+    def end_step(self) -> None:
+        self.is_in_step = False
+        self.step_ended_at = time.monotonic()
+
+    async def _read(self, menus: bool) -> AppSnapshot:
         started = time.monotonic()
         tree = await self.backend.tree(self.pid, MAX_NODES, menus, not self.is_frame)
-        scene = build_snapshot(tree, await self.backend.windows(), self.pid, started)
+        snapshot = build_snapshot(tree, await self.backend.windows(), self.pid, started)
         if self.is_frame:
-            scene.leave_out_pages()
-        self._identities.assign(scene, self._with_menus, self.latest)
-        return scene
+            snapshot.remove_pages()
+        self._identities.assign_ids(snapshot, self._latest_with_menus, self.latest)
+        return snapshot
+
+    def _record_changes(self, before: AppSnapshot, after: AppSnapshot) -> None:
+        now = time.monotonic()
+        self.first_seen_at = {id: self.first_seen_at.get(id, now) for id in after.elements}
+        if [window.id for window in after.windows] != [window.id for window in before.windows]:
+            self.layout_changed_at = now
+        changes = list(diff_snapshots(before, after)) if before.roots else []
+        self.ticked_at = _newer_than(now - TICK_SECONDS, self.ticked_at)
+        self.ticked_at |= {change.location: now for change in changes if change.is_numeric}
+        if not self.is_in_step:
+            for location, is_numeric in numeric_by_location(changes).items():
+                self.ambient.record(location, ChangeEvent(now, is_numeric))
+            self.pending_repaints = _newer_than(now - REPAINT_SECONDS, self.pending_repaints)
+        for change in changes:
+            if change.kind == "order":
+                continue
+            for element in (change.element, change.previous):
+                if element and element.parent and element.window and element.box:
+                    self.pending_repaints[element.window.id, element.box] = now
+
+
+class ChangeEvent(NamedTuple):
+    """One occasion on which a location changed."""
+
+    at: float
+    is_numeric: bool
+    is_late: bool = False
+    """The change came during a step, but too long after the input to be a direct response."""
+
+
+class AmbientChanges:
+    """The recent history of the changes that an app made by itself, by location."""
+
+    def __init__(self) -> None:
+        self._events: dict[Hashable, list[ChangeEvent]] = {}
+
+    def record(self, location: Hashable, event: ChangeEvent) -> None:
+        """Records a change that no step caused."""
+        if len(self._events) > MAX_LOCATIONS:
+            self._events.clear()
+        self._events[location] = [*self._events.get(location, []), event][-EVENTS_PER_LOCATION:]
+
+    def forget(self, location: Hashable) -> None:
+        """Drops the history of a location that has turned out to respond to input."""
+        self._events.pop(location, None)
+
+    def keeps_changing(self, location: Hashable, is_numeric: bool = True) -> bool:
+        """Tells whether the location changes regularly, and has not missed three periods."""
+        events = self._events.get(location, [])
+        ticks = [event for event in events if event.is_numeric]
+        if is_numeric and len(ticks) >= 2:
+            events = ticks
+        elif len(events) - len(ticks) < 3:
+            return False
+        period = (events[-1].at - events[0].at) / (len(events) - 1)
+        return time.monotonic() - events[-1].at < 3 * max(period, TICK_SECONDS)
+
+    def classify(
+        self, location: Hashable, events: Sequence[ChangeEvent], watched_seconds: float, now: float
+    ) -> ChangeCause:
+        """Decides what caused the changes that a location showed during a step.
+
+        `watched_seconds` is how long the location was watched before the step. If it may be a
+        clock, the cause is unknown for one more period, and ambient if the change then recurs.
+        """
+        first = events[0]
+        is_numeric = all(event.is_numeric for event in events)
+        if self.keeps_changing(location, is_numeric):
+            return "ambient"
+        earlier = [each for each in self._events.get(location, []) if each.is_numeric == is_numeric]
+        gap = first.at - earlier[-1].at if earlier else None
+        if gap is not None and gap < MAX_PERIOD_SECONDS:
+            period = max(TICK_SECONDS, gap * 1.25)
+        elif watched_seconds < TICK_SECONDS or (is_numeric and (first.is_late or earlier)):
+            period = TICK_SECONDS
+        else:
+            return "step"
+        # Events that follow each other at once are stages of a single change.
+        pauses = [
+            pair for pair in pairwise(events) if pair[1].at - pair[0].at > RESPONSE_SECONDS / 2
+        ]
+        occasions = len(pauses) + 1
+        if occasions >= (2 if is_numeric else 3) or len(events) > 8:
+            return "ambient"
+        return "unknown" if now < first.at + period * min(occasions, 2) else "step"
+
+
+def numeric_by_location(changes: list[ElementChange]) -> dict[Hashable, bool]:
+    """Maps each location that changed to whether its last change was only of numbers."""
+    return {change.location: change.is_numeric for change in changes}
+
+
+def _newer_than(oldest: float, times: dict[T, float]) -> dict[T, float]:
+    return {key: at for key, at in times.items() if at > oldest}

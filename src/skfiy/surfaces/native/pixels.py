@@ -1,4 +1,4 @@
-"""The pixels of an app's own windows, and where two takes of them differ."""
+"""Captures an app's windows, and finds where two captures differ."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,133 +9,150 @@ from PIL import Image, ImageChops, ImageDraw
 
 from skfiy.core.surface import Screenshot
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import Backend, UnsupportedOperation, Window
-from skfiy.surfaces.native.ocr import picture_of
+from skfiy.surfaces.native.backend import Backend, RawImage, UnsupportedOperation, Window
 
-TILE = 8
-MAX_SIDE = 2000
-QUALITY = 70
-BACKDROP = "#3c3f44"
-RING = 4
-"""A caret, or the outline of a focus ring, is no thicker."""
-_NOTICEABLE = [255 * (level > 24) for level in range(256)] * 3
-_ANY = [255 * (level > 0) for level in range(256)]
+TILE_SIZE = 8
+MAX_SCREENSHOT_SIDE = 2000
+JPEG_QUALITY = 70
+BACKGROUND_COLOUR = "#3c3f44"
+FOCUS_RING_WIDTH = 4
+"""The greatest thickness, in pixels, of a caret or a focus ring."""
+MIN_CONTRAST = 24
+"""The difference between two colour levels that a person can just notice."""
+_NOTICEABLE_LEVELS = [255 if level > MIN_CONTRAST else 0 for level in range(256)] * 3
+_NONZERO_LEVELS = [255 if level else 0 for level in range(256)]
 
 
-class Take(NamedTuple):
+class WindowCapture(NamedTuple):
+    """The pixels of one window, scaled to screen units."""
+
     window: Window
     image: Image.Image
 
-    def place(self, box: Box, margin: int = 0) -> tuple[int, int, int, int]:
-        """A box of the screen, as its corners in the image."""
+    def corners_of(self, box: Box, margin: int = 0) -> tuple[int, int, int, int]:
+        """Converts a box on the screen to its left, top, right and bottom in the image."""
         left, top = int(box.x - self.window.box.x), int(box.y - self.window.box.y)
         right, bottom = left + int(box.width), top + int(box.height)
         return left - margin, top - margin, right + margin, bottom + margin
 
+    def is_blank(self, box: Box) -> bool:
+        darkest, lightest = self.image.crop(self.corners_of(box)).convert("L").getextrema()
+        return bool(lightest - darkest < MIN_CONTRAST)  # type: ignore[operator]
+
 
 class Tile(NamedTuple):
-    window: int
+    """A small square of a window's pixels, which is the unit in which captures are compared."""
+
+    window_id: int
     column: int
     row: int
 
+    def neighbours(self, columns: int, rows: int) -> Iterator["Tile"]:
+        """Yields the tiles within this many columns and rows, including this one."""
+        for column in range(self.column - columns, self.column + columns + 1):
+            for row in range(self.row - rows, self.row + rows + 1):
+                yield Tile(self.window_id, column, row)
 
-Film = dict[int, Take]
-"""By window id, the topmost first."""
+
+Captures = dict[int, WindowCapture]
+"""The captures of an app's windows by window id, topmost first."""
 
 
-async def shoot(backend: Backend, windows: Iterable[Window]) -> Film:
-    film = {}
+def decode_image(raw: RawImage) -> Image.Image:
+    return Image.frombytes("RGB", (raw.width, raw.height), raw.pixels, "raw", raw.layout)
+
+
+async def capture_windows(backend: Backend, windows: Iterable[Window]) -> Captures:
+    """Captures each of the windows that still exists."""
+    captures = {}
     for window in windows:
         with suppress(UnsupportedOperation):
-            image = picture_of(await backend.capture(window))
+            image = decode_image(await backend.capture(window))
             size = max(1, round(window.box.width)), max(1, round(window.box.height))
-            film[window.id] = Take(window, image if image.size == size else image.resize(size))
-    return film
+            if image.size != size:
+                image = image.resize(size)
+            captures[window.id] = WindowCapture(window, image)
+    return captures
+
+
+def compose_screenshot(captures: Captures, screen: Box) -> Screenshot:
+    """Draws the app's windows at their positions on a blank screen, so no other app is shown."""
+    size = int(screen.width), int(screen.height)
+    canvas = Image.new("RGB", size, BACKGROUND_COLOUR)
+    for window, image in reversed(captures.values()):
+        canvas.paste(image, (int(window.box.x), int(window.box.y)))
+    scale = min(1, MAX_SCREENSHOT_SIDE / max(size))
+    if scale < 1:
+        canvas = canvas.resize((round(size[0] * scale), round(size[1] * scale)))
+    file = io.BytesIO()
+    canvas.save(file, "JPEG", quality=JPEG_QUALITY)
+    return Screenshot(file.getvalue(), size, scale)
 
 
 def changed_tiles(
-    before: Film, after: Film, masks: Sequence[tuple[int, Box]] = (), *, skips_rings: bool = False
+    before: Captures,
+    after: Captures,
+    masks: Sequence[tuple[int, Box]] = (),
+    *,
+    ignores_focus_rings: bool = False,
 ) -> set[Tile]:
-    """`masks` are boxes to pass over, each with its window's id."""
+    """Returns the tiles that differ. Each mask is a window's id and a box to ignore in it."""
     tiles: set[Tile] = set()
-    for id, take in after.items():
-        if id not in before or before[id].image.size != take.image.size:
+    for id, capture in after.items():
+        if id not in before or before[id].image.size != capture.image.size:
             continue
-        difference = ImageChops.difference(before[id].image, take.image)
+        difference = ImageChops.difference(before[id].image, capture.image)
         if not difference.getbbox():
             continue
-        marks = difference.point(_NOTICEABLE).convert("L").point(_ANY)
-        pen = ImageDraw.Draw(marks)
-        for box in (box for window, box in masks if window == id):
-            pen.rectangle(take.place(box, margin=RING), fill=0)
-        coarse = marks.reduce(TILE)
-        found = {Tile(id, i % coarse.width, i // coarse.width) for i in _set_in(coarse.tobytes())}
-        for patch in _patches(found) if skips_rings else [found]:
-            if not (skips_rings and _is_ring(marks.crop(_corners(patch)))):
-                tiles |= patch
+        changed = difference.point(_NOTICEABLE_LEVELS).convert("L").point(_NONZERO_LEVELS)
+        draw = ImageDraw.Draw(changed)
+        for window_id, box in masks:
+            if window_id == id:
+                draw.rectangle(capture.corners_of(box, margin=FOCUS_RING_WIDTH), fill=0)
+        grid = changed.reduce(TILE_SIZE)
+        indexes = (index for index, level in enumerate(grid.tobytes()) if level)
+        found = {Tile(id, index % grid.width, index // grid.width) for index in indexes}
+        if not ignores_focus_rings:
+            tiles |= found
+            continue
+        for region in _connected_regions(found):
+            if not _is_caret_or_focus_ring(changed.crop(_corners(region))):
+                tiles |= region
     return tiles
 
 
-def box_of(tiles: set[Tile], film: Film) -> list[Box]:
-    """One for each window."""
+def bounding_boxes(tiles: set[Tile], captures: Captures) -> list[Box]:
+    """Returns one box on the screen around the tiles of each window."""
     boxes = []
-    for id, take in film.items():
-        if own := {tile for tile in tiles if tile.window == id}:
-            left, top, right, bottom = _corners(own)
-            origin = take.window.box
+    for id, capture in captures.items():
+        if in_window := {tile for tile in tiles if tile.window_id == id}:
+            left, top, right, bottom = _corners(in_window)
+            origin = capture.window.box
             boxes.append(Box(origin.x + left, origin.y + top, right - left, bottom - top))
     return boxes
 
 
-def is_blank(take: Take, box: Box) -> bool:
-    darkest, lightest = take.image.crop(take.place(box)).convert("L").getextrema()
-    return bool(lightest - darkest < 24)  # type: ignore[operator]
-
-
-def develop(film: Film, screen: Box) -> Screenshot:
-    """The app's windows where they are on the screen. Nothing of any other app is in it."""
-    size = int(screen.width), int(screen.height)
-    sheet = Image.new("RGB", size, BACKDROP)
-    for window, image in reversed(film.values()):
-        sheet.paste(image, (int(window.box.x), int(window.box.y)))
-    scale = min(1, MAX_SIDE / max(size))
-    if scale < 1:
-        sheet = sheet.resize((round(size[0] * scale), round(size[1] * scale)))
-    file = io.BytesIO()
-    sheet.save(file, "JPEG", quality=QUALITY)
-    return Screenshot(file.getvalue(), size, scale)
-
-
-def _set_in(levels: bytes) -> Iterator[int]:
-    return (index for index, level in enumerate(levels) if level)
-
-
-def _patches(tiles: set[Tile]) -> Iterator[set[Tile]]:
-    """Tiles that touch each other."""
-    left = set(tiles)
-    while left:
-        patch, edge = set(), {left.pop()}
+def _connected_regions(tiles: set[Tile]) -> Iterator[set[Tile]]:
+    remaining = set(tiles)
+    while remaining:
+        region, edge = set(), {remaining.pop()}
         while edge:
-            patch |= edge
-            edge = {near for tile in edge for near in around(tile, 1, 1)} & left
-            left -= edge
-        yield patch
-
-
-def around(tile: Tile, columns: int, rows: int) -> Iterator[Tile]:
-    for column in range(tile.column - columns, tile.column + columns + 1):
-        for row in range(tile.row - rows, tile.row + rows + 1):
-            yield Tile(tile.window, column, row)
+            region |= edge
+            edge = {near for tile in edge for near in tile.neighbours(1, 1)} & remaining
+            remaining -= edge
+        yield region
 
 
 def _corners(tiles: set[Tile]) -> tuple[int, int, int, int]:
     _, columns, rows = zip(*tiles, strict=True)
-    return min(columns) * TILE, min(rows) * TILE, (max(columns) + 1) * TILE, (max(rows) + 1) * TILE
+    left, top = min(columns) * TILE_SIZE, min(rows) * TILE_SIZE
+    return left, top, (max(columns) + 1) * TILE_SIZE, (max(rows) + 1) * TILE_SIZE
 
 
-def _is_ring(marks: Image.Image) -> bool:
-    left, top, right, bottom = marks.getbbox() or (0, 0, 0, 0)
+def _is_caret_or_focus_ring(changed: Image.Image) -> bool:
+    ring = FOCUS_RING_WIDTH
+    left, top, right, bottom = changed.getbbox() or (0, 0, 0, 0)
     width, height = right - left, bottom - top
-    if min(width, height) <= 2 * RING:
-        return width <= RING
-    return not marks.crop((left + RING, top + RING, right - RING, bottom - RING)).getbbox()
+    if min(width, height) <= 2 * ring:
+        return width <= ring
+    return not changed.crop((left + ring, top + ring, right - ring, bottom - ring)).getbbox()

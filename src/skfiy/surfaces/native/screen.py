@@ -1,4 +1,4 @@
-"""Looks at a desktop outside a step. It sends no input, and shows no app that is denied."""
+"""Lists and captures a desktop's apps outside a step. It sends no input, and hides denied apps."""
 
 import tempfile
 from collections.abc import AsyncIterator, Mapping
@@ -27,62 +27,73 @@ from skfiy.surfaces.native.backend import (
     Window,
     find_app,
 )
-from skfiy.surfaces.native.ocr import picture_of
+from skfiy.surfaces.native.monitor import MAX_NODES
+from skfiy.surfaces.native.pixels import decode_image
+from skfiy.surfaces.native.snapshot import is_main_window
 from skfiy.surfaces.native.worker import start_backend
 
-MAX_NODES = 2500
-PAINT = (128, 128, 128)
+MASK_COLOUR = (128, 128, 128)
 
 
 @dataclass
-class Sight:
-    picture: Image.Image
+class ScreenCapture:
+    """An image of one window or of the whole screen."""
+
+    image: Image.Image
     box: Box
     windows: list[Window]
-    """Those that it may show."""
+    """The windows that may be visible in the image."""
     covered: list[str]
+    """The names of the apps whose windows were masked."""
 
     @property
     def scale(self) -> float:
-        return self.picture.width / self.box.width
+        return self.image.width / self.box.width
 
-    def on_screen(self, box: Box) -> Box:
+    def to_screen(self, box: Box) -> Box:
+        """Converts a box in the image's pixels to screen units."""
         x, y, width, height = (round(side / self.scale) for side in box)
         return Box(self.box.x + x, self.box.y + y, width, height)
 
-    def paint_over(self, box: Box) -> None:
+    def mask(self, box: Box) -> None:
         corners = Point(box.x, box.y), Point(box.x + box.width, box.y + box.height)
         pixels = [
             ((x - self.box.x) * self.scale, (y - self.box.y) * self.scale) for x, y in corners
         ]
-        ImageDraw.Draw(self.picture).rectangle(pixels, PAINT)
+        ImageDraw.Draw(self.image).rectangle(pixels, MASK_COLOUR)
 
 
 @asynccontextmanager
-async def onlooker(run: str | None, runs: RunManager, caller: Caller) -> AsyncIterator["Onlooker"]:
-    variables = _private_desktop(run, runs, caller)
+async def open_viewer(
+    run: str | None, runs: RunManager, caller: Caller
+) -> AsyncIterator["ScreenViewer"]:
+    """Starts a backend on the run's private desktop, or else on the caller's desktop."""
+    variables = _private_desktop_env(run, runs, caller)
     env = {**caller.env, **variables}
     if not variables:
         await require_ready(env)
     with tempfile.TemporaryDirectory(prefix="skfiy-") as folder:
         cleanup = Cleanup(Path(folder))
         try:
-            yield Onlooker(start_backend(env, cleanup), Policy(runs.home, caller))
+            yield ScreenViewer(start_backend(env, cleanup), Policy(runs.home, caller))
         except AppNotResponding as error:
-            raise Fault("driver_failed", f"The look failed: {error}.", "Try again.") from None
+            message = f"The desktop could not be read: {error}."
+            raise Fault("driver_failed", message, "Try again.") from None
         finally:
             await cleanup.run()
 
 
-def _private_desktop(run: str | None, runs: RunManager, caller: Caller) -> Mapping[str, str]:
-    """That of the run which a step would go to, if it has one."""
+def _private_desktop_env(run: str | None, runs: RunManager, caller: Caller) -> Mapping[str, str]:
+    """Returns the variables of the current run's private desktop, or none if it has none."""
     is_named = run or (caller.front == "cli" and caller.env.get("SKFIY_RUN"))
     if is_named or any(private_desktop_of(r.directory) for r in runs.begun_here(caller).values()):
         return private_desktop_of(runs.find(run, caller).directory)
     return {}
 
 
-class Onlooker:
+class ScreenViewer:
+    """Reads a desktop, within the limits of the policy."""
+
     def __init__(self, backend: Backend, policy: Policy) -> None:
         self._backend, self._policy = backend, policy
 
@@ -90,63 +101,66 @@ class Onlooker:
         backend, listed = self._backend, []
         windows, front = await backend.windows(), (await backend.desktop_state()).front
         for app in await backend.apps():
-            decision = self._judge(app).decision
-            own = [
+            decision = self._decide(app).decision
+            app_windows = [
                 ListedWindow(None if decision == "deny" else window.title, window.kind, window.box)
                 for window in windows
                 if window.pid == app.pid
             ]
             is_front = front is not None and front.pid == app.pid
-            listed.append(ListedApp(app.name, app.id, app.pid, decision, is_front, own))
+            listed.append(ListedApp(app.name, app.id, app.pid, decision, is_front, app_windows))
         return listed
 
-    async def see(self, name: str | None) -> Sight:
-        return await (self._screen() if name is None else self._window_of(name))
+    async def capture(self, name: str | None) -> ScreenCapture:
+        """Captures the named app's topmost window, or the whole screen."""
+        return await (self._capture_screen() if name is None else self._capture_app(name))
 
-    async def texts(self, sight: Sight) -> list[str]:
-        """What its apps themselves say they show. Unlike OCR, that is exact."""
-        texts = [window.title for window in sight.windows]
-        for pid in {window.pid for window in sight.windows}:
+    async def accessible_texts(self, capture: ScreenCapture) -> list[str]:
+        """Returns the text in the trees of the captured apps, which is more exact than OCR."""
+        accessible_texts = [window.title for window in capture.windows]
+        for pid in {window.pid for window in capture.windows}:
             with suppress(AppNotResponding):
                 nodes = (await self._backend.tree(pid, MAX_NODES, False)).nodes
-                texts += [text for node in nodes for text in (node.name, node.value) if text]
-        return texts
+                accessible_texts += [
+                    text for node in nodes for text in (node.name, node.value) if text
+                ]
+        return accessible_texts
 
-    async def _window_of(self, name: str) -> Sight:
+    async def _capture_app(self, name: str) -> ScreenCapture:
         app = find_app(await self._backend.apps(), name)
-        raise_if_denied(self._judge(app))
+        raise_if_denied(self._decide(app))
         for window in await self._backend.windows():
-            if window.pid == app.pid and window.kind in ("window", "dialog"):
+            if window.pid == app.pid and is_main_window(window):
                 with suppress(UnsupportedOperation):
-                    picture = picture_of(await self._backend.capture(window))
-                    return Sight(picture, window.box, [window], [])
-        raise Fault("capture_failed", "Its window has just closed.", "Look again.")
+                    image = decode_image(await self._backend.capture(window))
+                    return ScreenCapture(image, window.box, [window], [])
+        raise Fault("capture_failed", "The app's window has just closed.", "Try again.")
 
-    async def _screen(self) -> Sight:
+    async def _capture_screen(self) -> ScreenCapture:
         backend = self._backend
-        # Before and after, as a window may come, go or move meanwhile.
+        # A window may open, close or move during the capture, so the list is read twice.
         windows = await backend.windows()
-        picture = picture_of(await backend.capture(None))
+        image = decode_image(await backend.capture(None))
         windows = list(dict.fromkeys(windows + await backend.windows()))
         apps = {app.pid: app for app in await backend.apps()}
-        sight = Sight(picture, (await backend.desktop_state()).screen, [], [])
+        capture = ScreenCapture(image, (await backend.desktop_state()).screen, [], [])
         for window in windows:
-            app = apps.get(window.pid) or _from_process(window.pid)
-            if app and self._judge(app).decision != "deny":
-                sight.windows.append(window)
+            app = apps.get(window.pid) or _app_from_process(window.pid)
+            if app and self._decide(app).decision != "deny":
+                capture.windows.append(window)
             else:
-                # All of it, because a window above may be translucent.
-                sight.paint_over(window.frame or window.box)
-                sight.covered.append(app.name if app else "an unknown app")
-        sight.covered = list(dict.fromkeys(sight.covered))
-        return sight
+                # The whole window is masked, because one above it may be translucent.
+                capture.mask(window.frame or window.box)
+                capture.covered.append(app.name if app else "an unknown app")
+        capture.covered = list(dict.fromkeys(capture.covered))
+        return capture
 
-    def _judge(self, app: DesktopApp) -> PolicyDecision:
-        return self._policy.app([name for name in (app.name, app.id, app.program) if name] or [""])
+    def _decide(self, app: DesktopApp) -> PolicyDecision:
+        return self._policy.app(list(app.names) or [""])
 
 
-def _from_process(pid: int) -> DesktopApp | None:
-    """For one that shows only a menu or a pop-up."""
+def _app_from_process(pid: int) -> DesktopApp | None:
+    """Describes an app that the backend does not list, because it shows only a pop-up."""
     with suppress(psutil.Error):
         return DesktopApp(pid, psutil.Process(pid).name()) if pid else None
     return None

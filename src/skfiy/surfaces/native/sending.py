@@ -1,19 +1,25 @@
-"""Chooses how an action reaches the app: on the lowest rung that is known to carry it."""
+"""Sends an action to an app by the least intrusive method that is known to work.
+
+The methods, in order, are an accessibility action, events that are posted to the app's process,
+and the real pointer and keyboard. `SENDERS` says how each action is sent.
+"""
 
 import asyncio
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from skfiy.core.surface import InputNotSent, StepRefused
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
-from skfiy.model.intents import MOD, Chord, Intent
+from skfiy.model.fixes import Fix, Flag
+from skfiy.model.intents import MOD, Chord
 from skfiy.model.steps import InputMethod, Status
 from skfiy.surfaces.native.backend import (
     AccessibilityAction,
-    Backend,
     InputEvent,
     MouseClick,
     MouseDrag,
@@ -27,295 +33,365 @@ from skfiy.surfaces.native.backend import (
 from skfiy.surfaces.native.monitor import AppMonitor
 from skfiy.surfaces.native.session import DesktopSession
 from skfiy.surfaces.native.snapshot import CHOICES, MENU_ITEMS, AppSnapshot, UiElement
+from skfiy.surfaces.native.targets import ResolvedAction
 
-KEYED = ("type", "fill", "press", "hotkey")
-MAX_KEYS = 5000
-"""Of a longer text, `fill` sets all but the end, and types that."""
-PAGE = 0.8
+MAX_TYPED_LENGTH = 5000
+"""`fill` sets a longer text through accessibility, and types only its last character."""
+SCROLL_FRACTION = 0.8
+"""By default, `scroll` moves by this part of its target's height."""
+FOCUS_SECONDS = 2.0
+FADE_SECONDS = 0.4
+"""A theme's transition from one appearance to the next takes about half of this time."""
+FRAME_SECONDS = 0.05
 
-AccessibilityCall = tuple[UiElement, AccessibilityAction, str]
+WindowCommand = Literal["activate", "close"]
+Supports = Callable[[UiElement | None, AccessibilityAction], bool]
+"""Tells whether an element offers an accessibility action, and has not just rejected it."""
+
+
+class AccessibilityCall(NamedTuple):
+    element: UiElement
+    action: AccessibilityAction
+    value: str = ""
 
 
 @dataclass
-class Way:
-    """An accessibility action, then inputs; either may be missing."""
+class InputPlan:
+    """How one action is sent: an accessibility call and then events, each of them optional."""
 
-    rung: InputMethod
+    method: InputMethod
     window: Window | None
     call: AccessibilityCall | None = None
-    inputs: list[InputEvent] = field(default_factory=list)
+    events: list[InputEvent] = field(default_factory=list)
     point: Point | None = None
     """Where the real pointer goes."""
     focus: UiElement | None = None
-    """What must be given the keyboard first."""
+    """The element that must be given the keyboard focus first."""
     option: UiElement | None = None
-    """What the inputs mark in the list that the call opens, before the last of them chooses it."""
-    on_window: str = ""
-    """`switch` or `close`, which go to the window and not to anything in it."""
+    """In the list that the call opens, the option that must be highlighted before the last key."""
+    window_command: WindowCommand | None = None
+
+    @property
+    def window_to_raise(self) -> Window | None:
+        """The window that must be in front before real input is sent to it."""
+        return self.window if self.method == "foreground" and not self.window_command else None
 
 
-@dataclass
-class Errand:
-    """An action, with all that it names found."""
-
-    intent: Intent
-    thing: UiElement | None
-    window: Window | None
-    point: Point | None = None
-    to: Point | None = None
-    option: UiElement | None = None
-    has_focus: bool = True
+EventPlanner = Callable[[InputPlan, ResolvedAction, Supports], None]
+"""Adds an action's events to a plan. It adds none if the target is out of reach."""
 
 
-class Ladder:
-    def __init__(self, backend: Backend, seat: DesktopSession) -> None:
-        self._backend, self._seat = backend, seat
-        self.spent: set[tuple[int, AccessibilityAction]] = set()
-        """What the back end has turned down in this step, with nothing sent."""
+class ActionSender(NamedTuple):
+    """The ways in which one action can be sent."""
 
-    async def way(self, errand: Errand) -> Way:
-        intent = errand.intent
-        way = None if intent.foreground else await self._in_background(errand)
-        if way:
-            return way
-        if not (intent.foreground or self._seat.has_consent):
-            self.spent.clear()
-            reason = f"{self._why(errand)}, so this needs the real pointer and focus"
-            fix = "Ask the user. Then repeat with --foreground, or begin with --private-desktop."
-            raise StepRefused(Status.FOREGROUND_REQUIRED, reason, fix)
-        return self._in_foreground(errand)
-
-    def _can(self, thing: UiElement | None, verb: AccessibilityAction) -> bool:
-        return bool(thing and verb in thing.node.verbs and (thing.id, verb) not in self.spent)
-
-    async def _in_background(self, errand: Errand) -> Way | None:
-        intent, thing, window = errand.intent, errand.thing, errand.window
-        if intent.action == "close":
-            return Way("process", window, on_window="close")
-        if call := self._call(errand):
-            return Way("accessibility", window, call)
-        if intent.action == "switch" or not window:
-            return None
-        needs_focus = intent.action in KEYED and not errand.has_focus
-        if needs_focus and not self._can(thing, "focus"):
-            return None
-        way = self._by_inputs("process", errand)
-        way.focus = thing if needs_focus else None
-        return way if way.inputs and await self._backend.can_post(window, way.inputs) else None
-
-    def _call(self, errand: Errand) -> AccessibilityCall | None:
-        intent, thing = errand.intent, errand.thing
-        if not thing:
-            return None
-        if intent.action == "select" and errand.option and self._can(errand.option, "select"):
-            return errand.option, "select", ""
-        if intent.action == "fill" and thing.role == "slider" and self._can(thing, "set"):
-            return thing, "set", _number(intent.text or "")
-        # A pixel is meant where it is, unless it only points at something to press.
-        is_pixel = bool(intent.target and intent.target.at)
-        verbs: tuple[AccessibilityAction, ...] = ("press",) if is_pixel else ("press", "select")
-        if intent.action in ("click", "accept", "dismiss") and not thing.takes_text:
-            return next(((thing, verb, "") for verb in verbs if self._can(thing, verb)), None)
-        if intent.action == "click" and not is_pixel and self._can(thing, "focus"):
-            return thing, "focus", ""
-        return None
-
-    def _in_foreground(self, errand: Errand) -> Way:
-        intent, thing = errand.intent, errand.thing
-        if intent.action in ("switch", "close"):
-            return Way("foreground", errand.window, on_window=intent.action)
-        if call := self._call(errand) if thing and (thing.has("hidden") or errand.option) else None:
-            return Way("accessibility", errand.window, call)
-        way = self._by_inputs("foreground", errand)
-        if intent.action in KEYED and not errand.has_focus:
-            # Asking for the focus may have failed only because the app was behind.
-            may_ask = thing and "focus" in thing.node.verbs and not self._seat.is_in_front
-            if may_ask or self._can(thing, "focus"):
-                way.focus = thing
-            elif errand.point:
-                way.inputs.insert(0, MouseClick(errand.point))
-                way.point = errand.point
-            elif thing:
-                way.inputs = []
-        elif intent.action not in KEYED:
-            way.point = errand.point
-        if not way.inputs or not errand.window:
-            self.spent.clear()
-            fix = "Open its menu or scroll to it first."
-            raise StepRefused(Status.NOT_VISIBLE, "it is not on screen", fix)
-        return way
-
-    def _by_inputs(self, rung: InputMethod, errand: Errand) -> Way:
-        intent, thing, text = errand.intent, errand.thing, errand.intent.text or ""
-        way = Way(rung, errand.window)
-        to_end = _press("End", MOD) if thing and thing.has("multiline") else _press("End")
-        if intent.chord:
-            way.inputs = [PressKey(intent.chord)]
-        elif intent.action == "type":
-            # Giving a field the focus selects its text, which must not be typed over.
-            is_entering = thing and thing.takes_text and not errand.has_focus
-            way.inputs = [to_end, TypeText(text)] if is_entering else [TypeText(text)]
-        elif intent.action == "fill" and thing:
-            text = text if thing.has("multiline") else text.replace("\n", " ").replace("\t", " ")
-            if len(text) > MAX_KEYS and self._can(thing, "set"):
-                way.call, way.inputs = (thing, "set", text[:-1]), [to_end, TypeText(text[-1])]
-            else:
-                way.inputs = [_press("a", MOD), TypeText(text) if text else _press("Backspace")]
-        elif intent.action == "select" and thing and errand.option and errand.option.has("hidden"):
-            way.call, way.inputs = (thing, "press", ""), _keys_to(errand.option)
-            way.option = errand.option
-        elif errand.point:
-            way.inputs = [_by_pointer(errand, errand.point)]
-        return way
-
-    def _why(self, errand: Errand) -> str:
-        action, thing = errand.intent.action, errand.thing
-        if action == "switch":
-            return "that brings a window to the front"
-        if action in KEYED or action == "select":
-            if self._seat.is_in_front:
-                return "the app takes only real keys"
-            return "another app is in front, and this one takes no such keys from behind"
-        if thing and thing.role in (*CHOICES, *MENU_ITEMS, "button") and action != "click":
-            return f"no accessibility action stands for {action}"
-        return "it has no accessibility action for that"
+    add_events: EventPlanner | None = None
+    find_call: Callable[[ResolvedAction, Supports], AccessibilityCall | None] | None = None
+    """Returns an accessibility call that does the whole action, if there is one."""
+    window_command: WindowCommand | None = None
 
 
-def _by_pointer(errand: Errand, point: Point) -> InputEvent:
-    intent, box = errand.intent, errand.thing and errand.thing.box
-    match intent.action:
-        case "hover":
-            return MouseMove(point)
-        case "drag" if errand.to:
-            return MouseDrag(point, errand.to)
-        case "scroll":
-            return MouseWheel(point, intent.by or Point(0, PAGE * (box.height if box else 400)))
-        case "right-click":
-            return MouseClick(point, "right")
-    return MouseClick(point, count=2 if intent.action == "double-click" else 1)
+def _at_pointer(event_at: Callable[[Point, ResolvedAction], InputEvent]) -> EventPlanner:
+    """Makes the planner of an action that is one pointer event at the target's point."""
+
+    def add_events(plan: InputPlan, action: ResolvedAction, _: Supports) -> None:
+        if action.point:
+            plan.events = [event_at(action.point, action)]
+
+    return add_events
 
 
-def _keys_to(option: UiElement) -> list[InputEvent]:
-    """In its list, once that is open."""
+_add_click = _at_pointer(lambda point, _: MouseClick(point))
+
+
+def _drag_event(point: Point, action: ResolvedAction) -> InputEvent:
+    assert action.destination_point
+    return MouseDrag(point, action.destination_point)
+
+
+def _wheel_event(point: Point, action: ResolvedAction) -> InputEvent:
+    height = action.target.box.height if action.target and action.target.box else 400
+    return MouseWheel(point, action.intent.by or Point(0, SCROLL_FRACTION * height))
+
+
+def _add_chord(plan: InputPlan, action: ResolvedAction, _: Supports) -> None:
+    assert action.intent.chord
+    plan.events = [PressKey(action.intent.chord)]
+
+
+def _add_typing(plan: InputPlan, action: ResolvedAction, _: Supports) -> None:
+    plan.events = [TypeText(action.intent.text or "")]
+    # Giving a field the focus selects its text, which must not be typed over.
+    if action.target and action.target.takes_text and not action.has_focus:
+        plan.events.insert(0, _key_to_end(action.target))
+
+
+def _add_filling(plan: InputPlan, action: ResolvedAction, supports: Supports) -> None:
+    target, text = action.target, action.intent.text or ""
+    assert target
+    if not target.has("multiline"):
+        text = text.replace("\n", " ").replace("\t", " ")
+    if len(text) > MAX_TYPED_LENGTH and supports(target, "set"):
+        plan.call = AccessibilityCall(target, "set", text[:-1])
+        plan.events = [_key_to_end(target), TypeText(text[-1])]
+    else:
+        plan.events = [_key("a", MOD), TypeText(text) if text else _key("Backspace")]
+
+
+def _add_selecting(plan: InputPlan, action: ResolvedAction, supports: Supports) -> None:
+    """Clicks a visible option. For a hidden one, opens its list and goes there by arrow keys."""
+    option = action.option
+    assert action.target
+    assert option
+    if not option.has("hidden"):
+        _add_click(plan, action, supports)
+        return
     assert option.parent
-    rows = [
-        row for row in option.parent.children if row.role == "option" and not row.has("disabled")
-    ]
-    return [_press("Home"), *[_press("ArrowDown")] * rows.index(option), _press("Enter")]
+    rows = [each for each in option.parent.children if each.role == "option"]
+    index = [row for row in rows if not row.has("disabled")].index(option)
+    plan.call, plan.option = AccessibilityCall(action.target, "press"), option
+    plan.events = [_key("Home"), *[_key("ArrowDown")] * index, _key("Enter")]
 
 
-def _press(key: str, *modifiers: str) -> PressKey:
-    return PressKey(Chord(key, modifiers))
+def _click_call(action: ResolvedAction, supports: Supports) -> AccessibilityCall | None:
+    target = action.target
+    assert target
+    candidates: tuple[AccessibilityAction, ...]
+    # A click at given coordinates must land there, unless they only point at something to press.
+    if action.intent.target and action.intent.target.at:
+        candidates = () if target.takes_text else ("press",)
+    else:
+        candidates = ("focus",) if target.takes_text else ("press", "select")
+    return next((AccessibilityCall(target, c) for c in candidates if supports(target, c)), None)
 
 
-def _number(text: str) -> str:
+def _select_call(action: ResolvedAction, supports: Supports) -> AccessibilityCall | None:
+    if action.option and supports(action.option, "select"):
+        return AccessibilityCall(action.option, "select")
+    return None
+
+
+def _slider_call(action: ResolvedAction, supports: Supports) -> AccessibilityCall | None:
+    target = action.target
+    if not (target and target.role == "slider" and supports(target, "set")):
+        return None
     with suppress(ValueError):
-        if math.isfinite(number := float(text)):
-            return str(number)
+        if math.isfinite(number := float(action.intent.text or "")):
+            return AccessibilityCall(target, "set", str(number))
     raise BadInput("usage", "A slider takes a number.", "Write one, such as 50.")
 
 
-FOCUS_SECONDS = 2.0
-FADE_SECONDS = 0.4
-"""Themes fade from one look to the next for about half of that."""
-FRAME_SECONDS = 0.05
+def _key(key: str, *modifiers: str) -> PressKey:
+    return PressKey(Chord(key, modifiers))
 
 
-class Hands:
-    def __init__(self, eye: AppMonitor, seat: DesktopSession, ladder: Ladder) -> None:
-        self._eye, self._seat, self._ladder, self._backend = eye, seat, ladder, eye.backend
+def _key_to_end(field: UiElement) -> PressKey:
+    return _key("End", MOD) if field.has("multiline") else _key("End")
 
-    async def get_ready(self, way: Way, hovers: bool) -> AppSnapshot:
-        """Raises, focuses and hovers, so that none of that is taken for the step's effect."""
-        eye, seat = self._eye, self._seat
-        await seat.before_input(moves_pointer=way.point is not None)
-        is_touched = way.focus is not None
-        if way.rung == "foreground" and way.window and not way.on_window:
-            is_touched |= await seat.come_forward(way.window, way.point)
-            if way.point and hovers and way.point != seat.desk.pointer:
-                await self._backend.send(way.window, [MouseMove(way.point)])
-                is_touched = True
-        eye.is_in_step = True
+
+SENDERS = {
+    "click": ActionSender(_add_click, _click_call),
+    "double-click": ActionSender(_at_pointer(lambda point, _: MouseClick(point, count=2))),
+    "right-click": ActionSender(_at_pointer(lambda point, _: MouseClick(point, "right"))),
+    "hover": ActionSender(_at_pointer(lambda point, _: MouseMove(point))),
+    "scroll": ActionSender(_at_pointer(_wheel_event)),
+    "drag": ActionSender(_at_pointer(_drag_event)),
+    "fill": ActionSender(_add_filling, _slider_call),
+    "type": ActionSender(_add_typing),
+    "select": ActionSender(_add_selecting, _select_call),
+    "press": ActionSender(_add_chord),
+    "hotkey": ActionSender(_add_chord),
+    # `TargetResolver` turns these into a click on a button, and a press of Escape.
+    "accept": ActionSender(_add_click, _click_call),
+    "dismiss": ActionSender(_add_chord),
+    "switch": ActionSender(window_command="activate"),
+    "close": ActionSender(window_command="close"),
+}
+"""The actions that a desktop app takes. Any other action is refused."""
+
+
+class InputDispatcher:
+    """Plans how an action is sent, prepares the app for it, and sends it once."""
+
+    def __init__(self, monitor: AppMonitor, session: DesktopSession) -> None:
+        self._monitor, self._session, self._backend = monitor, session, monitor.backend
+        self._rejected: set[tuple[int, AccessibilityAction]] = set()
+        """The element ids and actions that the backend rejected, which a retry must avoid."""
+
+    async def plan(self, action: ResolvedAction) -> InputPlan:
+        """Chooses the input method. Refuses to use the real pointer and focus without consent."""
+        intent = action.intent
+        if not (sender := SENDERS.get(intent.action)):
+            message = f"A desktop app has no {intent.action}."
+            raise BadInput("usage", message, f"Use one of: {', '.join(SENDERS)}.")
+        if not intent.foreground:
+            if plan := await self._plan_in_background(sender, action):
+                return plan
+            if not self._session.has_consent:
+                self._rejected.clear()
+                reason = f"{self._why_foreground(action)}, so this needs the real pointer and focus"
+                fix = Fix(
+                    "Ask the user. Then repeat with {}, or begin with {}.",
+                    Flag("foreground"),
+                    Flag("private_desktop"),
+                )
+                raise StepRefused(Status.FOREGROUND_REQUIRED, reason, fix)
+        return self._plan_in_foreground(sender, action)
+
+    async def prepare(self, plan: InputPlan, hovers: bool) -> AppSnapshot:
+        """Raises, focuses and hovers, then takes the baseline, so those do not count as effects."""
+        monitor, session = self._monitor, self._session
+        await session.before_input(moves_pointer=plan.point is not None)
+        has_disturbed_app = plan.focus is not None
+        if window := plan.window_to_raise:
+            has_disturbed_app |= await session.bring_to_front(window, plan.point)
+            if plan.point and hovers and plan.point != session.state.pointer:
+                await self._backend.send(window, [MouseMove(plan.point)])
+                has_disturbed_app = True
+        monitor.is_in_step = True
         try:
-            if way.focus:
-                await self._focus(way.focus)
-            if is_touched:
-                eye.reshaped_at = time.monotonic()
-            # Keys change the tree, so the fading of a focus ring is no reason to wait.
-            is_fading = time.monotonic() < eye.reshaped_at + FADE_SECONDS
-            if is_fading and not way.focus:
-                await self._let_fade()
-            if is_touched or is_fading or await self._backend.wait(eye.pid, 0):
-                eye.is_in_step = is_touched
-                await eye.look()
-            await eye.shoot(await eye.look(max_age=FRAME_SECONDS))
+            if plan.focus:
+                await self._focus(plan.focus)
+            if has_disturbed_app:
+                monitor.layout_changed_at = time.monotonic()
+            is_fading = time.monotonic() < monitor.layout_changed_at + FADE_SECONDS
+            # The effect of keys shows in the tree, so they need not wait for a focus ring to fade.
+            if is_fading and not plan.focus:
+                await self._wait_for_fade()
+            if has_disturbed_app or is_fading or await monitor.wait_for_change(0):
+                monitor.is_in_step = has_disturbed_app
+                await monitor.snapshot()
+            await monitor.capture(await monitor.snapshot(max_age=FRAME_SECONDS))
         finally:
-            eye.is_in_step = False
-        return eye.latest
+            monitor.is_in_step = False
+        return monitor.latest
 
-    async def deliver(self, way: Way) -> None:
-        window = way.window
+    async def send(self, plan: InputPlan) -> None:
+        window = plan.window
         try:
-            if way.call:
-                await self._perform(*way.call)
-            elif way.on_window == "close" and window:
+            if plan.call:
+                await self._perform(plan.call)
+            elif plan.window_command == "close" and window:
                 await self._backend.close(window)
-        except UnsupportedOperation as reason:
-            if way.call:
-                self._ladder.spent.add((way.call[0].id, way.call[1]))
-            fix = "Use the app's own controls."
-            raise InputNotSent(
-                Status.NOT_ENABLED, str(reason), fix, may_pass=bool(way.call)
-            ) from None
-        self._ladder.spent.clear()
-        if way.on_window == "switch" and window:
-            await self._seat.come_forward(window, None)
-        inputs = way.inputs
-        if way.option:
-            # Keys for a list must not reach the window instead. The guard limits the wait.
-            await self._seat.await_windows(
-                lambda own: any(w.kind == "popup" for w in own), math.inf
+        except UnsupportedOperation as error:
+            if plan.call:
+                self._rejected.add((plan.call.element.id, plan.call.action))
+            fix, may_retry = "Use the app's own controls.", plan.call is not None
+            raise InputNotSent(Status.NOT_ENABLED, str(error), fix, may_pass=may_retry) from None
+        self._rejected.clear()
+        if plan.window_command == "activate" and window:
+            await self._session.bring_to_front(window, None)
+        events = plan.events
+        if plan.option:
+            # Keys that are meant for the list must not reach the window. The step's timeout applies.
+            await self._session.wait_for_windows(
+                lambda windows: any(each.kind == "popup" for each in windows), math.inf
             )
-            await self._give(way, inputs[:-1])
-            await self._await_mark(way.option)
-            inputs = inputs[-1:]
-        await self._give(way, inputs)
+            await self._send_events(plan, events[:-1])
+            await self._wait_for_highlight(plan.option)
+            events = events[-1:]
+        await self._send_events(plan, events)
 
-    async def _perform(self, thing: UiElement, verb: AccessibilityAction, value: str) -> None:
-        key = self._eye.latest.elements.get(thing.id, thing).node.key
-        await self._backend.perform(self._eye.pid, key, verb, value)
+    def _supports(self, element: UiElement | None, action: AccessibilityAction) -> bool:
+        if not element or (element.id, action) in self._rejected:
+            return False
+        return action in element.node.actions
 
-    async def _give(self, way: Way, inputs: list[InputEvent]) -> None:
-        if inputs and way.rung == "foreground":
-            await self._backend.send(way.window, inputs)
-        elif inputs and way.window:
-            await self._backend.post(way.window, inputs)
+    async def _plan_in_background(
+        self, sender: ActionSender, action: ResolvedAction
+    ) -> InputPlan | None:
+        if sender.window_command == "close":
+            return InputPlan("process", action.window, window_command="close")
+        if sender.find_call and (call := sender.find_call(action, self._supports)):
+            return InputPlan("accessibility", action.window, call)
+        if not sender.add_events or not action.window:
+            return None
+        plan = InputPlan("process", action.window)
+        if action.uses_keyboard and not action.has_focus:
+            if not self._supports(action.target, "focus"):
+                return None
+            plan.focus = action.target
+        sender.add_events(plan, action, self._supports)
+        if plan.events and await self._backend.can_post(action.window, plan.events):
+            return plan
+        return None
 
-    async def _await_mark(self, option: UiElement) -> None:
-        """Qt shows each key to the accessibility bus first, so Enter could overtake the arrows."""
+    def _plan_in_foreground(self, sender: ActionSender, action: ResolvedAction) -> InputPlan:
+        target = action.target
+        if sender.window_command:
+            return InputPlan("foreground", action.window, window_command=sender.window_command)
+        prefers_call = target and (target.has("hidden") or action.option)
+        if prefers_call and sender.find_call and (call := sender.find_call(action, self._supports)):
+            return InputPlan("accessibility", action.window, call)
+        plan = InputPlan("foreground", action.window)
+        if sender.add_events:
+            sender.add_events(plan, action, self._supports)
+        if not action.uses_keyboard:
+            plan.point = action.point
+        elif not action.has_focus:
+            # A request for the focus may have been rejected only because the app was behind.
+            may_retry = target and "focus" in target.node.actions and not self._session.is_in_front
+            if may_retry or self._supports(target, "focus"):
+                plan.focus = target
+            elif action.point:
+                plan.events.insert(0, MouseClick(action.point))
+                plan.point = action.point
+            elif target:
+                plan.events = []
+        if not plan.events or not action.window:
+            self._rejected.clear()
+            fix = "Open its menu or scroll to it first."
+            raise StepRefused(Status.NOT_VISIBLE, "it is not on screen", fix)
+        return plan
 
-        def is_marked(scene: AppSnapshot) -> bool:
-            return any(t.name == option.name and t.has("selected") for t in scene.elements.values())
+    def _why_foreground(self, action: ResolvedAction) -> str:
+        name, target = action.intent.action, action.target
+        if name == "switch":
+            return "that brings a window to the front"
+        if action.uses_keyboard or action.option:
+            if self._session.is_in_front:
+                return "the app takes only real keys"
+            return "another app is in front, and this one ignores these keys in the background"
+        if target and target.role in (*CHOICES, *MENU_ITEMS, "button") and name != "click":
+            return f"there is no accessibility action for {name}"
+        return "it has no accessibility action for that"
 
-        await self._eye.until(is_marked, FOCUS_SECONDS)
+    async def _perform(self, call: AccessibilityCall) -> None:
+        element = self._monitor.latest.elements.get(call.element.id, call.element)
+        await self._backend.perform(self._monitor.pid, element.node.key, call.action, call.value)
 
-    async def _focus(self, thing: UiElement) -> None:
-        def has_focus(scene: AppSnapshot) -> bool:
-            return thing.id in scene.elements and scene.elements[thing.id].has("focused")
+    async def _send_events(self, plan: InputPlan, events: list[InputEvent]) -> None:
+        if events and plan.method == "foreground":
+            await self._backend.send(plan.window, events)
+        elif events and plan.window:
+            await self._backend.post(plan.window, events)
+
+    async def _wait_for_highlight(self, option: UiElement) -> None:
+        """Keeps Enter from overtaking the arrow keys, which Qt first passes to the AT-SPI bus."""
+
+        def is_highlighted(snapshot: AppSnapshot) -> bool:
+            elements = snapshot.elements.values()
+            return any(each.name == option.name and each.has("selected") for each in elements)
+
+        await self._monitor.wait_until(is_highlighted, FOCUS_SECONDS)
+
+    async def _focus(self, element: UiElement) -> None:
+        def has_focus(snapshot: AppSnapshot) -> bool:
+            return element.id in snapshot.elements and snapshot.elements[element.id].has("focused")
 
         with suppress(UnsupportedOperation):
-            await self._perform(thing, "focus", "")
-            if await self._eye.until(has_focus, FOCUS_SECONDS):
+            await self._perform(AccessibilityCall(element, "focus"))
+            if await self._monitor.wait_until(has_focus, FOCUS_SECONDS):
                 return
-        self._ladder.spent.add((thing.id, "focus"))
+        self._rejected.add((element.id, "focus"))
         fix = "Click it, then type without a target."
         raise StepRefused(Status.NOT_ENABLED, "it does not take the focus", fix, may_pass=True)
 
-    async def _let_fade(self) -> None:
-        eye = self._eye
-        film = await eye.shoot(eye.latest)
-        while time.monotonic() < eye.reshaped_at + FADE_SECONDS:
+    async def _wait_for_fade(self) -> None:
+        """Waits until two captures in a row are equal, or a theme's transition must be over."""
+        monitor = self._monitor
+        after = await monitor.capture(monitor.latest)
+        while time.monotonic() < monitor.layout_changed_at + FADE_SECONDS:
             await asyncio.sleep(FRAME_SECONDS)
-            before, film = film, await eye.shoot(eye.latest)
-            if all(id in before and before[id].image == take.image for id, take in film.items()):
+            before, after = after, await monitor.capture(monitor.latest)
+            if all(id in before and before[id].image == after[id].image for id in after):
                 return

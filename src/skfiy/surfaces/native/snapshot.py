@@ -1,4 +1,4 @@
-"""An app at one moment: its windows and elements, each with an identity that lasts."""
+"""A snapshot of an app's windows and elements, and the differences between two snapshots."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,26 +10,32 @@ from typing import Literal, NamedTuple
 
 from skfiy.model.elements import Box
 from skfiy.surfaces.native.backend import AccessibilityNode, AccessibilityTree, Window
-from skfiy.surfaces.native.geometry import is_level_with, overlap_ratio
+from skfiy.surfaces.native.geometry import is_on_same_line, overlap_ratio
 
 MENU_ITEMS = ("menuitem", "menuitemcheckbox", "menuitemradio")
 BUTTONS = ("button", "checkbox", "radio", "switch", "link", "tab", "columnheader", *MENU_ITEMS)
 FIELDS = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
 CHOICES = ("option", "cell", "row", "treeitem")
 CONTROLS = BUTTONS + FIELDS + CHOICES
-MAX_KEYS = 50_000
-LABEL_REACH = 200
+VISIBLE_STATES = frozenset(
+    {"disabled", "readonly", "checked", "mixed", "pressed", "selected", "expanded", "busy"}
+)
+MAX_TRACKED_KEYS = 50_000
+MAX_LABEL_DISTANCE = 200
+_NUMBER = re.compile(r"\d+")
 
 
 @dataclass(eq=False)
 class UiElement:
+    """An element of an app's user interface, with an id that stays the same across snapshots."""
+
     node: AccessibilityNode
     parent: "UiElement | None"
     window: Window | None
     id: int = 0
     children: list["UiElement"] = field(default_factory=list)
-    words: list[AccessibilityNode] = field(default_factory=list)
-    """Of text that was read from pixels."""
+    ocr_words: list[AccessibilityNode] = field(default_factory=list)
+    """The separate words, if the element is a line of text that OCR found."""
 
     @property
     def role(self) -> str:
@@ -49,17 +55,51 @@ class UiElement:
 
     @property
     def is_dialog(self) -> bool:
-        is_framed_as_one = self.window is not None and self.window.kind == "dialog"
-        return not self.parent and (self.role == "dialog" or self.has("modal") or is_framed_as_one)
+        has_dialog_window = self.window is not None and self.window.kind == "dialog"
+        return not self.parent and (self.role == "dialog" or self.has("modal") or has_dialog_window)
 
     @property
-    def buttons(self) -> list["UiElement"]:
-        """Those in it that can be pressed."""
-        return [t for t in self.descendants() if t.role == "button" and not t.has("disabled")]
+    def enabled_buttons(self) -> list["UiElement"]:
+        buttons = (each for each in self.descendants() if each.role == "button")
+        return [button for button in buttons if not button.has("disabled")]
 
     @property
     def default_button(self) -> "UiElement | None":
-        return next((button for button in self.buttons if button.has("default")), None)
+        return next((button for button in self.enabled_buttons if button.has("default")), None)
+
+    @property
+    def text(self) -> str:
+        """The element's own name, followed by its value."""
+        return f"{self.node.name} {self.node.value or ''}".strip()
+
+    @property
+    def visible_states(self) -> frozenset[str]:
+        """The states that a person can see."""
+        states = self.node.states & VISIBLE_STATES
+        # In a menu, `selected` is only the highlight.
+        return states - {"selected"} if self.role in MENU_ITEMS else states
+
+    @property
+    def is_noticeable(self) -> bool:
+        """Whether a person would notice the element itself, apart from its children."""
+        if self.role in ("group", "text", "img", "status", "scrollarea", "menu", "listbox"):
+            return bool(self.text) or not self.parent
+        return self.role not in ("separator", "scrollbar")
+
+    @cached_property
+    def name(self) -> str:
+        """The element's own name. An unnamed control takes the text inside it or before it."""
+        if self.node.name or self.role not in CONTROLS:
+            return self.node.name
+        if self.role in FIELDS:
+            return self._nearest_label()
+        inside = (each.node.name for each in self.descendants() if each.role in ("text", "cell"))
+        return " ".join(filter(None, inside))
+
+    @cached_property
+    def name_counts(self) -> Counter[tuple[str, str]]:
+        """The number of descendants that have each role and name."""
+        return Counter((each.role, each.name) for each in self.descendants())
 
     def has(self, state: str) -> bool:
         return state in self.node.states
@@ -74,71 +114,68 @@ class UiElement:
             yield child
             yield from child.descendants()
 
-    @cached_property
-    def name(self) -> str:
-        """Its own; else, for a control, the text in it or the label before it."""
-        if self.node.name or self.role not in CONTROLS:
-            return self.node.name
-        if self.role in FIELDS:
-            return self._label()
-        inside = (each.node.name for each in self.descendants() if each.role in ("text", "cell"))
-        return " ".join(filter(None, inside))
+    def is_inside(self, *roles: str) -> bool:
+        """Tells whether any ancestor has one of these roles."""
+        return any(ancestor.role in roles for ancestor in self.ancestors())
 
-    @cached_property
-    def namesakes(self) -> Counter[tuple[str, str]]:
-        """How many of each role and name are in it."""
-        return Counter((each.role, each.name) for each in self.descendants())
-
-    def _label(self) -> str:
-        if not (box := self.box):
+    def _nearest_label(self) -> str:
+        if not (box := self.box) or self.has("multiline"):
             return ""
-        before = [
+        labels = [
             (gap, text.node.name)
             for text in self.root.descendants()
-            if text.role == "text" and text.box and is_level_with(text.box, box)
-            if -2 <= (gap := box.x - text.box.x - text.box.width) < LABEL_REACH
+            if text.role == "text" and text.box and is_on_same_line(text.box, box)
+            if -2 <= (gap := box.x - text.box.x - text.box.width) < MAX_LABEL_DISTANCE
         ]
-        return min(before)[1] if before and not self.has("multiline") else ""
+        return min(labels)[1] if labels else ""
 
 
 @dataclass(eq=False)
 class AppSnapshot:
+    """An app's windows and elements at one moment."""
+
     roots: list[UiElement]
-    """The topmost first."""
-    stack: list[Window]
-    """The windows of all apps, the topmost first."""
+    """The app's top-level elements, topmost first."""
+    all_windows: list[Window]
+    """The windows of all apps, topmost first."""
     windows: list[Window]
-    """The app's own."""
-    at: float
-    """When its reading began."""
+    """The windows of this app, topmost first."""
+    taken_at: float
+    """The monotonic time at which reading the tree began."""
     left_out: int = 0
     is_busy: bool = False
-    hosts: list[UiElement] = field(default_factory=list)
-    """The windows that show a page which another surface reads."""
+    page_hosts: list[UiElement] = field(default_factory=list)
+    """The roots that show a web page, which another surface reads."""
 
-    def leave_out_pages(self) -> None:
+    def remove_pages(self) -> None:
+        """Removes web pages from the tree, and records the roots that show them."""
         for root in self.roots:
             pages = [each for each in root.descendants() if each.role == "document"]
             for page in pages:
                 assert page.parent
                 page.parent.children.remove(page)
             if pages or (is_main_window(root.window) and not root.is_dialog):
-                self.hosts.append(root)
+                self.page_hosts.append(root)
         self.roots = [root for root in self.roots if root.window or root.children]
 
     @cached_property
     def elements(self) -> dict[int, UiElement]:
-        return {t.id: t for root in self.roots for t in (root, *root.descendants())}
+        return {each.id: each for root in self.roots for each in (root, *root.descendants())}
 
     @cached_property
-    def bare(self) -> list[UiElement]:
-        """The windows that tell nothing of what is in them."""
+    def treeless_roots(self) -> list[UiElement]:
+        """The windows whose contents are missing from the accessibility tree."""
         return [
             root
             for root in self.roots
-            if root.window and root not in self.hosts
+            if root.window and root not in self.page_hosts
             if all(each.role == "group" for each in root.descendants())
         ]
+
+    @property
+    def main_roots(self) -> list[UiElement]:
+        """The app's windows and dialogs, without its pop-ups and tooltips."""
+        return [root for root in self.roots if is_main_window(root.window)]
 
     @property
     def modal(self) -> UiElement | None:
@@ -146,221 +183,211 @@ class AppSnapshot:
 
     @property
     def front(self) -> UiElement | None:
-        """The window that keys are for."""
-        mains = (root for root in self.roots if is_main_window(root.window))
-        return self.modal or next(mains, None)
+        """The app's window that gets keyboard input."""
+        return self.modal or next(iter(self.main_roots), None)
 
     @property
     def focused(self) -> UiElement | None:
-        found = [t for t in self.elements.values() if t.has("focused") and t.parent]
-        # Qt calls the current tab and its bar focused, wherever the keys go.
-        found.sort(key=lambda thing: (thing.takes_text, thing.role not in ("tab", "group")))
-        return next((t for t in reversed(found) if t.root is self.front), None)
+        found = [each for each in self.elements.values() if each.has("focused") and each.parent]
+        # Qt marks the current tab and its bar as focused, wherever the keys go.
+        found.sort(key=lambda each: (each.takes_text, each.role not in ("tab", "group")))
+        return next((each for each in reversed(found) if each.root is self.front), None)
 
     @property
-    def menu(self) -> Window | None:
-        """The pop-up that is open, if any."""
+    def open_popup(self) -> Window | None:
         return next((window for window in self.windows if window.kind == "popup"), None)
 
-    def blocker(self, thing: UiElement) -> UiElement | None:
-        """The dialog that keeps input from it."""
-        modal, root = self.modal, thing.root
-        return modal if modal and self.roots.index(root) > self.roots.index(modal) else None
+    def blocking_dialog(self, element: UiElement) -> UiElement | None:
+        """Returns the modal dialog that keeps input from the element, if there is one."""
+        modal = self.modal
+        if modal and self.roots.index(element.root) > self.roots.index(modal):
+            return modal
+        return None
 
 
-def id_of(thing: UiElement | None) -> int | None:
-    return thing.id if thing else None
+def id_of(element: UiElement | None) -> int | None:
+    return element.id if element else None
 
 
 def is_main_window(window: Window | None) -> bool:
+    """Tells whether this is a window or a dialog, and not a pop-up or a tooltip."""
     return window is not None and window.kind in ("window", "dialog")
 
 
 def build_snapshot(
-    tree: AccessibilityTree, stack: list[Window], pid: int, at: float
+    tree: AccessibilityTree, all_windows: list[Window], pid: int, taken_at: float
 ) -> AppSnapshot:
-    """The things have no ids yet."""
-    windows = [window for window in stack if window.pid == pid]
+    """Joins an app's tree with its windows. An `IdentityTracker` must then assign the ids."""
+    windows = [window for window in all_windows if window.pid == pid]
     roots: list[UiElement] = []
     path: list[UiElement] = []
-    placed = _place([node for node in tree.nodes if not node.depth], windows)
-    free = [window for window in windows if window not in placed.values()]
+    matched = _match_windows([node for node in tree.nodes if not node.depth], windows)
+    unmatched = [window for window in windows if window not in matched.values()]
     for node in tree.nodes:
         del path[node.depth :]
         if path:
-            thing = UiElement(node, path[-1], path[-1].window)
-            path[-1].children.append(thing)
+            element = UiElement(node, path[-1], path[-1].window)
+            path[-1].children.append(element)
         else:
-            roots.append(thing := UiElement(node, None, placed.get(id(node))))
-        path.append(thing)
+            element = UiElement(node, None, matched.get(id(node)))
+            roots.append(element)
+        path.append(element)
     has_tree = any(root.children for root in roots)
-    # What a menu shows hangs from the item that opened it, which leaves its window empty.
+    # A menu's items are children of the item that opened it, so the menu's own window is empty.
     roots = [root for root in roots if root.children or is_main_window(root.window)]
-    for window in free:
+    for window in unmatched:
         if is_main_window(window) or not has_tree:
-            role = {"popup": "menu"}.get(window.kind, window.kind)
-            roots.append(
-                UiElement(
-                    AccessibilityNode("", 0, role, window.title, box=window.box), None, window
-                )
-            )
+            role = "menu" if window.kind == "popup" else window.kind
+            node = AccessibilityNode("", 0, role, window.title, box=window.box)
+            roots.append(UiElement(node, None, window))
     for root in roots:
         if root.window and root.window.is_modal:
             root.node.states |= {"modal"}
     roots.sort(key=lambda root: windows.index(root.window) if root.window else len(windows))
-    return AppSnapshot(roots, stack, windows, at, tree.left_out, tree.is_busy)
+    return AppSnapshot(roots, all_windows, windows, taken_at, tree.left_out, tree.is_busy)
 
 
-def _place(roots: list[AccessibilityNode], windows: list[Window]) -> dict[int, Window]:
-    """Each root's window, by the root's `id()`. The best fits go first."""
+def _match_windows(roots: list[AccessibilityNode], windows: list[Window]) -> dict[int, Window]:
+    """Pairs roots with windows by title and position. The result is keyed by a root's `id()`."""
 
-    def fit(pair: tuple[AccessibilityNode, Window]) -> float:
+    def score(pair: tuple[AccessibilityNode, Window]) -> float:
         node, window = pair
-        is_namesake = bool(node.name) and node.name == window.title
-        return is_namesake + (overlap_ratio(node.box, window.box) if node.box else 0)
+        ratio = overlap_ratio(node.box, window.box) if node.box else 0
+        return ratio + 1 if node.name and node.name == window.title else ratio
 
-    placed: dict[int, Window] = {}
-    for node, window in sorted(product(roots, windows), key=fit, reverse=True):
-        if fit((node, window)) >= 0.5 and id(node) not in placed and window not in placed.values():
-            placed[id(node)] = window
-    return placed
+    matched: dict[int, Window] = {}
+    for node, window in sorted(product(roots, windows), key=score, reverse=True):
+        is_free = id(node) not in matched and window not in matched.values()
+        if is_free and score((node, window)) >= 0.5:
+            matched[id(node)] = window
+    return matched
 
 
 class IdentityTracker:
-    """Tells which element is which from one scene to the next.
+    """Gives an element the same id in one snapshot after another.
 
-    A back end's key is good evidence while it lasts. An element with a new key is still the old
-    one if that has gone from the same parent, and has its role and name, or else its place.
+    The backend's key identifies an element for as long as that key lasts. An element with a new
+    key takes the id of one that has gone from the same parent and had the same role and name, or
+    failing that, the same role and position.
     """
 
     def __init__(self) -> None:
         self._ids = count(1)
-        self._by_key: dict[str, int] = {}
+        self._id_by_key: dict[str, int] = {}
 
-    def assign(self, scene: AppSnapshot, *earlier: AppSnapshot | None) -> None:
-        elements = [t for root in scene.roots for t in (root, *root.descendants())]
-        if len(self._by_key) > MAX_KEYS:
-            self._by_key = {k: self._by_key[k] for k in map(_key, elements) if k in self._by_key}
-        taken = {0}
-        for thing in elements:
-            id = self._by_key.get(_key(thing), 0)
-            thing.id = 0 if id in taken else id
-            taken.add(id)
-        olds = [each.elements for each in earlier if each]
-        self._adopt(scene.roots, [], taken)
-        for thing in elements:
-            if any(not child.id for child in thing.children):
-                families = (old[thing.id].children for old in olds if thing.id in old)
-                gone = {child.id: child for family in families for child in family}
-                self._adopt(thing.children, list(gone.values()), taken)
+    def assign_ids(self, snapshot: AppSnapshot, *earlier: AppSnapshot | None) -> None:
+        elements = [each for root in snapshot.roots for each in (root, *root.descendants())]
+        if len(self._id_by_key) > MAX_TRACKED_KEYS:
+            keys = [key for key in map(_tracking_key, elements) if key in self._id_by_key]
+            self._id_by_key = {key: self._id_by_key[key] for key in keys}
+        used_ids = {0}
+        for element in elements:
+            id = self._id_by_key.get(_tracking_key(element), 0)
+            element.id = 0 if id in used_ids else id
+            used_ids.add(id)
+        history = [each.elements for each in earlier if each]
+        self._match_siblings(snapshot.roots, [], used_ids)
+        for element in elements:
+            if any(not child.id for child in element.children):
+                versions = (past[element.id] for past in history if element.id in past)
+                previous = {child.id: child for each in versions for child in each.children}
+                self._match_siblings(element.children, list(previous.values()), used_ids)
 
-    def _adopt(self, family: list[UiElement], before: list[UiElement], taken: set[int]) -> None:
-        for trait in (_named, _placed):
-            olds: dict[object, list[UiElement]] = defaultdict(list)
-            news: dict[object, list[UiElement]] = defaultdict(list)
-            for old in before:
-                olds[trait(old)] += [old] * (old.id not in taken)
-            for new in family:
-                news[trait(new)] += [new] * (not new.id)
-            for value, twins in news.items():
-                # Of twins whose number has changed, nobody can say which is which.
-                if value and len(olds[value]) == len(twins):
-                    for new, old in zip(twins, olds[value], strict=True):
+    def _match_siblings(
+        self, siblings: list[UiElement], previous: list[UiElement], used_ids: set[int]
+    ) -> None:
+        """Gives each sibling that has no id the id of its predecessor, or else a new one."""
+        for signature_of in (_name_signature, _role_signature):
+            old_groups: dict[object, list[UiElement]] = defaultdict(list)
+            new_groups: dict[object, list[UiElement]] = defaultdict(list)
+            for old in previous:
+                if old.id not in used_ids:
+                    old_groups[signature_of(old)].append(old)
+            for new in siblings:
+                if not new.id:
+                    new_groups[signature_of(new)].append(new)
+            for signature, group in new_groups.items():
+                # Identical siblings cannot be told apart once their number has changed.
+                if signature and len(old_groups[signature]) == len(group):
+                    for new, old in zip(group, old_groups[signature], strict=True):
                         new.id = old.id
-                        taken.add(old.id)
-        for thing in family:
-            thing.id = thing.id or next(self._ids)
-            self._by_key[_key(thing)] = thing.id
+                        used_ids.add(old.id)
+        for element in siblings:
+            element.id = element.id or next(self._ids)
+            self._id_by_key[_tracking_key(element)] = element.id
 
 
-def _key(thing: UiElement) -> str:
-    window = thing.window.id if thing.window else ""
-    return f"{window} {thing.node.key if thing.parent or not window else ''}"
+def _tracking_key(element: UiElement) -> str:
+    window_id = element.window.id if element.window else ""
+    return f"{window_id} {element.node.key if element.parent or not window_id else ''}"
 
 
-def _named(thing: UiElement) -> object:
-    return thing.role, thing.node.id, thing.node.name
+def _name_signature(element: UiElement) -> object:
+    return element.role, element.node.id, element.node.name
 
 
-def _placed(thing: UiElement) -> object:
-    """A row that took another's place is not that row."""
-    return thing.role not in CHOICES and (thing.role, thing.node.id)
+def _role_signature(element: UiElement) -> object:
+    # A row that has taken another row's position is a different row.
+    return None if element.role in CHOICES else (element.role, element.node.id)
 
 
-PERCEIVED = frozenset(
-    {"disabled", "readonly", "checked", "mixed", "pressed", "selected", "expanded", "busy"}
-)
-_NUMBER = re.compile(r"\d+")
+class ElementChange(NamedTuple):
+    """A difference between two snapshots that a person could see."""
 
-Kind = Literal["appeared", "disappeared", "changed", "order"]
-
-
-class Difference(NamedTuple):
-    kind: Kind
-    thing: UiElement
-    """As it is now, unless it has disappeared."""
-    was: UiElement | None = None
+    kind: Literal["appeared", "disappeared", "changed", "order"]
+    element: UiElement
+    """The element in the later snapshot, or in the earlier one if it has disappeared."""
+    previous: UiElement | None = None
 
     @property
-    def place(self) -> Hashable:
-        """Where it happens. What comes and goes does so in its parent."""
+    def location(self) -> Hashable:
+        """A key for where the change happened. Elements appear and disappear in their parent."""
         if self.kind == "changed":
-            return self.thing.id
-        holder = self.thing if self.kind == "order" else self.thing.parent or self.thing
-        return "in", holder.id
+            return self.element.id
+        if self.kind == "order" or not self.element.parent:
+            return "in", self.element.id
+        return "in", self.element.parent.id
 
     @property
     def is_numeric(self) -> bool:
-        """Whether only its numbers differ, as when a clock ticks."""
-        if not self.was or states_of(self.was) != states_of(self.thing):
+        """Whether only the numbers in the element's text differ, as when a clock ticks."""
+        if not self.previous or self.previous.visible_states != self.element.visible_states:
             return False
-        return _NUMBER.sub("0", words_of(self.was)) == _NUMBER.sub("0", words_of(self.thing))
+        return _NUMBER.sub("0", self.previous.text) == _NUMBER.sub("0", self.element.text)
 
 
-def words_of(thing: UiElement) -> str:
-    return f"{thing.node.name} {thing.node.value or ''}".strip()
-
-
-def states_of(thing: UiElement) -> frozenset[str]:
-    # In a menu, `selected` is only the highlight.
-    return thing.node.states & PERCEIVED - ({"selected"} if thing.role in MENU_ITEMS else set())
-
-
-def is_telling(thing: UiElement) -> bool:
-    """Whether a person would notice it, apart from what is in it."""
-    if thing.role in ("group", "text", "img", "status", "scrollarea", "menu", "listbox"):
-        return bool(words_of(thing)) or not thing.parent
-    return thing.role not in ("separator", "scrollbar")
-
-
-def differences(before: AppSnapshot, after: AppSnapshot) -> Iterator[Difference]:
+def diff_snapshots(before: AppSnapshot, after: AppSnapshot) -> Iterator[ElementChange]:
     old, new = before.elements, after.elements
-    for id, thing in new.items():
-        if not (was := old.get(id)):
-            if is_telling(thing):
-                yield Difference("appeared", thing)
+    for id, element in new.items():
+        if not (previous := old.get(id)):
+            if element.is_noticeable:
+                yield ElementChange("appeared", element)
             continue
-        has_changed = (thing.node.name, thing.node.value) != (was.node.name, was.node.value)
-        if has_changed or (thing.node.states != was.node.states and _shows_otherwise(thing, was)):
-            yield Difference("changed", thing, was)
-        if len(thing.children) > 1:
-            kept = [child.id for child in was.children if child.id in new]
-            if kept != [child.id for child in thing.children if child.id in old]:
-                yield Difference("order", thing)
-    for id, was in old.items():
-        if id not in new and is_telling(was):
-            yield Difference("disappeared", was)
+        if _has_visibly_changed(element, previous):
+            yield ElementChange("changed", element, previous)
+        if len(element.children) > 1:
+            old_order = [child.id for child in previous.children if child.id in new]
+            if old_order != [child.id for child in element.children if child.id in old]:
+                yield ElementChange("order", element)
+    for id, previous in old.items():
+        if id not in new and previous.is_noticeable:
+            yield ElementChange("disappeared", previous)
 
 
-def moved(before: AppSnapshot, after: AppSnapshot) -> list[tuple[UiElement, UiElement]]:
-    """What has another place or size in its window, as it is and as it was."""
-    pairs = ((thing, before.elements.get(id)) for id, thing in after.elements.items())
+def moved_elements(before: AppSnapshot, after: AppSnapshot) -> list[tuple[UiElement, UiElement]]:
+    """Returns the new and the old version of each element whose position or size has changed."""
+    pairs = ((element, before.elements.get(id)) for id, element in after.elements.items())
     return [
-        (thing, was)
-        for thing, was in pairs
-        if was and thing.box != was.box and thing.role != "scrollbar"
+        (element, previous)
+        for element, previous in pairs
+        if previous and element.box != previous.box and element.role != "scrollbar"
     ]
 
 
-def _shows_otherwise(thing: UiElement, was: UiElement) -> bool:
-    return is_telling(thing) and states_of(thing) != states_of(was)
+def _has_visibly_changed(element: UiElement, previous: UiElement) -> bool:
+    new, old = element.node, previous.node
+    if (new.name, new.value) != (old.name, old.value):
+        return True
+    if new.states == old.states:
+        return False
+    return element.is_noticeable and element.visible_states != previous.visible_states

@@ -1,4 +1,4 @@
-"""One desktop app, as the guard sees it."""
+"""The surface for a desktop app, and its variant for the native frame around a web page."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -21,309 +21,330 @@ from skfiy.core.surface import (
     Target,
     View,
 )
-from skfiy.model.actions import InputKind, actions_of
+from skfiy.model.actions import InputKind
 from skfiy.model.answers import InspectResult, TabInfo
 from skfiy.model.commands import Inspect
 from skfiy.model.dashboard import DASHBOARD_TITLE
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput
+from skfiy.model.fixes import Call, Fix, Flag, spell
 from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.native.backend import DesktopApp, format_shortcut
-from skfiy.surfaces.native.classifier import Echoes
+from skfiy.surfaces.native.classifier import EarlierEffect
 from skfiy.surfaces.native.monitor import AppMonitor
-from skfiy.surfaces.native.pixels import develop
-from skfiy.surfaces.native.sending import KEYED, Errand, Hands, Ladder, Way
+from skfiy.surfaces.native.pixels import Captures, compose_screenshot
+from skfiy.surfaces.native.sending import SENDERS, InputDispatcher, InputPlan
 from skfiy.surfaces.native.session import DesktopSession
-from skfiy.surfaces.native.snapshot import CHOICES, AppSnapshot, UiElement, id_of, is_main_window
-from skfiy.surfaces.native.targets import Errands, Finder
-from skfiy.surfaces.native.triggers import CommandLine, triggers_of
-from skfiy.surfaces.native.view import Refs, outline, squeeze
-from skfiy.surfaces.native.watcher import StartWatch, StepWatch
-from skfiy.surfaces.terminal.line import KeyResult
-
-FRESH = 0.04
-FRAME_REF_PREFIX = "n"
-"""Starts a ref where `e` is taken by the app's page."""
-TREE_SECONDS = 1.5
-"""How long a window that has just opened gets to offer a tree."""
-NO_TREE = (
-    "{} offers no accessibility tree, so its text is read by OCR, which can misread, and input "
-    "needs the real pointer and keyboard. If it has a tree to offer, start it with --launch; "
-    "Chromium and Electron apps also need --force-renderer-accessibility."
+from skfiy.surfaces.native.snapshot import CHOICES, AppSnapshot, UiElement, id_of
+from skfiy.surfaces.native.targets import (
+    TYPING_ACTIONS,
+    ElementFinder,
+    ResolvedAction,
+    TargetResolver,
 )
-TICKED = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
+from skfiy.surfaces.native.triggers import TerminalAppTracker, triggers_of
+from skfiy.surfaces.native.view import RefRegistry, collapse_spaces, outline
+from skfiy.surfaces.native.watcher import NativeStartWatcher, NativeStepWatcher
+from skfiy.surfaces.terminal.line import InputLine
+
+MAX_SNAPSHOT_AGE = 0.04
+FRAME_REF_PREFIX = "n"
+"""The prefix of a native frame's refs. The page inside the frame uses `e`."""
+CHECKABLE = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio", "button")
 
 
 class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
-    actions = actions_of(
-        InputKind.POINTER, InputKind.KEYS, InputKind.VALUE, InputKind.DIALOG, InputKind.TAB
-    )
+    """Operates one desktop app."""
+
+    actions = tuple(SENDERS)
     is_frame = False
 
     def __init__(
         self,
         app: DesktopApp,
-        eye: AppMonitor,
-        seat: DesktopSession,
+        monitor: AppMonitor,
+        session: DesktopSession,
         findings: list[Finding],
         is_launched: bool,
     ) -> None:
         self.app = app
-        self._eye, self._seat, self._findings = eye, seat, findings
-        self._refs = Refs(eye.habits, FRAME_REF_PREFIX if eye.is_frame else "e")
-        self._finder = Finder(eye, self._refs)
-        self._errands = Errands(eye, self._refs, self._finder)
-        self._ladder = Ladder(eye.backend, seat)
-        self._hands = Hands(eye, seat, self._ladder)
-        self._commands = CommandLine(app, is_launched)
-        self._echoes: Echoes = {}
-        self._next: tuple[Errand, Way, KeyResult] | None = None
-        """What the latest aim has found, for `arm` and `send`."""
-        self._watch: StepWatch | None = None
-        self._entered: dict[int, str] = {}
-        """What was typed into each password field."""
-        self._typed_blindly: list[str] = []
-        self._has_told_of_ocr = False
+        self._monitor, self._session, self._findings = monitor, session, findings
+        self._refs = RefRegistry(monitor.ambient, FRAME_REF_PREFIX if self.is_frame else "e")
+        self._finder = ElementFinder(monitor, self._refs)
+        self._resolver = TargetResolver(monitor, self._refs, self._finder)
+        self._dispatcher = InputDispatcher(monitor, session)
+        self._terminal = TerminalAppTracker(app, is_launched)
+        self._earlier_effects: dict[int, EarlierEffect] = {}
+        self._aimed: tuple[ResolvedAction, InputPlan, InputLine] | None = None
+        """What the latest `aim` has worked out, for `arm` and `send`."""
+        self._watcher: NativeStepWatcher | None = None
+        self._typed_passwords: dict[int, str] = {}
+        """The text that was typed into each password field, by the field's id."""
+        self._untraceable_texts: list[str] = []
+        """The typed texts that the app may draw on screen without listing them in its tree."""
+        self._has_warned_of_ocr = False
 
     @property
     def url(self) -> str:
         return f"app:{quote(self.app.name)}"
 
     async def load(self, url: str) -> StepWatcher:
-        return StartWatch(self._eye, TREE_SECONDS)
+        return NativeStartWatcher(self._monitor)
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
-        eye, scene = self._eye, await self._look()
-        if scene.bare and not self._has_told_of_ocr:
-            self._has_told_of_ocr = True
-            self._findings.append(Finding("other", NO_TREE.format(self.app.name)))
-        scene = await eye.with_words(scene)
-        scope = await self._finder.by_ref(within, scene) if within else None
-        if not scene.bare and (find or (scope and scope.role in ("menuitem", "combobox"))):
-            scene = await eye.with_menus()
-            scope = scope and scene.elements.get(scope.id, scope)
-        lines = outline(scene, self._refs, find, scope)
-        return View(self.url, _title(scene), lines, 0 if find or within else scene.left_out)
+        snapshot = await self._snapshot()
+        if snapshot.treeless_roots and not self._has_warned_of_ocr:
+            self._has_warned_of_ocr = True
+            self._findings.append(_no_tree_finding(self.app))
+        snapshot = await self._monitor.add_ocr_text(snapshot)
+        scope = await self._finder.find_by_ref(within, snapshot) if within else None
+        needs_menus = find or (scope and scope.role in ("menuitem", "combobox"))
+        if needs_menus and not snapshot.treeless_roots:
+            snapshot = await self._monitor.snapshot_with_menus()
+            scope = scope and snapshot.elements.get(scope.id, scope)
+        lines = outline(snapshot, self._refs, find, scope)
+        return View(self.url, _title(snapshot), lines, 0 if find or within else snapshot.left_out)
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
-        eye = self._eye
-        if eye.is_in_step:
+        if self._monitor.is_in_step:
             raise ScreenshotWithheld("a step is under way")
-        film = await eye.shoot(scene := await self._look())
-        if not film:
-            raise ScreenshotWithheld("the app has no window on screen")
-        if scene.bare:
-            scene = await eye.reader.add_words(scene, film)
-        # OCR may misread the one character that would give a secret away, and reads no canvas.
-        if any(map(is_secret, [*_texts(scene), *self._typed_blindly])):
+        snapshot = await self._snapshot()
+        captures = await self._capture(snapshot)
+        if snapshot.treeless_roots:
+            snapshot = await self._monitor.ocr.add_text(snapshot, captures)
+        # Typed text is checked too, as OCR may misread a secret and does not read a canvas.
+        if any(map(is_secret, [*_visible_texts(snapshot), *self._untraceable_texts])):
             raise ScreenshotWithheld("a secret may be readable on screen")
-        return await asyncio.to_thread(develop, film, self._seat.desk.screen)
+        return await asyncio.to_thread(compose_screenshot, captures, self._session.state.screen)
 
     async def inspect(self, command: Inspect) -> InspectResult:
         if command.what != "tabs" or command.request:
             message = "A desktop app has no console or requests to show."
-            raise BadInput("usage", message, "`skfiy inspect tabs` lists its windows.")
-        scene = await self._look()
-        roots = [root for root in scene.roots if is_main_window(root.window)]
-        refs = [self._refs.element(root).ref or "" for root in roots]
-        tabs = zip(refs, roots, strict=True)
-        return InspectResult(
-            tabs=[TabInfo(ref, self.url, r.name, r is scene.front) for ref, r in tabs]
-        )
+            raise BadInput("usage", message, Fix("{} lists its windows.", Call("inspect", "tabs")))
+        snapshot = await self._snapshot()
+        tabs = [
+            TabInfo(self._refs.ref_of(root), self.url, root.name, root is snapshot.front)
+            for root in snapshot.main_roots
+        ]
+        return InspectResult(tabs=tabs)
 
     async def title(self) -> str:
-        return _title(await self._look())
+        return _title(await self._snapshot())
 
     async def shows(self, text: str) -> bool:
-        scene = await self._eye.with_words(await self._look())
-        return any(squeeze(text) in squeeze(each) for each in _texts(scene))
+        snapshot = await self._monitor.add_ocr_text(await self._snapshot())
+        wanted = collapse_spaces(text)
+        return any(wanted in collapse_spaces(shown) for shown in _visible_texts(snapshot))
 
     async def locate(self, query: TargetQuery) -> Target:
-        return self._refs.target(await self._finder.find(query, await self._look()))
+        return self._refs.as_target(await self._finder.find(query, await self._snapshot()))
 
     async def field(self, target: Target) -> FieldState | None:
         id = self._refs.id_of(target.element.ref) or 0
-        thing = (await self._look()).elements.get(id)
-        if not thing and target.element.role.startswith("menuitem"):
-            thing = (await self._eye.with_menus()).elements.get(id)
-        if not thing:
+        element = (await self._snapshot()).elements.get(id)
+        if not element and target.element.role.startswith("menuitem"):
+            element = (await self._monitor.snapshot_with_menus()).elements.get(id)
+        if not element:
             return None
-        is_toggle = thing.role in TICKED or thing.role == "button"
-        checked = thing.has("checked") or thing.has("pressed") if is_toggle else None
-        chosen = [
-            t.name for t in thing.descendants() if t.role in (*CHOICES, "tab") and t.has("selected")
-        ]
-        values = chosen if thing.node.value is None else [thing.node.value]
-        # A password field tells only how much is in it.
-        if thing.has("password") and len(self._entered.get(id, "")) == len(thing.node.value or ""):
-            values = [self._entered.get(id, "")]
-        return FieldState(values, checked, thing.has("password"))
+        checked = None
+        if element.role in CHECKABLE:
+            checked = element.has("checked") or element.has("pressed")
+        value, typed = element.node.value, self._typed_passwords.get(id, "")
+        # A password field reveals only the length of its value.
+        if element.has("password") and len(typed) == len(value or ""):
+            values = [typed]
+        elif value is not None:
+            values = [value]
+        else:
+            options = (each for each in element.descendants() if each.role in (*CHOICES, "tab"))
+            values = [option.name for option in options if option.has("selected")]
+        return FieldState(values, checked, element.has("password"))
 
     async def text_fields(self) -> list[Target]:
-        elements = (await self._look()).elements.values()
-        return [self._refs.target(thing) for thing in elements if thing.takes_text]
+        elements = (await self._snapshot()).elements.values()
+        return [self._refs.as_target(element) for element in elements if element.takes_text]
 
     async def resume_after_approval(self) -> None:
-        await self._seat.resume_after_approval()
+        await self._session.resume_after_approval()
 
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
-        await self._seat.check()
-        scene = await self._look(max_age=0)
-        errand = await self._errands.make(intent, scene, before_moving)
-        await self._check_way(errand)
-        way = await self._ladder.way(errand)
-        if not errand.has_focus and not errand.thing and way.window:
-            # It names its focus only once it is in front, and the gate must know it.
+        await self._session.check_available()
+        action = await self._resolve(intent, before_moving)
+        if action.window and intent.spec.kind is not InputKind.TAB:
+            all_windows = self._monitor.latest.all_windows
+            point = None if action.uses_keyboard else action.point
+            await self._session.check_unobstructed(all_windows, action.window, point)
+        plan = await self._dispatcher.plan(action)
+        if not action.has_focus and not action.target and plan.window:
+            # The gate must know the focused element, which the app reports only when in front.
             await before_moving()
-            await self._seat.come_forward(way.window, None)
-            await self._eye.backend.wait(self._eye.pid, 0.2)
-            errand = await self._errands.make(intent, await self._look(max_age=0), before_moving)
-        thing, scene = errand.thing, self._eye.latest
-        others = filter(None, [errand.option, self._errands.destination])
-        triggers = await triggers_of(errand.intent, thing, others, scene, self._eye)
-        typed = self._commands.follow(errand.intent, thing, scene)
-        self._next = errand, way, typed
-        window = thing.root if thing else scene.front
-        # In a browser, only the window's title tells that it is skfiy's own.
-        own = (DASHBOARD_TITLE,) * bool(window and DASHBOARD_TITLE in window.name)
-        names = (*own, *self.app.names)
+            await self._session.bring_to_front(plan.window, None)
+            await self._monitor.wait_for_change(0.2)
+            action = await self._resolve(intent, before_moving)
+        target, snapshot = action.target, self._monitor.latest
+        triggers = await triggers_of(action, snapshot, self._monitor)
+        shell = self._terminal.predict(action, snapshot)
+        self._aimed = action, plan, shell.line
+        names = self.app.names
+        window = target.root if target else snapshot.front
+        # In a browser, only the window's title shows that the page is skfiy's own dashboard.
+        if window and DASHBOARD_TITLE in window.name:
+            names = (DASHBOARD_TITLE, *names)
         return Aim(
-            replace(triggers, app=names, command=typed.command, concern=typed.concern),
-            self._refs.target(thing) if thing else None,
-            errand.point,
-            thing.box if thing else None,
-            self._errands.has_scrolled,
-            rung=way.rung,
-            destination=self._refs.target(end) if (end := self._errands.destination) else None,
+            replace(triggers, app=names, command=shell.command, concern=shell.concern),
+            self._refs.as_target(target) if target else None,
+            action.point,
+            target.box if target else None,
+            action.has_scrolled,
+            rung=plan.method,
+            destination=self._refs.as_target(action.destination) if action.destination else None,
         )
 
     async def arm(self, intent: Intent, aim: Aim) -> StepWatcher:
-        assert self._next
-        errand, way, _ = self._next
-        before = self._eye.latest
-        scene = await self._hands.get_ready(way, hovers=intent.action != "hover")
-        thing = errand.thing
-        if thing and thing.id in before.elements and not _is_alike(thing, scene, way):
-            reason = "it changed just as the input was to go"
-            raise StepRefused(
-                Status.NOT_VISIBLE, reason, "Wait until it keeps still.", may_pass=True
-            )
-        if id_of(scene.modal) != id_of(before.modal):
-            raise StepRefused(
-                Status.NOT_VISIBLE, "a dialog came or went", "Try again.", may_pass=True
-            )
-        await self._seat.check()
-        if way.rung == "foreground" and way.window and not way.on_window:
-            await self._seat.come_forward(way.window, way.point)
-        thing = thing and scene.elements.get(thing.id, thing)
-        action = intent.action
-        self._watch = StepWatch(self._eye, self._seat, self._refs, self._echoes, thing, action)
-        return self._watch
+        assert self._aimed
+        action, plan, _ = self._aimed
+        target, before = action.target, self._monitor.latest
+        after = await self._dispatcher.prepare(plan, hovers=intent.action != "hover")
+        if target and target.id in before.elements and not _is_unchanged(target, after, plan):
+            reason, fix = "it changed just before the input was sent", "Wait until it keeps still."
+            raise StepRefused(Status.NOT_VISIBLE, reason, fix, may_pass=True)
+        if id_of(after.modal) != id_of(before.modal):
+            reason = "a dialog opened or closed"
+            raise StepRefused(Status.NOT_VISIBLE, reason, "Try again.", may_pass=True)
+        await self._session.check_available()
+        if window := plan.window_to_raise:
+            await self._session.bring_to_front(window, plan.point)
+        self._watcher = self._watch(target and after.elements.get(target.id, target), intent.action)
+        return self._watcher
 
     async def send(self, intent: Intent, aim: Aim) -> None:
-        assert self._next
-        assert self._watch
-        errand, way, typed = self._next
-        self._remember(errand)
-        self._commands.line = typed.line
-        await self._hands.deliver(way)
-        self._watch.sent(is_handled=bool(way.inputs))
+        assert self._aimed
+        assert self._watcher
+        action, plan, self._terminal.line = self._aimed
+        self._record_typing(action)
+        await self._dispatcher.send(plan)
+        self._watcher.mark_sent(is_handled=bool(plan.events))
 
     def take_findings(self) -> list[Finding]:
         findings, self._findings = self._findings, []
         return findings
 
-    async def _look(self, max_age: float = FRESH) -> AppSnapshot:
-        eye = self._eye
-        # In a step, conditions are about the scene that the judge has just seen.
-        scene = eye.latest if eye.is_in_step and max_age else await eye.look(max_age)
-        if scene.focused:
-            self._errands.focus = scene.focused.id
-        return scene
+    async def _snapshot(self, max_age: float = MAX_SNAPSHOT_AGE) -> AppSnapshot:
+        monitor = self._monitor
+        # During a step, conditions must be checked against the snapshot that was just judged.
+        is_pinned = monitor.is_in_step and max_age
+        snapshot = monitor.latest if is_pinned else await monitor.snapshot(max_age)
+        if focused := snapshot.focused:
+            self._resolver.last_focus_id = focused.id
+        return snapshot
 
-    async def _check_way(self, errand: Errand) -> None:
-        if errand.window and errand.intent.action not in ("switch", "close"):
-            point = None if errand.intent.action in KEYED else errand.point
-            await self._seat.check_way(self._eye.latest.stack, errand.window, point)
+    async def _capture(self, snapshot: AppSnapshot) -> Captures:
+        if not (captures := await self._monitor.capture(snapshot)):
+            raise ScreenshotWithheld("the app has no window on screen")
+        return captures
 
-    def _remember(self, errand: Errand) -> None:
-        intent, thing, text = errand.intent, errand.thing, errand.intent.text or ""
-        if thing and thing.has("password") and text:
-            kept = self._entered.get(thing.id, "") if intent.action == "type" else ""
-            self._entered[thing.id] = (kept if thing.node.value else "") + text.rstrip("\n")
-        if text and _may_hide(thing, self._eye.latest):
-            self._typed_blindly.append(text)
-        is_only_text = intent.action in ("type", "fill") and not {"\t", "\n"} & set(text)
-        if not is_only_text:
-            self._errands.focus = None
+    async def _resolve(self, intent: Intent, before_moving: BeforeMoving) -> ResolvedAction:
+        return await self._resolver.resolve(intent, await self._snapshot(max_age=0), before_moving)
 
+    def _watch(self, target: UiElement | None, action: str) -> NativeStepWatcher:
+        return NativeStepWatcher(
+            self._monitor, self._session, self._refs, self._earlier_effects, target, action
+        )
 
-def _title(scene: AppSnapshot) -> str:
-    return scene.front.name if scene.front else ""
-
-
-def _texts(scene: AppSnapshot) -> Iterator[str]:
-    for thing in scene.elements.values():
-        if thing.parent and thing.role not in ("scrollbar", "progressbar"):
-            yield thing.node.name
-            yield "" if thing.has("password") else thing.node.value or ""
-    for root in scene.roots:
-        yield " ".join(child.name for child in root.children if child.words)
-
-
-def _may_hide(target: UiElement | None, scene: AppSnapshot) -> bool:
-    """Whether what is typed there may come to be drawn where the tree does not tell of it."""
-    if scene.bare or not target or not target.takes_text:
-        return True
-    return not target.has("password") and any(t.role == "canvas" for t in scene.elements.values())
-
-
-def _is_alike(thing: UiElement, scene: AppSnapshot, way: Way) -> bool:
-    now = scene.elements.get(thing.id)
-    if not now or now.has("disabled") != thing.has("disabled"):
-        return False
-    is_named_alike = not thing.parent or thing.role == "text" or now.name == thing.name
-    return is_named_alike and (not way.point or now.box == thing.box)
+    def _record_typing(self, action: ResolvedAction) -> None:
+        """Remembers the text that the tree will not show, and forgets a focus that may move."""
+        intent, target, text = action.intent, action.target, action.intent.text or ""
+        if target and target.has("password") and text:
+            is_appending = intent.action == "type" and target.node.value
+            prefix = self._typed_passwords.get(target.id, "") if is_appending else ""
+            self._typed_passwords[target.id] = prefix + text.rstrip("\n")
+        if text and _may_draw_unlisted_text(target, self._monitor.latest):
+            self._untraceable_texts.append(text)
+        if intent.action not in TYPING_ACTIONS or "\t" in text or "\n" in text:
+            self._resolver.last_focus_id = None
 
 
 class NativeFrame(NativeSurface):
+    """Operates the native menus and dialogs around a web page that another surface operates."""
+
     is_frame = True
 
     @property
     def cover(self) -> Element | None:
-        """The modal dialog or the open menu that keeps input from the page, when last seen."""
-        scene = self._eye.latest
-        if scene.modal and scene.modal not in scene.hosts:
-            return self._refs.element(scene.modal)
-        return Element("menu") if scene.menu else None
+        """The modal dialog or open menu that blocks the page, as of the latest snapshot."""
+        snapshot = self._monitor.latest
+        if snapshot.modal and snapshot.modal not in snapshot.page_hosts:
+            return self._refs.describe(snapshot.modal)
+        return Element("menu") if snapshot.open_popup else None
 
     @property
     def has_dialog(self) -> bool:
-        scene = self._eye.latest
-        return scene.front is not None and scene.front not in scene.hosts
+        snapshot = self._monitor.latest
+        return snapshot.front is not None and snapshot.front not in snapshot.page_hosts
 
     @property
     def is_in_step(self) -> bool:
-        return self._eye.is_in_step
+        return self._monitor.is_in_step
 
     async def find_cover(self) -> Element | None:
-        await self._eye.look()
+        """Takes a new snapshot, and returns its `cover`."""
+        await self._monitor.snapshot()
         return self.cover
 
     async def check_desktop(self) -> None:
-        await self._seat.check()
+        """Refuses a step if another run or a person is using the desktop."""
+        await self._session.check_available()
 
     async def has_shortcut(self, chord: Chord) -> bool:
-        elements = (await self._eye.with_menus()).elements.values()
-        return any(thing.node.shortcut == format_shortcut(chord) for thing in elements)
+        elements = (await self._monitor.snapshot_with_menus()).elements.values()
+        return any(element.node.shortcut == format_shortcut(chord) for element in elements)
 
-    async def stand_by(self, intent: Intent) -> StepWatch:
-        """Takes the baseline for an input that goes to the page."""
-        await self._seat.before_input(moves_pointer=False)
-        await self._eye.shoot(await self._look())
-        # The page judges its own focus and scrolling.
-        action = intent.action if intent.action == "hover" else "click"
-        watch = StepWatch(self._eye, self._seat, self._refs, self._echoes, None, action)
-        watch.sent()
-        return watch
+    async def stand_by(self, intent: Intent) -> NativeStepWatcher:
+        """Starts watching the frame for the effects of an input that goes to the page."""
+        await self._session.before_input(moves_pointer=False)
+        await self._monitor.capture(await self._snapshot())
+        # The page judges its own focus and scrolling, so the frame treats those inputs as clicks.
+        watcher = self._watch(None, "hover" if intent.action == "hover" else "click")
+        watcher.mark_sent()
+        return watcher
+
+
+def _no_tree_finding(app: DesktopApp) -> Finding:
+    return Finding(
+        "other",
+        f"{app.name} offers no accessibility tree, so its text is read by OCR, which can misread, "
+        "and input needs the real pointer and keyboard. If it has a tree to offer, start it with "
+        f"{spell(Flag('launch'))}; Chromium and Electron apps also need "
+        "--force-renderer-accessibility.",
+    )
+
+
+def _title(snapshot: AppSnapshot) -> str:
+    return snapshot.front.name if snapshot.front else ""
+
+
+def _visible_texts(snapshot: AppSnapshot) -> Iterator[str]:
+    for element in snapshot.elements.values():
+        if element.parent and element.role not in ("scrollbar", "progressbar"):
+            yield element.node.name
+            yield "" if element.has("password") else element.node.value or ""
+    for root in snapshot.roots:
+        yield " ".join(child.name for child in root.children if child.ocr_words)
+
+
+def _may_draw_unlisted_text(target: UiElement | None, snapshot: AppSnapshot) -> bool:
+    """Tells whether text that is typed into the target may be drawn without being in the tree."""
+    if snapshot.treeless_roots or not target or not target.takes_text:
+        return True
+    has_canvas = any(element.role == "canvas" for element in snapshot.elements.values())
+    return has_canvas and not target.has("password")
+
+
+def _is_unchanged(target: UiElement, snapshot: AppSnapshot, plan: InputPlan) -> bool:
+    """Tells whether the target is still as it was when the gate judged it."""
+    current = snapshot.elements.get(target.id)
+    if not current or current.has("disabled") != target.has("disabled"):
+        return False
+    has_same_name = not target.parent or target.role == "text" or current.name == target.name
+    return has_same_name and (not plan.point or current.box == target.box)

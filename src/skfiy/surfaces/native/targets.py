@@ -1,359 +1,417 @@
-"""From the way a caller points at an element to that element."""
+"""Finds the elements that an action names, and refuses what a person could not do either."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from difflib import get_close_matches
+from enum import IntEnum
 
 from skfiy.core.surface import BeforeMoving, StepRefused
-from skfiy.model.elements import Box, Point
+from skfiy.model.actions import InputKind, Operand, actions_of, spec_of
+from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
+from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
 from skfiy.policy.hazards import is_confirmation
 from skfiy.surfaces.native.backend import UnsupportedOperation, Window
-from skfiy.surfaces.native.geometry import centre, contains
+from skfiy.surfaces.native.geometry import area, centre, contains
 from skfiy.surfaces.native.monitor import AppMonitor
-from skfiy.surfaces.native.sending import KEYED, Errand
-from skfiy.surfaces.native.snapshot import (
-    CHOICES,
-    CONTROLS,
-    MENU_ITEMS,
-    AppSnapshot,
-    UiElement,
-    is_main_window,
-)
-from skfiy.surfaces.native.view import Refs, is_worth_a_line, squeeze
+from skfiy.surfaces.native.snapshot import CHOICES, CONTROLS, MENU_ITEMS, AppSnapshot, UiElement
+from skfiy.surfaces.native.view import SCROLLABLE, RefRegistry, collapse_spaces, is_listed
 
+KEYBOARD_ACTIONS = (*actions_of(InputKind.KEYS), "fill")
+"""The actions that a desktop app gets as keys, and whose target therefore needs the focus."""
+TYPING_ACTIONS = tuple(name for name in KEYBOARD_ACTIONS if Operand.TEXT in spec_of(name).required)
+TEXT_FIELDS = ("textbox", "searchbox", "spinbutton", "slider")
+OPTION_LISTS = ("combobox", "listbox", "tablist")
 MAX_CANDIDATES = 8
-WHOLE = 2
-"""Matches up to this grade are of the whole name."""
+MAX_LISTED_OPTIONS = 20
+RUN_OBSERVE = Fix("Run {} to see what is there.", Call("observe"))
 
 
-class Finder:
-    def __init__(self, eye: AppMonitor, refs: Refs) -> None:
-        self._eye, self._refs = eye, refs
+@dataclass
+class ResolvedAction:
+    """An action, together with the elements and points that it refers to."""
 
-    async def find(
-        self, query: TargetQuery, scene: AppSnapshot, prefer: Iterable[str] = CONTROLS
-    ) -> UiElement:
-        """Looks into closed menus only if nothing in sight has that whole name."""
-        scene = await self._eye.with_words(scene)
-        if query.at:
-            return self._at(query.at, scene)
-        if query.ref:
-            return await self.by_ref(query.ref, scene)
-        grade, found = await self._by_name(query, scene, tuple(prefer))
-        if grade > WHOLE and not scene.bare:
-            full = await self._eye.with_menus()
-            hidden_grade, hidden = await self._by_name(query, full, tuple(prefer))
-            found, scene = hidden if hidden_grade < grade else found, full
-        if len(found) == 1:
-            return found[0]
-        if found:
-            candidates = [self._refs.element(thing) for thing in found[:MAX_CANDIDATES]]
-            reason, fix = f"{len(found)} elements fit {query}", "Choose one with --ref."
-            raise StepRefused(Status.AMBIGUOUS, reason, fix, candidates=candidates)
-        raise self._not_found(query, scene)
+    intent: Intent
+    target: UiElement | None
+    window: Window | None
+    point: Point | None = None
+    has_focus: bool = True
+    """Keys can be sent without first giving the target the focus."""
+    has_scrolled: bool = False
+    option: UiElement | None = None
+    """The option that `select` chooses."""
+    destination: UiElement | None = None
+    destination_point: Point | None = None
 
-    async def by_ref(self, ref: str, scene: AppSnapshot) -> UiElement:
-        id = self._refs.id_of(ref)
-        if id and id not in scene.elements and not scene.bare:
-            scene = await self._eye.with_menus()
-        return self._refs.resolve(ref, scene)
-
-    async def _by_name(
-        self, query: TargetQuery, scene: AppSnapshot, prefer: tuple[str, ...]
-    ) -> tuple[int, list[UiElement]]:
-        elements: Iterable[UiElement] = scene.elements.values()
-        if query.within:
-            elements = (await self.by_ref(query.within, scene)).descendants()
-        ranked = [
-            (
-                (grade > WHOLE, bool(scene.blocker(t)), t.role not in prefer, t.has("hidden")),
-                (t.role not in CONTROLS, not t.parent, grade, row_grade, t.has("disabled")),
-                t,
-            )
-            for t in elements
-            if query.role in (None, t.role) and (t.role == "text" or is_worth_a_line(t))
-            if (grade := grade_of(query.name, t.name) if query.name else 0) is not None
-            if (row_grade := grade_of(query.row, self._refs.row(t)) if query.row else 0) is not None
-        ]
-        if not ranked:
-            return WHOLE + 9, []
-        best = min(ranked, key=lambda each: each[:2])[:2]
-        found = [thing for *rank, thing in ranked if tuple(rank) == best]
-        # A row and its only cell, or a button in a button, are one thing to a person.
-        return best[1][2], [t for t in found if not any(above in found for above in t.ancestors())]
-
-    def _at(self, point: Point, scene: AppSnapshot) -> UiElement:
-        window = next((w for w in scene.windows if contains(w.box, point)), None)
-        if not window:
-            reason = f"the point {point.x:g},{point.y:g} is in no window of the app"
-            raise StepRefused(
-                Status.NOT_FOUND, reason, "Take a screenshot, and choose a point in it."
-            )
-        is_popup = window.kind == "popup"
-        under = [
-            thing
-            for thing in scene.elements.values()
-            if thing.box and contains(thing.box, point)
-            if thing.window == window or (is_popup and contains(window.box, centre(thing.box)))
-        ]
-        if is_popup:  # What lies beneath it is not what would be hit.
-            under = [t for t in under if t.window == window or _is_in_menu(t)] or under
-        controls = [thing for thing in under if thing.role in CONTROLS]
-        if not under:
-            raise StepRefused(
-                Status.NOT_FOUND, "the window there is still opening", "", may_pass=True
-            )
-        return min(reversed(controls or under), key=lambda thing: _area(thing.box))
-
-    def _not_found(self, query: TargetQuery, scene: AppSnapshot) -> StepRefused:
-        if not scene.roots:
-            return no_window()
-        named = {
-            normalize_name(t.name): t
-            for t in scene.elements.values()
-            if t.name and is_worth_a_line(t)
-        }
-        near = get_close_matches(normalize_name(query.name or ""), named, MAX_CANDIDATES // 2, 0.5)
-        fix = "Run `skfiy observe` to see what is there."
-        if scene.left_out:
-            fix += " A long list has only the rows in sight: scroll it."
-        candidates = [self._refs.element(named[name]) for name in near]
-        reason = f"nothing fits {query}"
-        return StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates, may_pass=True)
+    @property
+    def uses_keyboard(self) -> bool:
+        return self.intent.action in KEYBOARD_ACTIONS
 
 
-def no_window() -> StepRefused:
-    reason, fix = "the app has no window on screen", "If it has quit, end the run."
-    return StepRefused(Status.NOT_FOUND, reason, fix, may_pass=True)
+class TargetResolver:
+    """Turns an intent into a `ResolvedAction`, or refuses it."""
 
+    def __init__(self, monitor: AppMonitor, refs: RefRegistry, finder: "ElementFinder") -> None:
+        self._monitor, self._refs, self._finder = monitor, refs, finder
+        self.last_focus_id: int | None = None
+        """The element that last had the focus, which an app in the background does not report."""
 
-def normalize_name(name: str) -> str:
-    """Without the dots and colons that menus and labels end in."""
-    return squeeze(name).rstrip(".…:： ").casefold()
-
-
-def grade_of(wanted: str, name: str) -> int | None:
-    """How well a name fits, the best being 0."""
-    if not name or not wanted.strip():
-        return None
-    if squeeze(wanted) == squeeze(name):
-        return 0
-    if squeeze(wanted).casefold() == squeeze(name).casefold():
-        return 1
-    if not (part := normalize_name(wanted)):
-        return None
-    if part == normalize_name(name):
-        return WHOLE
-    if re.search(rf"(?<!\w){re.escape(part)}(?!\w)", normalize_name(name)):
-        return WHOLE + 1
-    # Words of many scripts have no spaces around them.
-    return WHOLE + 2 if not part.isascii() and part in normalize_name(name) else None
-
-
-def point_of(thing: UiElement, query: TargetQuery | None) -> Point | None:
-    """Where the pointer would go. In a line that was read from pixels, to the words named."""
-    if query and query.at:
-        return query.at
-    wanted = normalize_name(query.name or "").split() if query else []
-    for word in thing.words if wanted else ():
-        if word.box and grade_of(wanted[0], word.name) is not None:
-            return centre(word.box)
-    return centre(thing.box) if thing.box else None
-
-
-def _is_in_menu(thing: UiElement) -> bool:
-    return any(above.role in ("menubar", "menu", "combobox") for above in thing.ancestors())
-
-
-def _area(box: Box | None) -> float:
-    return box.width * box.height if box else 0
-
-
-LOOKING = ("hover", "scroll", "right-click")
-TYPED_IN = ("textbox", "searchbox", "spinbutton", "slider")
-PREFERRED = {"type": TYPED_IN, "fill": TYPED_IN, "select": ("combobox", "listbox", "tablist")}
-"""The roles that an action means, of several elements with one name."""
-MAX_CHOICES = 20
-
-
-class Errands:
-    def __init__(self, eye: AppMonitor, refs: Refs, finder: Finder) -> None:
-        self._eye, self._refs, self._finder = eye, refs, finder
-        self.has_scrolled = False
-        self.destination: UiElement | None = None
-        self.focus: int | None = None
-        """What had the focus when the app was last in front. From behind, it does not say."""
-
-    async def make(self, intent: Intent, scene: AppSnapshot, before_moving: BeforeMoving) -> Errand:
-        self.has_scrolled, self.destination = False, None
-        if not (front := scene.front) or not front.window:
-            raise no_window()
-        if intent.action in ("switch", "close"):
-            root = self._window(intent.tab, scene) if intent.tab else front
-            return Errand(intent, root, root.window)
-        if intent.action in ("accept", "dismiss"):
-            return self._answer(intent, scene, front)
+    async def resolve(
+        self, intent: Intent, snapshot: AppSnapshot, before_moving: BeforeMoving
+    ) -> ResolvedAction:
+        if not (front := snapshot.front) or not front.window:
+            raise no_window_refusal()
+        if intent.spec.kind is InputKind.TAB:
+            root = self._find_window(intent.tab, snapshot) if intent.tab else front
+            return ResolvedAction(intent, root, root.window)
+        if intent.spec.kind is InputKind.DIALOG:
+            return self._resolve_dialog_answer(intent, front)
         if intent.target:
-            return await self._aimed(intent, intent.target, scene, before_moving)
+            return await self._resolve_target(intent, intent.target, snapshot, before_moving)
         if intent.action == "scroll":
-            areas = [
-                t for t in front.descendants() if t.role in ("scrollarea", "listbox") and t.box
-            ]
-            area = max(
-                areas, key=lambda t: t.box.width * t.box.height if t.box else 0, default=front
-            )
-            return Errand(intent, area, front.window, point_of(area, None))
-        return self._unaimed(intent, scene, front)
+            panes = [each for each in front.descendants() if each.role in SCROLLABLE and each.box]
+            largest = max(panes, key=lambda pane: area(pane.box), default=front)
+            return ResolvedAction(intent, largest, front.window, _aim_point(largest))
+        return self._resolve_focus(intent, snapshot, front)
 
-    def _unaimed(self, intent: Intent, scene: AppSnapshot, front: UiElement) -> Errand:
-        thing = scene.focused or scene.elements.get(self.focus or 0)
-        if thing and thing.root is not front:
-            thing = None
-        # Keys for a focus that nobody can name could be a password, or press any button.
+    def _focused(self, snapshot: AppSnapshot) -> UiElement | None:
+        return snapshot.focused or snapshot.elements.get(self.last_focus_id or 0)
+
+    def _resolve_focus(
+        self, intent: Intent, snapshot: AppSnapshot, front: UiElement
+    ) -> ResolvedAction:
+        """Resolves an action that has no target, and so goes to the focused element."""
+        focused = self._focused(snapshot)
+        if focused and focused.root is not front:
+            focused = None
+        # If the focus is unknown, the keys could go into a password field or press any button.
         chord = intent.chord
         is_for_window = chord and (chord.key == "Escape" or set(chord.modifiers) - {"Shift"})
-        is_known = bool(thing or is_for_window or front.has("active") or front in scene.bare)
-        return Errand(intent, thing, front.window, has_focus=is_known or bool(scene.menu))
+        is_known = focused or front.has("active") or front in snapshot.treeless_roots
+        has_focus = bool(is_known or is_for_window or snapshot.open_popup)
+        return ResolvedAction(intent, focused, front.window, has_focus=has_focus)
 
-    async def _aimed(
-        self, intent: Intent, query: TargetQuery, scene: AppSnapshot, pause: BeforeMoving
-    ) -> Errand:
-        prefer = PREFERRED.get(intent.action, CONTROLS)
-        thing = await self._reach(await self._finder.find(query, scene, prefer), pause)
-        scene = self._eye.latest
-        point = point_of(thing, query)
-        self._check(thing, intent, scene)
-        errand = Errand(intent, thing, thing.window, point)
-        if point and (top := _window_at(point, scene)) and top.kind == "popup":
-            if not _is_in(top, thing):
-                fix = "Close it first: skfiy act press --key Escape"
-                raise self._refusal(Status.NOT_VISIBLE, thing, "an open menu covers it", fix)
-            errand.window = top
-        if intent.action in KEYED:
-            focused = scene.focused or scene.elements.get(self.focus or 0)
-            errand.has_focus = not thing.parent or (focused is not None and focused.id == thing.id)
-            errand.window = thing.window
+    async def _resolve_target(
+        self, intent: Intent, query: TargetQuery, snapshot: AppSnapshot, before_moving: BeforeMoving
+    ) -> ResolvedAction:
+        target = await self._finder.find(query, snapshot, _preferred_roles(intent))
+        revealed = await self._scroll_into_view(target, before_moving)
+        target, snapshot = revealed or target, self._monitor.latest
+        point = _aim_point(target, query)
+        self._check_usable(target, intent, snapshot)
+        action = ResolvedAction(intent, target, target.window, point, has_scrolled=bool(revealed))
+        if point and (topmost := _window_at(point, snapshot)) and topmost.kind == "popup":
+            if target.window != topmost and not target.is_inside("menu", "combobox", *MENU_ITEMS):
+                fix = Fix("Close it first: {}", Call("act", "press", key="Escape"))
+                raise self._refusal(Status.NOT_VISIBLE, target, "an open menu covers it", fix)
+            action.window = topmost
+        if action.uses_keyboard:
+            focused = self._focused(snapshot)
+            action.has_focus = not target.parent or bool(focused and focused.id == target.id)
+            action.window = target.window
         if intent.action == "select":
-            errand.option = await self._option(thing, intent.text or "")
-            errand.point = point if errand.option.has("hidden") else point_of(errand.option, None)
+            action.option = await self._find_option(target, intent.text or "")
+            if not action.option.has("hidden"):
+                action.point = _aim_point(action.option)
         if intent.destination:
-            self.destination = end = await self._finder.find(intent.destination, scene)
-            if not (to := point_of(end, intent.destination)):
+            end = await self._finder.find(intent.destination, snapshot)
+            action.destination, action.destination_point = end, _aim_point(end, intent.destination)
+            if not action.destination_point:
                 raise self._refusal(Status.NOT_VISIBLE, end, "it is not on screen", "Scroll to it.")
-            errand.to = to
-        return errand
+        return action
 
-    async def _reach(self, thing: UiElement, before_moving: BeforeMoving) -> UiElement:
-        """Scrolls to it, where that can be done without input."""
-        eye = self._eye
-        if thing.has("offscreen") and "reveal" in thing.node.verbs:
-            await before_moving()
-            with suppress(UnsupportedOperation):
-                await eye.backend.perform(eye.pid, thing.node.key, "reveal", "")
-                self.has_scrolled, eye.is_in_step = True, True
-                try:
-                    scene = await eye.look()
-                finally:
-                    eye.is_in_step = False
-                eye.reshaped_at = scene.at
-                return scene.elements.get(thing.id, thing)
-        return thing
+    async def _scroll_into_view(
+        self, element: UiElement, before_moving: BeforeMoving
+    ) -> UiElement | None:
+        """Scrolls without input. Returns the updated element, or None if nothing was scrolled."""
+        monitor = self._monitor
+        if not element.has("offscreen") or "reveal" not in element.node.actions:
+            return None
+        await before_moving()
+        with suppress(UnsupportedOperation):
+            await monitor.backend.perform(monitor.pid, element.node.key, "reveal", "")
+            monitor.is_in_step = True
+            try:
+                snapshot = await monitor.snapshot()
+            finally:
+                monitor.is_in_step = False
+            monitor.layout_changed_at = snapshot.taken_at
+            return snapshot.elements.get(element.id, element)
+        return None
 
-    def _check(self, thing: UiElement, intent: Intent, scene: AppSnapshot) -> None:
-        root = scene.elements.get(thing.root.id)
-        if root and (dialog := scene.blocker(root)):
-            refusal = self._refusal(Status.NOT_VISIBLE, thing, "it is covered", "Answer it first.")
-            refusal.cover = self._refs.element(dialog)
+    def _check_usable(self, target: UiElement, intent: Intent, snapshot: AppSnapshot) -> None:
+        """Refuses a target that is covered, disabled, or unsuitable for the action."""
+        root = snapshot.elements.get(target.root.id)
+        if root and (dialog := snapshot.blocking_dialog(root)):
+            refusal = self._refusal(Status.NOT_VISIBLE, target, "it is covered", "Answer it first.")
+            refusal.cover = self._refs.describe(dialog)
             raise refusal
-        menus = [above for above in thing.ancestors() if above.role in MENU_ITEMS]
-        is_disabled = any(each.has("disabled") for each in (thing, *menus))
-        if is_disabled and intent.action not in LOOKING:
+        menus = [each for each in target.ancestors() if each.role in MENU_ITEMS]
+        if any(each.has("disabled") for each in (target, *menus)) and not intent.spec.is_harmless:
             fix = "Find out what the app needs first."
-            raise self._refusal(Status.NOT_ENABLED, thing, "it is disabled", fix)
-        if intent.action in ("fill", "type") and thing.has("readonly"):
-            raise self._refusal(Status.NOT_ENABLED, thing, "it is read-only", "Choose another.")
-        if intent.action == "fill" and not (thing.takes_text or thing.role == "slider"):
-            fix = "Name a text field. For a list use select, and where the app has no tree, type."
-            refusal = self._refusal(Status.NOT_ENABLED, thing, "it takes no text", fix)
-            refusal.may_pass = False
-            raise refusal
-        opens_more = thing.role in MENU_ITEMS and thing.children
-        if thing.has("hidden") and (
-            intent.action != "click" or opens_more or thing.role == "option"
-        ):
-            opener = next((a for a in thing.ancestors() if a.box and a.role in CONTROLS), thing)
-            fix = f"Open it first: skfiy act click --ref {self._refs.element(opener).ref}"
-            refusal = self._refusal(Status.NOT_VISIBLE, thing, "it is in a closed menu", fix)
-            refusal.may_pass = False
-            raise refusal
+            raise self._refusal(Status.NOT_ENABLED, target, "it is disabled", fix)
+        if intent.action in TYPING_ACTIONS and target.has("readonly"):
+            raise self._refusal(Status.NOT_ENABLED, target, "it is read-only", "Choose another.")
+        if intent.action == "fill" and not (target.takes_text or target.role == "slider"):
+            fix = "Name a text field. Use select for a list, and type for an app with no tree."
+            raise self._refusal(Status.NOT_ENABLED, target, "it takes no text", fix, may_pass=False)
+        opens_submenu = target.role in MENU_ITEMS and target.children
+        works_while_hidden = intent.action == "click" and not opens_submenu
+        if target.has("hidden") and (target.role == "option" or not works_while_hidden):
+            openers = (each for each in target.ancestors() if each.box and each.role in CONTROLS)
+            click = Call("act", "click", ref=self._refs.ref_of(next(openers, target)))
+            reason, open_it = "it is in a closed menu", Fix("Open it first: {}", click)
+            raise self._refusal(Status.NOT_VISIBLE, target, reason, open_it, may_pass=False)
 
-    async def _option(self, field: UiElement, text: str) -> UiElement:
-        full = (await self._eye.with_menus()).elements.get(field.id, field)
+    async def _find_option(self, field: UiElement, text: str) -> UiElement:
+        with_menus = await self._monitor.snapshot_with_menus()
         options = [
-            t for t in full.descendants() if t.role in (*CHOICES, *MENU_ITEMS, "tab") and t.name
+            each
+            for each in with_menus.elements.get(field.id, field).descendants()
+            if each.role in (*CHOICES, *MENU_ITEMS, "tab") and each.name
         ]
-        grades = {t: grade for t in options if (grade := grade_of(text, t.name)) is not None}
-        found = [t for t in grades if grades[t] == min(grades.values())]
+        matches = {option: match_name(text, option.name) for option in options}
+        best = min(matches.values(), default=NameMatch.NONE)
+        found = [option for option in options if matches[option] == best != NameMatch.NONE]
         if len(found) != 1:
             status = Status.AMBIGUOUS if found else Status.NOT_FOUND
             reason = f"{len(found) or 'none'} of its options fit that text"
-            refusal = self._refusal(status, field, reason, "Give the whole name of one.")
-            shown = (found or options)[:MAX_CHOICES]
-            refusal.candidates = [self._refs.element(each, has_ref=False) for each in shown]
-            refusal.may_pass = not options
+            fix = "Give the whole name of one."
+            refusal = self._refusal(status, field, reason, fix, may_pass=not options)
+            listed = (found or options)[:MAX_LISTED_OPTIONS]
+            refusal.candidates = [self._refs.describe(each, has_ref=False) for each in listed]
             raise refusal
         if found[0].has("disabled"):
             raise self._refusal(Status.NOT_ENABLED, found[0], "it is disabled", "Choose another.")
         return found[0]
 
-    def _answer(self, intent: Intent, scene: AppSnapshot, front: UiElement) -> Errand:
+    def _resolve_dialog_answer(self, intent: Intent, front: UiElement) -> ResolvedAction:
         if intent.text is not None:
             fix = "Fill the dialog's field first, then accept."
             raise BadInput("usage", "In a desktop app, accept takes no text.", fix)
         if not front.is_dialog:
-            fix = "Run `skfiy observe` to see what is there."
-            raise StepRefused(Status.NOT_FOUND, "no dialog is open", fix, may_pass=True)
+            raise StepRefused(Status.NOT_FOUND, "no dialog is open", RUN_OBSERVE, may_pass=True)
         if intent.action == "dismiss":
             escape = Intent("press", chord=Chord("Escape"), foreground=intent.foreground)
-            return Errand(escape, front, front.window)
-        buttons = front.buttons
-        # The default button of a dangerous question is often Cancel.
-        agreeing = [button for button in buttons if is_confirmation(button.name)]
-        button = agreeing[0] if len(agreeing) == 1 else None
-        if not button and (default := front.default_button) and default is _last(buttons):
-            button = default
-        if not button:
-            candidates = [self._refs.element(each) for each in buttons[-MAX_CHOICES:]]
-            reason = "no one button of the dialog accepts it"
+            return ResolvedAction(escape, front, front.window)
+        if not (button := _accept_button(front)):
+            listed = front.enabled_buttons[-MAX_LISTED_OPTIONS:]
+            candidates = [self._refs.describe(each) for each in listed]
+            reason = "it is not clear which button accepts the dialog"
             raise StepRefused(Status.AMBIGUOUS, reason, "Click one.", candidates=candidates)
-        return Errand(intent, button, front.window, point_of(button, None))
+        return ResolvedAction(intent, button, front.window, _aim_point(button))
 
-    def _window(self, tab: str, scene: AppSnapshot) -> UiElement:
-        roots = [root for root in scene.roots if is_main_window(root.window)]
-        if found := next((root for root in roots if self._refs.element(root).ref == tab), None):
-            return found
-        candidates = [self._refs.element(root) for root in roots]
-        reason, fix = f"the app has no window {tab}", "Give a window's ref as --tab."
-        raise StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates)
+    def _find_window(self, ref: str, snapshot: AppSnapshot) -> UiElement:
+        for root in snapshot.main_roots:
+            if self._refs.ref_of(root) == ref:
+                return root
+        raise StepRefused(
+            Status.NOT_FOUND,
+            f"the app has no window {ref}",
+            Fix("Give a window's ref as {}.", Flag("tab")),
+            candidates=[self._refs.describe(root) for root in snapshot.main_roots],
+        )
 
-    def _refusal(self, status: Status, thing: UiElement, reason: str, fix: str) -> StepRefused:
-        element = self._refs.element(thing)
-        return StepRefused(status, reason, fix, element, may_pass=True, box=thing.box)
-
-
-def _window_at(point: Point, scene: AppSnapshot) -> Window | None:
-    return next((w for w in scene.windows if w.kind != "tooltip" and contains(w.box, point)), None)
-
-
-def _is_in(popup: Window, thing: UiElement) -> bool:
-    is_item = any(above.role in ("menu", "combobox", *MENU_ITEMS) for above in thing.ancestors())
-    return thing.window == popup or is_item
+    def _refusal(
+        self, status: Status, target: UiElement, reason: str, fix: str | Fix, may_pass: bool = True
+    ) -> StepRefused:
+        described = self._refs.describe(target)
+        return StepRefused(status, reason, fix, described, may_pass=may_pass, box=target.box)
 
 
-def _last(buttons: list[UiElement]) -> UiElement:
-    """The one furthest to the right, where GTK and macOS put the button that goes ahead."""
-    return max(buttons, key=lambda button: centre(button.box).x if button.box else 0)
+class NameMatch(IntEnum):
+    """How closely an element's name matches the name that was asked for. Lower is closer."""
+
+    EXACT = 0
+    IGNORING_CASE = 1
+    IGNORING_PUNCTUATION = 2
+    WORDS = 3
+    SUBSTRING = 4
+    NONE = 5
+
+    @property
+    def is_partial(self) -> bool:
+        return self > NameMatch.IGNORING_PUNCTUATION
+
+
+class ElementFinder:
+    """Finds the one element that a ref, a name or a point refers to."""
+
+    def __init__(self, monitor: AppMonitor, refs: RefRegistry) -> None:
+        self._monitor, self._refs = monitor, refs
+
+    async def find(
+        self, query: TargetQuery, snapshot: AppSnapshot, preferred: tuple[str, ...] = CONTROLS
+    ) -> UiElement:
+        """Finds an element. Closed menus are searched only if no visible name matches in full."""
+        snapshot = await self._monitor.add_ocr_text(snapshot)
+        if query.at:
+            return _element_at(query.at, snapshot)
+        if query.ref:
+            return await self.find_by_ref(query.ref, snapshot)
+        match, found = await self._find_by_name(query, snapshot, preferred)
+        if match.is_partial and not snapshot.treeless_roots:
+            snapshot = await self._monitor.snapshot_with_menus()
+            menu_match, in_menus = await self._find_by_name(query, snapshot, preferred)
+            if menu_match < match:
+                found = in_menus
+        if not found:
+            raise self._not_found(query, snapshot)
+        if len(found) > 1:
+            raise StepRefused(
+                Status.AMBIGUOUS,
+                f"{len(found)} elements fit {query}",
+                Fix("Choose one with {}.", Flag("ref")),
+                candidates=[self._refs.describe(each) for each in found[:MAX_CANDIDATES]],
+            )
+        return found[0]
+
+    async def find_by_ref(self, ref: str, snapshot: AppSnapshot) -> UiElement:
+        id = self._refs.id_of(ref)
+        if id and id not in snapshot.elements and not snapshot.treeless_roots:
+            snapshot = await self._monitor.snapshot_with_menus()
+        return self._refs.resolve(ref, snapshot)
+
+    async def _find_by_name(
+        self, query: TargetQuery, snapshot: AppSnapshot, preferred: tuple[str, ...]
+    ) -> tuple[NameMatch, list[UiElement]]:
+        """Returns the elements that tie for the best rank, and how closely their name matches."""
+        elements: Iterable[UiElement] = snapshot.elements.values()
+        if query.within:
+            elements = (await self.find_by_ref(query.within, snapshot)).descendants()
+        ranked = []
+        for element in elements:
+            if query.role not in (None, element.role):
+                continue
+            if element.role != "text" and not is_listed(element):
+                continue
+            match = row_match = NameMatch.EXACT
+            if query.name:
+                match = match_name(query.name, element.name)
+            if query.row and match is not NameMatch.NONE:
+                row_match = match_name(query.row, self._refs.row_text(element))
+            if NameMatch.NONE in (match, row_match):
+                continue
+            rank = (
+                match.is_partial,
+                bool(snapshot.blocking_dialog(element)),
+                element.role not in preferred,
+                element.has("hidden"),
+                element.role not in CONTROLS,
+                not element.parent,
+                match,
+                row_match,
+                element.has("disabled"),
+            )
+            ranked.append((rank, match, element))
+        if not ranked:
+            return NameMatch.NONE, []
+        best_rank, best_match, _ = min(ranked, key=lambda entry: entry[0])
+        found = [element for rank, _, element in ranked if rank == best_rank]
+        # To a person, a row and its only cell are one element, and so is a button in a button.
+        outermost = [each for each in found if not any(up in found for up in each.ancestors())]
+        return best_match, outermost
+
+    def _not_found(self, query: TargetQuery, snapshot: AppSnapshot) -> StepRefused:
+        if not snapshot.roots:
+            return no_window_refusal()
+        listed = (each for each in snapshot.elements.values() if each.name and is_listed(each))
+        by_name = {normalize_name(element.name): element for element in listed}
+        wanted = normalize_name(query.name or "")
+        similar = get_close_matches(wanted, by_name, MAX_CANDIDATES // 2, 0.5)
+        fix = RUN_OBSERVE
+        if snapshot.left_out:
+            fix = Fix("{} Only the visible rows of a long list are read, so scroll it.", fix)
+        candidates = [self._refs.describe(by_name[name]) for name in similar]
+        reason = f"nothing fits {query}"
+        return StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates, may_pass=True)
+
+
+def no_window_refusal() -> StepRefused:
+    reason, fix = "the app has no window on screen", "If it has quit, end the run."
+    return StepRefused(Status.NOT_FOUND, reason, fix, may_pass=True)
+
+
+def normalize_name(name: str) -> str:
+    """Folds a name's case, and drops the dots or colon that menu items and labels end in."""
+    return collapse_spaces(name).rstrip(".…:： ").casefold()
+
+
+def match_name(wanted: str, name: str) -> NameMatch:
+    if not name or not wanted.strip():
+        return NameMatch.NONE
+    if collapse_spaces(wanted) == collapse_spaces(name):
+        return NameMatch.EXACT
+    if collapse_spaces(wanted).casefold() == collapse_spaces(name).casefold():
+        return NameMatch.IGNORING_CASE
+    wanted, name = normalize_name(wanted), normalize_name(name)
+    if not wanted:
+        return NameMatch.NONE
+    if wanted == name:
+        return NameMatch.IGNORING_PUNCTUATION
+    if re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", name):
+        return NameMatch.WORDS
+    # Many scripts put no spaces between words.
+    if not wanted.isascii() and wanted in name:
+        return NameMatch.SUBSTRING
+    return NameMatch.NONE
+
+
+def _preferred_roles(intent: Intent) -> tuple[str, ...]:
+    """Returns the roles that the action means, if several elements have the target's name."""
+    if intent.spec.prefers != "field":
+        return CONTROLS
+    return TEXT_FIELDS if intent.action in TYPING_ACTIONS else OPTION_LISTS
+
+
+def _aim_point(element: UiElement, query: TargetQuery | None = None) -> Point | None:
+    """Returns where the pointer goes. In a line that OCR found, that is the word asked for."""
+    if query and query.at:
+        return query.at
+    if query and (wanted := normalize_name(query.name or "").split()):
+        for word in element.ocr_words:
+            if word.box and match_name(wanted[0], word.name) is not NameMatch.NONE:
+                return centre(word.box)
+    return centre(element.box) if element.box else None
+
+
+def _element_at(point: Point, snapshot: AppSnapshot) -> UiElement:
+    """Returns the smallest control at the point, or else the smallest element there."""
+    window = next((each for each in snapshot.windows if contains(each.box, point)), None)
+    if not window:
+        reason = f"the point {point.x:g},{point.y:g} is in no window of the app"
+        raise StepRefused(Status.NOT_FOUND, reason, "Take a screenshot, and choose a point in it.")
+    is_popup = window.kind == "popup"
+    hits = [
+        element
+        for element in snapshot.elements.values()
+        if element.box and contains(element.box, point)
+        if element.window == window or (is_popup and contains(window.box, centre(element.box)))
+    ]
+    if not hits:
+        raise StepRefused(Status.NOT_FOUND, "the window there is still opening", "", may_pass=True)
+    if is_popup:  # The elements beneath a pop-up would not get the input.
+        menus = ("menubar", "menu", "combobox")
+        hits = [each for each in hits if each.window == window or each.is_inside(*menus)] or hits
+    controls = [element for element in hits if element.role in CONTROLS]
+    return min(reversed(controls or hits), key=lambda element: area(element.box))
+
+
+def _window_at(point: Point, snapshot: AppSnapshot) -> Window | None:
+    windows = (window for window in snapshot.windows if window.kind != "tooltip")
+    return next((window for window in windows if contains(window.box, point)), None)
+
+
+def _accept_button(dialog: UiElement) -> UiElement | None:
+    buttons = dialog.enabled_buttons
+    agreeing = [button for button in buttons if is_confirmation(button.name)]
+    if len(agreeing) == 1:
+        return agreeing[0]
+    # A dangerous question's default button is often Cancel. So the default counts only if it is
+    # the rightmost, where GTK and macOS put the button that goes ahead.
+    rightmost = max(buttons, key=lambda each: centre(each.box).x if each.box else 0, default=None)
+    return rightmost if rightmost is dialog.default_button else None

@@ -1,7 +1,6 @@
-"""What an input would really set off, for the gates."""
+"""Works out what an input would activate or run, so that the gate and the policy can judge it."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,7 +11,6 @@ from skfiy.model.errors import BadInput
 from skfiy.model.intents import Chord, Intent, Placement
 from skfiy.surfaces.native.backend import DesktopApp, format_shortcut
 from skfiy.surfaces.native.monitor import AppMonitor
-from skfiy.surfaces.native.sending import KEYED
 from skfiy.surfaces.native.snapshot import (
     BUTTONS,
     CHOICES,
@@ -21,196 +19,225 @@ from skfiy.surfaces.native.snapshot import (
     UiElement,
     is_main_window,
 )
+from skfiy.surfaces.native.targets import TYPING_ACTIONS, ResolvedAction
 from skfiy.surfaces.terminal.foreground import terminal_of
 from skfiy.surfaces.terminal.line import InputLine, KeyResult, key_sequence
 
-MAX_QUESTION = 5000
+MAX_QUESTION_LENGTH = 5000
+TERMINAL_NAME = re.compile(
+    r"term|konsole|console|ghostty|alacritty|kitty|rxvt|tilix|ptyxis|guake|yakuake|warp|^foot$|^st$",
+    re.IGNORECASE,
+)
+PASTE_LABEL = re.compile(r"paste|einfügen|coller|pegar|粘贴|貼上|ペースト|貼り付け", re.IGNORECASE)
+NON_PASTING_ACTIONS = ("click", "double-click", "switch")
+"""In a terminal, these paste nothing unless their target is a Paste control."""
+LINE_NOT_EMPTY = "the terminal's line may contain text from before the run"
+LINE_SWITCHED = "the terminal may have switched to another command line since this one was begun"
+MAY_PASTE = "a terminal may paste on this input, and its shell would run the pasted text"
 
 
 async def triggers_of(
-    intent: Intent,
-    thing: UiElement | None,
-    others: Iterable[UiElement],
-    scene: AppSnapshot,
-    eye: AppMonitor,
+    action: ResolvedAction, snapshot: AppSnapshot, monitor: AppMonitor
 ) -> Triggers:
-    """`thing` gets the input, and `others` are set off with it: an option, where a drag ends."""
-    root = thing.root if thing else scene.front
-    keys = _keys(intent, thing)
-    set_off, nearby = list(others), []
-    if intent.action in KEYED:
-        set_off += await _by_keys(keys, thing, scene, eye)
-        if "Enter" in {key.key for key in keys} and root and not set_off:
-            nearby = root.buttons
-    elif thing:
-        set_off.append(thing)
-    # Where no button says that it is the default one, any of a dialog's may be.
-    is_dialog = bool(root and root.is_dialog)
-    labels = [label for each in (*set_off, *nearby * is_dialog) for label in _labels(each)]
-    is_enter = bool(thing and thing.takes_text and any(key.key == "Enter" for key in keys))
+    """Lists what the action would activate. All but keyboard actions activate their target."""
+    target = action.target
+    root = target.root if target else snapshot.front
+    dialog = root if root and root.is_dialog else None
+    keys = _keys_pressed(action.intent, target)
+    presses_enter = any(key.key == "Enter" for key in keys)
+    activated = [each for each in (action.option, action.destination) if each]
+    nearby = []
+    if action.uses_keyboard:
+        activated += await _activated_by_keys(keys, target, snapshot, monitor)
+        if presses_enter and root and not activated:
+            nearby = root.enabled_buttons
+    elif target:
+        activated.append(target)
+    # If none of a dialog's buttons is marked as the default, Enter may press any of them.
+    gated = activated + nearby if dialog else activated
     return Triggers(
-        labels=tuple(dict.fromkeys(labels)),
-        question=_question(root) if root and is_dialog else "",
-        nearby=tuple(each.name for each in nearby),
-        submits=is_enter,
-        placement=_placement(thing) if thing and set_off == [thing] else Placement(),
-        choices_beside=_ticked(root) if root and is_dialog else (),
-        is_on_empty_cell=bool(thing and keys == [Chord("Delete")] and _is_empty_cell(thing)),
+        labels=tuple(dict.fromkeys(label for each in gated for label in _labels(each))),
+        question=_question(dialog) if dialog else "",
+        nearby=tuple(button.name for button in nearby),
+        submits=bool(target and target.takes_text and presses_enter),
+        placement=_placement(target) if target and activated == [target] else Placement(),
+        choices_beside=_checked_options(dialog) if dialog else (),
+        is_on_empty_cell=bool(target and keys == [Chord("Delete")] and _is_empty_cell(target)),
     )
 
 
-def _placement(thing: UiElement) -> Placement:
-    group = next((each.name for each in thing.ancestors() if each.name and each.parent), "")
-    # A mark in a dialog does nothing yet. It is judged with the button that applies it.
-    if thing.role == "tab" or (thing.role in ("checkbox", "radio") and thing.root.is_dialog):
-        return Placement("disclosure")
-    row = next((each for each in (thing, *thing.ancestors()) if each.role in CHOICES), None)
-    is_popup = any(each.role in ("menu", "combobox") for each in thing.ancestors())
-    if not row or is_popup or thing.role in BUTTONS or not is_main_window(thing.root.window):
-        return Placement(group=group)
-    is_first = not (row.parent and row.parent.role == "row") or row.parent.children[0] is row
-    return Placement("row", is_title=is_first)
-
-
-def _ticked(root: UiElement) -> tuple[str, ...]:
-    marks = (each for each in root.descendants() if each.role in ("checkbox", "radio"))
-    return tuple(each.name for each in marks if each.has("checked"))
-
-
-def _is_empty_cell(thing: UiElement) -> bool:
-    """And so is all that is selected with it. `thing` may be the table that has the focus."""
-    table = next((each for each in (thing, *thing.ancestors()) if each.role == "table"), None)
-    if not table:
-        return False
-    cells = [t for t in table.descendants() if t is thing or t.has("selected") or t.has("focused")]
-    return bool(cells) and all(t.role == "cell" and not (t.name or t.node.value) for t in cells)
-
-
-def _keys(intent: Intent, thing: UiElement | None) -> list[Chord]:
+def _keys_pressed(intent: Intent, target: UiElement | None) -> list[Chord]:
+    """Returns the keys that could activate a control. Text that stays in its field has none."""
     if intent.chord:
         return [intent.chord]
-    is_only_text = intent.action == "fill" or (
-        thing and thing.takes_text and thing.has("multiline")
-    )
-    if intent.action not in ("type", "fill") or is_only_text:
+    if intent.action not in TYPING_ACTIONS or intent.action == "fill" or _is_text_area(target):
         return []
     names = {"\n": "Enter", "\r": "Enter", "\t": "Tab"}
     return [Chord(names.get(character, character)) for character in intent.text or ""]
 
 
-async def _by_keys(
-    keys: list[Chord], thing: UiElement | None, scene: AppSnapshot, eye: AppMonitor
+async def _activated_by_keys(
+    keys: list[Chord], target: UiElement | None, snapshot: AppSnapshot, monitor: AppMonitor
 ) -> list[UiElement]:
-    root = thing.root if thing else scene.front
+    root = target.root if target else snapshot.front
     if not root or not keys:
         return []
-    if scene.menu and (items := _in_open_menu(keys, scene)):
+    if snapshot.open_popup and (items := _activated_in_open_menu(keys, snapshot)):
         return items
-    names, found = [key.key for key in keys], []
+    names = [key.key for key in keys]
     if "Tab" in names and {" ", "Enter"} & set(names[names.index("Tab") :]):
-        return root.buttons  # Nobody can say where the focus is by then.
-    if thing and thing.role in BUTTONS and {" ", "Enter"} & set(names):
-        found.append(thing)
-    elif "Enter" in names and not (thing and thing.takes_text and thing.has("multiline")):
-        found += filter(None, [root.default_button])
-    is_typing = bool(thing and thing.takes_text)
-    if shortcuts := {format_shortcut(key) for key in keys if _may_be_shortcut(key, is_typing)}:
-        full = await eye.with_menus()
-        owner = full.elements.get(root.id)
-        every = [*owner.descendants()] if owner else []
-        every += [t for r in full.roots if r.role == "menubar" for t in r.descendants()]
-        found += [t for t in every if t.node.shortcut in shortcuts and not t.has("disabled")]
-    return found
+        return root.enabled_buttons  # After a Tab, the focus could be on any of them.
+    activated = []
+    if target and target.role in BUTTONS and {" ", "Enter"} & set(names):
+        activated.append(target)
+    elif "Enter" in names and not _is_text_area(target) and (default := root.default_button):
+        activated.append(default)
+    is_in_field = bool(target and target.takes_text)
+    if shortcuts := {format_shortcut(key) for key in keys if _may_be_shortcut(key, is_in_field)}:
+        with_menus = await monitor.snapshot_with_menus()
+        window = with_menus.elements.get(root.id)
+        menu_bars = [each for each in with_menus.roots if each.role == "menubar"]
+        activated += [
+            element
+            for scope in filter(None, (window, *menu_bars))
+            for element in scope.descendants()
+            if element.node.shortcut in shortcuts and not element.has("disabled")
+        ]
+    return activated
 
 
-def _in_open_menu(keys: list[Chord], scene: AppSnapshot) -> list[UiElement]:
-    items = [t for t in scene.elements.values() if t.role in (*MENU_ITEMS, "option") and t.box]
-    items = [t for t in items if any(a.role in ("menu", "menuitem") for a in t.ancestors())]
+def _activated_in_open_menu(keys: list[Chord], snapshot: AppSnapshot) -> list[UiElement]:
+    items = [
+        each
+        for each in snapshot.elements.values()
+        if each.role in (*MENU_ITEMS, "option") and each.box and each.is_inside("menu", "menuitem")
+    ]
+    # A letter may be the mnemonic of any item whose name contains it.
     letters = {key.key.casefold() for key in keys if len(key.key) == 1 and key.key != " "}
-    confirms = any(key.key in ("Enter", " ") for key in keys)
-    marked = [item for item in items if item.has("selected") or item.has("focused")]
-    # A letter may be the underlined one of any item that has it.
-    lettered = [item for item in items if letters & set(item.name.casefold())]
-    return lettered + ((marked or items) if confirms else [])
+    activated = [item for item in items if letters & set(item.name.casefold())]
+    if any(key.key in ("Enter", " ") for key in keys):
+        highlighted = [item for item in items if item.has("selected") or item.has("focused")]
+        activated += highlighted or items
+    return activated
 
 
-def _may_be_shortcut(key: Chord, is_typing: bool) -> bool:
+def _may_be_shortcut(key: Chord, is_in_field: bool) -> bool:
     if set(key.modifiers) - {"Shift"} or (key.key[0] == "F" and key.key[1:].isdigit()):
         return True
-    return not is_typing and key.key in ("Delete", "Backspace", "Insert")
+    return not is_in_field and key.key in ("Delete", "Backspace", "Insert")
 
 
-def _labels(thing: UiElement) -> list[str]:
-    """A nameless button goes by what its developer calls it, and an item also by its menu."""
-    if thing.takes_text or not thing.parent:
+def _is_text_area(element: UiElement | None) -> bool:
+    return element is not None and element.takes_text and element.has("multiline")
+
+
+def _labels(element: UiElement) -> list[str]:
+    """Returns a control's name, or its id if it has none, and the name of the menu it is in."""
+    if element.takes_text or not element.parent:
         return []
-    menus = [above.name for above in thing.ancestors() if above.role in MENU_ITEMS][:1]
-    return [label for label in (thing.name or thing.node.id, *menus) if label]
+    menu = next((each.name for each in element.ancestors() if each.role in MENU_ITEMS), "")
+    return [label for label in (element.name or element.node.id, menu) if label]
 
 
-def _question(root: UiElement) -> str:
+def _question(dialog: UiElement) -> str:
+    """Returns a dialog's title and message, without the text of its buttons and lists."""
     texts = [
         each.name or each.node.value or ""
-        for each in root.descendants()
+        for each in dialog.descendants()
         if each.role in ("text", "heading") or (each.has("readonly") and not each.has("password"))
-        if not any(above.role in (*BUTTONS, "listbox", "table") for above in each.ancestors())
+        if not each.is_inside(*BUTTONS, "listbox", "table")
     ]
-    return "\n".join(filter(None, [root.name, *texts]))[:MAX_QUESTION]
+    return "\n".join(filter(None, [dialog.name, *texts]))[:MAX_QUESTION_LENGTH]
 
 
-TERMINALS = re.compile(
-    r"term|konsole|console|ghostty|alacritty|kitty|rxvt|tilix|ptyxis|guake|yakuake|warp|^foot$|^st$",
-    re.IGNORECASE,
-)
-PASTE = re.compile(r"paste|einfügen|coller|pegar|粘贴|貼上|ペースト|貼り付け", re.IGNORECASE)
-UNSEEN = "the terminal's line may hold text from before the run"
-MOVED = "the terminal may have turned to another line since this one was begun"
-PASTED = "a terminal may paste at this, and its shell would run what it got"
-IDLE = ("hover", "scroll", "close")
+def _placement(element: UiElement) -> Placement:
+    root = element.root
+    # A check box in a dialog does nothing yet. It is judged with the button that applies it.
+    if element.role == "tab" or (element.role in ("checkbox", "radio") and root.is_dialog):
+        return Placement("disclosure")
+    row = next((each for each in (element, *element.ancestors()) if each.role in CHOICES), None)
+    is_in_popup = element.is_inside("menu", "combobox") or not is_main_window(root.window)
+    if not row or is_in_popup or element.role in BUTTONS:
+        group = next((each.name for each in element.ancestors() if each.name and each.parent), "")
+        return Placement(group=group)
+    is_first = not (row.parent and row.parent.role == "row") or row.parent.children[0] is row
+    return Placement("row", is_title=is_first)
 
 
-class CommandLine:
-    """Nothing can see such a shell's line, so it is followed from the keys alone."""
+def _checked_options(dialog: UiElement) -> tuple[str, ...]:
+    options = (each for each in dialog.descendants() if each.role in ("checkbox", "radio"))
+    return tuple(option.name for option in options if option.has("checked"))
+
+
+def _is_empty_cell(target: UiElement) -> bool:
+    """Tells whether the target and all that is selected in its table are empty cells."""
+    # The target may be the table itself, if that has the focus.
+    table = next((each for each in (target, *target.ancestors()) if each.role == "table"), None)
+    if not table:
+        return False
+    selected = [
+        each
+        for each in table.descendants()
+        if each is target or each.has("selected") or each.has("focused")
+    ]
+    return bool(selected) and all(
+        each.role == "cell" and not (each.name or each.node.value) for each in selected
+    )
+
+
+class TerminalAppTracker:
+    """Reconstructs the shell command that is typed into a terminal app, over any number of steps.
+
+    The shell's line cannot be read from outside, so it is followed from the keys alone.
+    """
 
     def __init__(self, app: DesktopApp, is_launched: bool) -> None:
         self._app = app
-        self.line = InputLine(doubt="" if is_launched else UNSEEN)
-        """Set it to the `line` of what was followed, once that is sent."""
+        self.line = InputLine(doubt="" if is_launched else LINE_NOT_EMPTY)
+        """The line so far. The caller sets it to a prediction's `line` once that input is sent."""
 
-    def follow(self, intent: Intent, thing: UiElement | None, scene: AppSnapshot) -> KeyResult:
-        line, chord = self.line, intent.chord
-        if intent.action in IDLE or not self._is_terminal(thing, scene):
-            return KeyResult(line, "", "", submits=False, is_harmless=True)
-        if intent.action in ("type", "fill"):
-            # Its ctrl+a goes to the start of the line, and selects nothing.
-            return line.type("\x01" * (intent.action == "fill") + (intent.text or ""))
-        if chord and not _is_the_apps(chord):
+    def predict(self, action: ResolvedAction, snapshot: AppSnapshot) -> KeyResult:
+        """Returns what the action would do to the shell's line, and what it would run."""
+        intent, target, line = action.intent, action.target, self.line
+        no_effect = KeyResult(line, "", "", submits=False, is_harmless=True)
+        if intent.spec.only_looks or intent.action == "close":
+            return no_effect
+        if not self._is_terminal(target, snapshot):
+            return no_effect
+        if intent.action in TYPING_ACTIONS:
+            # `fill` begins with ctrl+a, which in a shell goes to the start of the line.
+            prefix = "\x01" if intent.action == "fill" else ""
+            return line.type(prefix + (intent.text or ""))
+        chord = intent.chord
+        if chord and not _is_terminal_shortcut(chord):
             with suppress(BadInput):
                 return line.type(key_sequence(chord))
         if chord and chord.key.casefold() == "c":
-            return KeyResult(line, "", "", submits=False, is_harmless=True)
-        is_plain = intent.action in ("click", "double-click", "switch")
-        may_paste = not is_plain or bool(thing and PASTE.search(thing.name))
-        return KeyResult(replace(line, doubt=MOVED), "", PASTED * may_paste, False, not may_paste)
+            return no_effect
+        line = replace(line, doubt=LINE_SWITCHED)
+        if intent.action not in NON_PASTING_ACTIONS or (target and PASTE_LABEL.search(target.name)):
+            return KeyResult(line, "", MAY_PASTE, submits=False, is_harmless=False)
+        return KeyResult(line, "", "", submits=False, is_harmless=True)
 
-    def _is_terminal(self, thing: UiElement | None, scene: AppSnapshot) -> bool:
-        if thing and thing.has("terminal"):
+    def _is_terminal(self, target: UiElement | None, snapshot: AppSnapshot) -> bool:
+        if target and target.has("terminal"):
             return True
-        if scene.front and scene.front.is_dialog:
+        if snapshot.front and snapshot.front.is_dialog:
             return False
-        return any(map(TERMINALS.search, self._app.names)) or (
-            bool(scene.bare) and _has_a_terminal(self._app.pid)
-        )
+        if any(map(TERMINAL_NAME.search, self._app.names)):
+            return True
+        return bool(snapshot.treeless_roots) and _has_child_on_own_tty(self._app.pid)
 
 
-def _is_the_apps(chord: Chord) -> bool:
-    """The terminal app keeps these for itself."""
-    held = set(chord.modifiers)
-    return "Meta" in held or ("Shift" in held and ("Control" in held or chord.key == "Insert"))
+def _is_terminal_shortcut(chord: Chord) -> bool:
+    """Tells whether a terminal app handles the chord itself, and does not pass it to the shell."""
+    if "Meta" in chord.modifiers:
+        return True
+    return "Shift" in chord.modifiers and ("Control" in chord.modifiers or chord.key == "Insert")
 
 
-def _has_a_terminal(pid: int) -> bool:
+def _has_child_on_own_tty(pid: int) -> bool:
     with suppress(psutil.Error):
-        found = {terminal_of(child.pid) for child in psutil.Process(pid).children()}
-        return bool(found - {None, terminal_of(pid)})
+        ttys = {terminal_of(child.pid) for child in psutil.Process(pid).children()}
+        return bool(ttys - {None, terminal_of(pid)})
     return False

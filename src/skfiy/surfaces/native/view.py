@@ -1,13 +1,14 @@
-"""Things as the caller sees them. A ref means one element under one name, and is never reused."""
+"""Presents an app's elements to the caller: their refs, and the outline that a view shows."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from skfiy.core.surface import StepRefused, Target, ViewLine
 from skfiy.model.elements import Element
+from skfiy.model.fixes import Call, Fix
 from skfiy.model.steps import Status
-from skfiy.surfaces.native.geometry import is_level_with
-from skfiy.surfaces.native.monitor import Habits
+from skfiy.surfaces.native.geometry import is_on_same_line
+from skfiy.surfaces.native.monitor import AmbientChanges
 from skfiy.surfaces.native.snapshot import (
     CHOICES,
     CONTROLS,
@@ -15,156 +16,177 @@ from skfiy.surfaces.native.snapshot import (
     MENU_ITEMS,
     AppSnapshot,
     UiElement,
-    is_telling,
 )
 
-STATES = (
+REPORTED_STATES = (
     *("disabled", "readonly", "checked", "mixed", "pressed", "selected", "expanded", "collapsed"),
     *("busy", "modal", "default", "focused", "password", "offscreen"),
 )
-ROW_LENGTH = 200
+SCROLLABLE = ("scrollarea", "listbox")
+MAX_ROW_LENGTH = 200
 
 
-class _Meaning(NamedTuple):
+class _RefEntry(NamedTuple):
+    """The element that a ref stands for, as it was when the ref was issued."""
+
     id: int
     role: str
     name: str
     row: str
 
 
-class Refs:
-    def __init__(self, habits: Habits, prefix: str) -> None:
-        self._habits, self._prefix = habits, prefix
-        self._meanings: dict[str, _Meaning] = {}
-        self._latest: dict[int, str] = {}
+class RefRegistry:
+    """Issues and resolves refs. A ref means one element under one name, and is never reused."""
 
-    def element(self, thing: UiElement, has_ref: bool = True) -> Element:
-        states = tuple(state for state in STATES if thing.has(state))
-        value = None if thing.has("password") else thing.node.value
-        if thing.has("password") and thing.node.value:
+    def __init__(self, ambient: AmbientChanges, prefix: str) -> None:
+        self._ambient, self._prefix = ambient, prefix
+        self._entries: dict[str, _RefEntry] = {}
+        self._ref_by_id: dict[int, str] = {}
+
+    def describe(self, element: UiElement, has_ref: bool = True) -> Element:
+        """Returns the element as an answer shows it, which is without a password's value."""
+        states = tuple(state for state in REPORTED_STATES if element.has(state))
+        value = None if element.has("password") else element.node.value
+        if element.has("password") and element.node.value:
             states += ("filled",)
-        ref = self._ref(thing) if has_ref else None
-        row = self._meanings[ref].row if ref else ""
-        return Element(thing.role, thing.name, value, states, ref, row)
+        ref = self.ref_of(element) if has_ref else None
+        row = self._entries[ref].row if ref else ""
+        return Element(element.role, element.name, value, states, ref, row)
 
-    def target(self, thing: UiElement) -> Target:
-        # A click on the field that has the caret, or on what is chosen, has nothing to do.
-        is_done = thing.has("focused") if thing.takes_text else thing.has("selected")
-        is_control = thing.role in CONTROLS and not is_done
-        return Target(self.element(thing), is_control, thing.has("password"), thing.takes_text)
+    def as_target(self, element: UiElement) -> Target:
+        # A click on the focused field, or on the selected item, is not expected to do anything.
+        is_current = element.has("focused" if element.takes_text else "selected")
+        is_control = element.role in CONTROLS and not is_current
+        is_password = element.has("password")
+        return Target(self.describe(element), is_control, is_password, element.takes_text)
 
-    def id_of(self, ref: str | None) -> int | None:
-        return self._meanings[ref].id if ref in self._meanings else None
-
-    def resolve(self, ref: str, scene: AppSnapshot) -> UiElement:
-        fix = "Run `skfiy observe` for new refs."
-        if not (meaning := self._meanings.get(ref)):
-            raise StepRefused(Status.STALE, f"{ref} is no ref of this run", fix)
-        if not (thing := scene.elements.get(meaning.id)):
-            raise StepRefused(Status.STALE, f"{ref} is gone", fix)
-        if not self._still_means(meaning, thing):
-            reason, fix = (
-                f"{ref} has changed since it was given",
-                "If it is the one, use its new ref.",
-            )
-            raise StepRefused(Status.STALE, reason, fix, candidates=[self.element(thing)])
-        return thing
-
-    def _ref(self, thing: UiElement) -> str:
-        ref = self._latest.get(thing.id)
-        if not ref or not self._still_means(self._meanings[ref], thing):
-            ref = self._latest[thing.id] = f"{self._prefix}{len(self._meanings) + 1}"
-            row = self.row(thing) if _has_twin(thing) else ""
-            self._meanings[ref] = _Meaning(thing.id, thing.role, thing.name, row)
+    def ref_of(self, element: UiElement) -> str:
+        """Returns the element's ref, and issues a new one if the element has changed."""
+        ref = self._ref_by_id.get(element.id)
+        if not ref or not self._still_matches(self._entries[ref], element):
+            ref = self._ref_by_id[element.id] = f"{self._prefix}{len(self._entries) + 1}"
+            row = self.row_text(element) if _shares_name(element) else ""
+            self._entries[ref] = _RefEntry(element.id, element.role, element.name, row)
         return ref
 
-    def _still_means(self, meaning: _Meaning, thing: UiElement) -> bool:
-        # A window's title follows its document, and a text's name is what it shows.
-        may_change = not thing.parent or thing.role in ("text", "status")
-        is_named_alike = meaning.name == thing.name or self._habits.is_restless(thing.id)
-        is_in_row = not meaning.row or not thing.box or meaning.row == self.row(thing)
-        return meaning.role == thing.role and (may_change or is_named_alike) and is_in_row
+    def id_of(self, ref: str | None) -> int | None:
+        return self._entries[ref].id if ref in self._entries else None
 
-    def row(self, thing: UiElement) -> str:
-        """The text on its line, from the nearest container that has any; or an item's menus."""
-        menus = [above.name for above in thing.ancestors() if above.role in MENU_ITEMS]
+    def resolve(self, ref: str, snapshot: AppSnapshot) -> UiElement:
+        """Returns the element that a ref stands for. Refuses the step if the ref is stale."""
+        fix = Fix("Run {} for new refs.", Call("observe"))
+        if not (entry := self._entries.get(ref)):
+            raise StepRefused(Status.STALE, f"{ref} is not a ref of this run", fix)
+        if not (element := snapshot.elements.get(entry.id)):
+            raise StepRefused(Status.STALE, f"{ref} is gone", fix)
+        if not self._still_matches(entry, element):
+            raise StepRefused(
+                Status.STALE,
+                f"{ref} has changed since it was given",
+                "If it is still the right element, use its new ref.",
+                candidates=[self.describe(element)],
+            )
+        return element
+
+    def row_text(self, element: UiElement) -> str:
+        """Returns the text on the same line as the element, or the path to a menu item."""
+        menus = [each.name for each in element.ancestors() if each.role in MENU_ITEMS]
         if menus:
-            return " > ".join(reversed(menus))[:ROW_LENGTH]
-        for above in thing.ancestors() if (box := thing.box) else ():
+            return " > ".join(reversed(menus))[:MAX_ROW_LENGTH]
+        if not (box := element.box):
+            return ""
+        for ancestor in element.ancestors():
             texts = [
                 other.node.name
-                for other in above.descendants()
-                if other.role in ("text", *CHOICES) and other.node.name not in ("", thing.name)
-                if box and other.box and is_level_with(other.box, box)
-                if not self._habits.is_restless(other.id)
+                for other in ancestor.descendants()
+                if other.role in ("text", *CHOICES) and other.node.name not in ("", element.name)
+                if other.box and is_on_same_line(other.box, box)
+                if not self._ambient.keeps_changing(other.id)
             ]
             if texts:
-                return " ".join(texts)[:ROW_LENGTH]
+                return " ".join(texts)[:MAX_ROW_LENGTH]
         return ""
 
-
-def _has_twin(thing: UiElement) -> bool:
-    if thing.role not in CONTROLS:
-        return False
-    return thing.root.namesakes[thing.role, thing.name] > 1
-
-
-HOLDERS = ("scrollarea", "listbox")
-"""They are worth a ref for scrolling, though they have no name."""
+    def _still_matches(self, entry: _RefEntry, element: UiElement) -> bool:
+        # A window's title follows its document, and a text's name is its content.
+        may_be_renamed = not element.parent or element.role in ("text", "status")
+        has_same_name = entry.name == element.name or self._ambient.keeps_changing(element.id)
+        has_same_row = not entry.row or not element.box or entry.row == self.row_text(element)
+        return entry.role == element.role and (may_be_renamed or has_same_name) and has_same_row
 
 
-def squeeze(text: str) -> str:
-    return " ".join(text.split())
+def _shares_name(element: UiElement) -> bool:
+    """Tells whether another control in the window has the same role and name."""
+    return element.role in CONTROLS and element.root.name_counts[element.role, element.name] > 1
 
 
 def outline(
-    scene: AppSnapshot, refs: Refs, find: str | None, scope: UiElement | None
+    snapshot: AppSnapshot, refs: RefRegistry, find: str | None, scope: UiElement | None
 ) -> list[ViewLine]:
-    wanted = squeeze(find or "").casefold()
+    """Lists the elements of the app, or of `scope`. With `find`, lists only those that match."""
+    query = collapse_spaces(find or "").casefold()
     lines = []
-    for place, root in enumerate([scope] if scope else scene.roots):
-        for thing, depth in _shown(root, 0, wanted):
-            is_far = not any(each.box for each in (thing, *thing.descendants()))
-            rank = 0 if thing is root else 2 * place + is_far + 1
-            element = refs.element(thing, has_ref=thing.role != "text")
-            if thing.has("hidden"):
-                element.states += ("in closed menu",)
-            if thing is root and scene.blocker(thing):
-                element.states += ("behind dialog",)
-            if thing is root and any(child.words for child in thing.children):
-                element.states += ("read by OCR",)
-            lines.append(ViewLine(element, depth, rank))
+    for index, root in enumerate([scope] if scope else snapshot.roots):
+        for element, depth in _matching_elements(root, 0, query):
+            described = refs.describe(element, has_ref=element.role != "text")
+            if element.has("hidden"):
+                described.states += ("in closed menu",)
+            if element is root:
+                rank = 0
+                if snapshot.blocking_dialog(root):
+                    described.states += ("behind dialog",)
+                if any(child.ocr_words for child in root.children):
+                    described.states += ("read by OCR",)
+            elif any(each.box for each in (element, *element.descendants())):
+                rank = 2 * index + 1
+            else:
+                rank = 2 * index + 2
+            lines.append(ViewLine(described, depth, rank))
     return lines
 
 
-def is_worth_a_line(thing: UiElement) -> bool:
-    if thing.role in ("text", "img"):
-        return bool(thing.name) and not _is_repeat(thing)
-    if thing.role in HOLDERS:
-        return bool(thing.box)
-    is_idle_spinner = thing.role == "progressbar" and not (thing.node.value or thing.has("busy"))
-    is_empty_cell = (
-        thing.role == "cell" and not (thing.name or thing.node.value) and not thing.has("selected")
-    )
-    is_part = thing.role == "cell" and thing.parent is not None and thing.parent.role == "cell"
-    is_title = thing.role == "group" and any(c.name == thing.name for c in thing.children)
-    return is_telling(thing) and not (is_idle_spinner or is_empty_cell or is_part or is_title)
+def is_listed(element: UiElement) -> bool:
+    """Tells whether the element gets a line of its own in a view."""
+    role, value = element.role, element.node.value
+    if role in ("text", "img"):
+        return bool(element.name) and not _repeats_control_name(element)
+    if role in SCROLLABLE:  # These have no name, but need a ref for scrolling.
+        return bool(element.box)
+    if role == "progressbar":
+        return bool(value) or element.has("busy")
+    if role == "cell":
+        is_nested = element.parent is not None and element.parent.role == "cell"
+        return not is_nested and bool(element.name or value or element.has("selected"))
+    if role == "group" and any(child.name == element.name for child in element.children):
+        return False
+    return element.is_noticeable
 
 
-def _shown(thing: UiElement, depth: int, wanted: str) -> Iterator[tuple[UiElement, int]]:
-    """With `wanted`, what holds it, what is in that, and the way there."""
-    has_line = is_worth_a_line(thing)
-    text = f"{thing.name} {'' if thing.has('password') else thing.node.value or ''}"
-    is_match = has_line and wanted in squeeze(text).casefold()
-    rest = "" if is_match and thing.parent else wanted
-    below = [line for child in thing.children for line in _shown(child, depth + has_line, rest)]
-    if has_line and (is_match or below):
-        yield thing, depth
-    yield from below
+def collapse_spaces(text: str) -> str:
+    return " ".join(text.split())
 
 
-def _is_repeat(text: UiElement) -> bool:
-    """Whether it is only the name of the control around it, or of a field."""
-    if any(above.role in CONTROLS and text.name in above.name for above in text.ancestors()):
+def _matching_elements(
+    element: UiElement, depth: int, query: str
+) -> Iterator[tuple[UiElement, int]]:
+    """Yields each element that contains the query, with its ancestors and its descendants."""
+    has_line = is_listed(element)
+    value = "" if element.has("password") else element.node.value or ""
+    is_match = has_line and query in collapse_spaces(f"{element.name} {value}").casefold()
+    child_query = "" if is_match and element.parent else query
+    child_depth = depth + 1 if has_line else depth
+    descendants = [
+        line
+        for child in element.children
+        for line in _matching_elements(child, child_depth, child_query)
+    ]
+    if has_line and (is_match or descendants):
+        yield element, depth
+    yield from descendants
+
+
+def _repeats_control_name(text: UiElement) -> bool:
+    """Tells whether a text only repeats the name of a field, or of the control around it."""
+    if any(each.role in CONTROLS and text.name in each.name for each in text.ancestors()):
         return True
-    return any(text.root.namesakes[role, text.name] for role in FIELDS)
+    return any(text.root.name_counts[role, text.name] for role in FIELDS)

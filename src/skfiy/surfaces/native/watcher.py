@@ -1,4 +1,4 @@
-"""Follows one step in a desktop app, until the app has come to rest."""
+"""Watches a desktop app until it settles, and reports a step's effects as its answer's changes."""
 
 import asyncio
 import time
@@ -8,314 +8,349 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from skfiy.core.surface import SideEffects, StepProgress
+from skfiy.core.surface import IdleWatcher, StepProgress
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
 from skfiy.model.steps import Change
 from skfiy.surfaces.native.backend import AppNotResponding
-from skfiy.surfaces.native.classifier import ChangeClassifier, Echoes, Sorted
+from skfiy.surfaces.native.classifier import ChangeClassifier, ClassifiedChanges, EarlierEffect
 from skfiy.surfaces.native.monitor import AppMonitor
-from skfiy.surfaces.native.pixels import box_of
-from skfiy.surfaces.native.sending import KEYED
+from skfiy.surfaces.native.pixels import bounding_boxes
 from skfiy.surfaces.native.session import DesktopSession
 from skfiy.surfaces.native.snapshot import (
     MENU_ITEMS,
-    AppSnapshot,
-    Difference,
+    ElementChange,
     UiElement,
     id_of,
     is_main_window,
-    moved,
-    states_of,
-    words_of,
+    moved_elements,
 )
-from skfiy.surfaces.native.view import Refs, is_worth_a_line, squeeze
+from skfiy.surfaces.native.targets import KEYBOARD_ACTIONS
+from skfiy.surfaces.native.view import RefRegistry, collapse_spaces, is_listed
 
-COMING = ("appeared", "disappeared")
-MAX_GREYED = 8
-
-
-def tell(effects: list[Difference], refs: Refs) -> Iterator[Change]:
-    """A window that comes or goes, or a menu that closes, stands for all that is in it."""
-    whole = {e.thing.id for e in effects if e.kind in COMING and is_main_window(e.thing.window)}
-    if is_scrolled := any(each.thing.role == "scrollbar" for each in effects):
-        yield Change("scroll")
-    gone = [each.thing for each in effects if each.kind == "disappeared"]
-    menus = {_opener(thing) for thing in gone if thing.role in MENU_ITEMS} - {None}
-    yield from (Change("disappeared", Element("menu", menu.name)) for menu in menus if menu)
-    greyed = [each for each in effects if _is_greying(each)]
-    if len(greyed) > MAX_GREYED:  # A toolbar's buttons would crowd out what matters.
-        effects = [each for each in effects if not _is_greying(each)]
-        ways = Counter("disabled" if each.thing.has("disabled") else "enabled" for each in greyed)
-        for way, number in ways.items():
-            yield Change("look", text=f"controls {way}: {number}")
-    for kind, thing, was in effects:
-        is_part = thing.parent and thing.root.id in whole and kind in COMING
-        is_told = kind == "disappeared" and (is_scrolled or _opener(thing) in menus)
-        if is_part or is_told or thing.role == "scrollbar":
-            continue
-        if was:
-            yield _change(thing, was, refs)
-        elif kind == "order":
-            yield Change(kind, refs.element(thing))
-        elif kind == "appeared" and thing.is_dialog:
-            yield Change("dialog", replace(refs.element(thing), role="dialog"))
-        elif kind == "appeared" and is_worth_a_line(thing):
-            yield Change(kind, refs.element(thing, has_ref=thing.role != "text"))
-        elif is_worth_a_line(thing):
-            yield Change(kind, replace(refs.element(thing, has_ref=False), states=()))
-
-
-def _is_greying(effect: Difference) -> bool:
-    """Whether it has only become disabled, or enabled."""
-    _, thing, was = effect
-    if not was or words_of(was) != words_of(thing):
-        return False
-    return states_of(was) ^ states_of(thing) == {"disabled"}
-
-
-def _opener(item: UiElement) -> UiElement | None:
-    """The item whose menu it is in, or else that menu."""
-    above = list(item.ancestors())
-    return next(
-        (each for role in (MENU_ITEMS, ("menu",)) for each in above if each.role in role), None
-    )
-
-
-def focus_change(base: AppSnapshot, scene: AppSnapshot, by_keys: bool, refs: Refs) -> Change | None:
-    """The caret entering a field counts, and so does whatever a key does to the focus."""
-    was, now = base.focused, scene.focused
-    if not now:
-        return None
-    if not was or was.id != now.id:
-        return Change("focus", refs.element(now)) if by_keys or now.takes_text else None
-    if now.node.selection and now.node.selection != was.node.selection:
-        start, end = sorted(now.node.selection)
-        text = "" if now.has("password") else (now.node.value or "")[start:end]
-        return Change("selection", replace(refs.element(now), value=None), text)
-    return None
-
-
-def _change(thing: UiElement, was: UiElement, refs: Refs) -> Change:
-    if not thing.parent and thing.name != was.name:
-        return Change("title", text=thing.name, was=was.name)
-    element = refs.element(thing, has_ref=thing.role != "text")
-    if thing.node.name != was.node.name:
-        return Change("changed", element, was=was.name)
-    if thing.node.value != was.node.value:
-        return Change("changed", element, was=None if thing.has("password") else was.node.value)
-    lost = sorted(states_of(was) - states_of(thing))
-    return Change("changed", element, was=", ".join(lost) or None)
-
-
-REST, WINDOW_REST, PIXEL_REST = 0.03, 0.2, 0.1
-"""How long nothing must change: as a rule, after a window came or went, and for pixels."""
+TREE_QUIET_SECONDS = 0.03
+"""The app has settled once its tree has not changed for this long."""
+PIXEL_QUIET_SECONDS = 0.1
+WINDOW_QUIET_SECONDS = 0.2
 TIMER_SECONDS = 2.2
-"""An app's timers cannot be seen. An effect may take this long with no sign of work."""
-RESTLESS_SECONDS = 1.5
+"""An app's timers cannot be seen, so an effect may take this long with no sign of work."""
+ANIMATION_SECONDS = 1.5
+"""A step waits this long after its first effect for the app to stop changing."""
+START_SECONDS = 1.5
+"""The time that a new window gets to expose an accessibility tree."""
 POLL_SECONDS = 0.1
-SILENT_SECONDS = 0.5
+UNRESPONSIVE_SECONDS = 0.5
 OCR_SECONDS = 10
+MAX_TRANSIENTS = 5
+MAX_ENABLED_CHANGES = 8
+"""If more controls than this become enabled or disabled, only their number is reported."""
 
 
-class StepWatch:
-    def __init__(
-        self,
-        eye: AppMonitor,
-        seat: DesktopSession,
-        refs: Refs,
-        echoes: Echoes,
-        target: UiElement | None,
-        action: str,
-    ) -> None:
-        self._eye, self._seat, self._refs = eye, seat, refs
-        self._target, self._action, self._start = target, action, seat.desk
-        self._trial = ChangeClassifier(eye, echoes, target, action)
-        self._effects: list[Difference] = []
-        self._looking: asyncio.Task[StepProgress] | None = None
-        self._latest = StepProgress()
-        self._changed_at = self._shown_at = 0.0
-        self._is_disturbed = False
-        eye.is_in_step = True
+class NativeStartWatcher(IdleWatcher):
+    """Watches an app until its first window is filled in."""
 
-    def sent(self, is_handled: bool = False) -> None:
-        """An accessibility action may be carried out only after a button's little animation."""
-        if is_handled:
-            self._trial.prompt = REST
-        self._trial.sent_at = self._changed_at = time.monotonic()
-
-    async def progress(self, patience: float) -> StepProgress:
-        looking = self._looking = self._looking or asyncio.create_task(self._look(patience))
-        await asyncio.wait([looking], timeout=patience + SILENT_SECONDS)
-        if looking.done():
-            self._looking = None
-            with suppress(AppNotResponding):
-                self._latest = looking.result()
-                return self._latest
-        return StepProgress(self._latest.changes, self._latest.boxes, is_silent=True)
-
-    def traces(self) -> SideEffects:
-        return SideEffects([], [], [], [])
-
-    def close(self) -> None:
-        if self._looking:
-            self._looking.cancel()
-        self._trial.conclude(self._effects)
-        self._eye.is_in_step, self._eye.used_at = False, time.monotonic()
-        # The next baseline must not take this step's last pixels for a habit.
-        self._eye.film = {}
-
-    async def _look(self, patience: float) -> StepProgress:
-        eye, trial = self._eye, self._trial
-        if patience and self._latest.is_lingering:
-            await asyncio.sleep(max(0.01, self._changed_at + self._rest() - time.monotonic()))
-        elif patience:
-            await asyncio.sleep(0.01)
-            await eye.backend.wait(eye.pid, POLL_SECONDS)
-        scene = await eye.read()
-        is_new = trial.see(scene)
-        found = trial.sort()
-        has_spinner = any(t.role == "progressbar" and t.box for t in scene.elements.values())
-        if has_spinner or scene.bare or not found.effects:
-            is_repainted = trial.see_pixels(await eye.shoot(scene))
-            is_new |= is_repainted and bool(scene.bare or not found.effects)
-        if is_new:
-            self._changed_at = time.monotonic()
-        self._is_disturbed |= not await self._seat.during_step(scene.stack, self._start)
-        self._effects = found.effects
-        return await self._progress(found)
-
-    def _rest(self) -> float:
-        base, scene = self._trial.base, self._trial.scene
-        if [w.id for w in base.windows] != [w.id for w in scene.windows]:
-            return WINDOW_REST
-        # Some buttons stay down for a moment, to show that they were pressed.
-        if any(each.was and each.thing.has("pressed") for each in self._effects):
-            return WINDOW_REST
-        return REST if self._effects and not scene.bare else PIXEL_REST
-
-    async def _progress(self, found: Sorted) -> StepProgress:
-        trial, progress = self._trial, StepProgress(is_doubtful=found.is_doubtful)
-        base, scene, now = trial.base, trial.scene, time.monotonic()
-        # What may yet turn out to be a clock decides nothing, but is worth telling.
-        told = found.effects + (found.likely + found.closing) * bool(found.effects)
-        progress.changes = [*tell(told, self._refs), *self._other_changes(found)]
-        progress.boxes = [e.thing.box for e in found.effects if e.thing.box and e.kind != "order"]
-        progress.glimpsed = [
-            squeeze(words_of(thing))
-            for thing in found.transients
-            if not (after := scene.elements.get(thing.id)) or not words_of(after)
-        ]
-        is_resting = scene.at >= self._changed_at + self._rest() - 0.002 and not scene.is_busy
-        if scene.bare or not progress.changes:
-            await self._add_pixels(progress, is_resting)
-        has_effect = bool(progress.changes)
-        self._shown_at = (self._shown_at or now) if has_effect else 0
-        is_early = now < trial.sent_at + TIMER_SECONDS
-        # What a step has set going, such as a stopwatch or a film, need not end.
-        may_move = not has_effect or now < self._shown_at + RESTLESS_SECONDS
-        progress.is_lingering = (has_effect and may_move and not is_resting) or (
-            has_effect and is_early and self._promises_more(found.effects)
-        )
-        progress.is_doubtful |= is_early
-        progress.work = [f"{thing.role} {thing.name}".strip() for thing in trial.spinners()]
-        progress.has_focus_moved = id_of(base.focused) != id_of(scene.focused)
-        came = [e.thing for e in found.effects if e.kind == "appeared" and not e.thing.parent]
-        progress.is_new_view = self._action == "switch" or any(
-            is_main_window(root.window) and not root.is_dialog for root in came
-        )
-        if any(root.is_dialog for root in came):
-            progress.work = []
-        if self._is_disturbed:
-            progress.failure = "a person used the keyboard or the pointer while it was under way"
-        return progress
-
-    def _other_changes(self, found: Sorted) -> list[Change]:
-        base, scene, desk = self._trial.base, self._trial.scene, self._seat.desk
-        changes = [Change("transient", Element(t.role, words_of(t))) for t in found.transients[:5]]
-        focus = focus_change(base, scene, self._action in KEYED, self._refs)
-        if focus and not found.effects and not self._trial.closing_menus:
-            changes.append(focus)
-        is_alone = desk.user_input_count == self._start.user_input_count
-        if desk.clipboard != self._start.clipboard and is_alone:
-            changes.append(Change("clipboard"))
-        if self._action == "switch" and scene.front and desk.front == scene.front.window:
-            changes.append(Change("tab", self._refs.element(scene.front)))
-        if (
-            self._action == "scroll"
-            and found.effects
-            and not any(e.thing.role == "scrollbar" for e in found.effects)
-        ):
-            changes.append(Change("scroll"))
-        before = {window.id: window for window in base.stack}
-        kinds = {"window", "dialog", "popup", *["tooltip"] * (self._action == "hover")}
-        for window in scene.windows if not (changes or found.effects) else ():
-            was = before.get(window.id)
-            if window.kind in kinds and (not was or was.box != window.box):
-                what = "moved or changed its size" if was else "opened"
-                changes.append(Change("look", text=f"a {window.kind} {what}"))
-        return changes
-
-    async def _add_pixels(self, progress: StepProgress, is_resting: bool) -> None:
-        trial = self._trial
-        found = trial.sort_pixels()
-        progress.is_doubtful |= found.is_doubtful
-        if not found.tiles:
-            return
-        progress.boxes += box_of(found.tiles, trial.film)
-        is_scroll = self._action == "scroll" or any(
-            thing.has("offscreen") != was.has("offscreen")
-            for thing, was in moved(trial.base, trial.scene)
-        )
-        progress.changes.append(Change("scroll" if is_scroll else "look"))
-        if is_resting and trial.scene.bare:
-            with suppress(TimeoutError, Fault):
-                progress.changes += await asyncio.wait_for(self._new_text(), OCR_SECONDS)
-
-    async def _new_text(self) -> list[Change]:
-        trial, add_words = self._trial, self._eye.reader.add_words
-        before, after = await asyncio.gather(
-            add_words(trial.base, trial.base_film), add_words(trial.scene, trial.film)
-        )
-        known = {thing.name for thing in before.elements.values()}
-        fresh = [t for t in after.elements.values() if t.words and t.name not in known]
-        return [Change("appeared", Element("text", thing.name)) for thing in fresh]
-
-    def _promises_more(self, effects: list[Difference]) -> bool:
-        """A window is not yet whole, a text says "Saving…", or the button has only gone grey."""
-        base, scene = self._trial.base, self._trial.scene
-        is_unplaced = any(not root.window and root.id not in base.elements for root in scene.roots)
-        if is_unplaced or (scene.bare and not base.bare):
-            return True
-        shown = [e.thing for e in effects if e.kind in ("appeared", "changed")]
-        shown = [thing for thing in shown if thing.root.id in base.elements]
-        if any(t.role in ("text", "status") and t.name.endswith(("…", "...")) for t in shown):
-            return True
-        if any(t.role == "progressbar" and t.node.value for t in shown):
-            return time.monotonic() < self._changed_at + RESTLESS_SECONDS / 2
-        return len(shown) == len(effects) == 1 and shown[0].has("disabled")
-
-
-class StartWatch:
-    """Follows an app until its first window is filled in."""
-
-    def __init__(self, eye: AppMonitor, tree_seconds: float) -> None:
-        self._eye, self._deadline = eye, time.monotonic() + tree_seconds
+    def __init__(self, monitor: AppMonitor) -> None:
+        self._monitor, self._deadline = monitor, time.monotonic() + START_SECONDS
 
     async def progress(self, patience: float) -> StepProgress:
         await asyncio.sleep(patience)
-        eye, before = self._eye, self._eye.latest
-        eye.is_in_step = True
+        before = self._monitor.latest
+        self._monitor.is_in_step = True
         try:
-            scene = await eye.read()
+            after = await self._monitor.try_snapshot()
         except AppNotResponding:
             return StepProgress(is_silent=True)
-        is_growing = scene.elements.keys() != before.elements.keys() or bool(moved(before, scene))
-        is_waiting = bool(scene.bare or scene.is_busy) and time.monotonic() < self._deadline
-        return StepProgress(is_lingering=is_growing or is_waiting)
-
-    def traces(self) -> SideEffects:
-        return SideEffects([], [], [], [])
+        is_growing = after.elements.keys() != before.elements.keys() or moved_elements(
+            before, after
+        )
+        is_loading = (after.treeless_roots or after.is_busy) and time.monotonic() < self._deadline
+        return StepProgress(is_lingering=bool(is_growing or is_loading))
 
     def close(self) -> None:
-        self._eye.is_in_step, self._eye.used_at = False, time.monotonic()
+        self._monitor.end_step()
+
+
+class NativeStepWatcher(IdleWatcher):
+    """Watches a desktop app for the effects of one input."""
+
+    def __init__(
+        self,
+        monitor: AppMonitor,
+        session: DesktopSession,
+        refs: RefRegistry,
+        earlier_effects: dict[int, EarlierEffect],
+        target: UiElement | None,
+        action: str,
+    ) -> None:
+        self._monitor, self._session, self._refs = monitor, session, refs
+        self._action, self._desktop_at_start = action, session.state
+        self._classifier = ChangeClassifier(monitor, earlier_effects, target, action)
+        self._effects: list[ElementChange] = []
+        self._polling: asyncio.Task[StepProgress] | None = None
+        self._last_progress = StepProgress()
+        self._changed_at = 0.0
+        self._first_effect_at = 0.0
+        self._has_user_interfered = False
+        monitor.is_in_step = True
+
+    def mark_sent(self, is_handled: bool = False) -> None:
+        """Starts the step's clock.
+
+        `is_handled` means that the app has already processed the input. That is not so for an
+        accessibility action, which may run only after a button's animation.
+        """
+        if is_handled:
+            self._classifier.response_seconds = TREE_QUIET_SECONDS
+        self._classifier.sent_at = self._changed_at = time.monotonic()
+
+    async def progress(self, patience: float) -> StepProgress:
+        polling = self._polling = self._polling or asyncio.create_task(self._poll(patience))
+        await asyncio.wait([polling], timeout=patience + UNRESPONSIVE_SECONDS)
+        if polling.done():
+            self._polling = None
+            with suppress(AppNotResponding):
+                self._last_progress = polling.result()
+                return self._last_progress
+        return StepProgress(self._last_progress.changes, self._last_progress.boxes, is_silent=True)
+
+    def close(self) -> None:
+        if self._polling:
+            self._polling.cancel()
+        self._classifier.finish(self._effects)
+        self._monitor.end_step()
+        # The next capture must not record this step's last repaint as an ambient change.
+        self._monitor.captures = {}
+
+    async def _poll(self, patience: float) -> StepProgress:
+        monitor, classifier = self._monitor, self._classifier
+        if patience and self._last_progress.is_lingering:
+            settles_at = self._changed_at + self._quiet_seconds()
+            await asyncio.sleep(max(0.01, settles_at - time.monotonic()))
+        elif patience:
+            await asyncio.sleep(0.01)
+            await monitor.wait_for_change(POLL_SECONDS)
+        snapshot = await monitor.try_snapshot()
+        has_changed = classifier.add_snapshot(snapshot)
+        classified = classifier.classify_tree()
+        needs_pixels = snapshot.treeless_roots or not classified.effects
+        elements = snapshot.elements.values()
+        if needs_pixels or any(each.role == "progressbar" and each.box for each in elements):
+            is_repainted = classifier.add_captures(await monitor.capture(snapshot))
+            if is_repainted and needs_pixels:
+                has_changed = True
+        if has_changed:
+            self._changed_at = time.monotonic()
+        if not await self._session.after_input(snapshot.all_windows, self._desktop_at_start):
+            self._has_user_interfered = True
+        self._effects = classified.effects
+        return await self._summarize(classified)
+
+    def _quiet_seconds(self) -> float:
+        """Returns how long nothing must change before the app counts as settled."""
+        baseline, latest = self._classifier.baseline, self._classifier.latest
+        if [window.id for window in baseline.windows] != [window.id for window in latest.windows]:
+            return WINDOW_QUIET_SECONDS
+        # Some buttons stay down for a moment, to show that they were pressed.
+        if any(effect.previous and effect.element.has("pressed") for effect in self._effects):
+            return WINDOW_QUIET_SECONDS
+        if self._effects and not latest.treeless_roots:
+            return TREE_QUIET_SECONDS
+        return PIXEL_QUIET_SECONDS
+
+    async def _summarize(self, classified: ClassifiedChanges) -> StepProgress:
+        classifier, effects, now = self._classifier, classified.effects, time.monotonic()
+        baseline, latest = classifier.baseline, classifier.latest
+        progress = StepProgress(is_doubtful=classified.is_doubtful)
+        if effects:
+            # The other changes cannot decide the result, but are worth reporting beside an effect.
+            reported = effects + classified.likely_effects + classified.menu_closing
+            progress.changes += _report_changes(reported, self._refs)
+        progress.changes += self._changes_outside_tree(classified)
+        progress.boxes = [each.box for kind, each, _ in effects if each.box and kind != "order"]
+        progress.glimpsed = [
+            collapse_spaces(element.text)
+            for element in classified.transients
+            if not (current := latest.elements.get(element.id)) or not current.text
+        ]
+        settles_at = self._changed_at + self._quiet_seconds() - 0.002
+        has_settled = latest.taken_at >= settles_at and not latest.is_busy
+        if latest.treeless_roots or not progress.changes:
+            await self._add_pixel_changes(progress, has_settled)
+        is_early = now < classifier.sent_at + TIMER_SECONDS
+        progress.is_doubtful |= is_early
+        if progress.changes:
+            self._first_effect_at = self._first_effect_at or now
+            # What a step has started, such as a stopwatch or a video, may never settle.
+            is_settling = not has_settled and now < self._first_effect_at + ANIMATION_SECONDS
+            progress.is_lingering = is_settling or (is_early and self._expects_more(effects))
+        else:
+            self._first_effect_at = 0
+        progress.has_focus_moved = id_of(baseline.focused) != id_of(latest.focused)
+        opened = [each for kind, each, _ in effects if kind == "appeared" and not each.parent]
+        progress.is_new_view = self._action == "switch" or any(
+            is_main_window(root.window) and not root.is_dialog for root in opened
+        )
+        if not any(root.is_dialog for root in opened):
+            progress.work = [
+                f"{each.role} {each.name}".strip() for each in classifier.new_spinners()
+            ]
+        if self._has_user_interfered:
+            progress.failure = "a person used the keyboard or the pointer during the step"
+        return progress
+
+    def _changes_outside_tree(self, classified: ClassifiedChanges) -> list[Change]:
+        """Reports transient text, and changes to the focus, the clipboard and the windows."""
+        latest, effects = self._classifier.latest, classified.effects
+        transients = classified.transients[:MAX_TRANSIENTS]
+        changes = [Change("transient", Element(each.role, each.text)) for each in transients]
+        focus_change = self._focus_change()
+        if focus_change and not effects and not self._classifier.closing_menus:
+            changes.append(focus_change)
+        if self._session.has_changed_clipboard(self._desktop_at_start):
+            changes.append(Change("clipboard"))
+        front = latest.front
+        if self._action == "switch" and front and self._session.state.front == front.window:
+            changes.append(Change("tab", self._refs.describe(front)))
+        has_moved_scrollbar = any(effect.element.role == "scrollbar" for effect in effects)
+        if self._action == "scroll" and effects and not has_moved_scrollbar:
+            changes.append(Change("scroll"))
+        if not changes and not effects:
+            changes += self._window_changes()
+        return changes
+
+    def _focus_change(self) -> Change | None:
+        """Reports a caret that enters a field, a new selection, or a focus that a key moved."""
+        before, after = self._classifier.baseline.focused, self._classifier.latest.focused
+        if not after:
+            return None
+        if not before or before.id != after.id:
+            if self._action in KEYBOARD_ACTIONS or after.takes_text:
+                return Change("focus", self._refs.describe(after))
+        elif after.node.selection and after.node.selection != before.node.selection:
+            start, end = sorted(after.node.selection)
+            text = "" if after.has("password") else (after.node.value or "")[start:end]
+            return Change("selection", replace(self._refs.describe(after), value=None), text)
+        return None
+
+    def _window_changes(self) -> Iterator[Change]:
+        old_boxes = {window.id: window.box for window in self._classifier.baseline.all_windows}
+        for window in self._classifier.latest.windows:
+            if window.kind == "tooltip" and self._action != "hover":
+                continue
+            if window.id not in old_boxes:
+                yield Change("look", text=f"a {window.kind} opened")
+            elif window.box != old_boxes[window.id]:
+                yield Change("look", text=f"a {window.kind} moved or changed its size")
+
+    async def _add_pixel_changes(self, progress: StepProgress, has_settled: bool) -> None:
+        classifier = self._classifier
+        tiles, is_doubtful = classifier.classify_pixels()
+        progress.is_doubtful |= is_doubtful
+        if not tiles:
+            return
+        progress.boxes += bounding_boxes(tiles, classifier.captures)
+        is_scroll = self._action == "scroll" or any(
+            element.has("offscreen") != previous.has("offscreen")
+            for element, previous in moved_elements(classifier.baseline, classifier.latest)
+        )
+        progress.changes.append(Change("scroll" if is_scroll else "look"))
+        if has_settled and classifier.latest.treeless_roots:
+            with suppress(TimeoutError, Fault):
+                progress.changes += await asyncio.wait_for(self._new_ocr_text(), OCR_SECONDS)
+
+    async def _new_ocr_text(self) -> list[Change]:
+        classifier, ocr = self._classifier, self._monitor.ocr
+        before, after = await asyncio.gather(
+            ocr.add_text(classifier.baseline, classifier.baseline_captures),
+            ocr.add_text(classifier.latest, classifier.captures),
+        )
+        old_texts = {element.name for element in before.elements.values()}
+        return [
+            Change("appeared", Element("text", element.name))
+            for element in after.elements.values()
+            if element.ocr_words and element.name not in old_texts
+        ]
+
+    def _expects_more(self, effects: list[ElementChange]) -> bool:
+        """Tells whether a window is incomplete, or the effects so far only show work in progress."""
+        baseline, latest = self._classifier.baseline, self._classifier.latest
+        if any(not root.window and root.id not in baseline.elements for root in latest.roots):
+            return True
+        if latest.treeless_roots and not baseline.treeless_roots:
+            return True
+        shown = [
+            element
+            for kind, element, _ in effects
+            if kind in ("appeared", "changed") and element.root.id in baseline.elements
+        ]
+        texts = [element.name for element in shown if element.role in ("text", "status")]
+        if any(text.endswith(("…", "...")) for text in texts):
+            return True
+        if any(element.role == "progressbar" and element.node.value for element in shown):
+            return time.monotonic() < self._changed_at + ANIMATION_SECONDS / 2
+        return len(shown) == len(effects) == 1 and shown[0].has("disabled")
+
+
+def _report_changes(changes: list[ElementChange], refs: RefRegistry) -> Iterator[Change]:
+    """Converts changes for an answer. A whole window or menu is reported without its contents."""
+    added_or_removed = {
+        element.id
+        for kind, element, _ in changes
+        if kind in ("appeared", "disappeared") and is_main_window(element.window)
+    }
+    if has_scrolled := any(change.element.role == "scrollbar" for change in changes):
+        yield Change("scroll")
+    gone = (element for kind, element, _ in changes if kind == "disappeared")
+    closed_menus = {menu for item in gone if item.role in MENU_ITEMS and (menu := _menu_of(item))}
+    for menu in closed_menus:
+        yield Change("disappeared", Element("menu", menu.name))
+    toggled = [change.element for change in changes if _only_toggles_enabled(change)]
+    if len(toggled) > MAX_ENABLED_CHANGES:  # A toolbar's buttons would crowd out what matters.
+        changes = [change for change in changes if not _only_toggles_enabled(change)]
+        counts = Counter("disabled" if each.has("disabled") else "enabled" for each in toggled)
+        for state, number in counts.items():
+            yield Change("look", text=f"controls {state}: {number}")
+    for kind, element, previous in changes:
+        is_in_whole_window = element.parent and element.root.id in added_or_removed
+        if element.role == "scrollbar" or (
+            kind in ("appeared", "disappeared") and is_in_whole_window
+        ):
+            continue
+        if kind == "disappeared" and (has_scrolled or _menu_of(element) in closed_menus):
+            continue
+        if previous:
+            yield _report_update(element, previous, refs)
+        elif kind == "order":
+            yield Change(kind, refs.describe(element))
+        elif kind == "appeared" and element.is_dialog:
+            yield Change("dialog", replace(refs.describe(element), role="dialog"))
+        elif kind == "appeared" and is_listed(element):
+            yield Change(kind, refs.describe(element, has_ref=element.role != "text"))
+        elif is_listed(element):
+            yield Change(kind, replace(refs.describe(element, has_ref=False), states=()))
+
+
+def _report_update(element: UiElement, previous: UiElement, refs: RefRegistry) -> Change:
+    if not element.parent and element.name != previous.name:
+        return Change("title", text=element.name, was=previous.name)
+    described = refs.describe(element, has_ref=element.role != "text")
+    if element.node.name != previous.node.name:
+        return Change("changed", described, was=previous.name)
+    if element.node.value != previous.node.value:
+        old_value = None if element.has("password") else previous.node.value
+        return Change("changed", described, was=old_value)
+    lost_states = sorted(previous.visible_states - element.visible_states)
+    return Change("changed", described, was=", ".join(lost_states) or None)
+
+
+def _only_toggles_enabled(change: ElementChange) -> bool:
+    _, element, previous = change
+    if not previous or previous.text != element.text:
+        return False
+    return previous.visible_states ^ element.visible_states == {"disabled"}
+
+
+def _menu_of(item: UiElement) -> UiElement | None:
+    """Returns the item that opened the element's menu, or else that menu itself."""
+    opener = next((each for each in item.ancestors() if each.role in MENU_ITEMS), None)
+    return opener or next((each for each in item.ancestors() if each.role == "menu"), None)

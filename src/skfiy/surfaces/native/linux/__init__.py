@@ -1,1 +1,1 @@
-"""The back end for X11 desktops, with AT-SPI for the trees."""
+"""The backend for X11 desktops, which reads accessibility trees through AT-SPI."""

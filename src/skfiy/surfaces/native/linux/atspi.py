@@ -1,120 +1,296 @@
-"""The accessibility bus: finding an app on it, asking it things, and hearing of its changes."""
+"""A client of the AT-SPI bus, which finds apps, calls them, and receives their events."""
 
 import asyncio
+import io
+import os
+import socket
+import struct
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
+from functools import lru_cache
+from itertools import count
+from typing import Any, NamedTuple
+
+from dbus_fast import Message, MessageType
+from dbus_fast._private.address import parse_address
+from dbus_fast._private.unmarshaller import Unmarshaller
 
 from skfiy.surfaces.native.backend import AppNotResponding, UnsupportedOperation
-from skfiy.surfaces.native.linux.line import Ask, Line, dial, hand_over, ping
 
-ROOT = "/org/a11y/atspi/accessible/root"
-NOTHING = "/org/a11y/atspi/null"
+HEADER_BYTES = 16
+ROOT_PATH = "/org/a11y/atspi/accessible/root"
+NULL_PATH = "/org/a11y/atspi/null"
 REGISTRY = "org.a11y.atspi.Registry"
 DBUS = "org.freedesktop.DBus"
 PROPERTIES = f"{DBUS}.Properties"
 EVENTS = ("object:", "window:")
-ANSWER_SECONDS = 2.0
-AT_ONCE = 400
-"""Well below the number of open questions that a bus allows."""
+REPLY_SECONDS = 2.0
+MAX_PENDING_CALLS = 400
+"""This is well below the number of unanswered calls that a bus allows."""
 
 
-def get(path: str, interface: str, name: str) -> Ask:
-    return Ask(path, PROPERTIES, "Get", "ss", (f"org.a11y.atspi.{interface}", name))
+class DBusCall(NamedTuple):
+    """A D-Bus method call, without its destination."""
+
+    path: str
+    interface: str
+    """The interface's name. For one of AT-SPI's own, the last part is enough."""
+    member: str
+    signature: str = ""
+    body: tuple[Any, ...] = ()
 
 
-class Peer:
-    """One app on the bus."""
+def get_property(path: str, interface: str, name: str) -> DBusCall:
+    """Returns the call that reads one of an element's AT-SPI properties."""
+    return DBusCall(path, PROPERTIES, "Get", "ss", (f"org.a11y.atspi.{interface}", name))
 
-    def __init__(self, bus: Line, name: str) -> None:
-        self._line, self.name = bus, name
+
+class AtspiBus:
+    """The desktop's accessibility bus."""
+
+    def __init__(self, connection: DBusConnection) -> None:
+        self._connection = connection
+        self._peers: dict[int, AtspiPeer] = {}
+        self._pids: dict[str, int] = {}
+        connection.on_signal = self._dispatch
+
+    @classmethod
+    async def connect(cls, address: str) -> "AtspiBus":
+        bus = cls(await DBusConnection.open(address))
+        await bus._call_bus("Hello")
+        # GTK 3 sends no events until a client has registered for them.
+        path = "/org/a11y/atspi/registry"
+        await bus._connection.call(
+            REGISTRY,
+            [DBusCall(path, "Registry", "RegisterEvent", "s", (event,)) for event in EVENTS],
+        )
+        return bus
+
+    async def peer(self, pid: int) -> AtspiPeer | None:
+        """Finds a process on the bus. No other app is called, so a frozen one cannot block this."""
+        if pid not in self._peers:
+            [listed] = await self._connection.call(
+                REGISTRY, [DBusCall(ROOT_PATH, "Accessible", "GetChildren")]
+            )
+            for name, _ in listed or ():
+                if name not in self._pids:
+                    self._pids[name] = await self._call_bus("GetConnectionUnixProcessID", name)
+                if self._pids[name] == pid:
+                    peer = AtspiPeer(self._connection, name)
+                    await peer.identify()
+                    await self._call_bus("AddMatch", f"type='signal',sender='{name}'")
+                    return self._peers.setdefault(pid, peer)
+        return self._peers.get(pid)
+
+    async def _call_bus(self, member: str, *arguments: str) -> Any:
+        call = DBusCall("/org/freedesktop/DBus", DBUS, member, "s" * len(arguments), arguments)
+        return (await self._connection.call(DBUS, [call]))[0]
+
+    def _dispatch(self, sender: str) -> None:
+        for peer in self._peers.values():
+            if peer.name == sender:
+                peer.changed.set()
+
+
+class AtspiPeer:
+    """One app on the accessibility bus."""
+
+    def __init__(self, bus: DBusConnection, name: str) -> None:
+        self._connection, self.name = bus, name
         self.toolkit = ""
-        """Such as `gtk3` or `qt5`."""
-        self.stirred = asyncio.Event()
+        """The toolkit's name and major version, such as `gtk3` or `qt5`."""
+        self.changed = asyncio.Event()
+        """This event is set whenever the app sends a signal."""
         self._address = ""
-        """Where it takes connections of its own, as GTK 3 and Chromium do."""
+        """The address for direct connections, if the app accepts them, as GTK 3 and Chromium do."""
 
-    async def introduce(self) -> None:
-        name, version, address = await self.ask(
-            get(ROOT, "Application", "ToolkitName"),
-            get(ROOT, "Application", "Version"),
-            Ask(ROOT, "Application", "GetApplicationBusAddress"),
+    async def identify(self) -> None:
+        """Asks for the app's toolkit, and switches to a direct connection if it offers one."""
+        name, version, address = await self.call(
+            get_property(ROOT_PATH, "Application", "ToolkitName"),
+            get_property(ROOT_PATH, "Application", "Version"),
+            DBusCall(ROOT_PATH, "Application", "GetApplicationBusAddress"),
         )
         self.toolkit = f"{name or ''}{(version or '')[:1]}".lower()
         if address:
-            with suppress(OSError):  # An app in a sandbox names a socket that is not ours to see.
-                self._line = await asyncio.wait_for(Line.open(address), ANSWER_SECONDS)
+            with suppress(OSError):  # A sandboxed app's socket is out of reach.
+                self._connection = await asyncio.wait_for(
+                    DBusConnection.open(address), REPLY_SECONDS
+                )
                 self._address = address
 
-    async def ask(self, *asks: Ask) -> list[Any]:
+    async def call(self, *calls: DBusCall) -> list[Any]:
         values = []
-        for start in range(0, len(asks), AT_ONCE):
+        for start in range(0, len(calls), MAX_PENDING_CALLS):
+            batch = calls[start : start + MAX_PENDING_CALLS]
             try:
-                async with asyncio.timeout(ANSWER_SECONDS):
-                    values += await self._line.ask(self.name, asks[start : start + AT_ONCE])
+                async with asyncio.timeout(REPLY_SECONDS):
+                    values += await self._connection.call(self.name, batch)
             except TimeoutError:
                 raise AppNotResponding("the app does not answer") from None
         return values
 
-    async def tell(self, ask: Ask) -> None:
-        """Sends an action, and does not wait for it to end: it may run a dialog.
+    async def send_action(self, call: DBusCall) -> None:
+        """Sends an action without waiting for it to end, since it may run a modal dialog.
 
-        GTK 3 answers nothing on a connection while an action from it runs, so each gets its own.
-        If that closes meanwhile, the app's next key press hangs it for good.
+        GTK 3 answers nothing on a connection while an action from it runs, so each action gets a
+        new connection. If that closes during the action, the next key press hangs the app.
         """
         if not self._address:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._line.ask(self.name, [ask]), 0.02)
+                await asyncio.wait_for(self._connection.call(self.name, [call]), 0.02)
             return
         with ExitStack() as stack:
             try:
-                async with asyncio.timeout(2 * ANSWER_SECONDS):
-                    end = stack.enter_context(await dial(self._address))
-                    await ping(end, self.name)
+                async with asyncio.timeout(2 * REPLY_SECONDS):
+                    sock = stack.enter_context(await connect_socket(self._address))
+                    await ping(sock, self.name)
             except OSError:
-                raise UnsupportedOperation(
-                    "the app takes no accessibility action just now"
-                ) from None
+                reason = "the app takes no accessibility action just now"
+                raise UnsupportedOperation(reason) from None
             with suppress(OSError):
-                await asyncio.wait_for(hand_over(end, self.name, ask), ANSWER_SECONDS)
+                await asyncio.wait_for(send_with_own_socket(sock, self.name, call), REPLY_SECONDS)
 
 
-class Bus:
-    def __init__(self, line: Line) -> None:
-        self._line = line
-        self._peers: dict[int, Peer] = {}
-        self._pids: dict[str, int] = {}
-        line.on_signal = self._hear
+class DBusConnection:
+    """A connection to a bus, or directly to an app, that can make hundreds of calls at once.
+
+    It uses only dbus-fast's codec. That library's own connection needs a bus, writes each message
+    separately, and fails when the socket is full.
+    """
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+        self._serials = count(1)
+        self._pending: dict[int, tuple[_Batch, int]] = {}
+        self.on_signal: Callable[[str], None] = lambda _sender: None
+        self._listening = asyncio.create_task(self._listen())
 
     @classmethod
-    async def connect(cls, address: str) -> "Bus":
-        bus = cls(await Line.open(address))
-        await bus._ask_bus("Hello")
-        # GTK 3 tells of no change until someone has registered for it.
-        path = "/org/a11y/atspi/registry"
-        await bus._line.ask(
-            REGISTRY, [Ask(path, "Registry", "RegisterEvent", "s", (event,)) for event in EVENTS]
-        )
-        return bus
+    async def open(cls, address: str) -> "DBusConnection":
+        """Connects, or raises `OSError`. It has no timeout, so a frozen peer blocks it."""
+        return cls(*await asyncio.open_unix_connection(sock=await connect_socket(address)))
 
-    async def peer(self, pid: int) -> Peer | None:
-        """Asks only the registry and the bus, so that no other app can hold it up."""
-        if pid not in self._peers:
-            [listed] = await self._line.ask(REGISTRY, [Ask(ROOT, "Accessible", "GetChildren")])
-            for name, _ in listed or ():
-                if name not in self._pids:
-                    self._pids[name] = await self._ask_bus("GetConnectionUnixProcessID", name)
-                if self._pids[name] == pid:
-                    peer = Peer(self._line, name)
-                    await peer.introduce()
-                    await self._ask_bus("AddMatch", f"type='signal',sender='{name}'")
-                    return self._peers.setdefault(pid, peer)
-        return self._peers.get(pid)
+    async def call(self, name: str, calls: Sequence[DBusCall]) -> list[Any]:
+        """Returns each reply's value. An error gives None, as an element can go at any moment."""
+        batch, data = _Batch(len(calls)), bytearray()
+        if not calls or self._listening.done():
+            return batch.values
+        serials = [next(self._serials) for _ in calls]
+        for index, (serial, call) in enumerate(zip(serials, calls, strict=True)):
+            # A variant is not hashable, so a call that has one cannot be cached.
+            encode = _encode if "v" in call.signature else _encode_cached
+            data += _with_serial(encode(name, call), serial)
+            self._pending[serial] = batch, index
+        self._writer.write(data)
+        try:
+            await batch.done
+        finally:
+            for serial in serials:
+                self._pending.pop(serial, None)
+        return batch.values
 
-    async def _ask_bus(self, member: str, *words: str) -> Any:
-        ask = Ask("/org/freedesktop/DBus", DBUS, member, "s" * len(words), words)
-        return (await self._line.ask(DBUS, [ask]))[0]
+    async def _listen(self) -> None:
+        pending = b""
+        with suppress(ConnectionError):
+            while chunk := await self._reader.read(1 << 18):
+                pending, start = pending + chunk, 0
+                while (end := _end_of_message(pending, start)) <= len(pending):
+                    stream: Any = io.BytesIO(pending[start:end])
+                    if message := Unmarshaller(stream).unmarshall():
+                        self._dispatch(message)
+                    start = end
+                pending = pending[start:]
+        for batch, _ in self._pending.values():
+            if not batch.done.done():
+                batch.done.set_result(None)
 
-    def _hear(self, sender: str) -> None:
-        for peer in self._peers.values():
-            if peer.name == sender:
-                peer.stirred.set()
+    def _dispatch(self, message: Message) -> None:
+        if message.message_type is MessageType.SIGNAL:
+            self.on_signal(message.sender or "")
+        elif waiting := self._pending.get(message.reply_serial):
+            batch, index = waiting
+            batch.values[index] = _reply_value(message)
+            batch.missing -= 1
+            if not batch.missing and not batch.done.done():
+                batch.done.set_result(None)
+
+
+class _Batch:
+    """The replies to a group of calls that were sent together."""
+
+    def __init__(self, size: int) -> None:
+        self.values: list[Any] = [None] * size
+        self.missing = size
+        self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+
+async def connect_socket(address: str) -> socket.socket:
+    """Opens a socket to a D-Bus address, and authenticates on it."""
+    _, options = parse_address(address)[0]
+    loop, sock = asyncio.get_running_loop(), socket.socket(socket.AF_UNIX)
+    user = str(os.geteuid()).encode().hex()
+    try:
+        sock.setblocking(False)
+        await loop.sock_connect(sock, options.get("path") or f"\0{options.get('abstract', '')}")
+        for line, expected in ((f"\0AUTH EXTERNAL {user}", b"OK"), ("NEGOTIATE_UNIX_FD", b"AGREE")):
+            sock.sendall(f"{line}\r\n".encode())
+            if not (await loop.sock_recv(sock, 1024)).startswith(expected):
+                raise ConnectionRefusedError(address)
+        sock.sendall(b"BEGIN\r\n")
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+async def ping(sock: socket.socket, name: str) -> None:
+    """Makes one round trip, as a file descriptor that arrives with the handshake is lost."""
+    sock.sendall(_with_serial(_encode(name, DBusCall("/", "org.freedesktop.DBus.Peer", "Ping")), 1))
+    if not await asyncio.get_running_loop().sock_recv(sock, 1024):
+        raise ConnectionResetError
+
+
+async def send_with_own_socket(sock: socket.socket, name: str, call: DBusCall) -> None:
+    """Sends one call with this socket's own file descriptor attached, and waits for the reply.
+
+    The app's copy of the descriptor keeps the connection open until it has finished the call.
+    """
+    loop, message = (
+        asyncio.get_running_loop(),
+        _with_serial(_encode(name, call, [sock.fileno()]), 2),
+    )
+    sent = socket.send_fds(sock, [message], [sock.fileno()])
+    await loop.sock_sendall(sock, message[sent:])
+    await loop.sock_recv(sock, 1024)
+
+
+def _encode(name: str, call: DBusCall, fds: Sequence[int] = ()) -> bytes:
+    path, interface, member, signature, body = call
+    interface = interface if "." in interface else f"org.a11y.atspi.{interface}"
+    message = Message(name, path, interface, member, signature=signature, body=list(body))
+    message.unix_fds = list(fds)
+    return bytes(message._marshall(bool(fds)))
+
+
+_encode_cached = lru_cache(maxsize=20_000)(_encode)
+
+
+def _with_serial(message: bytes, serial: int) -> bytes:
+    return message[:8] + struct.pack("<I", serial) + message[12:]
+
+
+def _end_of_message(data: bytes, start: int) -> int:
+    if len(data) < start + HEADER_BYTES:
+        return start + HEADER_BYTES
+    order = "<" if data[start] == ord("l") else ">"
+    body, _, fields = struct.unpack_from(f"{order}III", data, start + 4)
+    return int(start + HEADER_BYTES + fields + -fields % 8 + body)
+
+
+def _reply_value(reply: Message) -> Any:
+    if reply.message_type is MessageType.ERROR or not reply.body:
+        return None
+    if len(reply.body) > 1:
+        return reply.body
+    return reply.body[0].value if reply.signature == "v" else reply.body[0]

@@ -1,4 +1,4 @@
-"""The Linux back end."""
+"""The Linux backend, and its accessibility actions."""
 
 import asyncio
 import time
@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 import psutil
+from dbus_fast import Variant
 
 from skfiy.host.desktop.dbus import BUS_ERRORS, accessibility_address
 from skfiy.model.elements import Box
@@ -24,42 +25,50 @@ from skfiy.surfaces.native.backend import (
     UnsupportedOperation,
     Window,
 )
-from skfiy.surfaces.native.linux import actions
-from skfiy.surfaces.native.linux.atspi import ANSWER_SECONDS, Bus
-from skfiy.surfaces.native.linux.clipboard import Clipboard
-from skfiy.surfaces.native.linux.keyboard import Keyboard
-from skfiy.surfaces.native.linux.nodes import Translator
-from skfiy.surfaces.native.linux.pointer import Pointer
-from skfiy.surfaces.native.linux.walk import Walker
-from skfiy.surfaces.native.linux.windows import Windows
-from skfiy.surfaces.native.linux.x11 import Server
+from skfiy.surfaces.native.geometry import centre, contains
+from skfiy.surfaces.native.linux.atspi import (
+    PROPERTIES,
+    REPLY_SECONDS,
+    AtspiBus,
+    DBusCall,
+    get_property,
+)
+from skfiy.surfaces.native.linux.clipboard import XClipboard
+from skfiy.surfaces.native.linux.event import XKeyboard, XPointer
+from skfiy.surfaces.native.linux.tree import MENU_ITEMS, AtspiElement, NodeBuilder, TreeReader
+from skfiy.surfaces.native.linux.x11 import XServer, XWindows
 
+MAX_PAGES = 200
 BUS_SECONDS = 10
 KEYS_SECONDS = 10
-"""How long an app has to get through keys whose keycodes are borrowed."""
+"""The time that an app gets to handle keys whose keycodes are remapped."""
 
 
 async def connect() -> Backend:
-    server, bus = Server(), None
-    # Without the bus, apps have no trees, and the preflight has said so.
+    server, bus = XServer(), None
+    # Without the bus, apps have no trees. The preflight check has already reported that.
     with suppress(*BUS_ERRORS):
         async with asyncio.timeout(BUS_SECONDS):
-            if address := await accessibility_address(server.text(server.root, "AT_SPI_BUS")):
-                bus = await Bus.connect(address)
-    return Linux(server, bus)
+            if address := await accessibility_address(
+                server.text_property(server.root, "AT_SPI_BUS")
+            ):
+                bus = await AtspiBus.connect(address)
+    return LinuxBackend(server, bus)
 
 
-class Linux:
-    def __init__(self, server: Server, bus: Bus | None) -> None:
+class LinuxBackend:
+    """Implements `Backend` with X11 and AT-SPI."""
+
+    def __init__(self, server: XServer, bus: AtspiBus | None) -> None:
         self._server, self._bus = server, bus
-        self._windows, self._clipboard = Windows(server), Clipboard(server)
-        self._keyboard, self._pointer = Keyboard(server), Pointer(server)
-        self._walkers: dict[int, Walker] = {}
+        self._windows, self._clipboard = XWindows(server), XClipboard(server)
+        self._keyboard, self._pointer = XKeyboard(server), XPointer(server)
+        self._readers: dict[int, TreeReader] = {}
 
     async def apps(self) -> list[DesktopApp]:
         owned = [w for w in self._windows.all() if w.pid and w.kind in ("window", "dialog")]
-        one_each = {window.pid: window for window in owned}.values()
-        return [app for window in one_each if (app := self._windows.app_of(window))]
+        window_by_pid = {window.pid: window for window in owned}
+        return [app for window in window_by_pid.values() if (app := self._windows.app_of(window))]
 
     async def windows(self) -> list[Window]:
         return self._windows.all()
@@ -67,47 +76,49 @@ class Linux:
     async def tree(
         self, pid: int, limit: int, menus: bool, pages: bool = True
     ) -> AccessibilityTree:
-        is_busy = _status(pid) in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-        if not (walker := await self._walker(pid)):
-            own = [window for window in self._windows.all() if window.pid == pid]
-            if own and not await self._is_alive(own[0]):
+        is_busy = _process_status(pid) in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+        if not (reader := await self._reader(pid)):
+            app_windows = [window for window in self._windows.all() if window.pid == pid]
+            if app_windows and not await self._is_responsive(app_windows[0]):
                 raise AppNotResponding("the app does not answer")
             return AccessibilityTree([], is_busy=is_busy)
-        walker.peer.stirred.clear()
-        walker.reads_pages = pages
-        roots, left_out = await walker.walk(limit, menus)
-        toolkit = walker.peer.toolkit
+        reader.peer.changed.clear()
+        reader.reads_pages = pages
+        roots, left_out = await reader.read(limit, menus)
+        toolkit = reader.peer.toolkit
         windows = [w for w in self._windows.all() if w.pid == pid] if "gtk" in toolkit else []
-        nodes = [node for root in roots for node in Translator(toolkit, root, windows).nodes()]
+        nodes = [node for root in roots for node in NodeBuilder(toolkit, root, windows).nodes()]
         return AccessibilityTree(nodes, left_out, is_busy)
 
-    async def wait(self, pid: int, seconds: float) -> bool:
-        stirred = self._walkers[pid].peer.stirred if pid in self._walkers else asyncio.Event()
+    async def wait_for_change(self, pid: int, seconds: float) -> bool:
+        changed = self._readers[pid].peer.changed if pid in self._readers else asyncio.Event()
         with suppress(TimeoutError):
-            await asyncio.wait_for(stirred.wait(), seconds)
-        return stirred.is_set()
+            await asyncio.wait_for(changed.wait(), seconds)
+        return changed.is_set()
 
-    async def perform(self, pid: int, key: str, verb: AccessibilityAction, value: str) -> None:
-        if not (walker := await self._walker(pid)):
+    async def perform(self, pid: int, key: str, action: AccessibilityAction, value: str) -> None:
+        if not (reader := await self._reader(pid)):
             raise UnsupportedOperation("the app has no tree")
-        # GTK raises the window with it, and Qt does not say whether it worked.
-        if verb == "focus" and not self._is_in_front(pid):
+        # GTK would raise the window to focus an element, and Qt does not report a failure.
+        if action == "focus" and not self._is_in_front(pid):
             raise UnsupportedOperation("only the app in front can move its focus")
-        await actions.perform(walker, key, verb, value)
+        await _perform(reader, key, action, value)
 
-    async def can_post(self, window: Window, inputs: list[InputEvent]) -> bool:
-        """No toolkit heeds a posted click. GTK 4 and xterm ignore posted keys too."""
-        walker = self._walkers.get(window.pid)
-        toolkit = walker.peer.toolkit if walker else ""
+    async def can_post(self, window: Window, events: list[InputEvent]) -> bool:
+        """Only GTK 3 and Qt accept posted keys, and no toolkit accepts a posted click."""
+        reader = self._readers.get(window.pid)
+        toolkit = reader.peer.toolkit if reader else ""
         # Qt's shortcuts work only in the active window.
-        heeds = toolkit == "gtk3" or (toolkit.startswith("qt") and self._is_in_front(window.pid))
-        return heeds and all(isinstance(input, PressKey | TypeText) for input in inputs)
+        accepts_keys = toolkit == "gtk3" or (
+            toolkit.startswith("qt") and self._is_in_front(window.pid)
+        )
+        return accepts_keys and all(isinstance(event, PressKey | TypeText) for event in events)
 
-    async def post(self, window: Window, inputs: list[InputEvent]) -> None:
-        await self._deliver(window, inputs, is_real=False)
+    async def post(self, window: Window, events: list[InputEvent]) -> None:
+        await self._send_events(window, events, is_real=False)
 
-    async def send(self, window: Window | None, inputs: list[InputEvent]) -> None:
-        await self._deliver(window, inputs, is_real=True)
+    async def send(self, window: Window | None, events: list[InputEvent]) -> None:
+        await self._send_events(window, events, is_real=True)
 
     async def activate(self, window: Window) -> None:
         self._windows.activate(window)
@@ -120,79 +131,174 @@ class Linux:
 
     async def desktop_state(self) -> DesktopState:
         server = self._server
-        size, pointer, front = (
-            server.root.get_geometry(),
-            self._pointer.place,
-            self._windows.front(),
-        )
-        server.pump()
+        size = server.root.get_geometry()
+        pointer, front = self._pointer.position, self._windows.front()
+        server.dispatch_events()
         screen = Box(0, 0, size.width, size.height)
         return DesktopState(
-            screen, pointer, front, server.user_input_count, self._clipboard.changes
+            screen, pointer, front, server.user_input_count, self._clipboard.version
         )
 
-    async def keep_clipboard(self) -> None:
-        await self._clipboard.keep()
+    async def save_clipboard(self) -> None:
+        await self._clipboard.save()
 
     async def restore_clipboard(self) -> None:
         await self._clipboard.restore()
 
     async def release(self) -> None:
-        self._keyboard.restore()
+        self._keyboard.restore_keymap()
 
-    async def _walker(self, pid: int) -> Walker | None:
-        if pid not in self._walkers and self._bus and (peer := await self._bus.peer(pid)):
-            self._walkers.setdefault(pid, Walker(peer))
-        return self._walkers.get(pid)
+    async def _reader(self, pid: int) -> TreeReader | None:
+        if pid not in self._readers and self._bus and (peer := await self._bus.peer(pid)):
+            self._readers.setdefault(pid, TreeReader(peer))
+        return self._readers.get(pid)
 
     def _is_in_front(self, pid: int) -> bool:
         return bool((front := self._windows.front()) and front.pid == pid)
 
-    async def _deliver(
-        self, window: Window | None, inputs: list[InputEvent], is_real: bool
+    async def _send_events(
+        self, window: Window | None, events: list[InputEvent], is_real: bool
     ) -> None:
-        to = None if is_real or not window else self._server.window(window.id)
-        for input in inputs:
-            if isinstance(input, PressKey | TypeText):
-                chords = (
-                    [input.chord] if isinstance(input, PressKey) else list(map(Chord, input.text))
-                )
-                await self._keyboard.strike(
-                    chords, to, partial(self._catch_up, window, KEYS_SECONDS)
+        x_window = None if is_real or not window else self._server.window(window.id)
+        wait_for_keys = partial(self._wait_until_handled, window, KEYS_SECONDS)
+        for event in events:
+            if isinstance(event, PressKey):
+                await self._keyboard.press_keys([event.chord], x_window, wait_for_keys)
+            elif isinstance(event, TypeText):
+                await self._keyboard.press_keys(
+                    list(map(Chord, event.text)), x_window, wait_for_keys
                 )
             else:
-                await self._pointer.use(input, partial(self._catch_up, window, 0.12))
-        # What is asked on the bus next could otherwise overtake the input.
+                await self._pointer.send(event, partial(self._wait_until_handled, window, 0.12))
+        # The next call on the accessibility bus could otherwise overtake the input.
         if window:
             await self._windows.ping(window, 0.3)
 
-    async def _catch_up(self, window: Window | None, seconds: float) -> bool:
+    async def _wait_until_handled(self, window: Window | None, seconds: float) -> bool:
+        """Waits for the app to handle its events. Returns False if it seems to be frozen."""
         if not window:
             await asyncio.sleep(0.05)
             return True
         answered = await self._windows.ping(window, seconds)
-        return await self._comes_to_rest(window.pid, seconds) if answered is None else answered
+        return await self._wait_until_idle(window.pid, seconds) if answered is None else answered
 
-    async def _comes_to_rest(self, pid: int, seconds: float) -> bool:
-        """For an app that takes no ping: it has handled its events once nothing wakes it."""
-        deadline, last, still = time.monotonic() + seconds, None, 0
+    async def _wait_until_idle(self, pid: int, seconds: float) -> bool:
+        """Waits until the process stays asleep. This is for an app that does not answer pings."""
+        deadline = time.monotonic() + seconds
+        last_switches, idle_polls = None, 0
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            while still < 3 and time.monotonic() < deadline:
+            while idle_polls < 3 and time.monotonic() < deadline:
                 self._server.sync()
                 await asyncio.sleep(0.004)
-                now = process.num_ctx_switches()
+                switches = process.num_ctx_switches()
                 is_asleep = process.status() == psutil.STATUS_SLEEPING
-                still, last = still + 1 if is_asleep and now == last else 0, now
+                idle_polls = idle_polls + 1 if is_asleep and switches == last_switches else 0
+                last_switches = switches
             return process.status() != psutil.STATUS_STOPPED
         return False
 
-    async def _is_alive(self, window: Window) -> bool:
-        is_stopped = _status(window.pid) == psutil.STATUS_STOPPED
-        return not is_stopped and await self._windows.ping(window, ANSWER_SECONDS) is not False
+    async def _is_responsive(self, window: Window) -> bool:
+        is_stopped = _process_status(window.pid) == psutil.STATUS_STOPPED
+        return not is_stopped and await self._windows.ping(window, REPLY_SECONDS) is not False
 
 
-def _status(pid: int) -> str:
+async def _perform(reader: TreeReader, key: str, action: AccessibilityAction, value: str) -> None:
+    peer, path = reader.peer, key.partition(" ")[0]
+    if not (element := reader.elements.get(path)) or element.static.key != key:
+        raise UnsupportedOperation("the element is gone")
+    match action:
+        case "press":
+            if element.is_hidden and peer.toolkit == "gtk3":
+                reader.is_focus_unreported = True
+            openers = [
+                ancestor for ancestor in element.ancestors() if ancestor.static.role == "menuitem"
+            ]
+            is_command = element.static.role in MENU_ITEMS and not element.properties.get(
+                "children"
+            )
+            if peer.toolkit.startswith("qt") and is_command and not element.is_hidden:
+                # Qt would leave the menus open. Pressing what opened them closes them.
+                for opener in openers:
+                    await peer.send_action(DBusCall(opener.path, "Action", "DoAction", "i", (0,)))
+            await peer.send_action(DBusCall(path, "Action", "DoAction", "i", (0,)))
+        case "focus":
+            if not (await peer.call(DBusCall(path, "Component", "GrabFocus")))[0]:
+                raise UnsupportedOperation("it does not take the focus when asked")
+        case "select":
+            await _select(reader, element)
+        case "set" if "Value" in element.static.interfaces:
+            await peer.send_action(_set_value(path, float(value)))
+        case "set":
+            await peer.send_action(DBusCall(path, "EditableText", "SetTextContents", "s", (value,)))
+        case "reveal":
+            await _reveal(reader, element)
+
+
+async def _select(reader: TreeReader, element: AtspiElement) -> None:
+    peer = reader.peer
+    parent, *outer = element.ancestors()
+    [index] = await peer.call(DBusCall(element.path, "Accessible", "GetIndexInParent"))
+    if index is None or index < 0:
+        raise UnsupportedOperation("the element is gone")
+    if outer and outer[0].static.role == "combobox":
+        parent = outer[0]
+    if "Table" not in parent.static.interfaces:
+        await peer.send_action(DBusCall(parent.path, "Selection", "SelectChild", "i", (index,)))
+        return
+    [row] = await peer.call(DBusCall(parent.path, "Table", "GetRowAtIndex", "i", (index,)))
+    if row is None or row < 0:
+        raise UnsupportedOperation("the row is gone")
+    # A click leaves only its own row selected.
+    [rows] = await peer.call(DBusCall(parent.path, "Table", "GetSelectedRows"))
+    if set(rows or ()) - {row}:
+        await peer.send_action(DBusCall(parent.path, "Selection", "ClearSelection"))
+    await peer.send_action(DBusCall(parent.path, "Table", "AddRowSelection", "i", (row,)))
+
+
+async def _reveal(reader: TreeReader, element: AtspiElement) -> None:
+    """Moves the scroll bar until the element is in view. GTK and Qt do not do that on request."""
+    peer = reader.peer
+    viewport, bar = _find_scroll_bar(element)
+    names = ("CurrentValue", "MinimumValue", "MaximumValue")
+    start, minimum, maximum = await peer.call(
+        *(get_property(bar.path, "Value", name) for name in names)
+    )
+    if start is None or minimum is None or maximum is None:
+        raise UnsupportedOperation("its scroll bar is gone")
+    # In both toolkits, the value of a scroll area's bar is in pixels.
+    stride = max(viewport.height / 2, (maximum - minimum) / MAX_PAGES)
+    for page in range(int((maximum - minimum) / stride) + 2):
+        _, bounds = await peer.call(
+            _set_value(bar.path, min(maximum, minimum + page * stride)),
+            reader.extents_call(element.path),
+        )
+        if bounds and contains(viewport, centre(Box(*bounds))):
+            return
+    await peer.call(_set_value(bar.path, start))
+    raise UnsupportedOperation("scrolling does not bring it into view")
+
+
+def _find_scroll_bar(element: AtspiElement) -> tuple[Box, AtspiElement]:
+    """Returns the viewport around the element, and that viewport's vertical scroll bar."""
+    for ancestor in element.ancestors():
+        for candidate in (
+            *ancestor.children,
+            *(c for child in ancestor.children for c in child.children),
+        ):
+            is_bar = candidate.static.role == "scrollbar" and "Value" in candidate.static.interfaces
+            is_vertical = candidate.box and candidate.box.height > candidate.box.width
+            if is_bar and is_vertical and ancestor.box:
+                return ancestor.box, candidate
+    raise UnsupportedOperation("it has no scroll bar")
+
+
+def _set_value(path: str, number: float) -> DBusCall:
+    body = ("org.a11y.atspi.Value", "CurrentValue", Variant("d", float(number)))
+    return DBusCall(path, PROPERTIES, "Set", "ssv", body)
+
+
+def _process_status(pid: int) -> str:
     with suppress(psutil.Error):
         return psutil.Process(pid).status()
     return ""

@@ -1,7 +1,7 @@
-"""Keeps a copy of the clipboard, and puts it back.
+"""Saves the X11 clipboard, and restores it.
 
-On X11 the clipboard is whatever its owner serves. So putting it back means leaving a small process
-behind, which this module also is. That ends when anything else is copied, or with the display.
+On X11, a process must own the clipboard and serve its contents. So restoring it starts this module
+as a small program, which ends when something else is copied or the display closes.
 """
 
 import asyncio
@@ -18,46 +18,48 @@ from Xlib.ext import xfixes
 from Xlib.protocol.event import SelectionNotify
 
 from skfiy.model.errors import Fault
-from skfiy.surfaces.native.linux.x11 import Server, XEvent
+from skfiy.surfaces.native.linux.x11 import XEvent, XServer
 
-Contents = dict[int, tuple[int, bytes]]
-"""For each target, its type and data."""
+ClipboardContents = dict[int, tuple[int, bytes]]
+"""The type and the data of each target, which is a format that the clipboard offers."""
 
-NOT_DATA = ("TARGETS", "MULTIPLE", "TIMESTAMP", "SAVE_TARGETS", "DELETE")
+META_TARGETS = ("TARGETS", "MULTIPLE", "TIMESTAMP", "SAVE_TARGETS", "DELETE")
 MAX_BYTES = 16 << 20
-CHUNK = 200_000
-ANSWER_SECONDS = 0.5
+CHUNK_BYTES = 200_000
+REPLY_SECONDS = 0.5
 COPY_SECONDS = 3
 
 
-class Clipboard:
-    def __init__(self, server: Server) -> None:
-        self._server, self._name = server, server.atom("CLIPBOARD")
-        self._inbox = server.root.create_window(
+class XClipboard:
+    """The clipboard of an X display, with a counter of its changes."""
+
+    def __init__(self, server: XServer) -> None:
+        self._server, self._selection = server, server.atom("CLIPBOARD")
+        self._window = server.root.create_window(
             0, 0, 1, 1, 0, 0, X.InputOnly, event_mask=X.PropertyChangeMask
         )
-        self._kept: Contents = {}
-        self.changes = 0
+        self._saved: ClipboardContents = {}
+        self.version = 0
         server.display.xfixes_query_version()
         server.display.xfixes_select_selection_input(
-            self._inbox, self._name, xfixes.XFixesSetSelectionOwnerNotifyMask
+            self._window, self._selection, xfixes.XFixesSetSelectionOwnerNotifyMask
         )
-        server.listeners.append(self._count)
+        server.listeners.append(self._count_change)
 
-    async def keep(self) -> None:
-        self._kept, room = {}, MAX_BYTES
-        skipped = set(map(self._server.atom, NOT_DATA))
+    async def save(self) -> None:
+        self._saved, bytes_left = {}, MAX_BYTES
+        skipped = set(map(self._server.atom, META_TARGETS))
         with suppress(TimeoutError):
             async with asyncio.timeout(COPY_SECONDS):
-                offered = await self._ask(self._server.atom("TARGETS"))
+                offered = await self._request(self._server.atom("TARGETS"))
                 for target in offered.value if offered and offered.format == 32 else ():
                     found = target not in skipped and await self._read(target)
-                    if found and len(found[1]) <= room:
-                        self._kept[target] = found
-                        room -= len(found[1])
+                    if found and len(found[1]) <= bytes_left:
+                        self._saved[target] = found
+                        bytes_left -= len(found[1])
 
     async def restore(self) -> None:
-        holder = await asyncio.create_subprocess_exec(
+        owner = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", __name__),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -65,42 +67,46 @@ class Clipboard:
             cwd="/",
             start_new_session=True,
         )
-        said, _ = await holder.communicate(msgspec.msgpack.encode(self._kept))
-        self._kept = {}
-        if not said:
+        output, _ = await owner.communicate(msgspec.msgpack.encode(self._saved))
+        self._saved = {}
+        if not output:
             raise Fault("driver_failed", "The clipboard could not be put back.", "Copy it again.")
 
-    async def _ask(self, target: int) -> XEvent | None:
-        self._inbox.convert_selection(self._name, target, self._name, X.CurrentTime)
-        told = await self._server.expect(
-            lambda event: event.type == X.SelectionNotify and event.target == target, ANSWER_SECONDS
+    async def _request(self, target: int) -> XEvent | None:
+        self._window.convert_selection(self._selection, target, self._selection, X.CurrentTime)
+        reply = await self._server.wait_for_event(
+            lambda event: event.type == X.SelectionNotify and event.target == target, REPLY_SECONDS
         )
-        return self._collect() if told and told.property else None
+        return self._take_property() if reply and reply.property else None
 
-    def _collect(self) -> XEvent | None:
-        return self._inbox.get_property(self._name, X.AnyPropertyType, 0, MAX_BYTES // 4, True)
+    def _take_property(self) -> XEvent | None:
+        return self._window.get_property(
+            self._selection, X.AnyPropertyType, 0, MAX_BYTES // 4, True
+        )
 
     async def _read(self, target: int) -> tuple[int, bytes] | None:
-        found = await self._ask(target)
+        found = await self._request(target)
         if not found or found.property_type != self._server.atom("INCR"):
             return (found.property_type, found.value) if found and found.format == 8 else None
-        # Large contents come in pieces, each once the one before is collected.
+        # Large contents arrive in chunks. The owner sends each when the last has been taken.
         data = bytearray()
         while len(data) <= MAX_BYTES:
-            if not (piece := self._collect()):
+            if not (chunk := self._take_property()):
                 await asyncio.sleep(0.002)
-            elif piece.format == 8 and piece.value:
-                data += piece.value
+            elif chunk.format == 8 and chunk.value:
+                data += chunk.value
             else:
-                return piece.property_type, bytes(data)
+                return chunk.property_type, bytes(data)
         return None
 
-    def _count(self, event: XEvent) -> None:
+    def _count_change(self, event: XEvent) -> None:
         kind = self._server.display.extension_event.SetSelectionOwnerNotify
-        self.changes += (event.type, getattr(event, "sub_code", None)) == kind
+        if (event.type, getattr(event, "sub_code", None)) == kind:
+            self.version += 1
 
 
-def hold(contents: Contents) -> None:
+def serve_clipboard(contents: ClipboardContents) -> None:
+    """Owns the clipboard, and serves these contents until another program takes it over."""
     display = Display()
     display.set_error_handler(lambda *_: None)
     name = display.get_atom("CLIPBOARD")
@@ -108,35 +114,34 @@ def hold(contents: Contents) -> None:
     owner.set_selection_owner(name, X.CurrentTime)
     display.sync()
     print("held", flush=True)
-    # An empty clipboard has no owner. Otherwise this leaves the family of the worker, which ends.
+    # An empty clipboard needs no owner. Otherwise, forking lets the owner outlive the worker.
     if not contents or os.fork():
         os._exit(0)
     os.close(1)
     with suppress(ConnectionClosedError):
         while (event := display.next_event()).type != X.SelectionClear:
             if event.type == X.SelectionRequest:
-                _serve(display, event, contents)
+                _answer_request(display, event, contents)
 
 
-def _serve(display: Display, asked: XEvent, contents: Contents) -> None:
-    to, place, targets = (
-        asked.requestor,
-        asked.property or asked.target,
-        display.get_atom("TARGETS"),
-    )
-    if asked.target == targets:
-        to.change_property(place, display.get_atom("ATOM"), 32, [targets, *contents])
-    elif asked.target in contents:
-        kind, data = contents[asked.target]
-        for start in range(0, len(data) or 1, CHUNK):
+def _answer_request(display: Display, request: XEvent, contents: ClipboardContents) -> None:
+    requestor, property_name = request.requestor, request.property or request.target
+    targets = display.get_atom("TARGETS")
+    if request.target == targets:
+        requestor.change_property(property_name, display.get_atom("ATOM"), 32, [targets, *contents])
+    elif request.target in contents:
+        kind, data = contents[request.target]
+        for start in range(0, len(data) or 1, CHUNK_BYTES):
             mode = X.PropModeAppend if start else X.PropModeReplace
-            to.change_property(place, kind, 8, data[start : start + CHUNK], mode)
+            requestor.change_property(
+                property_name, kind, 8, data[start : start + CHUNK_BYTES], mode
+            )
     else:
-        place = X.NONE
-    about = {"selection": asked.selection, "target": asked.target, "property": place}
-    to.send_event(SelectionNotify(time=asked.time, requestor=to, **about))
+        property_name = X.NONE
+    fields = {"selection": request.selection, "target": request.target, "property": property_name}
+    requestor.send_event(SelectionNotify(time=request.time, requestor=requestor, **fields))
     display.flush()
 
 
 if __name__ == "__main__":
-    hold(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Contents))
+    serve_clipboard(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=ClipboardContents))

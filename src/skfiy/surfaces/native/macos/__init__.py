@@ -1,1 +1,1 @@
-"""The macOS back end. Its `accessibility` and `nodes` also run on Linux, where they are tested."""
+"""The macOS backend. Its `accessibility` module also runs on Linux, where it is tested."""

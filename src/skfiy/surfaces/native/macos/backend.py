@@ -1,17 +1,21 @@
-"""The macOS back end."""
+"""The macOS backend, with its windows, apps and clipboard."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import AppKit
+import objc
+import psutil
 import Quartz
 from msgspec.structs import replace
 
-from skfiy.host.desktop.macos import capture
-from skfiy.model.elements import Box
+from skfiy.host.desktop.mac import capture
+from skfiy.model.activity import PET_MODULE
+from skfiy.model.elements import Box, Point
 from skfiy.model.errors import Fault
 from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import (
@@ -28,186 +32,306 @@ from skfiy.surfaces.native.backend import (
     TypeText,
     UnsupportedOperation,
     Window,
+    WindowKind,
 )
-from skfiy.surfaces.native.macos import ax, clipboard, details, windows
-from skfiy.surfaces.native.macos.accessibility import MESSAGE_SECONDS, Accessibility
-from skfiy.surfaces.native.macos.calls import answered
-from skfiy.surfaces.native.macos.events import Events, pause_after
-from skfiy.surfaces.native.macos.menus import menus_of
-from skfiy.surfaces.native.macos.person import Person
+from skfiy.surfaces.native.macos import ax
+from skfiy.surfaces.native.macos.accessibility import MESSAGE_SECONDS, Xa11yClient, call_in_thread
+from skfiy.surfaces.native.macos.events import EventFactory, UserInputCounter, pause_after
 
+# Levels from CGWindowLevel.h. The Dock, the menu bar and Notification Center lie between 20 and
+# 100, in clear windows as large as the screen, which would seem to cover everything.
+MODAL_PANEL, DOCK, MENU, HELP, ASSISTIVE = 8, 20, 101, 200, 1500
+ClipboardItems = list[dict[str, bytes]]
+"""The items on the pasteboard, each as its data by type."""
 # Electron builds its tree only for a client that sets this.
-ELECTRON_SWITCH = "AXManualAccessibility"
+MANUAL_ACCESSIBILITY = "AXManualAccessibility"
 SELECT_ALL = PressKey(Chord("a", ("Meta",)))
 TO_END = PressKey(Chord("End")), PressKey(Chord("End", ("Meta",)))
 
 
 async def connect() -> Backend:
-    ax.limit_messages(MESSAGE_SECONDS)
-    return Mac()
+    ax.set_message_timeout(MESSAGE_SECONDS)
+    return MacBackend()
 
 
-class Mac:
+class MacBackend:
+    """Implements `Backend` with Quartz, AppKit and the accessibility API."""
+
     def __init__(self) -> None:
-        self._accessibility, self._events = Accessibility(), Events()
-        self._person = Person()
-        self._switched_on: dict[int, bool] = {}
+        self._accessibility, self._event_factory = Xa11yClient(), EventFactory()
+        self._user_input = UserInputCounter()
+        self._must_disable_tree: dict[int, bool] = {}
+        """For each app that was asked for its tree, whether this backend turned that tree on."""
         self._dialogs: dict[int, list[Box]] = {}
         self._menu_keys: dict[Any, str] = {}
-        self._kept: clipboard.Items | None = None
+        self._saved_clipboard: ClipboardItems | None = None
 
     async def apps(self) -> list[DesktopApp]:
-        return windows.apps_of(w.pid for w in windows.on_screen() if w.kind in ("window", "dialog"))
+        return _apps_of(w.pid for w in _windows_on_screen() if w.kind in ("window", "dialog"))
 
     async def windows(self) -> list[Window]:
-        """To the window server a sheet is a window like any other. The last tree knows better."""
+        """Lists the windows, and marks as dialogs the sheets that the latest tree has shown."""
         return [
             replace(window, kind="dialog")
-            if any(ax.is_at(box, window.box) for box in self._dialogs.get(window.pid, ()))
+            if any(ax.is_same_frame(box, window.box) for box in self._dialogs.get(window.pid, ()))
             else window
-            for window in windows.on_screen()
+            for window in _windows_on_screen()
         ]
 
     async def tree(
         self, pid: int, limit: int, menus: bool, pages: bool = True
     ) -> AccessibilityTree:
-        with suppress(
-            AppNotResponding
-        ):  # An app that is still starting; a frozen one is found out next.
-            await answered(partial(self._switch_on, pid))
+        # An app that is still starting may not answer yet. The next call detects a frozen one.
+        with suppress(AppNotResponding):
+            await call_in_thread(partial(self._enable_tree, pid))
         tree = await self._accessibility.tree(pid, limit, menus, pages)
         self._dialogs[pid] = [n.box for n in tree.nodes if n.role == "dialog" and n.box]
         if not tree.nodes:
             return tree
-        await answered(partial(details.add, pid, tree.nodes))
-        found: list[tuple[AccessibilityNode, Any]] = await answered(
-            lambda: list(menus_of(pid, menus))
+        await call_in_thread(partial(ax.add_focus_and_defaults, pid, tree.nodes))
+        found: list[tuple[AccessibilityNode, Any]] = await call_in_thread(
+            lambda: list(ax.menu_nodes(pid, menus))
         )
         room = max(0, limit - len(tree.nodes))
         for node, element in found[:room]:
-            # The menu bar belongs to no window, so only its key can tell that it is the same.
+            # The menu bar belongs to no window, so only a stable key can identify its items.
             node.key = self._menu_keys.setdefault(element, f"menu {len(self._menu_keys)}")
-            tree.nodes.append(self._accessibility.remember(node, partial(_press, element)))
+            tree.nodes.append(self._accessibility.register(node, partial(_press, element)))
         tree.left_out += len(found[room:])
         return tree
 
-    async def wait(self, pid: int, seconds: float) -> bool:
-        return await self._accessibility.wait(pid, seconds)
+    async def wait_for_change(self, pid: int, seconds: float) -> bool:
+        return await self._accessibility.wait_for_change(pid, seconds)
 
-    async def perform(self, pid: int, key: str, verb: AccessibilityAction, value: str) -> None:
-        await self._accessibility.perform(key, verb, value)
+    async def perform(self, pid: int, key: str, action: AccessibilityAction, value: str) -> None:
+        await self._accessibility.perform(key, action, value)
 
-    async def can_post(self, window: Window, inputs: list[InputEvent]) -> bool:
-        """A posted click is lost on most views, and so is a shortcut while its app is behind."""
-        if not all(isinstance(given, PressKey | TypeText) for given in inputs):
+    async def can_post(self, window: Window, events: list[InputEvent]) -> bool:
+        """Most views ignore a posted click, and an app in the background ignores shortcuts."""
+        if not all(isinstance(event, PressKey | TypeText) for event in events):
             return False
         is_shortcut = any(
-            isinstance(given, PressKey) and "Meta" in given.chord.modifiers and len(inputs) == 1
-            for given in inputs
+            isinstance(event, PressKey) and "Meta" in event.chord.modifiers and len(events) == 1
+            for event in events
         )
-        if is_shortcut and windows.front_pid() != window.pid:
+        if is_shortcut and _front_pid() != window.pid:
             return False
-        return await answered(partial(details.takes_keys, window))
+        return await call_in_thread(partial(ax.accepts_posted_keys, window))
 
-    async def post(self, window: Window, inputs: list[InputEvent]) -> None:
-        if len(inputs) > 1 and inputs[0] in (SELECT_ALL, *TO_END):
-            # Their shortcuts go through the Edit menu, which is off while the app is behind.
-            await answered(partial(details.select, window.pid, inputs[0] == SELECT_ALL))
-            inputs = inputs[1:]
-        await self._deliver(inputs, partial(Quartz.CGEventPostToPid, window.pid), lambda: True)
+    async def post(self, window: Window, events: list[InputEvent]) -> None:
+        if len(events) > 1 and events[0] in (SELECT_ALL, *TO_END):
+            # These shortcuts go through the Edit menu, which is disabled in the background.
+            await call_in_thread(
+                partial(ax.select_focused_text, window.pid, events[0] == SELECT_ALL)
+            )
+            events = events[1:]
+        await self._send_events(events, partial(Quartz.CGEventPostToPid, window.pid), lambda: True)
 
-    async def send(self, window: Window | None, inputs: list[InputEvent]) -> None:
-        person, inputs = self._person, _in_mac_terms(inputs)
-        before = person.user_input_count, windows.front_pid()
+    async def send(self, window: Window | None, events: list[InputEvent]) -> None:
+        user_input, events = self._user_input, _translate_end_key(events)
+        before = user_input.user_input_count, _front_pid()
 
         def is_undisturbed() -> bool:
-            return (person.user_input_count, windows.front_pid()) == before
+            return (user_input.user_input_count, _front_pid()) == before
 
         # The rest of a text must not land where the person, or another app, has put the focus.
-        may_go_on = is_undisturbed if any(isinstance(i, TypeText) for i in inputs) else lambda: True
-        await self._deliver(inputs, partial(Quartz.CGEventPost, Quartz.kCGHIDEventTap), may_go_on)
+        may_continue = (
+            is_undisturbed if any(isinstance(i, TypeText) for i in events) else lambda: True
+        )
+        await self._send_events(
+            events, partial(Quartz.CGEventPost, Quartz.kCGHIDEventTap), may_continue
+        )
 
     async def activate(self, window: Window) -> None:
-        await answered(partial(_activate, window))
+        await call_in_thread(partial(_activate, window))
 
     async def close(self, window: Window) -> None:
-        await answered(partial(_close, window))
+        await call_in_thread(partial(_close, window))
 
     async def capture(self, window: Window | None) -> RawImage:
         try:
             picture = await capture(window.id if window else None)
         except Fault:
-            # A step may well close a window between its listing and its picture.
-            if window and all(each.id != window.id for each in windows.on_screen()):
+            # A step can close a window between its being listed and its being captured.
+            if window and all(each.id != window.id for each in _windows_on_screen()):
                 raise UnsupportedOperation("the window is no longer on screen") from None
             raise
         return RawImage(picture.width, picture.height, picture.tobytes())
 
     async def desktop_state(self) -> DesktopState:
-        pid = windows.front_pid()
-        own = (w for w in await self.windows() if w.pid == pid and w.kind in ("window", "dialog"))
-        screen, user_input_count = windows.main_screen(), self._person.user_input_count
+        pid = _front_pid()
+        front_windows = (
+            w for w in await self.windows() if w.pid == pid and w.kind in ("window", "dialog")
+        )
+        screen, user_input_count = _main_screen(), self._user_input.user_input_count
         return DesktopState(
-            screen, windows.pointer(), next(own, None), user_input_count, clipboard.changes()
+            screen,
+            _pointer_position(),
+            next(front_windows, None),
+            user_input_count,
+            _clipboard_version(),
         )
 
-    async def keep_clipboard(self) -> None:
-        self._kept = clipboard.read()
+    async def save_clipboard(self) -> None:
+        self._saved_clipboard = _read_clipboard()
 
     async def restore_clipboard(self) -> None:
-        if self._kept is not None:
-            clipboard.write(self._kept)
+        if self._saved_clipboard is not None:
+            _write_clipboard(self._saved_clipboard)
 
     async def release(self) -> None:
-        self._kept = None
+        self._saved_clipboard = None
         self._accessibility.release()
-        for pid in (pid for pid, was_off in self._switched_on.items() if was_off):
+        for pid in (pid for pid, must_disable in self._must_disable_tree.items() if must_disable):
             with suppress(AppNotResponding):
-                ax.put(ax.app(pid), ELECTRON_SWITCH, False)
+                ax.set_attribute(ax.app_element(pid), MANUAL_ACCESSIBILITY, False)
 
-    def _switch_on(self, pid: int) -> None:
-        if pid not in self._switched_on:
-            app = ax.app(pid)
-            was_off = not ax.get(app, ELECTRON_SWITCH)
-            self._switched_on[pid] = was_off and ax.put(app, ELECTRON_SWITCH, True)
+    def _enable_tree(self, pid: int) -> None:
+        if pid not in self._must_disable_tree:
+            app = ax.app_element(pid)
+            was_off = not ax.get(app, MANUAL_ACCESSIBILITY)
+            self._must_disable_tree[pid] = was_off and ax.set_attribute(
+                app, MANUAL_ACCESSIBILITY, True
+            )
 
-    async def _deliver(
-        self, inputs: list[InputEvent], post: Callable[[Any], None], may_go_on: Callable[[], bool]
+    async def _send_events(
+        self,
+        events: list[InputEvent],
+        post: Callable[[Any], None],
+        may_continue: Callable[[], bool],
     ) -> None:
-        for stroke in self._events.strokes(inputs):
-            if not may_go_on():
+        for gesture in self._event_factory.gestures(events):
+            if not may_continue():
                 return
-            # It blocks, so that a cancelled call cannot leave a key or a button down.
-            for event in stroke:
-                post(event)
-                time.sleep(pause_after(event))
+            # This loop blocks, so that a cancelled call cannot leave a key or a button down.
+            for cg_event in gesture:
+                post(cg_event)
+                time.sleep(pause_after(cg_event))
             await asyncio.sleep(0)
 
 
-def _in_mac_terms(inputs: list[InputEvent]) -> list[InputEvent]:
-    """Before a text, End is meant to move the caret. On a Mac it only scrolls."""
-    if len(inputs) > 1:
-        return [PressKey(Chord("ArrowDown", ("Meta",))) if i in TO_END else i for i in inputs]
-    return inputs
+def _windows_on_screen() -> list[Window]:
+    """Lists the visible windows of all apps, topmost first."""
+    shown = Quartz.kCGWindowListOptionOnScreenOnly | Quartz.kCGWindowListExcludeDesktopElements
+    with objc.autorelease_pool():
+        listed = Quartz.CGWindowListCopyWindowInfo(shown, Quartz.kCGNullWindowID) or ()
+        return [window for info in listed if (window := _to_window(info))]
 
 
-def _press(element: Any, _verb: AccessibilityAction, _value: str) -> None:
-    ax.act(element, "AXPress")
+def _to_window(info: Any) -> Window | None:
+    bounds = info[Quartz.kCGWindowBounds]
+    box = Box(*(int(bounds[side]) for side in ("X", "Y", "Width", "Height")))
+    kind = _window_kind(info[Quartz.kCGWindowLayer])
+    if not kind or not info[Quartz.kCGWindowAlpha] or min(box.width, box.height) <= 1:
+        return None
+    number, pid = int(info[Quartz.kCGWindowNumber]), int(info[Quartz.kCGWindowOwnerPID])
+    return Window(number, pid, str(info.get(Quartz.kCGWindowName) or ""), box, kind)
+
+
+def _window_kind(level: int) -> WindowKind | None:
+    if level < 0 or DOCK <= level < MENU or level >= ASSISTIVE:
+        return None
+    if MENU < level <= HELP:
+        return "tooltip"
+    if level == MENU:
+        return "popup"
+    return "dialog" if level == MODAL_PANEL else "window"
+
+
+def _is_pet(pid: int) -> bool:
+    """Detects skfiy's pet, which macOS calls Python. The policy must know it as skfiy."""
+    with suppress(psutil.Error):
+        return PET_MODULE in psutil.Process(pid).cmdline()
+    return False
+
+
+def _apps_of(pids: Iterable[int]) -> list[DesktopApp]:
+    apps = []
+    with objc.autorelease_pool():
+        for pid in dict.fromkeys(pids):
+            if running := AppKit.NSRunningApplication.runningApplicationWithProcessIdentifier_(pid):
+                program = running.executableURL()
+                names = (
+                    "skfiy" if _is_pet(pid) else running.localizedName(),
+                    running.bundleIdentifier(),
+                    program and program.path(),
+                )
+                apps.append(DesktopApp(pid, *(str(name or "") for name in names)))
+    return apps
+
+
+def _front_pid() -> int:
+    with objc.autorelease_pool():
+        # NSWorkspace learns of a change only while the main thread's run loop turns.
+        Quartz.CFRunLoopRunInMode(Quartz.kCFRunLoopDefaultMode, 0, False)
+        front = AppKit.NSWorkspace.sharedWorkspace().frontmostApplication()
+        return int(front.processIdentifier()) if front else 0
+
+
+def _main_screen() -> Box:
+    size = Quartz.CGDisplayBounds(Quartz.CGMainDisplayID()).size
+    return Box(0, 0, int(size.width), int(size.height))
+
+
+def _pointer_position() -> Point:
+    position = Quartz.CGEventGetLocation(Quartz.CGEventCreate(None))
+    return Point(round(position.x), round(position.y))
+
+
+def _clipboard_version() -> int:
+    return int(AppKit.NSPasteboard.generalPasteboard().changeCount())
+
+
+def _read_clipboard() -> ClipboardItems:
+    with objc.autorelease_pool():
+        return [
+            {
+                str(type_name): bytes(data)
+                for type_name in item.types()
+                if (data := item.dataForType_(type_name)) is not None
+            }
+            for item in AppKit.NSPasteboard.generalPasteboard().pasteboardItems() or ()
+        ]
+
+
+def _write_clipboard(items: ClipboardItems) -> None:
+    with objc.autorelease_pool():
+        new_items = [AppKit.NSPasteboardItem.alloc().init() for _ in items]
+        for item, data_by_type in zip(new_items, items, strict=True):
+            for type_name, data in data_by_type.items():
+                item.setData_forType_(
+                    AppKit.NSData.dataWithBytes_length_(data, len(data)), type_name
+                )
+        board = AppKit.NSPasteboard.generalPasteboard()
+        board.clearContents()
+        if new_items:
+            board.writeObjects_(new_items)
+
+
+def _translate_end_key(events: list[InputEvent]) -> list[InputEvent]:
+    """Replaces End before a text with Command+Down, since End only scrolls on a Mac."""
+    if len(events) > 1:
+        return [PressKey(Chord("ArrowDown", ("Meta",))) if i in TO_END else i for i in events]
+    return events
+
+
+def _press(element: Any, _action: AccessibilityAction, _value: str) -> None:
+    ax.perform_action(element, "AXPress")
 
 
 def _activate(window: Window) -> None:
     # Since macOS 14 a process in the background cannot do this through NSRunningApplication.
     if (element := ax.window_element(window)) is not None:
-        ax.put(element, "AXMain", True)
-        ax.act(element, "AXRaise")
-    ax.put(ax.app(window.pid), "AXFrontmost", True)
+        ax.set_attribute(element, "AXMain", True)
+        ax.perform_action(element, "AXRaise")
+    ax.set_attribute(ax.app_element(window.pid), "AXFrontmost", True)
 
 
 def _close(window: Window) -> None:
     element = ax.window_element(window)
     for name in ("AXCloseButton", "AXCancelButton"):  # A sheet has only the second.
         if (button := ax.get(element, name)) is not None:
-            with suppress(AppNotResponding):  # It may be asking whether to save.
-                ax.act(button, "AXPress")
+            with suppress(AppNotResponding):  # The app may be asking whether to save.
+                ax.perform_action(button, "AXPress")
             return
     raise UnsupportedOperation("the window has no close button")

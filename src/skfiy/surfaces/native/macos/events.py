@@ -1,5 +1,6 @@
-"""Inputs as Quartz events. A stroke is sent whole, so that no key or button stays down."""
+"""Makes Quartz input events, and tells a person's events from skfiy's own."""
 
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ import objc
 import Quartz
 
 from skfiy.model.elements import Point
+from skfiy.model.errors import Fault
 from skfiy.model.intents import KEYS, Chord
 from skfiy.surfaces.native.backend import (
     InputEvent,
@@ -20,8 +22,9 @@ from skfiy.surfaces.native.backend import (
     UnsupportedOperation,
 )
 from skfiy.surfaces.native.geometry import points_between
-from skfiy.surfaces.native.macos.person import OWN_MARK
 
+OWN_EVENT_MARK = int.from_bytes(b"skfiy")
+"""The user data that marks each event that skfiy makes."""
 # From HIToolbox's Events.h. These keys are in the same place on every layout.
 _KEY_CODES = """Enter=24 Tab=30 Backspace=33 Escape=35 Meta=37 Shift=38 Alt=3A Control=3B
     ContextMenu=6E Insert=72 Home=73 PageUp=74 Delete=75 End=77 PageDown=79
@@ -29,7 +32,7 @@ _KEY_CODES = """Enter=24 Tab=30 Backspace=33 Escape=35 Meta=37 Shift=38 Alt=3A C
     F1=7A F2=78 F3=63 F4=76 F5=60 F6=61 F7=62 F8=64 F9=65 F10=6D F11=67 F12=6F"""
 FIXED_KEYS = {" ": 0x31} | {pair[:-3]: int(pair[-2:], 16) for pair in _KEY_CODES.split()}
 CHARACTER_KEYS = [code for code in range(0x33) if code not in FIXED_KEYS.values()]
-FLAGS = {
+MODIFIER_FLAGS = {
     "Meta": Quartz.kCGEventFlagMaskCommand,
     "Shift": Quartz.kCGEventFlagMaskShift,
     "Alt": Quartz.kCGEventFlagMaskAlternate,
@@ -44,44 +47,42 @@ BUTTONS = {
     ),
 }
 DRAG_STEPS = 12
-
-Stroke = list[Any]
-
-
-def pause_after(event: Any) -> float:
-    """Apps drop keys that come all at once, and take a drag for one only if it lasts."""
-    is_key = Quartz.CGEventGetType(event) in (Quartz.kCGEventKeyDown, Quartz.kCGEventKeyUp)
-    return 0.002 if is_key else 0.015
+Gesture = list[Any]
+"""Quartz events that must be sent together, so that no key or button stays down."""
 
 
-class Events:
+class EventFactory:
+    """Converts portable input events to Quartz events."""
+
     def __init__(self) -> None:
-        # A state of its own, so that a key which the person holds does not mix with these.
+        # With a private state, a modifier that the person holds down does not affect these events.
         self._source = Quartz.CGEventSourceCreate(Quartz.kCGEventSourceStatePrivate)
-        Quartz.CGEventSourceSetUserData(self._source, OWN_MARK)
+        Quartz.CGEventSourceSetUserData(self._source, OWN_EVENT_MARK)
         # Otherwise macOS drops the person's input for a quarter of a second after each event.
         Quartz.CGEventSourceSetLocalEventsSuppressionInterval(self._source, 0)
 
-    def strokes(self, inputs: list[InputEvent]) -> list[Stroke]:
-        """All are made before the first is sent, so that `Unsupported` means nothing was."""
+    def gestures(self, events: list[InputEvent]) -> list[Gesture]:
+        """Makes all the gestures at once, so that an `UnsupportedOperation` precedes any input."""
         with objc.autorelease_pool():
-            return [stroke for given in inputs for stroke in self._strokes(given)]
+            return [gesture for event in events for gesture in self._gestures(event)]
 
-    def _strokes(self, given: InputEvent) -> Iterator[Stroke]:
-        match given:
+    def _gestures(self, event: InputEvent) -> Iterator[Gesture]:
+        match event:
             case MouseMove(point):
                 yield [self._mouse(Quartz.kCGEventMouseMoved, point)]
             case MouseClick(point, button, count):
-                which, *kinds = BUTTONS[button]
-                clicks = [self._mouse(k, point, which, n + 1) for n in range(count) for k in kinds]
+                button_number, *kinds = BUTTONS[button]
+                clicks = [
+                    self._mouse(k, point, button_number, n + 1) for n in range(count) for k in kinds
+                ]
                 yield [self._mouse(Quartz.kCGEventMouseMoved, point), *clicks]
             case MouseDrag(point, to):
                 yield self._drag(point, to)
             case MouseWheel(point, by):
                 unit, up, left = Quartz.kCGScrollEventUnitPixel, -round(by.y), -round(by.x)
-                turn = Quartz.CGEventCreateScrollWheelEvent(self._source, unit, 2, up, left)
-                Quartz.CGEventSetLocation(turn, tuple(point))
-                yield [self._mouse(Quartz.kCGEventMouseMoved, point), turn]
+                wheel = Quartz.CGEventCreateScrollWheelEvent(self._source, unit, 2, up, left)
+                Quartz.CGEventSetLocation(wheel, tuple(point))
+                yield [self._mouse(Quartz.kCGEventMouseMoved, point), wheel]
             case PressKey(chord):
                 yield self._chord(chord, self._layout("Meta" in chord.modifiers))
             case TypeText(text):
@@ -90,12 +91,12 @@ class Events:
                     key = KEYS[character] if character in "\r\n\t" else character
                     yield self._chord(Chord(key), layout)
 
-    def _drag(self, start: Point, end: Point) -> Stroke:
-        way = points_between(start, end, DRAG_STEPS)[1:]
+    def _drag(self, start: Point, end: Point) -> Gesture:
+        path = points_between(start, end, DRAG_STEPS)[1:]
         return [
             self._mouse(Quartz.kCGEventMouseMoved, start),
             self._mouse(Quartz.kCGEventLeftMouseDown, start, clicks=1),
-            *(self._mouse(Quartz.kCGEventLeftMouseDragged, point) for point in way),
+            *(self._mouse(Quartz.kCGEventLeftMouseDragged, point) for point in path),
             self._mouse(Quartz.kCGEventLeftMouseUp, end, clicks=1),
         ]
 
@@ -105,36 +106,42 @@ class Events:
         Quartz.CGEventSetFlags(event, 0)
         return event
 
-    def _chord(self, chord: Chord, layout: dict[str, tuple[int, bool]]) -> Stroke:
-        key, held = chord.key, list(chord.modifiers)
+    def _chord(self, chord: Chord, layout: dict[str, tuple[int, bool]]) -> Gesture:
+        key, modifiers = chord.key, list(chord.modifiers)
         if key in FIXED_KEYS:
             code, shifted = FIXED_KEYS[key], False
-        elif held and key not in layout and key.lower() not in layout:
+        elif modifiers and key not in layout and key.lower() not in layout:
             raise UnsupportedOperation(f"the keyboard's layout has no key for {key}")
         else:
             # Without such a key any will do, as the event carries the character itself.
             code, shifted = layout.get(key) or layout.get(key.lower()) or (0, False)
-        text = "" if held or key in FIXED_KEYS else key
-        held += ["Shift"] if shifted and "Shift" not in held else []
-        flags = [sum(FLAGS[name] for name in held[:n]) for n in range(len(held) + 1)]
+        text = "" if modifiers or key in FIXED_KEYS else key
+        if shifted and "Shift" not in modifiers:
+            modifiers.append("Shift")
+        flags = [
+            sum(MODIFIER_FLAGS[name] for name in modifiers[:n]) for n in range(len(modifiers) + 1)
+        ]
         return [
-            *(self._key(FIXED_KEYS[name], True, flags[n + 1]) for n, name in enumerate(held)),
-            self._key(code, True, flags[-1] | FLAGS.get(key, 0), text),
+            *(self._key(FIXED_KEYS[name], True, flags[n + 1]) for n, name in enumerate(modifiers)),
+            self._key(code, True, flags[-1] | MODIFIER_FLAGS.get(key, 0), text),
             self._key(code, False, flags[-1], text),
-            *(self._key(FIXED_KEYS[name], False, flags[n]) for n, name in [*enumerate(held)][::-1]),
+            *(
+                self._key(FIXED_KEYS[name], False, flags[n])
+                for n, name in [*enumerate(modifiers)][::-1]
+            ),
         ]
 
     def _key(self, code: int, down: bool, flags: int, text: str = "") -> Any:
         event = Quartz.CGEventCreateKeyboardEvent(self._source, code, down)
         # Arrows and function keys come with flags of their own, which shortcuts depend on.
-        own = Quartz.CGEventGetFlags(event) & ~sum(FLAGS.values())
-        Quartz.CGEventSetFlags(event, own | flags)
+        key_flags = Quartz.CGEventGetFlags(event) & ~sum(MODIFIER_FLAGS.values())
+        Quartz.CGEventSetFlags(event, key_flags | flags)
         if text:
             Quartz.CGEventKeyboardSetUnicodeString(event, len(text.encode("utf-16-le")) // 2, text)
         return event
 
     def _layout(self, command: bool) -> dict[str, tuple[int, bool]]:
-        """Each character's key, and whether it needs Shift. Command can change the layout."""
+        """Returns each character's key code, and whether it needs Shift. Command can alter both."""
         base = AppKit.NSEventModifierFlagCommand if command else 0
         layout: dict[str, tuple[int, bool]] = {}
         for shift in (0, AppKit.NSEventModifierFlagShift):
@@ -143,3 +150,62 @@ class Events:
                 if character := press.charactersByApplyingModifiers_(base | shift):
                     layout.setdefault(str(character), (code, bool(shift)))
         return layout
+
+
+def pause_after(event: Any) -> float:
+    """Returns the delay after an event. Apps drop keys and miss drags that come too fast."""
+    is_key = Quartz.CGEventGetType(event) in (Quartz.kCGEventKeyDown, Quartz.kCGEventKeyUp)
+    return 0.002 if is_key else 0.015
+
+
+class UserInputCounter:
+    """Counts a person's keyboard and pointer events. It never reads what they type."""
+
+    def __init__(self) -> None:
+        self.user_input_count = 0
+        kinds = (
+            Quartz.kCGEventKeyDown,
+            Quartz.kCGEventFlagsChanged,
+            Quartz.kCGEventLeftMouseDown,
+            Quartz.kCGEventRightMouseDown,
+            Quartz.kCGEventOtherMouseDown,
+            Quartz.kCGEventMouseMoved,
+            Quartz.kCGEventLeftMouseDragged,
+            Quartz.kCGEventScrollWheel,
+        )
+        self._tap = Quartz.CGEventTapCreate(
+            Quartz.kCGSessionEventTap,
+            Quartz.kCGHeadInsertEventTap,
+            Quartz.kCGEventTapOptionListenOnly,
+            sum(1 << kind for kind in kinds),
+            self._on_event,
+            None,
+        )
+        if self._tap is None:
+            message = "macOS does not let skfiy notice your own input, so it sends none."
+            raise Fault("accessibility_denied", message, "Run `skfiy permissions --open`.")
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        source = Quartz.CFMachPortCreateRunLoopSource(None, self._tap, 0)
+        Quartz.CFRunLoopAddSource(
+            Quartz.CFRunLoopGetCurrent(), source, Quartz.kCFRunLoopCommonModes
+        )
+        Quartz.CFRunLoopRun()
+
+    def _on_event(self, _proxy: Any, kind: int, event: Any, _context: None) -> Any:
+        if kind in (Quartz.kCGEventTapDisabledByTimeout, Quartz.kCGEventTapDisabledByUserInput):
+            Quartz.CGEventTapEnable(self._tap, True)
+        elif _is_user_input(kind, event):
+            self.user_input_count += 1
+        return event
+
+
+def _is_user_input(kind: int, event: Any) -> bool:
+    if Quartz.CGEventGetIntegerValueField(event, Quartz.kCGEventSourceUserData) == OWN_EVENT_MARK:
+        return False
+    # A move of no distance comes from the system, when a window appears under the pointer.
+    axes = (Quartz.kCGMouseEventDeltaX, Quartz.kCGMouseEventDeltaY)
+    return kind != Quartz.kCGEventMouseMoved or any(
+        Quartz.CGEventGetIntegerValueField(event, axis) for axis in axes
+    )

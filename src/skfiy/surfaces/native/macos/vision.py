@@ -1,4 +1,4 @@
-"""Run by `ocr`: reads a picture from standard input, and prints its lines as JSON."""
+"""A program that runs Apple's OCR on an image from standard input, and prints the lines as JSON."""
 
 import io
 import re
@@ -14,43 +14,45 @@ from skfiy.model.desktop import OcrLine, OcrWord
 from skfiy.model.elements import Box
 
 
-def read_lines(picture: bytes) -> list[OcrLine]:
+def read_lines(image: bytes) -> list[OcrLine]:
     request = Vision.VNRecognizeTextRequest.alloc().init()
     request.setRecognitionLevel_(Vision.VNRequestTextRecognitionLevelAccurate)
     request.setAutomaticallyDetectsLanguage_(True)
-    # It would mend the very typo that a run is looking for.
+    # Language correction would hide the typos that a run may be looking for.
     request.setUsesLanguageCorrection_(False)
-    data = Foundation.NSData.dataWithBytes_length_(picture, len(picture))
+    data = Foundation.NSData.dataWithBytes_length_(image, len(image))
     handler = Vision.VNImageRequestHandler.alloc().initWithData_options_(data, None)
     done, error = handler.performRequests_error_([request], None)
     if not done:
         sys.exit(str(error.localizedDescription()))
-    size = Image.open(io.BytesIO(picture)).size
+    size = Image.open(io.BytesIO(image)).size
     return [
-        _line(text, _box(found, size), size)
-        for found in request.results() or ()
-        for text in found.topCandidates_(1)
+        _line(text, _box(observation, size), size)
+        for observation in request.results() or ()
+        for text in observation.topCandidates_(1)
     ]
 
 
 def _line(recognized: Any, box: Box, size: tuple[int, int]) -> OcrLine:
     text, words = str(recognized.string()), []
     for word in re.finditer(r"\S+", text):
-        span = _units(text[: word.start()]), _units(word[0])
-        place, _ = recognized.boundingBoxForRange_error_(span, None)
-        words.append(OcrWord(word[0], _box(place, size) if place else box))
+        span = _utf16_length(text[: word.start()]), _utf16_length(word[0])
+        word_observation, _ = recognized.boundingBoxForRange_error_(span, None)
+        words.append(OcrWord(word[0], _box(word_observation, size) if word_observation else box))
     return OcrLine(text, box, words)
 
 
-def _units(text: str) -> int:
+def _utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _box(found: Any, size: tuple[int, int]) -> Box:
-    """Vision measures from the bottom left, in shares of the picture."""
-    (left, bottom), (width, height) = found.boundingBox()
-    shares = left, 1 - bottom - height, width, height
-    return Box(*(round(share * whole) for share, whole in zip(shares, size * 2, strict=True)))
+def _box(observation: Any, size: tuple[int, int]) -> Box:
+    """Converts a box to pixels. Vision measures from the bottom left, in fractions of the image."""
+    (left, bottom), (width, height) = observation.boundingBox()
+    fractions = left, 1 - bottom - height, width, height
+    return Box(
+        *(round(fraction * side) for fraction, side in zip(fractions, size * 2, strict=True))
+    )
 
 
 if __name__ == "__main__":

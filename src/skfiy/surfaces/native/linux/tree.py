@@ -1,0 +1,593 @@
+"""Reads an app's accessibility tree through AT-SPI, and converts it to portable nodes."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from skfiy.model.elements import Box
+from skfiy.model.errors import BadInput
+from skfiy.model.intents import Chord
+from skfiy.surfaces.native.backend import (
+    AccessibilityAction,
+    AccessibilityNode,
+    Window,
+    format_shortcut,
+)
+from skfiy.surfaces.native.geometry import centre, contains, overlap
+from skfiy.surfaces.native.linux.atspi import (
+    NULL_PATH,
+    ROOT_PATH,
+    AtspiPeer,
+    DBusCall,
+    get_property,
+)
+
+# The numbers for roles, states and relations are from AT-SPI's `atspi-constants.h`.
+_ROLE_NUMBERS = {
+    "alert": (2, 101, 102),
+    "button": (43, 62, 129),
+    "canvas": (6, 18),
+    "cell": (56,),
+    "checkbox": (7,),
+    "columnheader": (10, 57),
+    "combobox": (11,),
+    "dialog": (9, 16, 19, 22),
+    "document": (82, 95),
+    "heading": (83,),
+    "img": (13, 26, 27),
+    "link": (88,),
+    "listbox": (31, 98),
+    "menu": (33, 41),
+    "menubar": (34,),
+    "menuitem": (35,),
+    "menuitemcheckbox": (8,),
+    "menuitemradio": (45,),
+    "option": (32,),
+    "progressbar": (3, 42, 103),
+    "radio": (44,),
+    "row": (90,),
+    "rowheader": (47, 58),
+    "scrollarea": (49,),
+    "scrollbar": (48,),
+    "separator": (50,),
+    "slider": (15, 51),
+    "spinbutton": (52,),
+    "status": (54,),
+    "switch": (130,),
+    "tab": (37,),
+    "table": (55, 66),
+    "tablist": (38,),
+    "text": (1, 29, 73, 81, 116),
+    "textbox": (40, 60, 61, 79),
+    "toolbar": (63,),
+    "tooltip": (64,),
+    "tree": (65,),
+    "treeitem": (91,),
+    "window": (23, 69),
+}
+ROLES = {number: role for role, numbers in _ROLE_NUMBERS.items() for number in numbers}
+ANIMATION, FILLER, PASSWORD, TERMINAL, TOGGLE_BUTTON = 3, 20, 40, 60, 62
+LABELLED_BY = 2
+SCREEN_COORDINATES, WINDOW_COORDINATES = 0, 1
+PRESSABLE = {"button", "checkbox", "radio", "switch", "link", "combobox", "columnheader", "menu"}
+MENU_ITEMS = {"menuitem", "menuitemcheckbox", "menuitemradio"}
+RANGES = {"slider", "spinbutton", "progressbar", "scrollbar"}
+LISTS = {"table", "listbox", "tree"}
+LEAVES = {"text", "separator", "img", "canvas", "checkbox", "radio", "slider", "spinbutton"}
+MENU_OPENERS = {"menu", "combobox", *MENU_ITEMS}
+LABELLED = {"textbox", "combobox", *RANGES, *LISTS}
+ACTIONABLE = {*PRESSABLE, *MENU_ITEMS, "cell", "tab", "option"}
+LONG_LIST = 80
+"""In a list that has more children than this, only the visible ones are read."""
+MAX_TEXT_LENGTH = 200_000
+MAX_CACHED_ELEMENTS = 50_000
+CHOICES = ("tab", "option", "cell", "row", "treeitem")
+_CLASS_NAME = re.compile(r"(Gtk|Adw)[A-Z]\w+")
+
+
+class AtspiState:
+    """AT-SPI's state bits. They are plain integers, as an `enum.Flag` is slow to test in bulk."""
+
+    ACTIVE = 1 << 1
+    BUSY = 1 << 3
+    CHECKED = 1 << 4
+    DEFUNCT = 1 << 6
+    EDITABLE = 1 << 7
+    ENABLED = 1 << 8
+    EXPANDABLE = 1 << 9
+    EXPANDED = 1 << 10
+    FOCUSABLE = 1 << 11
+    FOCUSED = 1 << 12
+    MODAL = 1 << 16
+    MULTI_LINE = 1 << 17
+    PRESSED = 1 << 20
+    SELECTED = 1 << 23
+    SENSITIVE = 1 << 24
+    SHOWING = 1 << 25
+    VISIBLE = 1 << 30
+    INDETERMINATE = 1 << 32
+    IS_DEFAULT = 1 << 39
+    READ_ONLY = 1 << 43
+
+
+PLAIN_STATES = {
+    "busy": AtspiState.BUSY,
+    "focused": AtspiState.FOCUSED,
+    "selected": AtspiState.SELECTED,
+    "mixed": AtspiState.INDETERMINATE,
+    "modal": AtspiState.MODAL,
+    "default": AtspiState.IS_DEFAULT,
+}
+
+
+@dataclass
+class StaticProperties:
+    """The properties of an element that never change, and so are read only once."""
+
+    role_number: int
+    role: str
+    interfaces: set[str]
+    id: str
+    key: str
+    """The element's path plus a serial number, because Qt reuses the paths of dead elements."""
+    label_path: str | None = None
+    """The path of the element that is this one's label."""
+    action: str = ""
+    """The name of the element's first action."""
+    key_binding: str = ""
+    placeholder: str = ""
+
+
+@dataclass
+class AtspiElement:
+    """An element as AT-SPI reports it."""
+
+    path: str
+    parent: "AtspiElement | None"
+    static: StaticProperties = field(init=False)
+    state: int = 0
+    is_hidden: bool = False
+    properties: dict[str, Any] = field(default_factory=dict)
+    """The replies to the calls that were made for this element, by a short name."""
+    children: list["AtspiElement"] = field(default_factory=list)
+
+    def has(self, state: int) -> bool:
+        return bool(self.state & state)
+
+    @property
+    def box(self) -> Box | None:
+        box = Box(*(self.properties.get("extents") or (0, 0, 0, 0)))
+        # GTK 3 gives an off-screen element the lowest possible coordinates.
+        return box if box.width > 0 and box.height > 0 and box.x > -(1 << 30) else None
+
+    def ancestors(self) -> list["AtspiElement"]:
+        return [self.parent, *self.parent.ancestors()] if self.parent else []
+
+
+class TreeReader:
+    """Reads one app's tree level by level, with all of a level's calls in flight at once."""
+
+    def __init__(self, peer: AtspiPeer) -> None:
+        self.peer = peer
+        self.elements: dict[str, AtspiElement] = {}
+        """The latest version of each element, by its path."""
+        self.uses_window_coordinates = peer.toolkit == "gtk4"
+        """GTK 4 gives boxes relative to the window, and marks no element as showing."""
+        self._coordinate_type = (
+            WINDOW_COORDINATES if self.uses_window_coordinates else SCREEN_COORDINATES
+        )
+        self._static: dict[str, StaticProperties] = {}
+        self._serials = count()
+        self._focus_path = ""
+        self.reads_pages = True
+        self.is_focus_unreported = False
+        """After an action in a closed menu, GTK 3 reports no focus until the focus next moves."""
+
+    async def read(self, limit: int, menus: bool) -> tuple[list[AtspiElement], int]:
+        """Returns the app's windows, and the number of elements that were left out."""
+        if len(self._static) > MAX_CACHED_ELEMENTS:
+            self._static, self.elements = {}, {}
+        [listed] = await self.peer.call(DBusCall(ROOT_PATH, "Accessible", "GetChildren"))
+        roots = level = [AtspiElement(path, None) for _, path in listed or ()]
+        seen, left_out, full_limit = {NULL_PATH}, 0, limit
+        while level:
+            unseen = {element.path: element for element in level if element.path not in seen}
+            left_out += max(0, len(unseen) - limit)
+            level = await self._filter_reachable(list(unseen.values())[:limit], menus)
+            limit -= len(level)
+            seen.update(element.path for element in level)
+            await self._read_properties(level, menus)
+            for element in level:
+                self.elements[element.path] = element
+                if element.parent:
+                    element.parent.children.append(element)
+                if "count" in element.properties:
+                    left_out += await self._read_list_children(element)
+            level = [
+                AtspiElement(path, element)
+                for element in level
+                for _, path in element.properties.get("children") or ()
+            ]
+        if self._update_focus(seen - {NULL_PATH}):
+            return await self.read(full_limit, menus)
+        return [root for root in roots if self.elements.get(root.path) is root], left_out
+
+    def _update_focus(self, paths: set[str]) -> bool:
+        """Remembers the focus. Returns True if the app shows that the assumed focus was wrong."""
+        focused = [
+            element for path in paths if (element := self.elements[path]).has(AtspiState.FOCUSED)
+        ]
+        reported = [
+            element for element in focused if element.static.role not in ("menu", *MENU_ITEMS)
+        ]
+        if self.is_focus_unreported and any(
+            element.path != self._focus_path for element in reported
+        ):
+            self.is_focus_unreported = False
+            return True
+        if reported:
+            self._focus_path = max(reported, key=lambda element: len(element.ancestors())).path
+        return False
+
+    def extents_call(self, path: str) -> DBusCall:
+        return DBusCall(path, "Component", "GetExtents", "u", (self._coordinate_type,))
+
+    async def _filter_reachable(self, level: list[AtspiElement], menus: bool) -> list[AtspiElement]:
+        """Reads the states, drops unreachable elements, and gives the rest static properties."""
+        states = await self.peer.call(*(DBusCall(i.path, "Accessible", "GetState") for i in level))
+        kept = []
+        for element, state in zip(level, states, strict=True):
+            if state and not state[0] & AtspiState.DEFUNCT:
+                element.state = state[0] | state[1] << 32
+                is_assumed = self.is_focus_unreported and element.path == self._focus_path
+                if is_assumed and element.parent and element.ancestors()[-1].has(AtspiState.ACTIVE):
+                    element.state |= AtspiState.FOCUSED
+                if self._is_reachable(element) and (menus or not element.is_hidden):
+                    kept.append(element)
+        if self.peer.toolkit.startswith("qt"):
+            roles = await self.peer.call(*(DBusCall(i.path, "Accessible", "GetRole") for i in kept))
+            for element, role in zip(kept, roles, strict=True):
+                previous = self.elements.get(element.path)
+                identity = previous and _identity(previous, previous.static.role_number)
+                if identity and identity != _identity(element, role):
+                    self._static.pop(element.path, None)
+        await self._read_static(
+            [element.path for element in kept if element.path not in self._static]
+        )
+        for element in kept:
+            element.static = self._static[element.path]
+        return kept
+
+    def _is_reachable(self, element: AtspiElement) -> bool:
+        """Tells whether a person could get to the element. Marks it as hidden if it is in a menu."""
+        parent, is_visible = element.parent, element.has(AtspiState.VISIBLE)
+        is_showing = is_visible if self.uses_window_coordinates else element.has(AtspiState.SHOWING)
+        if not parent:
+            return is_showing
+        # Qt's closed list claims to be showing, with no size.
+        is_parent_closed = parent.is_hidden or (parent.static.role == "listbox" and not parent.box)
+        if is_showing and not is_parent_closed:
+            return True
+        if is_parent_closed or parent.static.role in MENU_OPENERS:
+            element.is_hidden = True
+            is_in_list = parent.static.role in ("menu", "listbox")
+            return is_visible or not is_in_list or self.peer.toolkit != "gtk3"
+        # In GTK 3, an element that is not showing is scrolled away, or is on an inactive tab.
+        is_scrolled = any(ancestor.static.role == "scrollarea" for ancestor in element.ancestors())
+        return is_visible and is_scrolled and parent.static.role != "tab"
+
+    async def _read_static(self, paths: list[str]) -> None:
+        first = await self._call_groups(
+            {
+                "role": DBusCall(path, "Accessible", "GetRole"),
+                "interfaces": DBusCall(path, "Accessible", "GetInterfaces"),
+                "id": get_property(path, "Accessible", "AccessibleId"),
+            }
+            for path in paths
+        )
+        for path, properties in zip(paths, first, strict=True):
+            interfaces = {name.rpartition(".")[2] for name in properties["interfaces"] or ()}
+            role = ROLES.get(properties["role"], "group")
+            key = f"{path} {next(self._serials)}"
+            self._static[path] = StaticProperties(
+                properties["role"], role, interfaces, properties["id"] or "", key
+            )
+        second = await self._call_groups(
+            _optional_static_calls(path, self._static[path]) for path in paths
+        )
+        for path, properties in zip(paths, second, strict=True):
+            static = self._static[path]
+            labels = [
+                to for kind, to in properties.get("relations") or () if kind == LABELLED_BY and to
+            ]
+            static.label_path = labels[0][0][1] if labels else None
+            static.action, static.key_binding = (
+                (properties.get("action") or "").lower(),
+                properties.get("keys") or "",
+            )
+            static.placeholder = (properties.get("attributes") or {}).get("placeholder-text", "")
+
+    async def _read_properties(self, level: list[AtspiElement], menus: bool) -> None:
+        first = await self._call_groups(self._property_calls(element, menus) for element in level)
+        for element, properties in zip(level, first, strict=True):
+            element.properties = properties
+        second = await self._call_groups(self._follow_up_calls(element) for element in level)
+        for element, properties in zip(level, second, strict=True):
+            element.properties |= properties
+
+    def _property_calls(self, element: AtspiElement, menus: bool) -> dict[str, DBusCall]:
+        path, static, role = element.path, element.static, element.static.role
+        is_gtk3 = self.peer.toolkit == "gtk3"
+        is_closed = (
+            is_gtk3 and role == "menu" and static.action and not element.has(AtspiState.SELECTED)
+        )
+        if is_gtk3 and static.role_number == FILLER:  # Layout boxes are half of a GTK 3 tree.
+            return {"children": DBusCall(path, "Accessible", "GetChildren")}
+        if role == "document" and not self.reads_pages:
+            return {}
+        calls = {"name": get_property(path, "Accessible", "Name")}
+        if not element.is_hidden and "Component" in static.interfaces:
+            calls["extents"] = self.extents_call(path)
+        if role in LISTS:
+            calls["count"] = get_property(path, "Accessible", "ChildCount")
+        elif (
+            role not in LEAVES
+            and (role != "button" or self.uses_window_coordinates)
+            and (menus or not is_closed)
+        ):
+            calls["children"] = DBusCall(path, "Accessible", "GetChildren")
+        if role in RANGES and "Value" in static.interfaces and static.role_number != ANIMATION:
+            calls["value"] = get_property(path, "Value", "CurrentValue")
+            calls["maximum"] = get_property(path, "Value", "MaximumValue")
+        if role in ("textbox", "spinbutton") and "Text" in static.interfaces:
+            calls["length"] = get_property(path, "Text", "CharacterCount")
+            if element.has(AtspiState.FOCUSED):
+                calls["caret"] = get_property(path, "Text", "CaretOffset")
+                calls["selections"] = DBusCall(path, "Text", "GetNSelections")
+        if static.label_path and role in LABELLED:
+            calls["label"] = get_property(static.label_path, "Accessible", "Name")
+        return calls
+
+    def _follow_up_calls(self, element: AtspiElement) -> dict[str, DBusCall]:
+        path, static, properties, calls = element.path, element.static, element.properties, {}
+        if properties.get("length") and static.role_number != PASSWORD:
+            calls["text"] = DBusCall(
+                path, "Text", "GetText", "ii", (0, min(properties["length"], MAX_TEXT_LENGTH))
+            )
+        if properties.get("selections"):
+            calls["selection"] = DBusCall(path, "Text", "GetSelection", "i", (0,))
+        if not properties.get("name") and static.role == "button":
+            calls["description"] = get_property(path, "Accessible", "Description")
+            calls["children"] = DBusCall(path, "Accessible", "GetChildren")
+        if not properties.get("name") and static.role == "text" and "Text" in static.interfaces:
+            calls["name"] = DBusCall(path, "Text", "GetText", "ii", (0, -1))
+        return calls
+
+    async def _read_list_children(self, element: AtspiElement) -> int:
+        """Reads the children of a list or table. Returns how many it left out."""
+        total = element.properties["count"] or 0
+        reads_all = total <= LONG_LIST or (
+            element.parent and element.parent.static.role == "combobox"
+        )
+        indexes = (
+            range(min(total, 1000)) if reads_all else await self._visible_indexes(element, total)
+        )
+        calls = (
+            DBusCall(element.path, "Accessible", "GetChildAtIndex", "i", (i,)) for i in indexes
+        )
+        element.properties["children"] = [child for child in await self.peer.call(*calls) if child]
+        return total - len(indexes)
+
+    async def _visible_indexes(self, element: AtspiElement, total: int) -> list[int]:
+        """Returns the indexes of the header and the visible rows, which it finds by hit testing."""
+        box = element.box
+        for ancestor in element.ancestors():
+            box = overlap(box, ancestor.box) if box and ancestor.box else box
+        if not box:
+            return []
+        points = [
+            (int(box.x + x), int(box.y + y), self._coordinate_type)
+            for y in range(4, int(box.height), 14)
+            for x in (12, box.width / 2, box.width - 24)
+        ]
+        calls = (
+            DBusCall(element.path, "Component", "GetAccessibleAtPoint", "iiu", at) for at in points
+        )
+        paths = {hit[1] for hit in await self.peer.call(*calls) if hit} - {NULL_PATH, element.path}
+        *found, columns = await self.peer.call(
+            *(DBusCall(path, "Accessible", "GetIndexInParent") for path in paths),
+            get_property(element.path, "Table", "NColumns"),
+        )
+        if not (found := [index for index in found if index is not None and index >= 0]):
+            return list(range(LONG_LIST))
+        columns = max(1, columns or 1)
+        # In a table that has a header, Qt's hit test is off by one row.
+        first = max(0, min(found) // columns - 1) * columns
+        rows = range(first, min(total, max(found) + 2 * columns, first + 1000))
+        return sorted({*range(min(columns, total)), *rows})
+
+    async def _call_groups(self, groups: Iterable[dict[str, DBusCall]]) -> list[dict[str, Any]]:
+        """Makes all the calls at once, and returns the replies in the same groups."""
+        groups_of_calls = list(groups)
+        values = iter(
+            await self.peer.call(*(call for each in groups_of_calls for call in each.values()))
+        )
+        return [{name: next(values) for name in each} for each in groups_of_calls]
+
+
+def _identity(element: AtspiElement, role: int) -> tuple[str, int]:
+    """Returns what must stay the same for a path to still mean the same element."""
+    return element.parent.static.key if element.parent else "", role
+
+
+def _optional_static_calls(path: str, static: StaticProperties) -> dict[str, DBusCall]:
+    calls = {}
+    if static.role in LABELLED:
+        calls["relations"] = DBusCall(path, "Accessible", "GetRelationSet")
+    if static.role == "textbox":
+        calls["attributes"] = DBusCall(path, "Accessible", "GetAttributes")
+    if "Action" in static.interfaces and static.role in ACTIONABLE:
+        calls["action"] = DBusCall(path, "Action", "GetName", "i", (0,))
+        if static.role in {"button", "checkbox", "radio", *MENU_ITEMS}:
+            calls["keys"] = DBusCall(path, "Action", "GetKeyBinding", "i", (0,))
+    return calls
+
+
+class NodeBuilder:
+    """Converts one window's AT-SPI elements to nodes, and hides the toolkits' differences."""
+
+    def __init__(self, toolkit: str, root: AtspiElement, windows: list[Window]) -> None:
+        self._toolkit, self._root = toolkit, root
+        self._scale, self._left, self._top = 1.0, 0.0, 0.0
+        titled = [window for window in windows if window.title == root.properties.get("name")]
+        window = next(iter(titled or windows), None)
+        if window and root.box and toolkit.startswith("gtk"):
+            # On a high-density display, one of GTK's units is several pixels.
+            self._scale = max(1, round(window.box.width / root.box.width)) if titled else 1
+            if toolkit == "gtk4":
+                self._left, self._top = window.box.x, window.box.y
+
+    def nodes(self) -> Iterator[AccessibilityNode]:
+        return self._subtree(self._root, 0, None)
+
+    def _subtree(
+        self, element: AtspiElement, depth: int, clip: Box | None
+    ) -> Iterator[AccessibilityNode]:
+        role, box = self._role(element), element.box
+        states = self._states(element, role)
+        if element.parent and element.parent.static.role in MENU_OPENERS:
+            clip = None
+        is_clipped = (
+            box and clip and not contains(clip, centre(box)) and not _is_partly_visible(box, clip)
+        )
+        if not element.is_hidden and (is_clipped or not (box or role in ("group", "tab"))):
+            states.add("offscreen")
+        name, value = self._name_and_value(element, role)
+        node = AccessibilityNode(
+            element.static.key, depth, role, name, value, frozenset(states), id=element.static.id
+        )
+        if box and not is_clipped:
+            x, y, width, height = (n * self._scale for n in (clip and overlap(box, clip)) or box)
+            node.box = Box(x + self._left, y + self._top, width, height)
+        node.actions, node.shortcut = (
+            _actions(element, role),
+            _parse_shortcut(element.static.key_binding),
+        )
+        if (caret := element.properties.get("caret")) is not None:
+            start, end = element.properties.get("selection") or (caret, caret)
+            node.selection = (start, end)
+        yield node
+        # GTK 3's popovers and tab pages lie outside their parents.
+        clips = role == "scrollarea" if self._toolkit.startswith("gtk") else role != "tab"
+        if box and clips:
+            clip = (overlap(box, clip) or clip) if clip else box
+        for child in element.children:
+            yield from self._subtree(child, depth + 1, clip)
+
+    def _role(self, element: AtspiElement) -> str:
+        role = element.static.role
+        if not element.parent:
+            return {"dialog": "dialog", "alert": "dialog", "menu": "menu"}.get(role, "window")
+        if role == "menu" and element.static.action:  # GTK 3 calls an item with a submenu a menu.
+            return "menuitem"
+        outer_roles = [each.static.role for each in element.ancestors()[:2]]
+        if role == "menuitem" and outer_roles == ["menu", "combobox"]:
+            return "option"
+        if role == "cell" and element.static.action == "toggle" and self._toolkit == "gtk3":
+            return "checkbox"
+        # GTK 4 wraps the button that opens a menu in another, which does nothing.
+        is_wrapper = role == "button" and self._toolkit == "gtk4" and not element.static.action
+        return "group" if is_wrapper or role in ("window", "dialog") else role
+
+    def _states(self, element: AtspiElement, role: str) -> set[str]:
+        states = {name for name, bit in PLAIN_STATES.items() if element.has(bit)}
+        is_editable = element.has(AtspiState.EDITABLE) and not element.has(AtspiState.READ_ONLY)
+        is_editable |= element.static.role_number == TERMINAL
+        is_field = role in ("textbox", "spinbutton")
+        is_open = element.has(AtspiState.EXPANDED)
+        is_pressed_toggle = element.static.role_number == TOGGLE_BUTTON and element.has(
+            AtspiState.PRESSED
+        )
+        is_checked = element.has(AtspiState.CHECKED) or is_pressed_toggle
+        applies = {
+            "disabled": not element.has(AtspiState.SENSITIVE | AtspiState.ENABLED),
+            "pressed" if role == "button" else "checked": is_checked,
+            "expanded" if is_open else "collapsed": element.has(AtspiState.EXPANDABLE),
+            "editable" if is_editable else "readonly": is_field,
+            "multiline": is_field and element.has(AtspiState.MULTI_LINE),
+            "password": element.static.role_number == PASSWORD,
+            "terminal": element.static.role_number == TERMINAL,
+            "active": not element.parent and element.has(AtspiState.ACTIVE),
+            "hidden": element.is_hidden,
+        }
+        return states | {name for name, is_set in applies.items() if is_set}
+
+    def _name_and_value(self, element: AtspiElement, role: str) -> tuple[str, str | None]:
+        properties = element.properties
+        name, label = (
+            self._clean_name(properties.get("name")),
+            self._clean_name(properties.get("label")),
+        )
+        if role == "combobox":  # AT-SPI gives the chosen option as its name.
+            return label, name
+        name = (
+            label
+            or name
+            or element.static.placeholder
+            or self._clean_name(properties.get("description"))
+        )
+        if element.static.role_number == PASSWORD:
+            return name, "•" * (properties.get("length") or 0)
+        if "length" in properties:
+            return name, properties.get("text") or ""
+        is_indeterminate = role == "progressbar" and not properties.get("maximum")
+        return name, None if properties.get(
+            "value"
+        ) is None or is_indeterminate else f"{properties['value']:.10g}"
+
+    def _clean_name(self, name: str | None) -> str:
+        name = (name or "").strip()
+        if self._toolkit != "gtk4":
+            return name
+        # GTK 4 names an unnamed widget after its class, and repeats a labelled button's name.
+        if _CLASS_NAME.fullmatch(name):
+            return ""
+        half = name[: len(name) // 2]
+        return half if name == f"{half} {half}" else name
+
+
+def _is_partly_visible(box: Box, clip: Box) -> bool:
+    """Tells whether enough of the box is inside the clip to be seen, wherever its centre is."""
+    part = overlap(box, clip)
+    return bool(part and part.width >= min(box.width, 20) and part.height >= min(box.height, 20))
+
+
+def _actions(element: AtspiElement, role: str) -> frozenset[AccessibilityAction]:
+    static, parent = element.static, element.parent
+    parent_interfaces = parent.static.interfaces if parent else set()
+    # The role decides, as Qt lists no action while a control is disabled, and that is read once.
+    is_pressable = role in PRESSABLE | MENU_ITEMS or (role == "tab" and static.action)
+    is_selectable = role in CHOICES and (role != "cell" or "Table" in parent_interfaces)
+    offered: dict[AccessibilityAction, object] = {
+        "press": is_pressable and role != "menu" and "Action" in static.interfaces,
+        "select": is_selectable and "Selection" in parent_interfaces,
+        "focus": element.has(AtspiState.FOCUSABLE),
+        "set": {"Value", "EditableText"} & static.interfaces,
+        "reveal": True,
+    }
+    return frozenset(action for action, is_offered in offered.items() if is_offered)
+
+
+def _parse_shortcut(binding: str) -> str:
+    """Parses a key binding, which is `mnemonic;path;<Primary>s` in GTK and `Ctrl+S` in Qt."""
+    parts = binding.split(";")
+    keys = parts[2] if len(parts) > 2 and parts[2] else parts[0]
+    if not keys:
+        return ""
+    keys = re.sub(r"<(\w+)>", r"\1+", keys).replace("Primary", "Control")
+    with suppress(BadInput):
+        return format_shortcut(Chord.parse(keys))
+    return ""
