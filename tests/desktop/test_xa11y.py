@@ -106,7 +106,7 @@ def test_a_change_is_reported_until_the_next_tree(fresh_form):
     form = fresh_form
 
     def is_told(seconds):
-        return form.run(form.backend.wait(form.pid, seconds))
+        return form.run(form.backend.wait_for_change(form.pid, seconds))
 
     box = form.node("Agree")
     wait_until(lambda: form.tree() and not is_told(0.1))

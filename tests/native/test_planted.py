@@ -8,7 +8,7 @@ LONG = "--timeout 30"
 
 @pytest.mark.parametrize("toolkit", ["gtk", "qt"])
 def test_planted_bugs_get_the_right_answers(skfiy, desktop, toolkit):
-    """Its Name field is the one whose model changes only on real keys."""
+    """The app updates the model behind its Name field only on real key presses."""
     tally = Tally()
     run = Planted(toolkit).flow(skfiy, desktop, tally)
     assert not tally.faults, "\n\n".join(map(repr, tally.faults))
@@ -20,7 +20,7 @@ def test_planted_bugs_get_the_right_answers(skfiy, desktop, toolkit):
 
 
 @pytest.mark.parametrize("toolkit", ["gtk", "qt"])
-def test_the_ladder_and_the_real_pointer(planted, seen, person, toolkit):
+def test_each_action_uses_the_least_intrusive_input(planted, seen, person, toolkit):
     run, place = planted(toolkit), person("where")
     assert run(f"act click --name Sort {LONG}")["rung"] == "accessibility"
     assert run(f"act hotkey --key ctrl+t {LONG}")["rung"] == "process"

@@ -1,4 +1,4 @@
-"""Real programs, with a file as the witness."""
+"""Steps in real programs, checked against the files that those programs write."""
 
 import contextlib
 import os
@@ -80,8 +80,8 @@ def test_gtk_4_at_twice_the_size(launch, seen):
 
 def test_a_spreadsheet(launch, seen):
     run = launch(f"{PYTHON} {FOLDER}/sheet_app.py {seen.path}", env={"SKFIY_PASSWORD": "tr0ub4dor"})
-    twins = run("act click --name Rename")["candidates"]
-    assert [each["row"] for each in twins] == ["Edit > Sheet", "Format > Sheet"]
+    duplicates = run("act click --name Rename")["candidates"]
+    assert [each["row"] for each in duplicates] == ["Edit > Sheet", "Format > Sheet"]
     locked = act(run, "click", "--name", "Rename", "--row", "Format")
     assert {"kind": "look", "text": "controls disabled: 12"} in locked["changes"]
     assert ("Tool" in locked, "Format" in seen()) == (False, True)
@@ -117,7 +117,7 @@ def test_an_app_with_no_tree_says_so_and_is_read_by_ocr(launch, tmp_path):
         assert picture.size == (1280, 800)
 
 
-def test_a_terminal_of_any_name_is_known_though_others_came_before_it(launch, tmp_path):
+def test_a_terminal_with_an_unknown_name_is_detected_on_a_new_tty(launch, tmp_path):
     shutil.copy(shutil.which("xterm"), tmp_path / "slate")
     (tmp_path / "skfiy-policy.toml").write_text('version = 1\n[shell]\n"touch *" = "deny"')
     with contextlib.ExitStack() as held:

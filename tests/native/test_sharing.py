@@ -30,13 +30,13 @@ def running(desktop, person):
 
 
 def red_cover(running, tmp_path):
-    """It writes all its input, clicks too, to a file."""
+    """Opens a red, maximized window that writes all its input, including clicks, to a file."""
     script = f"printf '\\033[?1000h'; stty raw; exec cat > {tmp_path}/cover"
     return running("cover", "xterm", "-T", "cover", "-bg", "red", "-maximized", "-e", script)
 
 
 @pytest.mark.parametrize("takeover", ["move 3 3", f"key {SHIFT}"])
-def test_a_takeover_is_drift_for_good(planted, person, seen, takeover):
+def test_a_takeover_refuses_all_later_steps(planted, person, seen, takeover):
     run = planted("gtk")
     person(takeover)
     for action in ("click --name Delete", "click --name Nothing", "click --name Count"):
@@ -59,7 +59,7 @@ def test_an_app_that_covers_the_target_is_named_and_gets_no_input(planted, runni
     assert (seen(), (tmp_path / "cover").read_text()) == ([], "")
 
 
-def test_a_running_app_is_used_from_behind_and_left_as_it_was(
+def test_a_running_app_is_used_in_the_background_and_left_as_it_was(
     skfiy, running, person, seen, tmp_path
 ):
     app = running("Planted GTK", *GTK.argv(seen))
@@ -95,7 +95,7 @@ def test_a_dialog_that_a_person_took_over_still_works_after_the_end(skfiy, runni
     wait_until(lambda: seen() == ["kept"])
 
 
-def test_without_a_session_bus_the_display_leads_to_the_tree(skfiy, running, seen, tmp_path):
+def test_the_tree_is_found_without_a_session_bus(skfiy, running, seen, tmp_path):
     running("Planted GTK", *GTK.argv(seen))
     gone = {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={tmp_path}/gone"}
     with skfiy.begin("planted-gtk", env=gone) as run:
@@ -120,7 +120,9 @@ def test_the_clipboard_is_put_back(planted, desktop):
     assert not any(b"person's own" in content for content in stored)
 
 
-def test_one_run_holds_a_display_and_quits_only_its_own(skfiy, desktop, running, seen, tmp_path):
+def test_one_run_locks_a_display_and_quits_only_its_own_app(
+    skfiy, desktop, running, seen, tmp_path
+):
     theirs = running("Planted Qt", *QT.argv(seen))
     with temporary_home() as home:
         other = Skfiy(home, tmp_path, desktop.variables)

@@ -282,7 +282,7 @@ class InputDispatcher:
             await self._session.bring_to_front(window, None)
         events = plan.events
         if plan.option:
-            # Keys that are meant for the list must not reach the window. The step's timeout applies.
+            # The list's keys must not reach the window. The step's timeout limits this wait.
             await self._session.wait_for_windows(
                 lambda windows: any(each.kind == "popup" for each in windows), math.inf
             )

@@ -272,7 +272,7 @@ class NativeStepWatcher(IdleWatcher):
         ]
 
     def _expects_more(self, effects: list[ElementChange]) -> bool:
-        """Tells whether a window is incomplete, or the effects so far only show work in progress."""
+        """Tells whether a window is incomplete, or the effects only show work in progress."""
         baseline, latest = self._classifier.baseline, self._classifier.latest
         if any(not root.window and root.id not in baseline.elements for root in latest.roots):
             return True
@@ -310,7 +310,8 @@ def _report_changes(changes: list[ElementChange], refs: RefRegistry) -> Iterator
         counts = Counter("disabled" if each.has("disabled") else "enabled" for each in toggled)
         for state, number in counts.items():
             yield Change("look", text=f"controls {state}: {number}")
-    for kind, element, previous in changes:
+    for change in changes:
+        kind, element, _ = change
         is_in_whole_window = element.parent and element.root.id in added_or_removed
         if element.role == "scrollbar" or (
             kind in ("appeared", "disappeared") and is_in_whole_window
@@ -318,16 +319,23 @@ def _report_changes(changes: list[ElementChange], refs: RefRegistry) -> Iterator
             continue
         if kind == "disappeared" and (has_scrolled or _menu_of(element) in closed_menus):
             continue
-        if previous:
-            yield _report_update(element, previous, refs)
-        elif kind == "order":
-            yield Change(kind, refs.describe(element))
-        elif kind == "appeared" and element.is_dialog:
-            yield Change("dialog", replace(refs.describe(element), role="dialog"))
-        elif kind == "appeared" and is_listed(element):
-            yield Change(kind, refs.describe(element, has_ref=element.role != "text"))
-        elif is_listed(element):
-            yield Change(kind, replace(refs.describe(element, has_ref=False), states=()))
+        if reported := _report_change(change, refs):
+            yield reported
+
+
+def _report_change(change: ElementChange, refs: RefRegistry) -> Change | None:
+    kind, element, previous = change
+    if previous:
+        return _report_update(element, previous, refs)
+    if kind == "order":
+        return Change(kind, refs.describe(element))
+    if kind == "appeared" and element.is_dialog:
+        return Change("dialog", replace(refs.describe(element), role="dialog"))
+    if not is_listed(element):
+        return None
+    if kind == "appeared":
+        return Change(kind, refs.describe(element, has_ref=element.role != "text"))
+    return Change(kind, replace(refs.describe(element, has_ref=False), states=()))
 
 
 def _report_update(element: UiElement, previous: UiElement, refs: RefRegistry) -> Change:

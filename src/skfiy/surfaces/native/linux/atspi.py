@@ -48,7 +48,7 @@ def get_property(path: str, interface: str, name: str) -> DBusCall:
 class AtspiBus:
     """The desktop's accessibility bus."""
 
-    def __init__(self, connection: DBusConnection) -> None:
+    def __init__(self, connection: "DBusConnection") -> None:
         self._connection = connection
         self._peers: dict[int, AtspiPeer] = {}
         self._pids: dict[str, int] = {}
@@ -66,7 +66,7 @@ class AtspiBus:
         )
         return bus
 
-    async def peer(self, pid: int) -> AtspiPeer | None:
+    async def peer(self, pid: int) -> "AtspiPeer | None":
         """Finds a process on the bus. No other app is called, so a frozen one cannot block this."""
         if pid not in self._peers:
             [listed] = await self._connection.call(
@@ -95,8 +95,8 @@ class AtspiBus:
 class AtspiPeer:
     """One app on the accessibility bus."""
 
-    def __init__(self, bus: DBusConnection, name: str) -> None:
-        self._connection, self.name = bus, name
+    def __init__(self, connection: "DBusConnection", name: str) -> None:
+        self._connection, self.name = connection, name
         self.toolkit = ""
         """The toolkit's name and major version, such as `gtk3` or `qt5`."""
         self.changed = asyncio.Event()

@@ -34,7 +34,7 @@ from skfiy.surfaces.native.linux.atspi import (
     get_property,
 )
 from skfiy.surfaces.native.linux.clipboard import XClipboard
-from skfiy.surfaces.native.linux.event import XKeyboard, XPointer
+from skfiy.surfaces.native.linux.input import XKeyboard, XPointer
 from skfiy.surfaces.native.linux.tree import MENU_ITEMS, AtspiElement, NodeBuilder, TreeReader
 from skfiy.surfaces.native.linux.x11 import XServer, XWindows
 

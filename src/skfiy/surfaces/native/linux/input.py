@@ -182,7 +182,7 @@ class XPointer:
                 self._scroll(WHEEL_DOWN if by.y > 0 else WHEEL_UP, abs(by.y))
                 self._scroll(WHEEL_RIGHT if by.x > 0 else WHEEL_LEFT, abs(by.x))
             case MouseDrag():
-                await self._drag(event.point, event.window, wait_for_app)
+                await self._drag(event.point, event.to, wait_for_app)
 
     def _scroll(self, button: int, pixels: float) -> None:
         if pixels:

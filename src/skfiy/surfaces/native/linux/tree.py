@@ -262,7 +262,7 @@ class TreeReader:
         return kept
 
     def _is_reachable(self, element: AtspiElement) -> bool:
-        """Tells whether a person could get to the element. Marks it as hidden if it is in a menu."""
+        """Tells whether a person could reach the element. Marks one in a closed menu as hidden."""
         parent, is_visible = element.parent, element.has(AtspiState.VISIBLE)
         is_showing = is_visible if self.uses_window_coordinates else element.has(AtspiState.SHOWING)
         if not parent:

@@ -146,7 +146,7 @@ class _WindowInfo:
 
     pid: int
     top: int
-    """The id of its top-level ancestor, which is the window manager's frame or the window itself."""
+    """The id of the window manager's frame around the window, or its own id if it has none."""
 
 
 class XWindows:

@@ -13,7 +13,7 @@ import psutil
 import Quartz
 from msgspec.structs import replace
 
-from skfiy.host.desktop.mac import capture
+from skfiy.host.desktop.macos import capture
 from skfiy.model.activity import PET_MODULE
 from skfiy.model.elements import Box, Point
 from skfiy.model.errors import Fault
