@@ -59,5 +59,5 @@ def test_a_pass_that_a_later_step_voided_does_not_fail_the_audit(run):
 
 @pytest.mark.parametrize("name", [".", "missing", "runs/r1/journal.jsonl"])
 def test_a_folder_without_a_journal_is_bad_input(run, tmp_path, name):
-    with pytest.raises(BadInput, match="no run's folder"):
+    with pytest.raises(BadInput, match="not a run's folder"):
         audit(tmp_path / name)

@@ -149,7 +149,7 @@ def test_a_changed_picture_or_one_outside_the_folder_is_not_shown(run):
 
 
 def test_a_long_run_keeps_every_step_and_the_pictures_that_matter(run, monkeypatch):
-    monkeypatch.setattr(html, "PICTURE_BUDGET", 20 * len(jpeg("red")))
+    monkeypatch.setattr(html, "MAX_SCREENSHOT_BYTES", 20 * len(jpeg("red")))
     for number in range(2000):
         run.step("NO_EFFECT" if number == 1900 else "OBSERVED")
         run.picture(jpeg("red") + str(number).encode())

@@ -55,57 +55,57 @@ class GateHarness:
     ],
 )
 def test_each_decision_in_each_mode(tmp_path, mode, unclaimed, claimed):
-    door = GateHarness(tmp_path, mode)
-    assert door(command="ls") is None
+    harness = GateHarness(tmp_path, mode)
+    assert harness(command="ls") is None
     for asks in ({"command": "touch a"}, {"concern": "it changes files"}):
-        assert (door(**asks), door(gate="requested", **asks)) == (unclaimed, claimed)
+        assert (harness(**asks), harness(gate="requested", **asks)) == (unclaimed, claimed)
     for denied in (
         {"command": "ls; sudo ls"},
         {"command": "touch a", "url": (tmp_path / "home").as_uri()},
         {"app": ("Bitwarden",)},
         {"paths": (tmp_path / "home/policy.toml",)},
     ):
-        assert door("right-click", gate="approved", **denied) == "DENIED"
-    assert door("click", labels=("Delete",), concern="it changes files") == "GATE_REQUIRED"
+        assert harness("right-click", gate="approved", **denied) == "DENIED"
+    assert harness("click", labels=("Delete",), concern="it changes files") == "GATE_REQUIRED"
 
 
 def test_a_bypass_is_reported_as_one(tmp_path):
-    door = GateHarness(tmp_path, "bypass")
-    door(command="ls && touch a")
-    assert door.last.reason == '"touch a" makes changes (rule change)'
-    assert "bypassed" in wording.passage(door.last)
+    harness = GateHarness(tmp_path, "bypass")
+    harness(command="ls && touch a")
+    assert harness.last.reason == '"touch a" makes changes (rule change)'
+    assert "bypassed" in wording.gate_override(harness.last)
 
 
 def test_a_person_sees_the_whole_command_and_approves_only_that(tmp_path):
-    door, line = (
+    harness, line = (
         GateHarness(tmp_path, "strict"),
         f"touch {'a' * 280} correct-horse-battery {'b' * 99} end",
     )
-    door.secrets.add("correct-horse-battery", "password")
-    door(command=line)
-    [waiting] = door.approvals.pending()
+    harness.secrets.add("correct-horse-battery", "password")
+    harness(command=line)
+    [waiting] = harness.approvals.pending()
     assert (waiting.risk, " end" in waiting.action) == ("medium", True)
     assert "correct" not in waiting.action + waiting.reason
-    door.approvals.decide(waiting.id, approve=True)
-    assert door(approval=waiting.id, command="touch b") == "GATE_REQUIRED"
-    assert door(approval=waiting.id, command=line) == "person"
-    assert door(approval=waiting.id, command=line) == "GATE_REQUIRED"
+    harness.approvals.decide(waiting.id, approve=True)
+    assert harness(approval=waiting.id, command="touch b") == "GATE_REQUIRED"
+    assert harness(approval=waiting.id, command=line) == "person"
+    assert harness(approval=waiting.id, command=line) == "GATE_REQUIRED"
 
 
 def test_an_unlisted_app_asks_once_and_a_launched_one_never(tmp_path):
-    door = GateHarness(tmp_path, launch="editor")
-    assert door(app=("Editor",)) is None
-    assert door(app=("Mail",)) == door("hover", app=("Mail",)) == "GATE_REQUIRED"
-    assert door(app=("Mail",), gate="approved") == "approved"
-    assert door(app=("Mail",)) is None
-    assert door(app=("Chat",)) == "GATE_REQUIRED"
+    harness = GateHarness(tmp_path, launch="editor")
+    assert harness(app=("Editor",)) is None
+    assert harness(app=("Mail",)) == harness("hover", app=("Mail",)) == "GATE_REQUIRED"
+    assert harness(app=("Mail",), gate="approved") == "approved"
+    assert harness(app=("Mail",)) is None
+    assert harness(app=("Chat",)) == "GATE_REQUIRED"
     (tmp_path / "skfiy-policy.toml").write_text('version = 1\n[apps]\nMail = "deny"')
-    assert door(app=("Mail",)) == "DENIED"
+    assert harness(app=("Mail",)) == "DENIED"
 
 
 def test_a_policy_adds_words_and_only_the_users_file_exempts_any(tmp_path):
-    door, own = GateHarness(tmp_path), tmp_path / "home/policy.toml"
-    assert door("click", labels=("Ta bort kontot",)) is None
+    harness, own = GateHarness(tmp_path), tmp_path / "home/policy.toml"
+    assert harness("click", labels=("Ta bort kontot",)) is None
     (tmp_path / "skfiy-policy.toml").write_text(
         'version = 1\n[words]\ndeletes = ["ta bort", "a.*"]\nsends = ["Ping"]\n'
         'harmless = ["Delete"]'
@@ -113,10 +113,10 @@ def test_a_policy_adds_words_and_only_the_users_file_exempts_any(tmp_path):
     own.parent.mkdir()
     own.write_text('version = 1\n[words]\nharmless = ["Remove background", "Ta bort"]')
     for label in ("Delete", "Remove background jobs", "TA BORT", "Ta bort kontot"):
-        assert door("click", labels=(label,)) == "GATE_REQUIRED"
-    assert door.last.reason == 'it deletes ("ta bort")'
+        assert harness("click", labels=(label,)) == "GATE_REQUIRED"
+    assert harness.last.reason == 'it deletes ("ta bort")'
     for label in ("Remove Background…", "Ping", "Abc"):
-        assert door("click", labels=(label,)) is None
+        assert harness("click", labels=(label,)) is None
 
 
 def test_a_part_of_an_options_name_cannot_hide_a_gated_word(tmp_path):
@@ -139,8 +139,8 @@ def test_a_part_of_an_options_name_cannot_hide_a_gated_word(tmp_path):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ('delete = ["a"]', "no list of words"),
-        ('deletes = "a"', "no list of texts"),
+        ('delete = ["a"]', "is not a word list"),
+        ('deletes = "a"', "is not a list of strings"),
         ('deletes = ["?"]', "has no words"),
         (f'deletes = ["{"a" * 101}"]', "too long"),
     ],

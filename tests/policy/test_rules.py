@@ -237,7 +237,7 @@ def test_paths(policy, tmp_path):
         ("version = 1\n[apps]\nSlack = 'ask'\n[host]\n", 4, "Did you mean hosts"),
         ("version = 1\n[hosts]\nexample.com = 'block'", 3, "in quotes"),
         ("version = 1\n[hosts]\n'https://a.test/b' = 'block'", 3, "not a host"),
-        ("version = 1\nmode = ['strict']", 2, "no mode"),
+        ("version = 1\nmode = ['strict']", 2, "not a mode"),
         ("version = 1\nshell = 'ask'", 2, "not a table"),
     ],
 )
