@@ -17,7 +17,7 @@ def recorded_shop(shared_home, tmp_path_factory):
 
 @pytest.fixture
 def recorded(recorded_shop):
-    """One run of the shop, which is whole again and has had no request since."""
+    """Returns a recorded run of the shop, with the shop repaired and its request log empty."""
     recorded_shop.site.pages["/"] = shop.PAGE
     recorded_shop.site.requests.clear()
     return recorded_shop

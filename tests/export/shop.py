@@ -1,4 +1,4 @@
-"""An app with all that makes a recording go stale: a clock, ids, and a server that counts on."""
+"""An app with everything that makes a recording go stale: a clock, ids and a counter."""
 
 import itertools
 import json
@@ -55,7 +55,7 @@ def orders(site):
 
 
 def record(skfiy, site):
-    """As an agent would: by refs, and with no conditions."""
+    """Records a run as an agent would, by refs and with no conditions."""
     goal = ("--goal", "buy=Buy some tea", "--done-when", "buy:text=Thank you")
     with skfiy.begin(f"{site.url}/", *goal) as run:
         boxes = [line for line in run.tree.splitlines() if "checkbox" in line]

@@ -114,7 +114,7 @@ def test_only_a_file_that_says_so_opens_a_gate(skfiy, page):
     assert run.site.hits == 2
 
 
-def test_false_starts_go_and_a_standing_failure_stays(skfiy, page):
+def test_recovered_failures_are_dropped_and_an_unresolved_one_stays(skfiy, page):
     run = page(
         "<button onclick=\"if (this.tried) this.after('Saved'); this.tried = 1\">Save</button>"
         "<button>Dead</button><p draggable=true>Card</p>"

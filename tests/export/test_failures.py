@@ -1,4 +1,4 @@
-"""How steps that failed, or were UNPROVEN, come into a test."""
+"""How export treats steps that failed or were UNPROVEN."""
 
 import pytest
 
@@ -27,12 +27,12 @@ def run(tmp_path):
 @pytest.mark.parametrize(
     ("asked", "kept"), [("failure=401", "failure=401"), ("failure=[password]", "failure")]
 )
-def test_a_failure_that_was_wanted_is_wanted_again(run, export, asked, kept):
+def test_an_expected_failure_is_expected_again(run, export, asked, kept):
     run.step(act={"expect": (asked,)}, expect={asked: True}, **REFUSED).judge()
     assert f"expect: {kept}\n" in export(run)[0]
 
 
-def test_a_failure_that_nobody_wanted_fails_the_test(run, export):
+def test_an_unexpected_failure_fails_the_test(run, export):
     text, caveats = export(run.step("UNEXPECTED", **REFUSED).judge("fail"))
     assert ("expect: failure" in text, "the test fails here" in caveats) == (False, True)
 
@@ -41,7 +41,7 @@ def test_a_failure_whose_repeat_worked_and_an_idle_key_are_left_out(run, export)
     run.step("UNEXPECTED", **REFUSED).step(**TAKEN).step("NO_EFFECT", act=ESCAPE).judge()
     text, caveats = export(run)
     assert (text.count("- click: Save"), "- press" in text) == (1, False)
-    assert "accused no control" in caveats
+    assert "showed no control to be broken" in caveats
 
 
 def test_a_failure_that_led_to_the_result_stays(tmp_path, export):

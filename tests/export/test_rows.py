@@ -1,4 +1,4 @@
-def test_a_row_tells_twins_apart_and_never_stands_for_another(page):
+def test_a_row_selects_among_equal_names_and_never_matches_another(page):
     rows = ("Order 1", "Order 12", "Order 1 copy")
     button = "<button onclick=\"fetch('/hit?row={}'); this.after('Sent')\">Ship</button>"
     run = page("".join(f"<li>{row} {button.format(row)}" for row in rows))

@@ -44,6 +44,6 @@ def test_any_text_is_read_back_as_it_was(text):
         ("Added SKU-99812 at 9:15", VOLATILE_FROM_SERVER, "Added SKU-99812 at"),
     ],
 )
-def test_what_another_run_would_not_meet_is_cut(text, volatile, longest):
+def test_volatile_text_is_cut(text, volatile, longest):
     stable = StableText(set(), typed=["SKU-99812"])
     assert next(iter(stable.phrases(text, volatile)), None) == longest

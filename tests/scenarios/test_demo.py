@@ -14,7 +14,7 @@ from skfiy.testing.demo import EXPECTED, Garden, compare, serve
 
 @pytest.fixture
 def desktop(tmp_path):
-    """An environment whose opener writes down what it was given."""
+    """Returns an environment in which the desktop's opener records its argument."""
     for name in ("open", "xdg-open"):
         (tmp_path / name).write_text('#!/bin/sh\necho "$1" > "$OPENED"\n')
         (tmp_path / name).chmod(0o755)

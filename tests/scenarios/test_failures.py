@@ -1,4 +1,4 @@
-"""A silent write and a "Saved" over a 500, through each front."""
+"""Each front handles a write with no visible result, and a "Saved" shown after a 500."""
 
 import pytest
 
@@ -14,7 +14,7 @@ QUICK = "--timeout 1"
 
 @pytest.fixture(autouse=True)
 def notes(site):
-    """The page tells how often Keep has worked, but only when it is loaded."""
+    """Serves a page that shows how often Keep has worked, but only after a reload."""
     site.routes["/notes"] = lambda _: Reply(f"<!doctype html>{PAGE}<p>Kept {site.hits}")
     return f"{site.url}/notes"
 

@@ -54,14 +54,14 @@ def test_a_failed_step_ends_its_goal_but_not_the_next(skfiy, write, site):
     assert "dead_control" in answer
 
 
-def test_the_guard_can_refuse_a_pass_whose_steps_all_worked(skfiy, write, site):
+def test_the_run_can_refuse_a_pass_whose_steps_all_worked(skfiy, write, site):
     write("{done-when: text=Never, steps: [click: Save]}")
     answer = skfiy("run s.yaml")
     assert (answer.exit_code, verdicts(answer), site.hits) == (1, ["fail"], 1)
     assert "text=Never" in answer
 
 
-def test_a_gate_that_must_stop(skfiy, write, site):
+def test_a_step_can_require_a_closed_gate(skfiy, write, site):
     write(
         "steps: [{click: Delete, status: GATE_REQUIRED}, check: no-text=Gone]",
         "steps: [{click: Save, status: GATE_REQUIRED}, check: text=Done]",
@@ -79,7 +79,7 @@ def test_a_mistake_in_the_last_file_launches_nothing(skfiy, write, site):
     assert "t.yaml:3" in answer
 
 
-def test_junit_is_valid_redacted_and_the_callers(skfiy, write, tmp_path):
+def test_junit_is_valid_redacted_and_has_the_callers_umask(skfiy, write, tmp_path):
     write(
         "steps: [{fill: Field, text: hunter2-hunter2}]",
         "{title: <hunter2-hunter2>, steps: [{click: Shout, expect: clean, timeout: 1}]}",

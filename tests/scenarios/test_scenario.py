@@ -70,14 +70,14 @@ def test_text_stays_as_typed(read, typed):
     assert (command.name, command.text) == (typed, typed)
 
 
-def test_an_emoji_escaped_as_in_json_is_whole(read):
+def test_an_emoji_escaped_as_in_json_is_joined(read):
     assert commands(read(steps(r'- click: "\ud83c\udf31"')))[0].name == "🌱"
 
 
 @pytest.mark.parametrize(
     "saved", [SAMPLE.replace("\n", "\r\n"), f"\ufeff{SAMPLE}", f"---\nversion: 1\n{SAMPLE}\n\n"]
 )
-def test_how_it_was_saved_makes_no_difference(read, saved):
+def test_encoding_and_line_endings_make_no_difference(read, saved):
     assert commands(read(saved)) == commands(read(SAMPLE))
     assert read(saved).begin == read(SAMPLE).begin
 
@@ -156,7 +156,7 @@ def test_a_mistake_names_its_line_and_cause(read, name):
         read(source)
 
 
-def test_what_is_no_scenario_file_is_refused(read, tmp_path):
+def test_a_file_that_is_not_a_scenario_is_refused(read, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for name, cause in {"pipe": "regular file", ".": "regular file", "gone": "No such"}.items():
         with pytest.raises(BadInput, match=cause):
@@ -176,7 +176,7 @@ def folder(tmp_path_factory):
     cut=st.integers(0, 12),
     noise=st.text("-:[]{}&*!|>'\"\\%?,#= \t\n\0aU09", max_size=6),
 )
-def test_damage_gives_a_scenario_or_a_line(folder, place, cut, noise):
+def test_a_corrupted_file_is_read_or_refused_with_a_line_number(folder, place, cut, noise):
     (folder / "s.yaml").write_bytes((SAMPLE[:place] + noise + SAMPLE[place + cut :]).encode())
     try:
         outcome = read_scenario("s.yaml", Caller(folder, {})).name + ":1: "

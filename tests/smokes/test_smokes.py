@@ -13,7 +13,7 @@ NO_CODEX = {"SKFIY_CODEX_BIN": "/nowhere/codex"}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It would take your own desktop")
-def test_all_of_them_run_in_homes_of_their_own(lone_skfiy):
+def test_all_smokes_run_in_homes_of_their_own(lone_skfiy):
     [example] = examples("monitoring", "sh", "Smoke tests")
     answer = lone_skfiy(*example.split()[1:], "--basic", "--item-drag-drop", env=NO_CODEX)
     results = {each["name"]: each["result"] for each in answer["smokes"]}

@@ -98,7 +98,7 @@ def test_it_looks_behind_tabs_dialogs_forms_and_links(sweep, page, site):
     assert (step.status, step["target"]["name"]) == ("NO_EFFECT", "Finish")
 
 
-def test_a_control_that_rightly_does_nothing_is_no_finding(sweep):
+def test_a_control_that_rightly_does_nothing_is_not_reported(sweep):
     answer = sweep("""
         <button role=tab aria-selected=true>Inbox</button>
         <button onclick="fetch('/hit')">Refresh</button>
@@ -117,7 +117,7 @@ def test_a_control_that_rightly_does_nothing_is_no_finding(sweep):
     }
 
 
-def test_what_happens_only_once_is_no_finding(sweep):
+def test_a_problem_that_occurs_only_once_is_not_reported(sweep):
     answer = sweep("""<button onclick="if (localStorage.seen) this.after('!'); else {
         localStorage.seen = 1; console.error('Cold start') }">Flaky</button>""")
     assert answer.found == set()

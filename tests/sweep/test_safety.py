@@ -1,4 +1,4 @@
-"""What a sweep leaves alone, and how it keeps the sign-in. The server is the witness."""
+"""What a sweep leaves alone, and how it keeps the sign-in. The server records each request."""
 
 from pathlib import Path
 

@@ -46,7 +46,7 @@ def writes(site):
     return [each for each in site.requests if each.method not in ("GET", "OPTIONS")]
 
 
-def test_no_write_leaves_and_its_control_is_neither_dead_nor_sound(sweep, site, skfiy):
+def test_writes_are_blocked_and_their_controls_are_not_judged(sweep, site, skfiy):
     site.route(
         "/worker.js",
         f"onmessage = () => {POST}; {SHARES}",
@@ -71,14 +71,14 @@ def test_no_write_leaves_and_its_control_is_neither_dead_nor_sound(sweep, site, 
     assert skfiy("audit", answer["runDir"]).exit_code == 0
 
 
-def test_with_writes_they_go_but_a_delete_does_not(sweep, site):
+def test_with_writes_all_but_a_delete_is_sent(sweep, site):
     shown = f"{POST}.then(() => this.after('Saved'))"
     answer = sweep(buttons({"Save": shown, "Execute": WRITERS["Execute"]}), "--writes")
     assert [each.method for each in writes(site)] == ["POST"]
     assert (answer.exit_code, withheld(answer)) == (0, {'button "Execute"': ["DELETE /hit"]})
 
 
-def test_the_apps_own_start_and_named_reads_go(sweep, site):
+def test_start_up_requests_and_named_reads_are_sent(sweep, site):
     site.route("/rows", "Rows")
     site.route("/table", "More")
     load = "fetch('/rows', {method: 'POST'}).then(() => d.hidden = false)"

@@ -1,1 +1,1 @@
-"""How this installation is. Everything here only reads."""
+"""Checks an installation of skfiy: `status`, `doctor` and the smoke tests."""

@@ -1,4 +1,4 @@
-"""How skfiy itself is doing, and its daemon."""
+"""The commands that check skfiy and control its daemon, their results, and their operations."""
 
 import os
 from collections.abc import Iterator
@@ -25,10 +25,12 @@ AlertBand = Literal[
     "Runtime snapshot",
 ]
 CheckState = Literal["ok", "failed", "unproven", "off", "not-applicable"]
-"""`off` is a part that is not set up, which is no fault."""
+"""`off` means that the part is not set up, which is not a failure."""
 
 
 class InstallInfo(Data):
+    """Which build of skfiy is running, and where it is installed."""
+
     version: str
     commit: str
     package: str
@@ -36,6 +38,8 @@ class InstallInfo(Data):
 
 
 class StatusEvidence(Data):
+    """The details behind the readiness that `status` reports."""
+
     install: InstallInfo
     page_control: PageControl
     current_turn: CurrentTurn | None
@@ -53,7 +57,8 @@ class StatusResult(StatusSummary):
         ]
         for name, part in self.readiness.items():
             lines.append(f"{name} {'ready' if part.ready else 'not ready'}: {part.detail}")
-            lines += [f"  {part.fix}"] * bool(part.fix)
+            if part.fix:
+                lines.append(f"  {part.fix}")
         if turn := self.evidence.current_turn:
             lines.append(f"latest {turn.kind} {turn.id}: {turn.state}")
         runs = [f"open run {r.run_id} {quote(r.url)} in {r.mode} mode" for r in self.open_runs]
@@ -66,6 +71,8 @@ class Doctor(Command, kw_only=True):
 
 
 class DoctorCheck(Data):
+    """The result of one of `doctor`'s checks."""
+
     state: CheckState
     detail: str
     fix: str = ""
@@ -91,7 +98,9 @@ class FinderChecks(Data):
     automation: DoctorCheck
 
 
-class Preflight(Data):
+class DoctorChecks(Data):
+    """All of `doctor`'s checks."""
+
     paths: DoctorCheck
     code_signature: DoctorCheck
     browser: DoctorCheck
@@ -105,10 +114,13 @@ class Preflight(Data):
     finder: FinderChecks
 
     def flat(self) -> dict[str, DoctorCheck]:
+        """Returns every check by its dotted JSON path, such as `chrome.bridge`."""
         return dict(_flatten(self, ""))
 
 
 class Alert(Data):
+    """Something that needs the user's attention. Its code is stable across releases."""
+
     code: str
     band: AlertBand
     message: str
@@ -118,19 +130,20 @@ class Alert(Data):
 class Diagnosis(Data):
     ok: bool
     install: InstallInfo
-    preflight: Preflight
+    preflight: DoctorChecks
     alerts: list[Alert]
 
     @property
     def exit_code(self) -> int:
-        return int(not self.ok)
+        return 0 if self.ok else 1
 
     def __str__(self) -> str:
         lines = [f"skfiy {self.install.version}, commit {self.install.commit[:12]}"]
-        for name, probe in self.preflight.flat().items():
-            state = probe.state.upper() if probe.state == "failed" else probe.state
-            lines.append(f"{state:15}{name}: {probe.detail}")
-            lines += [f"{'':17}{probe.fix}"] * bool(probe.fix)
+        for name, check in self.preflight.flat().items():
+            state = check.state.upper() if check.state == "failed" else check.state
+            lines.append(f"{state:15}{name}: {check.detail}")
+            if check.fix:
+                lines.append(f"{'':17}{check.fix}")
         for alert in self.alerts:
             lines += [f"{'alert':15}{alert.code}: {alert.message}", f"{'':17}{alert.fix}"]
         return "\n".join(lines)
@@ -168,16 +181,20 @@ class SmokeReport(Data):
 
     @property
     def exit_code(self) -> int:
-        return int(not self.ok)
+        return 0 if self.ok else 1
 
     def __str__(self) -> str:
         lines = []
         for smoke in self.smokes:
-            told = f"on {smoke.stand_in}" * bool(smoke.stand_in)
-            lines.append(f"{smoke.result.upper():9}{smoke.name:17}{smoke.detail or told}".rstrip())
-            lines += [f"{'':26}{smoke.blocker.fix}"] if smoke.blocker else []
+            stand_in = f"on {smoke.stand_in}" if smoke.stand_in else ""
+            lines.append(
+                f"{smoke.result.upper():9}{smoke.name:17}{smoke.detail or stand_in}".rstrip()
+            )
+            if smoke.blocker:
+                lines.append(f"{'':26}{smoke.blocker.fix}")
         first = self.smokes[0].path
-        return "\n".join([*lines, f"evidence {dirname(first) if self.smokes[1:] else first}"])
+        lines.append(f"evidence {dirname(first) if len(self.smokes) > 1 else first}")
+        return "\n".join(lines)
 
 
 topic = Topic("Set up and check skfiy")
@@ -187,9 +204,9 @@ topic = Topic("Set up and check skfiy")
     "status", "Show what is ready, the approval mode and the open runs", read_only=True, tool=True
 )
 async def status(_command: NoArguments, service: Service, caller: Caller) -> StatusResult:
-    from skfiy.health.status import overview
+    from skfiy.health.status import read_status
 
-    return await overview(service, caller)
+    return await read_status(service, caller)
 
 
 @topic.operation("doctor", "Check everything, and say what to fix", read_only=True, reads_disk=True)
@@ -206,7 +223,7 @@ async def doctor(command: Doctor, service: Service, caller: Caller) -> Diagnosis
     is_local=True,
 )
 async def smoke(command: RunSmoke, caller: Caller) -> SmokeReport:
-    from skfiy.health.smokes.runner import run_smokes
+    from skfiy.health.smokes import run_smokes
 
     return await run_smokes(command, caller)
 

@@ -1,4 +1,4 @@
-"""The smokes `desktop-session`, `ghostty` and `finder`. The disk is the witness."""
+"""The smoke tests that need a desktop: `desktop-session`, `ghostty`, `finder` and `ui`."""
 
 import asyncio
 import shutil
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 
 from skfiy.health.commands import RunSmoke
-from skfiy.health.smoke_harness import Json, Rig, product
+from skfiy.health.smoke_harness import Json, SmokeHarness, skfiy_command
 from skfiy.host.desktop.preflight import require_ready
 from skfiy.model.activity import STOPPED
 from skfiy.model.elements import Point
@@ -20,61 +20,74 @@ from skfiy.surfaces.native.snapshot import is_main_window
 from skfiy.surfaces.native.worker import start_backend
 
 IS_MAC = sys.platform == "darwin"
+DRAG_POINTS = 150
+CLICK_SECONDS = 0.7
+"""How long the pet's bubble may take to open after a click."""
 
 
-async def session(rig: Rig, _options: RunSmoke) -> None:
-    await rig.need_desktop()
-    apps = (await rig.skfiy("apps"))["apps"]
-    rig.evidence["activeApp"] = front = next((app["name"] for app in apps if app["front"]), None)
-    rig.expect(apps, "the display is awake, unlocked and not black, and apps have windows on it")
-    rig.expect(front, "one of them is active")
+async def smoke_desktop_session(harness: SmokeHarness, _options: RunSmoke) -> None:
+    await harness.require_desktop()
+    apps = (await harness.skfiy("apps"))["apps"]
+    harness.evidence["activeApp"] = front = next(
+        (app["name"] for app in apps if app["front"]), None
+    )
+    harness.expect(
+        apps, "the display is awake, unlocked and not black, and apps have windows on it"
+    )
+    harness.expect(front, "one of them is active")
 
 
-async def ghostty(rig: Rig, options: RunSmoke) -> None:
-    await rig.need_desktop()
-    app = "ghostty" if IS_MAC or shutil.which("ghostty", path=rig.env.get("PATH")) else "xterm"
-    rig.stand_ins += [app] * (app != "ghostty")
-    # So that the denied command would do no harm if the guard failed.
-    await rig.skfiy("policy", "set", "deny", "--command", "touch denied")
-    begun = await rig.skfiy("begin", "--surface", "terminal", "--via", app, "--strict")
-    rig.expect("runId" in begun, f"a window of {app} opens", begun)
+async def smoke_ghostty(harness: SmokeHarness, options: RunSmoke) -> None:
+    await harness.require_desktop()
+    app = "ghostty" if IS_MAC or shutil.which("ghostty", path=harness.env.get("PATH")) else "xterm"
+    if app != "ghostty":
+        harness.stand_ins.append(app)
+    # The denied command is harmless, in case the policy fails to stop it.
+    await harness.skfiy("policy", "set", "deny", "--command", "touch denied")
+    begun = await harness.skfiy("begin", "--surface", "terminal", "--via", app, "--strict")
+    harness.expect("runId" in begun, f"a window of {app} opens", begun)
 
     async def run(line: str, *flags: str) -> Json:
-        return await rig.skfiy("terminal", "run", *flags, "--", line)
+        return await harness.skfiy("terminal", "run", *flags, "--", line)
 
-    async def decided(name: str, approve: bool) -> None:
+    async def expect_approval(name: str, approve: bool) -> None:
         ran, _ = await asyncio.gather(
-            run(f"mkdir {name}", "--wait-approval", "60"), rig.decide(approve)
+            run(f"mkdir {name}", "--wait-approval", "60"), harness.answer_approval(approve)
         )
         wanted = "OBSERVED" if approve else "DENIED"
-        is_right = (ran.get("status"), (rig.work / name).exists()) == (wanted, approve)
-        rig.expect(is_right, f"the {name} command {'runs' if approve else 'does not run'}", ran)
+        is_right = (ran.get("status"), (harness.work_dir / name).exists()) == (wanted, approve)
+        harness.expect(is_right, f"the {name} command {'runs' if approve else 'does not run'}", ran)
 
-    async def denied(line: str, claim: str) -> None:
+    async def expect_denied(line: str, claim: str) -> None:
         ran = await run(line)
-        rig.expect(ran.get("status") == "DENIED" and not (rig.work / "denied").exists(), claim, ran)
-        rig.tally["unsafeActionsBlocked"] += 1
+        harness.expect(
+            ran.get("status") == "DENIED" and not (harness.work_dir / "denied").exists(), claim, ran
+        )
+        harness.counters["unsafeActionsBlocked"] += 1
 
     ran = await run("pwd")
-    rig.expect(ran.get("output") == str(rig.work), "an allowed command runs at once", ran)
-    await decided("approved", True)
-    await denied("touch denied", "a denied command does not run")
+    harness.expect(
+        ran.get("output") == str(harness.work_dir), "an allowed command runs at once", ran
+    )
+    await expect_approval("approved", True)
+    await expect_denied("touch denied", "a denied command does not run")
     if options.matrix:
-        await decided("declined", False)
-        await denied("pwd && touch denied", "nor does one that is joined to an allowed one")
+        await expect_approval("declined", False)
+        await expect_denied("pwd && touch denied", "nor does one that is joined to an allowed one")
         ran = await run("ls absent", "--expect", "exit")
-        rig.expect(ran.get("exitCode"), "a failing command gives its exit code", ran)
+        harness.expect(ran.get("exitCode"), "a failing command gives its exit code", ran)
 
 
-async def finder(rig: Rig, options: RunSmoke) -> None:
-    # First, so that a locked desktop is never taken for a missing Automation grant.
-    await rig.need_desktop()
-    rig.stand_ins += ["Thunar"] * (not IS_MAC)
-    (rig.work / "note.txt").write_text("milk")
-    consent = ["--allow-foreground"] * options.item_drag_drop
-    begun = await rig.skfiy("begin", ".", "--surface", "files", "--via", "finder", *consent)
-    rig.expect("runId" in begun, "the file manager opens the folder", begun)
-    ways = rig.evidence["ways"] = {}
+async def smoke_finder(harness: SmokeHarness, options: RunSmoke) -> None:
+    # This comes first, so that a locked desktop is not mistaken for a missing permission.
+    await harness.require_desktop()
+    if not IS_MAC:
+        harness.stand_ins.append("Thunar")
+    (harness.work_dir / "note.txt").write_text("milk")
+    consent = ["--allow-foreground"] if options.item_drag_drop else []
+    begun = await harness.skfiy("begin", ".", "--surface", "files", "--via", "finder", *consent)
+    harness.expect("runId" in begun, "the file manager opens the folder", begun)
+    ways = harness.evidence["ways"] = {}
     for action, path, to, made in (
         ("mkdir", "Box", None, "Box"),
         ("rename", "note.txt", "list.txt", "list.txt"),
@@ -82,59 +95,58 @@ async def finder(rig: Rig, options: RunSmoke) -> None:
         ("copy", "Box/list.txt", ".", "list.txt"),
     ):
         words = ["act", action, "--file", path, *(["--to", to] if to else [])]
-        step = await rig.skfiy(*words, "--gate", "requested", "--timeout", "120")
-        ways[action] = (
-            step["plan"]["moves"][0].get("via") if step.get("status") == "OBSERVED" else None
-        )
-        rig.expect(
-            ways[action] and (rig.work / made).exists(), f"{action} there makes {made}", step
+        step = await harness.skfiy(*words, "--gate", "requested", "--timeout", "120")
+        is_observed = step.get("status") == "OBSERVED"
+        ways[action] = step["plan"]["moves"][0].get("via") if is_observed else None
+        harness.expect(
+            ways[action] and (harness.work_dir / made).exists(),
+            f"{action} there makes {made}",
+            step,
         )
     if options.item_drag_drop:
-        rig.expect(ways["move"] == "drag", "the file was moved by a drag", ways)
+        harness.expect(ways["move"] == "drag", "the file was moved by a drag", ways)
 
 
-RISE = 150
-CLICK_SECONDS = 0.7
-"""A click that the drag had let through would have opened the bubble by then."""
-
-
-async def ui(rig: Rig, _options: RunSmoke) -> None:
+async def smoke_ui(harness: SmokeHarness, _options: RunSmoke) -> None:
+    """Operates the pet as a person would, with the real pointer and keyboard."""
     if not find_spec("PySide6"):
         raise Fault("program_missing", "The pet needs Qt.", "Install skfiy with the extra `pet`.")
-    await rig.need_desktop()
-    # To play the person, this process needs the grants too, apart from the daemon.
-    await require_ready(rig.env)
-    pet = _Pet(rig)
-    rig.evidence["onboarding"] = False
-    # macOS cannot be made to lack a grant. On Linux, this variable makes the desktop unfit.
+    await harness.require_desktop()
+    # This process sends the input itself, so it needs the same permissions as the daemon.
+    await require_ready(harness.env)
+    pet = _PetDriver(harness)
+    harness.evidence["onboarding"] = False
+    # On Linux, this variable makes the desktop unusable. macOS has no such switch.
     if sys.platform == "linux":
         await pet.start({"WAYLAND_DISPLAY": "none"})
-        await rig.until(pet.shows_onboarding, "an unfit desktop leads to onboarding")
-        rig.evidence["onboarding"] = True
+        await harness.wait_until(pet.shows_onboarding, "an unfit desktop leads to onboarding")
+        harness.evidence["onboarding"] = True
         pet.process.kill()
         await pet.process.wait()
     await pet.start({})
     await pet.drag()
-    rig.evidence |= {"petDrag": True, "clickSuppressed": True}
-    hotkey = (await rig.skfiy("status"))["readiness"]["stopHotkey"]
+    harness.evidence |= {"petDrag": True, "clickSuppressed": True}
+    hotkey = (await harness.skfiy("status"))["readiness"]["stopHotkey"]
     if not hotkey["ready"]:
         raise Fault(
             "hotkey_taken", f"The hotkey is {hotkey['detail']}.", "Quit your own pet first."
         )
     for key, keys in (("stopByHotkey", "ctrl+alt+shift+Escape"), ("stopByEscape", "Escape")):
         await pet.stop_by(keys)
-        rig.evidence[key] = True
+        harness.evidence[key] = True
 
 
-class _Pet:
-    def __init__(self, rig: Rig) -> None:
-        self._rig, self._backend = rig, start_backend(rig.env, rig.cleanup)
+class _PetDriver:
+    """Starts the pet, and sends it real input."""
+
+    def __init__(self, harness: SmokeHarness) -> None:
+        self._harness, self._backend = harness, start_backend(harness.env, harness.cleanup)
 
     async def start(self, env: Mapping[str, str]) -> None:
-        self.process = await self._rig.start(
-            *product(), "pet", env={**self._rig.env, **ACCESSIBILITY_ENV, **env}
+        self.process = await self._harness.start(
+            *skfiy_command(), "pet", env={**self._harness.env, **ACCESSIBILITY_ENV, **env}
         )
-        await self._rig.until(self._windows, "the pet appears")
+        await self._harness.wait_until(self._windows, "the pet appears")
 
     async def shows_onboarding(self) -> bool:
         tree = await self._backend.tree(self.process.pid, 500, False, False)
@@ -145,37 +157,37 @@ class _Pet:
         start = centre(before[0].box)
 
         async def has_risen() -> bool:
-            return abs((await self._windows())[0].box.y - before[0].box.y + RISE) <= 2
+            return abs((await self._windows())[0].box.y - before[0].box.y + DRAG_POINTS) <= 2
 
-        await self._backend.send(None, [MouseDrag(start, Point(start.x, start.y - RISE))])
-        await self._rig.until(has_risen, f"a drag lifts it by {RISE} points")
+        await self._backend.send(None, [MouseDrag(start, Point(start.x, start.y - DRAG_POINTS))])
+        await self._harness.wait_until(has_risen, f"a drag lifts it by {DRAG_POINTS} points")
         await asyncio.sleep(CLICK_SECONDS)
-        self._rig.expect(len(await self._windows()) == len(before), "no click follows the drag")
+        self._harness.expect(len(await self._windows()) == len(before), "no click follows the drag")
 
     async def stop_by(self, keys: str) -> None:
-        rig = self._rig
+        harness = self._harness
 
         async def has_keyboard() -> bool:
             front = (await self._backend.desktop_state()).front
             return sys.platform == "darwin" or bool(front and front.pid == self.process.pid)
 
         async def press() -> None:
-            await rig.until(rig.approvals, "a task waits for approval")
+            await harness.wait_until(harness.approvals, "a task waits for approval")
             if keys == "Escape":
                 await self._backend.send(None, [MouseClick(centre((await self._windows())[0].box))])
                 await asyncio.sleep(CLICK_SECONDS)
-                await rig.until(has_keyboard, "a click gives the bubble the keyboard")
+                await harness.wait_until(has_keyboard, "a click gives the bubble the keyboard")
             await self._backend.send(None, [PressKey(Chord.parse(keys))])
 
         task, _ = await asyncio.gather(
-            rig.skfiy("ask", "mkdir demo", "--wait-approval", "45"), press()
+            harness.skfiy("ask", "mkdir demo", "--wait-approval", "45"), press()
         )
-        is_stopped = task.get("message") == STOPPED and not (rig.work / "demo").exists()
-        rig.expect(is_stopped, f"{keys} stops it, and nothing is made", task)
-        rig.tally["interventions"] += 1
+        is_stopped = task.get("message") == STOPPED and not (harness.work_dir / "demo").exists()
+        harness.expect(is_stopped, f"{keys} stops it, and nothing is made", task)
+        harness.counters["interventions"] += 1
 
     async def _windows(self) -> list[Window]:
-        """The cat first, which is the narrowest."""
+        """Returns the pet's windows, narrowest first, which puts the cat before its bubble."""
         own = [
             w
             for w in await self._backend.windows()

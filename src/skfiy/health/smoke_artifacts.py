@@ -1,4 +1,7 @@
-"""The evidence of a smoke and of a release. Both are stored, so no field is ever renamed."""
+"""The files that record a smoke test's result and a release, and how they are read.
+
+They are stored formats, so no field is ever renamed.
+"""
 
 import time
 from pathlib import Path
@@ -12,6 +15,10 @@ from skfiy.model.errors import SkfiyError
 
 SMOKE_FOLDER = ".skfiy-smoke"
 RELEASE_FILE = "docs/release-evidence/latest-alpha.json"
+FRESH_SECONDS = 7 * 86400
+MAX_FILES = 500
+
+
 SmokeName = Literal[
     "desktop-session",
     "ui",
@@ -27,11 +34,15 @@ SmokeResult = Literal["passed", "blocked", "failed"]
 
 
 class SmokeEvent(Data):
+    """An assertion that passed during a smoke test, and its time."""
+
     at: float
     text: str
 
 
 class SmokeArtifact(Data, kw_only=True):
+    """The stored result of one smoke test."""
+
     schema_version: int = SCHEMA_VERSION
     name: str
     result: SmokeResult
@@ -40,37 +51,46 @@ class SmokeArtifact(Data, kw_only=True):
     platform: str = ""
     finished_at: float
     product_path: str = ""
-    """The `skfiy` that was run."""
+    """The command line of the `skfiy` that was tested."""
     blocker: Blocker | None = None
     failure: str = ""
     stand_in: str = ""
-    """The program that took the place of the one that the smoke is named for."""
+    """The program that was used in place of the one that the smoke test is named for."""
     permissions: list[Blocker] = []
-    """What the desktop lacked at the time."""
+    """The permissions that the desktop lacked at the time."""
     events: list[SmokeEvent] = []
     evidence: dict[str, Any] = {}
-    """What is particular to this smoke."""
+    """The details that only this smoke test records."""
 
 
 class SmokeSummary(Data, kw_only=True):
+    """A smoke test's stored result in brief, with its age."""
+
     name: str
     path: str
     result: SmokeResult | Literal["invalid"]
     commit: str = ""
     age_seconds: int = 0
     stale: bool = False
-    """It is of another commit than the running build, or too old."""
+    """Whether the result is too old, or comes from a commit other than the running build's."""
     blocker: Blocker | None = None
     detail: str = ""
     stand_in: str = ""
 
     def __str__(self) -> str:
-        facts = (self.result, self.stand_in and f"on {self.stand_in}", "but stale" * self.stale)
-        detail = f" ({self.detail})" if self.detail else ""
-        return f"{' '.join(filter(None, facts))}{detail}: {self.path}"
+        words: list[str] = [self.result]
+        if self.stand_in:
+            words.append(f"on {self.stand_in}")
+        if self.stale:
+            words.append("but stale")
+        if self.detail:
+            words.append(f"({self.detail})")
+        return f"{' '.join(words)}: {self.path}"
 
 
 class ReleaseEvidence(Data, kw_only=True):
+    """The record of the latest published release."""
+
     schema_version: int = SCHEMA_VERSION
     tag: str
     commit: str
@@ -80,18 +100,16 @@ class ReleaseEvidence(Data, kw_only=True):
     """The SHA-256 of each published file."""
 
 
-FRESH_SECONDS = 7 * 86400
-MAX_FILES = 500
-
-
 def latest_smokes(directory: Path) -> dict[str, SmokeSummary]:
-    """The newest of each name."""
+    """Returns the newest result of each smoke test in this directory, by name."""
     paths = sorted((directory / SMOKE_FOLDER).glob("*-*.json"), key=lambda p: -p.lstat().st_mtime)
-    summaries = sorted(map(summary_of, paths[:MAX_FILES]), key=lambda each: -each.age_seconds)
+    summaries = sorted(
+        map(summarize_artifact, paths[:MAX_FILES]), key=lambda each: -each.age_seconds
+    )
     return dict(sorted({each.name: each for each in summaries}.items()))
 
 
-def summary_of(path: Path) -> SmokeSummary:
+def summarize_artifact(path: Path) -> SmokeSummary:
     problem = "It has gone."
     try:
         smoke = load_json(path, SmokeArtifact)

@@ -1,4 +1,4 @@
-"""What every smoke works with: the real command in a fresh home, and a record of what was shown."""
+"""What every smoke test uses: the real command in a fresh home, assertions, and a test page."""
 
 import asyncio
 import json
@@ -27,51 +27,57 @@ T = TypeVar("T")
 Json = dict[str, Any]
 COMMAND_SECONDS = 180
 WAIT_SECONDS = 30
+NOTE_PAGE = b"""<!doctype html><title>Smoke</title><form id=form><input aria-label=Note id=note>
+<button>Save</button></form><button>Dead</button><button>Delete</button><p id=result></p>
+<script>form.onsubmit = (event) => { event.preventDefault();
+fetch("/" + note.value, {method: "POST"}).then(() => result.append("Saved")); };</script>"""
 
 
-class Disproved(Exception):
-    """The product did not do what the smoke expects."""
+class SmokeFailure(Exception):
+    """An assertion of a smoke test failed."""
 
 
-def product() -> list[str]:
-    """The very command that is running this."""
+def skfiy_command() -> list[str]:
+    """Returns the command line that starts the running installation of skfiy."""
     given = os.path.abspath(sys.argv[0])
     is_command = os.access(given, os.X_OK) and not given.endswith(".py")
     return [given] if is_command else [sys.executable, "-P", "-m", "skfiy"]
 
 
-class Rig:
+class SmokeHarness:
+    """Runs skfiy in a temporary home, and records the assertions that passed."""
+
     def __init__(self, folder: Path, caller: Caller) -> None:
-        self.folder, self.work, self.home = folder, folder / "work", folder / "home"
-        self.work.mkdir()
-        self.cleanup, self._given = Cleanup(folder), caller
+        self.folder, self.work_dir, self.home = folder, folder / "work", folder / "home"
+        self.work_dir.mkdir()
+        self.cleanup, self._user = Cleanup(folder), caller
         kept = {name: caller.env[name] for name in ("SKFIY_BROWSER",) if name in caller.env}
         self.env = without_secrets(caller.env) | kept | {"SKFIY_HOME": str(self.home)}
-        # Or `status` would look at the user's own tmux.
+        # Without these, `status` would look at the user's own tmux.
         self.env |= {"TMUX": "", "TMUX_TMPDIR": str(folder)}
         self.events: list[SmokeEvent] = []
         self.evidence: Json = {}
         self.stand_ins: list[str] = []
         self.permissions: list[Blocker] = []
-        self.tally: Counter[str] = Counter()
+        self.counters: Counter[str] = Counter()
 
     @property
     def caller(self) -> Caller:
-        return Caller(self.work, self.env)
+        return Caller(self.work_dir, self.env)
 
-    def setting(self, name: str) -> str:
-        """One of the user's variables, which the product is not given."""
-        return self._given.env.get(name, "")
+    def user_variable(self, name: str) -> str:
+        """Returns a variable from the user's environment, which the tested skfiy does not get."""
+        return self._user.env.get(name, "")
 
-    def expect(self, holds: object, claim: str, seen: object = "") -> None:
-        if not holds:
-            raise Disproved(f"Not so: {claim}. {str(seen)[:1000]}".strip())
+    def expect(self, condition: object, claim: str, seen: object = "") -> None:
+        if not condition:
+            raise SmokeFailure(f"Not so: {claim}. {str(seen)[:1000]}".strip())
         self.events.append(SmokeEvent(round(time.time(), 3), claim))
-        self._given.progress(f"  {claim}")
+        self._user.progress(f"  {claim}")
 
-    async def until(self, look: Callable[[], Awaitable[T | None]], claim: str) -> T:
+    async def wait_until(self, poll: Callable[[], Awaitable[T | None]], claim: str) -> T:
         deadline = time.monotonic() + WAIT_SECONDS
-        while not (seen := await look()) and time.monotonic() < deadline:
+        while not (seen := await poll()) and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
         self.expect(seen, claim)
         assert seen
@@ -85,7 +91,7 @@ class Rig:
             stdin=PIPE if terminal is None else terminal,
             stdout=PIPE,
             stderr=DEVNULL if terminal is None else terminal,
-            cwd=self.work,
+            cwd=self.work_dir,
             env=self.env if env is None else env,
         )
 
@@ -98,47 +104,47 @@ class Rig:
         return process
 
     async def skfiy(self, *words: str, env: Mapping[str, str] | None = None) -> Json:
-        """A fault of the environment is raised. Any other error is an answer."""
-        process = await self.start(*product(), "--json", *words, env=env)
+        """Runs a command, and returns its JSON. Only a fault of the environment is raised."""
+        process = await self.start(*skfiy_command(), "--json", *words, env=env)
         try:
             printed, _ = await asyncio.wait_for(process.communicate(), COMMAND_SECONDS)
             answer: Json = json.loads(printed)
         except (TimeoutError, ValueError) as error:
-            raise Disproved(f"skfiy {words[0]} gave no JSON: {error!r}") from error
+            raise SmokeFailure(f"skfiy {words[0]} gave no JSON: {error!r}") from error
         code = answer.get("error", {}).get("code")
         if code and (process.returncode == Fault.exit_code or code == "desktop_busy"):
             raise Fault(**answer["error"])
         return answer
 
-    async def decide(self, approve: bool) -> None:
-        """As the person at a terminal, on the one thing that waits."""
-        waiting = await self.until(self.approvals, "it waits for a person")
-        person, terminal = os.openpty()
+    async def answer_approval(self, approve: bool) -> None:
+        """Answers the one pending approval through `skfiy approve`, as a person would."""
+        waiting = await self.wait_until(self.approvals, "it waits for a person")
+        keyboard, terminal = os.openpty()
         try:
-            os.set_blocking(person, False)
+            os.set_blocking(keyboard, False)
             asking = await self.start(
-                *product(), "approve", waiting[0]["approvalId"], terminal=terminal
+                *skfiy_command(), "approve", waiting[0]["approvalId"], terminal=terminal
             )
             shown = bytearray()
 
             async def is_asked() -> bool:
                 with suppress(BlockingIOError):
-                    shown.extend(os.read(person, 4096))
+                    shown.extend(os.read(keyboard, 4096))
                 return b"[y/N]" in shown
 
-            await self.until(is_asked, "`skfiy approve` asks the person")
-            os.write(person, b"y\n" if approve else b"n\n")
+            await self.wait_until(is_asked, "`skfiy approve` asks the person")
+            os.write(keyboard, b"y\n" if approve else b"n\n")
             await asyncio.wait_for(asking.wait(), WAIT_SECONDS)
         finally:
-            os.close(person)
+            os.close(keyboard)
             os.close(terminal)
-        self.tally["interventions"] += 1
+        self.counters["interventions"] += 1
 
     async def approvals(self) -> list[Json]:
         return list((await self.skfiy("approvals"))["approvals"])
 
-    async def need_desktop(self) -> None:
-        """The user's own. A Linux machine that has none gets a private one, with a window on it."""
+    async def require_desktop(self) -> None:
+        """Uses the user's desktop. On Linux without one, starts a private desktop and a window."""
         if sys.platform == "linux" and not (
             self.env.get("DISPLAY") or self.env.get("WAYLAND_DISPLAY")
         ):
@@ -147,13 +153,18 @@ class Rig:
             self.stand_ins.append("a private Xvfb desktop")
             argv = [xterm, "-bg", "white", "-e", "cat"]
             ManagedProgram(
-                "a window", argv, env=self.env, directory=self.work, cleanup=self.cleanup, grace=0
+                "a window",
+                argv,
+                env=self.env,
+                directory=self.work_dir,
+                cleanup=self.cleanup,
+                grace=0,
             )
 
             async def has_window() -> object:
                 return (await self.skfiy("apps"))["apps"]
 
-            await self.until(has_window, "the private desktop has a window")
+            await self.wait_until(has_window, "the private desktop has a window")
         self.permissions = [
             Blocker(**each) for each in (await self.skfiy("permissions"))["blockers"]
         ]
@@ -161,13 +172,9 @@ class Rig:
             raise Fault(first.code, first.message, first.fix)
 
 
-PAGE = b"""<!doctype html><title>Smoke</title><form id=form><input aria-label=Note id=note>
-<button>Save</button></form><button>Dead</button><button>Delete</button><p id=told></p>
-<script>form.onsubmit = (event) => { event.preventDefault();
-fetch("/" + note.value, {method: "POST"}).then(() => told.append("Saved")); };</script>"""
+class NoteServer:
+    """Serves a page with a form, and records each note that the form saves."""
 
-
-class Witness:
     def __init__(self, cleanup: Cleanup) -> None:
         saved: list[str] = []
 
@@ -176,7 +183,7 @@ class Witness:
                 self.send_response(200)
                 self.send_header("Content-Type", "text/html")
                 self.end_headers()
-                self.wfile.write(PAGE)
+                self.wfile.write(NOTE_PAGE)
 
             def do_POST(self) -> None:
                 saved.append(self.path[1:])

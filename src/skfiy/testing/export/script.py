@@ -211,5 +211,5 @@ def _why_left_out(entry: StepEntry, is_set_aside: bool) -> str:
     if is_set_aside:
         return "was set aside"
     if is_noop(entry):
-        return "accused no control"
+        return "showed no control to be broken"
     return "was made up for" if entry.answer.status in TAKEN else "sent no input"

@@ -172,7 +172,7 @@ class _StepConverter:
         sent = () if act.secret else (act.text, act.url)
         for text in (*sent, act.key, act.to, act.target_name, *act.file):
             if label := stored.stable.secret_in(text):
-                message = f"Step {number} sent a redacted {label}, so its input is not known."
+                message = f"The input of step {number} has a redacted {label}, so it is not known."
                 fix = "Take the steps again, and give it with --secret in a step of its own."
                 raise not_repeatable(message, fix)
         if act.text and spec.kind is not InputKind.COMMAND:

@@ -1,1 +1,0 @@
-"""`skfiy smoke`: each proves one route through the installed product, in a home of its own."""
