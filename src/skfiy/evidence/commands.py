@@ -105,6 +105,8 @@ class RunList(Data):
 
 
 class RunDetails(Data):
+    """The answer to `skfiy runs show`."""
+
     run: RunSummary
     goals: list[GoalRecord]
     findings: list[FindingRecord]
@@ -126,6 +128,8 @@ class RunDetails(Data):
 
 
 class PruneResult(Data):
+    """The answer to `skfiy runs prune`."""
+
     removed: list[str]
     kept: dict[str, str]
     """The runs that matched the rules but were kept, with the reasons."""

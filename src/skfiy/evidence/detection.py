@@ -53,12 +53,12 @@ _NAME_AND_SEPARATOR = re.compile(
 _NAME_START = r"(?a)[\w.\[\]-]*"
 # Patterns that few texts need are compiled on use, to keep the cold start short.
 _EARLIER_WORDS = r"(?: [A-Za-z0-9-]+){0,2}"
-_QUOTED = (
+_QUOTED_VALUE = (
     rf"""(?:"(?P<a>(?:[^"\\\n{ELLIPSIS}]|\\.)*+)|'(?P<b>[^'\n{ELLIPSIS}]*+)"""
     rf"""|(?P<q>\\{{1,3}}["']|&quot;|%22)(?P<c>(?:(?!(?P=q))[^\n{ELLIPSIS}])*+))"""
 )
-_IN_URL = rf"""(?:(?!%26|\\[nu])[^\s&#"'<>{ELLIPSIS}])*+"""
-_BARE = (
+_URL_VALUE = rf"""(?:(?!%26|\\[nu])[^\s&#"'<>{ELLIPSIS}])*+"""
+_UNQUOTED_VALUE = (
     rf"""(?:(?![&;,][\w.%\[\]-]{{1,40}}=|[;,](?:\s|$|")|\\[nr"]|</|["'`](?!\w))[^\s{ELLIPSIS}])*+"""
 )
 _PLACEHOLDER = (
@@ -70,7 +70,7 @@ _NOT_A_SECRET = (
     r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+$|[\w./-]+\.[a-z]{2,4}(?::\d+)*$|[$€£][\d,.]+[kKMB]?$"
 )
 _VERSION = r"(?:[\^~]|[<>]=?)\d+(?:\.[\dx]+){1,2}\b|v?\d{1,3}\.\d{1,3}\.\d+(?:-[a-z]+[.\d]*)?$"
-_TYPE = (
+_TYPE_NAME = (
     r"(?:bytes|int|number|bool|boolean|object|function|any|unknown|Any"
     r"|(?:[A-Z][a-z]+)*(?:Str|String|Bytes|Field|Type|Buffer))$"
 )
@@ -93,14 +93,14 @@ _COMMANDS = (
     r"sudo|env|make|npm|npx|yarn|pnpm|node|python|pytest|uv|poetry|go|cargo|bundle|rails|rake|php|"
     r"docker|psql|mysql|flask|git|bash|sh|skfiy|and|or|in|is|to|for"
 )
-_MORE_WORDS = (
+_PASSPHRASE_REST = (
     rf"(?m)(?: [a-z]{{4}}){{3}}(?!\S)"
     rf"|(?! (?:{_COMMANDS}) )(?: [A-Za-z]{{1,20}}){{2,11}}(?=\r?$| +#)"
 )
-_CODE_AHEAD = r"[\s),]|[a-z_]+(?:\.[a-z_]+)+[(\[]"
-_VARIABLE = r"PASSWORD|SECRET|_KEY$"
-_SCHEME = re.compile(r"(bearer|basic|token)(?: +|%20|\+)([\w.~+/=%|-]{6,}+)", re.ASCII)
-_LONE_USERINFO = re.compile(r"://([\w-]{16,256})@")
+_SOURCE_CODE_START = r"[\s),]|[a-z_]+(?:\.[a-z_]+)+[(\[]"
+_SECRET_VARIABLE = r"PASSWORD|SECRET|_KEY$"
+_AUTH_SCHEME = re.compile(r"(bearer|basic|token)(?: +|%20|\+)([\w.~+/=%|-]{6,}+)", re.ASCII)
+_TOKEN_AS_USERNAME = re.compile(r"://([\w-]{16,256})@")
 _PARAMETER = re.compile(r"[?&#](?:([\w.-]{1,40})=)?([\w-]{16,}+)(?![^\s&#\"'<>)])", re.ASCII)
 _HARMLESS_PARAMETER = (
     r"(?i)(?:id|cursor|after|before|page|version|hash|name|file|path|query|search|filter|tag|run)s?$"
@@ -113,13 +113,13 @@ _CARD = re.compile(
     re.ASCII,
 )
 _CARD_RANGES = r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}"
-_CODE_FIRST = r"(?<![\w.-])(\d{4,8}|\d{3}[ -]\d{3}) is your [\w -]{0,30}(?:code|otp|pin)"
+_CODE_IS_YOURS = r"(?<![\w.-])(\d{4,8}|\d{3}[ -]\d{3}) is your [\w -]{0,30}(?:code|otp|pin)"
 _CODE_TO_USE = (
     r"\b(?:use|enter) (?:code )?(\d{4,8}|\d{3}[ -]\d{3}) (?:as your [\w -]{0,30}(?:code|otp|pin)"
     r"|to (?:verify|confirm|authenticate|activate|reset your|(?:sign|log) ?in))"
 )
-_DIGITS = r"\d{3}[ -]\d{3}(?![\w-])"
-_KEY_BLOCK = re.compile(
+_SPACED_CODE = r"\d{3}[ -]\d{3}(?![\w-])"
+_PRIVATE_KEY_HEADER = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\[nr])*+"
     rf"(?=[\w+/]{{8}}|[\w+/]+[\n{ELLIPSIS}]|[A-Z][\w-]+:)"
 )
@@ -158,7 +158,9 @@ def _detect(text: str) -> tuple[SecretSpan, ...]:
     if "use " in lower or "enter " in lower:
         spans += [SecretSpan(*match.span(1), "code") for match in re.finditer(_CODE_TO_USE, lower)]
     if " is your " in lower:
-        spans += [SecretSpan(*match.span(1), "code") for match in re.finditer(_CODE_FIRST, lower)]
+        spans += [
+            SecretSpan(*match.span(1), "code") for match in re.finditer(_CODE_IS_YOURS, lower)
+        ]
     return tuple(spans)
 
 
@@ -168,7 +170,7 @@ _detect_short = lru_cache(8192)(_detect)
 
 def _private_keys(text: str) -> Iterator[SecretSpan]:
     position = 0
-    while header := _KEY_BLOCK.search(text, position):
+    while header := _PRIVATE_KEY_HEADER.search(text, position):
         position = text.find("-----END", header.end())
         position = len(text) if position < 0 else position
         body = text[header.end() : position].rstrip().removesuffix(ELLIPSIS)
@@ -189,7 +191,7 @@ def _cards(text: str) -> Iterator[SecretSpan]:
 
 def _after_schemes(text: str, lower: str) -> Iterator[SecretSpan]:
     """Finds the value of an Authorization header, with or without the header's name."""
-    for match in _SCHEME.finditer(lower):
+    for match in _AUTH_SCHEME.finditer(lower):
         start, scheme = match.start(2), match[1]
         value = text[start : match.end(2)].rstrip(".")
         is_header = "authorization" in lower[max(0, match.start() - 20) : match.start()]
@@ -212,7 +214,7 @@ def _is_basic_credentials(encoded: str) -> bool:
 
 
 def _in_urls(text: str) -> Iterator[SecretSpan]:
-    for match in _LONE_USERINFO.finditer(text):
+    for match in _TOKEN_AS_USERNAME.finditer(text):
         if _is_opaque(match[1]):
             yield SecretSpan(*match.span(1), "token")
     for match in _PARAMETER.finditer(text):
@@ -248,7 +250,7 @@ def _rest_of_phrase(text: str, match: re.Match[str], span: SecretSpan) -> int:
     line = text[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
     if re.search("[A-Za-z] ", line.removeprefix("export ")):
         return 0
-    return len(_match_at(_MORE_WORDS, text, span.end, span.end + MAX_SAMPLE + 20))
+    return len(_match_at(_PASSPHRASE_REST, text, span.end, span.end + MAX_SAMPLE + 20))
 
 
 def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
@@ -257,7 +259,7 @@ def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
     start_of_name = _match_at(_NAME_START, before)
     name = start_of_name[::-1] + text[match.start() : match.start("separator")]
     before = before[len(start_of_name) :]
-    if before[:1] == "%":  # What seemed to start the name is the rest of an escape.
+    if before[:1] == "%":  # The name seemed to start with the digits of a %XX escape.
         name, before = name.removeprefix("25")[2:], "&"
     is_assigned = match["sign"] not in (None, ":", "：")
     if not (is_assigned or match["quote"] or match["markup"]):
@@ -273,7 +275,7 @@ def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
     is_variable = match["separator"] == "=" and name.isupper()
     if _is_not_a_value(name, value, is_in_url, hint.is_certain and (is_variable or is_quoted)):
         return None
-    if hint.kind == "code" and (spaced := re.compile(_DIGITS).match(text, start)):
+    if hint.kind == "code" and (spaced := re.compile(_SPACED_CODE).match(text, start)):
         return SecretSpan(*spaced.span(), "code")
     if not is_in_url and (
         _is_count(name, hint, value, is_quoted, after)
@@ -305,7 +307,7 @@ def _is_weak(match: re.Match[str], name: str, hint: NameHint, value: str) -> boo
         return True
     if match["argument"] or match["column"]:
         return not looks_random(value)
-    # Words may be a message, a label or a variable, unless a variable or a URL is set to them.
+    # Plain words may be a message or a label, unless they are assigned in a variable or a URL.
     is_set = name.isupper() or match["separator"] == "="
     is_word = value.isalpha() and hint.kind == "token"
     return not is_set and (is_word or bool(re.fullmatch(r"[^\W\d]*(?:[ _'][^\W\d_]+)+", value)))
@@ -327,7 +329,7 @@ def _is_source_code(
 ) -> bool:
     """Whether the value is a version, a type, a permission, a lexer's token or a reference."""
     is_compared = match["sign"] in ("==", "===")
-    if re.match(_TYPE, value) and (is_compared or not is_quoted):
+    if re.match(_TYPE_NAME, value) and (is_compared or not is_quoted):
         return True
     if re.match(_VERSION, value) and (hint.kind == "token" or "-" in name):
         return True
@@ -402,17 +404,19 @@ def _is_not_a_value(name: str, value: str, is_in_url: bool, may_be_random: bool)
     """Whether the text is a placeholder, a header's scheme, code, or the end of a quoted prompt."""
     if not value or _is_placeholder(value, may_be_random) or value.lower() in ("bearer", "basic"):
         return True
-    is_code = bool(re.match(_CODE_AHEAD, value)) and not (may_be_random and _is_generated(value))
+    is_code = bool(re.match(_SOURCE_CODE_START, value)) and not (
+        may_be_random and _is_generated(value)
+    )
     return not is_in_url and (value == name or is_code)
 
 
 def _value_at(text: str, start: int, is_in_url: bool, limit: int) -> tuple[int, int, bool]:
     """Returns the start and end of the value here, and whether it is quoted."""
-    quoted = re.compile(_QUOTED).match(text, start, start + limit)
+    quoted = re.compile(_QUOTED_VALUE).match(text, start, start + limit)
     # After `"/?token=` a quote closes the URL, and does not open a value.
     if quoted and not is_in_url and quoted.lastgroup:
         return *quoted.span(quoted.lastgroup), True
-    value = _match_at(_IN_URL if is_in_url else _BARE, text, start, start + limit)
+    value = _match_at(_URL_VALUE if is_in_url else _UNQUOTED_VALUE, text, start, start + limit)
     if len(value) < limit:
         value = value.rstrip(".,;:")
         for opening, closing in ("()", "[]", "{}", "<>"):
@@ -435,7 +439,9 @@ def _kind_of_value(
         is_secret = hint.is_certain and len(value) >= 16 and _is_opaque(value)
     elif not hint.is_certain:
         is_variable = name.isupper() and is_literal and len(value) >= 8 and not value.isdigit()
-        is_secret = is_variable and (_is_password_like(value) or bool(re.search(_VARIABLE, name)))
+        is_secret = is_variable and (
+            _is_password_like(value) or bool(re.search(_SECRET_VARIABLE, name))
+        )
         is_secret |= (is_literal or len(value) >= 16) and _is_opaque(value)
     else:
         is_secret = not _is_description(name, value) if is_literal else _is_password_like(value)

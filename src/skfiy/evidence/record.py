@@ -81,6 +81,8 @@ class _Findings(dict[tuple[str, str, Reporter], FindingRecord]):
 
 
 class _RecordBuilder:
+    """Takes a journal's entries in order, and builds the run's record."""
+
     def __init__(self, record: RunRecord, working: WorkingControls) -> None:
         self.record, self.working = record, working
         self.goals: dict[str, GoalRecord] = {}

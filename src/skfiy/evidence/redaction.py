@@ -76,6 +76,8 @@ _OCR_CONFUSIONS = str.maketrans("0o1li|!5s8b2z9g.,", "001111155882299..", " ")
 
 
 class _SecretPattern(NamedTuple):
+    """One encoding of a named secret, and the label that replaces it."""
+
     regex: LazyPattern
     label: str
     whole_word: bool
@@ -340,7 +342,8 @@ class Secrets:
             return getattr(type(value), "_make", type(value))(items)
         if isinstance(value, dict):
             return {
-                key: self._redact_value(self._in_field(key, item)) for key, item in value.items()
+                key: self._redact_value(self._redact_field_value(key, item))
+                for key, item in value.items()
             }
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             names = dict.fromkeys(field.name for field in dataclasses.fields(value) if field.init)
@@ -363,37 +366,41 @@ class Secrets:
 
     def _with_fields_hidden(self, struct: msgspec.Struct) -> msgspec.Struct:
         if isinstance(struct, Element) and struct.value:
-            return msgspec.structs.replace(struct, value=self._in_field(struct.name, struct.value))
+            return msgspec.structs.replace(
+                struct, value=self._redact_field_value(struct.name, struct.value)
+            )
         if isinstance(struct, Change) and struct.element and struct.was:
-            was = self._in_field(struct.element.name, struct.was)
+            was = self._redact_field_value(struct.element.name, struct.was)
             return msgspec.structs.replace(struct, was=was)
         if isinstance(struct, Step) and struct.target and self._typed:
             field = struct.target.name
             results = [
                 msgspec.structs.replace(
                     each,
-                    condition=self._in_condition(field, each.condition),
-                    found=self._in_condition(field, each.found),
+                    condition=self._redact_condition(field, each.condition),
+                    found=self._redact_condition(field, each.found),
                 )
                 for each in struct.conditions
             ]
-            reason = self._in_condition(field, struct.reason)
+            reason = self._redact_condition(field, struct.reason)
             return msgspec.structs.replace(struct, conditions=results, reason=reason)
         if isinstance(struct, StepEntry) and struct.answer.target and self._typed:
             field = struct.answer.target.name
-            act, check = (x and self._in_command(field, x) for x in (struct.act, struct.check))
+            act, check = (
+                x and self._redact_command_fields(field, x) for x in (struct.act, struct.check)
+            )
             return msgspec.structs.replace(struct, act=act, check=check)
         return struct
 
-    def _in_command(self, field: str, command: Act | Check) -> Act | Check:
-        expect = tuple(self._in_condition(field, each) for each in command.expect)
+    def _redact_command_fields(self, field: str, command: Act | Check) -> Act | Check:
+        expect = tuple(self._redact_condition(field, each) for each in command.expect)
         if isinstance(command, Act) and (typed := (command.text or "").strip("\n")):
             label = self._typed.get((field, typed))
             text = command.text and label and command.text.replace(typed, f"[{label}]")
             command = msgspec.structs.replace(command, text=text or command.text)
         return msgspec.structs.replace(command, expect=expect)
 
-    def _in_condition(self, field: str, text: str) -> str:
+    def _redact_condition(self, field: str, text: str) -> str:
         """Hides a secret that was typed into the field, in a condition or in its result."""
         for (name, value), label in self._typed.items():
             if name == field and value in text:
@@ -401,7 +408,7 @@ class Secrets:
                 text = re.sub(whole, f"[{label}]", text)
         return text
 
-    def _in_field(self, name: object, value: T) -> T | str:
+    def _redact_field_value(self, name: object, value: T) -> T | str:
         """Returns a field's or header's value, or a marker if its name shows it is a secret."""
         if not isinstance(name, str) or not isinstance(value, str):
             return value
@@ -523,11 +530,13 @@ def _type_parts(annotation: object) -> Iterator[object]:
 
 def _is_whole_word(text: str, start: int, end: int) -> bool:
     before = text[max(0, start - 8) : start]
-    joins_before = _joins(before[-1:], text[start]) and not _ENDS_WITH_ESCAPE.search(before)
-    return not joins_before and not _joins(text[end - 1], text[end : end + 1])
+    joins_before = _are_word_characters(before[-1:], text[start]) and not _ENDS_WITH_ESCAPE.search(
+        before
+    )
+    return not joins_before and not _are_word_characters(text[end - 1], text[end : end + 1])
 
 
-def _joins(*characters: str) -> bool:
+def _are_word_characters(*characters: str) -> bool:
     # Chinese, Japanese and Korean put no space around a name.
     return all((c.isalnum() or c == "_") and c < "\u2e80" for c in characters)
 

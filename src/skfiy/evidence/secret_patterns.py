@@ -26,15 +26,13 @@ MAX_MISSES = 8
 
 # Searching a mask of the text's characters is many times faster than a regular expression.
 _KEY_CHARACTERS, _WORD_CHARACTERS = f"{ascii_letters}{digits}_-", ".~+/=:!$%"
-_MASK = bytes(
-    ord("k" if chr(code) in _KEY_CHARACTERS else "w" if chr(code) in _WORD_CHARACTERS else " ")
-    for code in range(256)
-)
+_CLASS_OF = dict.fromkeys(_WORD_CHARACTERS, "w") | dict.fromkeys(_KEY_CHARACTERS, "k")
+_CHARACTER_CLASSES = bytes(ord(_CLASS_OF.get(chr(code), " ")) for code in range(256))
 _KEY_RUN = b"k" * 12
 """Every key that is not truncated contains this run of key characters."""
 _KEY_CANDIDATE = re.compile(r"%(?:25)?[0-9A-F]{2}|([$_]?[A-Za-z0-9]+)")
-_TAIL = re.compile(r"[\w-]*", re.ASCII)
-_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_KEY_TAIL = re.compile(r"[\w-]*", re.ASCII)
+_WORD_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _DIGITS_INSIDE = re.compile(r"[A-Za-z]\d+(?=[A-Za-z])")
 _JWT = re.compile(
     rf"eyJ[\w-]{{8,}}+(?:\.[\w-]*+\.[\w-]*+(?:\.[\w-]{{8,}})*|[\w.-]*+(?={ELLIPSIS}))"
@@ -147,7 +145,7 @@ def hint_from_name(name: str) -> NameHint | None:
 
 def find_keys(text: str) -> Iterator[tuple[int, int]]:
     """Yields the start and end of each key that has a known issuer's prefix."""
-    mask = text.encode("ascii", "replace").translate(_MASK) + b" "
+    mask = text.encode("ascii", "replace").translate(_CHARACTER_CLASSES) + b" "
     end = 0
     while (position := mask.find(_KEY_RUN, end)) >= 0:
         end = mask.find(b" ", position)
@@ -173,7 +171,7 @@ def find_passwords(text: str, lower: str) -> Iterator[tuple[int, int]]:
 
 def looks_random(text: str) -> bool:
     """Whether the text is unlike words, names and dates, however they are cased or joined."""
-    pieces = _PIECE.findall(text[:200])
+    pieces = _WORD_PIECE.findall(text[:200])
     letters = [piece for piece in pieces if not piece.isdigit()]
     if not letters:
         return False
@@ -233,7 +231,7 @@ def _end_of_key(text: str, start: int, prefix: str, patterns: list[str], is_thor
 
 
 def _end_of_word(text: str, start: int, limit: int) -> int:
-    tail = _TAIL.match(text, start, limit)
+    tail = _KEY_TAIL.match(text, start, limit)
     return tail.end() if tail else start
 
 

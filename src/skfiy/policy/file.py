@@ -103,6 +103,8 @@ class _InvalidSetting(Exception):
 
 
 class _Operand(NamedTuple):
+    """An argument that is not a flag. If it follows a flag, it may be that flag's value."""
+
     text: str
     follows_flag: bool
 

@@ -252,6 +252,8 @@ class Lexer(ABC):
 
 
 class _Heredoc(NamedTuple):
+    """A here-document whose body starts on the next line."""
+
     redirect: Redirect
     delimiter: str
     expands: bool

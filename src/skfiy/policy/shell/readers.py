@@ -45,6 +45,67 @@ _RG_VALUE_FLAGS = """
     --replace --max-count --max-depth --context --sort --color
 """
 
+_NAMES = r"( [\w@.:/-]+)*"
+_JOURNAL_FLAGS = """
+    -b -e -f -g -k -n -o -p -r -t -u -x --user --no-pager --since --until --unit --priority --lines
+    --follow --reverse --output --grep --disk-usage --list-boots
+"""
+_PIP_FLAGS = "--format -o -f -v --outdated --user --local --files --not-required"
+_NPM_READS = (
+    rf"(ls|list|root|prefix|explain|why|outdated){_NAMES}|config get (registry|prefix|cache)"
+)
+_VERSION_MANAGERS = ("pyenv", "rbenv", "nodenv", "asdf", "nvm", "fnm")
+
+_HAS_VERSION_FLAG = """
+    python python3 pip pip3 uv node npm deno bun ruby gem perl php java javac rustc cargo gcc g++
+    cc clang make cmake git gh docker curl wget bash zsh fish vim nvim nano tar sed awk find psql
+    sqlite3 ruff mypy pytest tsc brew swift ffmpeg rm cp mv mkdir ln chmod rsync
+    kubectl helm terraform aws gcloud podman pnpm yarn npx poetry conda dropdb shred sudo
+"""
+_OTHER_VERSION_FLAGS = {
+    "-V": "python python3 pip pip3 uv cargo rustc tmux ssh",
+    "-v": "node npm ruby perl php docker",
+    "-version": "java javac ffmpeg",
+    "version": "go git docker openssl",
+}
+
+MAX_SCRIPT_LENGTH = 1000
+"""A longer sed or awk script always needs approval, which bounds the time spent on it."""
+
+_UNSAFE_SCRIPT = ask("script", "", "has a script that may write files or run commands")
+_SED_FLAGS = """
+    -n -e -E -r -s -u -z --quiet --silent --expression --regexp-extended --separate --null-data
+    --unbuffered --posix --sandbox
+"""
+_AWK_DIVISION = re.compile(
+    r"(\b(?!(print|printf|return|in|else|do|case|exit|length|delete)\b)\w+|\]) */"
+)
+_AWK_SIDE_EFFECT = re.compile(r"system|getline|extension|ARG[VC]|SYMTAB|[@#]|\\\n|(?<!\|)\|(?!\|)")
+_AWK_REDIRECT = re.compile(r"print[^;}>]*+>")
+
+_EVALUATES = ask("evaluates", "", "evaluates a name, which can assign or run commands")
+_HARMLESS_VARIABLE = re.compile(
+    r"LANG|LANGUAGE|LC_[A-Z]+|TZ|NO_COLOR|FORCE_COLOR|CLICOLOR(_FORCE)?|COLUMNS|LINES|TERM|[A-Z]"
+    r"|DIR|FILE"
+)
+# These are in lower case, but zsh, bash or a common program acts on them.
+_SPECIAL_VARIABLE = re.compile(
+    r"\w*path|prompt|psvar|watch|argv|histchars|fignore|auto_resume|options|commands|userdirs"
+    r"|nameddirs|\w*(functions|aliases|_proxy)\w*|mapfile|npm_\w+|zle_\w+"
+)
+_PUBLIC_VARIABLE = re.compile(
+    r"(OLD)?PWD|USER|USERNAME|LOGNAME|SHELL|SHLVL|HOSTNAME|HOST|OSTYPE|E?UID|PPID|RANDOM|SECONDS"
+    r"|LINENO|PIPESTATUS|EDITOR|VISUAL|PAGER|DISPLAY|TERM_PROGRAM|TMUX|IFS|CI|VIRTUAL_ENV|NODE_ENV"
+    r"|REPLY|XDG_\w+|\w*(PATH|HOME|DIR|ROOT|PREFIX|VERSION)|\W|\d+"
+)
+_SECRET_VARIABLE = re.compile(
+    r"secret|token|passw|credential|api_?key|private_?key|_proxy", re.IGNORECASE
+)
+_NUMBER = re.compile(rf"-?\d+{WHOLE}?")
+_COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-t")
+
+_SHELL_STATE = "unset unalias shopt setopt unsetopt hash enable bind bindkey umask ulimit let fc r"
+
 
 def _search(value_flags: str, unsafe: str = "", is_recursive: bool = False) -> Analyzer:
     """Analyzes grep and its like. The pattern is not a file, so it may be a secret's name."""
@@ -186,16 +247,6 @@ def _reads_only_with(flags: str, operands: str = "", needs: str = "") -> Analyze
     return analyze
 
 
-_NAMES = r"( [\w@.:/-]+)*"
-_JOURNAL_FLAGS = """
-    -b -e -f -g -k -n -o -p -r -t -u -x --user --no-pager --since --until --unit --priority --lines
-    --follow --reverse --output --grep --disk-usage --list-boots
-"""
-_PIP_FLAGS = "--format -o -f -v --outdated --user --local --files --not-required"
-_NPM_READS = (
-    rf"(ls|list|root|prefix|explain|why|outdated){_NAMES}|config get (registry|prefix|cache)"
-)
-_VERSION_MANAGERS = ("pyenv", "rbenv", "nodenv", "asdf", "nvm", "fnm")
 _DECOMPRESSOR = _reads_only_with(
     "-c -d -l -t -v --stdout --decompress --list --test", ".*", "-c -l -t --stdout"
 )
@@ -277,19 +328,6 @@ READERS: dict[str, Analyzer] = {
     "tmux": _reads_only_with("-a", "ls|list-sessions|list-windows|list-panes"),
 }
 
-_HAS_VERSION_FLAG = """
-    python python3 pip pip3 uv node npm deno bun ruby gem perl php java javac rustc cargo gcc g++
-    cc clang make cmake git gh docker curl wget bash zsh fish vim nvim nano tar sed awk find psql
-    sqlite3 ruff mypy pytest tsc brew swift ffmpeg rm cp mv mkdir ln chmod rsync
-    kubectl helm terraform aws gcloud podman pnpm yarn npx poetry conda dropdb shred sudo
-"""
-_OTHER_VERSION_FLAGS = {
-    "-V": "python python3 pip pip3 uv cargo rustc tmux ssh",
-    "-v": "node npm ruby perl php docker",
-    "-version": "java javac ffmpeg",
-    "version": "go git docker openssl",
-}
-
 
 def asks_version(name: str, args: Sequence[Word]) -> bool:
     if len(args) != 1:
@@ -299,16 +337,6 @@ def asks_version(name: str, args: Sequence[Word]) -> bool:
         _HAS_VERSION_FLAG if flag in ("--version", "--help") else _OTHER_VERSION_FLAGS.get(flag, "")
     )
     return name in known.split()
-
-
-MAX_SCRIPT_LENGTH = 1000
-"""A longer sed or awk script always needs approval, which bounds the time spent on it."""
-
-_UNSAFE_SCRIPT = ask("script", "", "has a script that may write files or run commands")
-_SED_FLAGS = """
-    -n -e -E -r -s -u -z --quiet --silent --expression --regexp-extended --separate --null-data
-    --unbuffered --posix --sandbox
-"""
 
 
 def _regex_until(delimiter: str) -> str:
@@ -330,11 +358,6 @@ _SED_COMMAND = re.compile(
     r"|y/[^/\\\n\[]*/[^/\\\n]*/|[:bt] ?\w*(?!\}))(?= *(?:[;\n}]|$)))"
 )
 _AWK_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(?:^|(?<=[~(,{};!&|]))\s*/' + _regex_until("/"))
-_AWK_DIVISION = re.compile(
-    r"(\b(?!(print|printf|return|in|else|do|case|exit|length|delete)\b)\w+|\]) */"
-)
-_AWK_SIDE_EFFECT = re.compile(r"system|getline|extension|ARG[VC]|SYMTAB|[@#]|\\\n|(?<!\|)\|(?!\|)")
-_AWK_REDIRECT = re.compile(r"print[^;}>]*+>")
 
 
 def sed(args: Sequence[Word]) -> Behavior:
@@ -391,28 +414,6 @@ def _unsafe_editor_use(options: ParsedArguments, harmless: str) -> Behavior:
     if others:
         return Behavior(unsafe_flag(others[0]))
     return Behavior(UNSAFE_EXPANSION if options.may_gain_flags else _UNSAFE_SCRIPT)
-
-
-_EVALUATES = ask("evaluates", "", "evaluates a name, which can assign or run commands")
-_HARMLESS_VARIABLE = re.compile(
-    r"LANG|LANGUAGE|LC_[A-Z]+|TZ|NO_COLOR|FORCE_COLOR|CLICOLOR(_FORCE)?|COLUMNS|LINES|TERM|[A-Z]"
-    r"|DIR|FILE"
-)
-# These are in lower case, but zsh, bash or a common program acts on them.
-_SPECIAL_VARIABLE = re.compile(
-    r"\w*path|prompt|psvar|watch|argv|histchars|fignore|auto_resume|options|commands|userdirs"
-    r"|nameddirs|\w*(functions|aliases|_proxy)\w*|mapfile|npm_\w+|zle_\w+"
-)
-_PUBLIC_VARIABLE = re.compile(
-    r"(OLD)?PWD|USER|USERNAME|LOGNAME|SHELL|SHLVL|HOSTNAME|HOST|OSTYPE|E?UID|PPID|RANDOM|SECONDS"
-    r"|LINENO|PIPESTATUS|EDITOR|VISUAL|PAGER|DISPLAY|TERM_PROGRAM|TMUX|IFS|CI|VIRTUAL_ENV|NODE_ENV"
-    r"|REPLY|XDG_\w+|\w*(PATH|HOME|DIR|ROOT|PREFIX|VERSION)|\W|\d+"
-)
-_SECRET_VARIABLE = re.compile(
-    r"secret|token|passw|credential|api_?key|private_?key|_proxy", re.IGNORECASE
-)
-_NUMBER = re.compile(rf"-?\d+{WHOLE}?")
-_COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-t")
 
 
 def is_harmless_to_set(name: str, value: Word) -> bool:
@@ -507,8 +508,6 @@ def _job_control(args: Sequence[Word]) -> Behavior:
     )
     return Behavior(READS if is_plain else CHANGES_SHELL)
 
-
-_SHELL_STATE = "unset unalias shopt setopt unsetopt hash enable bind bindkey umask ulimit let fc r"
 
 BUILTINS: dict[str, Analyzer] = {
     **dict.fromkeys(_SHELL_STATE.split(), always(CHANGES_SHELL)),

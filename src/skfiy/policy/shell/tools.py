@@ -30,6 +30,93 @@ _WIPES_DATA = re.compile(
     r"|delete\s+from\s+[\w.\"`]+\s*(;|$)|flush(all|db)\b)|\.(drop(Database)?\(|deleteMany\(\{\s*\})",
     re.IGNORECASE,
 )
+_DELETES = r"(\S+ ){0,3}(delete|destroy|purge)"
+_RAILS = r"(\S+ )*db:(drop|reset|purge|truncate_all|migrate:reset|schema:load|seed:replant)(:\w+)?"
+_DESTRUCTIVE_SUBCOMMANDS = {
+    "pulumi": "destroy|down|stack rm",
+    "cdk cdktf vagrant zfs zpool helmfile": "destroy",
+    "serverless sls": "remove",
+    "sam eksctl minikube kind multipass": "delete",
+    "k3d": "cluster delete",
+    "doctl hcloud linode-cli openstack oci ibmcloud scw": _DELETES,
+    "wrangler railway turso neonctl pscale argocd velero influx vault": _DELETES,
+    "kafka-topics kafka-topics.sh": ".*--delete",
+    "etcdctl": "del .*--(prefix|from-key)",
+    "mc": "rb|rm .*(-r|--recursive)",
+    "heroku": "(apps:|addons:)?destroy|apps:delete|pg:reset",
+    "fly flyctl": "((apps|volumes?|machines?) )?destroy",
+    "firebase": "firestore:delete|database:remove",
+    "vercel": "remove|rm",
+    "netlify": "sites:delete",
+    "supabase": "db reset|projects delete",
+    "gsutil": r"rb|rm .*(-[rR]|\*)|rsync .* -(?=\w*d)\w++",
+    "rclone": "purge|delete|sync|cleanup",
+    "restic borg tmutil": "forget|prune|delete|deletelocalsnapshots",
+    "virsh": "undefine|vol-delete|vol-wipe",
+    "prisma": "migrate reset|db push .*--(force-reset|accept-data-loss)",
+    "rails rake": _RAILS,
+    "manage.py django-admin django": r"flush|reset_db|migrate \w+ zero",
+    "artisan": "migrate:(fresh|reset|refresh)|db:wipe",
+    "alembic": "downgrade base",
+    "flyway": "clean",
+    "mix": r"ecto\.(drop|reset)",
+    "mysqladmin": r"(\S+ )*drop",
+    "pg_restore": ".*(--clean|-c)",
+    "mongorestore": ".*--drop",
+    "npm": "unpublish",
+    "hg": "purge|strip|revert .*(--all|-a)|(update|up) .*(-C|--clean)",
+    "svn": "revert .*(-R|--recursive)",
+    "gio": "trash .*--empty",
+}
+
+_GIT_VALUE_FLAGS = "-C -c --git-dir --work-tree --namespace --config-env"
+_GIT_HARMLESS_FLAGS = (
+    "-C -c -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects"
+)
+_GIT_HARMLESS_SETTING = re.compile(
+    r"(color\.\w+|core\.quotepath)=\w+|core\.pager=(cat)?", re.IGNORECASE
+)
+_GIT_SHOWS_NAMES = """
+    status rev-parse ls-files ls-tree describe merge-base name-rev show-ref for-each-ref
+    count-objects check-ignore check-attr show-branch cherry version
+"""
+_GIT_SHOWS_HISTORY = """
+    log show diff blame annotate shortlog whatchanged rev-list diff-tree diff-files diff-index
+    range-diff cat-file
+"""
+_GIT_HISTORY = ReadOnlyProgram("--output --ext-diff", "--grep --author --since --until")
+_GIT_GREP = ReadOnlyProgram("-O --open-files-in-pager", "-e -f -A -B -C -m")
+_GIT_LIST_FILTERS = "--contains --no-contains --merged --no-merged --points-at"
+_GIT_LIST_FLAGS = (
+    f"-l --list --sort --format --color --no-color --column -i --ignore-case {_GIT_LIST_FILTERS}"
+)
+_GIT_LISTS = {
+    "branch": f"{_GIT_LIST_FLAGS} -a -r -v --all --remotes --verbose --show-current",
+    "tag": f"{_GIT_LIST_FLAGS} -n -1 -2 -3 -5 -9",
+}
+_GIT_CONFIG_READS = "-l --list --get --get-all --get-regexp"
+_GIT_CONFIG_SCOPES = "--global --local --system --show-origin --show-scope --name-only --bool -z"
+_GIT_READING_ACTIONS = {
+    "stash": "list|show",
+    "worktree": "list",
+    "submodule": "status",
+    "notes": "list|show|",
+    "remote": "get-url|",
+    "reflog": r"show|HEAD|main|master|\d*",
+}
+_GIT_DESTRUCTIVE_FLAGS = {
+    "reset": "--hard",
+    "push": "-f --force --force-with-lease --mirror --delete -d --prune",
+    "checkout": "-f --force",
+    "checkout-index": "-f --force",
+    "switch": "-f --force --discard-changes",
+    "branch": "-D",
+    "read-tree": "--reset",
+    "update-ref": "-d",
+}
+_GIT_DESTROYS_IF_FORCED = (("worktree", "remove"), ("submodule", "deinit"))
+_GIT_PURGES = (("stash", "clear"), ("stash", "drop"), ("reflog", "expire"))
+_ONE_FILE = re.compile(r"[^*?:]*(\.\w+|[a-z]file|LICENSE|README)")
 
 
 @dataclass(frozen=True)
@@ -173,44 +260,6 @@ _CLOUD = SubcommandProgram(
     "|config get(-value)?",
     value_flags="--project --format --zone --region -o --output -g --resource-group",
 )
-_DELETES = r"(\S+ ){0,3}(delete|destroy|purge)"
-_RAILS = r"(\S+ )*db:(drop|reset|purge|truncate_all|migrate:reset|schema:load|seed:replant)(:\w+)?"
-_DESTRUCTIVE_SUBCOMMANDS = {
-    "pulumi": "destroy|down|stack rm",
-    "cdk cdktf vagrant zfs zpool helmfile": "destroy",
-    "serverless sls": "remove",
-    "sam eksctl minikube kind multipass": "delete",
-    "k3d": "cluster delete",
-    "doctl hcloud linode-cli openstack oci ibmcloud scw": _DELETES,
-    "wrangler railway turso neonctl pscale argocd velero influx vault": _DELETES,
-    "kafka-topics kafka-topics.sh": ".*--delete",
-    "etcdctl": "del .*--(prefix|from-key)",
-    "mc": "rb|rm .*(-r|--recursive)",
-    "heroku": "(apps:|addons:)?destroy|apps:delete|pg:reset",
-    "fly flyctl": "((apps|volumes?|machines?) )?destroy",
-    "firebase": "firestore:delete|database:remove",
-    "vercel": "remove|rm",
-    "netlify": "sites:delete",
-    "supabase": "db reset|projects delete",
-    "gsutil": r"rb|rm .*(-[rR]|\*)|rsync .* -(?=\w*d)\w++",
-    "rclone": "purge|delete|sync|cleanup",
-    "restic borg tmutil": "forget|prune|delete|deletelocalsnapshots",
-    "virsh": "undefine|vol-delete|vol-wipe",
-    "prisma": "migrate reset|db push .*--(force-reset|accept-data-loss)",
-    "rails rake": _RAILS,
-    "manage.py django-admin django": r"flush|reset_db|migrate \w+ zero",
-    "artisan": "migrate:(fresh|reset|refresh)|db:wipe",
-    "alembic": "downgrade base",
-    "flyway": "clean",
-    "mix": r"ecto\.(drop|reset)",
-    "mysqladmin": r"(\S+ )*drop",
-    "pg_restore": ".*(--clean|-c)",
-    "mongorestore": ".*--drop",
-    "npm": "unpublish",
-    "hg": "purge|strip|revert .*(--all|-a)|(update|up) .*(-C|--clean)",
-    "svn": "revert .*(-R|--recursive)",
-    "gio": "trash .*--empty",
-}
 
 
 def _docker(args: Sequence[Word]) -> Behavior:
@@ -239,56 +288,6 @@ TOOLS: dict[str, Analyzer] = {
     "gh": _GITHUB,
     "helm": _HELM,
 }
-
-
-_GIT_VALUE_FLAGS = "-C -c --git-dir --work-tree --namespace --config-env"
-_GIT_HARMLESS_FLAGS = (
-    "-C -c -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects"
-)
-_GIT_HARMLESS_SETTING = re.compile(
-    r"(color\.\w+|core\.quotepath)=\w+|core\.pager=(cat)?", re.IGNORECASE
-)
-_GIT_SHOWS_NAMES = """
-    status rev-parse ls-files ls-tree describe merge-base name-rev show-ref for-each-ref
-    count-objects check-ignore check-attr show-branch cherry version
-"""
-_GIT_SHOWS_HISTORY = """
-    log show diff blame annotate shortlog whatchanged rev-list diff-tree diff-files diff-index
-    range-diff cat-file
-"""
-_GIT_HISTORY = ReadOnlyProgram("--output --ext-diff", "--grep --author --since --until")
-_GIT_GREP = ReadOnlyProgram("-O --open-files-in-pager", "-e -f -A -B -C -m")
-_GIT_LIST_FILTERS = "--contains --no-contains --merged --no-merged --points-at"
-_GIT_LIST_FLAGS = (
-    f"-l --list --sort --format --color --no-color --column -i --ignore-case {_GIT_LIST_FILTERS}"
-)
-_GIT_LISTS = {
-    "branch": f"{_GIT_LIST_FLAGS} -a -r -v --all --remotes --verbose --show-current",
-    "tag": f"{_GIT_LIST_FLAGS} -n -1 -2 -3 -5 -9",
-}
-_GIT_CONFIG_READS = "-l --list --get --get-all --get-regexp"
-_GIT_CONFIG_SCOPES = "--global --local --system --show-origin --show-scope --name-only --bool -z"
-_GIT_READING_ACTIONS = {
-    "stash": "list|show",
-    "worktree": "list",
-    "submodule": "status",
-    "notes": "list|show|",
-    "remote": "get-url|",
-    "reflog": r"show|HEAD|main|master|\d*",
-}
-_GIT_DESTRUCTIVE_FLAGS = {
-    "reset": "--hard",
-    "push": "-f --force --force-with-lease --mirror --delete -d --prune",
-    "checkout": "-f --force",
-    "checkout-index": "-f --force",
-    "switch": "-f --force --discard-changes",
-    "branch": "-D",
-    "read-tree": "--reset",
-    "update-ref": "-d",
-}
-_GIT_DESTROYS_IF_FORCED = (("worktree", "remove"), ("submodule", "deinit"))
-_GIT_PURGES = (("stash", "clear"), ("stash", "drop"), ("reflog", "expire"))
-_ONE_FILE = re.compile(r"[^*?:]*(\.\w+|[a-z]file|LICENSE|README)")
 
 
 def git(args: Sequence[Word]) -> Behavior:
