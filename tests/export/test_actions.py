@@ -46,7 +46,7 @@ def test_an_exported_call_fits_the_python_api(action):
 
 
 def test_a_new_action_needs_only_its_row(monkeypatch):
-    spec = ActionSpec("paste", InputKind.VALUE, "Paste text", (Operand.TARGET, Operand.TEXT))
+    spec = ActionSpec("paste", InputKind.VALUE, "Paste", (Operand.TARGET, Operand.DESTINATION))
     monkeypatch.setitem(ACTIONS, "paste", spec)
-    call = api_call("paste", Act(action="paste", name="Note", text="milk"))
-    assert (main_field("paste"), call) == ("name", ("act", ["paste", "Note"], {"text": "milk"}))
+    call = api_call("paste", Act(action="paste", name="Note", to_at="5,8"))
+    assert (main_field("paste"), call) == ("name", ("act", ["paste", "Note"], {"to_at": "5,8"}))

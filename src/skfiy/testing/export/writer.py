@@ -37,10 +37,12 @@ ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 # Every YAML reader takes a match for plain text, also inside a list in brackets.
 PLAIN_YAML = re.compile(r"(?:[^\W\d]|\.{0,2}/)(?:[\w./=@+()-]|:(?=[\w/])| (?=\S))*")
 YAML_KEYWORDS = ("true", "false", "yes", "no", "on", "off", "null", "y", "n")
+_SAME_NAME = (
+    *("click", "hover", "fill", "type", "select", "press", "scroll", "drag", "upload"),
+    *("accept", "dismiss", "navigate", "back", "reload", "run", "check"),
+)
 API_METHODS = {
-    **{name: name for name in ("click", "hover", "fill", "type", "select", "press", "scroll")},
-    **{name: name for name in ("drag", "upload", "accept", "dismiss", "navigate", "back")},
-    **{name: name for name in ("reload", "run", "check")},
+    **{name: name for name in _SAME_NAME},
     "double-click": "double_click",
     "right-click": "right_click",
     "hotkey": "press",
@@ -228,27 +230,37 @@ def _pytest_file_step(step: ScriptStep, goal: str) -> Iterator[str]:
 def api_call(verb: str, command: Act | Check) -> tuple[str, list[Any], dict[str, Any]]:
     """Returns the method of `skfiy.Run` that takes this step, and its arguments."""
     keywords = _given_fields(command)
-    for keyword, prefix in (("target", ""), ("to", "to_")):
-        name, at = keywords.pop(f"{prefix}name", None), keywords.pop(f"{prefix}at", None)
-        if name or at:
-            keywords = {keyword: name or _parse_point(at), **keywords}
+    target = _pop_target(keywords, "name", "at")
+    if verb not in API_METHODS:
+        return "act", [verb, target] if target else [verb], keywords
+    destination = _pop_target(keywords, "to_name", "to_at")
+    if destination:
+        keywords = {"to": destination, **keywords}
+    if target:
+        keywords = {"target": target, **keywords}
     if "by" in keywords:
         keywords["by"] = _parse_point(keywords["by"])
     if verb == "run":  # This method has a longer default timeout.
         keywords.pop("timeout", None)
         if command.timeout != COMMAND_SECONDS:
             keywords["timeout"] = command.timeout
-    positional = [] if verb in API_METHODS else [verb]
+    positional = []
     for parameter in _positional_parameters(verb):
         if parameter not in keywords:
             break
         positional.append(keywords.pop(parameter))
-    return API_METHODS.get(verb, "act"), positional, keywords
+    return API_METHODS[verb], positional, keywords
+
+
+def _pop_target(fields: dict[str, Any], name_key: str, at_key: str) -> str | Point | None:
+    """Removes a target's name or pixel from the fields, and returns it as the API takes it."""
+    name, at = fields.pop(name_key, None), fields.pop(at_key, None)
+    return name or (_parse_point(at) if at else None)
 
 
 def _positional_parameters(verb: str) -> list[str]:
     """An action's method takes its required operands by position, or else its first operand."""
-    if verb == "check" or verb not in API_METHODS:
+    if verb == "check":
         return ["target"]
     spec = spec_of(verb)
     return [API_PARAMETERS.get(each, each.value[0]) for each in spec.required or spec.optional[:1]]
