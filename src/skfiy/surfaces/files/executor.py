@@ -31,7 +31,7 @@ HALT_SECONDS = 10
 """How long a halted plan waits for its current task, so that it can report how that ended."""
 
 
-class TaskRunner(Protocol):
+class FileTaskRunner(Protocol):
     """Runs single tasks. It neither records nor verifies them."""
 
     async def run(self, task: FileTask, halt: Event) -> MoveMethod | None:
@@ -55,7 +55,7 @@ class PlanExecutor:
         self._work = list(zip(tasks, plan.moves, strict=True))
         self._halt = Event()
 
-    async def run(self, runner: TaskRunner) -> None:
+    async def run(self, runner: FileTaskRunner) -> None:
         working = asyncio.create_task(self._run(runner))
         try:
             await asyncio.shield(working)
@@ -81,7 +81,7 @@ class PlanExecutor:
     def close(self) -> None:
         self._record.close()
 
-    async def _run(self, runner: TaskRunner) -> None:
+    async def _run(self, runner: FileTaskRunner) -> None:
         for task, move in self._work:
             if self._halt.is_set():
                 return
@@ -98,7 +98,7 @@ class PlanExecutor:
         if self._is_undo:
             await asyncio.to_thread(self._close_remaining_tasks)
 
-    async def _run_task(self, task: FileTask, move: FileMove, runner: TaskRunner) -> None:
+    async def _run_task(self, task: FileTask, move: FileMove, runner: FileTaskRunner) -> None:
         await asyncio.to_thread(self._begin, task)
         undo_id, move.state = self._plan.undo_id, "unconfirmed"
         self._plan.undo_id = None if self._is_undo else self._record.id

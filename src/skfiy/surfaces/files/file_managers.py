@@ -63,7 +63,7 @@ SCROLL_SECONDS = 0.5
 
 
 class FileManager(SharesDesktop, ABC):
-    """A `TaskRunner` that works in a file manager's window where it can."""
+    """A `FileTaskRunner` that works in a file manager's window where it can."""
 
     def __init__(self, window: HostWindow, root: RootFolder, umask: int) -> None:
         self._window, self._root, self._direct = window, root, SystemCallRunner(root, umask)
@@ -204,7 +204,7 @@ class FinderScripting:
         return output.decode().strip()
 
 
-class Finder(FileManager):
+class MacFinder(FileManager):
     """Finder, operated through Apple events."""
 
     def __init__(
@@ -362,7 +362,7 @@ async def open_file_manager(
     cleanup.add("Finder's window", events.close_window)
     await events.open_window(root.path)
     window = await desktop.open(HostWindow, await desktop.find(FINDER_BUNDLE_ID), is_launched=True)
-    return Finder(window, root, caller.umask, events)
+    return MacFinder(window, root, caller.umask, events)
 
 
 def _manager_error(reason: str) -> OSError:

@@ -30,7 +30,7 @@ from skfiy.model.fixes import Fix, Flag
 from skfiy.model.intents import Intent
 from skfiy.policy.hazards import Effect, Hazard
 from skfiy.surfaces.files.commands import MAX_LEVELS, MAX_LISTED, FileEntry
-from skfiy.surfaces.files.executor import PlanExecutor, SystemCallRunner, TaskRunner
+from skfiy.surfaces.files.executor import FileTaskRunner, PlanExecutor, SystemCallRunner
 from skfiy.surfaces.files.planner import FilePlanner, disk_errors_as_refusals, relative_to_root
 from skfiy.surfaces.files.root import TOP, RootFolder, lstat, quote_path
 from skfiy.surfaces.files.tasks import FileTask
@@ -57,7 +57,7 @@ class FileSurface(Surface, SharesDesktop):
         caller: Caller,
         home: Home,
         secrets: Secrets,
-        runner: TaskRunner | None = None,
+        runner: FileTaskRunner | None = None,
     ) -> None:
         self._root, self._records = RootFolder(root), UndoStore(home.root)
         self._env, self._secrets = caller.env, secrets
