@@ -1,1 +1,1 @@
-"""The desktop pet. It shows what the daemon tells it, and passes on what its person decides."""
+"""The desktop pet. It shows the daemon's activity, and sends the user's requests and decisions."""

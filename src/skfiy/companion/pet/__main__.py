@@ -1,4 +1,4 @@
-"""`skfiy pet` becomes this, so that the pet keeps nothing of the command line in memory."""
+"""The pet's process. `skfiy pet` execs it, so that none of the command line stays in memory."""
 
 import fcntl
 import os
@@ -20,9 +20,9 @@ def main() -> int:
         except BlockingIOError:
             fix = "Right-click it, and choose Quit."
             raise Refused("pet_running", "The pet is already on a desktop.", fix) from None
-        from skfiy.companion.pet.pet import live
+        from skfiy.companion.pet.app import run_pet
 
-        return live(home)
+        return run_pet(home)
 
 
 try:

@@ -1,4 +1,4 @@
-"""What the pet needs of macOS beyond Qt."""
+"""The parts of the pet on macOS that Qt does not provide."""
 
 from collections.abc import Callable
 
@@ -6,41 +6,41 @@ import AppKit
 import objc
 from PySide6.QtWidgets import QWidget
 
-from skfiy.companion.pet.floating import start_qt
+from skfiy.companion.pet.widgets import start_qt
 
 
-class Desktop:
+class MacPlatform:
+    """Starts Qt as a background app, and registers the stop hotkey."""
+
     def __init__(self) -> None:
-        # Or Qt would put it in the Dock, and bring it to the front.
+        # Without this variable, Qt would put the pet in the Dock and bring it to the front.
         self.app = start_qt([], {"QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM": "1"})
         accessory = AppKit.NSApplicationActivationPolicyAccessory
         AppKit.NSApplication.sharedApplication().setActivationPolicy_(accessory)
 
     def keep_in_background(self, window: QWidget) -> None:
-        """A click on it then leaves the front app in front."""
+        """Keeps a click on the window from taking the focus from the front app."""
         panel = objc.objc_object(c_void_p=int(window.winId())).window()
         panel.setStyleMask_(panel.styleMask() | AppKit.NSWindowStyleMaskNonactivatingPanel)
         panel.setCollectionBehavior_(
             AppKit.NSWindowCollectionBehaviorCanJoinAllSpaces
             | AppKit.NSWindowCollectionBehaviorFullScreenAuxiliary
         )
-        # AppKit tells the window server of that style only when it makes a panel, which Qt does.
+        # AppKit gives the window server that style only for a new panel, and Qt made this one.
         if panel.respondsToSelector_("_setPreventsActivation:"):
             panel._setPreventsActivation_(True)
 
-    def give_back_memory(self) -> None:
-        """macOS takes freed pages back by itself."""
+    def release_memory(self) -> None:
+        """Does nothing, because macOS reclaims freed pages by itself."""
 
     def register_hotkey(self, on_press: Callable[[], None]) -> str:
-        """Says why not, if it does not work."""
+        """Registers the stop hotkey. Returns why it will not work, or "" if it will."""
         import quickmachotkey as carbon
         from quickmachotkey.constants import controlKey, kVK_Escape, optionKey, shiftKey
 
-        chord, target = (
-            carbon.mask(controlKey, optionKey, shiftKey),
-            carbon.GetEventDispatcherTarget(),
-        )
-        # The library does not say whether it worked, so it is tried first.
+        chord = carbon.mask(controlKey, optionKey, shiftKey)
+        target = carbon.GetEventDispatcherTarget()
+        # `quickHotKey` does not report a failure, so the hotkey is first registered as a test.
         status, trial = carbon.RegisterEventHotKey(kVK_Escape, chord, (0, 0), target, 0, None)
         if status != 0:
             return f"macOS refused it with status {status}"

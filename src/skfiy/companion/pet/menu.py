@@ -1,4 +1,4 @@
-"""The right-click menu."""
+"""The pet's right-click menu, and the notice that helps to grant missing permissions."""
 
 import sys
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QDesktopServices
 from PySide6.QtWidgets import QApplication, QMenu
 
-from skfiy.companion.pet.cards import Notice
+from skfiy.companion.pet.bubble import Notice
 from skfiy.companion.skins.models import SkinList
 from skfiy.host.desktop.blockers import NO_ACCESSIBILITY_BUS, PANES
 from skfiy.model.activity import HOTKEY
@@ -18,8 +18,13 @@ from skfiy.model.desktop import Permissions
 from skfiy.model.elements import printable
 
 IS_MAC = sys.platform == "darwin"
-GRANTS = {"Screen Recording": "screen_recording_denied", "Accessibility": "accessibility_denied"}
-MODES = {
+ACCESSIBILITY_DENIED = "accessibility_denied"
+PERMISSION_BLOCKERS = {
+    "Screen Recording": "screen_recording_denied",
+    "Accessibility": ACCESSIBILITY_DENIED,
+}
+"""For each permission, the code of the blocker that reports it as missing."""
+MODE_DESCRIPTIONS = {
     "default": "Whatever is risky waits for you, unless an outside agent claims your consent.",
     "strict": "Only a person opens a gate.",
     "bypass": "What the policy would ask you about goes ahead, and is recorded. Gates still hold.",
@@ -27,86 +32,113 @@ MODES = {
 
 
 @dataclass
-class Facts:
-    """The daemon's latest answers."""
+class MenuState:
+    """The daemon's latest answers, which the menu shows."""
 
-    overview: StatusSummary | None = None
+    status: StatusSummary | None = None
     permissions: Permissions | None = None
     skins: SkinList | None = None
 
 
 @dataclass
-class Choices:
-    tell: Callable[[Notice], None]
-    onboard: Callable[[], None]
+class MenuActions:
+    """The callbacks that the menu's items invoke."""
+
+    show_notice: Callable[[Notice], None]
+    check_permissions: Callable[[], None]
     use_skin: Callable[[str], None]
     set_quiet: Callable[[bool], None]
     open_dashboard: Callable[[], None]
 
 
-def fill_menu(menu: QMenu, facts: Facts, is_quiet: bool, choices: Choices) -> None:
+def fill_menu(menu: QMenu, state: MenuState, is_quiet: bool, actions: MenuActions) -> None:
     menu.clear()
-    for name, code in GRANTS.items():
-        state = _state_of(code, facts.permissions)
-        _add(menu, f"{name}: {state}", partial(_open_pane, code, state, choices))
+    for name, code in PERMISSION_BLOCKERS.items():
+        permission = _permission_state(code, state.permissions)
+        on_click = partial(_open_permission, code, permission, actions)
+        _add_item(menu, f"{name}: {permission}", on_click)
     menu.addSeparator()
-    if overview := facts.overview:
-        agent, hotkey = overview.readiness["agent"], overview.readiness["stopHotkey"]
-        provider = f"Provider: {agent.detail if agent.ready else 'not ready'}"
-        _add(menu, provider, partial(choices.tell, _provider(agent)))
-        mode = Notice(f"Approval mode: {overview.approval_mode}", MODES[overview.approval_mode])
-        _add(menu, mode.title, partial(choices.tell, mode))
-        keys = Notice(f"Stop key: {HOTKEY if hotkey.ready else 'not registered'}", _words(hotkey))
-        _add(menu, keys.title, partial(choices.tell, keys))
+    if state.status:
+        _add_status_items(menu, state.status, actions)
         menu.addSeparator()
-    if facts.skins:
-        _fill_skins(menu.addMenu("Skin"), facts.skins, choices)
-    _add(menu, "Quiet", partial(choices.set_quiet, not is_quiet), is_quiet)
+    if state.skins:
+        _add_skin_items(menu.addMenu("Skin"), state.skins, actions)
+    _add_item(menu, "Quiet", partial(actions.set_quiet, not is_quiet), is_quiet)
     menu.addSeparator()
-    _add(menu, "Dashboard", choices.open_dashboard)
-    _add(menu, "Quit", QApplication.quit)
+    _add_item(menu, "Dashboard", actions.open_dashboard)
+    _add_item(menu, "Quit", QApplication.quit)
 
 
-def _fill_skins(menu: QMenu, skins: SkinList, choices: Choices) -> None:
+def permissions_notice(
+    permissions: Permissions, open_settings: Callable[[], None], check_again: Callable[[], None]
+) -> Notice:
+    """Says what the user must do before skfiy can use desktop apps."""
+    if not permissions.blockers:
+        return Notice("The desktop is ready", "skfiy can see and operate your apps.")
+    paragraphs = [f"{blocker.message} {blocker.fix}" for blocker in permissions.blockers]
+    if permissions.advice:
+        paragraphs.append(permissions.advice)
+    paragraphs.append("Web pages, terminals and files are not affected.")
+    buttons = [("Check again", check_again)]
+    if any(blocker.code in PANES for blocker in permissions.blockers):
+        buttons.insert(0, ("Open Settings", open_settings))
+    return Notice("Before skfiy can use your apps", "\n\n".join(paragraphs), tuple(buttons))
+
+
+def _add_status_items(menu: QMenu, status: StatusSummary, actions: MenuActions) -> None:
+    agent, hotkey = status.readiness["agent"], status.readiness["stopHotkey"]
+    provider = f"Provider: {agent.detail if agent.ready else 'not ready'}"
+    _add_item(menu, provider, partial(actions.show_notice, _provider_notice(agent)))
+    for notice in (
+        Notice(f"Approval mode: {status.approval_mode}", MODE_DESCRIPTIONS[status.approval_mode]),
+        Notice(f"Stop key: {HOTKEY if hotkey.ready else 'not registered'}", _describe(hotkey)),
+    ):
+        _add_item(menu, notice.title, partial(actions.show_notice, notice))
+
+
+def _add_skin_items(menu: QMenu, skins: SkinList, actions: MenuActions) -> None:
     for skin in skins.skins:
         if skin.manifest:
-            wear = partial(choices.use_skin, skin.path)
-            _add(menu, skin.manifest.display_name, wear, skin == skins.current)
+            use = partial(actions.use_skin, skin.path)
+            _add_item(menu, skin.manifest.display_name, use, skin == skins.current)
         else:
-            why = Notice(f"{skin.slug} is invalid", skin.problem)
-            _add(menu, why.title, partial(choices.tell, why))
+            notice = Notice(f"{skin.slug} is invalid", skin.problem)
+            _add_item(menu, notice.title, partial(actions.show_notice, notice))
 
 
-def _add(menu: QMenu, text: str, act: Callable[[], object], is_on: bool | None = None) -> None:
+def _add_item(
+    menu: QMenu, text: str, on_click: Callable[[], object], is_checked: bool | None = None
+) -> None:
     action = QAction(printable(text).replace("&", "&&"), menu)
-    action.setCheckable(is_on is not None)
-    action.setChecked(bool(is_on))
-    action.triggered.connect(lambda: act())
+    action.setCheckable(is_checked is not None)
+    action.setChecked(bool(is_checked))
+    action.triggered.connect(lambda: on_click())
     menu.addAction(action)
 
 
-def _state_of(code: str, permissions: Permissions | None) -> str:
+def _permission_state(code: str, permissions: Permissions | None) -> str:
     if not permissions:
         return "not known"
     codes = {blocker.code for blocker in permissions.blockers}
     if IS_MAC:
         return "missing" if code in codes else "granted"
-    # Linux grants nothing, but either can still be out of order.
-    is_missing = NO_ACCESSIBILITY_BUS in codes if "access" in code else not permissions.ready
-    return "missing" if is_missing else "ready"
+    # Linux has no such permissions, but the accessibility bus or the display can be unusable.
+    if code == ACCESSIBILITY_DENIED:
+        return "missing" if NO_ACCESSIBILITY_BUS in codes else "ready"
+    return "ready" if permissions.ready else "missing"
 
 
-def _open_pane(code: str, state: str, choices: Choices) -> None:
+def _open_permission(code: str, state: str, actions: MenuActions) -> None:
     if IS_MAC:
         QDesktopServices.openUrl(QUrl(PANES[code]))
     if state == "missing" or not IS_MAC:
-        choices.onboard()
+        actions.check_permissions()
 
 
-def _provider(agent: Readiness) -> Notice:
-    how = "SKFIY_ASSISTANT_AGENT chooses it when the pet starts: codex, claude-code or openai."
-    return Notice("Provider", f"{agent.detail}\n{how}" if agent.ready else _words(agent))
+def _provider_notice(agent: Readiness) -> Notice:
+    hint = "SKFIY_ASSISTANT_AGENT chooses it when the pet starts: codex, claude-code or openai."
+    return Notice("Provider", f"{agent.detail}\n{hint}" if agent.ready else _describe(agent))
 
 
-def _words(readiness: Readiness) -> str:
+def _describe(readiness: Readiness) -> str:
     return f"{readiness.detail}\n{readiness.fix}".strip()

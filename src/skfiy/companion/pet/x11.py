@@ -1,4 +1,4 @@
-"""What the pet needs of Linux beyond Qt."""
+"""The parts of the pet on Linux that Qt does not provide."""
 
 import ctypes
 import os
@@ -9,18 +9,20 @@ from PySide6.QtCore import QSocketNotifier
 from PySide6.QtWidgets import QWidget
 from Xlib import X, display, error, ext
 
-from skfiy.companion.pet.floating import start_qt
+from skfiy.companion.pet.widgets import start_qt
 from skfiy.model.errors import Fault
 
-ESCAPE = 0xFF1B
+ESCAPE_KEYSYM = 0xFF1B
 WITHOUT_OPENGL = {"QT_XCB_GL_INTEGRATION": "none"}
-"""A graphics driver would take more memory than all the rest."""
-CHORD = X.ControlMask | X.Mod1Mask | X.ShiftMask
+"""OpenGL is turned off, because its driver would use more memory than the rest of the pet."""
+HOTKEY_MODIFIERS = X.ControlMask | X.Mod1Mask | X.ShiftMask
 
 
-class Desktop:
+class X11Platform:
+    """Starts Qt on X11, and registers the stop hotkey."""
+
     def __init__(self) -> None:
-        ext.__extensions__.clear()  # A hotkey needs none, and each takes memory.
+        ext.__extensions__.clear()  # A hotkey needs no X extension, and each uses memory.
         try:
             self._display = display.Display()
         except (error.DisplayError, error.ConnectionClosedError, OSError, OverflowError):
@@ -31,19 +33,19 @@ class Desktop:
         self.app = start_qt(["-platform", "xcb", "-name", "skfiy"], WITHOUT_OPENGL)
 
     def keep_in_background(self, window: QWidget) -> None:
-        """Qt's own flags are enough here."""
+        """Does nothing, because Qt's window flags are enough on X11."""
 
-    def give_back_memory(self) -> None:
-        """glibc would keep what a screenshot or a font once took, though it is free."""
+    def release_memory(self) -> None:
+        """Returns freed memory to the system, which glibc would otherwise keep."""
         ctypes.CDLL(None).malloc_trim(0)
 
     def register_hotkey(self, on_press: Callable[[], None]) -> str:
-        """Says why not, if it does not work."""
-        server, taken = self._display, error.CatchError()
-        key, root = server.keysym_to_keycode(ESCAPE), server.screen().root
+        """Registers the stop hotkey. Returns why it will not work, or "" if it will."""
+        server, conflict = self._display, error.CatchError()
+        key, root = server.keysym_to_keycode(ESCAPE_KEYSYM), server.screen().root
         for caps_lock, num_lock in product((0, X.LockMask), (0, X.Mod2Mask)):
-            chord = CHORD | caps_lock | num_lock
-            root.grab_key(key, chord, False, X.GrabModeAsync, X.GrabModeAsync, onerror=taken)
+            chord = HOTKEY_MODIFIERS | caps_lock | num_lock
+            root.grab_key(key, chord, False, X.GrabModeAsync, X.GrabModeAsync, onerror=conflict)
         server.sync()
 
         def read_events() -> None:
@@ -55,4 +57,4 @@ class Desktop:
         notifier.activated.connect(read_events)
         if os.environ.get("WAYLAND_DISPLAY"):
             return "Wayland passes it on only while an X11 window has the focus"
-        return "another program has taken it" if taken.get_error() else ""
+        return "another program has taken it" if conflict.get_error() else ""
