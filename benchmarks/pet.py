@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from benchmarks.tables import table
-from tests.agent.scripts import Model, act, plan
+from tests.agent.mock_model import MockModel, act, plan
 from tests.pet.desk import composited_desk
 from tests.support.cli import Skfiy, temporary_home
 from tests.support.processes import wait_until
@@ -46,7 +46,7 @@ def press(desk: Any, modifiers: tuple[str, ...]) -> float:
 def until_provider_ends(pet: Any, folder: Path, modifiers: tuple[str, ...]) -> float:
     pet.ask("Think")
     wait_until((file := folder / "pid").exists)
-    pet.feels("Thinking")
+    pet.wait_for_status("Thinking")
     provider = os.pidfd_open(int(file.read_text()))
     began = press(pet.desk, modifiers)
     select.select([provider], [], [], 10)
@@ -64,7 +64,7 @@ def until_last_input(pet: Any, site: Any, modifiers: tuple[str, ...]) -> float:
         return Reply("ok")
 
     site.routes["/saved"] = note
-    Model(site, plan("web", site.url), act("click", name="Save"))
+    MockModel(site, plan("web", site.url), act("click", name="Save"))
     pet.ask("Click for ever")
     wait_until(lambda: len(clicks) > 2)
     began = press(pet.desk, modifiers)
@@ -92,15 +92,15 @@ def main() -> int:
         with desk.pet(skfiy) as pet:
             idle["Since its start"] = idle_cost(pet, given.seconds)
             pet.ask("run pwd")
-            pet.sees("Done")
+            pet.wait_for_text("Done")
             pet.click("Close")
             idle["After a task"] = idle_cost(pet, given.seconds)
             with skfiy.begin(f"{site.url}/gate") as run:
                 run("act click --name Delete")
-                pet.sees("High risk")
+                pet.wait_for_text("High risk")
                 pet.click("Deny")
             idle["After a gate's picture too"] = idle_cost(pet, given.seconds)
-        for what, env in (("The provider has ended", {}), ("The last input", Model(site).env)):
+        for what, env in (("The provider has ended", {}), ("The last input", MockModel(site).env)):
             with desk.pet(skfiy, env) as pet:
                 for key, modifiers in [*KEYS.items()] * given.repeats:
                     took = (
@@ -110,7 +110,7 @@ def main() -> int:
                     )
                     stops.setdefault((key, what), []).append(took * 1000)
                     desk.do("keyup", *KEYS["The hotkey"])
-                    pet.feels("Idle")
+                    pet.wait_for_status("Idle")
     rows = [[when, f"{cpu:.2f}%", f"{mb:.1f} MB"] for when, (cpu, mb) in idle.items()]
     print(table(["Idle", "Of a core", "Resident"], rows), end="\n\n")
     rows = [

@@ -26,10 +26,10 @@ def perform(pet) -> None:
     time.sleep(0.8)
     pet.desk.do("type", "--delay", 220, "mkdir demo")
     pet.desk.do("key", "Return")
-    pet.sees("Approve")
+    pet.wait_for_text("Approve")
     time.sleep(2.2)
     pet.click("Approve")
-    pet.sees("Done")
+    pet.wait_for_text("Done")
     time.sleep(3)
 
 

@@ -3,19 +3,21 @@ import shutil
 
 import pytest
 
-from tests.agent.scripts import Model
+from tests.agent.mock_model import MockModel
 from tests.support.cli import Skfiy
 from tests.support.processes import wait_until
 
 
-class Asker(Skfiy):
+class AgentCli(Skfiy):
+    """The command line, with shortcuts for `skfiy ask`."""
+
     def ask(self, request, *flags, **options):
         return self("ask", request, "--new", *flags, **options)
 
-    def ask_aside(self, request):
+    def ask_in_background(self, request):
         return self.start("ask", request, "--new", "--json")
 
-    def next_question(self):
+    def next_approval(self):
         return wait_until(lambda: self("approvals")["approvals"])[0]
 
     def outcome_of(self, process):
@@ -24,9 +26,9 @@ class Asker(Skfiy):
 
 @pytest.fixture
 def skfiy(shared_home, tmp_path):
-    """No real provider is within its reach."""
+    """A command line that cannot find any real provider."""
     missing = dict.fromkeys(("SKFIY_CODEX_BIN", "SKFIY_CLAUDE_CODE_BIN"), "/no/such/program")
-    skfiy = Asker(
+    skfiy = AgentCli(
         shared_home, tmp_path, missing | {"SHELL": shutil.which("bash"), "HOME": tmp_path}
     )
     yield skfiy
@@ -36,8 +38,8 @@ def skfiy(shared_home, tmp_path):
 @pytest.fixture
 def model(skfiy, site):
     def script(*proposals):
-        made = Model(site, *proposals)
-        skfiy.env |= made.env
-        return made
+        mock = MockModel(site, *proposals)
+        skfiy.env |= mock.env
+        return mock
 
     return script

@@ -1,9 +1,9 @@
-"""What a provider that is missing, signed out, slow or babbling leads to."""
+"""The errors for a provider that is missing, signed out or slow, or whose reply is not valid."""
 
 import psutil
 import pytest
 
-from tests.agent.scripts import PATH, answer
+from tests.agent.mock_model import PATH, answer
 from tests.support.processes import alive, wait_until
 from tests.support.site import free_port
 
@@ -35,9 +35,9 @@ def program(skfiy, tmp_path):
         ),
     ],
 )
-def test_a_wrong_setting_is_named_there_and_in_status(skfiy, env, status, words):
-    told = skfiy.ask("Hello", env=env)
-    assert (told.status, words in told) == (status, True)
+def test_a_wrong_setting_is_named_by_ask_and_by_status(skfiy, env, status, words):
+    result = skfiy.ask("Hello", env=env)
+    assert (result.status, words in result) == (status, True)
     assert words in " ".join(map(str, skfiy("status", env=env)["readiness"]["agent"].values()))
 
 
@@ -61,7 +61,7 @@ def test_a_slow_program_is_ended_with_its_children(skfiy, program, tmp_path, end
     pids = tmp_path / "pids"
     program(f"trap '' TERM; sleep 600 & echo $$ $! > {pids}.new; mv {pids}.new {pids}; wait")
     skfiy.env["SKFIY_ASSISTANT_AGENT_TIMEOUT_MS"] = "3000" if ending == "time" else "60000"
-    with skfiy.ask_aside("Hello") as asking:
+    with skfiy.ask_in_background("Hello") as asking:
         wait_until(pids.exists)
         started = [psutil.Process(int(pid)) for pid in pids.read_text().split()]
         if ending == "time":
@@ -76,18 +76,18 @@ def test_a_slow_program_is_ended_with_its_children(skfiy, program, tmp_path, end
 def test_a_program_gets_none_of_skfiys_variables_and_an_empty_folder(skfiy, program, tmp_path):
     program(f"(env; ls -A; cat) > {tmp_path}/given")
     skfiy.ask("Hello there", env={"SKFIY_PASSWORD": "correct-horse-42"})
-    given = (tmp_path / "given").read_text()
-    assert "Hello there" in given
-    assert "SKFIY_" not in given
-    assert "stand-in" not in given
+    seen = (tmp_path / "given").read_text()
+    assert "Hello there" in seen
+    assert "SKFIY_" not in seen
+    assert "stand-in" not in seen
 
 
 def test_an_invalid_reply_gets_one_more_try(skfiy, model):
-    asked = model("Sure thing!", answer("Hello."), "[" * 100_000)
+    mock = model("Sure thing!", answer("Hello."), "[" * 100_000)
     assert skfiy.ask("Hello")["message"] == "Hello."
-    assert "not valid" in asked.prompts[1]
+    assert "not valid" in mock.prompts[1]
     assert skfiy.ask("Hello").status == "provider_babbled"
-    assert len(asked.prompts) == 4
+    assert len(mock.prompts) == 4
 
 
 def test_an_endpoint_that_fails(skfiy, model, site):
@@ -97,7 +97,7 @@ def test_an_endpoint_that_fails(skfiy, model, site):
     assert skfiy.ask("Hello").status == "provider_signed_out"
     assert site.requests[-1].headers["authorization"] == "Bearer dummy-key"
     site.route(PATH, "dummy-key is over", 307, {"Location": "/hit"})
-    told = skfiy.ask("Hello")
-    assert (told.status, "dummy-key" in told, site.hits) == ("provider_failed", False, 0)
+    result = skfiy.ask("Hello")
+    assert (result.status, "dummy-key" in result, site.hits) == ("provider_failed", False, 0)
     closed = {"SKFIY_ASSISTANT_AGENT_URL": f"http://127.0.0.1:{free_port()}"}
     assert skfiy.ask("Hello", env=closed).status == "provider_missing"

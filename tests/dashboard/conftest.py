@@ -1,6 +1,6 @@
 import pytest
 
-from tests.dashboard.served import Dashboard
+from tests.dashboard.client import Dashboard
 from tests.support.cli import Skfiy, temporary_home
 
 
@@ -12,7 +12,7 @@ def served(tmp_path_factory):
 
 @pytest.fixture
 def dashboard(served):
-    """In a home of its own, so that the usual `skfiy` can be the person's browser."""
+    """The dashboard has its own home, so that the `skfiy` fixture can act as the user's browser."""
     yield served
     served.skfiy("end --all")
     (served.skfiy.home / "policy.toml").unlink(missing_ok=True)

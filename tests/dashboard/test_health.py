@@ -53,8 +53,8 @@ def test_a_lost_snapshot_is_never_taken_for_a_fresh_install(lone_skfiy):
     ):
         damage()
         before, status = files_in(lone_skfiy.home / "runs"), lone_skfiy("status")
-        told = status["evidence"]["runtimeSnapshot"]
-        assert (told["state"], told["ageSeconds"] >= 0) == (state, True)
+        reported = status["evidence"]["runtimeSnapshot"]
+        assert (reported["state"], reported["ageSeconds"] >= 0) == (state, True)
         assert not status["readiness"]["runtime"]["ready"]
         assert status["evidence"]["currentTurn"] is None
         assert alerts(lone_skfiy("doctor")) == {f"runtime-snapshot-{state}": "Runtime snapshot"}

@@ -7,7 +7,7 @@ from contextlib import closing
 from skfiy.companion.dashboard.views import PAGES
 from skfiy.model.caller import Caller
 from skfiy.surfaces.web.chromium.launch import FLAGS, find_browser
-from tests.dashboard.served import Dashboard
+from tests.dashboard.client import Dashboard
 from tests.evidence.runs import Run
 from tests.support.cli import clean_environment
 from tests.support.processes import wait_until

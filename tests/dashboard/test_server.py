@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.dashboard.served import Dashboard
+from tests.dashboard.client import Dashboard
 from tests.docs.manual import examples
 from tests.evidence.runs import DEAD, FORMAT_1, Run
 from tests.support.person import as_a_person
@@ -31,8 +31,8 @@ def test_no_token_a_wrong_host_and_another_origin_are_refused(served, path, body
         ({"Origin": "http://127.0.0.1:3000"}, (403, "wrong_origin")),
         ({"Origin": "null"}, (403, "wrong_origin")),
     ):
-        got = served(path, body, **headers)
-        assert (got.status, got.data["error"]["code"]) == refusal
+        response = served(path, body, **headers)
+        assert (response.status, response.data["error"]["code"]) == refusal
     assert not (served.skfiy.home / "policy.toml").exists()
 
 
@@ -43,9 +43,9 @@ def test_it_binds_loopback_and_shows_its_token_nowhere(served):
     shell = served("/", Authorization=None)
     assert "default-src 'none'" in shell.headers["content-security-policy"]
     again, status = served.skfiy.text("dashboard --no-open"), served.skfiy("status")
-    told = [served.opened.stdout, again, status.stdout, shell.text, *server.cmdline()]
+    outputs = [served.opened.stdout, again, status.stdout, shell.text, *server.cmdline()]
     assert served.url in again
-    assert not any(served.token in text for text in told)
+    assert not any(served.token in text for text in outputs)
     files = [path for path in home.rglob("*") if path.is_file()]
     holders = {path for path in files if served.token.encode() in path.read_bytes()}
     assert holders == {Path(served.entry), home / "dashboard.key"}
@@ -58,8 +58,8 @@ def test_it_binds_loopback_and_shows_its_token_nowhere(served):
 
 def test_the_entry_takes_only_the_right_token_from_a_file(served):
     def enter(token, origin="null"):
-        got = served("/enter", f"token={token}".encode(), Authorization=None, Origin=origin)
-        return got.status, served.token in got.text
+        response = served("/enter", f"token={token}".encode(), Authorization=None, Origin=origin)
+        return response.status, served.token in response.text
 
     assert enter(served.token) == (200, True)
     assert enter("") == enter(served.token[:-1]) == enter(served.token * 99) == (401, False)
@@ -142,12 +142,12 @@ def test_a_run_cannot_reach_its_own_dashboard(dashboard, site):
 
 def test_the_snapshot_and_its_stream_follow_a_run_and_stay_bounded(dashboard, site):
     site.pages["/"] = "<button onclick=o.append(1)>Add</button><button>Delete</button><p id=o>"
-    with dashboard.connect("/events") as line, line.getresponse() as events:
+    with dashboard.connect("/events") as connection, connection.getresponse() as events:
         run = dashboard.skfiy.begin(site.url, "--goal", "g1=Add", "--strict")
         run("batch", *["click --name Add"] * 32)
         run("act click --name Delete")
-        told = (json.loads(each[5:]) for each in events if each.startswith(b"data:"))
-        now = next(each for each in told if each["approvals"] and each["openRuns"] == [run.id])
+        outputs = (json.loads(each[5:]) for each in events if each.startswith(b"data:"))
+        now = next(each for each in outputs if each["approvals"] and each["openRuns"] == [run.id])
     turn = now["currentTurn"]
     assert (turn["id"], turn["approvalState"], turn["stopState"]) == (
         run.id,

@@ -15,7 +15,7 @@ def desk():
 
 @pytest.fixture
 def skfiy(tmp_path):
-    """A home of its own, with no real provider in reach."""
+    """A command line with its own home, which cannot find any real provider."""
     env = {"SKFIY_CODEX_BIN": "/no/such/program", "SHELL": shutil.which("bash"), "HOME": tmp_path}
     with temporary_home() as home:
         yield Skfiy(home, tmp_path, env)
@@ -29,7 +29,7 @@ def pet(desk, skfiy):
 
 @pytest.fixture
 def other_app(desk, tmp_path):
-    """It fills the screen and has the focus. Gives all its input so far, clicks too."""
+    """A full-screen app that has the focus. Calling it returns its input so far, with clicks."""
     file = tmp_path / "input"
     script = f"printf '\\033[?1000h'; stty raw; exec cat > {file}"
     with desk.desktop.app("xterm", "-T", "other", "-bg", "white", "-maximized", "-e", script):

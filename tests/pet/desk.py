@@ -1,4 +1,4 @@
-"""The real pet on a desktop with a compositor, and a person who has a pointer and a keyboard."""
+"""Drives the real pet with a pointer and a keyboard, on a private desktop with a compositor."""
 
 import contextlib
 import io
@@ -38,7 +38,9 @@ class Desk:
 
     def read(self, pid):
         print(pid, file=self._reader.stdin, flush=True)
-        return [SimpleNamespace(**thing) for thing in json.loads(self._reader.stdout.readline())]
+        return [
+            SimpleNamespace(**element) for element in json.loads(self._reader.stdout.readline())
+        ]
 
     def picture(self):
         png = subprocess.check_output([sys.executable, "-c", GRAB], env=self.desktop.env)
@@ -48,53 +50,53 @@ class Desk:
     def pet(self, skfiy, env=None):
         with skfiy.start("pet", env=self.desktop.variables | (env or {})) as process:
             try:
-                pet = Pet(self, process)
-                wait_until(lambda: process.poll() is not None or pet.glimpse())
+                pet = PetDriver(self, process)
+                wait_until(lambda: process.poll() is not None or pet.find_cat())
                 assert process.poll() is None, process.stderr.read()
                 yield pet
             finally:
                 process.kill()
-                complaints = process.stderr.read()
-        assert "Traceback" not in complaints, complaints
+                stderr = process.stderr.read()
+        assert "Traceback" not in stderr, stderr
 
 
-class Pet:
+class PetDriver:
     def __init__(self, desk, process):
         self.desk, self.process = desk, process
 
-    def things(self):
+    def elements(self):
         return self.desk.read(self.process.pid)
 
-    def glimpse(self):
-        """The cat, unless it has yet to appear or is changing its size."""
-        return next((each for each in self.things() if each.name.startswith("skfiy: ")), None)
+    def find_cat(self):
+        """Returns the cat's element, or None while the cat is not shown or is being resized."""
+        return next((each for each in self.elements() if each.name.startswith("skfiy: ")), None)
 
     @property
     def cat(self):
-        return wait_until(self.glimpse)
+        return wait_until(self.find_cat)
 
     @property
     def is_open(self):
-        return any(each.name == "skfiy chat" for each in self.things())
+        return any(each.name == "skfiy chat" for each in self.elements())
 
     @property
     def has_keyboard(self):
         return self.is_open and self.desk.front() == "skfiy chat"
 
     def find(self, text):
-        """The last thing that begins so."""
-        return next((each for each in self.things()[::-1] if each.text.startswith(text)), None)
+        """Returns the last element whose text starts with this text."""
+        return next((each for each in self.elements()[::-1] if each.text.startswith(text)), None)
 
-    def sees(self, text, seconds=30):
+    def wait_for_text(self, text, seconds=30):
         found = eventually(lambda: self.find(text), seconds)
-        assert found, f"No {text!r} among {[each.text for each in self.things() if each.text]}"
+        assert found, f"No {text!r} among {[each.text for each in self.elements() if each.text]}"
         return found
 
-    def feels(self, words):
+    def wait_for_status(self, words):
         wait_until(lambda: self.cat.name == f"skfiy: {words}")
 
     def click(self, text):
-        self.sees(text)
+        self.wait_for_text(text)
         found = wait_until(lambda: (found := self.find(text)) and found.enabled and found)
         self.desk.click_at(*middle(found))
 
@@ -107,11 +109,11 @@ class Pet:
             self.desk.click_at(*wait_until(lambda item=item: self.menu().get(item)))
 
     def menu(self):
-        """The lines of the newest window, and where each is. Qt keeps popups out of its tree."""
+        """Maps each menu item to its position, by OCR, as Qt does not expose popups."""
         windows = self.desk.do("search", "--onlyvisible", "--pid", self.process.pid).split()
-        told = self.desk.do("getwindowgeometry", "--shell", max(windows, key=int))
+        geometry = self.desk.do("getwindowgeometry", "--shell", max(windows, key=int))
         x, y, width, height = (
-            int(re.search(f"{key}=(\\d+)", told)[1]) for key in ["X", "Y", "WIDTH", "HEIGHT"]
+            int(re.search(f"{key}=(\\d+)", geometry)[1]) for key in ["X", "Y", "WIDTH", "HEIGHT"]
         )
         part = self.desk.picture().crop((x + 24, y, x + width - 14, y + height))
         part.resize((part.width * 3, part.height * 3)).save(png := io.BytesIO(), "PNG")
@@ -149,8 +151,8 @@ class Pet:
         self.desk.do("key", "Return")
 
 
-def middle(thing):
-    x, y, width, height = thing.box
+def middle(element):
+    x, y, width, height = element.box
     return x + width // 2, y + height // 2
 
 

@@ -1,4 +1,4 @@
-"""Reads an app as a screen reader would: a line of JSON for each process id that it is given."""
+"""For each process id on its input, prints that app's accessible elements as a line of JSON."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ display = Display()
 
 
 def corner_of(window, pid):
-    """Qt tells where things are within their window, and X where that is."""
+    """Returns the offset from Qt's window coordinates to those of the X screen."""
     root, size = display.screen().root, (window.bounds.width, window.bounds.height)
     for top in root.query_tree().children:
         for each in (top, *top.query_tree().children):
@@ -44,12 +44,12 @@ def shown(element, corner):
 for line in sys.stdin:
     try:
         windows = xa11y.App.by_pid(int(line), timeout=0).children()
-        things = [
-            thing
+        elements = [
+            each
             for window in windows
             if window.visible
-            for thing in shown(window, corner_of(window, int(line)))
+            for each in shown(window, corner_of(window, int(line)))
         ]
     except (xa11y.XA11yError, XError, LookupError):  # It has not started yet, or is changing.
-        things = []
-    print(json.dumps(things), flush=True)
+        elements = []
+    print(json.dumps(elements), flush=True)

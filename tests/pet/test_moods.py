@@ -56,7 +56,7 @@ def test_it_is_never_done_after_a_dead_or_failed_step_or_with_no_input(tmp_path,
     assert board.run("r1").status == status
 
 
-def test_an_outcome_is_news_only_once():
+def test_an_outcome_is_shown_only_once():
     done = Activity([AgentTask(id="t", request="", status="done")])
     assert mood_after(Activity([AgentTask(id="t", request="")]), done) == Mood(
         "done", is_lasting=False

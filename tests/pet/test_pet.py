@@ -1,4 +1,4 @@
-"""The pet under a compositor, worked by real pointer and key events."""
+"""The pet under a compositor, driven by real pointer and key events."""
 
 import json
 
@@ -6,7 +6,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from tests.agent.scripts import Model, act, answer, finish, plan
+from tests.agent.mock_model import MockModel, act, answer, finish, plan
 from tests.apps.planted import GTK, Witness
 from tests.pet.desk import HOTKEY, middle
 from tests.support.processes import alive, daemon_of, kill, wait_until
@@ -17,8 +17,8 @@ PAGE = """<body style="background: rgb(0, 200, 0)"><p id=o></p>
 GINGER = (245, 166, 79)
 
 
-def colours_in(desk, thing):
-    x, y, width, height = thing.box
+def colours_in(desk, element):
+    x, y, width, height = element.box
     part = desk.picture().crop((x, y, x + width, y + height))
     return {colour for _, colour in part.getcolors(width * height)}
 
@@ -56,26 +56,26 @@ def test_clear_pixels_show_and_reach_the_app_below_which_keeps_the_focus(other_a
 
 def test_a_command_runs_only_once_it_is_approved(pet, tmp_path):
     pet.ask("mkdir demo")
-    pet.sees('run "mkdir demo"')
-    pet.sees("Medium risk")
+    pet.wait_for_text('run "mkdir demo"')
+    pet.wait_for_text("Medium risk")
     pet.click("Deny")
-    pet.sees("You declined")
+    pet.wait_for_text("You declined")
     assert not (tmp_path / "demo").exists()
     pet.ask("mkdir demo")
-    pet.feels("Needs your approval")
+    pet.wait_for_status("Needs your approval")
     pet.desk.do("key", "Return", "key", "space", "key", "BackSpace")
     assert not (tmp_path / "demo").exists()
     pet.click("Approve")
-    pet.sees("Done, with proof")
+    pet.wait_for_text("Done, with proof")
     assert (tmp_path / "demo").is_dir()
 
 
 def test_escape_stops_a_turn_that_waits_for_approval(pet, skfiy, tmp_path):
     pet.ask("mkdir demo")
-    pet.sees("Approve")
+    pet.wait_for_text("Approve")
     pet.desk.do("key", "Escape")
-    pet.sees("Task stopped.")
-    pet.feels("Idle")
+    pet.wait_for_text("Task stopped.")
+    pet.wait_for_status("Idle")
     assert (pet.find("Approve"), skfiy("approvals")["approvals"]) == (None, [])
     assert not (tmp_path / "demo").exists()
 
@@ -89,10 +89,10 @@ def test_the_hotkey_stops_a_turn_from_anywhere(other_app, desk, skfiy, tmp_path)
         pet.ask("Think hard")
         wait_until((tmp_path / "pid").exists)
         thinking = psutil.Process(int((tmp_path / "pid").read_text()))
-        pet.feels("Thinking")
+        pet.wait_for_status("Thinking")
         desk.do("search", "--name", "^other$", "windowactivate", "--sync")
         desk.do("key", "Num_Lock", "key", HOTKEY, "key", "Num_Lock")
-        pet.sees("Task stopped.")
+        pet.wait_for_text("Task stopped.")
         wait_until(lambda: not alive([thinking]))
         assert (desk.front(), other_app()) == ("other", b"")
 
@@ -109,18 +109,18 @@ def test_another_agents_run_is_shown_approved_and_stopped(other_app, pet, desk, 
     site.pages["/"] = PAGE
     with skfiy.begin(site.url, "--strict") as run:
         with run.start("act click --name Delete --wait-approval 60") as acting:
-            pet.sees('click button "Delete <b>all"')
-            assert (0, 200, 0) in colours_in(desk, pet.sees("The target"))
+            pet.wait_for_text('click button "Delete <b>all"')
+            assert (0, 200, 0) in colours_in(desk, pet.wait_for_text("The target"))
             assert site.hits == 0
             pet.click("Approve")
             assert acting.communicate(timeout=60)[0].startswith("OBSERVED")
         wait_until(lambda: not pet.is_open)
         assert (site.hits, desk.front()) == (1, "other")
         desk.do("key", HOTKEY)
-        pet.sees("Task stopped.")
-        pet.sees("OBSERVED")
+        pet.wait_for_text("Task stopped.")
+        pet.wait_for_text("OBSERVED")
         assert (run("act click --name Save").status, site.hits) == ("STOPPED", 1)
-        assert pet.sees("STOPPED")
+        assert pet.wait_for_text("STOPPED")
 
 
 def test_an_approval_by_hand_is_no_takeover_of_a_desktop_app(desk, skfiy, site, tmp_path):
@@ -129,22 +129,22 @@ def test_an_approval_by_hand_is_no_takeover_of_a_desktop_app(desk, skfiy, site, 
         apps = wait_until(lambda: skfiy("apps", env=desk.desktop.variables)["apps"])
         name = next(each["name"] for each in apps if each["pid"] == app.pid)
         clicks = (act("click", name=name) for name in ("Count", "Delete"))
-        model = Model(site, plan("app", name), *clicks, finish(expect=["text=deleted"]))
+        model = MockModel(site, plan("app", name), *clicks, finish(expect=["text=deleted"]))
         with desk.pet(skfiy, model.env) as pet:
             pet.ask("Count, and delete")
-            pet.sees("read and operate the app")
+            pet.wait_for_text("read and operate the app")
             pet.click("Approve")
-            pet.sees("High risk")
+            pet.wait_for_text("High risk")
             assert seen() == ["count"]
             pet.click("Approve")
-            pet.sees("Done, with proof")
+            pet.wait_for_text("Done, with proof")
             assert seen() == ["count", "deleted"]
             refused = skfiy("begin skfiy --surface native", env=desk.desktop.variables)
             assert (refused.exit_code, "where a person approves" in refused) == (3, True)
 
 
 def test_any_script_goes_in_and_text_comes_out_as_text(desk, skfiy, site, tmp_path):
-    model = Model(site, answer("<h1>你好</h1> &amp; \u202egnp.exe"))
+    model = MockModel(site, answer("<h1>你好</h1> &amp; \u202egnp.exe"))
     with desk.pet(skfiy, model.env) as pet:
         pet.open()
         copy = ["xclip", "-quiet", "-selection", "clipboard", str(words := tmp_path / "words")]
@@ -152,7 +152,7 @@ def test_any_script_goes_in_and_text_comes_out_as_text(desk, skfiy, site, tmp_pa
         with desk.desktop.app(*copy):
             wait_until(lambda: desk.do("key", "ctrl+a", "ctrl+v") or pet.find("你好 Zoë"))
         desk.do("key", "Return")
-        pet.sees("<h1>你好</h1> &amp; \\u202egnp.exe")
+        pet.wait_for_text("<h1>你好</h1> &amp; \\u202egnp.exe")
     assert json.loads(model.prompts[0])["request"] == "你好 Zoë مرحبا"
 
 
@@ -166,7 +166,7 @@ def test_the_report_opens_and_a_missing_provider_is_explained(desk, skfiy, tmp_p
         opened = tmp_path / "opened"
         wait_until(lambda: opened.exists() and opened.read_text().strip() == report.as_uri())
         pet.ask("Hello")
-        pet.sees("Codex is not installed")
+        pet.wait_for_text("Codex is not installed")
         assert pet.find("Hello").name == "Request"
 
 
@@ -174,7 +174,7 @@ def test_the_menu(desk, skfiy):
     with desk.pet(skfiy, {"SKFIY_BYPASS_APPROVAL": "1"}) as pet:
         wait_until(lambda: (194, 65, 12) in colours_in(desk, pet.cat))
         pet.choose("Approval mode: bypass")
-        pet.sees("What the policy would ask")
+        pet.wait_for_text("What the policy would ask")
         pet.click("Close")
         pet.choose("Skin", "Ginger cat")
         wait_until(lambda: GINGER in colours_in(desk, pet.cat))
@@ -183,7 +183,7 @@ def test_the_menu(desk, skfiy):
         desk.do("mousemove", 0, 0)
         wait_until(lambda: GINGER not in colours_in(desk, pet.cat))
         with skfiy.start("ask", "mkdir demo") as asking:
-            pet.feels("Needs your approval")
+            pet.wait_for_status("Needs your approval")
             assert not pet.is_open
             asking.kill()
         pet.open()
@@ -205,8 +205,8 @@ def test_what_is_missing_leads_to_onboarding_and_a_lost_skin_to_the_black_cat(de
     skfiy("skin use skfiy-ginger-cat")
     (skfiy.home / "skins/choice.json").write_text('{"version": 1, "skin": "gone"}')
     with desk.pet(skfiy, {"WAYLAND_DISPLAY": "wayland-9"}) as pet:
-        pet.sees("The pet wears the black cat, as gone")
-        pet.sees("This is a Wayland session")
+        pet.wait_for_text("The pet wears the black cat, as gone")
+        pet.wait_for_text("This is a Wayland session")
         pet.click_cat(button=3)
         wait_until(lambda: "Screen Recording: missing" in pet.menu())
 
@@ -228,10 +228,10 @@ def test_an_animation_of_ones_own_plays(pet, desk, skfiy, tmp_path, mode):
 
 def test_it_outlives_its_daemon(pet, skfiy, tmp_path):
     pet.ask("mkdir demo")
-    pet.sees("Approve")
+    pet.wait_for_text("Approve")
     kill(daemon_of(skfiy))
-    pet.sees("The daemon has ended")
+    pet.wait_for_text("The daemon has ended")
     assert not pet.find("Approve")
     pet.ask("run pwd")
-    pet.sees("Done, with proof")
+    pet.wait_for_text("Done, with proof")
     assert not (tmp_path / "demo").exists()

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from skfiy.companion.agent.protocol import Move, Plan
-from tests.agent.scripts import act, finish, plan
+from tests.agent.mock_model import act, finish, plan
 from tests.pet.desk import composited_desk
 from tests.plugins.agents import AGENTS, fresh, install_programs
 from tests.plugins.offline import offline
@@ -19,8 +19,8 @@ PAGE = """<input aria-label=Name id=n><p id=o>See @{file}</p>
 """
 
 
-class Proposer:
-    """It first calls tools that the program would usually have, and then proposes."""
+class ToolCallingModel:
+    """A mock model that first calls the program's usual tools, and then makes its proposals."""
 
     def __init__(self, api, calls, proposals):
         self.api, self.calls, self.proposals, self.sent = api, calls, proposals, []
@@ -30,7 +30,7 @@ class Proposer:
         if self.calls:
             name, arguments = self.calls.pop(0)
             return self.api.call(f"call_{len(self.sent)}", {"name": name}, arguments)
-        # With every field, as the schema demands.
+        # The strict schema requires every field.
         proposal = msgspec.to_builtins(msgspec.convert(self.proposals.pop(0), Plan | Move))
         if "StructuredOutput" in request.body:
             return self.api.call("last", {"name": "StructuredOutput"}, {"proposal": proposal})
@@ -63,14 +63,14 @@ def work_for_the_pet(name):
             act("fill", name="Name", text="Ada"),
             act("click", name="Save", expect=["text=Saved"]),
         )
-        model = Proposer(
+        model = ToolCallingModel(
             agent.model([]), calls, [plan("web", site.url), *steps, finish("Saved it.")]
         )
         site.routes[agent.model.path] = model
         with desk.pet(agent.skfiy) as pet:
             pet.ask("Save my name")
-            pet.sees("Saved it.", seconds=60)
-            pet.sees("Done, with proof")
+            pet.wait_for_text("Saved it.", seconds=60)
+            pet.wait_for_text("Done, with proof")
         site.routes[agent.model.path] = Reply('{"error": {"message": "Who?"}}', 401)
         return {
             "saved": [hit.body for hit in site.asked("/hit")],

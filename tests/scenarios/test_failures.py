@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agent.scripts import Model, act, finish, plan
+from tests.agent.mock_model import MockModel, act, finish, plan
 from tests.support.projects import run_pytest
 from tests.support.site import Reply
 
@@ -107,5 +107,5 @@ def test_a_sweep_presses_a_silent_write_once_and_finds_the_failure(skfiy, notes,
     ],
 )
 def test_the_agent_is_done_only_with_proof(skfiy, notes, site, moves, status):
-    model = Model(site, plan("web", notes), *moves)
+    model = MockModel(site, plan("web", notes), *moves)
     assert skfiy("ask", "Keep my note", "--new", env=model.env).status == status

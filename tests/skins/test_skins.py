@@ -49,7 +49,7 @@ def add(skfiy, source, slug="mine"):
 
 
 def own_copy(folder, **changes):
-    """The manual's manifest, with the black cat's atlas."""
+    """Writes the manual's example manifest beside a copy of the black cat's atlas."""
     shutil.copytree(BLACK_CAT, folder)
     manifest, path = json.loads(*examples("pet", "json")), folder / "skin.pet.json"
     path.write_text(json.dumps(manifest | {"slug": folder.name} | changes))
@@ -72,7 +72,7 @@ def test_the_bundled_skins_move_in_every_state(skfiy):
 
 
 @pytest.mark.parametrize("name", ["clear.png", "flat.png", "flat.webp", "小 猫.JPG", "drawn.svg"])
-def test_a_picture_is_trimmed_padded_and_stood_on_its_feet(skfiy, tmp_path, name):
+def test_a_picture_is_trimmed_padded_and_aligned_to_the_bottom(skfiy, tmp_path, name):
     if name.endswith(".svg"):
         (tmp_path / name).write_text(SVG)
     else:

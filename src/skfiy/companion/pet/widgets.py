@@ -77,7 +77,7 @@ QPushButton[variant=primary] { background: $text; color: $window; border-color: 
 QPushButton[variant=primary]:hover, QPushButton[variant=primary]:focus { background: $busy; }
 QPushButton[variant=primary]:disabled { background: $card; color: $plain; border-color: $card; }
 QPushButton[variant=link] { border: none; background: none; padding: 0 2px; color: $busy;
-                         font-size: 12px; }
+                            font-size: 12px; }
 QPushButton[variant=link]:hover, QPushButton[variant=link]:focus { text-decoration: underline; }
 QScrollBar { width: 6px; }
 QScrollBar::handle { background: $plain; border-radius: 3px; min-height: 24px; }

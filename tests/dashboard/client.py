@@ -1,4 +1,4 @@
-"""A running dashboard, and plain HTTP to it."""
+"""Starts a dashboard, and sends it plain HTTP requests."""
 
 import http.client
 import json
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Got(NamedTuple):
+class Response(NamedTuple):
     status: int
     text: str
     headers: dict
@@ -25,7 +25,7 @@ class Dashboard:
         self.token = Path(self.opened["auth"]["tokenFile"]).read_text()
 
     def connect(self, path, body=None, **headers):
-        """A header that is None is left out."""
+        """Sends a request, and returns its open connection. A header that is None is left out."""
         headers = {"Authorization": f"Bearer {self.token}"} | headers
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
         given = {name: value for name, value in headers.items() if value is not None}
@@ -34,8 +34,11 @@ class Dashboard:
         return closing(connection)
 
     def __call__(self, path, body=None, **headers):
-        with self.connect(path, body, **headers) as line, line.getresponse() as response:
-            return Got(response.status, response.read().decode(), dict(response.headers))
+        with (
+            self.connect(path, body, **headers) as connection,
+            connection.getresponse() as response,
+        ):
+            return Response(response.status, response.read().decode(), dict(response.headers))
 
     def address(self, path=""):
         return f"{self.url}{path}#token={self.token}"
