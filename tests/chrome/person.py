@@ -1,4 +1,4 @@
-"""The person at a real Chromium. What they see, over the browser's own pipe, is the witness."""
+"""Plays the user of a real Chromium, and checks what they see over the browser's own pipe."""
 
 import asyncio
 import contextlib
@@ -10,8 +10,9 @@ from pathlib import Path
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
-from skfiy.surfaces.chrome.disposable import DisposableChrome, evaluate, until
+from skfiy.surfaces.chrome.disposable import DisposableChrome
 from skfiy.surfaces.chrome.registration import OWN_ID
+from skfiy.surfaces.web.chromium.launch import RemoteTab
 from tests.support.cli import clean_environment
 
 ORIGIN = f"chrome-extension://{OWN_ID}/"
@@ -51,7 +52,7 @@ class Person:
 
     def ask(self, method, session="", **params):
         async def asking():
-            return await self._browser.connection.session(session).ask(method, **params)
+            return await self._browser.remote.connection.session(session).call(method, **params)
 
         return self._wait(asking())
 
@@ -111,13 +112,13 @@ class Person:
 class Tab:
     def __init__(self, person, session):
         self._person, self.id = person, session
-        self._session = person._browser.connection.session(session)
+        self._remote = RemoteTab(person._browser.remote.connection.session(session))
 
     def __call__(self, expression):
-        return self._person._wait(evaluate(self._session, expression))
+        return self._person._wait(self._remote.evaluate(expression))
 
     def until(self, expression):
-        return self._person._wait(until(self._session, expression))
+        return self._person._wait(self._remote.wait_for(expression))
 
     def ask(self, method, **params):
         return self._person.ask(method, self.id, **params)

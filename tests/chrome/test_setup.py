@@ -19,10 +19,10 @@ from skfiy import __version__
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
-from skfiy.surfaces.chrome.access import covers
 from skfiy.surfaces.chrome.bridge import bridge_socket, chrome_status
-from skfiy.surfaces.chrome.disposable import find_loading_browser
+from skfiy.surfaces.chrome.disposable import find_extension_browser
 from skfiy.surfaces.chrome.registration import OWN_ID
+from skfiy.surfaces.chrome.surface import pattern_covers
 from tests.chrome.person import ORIGIN
 from tests.docs.manual import examples
 from tests.support.cli import Skfiy
@@ -187,7 +187,7 @@ def test_branded_chrome_cannot_load_the_extension_by_itself(tmp_path, version, l
     program = tmp_path / "browser"
     program.write_text(f"#!/bin/sh\necho '{version}'\n")
     program.chmod(0o700)
-    finding = find_loading_browser(Caller(tmp_path, {"SKFIY_BROWSER": str(program)}))
+    finding = find_extension_browser(Caller(tmp_path, {"SKFIY_BROWSER": str(program)}))
 
     if loads:
         assert asyncio.run(finding) == str(program)
@@ -213,4 +213,4 @@ def test_branded_chrome_cannot_load_the_extension_by_itself(tmp_path, version, l
     ],
 )
 def test_a_grant_covers_what_chromes_pattern_does(pattern, origin, is_covered):
-    assert covers(pattern, origin) == is_covered
+    assert pattern_covers(pattern, origin) == is_covered

@@ -17,8 +17,7 @@ from PIL import Image
 from skfiy.core.descriptor import choose_surface
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
-from skfiy.surfaces.electron.opening import with_flags
-from skfiy.surfaces.electron.port import DebuggingPort
+from skfiy.surfaces.electron.debugging import DebuggingPort, with_flags
 from skfiy.surfaces.web.chromium.launch import FLAGS, find_browser
 from tests.apps.planted import Witness
 from tests.apps.tally import Tally

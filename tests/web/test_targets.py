@@ -68,7 +68,7 @@ def test_a_cover_is_named_with_the_way_to_close_it(page):
     assert (covered.status, covered.findings) == ("NOT_VISIBLE", ["visibility"])
     assert 'dialog "Cookie settings"' in covered["reason"]
     assert run.site.hits == 0
-    run(re.fullmatch("Close it first: skfiy (.*)", covered["fix"])[1])
+    run(re.fullmatch("Close it first: `skfiy (.*)`", covered["fix"])[1])
     assert "Saved" in run("act click --name Save")
 
 

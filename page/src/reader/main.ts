@@ -1,9 +1,9 @@
-/** Runs in an isolated world of each frame. Python calls the functions of `api`, through `skfiy`. */
+/** Runs in an isolated world of each frame. Python calls `ReaderApi` through the global `skfiy`. */
 
 import type { Gesture } from "../shared/protocol";
-import { hazardsIn } from "../shared/safety";
+import { type Hazard, hazardsIn } from "../shared/safety";
 import { CONTROL, isEditable } from "./controls";
-import { describe, elementOf, lookUpRef } from "./describe";
+import { describe, type ElementDescription, elementOf, lookUpRef } from "./describe";
 import {
   addDocument,
   addShadowRoot,
@@ -28,12 +28,19 @@ import { markDirty, snapshotOf, tracker } from "./snapshot/tracker";
 import { pageText } from "./step/step";
 import * as watch from "./step/watch";
 import * as fields from "./targeting/fields";
-import { markupHintsOf } from "./targeting/fields";
-import { find, findSelectWithOption, type Query, visibleControls } from "./targeting/find";
 import {
+  find,
+  findSelectWithOption,
+  type Matches,
+  type Query,
+  visibleControls,
+} from "./targeting/find";
+import {
+  type ElementFacts,
   elementFactsOf,
   findInputPoint,
   findPointThroughFrame,
+  type InputPoint,
   type Point,
   scrollIntoReach,
   visibleCenterOf,
@@ -44,64 +51,154 @@ import {
   enterTriggers,
   isOnEmptyCell,
   shortcutTriggers,
+  type Triggers,
 } from "./targeting/triggers";
 
 const SMALL_PAGE = 3000;
 
-/** The element of an id, or the one that has been drawn in its place. */
-function current(id: number): Element {
+/**
+ * The calls that Python makes, through `DocumentReader` in src/skfiy/surfaces/web/reader.py.
+ * tests/web/test_reader_api.py checks that the two agree. An `id` or `within` names an element.
+ */
+export interface ReaderApi {
+  registerFrame(owner: Element, frameId: string): void;
+  registerShadowRoot(root: ShadowRoot): void;
+  rootElement(): Element;
+  isSmallAndParsed(): boolean;
+  /** Brings the snapshot up to date, and then acts as `visibleFrames`. */
+  refresh(frameIds: string[]): string[];
+  visibleFrames(frameIds: string[]): string[];
+  framesWithin(id: number): (string | undefined)[];
+
+  pageInfo(): PageInfo;
+  pageText(): string;
+  outline(size: number, find: string | null, within: number | null): ReturnType<typeof outline>;
+  shows(text: string): boolean;
+  hazards(): Hazard[];
+  /** Called before and after a screenshot, which is steady if the two answers are the same. */
+  screenContent(): PageInfo & { text: string; showsPassword: boolean; changeCount: number };
+
+  find(query: ElementQuery, within: number | null): Matches;
+  controls(prefers: Query["prefers"], within: number | null): ElementDescription[];
+  selectWithOption(name: string): ElementDescription | undefined;
+  refStatus(id: number): { changed?: string; now: ElementDescription | null };
+  elementAt(point: Point): ElementOrFrame;
+  focusedElement(): ElementOrFrame;
+  elementFacts(id: number): ElementFacts;
+  markupHints(ids: number[]): ReturnType<typeof fields.markupHintsOf>[];
+  isShown(id: number): boolean;
+
+  inputPoint(
+    id: number,
+    needsPointer: boolean,
+    pixel: Point | null,
+    mayScroll: boolean,
+  ): Promise<InputPoint>;
+  inputPointThrough(frameId: string, point: Point, box: number[]): Promise<InputPoint>;
+  pointFromFrame(frameId: string, point: Point): Point;
+  visibleCenter(id: number): Promise<Point>;
+  wheelPoint(): Point;
+  scrollTo(id: number): void;
+
+  /** With a point, describes what is under it, such as a button on a card. */
+  clickTriggers(id: number, point: Point | null): Triggers;
+  enterTriggers(id: number): Triggers;
+  shortcutLabels(key: string, modifiers: string[]): string[];
+  isOnEmptyCell(id: number): boolean;
+
+  arm(
+    gesture: Gesture,
+    id: number | null,
+    presses: boolean,
+    guardsKeys: boolean,
+    stepNumber: number,
+  ): void;
+  poll(milliseconds: number, awaitsFrame: boolean): Promise<watch.StepProgress>;
+  endStep(keptEntries: number[]): void;
+  nextFrame(): Promise<void>;
+
+  focus(id: number, caret: "all" | "end" | "keep"): boolean;
+  readField(id: number): ReturnType<typeof fields.readField>;
+  textFields(): ElementFacts[];
+  acceptsValue(id: number, text: string): boolean;
+  options(id: number): ReturnType<typeof fields.optionsOf>;
+  pick(id: number, value: string | number): Promise<void>;
+  isMultiline(id: number): boolean;
+  hasDatalist(id: number): boolean;
+  isExpanded(id: number): boolean;
+  isMultiselectable(id: number): boolean;
+  acceptsMultipleFiles(id: number): boolean;
+  acceptsDrop(): boolean;
+  fileInput(id: number): Element | undefined;
+}
+
+interface PageInfo {
+  title: string;
+  width: number;
+  height: number;
+  withScrollBars: { width: number; height: number };
+  x: number;
+  y: number;
+  pixelRatio: number;
+}
+
+interface ElementQuery extends Pick<Query, "name" | "prefers"> {
+  role: string | null;
+  row: string | null;
+}
+
+/** An element's id, or the child frame to ask next and the point inside that frame. */
+interface ElementOrFrame {
+  id?: number;
+  frame?: string;
+  point?: Point;
+}
+
+/** Returns the element with this id, or the one that the page has rendered in its place. */
+function elementById(id: number): Element {
   const element = elementOf(id);
   const successor = element?.isConnected ? element : element && identities.get(element)?.element;
   if (!successor?.isConnected) throw new Error("skfiy: gone");
   return successor;
 }
 
-function owner(frame: string): Element {
+function frameOwner(frame: string): Element {
   const element = frameOwnerOf(frame);
   if (!element?.isConnected) throw new Error("skfiy: gone");
   return element;
 }
 
-function scope(id: number | null): Element | undefined {
-  return id === null ? undefined : current(id);
+function optionalElement(id: number | null): Element | undefined {
+  return id === null ? undefined : elementById(id);
 }
 
-/** An element, or the way into the frame that holds it. */
-function located(element: Element | null, point?: Point) {
+function elementOrFrame(element: Element | null, point?: Point): ElementOrFrame {
   const frame = element && frameIdOf(element);
   if (element && frame) return { frame, point: point && pointIntoFrame(element, point) };
-  return { id: element ? describe(closest(element, CONTROL) ?? element).id : null };
+  return { id: element ? describe(closest(element, CONTROL) ?? element).id : undefined };
 }
 
-const api = {
-  adoptFrame: registerFrame,
-  adoptShadow(root: ShadowRoot) {
+const api: ReaderApi = {
+  registerFrame,
+  registerShadowRoot(root) {
     addShadowRoot(root);
     watch.sample();
   },
-  root: () => document.documentElement,
+  rootElement: () => document.documentElement,
   isSmallAndParsed: () =>
     document.readyState !== "loading" && document.getElementsByTagName("*").length <= SMALL_PAGE,
-  wheelPoint,
-  takesDrop: fields.acceptsDrop,
-  current,
-  nextFrame,
-  poll: watch.poll,
-  rest: watch.endStep,
-  text() {
+  refresh(frameIds) {
     watch.sampleIfStale();
-    return pageText();
+    return api.visibleFrames(frameIds);
   },
+  visibleFrames: (frameIds) =>
+    frameIds.filter((id) => snapshotOf(frameOwnerOf(id) ?? document.head)?.isVisible),
+  framesWithin: (id) =>
+    selectAll("iframe,frame")
+      .filter((each) => isWithin(each, elementById(id)))
+      .map(frameIdOf),
 
-  /** Catches up with the page, and says which of the given frames can be seen in it. */
-  refresh(frames: string[]) {
-    watch.sampleIfStale();
-    return api.shownFrames(frames);
-  },
-  shownFrames(frames: string[]) {
-    return frames.filter((id) => snapshotOf(frameOwnerOf(id) ?? document.head)?.isVisible);
-  },
-  page() {
+  pageInfo() {
     const { width = innerWidth, height = innerHeight } = visualViewport ?? {};
     return {
       title: document.title,
@@ -110,98 +207,108 @@ const api = {
       withScrollBars: { width: innerWidth, height: innerHeight },
       x: scrollX,
       y: scrollY,
-      ratio: devicePixelRatio,
+      pixelRatio: devicePixelRatio,
     };
   },
-  outline(bytes: number, wanted: string | null, within: number | null) {
-    const root = within === null ? tracker.snapshot : snapshotOf(current(within));
-    return root ? outline(root, bytes, wanted ?? undefined) : { lines: [], leftOut: 0 };
+  pageText() {
+    watch.sampleIfStale();
+    return pageText();
   },
-  shows(text: string) {
+  outline(size, find, within) {
+    const root = within === null ? tracker.snapshot : snapshotOf(elementById(within));
+    return root ? outline(root, size, find ?? undefined) : { lines: [], leftOut: 0 };
+  },
+  shows(text) {
     watch.sampleIfStale();
     return textOf(tracker.snapshot).normalize().includes(collapseWhitespace(text).normalize());
   },
   hazards: () => hazardsIn(selectAll),
-  /** Asked before and after a screenshot, which is steady if the two answers are the same. */
-  exposure() {
+  screenContent() {
     if (tracker.isDirty) watch.sample();
-    return { ...fields.screenshotText(), ...api.page(), stirs: tracker.changeCount };
+    return { ...fields.screenshotText(), ...api.pageInfo(), changeCount: tracker.changeCount };
   },
 
-  find: (query: Omit<Query, "within">, within: number | null) =>
-    find({ ...query, within: scope(within) }),
-  controls: (prefers: Query["prefers"], within: number | null) =>
-    visibleControls(prefers, scope(within)),
-  selectWith: findSelectWithOption,
-  lookUp(id: number) {
+  find: ({ name, role, row, prefers }, within) =>
+    find({
+      name,
+      role: role ?? undefined,
+      row: row ?? undefined,
+      prefers,
+      within: optionalElement(within),
+    }),
+  controls: (prefers, within) => visibleControls(prefers, optionalElement(within)),
+  selectWithOption: findSelectWithOption,
+  refStatus(id) {
     const { element, changed } = lookUpRef(id);
     return { changed, now: changed && element ? describe(element, true) : null };
   },
-  at: (point: Point) => located(elementAt(...point), point),
-  focused: () => located(focusedElement()),
-  scrollTo: (id: number) => scrollIntoReach(current(id)),
-  hints: (ids: number[]) => ids.map((id) => markupHintsOf(current(id))),
-  facts: (id: number) => elementFactsOf(current(id)),
-  isShown: (id: number) => Boolean(snapshotOf(current(id))),
-  spot: (id: number, needsPointer: boolean, pixel: Point | null, mayScroll: boolean) =>
-    findInputPoint(current(id), needsPointer, pixel, mayScroll),
-  middle: (id: number) => visibleCenterOf(current(id)),
-  fromFrame: (frame: string, point: Point) => pointFromFrame(owner(frame), point),
-  framesIn: (id: number) =>
-    selectAll("iframe,frame")
-      .filter((each) => isWithin(each, current(id)))
-      .map(frameIdOf),
-  spotThrough: (frame: string, point: Point, box: number[]) =>
-    findPointThroughFrame(owner(frame), point, box),
-  /** With a point, for what is under it: a card may have a button there. */
-  triggers(id: number, key: "Enter" | null, point: Point | null) {
-    const element = current(id);
-    if (key) return enterTriggers(element);
+  elementAt: (point) => elementOrFrame(elementAt(...point), point),
+  focusedElement: () => elementOrFrame(focusedElement()),
+  elementFacts: (id) => elementFactsOf(elementById(id)),
+  markupHints: (ids) => ids.map((id) => fields.markupHintsOf(elementById(id))),
+  isShown: (id) => Boolean(snapshotOf(elementById(id))),
+
+  inputPoint: (id, needsPointer, pixel, mayScroll) =>
+    findInputPoint(elementById(id), needsPointer, pixel, mayScroll),
+  inputPointThrough: (frameId, point, box) =>
+    findPointThroughFrame(frameOwner(frameId), point, box),
+  pointFromFrame: (frameId, point) => pointFromFrame(frameOwner(frameId), point),
+  visibleCenter: (id) => visibleCenterOf(elementById(id)),
+  wheelPoint,
+  scrollTo: (id) => scrollIntoReach(elementById(id)),
+
+  clickTriggers(id, point) {
+    const element = elementById(id);
     if (point) return clickTriggers(elementAt(...point) ?? element);
     return clickTriggers((!isEditable(element) && element.ariaActiveDescendantElement) || element);
   },
-  ofShortcut: shortcutTriggers,
-  isOnEmptyCell: (id: number) => isOnEmptyCell(current(id)),
+  enterTriggers: (id) => enterTriggers(elementById(id)),
+  shortcutLabels: shortcutTriggers,
+  isOnEmptyCell: (id) => isOnEmptyCell(elementById(id)),
 
-  arm(gesture: Gesture, id: number | null, presses: boolean, guardsKeys: boolean, number: number) {
-    watch.arm({ gesture, number, target: scope(id), presses, guardsKeys });
+  arm(gesture, id, presses, guardsKeys, stepNumber) {
+    watch.arm({ gesture, number: stepNumber, target: optionalElement(id), presses, guardsKeys });
   },
-  focus(id: number, caret: "all" | "end" | "keep") {
+  poll: watch.poll,
+  endStep: watch.endStep,
+  nextFrame,
+
+  focus(id, caret) {
     hooks.call("focusing");
-    const hasFocus = fields.focusField(current(id), caret);
+    const hasFocus = fields.focusField(elementById(id), caret);
     watch.afterFocus();
     return hasFocus;
   },
-
-  field: (id: number) => fields.readField(current(id)),
-  fields: () => fields.visibleFields().map((field) => elementFactsOf(field)),
-  accepts: (id: number, text: string) => fields.acceptsValue(current(id), text),
-  options: (id: number) => fields.optionsOf(current(id) as HTMLSelectElement),
-  pick: (id: number, value: string | number) => fields.setPickerValue(current(id), value),
-  isMultiline: (id: number) => isEditable(current(id)) && !current(id).matches("input"),
-  hasSuggestions: (id: number) => current(id).matches("input[list]"),
-  isExpanded: (id: number) => current(id).ariaExpanded === "true",
-  takesSeveral: (id: number) => Boolean(closest(current(id), "[aria-multiselectable=true]")),
-  takesSeveralFiles: (id: number) => fields.fileInputOf(current(id))?.matches("[multiple]"),
-  fileInput: (id: number) => fields.fileInputOf(current(id)),
+  readField: (id) => fields.readField(elementById(id)),
+  textFields: () => fields.visibleFields().map((field) => elementFactsOf(field)),
+  acceptsValue: (id, text) => fields.acceptsValue(elementById(id), text),
+  options: (id) => fields.optionsOf(elementById(id) as HTMLSelectElement),
+  pick: (id, value) => fields.setPickerValue(elementById(id), value),
+  isMultiline: (id) => isEditable(elementById(id)) && !elementById(id).matches("input"),
+  hasDatalist: (id) => elementById(id).matches("input[list]"),
+  isExpanded: (id) => elementById(id).ariaExpanded === "true",
+  isMultiselectable: (id) => Boolean(closest(elementById(id), "[aria-multiselectable=true]")),
+  acceptsMultipleFiles: (id) => Boolean(fields.fileInputOf(elementById(id))?.matches("[multiple]")),
+  acceptsDrop: fields.acceptsDrop,
+  fileInput: (id) => fields.fileInputOf(elementById(id)),
 };
 
-let known = document;
+let knownDocument = document;
 
-/** The first page of a pop-up or a frame may take over the blank one's window, scripts and all. */
+/** Handles a pop-up's or a frame's first page, which may reuse the blank page's window and scripts. */
 function followDocument(): void {
-  const isNew = known !== document;
-  known = document;
-  // The nodes of a document that has gone carry no events.
+  const isNew = knownDocument !== document;
+  knownDocument = document;
+  // Events are not dispatched on the nodes of a document that has gone.
   if (isNew) document.adoptNode(hooks.node);
-  // Nor does a pop-up while it waits for its scripts, so they could not meet then.
+  // Nor are they in a pop-up that waits for its scripts, so the hooks may not be connected yet.
   connectHooks();
   if (!isNew) return;
   addDocument();
   markDirty();
 }
 
-function skfiy(name: keyof typeof api, ...args: unknown[]): unknown {
+function skfiy(name: keyof ReaderApi, ...args: unknown[]): unknown {
   followDocument();
   return Reflect.apply(api[name], api, args);
 }

@@ -1,8 +1,8 @@
-/** What the hooks, in the page's world, and the reader, in an isolated one, tell each other. */
+/** The messages between the hooks, in the page's world, and the reader, in an isolated one. */
 
 export type Gesture = "click" | "hover" | "drag" | "keys" | "edit" | "scroll" | "other";
 
-/** The part of a step that some code descends from. */
+/** The part of a step that caused some code to run. */
 export type Phase =
   /** The click, key or edit that activates the target. */
   | "input"
@@ -25,32 +25,34 @@ export type Origin =
   /** A repeating timer or frame from before the step; a `poll` if it asked a server. */
   | "loop"
   | "poll"
-  /** A message on a connection that also talks by itself. */
+  /** A message on a connection on which the server also sends unprompted. */
   | "push";
 
+/** Whether the step's input caused the code, directly or through a reply. */
 export function isOwn({ origin }: Attribution): boolean {
   return origin === "input" || origin === "press" || origin === "reply";
 }
 
+/** What caused some code to run. */
 export interface Attribution {
   origin: Origin;
   /** The loop's id and its period in milliseconds, if there is one. */
   loop?: number;
   period?: number;
   isNewLoop?: boolean;
-  /** A scheduler's task was queued when the step's code ran, so it may draw for both. */
+  /** A scheduler's task was queued when the step's code ran, so it may render for both. */
   isShared?: boolean;
   /** A listener on the whole page ran it, after asking what the input was aimed at. */
   isDelegated?: boolean;
-  /** It descends from the answer to a request. */
+  /** The response to a request caused it. */
   followsAnswer?: boolean;
 }
 
-/** Who has run lately. Times are those of `performance.now()`. */
+/** Which code has run recently. Times are those of `performance.now()`. */
 export interface Activity {
-  /** Whose code has run since the last such question, if only one party's has. */
+  /** The cause of the code that has run since the last call, if there was only one cause. */
   suspect: Attribution;
-  /** Who set a scroll going, if not the step. */
+  /** What started a scroll, if the step did not. */
   scroller?: Attribution;
   ownRanAt: number;
   otherRanAt: number;
@@ -58,14 +60,15 @@ export interface Activity {
   followsHover: boolean;
   /** Whether a long timer from before the step has just run, as a toast's does. */
   followsExpiry: boolean;
-  /** Whether a step has sent something, so lately that the answer may still be coming. */
+  /** Whether a step has sent something, so recently that the answer may still be coming. */
   followsRequest: boolean;
 }
 
+/** The unfinished work of a step in one document. */
 export interface Workload {
-  /** What the step started and must end before it is settled. */
+  /** The work that must end before the step is settled. */
   firm: string[];
-  /** Its long timers and polls, which are waited for only while it has no result. */
+  /** Long timers and polls, which are waited for only while the step has no result. */
   late: string[];
   /** Whether repeating work or a likely reply is still worth waiting for. */
   loose: boolean;
@@ -79,29 +82,30 @@ export interface Workload {
   /** Older loops that the step cancelled. */
   stoppedLoops: number[];
   usedWorker: boolean;
-  /** The nearest listener that took an interest in the input. */
+  /** The nearest listener that handled the input. */
   listener: "own" | "delegated" | "none";
-  /** How it went with what the step sent on a socket, or to a shared or service worker. */
+  /** Whether the step sent a message on a socket or to a shared or service worker, and got a reply. */
   message: "none" | "unanswered" | "answered";
 }
 
 export interface ToHooks {
-  /** `number` is the step's in the whole browser. */
+  /** Starts a step. `number` counts the steps of the whole browser. */
   arm(gesture: Gesture, number: number): void;
+  /** Ends the step. */
   rest(): void;
-  /** What runs next comes of moving the focus to the target, and not of the input. */
+  /** Attributes the code that runs next to focusing the target, and not to the input. */
   focusing(): void;
-  /** Whose code is running now. */
+  /** Returns the cause of the code that is running now. */
   attribution(): Attribution;
   activity(): Activity;
-  /** Whether anyone's code has run since the last `activity`. */
+  /** Whether any code has run since the last `activity`. */
   hasRun(): boolean;
   otherRanAt(): number;
   workload(): Workload;
 }
 
 export interface ToReader {
-  /** The link's node is, for the length of this call, a child of a new shadow root. */
+  /** Announces a new shadow root, which contains the link's node for the length of this call. */
   shadow(): void;
   painted(isFleeting: boolean): void;
   copied(text: string): void;

@@ -276,7 +276,7 @@ async def smoke_chrome(harness: SmokeHarness, options: RunSmoke) -> None:
     (home.root / "policy.toml").write_text('version = 1\n[hosts]\n"127.0.0.1" = "allow"\n')
     browser = await DisposableChrome.start(home, harness.caller, harness.cleanup)
     await browser.grant("http://127.0.0.1/*")
-    await browser.connection.browser.ask("Target.createTarget", url=NoteServer(harness.cleanup).url)
+    await browser.remote.open_tab(NoteServer(harness.cleanup).url)
 
     async def ready_status() -> Json | None:
         status = await harness.skfiy("chrome", "status")

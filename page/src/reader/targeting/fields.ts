@@ -124,7 +124,7 @@ export function optionsOf(select: HTMLSelectElement) {
   return [...select.options].map((option) => ({
     label: collapseWhitespace(option.label),
     value: option.value,
-    disabled: option.matches(":disabled") || option.hidden,
+    disabled: option.matches(":disabled") || Boolean(option.hidden),
   }));
 }
 

@@ -1,11 +1,11 @@
-"""A channel to the extension, which answers on it as a browser would that has no other tabs."""
+"""The bridge to the extension: its socket, the native host's heartbeat, and their status."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import msgspec
 import psutil
@@ -15,124 +15,125 @@ from skfiy.host.home import Home
 from skfiy.host.storage import atomic_write
 from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
-from skfiy.model.errors import Fault
-from skfiy.surfaces.chrome.commands import Beat, ChromeStatus, Heartbeat, NativeHost, PageControl
-from skfiy.surfaces.chrome.registration import examine
-from skfiy.surfaces.chrome.storage import read_small
-from skfiy.surfaces.web.cdp import CdpError, Connection, Json
+from skfiy.model.errors import BadInput, Fault
+from skfiy.surfaces.chrome.commands import (
+    ChromeStatus,
+    Heartbeat,
+    HeartbeatFile,
+    NativeHost,
+    PageControl,
+    ReloadExtension,
+)
+from skfiy.surfaces.chrome.registration import (
+    host_status,
+    origin_for,
+    parse_extension_ids,
+    read_small_file,
+)
+from skfiy.surfaces.web.chromium.transport import MAX_MESSAGE
 
-MAX_MESSAGE = 256 * 1024 * 1024
+if TYPE_CHECKING:
+    from skfiy.surfaces.web.chromium.extension import ExtensionBrowser, UserTab
 
-
-def bridge_socket(home: Home) -> Path:
-    """Beside the daemon's, and no longer, so that it fits a socket's address too."""
-    return home.socket.with_suffix(".tabs")
-
-
-ANSWER_SECONDS = 10
-CONNECT = (
+HEARTBEAT_FILE = "chrome-extension-connection.json"
+HEARTBEAT_SECONDS = 5
+STALE_SECONDS = 20
+RELOAD_SECONDS = 20
+CONNECT_FIX = (
     "Start Chrome with skfiy's extension, and click its icon to connect at once. "
     "`skfiy chrome status` says what is missing."
 )
 
 
-class Bridge:
-    """When it closes, for whatever reason, the extension lets go of its tabs."""
+def bridge_socket(home: Home) -> Path:
+    """Returns where the native host listens. The path is no longer than the daemon's socket's."""
+    return home.socket.with_suffix(".tabs")
 
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
-        self.closed = asyncio.Event()
-        self.connection = Connection(self._messages(), self._send, _lost)
 
-    @classmethod
-    async def dial(cls, home: Home, patience: float = 0) -> "Bridge":
-        deadline = time.monotonic() + patience
-        while True:
-            with suppress(OSError):
-                path = bridge_socket(home)
-                return cls(*await asyncio.open_unix_connection(path, limit=MAX_MESSAGE))
-            if time.monotonic() >= deadline:
-                raise Fault("chrome_not_connected", "The extension is not connected.", CONNECT)
+async def connect_extension(home: Home, patience: float = 0) -> "ExtensionBrowser":
+    """Opens a channel to the extension, retrying for `patience` seconds."""
+    deadline = time.monotonic() + patience
+    while True:
+        with suppress(OSError):
+            streams = await asyncio.open_unix_connection(bridge_socket(home), limit=MAX_MESSAGE)
+            break
+        if time.monotonic() >= deadline:
+            raise Fault("chrome_not_connected", "The extension is not connected.", CONNECT_FIX)
+        await asyncio.sleep(0.05)
+
+    from skfiy.surfaces.web.chromium.extension import ExtensionBrowser
+
+    return ExtensionBrowser(*streams)
+
+
+async def require_tab(extension: "ExtensionBrowser", id: int | None) -> "UserTab":
+    """Returns the tab with this id, or without one the active tab."""
+    if (id or 0) < 2**31 and (tab := await extension.find_tab(id)):
+        return tab
+    message = f"Chrome has no {'active tab' if id is None else f'tab {id}'}."
+    fix = "`skfiy chrome status` and the extension's popup give the active tab's id."
+    raise BadInput("unknown_tab", message, fix)
+
+
+async def reload_extension(command: ReloadExtension, home: Home) -> None:
+    """Restarts the extension from its files, and waits until it has connected again."""
+    ids = parse_extension_ids([command.extension_id] if command.extension_id else [])
+    async with aclosing(await connect_extension(home)) as extension:
+        before, _ = read_heartbeat(home)
+        if ids and before.launch_origin != origin_for(ids[0]):
+            message = f"The extension that is connected is {before.launch_origin}, not {ids[0]}."
+            raise BadInput("extension_mismatch", message, "Give that id, or leave it out.")
+        if command.target_tab_id is not None:
+            await require_tab(extension, command.target_tab_id)
+        extension.reload_extension(command.target_tab_id)
+        deadline = time.monotonic() + RELOAD_SECONDS
+        while time.monotonic() < deadline:
+            if has_reported(home, other_than=before.pid):
+                return
             await asyncio.sleep(0.05)
-
-    async def ask(self, method: str, /, **params: Any) -> Json:
-        try:
-            async with asyncio.timeout(ANSWER_SECONDS):
-                return await self.connection.browser.ask(method, **params)
-        except (CdpError, TimeoutError) as error:
-            cause = str(error) or f"It did not answer in {ANSWER_SECONDS} s."
-            fix = "Try again; if it stays so, run `skfiy chrome reload-extension`."
-            raise Fault(
-                "chrome_failed", f"The extension failed at {method}: {cause}", fix
-            ) from None
-
-    async def aclose(self) -> None:
-        self._writer.transport.abort()
-        await self.closed.wait()
-
-    def _send(self, message: bytes) -> None:
-        if not self._writer.is_closing():
-            self._writer.write(message + b"\0")
-
-    async def _messages(self) -> AsyncIterator[bytes]:
-        try:
-            with suppress(asyncio.IncompleteReadError, asyncio.LimitOverrunError, OSError):
-                while True:
-                    yield (await self._reader.readuntil(b"\0"))[:-1]
-        finally:
-            self.closed.set()
+    message = f"The extension was not back within {RELOAD_SECONDS} s."
+    fix = "Turn on Developer mode in chrome://extensions, and then the extension."
+    raise Fault("chrome_not_connected", message, fix)
 
 
-def _lost() -> Fault:
-    message = "Chrome has closed, or its extension was stopped or reloaded."
-    return Fault("chrome_disconnected", message, "End the run, if there is one, and begin again.")
-
-
-FILE_NAME = "chrome-extension-connection.json"
-BEAT_SECONDS = 5
-STALE_SECONDS = 20
-
-
-def write_beat(home: Home, beat: Beat) -> None:
-    with atomic_write(home.root / FILE_NAME) as file:
+def write_heartbeat(home: Home, beat: HeartbeatFile) -> None:
+    with atomic_write(home.root / HEARTBEAT_FILE) as file:
         file.write(msgspec.json.encode(beat))
 
 
-def read_beat(home: Home) -> tuple[Heartbeat, Beat | None]:
-    path = home.root / FILE_NAME
+def read_heartbeat(home: Home) -> tuple[Heartbeat, HeartbeatFile | None]:
+    """Returns the heartbeat's state, and the file's content if that is valid."""
+    path = home.root / HEARTBEAT_FILE
     if not path.exists():
         return Heartbeat(str(path), "missing"), None
     try:
-        beat = msgspec.json.decode(read_small(path), type=Beat)
+        beat = msgspec.json.decode(read_small_file(path), type=HeartbeatFile)
     except (OSError, ValueError):
         return Heartbeat(str(path), "invalid"), None
     age = time.time() - beat.observed_at
-    is_live = beat.connected and abs(age) <= STALE_SECONDS and _exists(beat.pid)
+    is_live = beat.connected and abs(age) <= STALE_SECONDS and _is_running(beat.pid)
     found = Heartbeat(str(path), "connected" if is_live else "stale", round(max(age, 0), 1))
     found.launch_origin, found.pid = beat.launch_origin, beat.pid
     return found, beat
 
 
 def has_reported(home: Home, other_than: int | None = None) -> bool:
-    """Whether a host is up, other than that process, and has heard from its extension."""
-    now, beat = read_beat(home)
+    """Tells whether a native host, other than that process, has a report from its extension."""
+    now, beat = read_heartbeat(home)
     return now.state == "connected" and now.pid != other_than and bool(beat and beat.extension)
 
 
-def _exists(pid: int) -> bool:
+def _is_running(pid: int) -> bool:
     try:
         return pid > 0 and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except (psutil.Error, OverflowError):
         return False
 
 
-HEALTH = "skfiy.page_control.health"
-
-
 def chrome_status(home: Home, caller: Caller, extension_ids: Sequence[str] = ()) -> ChromeStatus:
-    """From files alone. What a browser said before it went away is not told as current."""
-    host = examine(home, caller, extension_ids)
-    heartbeat, beat = read_beat(home)
+    """Reads the status from files alone. A browser that has gone has no `page_control`."""
+    host = host_status(home, caller, extension_ids)
+    heartbeat, beat = read_heartbeat(home)
     control = PageControl(reason="The extension is not connected.")
     if beat and heartbeat.state == "connected":
         control = beat.page_control
@@ -144,11 +145,11 @@ def chrome_status(home: Home, caller: Caller, extension_ids: Sequence[str] = ())
 async def probe_status(
     home: Home, caller: Caller, extension_ids: Sequence[str] = ()
 ) -> ChromeStatus:
-    """Has the extension look at the active tab first, which asks for no access."""
+    """Returns the status after the extension has checked the active tab, which needs no grant."""
 
     try:
-        async with aclosing(await Bridge.dial(home)) as bridge:
-            await bridge.ask(HEALTH)
+        async with aclosing(await connect_extension(home)) as extension:
+            await extension.probe_active_tab()
     except Fault as fault:
         status = chrome_status(home, caller, extension_ids)
         if status.readiness.ready:
@@ -160,13 +161,14 @@ async def probe_status(
 
 
 def _readiness(
-    host: NativeHost, heartbeat: Heartbeat, beat: Beat | None, given: Sequence[str]
+    host: NativeHost, heartbeat: Heartbeat, beat: HeartbeatFile | None, given: Sequence[str]
 ) -> Readiness:
     if host.state != "installed":
         flags = "".join(f" --extension-id {id}" for id in given)
         causes = [*(f"it lacks {id}" for id in host.missing_extension_ids), *host.mismatches]
         detail = f"the native host's manifest is {host.state}"
-        detail += f": {'; '.join(causes)}" * (host.state == "mismatched")
+        if host.state == "mismatched":
+            detail += f": {'; '.join(causes)}"
         return Readiness(False, detail, f"Run: skfiy chrome install-host{flags}")
     if not beat:
         fix = "Load it as `skfiy chrome extension-info` says, and click its icon."

@@ -1,4 +1,4 @@
-"""The commands that set up the bridge to the user's own Chrome, and tell how it is."""
+"""The commands that set up the bridge to the user's own Chrome, and their answers."""
 
 import shlex
 from typing import Annotated, Literal
@@ -60,7 +60,7 @@ class PageSafety(Data):
 class ActiveTab(Data):
     id: int
     origin: str
-    """Never the whole address, which may hold a secret. Empty for the browser's own pages."""
+    """Only the origin, since a URL may contain a secret. Empty for the browser's own pages."""
 
 
 class Capabilities(Data):
@@ -89,7 +89,8 @@ class PageControl(Data):
     def __str__(self) -> str:
         tab = self.active_tab
         place = f" in tab {tab.id}" if tab else ""
-        place += f" {quote(tab.origin)}" if tab and tab.origin else ""
+        if tab and tab.origin:
+            place += f" {quote(tab.origin)}"
         return f"{self.state}{place}. {self.reason} {self.fix}".rstrip()
 
 
@@ -111,12 +112,12 @@ class ExtensionReport(Data):
     last_host_error: str | None = None
 
 
-class Beat(Data):
-    """What `chrome-extension-connection.json` holds."""
+class HeartbeatFile(Data):
+    """The content of `chrome-extension-connection.json`, which the native host keeps fresh."""
 
     schema_version: Literal[1]
     observed_at: float
-    """In seconds since 1970."""
+    """When the file was written, in seconds since 1970."""
     connected: bool
     pid: int
     host_version: str
@@ -131,12 +132,12 @@ class Heartbeat(Data):
     age_seconds: float | None = None
     launch_origin: str | None = None
     pid: int | None = None
-    """Of the native host."""
+    """The native host's process id."""
 
 
 class HostManifest(Data):
     browser: str
-    """Its name, or its user data folder."""
+    """The browser's name, or its user data folder."""
     path: str
     state: ManifestState
     installed_origins: list[str] = []
@@ -145,7 +146,7 @@ class HostManifest(Data):
 
 
 class NativeHost(Data):
-    """The manifest that matters most, and then every browser's."""
+    """The state of the best native host manifest, and the list of every browser's manifest."""
 
     name: str
     state: ManifestState
@@ -168,7 +169,7 @@ class NativeHost(Data):
 
 class ChromeStatus(Data):
     readiness: Readiness
-    """Of the bridge. Whether the active tab can be used is in `page_control`."""
+    """Whether the bridge is ready. `page_control` says whether the active tab can be used."""
     native_host: NativeHost
     heartbeat: Heartbeat
     extension: ExtensionReport | None
@@ -179,16 +180,17 @@ class ChromeStatus(Data):
         ready, beat = self.readiness, self.heartbeat
         age = "" if beat.age_seconds is None else f", {beat.age_seconds:.0f} s old"
         lines = [f"chrome {'ready' if ready.ready else 'not ready'}: {ready.detail}"]
-        lines += [f"  {ready.fix}"] if ready.fix else []
+        if ready.fix:
+            lines.append(f"  {ready.fix}")
         lines += [str(self.native_host), f"heartbeat {beat.state}{age}: {beat.path}"]
-        if told := self.extension:
-            rules, error = told.policy, told.last_host_error
+        if extension := self.extension:
+            rules, error = extension.policy, extension.last_host_error
             lines += [
-                f"extension {told.version} at {beat.launch_origin}",
-                f"  capabilities: {', '.join(told.capabilities)}",
+                f"extension {extension.version} at {beat.launch_origin}",
+                f"  capabilities: {', '.join(extension.capabilities)}",
                 f"  policy {rules.state}: {rules.allow} allow, {rules.ask} ask, "
                 f"{rules.block} block",
-                f"  last message: {told.last_message_type or 'none'}",
+                f"  last message: {extension.last_message_type or 'none'}",
                 f"  last host error: {quote(error) if error else 'none'}",
             ]
         lines += [f"pageControl {self.page_control}", f"pageSafety {self.page_safety}"]
@@ -283,8 +285,7 @@ async def uninstall_host(command: UninstallHost, service: Service, caller: Calle
     "chrome reload-extension", "Restart the extension from its files, and wait until it is back"
 )
 async def reload(command: ReloadExtension, service: Service, caller: Caller) -> ChromeStatus:
-    from skfiy.surfaces.chrome.bridge import chrome_status
-    from skfiy.surfaces.chrome.reloading import reload_extension
+    from skfiy.surfaces.chrome.bridge import chrome_status, reload_extension
 
     runs = service.runs
     if ids := [id for id, run in runs.open_to(caller).items() if run.began.surface == "chrome"]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def _locate(command: Begin, caller: Caller) -> str:
-    """`tab:active` or `tab:ID` stands for a tab that is open already."""
+    """Returns the target's URL, or `tab:active` or `tab:ID` for a tab that is open already."""
     if flag := first_given(command, (*OWN_BROWSER_FLAGS, "private_desktop")):
         message = Fix("{} is for a browser that skfiy starts.", flag)
         raise BadInput("usage", message, Fix("Leave it out, or use {} web.", Flag("surface")))
@@ -37,7 +37,7 @@ def _locate(command: Begin, caller: Caller) -> str:
 
 
 async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
-    from skfiy.surfaces.chrome.opening import open_chrome
+    from skfiy.surfaces.chrome.surface import open_chrome
 
     return await web.open_with_server(open_chrome, plan, caller, home, cleanup)
 

@@ -1,36 +1,32 @@
-"""A browser with a profile made for the occasion, the extension loaded and the host installed."""
+"""A throwaway Chrome with the extension loaded and the host installed, for smokes and tests."""
 
 import asyncio
 import json
 import os
 import re
 import shutil
-import socket
 import subprocess
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
 from skfiy.host.home import Home
-from skfiy.host.processes import ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import Fault, Refused
 from skfiy.surfaces.chrome import registration
-from skfiy.surfaces.chrome.bridge import has_reported, read_beat
+from skfiy.surfaces.chrome.bridge import has_reported, read_heartbeat
 from skfiy.surfaces.chrome.commands import InstallHost, UninstallHost
-from skfiy.surfaces.chrome.registration import FOLDER, OWN_ID, origin_for
-from skfiy.surfaces.web.cdp import CdpError, Connection, Session
-from skfiy.surfaces.web.chromium import launch as browsers
+from skfiy.surfaces.chrome.registration import EXTENSION_FOLDER, OWN_ID, origin_for
+from skfiy.surfaces.web.chromium import launch
+from skfiy.surfaces.web.chromium.transport import Transport, read_pipe
 
-SECONDS = 30
-LOADING = ("chromium", "chromium-browser", "google-chrome-for-testing")
-LOADING_APPS = ("Chromium", "Google Chrome for Testing")
-DISABLED_FEATURES = sorted({*browsers.DISABLED_FEATURES} - {"BackForwardCache", "PaintHolding"})
-# Few, so that tabs behind others are slowed and pop-ups are blocked as in a user's browser.
+START_SECONDS = 30
+PROGRAMS = ("chromium", "chromium-browser", "google-chrome-for-testing")
+MAC_APPS = ("Chromium", "Google Chrome for Testing")
+DISABLED_FEATURES = sorted({*launch.DISABLED_FEATURES} - {"BackForwardCache", "PaintHolding"})
+# Few flags, so that background tabs are slowed and pop-ups are blocked as in a user's browser.
 FLAGS = (
     "--remote-debugging-pipe",
     "--no-first-run",
@@ -48,93 +44,52 @@ FLAGS = (
 
 
 class DisposableChrome:
-    """Its `connection` stands for the person at the browser. Runs go through the extension."""
+    """Stands in for the user's browser. Runs use the extension, and `remote` plays the user."""
 
-    def __init__(self, browser: browsers.Browser) -> None:
-        def on_loss() -> Fault:
-            message = f"The browser has closed. {browser.last_words()}"
+    def __init__(self, process: launch.BrowserProcess) -> None:
+        def closed_error() -> Fault:
+            message = f"The browser has closed. {process.last_output()}"
             return Fault("browser_failed", message, "Set SKFIY_BROWSER to another browser.")
 
-        self.connection = Connection(browser.messages(), browser.send, on_loss)
-        self.downloads = browser.scratch / "downloads"
+        transport = Transport(read_pipe(process.reader), process.send, closed_error)
+        self.remote = launch.RemoteControl(transport)
+        self.downloads = process.scratch / "downloads"
 
     @classmethod
     async def start(
         cls, home: Home, caller: Caller, cleanup: Cleanup, headed: bool = False
     ) -> "DisposableChrome":
-        """It is connected to `home` when this returns, and `cleanup` ends it."""
-        executable = await find_loading_browser(caller)
-        if read_beat(home.prepare())[0].state == "connected":
+        """Returns once the extension has connected to `home`. `cleanup` ends the browser."""
+        executable = await find_extension_browser(caller)
+        if read_heartbeat(home.prepare())[0].state == "connected":
             message = f"A browser is connected to {home.root} already."
             raise Refused("chrome_in_use", message, "Set SKFIY_HOME to a new folder.")
         self = cls(await _launch(executable, home, caller, cleanup, headed))
         with suppress(TimeoutError):
-            async with asyncio.timeout(SECONDS):
+            async with asyncio.timeout(START_SECONDS):
                 while not has_reported(home):
-                    self.connection.check()
+                    self.remote.check_connection()
                     await asyncio.sleep(0.05)
                 return self
-        message = f"{executable} did not connect the extension within {SECONDS} s."
+        message = f"{executable} did not connect the extension within {START_SECONDS} s."
         raise Fault("chrome_not_connected", message, "Use Chromium or Chrome for Testing.")
 
-    @asynccontextmanager
-    async def visit(self, url: str) -> AsyncIterator[Session]:
-        """A tab behind the others, once its page has loaded."""
-        browser = self.connection.browser
-        target = await browser.ask("Target.createTarget", url=url, background=True)
-        try:
-            attached = await browser.ask("Target.attachToTarget", **target, flatten=True)
-            session = self.connection.session(attached["sessionId"])
-            await until(
-                session, "location.href != 'about:blank' && document.readyState == 'complete'"
-            )
-            yield session
-        finally:
-            with suppress(CdpError):
-                await browser.ask("Target.closeTarget", **target)
-
     async def grant(self, *patterns: str) -> None:
-        """Chrome skips its question, which nothing can press, for a site in its settings."""
-        async with self.visit("chrome://extensions/") as settings:
+        """Grants sites to the extension. Chrome does not ask about one that its settings list."""
+        async with self.remote.visit("chrome://extensions/") as settings:
             for pattern in patterns:
                 call = f"addHostPermission({json.dumps(OWN_ID)}, {json.dumps(pattern)})"
-                await evaluate(settings, f"chrome.developerPrivate.{call}")
-        async with self.visit(f"{origin_for(OWN_ID)}popup.html") as popup:
-            await evaluate(
-                popup, f"chrome.permissions.request({json.dumps({'origins': patterns})})"
-            )
+                await settings.evaluate(f"chrome.developerPrivate.{call}")
+        async with self.remote.visit(f"{origin_for(OWN_ID)}popup.html") as popup:
+            await popup.evaluate(f"chrome.permissions.request({json.dumps({'origins': patterns})})")
 
 
-async def evaluate(session: Session, expression: str) -> Any:
-    async with asyncio.timeout(SECONDS):
-        answer = await session.ask(
-            "Runtime.evaluate",
-            expression=expression,
-            awaitPromise=True,
-            returnByValue=True,
-            userGesture=True,
-        )
-    if details := answer.get("exceptionDetails"):
-        raise CdpError(details.get("exception", {}).get("description", details["text"]))
-    return answer["result"].get("value")
-
-
-async def until(session: Session, expression: str) -> Any:
-    async with asyncio.timeout(SECONDS):
-        while True:
-            with suppress(CdpError):  # The document is being replaced.
-                if value := await evaluate(session, expression):
-                    return value
-            await asyncio.sleep(0.02)
-
-
-async def find_loading_browser(caller: Caller) -> str:
-    """One that heeds `--load-extension`, unless SKFIY_BROWSER names another."""
-    folders = (Path("/Applications"), caller.path("~/Applications"))
-    apps = [f"{f}/{app}.app/Contents/MacOS/{app}" for app in LOADING_APPS for f in folders]
-    preferred = [] if caller.env.get("SKFIY_BROWSER") else [*apps, *LOADING]
+async def find_extension_browser(caller: Caller) -> str:
+    """Finds a browser that obeys `--load-extension`, unless SKFIY_BROWSER names another."""
+    apps = launch.mac_programs(MAC_APPS, caller)
+    preferred = [] if caller.env.get("SKFIY_BROWSER") else [*apps, *PROGRAMS]
     found = (shutil.which(name, path=caller.env.get("PATH", os.defpath)) for name in preferred)
-    executable = next(filter(None, found), None) or browsers.find_browser(caller)
+    executable = next(filter(None, found), None) or launch.find_browser(caller)
     version = await asyncio.to_thread(_version_of, executable, caller)
     if (match := re.match(r"Google Chrome (\d+)", version)) and int(match[1]) >= 137:
         raise Fault(
@@ -149,46 +104,33 @@ async def find_loading_browser(caller: Caller) -> str:
 def _version_of(executable: str, caller: Caller) -> str:
     env = without_secrets(caller.env, None)
     try:
-        asked = subprocess.run(
-            [executable, "--version"], capture_output=True, timeout=SECONDS, env=env
+        result = subprocess.run(
+            [executable, "--version"], capture_output=True, timeout=START_SECONDS, env=env
         )
-    except (OSError, subprocess.TimeoutExpired):  # Starting it tells more.
+    except (OSError, subprocess.TimeoutExpired):  # Starting it will give a better error.
         return ""
-    return asked.stdout.decode(errors="replace").strip()
+    return result.stdout.decode(errors="replace").strip()
 
 
 async def _launch(
     executable: str, home: Home, caller: Caller, cleanup: Cleanup, headed: bool
-) -> browsers.Browser:
-    ours, theirs = socket.socketpair()
-    with theirs, ExitStack() as on_failure:
-        reader, writer = await asyncio.open_unix_connection(sock=ours, limit=browsers.MAX_MESSAGE)
-        on_failure.callback(writer.close)
-        scratch = browsers.make_scratch(caller)
-        on_failure.callback(shutil.rmtree, scratch, ignore_errors=True)
+) -> launch.BrowserProcess:
+    def prepare(scratch: Path, pipe: asyncio.StreamWriter) -> list[str]:
         profile = _make_profile(scratch)
         registration.install(InstallHost(user_data_dir=str(profile)), home, caller)
 
-        async def leave() -> None:
-            writer.close()
+        async def uninstall() -> None:
+            pipe.close()
             registration.uninstall(UninstallHost(user_data_dir=str(profile)), home, caller)
 
-        cleanup.add("the native host's manifest", leave)
-        flags = [*FLAGS, f"--user-data-dir={profile}", f"--load-extension={FOLDER}"]
-        flags += [] if headed else ["--headless", "--mute-audio", browsers.HAS_A_MOUSE]
-        flags += ["--no-sandbox"] * (os.geteuid() == 0)
-        program = ManagedProgram(
-            "the browser",
-            [executable, *flags, "about:blank"],
-            env=browsers.environment(Begin(), caller, scratch),
-            directory=scratch,
-            cleanup=cleanup,
-            grace=0,
-            folder=scratch,
-            channel=theirs,
-        )
-        on_failure.pop_all()
-    return browsers.Browser(reader, writer, scratch, None, program)
+        cleanup.add("the native host's manifest", uninstall)
+        flags = [*FLAGS, f"--user-data-dir={profile}", f"--load-extension={EXTENSION_FOLDER}"]
+        if not headed:
+            flags += ["--headless", "--mute-audio", launch.MOUSE_FLAG]
+        return [executable, *flags, "about:blank"]
+
+    env = without_secrets(caller.env, Begin().credentials_env)
+    return await launch.spawn_browser(prepare, env, caller, cleanup)
 
 
 def _make_profile(scratch: Path) -> Path:

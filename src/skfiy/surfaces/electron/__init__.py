@@ -1,1 +1,1 @@
-"""Electron apps: the page through the web surface, menus and dialogs through the native one."""
+"""Electron apps: the web surface operates the page, and the native one its menus and dialogs."""

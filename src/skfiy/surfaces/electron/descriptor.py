@@ -30,7 +30,7 @@ RESOURCE_FOLDERS = ("resources", "../Resources")
 
 
 def _recognizes(command: Begin, caller: Caller) -> bool:
-    """Goes by the program's name, or by the archive that a packaged app keeps beside it."""
+    """Recognizes Electron by the program's name, or by the `app.asar` of a packaged app."""
     if not (command.launch and names_an_app(command, caller)):
         return False
     if ELECTRON_COMMAND.search(command.launch):
@@ -57,24 +57,24 @@ def _locate(command: Begin, caller: Caller) -> str:
 
 
 async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
-    from skfiy.surfaces.electron.opening import Debugging
+    from skfiy.surfaces.electron.debugging import AppDebugger
     from skfiy.surfaces.electron.surface import ElectronSurface
     from skfiy.surfaces.native.desktop import DesktopConnection
     from skfiy.surfaces.native.surface import NativeFrame
+    from skfiy.surfaces.web.access import RequestFilter
     from skfiy.surfaces.web.chromium.launch import make_scratch
-    from skfiy.surfaces.web.fence import Fence
 
     command = plan.began.command
     assert command.launch
     desktop = await DesktopConnection.connect(command, plan.began.run_id, caller, home, cleanup)
-    debugging = Debugging(folder := make_scratch(caller), cleanup)
-    line, env = debugging.ask_for(command.launch, desktop.environment(plan.launch_env))
+    debugger = AppDebugger(folder := make_scratch(caller), cleanup)
+    line, env = debugger.add_flags(command.launch, desktop.environment(plan.launch_env))
     launched = LaunchedProgram(plan.secrets, cleanup)
     command = replace(command, launch=line)
     launched.run("the launched app", command, env, caller, folder)
-    owners = await launched.wait_for("its debugging pipe or port", debugging.owners, caller)
-    page = await debugging.attach(Fence(command, plan.began.url, Policy(home, caller)))
-    # Only the windows of the process that has the page, whatever else the command has started.
+    owners = await launched.wait_for("its debugging pipe or port", debugger.owners, caller)
+    page = await debugger.attach(RequestFilter(command, plan.began.url, Policy(home, caller)))
+    # Only the process that has the page counts, whatever else the command has started.
     app = await launched.wait_for("a window", lambda _: desktop.find_by_pids(owners), caller)
     return ElectronSurface(page, await desktop.open(NativeFrame, app, is_launched=True))
 

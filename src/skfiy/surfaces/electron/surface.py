@@ -1,6 +1,7 @@
-"""One app with two halves: its page, and the frame of native menus and dialogs around that."""
+"""The surface for an Electron app: its web page, and the native frame of menus and dialogs."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
@@ -21,32 +22,38 @@ from skfiy.core.surface import (
     Screenshot,
     ScreenshotWithheld,
     SharesDesktop,
+    SideEffects,
+    StepProgress,
     StepRefused,
     StepWatcher,
     Surface,
     Target,
     View,
 )
+from skfiy.model.actions import InputKind
 from skfiy.model.answers import InspectResult
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
+from skfiy.model.errors import Fault
 from skfiy.model.intents import MOD, Chord, Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
-from skfiy.surfaces.electron.watch import TwinWatch
 from skfiy.surfaces.native.surface import FRAME_REF_PREFIX, NativeFrame
 from skfiy.surfaces.native.targets import normalize_name
 from skfiy.surfaces.web.aiming import WebAim
-from skfiy.surfaces.web.finder import WebTarget
+from skfiy.surfaces.web.finding import WebTarget
 from skfiy.surfaces.web.surface import WebSurface
 
 T = TypeVar("T")
 
-STALL_SECONDS = 0.1
-EDITING = tuple(Chord(key, (MOD,)) for key in "acvxyz")
-"""An Edit menu lists these, but the page carries them out."""
+FROZEN_CHECK_SECONDS = 0.1
+EDITING_SHORTCUTS = tuple(Chord(key, (MOD,)) for key in "acvxyz")
+"""An Edit menu lists these shortcuts, but the page carries them out."""
+DIALOG_SECONDS = 1.5
+"""How long the app gets to show the page's `alert` or `confirm` as a window of its own."""
+FRAME_POLL_SECONDS = 0.02
 
 
-class _Held(Exception):
+class _PageCovered(Exception):
     """A native dialog or menu is in front, and the page may not answer until that closes."""
 
 
@@ -71,91 +78,94 @@ class ElectronSurface(
 
     @property
     def dialog(self) -> Element | None:
-        return None if self._is_held() else self._page.dialog
+        return None if self._is_covered() else self._page.dialog
 
     @property
     def interception(self) -> Interception:
         return self._page.interception
 
-    def _is_held(self) -> bool:
+    def _is_covered(self) -> bool:
         return self._frame.cover is not None
 
-    def _is_stalled(self) -> bool:
-        """A page goes on beneath a menu, and shows at once what an item has done."""
+    def _is_frozen(self) -> bool:
+        """Tells whether a native dialog has stopped the page. A page keeps running under a menu."""
         return (cover := self._frame.cover) is not None and cover.role != "menu"
 
-    async def _unless_held(self, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """Asks the page, and gives up once the frame turns out to hold it up."""
-        if self._is_held() and await self._frame.find_cover():
-            raise _Held
-        return await self._unless_stalled(ask)
+    async def _unless_covered(self, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Asks the page, or raises `_PageCovered` if a native dialog or menu covers it."""
+        if self._is_covered() and await self._frame.find_cover():
+            raise _PageCovered
+        return await self._unless_frozen(ask)
 
-    async def _unless_stalled(self, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def _unless_frozen(self, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Asks the page, and looks for a native dialog or menu only if the page is slow."""
         asking = asyncio.create_task(ask())
         try:
-            while not (await asyncio.wait([asking], timeout=STALL_SECONDS))[0]:
+            while not (await asyncio.wait([asking], timeout=FROZEN_CHECK_SECONDS))[0]:
                 if await self._frame.find_cover():
-                    raise _Held
+                    raise _PageCovered
             return asking.result()
         finally:
             asking.cancel()
 
     async def load(self, url: str) -> StepWatcher:
-        """The app has loaded what it likes, and may have hidden pages beside the one in front."""
+        """Loads nothing, but picks the page that is in front. An app may have hidden ones too."""
         frame = await self._frame.load(url)
-        with suppress(_Held):
+        with suppress(_PageCovered):
             title = await self._frame.title()
-            await self._unless_held(lambda: self._page.turn_to(title))
-        return TwinWatch(self._page.latest_watch, frame, self._is_stalled)
+            await self._unless_covered(lambda: self._page.switch_to_title(title))
+        return ElectronWatcher(self._page.watcher, frame, self._is_frozen)
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
         frame = await self._frame.view(size, find, within) if not _is_page_ref(within) else None
         if not _is_frame_ref(within):
-            with suppress(_Held):
-                page = await self._unless_held(lambda: self._page.view(size, find, within))
+            with suppress(_PageCovered):
+                page = await self._unless_covered(lambda: self._page.view(size, find, within))
                 return page._replace(lines=(frame.lines if frame else []) + page.lines)
         return (frame or await self._frame.view(size))._replace(url=self.url)
 
     async def hints(self, refs: list[str]) -> dict[str, MarkupHints]:
-        with suppress(_Held):
-            return await self._unless_held(lambda: self._page.hints([*filter(_is_page_ref, refs)]))
+        with suppress(_PageCovered):
+            return await self._unless_covered(
+                lambda: self._page.hints([*filter(_is_page_ref, refs)])
+            )
         return {}
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
-        """Of the half in front. A page that cannot be checked for secrets is never in it."""
+        """Captures the page, or what covers it. A page that cannot be checked is never captured."""
         if self._frame.is_in_step:
             raise ScreenshotWithheld("a step is under way")
-        with suppress(_Held):
-            return await self._unless_held(lambda: self._page.picture(is_secret))
+        with suppress(_PageCovered):
+            return await self._unless_covered(lambda: self._page.picture(is_secret))
         return await self._frame.picture(is_secret)
 
     async def inspect(self, command: Inspect) -> InspectResult:
         return await self._page.inspect(command)
 
     async def title(self) -> str:
-        with suppress(_Held):
-            return await self._unless_held(self._page.title)
+        with suppress(_PageCovered):
+            return await self._unless_covered(self._page.title)
         return await self._frame.title()
 
     async def shows(self, text: str) -> bool:
-        with suppress(_Held):
-            if await self._unless_held(lambda: self._page.shows(text)):
+        with suppress(_PageCovered):
+            if await self._unless_covered(lambda: self._page.shows(text)):
                 return True
         return await self._frame.shows(text)
 
     async def locate(self, query: TargetQuery) -> Target:
         if await self._is_in_frame(query):
             return await self._frame.locate(query)
-        return await self._of_page(lambda: self._page.locate(query))
+        return await self._require_page(lambda: self._page.locate(query))
 
     async def field(self, target: Target) -> FieldState | None:
         if isinstance(target, WebTarget):
-            return await self._of_page(lambda: self._page.field(target))
+            return await self._require_page(lambda: self._page.field(target))
         return await self._frame.field(target)
 
     async def text_fields(self) -> list[Target]:
-        with suppress(_Held):
-            return await self._unless_held(self._page.text_fields)
+        with suppress(_PageCovered):
+            return await self._unless_covered(self._page.text_fields)
         return await self._frame.text_fields()
 
     async def resume_after_approval(self) -> None:
@@ -166,23 +176,23 @@ class ElectronSurface(
         cover = await self._frame.find_cover()
         if await self._is_for_frame(intent):
             aim = await self._frame.aim(intent, before_moving)
-            # Its box is of the screen, and the picture is of the page.
+            # The box is in screen coordinates, but the screenshot shows only the page.
             return aim if cover else replace(aim, box=None)
-        aim = await self._of_page(lambda: self._page.aim(intent, before_moving))
+        aim = await self._require_page(lambda: self._page.aim(intent, before_moving))
         return replace(aim, triggers=replace(aim.triggers, app=self._frame.app.names))
 
     async def arm(self, intent: Intent, aim: Aim) -> StepWatcher:
         if isinstance(aim, WebAim):
-            page: StepWatcher = await self._of_page(lambda: self._page.arm(intent, aim))
-            return TwinWatch(page, await self._frame.stand_by(intent), self._is_stalled)
-        page = self._page.go_on()
-        if not self._is_stalled():
-            with suppress(_Held):
-                page = await self._unless_stalled(self._page.stand_by)
+            page: StepWatcher = await self._require_page(lambda: self._page.arm(intent, aim))
+            return ElectronWatcher(page, await self._frame.stand_by(intent), self._is_frozen)
+        page = self._page.continue_step()
+        if not self._is_frozen():
+            with suppress(_PageCovered):
+                page = await self._unless_frozen(self._page.watch_outside_input)
         try:
-            return TwinWatch(page, await self._frame.arm(intent, aim), self._is_stalled)
+            return ElectronWatcher(page, await self._frame.arm(intent, aim), self._is_frozen)
         except BaseException:
-            if not self._is_stalled():
+            if not self._is_frozen():
                 page.close()
             raise
 
@@ -190,8 +200,8 @@ class ElectronSurface(
         if not isinstance(aim, WebAim):
             return await self._frame.send(intent, aim)
         # The input may open a dialog before the app confirms it.
-        with suppress(_Held):
-            await self._unless_held(lambda: self._page.send(intent, aim))
+        with suppress(_PageCovered):
+            await self._unless_covered(lambda: self._page.send(intent, aim))
         return None
 
     def take_findings(self) -> list[Finding]:
@@ -200,10 +210,10 @@ class ElectronSurface(
     def take_passwords(self) -> set[str]:
         return self._page.take_passwords()
 
-    async def _of_page(self, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def _require_page(self, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
         try:
-            return await self._unless_held(ask)
-        except _Held:
+            return await self._unless_covered(ask)
+        except _PageCovered:
             fix, cover = "Answer or close that first.", self._frame.cover
             raise StepRefused(
                 Status.NOT_VISIBLE, "the page is covered", fix, cover=cover, may_pass=True
@@ -212,42 +222,111 @@ class ElectronSurface(
     async def _is_for_frame(self, intent: Intent) -> bool:
         if intent.target:
             return await self._is_in_frame(intent.target)
-        if (
-            intent.action in ("accept", "dismiss")
-            and not self._is_held()
-            and self.interception.held
-        ):
+        kind = intent.spec.kind
+        if kind is InputKind.DIALOG and not self._is_covered() and self.interception.held:
             return False
-        if intent.action in ("navigate", "back", "reload", "switch", "upload"):
+        if kind in (InputKind.NAVIGATION, InputKind.UPLOAD) or intent.action == "switch":
             return False
-        if self._is_held() or (self._frame.has_dialog and not self._page.dialog):
+        if self._is_covered() or (self._frame.has_dialog and not self._page.dialog):
             return True
         if intent.action == "close":
             return _is_frame_ref(intent.tab)
-        # A key that the page is sent never reaches the menus.
+        # A key that is sent to the page never reaches the native menus.
         chord = intent.chord
-        return bool(chord and chord not in EDITING and await self._frame.has_shortcut(chord))
+        return bool(
+            chord and chord not in EDITING_SHORTCUTS and await self._frame.has_shortcut(chord)
+        )
 
     async def _is_in_frame(self, query: TargetQuery) -> bool:
         """A name means the page's element, unless only the frame has that whole name."""
         if ref := query.ref or query.within:
             return _is_frame_ref(ref)
         if query.at:
-            return self._is_held()
+            return self._is_covered()
         in_page = None
         try:
-            with suppress(_Held):
-                in_page = await self._unless_held(lambda: self._page.locate(query))
+            with suppress(_PageCovered):
+                in_page = await self._unless_covered(lambda: self._page.locate(query))
         except StepRefused as refusal:
             if refusal.status is Status.AMBIGUOUS:
                 return False
-        if in_page and _is_whole(in_page, query):
+        if in_page and _has_whole_name(in_page, query):
             return False
         try:
             in_frame = await self._frame.locate(query)
         except StepRefused as refusal:
             return refusal.status is Status.AMBIGUOUS and not in_page
-        return self._is_held() or not in_page or _is_whole(in_frame, query)
+        return self._is_covered() or not in_page or _has_whole_name(in_frame, query)
+
+
+class ElectronWatcher:
+    """Watches the page and the native frame, since either may respond to input to the other."""
+
+    def __init__(
+        self, page: StepWatcher, frame: StepWatcher, is_frozen: Callable[[], bool]
+    ) -> None:
+        self._page, self._frame, self._is_frozen = page, frame, is_frozen
+        self._page_progress = StepProgress()
+        self._blocked_at = 0.0
+        self._was_frozen = is_frozen()
+
+    async def progress(self, patience: float) -> StepProgress:
+        asking = None if self._is_frozen() else asyncio.create_task(self._ask_page(patience))
+        try:
+            frame = await self._frame.progress(
+                min(patience, FRAME_POLL_SECONDS) if asking else patience
+            )
+            if asking:
+                await asking
+        finally:
+            if asking:
+                asking.cancel()
+        if self._is_frozen():
+            return self._while_frozen(frame)
+        if not asking:
+            await self._ask_page(0)
+        return self._combine(self._page_progress, frame)
+
+    def traces(self) -> SideEffects:
+        return self._page.traces()
+
+    def close(self) -> None:
+        self._frame.close()
+        # Code that a dialog has paused will continue under this baseline.
+        if not self._is_frozen():
+            self._page.close()
+
+    async def _ask_page(self, patience: float) -> None:
+        page = StepProgress()
+        with suppress(Fault):  # The app has quit, which the frame's watcher reports.
+            page = await self._page.progress(patience)
+        self._page_progress = page
+
+    def _while_frozen(self, frame: StepProgress) -> StepProgress:
+        """Adds the page's earlier changes, without waiting for a page that may not answer."""
+        earlier = [] if self._was_frozen else self._page_progress.changes
+        frame.changes = [each for each in earlier if each.kind != "dialog"] + frame.changes
+        return frame
+
+    def _combine(self, page: StepProgress, frame: StepProgress) -> StepProgress:
+        now = time.monotonic()
+        self._blocked_at = (self._blocked_at or now) if page.is_blocked else 0
+        if page.is_blocked and now < self._blocked_at + DIALOG_SECONDS:
+            return StepProgress(page.changes, work=["a dialog is opening"])
+        # A window's title follows that of its page.
+        repeated = {"title"} & {change.kind for change in page.changes}
+        is_late = bool(frame.changes) and not page.changes
+        return replace(
+            page,
+            changes=page.changes + [each for each in frame.changes if each.kind not in repeated],
+            glimpsed=page.glimpsed + frame.glimpsed,
+            work=page.work + frame.work,
+            # The page's response to native input cannot be attributed, so it is watched for longer.
+            is_lingering=page.is_lingering or frame.is_lingering or (page.is_doubtful and is_late),
+            is_doubtful=page.is_doubtful or frame.is_doubtful,
+            is_silent=page.is_silent or frame.is_silent,
+            failure=page.failure or frame.failure,
+        )
 
 
 def _is_frame_ref(ref: str | None) -> bool:
@@ -258,5 +337,5 @@ def _is_page_ref(ref: str | None) -> bool:
     return ref is not None and not _is_frame_ref(ref)
 
 
-def _is_whole(target: Target, query: TargetQuery) -> bool:
+def _has_whole_name(target: Target, query: TargetQuery) -> bool:
     return not query.name or normalize_name(target.element.name) == normalize_name(query.name)

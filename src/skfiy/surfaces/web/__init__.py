@@ -1,1 +1,1 @@
-"""Web pages in a Chromium browser, through the DevTools protocol."""
+"""Web pages in a browser. Only `chromium` knows a browser's protocol; the rest fits any engine."""

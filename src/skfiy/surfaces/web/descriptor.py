@@ -41,9 +41,19 @@ def _locate(command: Begin, caller: Caller) -> str:
 
 
 async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
-    from skfiy.surfaces.web.surface import open_web
+    return await open_with_server(_open_browser, plan, caller, home, cleanup)
 
-    return await open_with_server(open_web, plan, caller, home, cleanup)
+
+async def _open_browser(
+    begin: Begin, url: str, caller: Caller, home: Home, cleanup: Cleanup
+) -> "Surface":
+    from skfiy.policy.rules import Policy
+    from skfiy.surfaces.web.access import RequestFilter
+    from skfiy.surfaces.web.chromium.launch import launch_chromium
+    from skfiy.surfaces.web.surface import WebSurface
+
+    request_filter = RequestFilter(begin, url, Policy(home, caller))
+    return WebSurface(await launch_chromium(begin, request_filter, caller, home, cleanup))
 
 
 DESCRIPTOR = SurfaceDescriptor(

@@ -1,4 +1,4 @@
-"""The screen that a page is shown on."""
+"""The screens that a page can be shown on: the default one, and those of `--device`."""
 
 import re
 from dataclasses import dataclass, replace
@@ -11,6 +11,8 @@ MIN_SIDE, MAX_SIDE = 100, 4096
 
 @dataclass(frozen=True)
 class Screen:
+    """The screen that the browser emulates. Its size is in CSS pixels."""
+
     width: int = 1280
     height: int = 720
     scale: float = 1
@@ -48,7 +50,7 @@ DEVICES = {
 
 
 def screen_for(begin: Begin) -> Screen:
-    """A viewport given beside a device changes only its size."""
+    """Returns the run's screen. `--viewport` together with `--device` changes only the size."""
     screen = _device(begin.device) if begin.device else Screen()
     if begin.viewport:
         width, height = _size(begin.viewport)

@@ -1,97 +1,112 @@
-"""Stops requests before they leave the browser: a step's ungated DELETE, and a sweep's writes."""
+"""Stops requests before they leave the browser: a step's ungated DELETE, and a sweep's writes.
+
+A held request waits for `accept` or `dismiss`. A withheld one is failed at once.
+"""
 
 import asyncio
-import base64
+import json
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal
-from weakref import WeakSet
+from typing import Any, Literal
+
+import msgspec
 
 from skfiy.core.surface import BlockedWrite
 from skfiy.host.load import load_factor
+from skfiy.model.data import Data
 from skfiy.model.elements import shorten
-from skfiy.model.errors import Fault
+from skfiy.model.fixes import Call, Fix
 from skfiy.model.steps import Finding
-from skfiy.policy.writes import MAX_BODY, READ_METHODS, HttpRequest
-from skfiy.surfaces.web.cdp import CdpError, Json, Session
-from skfiy.surfaces.web.console import Console
-from skfiy.surfaces.web.frames import Dialog, Dialogs
-from skfiy.surfaces.web.traffic import Traffic, Transfer
+from skfiy.policy.writes import READ_METHODS, HttpRequest
+from skfiy.surfaces.web.engine import (
+    BrowserDelegate,
+    Dialog,
+    Dialogs,
+    EngineError,
+    MainRealm,
+    PausedRequest,
+)
+from skfiy.surfaces.web.history import ConsoleLog, RequestLog, RequestRecord, StackAttribution
 
-PATTERNS = [{"resourceType": kind} for kind in ("Document", "XHR", "Fetch", "Ping", "Other")]
-"""A pattern cannot name a method. Scripts, styles and images are never written, so they pass."""
 REPORT_SECONDS = 2
 """How long a page gets to report a request that the browser has paused."""
 FORWARD_SECONDS = 0.1
-"""The same, for one without an id. A service worker may be passing a page's request on."""
+"""The same, for a request without a key, which a service worker may be forwarding for a page."""
 MAX_HELD = 1000
 MAX_REMEMBERED = 1000
+STILL_HELD = Fix("waits in the browser; {} sends it, and `dismiss` drops it", Call("act", "accept"))
+
+SOCKET_BINDING = "skfiyWithheld"
+SOCKET_SWITCH = "globalThis[Symbol.for('skfiy.withhold')]?.(%s, %s)"
+SOCKET_SWITCH_SECONDS = 1
+"""A busy worker runs the switch before its next message, so it need not be waited for longer."""
+MAX_SOCKET_URL = 2000
 
 
 @dataclass(eq=False)
 class StepRequests:
-    """What is known of one step's requests. Its dialogs' answers belong to it."""
+    """What is known of one step's requests, including those that follow its dialogs' answers."""
 
     number: int
-    first: int
-    """How many requests there were before it."""
+    requests_before: int
+    """How many requests were logged before the step."""
     on_delete: Literal["hold", "send", "drop"] = "hold"
-    is_under_way: bool = True
-    has_asked_worker: bool = False
+    is_running: bool = True
+    has_messaged_worker: bool = False
     has_lost_request: bool = False
-    """One was dropped or withheld, so what fails from then on is not the app's fault."""
+    """A request was dropped or withheld, so later failures are not the app's fault."""
     has_withheld: bool = False
     deletes: list[str] = field(default_factory=list)
-    """Those that were sent without being held."""
+    """The DELETE requests that were sent without being held."""
 
 
 @dataclass(eq=False)
-class Paused:
-    session: Session
-    id: str
-    http: HttpRequest
-    transfer: Transfer
+class StoppedRequest:
+    """A paused request that is to be held, dropped or withheld."""
+
+    paused: PausedRequest
+    record: RequestRecord
     step: StepRequests | None
-    """None unless it is a step's own."""
-    is_unreported: bool
-    """No page told of it, as it comes from a shared or service worker, or from a closing page."""
+    """The step that caused it, if any did."""
+    has_no_page: bool
+    """No page reported it: it comes from a shared or service worker, or from a closing page."""
     dialog: Dialog | None = None
-    is_told: bool = False
-    since: float = field(default_factory=time.monotonic)
+    is_reported: bool = False
+    stopped_at: float = field(default_factory=time.monotonic)
 
     def __str__(self) -> str:
-        return f"{self.http.method} {self.transfer.request.url}"
+        return f"{self.paused.http.method} {self.record.request.url}"
 
-    def fail(self) -> None:
-        # A navigation that is aborted leaves its page in place.
-        self.session.tell("Fetch.failRequest", requestId=self.id, errorReason="Aborted")
+    def on_response(self, status: int | None, failure: str | None) -> None:
+        self.record.request.status, self.record.request.failure = status, failure
+        self.record.is_finished = True
 
 
 class Interceptor:
-    def __init__(self, traffic: Traffic, console: Console, dialogs: Dialogs) -> None:
-        self._traffic, self._console, self._dialogs = traffic, console, dialogs
-        self.step = StepRequests(0, 0, "send", is_under_way=False)
-        """The latest. The first stands for the app's start."""
+    """Decides about each paused request. It implements the core's `Interception`."""
+
+    def __init__(
+        self, delegate: BrowserDelegate, requests: RequestLog, console: ConsoleLog, dialogs: Dialogs
+    ) -> None:
+        self._delegate, self._requests = delegate, requests
+        self._console, self._dialogs = console, dialogs
+        self.step = StepRequests(0, 0, "send", is_running=False)
+        """The latest step. Step 0 stands for the app's start."""
         self._steps = {0: self.step}
-        self.waiting: list[Paused] = []
+        self.waiting: list[StoppedRequest] = []
         self.deciding: set[asyncio.Task[None]] = set()
-        self._answers: dict[str, Transfer] = {}
-        """Those whose status no page will report."""
-        self._untold: list[Paused] = []
-        self._routine: set[int] = set()
-        """The writes that went before any were withheld. The app may repeat them by itself."""
-        self._unasked: set[int] = set()
-        """Those that no step caused."""
-        self._allowed: Sequence[str] | None = None
+        self._unreported: list[StoppedRequest] = []
+        self._routine_writes: set[int] = set()
+        """The writes sent before withholding began, which the app may repeat by itself."""
+        self._background_writes: set[int] = set()
+        """The writes that no step caused."""
+        self._allowed_posts: Sequence[str] | None = None
         """None unless writes are withheld."""
         self._withheld: deque[BlockedWrite] = deque(maxlen=MAX_REMEMBERED)
-        self._refusers: WeakSet[Session] = WeakSet()
         self._is_closed = False
-        self.leave_pages: Callable[[], Awaitable[None]] | None = None
-        self.on_withholding: Callable[[], None] = lambda: None
 
     @property
     def held(self) -> list[str]:
@@ -103,228 +118,254 @@ class Interceptor:
 
     @property
     def is_withholding(self) -> bool:
-        return self._allowed is not None
-
-    @property
-    def _has_room(self) -> bool:
-        return len(self.waiting) < MAX_HELD and not self._is_closed
+        return self._allowed_posts is not None
 
     def begin_step(self) -> int:
+        """Returns the new step's number."""
         number = self.step.number + 1
-        self.step = self._steps[number] = StepRequests(number, self._traffic.count)
+        self.step = self._steps[number] = StepRequests(number, self._requests.count)
         self._steps.pop(number - MAX_REMEMBERED, None)
-        self._console.is_excused = False
+        self._console.expects_errors = False
         return number
 
     def allow_deletes(self) -> None:
         self.step.on_delete = "send"
 
     async def release(self) -> bool:
-        """Says whether the page still wanted all of them."""
-        asked = []
+        """Sends the held requests. Returns False if the page had cancelled any of them."""
+        released = []
         for each in self._take_waiting():
             assert each.step
-            each.step.on_delete, each.transfer.request.held = "send", None
-            each.transfer.began = time.monotonic()
-            if each.is_unreported:
-                self._answers[each.id] = each.transfer
-            asking = each.session.ask(
-                "Fetch.continueRequest", requestId=each.id, interceptResponse=each.is_unreported
-            )
-            asked.append((each.transfer, each.transfer.is_cancelled, asking))
-        is_whole = True
-        for transfer, is_cancelled, asking in asked:
+            each.step.on_delete, each.record.request.held = "send", None
+            each.record.started_at = time.monotonic()
+            answer = each.paused.release(each.on_response if each.has_no_page else None)
+            released.append((each.record, each.record.is_cancelled, answer))
+        has_sent_all = True
+        for record, is_cancelled, answer in released:
             try:
-                await asking
-            except CdpError:
+                await answer
+            except EngineError:
                 is_cancelled = True
             if is_cancelled:
-                transfer.request.held, is_whole = "dropped", False
-        return is_whole
+                record.request.held, has_sent_all = "dropped", False
+        return has_sent_all
 
     def drop(self) -> None:
         for each in self._take_waiting():
             self._drop(each)
-        if self.step.on_delete == "hold" and (self.step.is_under_way or self.deciding):
+        if self.step.on_delete == "hold" and (self.step.is_running or self.deciding):
             self.step.on_delete = "drop"
 
     async def close(self) -> None:
         self._is_closed = True
         self.drop()
-        if self.is_withholding and self.leave_pages:
-            # A page may write as it goes, and nothing is intercepted once the browser is closing.
-            await self.leave_pages()
+        if self.is_withholding:
+            # A page may write as it unloads, and a closing browser intercepts nothing.
+            await self._delegate.leave_pages()
             await asyncio.sleep(FORWARD_SECONDS * load_factor())
         if self.deciding:
             await asyncio.wait(self.deciding)
-        for session in list(self._refusers):
-            # Its answer shows that the browser has had the commands before it.
-            with suppress(CdpError, Fault, TimeoutError):
-                asking = session.ask("Fetch.failRequest", requestId="", errorReason="Aborted")
-                await asyncio.wait_for(asking, REPORT_SECONDS)
+        await self._delegate.flush_aborts()
 
     def withhold(self, allowed: Sequence[str] | None) -> None:
-        self._allowed = allowed
+        self._allowed_posts = allowed
         if allowed is not None:
-            self.on_withholding()
+            self._delegate.cover_shared_workers()
 
     def take_withheld(self) -> list[BlockedWrite]:
         writes = list(self._withheld)
         self._withheld.clear()
         return writes
 
-    def note_withheld(self, write: BlockedWrite) -> None:
+    def record_withheld(self, write: BlockedWrite) -> None:
         self._withheld.append(write)
         self.step.has_withheld |= write.is_own
 
     def take_findings(self) -> list[Finding]:
-        """Of the requests that came after their step had answered, and that no step has told of."""
-        late, self._untold = [each for each in self._untold if not each.is_told], []
-        waits = "waits in the browser; `skfiy act accept` sends it, and `dismiss` drops it"
+        """Returns, once, the held requests that came after their step had answered."""
+        late = [each for each in self._unreported if not each.is_reported]
+        self._unreported = []
         return [
             Finding(
                 "other",
                 f"{each} came after its step, which passed no gate. "
-                f"It {waits if each in self.waiting else 'was never sent'}",
+                f"It {STILL_HELD if each in self.waiting else 'was never sent'}",
             )
             for each in late
         ]
 
-    def on_paused(self, session: Session, event: Json) -> None:
-        id, facts = event["requestId"], event["request"]
-        if transfer := self._answers.pop(id, None):
-            transfer.request.status = event.get("responseStatusCode")
-            transfer.request.failure = event.get("responseErrorReason")
-            transfer.is_over = True
-            session.tell("Fetch.continueRequest", requestId=id)
-            return
-        http = HttpRequest(facts["method"], facts["url"], facts.get("headers", {}), _body(facts))
-        if self._may_stop(http):
-            task = asyncio.create_task(self._decide(session, event, http))
+    def on_paused(self, paused: PausedRequest) -> None:
+        """Decides about a request that the `RequestFilter` has allowed."""
+        http = paused.http
+        if self.step.number and (http.method == "DELETE" or self._is_forbidden_write(http)):
+            task = asyncio.create_task(self._decide(paused))
             self.deciding.add(task)
             task.add_done_callback(self.deciding.discard)
             return
         if http.method not in READ_METHODS and not (self.is_withholding and self.step.number):
-            _remember(self._routine, http)
+            _remember(self._routine_writes, http)
             if not self.step.number:
-                _remember(self._unasked, http)
-        session.tell("Fetch.continueRequest", requestId=id)
+                _remember(self._background_writes, http)
+        paused.resume()
 
-    def _may_stop(self, http: HttpRequest) -> bool:
-        return bool(self.step.number) and (http.method == "DELETE" or self._is_unwanted(http))
-
-    def _is_unwanted(self, http: HttpRequest) -> bool:
-        if self._allowed is None or http.is_read or http.renews_sign_in:
+    def _is_forbidden_write(self, http: HttpRequest) -> bool:
+        if self._allowed_posts is None or http.is_read or http.renews_sign_in:
             return False
-        return http.method != "POST" or not any(part in http.url for part in self._allowed)
+        return http.method != "POST" or not any(part in http.url for part in self._allowed_posts)
 
-    async def _decide(self, session: Session, event: Json, http: HttpRequest) -> None:
-        latest, is_unwanted = self.step, self._is_unwanted(http)
-        # A worker's request, or a closing page's, has no cause on its stack.
-        is_workers = latest.is_under_way or latest.has_asked_worker
-        is_workers &= http.identity not in self._unasked
-        if transfer := await self._reported(event, http):
-            step = self._step_of(transfer, latest, is_workers)
-        else:
-            step = latest if is_workers else None
+    async def _decide(self, paused: PausedRequest) -> None:
+        http, latest = paused.http, self.step
+        is_forbidden = self._is_forbidden_write(http)
+        # The stack does not show who caused a worker's request, or a closing page's.
+        is_active = latest.is_running or latest.has_messaged_worker
+        presumed = latest if is_active and http.identity not in self._background_writes else None
+        record = await self._wait_for_record(paused)
+        step = self._step_of(record, latest, presumed) if record else presumed
         if not step:
-            _remember(self._unasked, http)
-        is_routine = not step and http.identity in self._routine
-        is_withheld = is_unwanted and not is_routine
+            _remember(self._background_writes, http)
+        is_routine = not step and http.identity in self._routine_writes
+        is_withheld = is_forbidden and not is_routine
         if not is_withheld and (not step or step.on_delete == "send" or http.method != "DELETE"):
             if step and http.method == "DELETE":
                 step.deletes.append(f"DELETE {http.url}")
-            session.tell("Fetch.continueRequest", requestId=event["requestId"])
+            paused.resume()
             return
-        is_unreported = not transfer
-        transfer = transfer or self._traffic.add_unreported(session, event, bool(step))
-        self._refusers.add(session)
-        paused = Paused(session, event["requestId"], http, transfer, step, is_unreported)
+        has_no_page = not record
+        if not record:
+            attribution = StackAttribution("step" if step else "background")
+            record = self._requests.add(paused.as_sent(), attribution)
+        stopped = StoppedRequest(paused, record, step, has_no_page)
+        has_room = len(self.waiting) < MAX_HELD and not self._is_closed
         if is_withheld:
-            self._withhold(paused)
-        elif step and step.on_delete == "hold" and self._has_room:
-            self._hold(paused)
+            self._withhold(stopped)
+        elif step and step.on_delete == "hold" and has_room:
+            self._hold(stopped)
         else:
-            self._drop(paused)
+            self._drop(stopped)
 
-    async def _reported(self, event: Json, http: HttpRequest) -> Transfer | None:
-        """The page's report has the stack that tells whose it is, and may come second."""
-        key = event.get("networkId")
+    async def _wait_for_record(self, paused: PausedRequest) -> RequestRecord | None:
+        """Waits for the page's own report, which has the stack and may come after the pause."""
+        key, http = paused.key, paused.http
         deadline = time.monotonic() + (REPORT_SECONDS if key else FORWARD_SECONDS) * load_factor()
-        while not (transfer := self._traffic.find(key, http.sent_method, http.url)):
+        while not (record := self._requests.find_unanswered(key, http.sent_method, http.url)):
             if time.monotonic() > deadline or self._is_closed:
                 return None
             await asyncio.sleep(0.002)
-        return transfer
+        return record
 
     def _step_of(
-        self, transfer: Transfer, latest: StepRequests, is_workers: bool
+        self, record: RequestRecord, latest: StepRequests, presumed: StepRequests | None
     ) -> StepRequests | None:
-        if transfer.marks.earlier_step:
-            return self._steps.get(transfer.marks.earlier_step)
-        if not transfer.marks.is_steps:
+        if record.attribution.earlier_step:
+            return self._steps.get(record.attribution.earlier_step)
+        if not record.attribution.is_from_step:
             return None
-        if transfer.kind == "Document":
+        if record.is_document:
             return latest
-        if not transfer.loader:
-            return latest if is_workers else None
-        # What a new page asks for as it loads is its own affair.
-        return None if transfer.loader in self._new_pages(latest) else latest
+        if not record.sent.document_id:
+            return presumed
+        # What a new page requests as it loads is not the step's doing.
+        return None if record.sent.document_id in self._new_documents(latest) else latest
 
-    def _new_pages(self, step: StepRequests) -> set[str]:
-        return {each.loader for each in self._traffic.since(step.first) if each.kind == "Document"}
+    def _new_documents(self, step: StepRequests) -> set[str]:
+        records = self._requests.since(step.requests_before)
+        return {record.sent.document_id for record in records if record.is_document}
 
-    def _hold(self, paused: Paused) -> None:
-        transfer = paused.transfer
-        transfer.request.held = "waiting"
-        paused.session.tell_if_lost("Fetch.failRequest", requestId=paused.id, errorReason="Aborted")
-        self.waiting.append(paused)
-        self._untold.append(paused)
+    def _hold(self, stopped: StoppedRequest) -> None:
+        record = stopped.record
+        record.request.held = "waiting"
+        stopped.paused.abort_if_daemon_dies()
+        self.waiting.append(stopped)
+        self._unreported.append(stopped)
         # The page answers nothing while it waits for its next document, or for a synchronous call.
-        if transfer.kind == "Document" or transfer.marks.is_blocking:
-            browser = paused.session.connection.browser
-            paused.dialog = Dialog(browser, "request", shorten(str(paused)), "", paused.http.url)
-            self._dialogs.add(paused.dialog)
+        if record.is_document or record.attribution.is_blocking:
+            url = stopped.paused.http.url
+            stopped.dialog = Dialog(None, "request", shorten(str(stopped)), "", url)
+            self._dialogs.on_opened(stopped.dialog)
 
-    def _take_waiting(self) -> list[Paused]:
+    def _take_waiting(self) -> list[StoppedRequest]:
         waiting, self.waiting = self.waiting, []
-        gone = [each.dialog for each in waiting]
-        self._dialogs.open = [each for each in self._dialogs.open if each not in gone]
+        closed = [each.dialog for each in waiting]
+        self._dialogs.open = [dialog for dialog in self._dialogs.open if dialog not in closed]
         return waiting
 
-    def _drop(self, paused: Paused) -> None:
-        """Its step's later ones go the same way, since an app may try again."""
-        assert paused.step
-        paused.step.on_delete, paused.transfer.request.held = "drop", "dropped"
-        self._excuse_failures()
-        paused.fail()
+    def _drop(self, stopped: StoppedRequest) -> None:
+        """Drops the request and its step's later ones, since an app may try again."""
+        assert stopped.step
+        stopped.step.on_delete, stopped.record.request.held = "drop", "dropped"
+        self._expect_failures()
+        stopped.paused.abort()
 
-    def _withhold(self, paused: Paused) -> None:
-        transfer = paused.transfer
-        transfer.request.held = "withheld"
-        is_beacon = transfer.kind == "Ping" or transfer.marks.is_beacon
-        # What a page sends as it closes says nothing of the link that leaves it.
-        is_parting = paused.is_unreported and bool(self._new_pages(self.step))
-        if not (is_beacon or is_parting or transfer.is_background):
-            self._excuse_failures()
-        is_own = paused.step is self.step and not is_parting
-        self.note_withheld(
-            BlockedWrite(paused.http.method, transfer.request.url, is_own, is_beacon)
-        )
-        paused.fail()
+    def _withhold(self, stopped: StoppedRequest) -> None:
+        record = stopped.record
+        record.request.held = "withheld"
+        is_beacon = record.sent.kind == "ping" or record.attribution.is_beacon
+        # What a page sends as it unloads says nothing about the link that leaves it.
+        is_unloading = stopped.has_no_page and bool(self._new_documents(self.step))
+        if not (is_beacon or is_unloading or record.is_background):
+            self._expect_failures()
+        is_own = stopped.step is self.step and not is_unloading
+        method = stopped.paused.http.method
+        self.record_withheld(BlockedWrite(method, record.request.url, is_own, is_beacon))
+        stopped.paused.abort()
 
-    def _excuse_failures(self) -> None:
-        self.step.has_lost_request = self._console.is_excused = True
-
-
-def _remember(known: set[int], http: HttpRequest) -> None:
-    if len(known) < MAX_REMEMBERED:
-        known.add(http.identity)
+    def _expect_failures(self) -> None:
+        self.step.has_lost_request = self._console.expects_errors = True
 
 
-def _body(facts: Json) -> str:
-    """The start of it, and one character more if it is longer. Bytes come only as entries."""
-    if "postData" in facts:
-        return str(facts["postData"][: MAX_BODY + 1])
-    parts = (each.get("bytes", "")[: 4 * MAX_BODY] for each in facts.get("postDataEntries", ()))
-    return b"".join(map(base64.b64decode, parts))[: MAX_BODY + 1].decode("latin-1")
+class _BlockedMessage(Data):
+    """The hooks' report of a message that they did not send."""
+
+    method: str
+    url: str
+    is_own: bool
+
+
+class SocketBlocker:
+    """Has the page's hooks withhold messages on sockets, which the browser cannot intercept.
+
+    A page may use its socket until it has had an input, since many cannot render without it.
+    """
+
+    def __init__(self, interceptor: Interceptor, engine_intercepts_everything: bool) -> None:
+        self._interceptor = interceptor
+        self._engine_intercepts_everything = engine_intercepts_everything
+        self._is_blocking: dict[MainRealm, bool] = {}
+        self._has_had_input = False
+        """There was an input since the page loaded, so new frames and workers are its result."""
+
+    async def before_input(self) -> None:
+        is_on = self._has_had_input = self._interceptor.is_withholding
+        stale = [realm for realm, was_on in self._is_blocking.items() if was_on != is_on]
+        if answers := [answer for realm in stale if (answer := self._switch(realm, is_on))]:
+            await asyncio.wait(answers, timeout=SOCKET_SWITCH_SECONDS)
+
+    def on_realm_created(self, realm: MainRealm, is_main_frame: bool) -> None:
+        self._is_blocking[realm] = False
+        if is_main_frame:
+            self._has_had_input = False
+        elif self._has_had_input:
+            self._switch(realm, True)
+
+    def on_realm_destroyed(self, realm: MainRealm) -> None:
+        self._is_blocking.pop(realm, None)
+
+    def on_blocked(self, payload: str) -> None:
+        with suppress(msgspec.DecodeError):  # The page's own code can call the binding too.
+            message = msgspec.json.decode(payload, type=_BlockedMessage)
+            is_own = message.is_own and self._interceptor.step.is_running
+            write = BlockedWrite(message.method[:10], message.url[:MAX_SOCKET_URL], is_own)
+            self._interceptor.record_withheld(write)
+
+    def _switch(self, realm: MainRealm, is_on: bool) -> asyncio.Future[Any] | None:
+        self._is_blocking[realm] = is_on
+        realm.expose(SOCKET_BINDING)
+        arguments = json.dumps(is_on), json.dumps(self._engine_intercepts_everything)
+        with suppress(EngineError):
+            return realm.run(SOCKET_SWITCH % arguments)
+        return None
+
+
+def _remember(identities: set[int], http: HttpRequest) -> None:
+    if len(identities) < MAX_REMEMBERED:
+        identities.add(http.identity)

@@ -1,9 +1,9 @@
-"""Web pages, in a browser of the run's own."""
+"""The surface for web pages, in any browser that has a delegate."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import ClassVar, TypeVar
 from weakref import WeakKeyDictionary
 
 from skfiy.core.surface import (
@@ -24,330 +24,300 @@ from skfiy.core.surface import (
     Target,
     Triggers,
     View,
+    ViewLine,
 )
-from skfiy.host.cleanup import Cleanup
-from skfiy.host.home import Home
-from skfiy.model.actions import InputKind, actions_of
-from skfiy.model.answers import InspectResult
-from skfiy.model.caller import Caller
-from skfiy.model.commands import Begin, Inspect
+from skfiy.model.actions import InputKind
+from skfiy.model.answers import InspectResult, TabInfo
+from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
+from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
-from skfiy.policy.rules import Policy
-from skfiy.surfaces.web import history, looking
-from skfiy.surfaces.web.actions import Performance
-from skfiy.surfaces.web.aiming import CLICKS, KEYS, Aimer, WebAim
-from skfiy.surfaces.web.cdp import CdpError, Connection
-from skfiy.surfaces.web.chromium.launch import start_browser
-from skfiy.surfaces.web.cookies import restore_cookies, save_cookies
-from skfiy.surfaces.web.devices import screen_for
-from skfiy.surfaces.web.downloads import Downloads
-from skfiy.surfaces.web.fallback import Fallback
-from skfiy.surfaces.web.fence import Fence
-from skfiy.surfaces.web.finder import LOOK_AGAIN, Finder, WebTarget
-from skfiy.surfaces.web.frames import CLOSE_DIALOG, Blocked, Document, Frame
-from skfiy.surfaces.web.hands import Hands
+from skfiy.surfaces.web.aiming import WebAim, WebAimer, gesture_of, is_page_input
+from skfiy.surfaces.web.browser import Browser, Frame, Tab
+from skfiy.surfaces.web.engine import BlockedByDialog, EngineError, LoadFailure
+from skfiy.surfaces.web.finding import OBSERVE_AGAIN, ElementFinder, RefRegistry, WebTarget
+from skfiy.surfaces.web.history import take_findings
 from skfiy.surfaces.web.interception import Interceptor
-from skfiy.surfaces.web.refs import Refs
-from skfiy.surfaces.web.tab import Tab
-from skfiy.surfaces.web.tabs import Tabs
-from skfiy.surfaces.web.watch import WebWatch
+from skfiy.surfaces.web.reader import DocumentReader, PageInfo
+from skfiy.surfaces.web.sending import CLOSE_DIALOG, SENDERS, ArmedStep, TabInput
+from skfiy.surfaces.web.viewing import read_hints, read_view, take_screenshot
+from skfiy.surfaces.web.watching import WebWatcher
 
 T = TypeVar("T")
 
-START_SECONDS = 30
 LOAD_SECONDS = 30
 HUNG_SECONDS = 2
-GESTURES = {
-    **dict.fromkeys(CLICKS, "click"),
-    **dict.fromkeys(KEYS, "keys"),
-    **dict.fromkeys(("fill", "select", "upload"), "edit"),
-    **{action: action for action in ("hover", "drag", "scroll")},
-}
-
-
-async def open_web(begin: Begin, url: str, caller: Caller, home: Home, cleanup: Cleanup) -> Surface:
-    fence = Fence(begin, url, Policy(home, caller))
-    browser = await start_browser(begin, caller, home, cleanup, fence.browser_flags())
-
-    def on_loss() -> Fault:
-        fix = "`skfiy end` still writes the reports; then begin again."
-        return Fault("browser_closed", "The browser has closed or crashed.", fix)
-
-    fallback = Fallback(browser.writer.get_extra_info("socket").fileno(), cleanup)
-    connection = Connection(browser.messages(), browser.send, on_loss, fallback.add)
-    tabs = Tabs(connection, screen_for(begin))
-    tabs.on_session = fence.offline.add
-    downloads = Downloads(connection.browser, browser.scratch / "downloads")
-    try:
-        async with asyncio.timeout(START_SECONDS):
-            await fence.put_up(connection.browser, tabs.interceptor)
-            await tabs.start()
-            if profile := browser.profile:
-                await restore_cookies(connection.browser, profile)
-                cleanup.add("the cookies", lambda: save_cookies(connection.browser, profile))
-    except (Fault, CdpError, TimeoutError) as error:
-        await asyncio.wait([browser.program.exited], timeout=1)
-        message = f"The browser did not start. {browser.last_words() or 'It printed nothing.'}"
-        fix = "Remove that cause, or set SKFIY_BROWSER to another browser."
-        raise Fault("browser_failed", message, fix) from error
-    return WebSurface(tabs, downloads, fence)
 
 
 class WebSurface(
     Surface, HasStartUp, HasFields, HasHistory, HasPasswordFields, HasMarkupHints, HasInterception
 ):
-    actions = actions_of(
-        InputKind.POINTER,
-        InputKind.KEYS,
-        InputKind.VALUE,
-        InputKind.UPLOAD,
-        InputKind.DIALOG,
-        InputKind.NAVIGATION,
-        InputKind.TAB,
+    actions = tuple(SENDERS)
+    CERTIFICATE_FIX: ClassVar[str | Fix] = Fix(
+        "For a self-signed certificate, add {}.", Flag("insecure")
     )
-    CERTIFICATE_FIX = "For a self-signed certificate, add --insecure."
 
-    def __init__(self, tabs: Tabs, downloads: Downloads, fence: Fence) -> None:
-        self._tabs, self._downloads, self._refs = tabs, downloads, Refs()
-        self._finder = Finder(tabs, self._refs)
-        self._aimer = Aimer(tabs, self._finder, fence)
-        self._hands_of: WeakKeyDictionary[Tab, Hands] = WeakKeyDictionary()
-        self._watch = WebWatch(tabs, downloads, self._refs)
+    def __init__(self, browser: Browser) -> None:
+        self._browser, self._refs = browser, RefRegistry()
+        self._finder = ElementFinder(browser, self._refs)
+        self._aimer = WebAimer(browser, self._finder)
+        self._inputs: WeakKeyDictionary[Tab, TabInput] = WeakKeyDictionary()
+        self.watcher = WebWatcher(browser, self._refs)
+        """The watcher of the latest step."""
 
     @property
     def url(self) -> str:
-        return self._tabs.url
+        return self._browser.url
 
     @property
     def dialog(self) -> Element | None:
-        return self._tabs.dialogs.open[0].element if self._tabs.dialogs.open else None
+        dialogs = self._browser.dialogs.open
+        return dialogs[0].element if dialogs else None
 
     @property
     def interception(self) -> Interceptor:
-        return self._tabs.interceptor
+        return self._browser.interceptor
 
-    @property
-    def latest_watch(self) -> WebWatch:
-        return self._watch
-
-    @property
-    def _hands(self) -> Hands:
-        tab = self._tabs.current
-        if tab not in self._hands_of:
-            screen = self._tabs.screen
-            self._hands_of[tab] = Hands(tab, self._tabs.dialogs, bool(screen and screen.touch))
-        return self._hands_of[tab]
-
-    async def _steadily(self, read: Callable[[], Awaitable[T]]) -> T:
-        """Reads again if the document was replaced meanwhile. The guard limits the time."""
-        while True:
-            if self._tabs.current.has_crashed:
-                raise Fault("page_crashed", "The page has crashed.", "Try `skfiy act reload`.")
-            try:
-                return await read()
-            except CdpError:
-                await asyncio.sleep(0.02)
-            except Blocked:
-                reason = "the page is covered"
-                raise StepRefused(
-                    Status.NOT_VISIBLE, reason, CLOSE_DIALOG, cover=self.dialog
-                ) from None
-
-    async def load(self, url: str) -> WebWatch:
-        fix = "Check the address, and that its server is up."
+    async def load(self, url: str) -> WebWatcher:
         try:
-            asking = self._tabs.current.session.ask("Page.navigate", url=url)
             async with asyncio.timeout(LOAD_SECONDS):
-                failure = (await self._tabs.dialogs.unless_blocked(asking)).get("errorText", "")
-        except Blocked:
-            failure = ""
+                failure = await self._browser.current.delegate.load(url)
+        except BlockedByDialog:
+            failure = None
         except TimeoutError:
-            failure = f"no answer in {LOAD_SECONDS} s"
-        except CdpError as error:
-            failure = str(error)
-        if failure and "RESPONSE_CODE" not in failure:
-            fix = self.CERTIFICATE_FIX if "CERT" in failure else fix
-            fix = "Allow where it leads, with --allow-origin." if "BLOCKED" in failure else fix
-            raise Fault("unreachable", f"Could not open {url}: {failure}.", fix)
-        return self._watch
+            failure = LoadFailure(f"no answer in {LOAD_SECONDS} s")
+        except EngineError as error:
+            failure = LoadFailure(str(error))
+        if not failure:
+            return self.watcher
+        fixes: dict[str, str | Fix] = {
+            "certificate": self.CERTIFICATE_FIX,
+            "blocked": Fix("Allow where it leads, with {}.", Flag("allow_origin")),
+            "other": "Check the address, and that its server is up.",
+        }
+        message = f"Could not open {url}: {failure.message}."
+        raise Fault("unreachable", message, fixes[failure.cause])
 
-    async def turn_to(self, title: str) -> None:
+    async def switch_to_title(self, title: str) -> None:
         """Makes the tab with that title the current one, if there is one."""
-        titles = await self._tabs.titles()
-        if tab := next((tab for tab in self._tabs.open if titles[tab] == title), None):
-            self._tabs.switch(tab)
-        self._watch = WebWatch(self._tabs, self._downloads, self._refs)
+        titles = await self._browser.titles()
+        if tab := next((tab for tab in titles if titles[tab] == title), None):
+            self._browser.switch(tab)
+        self._start_watcher()
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
         async def read() -> View:
             scope = await self._finder.by_ref(within) if within else None
-            return await looking.view(self._tabs.current, self._refs, size, find, scope)
+            return await read_view(self._browser.current, self._refs, size, find, scope)
 
         try:
-            return await self._steadily(read)
+            return await self._retrying(read)
         except StepRefused:
             if dialog := self.dialog:
-                return looking.dialog_view(self.url, dialog)
+                return View(self.url, "", [ViewLine(dialog, 0, 0)])
             raise
 
     async def hints(self, refs: list[str]) -> dict[str, MarkupHints]:
         try:
-            return await looking.hints(self._refs, refs)
-        except (CdpError, Blocked):
-            raise StepRefused(Status.STALE, "the page has changed", LOOK_AGAIN) from None
+            return await read_hints(self._refs, refs)
+        except (EngineError, BlockedByDialog):
+            raise StepRefused(Status.STALE, "the page has changed", OBSERVE_AGAIN) from None
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
-        tabs = self._tabs
+        browser = self._browser
         try:
-            return await self._steadily(
-                lambda: looking.picture(tabs.current, tabs.screen, is_secret)
-            )
+            with browser.current.delegate.keep_painting():
+                return await self._retrying(
+                    lambda: take_screenshot(browser.current, browser.screen, is_secret)
+                )
         except StepRefused:
             raise ScreenshotWithheld("a browser dialog is open") from None
 
     async def inspect(self, command: Inspect) -> InspectResult:
-        return await history.inspect(self._tabs, command)
+        browser = self._browser
+        if command.request:
+            return await browser.requests.details(command.request)
+        if command.what == "requests":
+            return browser.requests.listing()
+        if command.what == "console":
+            return browser.console.listing()
+        tabs = [
+            TabInfo(tab.id, tab.main.url, title, tab is browser.current)
+            for tab, title in (await browser.titles()).items()
+        ]
+        return InspectResult(tabs=tabs)
 
     async def title(self) -> str:
-        page = await self._steadily(lambda: self._tabs.current.main.reader.call("page"))
-        return str(page["title"])
-
-    async def _ask_frames(self, name: str, *args: object) -> list[tuple[Frame, Any]]:
-        async def read() -> list[tuple[Frame, Any]]:
-            frames = await self._tabs.current.shown_frames(refresh=False)
-            return [(frame, await frame.reader.call(name, *args)) for frame in frames]
-
-        return await self._steadily(read)
+        return (await self._page_info())["title"]
 
     async def shows(self, text: str) -> bool:
-        return any(answer for _, answer in await self._ask_frames("shows", text))
+        answers = await self._ask_frames(lambda reader: reader.shows(text))
+        return any(answer for _, answer in answers)
 
     async def text_fields(self) -> list[Target]:
-        answers = await self._ask_frames("fields")
-        return [self._finder.target(frame, facts) for frame, all in answers for facts in all]
+        answers = await self._ask_frames(DocumentReader.text_fields)
+        return [self._finder.target(frame, facts) for frame, fields in answers for facts in fields]
 
     async def locate(self, query: TargetQuery) -> Target:
-        return await self._steadily(lambda: self._finder.locate(query, "control"))
+        return await self._retrying(lambda: self._finder.locate(query, "control"))
 
     async def field(self, target: Target) -> FieldState | None:
         assert isinstance(target, WebTarget)
         try:
-            found = await target.handle.reader.call("field", target.handle.id)
-        except (CdpError, Blocked):
+            field = await target.handle.reader.read_field(target.handle.id)
+        except (EngineError, BlockedByDialog):
             return None
-        values = found["values"] + found["choices"]
-        return FieldState(values, found["checked"], found["isPassword"], found["isSearching"])
+        values = field["values"] + field["choices"]
+        return FieldState(values, field["checked"], field["isPassword"], field["isSearching"])
 
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
-        if intent.action not in GESTURES and not self.dialog:
+        if not is_page_input(intent) and not self.dialog:
             return await self._aimer.aim(intent, before_moving)
-        if self.dialog and intent.action not in ("accept", "dismiss"):
-            await self._steadily(lambda: self._tabs.current.main.reader.call("page"))
-        return await self._steadily(lambda: self._aimer.aim(intent, before_moving))
+        if self.dialog and intent.spec.kind is not InputKind.DIALOG:
+            await self._page_info()  # This refuses the step, since the dialog blocks the page.
+        return await self._retrying(lambda: self._aimer.aim(intent, before_moving))
 
-    async def arm(self, intent: Intent, aim: Aim) -> WebWatch:
+    async def arm(self, intent: Intent, aim: Aim) -> WebWatcher:
         assert isinstance(aim, WebAim)
-        tab = self._tabs.current
-        if intent.action != "upload" or intent.target:
+        tab = self._browser.current
+        if intent.spec.kind is not InputKind.UPLOAD or intent.target:
             tab.file_chooser = None
         if aim.is_for_held:
             await self._arm_for_held(intent, aim)
         elif self.dialog:
-            self.go_on().is_accepting = intent.action == "accept"
-        elif intent.action in GESTURES:
-            await self._steadily(lambda: self._arm_frames(intent, aim))
+            self.continue_step().accepts_dialog = intent.action == "accept"
+        elif is_page_input(intent):
+            await self._retrying(lambda: self._arm_frames(intent, aim))
         else:
             await self._arm_for_leaving(intent, aim)
-        return self._watch
+        return self.watcher
 
-    async def stand_by(self) -> WebWatch:
-        """Takes the baseline for an input that goes to something else."""
+    async def send(self, intent: Intent, aim: Aim) -> None:
+        assert isinstance(aim, WebAim)
+        step = ArmedStep(intent, aim, self._browser, self._finder, self._input(), self.watcher)
+        # The input may open a dialog or close the page before the browser confirms it.
+        with suppress(BlockedByDialog, EngineError):
+            await SENDERS[intent.action](step)
+
+    async def watch_outside_input(self) -> WebWatcher:
+        """Takes the baseline for an input that goes elsewhere, such as to a native menu."""
         if self.dialog:
-            return self.go_on()
-        await self._steadily(lambda: self._arm_frames(Intent("accept"), WebAim(Triggers())))
-        return self._watch
+            return self.continue_step()
+        await self._retrying(lambda: self._arm_frames(Intent("accept"), WebAim(Triggers())))
+        return self.watcher
 
-    def go_on(self) -> WebWatch:
-        """What a dialog held up goes on under the baseline of the step that opened it."""
-        earlier, self._watch = self._watch, WebWatch(self._tabs, self._downloads, self._refs)
-        self._watch.armed, self._watch.focus = earlier.armed, earlier.focus
-        self.interception.step.is_under_way = True
-        return self._watch
+    def continue_step(self) -> WebWatcher:
+        """Watches the code that a dialog paused, under the baseline of the step that opened it."""
+        earlier = self.watcher
+        self._start_watcher()
+        self.watcher.armed, self.watcher.input_frame = earlier.armed, earlier.input_frame
+        self.interception.step.is_running = True
+        return self.watcher
+
+    def take_findings(self) -> list[Finding]:
+        failed = [record for record in self._browser.requests.records if record.request.failed]
+        findings = take_findings([e for e in self._browser.console.errors if not e.is_reported])
+        findings += take_findings([record for record in failed if not record.is_reported])
+        return findings + self.interception.take_findings()
+
+    def take_passwords(self) -> set[str]:
+        passwords, self._browser.passwords = self._browser.passwords, set()
+        return passwords
+
+    def _start_watcher(self) -> None:
+        self.watcher = WebWatcher(self._browser, self._refs)
+
+    def _input(self) -> TabInput:
+        tab, screen = self._browser.current, self._browser.screen
+        if tab not in self._inputs:
+            self._inputs[tab] = TabInput(tab.delegate.input, bool(screen and screen.touch))
+        return self._inputs[tab]
+
+    async def _retrying(self, read: Callable[[], Awaitable[T]]) -> T:
+        """Reads again if the document was replaced meanwhile. The core limits the time."""
+        while True:
+            if self._browser.current.has_crashed:
+                fix = Fix("Try {}.", Call("act", "reload"))
+                raise Fault("page_crashed", "The page has crashed.", fix)
+            try:
+                return await read()
+            except EngineError:
+                await asyncio.sleep(0.02)
+            except BlockedByDialog:
+                raise StepRefused(
+                    Status.NOT_VISIBLE, "the page is covered", CLOSE_DIALOG, cover=self.dialog
+                ) from None
+
+    async def _page_info(self) -> PageInfo:
+        return await self._retrying(lambda: self._browser.current.main.reader.page_info())
+
+    async def _ask_frames(
+        self, ask: Callable[[DocumentReader], Awaitable[T]]
+    ) -> list[tuple[Frame, T]]:
+        async def read() -> list[tuple[Frame, T]]:
+            frames = await self._browser.current.visible_frames()
+            return [(frame, await ask(frame.reader)) for frame in frames]
+
+        return await self._retrying(read)
 
     async def _arm_for_held(self, intent: Intent, aim: WebAim) -> None:
-        """The step that sent them goes on. One that had ended has no baseline any more."""
-        interceptor = self.interception
-        step = interceptor.step
-        is_late = not step.is_under_way or any(p.step is not step for p in interceptor.waiting)
+        """Continues the step that sent the held requests, or takes a new baseline if it ended."""
+        step, waiting = self.interception.step, self.interception.waiting
+        is_late = not step.is_running or any(each.step is not step for each in waiting)
         if is_late and self.dialog:
-            self.go_on()
+            self.continue_step()
         elif is_late:
-            await self._steadily(lambda: self._arm_frames(intent, aim))
-        self._watch.expect_answer(is_told=is_late or intent.action == "dismiss")
+            await self._retrying(lambda: self._arm_frames(intent, aim))
+        self.watcher.expect_answer_to_held(is_result=is_late or intent.action == "dismiss")
 
     async def _arm_for_leaving(self, intent: Intent, aim: WebAim) -> None:
-        """Leaving is the way out of a page that hangs or has crashed."""
+        """Arms a navigation or a change of tabs, which must work on a hung or crashed page too."""
         try:
             await asyncio.wait_for(self._arm_frames(intent, aim), HUNG_SECONDS)
-        except (CdpError, Blocked, TimeoutError) as error:
+        except (EngineError, BlockedByDialog, TimeoutError) as error:
             if isinstance(error, TimeoutError) and intent.action != "switch":
-                self._tabs.current.session.tell("Runtime.terminateExecution")
+                self._browser.current.delegate.terminate_script()
             self.interception.begin_step()
-            self._watch = WebWatch(self._tabs, self._downloads, self._refs)
-        self._watch.must_load = intent.action in ("navigate", "back", "reload")
+            self._start_watcher()
+        self.watcher.must_load = intent.spec.kind is InputKind.NAVIGATION
 
     async def _arm_frames(self, intent: Intent, aim: WebAim) -> None:
-        action, target = intent.action, aim.target
-        presses = action in (*CLICKS, "drag")
-        if aim.point and (presses or action == "scroll"):
-            await self._hands.approach(aim.point)
-        frames = await self._tabs.current.shown_frames(refresh=False)
-        readers = [frame.reader for frame in frames]
-        if action not in ("navigate", "reload"):
-            await self._tabs.sockets.before_input()
-        gesture, number = GESTURES.get(action, "other"), self.interception.begin_step()
+        gesture, target = gesture_of(intent), aim.target
+        presses = gesture in ("click", "drag")
+        if aim.point and (presses or gesture == "scroll"):
+            await self._input().approach(aim.point)
+        readers = [frame.reader for frame in await self._browser.current.visible_frames()]
+        if intent.action not in ("navigate", "reload"):
+            await self._browser.sockets.before_input()
+        number = self.interception.begin_step()
 
-        async def arm(reader: Document) -> None:
+        async def arm(reader: DocumentReader) -> None:
             id = target.handle.id if target and target.handle.reader is reader else None
-            with suppress(CdpError):
-                await reader.call("arm", gesture, id, presses, action == "type", number)
+            with suppress(EngineError):
+                await reader.arm(gesture, id, presses, intent.action == "type", number)
 
-        # Asked together, to spare a round trip. A page answers in the order of the questions.
+        # These go together to save a round trip. A page answers calls in their order.
         *_, is_as_aimed = await asyncio.gather(*map(arm, readers), self._is_as_aimed(intent, aim))
-        self._watch = WebWatch(self._tabs, self._downloads, self._refs)
-        self._watch.armed, self._watch.focus = readers, target.handle.frame if target else None
+        self._start_watcher()
+        self.watcher.armed = readers
+        self.watcher.input_frame = target.handle.frame if target else None
         if target and not is_as_aimed:
-            self._watch.close()
+            self.watcher.close()
             reason = "it changed as the pointer reached it"
-            raise StepRefused(Status.STALE, reason, LOOK_AGAIN, target.element, may_pass=True)
+            raise StepRefused(Status.STALE, reason, OBSERVE_AGAIN, target.element, may_pass=True)
 
     async def _is_as_aimed(self, intent: Intent, aim: WebAim) -> bool:
         if not aim.target:
             return True
         try:
             now = await self._aimer.triggers(intent, aim)
-        except CdpError:
+        except EngineError:
             return False
-        return list(map(_words, now.labels)) == list(map(_words, aim.triggers.labels))
-
-    async def send(self, intent: Intent, aim: Aim) -> None:
-        assert isinstance(aim, WebAim)
-        play = Performance(intent, aim, self._tabs, self._finder, self._hands, self._watch).play
-        # The input may open a dialog or close the page before the browser confirms it.
-        with suppress(Blocked, CdpError):
-            await play()
-
-    def take_findings(self) -> list[Finding]:
-        return history.take_findings(self._tabs) + self.interception.take_findings()
-
-    def take_passwords(self) -> set[str]:
-        passwords, self._tabs.passwords = self._tabs.passwords, set()
-        return passwords
+        return _letters_of(now) == _letters_of(aim.triggers)
 
 
-def _words(label: str) -> str:
-    """A count in a label may tick without changing what the control does."""
-    return "".join(filter(str.isalpha, label))
+def _letters_of(triggers: Triggers) -> list[str]:
+    """Reduces labels to their letters, since a count may change without changing the control."""
+    return ["".join(filter(str.isalpha, label)) for label in triggers.labels]

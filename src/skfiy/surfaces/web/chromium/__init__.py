@@ -1,1 +1,1 @@
-"""TODO: say what this package is."""
+"""The delegate for Chromium. No other package speaks the DevTools protocol."""

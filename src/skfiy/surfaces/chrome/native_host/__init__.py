@@ -1,1 +1,0 @@
-"""The program that Chrome starts for the extension. Daemons come and go; it stays."""

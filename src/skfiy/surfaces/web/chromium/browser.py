@@ -1,0 +1,308 @@
+"""A whole Chromium browser: attaching to its tabs, frames and workers; downloads and cookies."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+from weakref import WeakSet
+
+import msgspec
+
+from skfiy.host.storage import atomic_write
+from skfiy.model.errors import BadInput, Fault
+from skfiy.surfaces.web.browser import MAX_TABS, Browser
+from skfiy.surfaces.web.chromium.cdp import CdpConnection, CdpError, CdpSession, Json
+from skfiy.surfaces.web.chromium.network import (
+    FetchDomain,
+    log_console,
+    log_requests,
+    take_hosts_offline,
+)
+from skfiy.surfaces.web.chromium.page import ChromiumMainRealm, ChromiumPage, ChromiumWorker
+from skfiy.surfaces.web.chromium.transport import Transport
+from skfiy.surfaces.web.engine import BrowserDelegate
+from skfiy.surfaces.web.history import MAX_DOWNLOAD_BYTES, PageDownload
+from skfiy.surfaces.web.reader import page_script
+
+SHARED_WORKERS = ("shared_worker", "service_worker")
+DOWNLOAD_STATES: dict[str, Literal["running", "completed", "failed"]] = {
+    "inProgress": "running",
+    "completed": "completed",
+    "canceled": "failed",
+}
+COOKIE_FILE = "skfiy-cookies.json"
+COOKIE_KEYS = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
+COOKIE_SECONDS = 5
+
+
+class BrowserIdentity(NamedTuple):
+    product: str
+    """The browser's name and version, such as `Chrome/140.0.0.0`."""
+    pids: set[int]
+    """The id of the browser's main process."""
+
+
+class CookieFile(msgspec.Struct):
+    """The session cookies of a named profile, which the browser itself drops when it closes."""
+
+    cookies: list[Json]
+    version: int = 1
+
+
+class ChromiumBrowser(BrowserDelegate):
+    intercepts_everything = True
+    page_class = ChromiumPage
+
+    def __init__(
+        self, transport: Transport, download_folder: Path | None = None, is_launched: bool = False
+    ) -> None:
+        """`is_launched` means a browser with no tab yet. An app's pages are there already."""
+        self._connection = CdpConnection(transport)
+        self._root = self._connection.root
+        self._download_folder, self._is_launched = download_folder, is_launched
+        self._pages: list[ChromiumPage] = []
+        self._sessions: WeakSet[CdpSession] = WeakSet()
+        """The sessions of all pages, frames and dedicated workers."""
+        self._main_realms: set[ChromiumMainRealm] = set()
+        self._first_tab_ready = asyncio.Event()
+
+    async def start(self, browser: Browser) -> None:
+        self._browser, self._fetch = browser, FetchDomain(browser)
+        await self._prepare_browser()
+        self._attach_children(self._root, None)
+        if self._is_launched:
+            await self._root.call("Target.createTarget", url="about:blank")
+        await self._first_tab_ready.wait()
+
+    def check_connection(self) -> None:
+        self._connection.check()
+
+    def explain_no_tab(self) -> str:
+        return "The page has closed its last tab."
+
+    async def titles(self) -> dict[str, str]:
+        targets = (await self._root.call("Target.getTargets"))["targetInfos"]
+        return {target["targetId"]: target["title"] for target in targets}
+
+    def refresh_blocked_hosts(self) -> None:
+        hosts = self._browser.request_filter.blocked_hosts
+        if self._sessions and hosts.refresh():
+            for session in self._sessions:
+                take_hosts_offline(session, hosts.ranges)
+
+    def cover_shared_workers(self) -> None:
+        """Attaches to them, only for their sockets. They belong to no tab."""
+        _auto_attach(self._root, "page", *SHARED_WORKERS)
+
+    async def leave_pages(self) -> None:
+        await asyncio.gather(*(page.leave() for page in self._pages))
+
+    async def flush_aborts(self) -> None:
+        await self._fetch.flush_aborts()
+
+    async def identify(self) -> BrowserIdentity:
+        version = self._root.call("Browser.getVersion")
+        processes = (await self._root.call("SystemInfo.getProcessInfo"))["processInfo"]
+        pids = {each["id"] for each in processes if each["type"] == "browser"}
+        return BrowserIdentity((await version)["product"], pids)
+
+    async def wait_closed(self) -> None:
+        await self._connection.wait_closed()
+
+    async def restore_cookies(self, profile: Path) -> None:
+        file = profile / COOKIE_FILE
+        if file.exists():
+            try:
+                saved = msgspec.json.decode(file.read_bytes(), type=CookieFile)
+                await self._root.call("Storage.setCookies", cookies=saved.cookies)
+            except (msgspec.DecodeError, CdpError) as error:
+                fix = "Remove that file, and sign in again."
+                raise BadInput("bad_profile", f"{file} is damaged.", fix) from error
+
+    async def save_cookies(self, profile: Path) -> None:
+        # If the browser has crashed, the previous run's cookies stay.
+        with suppress(Fault, CdpError, TimeoutError):
+            answer = await asyncio.wait_for(self._root.call("Storage.getCookies"), COOKIE_SECONDS)
+            cookies = [
+                {key: cookie[key] for key in COOKIE_KEYS if key in cookie}
+                for cookie in answer["cookies"]
+                if cookie["session"]
+            ]
+            with atomic_write(profile / COOKIE_FILE) as file:
+                file.write(msgspec.json.encode(CookieFile(cookies)))
+
+    async def _prepare_browser(self) -> None:
+        if self._download_folder:
+            self._save_downloads(self._download_folder)
+        await self._fetch.enable(self._root)
+
+    def _save_downloads(self, folder: Path) -> None:
+        downloads = self._browser.downloads
+
+        def on_begin(event: Json) -> None:
+            downloads.append(PageDownload(event["suggestedFilename"], folder / event["guid"]))
+
+        def on_progress(event: Json) -> None:
+            if event["receivedBytes"] > MAX_DOWNLOAD_BYTES:
+                self._root.send("Browser.cancelDownload", guid=event["guid"])
+            for download in downloads:
+                if download.path.name == event["guid"]:
+                    download.state = DOWNLOAD_STATES[event["state"]]
+
+        self._root.on(
+            {"Browser.downloadWillBegin": on_begin, "Browser.downloadProgress": on_progress}
+        )
+        self._root.send(
+            "Browser.setDownloadBehavior",
+            behavior="allowAndName",
+            downloadPath=str(folder),
+            eventsEnabled=True,
+        )
+
+    def _attach_children(self, session: CdpSession, page: ChromiumPage | None) -> None:
+        session.on(
+            {
+                "Target.attachedToTarget": partial(self._on_attached, page),
+                "Target.detachedFromTarget": partial(self._on_detached, page),
+            }
+        )
+        if page:
+            _auto_attach(session, "iframe", "worker")
+        else:
+            _auto_attach(session, "page")
+
+    def _on_attached(self, page: ChromiumPage | None, event: Json) -> None:
+        """Prepares a new target, which waits until then. `page` is the tab that contains it."""
+        session, target = self._connection.session(event["sessionId"]), event["targetInfo"]
+        if target["type"] in SHARED_WORKERS:
+            self._prepare_shared_worker(session, target)
+        elif self._ignores(target["url"]):
+            _resume(session)
+        elif not page and len(self._pages) >= MAX_TABS:
+            _resume(session)  # While the new tab waits, so does its opener.
+            self._root.send("Target.closeTarget", targetId=target["targetId"])
+        else:
+            if not page:
+                page = self.page_class(session, target, self._browser)
+                self._pages.append(page)
+            self._prepare_target(session, target, page)
+            _resume(session)
+
+    def _ignores(self, url: str) -> bool:
+        return url.startswith("devtools:")
+
+    def _prepare_target(self, session: CdpSession, target: Json, page: ChromiumPage) -> None:
+        browser, tab = self._browser, page.tab
+        worker = ChromiumWorker(session) if target["type"] == "worker" else None
+
+        def is_readable() -> bool:
+            frame = tab.frames.get(target["targetId"], tab.main)
+            # A page that was there already repeats its messages before its URL is known.
+            is_unknown = frame.url == "about:blank" and target["url"].startswith("http")
+            return browser.access.allows(target["url"] if is_unknown else frame.owner_url)
+
+        log_requests(session, worker or session, browser.requests)
+        log_console(session, browser.console, is_readable)
+        self._follow_main_realms(session, target)
+        # Interception for the whole browser misses a page that loaded before it was turned on.
+        if not self._is_launched and not worker:
+            self._fetch.enable(session)
+        self._on_session_added(session)
+        if worker:
+            tab.workers.add(worker)
+            worker.prepare()
+        else:
+            tab.on_frame_attached(target["targetId"], target.get("parentFrameId", ""))
+            page.prepare_documents(session)
+            session.call_then("Runtime.getIsolateId", lambda _: self._on_ready(session))
+        self._attach_children(session, page)
+        self._block_hosts_in(session)
+
+    def _on_session_added(self, session: CdpSession) -> None:
+        self._sessions.add(session)
+
+    def _block_hosts_in(self, session: CdpSession) -> None:
+        if ranges := self._browser.request_filter.blocked_hosts.ranges:
+            take_hosts_offline(session, ranges)
+
+    def _prepare_shared_worker(self, session: CdpSession, target: Json) -> None:
+        """The worker keeps its session when it restarts, as it does with each load of its page."""
+
+        def add_hooks(_: Json) -> None:
+            session.send("Runtime.evaluate", expression=page_script("withholding"))
+
+        session.on(
+            {
+                "Runtime.executionContextCreated": add_hooks,
+                "Inspector.targetReloadedAfterCrash": lambda _: _resume(session),
+            }
+        )
+        self._follow_main_realms(session, target)
+        session.send("Inspector.enable")
+        session.send("Runtime.enable")
+        _resume(session)
+
+    def _follow_main_realms(self, session: CdpSession, target: Json) -> None:
+        def on_created(event: Json) -> None:
+            context = event["context"]
+            details = context.get("auxData") or {"isDefault": True}
+            if details.get("isDefault"):
+                realm = ChromiumMainRealm(session, context["id"])
+                self._main_realms.add(realm)
+                is_main = target["type"] == "page" and details.get("frameId") == target["targetId"]
+                self._browser.sockets.on_realm_created(realm, is_main)
+
+        def on_binding(event: Json) -> None:
+            self._browser.on_script_message(event["name"], event["payload"])
+
+        session.on(
+            {
+                "Runtime.executionContextCreated": on_created,
+                "Runtime.executionContextDestroyed": lambda event: self._forget_main_realms(
+                    session, event["executionContextId"]
+                ),
+                "Runtime.executionContextsCleared": lambda _: self._forget_main_realms(session),
+                "Runtime.bindingCalled": on_binding,
+            }
+        )
+
+    def _forget_main_realms(self, session: CdpSession, context_id: int | None = None) -> None:
+        for realm in list(self._main_realms):
+            if realm.session is session and context_id in (None, realm.context_id):
+                self._main_realms.remove(realm)
+                self._browser.sockets.on_realm_destroyed(realm)
+
+    def _on_ready(self, session: CdpSession) -> None:
+        # Without this, a tab in the background draws one frame a second. Any sooner, it would
+        # crash a page that is just being created.
+        session.send("Emulation.setFocusEmulationEnabled", enabled=True)
+        self._first_tab_ready.set()
+
+    def _on_detached(self, parent: ChromiumPage | None, event: Json) -> None:
+        session = self._connection.session(event["sessionId"])
+        self._connection.detach(session.id)
+        self._forget_main_realms(session)
+        if parent:
+            parent.tab.workers.discard(ChromiumWorker(session))
+            parent.forget_documents(session)
+        if page := self._page_of(session.id):
+            self._pages.remove(page)
+            self._browser.on_tab_closed(page.tab)
+
+    def _page_of(self, session_id: str) -> ChromiumPage | None:
+        return next((page for page in self._pages if page.session.id == session_id), None)
+
+
+def _auto_attach(session: CdpSession, *target_types: str) -> None:
+    session.send(
+        "Target.setAutoAttach",
+        autoAttach=True,
+        waitForDebuggerOnStart=True,
+        flatten=True,
+        filter=[{"type": each} for each in target_types],
+    )
+
+
+def _resume(session: CdpSession) -> None:
+    session.send("Runtime.runIfWaitingForDebugger")

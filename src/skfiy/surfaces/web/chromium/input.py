@@ -1,0 +1,176 @@
+"""Mouse, touch and drag events, and key events as a US keyboard sends them."""
+
+import string
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+
+from skfiy.model.elements import Point
+from skfiy.model.intents import Chord
+from skfiy.surfaces.web.chromium.cdp import CdpSession, Json
+from skfiy.surfaces.web.engine import Dialogs, InputDelegate, MouseButton
+
+MOUSE = "Input.dispatchMouseEvent"
+DRAG_COPY = 1
+MODIFIER_BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
+_NAMED_KEY_CODES = {
+    "Backspace": 8,
+    "Tab": 9,
+    "Enter": 13,
+    "Shift": 16,
+    "Control": 17,
+    "Alt": 18,
+    "Escape": 27,
+    "PageUp": 33,
+    "PageDown": 34,
+    "End": 35,
+    "Home": 36,
+    "Insert": 45,
+    "Delete": 46,
+    "ArrowLeft": 37,
+    "ArrowUp": 38,
+    "ArrowRight": 39,
+    "ArrowDown": 40,
+    "Meta": 91,
+    "ContextMenu": 93,
+    **{f"F{number}": 111 + number for number in range(1, 13)},
+}
+# Each key's code and key code, and the characters that it gives without Shift and with it.
+_PRINTING_KEYS = [
+    *((f"Key{x.upper()}", ord(x.upper()), x + x.upper()) for x in string.ascii_lowercase),
+    *((f"Digit{digit}", 48 + digit, f"{digit}{sign}") for digit, sign in enumerate(")!@#$%^&*(")),
+    ("Space", 32, " "),
+    ("Semicolon", 186, ";:"),
+    ("Equal", 187, "=+"),
+    ("Comma", 188, ",<"),
+    ("Minus", 189, "-_"),
+    ("Period", 190, ".>"),
+    ("Slash", 191, "/?"),
+    ("Backquote", 192, "`~"),
+    ("BracketLeft", 219, "[{"),
+    ("Backslash", 220, "\\|"),
+    ("BracketRight", 221, "]}"),
+    ("Quote", 222, "'\""),
+]
+_KEYS_BY_CHARACTER = {
+    character: (code, key_code, position == 1)
+    for code, key_code, characters in _PRINTING_KEYS
+    for position, character in enumerate(characters)
+}
+# On a Mac the menu bar handles these shortcuts, so the browser needs their meaning spelled out.
+_MAC_COMMANDS = {
+    "Meta+a": "selectAll",
+    "Meta+c": "copy",
+    "Meta+v": "paste",
+    "Meta+x": "cut",
+    "Meta+z": "undo",
+    "Meta+Shift+Z": "redo",
+}
+
+
+class ChromiumInput(InputDelegate):
+    def __init__(self, session: CdpSession, dialogs: Dialogs) -> None:
+        self._dialogs = dialogs
+        self._drag_data: Json | None = None
+        """What the page is dragging, once it has started an HTML drag and drop."""
+        self.attach(session)
+
+    def attach(self, session: CdpSession) -> None:
+        self._session = session
+        session.on({"Input.dragIntercepted": self._on_drag_intercepted})
+
+    async def move(self, point: Point) -> None:
+        await self._dispatch(MOUSE, [_mouse("mouseMoved", point)])
+
+    async def click(self, point: Point, button: MouseButton, count: int) -> None:
+        events = [
+            _mouse(kind, point, button=button, clickCount=number)
+            for number in range(1, count + 1)
+            for kind in ("mousePressed", "mouseReleased")
+        ]
+        await self._dispatch(MOUSE, events)
+
+    async def tap(self, point: Point, count: int) -> None:
+        start: Json = {"type": "touchStart", "touchPoints": [point._asdict()]}
+        end: Json = {"type": "touchEnd", "touchPoints": []}
+        await self._dispatch("Input.dispatchTouchEvent", [start, end] * count)
+
+    async def wheel(self, point: Point, by: Point) -> None:
+        await self._dispatch(MOUSE, [_mouse("mouseWheel", point, deltaX=by.x, deltaY=by.y)])
+
+    async def press(self, chord: Chord) -> None:
+        await self._dispatch("Input.dispatchKeyEvent", _key_events(chord))
+
+    async def insert_text(self, text: str) -> None:
+        await self._dispatch("Input.insertText", [{"text": text}])
+
+    async def start_drag(self, point: Point) -> None:
+        self._drag_data = None
+        self._session.send("Input.setInterceptDrags", enabled=True)
+        await self._dispatch(MOUSE, [_mouse("mousePressed", point, button="left", clickCount=1)])
+
+    async def drag_to(self, point: Point) -> None:
+        if not self._drag_data:
+            await self._dispatch(MOUSE, [_mouse("mouseMoved", point, button="left", buttons=1)])
+
+    async def drop(self, point: Point) -> None:
+        if data := self._drag_data:
+            await self._dispatch_drag(point, data, "dragEnter", "dragOver", "dragOver", "drop")
+
+    def cancel_drag(self, start: Point) -> None:
+        self._session.send("Input.cancelDragging")
+        self._session.send(MOUSE, **_mouse("mouseMoved", start, button="left", buttons=1))
+
+    def end_drag(self, point: Point) -> None:
+        self._session.send(MOUSE, **_mouse("mouseReleased", point, button="left", clickCount=1))
+        self._session.send("Input.setInterceptDrags", enabled=False)
+
+    async def drop_files(
+        self, point: Point, paths: Sequence[str], is_accepted: Callable[[], Awaitable[bool]]
+    ) -> None:
+        data = {"items": [], "files": paths, "dragOperationsMask": DRAG_COPY}
+        await self._dispatch_drag(point, data, "dragEnter", "dragOver", "dragOver")
+        await self._dispatch_drag(point, data, "drop" if await is_accepted() else "dragCancel")
+
+    async def _dispatch(self, method: str, events: Iterable[Json]) -> None:
+        """Writes all the events at once, so that no key or button can be left down."""
+        answers = [self._session.call(method, **event) for event in events]
+        for answer in answers:
+            await self._dialogs.unless_blocked(answer)
+
+    async def _dispatch_drag(self, point: Point, data: Json, *kinds: str) -> None:
+        for kind in kinds:
+            await self._dispatch("Input.dispatchDragEvent", [_mouse(kind, point, data=data)])
+
+    def _on_drag_intercepted(self, event: Json) -> None:
+        self._drag_data = event["data"]
+
+
+def _mouse(kind: str, point: Point, **more: object) -> Json:
+    return {"type": kind, "x": point.x, "y": point.y, **more}
+
+
+def _key_events(chord: Chord) -> list[Json]:
+    """Returns the events that press the modifiers and the key, and then release them all."""
+    downs, ups, held = [], [], 0
+    for key in (*chord.modifiers, chord.key):
+        code, key_code, is_shifted = _describe_key(key)
+        event: Json = {"key": key, "code": code, "windowsVirtualKeyCode": key_code}
+        shift = MODIFIER_BITS["Shift"] if is_shifted else 0
+        ups.append({**event, "type": "keyUp", "modifiers": held | shift})
+        held |= MODIFIER_BITS.get(key, 0)
+        text = "\r" if key == "Enter" else key
+        if len(text) == 1 and not held & ~MODIFIER_BITS["Shift"]:
+            event["text"] = text
+        kind = "keyDown" if "text" in event else "rawKeyDown"
+        downs.append({**event, "type": kind, "modifiers": held | shift})
+    if sys.platform == "darwin" and (command := _MAC_COMMANDS.get(str(chord))):
+        downs[-1]["commands"] = [command]
+    return downs + ups[::-1]
+
+
+def _describe_key(key: str) -> tuple[str, int, bool]:
+    """Returns a key's code and key code, and whether it is typed with Shift."""
+    if len(key) <= 1:
+        return _KEYS_BY_CHARACTER.get(key, ("", 0, False))
+    code = f"{key}Left" if key in MODIFIER_BITS else key
+    return code, _NAMED_KEY_CODES.get(key, 0), False

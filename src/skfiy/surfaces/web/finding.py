@@ -1,0 +1,316 @@
+"""Finds the element that a ref, a name or a point means, and the point where input reaches it."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from skfiy.core.surface import StepRefused, Target
+from skfiy.model.elements import Box, Element, Point
+from skfiy.model.errors import BadInput
+from skfiy.model.fixes import Call, Fix, Flag
+from skfiy.model.intents import TargetQuery
+from skfiy.model.steps import Status
+from skfiy.surfaces.web.browser import Browser, Frame
+from skfiy.surfaces.web.reader import (
+    DocumentReader,
+    ElementDescription,
+    ElementFacts,
+    ElementQuery,
+    FieldKind,
+    InputPoint,
+    Preference,
+)
+
+MAX_REFS = 50_000
+MAX_CANDIDATES = 10
+MAX_COUNTED = 400
+"""The page stops counting matches at this number."""
+OBSERVE_AGAIN = Fix("Run {} to see what is there now.", Call("observe"))
+_CLOSE_LABEL = re.compile(
+    r"(close|dismiss)( (dialog|banner|popup|modal|menu|this))?|cancel|not now|no,? thanks|[x×✕✖]"
+    r"|schlie(ß|ss)en|abbrechen|fermer|annuler|cerrar|cancelar|关闭|取消|閉じる|キャンセル",
+    re.IGNORECASE,
+)
+
+SearchScope = tuple[Frame, int | None]
+"""A frame to search, and the id of the element to search in, if not the whole document."""
+
+
+class ElementHandle(NamedTuple):
+    """Identifies an element by its frame, its document and the reader script's id for it."""
+
+    frame: Frame
+    reader: DocumentReader
+    id: int
+
+
+@dataclass(frozen=True)
+class WebTarget(Target):
+    handle: ElementHandle
+    kind: FieldKind
+    is_disabled: bool
+    is_read_only: bool
+    has_file_input: bool
+    pixel: Point | None = None
+    """The point that the caller gave, if any, in the target's own frame."""
+
+
+class TargetPosition(NamedTuple):
+    """Where input reaches a target, in the coordinates of the main frame."""
+
+    point: Point
+    point_in_frame: Point
+    """The same point in the target's own frame."""
+    box: Box
+    has_scrolled: bool
+
+
+class RefRegistry:
+    """Gives elements the refs by which callers name them. A ref is never reused."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._handles: dict[str, ElementHandle] = {}
+        self._refs: dict[tuple[str, int], str] = {}
+
+    def element(
+        self, frame: Frame, reader: DocumentReader, description: ElementDescription
+    ) -> Element:
+        id = description.get("id")
+        return Element(
+            description["role"],
+            description["name"],
+            description.get("value"),
+            tuple(description.get("states", ())),
+            self._ref_of(ElementHandle(frame, reader, id)) if id else None,
+            description.get("row", ""),
+        )
+
+    def handle(self, ref: str) -> ElementHandle | None:
+        """Returns None for a ref that is so old that it has been forgotten."""
+        number = ref.removeprefix("e")
+        if not (ref.startswith("e") and number.isdecimal() and 0 < int(number[:12]) <= self._count):
+            fix = Fix("Use a ref of an earlier answer, such as e7; {} lists them.", Call("observe"))
+            raise BadInput("unknown_ref", f"This run has no ref {ref!r}.", fix)
+        return self._handles.get(ref)
+
+    def _ref_of(self, handle: ElementHandle) -> str:
+        key = (handle.reader.realm.id, handle.id)
+        if key not in self._refs:
+            self._count += 1
+            self._refs[key] = f"e{self._count}"
+            self._handles[self._refs[key]] = handle
+            if len(self._refs) > MAX_REFS:
+                del self._handles[self._refs.pop(next(iter(self._refs)))]
+        return self._refs[key]
+
+
+class ElementFinder:
+    """Finds targets in the current tab, across its frames."""
+
+    def __init__(self, browser: Browser, refs: RefRegistry) -> None:
+        self._browser, self._refs = browser, refs
+
+    async def locate(self, query: TargetQuery, prefers: Preference) -> WebTarget:
+        frames = await self._browser.current.visible_frames(refresh=True)
+        if query.at:
+            target = await self._at_point_or_focus(query.at)
+            if not target:
+                fix = "Give a pixel of the latest screenshot."
+                raise StepRefused(Status.NOT_FOUND, f"{query} is outside the page", fix)
+            return target
+        if query.ref:
+            handle = await self.by_ref(query.ref)
+        else:
+            handle = await self._by_name(query, prefers, frames)
+        return self.target(handle.frame, await handle.reader.element_facts(handle.id))
+
+    async def focused(self) -> WebTarget | None:
+        await self._browser.current.visible_frames(refresh=True)
+        return await self._at_point_or_focus(None)
+
+    def target(self, frame: Frame, facts: ElementFacts, pixel: Point | None = None) -> WebTarget:
+        self._browser.access.require(frame.owner_url)
+        return WebTarget(
+            self._element(frame, facts["element"]),
+            facts["isControl"],
+            facts["isPassword"],
+            facts["kind"] == "text",
+            ElementHandle(frame, frame.reader, facts["element"]["id"]),
+            facts["kind"],
+            facts["isDisabled"],
+            facts["isReadOnly"],
+            facts["hasFileInput"],
+            pixel,
+            secret_kind=facts["secretKind"],
+        )
+
+    async def by_ref(self, ref: str) -> ElementHandle:
+        handle = self._refs.handle(ref)
+        if not handle or handle.frame.document is not handle.reader:
+            raise StepRefused(Status.STALE, f"the page of {ref} is gone", OBSERVE_AGAIN)
+        if handle.frame.id not in self._browser.current.frames:
+            calls = Call("inspect", "tabs"), Call("act", "switch", tab="ID")
+            switch = Fix("{} lists the tabs, and {} goes to one.", *calls)
+            raise StepRefused(Status.STALE, f"the element {ref} is not in the current tab", switch)
+        self._browser.access.require(handle.frame.owner_url)
+        status = await handle.reader.ref_status(handle.id)
+        if status["now"]:
+            now = self._refs.element(handle.frame, handle.reader, status["now"])
+            reason = f"the {status['changed']} of {ref} has changed"
+            fix = "If the candidate is still what you mean, use its ref."
+            raise StepRefused(Status.STALE, reason, fix, candidates=[now])
+        if status.get("changed"):
+            reason = f"the element {ref} is no longer on the page"
+            raise StepRefused(Status.STALE, reason, OBSERVE_AGAIN)
+        return handle
+
+    async def drop_point(self, target: WebTarget) -> Point:
+        """Returns the target's center without a hit test, since what is dragged may cover it."""
+        frame, reader, id = target.handle
+        point = Point(*await reader.visible_center(id))
+        while frame.parent:
+            point = Point(*await frame.parent.reader.point_from_frame(frame.id, point))
+            frame = frame.parent
+        return point
+
+    async def position_without_scrolling(
+        self, target: WebTarget, needs_pointer: bool
+    ) -> TargetPosition | None:
+        """Returns None if it may take scrolling to reach the target."""
+        frame, reader, id = target.handle
+        if frame.parent:
+            return None
+        found = await reader.input_point(id, needs_pointer, target.pixel, may_scroll=False)
+        if not found.get("point"):
+            return None
+        point = Point(*found["point"])
+        return TargetPosition(point, point, Box(*found["box"]), has_scrolled=False)
+
+    async def position(self, target: WebTarget, needs_pointer: bool) -> TargetPosition:
+        """Scrolls to the target if needed, in its own frame and in those around it."""
+        frame, reader, id = target.handle
+        found = inner = await reader.input_point(id, needs_pointer, target.pixel, may_scroll=True)
+        has_scrolled = found["hasScrolled"]
+        while found.get("point") and frame.parent:
+            child, frame, point = frame, frame.parent, Point(*found["point"])
+            found = await frame.reader.input_point_through(child.id, point, found["box"])
+            has_scrolled |= found["hasScrolled"]
+        if not found.get("point"):
+            raise self._unreachable(target, frame, found)
+        return TargetPosition(
+            Point(*found["point"]), Point(*inner["point"]), Box(*found["box"]), has_scrolled
+        )
+
+    def _element(self, frame: Frame, description: ElementDescription) -> Element:
+        return self._refs.element(frame, frame.reader, description)
+
+    async def _at_point_or_focus(self, point: Point | None) -> WebTarget | None:
+        """Descends through the frames to the element at the point, or to the focused one."""
+        tab = self._browser.current
+        frame = tab.main
+        while True:
+            reader = frame.reader
+            found = await (reader.element_at(point) if point else reader.focused_element())
+            if "frame" not in found:
+                break
+            if found["frame"] not in tab.frames:
+                return None
+            frame, point = tab.frames[found["frame"]], point and Point(*found["point"])
+        if not found.get("id"):
+            return None
+        return self.target(frame, await frame.reader.element_facts(found["id"]), point)
+
+    async def _by_name(
+        self, query: TargetQuery, prefers: Preference, frames: list[Frame]
+    ) -> ElementHandle:
+        scopes = await self._scopes(frames, query.within)
+        role = query.role and query.role.lower()
+        wanted = ElementQuery(name=query.name or "", role=role, row=query.row, prefers=prefers)
+        answers = await asyncio.gather(*(frame.reader.find(wanted, id) for frame, id in scopes))
+        best_rank = min(answer["rank"] for answer in answers)
+        count = 0
+        found: list[tuple[Frame, ElementDescription]] = []
+        for (frame, _), answer in zip(scopes, answers, strict=True):
+            if answer["rank"] == best_rank:
+                count += answer["count"]
+                found += [(frame, each) for each in answer["candidates"]]
+        if not count:
+            raise await self._not_found(query, prefers, scopes)
+        if count > 1:
+            flags = Flag("ref"), Flag("role"), Flag("row"), Flag("within")
+            raise StepRefused(
+                Status.AMBIGUOUS,
+                f"{count if count < MAX_COUNTED else 'hundreds of'} elements match {query}",
+                Fix("Use one's {}, or narrow it down with {}, {} or {}.", *flags),
+                candidates=[self._element(*each) for each in found[:MAX_CANDIDATES]],
+            )
+        frame, description = found[0]
+        return ElementHandle(frame, frame.reader, description["id"])
+
+    async def _scopes(self, frames: list[Frame], within: str | None) -> list[SearchScope]:
+        if not within:
+            return [(frame, None) for frame in frames]
+        container = await self.by_ref(within)
+        inside = set(await container.reader.frames_within(container.id))
+        for frame in frames:
+            if frame.parent and frame.parent.id in inside:
+                inside.add(frame.id)
+        return [(container.frame, container.id), *((f, None) for f in frames if f.id in inside)]
+
+    async def _not_found(
+        self, query: TargetQuery, prefers: Preference, scopes: list[SearchScope]
+    ) -> StepRefused:
+        """Builds a refusal that offers similar names, or the select that has such an option."""
+        name = (query.name or "").lower()[:100]
+
+        def similarity(control: tuple[Frame, ElementDescription]) -> float:
+            return SequenceMatcher(None, name, control[1]["name"].lower()[:100]).ratio()
+
+        controls = [
+            (frame, control)
+            for frame, within in scopes
+            for control in await frame.reader.controls(prefers, within)
+        ]
+        nearest = sorted(controls, key=similarity, reverse=True)[: 30 if prefers == "option" else 5]
+        candidates, fix = [self._element(*each) for each in nearest], OBSERVE_AGAIN
+        if prefers == "control" and query.name:
+            for frame, _ in scopes:
+                if select := await frame.reader.select_with_option(query.name):
+                    candidates = [self._element(frame, select)]
+                    call = Call("act", "select", ref=str(candidates[0].ref), text="NAME")
+                    fix = Fix("It is an option: {}", call)
+        reason = f"nothing matches {query}"
+        return StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates, may_pass=True)
+
+    def _unreachable(self, target: WebTarget, frame: Frame, found: InputPoint) -> StepRefused:
+        cover, buttons = None, []
+        fix: str | Fix
+        if found.get("cover"):
+            cover = self._element(frame, found["cover"])
+            buttons = [self._element(frame, each) for each in found["waysOut"]]
+            reason, fix = "it is covered", _how_to_uncover(buttons)
+        elif found["isHidden"]:
+            reason, fix = "it is hidden", "Open the menu, tab or section that holds it first."
+        else:
+            reason, fix = "it is out of the pointer's reach, however far one scrolls", OBSERVE_AGAIN
+        choices = [] if any(map(_is_close_button, buttons)) else buttons[:5]
+        box = Box(*found["box"]) if cover and not frame.parent else None
+        return StepRefused(
+            Status.NOT_VISIBLE, reason, fix, target.element, choices, cover, may_pass=True, box=box
+        )
+
+
+def _is_close_button(button: Element) -> bool:
+    return bool(_CLOSE_LABEL.fullmatch(button.name))
+
+
+def _how_to_uncover(buttons: list[Element]) -> str | Fix:
+    """Recommends a button only if pressing it agrees to nothing."""
+    if close := next(filter(_is_close_button, buttons), None):
+        return Fix("Close it first: {}", Call("act", "click", ref=str(close.ref)))
+    if buttons:
+        return "Deal with it first, by one of these."
+    return Fix("Wait for it to go, or try {}", Call("act", "press", key="Escape"))
