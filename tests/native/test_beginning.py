@@ -57,7 +57,7 @@ def test_the_python_api(skfiy, seen, monkeypatch):
         monkeypatch.setenv(name, value)
     with api.begin(launch=shlex.join(QT.argv(seen))) as run:
         assert run.click("Agree", expect="checked", timeout=30).rung == "accessibility"
-        with pytest.raises(api.BadInput, match="A desktop app has no reload"):
+        with pytest.raises(api.BadInput, match="A desktop app takes no reload"):
             run.reload()
     assert seen() == ["agree True"]
 

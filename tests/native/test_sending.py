@@ -41,7 +41,7 @@ def test_every_action_of_the_supported_kinds_has_a_sender():
 
 
 def test_an_action_without_a_sender_is_refused(triple_click):
-    with pytest.raises(BadInput, match="A desktop app has no triple-click"):
+    with pytest.raises(BadInput, match="A desktop app takes no triple-click"):
         plan(triple_click)
 
 

@@ -221,7 +221,7 @@ class InputDispatcher:
         """Chooses the input method. Refuses to use the real pointer and focus without consent."""
         intent = action.intent
         if not (sender := SENDERS.get(intent.action)):
-            message = f"A desktop app has no {intent.action}."
+            message = f"A desktop app takes no {intent.action}."
             raise BadInput("usage", message, f"Use one of: {', '.join(SENDERS)}.")
         if not intent.foreground:
             if plan := await self._plan_in_background(sender, action):
