@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from skfiy.policy.file import parse_policy
-from skfiy.verify.booking.rules import Rules
+from skfiy.verify.config import HostsFile
 from tests.docs.manual import CHECKOUT, examples
 from tests.docs.reader import assert_shown, follow, shell_of
 from tests.support.projects import run_pytest
@@ -129,4 +129,4 @@ def test_the_settings_files_are_valid(tmp_path):
     rules, words = (parse_policy(each, tmp_path) for each in examples("policy", "toml"))
     assert rules.rules["hosts"]
     assert words.words
-    assert msgspec.convert(tomllib.loads(*examples("verify", "toml")), Rules).hosts["ci-1"].ci
+    assert msgspec.convert(tomllib.loads(*examples("verify", "toml")), HostsFile).hosts["ci-1"].ci

@@ -25,6 +25,6 @@ def lab():
 
 @pytest.fixture
 def bench(lab, shared_home, tmp_path):
-    """A machine with that desktop."""
+    """A test machine whose desktop has a status area."""
     yield (machine := Machine(Skfiy(shared_home, tmp_path, lab.variables)))
     machine.verify("cleanup")

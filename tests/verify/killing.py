@@ -1,4 +1,4 @@
-"""SIGKILL in the middle of a real run, and what has to hold afterwards."""
+"""Kills one process in the middle of a real run, and checks the cleanup and the result."""
 
 import json
 import os
@@ -16,13 +16,13 @@ MOMENTS = ("preflight", "baseline", "open", "close", "post-close")
 
 
 def kill_and_check(bench, victim, moment):
-    def has_come():
+    def has_reached_moment():
         if moment == "preflight":
             return bench.facts("frames")
         return any(sample["phase"] == moment for sample in bench.facts("sample"))
 
     with bench.start(f"run --epoch 1 {APPROVAL}") as run:
-        wait_until(has_come, 90)
+        wait_until(has_reached_moment, 90)
         assert bench.processes()
         os.kill(VICTIMS[victim](bench.state())[0], signal.SIGKILL)
         printed = run.communicate(timeout=90)[0]

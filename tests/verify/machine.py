@@ -9,14 +9,14 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from skfiy.verify.watch.controller import HOOKS
+from skfiy.verify.commands import HOOKS_FOLDER
 from tests.support.processes import alive, wait_until
 
 APP = Path(__file__).with_name("app")
 APPROVAL = "--approval https://example.test/approvals/1"
 PHASES = {"baseline": 0.25, "open": 1.5, "close": 0.25, "post_close": 0.5, "interval": 0.25}
 APP_ENV = {
-    "PYTHONPATH": str(HOOKS),
+    "PYTHONPATH": str(HOOKS_FOLDER),
     "PYTHONDONTWRITEBYTECODE": "1",
     "QTWEBENGINE_CHROMIUM_FLAGS": "--no-sandbox --disable-gpu",
     "QT_QUICK_BACKEND": "software",
@@ -70,7 +70,7 @@ class Machine:
 
     @contextlib.contextmanager
     def guarded(self, flags=""):
-        """Booked, released and watched. Gives the guardian."""
+        """Books and releases an attempt, and yields its running guardian."""
         self.book()
         assert self.verify(f"release {APPROVAL} {flags}").status == "ok"
         with self.start("guardian") as guardian:
@@ -88,7 +88,7 @@ class Machine:
         return self.skfiy(f"book finish --id {self.booking['id']} --lane ui --cleaned")
 
     def file(self, name):
-        """Of the lease that was last started."""
+        """Returns the path of a file of the lease that was last started."""
         lines = self.ledger.read_text().split("\n")[:-1] if self.ledger.exists() else []
         ids = [line["id"] for line in map(json.loads, lines) if "lease" in line]
         return self.ledger.with_name("ledger.jsonl.leases") / (ids or ["none"])[-1] / name
@@ -103,7 +103,7 @@ class Machine:
         return [fact for fact in map(json.loads, lines) if fact["type"] == kind]
 
     def processes(self):
-        """By the process table alone: all that works in the run's scratch folder or records."""
+        """Finds the attempt's processes by their working folders, without asking skfiy."""
         places, found = (self.state().get("scratch") or "/nowhere", str(self.file(""))), []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):

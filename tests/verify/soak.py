@@ -1,4 +1,4 @@
-"""`scripts/soak-verify`: what takes too long, or too quiet a machine, for the test command."""
+"""The tests for `scripts/soak-verify`, which are too slow or need an idle machine."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""The least that makes a desktop have a status area: a watcher that apps register with."""
+"""A minimal StatusNotifierWatcher, which gives the test desktop a status area."""
 
 import asyncio
 

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from skfiy.model.errors import Refused
-from skfiy.verify.booking import desk
-from skfiy.verify.booking.ledger import Ledger
-from skfiy.verify.booking.models import FinishBooking, RequestBooking, StartBooking, WithdrawBooking
+from skfiy.verify.bookings import BookingService
+from skfiy.verify.commands import FinishBooking, StartBooking, WithdrawBooking
+from skfiy.verify.ledger import Ledger
+from skfiy.verify.models import RequestBooking
 
 LANES = st.sampled_from(["a", "b", "coordinator"])
 PICKS = st.integers(0, 5)
@@ -49,13 +50,17 @@ class Bookings(RuleBasedStateMachine):
     def ledger(self):
         return Ledger(self.path, lambda: self.now)
 
+    @property
+    def service(self):
+        return BookingService(self.ledger)
+
     def move(self, move, command, is_allowed, becomes):
         if is_allowed:
-            move(command, self.ledger)
+            move(command)
             self.states[command.id] = becomes
         else:
             with pytest.raises(Refused):
-                move(command, self.ledger)
+                move(command)
         return is_allowed
 
     def pick(self, number):
@@ -64,7 +69,7 @@ class Bookings(RuleBasedStateMachine):
     @rule(lane=st.sampled_from("ab"))
     def request(self, lane):
         asked = RequestBooking(lane=lane, unit="u", scenario="s", minutes=1)
-        id = desk.request(asked, self.ledger).id
+        id = self.service.request(asked).id
         self.states[id], self.lanes[id] = "requested", lane
 
     @precondition(lambda self: self.states)
@@ -74,14 +79,17 @@ class Bookings(RuleBasedStateMachine):
         is_free = "started" not in self.states.values() and epoch not in self.epochs
         may = is_free and (self.states[id], self.lanes[id]) == ("requested", lane)
         if self.move(
-            desk.start, StartBooking(id=id, lane=lane, run_id="r", epoch=epoch), may, "started"
+            self.service.start,
+            StartBooking(id=id, lane=lane, run_id="r", epoch=epoch),
+            may,
+            "started",
         ):
             self.epochs.add(epoch)
             self.expiry = self.now + 60
 
     @precondition(lambda self: self.states)
     @rule(number=PICKS, lane=LANES, way=st.sampled_from(["finish", "withdraw", "recover"]))
-    def leave(self, number, lane, way):
+    def end_booking(self, number, lane, way):
         id = self.pick(number)
         state, is_own = self.states[id], self.lanes[id] == lane
         may, with_reason = (
@@ -90,12 +98,12 @@ class Bookings(RuleBasedStateMachine):
         )
         if way == "finish":
             finish = FinishBooking(id=id, lane=lane, cleaned=True)
-            self.move(desk.finish, finish, is_own and state == "started", "finished")
+            self.move(self.service.finish, finish, is_own and state == "started", "finished")
         elif way == "withdraw":
-            self.move(desk.withdraw, with_reason, may and state == "requested", "withdrawn")
+            self.move(self.service.withdraw, with_reason, may and state == "requested", "withdrawn")
         else:
             has_expired = state == "started" and self.now >= self.expiry
-            self.move(desk.recover, with_reason, may and has_expired, "recovered")
+            self.move(self.service.recover, with_reason, may and has_expired, "recovered")
 
     @rule(seconds=st.sampled_from([30, 60]))
     def wait(self, seconds):
@@ -107,7 +115,7 @@ class Bookings(RuleBasedStateMachine):
         self.path.write_bytes(self.history + self.history[:length])
 
     @invariant()
-    def it_agrees_and_only_grows(self):
+    def ledger_matches_the_model_and_only_grows(self):
         bookings = self.ledger.bookings()
         assert {id: each.state for id, each in bookings.items()} == self.states
         assert all(each.cleaned == (each.state == "finished") for each in bookings.values())

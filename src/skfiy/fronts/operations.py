@@ -11,7 +11,7 @@ from skfiy.surfaces.files import commands as files
 from skfiy.surfaces.native import commands as native
 from skfiy.surfaces.terminal import commands as terminal
 from skfiy.testing import commands as testing
-from skfiy.verify import operations as verify
+from skfiy.verify import commands as verify
 
 TOPICS = (
     commands.runs_topic,

@@ -1,1 +1,1 @@
-"""Booked, supervised measurement of a native app on a machine that several people share."""
+"""Books a shared test machine, and measures a native app's CPU and memory use on it."""

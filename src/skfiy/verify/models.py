@@ -1,157 +1,172 @@
-"""`skfiy verify`: what is asked, and what comes of it."""
+"""The stored formats of bookings: the ledger's lines, and the files of a lease."""
 
+import time
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from skfiy.model.commands import Command, ShortText, about
-from skfiy.model.data import Data
-from skfiy.model.elements import count
-from skfiy.verify.attempts import MAX_SECONDS, Closure, Launch, Stop
-from skfiy.verify.booking.models import Epoch, Label
-from skfiy.verify.measurements import Gate, Result
+from skfiy.model.commands import Command, about
+from skfiy.model.data import SCHEMA_VERSION, Data
+from skfiy.model.elements import quote
+
+MAX_BOOKING_MINUTES = 240
+MAX_ATTEMPT_SECONDS = 1200
+
+Label = Annotated[str, Meta(pattern=r"^\w[\w./#:@+-]{0,99}\Z")]
+"""A name of one word. The pattern keeps a spreadsheet from reading it as a formula."""
+Minutes = Annotated[int, Meta(ge=1, le=MAX_BOOKING_MINUTES)]
+ProcessId = tuple[int, float]
+"""A process id with the process's start time, which tells it from a later use of the id."""
+BookingState = Literal["requested", "started", "finished", "withdrawn", "recovered"]
+ReleaseBasis = Literal["approval", "coordinator-go"]
+Stage = Literal["qualify", "preflight", "launch", "drive"]
+LaunchState = Literal[
+    "launching", "running", "closing", "closed", "never-started", "unregistered-stopped"
+]
 
 
-class OnConfig(Command, kw_only=True):
-    config: Annotated[ShortText, about("The run config, a TOML file")]
+class RequestBooking(Command, kw_only=True):
+    """The arguments of `book request`, which the ledger stores as they are."""
+
+    lane: Annotated[Label, about("Who books, in one word")]
+    unit: Annotated[Label, about("The work being verified, in one word")]
+    scenario: Annotated[Label, about("What is to be measured, in one word")]
+    minutes: Annotated[Minutes, about("How long the lease lasts once it starts")]
 
 
-class _Approved(OnConfig, kw_only=True):
-    approval: Annotated[ShortText | None, about("The https URL of the approval")] = None
-    coordinator_go: Annotated[ShortText | None, about("On a CI host, a GitHub comment's URL")] = (
-        None
-    )
-    seconds: Annotated[int, Meta(ge=1, le=MAX_SECONDS), about("Until the deadline")] = MAX_SECONDS
+class Lease(Data, kw_only=True):
+    """The time for which a started booking has the machine."""
+
+    id: str
+    lane: str
+    unit: str
+    scenario: str
+    run_id: str
+    epoch: int
+    started_at: float
+    expires_at: float
+
+    def __str__(self) -> str:
+        until = time.strftime("%H:%M:%S", time.localtime(self.expires_at))
+        return f"lease {self.id}: {self.lane}, run {self.run_id}, epoch {self.epoch}, until {until}"
 
 
-class ReleaseRun(_Approved, kw_only=True):
-    lane: Annotated[Label | None, about("Who releases; default the config's lane")] = None
+class LedgerLine(Data, kw_only=True, omit_defaults=True):
+    """One line of the ledger, which moves a booking to a new state."""
+
+    schema_version: int
+    at: float
+    state: BookingState
+    id: str
+    lane: str
+    user: str
+    """The account that wrote the line. It is recorded because lanes are not authenticated."""
+    request: RequestBooking | None = None
+    lease: Lease | None = None
+    reason: str = ""
+    cleaned: bool = False
+    previous: str = ""
+    """The SHA-256 of the line before."""
 
 
-class RunAll(_Approved, kw_only=True):
-    epoch: Annotated[Epoch | None, about("Book and start too, as this attempt")] = None
-    run_id: Annotated[Label | None, about("With --epoch; default the time")] = None
-    output: Annotated[ShortText | None, about("A new folder for the batch")] = None
+class Booking(Data, kw_only=True):
+    """The current state of a booking, computed from its lines in the ledger."""
+
+    id: str
+    state: BookingState
+    lane: str
+    unit: str
+    scenario: str
+    minutes: int
+    lease: Lease | None = None
+    expired: bool = False
+    """The booking is started and its lease has run out. It still blocks the machine."""
+    cleaned: bool = False
+    history: list[LedgerLine] = []
+
+    def __str__(self) -> str:
+        state = "started, expired" if self.expired else self.state
+        lines = [
+            f"{self.id} {state}: {self.lane} for {self.unit} {self.scenario}, {self.minutes} min"
+        ]
+        if self.state == "started":
+            lines.append(f"  {self.lease}")
+        lines += [f"  {x.state} by {x.lane}: {quote(x.reason)}" for x in self.history if x.reason]
+        return "\n".join(lines)
 
 
-class LaunchSubject(OnConfig, kw_only=True):
-    execute: Annotated[bool, about("Start it; without this, only validate")] = False
+class Receipt(Data, kw_only=True):
+    """The record that one attempt was approved. It is stored as `receipt.json`."""
+
+    schema_version: int = SCHEMA_VERSION
+    lease: Lease
+    host: str
+    released_by: str
+    basis: ReleaseBasis
+    url: str
+    inputs_sha256: str
+    """The hash of the run config together with the profile."""
+    released_at: float
+    deadline: float
+    stop_at: float
+    """When measuring must stop, to leave time for the cleanup before the deadline."""
+
+    def __str__(self) -> str:
+        seconds = round(self.deadline - self.released_at)
+        return f"released {self.lease.id} on {self.host}, with {seconds} s until its deadline"
 
 
-class OnAttempt(OnConfig, kw_only=True):
-    id: Annotated[Label | None, about("A booking; default the config's latest")] = None
+class Launch(Data, kw_only=True):
+    """One start of the subject. An attempt starts it several times."""
 
-
-class WriteEvidence(OnAttempt, kw_only=True):
-    output: Annotated[ShortText | None, about("A new folder for the batch")] = None
-
-
-class CheckBatch(Command, kw_only=True):
-    batch: Annotated[ShortText, about("The batch's folder")]
-
-
-class CheckInputs(Command, kw_only=True):
-    root: Annotated[ShortText, about("The folder that holds all of the app's modules")]
-    entry: Annotated[ShortText, about("Its first file, inside that folder")]
-
-
-class CheckFeatures(Command, kw_only=True):
-    map: Annotated[ShortText, about("The feature map, a TOML file")]
-
-
-class Launched(Data):
-    executed: bool
+    purpose: str
+    """Why the subject was started: `preflight`, `measured` or the name of a control page."""
     executable: str
-    mode: str
-    seconds_needed: int
-    launch: Launch | None = None
+    home: str
+    launcher: ProcessId
+    state: LaunchState = "launching"
+    subject: ProcessId | None = None
+    family: list[ProcessId] = []
+    """The other processes that were seen to belong to this launch."""
+
+
+class CleanupRecord(Data):
+    """The result of `verify cleanup`, which is confirmed if nothing was left behind."""
+
+    at: float
+    confirmed: bool
+    left: list[str]
+
+
+class StopReason(Data):
+    """Why an attempt ended. It is stored as the lease's `stop` file."""
+
+    code: str
+    reason: str
+    at: float = 0
+    schema_version: int = SCHEMA_VERSION
 
     def __str__(self) -> str:
-        if self.launch and self.launch.subject:
-            return f"started {self.executable}: process {self.launch.subject[0]}, {self.mode}"
-        return (
-            f"valid: {self.executable}, {self.mode}, {self.seconds_needed} s. Nothing was started."
-        )
+        return f"stopped ({self.code}): {self.reason}"
 
 
-class Gates(Data):
-    gates: list[Gate]
-    activation: str = "not-invoked"
+class LeaseState(Data, kw_only=True):
+    """The state that an attempt's processes share. It is stored as `lease.json`."""
+
+    schema_version: int = SCHEMA_VERSION
+    lease: Lease
+    guardian: ProcessId | None = None
+    heartbeat: float = 0
+    controller: ProcessId | None = None
+    stages: list[Stage] = []
+    """The stages that have begun. A stage never begins twice."""
+    scratch: str | None = None
+    """The temporary folder that contains the HOME and TMPDIR of each launch."""
+    launches: list[Launch] = []
+    activations: dict[str, str] = {}
+    """The system call that brought the subject to the front, by the launch's purpose."""
+    closure: CleanupRecord | None = None
 
     @property
-    def exit_code(self) -> int:
-        return int(any(gate.result != "pass" for gate in self.gates))
-
-    def __str__(self) -> str:
-        return "\n".join([*map(str, self.gates), f"{'':12}activation: {self.activation}"])
-
-
-class Cleaned(Data):
-    closure: Closure
-    stop: Stop | None
-    launches: list[Launch]
-
-    @property
-    def exit_code(self) -> int:
-        return int(not self.closure.confirmed)
-
-    def __str__(self) -> str:
-        lines = [f"stopped: {self.stop.reason}"] if self.stop else []
-        lines += [f"{launch.purpose}: {launch.state}" for launch in self.launches]
-        lines += [f"left: {thing}" for thing in self.closure.left]
-        return "\n".join([*lines, "closure is " + "not " * self.exit_code + "confirmed"])
-
-
-class Verified(Data, kw_only=True):
-    result: Result
-    batch: str | None = None
-    cleaned: bool | None = None
-    """None while the attempt is still open."""
-
-    @property
-    def exit_code(self) -> int:
-        return int(self.result.outcome != "pass" or self.cleaned is False)
-
-    def __str__(self) -> str:
-        lines = [f"{self.result.outcome.upper()} ({self.result.attempt})"]
-        lines += [f"  {reason}" for reason in self.result.reasons]
-        lines += ["  Closure is not confirmed: run `skfiy verify cleanup`."] * (
-            self.cleaned is False
-        )
-        return "\n".join([*lines, f"report {self.batch}/report.html"] if self.batch else lines)
-
-
-class Checked(Data):
-    ok: bool
-    problems: list[str]
-    summary: str
-
-    @property
-    def exit_code(self) -> int:
-        return int(not self.ok)
-
-    def __str__(self) -> str:
-        return "\n".join([self.summary, *(f"  {problem}" for problem in self.problems)])
-
-
-class Route(Data):
-    name: str
-    state: Literal["bound", "unbound"]
-    scenarios: list[str]
-
-
-class FeatureMap(Data):
-    routes: list[Route]
-
-    def __str__(self) -> str:
-        lines = [f"{r.state:9}{r.name} {' '.join(r.scenarios)}".rstrip() for r in self.routes]
-        unbound = sum(route.state == "unbound" for route in self.routes)
-        return "\n".join([*lines, f"{count(unbound, 'route')} unbound"])
-
-
-class Hooks(Data):
-    folder: str
-    files: list[str]
-
-    def __str__(self) -> str:
-        return "\n".join([self.folder, *(f"  {name}" for name in self.files)])
+    def is_cleaned(self) -> bool:
+        return bool(self.closure and self.closure.confirmed)

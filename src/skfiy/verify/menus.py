@@ -6,21 +6,21 @@ from functools import partial
 
 from skfiy.surfaces.native.backend import STATUS_MENU, Backend
 from skfiy.surfaces.native.snapshot import MENU_ITEMS
-from skfiy.verify.attempts import MenuAction
+from skfiy.verify.config import MenuItemConfig
 
 Press = Callable[[], Awaitable[None]]
 MAX_NODES = 3000
 
 
 async def find_items(
-    action: MenuAction, pid: int, backend: Backend, env: Mapping[str, str]
+    action: MenuItemConfig, pid: int, backend: Backend, env: Mapping[str, str]
 ) -> list[Press]:
     """One way to press each enabled item of that name."""
     is_status = action.via == STATUS_MENU
     if is_status and sys.platform == "linux":
-        from skfiy.verify.watch.tray import tray_items
+        from skfiy.verify.tray import find_tray_items
 
-        return await tray_items(action.item, pid, env.get("DBUS_SESSION_BUS_ADDRESS", ""))
+        return await find_tray_items(action.item, pid, env.get("DBUS_SESSION_BUS_ADDRESS", ""))
     tree = await backend.tree(pid, MAX_NODES, True, False)
     return [
         partial(backend.perform, pid, node.key, "press", "")

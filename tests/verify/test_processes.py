@@ -4,8 +4,8 @@ import sys
 import psutil
 
 from skfiy.host.processes import ProcessIdentity
-from skfiy.verify import family
-from skfiy.verify.attempts import Launch
+from skfiy.verify import processes
+from skfiy.verify.models import Launch
 
 CAT = ["/bin/cat"]
 # Its child has another session and no environment, so only its descent ties it to the subject.
@@ -17,11 +17,11 @@ child.wait()
 """
 
 
-def test_a_descendant_may_end_while_the_family_is_sought(monkeypatch, tmp_path):
+def test_a_descendant_may_end_during_the_scan(monkeypatch, tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with (
         subprocess.Popen([sys.executable, "-c", PARENT], **pipes) as subject,
-        subprocess.Popen(CAT, env={family.MARK: str(tmp_path)}, **pipes) as marked,
+        subprocess.Popen(CAT, env={processes.HOME_MARKER: str(tmp_path)}, **pipes) as marked,
         subprocess.Popen(CAT, **pipes),
     ):
         child, known = (
@@ -32,12 +32,12 @@ def test_a_descendant_may_end_while_the_family_is_sought(monkeypatch, tmp_path):
             purpose="", executable="", home=str(tmp_path), launcher=known, subject=known
         )
 
-        def walk_and_then_end(walk=family.of_this_user):
+        def walk_and_then_end(walk=processes.user_processes):
             yield from walk()
             subject.communicate()
 
-        monkeypatch.setattr(family, "of_this_user", walk_and_then_end)
-        assert {each.pid for each in family.family_of(launch, 0)} == {
+        monkeypatch.setattr(processes, "user_processes", walk_and_then_end)
+        assert {each.pid for each in processes.launch_processes(launch)} == {
             subject.pid,
             child,
             marked.pid,

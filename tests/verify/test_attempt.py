@@ -100,7 +100,7 @@ def test_a_config_as_windows_saves_it_is_the_same_config(machine):
     assert machine.verify("preflight").status == "no_guardian"
 
 
-def test_admission_fails_closed_without_a_beating_guardian(bench):
+def test_an_attempt_is_refused_without_the_guardians_heartbeat(bench):
     with bench.guarded() as guardian:
         assert bench.verify("guardian").status == "desktop_busy"
         assert bench.verify("drive").status == "wrong_stage"
@@ -140,13 +140,13 @@ LAUNCHER = """
 import asyncio, os, pathlib, sys
 from skfiy.host import handover
 from skfiy.model.caller import Caller
-from skfiy.verify.booking.admission import Attempt
-from skfiy.verify.watch import launching
-launching.HAS_LAUNCH_SERVICES, handover.OPEN = True, os.path.abspath("open")
-attempt = Attempt.of("run.toml", Caller(pathlib.Path.cwd(), os.environ))
+from skfiy.verify.attempt import Attempt
+from skfiy.verify import launch
+launch.HAS_LAUNCH_SERVICES, handover.OPEN = True, os.path.abspath("open")
+attempt = Attempt.load("run.toml", Caller(pathlib.Path.cwd(), os.environ))
 if sys.argv[1] != "lives":
-    launching._register = launching._arrival = lambda *_: os._exit(9)
-asyncio.run(launching.launch(attempt, "measured"))
+    launch._register = launch._wait_for_process = lambda *_: os._exit(9)
+asyncio.run(launch.launch_subject(attempt, "measured"))
 os._exit(0)
 """
 # As LaunchServices does, it starts the app as nobody's child, in a session of its own.

@@ -1,1 +1,0 @@
-"""Who holds the machine, and what they may do with it."""

@@ -1,1 +1,0 @@
-"""From the facts of an attempt to its outcome and its evidence."""

@@ -1,1 +1,0 @@
-"""Starting the subject, driving it and recording what it does."""
