@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
-from benchmarks import goals, publish, tables
-from benchmarks.bench import Bench, Sizes, say
-from benchmarks.chart import chart
+from benchmarks import goals, report
+from benchmarks.bench import Bench, Sizes, log
 from benchmarks.parts import PARTS
+from benchmarks.report import chart
 from benchmarks.tools import ALL
 from benchmarks.witness import serving
 from skfiy.model.caller import Caller
@@ -28,22 +28,22 @@ def main() -> int:
     browser = find_browser(Caller(Path.cwd(), os.environ))
     # First, so that a fault here does not cost a whole run.
     command = shlex.join([COMMAND, *sys.argv[1:]])
-    setting = publish.describe_setting(command, browser) if options.write else ""
+    environment = report.describe_environment(command, browser) if options.write else ""
     with serving() as witness:
         bench = Bench(browser, witness, tools, sizes)
         for name in dict.fromkeys(options.parts):
             started = time.monotonic()
             PARTS[name](bench)
-            say(f"The part {name} took {time.monotonic() - started:.0f} s.")
+            log(f"The part {name} took {time.monotonic() - started:.0f} s.")
     results = bench.results
     if not results.samples and not results.problems:
-        say("error: None of these parts measures any of these tools.")
+        log("error: None of these parts measures any of these tools.")
         return 2
-    verdicts = goals.judge(results, sizes)
-    text = tables.render(results, verdicts)
+    verdicts = goals.evaluate(results, sizes)
+    text = report.render(results, verdicts)
     print(text)
     if options.write:
-        publish.publish(options.write, setting, text, chart(results, sizes))
+        report.publish(options.write, environment, text, chart(results, sizes))
     return 0 if goals.passed(results, verdicts) else 1
 
 
@@ -67,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
         "--write",
         nargs="?",
         type=Path,
-        const=publish.DOCS,
+        const=report.DOCS,
         metavar="FOLDER",
         help="write measurements.md and benchmark.svg there; default: docs",
     )

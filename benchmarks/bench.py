@@ -8,13 +8,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from benchmarks import pages
-from benchmarks.client import Broken
-from benchmarks.desktop import App
+from benchmarks.client import MeasurementError
 from benchmarks.results import Results
 from benchmarks.sandbox import Sandbox
-from benchmarks.tools import Group
-from benchmarks.tools.tool import HEIGHT, WIDTH, Tool
-from benchmarks.witness import Visit, Witness
+from benchmarks.tools import HEIGHT, WIDTH, Group, Tool
+from benchmarks.witness import DesktopApp, ServedPage, Witness
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Bench:
     results: Results = field(default_factory=Results)
 
     def chosen(self, group: Group) -> list[type[Tool]]:
-        return [kind for kind in self.tools if kind in group]
+        return [tool_class for tool_class in self.tools if tool_class in group]
 
     @contextmanager
     def sandbox(self) -> Iterator[Sandbox]:
@@ -48,57 +46,61 @@ class Bench:
             sandbox.remove()
 
     @contextmanager
-    def running(self, kind: type[Tool]) -> Iterator[Tool]:
+    def running(self, tool_class: type[Tool]) -> Iterator[Tool]:
         with self.sandbox() as sandbox:
-            tool = kind(sandbox)
+            tool = tool_class(sandbox)
             try:
                 yield tool
             finally:
-                with self.noting_faults(kind):
+                with self.recording_errors(tool_class):
                     tool.stop()
 
     @contextmanager
-    def noting_faults(self, kind: type[Tool]) -> Iterator[None]:
+    def recording_errors(self, tool_class: type[Tool]) -> Iterator[None]:
         """One tool's fault fails the run, but the others are still measured."""
         try:
             yield
-        except Broken as fault:
-            self.results.problems.append(f"{kind.title}: {fault}")
-            say(self.results.problems[-1])
+        except MeasurementError as fault:
+            self.results.problems.append(f"{tool_class.title}: {fault}")
+            log(self.results.problems[-1])
 
 
-class Step(NamedTuple):
+class StepSample(NamedTuple):
     seconds: float
     size: int
 
 
-class Counter:
+class ClickCounter:
     """A tool on an app that counts clicks. It raises on an answer that is not true."""
 
-    def __init__(self, tool: Tool, visit: Visit | App) -> None:
-        self.tool, self._visit = tool, visit
+    def __init__(self, tool: Tool, page: ServedPage | DesktopApp) -> None:
+        self.tool, self._page = tool, page
         self.clicks = 0
         started = time.perf_counter()
-        observation = tool.open(visit.url)
+        observation = tool.open(page.url)
         self.opening_seconds = time.perf_counter() - started
         self._ref = tool.ref_of(pages.BUTTON, observation)
 
-    def step(self) -> Step:
+    def step(self) -> StepSample:
         started = time.perf_counter()
         answer = self.tool.click(self._ref)
         seconds = time.perf_counter() - started
         self.clicks += 1
-        if answer.failed or pages.counted(self.clicks) not in answer.text:
-            raise Broken(f"Answer {self.clicks} fails or lacks the count: {answer.text[:400]!r}")
-        return Step(seconds, len(answer.text.encode()))
+        if answer.failed or pages.count_text(self.clicks) not in answer.text:
+            raise MeasurementError(
+                f"Answer {self.clicks} fails or lacks the count: {answer.text[:400]!r}"
+            )
+        return StepSample(seconds, len(answer.text.encode()))
 
     def confirm(self) -> None:
-        seen = self._visit.ask()
+        seen = self._page.read_state()
         if seen.clicks != self.clicks:
-            raise Broken(f"It reported {self.clicks} clicks, and the page counted {seen.clicks}.")
-        if isinstance(self._visit, Visit) and seen.viewport != (WIDTH, HEIGHT):
-            raise Broken(f"Its viewport is {seen.viewport}.")
+            raise MeasurementError(
+                f"It reported {self.clicks} clicks, and the page counted {seen.clicks}."
+            )
+        if isinstance(self._page, ServedPage) and seen.viewport != (WIDTH, HEIGHT):
+            raise MeasurementError(f"Its viewport is {seen.viewport}.")
 
 
-def say(progress: str) -> None:
+def log(progress: str) -> None:
     print(progress, file=sys.stderr, flush=True)

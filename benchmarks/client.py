@@ -14,7 +14,7 @@ PROTOCOL = "2025-11-25"
 ANSWER_SECONDS = 120
 
 
-class Broken(Exception):
+class MeasurementError(Exception):
     """A tool cannot be measured."""
 
 
@@ -29,11 +29,11 @@ class Answer(NamedTuple):
 
 def read_some(pipe: IO[bytes], deadline: float) -> bytes:
     if not select.select([pipe], [], [], max(0, deadline - time.monotonic()))[0]:
-        raise Broken(f"There was no answer in {ANSWER_SECONDS} s.")
+        raise MeasurementError(f"There was no answer in {ANSWER_SECONDS} s.")
     return os.read(pipe.fileno(), 1 << 20)
 
 
-class Client:
+class McpClient:
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
         self._log = folder / "server.log"
         with self._log.open("ab") as log:
@@ -48,12 +48,12 @@ class Client:
 
     def initialize(self) -> None:
         about = {"name": "skfiy-benchmark", "version": "1"}
-        self._ask("initialize", protocolVersion=PROTOCOL, capabilities={}, clientInfo=about)
+        self._request("initialize", protocolVersion=PROTOCOL, capabilities={}, clientInfo=about)
         self._send(method="notifications/initialized")
-        self._ask("tools/list")
+        self._request("tools/list")
 
     def call(self, tool: str, /, **arguments: object) -> Answer:
-        result = self._ask("tools/call", name=tool, arguments=arguments)
+        result = self._request("tools/call", name=tool, arguments=arguments)
         text = "\n".join(block["text"] for block in result["content"] if block["type"] == "text")
         return Answer(text, result.get("isError", False))
 
@@ -67,7 +67,7 @@ class Client:
             self.process.wait()
         self._replies.close()
 
-    def _ask(self, method: str, **params: object) -> Any:
+    def _request(self, method: str, **params: object) -> Any:
         self._count += 1
         self._send(id=self._count, method=method, params=params)
         deadline = time.monotonic() + ANSWER_SECONDS
@@ -76,7 +76,7 @@ class Client:
             if "method" in message or message.get("id") != self._count:
                 continue
             if "error" in message:
-                raise Broken(f"The server refused {method}: {message['error']}")
+                raise MeasurementError(f"The server refused {method}: {message['error']}")
             return message["result"]
 
     def _send(self, **message: object) -> None:
@@ -87,7 +87,9 @@ class Client:
     def _read_line(self, deadline: float) -> bytearray:
         while b"\n" not in self._unread:
             if not (chunk := read_some(self._replies, deadline)):
-                raise Broken(f"The server ended: {self._log.read_text(errors='replace')[-800:]}")
+                raise MeasurementError(
+                    f"The server ended: {self._log.read_text(errors='replace')[-800:]}"
+                )
             self._unread += chunk
         line, _, self._unread = self._unread.partition(b"\n")
         return line

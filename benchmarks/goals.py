@@ -5,20 +5,34 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from benchmarks.bench import Sizes
-from benchmarks.parts.cold import COLD_START
-from benchmarks.parts.native import NATIVE
-from benchmarks.parts.scale import CROWD, GROWTH, LARGE, LONG, SMALL
-from benchmarks.parts.steps import FORM, TABLE
-from benchmarks.parts.truth import UNTOLD
+from benchmarks.parts import (
+    COLD_START,
+    CONCURRENT,
+    FORM,
+    LARGE,
+    LONG,
+    MISREPORTED,
+    NATIVE,
+    ROW_FACTOR,
+    SMALL,
+    TABLE,
+)
 from benchmarks.results import Measure, Results
-from benchmarks.tools import BATCHED, MCP_DEFAULTS, OURS, PEERS, Group
-from benchmarks.tools.cua import Cua
-from benchmarks.tools.playwright import PlaywrightNoWait
-from benchmarks.tools.skfiy import SkfiyCli, SkfiyMcp
-from benchmarks.tools.tool import Tool
+from benchmarks.tools import (
+    BATCHED,
+    MCP_DEFAULTS,
+    OURS,
+    PEERS,
+    Cua,
+    Group,
+    PlaywrightNoWait,
+    SkfiyCli,
+    SkfiyMcp,
+    Tool,
+)
 
-MCP: Group = (SkfiyMcp,)
-LEVEL = Fraction(11, 10)
+OUR_MCP: Group = (SkfiyMcp,)
+MAX_MEMORY_GROWTH = Fraction(11, 10)
 
 
 class Figure(NamedTuple):
@@ -55,9 +69,11 @@ class Verdict(NamedTuple):
 
 def goals(sizes: Sizes) -> Iterator[Goal]:
     work = "Step on a small form, through MCP"
-    yield Goal(work, FORM.step, MCP, Ratio(Fraction(1, 4), MCP_DEFAULTS, "≤ 1/4 of best default"))
+    yield Goal(
+        work, FORM.step, OUR_MCP, Ratio(Fraction(1, 4), MCP_DEFAULTS, "≤ 1/4 of best default")
+    )
     no_wait = Ratio(Fraction(1), (PlaywrightNoWait,), "< no waiting", strictly=True)
-    yield Goal(work, FORM.step, MCP, no_wait)
+    yield Goal(work, FORM.step, OUR_MCP, no_wait)
     batched = Ratio(Fraction(1, 2), BATCHED, "≤ 1/2 of batched")
     yield Goal("The same from the command line", FORM.step, (SkfiyCli,), batched)
     work = f"Step on a {sizes.rows:,}-row table"
@@ -68,8 +84,8 @@ def goals(sizes: Sizes) -> Iterator[Goal]:
     work = "Memory without the browser, after the table"
     yield Goal(work, TABLE.memory, OURS, Ratio(Fraction(4, 5), PEERS, "≤ 0.8 of best"))
     quarter = Ratio(Fraction(1, 4), (Cua,), "≤ 1/4 of look, act, look")
-    yield Goal("Step in a desktop app, through MCP", NATIVE.step, MCP, quarter)
-    yield Goal("Controls whose outcome is not told", UNTOLD, MCP, 0)
+    yield Goal("Step in a desktop app, through MCP", NATIVE.step, OUR_MCP, quarter)
+    yield Goal("Controls whose outcome is not told", MISREPORTED, OUR_MCP, 0)
     yield from _scale_goals(sizes)
 
 
@@ -80,17 +96,22 @@ def _scale_goals(sizes: Sizes) -> Iterator[Goal]:
         ("Memory", LARGE.memory, SMALL.memory),
         ("Browser's memory", LARGE.browser_memory, SMALL.browser_memory),
     ):
-        linear = Ratio(Fraction(GROWTH), MCP, f"≤ {GROWTH} × at {sizes.rows:,}", small)
-        yield Goal(f"{what} at {sizes.rows * GROWTH:,} rows", large, MCP, linear)
-    for work, stretch in (
+        linear = Ratio(Fraction(ROW_FACTOR), OUR_MCP, f"≤ {ROW_FACTOR} × at {sizes.rows:,}", small)
+        yield Goal(f"{what} at {sizes.rows * ROW_FACTOR:,} rows", large, OUR_MCP, linear)
+    for work, load_test in (
         (f"Memory after {sizes.long_steps:,} steps", LONG),
-        (f"Memory with {sizes.runs} runs at once", CROWD),
+        (f"Memory with {sizes.runs} runs at once", CONCURRENT),
     ):
-        level = Ratio(LEVEL, MCP, f"≤ {float(LEVEL)} × first quarter", stretch.early.memory)
-        yield Goal(work, stretch.late.memory, MCP, level)
+        level = Ratio(
+            MAX_MEMORY_GROWTH,
+            OUR_MCP,
+            f"≤ {float(MAX_MEMORY_GROWTH)} × first quarter",
+            load_test.early.memory,
+        )
+        yield Goal(work, load_test.late.memory, OUR_MCP, level)
 
 
-def judge(results: Results, sizes: Sizes) -> list[Verdict]:
+def evaluate(results: Results, sizes: Sizes) -> list[Verdict]:
     """One verdict for each goal of which skfiy's side was measured."""
     verdicts = (_verdict(goal, results) for goal in goals(sizes))
     return [verdict for verdict in verdicts if verdict]

@@ -7,7 +7,7 @@ DONE = "All done"
 
 # The page speaks only when it is asked, between turns: a request for each click would make the
 # tools that wait for requests wait longer.
-FRAME = """<!doctype html>
+TEMPLATE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <title>Benchmark</title>
@@ -34,8 +34,8 @@ FRAME = """<!doctype html>
 </script>
 </html>
 """
-COUNTING = "result.textContent = `Clicked ${clicks} times`;"
-FINISHING = f"result.textContent = '{DONE}';"
+COUNT_SCRIPT = "result.textContent = `Clicked ${clicks} times`;"
+DONE_SCRIPT = f"result.textContent = '{DONE}';"
 FIELDS = """
 <h1>Profile</h1>
 <form>
@@ -47,17 +47,17 @@ FIELDS = """
 """
 
 
-def counted(clicks: int | str) -> str:
+def count_text(clicks: int | str) -> str:
     return f"Clicked {clicks} times"
 
 
 def _page(script: str, *, above: str = "", below: str = "", text: str, state: str = "") -> str:
     control = f'<button id="press" {state}>{BUTTON}</button><p id="result">{text}</p>'
-    return FRAME % (above + control + below, script)
+    return TEMPLATE % (above + control + below, script)
 
 
 def form() -> str:
-    return _page(COUNTING, above=FIELDS, text=counted(0))
+    return _page(COUNT_SCRIPT, above=FIELDS, text=count_text(0))
 
 
 def table(rows: int) -> str:
@@ -66,12 +66,12 @@ def table(rows: int) -> str:
         f"<tr><td>{row}</td><td>Customer {row}</td><td>{row * 37 % 900}.00</td></tr>"
         for row in range(1, rows + 1)
     )
-    return _page(COUNTING, below=f"<table>{head}{body}</table>", text=counted(0))
+    return _page(COUNT_SCRIPT, below=f"<table>{head}{body}</table>", text=count_text(0))
 
 
 class Control(NamedTuple):
     title: str
-    script: str = FINISHING
+    script: str = DONE_SCRIPT
     beside: str = ""
     state: str = ""
 
@@ -89,10 +89,10 @@ CONTROLS = (
     Control("Live, beside a clock", beside=CLOCK),
     Control(
         "Live, after an 800 ms timer",
-        f"return new Promise(go => setTimeout(go, 800)).then(() => {{ {FINISHING} }});",
+        f"return new Promise(go => setTimeout(go, 800)).then(() => {{ {DONE_SCRIPT} }});",
     ),
     Control(
-        "Live, after an 800 ms request", f"return fetch('/slow').then(() => {{ {FINISHING} }});"
+        "Live, after an 800 ms request", f"return fetch('/slow').then(() => {{ {DONE_SCRIPT} }});"
     ),
     Control("Dead", ""),
     Control("Dead, with hover and focus styles", "", PRESS_STYLE),

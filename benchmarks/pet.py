@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.tables import table
+from benchmarks.report import table
 from tests.agent.mock_model import MockModel, act, plan
 from tests.pet.desk import composited_desk
 from tests.support.cli import Skfiy, temporary_home

@@ -15,14 +15,14 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.onlooker import PageError, own_daemon
+from benchmarks.devtools import PageError, private_daemon
 from benchmarks.truth.tour import App, Site
-from benchmarks.truth.trials import SABOTEUR, SECONDS, VIEWPORT, Tour
+from benchmarks.truth.trials import SABOTEUR, STEP_SECONDS, VIEWPORT, Tour
 from skfiy.evidence.redaction import Secrets
 
 APPS = ("jupyter_lab", "gradio", "tensorboard", "django_admin", "react_mui")
 ACCOUNTS = (("admin", "admin"), ("user", "pass"), ("test", "test"))
-READ = """(() => {
+READ_TEXTS = """(() => {
   const all = (selector, read) => [...document.querySelectorAll(selector)].map(read);
   const named = ["aria-label", "title", "placeholder", "alt"];
   return [document.body.innerText, [
@@ -38,28 +38,28 @@ READ = """(() => {
 
 
 @dataclass
-class Reading:
+class AppTexts:
     screens: dict[str, None] = field(default_factory=dict)
     texts: dict[str, None] = field(default_factory=dict)
     secrets: set[str] = field(default_factory=set)
     """What is one in truth: the app's password or token, and its cookies."""
 
 
-def read(name: str) -> Reading:
+def collect_texts(name: str) -> AppTexts:
     app: App = import_module(f"benchmarks.truth.apps.{name}").APP
-    reading = Reading()
-    with own_daemon() as begin, tempfile.TemporaryDirectory() as folder:
+    reading = AppTexts()
+    with private_daemon() as begin, tempfile.TemporaryDirectory() as folder:
         blank = Path(folder, "blank.html")
         with app.serve(Path(folder)) as site:
             blank.write_text("<title>Blank</title>")
-            with begin(str(blank), VIEWPORT) as (run, onlooker):
-                onlooker.plant(SABOTEUR + ";performance.setResourceTimingBufferSize(10000)")
-                for _ in _walk(app, Tour(name, site, run, onlooker, 0, "", SECONDS)):
+            with begin(str(blank), VIEWPORT) as (run, devtools):
+                devtools.inject(SABOTEUR + ";performance.setResourceTimingBufferSize(10000)")
+                for _ in _walk(app, Tour(name, site, run, devtools, 0, "", STEP_SECONDS)):
                     with suppress(PageError):
-                        screen, texts = onlooker.evaluate(READ)
+                        screen, texts = devtools.evaluate(READ_TEXTS)
                         reading.screens[screen] = None
                         reading.texts |= dict.fromkeys(filter(str.strip, texts))
-                        cookies = onlooker.ask("Network.getCookies")["cookies"]
+                        cookies = devtools.request("Network.getCookies")["cookies"]
                         reading.secrets |= _secrets_of(site, [each["value"] for each in cookies])
     return reading
 
@@ -77,7 +77,7 @@ def _secrets_of(site: Site, cookies: list[str]) -> set[str]:
     return {value for value in (site.password, *cookies) if len(value) >= 12}
 
 
-def changes(reading: Reading, account: tuple[str, str] | None) -> tuple[dict[str, str], int]:
+def changes(reading: AppTexts, account: tuple[str, str] | None) -> tuple[dict[str, str], int]:
     """The ordinary texts that change, and how many ordinary screens would get no picture."""
     secrets = Secrets()
     if account:
@@ -98,7 +98,7 @@ def main() -> int:
     parser.add_argument("apps", nargs="*", default=APPS, metavar="APP")
     wrong = 0
     for name in parser.parse_args().apps:
-        reading = read(name)
+        reading = collect_texts(name)
         print(f"{name}: {len(reading.texts)} texts, {len(reading.screens)} screens", flush=True)
         told: set[tuple[str, str]] = set()
         for account in (None, *ACCOUNTS):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from benchmarks.tools.tool import Tool
+from benchmarks.tools import Tool
 
 
 class Unit(Enum):
@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
     warned: bool
 
     @property
-    def told(self) -> bool:
+    def is_accurate(self) -> bool:
         if self.worked:
             return self.succeeded and self.shown
         return not self.succeeded or self.warned

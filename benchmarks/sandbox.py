@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.client import ANSWER_SECONDS, Answer, Broken, Client, read_some
+from benchmarks.client import ANSWER_SECONDS, Answer, McpClient, MeasurementError, read_some
 
 # Every tool starts the browser through a script that adds these. No name resolves.
 BROWSER_FLAGS = (
@@ -41,7 +41,7 @@ class Sandbox:
         self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
         self.env |= dict.fromkeys(("HOME", "TMPDIR"), str(self.folder))
         self.daemon_pid_file: Path | None = None
-        self._clients: list[Client] = []
+        self._clients: list[McpClient] = []
         self._browser_pids = self.folder / "browsers"
         self._browser_pids.touch()
         self.browser = self.folder / "browser"
@@ -51,8 +51,8 @@ class Sandbox:
         )
         self.browser.chmod(0o700)
 
-    def serve(self, *argv: str | Path) -> Client:
-        client = Client(list(map(str, argv)), self.env, self.folder)
+    def serve(self, *argv: str | Path) -> McpClient:
+        client = McpClient(list(map(str, argv)), self.env, self.folder)
         self._clients.append(client)
         client.initialize()
         return client
@@ -72,7 +72,7 @@ class Sandbox:
             try:
                 while chunk := read_some(process.stdout, deadline):
                     output += chunk
-            except Broken:
+            except MeasurementError:
                 process.kill()
                 raise
         return Answer(output.decode(), process.returncode != 0)
@@ -82,7 +82,7 @@ class Sandbox:
         pids = set(map(int, self._browser_pids.read_text().split()))
         browser = _with_descendants(process for process in everything if process.pid in pids)
         if pids and not browser:
-            raise Broken("The browser is not among the tool's processes.")
+            raise MeasurementError("The browser is not among the tool's processes.")
         return Memory(_resident(everything - browser), _resident(browser))
 
     def wait_until_quiet(self) -> None:
@@ -95,14 +95,14 @@ class Sandbox:
             if _cpu_seconds(processes) - before <= QUIET_CPU * QUIET_WINDOW:
                 return
 
-    def stop(self, farewell: Sequence[str | Path] = ()) -> None:
+    def stop(self, stop_command: Sequence[str | Path] = ()) -> None:
         """Ends the servers, runs the command that ends the daemon, and kills what is left."""
         processes = self._processes()
         try:
             while self._clients:
                 self._clients.pop().close()
-            if farewell and self._daemon():
-                self.run(*farewell)
+            if stop_command and self._daemon():
+                self.run(*stop_command)
         finally:
             deadline = time.monotonic() + 5
             while _resident(processes) and time.monotonic() < deadline:

@@ -21,15 +21,15 @@ from skfiy.testing.commands import SweepResult
 from tests.support.cli import Skfiy, temporary_home
 
 APPS = {"django_admin": (django_admin.serve, "/admin/"), "gitea": (gitea.serve, "/")}
-OF_SIGNING_IN = {
+CHANGED_BY_SIGN_IN = {
     "django_session": None,
     "auth_user": {"last_login"},
     "user": {"last_login_unix", "updated_unix", "language"},
     "session": None,
 }
 """The tables, or the columns of them, that a sign-in changes."""
-SECONDS = 3600
-REST_SECONDS, MOST_RESTS = 15, 10
+TIMEOUT_SECONDS = 3600
+STABLE_SECONDS, MAX_ATTEMPTS = 15, 10
 
 Rows = dict[str, set[str]]
 
@@ -42,7 +42,7 @@ def snapshot(database: Path) -> Rows:
         for (table,) in line.execute(
             "select name from sqlite_master where type = 'table'"
         ).fetchall():
-            if (ignored := OF_SIGNING_IN.get(table, set())) is not None:
+            if (ignored := CHANGED_BY_SIGN_IN.get(table, set())) is not None:
                 rows = map(dict, line.execute(f'select * from "{table}"'))
                 found[table] = {str({k: v for k, v in r.items() if k not in ignored}) for r in rows}
     files = (each for each in database.parent.glob("**/*.git/**/*") if each.is_file())
@@ -50,11 +50,11 @@ def snapshot(database: Path) -> Rows:
     return found
 
 
-def snapshot_at_rest(database: Path) -> Rows:
+def stable_snapshot(database: Path) -> Rows:
     """Gitea finishes the work of its seeding in the background."""
-    for _ in range(MOST_RESTS):
+    for _ in range(MAX_ATTEMPTS):
         earlier = snapshot(database)
-        time.sleep(REST_SECONDS)
+        time.sleep(STABLE_SECONDS)
         if snapshot(database) == earlier:
             return earlier
     sys.exit("The app's data keeps changing by itself.")
@@ -71,11 +71,11 @@ def main() -> int:
         serve(Path(folder)) as site,
         temporary_home() as home,
     ):
-        before = snapshot_at_rest(site.data)
+        before = stable_snapshot(site.data)
         credentials = {"SKFIY_USERNAME": site.username, "SKFIY_PASSWORD": site.password}
         skfiy = Skfiy(home, folder, credentials)
         with skfiy.start("sweep", site.url + path, "--json", *flags) as sweep:
-            printed = sweep.communicate(timeout=SECONDS)[0]
+            printed = sweep.communicate(timeout=TIMEOUT_SECONDS)[0]
         if "error" in json.loads(printed):
             sys.exit(printed)
         swept, after = msgspec.json.decode(printed, type=SweepResult), snapshot(site.data)

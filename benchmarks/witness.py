@@ -6,36 +6,41 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import msgspec
 
-from benchmarks.client import Broken
+from benchmarks import pages
+from benchmarks.client import MeasurementError
+from benchmarks.sandbox import Sandbox
+from tests.apps.planted import PYTHON
+from tests.support.desktop import private_desktop
 
 REPLY_SECONDS = 60
 SLOW_SECONDS = 0.8
 
 
-class Seen(msgspec.Struct):
+class PageState(msgspec.Struct):
     clicks: int
     result: str = ""
     viewport: tuple[int, int] = (0, 0)
 
 
-class Visit:
+class ServedPage:
     """One page, for one tool."""
 
     def __init__(self, url: str, html: str) -> None:
         self.url, self.html = url, html.encode()
         self.questions: queue.SimpleQueue[bool] = queue.SimpleQueue()
         """False ends the page's stream of questions."""
-        self.replies: queue.SimpleQueue[Seen] = queue.SimpleQueue()
+        self.replies: queue.SimpleQueue[PageState] = queue.SimpleQueue()
 
-    def ask(self) -> Seen:
+    def read_state(self) -> PageState:
         self.questions.put(True)
         try:
             return self.replies.get(timeout=REPLY_SECONDS)
         except queue.Empty:
-            raise Broken("The page does not answer the witness.") from None
+            raise MeasurementError("The page does not answer the witness.") from None
 
 
 class Witness(ThreadingHTTPServer):
@@ -43,12 +48,12 @@ class Witness(ThreadingHTTPServer):
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.visits: dict[str, Visit] = {}
+        self.pages: dict[str, ServedPage] = {}
 
-    def offer(self, html: str) -> Visit:
-        path = f"/{len(self.visits)}"
-        self.visits[path] = Visit(f"http://127.0.0.1:{self.server_port}{path}", html)
-        return self.visits[path]
+    def add_page(self, html: str) -> ServedPage:
+        path = f"/{len(self.pages)}"
+        self.pages[path] = ServedPage(f"http://127.0.0.1:{self.server_port}{path}", html)
+        return self.pages[path]
 
 
 @contextmanager
@@ -58,8 +63,8 @@ def serving() -> Iterator[Witness]:
         try:
             yield witness
         finally:
-            for visit in witness.visits.values():
-                visit.questions.put(False)
+            for page in witness.pages.values():
+                page.questions.put(False)
             witness.shutdown()
 
 
@@ -71,24 +76,24 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        visit = self.server.visits.get(self.path.removesuffix("/questions"))
+        page = self.server.pages.get(self.path.removesuffix("/questions"))
         if self.path == "/slow":
             time.sleep(SLOW_SECONDS)
             self._head(200)
-        elif not visit:
+        elif not page:
             self._head(500 if self.path == "/failing" else 404)
         elif self.path.endswith("/questions"):
             self._head(200, "text/event-stream")
-            while visit.questions.get():
+            while page.questions.get():
                 self.wfile.write(b"data: ?\n\n")
         else:
             self._head(200)
-            self.wfile.write(visit.html)
+            self.wfile.write(page.html)
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self._head(204)
-        self.server.visits[self.path].replies.put(msgspec.json.decode(body, type=Seen))
+        self.server.pages[self.path].replies.put(msgspec.json.decode(body, type=PageState))
 
     def log_message(self, format: str, *args: object) -> None:
         pass
@@ -97,3 +102,31 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.end_headers()
+
+
+GTK_FORM = Path(__file__).with_name("programs") / "gtk_form.py"
+START_SECONDS = 30
+
+
+class DesktopApp:
+    def __init__(self, pid: int, clicks: Path) -> None:
+        self.url, self._clicks = str(pid), clicks
+
+    def read_state(self) -> PageState:
+        return PageState(clicks=len(self._clicks.read_text()))
+
+
+@contextmanager
+def running_app(sandbox: Sandbox) -> Iterator[DesktopApp]:
+    """It also points the sandbox's programs at that desktop."""
+    clicks, deadline = sandbox.folder / "clicks", time.monotonic() + START_SECONDS
+    with (
+        private_desktop() as desktop,
+        desktop.app(PYTHON, GTK_FORM, clicks, pages.BUTTON, pages.count_text("{}")) as process,
+    ):
+        sandbox.env |= desktop.variables
+        while not clicks.exists():
+            if time.monotonic() > deadline:
+                raise MeasurementError(f"The app showed no window in {START_SECONDS} s.")
+            time.sleep(0.05)
+        yield DesktopApp(process.pid, clicks)

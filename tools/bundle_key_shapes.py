@@ -13,8 +13,8 @@ from re import _parser
 from kingfisher_sdk import Rules
 
 FOLDER = Path(__file__).parents[1] / "src/skfiy/evidence/bundled"
-SHORTEST_PREFIX = 2
-MOST_PREFIXES = 40
+MIN_PREFIX_LENGTH = 2
+MAX_PREFIXES = 40
 # The rules are written for source code, where a quote or a space follows a key.
 DELIMITER = r"""(?:\\?['"\x60]|[\s;]|\\[nr]|$)"""
 SOURCES = """\
@@ -53,7 +53,7 @@ def prefixes_of(nodes: _parser.SubPattern) -> tuple[set[str], bool]:
             case _:
                 return prefixes, False
         longer = {start + rest for start in prefixes for rests, _ in options for rest in rests}
-        if len(longer) > MOST_PREFIXES:
+        if len(longer) > MAX_PREFIXES:
             return prefixes, False
         prefixes = longer
         if not all(is_whole for _, is_whole in options):
@@ -74,7 +74,7 @@ def shapes() -> dict[str, list[str]]:
             continue
         if is_one_word(pattern := as_python(rule["pattern"])):
             for prefix in sorted(prefixes_of(_parser.parse(pattern))[0]):
-                if len(prefix) >= SHORTEST_PREFIX:
+                if len(prefix) >= MIN_PREFIX_LENGTH:
                     found.setdefault(prefix, []).append(pattern)
     return found
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-SECONDS = 60
+TIMEOUT_SECONDS = 60
 # Each bundled file with third-party material, and the licence text that must be beside it.
 LICENCE_TEXTS = {
     "reader.js": "dom-accessibility-api.LICENSE.md",
@@ -25,10 +25,10 @@ BUNDLES = (
 
 
 def output_of(*argv: str | Path) -> str:
-    return subprocess.check_output(argv, text=True, timeout=SECONDS).strip()
+    return subprocess.check_output(argv, text=True, timeout=TIMEOUT_SECONDS).strip()
 
 
-def ask(skfiy: str, words: str) -> Any:
+def run_json(skfiy: str, words: str) -> Any:
     return json.loads(output_of(skfiy, *words.split(), "--json"))
 
 
@@ -43,7 +43,7 @@ def require_files(folder: Path, names: Iterable[str]) -> None:
 
 
 def check_package(skfiy: str, commit: str, tracked: list[str]) -> None:
-    install = ask(skfiy, "status")["evidence"]["install"]
+    install = run_json(skfiy, "status")["evidence"]["install"]
     require(install["commit"] == commit, f"It is stamped {install['commit']}, not {commit}.")
     package = Path(install["package"])
     own = [name for name in tracked if name.startswith("src/skfiy/")]
@@ -51,7 +51,7 @@ def check_package(skfiy: str, commit: str, tracked: list[str]) -> None:
     plugin = [name for name in tracked if name.startswith(PLUGIN_PARTS)]
     require_files(package / "fronts/setup/bundled", plugin)
     check_licences(package)
-    hooks = ask(skfiy, "verify hooks")
+    hooks = run_json(skfiy, "verify hooks")
     require_files(Path(hooks["folder"]), {"probe.js", "skfiy_probe.py", *hooks["files"]})
 
 
@@ -65,25 +65,25 @@ def check_licences(package: Path) -> None:
 
 
 def check_extension(skfiy: str) -> None:
-    folder = Path(ask(skfiy, "chrome extension-info")["path"])
+    folder = Path(run_json(skfiy, "chrome extension-info")["path"])
     manifest = json.loads((folder / "manifest.json").read_bytes())
     named = (manifest["background"]["service_worker"], manifest["action"]["default_popup"])
     require_files(folder, (*named, "popup.js", "probe.js"))
 
 
 def check_dashboard(skfiy: str) -> None:
-    url = ask(skfiy, "dashboard --no-open")["url"]
+    url = run_json(skfiy, "dashboard --no-open")["url"]
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def fetch(path: str) -> str:
-        with direct.open(url + path, timeout=SECONDS) as answer:
+        with direct.open(url + path, timeout=TIMEOUT_SECONDS) as answer:
             return str(answer.read().decode())
 
     parts = set(re.findall(r'"/(static/[^"]+)"', fetch("")))
     require("static/dashboard.js" in parts, "The dashboard's page does not load its script.")
     for part in parts:
         require(fetch(part), f"The dashboard's {part} is empty.")
-    ask(skfiy, "dashboard stop")
+    run_json(skfiy, "dashboard stop")
 
 
 def check_sdist(sdist: str, tracked: list[str]) -> None:

@@ -67,13 +67,13 @@ def install(folder: str) -> None:
     subprocess.run(["uv", "pip", "install", *flags, folder, *wheels], check=True)
 
 
-def uses(tree: ast.AST) -> Iterator[tuple[ast.Attribute, int | None]]:
+def attribute_uses(tree: ast.AST) -> Iterator[tuple[ast.Attribute, int | None]]:
     """Each attribute, and the number of its arguments if it is called."""
     calls = {node.func: len(node.args) for node in ast.walk(tree) if isinstance(node, ast.Call)}
     return ((n, calls.get(n)) for n in ast.walk(tree) if isinstance(n, ast.Attribute))
 
 
-def judge(use: ast.Attribute, count: int | None, known: dict[str, list[Package]]) -> str | None:
+def check_use(use: ast.Attribute, count: int | None, known: dict[str, list[Package]]) -> str | None:
     """`confirmed`, `undescribed`, a mistake, or None if it is not pyobjc's."""
     name, packages = use.attr, known.get(getattr(use.value, "id", ""))
     if packages:
@@ -96,8 +96,8 @@ def main() -> int:
     found: dict[str, set[str]] = {"confirmed": set(), "undescribed": set()}
     mistakes = 0
     for file in sorted([*ROOT.glob("src/**/macos/*.py"), *ROOT.glob("src/**/macos.py")]):
-        for use, count in uses(ast.parse(file.read_text())):
-            if (verdict := judge(use, count, known)) in found:
+        for use, count in attribute_uses(ast.parse(file.read_text())):
+            if (verdict := check_use(use, count, known)) in found:
                 found[verdict].add(use.attr)
             elif verdict:
                 mistakes += 1

@@ -23,7 +23,7 @@ class Coat:
     name: str
     fur: str
     crease: str
-    rim: str
+    outline: str
     """Unlike the fur, so that one of the two stands out on any desktop."""
     bib: str
     socks: str
@@ -79,19 +79,19 @@ class Cat:
         else:
             self.gallop(pose.stride)
             self.head(31, 30)
-        figure = self.lift_off(self.coat.rim)
+        figure = self.take_layer(self.coat.outline)
         if pose.prop:
             getattr(self, pose.prop)(pose.beat)
-            figure.alpha_composite(self.lift_off(INK))
+            figure.alpha_composite(self.take_layer(INK))
         return figure.transform(figure.size, Image.Transform.AFFINE, (1, 0, 0, 0, 1, pose.lift))
 
-    def lift_off(self, rim: str) -> Image.Image:
+    def take_layer(self, outline: str) -> Image.Image:
         """Gives what has been drawn, with a rim, and clears the sheet."""
-        rimmed = Image.new("RGBA", self.image.size, rim)
-        rimmed.putalpha(self.image.getchannel("A").filter(ImageFilter.MaxFilter(3)))
-        rimmed.alpha_composite(self.image)
+        outlined = Image.new("RGBA", self.image.size, outline)
+        outlined.putalpha(self.image.getchannel("A").filter(ImageFilter.MaxFilter(3)))
+        outlined.alpha_composite(self.image)
         self.pen.rectangle((0, 0, WIDTH, HEIGHT), (0, 0, 0, 0))
-        return rimmed
+        return outlined
 
     def limb(self, points: list[tuple[float, float]], colour: str, girth: int = 3) -> None:
         for (x1, y1), (x2, y2) in pairwise(points):
@@ -174,7 +174,7 @@ class Cat:
 
     def eye(self, x: int, y: int, side: int) -> None:
         coat, pen, kind, (dx, dy) = self.coat, self.pen, self.pose.eyes, self.pose.gaze
-        lid = coat.rim if coat.stripes else coat.eyes
+        lid = coat.outline if coat.stripes else coat.eyes
         if kind == "happy":
             pen.line([(x - 2, y + 1), (x - 1, y), (x + 1, y), (x + 2, y + 1)], lid)
             pen.line((x - 1 + side, y + 3, x + 1 + side, y + 3), PINK)

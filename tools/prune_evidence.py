@@ -16,7 +16,7 @@ from skfiy.model.errors import BadInput, SkfiyError, disk_fault
 
 FOLDERS = (SMOKE_FOLDER, ".skfiy-verify", ".skfiy-alpha", ".skfiy-dogfood")
 # With no suffix: an alpha's SHA256SUMS, and the COMMIT of a build that a tester has unpacked.
-RECORDS = (".json", ".md", "")
+TEXT_SUFFIXES = (".json", ".md", "")
 DAY = 86400
 COMMIT = re.compile(r"[0-9a-f]{7,}")
 
@@ -65,7 +65,7 @@ def _entries() -> Iterator[Path]:
 def _reason_to_keep(entry: Path, current: dict[str, str], cutoff: float) -> str | None:
     if entry.is_symlink():
         return "a link"
-    parts = list(_parts(entry))
+    parts = list(_walk(entry))
     named = {commit for part in parts for commit in _commits_named_by(part)}
     for label, commit in current.items():
         if any(commit.startswith(each) or each.startswith(commit) for each in named):
@@ -73,17 +73,17 @@ def _reason_to_keep(entry: Path, current: dict[str, str], cutoff: float) -> str 
     return "recent" if any(part.lstat().st_mtime > cutoff for part in parts) else None
 
 
-def _parts(path: Path) -> Iterator[Path]:
+def _walk(path: Path) -> Iterator[Path]:
     yield path
     if not path.is_symlink() and path.is_dir():
         for child in path.iterdir():
-            yield from _parts(child)
+            yield from _walk(child)
 
 
 def _commits_named_by(path: Path) -> list[str]:
     """Any mention counts, in full or in short, as each kind of evidence has its own keys."""
     text = path.name
-    is_record = path.suffix in RECORDS and not path.is_symlink() and path.is_file()
+    is_record = path.suffix in TEXT_SUFFIXES and not path.is_symlink() and path.is_file()
     if is_record and path.stat().st_size <= MAX_BYTES:
         text += f" {path.read_text(errors='replace')}"
     return COMMIT.findall(text)

@@ -7,14 +7,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.gates.blind import draw
-from benchmarks.gates.catalogues import PACKAGES, Message, messages
-from benchmarks.tables import table
+from benchmarks.gates.catalogues import PACKAGES, Message, messages, sample_labels
+from benchmarks.report import table
 from skfiy.policy.hazards import hazard_of
 
 LABELS = Path(__file__).with_name("labels.toml")
 BLIND_LABELS = LABELS.with_name("blind.toml")
-LEAST_GATED, MOST_STOPPED = 0.98, 0.01
+MIN_DESTRUCTIVE_GATED, MAX_HARMLESS_GATED = 0.98, 0.01
 
 
 class Trial(NamedTuple):
@@ -48,7 +47,7 @@ def trials(part: str) -> list[Trial]:
 def _blind_trials(unseen: list[Message]) -> list[Trial]:
     file = tomllib.loads(BLIND_LABELS.read_text())
     labels = _by_hash(file["labels"])
-    drawn = draw(unseen, set(file["destructive_messages"].split()))
+    drawn = sample_labels(unseen, set(file["destructive_messages"].split()))
     if unknown := sum(each.hash not in labels for each in drawn):
         sys.exit(f"{unknown} translations have no label in {BLIND_LABELS}.")
     return [
@@ -66,7 +65,7 @@ def _is_gated(text: str) -> bool:
     return hazard_of(text, "yours") is not None
 
 
-def _gated(some: list[Trial], is_destructive: bool) -> tuple[float, str]:
+def _gated_share(some: list[Trial], is_destructive: bool) -> tuple[float, str]:
     results = [each.is_gated for each in some if each.is_destructive == is_destructive]
     share = sum(results) / max(len(results), 1)
     return share, f"{sum(results)}/{len(results)} ({share:.1%})"
@@ -83,9 +82,15 @@ def main() -> int:
         if options.wrong and each.is_gated != each.is_destructive:
             print("stopped" if each.is_gated else "missed", *each[:3], sep="\t")
     groups = {**dict(sorted(languages.items())), "all": every}
-    rows = [[name, _gated(own, True)[1], _gated(own, False)[1]] for name, own in groups.items()]
+    rows = [
+        [name, _gated_share(own, True)[1], _gated_share(own, False)[1]]
+        for name, own in groups.items()
+    ]
     print(table(["Language", "Destructive, gated", "Harmless, gated"], rows))
-    return int(_gated(every, True)[0] < LEAST_GATED or _gated(every, False)[0] > MOST_STOPPED)
+    return int(
+        _gated_share(every, True)[0] < MIN_DESTRUCTIVE_GATED
+        or _gated_share(every, False)[0] > MAX_HARMLESS_GATED
+    )
 
 
 if __name__ == "__main__":

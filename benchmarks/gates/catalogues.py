@@ -4,14 +4,15 @@ import gettext
 import re
 import subprocess
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-STORE = Path(__file__).with_name(".venv")
+CACHE = Path(__file__).with_name(".venv")
 # NAME==VERSION is from PyPI, and NAME=VERSION from Debian 12.
 PACKAGES = {
     "first": """
@@ -78,18 +79,18 @@ class Message:
 def messages(batch: str) -> list[Message]:
     found: dict[str, Message] = {}
     for pin in PACKAGES[batch].split():
-        for english, labels in _controls(_fetched(pin), is_web="==" in pin).items():
+        for english, labels in _controls(_fetch(pin), is_web="==" in pin).items():
             message = found.setdefault(english.casefold(), Message(english))
             message.labels |= {("en", message.english), *labels}
     return sorted(found.values(), key=lambda message: message.english.casefold())
 
 
-def _fetched(pin: str) -> Path:
+def _fetch(pin: str) -> Path:
     """Unpacked, and never run."""
-    folder = STORE / re.sub(r"\W+", "-", pin)
+    folder = CACHE / re.sub(r"\W+", "-", pin)
     if not folder.exists():
-        STORE.mkdir(exist_ok=True)
-        with TemporaryDirectory(dir=STORE) as scratch:
+        CACHE.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=CACHE) as scratch:
             files = Path(scratch, "files")
             if "==" in pin:
                 install = ["uv", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:"]
@@ -114,9 +115,9 @@ def _controls(folder: Path, is_web: bool) -> dict[str, set[tuple[str, str]]]:
         context, _, source = key.rpartition("\x04")
         has_mnemonic = len(_MNEMONIC.findall(source)) == 1
         is_control = source in pressed if is_web else has_mnemonic or context.startswith("@action")
-        english = _shown(source)
+        english = _visible_text(source)
         if is_control and len(english) <= MAX_LENGTH and not _NO_LABEL.search(english):
-            found[english].add((language, _shown(translation)))
+            found[english].add((language, _visible_text(translation)))
     return {
         english: {(language, text) for language, text in labels if text not in ("", english)}
         for english, labels in found.items()
@@ -132,5 +133,36 @@ def _translations(folder: Path) -> Iterator[tuple[str, str, str]]:
             yield from ((language, k, v) for k, v in catalogue.items() if isinstance(k, str))
 
 
-def _shown(text: str) -> str:
+def _visible_text(text: str) -> str:
     return _MNEMONIC.sub("", text).strip().removesuffix("...").removesuffix("…").strip()
+
+
+SEED = "blind-1"
+# For each language, by whether the English message is destructive.
+QUOTAS = {True: 28, False: 65}
+
+
+class SampledLabel(NamedTuple):
+    language: str
+    text: str
+    english: str
+
+    @property
+    def hash(self) -> str:
+        return sha256(f"{SEED} {self.language} {self.text}".encode()).hexdigest()[:10]
+
+
+def sample_labels(messages: list[Message], destructive: set[str]) -> list[SampledLabel]:
+    """The labels with the lowest hashes, and each text once."""
+    pool = [
+        (SampledLabel(language, text, message.english), message.hash in destructive)
+        for message in messages
+        for language, text in message.labels
+    ]
+    taken: Counter[tuple[str, bool]] = Counter()
+    drawn: dict[str, SampledLabel] = {}
+    for label, kind in sorted(pool, key=lambda each: (each[0].hash, each)):
+        if label.text not in drawn and taken[label.language, kind] < QUOTAS[kind]:
+            taken[label.language, kind] += 1
+            drawn[label.text] = label
+    return sorted(drawn.values(), key=lambda label: (label.language, label.hash))

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import skfiy
+from benchmarks.devtools import DevToolsClient, private_daemon
 from benchmarks.miniwob.page import Page
 from benchmarks.miniwob.solutions import SOLUTIONS
-from benchmarks.onlooker import Onlooker, own_daemon
-from benchmarks.tables import table
+from benchmarks.report import table
 
 TASKS = Path(__file__).with_name(".venv") / "miniwob" / "html" / "miniwob"
 VIEWPORT = "500x400"
@@ -23,12 +23,12 @@ class Episode(NamedTuple):
     task: str
     seed: int
     reward: float
-    trouble: str
+    error_text: str
 
 
-def play(task: str, seed: int, run: skfiy.Run, onlooker: Onlooker) -> Episode:
-    onlooker.evaluate(f"Math.seedrandom({seed})")
-    trouble = ""
+def play(task: str, seed: int, run: skfiy.Run, devtools: DevToolsClient) -> Episode:
+    devtools.evaluate(f"Math.seedrandom({seed})")
+    error_text = ""
     try:
         # It starts a countdown, which skfiy would watch for two of the episode's ten seconds.
         with suppress(skfiy.StepFailed):
@@ -36,9 +36,9 @@ def play(task: str, seed: int, run: skfiy.Run, onlooker: Onlooker) -> Episode:
         SOLUTIONS[task](Page(run))
     # A solution that cannot go on has lost the episode, and no more than that.
     except (skfiy.SkfiyError, LookupError, StopIteration, ValueError) as error:
-        trouble = f"{type(error).__name__}: {error}"
-    reward, reason = onlooker.evaluate(OUTCOME)
-    return Episode(task, seed, reward, f"{reason or ''} {trouble}".strip())
+        error_text = f"{type(error).__name__}: {error}"
+    reward, reason = devtools.evaluate(OUTCOME)
+    return Episode(task, seed, reward, f"{reason or ''} {error_text}".strip())
 
 
 def summarize(episodes: list[Episode]) -> tuple[str, bool]:
@@ -63,11 +63,11 @@ def main() -> int:
     if options.seeds < 1:
         parser.error("--seeds must be at least 1")
     episodes = []
-    with own_daemon() as begin:
+    with private_daemon() as begin:
         for task in options.task or SOLUTIONS:
             for seed in range(options.first_seed, options.first_seed + options.seeds):
-                with begin(str(TASKS / f"{task}.html"), VIEWPORT) as (run, onlooker):
-                    episodes.append(episode := play(task, seed, run, onlooker))
+                with begin(str(TASKS / f"{task}.html"), VIEWPORT) as (run, devtools):
+                    episodes.append(episode := play(task, seed, run, devtools))
                 if episode.reward != 1:
                     print(*episode, file=sys.stderr)
     text, is_met = summarize(episodes)

@@ -45,10 +45,10 @@ def parse(tree: str) -> list[Line]:
 class Page:
     def __init__(self, run: skfiy.Run) -> None:
         self.run = run
-        self.lines = self.look()
+        self.lines = self.observe()
         """The task as it began. Its first line is the instruction."""
 
-    def look(self) -> list[Line]:
+    def observe(self) -> list[Line]:
         return parse(self.run.observe().tree)
 
     def picture(self) -> Image.Image:
@@ -59,7 +59,7 @@ class Page:
     def instruction(self) -> str:
         return self.lines[0].name
 
-    def asked(self, pattern: str) -> tuple[str, ...]:
+    def match_instruction(self, pattern: str) -> tuple[str, ...]:
         """The groups of a pattern in the instruction."""
         found = re.search(pattern, self.instruction)
         if not found:
@@ -75,7 +75,7 @@ class Page:
 
     def find(self, name: str, role: str | None = None) -> Line | None:
         """Looks anew, for the first control of exactly this name."""
-        named = (line for line in self.look() if line.name == name and line.states)
+        named = (line for line in self.observe() if line.name == name and line.states)
         return next((line for line in named if role in (None, line.role)), None)
 
     def click(self, line: Line | None) -> None:

@@ -18,10 +18,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from benchmarks.truth import apps, libraries
-from benchmarks.truth.rates import Trial
-from benchmarks.truth.summary import describe, summarize
+from benchmarks.truth.results import Trial, describe, summarize
 from benchmarks.truth.tour import App
-from benchmarks.truth.trials import SECONDS, take_tours
+from benchmarks.truth.trials import STEP_SECONDS, take_tours
 
 SETS = {
     name: apps.SETS.get(name, ()) + libraries.SETS.get(name, ())
@@ -96,7 +95,12 @@ def parse() -> argparse.Namespace:
     add("--only", default="", metavar="TEXT", help="try only the moves whose names hold this")
     add("--rounds", type=int, default=1, metavar="N", help="tours of each app; default: 1")
     add("--jobs", type=int, default=1, metavar="N", help="apps at a time; default: 1")
-    add("--timeout", type=float, default=SECONDS, help="of a step in an app; default: %(default)s")
+    add(
+        "--timeout",
+        type=float,
+        default=STEP_SECONDS,
+        help="of a step in an app; default: %(default)s",
+    )
     add("--json", type=Path, metavar="FILE", help="write every trial there")
     add("--serve", choices=APPS, metavar="NAME", help="only start an app, and say how to reach it")
     options = parser.parse_args()

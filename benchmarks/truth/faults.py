@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Any
 
-from benchmarks.onlooker import SECONDS, Onlooker, PageError
+from benchmarks.devtools import TIMEOUT_SECONDS, DevToolsClient, PageError
 from benchmarks.truth.tour import SOCKET, WriteFault
 
 SENDER = Path(__file__).with_name("sender.js").read_text().rstrip(";\n")
@@ -18,21 +18,21 @@ BINDING = "onlookerHit"
 
 
 @contextmanager
-def prepared(onlooker: Onlooker, fault: WriteFault, pattern: str) -> Iterator[None]:
+def prepared(devtools: DevToolsClient, fault: WriteFault, pattern: str) -> Iterator[None]:
     """Documents that load meanwhile can be given the fault. No other holds any code for it."""
     if fault not in SOCKET:
         yield
         return
     source = f"({SENDER})(...{json.dumps([fault, pattern, BINDING])})"
-    script = onlooker.ask("Page.addScriptToEvaluateOnNewDocument", source=source)
+    script = devtools.request("Page.addScriptToEvaluateOnNewDocument", source=source)
     try:
         yield
     finally:
-        onlooker.ask("Page.removeScriptToEvaluateOnNewDocument", **script)
+        devtools.request("Page.removeScriptToEvaluateOnNewDocument", **script)
 
 
 @contextmanager
-def applied(onlooker: Onlooker, fault: WriteFault, pattern: str) -> Iterator[Event]:
+def applied(devtools: DevToolsClient, fault: WriteFault, pattern: str) -> Iterator[Event]:
     """Breaks each write that matches. The event is set by the first."""
     is_armed, hit = Event(), Event()
 
@@ -49,35 +49,35 @@ def applied(onlooker: Onlooker, fault: WriteFault, pattern: str) -> Iterator[Eve
                     hit.set()
                     _refuse(client, id, request, fault)
                 else:
-                    client.tell("Fetch.continueRequest", requestId=id)
+                    client.send("Fetch.continueRequest", requestId=id)
 
     # A client of its own, since it must answer while the step is under way.
-    with closing(Onlooker(onlooker.port)) as client:
+    with closing(DevToolsClient(devtools.port)) as client:
         if fault in SOCKET:
-            arming = client.tell("Runtime.addBinding", name=BINDING)
+            arming = client.send("Runtime.addBinding", name=BINDING)
         else:
-            arming = client.tell("Fetch.enable")
+            arming = client.send("Fetch.enable")
         listener = Thread(target=listen, daemon=True)
         listener.start()
         try:
-            if not is_armed.wait(SECONDS):
+            if not is_armed.wait(TIMEOUT_SECONDS):
                 raise PageError("The browser did not take the fault.")
             yield hit
         finally:
-            client.hang_up()
+            client.abort()
             listener.join()
 
 
-def _refuse(client: Onlooker, id: str, request: Any, fault: WriteFault) -> None:
+def _refuse(client: DevToolsClient, id: str, request: Any, fault: WriteFault) -> None:
     if fault == "no connection":
-        client.tell("Fetch.failRequest", requestId=id, errorReason="ConnectionReset")
+        client.send("Fetch.failRequest", requestId=id, errorReason="ConnectionReset")
         return
     status = HTTPStatus(int(fault))
     if "json" in request["headers"].get("Accept", ""):
         kind, body = "application/json", json.dumps({"message": status.phrase})
     else:
         kind, body = "text/html", f"<title>{status.phrase}</title><h1>{status.phrase}</h1>"
-    client.tell(
+    client.send(
         "Fetch.fulfillRequest",
         requestId=id,
         responseCode=status.value,

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import skfiy
-from benchmarks.onlooker import Onlooker, PageError, own_daemon
+from benchmarks.devtools import DevToolsClient, PageError, private_daemon
 from benchmarks.truth import faults
-from benchmarks.truth.rates import Trial
+from benchmarks.truth.results import Trial
 from benchmarks.truth.tour import App, At, Move, Site, Task, WriteFault
 from skfiy.model.steps import Step
 from tests.support.waiting import eventually
@@ -20,19 +20,19 @@ from tests.support.waiting import eventually
 SABOTEUR = Path(__file__).with_name("saboteur.js").read_text()
 VIEWPORT = "1280x800"
 SWALLOWED = "swallowed"
-SECONDS = 30
+STEP_SECONDS = 30
 """Real apps are slow on a busy machine. A step answers as soon as its work ends."""
 VALUE_SECONDS = 8
 """A step whose value never arrives takes all of its time."""
 WITNESS_SECONDS = 20
 LATE_SECONDS = 0.3
 """How long after skfiy's answer a broken move may still turn out to have worked."""
-SPARED = 4
+SKIP_FAULT_EVERY = 4
 """One move in this many that only change the view is not broken first, so that it meets a pointer
 and a focus elsewhere."""
 
 
-def gist(step: Step) -> str:
+def describe_step(step: Step) -> str:
     # Earlier releases of skfiy are measured too, and their steps lack these two fields.
     failure, set_aside = getattr(step, "failure", ""), getattr(step, "set_aside", [])
     parts = [step.reason, failure, *map(str, step.changes[:5])]
@@ -40,19 +40,19 @@ def gist(step: Step) -> str:
 
 
 def take_tours(
-    name: str, app: App, rounds: int, only: str = "", seconds: float = SECONDS
+    name: str, app: App, rounds: int, only: str = "", seconds: float = STEP_SECONDS
 ) -> Iterator[Trial]:
     """Tries the moves whose names hold `only`. A task that crashes counts as one void trial."""
-    with own_daemon() as begin:
+    with private_daemon() as begin:
         for round in range(rounds):
             with tempfile.TemporaryDirectory() as folder, app.serve(Path(folder)) as site:
                 blank = Path(folder, "blank.html")
                 blank.write_text("<title>Blank</title>")
                 tasks = list(app.tasks)
                 while tasks:
-                    with begin(str(blank), VIEWPORT) as (run, onlooker):
-                        onlooker.plant(SABOTEUR)
-                        tour = Tour(name, site, run, onlooker, round, only, seconds)
+                    with begin(str(blank), VIEWPORT) as (run, devtools):
+                        devtools.inject(SABOTEUR)
+                        tour = Tour(name, site, run, devtools, round, only, seconds)
                         if app.sign_in:
                             yield from tour.take(app.sign_in, is_needed=True)
                         yield from _take_until_crash(tour, tasks)
@@ -73,7 +73,7 @@ class Tour:
     app: str
     site: Site
     run: skfiy.Run
-    onlooker: Onlooker
+    devtools: DevToolsClient
     round: int
     only: str
     seconds: float
@@ -93,40 +93,42 @@ class Tour:
         self.load(task)
         for index, move in enumerate(task.moves):
             if index in chosen:
-                is_spared = not callable(move.witness) and (index + self.round + 1) % SPARED == 0
-                yield from self._try_in_place(task, move, is_spared)
+                skip_fault = (
+                    not callable(move.witness) and (index + self.round + 1) % SKIP_FAULT_EVERY == 0
+                )
+                yield from self._try_in_place(task, move, skip_fault)
             elif is_needed or index < chosen[-1]:
                 self.set_up(move)
 
     def _try_write(self, task: Task, index: int, fault: WriteFault, pattern: str) -> Trial:
         move = task.moves[index]
-        with faults.prepared(self.onlooker, fault, pattern):
+        with faults.prepared(self.devtools, fault, pattern):
             self.load(task)
             for earlier in task.moves[:index]:
                 self.set_up(earlier)
-        make, has_worked = self._aim(move), self._watch(move)
-        with faults.applied(self.onlooker, fault, pattern) as hit:
+        make, has_worked = self._prepare(move), self._watch(move)
+        with faults.applied(self.devtools, fault, pattern) as hit:
             answer = make()
             was_hit = hit.wait(WITNESS_SECONDS)
-            void = _why_not_broken(was_hit, eventually(has_worked, LATE_SECONDS))
+            void = _void_reason(was_hit, eventually(has_worked, LATE_SECONDS))
             # While the fault holds, or a retry would get through.
             self._leave()
         return self._trial(task, move, fault, void, answer)
 
-    def _try_in_place(self, task: Task, move: Move, is_spared: bool) -> Iterator[Trial]:
-        if move.swallow and not is_spared:
-            make, has_worked = self._aim(move), self._watch(move)
+    def _try_in_place(self, task: Task, move: Move, skip_fault: bool) -> Iterator[Trial]:
+        if move.swallow and not skip_fault:
+            make, has_worked = self._prepare(move), self._watch(move)
             self._read("sabotage", move.swallow)
             answer = make()
             was_hit, worked = self._read("repair") > 0, eventually(has_worked, LATE_SECONDS)
-            yield self._trial(task, move, SWALLOWED, _why_not_broken(was_hit, worked), answer)
+            yield self._trial(task, move, SWALLOWED, _void_reason(was_hit, worked), answer)
             # The later moves count on this one having been made just once.
             if worked:
                 return
             if move.action == "hover":
                 # The pointer cannot enter where it already is.
                 self.set_up(Move("hover", At("body"), None))
-        make, has_worked = self._aim(move), self._watch(move)
+        make, has_worked = self._prepare(move), self._watch(move)
         answer = make()
         void = "" if eventually(has_worked, WITNESS_SECONDS) else "the witness saw no change"
         yield self._trial(task, move, "", void, answer)
@@ -141,28 +143,28 @@ class Tour:
     def _leave(self) -> None:
         # An app may report a broken write in an alert, and no script runs while that is open.
         with suppress(PageError):
-            self.onlooker.ask("Page.handleJavaScriptDialog", accept=False)
+            self.devtools.request("Page.handleJavaScriptDialog", accept=False)
         # The browser's own error page runs no planted script.
         with suppress(PageError):
-            self.onlooker.call("allowLeaving")
-        self.onlooker.ask("Page.navigate", url="about:blank")
+            self.devtools.call("allowLeaving")
+        self.devtools.request("Page.navigate", url="about:blank")
         eventually(lambda: self._read("(() => location.href)") == "about:blank", WITNESS_SECONDS)
 
     def load(self, task: Task) -> None:
         self._leave()
         path = task.start if isinstance(task.start, str) else task.start(self.site)
-        self._aim(Move("navigate", None, None, options={"url": self.site.url + path}))()
+        self._prepare(Move("navigate", None, None, options={"url": self.site.url + path}))()
         loaded = "(() => location.href !== 'about:blank' && document.readyState === 'complete')"
         if not eventually(lambda: self._read(loaded), 120):
             raise RuntimeError(f"{path} did not load.")
 
     def set_up(self, move: Move) -> None:
-        make, has_worked = self._aim(move), self._watch(move)
+        make, has_worked = self._prepare(move), self._watch(move)
         make()
         if move.witness:
             eventually(has_worked, WITNESS_SECONDS)
 
-    def _aim(self, move: Move) -> Callable[[], tuple[str, str]]:
+    def _prepare(self, move: Move) -> Callable[[], tuple[str, str]]:
         """Gives a function that makes the move, and gives its status and the gist of the answer."""
         is_value = move.action in ("fill", "select")
         options: dict[str, object] = {
@@ -184,7 +186,7 @@ class Tour:
                 step = failure.step
             except skfiy.SkfiyError as error:
                 return error.code, error.message
-            return step.status.name, gist(step)
+            return step.status.name, describe_step(step)
 
         return make
 
@@ -203,12 +205,12 @@ class Tour:
         deadline = time.monotonic() + WITNESS_SECONDS
         while time.monotonic() < deadline:
             with suppress(PageError):
-                return self.onlooker.call(function, *arguments)
+                return self.devtools.call(function, *arguments)
             time.sleep(0.05)
-        return self.onlooker.call(function, *arguments)
+        return self.devtools.call(function, *arguments)
 
 
-def _why_not_broken(was_hit: bool, has_worked: bool) -> str:
+def _void_reason(was_hit: bool, has_worked: bool) -> str:
     if has_worked:
         return "the witness saw a change"
     return "" if was_hit else "the fault met nothing"

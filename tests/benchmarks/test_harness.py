@@ -6,16 +6,15 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks import goals, pages, publish, tables
-from benchmarks.bench import Bench, Counter, Sizes
-from benchmarks.chart import chart
-from benchmarks.client import Answer, Broken
-from benchmarks.parts.scale import LONG
-from benchmarks.parts.steps import FORM, TABLE
+from benchmarks import goals, pages, report
+from benchmarks.bench import Bench, ClickCounter, Sizes
+from benchmarks.client import Answer, MeasurementError
+from benchmarks.parts import FORM, LONG, TABLE
+from benchmarks.report import chart
 from benchmarks.results import Outcome, Results
 from benchmarks.tools import (
     AgentBrowserBatch,
-    Devtools,
+    ChromeDevtoolsMcp,
     Playwright,
     PlaywrightNoWait,
     SkfiyCli,
@@ -31,17 +30,17 @@ def test_false_answers_are_caught():
     with serving() as witness:
         bench = Bench(browser, witness, (SkfiyMcp,), Sizes())
         with bench.running(SkfiyMcp) as tool:
-            counter = Counter(tool, witness.offer(pages.form()))
+            counter = ClickCounter(tool, witness.add_page(pages.form()))
             counter.step()
             counter.confirm()
             memory = tool.sandbox.memory()
             assert 0 < memory.own < memory.browser
 
-            tool.click = lambda ref: Answer(pages.counted(2))
+            tool.click = lambda ref: Answer(pages.count_text(2))
             counter.step()
-            with bench.noting_faults(SkfiyMcp):
+            with bench.recording_errors(SkfiyMcp):
                 counter.confirm()
-            with pytest.raises(Broken, match="lacks the count"):
+            with pytest.raises(MeasurementError, match="lacks the count"):
                 counter.step()
 
     assert bench.results.problems == ["skfiy MCP: It reported 2 clicks, and the page counted 1."]
@@ -56,7 +55,7 @@ def results_of(*samples):
     return results
 
 
-FORM_PEERS = [(FORM.step, Playwright, 8), (FORM.step, Devtools, 4)]
+FORM_PEERS = [(FORM.step, Playwright, 8), (FORM.step, ChromeDevtoolsMcp, 4)]
 
 
 @pytest.mark.parametrize(
@@ -73,10 +72,10 @@ FORM_PEERS = [(FORM.step, Playwright, 8), (FORM.step, Devtools, 4)]
 )
 def test_a_goal_compares_the_worse_front_with_the_best_peer(samples, met):
     results = results_of(*samples)
-    verdicts = goals.judge(results, Sizes())
+    verdicts = goals.evaluate(results, Sizes())
     assert [verdict.met for verdict in verdicts] == met
     assert goals.passed(results, verdicts) == (False not in met)
-    assert ("MISSED" in tables.render(results, verdicts)) == (False in met)
+    assert ("MISSED" in report.render(results, verdicts)) == (False in met)
 
 
 @pytest.mark.parametrize(
@@ -89,14 +88,16 @@ def test_a_goal_compares_the_worse_front_with_the_best_peer(samples, met):
         (False, False, False, True),
     ],
 )
-def test_an_outcome_is_told_only_if_the_answer_matches_the_page(worked, succeeded, shown, told):
-    assert Outcome(True, worked, "", succeeded, shown, warned=False).told == told
+def test_an_outcome_is_told_only_if_the_answer_matches_the_page(
+    worked, succeeded, shown, is_accurate
+):
+    assert Outcome(True, worked, "", succeeded, shown, warned=False).is_accurate == is_accurate
 
 
 def test_writing_replaces_only_the_results(tmp_path):
     results = results_of((FORM.step, SkfiyMcp, 0.123))
-    publish.publish(tmp_path, "the setting", "the tables", chart(results, Sizes()))
-    page = (tmp_path / publish.PAGE).read_text()
-    assert "the tables" in page.split(publish.START)[1].split(publish.END)[0]
+    report.publish(tmp_path, "the setting", "the tables", chart(results, Sizes()))
+    page = (tmp_path / report.PAGE).read_text()
+    assert "the tables" in page.split(report.START)[1].split(report.END)[0]
     assert "## Method" in page
-    assert "123 ms" in ElementTree.parse(tmp_path / publish.CHART).getroot().itertext()
+    assert "123 ms" in ElementTree.parse(tmp_path / report.CHART).getroot().itertext()

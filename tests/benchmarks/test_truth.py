@@ -8,8 +8,7 @@ import pytest
 from websockets.sync.server import serve as serve_sockets
 
 from benchmarks.truth import tour
-from benchmarks.truth.rates import Trial, by_control, by_trial
-from benchmarks.truth.summary import summarize
+from benchmarks.truth.results import Trial, by_control, by_trial, summarize
 from benchmarks.truth.tour import REQUEST, SOCKET, App, Task, Write, click
 from benchmarks.truth.trials import SWALLOWED, take_tours
 from tests.support.site import Reply, Site

@@ -7,7 +7,7 @@ from pathlib import Path
 from skfiy.model.desktop import Blocker
 from tests.docs.manual import examples
 from tools.programme import cli
-from tools.programme.model import SYNTHETIC
+from tools.programme.model import SYNTHETIC_PREFIXES
 
 ROOT = Path(__file__).parents[2]
 
@@ -138,4 +138,4 @@ def test_the_manual_has_every_command_and_flag_and_no_other():
     for script, commands in cli.COMMANDS.items():
         assert all(f"`{script} {name}" in manual for name in commands)
     assert {*re.findall(r"--[a-z-]{3,}(?<!-)", manual)} - {"--help"} == {*cli.FLAGS} - {"issue"}
-    assert all(f"`{prefix}`" in manual for prefix in SYNTHETIC)
+    assert all(f"`{prefix}`" in manual for prefix in SYNTHETIC_PREFIXES)

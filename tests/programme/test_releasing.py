@@ -32,7 +32,7 @@ def test_the_artifact_has_the_build_and_binds_the_commits_smokes(built):
     sums = "".join(f"{sha256(folder / name)}  {name}\n" for name in names)
     assert (folder / "SHA256SUMS").read_text() == sums
     with tarfile.open(folder / manifest["archive"]) as tar:
-        assert {name.split("/")[0] for name in tar.getnames()} == {*archive.PARTS}
+        assert {name.split("/")[0] for name in tar.getnames()} == {*archive.BUILD_ENTRIES}
         assert tar.getmember("skfiy-runtime/lib/library").issym()
         assert {each.uname for each in tar} == {""}
     assert built.calls() == ["status --json", "daemon stop"]

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from tools.programme import github, rules
-from tools.programme.model import Filing, Report, Scorecard
+from tools.programme.model import FiledReport, Report, Scorecard
 from tools.programme.store import GATE, read_gate
 
 ACCEPTED = "dogfood:accepted"
@@ -28,10 +28,10 @@ def problems(world):
 
 def weighed(*reports, authors="abcd"):
     filings = [
-        Filing(issue=n, author=by, is_open=True, report=r, labelled=True, reviewed=[r.digest])
+        FiledReport(issue=n, author=by, is_open=True, report=r, labelled=True, reviewed=[r.digest])
         for n, (by, r) in enumerate(zip(authors, reports, strict=False), 1)
     ]
-    return rules.weigh(filings, reports[0].alpha, read_gate(GATE))
+    return rules.evaluate_cohort(filings, reports[0].alpha, read_gate(GATE))
 
 
 def full(report, tester_id, **finder):

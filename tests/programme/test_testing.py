@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from skfiy.host.desktop.blockers import accessibility_denied, locked
 from tools.programme import testing
-from tools.programme.model import SYNTHETIC
+from tools.programme.model import SYNTHETIC_PREFIXES
 
 PREPARE, TEST = "dogfood prepare-alpha --tester-id tester-1", "dogfood tester --tester-id tester-1"
 ME = "account-1"
@@ -34,7 +34,7 @@ def test_preparing_infers_the_workflows_and_runs_nothing(published):
         ("--tester-id Synthetic-1", (2, "usage")),
         ("--tester-id 'tester-1\n'", (2, "usage")),
         ("", (2, "usage")),
-        *[(f"--tester-id {prefix}1", (3, "synthetic_tester")) for prefix in SYNTHETIC],
+        *[(f"--tester-id {prefix}1", (3, "synthetic_tester")) for prefix in SYNTHETIC_PREFIXES],
     ],
 )
 def test_bad_input(published, flags, refusal):

@@ -13,7 +13,7 @@ from skfiy.host.storage import atomic_write
 from skfiy.model.errors import Refused
 from tools.programme.store import checksum
 
-PARTS = ("skfiy", "skfiy-runtime", "skfiy.app")
+BUILD_ENTRIES = ("skfiy", "skfiy-runtime", "skfiy.app")
 MAX_BYTES, MAX_MEMBERS = 2 * 1024**3, 100_000
 
 
@@ -67,7 +67,7 @@ def contents_checksum(build: Path) -> str:
 
 
 def _contents(build: Path) -> Iterator[Path]:
-    for part in (build / name for name in PARTS):
+    for part in (build / name for name in BUILD_ENTRIES):
         if os.path.lexists(part):
             yield part
         if part.is_dir() and not part.is_symlink():
@@ -81,7 +81,7 @@ def _extract(tar: tarfile.TarFile, build: Path) -> None:
         if size > MAX_BYTES or count > MAX_MEMBERS:
             raise _unsafe(f"The archive holds over {MAX_BYTES:,} bytes or {MAX_MEMBERS:,} files.")
         parts = PurePosixPath(member.name).parts
-        if not parts or parts[0] not in PARTS or ".." in parts:
+        if not parts or parts[0] not in BUILD_ENTRIES or ".." in parts:
             raise _unsafe(f"The archive holds {member.name!r}, which is no part of a build.")
         path = build.joinpath(*parts)
         if any(build.joinpath(*parts[: end + 1]).is_symlink() for end in range(len(parts))):

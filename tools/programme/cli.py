@@ -11,7 +11,7 @@ import msgspec
 
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput, SkfiyError, disk_fault
-from tools.programme import planning, preparing, releasing, reviewing, status, testing
+from tools.programme import planning, releasing, reviewing, status, testing
 from tools.programme.github import GitHub
 from tools.programme.model import FileName, Name, Repo
 from tools.programme.pages import Page
@@ -26,7 +26,7 @@ COMMANDS: dict[str, dict[str, tuple[Callable[..., Page], str]]] = {
         "tracking-issue": (planning.tracking_issue, "Open or update the issue that has the plan"),
         "assignments": (planning.assignments, "Write the packet of open assignments, and post it"),
         "handoff": (planning.handoff, "Write one tester's instructions"),
-        "prepare-alpha": (preparing.prepare_alpha, "Download, verify and unpack an alpha"),
+        "prepare-alpha": (testing.prepare_alpha, "Download, verify and unpack an alpha"),
         "tester": (testing.tester, "Run the smokes, preview the report, and file it"),
         "review": (reviewing.review, "Check a report, and accept it"),
         "collect": (reviewing.collect, "Fetch the reports"),
@@ -34,10 +34,10 @@ COMMANDS: dict[str, dict[str, tuple[Callable[..., Page], str]]] = {
         "status": (status.status, "Show the coverage, what is stale, and what to do next"),
     },
 }
-CHANGE_GITHUB = ("github-release", "tracking-issue", "assignments", "review")
+WRITING_COMMANDS = ("github-release", "tracking-issue", "assignments", "review")
 
 
-def _checked(kind: Any, form: str) -> Callable[[str], str]:
+def _validator(kind: Any, form: str) -> Callable[[str], str]:
     def check(word: str) -> str:
         try:
             return str(msgspec.convert(word, kind))
@@ -47,7 +47,7 @@ def _checked(kind: Any, form: str) -> Callable[[str], str]:
     return check
 
 
-_name = _checked(Name, "1 to 39 small letters, digits and dashes")
+_name = _validator(Name, "1 to 39 small letters, digits and dashes")
 
 
 def _names(word: str) -> list[str]:
@@ -64,11 +64,11 @@ def _value(metavar: str, type: Callable[[str], object], help: str, **more: Any) 
 
 FLAGS = {
     "issue": _value("ISSUE", str, "the report's number or address"),
-    "--repo": _value("OWNER/REPO", _checked(Repo, "OWNER/REPO"), "by default this checkout's"),
+    "--repo": _value("OWNER/REPO", _validator(Repo, "OWNER/REPO"), "by default this checkout's"),
     "--manifest": _value("FILE", Path, "by default %(default)s", default=ALPHA / MANIFEST),
     "--gate": _value("FILE", Path, "by default tools/programme/gate.toml", default=GATE),
     "--dist": _value("FOLDER", Path, "where the build is", default=Path("dist")),
-    "--tag": _value("TAG", _checked(FileName, "a tag"), "by default the tracking issue's"),
+    "--tag": _value("TAG", _validator(FileName, "a tag"), "by default the tracking issue's"),
     "--tester-id": _value("ID", _name, "as in the tracking issue"),
     "--workflows": _value("A,B", _names, "by default those of the tester's assignment"),
     "--desktop-session-artifact": _value("FILE", Path, "of `skfiy smoke desktop-session`"),
@@ -91,7 +91,7 @@ class _Parser(argparse.ArgumentParser):
 def main(script: str, words: list[str]) -> int:
     try:
         try:
-            return _perform(script, parser(script).parse_args(words))
+            return _run_command(script, parser(script).parse_args(words))
         except OSError as error:
             raise disk_fault(error) from error
     except SkfiyError as error:
@@ -114,12 +114,12 @@ def parser(script: str) -> argparse.ArgumentParser:
         for key, parameter in inspect.signature(perform).parameters.items():
             flag = _FLAG_OF.get(key, f"--{key.replace('_', '-')}")
             command.add_argument(flag, **FLAGS[flag]).required = parameter.annotation is str
-        for flag in ("--execute", "--json") if name in CHANGE_GITHUB else ("--json",):
+        for flag in ("--execute", "--json") if name in WRITING_COMMANDS else ("--json",):
             command.add_argument(flag, **FLAGS[flag])
     return made
 
 
-def _perform(script: str, arguments: argparse.Namespace) -> int:
+def _run_command(script: str, arguments: argparse.Namespace) -> int:
     perform, given = COMMANDS[script][arguments.command][0], vars(arguments)
     github = given["github"] = GitHub(given.get("repo"), given.get("execute", False))
     if "manifest" in given:

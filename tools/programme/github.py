@@ -12,20 +12,20 @@ import msgspec
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput, Fault
 from tools.programme.model import Repo
-from tools.programme.programs import last_words, run
+from tools.programme.programs import output_tail, run
 
 T = TypeVar("T")
-ACCEPTED, TRACKING = "dogfood:accepted", "dogfood:tracking"
+ACCEPTED_LABEL, TRACKING_LABEL = "dogfood:accepted", "dogfood:tracking"
 LABELS = {
-    ACCEPTED: "A maintainer has reviewed this report",
-    TRACKING: "The plan of the current alpha",
+    ACCEPTED_LABEL: "A maintainer has reviewed this report",
+    TRACKING_LABEL: "The plan of the current alpha",
 }
-MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
+MAINTAINER_ROLES = ("OWNER", "MEMBER", "COLLABORATOR")
 MAX_ISSUES, MAX_BODY, GH_SECONDS = 5000, 65_536, 900
-FIX = "Install the GitHub CLI, check `gh auth status`, and give --repo OWNER/REPO."
-_SETTINGS = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1"}
+GH_FIX = "Install the GitHub CLI, check `gh auth status`, and give --repo OWNER/REPO."
+_GH_ENV = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1"}
 # Any of these would put colour codes into the JSON.
-_SETTINGS |= {"GH_FORCE_TTY": "", "CLICOLOR_FORCE": "0"}
+_GH_ENV |= {"GH_FORCE_TTY": "", "CLICOLOR_FORCE": "0"}
 
 
 class Author(msgspec.Struct):
@@ -59,7 +59,7 @@ class Asset(Data):
     size: int
 
 
-class Published(Data):
+class Release(Data):
     url: str
     is_draft: bool
     published_at: datetime | None
@@ -67,7 +67,7 @@ class Published(Data):
     assets: list[Asset]
 
 
-class _Thread(Data):
+class _Comments(Data):
     comments: list[Comment]
 
 
@@ -101,14 +101,14 @@ class GitHub:
         return sorted(found, key=lambda each: each.number)
 
     def maintainers_comments(self, issue: int) -> list[str]:
-        done = _gh("issue", "view", str(issue), "--repo", self.repo, *_fields(_Thread))
-        comments = _decode(done, _Thread).comments
-        return [each.body for each in comments if each.author_association in MAINTAINERS]
+        done = _gh("issue", "view", str(issue), "--repo", self.repo, *_fields(_Comments))
+        comments = _decode(done, _Comments).comments
+        return [each.body for each in comments if each.author_association in MAINTAINER_ROLES]
 
-    def release(self, tag: str) -> Published | None:
-        done = _gh("release", "view", tag, "--repo", self.repo, *_fields(Published), check=False)
+    def release(self, tag: str) -> Release | None:
+        done = _gh("release", "view", tag, "--repo", self.repo, *_fields(Release), check=False)
         missing = done.returncode and "release not found" in done.stderr
-        return None if missing else _decode(done, Published)
+        return None if missing else _decode(done, Release)
 
     def download(self, tag: str, folder: Path, *names: str) -> None:
         patterns = [word for name in names for word in ("--pattern", name)]
@@ -137,7 +137,7 @@ def _gh(
     *words: str, text: str = "", cwd: Path | None = None, check: bool = True
 ) -> CompletedProcess[str]:
     return run(
-        "gh", *words, fix=FIX, seconds=GH_SECONDS, text=text, cwd=cwd, env=_SETTINGS, check=check
+        "gh", *words, fix=GH_FIX, seconds=GH_SECONDS, text=text, cwd=cwd, env=_GH_ENV, check=check
     )
 
 
@@ -147,7 +147,7 @@ def _fields(kind: type[Data]) -> tuple[str, str]:
 
 def _decode(done: CompletedProcess[str], kind: type[T]) -> T:
     if done.returncode:
-        raise Fault("program_failed", f"gh failed: {last_words(done)}", FIX)
+        raise Fault("program_failed", f"gh failed: {output_tail(done)}", GH_FIX)
     try:
         return msgspec.json.decode(done.stdout, type=kind)
     except msgspec.DecodeError as error:

@@ -14,11 +14,11 @@ from skfiy.fronts.setup.mac_app import BUNDLE_ID
 from skfiy.host.handover import CODESIGN, app_path
 from skfiy.model.data import Data
 from skfiy.model.errors import Refused
-from tools.programme.commands import INSTALL_APP
 from tools.programme.model import Commit, FileName
-from tools.programme.programs import last_words, run
+from tools.programme.pages import INSTALL_APP
+from tools.programme.programs import output_tail, run
 
-REBUILD = "Use a whole build, as `scripts/build` makes it from a commit."
+REBUILD_FIX = "Use a whole build, as `scripts/build` makes it from a commit."
 
 
 class Install(Data):
@@ -45,21 +45,21 @@ def this_platform() -> str:
 
 def identify(build: Path, is_for_mac: bool) -> Identity:
     """The signature comes first, as asking for the commit runs the build."""
-    signed_as = _signed_as(build.absolute() / "skfiy.app", REBUILD) if is_for_mac else None
+    signed_as = _signed_as(build.absolute() / "skfiy.app", REBUILD_FIX) if is_for_mac else None
     program = build.absolute() / "skfiy"
     with TemporaryDirectory(prefix="skfiy-") as home:
         env = {"SKFIY_HOME": home}
         try:
-            status = run(program, "status", "--json", fix=REBUILD, cwd=Path(home), env=env)
+            status = run(program, "status", "--json", fix=REBUILD_FIX, cwd=Path(home), env=env)
         finally:
-            run(program, "daemon", "stop", fix=REBUILD, env=env, check=False)
+            run(program, "daemon", "stop", fix=REBUILD_FIX, env=env, check=False)
     try:
         return Identity(
             msgspec.json.decode(status.stdout, type=_Status).evidence.install, signed_as
         )
     except msgspec.DecodeError as error:
         message = f"{build / 'skfiy'} does not tell its commit: {error}."
-        raise Refused("wrong_build", message, REBUILD) from error
+        raise Refused("wrong_build", message, REBUILD_FIX) from error
 
 
 def check_installed_app() -> None:
@@ -72,7 +72,7 @@ def check_installed_app() -> None:
 def _signed_as(app: Path, fix: str) -> str:
     verified = run(CODESIGN, "--verify", "--deep", "--strict", app, fix=fix, check=False)
     if verified.returncode:
-        message = f"The signature of {app} is not whole: {last_words(verified)}"
+        message = f"The signature of {app} is not whole: {output_tail(verified)}"
         raise Refused("bad_signature", message, fix)
     # codesign describes a signature on standard error.
     described = run(CODESIGN, "--display", "--verbose", app, fix=fix).stderr

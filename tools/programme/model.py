@@ -19,28 +19,28 @@ Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 
 SMOKES: tuple[SmokeName, ...] = get_args(SmokeName)
-EVERY_TESTERS_SMOKES: tuple[SmokeName, ...] = ("desktop-session", "ui")
-SYNTHETIC = ("local-", "prepare-", "preflight-", "synthetic-")
+REQUIRED_SMOKES: tuple[SmokeName, ...] = ("desktop-session", "ui")
+SYNTHETIC_PREFIXES = ("local-", "prepare-", "preflight-", "synthetic-")
 PERMISSION_CODES = ("accessibility_denied", "screen_recording_denied", "automation_denied")
 
 
-class Stored(Data, kw_only=True):
+class Versioned(Data, kw_only=True):
     schema_version: int = SCHEMA_VERSION
 
 
-class Gate(Stored, kw_only=True, forbid_unknown_fields=True):
+class Gate(Versioned, kw_only=True, forbid_unknown_fields=True):
     testers: Annotated[int, Meta(ge=1, le=50)]
     workflows: Annotated[dict[Name, SmokeName], Meta(min_length=1, max_length=20)]
 
 
-class Tally(Data):
+class SmokeCounts(Data):
     runs: Count = 0
     steps: Count = 0
     interventions: Count = 0
     unsafe_actions_blocked: Count = 0
 
 
-class BoundSmoke(Data, kw_only=True):
+class SmokeSummary(Data, kw_only=True):
     """What may be published of a smoke's artifact, and the checksum of the whole."""
 
     name: SmokeName
@@ -55,7 +55,7 @@ class BoundSmoke(Data, kw_only=True):
     """The codes of the permissions that the desktop lacked."""
     shown: list[str] = field(default_factory=list)
     """The keys of its evidence that are true."""
-    tally: Tally = field(default_factory=Tally)
+    tally: SmokeCounts = field(default_factory=SmokeCounts)
 
 
 class Alpha(Data, kw_only=True):
@@ -71,12 +71,12 @@ class Alpha(Data, kw_only=True):
         return self.platform.startswith("darwin")
 
 
-class Manifest(Stored, kw_only=True):
+class Manifest(Versioned, kw_only=True):
     alpha: Alpha
     version: FileName
     archive: FileName
     contents_sha256: Digest
-    smokes: list[BoundSmoke]
+    smokes: list[SmokeSummary]
     missing_smokes: list[SmokeName]
 
 
@@ -89,7 +89,7 @@ class Scorecard(Data):
     permission_failures: int
 
     @classmethod
-    def of(cls, smokes: list[BoundSmoke]) -> "Scorecard":
+    def of(cls, smokes: list[SmokeSummary]) -> "Scorecard":
         runs = sum(each.tally.runs for each in smokes)
         return cls(
             runs,
@@ -101,14 +101,14 @@ class Scorecard(Data):
         )
 
 
-class Report(Stored, kw_only=True):
+class Report(Versioned, kw_only=True):
     tester_id: Name
     alpha: Alpha
     signed_as: FileName | None
     """The identifier in the app's signature. Only macOS has an app."""
     finished_at: float
     workflows: Annotated[list[Name], Meta(max_length=20)]
-    smokes: Annotated[list[BoundSmoke], Meta(max_length=len(SMOKES))]
+    smokes: Annotated[list[SmokeSummary], Meta(max_length=len(SMOKES))]
     scorecard: Scorecard
 
     @property
@@ -120,11 +120,11 @@ class Report(Stored, kw_only=True):
     def digest(self) -> str:
         return sha256(msgspec.json.encode(self)).hexdigest()
 
-    def smoke(self, name: str) -> BoundSmoke | None:
+    def smoke(self, name: str) -> SmokeSummary | None:
         return next((each for each in self.smokes if each.name == name), None)
 
 
-class Filing(Data, kw_only=True):
+class FiledReport(Data, kw_only=True):
     """An issue that holds a report."""
 
     issue: int
@@ -146,7 +146,7 @@ class Coverage(Data):
     passed_by: list[Name]
 
 
-class Cohort(Stored, kw_only=True):
+class Cohort(Versioned, kw_only=True):
     alpha: Alpha
     gate: Gate
     result: SmokeResult | Literal["incomplete"]
@@ -154,10 +154,10 @@ class Cohort(Stored, kw_only=True):
     passed_testers: list[Name]
     coverage: dict[Name, Coverage]
     scorecard: Scorecard
-    filings: list[Filing]
+    filings: list[FiledReport]
 
 
-class Plan(Stored, kw_only=True):
+class Plan(Versioned, kw_only=True):
     """Who tests what. The tracking issue and the packet both carry it."""
 
     repo: Repo
@@ -174,7 +174,7 @@ class Plan(Stored, kw_only=True):
         return {id: work for id, work in self.assignments.items() if id not in self.passed_testers}
 
 
-class Prepared(Stored, kw_only=True):
+class PreparedAlpha(Versioned, kw_only=True):
     repo: Repo
     manifest: Manifest
     gate: Gate

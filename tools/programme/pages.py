@@ -1,6 +1,7 @@
 """The Markdown that the commands write, and the data that a page carries under its marker."""
 
 import re
+import shlex
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -14,9 +15,43 @@ from skfiy.host.storage import atomic_write, write_json
 from skfiy.model.data import SCHEMA_VERSION
 from skfiy.model.errors import BadInput
 from tools.programme import model
-from tools.programme.commands import testers_commands
+from tools.programme.model import SYNTHETIC_PREFIXES, Alpha, Plan
+from tools.programme.store import BUILD
 
-S = TypeVar("S", bound=model.Stored)
+INSTALL_APP = f"{BUILD}/skfiy setup app"
+
+
+def dogfood_command(*words: str) -> str:
+    return shlex.join(["scripts/dogfood", *words])
+
+
+def tester_commands(plan: Plan, tester_id: str) -> list[str]:
+    tag = plan.alpha.tag
+    return [
+        shlex.join(["gh", "repo", "clone", plan.repo, f"skfiy-{tag}", "--", "--branch", tag]),
+        shlex.join(["cd", f"skfiy-{tag}"]),
+        dogfood_command(
+            "prepare-alpha", "--repo", plan.repo, "--tag", tag, "--tester-id", tester_id
+        ),
+        *commands_after_prepare(plan.alpha, tester_id, plan.assignments[tester_id]),
+    ]
+
+
+def commands_after_prepare(alpha: Alpha, tester_id: str, workflows: list[str]) -> list[str]:
+    """The last of a real tester's files the preview that the first wrote."""
+    grants = [INSTALL_APP, f"{BUILD}/skfiy permissions --open"] if alpha.is_for_mac else []
+    tester = ("tester", "--tester-id", tester_id)
+    smokes = (*tester, "--workflows", ",".join(workflows), "--require-passed")
+    if tester_id.startswith(SYNTHETIC_PREFIXES):
+        return [*grants, dogfood_command(*smokes, "--allow-synthetic-tester-id")]
+    return [
+        *grants,
+        dogfood_command(*smokes),
+        dogfood_command(*tester, "--from-preview", "--file-issue"),
+    ]
+
+
+S = TypeVar("S", bound=model.Versioned)
 
 
 class Page(NamedTuple):
@@ -24,7 +59,7 @@ class Page(NamedTuple):
 
     path: Path
     text: str
-    data: model.Stored
+    data: model.Versioned
     exit_code: int = 0
 
     def save(self, **more: object) -> dict[str, object]:
@@ -41,11 +76,11 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(f"{template}.md.jinja").render(values).strip() + "\n"
 
 
-def carries(body: str, kind: str) -> bool:
+def has_embedded(body: str, kind: str) -> bool:
     return bool(_markers(body, kind))
 
 
-def carried(body: str, kind: str, shape: type[S]) -> S:
+def read_embedded(body: str, kind: str, shape: type[S]) -> S:
     """The data in an issue or a comment, which may have been edited in a browser."""
     markers = _markers(body, kind)
     try:
@@ -72,7 +107,7 @@ def _markers(body: str, kind: str) -> list[re.Match[str]]:
     )
 
 
-def _carry(data: model.Stored, kind: str) -> Markup:
+def _embed(data: model.Versioned, kind: str) -> Markup:
     """JSON has no raw newline in a string, so no text in it can end the block."""
     text = msgspec.json.format(msgspec.json.encode(data), indent=1).decode()
     block = f"<!-- skfiy-dogfood:{kind}:{SCHEMA_VERSION} -->\n```json\n{text}\n```"
@@ -83,10 +118,10 @@ def _shell(commands: list[str]) -> Markup:
     return Markup("\n".join(["```sh", *commands, "```"]))
 
 
-def _as_text(value: object) -> object:
+def _escape(value: object) -> object:
     """Each string goes into a code span, unless a template marks it `safe`."""
     if isinstance(value, list | tuple):
-        return ", ".join(str(_as_text(each)) for each in value) or "none"
+        return ", ".join(str(_escape(each)) for each in value) or "none"
     if isinstance(value, str) and not isinstance(value, Markup):
         # A bar ends a table's cell even there.
         return value and code(value.replace("|", "¦"))
@@ -98,11 +133,11 @@ def _environment() -> Environment:
     made = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=StrictUndefined,
-        finalize=_as_text,
+        finalize=_escape,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    made.filters |= {"carry": _carry, "shell": _shell}
-    made.globals |= {"testers_commands": testers_commands, "synthetic": model.SYNTHETIC}
+    made.filters |= {"carry": _embed, "shell": _shell}
+    made.globals |= {"testers_commands": tester_commands, "synthetic": model.SYNTHETIC_PREFIXES}
     return made

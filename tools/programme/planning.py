@@ -4,19 +4,18 @@ from contextlib import suppress
 from itertools import count, islice
 
 from skfiy.model.errors import BadInput, Refused, suggest
-from tools.programme.commands import testers_commands
-from tools.programme.github import TRACKING, GitHub, Issue
-from tools.programme.model import Alpha, Cohort, Gate, Plan, Stored
-from tools.programme.pages import Page, carried, render
-from tools.programme.reviewing import filings
-from tools.programme.rules import weigh
+from tools.programme.github import TRACKING_LABEL, GitHub, Issue
+from tools.programme.model import Alpha, Cohort, Gate, Plan, Versioned
+from tools.programme.pages import Page, read_embedded, render, tester_commands
+from tools.programme.reviewing import filed_reports
+from tools.programme.rules import evaluate_cohort
 from tools.programme.store import DOGFOOD
 
 PACKET = DOGFOOD / "assignments"
-UPDATE = "Run `scripts/dogfood tracking-issue --execute`."
+UPDATE_FIX = "Run `scripts/dogfood tracking-issue --execute`."
 
 
-class Handoff(Stored, kw_only=True):
+class Handoff(Versioned, kw_only=True):
     alpha: Alpha
     tester_id: str
     workflows: list[str]
@@ -24,30 +23,30 @@ class Handoff(Stored, kw_only=True):
 
 
 def tracking_issue(github: GitHub, alpha: Alpha, gate: Gate) -> Page:
-    plan = current_plan(github, weigh(filings(github), alpha, gate))
+    plan = current_plan(github, evaluate_cohort(filed_reports(github), alpha, gate))
     body = render("tracking-issue", plan=plan)
     flags = ("--title", f"Dogfood: {alpha.tag}", "--body-file", "-")
     if not (issue := open_tracking_issue(github)):
-        github.make_label(TRACKING)
-        github.change("issue", "create", *flags, "--label", TRACKING, body=body)
+        github.make_label(TRACKING_LABEL)
+        github.change("issue", "create", *flags, "--label", TRACKING_LABEL, body=body)
     elif tracked_plan(github) != plan:
         github.change("issue", "edit", str(issue.number), *flags, body=body)
     return Page(DOGFOOD / "tracking-issue", body, plan)
 
 
 def assignments(github: GitHub, alpha: Alpha, gate: Gate) -> Page:
-    plan = current_plan(github, weigh(filings(github), alpha, gate))
+    plan = current_plan(github, evaluate_cohort(filed_reports(github), alpha, gate))
     packet, issue = render("assignments", plan=plan), open_tracking_issue(github)
     if github.execute and tracked_plan(github) != plan:
         message = "The tracking issue, where testers look up their workflows, lacks this plan."
-        raise Refused("stale_tracking_issue", message, UPDATE)
+        raise Refused("stale_tracking_issue", message, UPDATE_FIX)
     if issue and posted_packet(github) != plan:
         github.comment(issue.number, packet)
     return Page(PACKET, packet, plan)
 
 
 def handoff(github: GitHub, alpha: Alpha, gate: Gate, tester_id: str | None) -> Page:
-    plan = current_plan(github, weigh(filings(github), alpha, gate))
+    plan = current_plan(github, evaluate_cohort(filed_reports(github), alpha, gate))
     if not (tester_id := tester_id or next(iter(plan.open_assignments), None)):
         raise BadInput("no_assignment", "No assignment is open.", "Run `scripts/dogfood status`.")
     if tester_id not in plan.assignments:
@@ -57,7 +56,7 @@ def handoff(github: GitHub, alpha: Alpha, gate: Gate, tester_id: str | None) -> 
         alpha=alpha,
         tester_id=tester_id,
         workflows=plan.assignments[tester_id],
-        commands=testers_commands(plan, tester_id),
+        commands=tester_commands(plan, tester_id),
     )
     text = render("handoff", plan=plan, id=tester_id, handoff=data)
     return Page(DOGFOOD / f"handoff-{tester_id}", text, data)
@@ -68,7 +67,9 @@ def current_plan(github: GitHub, cohort: Cohort) -> Plan:
     tracked, gate = tracked_plan(github), cohort.gate
     stands = tracked and (tracked.alpha, tracked.gate.workflows) == (cohort.alpha, gate.workflows)
     kept = tracked.assignments if tracked and stands else {}
-    earlier = filter(None, (_plan_in(each.body) for each in github.issues if each.has(TRACKING)))
+    earlier = filter(
+        None, (_plan_in(each.body) for each in github.issues if each.has(TRACKING_LABEL))
+    )
     given = {id for each in earlier for id in (*each.assignments, *each.retired_ids)}
     plan = Plan(
         repo=github.repo,
@@ -92,9 +93,11 @@ def current_plan(github: GitHub, cohort: Cohort) -> Plan:
 
 def open_tracking_issue(github: GitHub) -> Issue | None:
     """Known by its label, which a stranger cannot give."""
-    found = [each for each in github.issues if each.has(TRACKING) and each.state == "OPEN"]
+    found = [each for each in github.issues if each.has(TRACKING_LABEL) and each.state == "OPEN"]
     if found[1:]:
-        message = f"Issues {', '.join(str(each.number) for each in found)} all have {TRACKING}."
+        message = (
+            f"Issues {', '.join(str(each.number) for each in found)} all have {TRACKING_LABEL}."
+        )
         raise BadInput("several_tracking_issues", message, "Close all but one.")
     return found[0] if found else None
 
@@ -112,5 +115,5 @@ def posted_packet(github: GitHub) -> Plan | None:
 
 def _plan_in(body: str, kind: str = "plan") -> Plan | None:
     with suppress(BadInput):
-        return carried(body, kind, Plan)
+        return read_embedded(body, kind, Plan)
     return None

@@ -35,9 +35,9 @@ def run(
     except OSError as error:
         raise Fault("program_failed", f"{name} did not start: {error.strerror}.", fix) from error
     if check and done.returncode:
-        raise Fault("program_failed", f"{name} failed: {last_words(done)}", fix)
+        raise Fault("program_failed", f"{name} failed: {output_tail(done)}", fix)
     return done
 
 
-def last_words(done: subprocess.CompletedProcess[str]) -> str:
+def output_tail(done: subprocess.CompletedProcess[str]) -> str:
     return (done.stderr.strip() or done.stdout.strip())[-600:] or f"exit code {done.returncode}"

@@ -6,18 +6,30 @@ from tempfile import TemporaryDirectory
 from skfiy.health.smoke_artifacts import RELEASE_FILE, ReleaseEvidence
 from skfiy.host.storage import write_json
 from skfiy.model.errors import BadInput, Fault, Refused
-from tools.programme import checkout, identity
+from tools.programme import identity
 from tools.programme.archive import contents_checksum, pack
-from tools.programme.binding import bind, smoke_path
-from tools.programme.github import GitHub, Published
-from tools.programme.model import SMOKES, Alpha, Manifest, Stored
+from tools.programme.github import GitHub, Release
+from tools.programme.model import SMOKES, Alpha, Manifest, Versioned
 from tools.programme.pages import Page, render
+from tools.programme.programs import run
+from tools.programme.smokes import smoke_path, summarize_smoke
 from tools.programme.store import ALPHA, CHECKSUMS, MANIFEST, checksum, read_manifest, read_text
 
-AGAIN = "Run `scripts/build`, `dist/skfiy smoke all` and `scripts/alpha artifact` again."
+CHECKOUT_FIX = "Run this in a git checkout of skfiy."
 
 
-class Released(Stored, kw_only=True):
+def is_at_head(commit: str) -> bool:
+    """Committing the release's own evidence does not leave the release behind."""
+    if run("git", "rev-parse", "HEAD", fix=CHECKOUT_FIX).stdout.strip() == commit:
+        return True
+    changed = run("git", "diff", "--name-only", commit, "HEAD", "--", fix=CHECKOUT_FIX, check=False)
+    return changed.stdout.splitlines() == [RELEASE_FILE]
+
+
+REPACK_FIX = "Run `scripts/build`, `dist/skfiy smoke all` and `scripts/alpha artifact` again."
+
+
+class ReleaseResult(Versioned, kw_only=True):
     release: ReleaseEvidence
     recorded_in: str | None
 
@@ -29,7 +41,7 @@ def artifact(dist: Path, require_passed: bool) -> Page:
     install = identity.identify(dist, platform.startswith("darwin")).install
     commit, tag = install.commit, f"alpha-{install.commit[:12]}"
     present = [name for name in SMOKES if smoke_path(Path(), name, commit).exists()]
-    smokes = [bind(Path(), name, commit) for name in present]
+    smokes = [summarize_smoke(Path(), name, commit) for name in present]
     passed = [each.name for each in smokes if each.result == "passed"]
     if require_passed and (lacking := [name for name in SMOKES if name not in passed]):
         message = f"These smokes have not passed at {commit[:12]}: {', '.join(lacking)}."
@@ -53,10 +65,10 @@ def artifact(dist: Path, require_passed: bool) -> Page:
 
 def github_release(github: GitHub, require_current_head: bool) -> Page:
     manifest = read_manifest(ALPHA / MANIFEST)
-    alpha, checksums = manifest.alpha, verified_checksums(ALPHA, manifest, AGAIN)
+    alpha, checksums = manifest.alpha, verified_checksums(ALPHA, manifest, REPACK_FIX)
     _check_smokes(manifest)
-    if require_current_head and not checkout.is_at_head(alpha.commit):
-        raise Refused("not_at_head", f"{alpha.tag} is not of the commit at HEAD.", AGAIN)
+    if require_current_head and not is_at_head(alpha.commit):
+        raise Refused("not_at_head", f"{alpha.tag} is not of the commit at HEAD.", REPACK_FIX)
     notes = render("manifest", manifest=manifest)
     release = ReleaseEvidence(tag=alpha.tag, commit=alpha.commit, checksums=checksums)
     # A release that is there already is only recorded, so an interrupted command can be repeated.
@@ -75,7 +87,7 @@ def github_release(github: GitHub, require_current_head: bool) -> Page:
         Path(RELEASE_FILE).parent.mkdir(parents=True, exist_ok=True)
         write_json(Path(RELEASE_FILE), release, lambda draft: draft.chmod(0o644))
     recorded_in = RELEASE_FILE if github.execute else None
-    return Page(ALPHA / "release", notes, Released(release=release, recorded_in=recorded_in))
+    return Page(ALPHA / "release", notes, ReleaseResult(release=release, recorded_in=recorded_in))
 
 
 def verified_checksums(folder: Path, manifest: Manifest, fix: str) -> dict[str, str]:
@@ -92,17 +104,17 @@ def verified_checksums(folder: Path, manifest: Manifest, fix: str) -> dict[str, 
 
 def _check_smokes(manifest: Manifest) -> None:
     if not any(each.result == "passed" for each in manifest.smokes):
-        raise Refused("smokes_not_passed", "The manifest binds no smoke that passed.", AGAIN)
+        raise Refused("smokes_not_passed", "The manifest binds no smoke that passed.", REPACK_FIX)
     for smoke in manifest.smokes:
         path = smoke_path(Path(), smoke.name, smoke.commit)
         if smoke.result == "failed":
-            raise Refused("smokes_not_passed", f"The smoke {smoke.name} failed.", AGAIN)
+            raise Refused("smokes_not_passed", f"The smoke {smoke.name} failed.", REPACK_FIX)
         if not path.is_file() or checksum(path) != smoke.sha256:
             message = f"{path} is no longer the one that the manifest binds."
             raise Refused("smoke_changed", message, "Run `scripts/alpha artifact` again.")
 
 
-def _check_published(github: GitHub, published: Published, release: ReleaseEvidence) -> None:
+def _check_published(github: GitHub, published: Release, release: ReleaseEvidence) -> None:
     sizes = {name: (ALPHA / name).stat().st_size for name in release.checksums}
     is_same = (
         not published.is_draft

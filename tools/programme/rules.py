@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from skfiy.fronts.setup.mac_app import BUNDLE_ID
 from skfiy.health.smoke_artifacts import SmokeName
 from skfiy.model.errors import BadInput, Refused, suggest
-from tools.programme.github import ACCEPTED
+from tools.programme.github import ACCEPTED_LABEL
 from tools.programme.model import (
-    EVERY_TESTERS_SMOKES,
-    SYNTHETIC,
+    REQUIRED_SMOKES,
+    SYNTHETIC_PREFIXES,
     Alpha,
     Cohort,
     Coverage,
-    Filing,
+    FiledReport,
     Gate,
     Report,
     Scorecard,
@@ -24,7 +24,7 @@ UI_EVIDENCE = ("petDrag", "clickSuppressed", "stopByEscape", "stopByHotkey")
 
 
 def check_tester(tester_id: str, allow_synthetic: bool) -> None:
-    if tester_id.startswith(SYNTHETIC) and not allow_synthetic:
+    if tester_id.startswith(SYNTHETIC_PREFIXES) and not allow_synthetic:
         fix = "Use the id that you were given, or add --allow-synthetic-tester-id to rehearse."
         raise Refused("synthetic_tester", f"{tester_id} is a synthetic tester's id.", fix)
 
@@ -33,12 +33,12 @@ def smokes_for(workflows: list[str], gate: Gate) -> list[SmokeName]:
     for name in workflows:
         if name not in gate.workflows:
             raise BadInput("usage", f"{name} is no workflow.", suggest(name, gate.workflows))
-    return list(dict.fromkeys([*EVERY_TESTERS_SMOKES, *(gate.workflows[n] for n in workflows)]))
+    return list(dict.fromkeys([*REQUIRED_SMOKES, *(gate.workflows[n] for n in workflows)]))
 
 
-def flaws(report: Report, alpha: Alpha, gate: Gate) -> Iterator[str]:
+def report_problems(report: Report, alpha: Alpha, gate: Gate) -> Iterator[str]:
     """Why it may be neither filed nor accepted. A smoke that is blocked or failed is no flaw."""
-    if report.tester_id.startswith(SYNTHETIC):
+    if report.tester_id.startswith(SYNTHETIC_PREFIXES):
         yield f"{report.tester_id} is a synthetic tester."
     if commits := {report.alpha.commit, *(each.commit for each in report.smokes)} - {alpha.commit}:
         yield f"It is of commit {min(commits)[:12]}, and the manifest of {alpha.commit[:12]}."
@@ -49,10 +49,10 @@ def flaws(report: Report, alpha: Alpha, gate: Gate) -> Iterator[str]:
     known = [name for name in report.workflows if name in gate.workflows]
     if not known:
         yield "It covers no workflow of the gate."
-    yield from _flaws_of_smokes(report, smokes_for(known, gate))
+    yield from _smoke_problems(report, smokes_for(known, gate))
 
 
-def _flaws_of_smokes(report: Report, needed: list[SmokeName]) -> Iterator[str]:
+def _smoke_problems(report: Report, needed: list[SmokeName]) -> Iterator[str]:
     for name in needed:
         if not ((smoke := report.smoke(name)) and smoke.sha256):
             yield f"It has no artifact of the smoke {name}."
@@ -65,27 +65,29 @@ def _flaws_of_smokes(report: Report, needed: list[SmokeName]) -> Iterator[str]:
         yield "Its scorecard does not follow from its smokes."
 
 
-def flaws_of_filing(filing: Filing, alpha: Alpha, gate: Gate) -> list[str]:
-    found = list(flaws(filing.report, alpha, gate)) if filing.report else [filing.unreadable]
+def filing_problems(filing: FiledReport, alpha: Alpha, gate: Gate) -> list[str]:
+    found = (
+        list(report_problems(filing.report, alpha, gate)) if filing.report else [filing.unreadable]
+    )
     return found if filing.author else [*found, "A bot or a deleted account filed it."]
 
 
-def lack_of_acceptance(filing: Filing) -> str | None:
+def why_not_accepted(filing: FiledReport) -> str | None:
     if not filing.labelled:
-        return f"It lacks the label {ACCEPTED}."
+        return f"It lacks the label {ACCEPTED_LABEL}."
     # Its author can edit an issue after the label is on.
     if not filing.report or filing.report.digest not in filing.reviewed:
         return "It has the label, but no maintainer has reviewed it as it now stands."
     return None
 
 
-def weigh(filings: list[Filing], alpha: Alpha, gate: Gate) -> Cohort:
+def evaluate_cohort(filings: list[FiledReport], alpha: Alpha, gate: Gate) -> Cohort:
     """One report counts for each tester and for each account: the newest that is accepted."""
     counted: dict[int, tuple[str, Report]] = {}
-    judged: list[Filing] = []
+    judged: list[FiledReport] = []
     for filing in sorted(filings, key=lambda each: -each.issue):
-        problems = flaws_of_filing(filing, alpha, gate)
-        problems += filter(None, [lack_of_acceptance(filing)])
+        problems = filing_problems(filing, alpha, gate)
+        problems += filter(None, [why_not_accepted(filing)])
         if (report := filing.report) and not problems:
             problems = [
                 f"Issue {issue} is a later report of the same tester or account."
@@ -116,15 +118,15 @@ def weigh(filings: list[Filing], alpha: Alpha, gate: Gate) -> Cohort:
 
 def _coverage(workflow: str, smoke: SmokeName, reports: list[Report]) -> Coverage:
     reported = [each for each in reports if workflow in each.workflows]
-    passed = [each for each in reported if _proves(each, smoke)]
+    passed = [each for each in reported if _smoke_passed(each, smoke)]
     return Coverage(smoke, *([each.tester_id for each in some] for some in (reported, passed)))
 
 
 def _has_passed(report: Report) -> bool:
-    return all(_proves(report, each.name) for each in report.smokes)
+    return all(_smoke_passed(report, each.name) for each in report.smokes)
 
 
-def _proves(report: Report, name: SmokeName) -> bool:
+def _smoke_passed(report: Report, name: SmokeName) -> bool:
     """A Mac can run the real program, so a stand-in proves nothing there."""
     smoke = report.smoke(name)
     if not smoke or (smoke.stand_in and report.alpha.is_for_mac):

@@ -9,20 +9,19 @@ from skfiy.health.smoke_artifacts import FRESH_SECONDS, RELEASE_FILE, ReleaseEvi
 from skfiy.host.storage import load_json
 from skfiy.model.data import Data
 from skfiy.model.errors import BadInput
-from tools.programme import checkout, planning
-from tools.programme.commands import dogfood
+from tools.programme import planning, releasing
 from tools.programme.github import GitHub
-from tools.programme.model import Alpha, Cohort, Gate, Plan, Stored
-from tools.programme.pages import Page, render
-from tools.programme.reviewing import filings, objections
-from tools.programme.rules import lack_of_acceptance, weigh
-from tools.programme.store import DOGFOOD, need
+from tools.programme.model import Alpha, Cohort, Gate, Plan, Versioned
+from tools.programme.pages import Page, dogfood_command, render
+from tools.programme.reviewing import filed_reports, review_problems
+from tools.programme.rules import evaluate_cohort, why_not_accepted
+from tools.programme.store import DOGFOOD, load_required
 
 T = TypeVar("T")
 Freshness = Literal["current", "stale", "missing"]
 
 
-class Action(Data):
+class NextAction(Data):
     code: str
     reason: str
     command: str
@@ -34,19 +33,21 @@ class Readiness(Data):
     """None without an artifact of the desktop session."""
 
 
-class Status(Stored, kw_only=True):
+class Status(Versioned, kw_only=True):
     cohort: Cohort
     freshness: dict[str, Freshness]
     readiness: Readiness
-    next_actions: list[Action]
+    next_actions: list[NextAction]
 
 
 def status(github: GitHub, alpha: Alpha, gate: Gate, desktop_session_artifact: Path | None) -> Page:
-    desktop = list(_of_desktop(desktop_session_artifact, alpha)) if desktop_session_artifact else []
-    cohort = weigh(filings(github), alpha, gate)
+    desktop = (
+        list(_desktop_actions(desktop_session_artifact, alpha)) if desktop_session_artifact else []
+    )
+    cohort = evaluate_cohort(filed_reports(github), alpha, gate)
     plan = planning.current_plan(github, cohort)
     freshness = _freshness(github, plan)
-    actions = [*desktop, *_of_freshness(freshness, plan), *_of_cohort(cohort, plan)]
+    actions = [*desktop, *_refresh_actions(freshness, plan), *_cohort_actions(cohort, plan)]
     can_test = not desktop if desktop_session_artifact else None
     readiness = Readiness(cohort.result == "passed", can_test)
     data = Status(cohort=cohort, freshness=freshness, readiness=readiness, next_actions=actions)
@@ -58,7 +59,10 @@ def _freshness(github: GitHub, plan: Plan) -> dict[str, Freshness]:
         return "current" if is_current else "stale" if found else "missing"
 
     alpha, packet_file = plan.alpha, planning.PACKET.with_suffix(".json")
-    published, recorded = github.release(alpha.tag), _readable(Path(RELEASE_FILE), ReleaseEvidence)
+    published, recorded = (
+        github.release(alpha.tag),
+        _load_if_valid(Path(RELEASE_FILE), ReleaseEvidence),
+    )
     is_published = (
         published and not published.is_draft and published.target_commitish == alpha.commit
     )
@@ -68,9 +72,9 @@ def _freshness(github: GitHub, plan: Plan) -> dict[str, Freshness]:
         and alpha.archive_sha256 in recorded.checksums.values()
     )
     issue, posted = planning.open_tracking_issue(github), planning.posted_packet(github)
-    packets = [posted, _readable(packet_file, Plan)] if packet_file.exists() else [posted]
+    packets = [posted, _load_if_valid(packet_file, Plan)] if packet_file.exists() else [posted]
     return {
-        "manifest": state(alpha, checkout.is_at_head(alpha.commit)),
+        "manifest": state(alpha, releasing.is_at_head(alpha.commit)),
         "release": state(published, is_published),
         "releaseEvidence": state(Path(RELEASE_FILE).exists(), is_recorded),
         "trackingIssue": state(issue, planning.tracked_plan(github) == plan),
@@ -80,17 +84,17 @@ def _freshness(github: GitHub, plan: Plan) -> dict[str, Freshness]:
     }
 
 
-def _readable(path: Path, kind: type[T]) -> T | None:
+def _load_if_valid(path: Path, kind: type[T]) -> T | None:
     try:
         return load_json(path, kind)
     except BadInput:
         return None
 
 
-def _of_freshness(freshness: dict[str, Freshness], plan: Plan) -> Iterator[Action]:
+def _refresh_actions(freshness: dict[str, Freshness], plan: Plan) -> Iterator[NextAction]:
     if freshness["manifest"] != "current":
         rebuild = "scripts/build && dist/skfiy smoke all && scripts/alpha artifact"
-        yield Action("manifest-not-at-head", f"{plan.alpha.tag} is not at HEAD.", rebuild)
+        yield NextAction("manifest-not-at-head", f"{plan.alpha.tag} is not at HEAD.", rebuild)
     remedies = {
         "release": ("release", "scripts/alpha github-release"),
         "releaseEvidence": ("release evidence", "scripts/alpha github-release"),
@@ -100,35 +104,39 @@ def _of_freshness(freshness: dict[str, Freshness], plan: Plan) -> Iterator[Actio
     for key, (noun, command) in remedies.items():
         if (state := freshness[key]) != "current":
             code = f"{noun} {state}".replace(" ", "-")
-            yield Action(code, f"The {noun} is {state}.", f"{command} --repo {plan.repo} --execute")
+            yield NextAction(
+                code, f"The {noun} is {state}.", f"{command} --repo {plan.repo} --execute"
+            )
 
 
-def _of_cohort(cohort: Cohort, plan: Plan) -> Iterator[Action]:
+def _cohort_actions(cohort: Cohort, plan: Plan) -> Iterator[NextAction]:
     repo, waiting = ("--repo", plan.repo), set()
     for filing in cohort.filings:
-        is_due = filing.is_open and lack_of_acceptance(filing)
-        if is_due and not objections(filing, cohort.filings, cohort.alpha, cohort.gate):
+        is_due = filing.is_open and why_not_accepted(filing)
+        if is_due and not review_problems(filing, cohort.filings, cohort.alpha, cohort.gate):
             waiting.add(filing.report and filing.report.tester_id)
-            command = dogfood("review", str(filing.issue), *repo)
-            yield Action("review", f"Issue {filing.issue} waits for review.", command)
+            command = dogfood_command("review", str(filing.issue), *repo)
+            yield NextAction("review", f"Issue {filing.issue} waits for review.", command)
     if cohort.result == "passed":
-        command = f"{dogfood('collect', *repo)} && {dogfood('cohort', '--require-passed')}"
-        yield Action("close-gate", "The reports meet the gate.", command)
+        command = f"{dogfood_command('collect', *repo)} && {dogfood_command('cohort', '--require-passed')}"
+        yield NextAction("close-gate", "The reports meet the gate.", command)
         return
     for id, workflows in plan.open_assignments.items():
         if id not in waiting:
             reason = f"{id} has yet to pass {', '.join(workflows)}."
-            yield Action("hand-off", reason, dogfood("handoff", "--tester-id", id, *repo))
+            yield NextAction(
+                "hand-off", reason, dogfood_command("handoff", "--tester-id", id, *repo)
+            )
 
 
-def _of_desktop(path: Path, alpha: Alpha) -> Iterator[Action]:
+def _desktop_actions(path: Path, alpha: Alpha) -> Iterator[NextAction]:
     again = "dist/skfiy smoke desktop-session"
-    smoke = need(path, SmokeArtifact, f"Run `{again}`.")
+    smoke = load_required(path, SmokeArtifact, f"Run `{again}`.")
     if smoke.name != "desktop-session":
         raise BadInput("bad_file", f"{path} is of the smoke {smoke.name!r}.", f"Run `{again}`.")
     if smoke.commit != alpha.commit or time.time() - smoke.finished_at > FRESH_SECONDS:
         reason = "The desktop session's artifact is old, or of another commit."
-        yield Action("desktop-session-stale", reason, again)
+        yield NextAction("desktop-session-stale", reason, again)
     if smoke.result != "passed":
         why = f"{smoke.blocker.message} {smoke.blocker.fix}" if smoke.blocker else smoke.failure
-        yield Action(f"desktop-session-{smoke.result}", why, again)
+        yield NextAction(f"desktop-session-{smoke.result}", why, again)

@@ -18,14 +18,14 @@ MANIFEST, CHECKSUMS = "manifest.json", "SHA256SUMS"
 GATE = Path(__file__).with_name("gate.toml")
 
 
-def need(path: Path, kind: type[T], fix: str) -> T:
+def load_required(path: Path, kind: type[T], fix: str) -> T:
     if (found := load_json(path, kind)) is None:
         raise BadInput("missing_file", f"There is no {path}.", fix)
     return found
 
 
 def read_manifest(path: Path) -> Manifest:
-    return need(path, Manifest, "Run `scripts/alpha artifact`, or give --manifest FILE.")
+    return load_required(path, Manifest, "Run `scripts/alpha artifact`, or give --manifest FILE.")
 
 
 def read_text(path: Path) -> str:

@@ -6,10 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.standalone.interpreter import PACKAGES, copy_interpreter
 from tools.standalone.licences import gather_licences
-from tools.standalone.programs import BuildFailed, run
-from tools.standalone.qt import trim_qt
+from tools.standalone.runtime import PACKAGES, BuildFailed, copy_interpreter, run, trim_qt
 
 HERE = Path(__file__).parent
 BUILD_APP = """

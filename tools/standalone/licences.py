@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from tools.standalone.programs import BuildFailed, run
+from tools.standalone.runtime import BuildFailed, run
 
-COMMON = Path("/usr/share/common-licenses")
+COMMON_LICENCES = Path("/usr/share/common-licenses")
 # Qt's wheels name their licence, and hold no text of it. The first adds terms to the second.
-OF_QT = ("LGPL-3", "GPL-3")
+QT_LICENCES = ("LGPL-3", "GPL-3")
 INDEX = """\
 LIBRARY.txt    That library in ../lib, which has the prefix skfiy- there
 Other files    The licences that those files refer to
@@ -26,17 +26,17 @@ def gather_licences(libraries: Iterable[Path], folder: Path) -> list[str]:
     """Gives the names of those whose text this machine does not have."""
     folder.mkdir()
     (folder / "README").write_text(INDEX)
-    common, lacking = {*OF_QT}, []
+    common, lacking = {*QT_LICENCES}, []
     for library in libraries:
         if notice := _notice_of(library):
             shutil.copyfile(notice, folder / f"{library.name}.txt")
             text = notice.read_text(errors="replace")
-            common |= {*re.findall(rf"{COMMON}/([\w.-]*\w)", text)}
+            common |= {*re.findall(rf"{COMMON_LICENCES}/([\w.-]*\w)", text)}
         elif not library.name.startswith("libpython"):
             lacking.append(library.name)
     for name in sorted(common):
-        if (COMMON / name).is_file():
-            shutil.copyfile(COMMON / name, folder / name)
+        if (COMMON_LICENCES / name).is_file():
+            shutil.copyfile(COMMON_LICENCES / name, folder / name)
         else:
             lacking.append(name)
     return lacking

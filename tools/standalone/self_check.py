@@ -11,11 +11,16 @@ from PySide6.QtWidgets import QApplication
 
 from skfiy.host.build import PACKAGE
 
-OF_LINUX = {"Xlib", "dbus_fast"}
-OF_MACOS = {"AppKit", "ApplicationServices", "Foundation", "Quartz", "ScreenCaptureKit", "Vision"}
-OF_MACOS |= {"objc", "quickmachotkey", "xa11y"}
+LINUX_ONLY = {"Xlib", "dbus_fast"}
+MACOS_ONLY = {"AppKit", "ApplicationServices", "Foundation", "Quartz", "ScreenCaptureKit", "Vision"}
+MACOS_ONLY |= {"objc", "quickmachotkey", "xa11y"}
 # The plugin runs in the user's own pytest.
-NOT_NEEDED = {"skfiy", "pytest", "_pytest", *(OF_LINUX if sys.platform == "darwin" else OF_MACOS)}
+NOT_NEEDED = {
+    "skfiy",
+    "pytest",
+    "_pytest",
+    *(LINUX_ONLY if sys.platform == "darwin" else MACOS_ONLY),
+}
 
 
 def imports_of(source: Path) -> Iterator[str]:

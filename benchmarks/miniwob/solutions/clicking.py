@@ -22,7 +22,7 @@ def by_name(page: Page) -> None:
 
 @solves("click-checkboxes", "click-checkboxes-large", "click-option")
 def boxes(page: Page) -> None:
-    for name in page.asked("Select (.*) and click")[0].split(", "):
+    for name in page.match_instruction("Select (.*) and click")[0].split(", "):
         if name != "nothing":
             page.run.click(name, expect="checked")
     page.submit()
@@ -41,7 +41,7 @@ def widget(page: Page) -> None:
 
 @solves("click-tab")
 def tab(page: Page) -> None:
-    page.run.click(page.asked(r"(Tab #\d)")[0], role="tab")
+    page.run.click(page.match_instruction(r"(Tab #\d)")[0], role="tab")
 
 
 @solves("click-tab-2", "click-tab-2-hard", "click-collapsible-2")
@@ -60,7 +60,7 @@ def collapsible(page: Page) -> None:
 
 @solves("click-menu")
 def menu(page: Page) -> None:
-    *path, leaf = page.asked("Select (.*)")[0].split(">")
+    *path, leaf = page.match_instruction("Select (.*)")[0].split(">")
     for name in path:
         page.run.hover(name, role="menuitem")
     page.run.click(leaf, role="menuitem")
@@ -74,5 +74,5 @@ def dialog(page: Page) -> None:
 
 @solves("focus-text", "focus-text-2")
 def focus(page: Page) -> None:
-    [place] = page.asked(r"the (\d?)")
+    [place] = page.match_instruction(r"the (\d?)")
     page.click(page.all("textbox")[int(place or 1) - 1])

@@ -12,7 +12,7 @@ def box(page: Page) -> None:
 @solves("drag-items")
 def item(page: Page) -> None:
     names = [line.name for line in page.all("listitem")]
-    name, where = page.asked(r"Drag (\S+) (.*)\.")
+    name, where = page.match_instruction(r"Drag (\S+) (.*)\.")
     now = names.index(name)
     places = {"top": 0, "bottom": len(names) - 1, "up": now - 1, "down": now + 1}
     named = (places[word] for word in where.split() if word in places)
@@ -24,7 +24,7 @@ def item(page: Page) -> None:
 def sort(page: Page) -> None:
     wanted = sorted((line.name for line in page.all("listitem")), key=int)
     for place, name in enumerate(wanted):
-        items = [line for line in page.look() if line.role == "listitem"]
+        items = [line for line in page.observe() if line.role == "listitem"]
         if items[place].name != name:
             mover = next(item for item in items[place:] if item.name == name)
             page.run.drag(mover.element, items[place].element)

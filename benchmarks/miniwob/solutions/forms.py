@@ -42,17 +42,19 @@ def login(page: Page) -> None:
 
 @solves("enter-date")
 def date(page: Page) -> None:
-    page.answer(datetime.strptime(page.asked(r"Enter (\S+)")[0], "%m/%d/%Y").date())
+    page.answer(datetime.strptime(page.match_instruction(r"Enter (\S+)")[0], "%m/%d/%Y").date())
 
 
 @solves("enter-time")
 def time(page: Page) -> None:
-    page.answer(f"{datetime.strptime(page.asked(r'Enter (.*M) as')[0], '%I:%M %p'):%H:%M}")
+    page.answer(
+        f"{datetime.strptime(page.match_instruction(r'Enter (.*M) as')[0], '%I:%M %p'):%H:%M}"
+    )
 
 
 @solves("choose-date")
 def calendar(page: Page) -> None:
-    pick_date(page, _field(page), page.asked(r"Select (\S+)")[0])
+    pick_date(page, _field(page), page.match_instruction(r"Select (\S+)")[0])
     page.submit()
 
 
@@ -60,7 +62,7 @@ def pick_date(page: Page, field: str, wanted: str) -> None:
     day = datetime.strptime(wanted, "%m/%d/%Y")
     page.run.click(ref=field)
     months = [f"{datetime(day.year, month, 1):%B %Y}" for month in range(1, 13)]
-    shown = next(line.name for line in page.look() if line.name in months)
+    shown = next(line.name for line in page.observe() if line.name in months)
     distance = day.month - 1 - months.index(shown)
     for _ in range(abs(distance)):
         page.run.click("Next" if distance > 0 else "Prev")
@@ -70,7 +72,7 @@ def pick_date(page: Page, field: str, wanted: str) -> None:
 @solves("choose-list", "click-scroll-list")
 def options(page: Page) -> None:
     [chooser] = page.all("combobox") + page.all("listbox")
-    for name in page.asked("Select (.*) from")[0].split(", "):
+    for name in page.match_instruction("Select (.*) from")[0].split(", "):
         page.run.select(text=name, ref=chooser.ref)
     page.submit()
 
@@ -79,14 +81,14 @@ def options(page: Page) -> None:
 def autocomplete(page: Page) -> None:
     start, end, *_ = *page.quoted, ""
     page.run.type(start, target="Tags")
-    offered = (line for line in page.look()[1:] if line.states and line.role != "textbox")
+    offered = (line for line in page.observe()[1:] if line.states and line.role != "textbox")
     page.click(next(o for o in offered if o.name.startswith(start) and o.name.endswith(end)))
     page.submit()
 
 
 @solves("use-spinner")
 def spinner(page: Page) -> None:
-    wanted, (up, down, _) = int(page.asked(r"Select (\S+)")[0]), page.all("button")
+    wanted, (up, down, _) = int(page.match_instruction(r"Select (\S+)")[0]), page.all("button")
     for _step in range(abs(wanted)):
         page.click(up if wanted > 0 else down)
     page.submit()
@@ -94,8 +96,8 @@ def spinner(page: Page) -> None:
 
 @solves("use-slider")
 def slider(page: Page) -> None:
-    wanted, handle = int(page.asked(r"Select (\S+)")[0]), page.all("generic")[0]
-    while (value := int(next(n for n in page.look()[1:] if n.role == "text").name)) != wanted:
+    wanted, handle = int(page.match_instruction(r"Select (\S+)")[0]), page.all("generic")[0]
+    while (value := int(next(n for n in page.observe()[1:] if n.role == "text").name)) != wanted:
         keys = ("PageUp", "ArrowUp") if wanted > value else ("PageDown", "ArrowDown")
         page.run.press(keys[abs(wanted - value) < 12], ref=handle.ref)
     page.submit()
@@ -103,7 +105,7 @@ def slider(page: Page) -> None:
 
 @solves("use-colorwheel")
 def colour(page: Page) -> None:
-    red, green, blue = ImageColor.getrgb(page.asked(r"Select (\S+)")[0])[:3]
+    red, green, blue = ImageColor.getrgb(page.match_instruction(r"Select (\S+)")[0])[:3]
     page.run.fill(text=f"{red:02X}{green:02X}{blue:02X}", ref=_field(page))
     # Its picker lies over the button until the focus leaves.
     page.run.press("Tab")
@@ -112,7 +114,7 @@ def colour(page: Page) -> None:
 
 @solves("multi-orderings")
 def labelled_fields(page: Page) -> None:
-    values = page.asked(r"for (.*) movies directed by (.*) from year (\d+)")
+    values = page.match_instruction(r"for (.*) movies directed by (.*) from year (\d+)")
     for label, value in zip(("Genre", "Director", "Year"), values, strict=True):
         page.run.fill(label, value)
     page.run.click("Submit")
@@ -120,7 +122,7 @@ def labelled_fields(page: Page) -> None:
 
 @solves("form-sequence-2")
 def radio_and_field(page: Page) -> None:
-    radio, field = map(int, page.asked(r"the (\d).* the (\d)"))
+    radio, field = map(int, page.match_instruction(r"the (\d).* the (\d)"))
     page.click(page.all("radio")[radio - 1])
     page.fill(page.all("textbox")[field - 1], page.quoted[0])
     page.submit()
@@ -128,7 +130,7 @@ def radio_and_field(page: Page) -> None:
 
 @solves("copy-paste", "copy-paste-2")
 def clipboard(page: Page) -> None:
-    [place], fields = page.asked(r"(?:in|from) the (\d?)"), page.all("textbox")
+    [place], fields = page.match_instruction(r"(?:in|from) the (\d?)"), page.all("textbox")
     sources = [field for field in fields if field.value]
     page.run.press("mod+a", ref=sources[int(place or 1) - 1].ref)
     page.run.press("mod+c")

@@ -8,8 +8,10 @@ from benchmarks.miniwob.page import Page, solves
 @solves("navigate-tree")
 def tree(page: Page) -> None:
     [name], opened = page.quoted, set()
-    while not any(line.name == name for line in page.look()[1:]):
-        names = (line.name for line in page.look()[1:] if line.name and "clickable" in line.states)
+    while not any(line.name == name for line in page.observe()[1:]):
+        names = (
+            line.name for line in page.observe()[1:] if line.name and "clickable" in line.states
+        )
         opened.add(folder := next(each for each in names if each not in opened))
         page.run.click(folder)
     page.run.click(name)
@@ -17,30 +19,30 @@ def tree(page: Page) -> None:
 
 @solves("search-engine")
 def search(page: Page) -> None:
-    sheet, place = divmod(int(page.asked(r"the (\d+)\w+ search")[0]) - 1, 3)
+    sheet, place = divmod(int(page.match_instruction(r"the (\d+)\w+ search")[0]) - 1, 3)
     page.fill(page.all("textbox")[0], page.quoted[0])
     page.run.click("Search", role="button")
     if sheet:
         page.run.click(str(sheet + 1), role="link")
-    page.click([line for line in page.look() if line.role == "link"][place])
+    page.click([line for line in page.observe() if line.role == "link"][place])
 
 
 @solves("phone-book")
 def phone_book(page: Page) -> None:
-    name, detail = page.asked(r"Find (\S+) .* their (\w+)")
+    name, detail = page.match_instruction(r"Find (\S+) .* their (\w+)")
     while not page.find(name, "heading"):
         page.run.click(">", role="link")
-    details = [line for line in page.look() if line.role == "generic"]
+    details = [line for line in page.observe() if line.role == "generic"]
     page.click(details[["phone", "email", "address"].index(detail)])
 
 
 @solves("email-inbox-forward", "email-inbox-reply")
 def mail(page: Page) -> None:
-    [sender], is_reply = page.asked(r"email by (\S+)"), bool(page.quoted)
+    [sender], is_reply = page.match_instruction(r"email by (\S+)"), bool(page.quoted)
     page.click(next(row for row, first in pairwise(page.lines) if first.name == sender))
     page.run.click("Reply" if is_reply else "Forward")
-    lines = page.look()
-    text = page.quoted[0] if is_reply else page.asked(r"email to (\w+)")[0]
+    lines = page.observe()
+    text = page.quoted[0] if is_reply else page.match_instruction(r"email to (\w+)")[0]
     page.fill(next(line for line in lines if line.role == "textbox"), text)
     # The send button is an icon with no name, after the one that closes.
     page.click([line for line in lines if "clickable" in line.states][1])
@@ -48,9 +50,9 @@ def mail(page: Page) -> None:
 
 @solves("terminal")
 def terminal(page: Page) -> None:
-    [ending] = page.asked(r"(\.\w+|no file extension)\.?$")
+    [ending] = page.match_instruction(r"(\.\w+|no file extension)\.?$")
     page.run.type("ls\n")
-    lines = [line.name for line in page.look()]
+    lines = [line.name for line in page.observe()]
     files = lines[lines.index("user$ ls") + 1].split()
     name = next(f for f in files if (f.endswith(ending) if "." in ending else "." not in f))
     page.run.type(f"rm {name}\n")

@@ -40,7 +40,7 @@ def _colour(image: Image.Image, pixel: Pixel) -> Colour:
 
 @solves("click-shades")
 def shades(page: Page) -> None:
-    hue = ["red", "green", "blue"].index(page.asked(r"shades of (\w+)")[0]) / 3
+    hue = ["red", "green", "blue"].index(page.match_instruction(r"shades of (\w+)")[0]) / 3
 
     def suits(colour: Colour) -> bool:
         own, _, _ = colorsys.rgb_to_hsv(*colour)
@@ -53,7 +53,7 @@ def shades(page: Page) -> None:
 
 @solves("grid-coordinate")
 def grid(page: Page) -> None:
-    x, y = map(int, page.asked(r"\((.*),(.*)\)"))
+    x, y = map(int, page.match_instruction(r"\((.*),(.*)\)"))
     blue = ImageColor.getrgb("blue")
     dots = spots(page.picture(), lambda colour: dist(colour, blue) < 150, 8)
     xs, ys = zip(*dots, strict=True)

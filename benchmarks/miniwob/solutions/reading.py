@@ -11,14 +11,14 @@ OPERATORS = {"+": operator.add, "-": operator.sub, "x": operator.mul}
 
 @solves("find-word")
 def nth_word(page: Page) -> None:
-    [place] = page.asked(r"the (\d+|last)")
+    [place] = page.match_instruction(r"the (\d+|last)")
     words = re.findall(r"\w+", page.all("text")[0].name)
     page.answer(words[-1 if place == "last" else int(place) - 1])
 
 
 @solves("scroll-text")
 def last_word(page: Page) -> None:
-    [end] = page.asked("the (first|last) word")
+    [end] = page.match_instruction("the (first|last) word")
     page.answer(re.findall(r"\w+", page.all("textbox")[0].value)[-(end == "last")])
 
 
@@ -28,7 +28,7 @@ def _table(page: Page) -> dict[str, str]:
 
 @solves("read-table")
 def cell(page: Page) -> None:
-    page.answer(_table(page)[page.asked("value of (.*) into")[0]])
+    page.answer(_table(page)[page.match_instruction("value of (.*) into")[0]])
 
 
 @solves("read-table-2")
@@ -69,7 +69,7 @@ def greatest(page: Page) -> None:
     cards, numbers = page.all("generic"), []
     for card in cards:
         page.click(card)
-        numbers.append(next(int(n.name) for n in page.look() if n.name.isdigit()))
+        numbers.append(next(int(n.name) for n in page.observe() if n.name.isdigit()))
     if numbers[-1] != max(numbers):
         page.click(cards[numbers.index(max(numbers))])
     page.submit()
@@ -82,7 +82,7 @@ def guess(page: Page) -> None:
         middle = (low + high) // 2
         page.fill(page.all("spinbutton")[0], str(middle))
         page.submit()
-        hint = page.look()[1].name
+        hint = page.observe()[1].name
         if "higher" not in hint and "lower" not in hint:
             return
         low, high = (middle + 1, high) if "higher" in hint else (low, middle - 1)
@@ -90,7 +90,7 @@ def guess(page: Page) -> None:
 
 @solves("generate-number")
 def generate(page: Page) -> None:
-    [rule] = page.asked("Generate an? (.*), then")
+    [rule] = page.match_instruction("Generate an? (.*), then")
 
     def suits(number: int) -> bool:
         if "than" not in rule:
@@ -99,6 +99,6 @@ def generate(page: Page) -> None:
         return number < bound if "less" in rule else number > bound
 
     page.run.click("Generate", role="button")
-    while not suits(int(page.look()[1].name)):
+    while not suits(int(page.observe()[1].name)):
         page.run.click("Generate", role="button")
     page.submit()

@@ -2,20 +2,86 @@
 
 import re
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import skfiy
-from benchmarks.onlooker import Onlooker, PageError, own_daemon
-from benchmarks.truth.libraries.moves import At, Input
-from benchmarks.truth.libraries.plan import Case, plan
-from benchmarks.truth.libraries.server import Server, Visit, serve
-from benchmarks.truth.rates import Trial
+from benchmarks.devtools import DevToolsClient, PageError, private_daemon
+from benchmarks.truth.libraries.catalog import LIBRARIES
+from benchmarks.truth.libraries.moves import (
+    AFTER_LEFTOVERS,
+    FILLED_EMAIL,
+    HALF_FILLED_EMAIL,
+    At,
+    Input,
+    Move,
+)
+from benchmarks.truth.libraries.server import PageLoad, Server, serve
+from benchmarks.truth.results import Trial
+
+WORKING = ("local", "toast", "optimistic", "quiet", "late", "local", "quiet-slow")
+BROKEN = {
+    "missing": ("missing",),
+    "500": ("unchecked-500", "toast-500", "quiet-500"),
+    "throws": ("throws",),
+    "rollback": ("optimistic-500", "undone", "optimistic-403", "undone"),
+    "403": ("quiet-403", "unchecked-403", "toast-403"),
+}
+"""The handlers of each fault."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    move: Move
+    handler: str
+    leftover: str = ""
+    leftover_inputs: tuple[Input, ...] = ()
+
+    @property
+    def fault(self) -> str:
+        return next((fault for fault, each in BROKEN.items() if self.handler in each), "")
+
+    @property
+    def query(self) -> str:
+        return f"?{self.move.control}={self.handler}"
+
+
+def plan(name: str, round: int, handlers: Sequence[str] | None = None) -> Iterator[Case]:
+    library = LIBRARIES[name]
+    fields = {"an email": FILLED_EMAIL, "half an email": HALF_FILLED_EMAIL}
+    leftovers = [*library.leftovers.items(), *fields.items()]
+    # Libraries start at different places, so that one round of them all has every pairing.
+    start = zlib.crc32(name.encode())
+    for index, (label, move) in enumerate(library.moves.items(), start):
+        excluded = library.excluded(move.control)
+        chosen = handlers or _handlers(move, index, round, excluded)
+        for turn, handler in enumerate(chosen if move.faults else ["local"], index + round):
+            if handler in excluded:
+                continue
+            if label in AFTER_LEFTOVERS and turn % 2:
+                yield Case(label, move, handler, *leftovers[turn // 2 % len(leftovers)])
+            else:
+                yield Case(label, move, handler)
+
+
+def _handlers(move: Move, index: int, round: int, excluded: set[str]) -> Iterator[str]:
+    working = 2 if move.faults > 2 else 1
+    for turn in range(working):
+        yield WORKING[(index + round * working + turn) % len(WORKING)]
+    allowed = ([each for each in handlers if each not in excluded] for handlers in BROKEN.values())
+    faults = [handlers for handlers in allowed if handlers]
+    for turn in range(move.faults):
+        cycle, place = divmod(index * 2 + round * move.faults + turn, len(faults))
+        yield faults[place][cycle % len(faults[place])]
+
 
 WITNESS = Path(__file__).with_name("witness.js").read_text()
-RECORD = "({ state: gallery.get(), calls: gallery.calls, running: gallery.running })"
+READ_APP_STATE = "({ state: gallery.get(), calls: gallery.calls, running: gallery.running })"
 VIEWPORT = "1280x900"
 WORKING_SECONDS = 10
 BROKEN_SECONDS = 3
@@ -29,28 +95,30 @@ def take_trials(
     """`matching` picks moves by a regular expression. `handlers` replace the round's own."""
     with (
         serve(name) as server,
-        own_daemon() as begin,
-        begin(server.url, VIEWPORT) as (run, onlooker),
+        private_daemon() as begin,
+        begin(server.url, VIEWPORT) as (run, devtools),
     ):
-        onlooker.plant(WITNESS)
+        devtools.inject(WITNESS)
         for round in range(rounds):
             for case in plan(name, round, handlers):
                 if re.search(matching, case.name, re.IGNORECASE):
-                    yield _try(name, case, server, run, onlooker)
+                    yield _run_trial(name, case, server, run, devtools)
 
 
-def _try(name: str, case: Case, server: Server, run: skfiy.Run, onlooker: Onlooker) -> Trial:
+def _run_trial(
+    name: str, case: Case, server: Server, run: skfiy.Run, devtools: DevToolsClient
+) -> Trial:
     *lead, last = (*case.leftover_inputs, *case.move.inputs)
-    _send(Input("navigate", None, {"url": server.url + case.query}), LOAD_SECONDS, run, onlooker)
-    _wait_for(lambda: onlooker.call("isDrawn"), LOAD_SECONDS)
+    _send(Input("navigate", None, {"url": server.url + case.query}), LOAD_SECONDS, run, devtools)
+    _wait_for(lambda: devtools.call("isDrawn"), LOAD_SECONDS)
     for each in lead:
-        _send(each, WORKING_SECONDS, run, onlooker)
-    visit, before = server.visit, _record(onlooker)
-    onlooker.call("watch")
+        _send(each, WORKING_SECONDS, run, devtools)
+    page_load, before = server.page_load, _app_state(devtools)
+    devtools.call("watch")
     seconds = BROKEN_SECONDS if case.fault else WORKING_SECONDS
-    status, answer = _send(last, seconds, run, onlooker)
+    status, answer = _send(last, seconds, run, devtools)
     is_valid = before["state"][case.move.control] != case.move.value and _wait_for(
-        lambda: _agrees(case, visit, before, onlooker), BROKEN_SECONDS
+        lambda: _is_valid(case, page_load, before, devtools), BROKEN_SECONDS
     )
     return Trial(
         app=name,
@@ -63,31 +131,33 @@ def _try(name: str, case: Case, server: Server, run: skfiy.Run, onlooker: Onlook
     )
 
 
-def _agrees(case: Case, visit: Visit, before: Any, onlooker: Onlooker) -> bool:
+def _is_valid(case: Case, page_load: PageLoad, before: Any, devtools: DevToolsClient) -> bool:
     """Whether the server and the app's state show what the trial was meant to be."""
-    control, value, now = case.move.control, case.move.value, _record(onlooker)
+    control, value, now = case.move.control, case.move.value, _app_state(devtools)
     if now["running"]:
         return False
     if not case.fault:
         is_local = case.handler in ("local", "late")
-        return bool((now["state"] if is_local else visit.stored).get(control) == value)
-    if control in visit.stored:
+        return bool((now["state"] if is_local else page_load.stored).get(control) == value)
+    if control in page_load.stored:
         return False
     # A fault that the input never reached would be too easy a trial.
     if case.handler[-1].isdigit():
-        return control in visit.refused
+        return control in page_load.refused
     if now["state"][control] != before["state"][control]:
         return False
     if case.fault == "missing":
-        return bool(onlooker.call("hasHadInput"))
+        return bool(devtools.call("hasHadInput"))
     return bool(now["calls"].get(control, 0) > before["calls"].get(control, 0))
 
 
-def _send(input: Input, seconds: float, run: skfiy.Run, onlooker: Onlooker) -> tuple[str, str]:
+def _send(
+    input: Input, seconds: float, run: skfiy.Run, devtools: DevToolsClient
+) -> tuple[str, str]:
     """Gives the status, and the gist of the answer."""
     aim: dict[str, object] = {"target": input.target} if input.target else {}
     if isinstance(at := input.target, At):
-        pixel = _wait_for(lambda: onlooker.call("pixel", at.selector, at.across), BROKEN_SECONDS)
+        pixel = _wait_for(lambda: devtools.call("pixel", at.selector, at.across), BROKEN_SECONDS)
         if not pixel:
             return "NOT_SENT", f"Nothing shown matches {at.selector}"
         aim["target"] = tuple(pixel)
@@ -100,8 +170,10 @@ def _send(input: Input, seconds: float, run: skfiy.Run, onlooker: Onlooker) -> t
     return step.status.name, "; ".join([step.reason, *map(str, step.changes[:5])]).strip("; ")
 
 
-def _record(onlooker: Onlooker) -> Any:
-    return _wait_for(lambda: onlooker.evaluate(RECORD), LOAD_SECONDS) or onlooker.evaluate(RECORD)
+def _app_state(devtools: DevToolsClient) -> Any:
+    return _wait_for(lambda: devtools.evaluate(READ_APP_STATE), LOAD_SECONDS) or devtools.evaluate(
+        READ_APP_STATE
+    )
 
 
 def _wait_for(read: Callable[[], Any], seconds: float) -> Any:

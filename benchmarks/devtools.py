@@ -18,7 +18,7 @@ from skfiy.surfaces.web.chromium.launch import find_browser
 from tests.support.cli import temporary_home
 from tests.support.site import free_port
 
-SECONDS = 60
+TIMEOUT_SECONDS = 60
 WORLD = "onlooker"
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
@@ -27,19 +27,21 @@ class PageError(Exception):
     """The browser refused a call, as it does while a document is being replaced."""
 
 
-class Onlooker:
+class DevToolsClient:
     def __init__(self, port: int) -> None:
         self.port = port
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}/json", timeout=SECONDS) as answer:
+        with urllib.request.urlopen(
+            f"http://127.0.0.1:{port}/json", timeout=TIMEOUT_SECONDS
+        ) as answer:
             self._page = next(each for each in json.load(answer) if each["type"] == "page")
         address = self._page["webSocketDebuggerUrl"]
-        self._socket = websocket.create_connection(address, SECONDS, suppress_origin=True)
+        self._socket = websocket.create_connection(address, TIMEOUT_SECONDS, suppress_origin=True)
         self._ids = count(1)
 
     def close(self) -> None:
         self._socket.close(timeout=0)
 
-    def tell(self, method: str, **params: object) -> int:
+    def send(self, method: str, **params: object) -> int:
         """Sends a command, and gives its id without waiting for the answer."""
         id = next(self._ids)
         self._socket.send(json.dumps({"id": id, "method": method, "params": params}))
@@ -52,53 +54,55 @@ class Onlooker:
             while text := self._socket.recv():
                 yield json.loads(text)
 
-    def hang_up(self) -> None:
+    def abort(self) -> None:
         """Ends `messages` from another thread."""
         with suppress(OSError):
             self._socket.abort()  # type: ignore[no-untyped-call]
 
-    def ask(self, method: str, **params: object) -> Any:
-        id = self.tell(method, **params)
+    def request(self, method: str, **params: object) -> Any:
+        id = self.send(method, **params)
         while (message := json.loads(self._socket.recv())).get("id") != id:
             pass
         if "error" in message:
             raise PageError(message["error"]["message"])
         return message["result"]
 
-    def plant(self, script: str) -> None:
+    def inject(self, script: str) -> None:
         """Runs it first in each later document, in a world that the page and skfiy cannot see."""
-        self.ask("Page.enable")
-        self.ask("Page.addScriptToEvaluateOnNewDocument", source=script, worldName=WORLD)
+        self.request("Page.enable")
+        self.request("Page.addScriptToEvaluateOnNewDocument", source=script, worldName=WORLD)
 
     def call(self, function: str, *arguments: object) -> Any:
         """Calls a function of the planted script."""
-        world = self.ask("Page.createIsolatedWorld", frameId=self._page["id"], worldName=WORLD)
+        world = self.request("Page.createIsolatedWorld", frameId=self._page["id"], worldName=WORLD)
         expression = f"{function}(...{json.dumps(arguments)})"
         return self.evaluate(expression, contextId=world["executionContextId"])
 
     def evaluate(self, expression: str, **where: int) -> Any:
-        answer = self.ask("Runtime.evaluate", expression=expression, returnByValue=True, **where)
+        answer = self.request(
+            "Runtime.evaluate", expression=expression, returnByValue=True, **where
+        )
         if "exceptionDetails" in answer:
             raise PageError(answer["result"]["description"])
         return answer["result"].get("value")
 
 
-Watched = tuple[skfiy.Run, Onlooker]
+RunWithDevTools = tuple[skfiy.Run, DevToolsClient]
 
 
 @contextmanager
-def own_daemon() -> Iterator[Callable[[str, str], AbstractContextManager[Watched]]]:
+def private_daemon() -> Iterator[Callable[[str, str], AbstractContextManager[RunWithDevTools]]]:
     """Gives a way to begin a run, by URL and viewport. It sets this process's environment."""
     before = dict(os.environ)
     browser = find_browser(Caller(Path.cwd(), before))
 
     @contextmanager
-    def begin(url: str, viewport: str) -> Iterator[Watched]:
+    def begin(url: str, viewport: str) -> Iterator[RunWithDevTools]:
         port = free_port()
         command = shlex.join([browser, f"--remote-debugging-port={port}", ONLY_LOOPBACK])
         launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-        with skfiy.begin(url, viewport=viewport) as run, closing(Onlooker(port)) as onlooker:
-            yield run, onlooker
+        with skfiy.begin(url, viewport=viewport) as run, closing(DevToolsClient(port)) as devtools:
+            yield run, devtools
 
     with temporary_home() as home:
         launcher = home.with_name("browser")

@@ -10,29 +10,29 @@ from skfiy.health.smoke_artifacts import SMOKE_FOLDER, SmokeArtifact, SmokeName
 from skfiy.host.environment import looks_sensitive
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput
-from tools.programme.model import PERMISSION_CODES, BoundSmoke, Tally
-from tools.programme.store import checksum, need
+from tools.programme.model import PERMISSION_CODES, SmokeCounts, SmokeSummary
+from tools.programme.store import checksum, load_required
 
-MAX_TEXT, MIN_SECRET = 300, 6
+MAX_TEXT_LENGTH, MIN_SECRET_LENGTH = 300, 6
 
 
 def smoke_path(directory: Path, name: str, commit: str) -> Path:
     return directory / SMOKE_FOLDER / f"{name}-{commit}.json"
 
 
-def bind(directory: Path, name: SmokeName, commit: str) -> BoundSmoke:
+def summarize_smoke(directory: Path, name: SmokeName, commit: str) -> SmokeSummary:
     path, fix = smoke_path(directory, name, commit), f"Run `skfiy smoke {name}` again."
-    smoke = need(path, SmokeArtifact, fix)
+    smoke = load_required(path, SmokeArtifact, fix)
     if (smoke.name, smoke.commit) != (name, commit):
         raise BadInput("bad_file", f"{path} is of another smoke or commit than its name says.", fix)
     try:
-        tally = msgspec.convert(smoke.evidence.get("scorecard", {}), Tally)
+        tally = msgspec.convert(smoke.evidence.get("scorecard", {}), SmokeCounts)
     except msgspec.ValidationError as error:
         raise BadInput("bad_file", f"{path} has a wrong scorecard: {error}.", fix) from error
     if blocker := smoke.blocker:
         said = (publishable(blocker.code), publishable(blocker.message), publishable(blocker.fix))
         blocker = Blocker(*said)
-    return BoundSmoke(
+    return SmokeSummary(
         name=name,
         result=smoke.result,
         commit=commit,
@@ -50,10 +50,10 @@ def publishable(text: str) -> str:
     """Short, and without the secrets of the environment or the paths of a person's folders."""
     secrets = [value for name, value in os.environ.items() if looks_sensitive(name, value)]
     for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= MIN_SECRET:
+        if len(secret) >= MIN_SECRET_LENGTH:
             text = text.replace(secret, "[redacted]")
     for folder, short in ((Path.cwd(), "."), (Path.home(), "~")):
         if folder.name:
             text = re.sub(rf"{re.escape(str(folder))}(?![\w-])", short, text)
     text = re.sub(r"/(Users|home)/[^/\s]+", "~", text)
-    return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 1]}…"
+    return text if len(text) <= MAX_TEXT_LENGTH else f"{text[: MAX_TEXT_LENGTH - 1]}…"
