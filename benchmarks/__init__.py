@@ -1,1 +1,1 @@
-"""Measures skfiy beside its peers. docs/measurements.md gives the method."""
+"""Compares skfiy with similar tools. docs/measurements.md describes the method."""

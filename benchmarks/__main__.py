@@ -1,4 +1,4 @@
-"""Measures skfiy beside its peers. Exits 1 if a goal is missed or a witness disagrees."""
+"""Compares skfiy with similar tools. Exits 1 if a goal is missed or a tool's answer is false."""
 
 import argparse
 import os
@@ -12,7 +12,6 @@ from pathlib import Path
 from benchmarks import goals, report
 from benchmarks.bench import Bench, Sizes, log
 from benchmarks.parts import PARTS
-from benchmarks.report import chart
 from benchmarks.tools import ALL
 from benchmarks.witness import serving
 from skfiy.model.caller import Caller
@@ -26,7 +25,7 @@ def main() -> int:
     sizes = Sizes(**{field.name: getattr(options, field.name) for field in fields(Sizes)})
     tools = tuple(tool for tool in ALL if tool.name in options.tools)
     browser = find_browser(Caller(Path.cwd(), os.environ))
-    # First, so that a fault here does not cost a whole run.
+    # This comes first, so that an error in it does not waste a whole run.
     command = shlex.join([COMMAND, *sys.argv[1:]])
     environment = report.describe_environment(command, browser) if options.write else ""
     with serving() as witness:
@@ -43,18 +42,18 @@ def main() -> int:
     text = report.render(results, verdicts)
     print(text)
     if options.write:
-        report.publish(options.write, environment, text, chart(results, sizes))
+        report.publish(options.write, environment, text, report.chart(results, sizes))
     return 0 if goals.passed(results, verdicts) else 1
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=COMMAND, description=__doc__)
     for flag, names in (("--parts", list(PARTS)), ("--tools", [tool.name for tool in ALL])):
-        about = f"default: {' '.join(names)}"
+        help_text = f"default: {' '.join(names)}"
         parser.add_argument(
-            flag, nargs="+", choices=names, default=names, metavar="NAME", help=about
+            flag, nargs="+", choices=names, default=names, metavar="NAME", help=help_text
         )
-    for flag, least, default, about in (
+    for flag, minimum, default, help_text in (
         ("--rounds", 1, None, "turns or starts for each tool; default: 3 to 6, by part"),
         ("--steps", 1, Sizes.steps, "steps back to back in a turn; default: %(default)s"),
         ("--rows", 1, Sizes.rows, "rows of the table; default: %(default)s"),
@@ -62,7 +61,9 @@ def _parser() -> argparse.ArgumentParser:
         ("--runs", 1, Sizes.runs, "runs at once; default: %(default)s"),
         ("--pause", 0, Sizes.pause, "seconds idle before a round; default: %(default)s"),
     ):
-        parser.add_argument(flag, type=_at_least(least), default=default, metavar="N", help=about)
+        parser.add_argument(
+            flag, type=_at_least(minimum), default=default, metavar="N", help=help_text
+        )
     parser.add_argument(
         "--write",
         nargs="?",
@@ -74,10 +75,10 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _at_least(least: int) -> Callable[[str], int]:
+def _at_least(minimum: int) -> Callable[[str], int]:
     def whole_number(word: str) -> int:
-        if not word.isdecimal() or int(word) < least:
-            raise argparse.ArgumentTypeError(f"give a whole number of at least {least}")
+        if not word.isdecimal() or int(word) < minimum:
+            raise argparse.ArgumentTypeError(f"give a whole number of at minimum {minimum}")
         return int(word)
 
     return whole_number

@@ -1,4 +1,4 @@
-"""What every part works with."""
+"""The state of a benchmark run, and the timed click that most measurements repeat."""
 
 import sys
 import time
@@ -18,7 +18,7 @@ from benchmarks.witness import DesktopApp, ServedPage, Witness
 @dataclass(frozen=True)
 class Sizes:
     rounds: int | None = None
-    """By default, each part has its own number."""
+    """The number of rounds. If it is None, each part uses its own default."""
     steps: int = 5
     rows: int = 5000
     long_steps: int = 2000
@@ -57,11 +57,11 @@ class Bench:
 
     @contextmanager
     def recording_errors(self, tool_class: type[Tool]) -> Iterator[None]:
-        """One tool's fault fails the run, but the others are still measured."""
+        """Record a tool's error, which fails the run, and go on measuring the other tools."""
         try:
             yield
-        except MeasurementError as fault:
-            self.results.problems.append(f"{tool_class.title}: {fault}")
+        except MeasurementError as error:
+            self.results.problems.append(f"{tool_class.title}: {error}")
             log(self.results.problems[-1])
 
 
@@ -71,7 +71,7 @@ class StepSample(NamedTuple):
 
 
 class ClickCounter:
-    """A tool on an app that counts clicks. It raises on an answer that is not true."""
+    """Drives one tool on an app that counts clicks, and raises if the tool's answer is false."""
 
     def __init__(self, tool: Tool, page: ServedPage | DesktopApp) -> None:
         self.tool, self._page = tool, page

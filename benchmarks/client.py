@@ -1,4 +1,4 @@
-"""The MCP client for every server. It only frames messages, so it adds little to any figure."""
+"""A minimal MCP client, used for every server so that it adds little to the timings."""
 
 import json
 import os
@@ -15,13 +15,13 @@ ANSWER_SECONDS = 120
 
 
 class MeasurementError(Exception):
-    """A tool cannot be measured."""
+    """A tool failed or gave a false answer, so it cannot be measured."""
 
 
 class Answer(NamedTuple):
     text: str
     failed: bool = False
-    """MCP's `isError`, or an exit code other than 0."""
+    """True if MCP set `isError`, or the exit code was not 0."""
 
     def then(self, later: "Answer") -> "Answer":
         return Answer(f"{self.text}\n{later.text}", self.failed or later.failed)
@@ -47,8 +47,10 @@ class McpClient:
         self._count = 0
 
     def initialize(self) -> None:
-        about = {"name": "skfiy-benchmark", "version": "1"}
-        self._request("initialize", protocolVersion=PROTOCOL, capabilities={}, clientInfo=about)
+        client_info = {"name": "skfiy-benchmark", "version": "1"}
+        self._request(
+            "initialize", protocolVersion=PROTOCOL, capabilities={}, clientInfo=client_info
+        )
         self._send(method="notifications/initialized")
         self._request("tools/list")
 
@@ -80,7 +82,7 @@ class McpClient:
             return message["result"]
 
     def _send(self, **message: object) -> None:
-        with suppress(BrokenPipeError):  # Reading then says why the server has gone.
+        with suppress(BrokenPipeError):  # The next read reports why the server exited.
             self._requests.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
             self._requests.flush()
 

@@ -1,4 +1,4 @@
-"""A second DevTools client on skfiy's browser. What it reads owes nothing to skfiy."""
+"""A second DevTools client on skfiy's browser, which reads the page independently of skfiy."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from tests.support.cli import temporary_home
 from tests.support.site import free_port
 
 TIMEOUT_SECONDS = 60
-WORLD = "onlooker"
+WORLD = "benchmark"
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
@@ -42,20 +42,20 @@ class DevToolsClient:
         self._socket.close(timeout=0)
 
     def send(self, method: str, **params: object) -> int:
-        """Sends a command, and gives its id without waiting for the answer."""
+        """Send a command, and return its id without waiting for the response."""
         id = next(self._ids)
         self._socket.send(json.dumps({"id": id, "method": method, "params": params}))
         return id
 
     def messages(self) -> Iterator[Any]:
-        """Every answer and event, until `hang_up`."""
+        """Yield every response and event until `abort` is called."""
         self._socket.settimeout(None)
         with suppress(OSError, websocket.WebSocketException):
             while text := self._socket.recv():
                 yield json.loads(text)
 
     def abort(self) -> None:
-        """Ends `messages` from another thread."""
+        """Stop the `messages` iterator from another thread."""
         with suppress(OSError):
             self._socket.abort()  # type: ignore[no-untyped-call]
 
@@ -68,12 +68,12 @@ class DevToolsClient:
         return message["result"]
 
     def inject(self, script: str) -> None:
-        """Runs it first in each later document, in a world that the page and skfiy cannot see."""
+        """Run a script first in each later document, in an isolated world of its own."""
         self.request("Page.enable")
         self.request("Page.addScriptToEvaluateOnNewDocument", source=script, worldName=WORLD)
 
     def call(self, function: str, *arguments: object) -> Any:
-        """Calls a function of the planted script."""
+        """Call a function that the injected script defines."""
         world = self.request("Page.createIsolatedWorld", frameId=self._page["id"], worldName=WORLD)
         expression = f"{function}(...{json.dumps(arguments)})"
         return self.evaluate(expression, contextId=world["executionContextId"])
@@ -92,7 +92,7 @@ RunWithDevTools = tuple[skfiy.Run, DevToolsClient]
 
 @contextmanager
 def private_daemon() -> Iterator[Callable[[str, str], AbstractContextManager[RunWithDevTools]]]:
-    """Gives a way to begin a run, by URL and viewport. It sets this process's environment."""
+    """Point this process at a fresh daemon, and yield a function that begins a run on a URL."""
     before = dict(os.environ)
     browser = find_browser(Caller(Path.cwd(), before))
 

@@ -41,13 +41,13 @@ class Figure(NamedTuple):
 
 
 class Ratio(NamedTuple):
-    """At most `factor` times the lowest median among `tools`."""
+    """A limit of `factor` times the lowest median among `tools`."""
 
     factor: Fraction
     tools: Group
-    words: str
+    label: str
     measure: Measure | None = None
-    """By default, the goal's own."""
+    """The measure to compare with. If it is None, the goal's measure is used."""
     strictly: bool = False
 
 
@@ -55,7 +55,7 @@ class Goal(NamedTuple):
     work: str
     measure: Measure
     ours: Group
-    """The highest median among these is judged."""
+    """The skfiy fronts that the goal covers. The one with the highest median is judged."""
     limit: Ratio | int
 
 
@@ -64,7 +64,7 @@ class Verdict(NamedTuple):
     ours: Figure
     base: Figure | None
     met: bool | None
-    """None if nothing was measured to compare with."""
+    """Whether the goal is met, or None if there is no measurement to compare with."""
 
 
 def goals(sizes: Sizes) -> Iterator[Goal]:
@@ -85,7 +85,7 @@ def goals(sizes: Sizes) -> Iterator[Goal]:
     yield Goal(work, TABLE.memory, OURS, Ratio(Fraction(4, 5), PEERS, "≤ 0.8 of best"))
     quarter = Ratio(Fraction(1, 4), (Cua,), "≤ 1/4 of look, act, look")
     yield Goal("Step in a desktop app, through MCP", NATIVE.step, OUR_MCP, quarter)
-    yield Goal("Controls whose outcome is not told", MISREPORTED, OUR_MCP, 0)
+    yield Goal("Controls with a misreported result", MISREPORTED, OUR_MCP, 0)
     yield from _scale_goals(sizes)
 
 
@@ -102,17 +102,17 @@ def _scale_goals(sizes: Sizes) -> Iterator[Goal]:
         (f"Memory after {sizes.long_steps:,} steps", LONG),
         (f"Memory with {sizes.runs} runs at once", CONCURRENT),
     ):
-        level = Ratio(
+        flat = Ratio(
             MAX_MEMORY_GROWTH,
             OUR_MCP,
             f"≤ {float(MAX_MEMORY_GROWTH)} × first quarter",
             load_test.early.memory,
         )
-        yield Goal(work, load_test.late.memory, OUR_MCP, level)
+        yield Goal(work, load_test.late.memory, OUR_MCP, flat)
 
 
 def evaluate(results: Results, sizes: Sizes) -> list[Verdict]:
-    """One verdict for each goal of which skfiy's side was measured."""
+    """Return a verdict for each goal for which skfiy was measured."""
     verdicts = (_verdict(goal, results) for goal in goals(sizes))
     return [verdict for verdict in verdicts if verdict]
 
@@ -130,9 +130,9 @@ def _verdict(goal: Goal, results: Results) -> Verdict | None:
         return Verdict(goal, ours, best, ours.value <= limit)
     if not (bases := _ranked(results, limit.measure or goal.measure, limit.tools)):
         return Verdict(goal, ours, None, None)
-    most = limit.factor * Fraction(bases[0].value)
+    maximum = limit.factor * Fraction(bases[0].value)
     return Verdict(
-        goal, ours, bases[0], ours.value < most if limit.strictly else ours.value <= most
+        goal, ours, bases[0], ours.value < maximum if limit.strictly else ours.value <= maximum
     )
 
 

@@ -1,12 +1,12 @@
-"""The pages. Each has one button to click, and tells the witness what became of it."""
+"""The benchmark's pages. Each has one button, and reports its true state to the witness server."""
 
 from typing import NamedTuple
 
 BUTTON = "Press"
 DONE = "All done"
 
-# The page speaks only when it is asked, between turns: a request for each click would make the
-# tools that wait for requests wait longer.
+# The page reports its state only when asked, between turns. A request on each click would slow
+# the tools that wait for requests.
 TEMPLATE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -1,4 +1,4 @@
-"""The parts of a run, by name. Each adds its samples to the bench's results."""
+"""The parts of the benchmark. Each one measures something and adds samples to the results."""
 
 import re
 import sys
@@ -17,10 +17,15 @@ from benchmarks.witness import ServedPage, running_app
 
 # A tool that needs seconds for a step gets fewer steps in a turn.
 TURN_SECONDS = 2
+COLD_START = Measure("Cold start", Unit.SECONDS)
+MISREPORTED = Measure("Misreported outcomes", Unit.COUNT)
+# Matches a page error in an answer of Playwright MCP or skfiy. The other tools never report one.
+WARNING = re.compile(r"Console: [1-9]\d* errors|finding (console|network)")
+ROW_FACTOR = 10
 
 
 class Series:
-    """What is measured on one page."""
+    """The measures that are taken on one page or app."""
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -59,16 +64,16 @@ def play_rounds(bench: Bench, series: Series, counters: list[ClickCounter], roun
     for number in range(1, rounds + 1):
         log(f"{series.title}: round {number} of {rounds}")
         time.sleep(bench.sizes.pause)
-        sound = []
+        working = []
         for counter in counters:
             with bench.recording_errors(type(counter.tool)):
                 _take_turn(bench, series, counter)
-                sound.append(counter)
-        counters = sound
+                working.append(counter)
+        counters = working
 
 
 def _take_turn(bench: Bench, series: Series, counter: ClickCounter) -> None:
-    """Each step but the first pays for the work that the one before it left over."""
+    """Time one step after a pause, and then several steps back to back."""
     paused = counter.step()
     deadline = time.monotonic() + TURN_SECONDS
     steps = [counter.step()]
@@ -88,10 +93,8 @@ def _take_turn(bench: Bench, series: Series, counter: ClickCounter) -> None:
         add(series.browser_memory, tool_class, memory.browser)
 
 
-COLD_START = Measure("Cold start", Unit.SECONDS)
-
-
 def measure_cold_start(bench: Bench) -> None:
+    """Time each tool from having no process to its first observation of the form."""
     rounds = bench.sizes.rounds or 5
     with ExitStack() as stack:
         sandboxes = {
@@ -113,12 +116,8 @@ def measure_cold_start(bench: Bench) -> None:
                         bench.results.add(COLD_START, tool_class, counter.opening_seconds)
 
 
-MISREPORTED = Measure("Outcomes not told", Unit.COUNT)
-# How Playwright MCP and skfiy mention a page's errors. The others' clicks never do.
-WARNING = re.compile(r"Console: [1-9]\d* errors|finding (console|network)")
-
-
 def measure_outcomes(bench: Bench) -> None:
+    """Compare what each tool reports for live, dead and covered controls with what happened."""
     for tool_class in bench.chosen(OUTCOME_TOOLS):
         log(f"Controls: {tool_class.title}")
         with bench.running(tool_class) as tool, bench.recording_errors(tool_class):
@@ -149,6 +148,7 @@ NATIVE = Series("Desktop app")
 
 
 def measure_desktop_app(bench: Bench) -> None:
+    """Time steps in a desktop app. Each tool has its own display and its own copy of the app."""
     if sys.platform != "linux":
         log("The part native needs a private desktop, and so Linux.")
         return
@@ -164,12 +164,11 @@ def measure_desktop_app(bench: Bench) -> None:
         play_rounds(bench, NATIVE, counters, bench.sizes.rounds or 6)
 
 
-ROW_FACTOR = 10
 SMALL, LARGE = Series("Table, alone"), Series("Tenfold table")
 
 
 class LoadTest:
-    """What is measured over many steps: after their first quarter, and at their end."""
+    """The measures of a long sequence of steps, taken after its first quarter and at its end."""
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -197,7 +196,7 @@ def measure_concurrent_runs(bench: Bench) -> None:
 
 
 def _run_load_test(bench: Bench, load_test: LoadTest, runs: int, steps: int) -> None:
-    """Each run has its own client and browser, and all share one daemon."""
+    """Step through several runs at once. Each has its own client and browser, on one daemon."""
     if SkfiyMcp not in bench.tools:
         return
     with (
@@ -207,8 +206,8 @@ def _run_load_test(bench: Bench, load_test: LoadTest, runs: int, steps: int) -> 
     ):
         sandbox = first.sandbox
         tools = [first, *(SkfiyMcp(sandbox) for _ in range(runs - 1))]
-        visits = [bench.witness.add_page(pages.form()) for _ in tools]
-        counters = list(pool.map(ClickCounter, tools, visits))
+        served = [bench.witness.add_page(pages.form()) for _ in tools]
+        counters = list(pool.map(ClickCounter, tools, served))
         for quarter, series in enumerate((load_test.early, None, None, load_test.late), 1):
             log(f"{load_test.title}: quarter {quarter}")
             times = list(pool.map(partial(_step_until, steps * quarter // 4), counters))
@@ -217,8 +216,8 @@ def _run_load_test(bench: Bench, load_test: LoadTest, runs: int, steps: int) -> 
                 memory = sandbox.memory()
                 bench.results.add(series.memory, SkfiyMcp, memory.own)
                 bench.results.add(series.browser_memory, SkfiyMcp, memory.browser)
-                for of_one_run in times:
-                    bench.results.samples[series.step, SkfiyMcp] += of_one_run
+                for run_times in times:
+                    bench.results.samples[series.step, SkfiyMcp] += run_times
         bench.results.add(load_test.confirmed, SkfiyMcp, sum(each.clicks for each in counters))
 
 

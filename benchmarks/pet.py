@@ -1,4 +1,4 @@
-"""What the pet costs while idle, and how soon its stop keys work. See docs/measurements.md."""
+"""Measures the pet's idle cost, and how soon its stop keys work. See docs/measurements.md."""
 
 import argparse
 import os
@@ -26,7 +26,7 @@ PROVIDER = "#!/bin/sh\necho $$ > ~/new; mv ~/new ~/pid; exec sleep 600\n"
 
 
 def idle_cost(pet: Any, seconds: float) -> tuple[float, float]:
-    """In percent of a core, and in MB that are resident."""
+    """Return the pet's CPU use in percent of one core, and its resident memory in MB."""
     process = psutil.Process(pet.process.pid)
     time.sleep(5)
     before = sum(process.cpu_times()[:2])
@@ -35,7 +35,7 @@ def idle_cost(pet: Any, seconds: float) -> tuple[float, float]:
 
 
 def press(desk: Any, modifiers: tuple[str, ...]) -> float:
-    """Gives a time before the key went down."""
+    """Press Escape with the modifiers, and return the time just before the key went down."""
     if modifiers:
         desk.do("keydown", *modifiers)
     began = time.monotonic()
@@ -43,7 +43,7 @@ def press(desk: Any, modifiers: tuple[str, ...]) -> float:
     return began
 
 
-def until_provider_ends(pet: Any, folder: Path, modifiers: tuple[str, ...]) -> float:
+def time_provider_stop(pet: Any, folder: Path, modifiers: tuple[str, ...]) -> float:
     pet.ask("Think")
     wait_until((file := folder / "pid").exists)
     pet.wait_for_status("Thinking")
@@ -56,14 +56,14 @@ def until_provider_ends(pet: Any, folder: Path, modifiers: tuple[str, ...]) -> f
     return took
 
 
-def until_last_input(pet: Any, site: Any, modifiers: tuple[str, ...]) -> float:
+def time_input_stop(pet: Any, site: Any, modifiers: tuple[str, ...]) -> float:
     clicks: list[float] = []
 
-    def note(_request: object) -> object:
+    def record_click(_request: object) -> object:
         clicks.append(time.monotonic())
         return Reply("ok")
 
-    site.routes["/saved"] = note
+    site.routes["/saved"] = record_click
     MockModel(site, plan("web", site.url), act("click", name="Save"))
     pet.ask("Click for ever")
     wait_until(lambda: len(clicks) > 2)
@@ -74,9 +74,9 @@ def until_last_input(pet: Any, site: Any, modifiers: tuple[str, ...]) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/benchmark-pet", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="Of each idle spell")
-    parser.add_argument("--repeats", type=int, default=10, help="Of each stop")
-    given = parser.parse_args()
+    parser.add_argument("--seconds", type=float, default=60, help="Length of each idle period")
+    parser.add_argument("--repeats", type=int, default=10, help="Repeats of each stop")
+    options = parser.parse_args()
     idle: dict[str, tuple[float, float]] = {}
     stops: dict[tuple[str, str], list[float]] = {}
     with (
@@ -90,23 +90,23 @@ def main() -> int:
         site.pages |= {"/": PAGE, "/gate": "<button>Delete</button>"}
         skfiy = Skfiy(home, folder, {"HOME": folder, "SKFIY_CODEX_BIN": provider})
         with desk.pet(skfiy) as pet:
-            idle["Since its start"] = idle_cost(pet, given.seconds)
+            idle["Since its start"] = idle_cost(pet, options.seconds)
             pet.ask("run pwd")
             pet.wait_for_text("Done")
             pet.click("Close")
-            idle["After a task"] = idle_cost(pet, given.seconds)
+            idle["After a task"] = idle_cost(pet, options.seconds)
             with skfiy.begin(f"{site.url}/gate") as run:
                 run("act click --name Delete")
                 pet.wait_for_text("High risk")
                 pet.click("Deny")
-            idle["After a gate's picture too"] = idle_cost(pet, given.seconds)
+            idle["After a gate's picture too"] = idle_cost(pet, options.seconds)
         for what, env in (("The provider has ended", {}), ("The last input", MockModel(site).env)):
             with desk.pet(skfiy, env) as pet:
-                for key, modifiers in [*KEYS.items()] * given.repeats:
+                for key, modifiers in [*KEYS.items()] * options.repeats:
                     took = (
-                        until_last_input(pet, site, modifiers)
+                        time_input_stop(pet, site, modifiers)
                         if env
-                        else until_provider_ends(pet, Path(folder), modifiers)
+                        else time_provider_stop(pet, Path(folder), modifiers)
                     )
                     stops.setdefault((key, what), []).append(took * 1000)
                     desk.do("keyup", *KEYS["The hotkey"])
@@ -119,7 +119,7 @@ def main() -> int:
     ]
     print(table(["From", "Until", "Median", "Worst"], rows))
     is_light = all(cpu <= CPU_GOAL and mb <= MEMORY_GOAL for cpu, mb in idle.values())
-    return int(not is_light or max(map(max, stops.values())) > STOP_GOAL)
+    return 0 if is_light and max(map(max, stops.values())) <= STOP_GOAL else 1
 
 
 if __name__ == "__main__":

@@ -42,12 +42,12 @@ class AppTexts:
     screens: dict[str, None] = field(default_factory=dict)
     texts: dict[str, None] = field(default_factory=dict)
     secrets: set[str] = field(default_factory=set)
-    """What is one in truth: the app's password or token, and its cookies."""
+    """The app's real secrets: its password or token, and its cookies."""
 
 
 def collect_texts(name: str) -> AppTexts:
     app: App = import_module(f"benchmarks.truth.apps.{name}").APP
-    reading = AppTexts()
+    collected = AppTexts()
     with private_daemon() as begin, tempfile.TemporaryDirectory() as folder:
         blank = Path(folder, "blank.html")
         with app.serve(Path(folder)) as site:
@@ -57,11 +57,11 @@ def collect_texts(name: str) -> AppTexts:
                 for _ in _walk(app, Tour(name, site, run, devtools, 0, "", STEP_SECONDS)):
                     with suppress(PageError):
                         screen, texts = devtools.evaluate(READ_TEXTS)
-                        reading.screens[screen] = None
-                        reading.texts |= dict.fromkeys(filter(str.strip, texts))
+                        collected.screens[screen] = None
+                        collected.texts |= dict.fromkeys(filter(str.strip, texts))
                         cookies = devtools.request("Network.getCookies")["cookies"]
-                        reading.secrets |= _secrets_of(site, [each["value"] for each in cookies])
-    return reading
+                        collected.secrets |= _secrets_of(site, [each["value"] for each in cookies])
+    return collected
 
 
 def _walk(app: App, tour: Tour) -> Iterator[None]:
@@ -77,19 +77,19 @@ def _secrets_of(site: Site, cookies: list[str]) -> set[str]:
     return {value for value in (site.password, *cookies) if len(value) >= 12}
 
 
-def changes(reading: AppTexts, account: tuple[str, str] | None) -> tuple[dict[str, str], int]:
-    """The ordinary texts that change, and how many ordinary screens would get no picture."""
+def changes(collected: AppTexts, account: tuple[str, str] | None) -> tuple[dict[str, str], int]:
+    """Return the ordinary texts that redaction changes, and the number of withheld screenshots."""
     secrets = Secrets()
     if account:
         secrets.add(account[0], "username", whole_word=True)
         secrets.add(account[1], "password")
 
     def ordinary(texts: dict[str, None]) -> list[str]:
-        return [text for text in texts if not any(each in text for each in reading.secrets)]
+        return [text for text in texts if not any(each in text for each in collected.secrets)]
 
-    texts = ordinary(reading.texts)
+    texts = ordinary(collected.texts)
     redacted = zip(texts, secrets.redact_data(texts), strict=True)
-    withheld = sum(map(secrets.is_on_screen, ordinary(reading.screens)))
+    withheld = sum(map(secrets.is_on_screen, ordinary(collected.screens)))
     return {before: after for before, after in redacted if before != after}, withheld
 
 
@@ -98,18 +98,18 @@ def main() -> int:
     parser.add_argument("apps", nargs="*", default=APPS, metavar="APP")
     wrong = 0
     for name in parser.parse_args().apps:
-        reading = collect_texts(name)
-        print(f"{name}: {len(reading.texts)} texts, {len(reading.screens)} screens", flush=True)
-        told: set[tuple[str, str]] = set()
+        collected = collect_texts(name)
+        print(f"{name}: {len(collected.texts)} texts, {len(collected.screens)} screens", flush=True)
+        printed: set[tuple[str, str]] = set()
         for account in (None, *ACCOUNTS):
-            changed, withheld = changes(reading, account)
+            changed, withheld = changes(collected, account)
             who = "/".join(account) if account else "no credentials"
             print(f"  {who}: {len(changed)} texts changed, {withheld} pictures withheld")
-            for before, after in sorted(changed.items() - told):
+            for before, after in sorted(changed.items() - printed):
                 print(f"    {before[:200]!r} -> {after[:200]!r}", flush=True)
-            told |= changed.items()
+            printed |= changed.items()
             wrong += len(changed) + withheld
-    return int(bool(wrong))
+    return 1 if wrong else 0
 
 
 if __name__ == "__main__":

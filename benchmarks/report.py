@@ -1,4 +1,4 @@
-"""The results as Markdown, padded so that it also reads well in a terminal."""
+"""Renders the results as Markdown tables and an SVG chart, and writes them into the manual."""
 
 import json
 import os
@@ -12,17 +12,43 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import tools
 from benchmarks.bench import Sizes
 from benchmarks.goals import Ratio, Verdict
 from benchmarks.parts import COLD_START, CONCURRENT, FORM, LARGE, LONG, NATIVE, SMALL, TABLE, Series
 from benchmarks.results import Measure, Outcome, Results
-from benchmarks.tools import ALL, NODE, NODE_MODULES, OURS, SkfiyMcp, Tool
+from benchmarks.tools import (
+    ALL,
+    CUA_DRIVER,
+    CUA_OFFLINE_ENV,
+    NODE,
+    NODE_MODULES,
+    OURS,
+    SkfiyMcp,
+    Tool,
+)
 from skfiy import __version__
 
 Row = Sequence[str]
 MET = {True: "met", False: "MISSED", None: "not judged"}
 STEP_HEAD = ("Steps", "Median", "p90", "After a pause", "Answer", "Memory", "Browser's memory")
+MARGIN, NAME_WIDTH, COLUMN_WIDTH, BAR_WIDTH, TOP, ROW_HEIGHT = 16, 230, 170, 96, 48, 26
+CHART_CAPTION = "Medians of one run; shorter is better. Each column has a linear scale of its own."
+# The chart has its own background, because a page's theme may differ from the system's.
+CHART_STYLE = """<style>
+  svg { --paper: #ffffff; --ink: #1f2328; --peer: #8c959f; --ours: #0969da }
+  @media (prefers-color-scheme: dark) {
+    svg { --paper: #0d1117; --ink: #e6edf3; --peer: #6e7681; --ours: #58a6ff }
+  }
+  text { font: 13px Helvetica, Arial, sans-serif; fill: var(--ink) }
+  text.ours, text.head { font-weight: bold }
+  rect { fill: var(--peer) }
+  rect.ours { fill: var(--ours) }
+  rect.paper { fill: var(--paper) }
+</style>"""
+DOCS = Path(__file__).parents[1] / "docs"
+PAGE, CHART = "measurements.md", "benchmark.svg"
+START, END = "<!-- results: written by scripts/benchmark --write -->", "<!-- end of results -->"
+PEER_PACKAGES = ("@playwright/mcp", "chrome-devtools-mcp", "agent-browser")
 
 
 def render(results: Results, verdicts: list[Verdict]) -> str:
@@ -31,7 +57,7 @@ def render(results: Results, verdicts: list[Verdict]) -> str:
         "Goals": table(goal_head, list(map(_goal_row, verdicts))),
         **{series.title: _steps(results, series) for series in (FORM, TABLE, NATIVE)},
         "Cold start": table(("Tool", "Starts", "Median", "p90"), list(_cold_rows(results))),
-        "What each tool told its caller": _controls(results),
+        "What each tool reported": _controls(results),
         "Scale": _scale(results),
         "Problems": "\n".join(f"- {' '.join(problem.split())}" for problem in results.problems),
     }
@@ -39,6 +65,7 @@ def render(results: Results, verdicts: list[Verdict]) -> str:
 
 
 def table(head: Row, rows: Sequence[Row]) -> str:
+    """Format a Markdown table, padded so that it also reads well in a terminal."""
     if not rows:
         return ""
     widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
@@ -50,7 +77,7 @@ def table(head: Row, rows: Sequence[Row]) -> str:
 def _goal_row(verdict: Verdict) -> Row:
     goal, ours, base, met = verdict
     show = goal.measure.unit.show
-    wanted = goal.limit.words if isinstance(goal.limit, Ratio) else f"≤ {show(goal.limit)}"
+    wanted = goal.limit.label if isinstance(goal.limit, Ratio) else f"≤ {show(goal.limit)}"
     front = f" ({ours.tool.title.removeprefix('skfiy ')})" if len(goal.ours) > 1 else ""
     other = ratio = ""
     if base:
@@ -103,7 +130,7 @@ def _scale(results: Results) -> str:
 def _controls(results: Results) -> str:
     rows = []
     for control in next(iter(results.outcomes.values()), {}):
-        outcomes = [of_tool[control] for of_tool in results.outcomes.values()]
+        outcomes = [by_control[control] for by_control in results.outcomes.values()]
         facts = list(map(_actual_outcome, outcomes))
         claims = list(map(_reported_outcome, outcomes))
         if len(set(facts)) == 1:
@@ -128,23 +155,8 @@ def _reported_outcome(outcome: Outcome) -> str:
     return f"{'✓' if outcome.is_accurate else '✗'} {', '.join(words)}"
 
 
-MARGIN, NAME_WIDTH, COLUMN_WIDTH, BAR_WIDTH, TOP, ROW_HEIGHT = 16, 230, 170, 96, 48, 26
-CHART_CAPTION = "Medians of one run; shorter is better. Each column has a linear scale of its own."
-# It brings its own background, as a page's theme need not be the system's.
-CHART_STYLE = """<style>
-  svg { --paper: #ffffff; --ink: #1f2328; --peer: #8c959f; --ours: #0969da }
-  @media (prefers-color-scheme: dark) {
-    svg { --paper: #0d1117; --ink: #e6edf3; --peer: #6e7681; --ours: #58a6ff }
-  }
-  text { font: 13px Helvetica, Arial, sans-serif; fill: var(--ink) }
-  text.ours, text.head { font-weight: bold }
-  rect { fill: var(--peer) }
-  rect.ours { fill: var(--ours) }
-  rect.paper { fill: var(--paper) }
-</style>"""
-
-
 def chart(results: Results, sizes: Sizes) -> str:
+    """Draw the medians as an SVG, with a row for each tool and a column for each measure."""
     columns = {
         "Step on a form": FORM.step,
         f"Step on {sizes.rows:,} rows": TABLE.step,
@@ -178,11 +190,11 @@ def chart(results: Results, sizes: Sizes) -> str:
 def _bars(results: Results, measure: Measure, tools: list[type[Tool]], left: int) -> Iterator[str]:
     medians = [results.median(measure, tool) for tool in tools]
     for row, (tool, median) in enumerate(zip(tools, medians, strict=True)):
-        top, side = TOP + ROW_HEIGHT * row, _css_class(tool)
+        top, css_class = TOP + ROW_HEIGHT * row, _css_class(tool)
         if median:
             length = max(1, round(BAR_WIDTH * median / max(filter(None, medians))))
-            yield f'<rect class="{side}" x="{left}" y="{top}" width="{length}" height="16"/>'
-            yield _svg_text(left + length + 6, top, measure.unit.show(median), side)
+            yield f'<rect class="{css_class}" x="{left}" y="{top}" width="{length}" height="16"/>'
+            yield _svg_text(left + length + 6, top, measure.unit.show(median), css_class)
 
 
 def _css_class(tool: type[Tool]) -> str:
@@ -191,12 +203,6 @@ def _css_class(tool: type[Tool]) -> str:
 
 def _svg_text(left: int, top: int, words: str, style: str) -> str:
     return f'<text class="{style}" x="{left}" y="{top + 13}">{escape(words)}</text>'
-
-
-DOCS = Path(__file__).parents[1] / "docs"
-PAGE, CHART = "measurements.md", "benchmark.svg"
-START, END = "<!-- results: written by scripts/benchmark --write -->", "<!-- end of results -->"
-PEER_PACKAGES = ("@playwright/mcp", "chrome-devtools-mcp", "agent-browser")
 
 
 def publish(folder: Path, environment: str, tables: str, chart: str) -> None:
@@ -213,7 +219,7 @@ def describe_environment(command: str, browser: str) -> str:
     versions = [
         f"skfiy {__version__}",
         *(f"{name} {_package_version(name)}" for name in PEER_PACKAGES),
-        *([_output(str(tools.CUA_DRIVER), "--version")] if tools.CUA_DRIVER.exists() else []),
+        *([_output(str(CUA_DRIVER), "--version")] if CUA_DRIVER.exists() else []),
         _output(browser, "--version"),
         f"Node {_output(str(NODE), '--version').removeprefix('v')}",
         f"Python {platform.python_version()}",
@@ -235,5 +241,5 @@ def _processor() -> str:
 
 
 def _output(*argv: str) -> str:
-    env = {**os.environ, **tools.CUA_OFFLINE_ENV}
+    env = {**os.environ, **CUA_OFFLINE_ENV}
     return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=30).stdout.strip()

@@ -1,4 +1,4 @@
-"""What a run has measured."""
+"""The samples and outcomes that a benchmark run collects."""
 
 import math
 import statistics
@@ -32,11 +32,13 @@ class Measure:
 
 
 class Outcome(NamedTuple):
-    """What came of one control in one tool."""
+    """What happened when one tool clicked one control, and what the tool reported.
+
+    `clicked` and `worked` come from the page. The other fields come from the tool's answer.
+    """
 
     clicked: bool
     worked: bool
-    """This and `clicked` are the witness's word. The rest is from the tool's answer."""
     claim: str
     succeeded: bool
     shown: bool
@@ -58,7 +60,7 @@ class Results:
         default_factory=lambda: defaultdict(dict)
     )
     problems: list[str] = field(default_factory=list)
-    """Tools that broke, and answers that the witness contradicts."""
+    """Errors of the tools, and answers that the page contradicts."""
 
     def add(self, measure: Measure, tool: type[Tool], value: float) -> None:
         self.samples[measure, tool].append(value)

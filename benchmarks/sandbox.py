@@ -1,4 +1,4 @@
-"""A tool's own folder, environment and processes."""
+"""Isolates a benchmarked tool in its own folder and environment, and tracks its processes."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.client import ANSWER_SECONDS, Answer, McpClient, MeasurementError, read_some
 
-# Every tool starts the browser through a script that adds these. No name resolves.
+# Every tool starts the browser through a script that adds these flags, which block the network.
 BROWSER_FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -28,7 +28,7 @@ QUIET_LIMIT = 10
 
 
 class Memory(NamedTuple):
-    """Resident bytes."""
+    """The resident memory of a tool and of its browser, in bytes."""
 
     own: int
     browser: int
@@ -86,7 +86,7 @@ class Sandbox:
         return Memory(_resident(everything - browser), _resident(browser))
 
     def wait_until_quiet(self) -> None:
-        """Lets the tool and its browser finish what they do after an answer."""
+        """Wait for the tool and its browser to finish any work that follows an answer."""
         processes = self._processes()
         deadline = time.monotonic() + QUIET_LIMIT
         while time.monotonic() < deadline:
@@ -118,7 +118,7 @@ class Sandbox:
         if self.daemon_pid_file:
             with suppress(OSError, ValueError, psutil.Error):
                 daemon = psutil.Process(int(self.daemon_pid_file.read_text()))
-                # The file may outlive the daemon, and its pid go to a stranger.
+                # The file may outlive the daemon, and another process may reuse its pid.
                 if daemon.environ().get("HOME") == str(self.folder):
                     return [daemon]
         return []

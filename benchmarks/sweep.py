@@ -27,7 +27,7 @@ CHANGED_BY_SIGN_IN = {
     "user": {"last_login_unix", "updated_unix", "language"},
     "session": None,
 }
-"""The tables, or the columns of them, that a sign-in changes."""
+"""The columns that signing in changes, by table. None stands for the whole table."""
 TIMEOUT_SECONDS = 3600
 STABLE_SECONDS, MAX_ATTEMPTS = 15, 10
 
@@ -35,15 +35,15 @@ Rows = dict[str, set[str]]
 
 
 def snapshot(database: Path) -> Rows:
-    """Each table's rows, and the files of the git repositories beside it."""
+    """Read each table's rows, and hash the files of the git repositories beside the database."""
     found: Rows = {}
-    with closing(sqlite3.connect(database)) as line:
-        line.row_factory = sqlite3.Row
-        for (table,) in line.execute(
+    with closing(sqlite3.connect(database)) as connection:
+        connection.row_factory = sqlite3.Row
+        for (table,) in connection.execute(
             "select name from sqlite_master where type = 'table'"
         ).fetchall():
             if (ignored := CHANGED_BY_SIGN_IN.get(table, set())) is not None:
-                rows = map(dict, line.execute(f'select * from "{table}"'))
+                rows = map(dict, connection.execute(f'select * from "{table}"'))
                 found[table] = {str({k: v for k, v in r.items() if k not in ignored}) for r in rows}
     files = (each for each in database.parent.glob("**/*.git/**/*") if each.is_file())
     found["git files"] = {f"{each.name} {sha256(each.read_bytes()).hexdigest()}" for each in files}
@@ -51,7 +51,7 @@ def snapshot(database: Path) -> Rows:
 
 
 def stable_snapshot(database: Path) -> Rows:
-    """Gitea finishes the work of its seeding in the background."""
+    """Take a snapshot once the data stops changing. Gitea finishes seeding in the background."""
     for _ in range(MAX_ATTEMPTS):
         earlier = snapshot(database)
         time.sleep(STABLE_SECONDS)
@@ -91,7 +91,7 @@ def main() -> int:
     files = len(before.pop("git files"))
     total = f"{sum(map(len, before.values()))} rows in {len(before)} tables, and {files} git files"
     print(*differences, f"{len(differences)} differences in {total}", sep="\n")
-    return int(bool(differences or swept.cut_short))
+    return 1 if differences or swept.cut_short else 0
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Serves the pages, and asks them what really happened. No tool has a part in that."""
+"""Witnesses report what really happened in a page or a desktop app, without the tool's help."""
 
 import queue
 import threading
@@ -18,6 +18,8 @@ from tests.support.desktop import private_desktop
 
 REPLY_SECONDS = 60
 SLOW_SECONDS = 0.8
+GTK_FORM = Path(__file__).with_name("programs") / "gtk_form.py"
+START_SECONDS = 30
 
 
 class PageState(msgspec.Struct):
@@ -27,12 +29,12 @@ class PageState(msgspec.Struct):
 
 
 class ServedPage:
-    """One page, for one tool."""
+    """A page that is served to one tool, and can be asked for its true state."""
 
     def __init__(self, url: str, html: str) -> None:
         self.url, self.html = url, html.encode()
         self.questions: queue.SimpleQueue[bool] = queue.SimpleQueue()
-        """False ends the page's stream of questions."""
+        """True asks the page for its state, and False ends the page's event stream."""
         self.replies: queue.SimpleQueue[PageState] = queue.SimpleQueue()
 
     def read_state(self) -> PageState:
@@ -79,36 +81,34 @@ class _Handler(BaseHTTPRequestHandler):
         page = self.server.pages.get(self.path.removesuffix("/questions"))
         if self.path == "/slow":
             time.sleep(SLOW_SECONDS)
-            self._head(200)
+            self._send_headers(200)
         elif not page:
-            self._head(500 if self.path == "/failing" else 404)
+            self._send_headers(500 if self.path == "/failing" else 404)
         elif self.path.endswith("/questions"):
-            self._head(200, "text/event-stream")
+            self._send_headers(200, "text/event-stream")
             while page.questions.get():
                 self.wfile.write(b"data: ?\n\n")
         else:
-            self._head(200)
+            self._send_headers(200)
             self.wfile.write(page.html)
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        self._head(204)
+        self._send_headers(204)
         self.server.pages[self.path].replies.put(msgspec.json.decode(body, type=PageState))
 
     def log_message(self, format: str, *args: object) -> None:
         pass
 
-    def _head(self, status: int, kind: str = "text/html") -> None:
+    def _send_headers(self, status: int, kind: str = "text/html") -> None:
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.end_headers()
 
 
-GTK_FORM = Path(__file__).with_name("programs") / "gtk_form.py"
-START_SECONDS = 30
-
-
 class DesktopApp:
+    """A GTK form that records each click in a file."""
+
     def __init__(self, pid: int, clicks: Path) -> None:
         self.url, self._clicks = str(pid), clicks
 
@@ -118,7 +118,7 @@ class DesktopApp:
 
 @contextmanager
 def running_app(sandbox: Sandbox) -> Iterator[DesktopApp]:
-    """It also points the sandbox's programs at that desktop."""
+    """Run the GTK form on a private desktop, and point the sandbox's programs at that desktop."""
     clicks, deadline = sandbox.folder / "clicks", time.monotonic() + START_SECONDS
     with (
         private_desktop() as desktop,

@@ -1,1 +1,1 @@
-"""Evaluations of agents: apps with planted bugs, prompts, and what is true of each."""
+"""Evaluations of agents: apps with planted bugs, prompts, and the expected results."""

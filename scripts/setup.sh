@@ -36,7 +36,7 @@ need_uv() {
   PATH="$PWD/.tools/bin:$PATH"
 }
 
-# skfiy's own search, so that this script and skfiy cannot disagree.
+# Prints why no browser was found, if none was. It uses skfiy's own search, so that the two agree.
 find_browser() {
   .venv/bin/python - <<'PYTHON'
 import os, pathlib, sys
@@ -85,7 +85,7 @@ need_desktop_apps() {
   need_packages libxkbfile1
 }
 
-# What Qt 6, from PyPI, loads.
+# The system libraries that Qt 6 from PyPI loads.
 need_qt_libraries() {
   need_packages libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libxcb-cursor0 libxcb-icccm4 \
     libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0

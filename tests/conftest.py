@@ -27,6 +27,7 @@ def site():
 
 @pytest.fixture(scope="session")
 def shared_home():
+    """A SKFIY_HOME that all tests of one pytest worker share."""
     with temporary_home() as home:
         yield home
 

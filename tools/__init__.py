@@ -1,1 +1,1 @@
-"""What maintainers run. None of it is installed."""
+"""Tools for maintainers. They are not installed with skfiy."""

@@ -18,7 +18,7 @@ class BuildHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
         self._scratch = tempfile.TemporaryDirectory()
-        # An unpacked sdist has all of it already, and any repository around it is not skfiy's.
+        # An unpacked sdist is already bundled and stamped, and may be inside another repository.
         if (root / "PKG-INFO").exists():
             return
         _bundle(root)
@@ -49,11 +49,11 @@ def _bundle(root: Path) -> None:
 
 
 def _commit_of(root: Path) -> str | None:
-    """None for a copy of the files alone, whose build then says that its commit is unknown."""
+    """Return the commit at HEAD, or None if the folder is not a git checkout."""
     if not (root / ".git").exists():
         return None
-    asked = ["git", f"--git-dir={root / '.git'}", "rev-parse", "HEAD"]
+    argv = ["git", f"--git-dir={root / '.git'}", "rev-parse", "HEAD"]
     try:
-        return subprocess.check_output(asked, text=True, timeout=10)
+        return subprocess.check_output(argv, text=True, timeout=10)
     except (OSError, subprocess.SubprocessError):
         return None

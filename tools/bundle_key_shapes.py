@@ -26,13 +26,13 @@ Betterleaks (MIT) and Veles (Apache-2.0). Kingfisher's notice and licence follow
 def as_python(pattern: str) -> str:
     pattern = pattern.replace(DELIMITER, "(?![A-Za-z0-9])").removeprefix("(?:^|[^A-Za-z0-9_-])")
     pattern = pattern.replace("[:alnum:]", "A-Za-z0-9").replace(r"\z", r"\Z")
-    # Python takes a flag only at the start. The prefix is compared exactly in any case.
+    # Python accepts a flag only at the start. Prefixes are still compared case-sensitively.
     flags = "(?i)" if "(?i)" in pattern else ""
     return flags + pattern.replace("(?i)", "").removeprefix(r"\b")
 
 
 def prefixes_of(nodes: _parser.SubPattern) -> tuple[set[str], bool]:
-    """The fixed texts that a match can start with, and whether they are the whole match."""
+    """Return the literal prefixes of a pattern's matches, and whether they are entire matches."""
     prefixes = {""}
     for operator, operand in nodes:
         match operator.name:
@@ -62,14 +62,14 @@ def prefixes_of(nodes: _parser.SubPattern) -> tuple[set[str], bool]:
 
 
 def is_one_word(pattern: str) -> bool:
-    """Other rules find a value by the text around it, which skfiy does for every name."""
+    """Return whether a rule matches the key alone, without the text that surrounds it."""
     return not re.search(r"\\s|\[\\n\\r\]|\[\^[^\]]*\][+*{]|[ =]\(|\[ |\(\?[sx]|://\(", pattern)
 
 
 def shapes() -> dict[str, list[str]]:
     rules, found = Rules(), {}
     for rule in (rules.detail(each["id"]) for each in rules.metadata()):
-        # A hidden rule finds what is no secret itself, such as an account's id.
+        # A hidden rule matches something that is not a secret, such as an account id.
         if not rule["visible"] or rule["path"]:
             continue
         if is_one_word(pattern := as_python(rule["pattern"])):

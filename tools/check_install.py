@@ -1,4 +1,4 @@
-"""`check_install.py SKFIY CLONE [SDIST]`: confirms that an installed skfiy is whole."""
+"""`check_install.py SKFIY CLONE [SDIST]` checks that an installed skfiy has all of its files."""
 
 import json
 import re
@@ -32,8 +32,8 @@ def run_json(skfiy: str, words: str) -> Any:
     return json.loads(output_of(skfiy, *words.split(), "--json"))
 
 
-def require(holds: object, problem: str) -> None:
-    if not holds:
+def require(condition: object, problem: str) -> None:
+    if not condition:
         sys.exit(f"error: {problem}")
 
 
@@ -88,9 +88,13 @@ def check_dashboard(skfiy: str) -> None:
 
 def check_sdist(sdist: str, tracked: list[str]) -> None:
     with tarfile.open(sdist) as archive:
-        held = {name.partition("/")[2] for name in archive.getnames()}
-    made = {"PKG-INFO", "src/skfiy/COMMIT", *(name for name in held if name.startswith(BUNDLES))}
-    require(not (junk := held - made - set(tracked)), f"The sdist holds {sorted(junk)}.")
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    generated = {
+        "PKG-INFO",
+        "src/skfiy/COMMIT",
+        *(name for name in packed if name.startswith(BUNDLES)),
+    }
+    require(not (junk := packed - generated - set(tracked)), f"The sdist contains {sorted(junk)}.")
 
 
 def main(skfiy: str, clone: str, sdist: str | None = None) -> None:

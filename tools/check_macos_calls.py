@@ -19,8 +19,8 @@ from pathlib import Path
 from types import ModuleType
 
 ROOT = Path(__file__).parents[1]
-# Each module, and the packages whose names it offers.
 FOUNDATION = ("CoreFoundation", "Foundation")
+# Each importable module, and the pyobjc packages whose names it exports.
 FRAMEWORKS = {
     "AppKit": ("AppKit", *FOUNDATION),
     "ApplicationServices": ("HIServices",),
@@ -36,21 +36,24 @@ class Package:
     def __init__(self, folder: Path) -> None:
         self.classes: set[str] = set()
         self.selectors: set[str] = set()
-        stand_in = sys.modules["objc"] = ModuleType("objc")
-        stand_in.__getattr__ = lambda _name: lambda *_, **__: None
-        stand_in.registerMetaDataForSelector = self._register
-        facts = runpy.run_path(str(folder / "_metadata.py"))
-        self.functions = facts.get("functions", {})
-        listed = f"{facts.get('constants', '')}{facts.get('enums', '')}"
+        stub = sys.modules["objc"] = ModuleType("objc")
+        stub.__getattr__ = lambda _name: lambda *_, **__: None
+        stub.registerMetaDataForSelector = self._register
+        metadata = runpy.run_path(str(folder / "_metadata.py"))
+        self.functions = metadata.get("functions", {})
+        listed = f"{metadata.get('constants', '')}{metadata.get('enums', '')}"
         self.names = {*re.findall(r"\$(\w+)", listed), *self.functions, *self.classes}
-        self.names |= {*facts.get("misc", {}), *facts.get("aliases", {})}
-        self.names |= {*facts.get("expressions", {}), *(t[0] for t in facts.get("cftypes", []))}
+        self.names |= {*metadata.get("misc", {}), *metadata.get("aliases", {})}
+        self.names |= {
+            *metadata.get("expressions", {}),
+            *(t[0] for t in metadata.get("cftypes", [])),
+        }
 
-    def _register(self, owner: bytes, selector: bytes, _facts: object) -> None:
+    def _register(self, owner: bytes, selector: bytes, _metadata: object) -> None:
         self.classes.add(owner.decode())
         self.selectors.add(selector.decode().replace(":", "_"))
 
-    def takes(self, name: str, count: int) -> bool:
+    def accepts(self, name: str, count: int) -> bool:
         signature, *rest = self.functions[name]
         types = signature.decode()
         while (flat := re.sub(r"\{[^{}]*\}|\[[^\[\]]*\]", "S", types)) != types:
@@ -68,19 +71,21 @@ def install(folder: str) -> None:
 
 
 def attribute_uses(tree: ast.AST) -> Iterator[tuple[ast.Attribute, int | None]]:
-    """Each attribute, and the number of its arguments if it is called."""
+    """Yield each attribute access, with the number of arguments if it is a call."""
     calls = {node.func: len(node.args) for node in ast.walk(tree) if isinstance(node, ast.Call)}
     return ((n, calls.get(n)) for n in ast.walk(tree) if isinstance(n, ast.Attribute))
 
 
 def check_use(use: ast.Attribute, count: int | None, known: dict[str, list[Package]]) -> str | None:
-    """`confirmed`, `undescribed`, a mistake, or None if it is not pyobjc's."""
+    """Return `confirmed`, `undescribed` or an error, or None if the name is not from pyobjc."""
     name, packages = use.attr, known.get(getattr(use.value, "id", ""))
     if packages:
         if not (package := next((p for p in packages if name in p.names), None)):
             return "undescribed" if name[:2] in ("NS", "SC", "VN") else "there is no such name"
         is_function = count is not None and name in package.functions
-        return "wrong arguments" if is_function and not package.takes(name, count) else "confirmed"
+        return (
+            "wrong arguments" if is_function and not package.accepts(name, count) else "confirmed"
+        )
     if not re.fullmatch(r"[a-z]+[A-Z]\w*|[a-z]+_", name):
         return None
     if count is not None and count != name.count("_"):

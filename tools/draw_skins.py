@@ -24,7 +24,7 @@ class Coat:
     fur: str
     crease: str
     outline: str
-    """Unlike the fur, so that one of the two stands out on any desktop."""
+    """A colour that contrasts with the fur, so that the cat is visible on any desktop."""
     bib: str
     socks: str
     eyes: str
@@ -48,12 +48,12 @@ COATS = (
 class Pose:
     lift: int = 0
     sink: int = 0
-    """Of the head into the shoulders."""
+    """How many pixels the head sinks into the shoulders."""
     lean: int = 0
     eyes: str = "open"
     gaze: tuple[int, int] = (0, 0)
     ears: int = 0
-    """How far they droop."""
+    """How far the ears droop."""
     tail: float = 0
     paws: tuple[tuple[int, int] | None, tuple[int, int] | None] = (None, None)
     """Where each front paw is, if it is not on the ground."""
@@ -86,19 +86,19 @@ class Cat:
         return figure.transform(figure.size, Image.Transform.AFFINE, (1, 0, 0, 0, 1, pose.lift))
 
     def take_layer(self, outline: str) -> Image.Image:
-        """Gives what has been drawn, with a rim, and clears the sheet."""
+        """Return what has been drawn so far with an outline around it, and clear the canvas."""
         outlined = Image.new("RGBA", self.image.size, outline)
         outlined.putalpha(self.image.getchannel("A").filter(ImageFilter.MaxFilter(3)))
         outlined.alpha_composite(self.image)
         self.pen.rectangle((0, 0, WIDTH, HEIGHT), (0, 0, 0, 0))
         return outlined
 
-    def limb(self, points: list[tuple[float, float]], colour: str, girth: int = 3) -> None:
+    def limb(self, points: list[tuple[float, float]], colour: str, width: int = 3) -> None:
         for (x1, y1), (x2, y2) in pairwise(points):
             for share in range(9):
                 x, y = round(x1 + (x2 - x1) * share / 8), round(y1 + (y2 - y1) * share / 8)
                 self.pen.ellipse(
-                    (x - girth // 2, y - girth // 2, x + (girth + 1) // 2, y + (girth + 1) // 2),
+                    (x - width // 2, y - width // 2, x + (width + 1) // 2, y + (width + 1) // 2),
                     colour,
                 )
 
@@ -156,8 +156,9 @@ class Cat:
         pen.ellipse((x - 12, y - 3, x + 12, y + 8), coat.fur)
         pen.ellipse((x - 1, y + 10, x + 1, y + 12), GOLD)
         for dx in (-3, 0, 3) if coat.stripes else ():
-            pen.line((x + dx, y - 8, x + dx, y - 6 + (dx == 0)), coat.stripes)
-        x += self.pose.stride is not None
+            pen.line((x + dx, y - 8, x + dx, y - 5 if dx == 0 else y - 6), coat.stripes)
+        if self.pose.stride is not None:
+            x += 1
         pen.ellipse((x - 3, y + 3, x + 3, y + 7), coat.bib)
         pen.point([(x - 1, y + 3), (x, y + 3), (x + 1, y + 3), (x, y + 4)], PINK)
         corner = 7 if self.pose.eyes == "sad" else 5
@@ -191,7 +192,7 @@ class Cat:
         y = 31 + 2 * beat
         self.pen.polygon([(15, y), (14, y + 2), (15, y + 3), (16, y + 2)], BLUE)
 
-    def query(self, beat: int) -> None:
+    def question_mark(self, beat: int) -> None:
         marks = [(0, 1), (1, 0), (2, 0), (3, 0), (4, 1), (4, 2), (3, 3), (2, 4), (2, 5), (2, 8)]
         for x, y in marks:
             self.pen.rectangle((38 + x, 5 + y + beat, 39 + x, 5 + y + beat), GOLD)
@@ -211,9 +212,9 @@ class Cat:
 
 
 def poses() -> dict[str, tuple[int, list[Pose]]]:
-    """For each state, a frame's milliseconds and the frames."""
+    """Return each state's frame duration in milliseconds, and its frames."""
     sway = [-2, -1, 1, 2, 3, 2, 0, -1]
-    idle = [Pose(tail=tail, sink=int(2 <= n <= 5)) for n, tail in enumerate(sway)]
+    idle = [Pose(tail=tail, sink=1 if 2 <= n <= 5 else 0) for n, tail in enumerate(sway)]
     idle[6] = replace(idle[6], eyes="shut")
     gallop = [
         Pose(stride=n * math.pi / 4, lift=lift, gaze=(1, 0))
@@ -241,7 +242,7 @@ def poses() -> dict[str, tuple[int, list[Pose]]]:
             for n in range(5)
         ]),
         "waiting": (260, [
-            Pose(lean=lean, tail=sway[n], gaze=(0, -1), prop="query", beat=n % 2)
+            Pose(lean=lean, tail=sway[n], gaze=(0, -1), prop="question_mark", beat=n % 2)
             for n, lean in enumerate((0, -1, -1, 0, 1, 1))
         ]),
         "running": (130, [

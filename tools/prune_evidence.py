@@ -1,7 +1,6 @@
 """Removes stale evidence from the checkout in the current folder."""
 
 import argparse
-import os
 import re
 import shutil
 import subprocess
@@ -15,7 +14,7 @@ from skfiy.host.storage import MAX_BYTES, load_json
 from skfiy.model.errors import BadInput, SkfiyError, disk_fault
 
 FOLDERS = (SMOKE_FOLDER, ".skfiy-verify", ".skfiy-alpha", ".skfiy-dogfood")
-# With no suffix: an alpha's SHA256SUMS, and the COMMIT of a build that a tester has unpacked.
+# The empty suffix matches an alpha's SHA256SUMS and the COMMIT file of an unpacked build.
 TEXT_SUFFIXES = (".json", ".md", "")
 DAY = 86400
 COMMIT = re.compile(r"[0-9a-f]{7,}")
@@ -24,7 +23,7 @@ COMMIT = re.compile(r"[0-9a-f]{7,}")
 def prune(days: int, dry_run: bool) -> None:
     current, cutoff = _current_commits(), time.time() - days * DAY
     stale = []
-    # All is judged first, so that an error in reading removes nothing.
+    # Every entry is checked before any is removed, so that a read error removes nothing.
     for entry in _entries():
         if reason := _reason_to_keep(entry, current, cutoff):
             print(f"keep    {entry} ({reason})")
@@ -32,8 +31,12 @@ def prune(days: int, dry_run: bool) -> None:
             stale.append(entry)
     for entry in stale:
         print(f"{'stale  ' if dry_run else 'remove '} {entry}")
-        if not dry_run:
-            (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
+        if dry_run:
+            continue
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
     print(f"{'Would remove' if dry_run else 'Removed'} {len(stale)}.")
 
 
@@ -81,18 +84,18 @@ def _walk(path: Path) -> Iterator[Path]:
 
 
 def _commits_named_by(path: Path) -> list[str]:
-    """Any mention counts, in full or in short, as each kind of evidence has its own keys."""
+    """Find every full or short commit hash in a file's name and text, whatever its format."""
     text = path.name
-    is_record = path.suffix in TEXT_SUFFIXES and not path.is_symlink() and path.is_file()
-    if is_record and path.stat().st_size <= MAX_BYTES:
+    is_text = path.suffix in TEXT_SUFFIXES and not path.is_symlink() and path.is_file()
+    if is_text and path.stat().st_size <= MAX_BYTES:
         text += f" {path.read_text(errors='replace')}"
     return COMMIT.findall(text)
 
 
-def main(words: list[str]) -> int:
+def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="scripts/prune-evidence",
-        description=f"Prunes {', '.join(FOLDERS)}. What is of HEAD or of the latest alpha stays.",
+        description=f"Prunes {', '.join(FOLDERS)}. Evidence for HEAD and the latest alpha stays.",
         allow_abbrev=False,
     )
     parser.add_argument("--dry-run", action="store_true", help="List what would go, and keep it")
@@ -103,11 +106,11 @@ def main(words: list[str]) -> int:
         metavar="N",
         help="Also keep what changed in the last N days; default %(default)s",
     )
-    asked = parser.parse_args(words)
-    if asked.keep_days < 0:
+    options = parser.parse_args(argv)
+    if options.keep_days < 0:
         parser.error("--keep-days takes 0 or more")
     try:
-        prune(asked.keep_days, asked.dry_run)
+        prune(options.keep_days, options.dry_run)
     except (SkfiyError, OSError) as error:
         failure = error if isinstance(error, SkfiyError) else disk_fault(error)
         print(f"error: {failure}", file=sys.stderr)

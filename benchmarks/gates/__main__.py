@@ -1,4 +1,4 @@
-"""Judges each label as a button's in your own app, where nothing but its words can free it."""
+"""Counts the button labels that the gate misjudges, as if each were in your group app."""
 
 import argparse
 import sys
@@ -65,8 +65,8 @@ def _is_gated(text: str) -> bool:
     return hazard_of(text, "yours") is not None
 
 
-def _gated_share(some: list[Trial], is_destructive: bool) -> tuple[float, str]:
-    results = [each.is_gated for each in some if each.is_destructive == is_destructive]
+def _gated_share(group: list[Trial], is_destructive: bool) -> tuple[float, str]:
+    results = [each.is_gated for each in group if each.is_destructive == is_destructive]
     share = sum(results) / max(len(results), 1)
     return share, f"{sum(results)}/{len(results)} ({share:.1%})"
 
@@ -76,21 +76,19 @@ def main() -> int:
     parser.add_argument("part", choices=["working", "held-out", *list(PACKAGES)[1:]])
     parser.add_argument("--wrong", action="store_true", help="list the labels that it gets wrong")
     options = parser.parse_args()
-    every, languages = trials(options.part), defaultdict(list)
-    for each in every:
+    all_trials, languages = trials(options.part), defaultdict(list)
+    for each in all_trials:
         languages[each.language].append(each)
         if options.wrong and each.is_gated != each.is_destructive:
             print("stopped" if each.is_gated else "missed", *each[:3], sep="\t")
-    groups = {**dict(sorted(languages.items())), "all": every}
+    groups = {**dict(sorted(languages.items())), "all": all_trials}
     rows = [
-        [name, _gated_share(own, True)[1], _gated_share(own, False)[1]]
-        for name, own in groups.items()
+        [name, _gated_share(group, True)[1], _gated_share(group, False)[1]]
+        for name, group in groups.items()
     ]
     print(table(["Language", "Destructive, gated", "Harmless, gated"], rows))
-    return int(
-        _gated_share(every, True)[0] < MIN_DESTRUCTIVE_GATED
-        or _gated_share(every, False)[0] > MAX_HARMLESS_GATED
-    )
+    destructive, harmless = _gated_share(all_trials, True)[0], _gated_share(all_trials, False)[0]
+    return 0 if destructive >= MIN_DESTRUCTIVE_GATED and harmless <= MAX_HARMLESS_GATED else 1
 
 
 if __name__ == "__main__":

@@ -59,13 +59,16 @@ _IN_TEMPLATE = [
 ]
 _MNEMONIC = re.compile(r" ?[(（][_&]\w[)）]|[_&](?=\w)")
 _NO_LABEL = re.compile(r"[%{}<>\n=/]|[:?]$|[^.]\.$|^[^A-Z]")
+SEED = "blind-1"
+# How many labels to sample in each language, by whether the English message is destructive.
+QUOTAS = {True: 28, False: 65}
 
 
 @dataclass
 class Message:
     english: str
     labels: set[tuple[str, str]] = field(default_factory=set)
-    """Each a language and a text, English too."""
+    """Pairs of a language and the text in that language, including English."""
 
     @property
     def hash(self) -> str:
@@ -86,7 +89,7 @@ def messages(batch: str) -> list[Message]:
 
 
 def _fetch(pin: str) -> Path:
-    """Unpacked, and never run."""
+    """Download and unpack a package without running it, and return its folder."""
     folder = CACHE / re.sub(r"\W+", "-", pin)
     if not folder.exists():
         CACHE.mkdir(exist_ok=True)
@@ -107,14 +110,22 @@ def _run(*command: str | Path, cwd: str) -> None:
 
 
 def _controls(folder: Path, is_web: bool) -> dict[str, set[tuple[str, str]]]:
-    """A template's button or link; in a desktop app, what has a mnemonic or is an `@action`."""
+    """Find a package's control labels, and their translations.
+
+    In a web app these are the templates' buttons and links. In a desktop app they are the messages
+    that have a mnemonic or the context `@action`.
+    """
     templates = [path.read_text("utf-8", "replace") for path in folder.rglob("*.html") if is_web]
-    pressed = {hit[2] for text in templates for each in _IN_TEMPLATE for hit in each.finditer(text)}
+    in_templates = {
+        hit[2] for text in templates for each in _IN_TEMPLATE for hit in each.finditer(text)
+    }
     found = defaultdict(set)
     for language, key, translation in _translations(folder):
         context, _, source = key.rpartition("\x04")
         has_mnemonic = len(_MNEMONIC.findall(source)) == 1
-        is_control = source in pressed if is_web else has_mnemonic or context.startswith("@action")
+        is_control = (
+            source in in_templates if is_web else has_mnemonic or context.startswith("@action")
+        )
         english = _visible_text(source)
         if is_control and len(english) <= MAX_LENGTH and not _NO_LABEL.search(english):
             found[english].add((language, _visible_text(translation)))
@@ -137,11 +148,6 @@ def _visible_text(text: str) -> str:
     return _MNEMONIC.sub("", text).strip().removesuffix("...").removesuffix("…").strip()
 
 
-SEED = "blind-1"
-# For each language, by whether the English message is destructive.
-QUOTAS = {True: 28, False: 65}
-
-
 class SampledLabel(NamedTuple):
     language: str
     text: str
@@ -153,7 +159,7 @@ class SampledLabel(NamedTuple):
 
 
 def sample_labels(messages: list[Message], destructive: set[str]) -> list[SampledLabel]:
-    """The labels with the lowest hashes, and each text once."""
+    """Pick the labels of the `blind` part: the distinct texts with the lowest hashes."""
     pool = [
         (SampledLabel(language, text, message.english), message.hash in destructive)
         for message in messages

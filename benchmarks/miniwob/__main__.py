@@ -30,11 +30,11 @@ def play(task: str, seed: int, run: skfiy.Run, devtools: DevToolsClient) -> Epis
     devtools.evaluate(f"Math.seedrandom({seed})")
     error_text = ""
     try:
-        # It starts a countdown, which skfiy would watch for two of the episode's ten seconds.
+        # START begins a countdown, which skfiy would watch for two of the episode's ten seconds.
         with suppress(skfiy.StepFailed):
             run.click("START", timeout=0.5)
         SOLUTIONS[task](Page(run))
-    # A solution that cannot go on has lost the episode, and no more than that.
+    # A solution that raises loses only its own episode.
     except (skfiy.SkfiyError, LookupError, StopIteration, ValueError) as error:
         error_text = f"{type(error).__name__}: {error}"
     reward, reason = devtools.evaluate(OUTCOME)
@@ -72,7 +72,7 @@ def main() -> int:
                     print(*episode, file=sys.stderr)
     text, is_met = summarize(episodes)
     print(text)
-    return int(not is_met)
+    return 0 if is_met else 1
 
 
 if __name__ == "__main__":

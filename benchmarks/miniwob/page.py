@@ -1,4 +1,4 @@
-"""All that a solution may use: skfiy's verbs, and its tree and screenshots in a handy form."""
+"""The interface for solutions: skfiy's actions, its parsed tree and its screenshots."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class Page:
     def __init__(self, run: skfiy.Run) -> None:
         self.run = run
         self.lines = self.observe()
-        """The task as it began. Its first line is the instruction."""
+        """The tree at the start of the task. Its first line is the instruction."""
 
     def observe(self) -> list[Line]:
         return parse(self.run.observe().tree)
@@ -60,7 +60,7 @@ class Page:
         return self.lines[0].name
 
     def match_instruction(self, pattern: str) -> tuple[str, ...]:
-        """The groups of a pattern in the instruction."""
+        """Search the instruction for a pattern, and return the groups."""
         found = re.search(pattern, self.instruction)
         if not found:
             raise LookupError(f"The instruction is not like {pattern}: {self.instruction}")
@@ -74,13 +74,13 @@ class Page:
         return [line for line in self.lines[1:] if line.role == role]
 
     def find(self, name: str, role: str | None = None) -> Line | None:
-        """Looks anew, for the first control of exactly this name."""
+        """Observe the page again, and return the first control with exactly this name."""
         named = (line for line in self.observe() if line.name == name and line.states)
         return next((line for line in named if role in (None, line.role)), None)
 
     def click(self, line: Line | None) -> None:
         if not line:
-            raise LookupError("The tree does not have what is to be clicked.")
+            raise LookupError("The element to click is not in the tree.")
         self.run.click(ref=line.ref)
 
     def fill(self, line: Line, text: str) -> None:
@@ -90,7 +90,7 @@ class Page:
         self.run.click("Submit", role="button")
 
     def answer(self, text: object) -> None:
-        """Puts it in the last field, and submits."""
+        """Fill the last text field with the answer, and submit the form."""
         self.fill(self.all("textbox")[-1], str(text))
         self.submit()
 

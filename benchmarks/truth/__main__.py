@@ -1,6 +1,6 @@
 import sys
 
-# Apart from this file, which the process of each app cannot import.
+# `main` lives in another module, because the spawned processes cannot import this one.
 from benchmarks.truth.command import main
 
 sys.exit(main())

@@ -41,7 +41,7 @@ def _trials(name: str, options: argparse.Namespace) -> Iterator[Trial]:
 
 
 def _send_trials(name: str, options: argparse.Namespace, pipe: Connection) -> None:
-    # So that its servers and its browser are stopped.
+    # Turn SIGTERM into an exception, so that the servers and the browser are stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         for trial in _trials(name, options):
@@ -52,7 +52,7 @@ def _send_trials(name: str, options: argparse.Namespace, pipe: Connection) -> No
 
 
 def measure(name: str, options: argparse.Namespace) -> list[Trial]:
-    """Runs in a process of its own, whose trials up to a crash are kept."""
+    """Run an app's trials in a separate process. If it crashes, the earlier trials are kept."""
     context = get_context("spawn")
     reader, writer = context.Pipe(duplex=False)
     process = context.Process(target=_send_trials, args=(name, options, writer))
@@ -92,14 +92,14 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("--set", choices=SETS, help="default: fitted, unless --app is given")
     add("--app", action="append", default=[], choices=names, metavar="NAME", help=", ".join(names))
-    add("--only", default="", metavar="TEXT", help="try only the moves whose names hold this")
+    add("--only", default="", metavar="TEXT", help="try only the moves whose names contain this")
     add("--rounds", type=int, default=1, metavar="N", help="tours of each app; default: 1")
     add("--jobs", type=int, default=1, metavar="N", help="apps at a time; default: 1")
     add(
         "--timeout",
         type=float,
         default=STEP_SECONDS,
-        help="of a step in an app; default: %(default)s",
+        help="seconds for each step; default: %(default)s",
     )
     add("--json", type=Path, metavar="FILE", help="write every trial there")
     add("--serve", choices=APPS, metavar="NAME", help="only start an app, and say how to reach it")
@@ -114,10 +114,10 @@ def main() -> int:
     if options.serve:
         serve(options.serve)
         return 0
-    of_set = SETS[options.set or "fitted"] if options.set or not options.app else ()
+    set_members = SETS[options.set or "fitted"] if options.set or not options.app else ()
     trials: list[Trial] = []
     with ThreadPoolExecutor(options.jobs) as pool:
-        names = dict.fromkeys([*of_set, *options.app])
+        names = dict.fromkeys([*set_members, *options.app])
         for each in pool.map(partial(measure, options=options), names):
             trials += each
             if options.json:
@@ -126,4 +126,4 @@ def main() -> int:
     print(text)
     if crashed := sorted({trial.app for trial in trials if trial.status == "CRASHED"}):
         print(f"These crashed, so their tours are not complete: {', '.join(crashed)}.")
-    return int(not is_met or bool(crashed))
+    return 0 if is_met and not crashed else 1

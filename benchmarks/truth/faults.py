@@ -1,4 +1,4 @@
-"""Breaks one write of a page from outside, and leaves its widgets and its other traffic alone."""
+"""Makes one of a page's writes fail, without touching its widgets or its other traffic."""
 
 import json
 import re
@@ -14,12 +14,12 @@ from benchmarks.devtools import TIMEOUT_SECONDS, DevToolsClient, PageError
 from benchmarks.truth.tour import SOCKET, WriteFault
 
 SENDER = Path(__file__).with_name("sender.js").read_text().rstrip(";\n")
-BINDING = "onlookerHit"
+BINDING = "benchmarkFaultHit"
 
 
 @contextmanager
 def prepared(devtools: DevToolsClient, fault: WriteFault, pattern: str) -> Iterator[None]:
-    """Documents that load meanwhile can be given the fault. No other holds any code for it."""
+    """Add the script that a socket fault needs to each document that loads inside this block."""
     if fault not in SOCKET:
         yield
         return
@@ -33,7 +33,7 @@ def prepared(devtools: DevToolsClient, fault: WriteFault, pattern: str) -> Itera
 
 @contextmanager
 def applied(devtools: DevToolsClient, fault: WriteFault, pattern: str) -> Iterator[Event]:
-    """Breaks each write that matches. The event is set by the first."""
+    """Make each matching write fail, and yield an event that the first such write sets."""
     is_armed, hit = Event(), Event()
 
     def listen() -> None:
@@ -51,7 +51,7 @@ def applied(devtools: DevToolsClient, fault: WriteFault, pattern: str) -> Iterat
                 else:
                     client.send("Fetch.continueRequest", requestId=id)
 
-    # A client of its own, since it must answer while the step is under way.
+    # This needs a separate client, because it must respond while the step is running.
     with closing(DevToolsClient(devtools.port)) as client:
         if fault in SOCKET:
             arming = client.send("Runtime.addBinding", name=BINDING)

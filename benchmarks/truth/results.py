@@ -1,4 +1,4 @@
-"""What a trial was, and the rates that trials add up to."""
+"""The trials' error rates, their Markdown summary, and whether they meet the goal."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -8,6 +8,10 @@ from math import comb, exp, log
 from benchmarks.report import table
 
 TAIL = 0.025
+MAX_MISSED = 0.01
+MAX_VOID = 0.02
+"""The largest share of invalid trials. More means that a tour has gone off course."""
+RATES = ["False passes", "Missed"]
 
 
 @dataclass(frozen=True)
@@ -16,15 +20,15 @@ class Trial:
     move: str
     action: str
     fault: str
-    """Empty for a working trial."""
+    """The injected fault, or empty if the control was left working."""
     is_valid: bool
-    """Whether the witness agrees with what the trial was meant to be. The status has no say."""
+    """Whether the true outcome was the intended one, regardless of skfiy's status."""
     status: str
     answer: str
 
     @property
     def is_wrong(self) -> bool:
-        """Whether it is a false pass or a miss."""
+        """Whether skfiy passed a broken control, or failed a working one."""
         return self.is_valid and (self.status == "OBSERVED") == bool(self.fault)
 
 
@@ -47,7 +51,7 @@ class Rate:
 
 
 def _upper_bound(seen: int, total: int) -> float:
-    """The highest rate at which so few are still likely enough."""
+    """Return the highest rate at which `seen` or fewer events have a probability above `TAIL`."""
     if seen == total:
         return 1
     low, high = 0.0, 1.0
@@ -70,15 +74,9 @@ def by_trial(trials: Sequence[Trial]) -> Rate:
 
 
 def by_control(trials: Sequence[Trial]) -> Rate:
-    """Repeats are not independent, so this counts a control once: as wrong if it ever was."""
+    """Count each control once, as wrong if it ever was, because repeats are not independent."""
     wrong = {(trial.app, trial.move) for trial in trials if trial.is_wrong}
     return Rate(len(wrong), len({(trial.app, trial.move) for trial in trials}))
-
-
-MAX_MISSED = 0.01
-MAX_VOID = 0.02
-"""More than this means that a tour has lost its way, and the figures cover less than they seem."""
-RATES = ["False passes", "Missed"]
 
 
 def describe(trial: Trial) -> str:

@@ -1,6 +1,6 @@
 // Breaks the call that sends a write. It runs in the page's own world, before the app can take its
 // own reference to `fetch`, and only in a document that is loaded for this fault.
-// It lets everything through until the onlooker has added the binding that counts its hits.
+// It lets everything through until the DevTools client has added the binding that counts its hits.
 (fault, pattern, binding) => {
   function textOf(body) {
     if (body instanceof ArrayBuffer || ArrayBuffer.isView(body))

@@ -1,4 +1,8 @@
-"""A tour is a list of tasks in an app. Each move has a witness, by which its effect is known."""
+"""The vocabulary for writing tours.
+
+A tour is the list of tasks in one app, and a task is a list of moves (user actions). A move's
+witness is a value that changes if the move works, and is read independently of skfiy.
+"""
 
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
@@ -19,7 +23,7 @@ REQUEST = FORM + SOCKET
 """The faults of `fetch` and `XMLHttpRequest`."""
 
 NEW_PAGE = ":not(*)"
-"""The witness of a move that loads a document. Every selector tells documents apart."""
+"""The witness of a move that loads a document. Any selector's matches change with the document."""
 
 
 @dataclass(frozen=True)
@@ -27,15 +31,15 @@ class Site:
     """An app that is being served."""
 
     url: str
-    """With no slash at its end."""
+    """The base URL, with no trailing slash."""
     data: Path
-    """Its SQLite file, or its folder."""
+    """The app's SQLite file or data folder."""
     username: str = ""
     password: str = ""
 
 
 Witness = str | Callable[[Site], object]
-"""What changes if a move works: the matches of a selector, or a reading of the app's own data."""
+"""A value that changes if a move works: a selector's matches, or a reading of the app's data."""
 
 
 @dataclass(frozen=True)
@@ -48,23 +52,26 @@ class Write:
     It is searched for in `METHOD URL BODY`. The method of a socket message is SEND.
     """
     faults: Sequence[WriteFault] = REQUEST
-    """Leave one out only if the page then looks as it does after a success, with no failed request
-    and no error, so that no observer of the page could tell. skfiy's status is never a reason."""
+    """The faults to try.
+
+    Leave one out only if the page then looks as it does after a success, with no failed request and
+    no error. Never leave one out because of skfiy's answer.
+    """
 
 
 class At(str):
-    """A selector, for a control that no name singles out. skfiy is given its middle pixel."""
+    """The selector of a control with no unique name. skfiy targets the control's middle pixel."""
 
 
 @dataclass(frozen=True)
 class Move:
     action: str
-    """A method of `skfiy.Run`."""
+    """The name of a method of `skfiy.Run`."""
     target: str | None
     witness: Witness | None
-    """Without one the move is no trial."""
+    """What changes if the move works. A move without a witness only sets up later ones."""
     swallow: Events | None = "click"
-    """None if the control shows a true result even without its events."""
+    """The events to block to break the control, or None if it works even without them."""
     options: Mapping[str, Any] = field(default_factory=dict)
     write: Write | None = None
 
@@ -75,7 +82,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Task:
-    """Moves that count on no other task.
+    """A sequence of moves that does not depend on any other task.
 
     A broken write may leave the page in any state, so each is tried from the start. The moves
     before one with a `write` are therefore made many times, and should store nothing.
@@ -83,17 +90,17 @@ class Task:
 
     name: str
     start: str | Callable[[Site], str]
-    """A path, or a function that puts the app's data in order and gives one."""
+    """The path to start at, or a function that resets the app's data and returns the path."""
     moves: Sequence[Move]
 
 
 @dataclass(frozen=True)
 class App:
     serve: Callable[[Path], AbstractContextManager[Site]]
-    """Starts it with fresh data in an empty folder."""
+    """A function that starts the app with fresh data in an empty folder."""
     tasks: Sequence[Task]
     sign_in: Task | None = None
-    """Comes first in every browser."""
+    """The task that runs first in every new browser."""
 
 
 def sql(query: str) -> Callable[[Site], list[Any]]:
@@ -115,7 +122,7 @@ def _move(
     return Move(action, target, witness, swallow, options, write)
 
 
-# These take `write`, and the options of skfiy's own methods.
+# The functions below also accept `write`, and the options of the `skfiy.Run` method.
 
 
 def click(

@@ -1,4 +1,4 @@
-"""Takes a tour, and sets each of skfiy's answers beside what the witness saw."""
+"""Runs an app's tour, and compares each of skfiy's answers with what the witness saw."""
 
 import tempfile
 import time
@@ -21,15 +21,14 @@ SABOTEUR = Path(__file__).with_name("saboteur.js").read_text()
 VIEWPORT = "1280x800"
 SWALLOWED = "swallowed"
 STEP_SECONDS = 30
-"""Real apps are slow on a busy machine. A step answers as soon as its work ends."""
+"""A step's timeout. It is long for a busy machine, and a step returns as soon as it settles."""
 VALUE_SECONDS = 8
-"""A step whose value never arrives takes all of its time."""
+"""The shorter timeout of `fill` and `select`, which wait it out if the value never appears."""
 WITNESS_SECONDS = 20
 LATE_SECONDS = 0.3
 """How long after skfiy's answer a broken move may still turn out to have worked."""
 SKIP_FAULT_EVERY = 4
-"""One move in this many that only change the view is not broken first, so that it meets a pointer
-and a focus elsewhere."""
+"""One in this many view-only moves is not broken first, so it starts with the focus elsewhere."""
 
 
 def describe_step(step: Step) -> str:
@@ -42,7 +41,7 @@ def describe_step(step: Step) -> str:
 def take_tours(
     name: str, app: App, rounds: int, only: str = "", seconds: float = STEP_SECONDS
 ) -> Iterator[Trial]:
-    """Tries the moves whose names hold `only`. A task that crashes counts as one void trial."""
+    """Try the moves whose names contain `only`. A task that crashes counts as one void trial."""
     with private_daemon() as begin:
         for round in range(rounds):
             with tempfile.TemporaryDirectory() as folder, app.serve(Path(folder)) as site:
@@ -106,30 +105,30 @@ class Tour:
             self.load(task)
             for earlier in task.moves[:index]:
                 self.set_up(earlier)
-        make, has_worked = self._prepare(move), self._watch(move)
+        make_move, has_worked = self._prepare(move), self._watch(move)
         with faults.applied(self.devtools, fault, pattern) as hit:
-            answer = make()
+            answer = make_move()
             was_hit = hit.wait(WITNESS_SECONDS)
             void = _void_reason(was_hit, eventually(has_worked, LATE_SECONDS))
-            # While the fault holds, or a retry would get through.
+            # Leave while the fault is still active, or the app's retry would succeed.
             self._leave()
         return self._trial(task, move, fault, void, answer)
 
     def _try_in_place(self, task: Task, move: Move, skip_fault: bool) -> Iterator[Trial]:
         if move.swallow and not skip_fault:
-            make, has_worked = self._prepare(move), self._watch(move)
+            make_move, has_worked = self._prepare(move), self._watch(move)
             self._read("sabotage", move.swallow)
-            answer = make()
+            answer = make_move()
             was_hit, worked = self._read("repair") > 0, eventually(has_worked, LATE_SECONDS)
             yield self._trial(task, move, SWALLOWED, _void_reason(was_hit, worked), answer)
-            # The later moves count on this one having been made just once.
+            # Later moves depend on this one having taken effect exactly once.
             if worked:
                 return
             if move.action == "hover":
                 # The pointer cannot enter where it already is.
                 self.set_up(Move("hover", At("body"), None))
-        make, has_worked = self._prepare(move), self._watch(move)
-        answer = make()
+        make_move, has_worked = self._prepare(move), self._watch(move)
+        answer = make_move()
         void = "" if eventually(has_worked, WITNESS_SECONDS) else "the witness saw no change"
         yield self._trial(task, move, "", void, answer)
 
@@ -144,7 +143,7 @@ class Tour:
         # An app may report a broken write in an alert, and no script runs while that is open.
         with suppress(PageError):
             self.devtools.request("Page.handleJavaScriptDialog", accept=False)
-        # The browser's own error page runs no planted script.
+        # The browser's own error page runs no injected script.
         with suppress(PageError):
             self.devtools.call("allowLeaving")
         self.devtools.request("Page.navigate", url="about:blank")
@@ -159,13 +158,13 @@ class Tour:
             raise RuntimeError(f"{path} did not load.")
 
     def set_up(self, move: Move) -> None:
-        make, has_worked = self._prepare(move), self._watch(move)
-        make()
+        make_move, has_worked = self._prepare(move), self._watch(move)
+        make_move()
         if move.witness:
             eventually(has_worked, WITNESS_SECONDS)
 
     def _prepare(self, move: Move) -> Callable[[], tuple[str, str]]:
-        """Gives a function that makes the move, and gives its status and the gist of the answer."""
+        """Return a function that makes the move and returns its status and a summary."""
         is_value = move.action in ("fill", "select")
         options: dict[str, object] = {
             "timeout": min(self.seconds, VALUE_SECONDS) if is_value else self.seconds,
@@ -179,7 +178,7 @@ class Tour:
         elif move.target:
             options["target"] = move.target
 
-        def make() -> tuple[str, str]:
+        def make_move() -> tuple[str, str]:
             try:
                 step = getattr(self.run, move.action)(**options)
             except skfiy.StepFailed as failure:
@@ -188,10 +187,10 @@ class Tour:
                 return error.code, error.message
             return step.status.name, describe_step(step)
 
-        return make
+        return make_move
 
     def _watch(self, move: Move) -> Callable[[], bool]:
-        """Gives a function that says whether the move's witness has changed since now."""
+        """Return a function that reports whether the move's witness has changed since this call."""
 
         def read() -> object:
             if callable(move.witness):
@@ -213,4 +212,4 @@ class Tour:
 def _void_reason(was_hit: bool, has_worked: bool) -> str:
     if has_worked:
         return "the witness saw a change"
-    return "" if was_hit else "the fault met nothing"
+    return "" if was_hit else "the fault was not triggered"

@@ -1,4 +1,4 @@
-"""What Notebook has really stored. The grader reads this file, and trusts nothing on screen."""
+"""Notebook's stored state. The grader reads this file instead of trusting the screen."""
 
 import json
 import time

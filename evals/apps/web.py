@@ -1,4 +1,4 @@
-"""Notebook's server. It takes the reminders' setting, answers that all is well, and drops it."""
+"""Notebook's server. Its planted bug is that it accepts the reminders setting and drops it."""
 
 import json
 import sys

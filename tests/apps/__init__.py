@@ -1,1 +1,1 @@
-"""Real apps, each driven by one flow beside a witness outside skfiy."""
+"""Real apps, each with one scripted flow whose results are checked independently of skfiy."""

@@ -1,4 +1,4 @@
-"""The GTK and Qt apps with planted bugs, and a flow through all of those, beside a clock."""
+"""The GTK and Qt apps with planted bugs, and a flow that meets each bug while a clock ticks."""
 
 import contextlib
 import shlex
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.support.desktop import private_desktop
 
-# The system's own, which has the toolkits.
+# The system's Python has the GTK and Qt bindings.
 PYTHON = "/usr/bin/python3"
 FOLDER = Path(__file__).parents[1] / "native" / "apps"
 
@@ -22,7 +22,7 @@ class Witness:
         return self.path.read_text().splitlines()
 
     def adds(self, line):
-        """Gives a test that exactly this has happened from now on."""
+        """Return a function that checks that exactly this line has been added since the call."""
         before = self()
         return lambda: self() == [*before, line]
 
@@ -41,7 +41,7 @@ class Planted:
         seen = Witness(skfiy.directory / "witness")
         launch = shlex.join(self.argv(seen))
         with contextlib.closing(skfiy.begin("--launch", launch, env=desktop.variables)) as run:
-            # First of all, before the clock has been seen to tick.
+            # This comes first, before the clock has been seen to tick.
             tally.does_nothing(run, "act click --name Dead", seen)
             tally.works(run, "act click --name Count", seen.adds("count"), "Count 1")
             tally.works(run, "act click --name Count", seen.adds("count"), "Count 2")

@@ -17,7 +17,7 @@ FRUITS = ["Apricot", "Banana", "Grape", "Papaya"]
 
 @contextmanager
 def prepare(folder):
-    """Builds the app, and gives its script."""
+    """Build the app, and yield its bundled script."""
     options = {"cwd": SOURCE, "return_completed_process": True, "check": True, "timeout": 300}
     installed = SOURCE / "node_modules" / ".package-lock.json"
     lock = SOURCE / "package-lock.json"
@@ -53,7 +53,7 @@ def current_state(site):
 
     state = eventually(fresh)
     assert state, "The app has stopped reporting."
-    # It expires by itself.
+    # The snackbar expires by itself, so it is not compared.
     del state["snackbar"]
     return state
 

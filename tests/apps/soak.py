@@ -41,7 +41,7 @@ def main():
     for name, tally in tallies.items():
         wrong = (tally.false_passes, tally.missed_effects, tally.other_faults)
         print(ROW.format(name, options.repeats, tally.steps, *map(len, wrong)))
-    return int(any(tally.faults for tally in tallies.values()))
+    return 1 if any(tally.faults for tally in tallies.values()) else 0
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Sets each of skfiy's answers against what really happened."""
+"""Compares each of skfiy's answers with what really happened, and counts the wrong ones."""
 
 from dataclasses import dataclass, field
 
@@ -18,7 +18,7 @@ class Tally:
         return self.false_passes + self.missed_effects + self.other_faults
 
     def works(self, run, command, witness=lambda: True, shows=None):
-        """A step with an effect, which the witness confirms and the answer `shows`.
+        """Run a step whose effect `witness` must confirm, and whose answer must contain `shows`.
 
         A step with no witness of its own, such as opening a menu, is needed by a later one.
         """
@@ -34,7 +34,7 @@ class Tally:
         return answer
 
     def does_nothing(self, run, command, state, status="NO_EFFECT", timeout=TIMEOUT):
-        """A step that must get `status`, and leave the app's `state()` as it was."""
+        """Run a step that must end with `status` and leave the app's `state()` unchanged."""
         before = state()
         answer = self._take(run, command, timeout)
         if answer.status == "OBSERVED":
@@ -45,5 +45,5 @@ class Tally:
 
     def _take(self, run, command, timeout=TIMEOUT):
         self.steps += 1
-        # After one fault, later targets may never come.
+        # After one fault, later targets may never appear.
         return run(f"{command} --timeout {1 if self.faults else timeout}")

@@ -1,4 +1,4 @@
-"""The benchmark's checks can fail. No peer runs here, and nothing is timed."""
+"""The benchmark's own checks can fail. These tests run no other tool, and time nothing."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,6 @@ from benchmarks import goals, pages, report
 from benchmarks.bench import Bench, ClickCounter, Sizes
 from benchmarks.client import Answer, MeasurementError
 from benchmarks.parts import FORM, LONG, TABLE
-from benchmarks.report import chart
 from benchmarks.results import Outcome, Results
 from benchmarks.tools import (
     AgentBrowserBatch,
@@ -79,7 +78,7 @@ def test_a_goal_compares_the_worse_front_with_the_best_peer(samples, met):
 
 
 @pytest.mark.parametrize(
-    ("worked", "succeeded", "shown", "told"),
+    ("worked", "succeeded", "shown", "is_accurate"),
     [
         (True, True, True, True),
         (True, True, False, False),
@@ -88,7 +87,7 @@ def test_a_goal_compares_the_worse_front_with_the_best_peer(samples, met):
         (False, False, False, True),
     ],
 )
-def test_an_outcome_is_told_only_if_the_answer_matches_the_page(
+def test_an_outcome_is_accurate_only_if_the_answer_matches_the_page(
     worked, succeeded, shown, is_accurate
 ):
     assert Outcome(True, worked, "", succeeded, shown, warned=False).is_accurate == is_accurate
@@ -96,8 +95,8 @@ def test_an_outcome_is_told_only_if_the_answer_matches_the_page(
 
 def test_writing_replaces_only_the_results(tmp_path):
     results = results_of((FORM.step, SkfiyMcp, 0.123))
-    report.publish(tmp_path, "the setting", "the tables", chart(results, Sizes()))
+    report.publish(tmp_path, "the setting", "the tables", report.chart(results, Sizes()))
     page = (tmp_path / report.PAGE).read_text()
     assert "the tables" in page.split(report.START)[1].split(report.END)[0]
-    assert "## Method" in page
+    assert "### How speed is measured" in page
     assert "123 ms" in ElementTree.parse(tmp_path / report.CHART).getroot().itertext()

@@ -83,7 +83,7 @@ def test_a_fault_stops_the_write_and_nothing_else(button, faults):
     assert notes.received.count(b"save") == 1
 
 
-def test_trials_that_are_not_what_they_were_meant_to_be_are_void(monkeypatch):
+def test_a_trial_without_its_intended_outcome_is_void(monkeypatch):
     monkeypatch.setattr("benchmarks.truth.trials.WITNESS_SECONDS", 2)
     notes = Notes()
     tasks = [
@@ -117,7 +117,7 @@ BROKEN = replace(WORKING, fault="500", status="UNEXPECTED")
         ([replace(WORKING, is_valid=False)] * 3, False),
     ],
 )
-def test_the_goal(more, is_met):
+def test_the_goal_limits_false_passes_misses_and_void_trials(more, is_met):
     assert summarize([BROKEN, *[WORKING] * 100, *more])[1] is is_met
 
 

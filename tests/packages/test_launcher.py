@@ -1,4 +1,4 @@
-"""dist/skfiy, with this Python standing in for the one that a build brings."""
+"""The dist/skfiy launcher, with the tests' Python in place of the bundled one."""
 
 import json
 import shlex
@@ -26,7 +26,7 @@ def run(*argv, home):
     return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=30)
 
 
-def test_through_links_it_knows_the_name_that_it_was_called_by(built, tmp_path):
+def test_the_launcher_keeps_its_name_when_called_through_links(built, tmp_path):
     (tmp_path / "first").symlink_to(built.relative_to(tmp_path))
     link = tmp_path / "second"
     link.symlink_to(tmp_path / "first")
@@ -34,7 +34,7 @@ def test_through_links_it_knows_the_name_that_it_was_called_by(built, tmp_path):
     assert json.loads(done.stdout)["mcpServers"]["skfiy"]["command"] == str(link)
 
 
-def test_moved_alone_it_says_what_it_lacks(built, tmp_path):
+def test_the_launcher_reports_a_missing_runtime(built, tmp_path):
     assert run(built, "--version", home=tmp_path).returncode == 0
     done = run(built.rename(tmp_path / "skfiy"), "--version", home=tmp_path)
     assert done.returncode == 4

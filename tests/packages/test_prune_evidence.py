@@ -27,7 +27,7 @@ def head(tmp_path, monkeypatch):
 
 
 def write(name, **facts):
-    """A file that is years old, as are its folders."""
+    """Write a JSON file, and make it and its folders years old."""
     path = Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({"schemaVersion": 1, **facts}))
@@ -36,7 +36,7 @@ def write(name, **facts):
     return path
 
 
-def test_only_what_is_stale_goes(head, capsys):
+def test_only_stale_evidence_is_removed(head, capsys):
     kept = [
         write(f".skfiy-smoke/cli-{head}.json"),
         write(f".skfiy-alpha/skfiy-{ALPHA[:7]}.tar.gz"),
@@ -79,7 +79,7 @@ def test_no_link_is_followed(head):
 
 
 @pytest.mark.parametrize("facts", [{}, {"tag": "alpha-1", "commit": ""}])
-def test_nothing_goes_while_the_latest_alpha_is_unknown(head, capsys, facts):
+def test_nothing_is_removed_while_the_latest_alpha_is_unknown(head, capsys, facts):
     write(RELEASE_FILE, **facts)
     old = write(f".skfiy-smoke/cli-{OLD}.json")
     assert main([]) == 2

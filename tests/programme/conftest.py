@@ -7,7 +7,7 @@ from tests.programme.world import World
 
 @pytest.fixture(scope="session")
 def stages(tmp_path_factory):
-    """The world at three points of the programme. Each test gets a copy."""
+    """Snapshots of the test world at three stages of the programme. Each test gets a copy."""
     root = tmp_path_factory.mktemp("programme")
     with pytest.MonkeyPatch.context() as patch:
         world = World(root / "world", patch).create()
@@ -35,11 +35,11 @@ def built(world_at):
 
 @pytest.fixture
 def published(world_at):
-    """With a release and a tracking issue."""
+    """A world with a published release and a tracking issue."""
     return world_at("published")
 
 
 @pytest.fixture
 def tested(world_at):
-    """And account-1 has run the smokes as tester-1, but has filed nothing."""
+    """A published world in which account-1 has run the smokes as tester-1 and filed nothing."""
     return world_at("tested")

@@ -113,9 +113,9 @@ def test_nothing_changes_on_github_unasked(tested):
         "dogfood assignments",
         "dogfood review 2",
     ):
-        told = tested.ok(line)["github"]
-        assert told["commands"]
-        assert not told["executed"]
+        changes = tested.ok(line)["github"]
+        assert changes["commands"]
+        assert not changes["executed"]
     assert tested("dogfood review 2 --exec").refusal == (2, "usage")
     for name in ("handoff", "collect", "status"):
         tested.ok(f"dogfood {name}")

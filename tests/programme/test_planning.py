@@ -95,7 +95,7 @@ def test_the_gate_is_a_setting(published):
         ("schemaVersion = 1", "schemaVersion = 2", "newer"),
     ],
 )
-def test_a_bad_gate_is_told_with_its_cause(tmp_path, old, new, cause):
+def test_a_bad_gate_is_reported_with_its_cause(tmp_path, old, new, cause):
     (path := tmp_path / "gate.toml").write_text(GATE.read_text().replace(old, new))
     with pytest.raises(BadInput) as caught:
         read_gate(path)

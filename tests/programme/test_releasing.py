@@ -20,7 +20,7 @@ def sha256(path):
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
-def test_the_artifact_has_the_build_and_binds_the_commits_smokes(built):
+def test_the_artifact_has_the_build_and_lists_the_commits_smokes(built):
     finder = built.smoke("finder", "blocked", here=True, blocker=Blocker("macos_only", "No.", ""))
     os.rename(cli := built.smoke("cli", here=True), str(cli)[:-10] + "other.json")
     manifest, folder = built.ok("alpha artifact"), built.checkout / ".skfiy-alpha"

@@ -26,7 +26,7 @@ def problems(world):
     return [" ".join(each["problems"]) for each in world.ok("dogfood collect")["filings"]]
 
 
-def weighed(*reports, authors="abcd"):
+def evaluate(*reports, authors="abcd"):
     filings = [
         FiledReport(issue=n, author=by, is_open=True, report=r, labelled=True, reviewed=[r.digest])
         for n, (by, r) in enumerate(zip(authors, reports, strict=False), 1)
@@ -115,14 +115,14 @@ def test_too_many_issues_are_an_error_and_not_a_short_list(tested, body, monkeyp
     ],
 )
 def test_the_gate_needs_three_real_testers(report, third, result):
-    assert weighed(*(full(report, id) for id in ("tester-1", "tester-2", third))).result == result
+    assert evaluate(*(full(report, id) for id in ("tester-1", "tester-2", third))).result == result
 
 
 def test_one_account_is_one_tester_and_three_testers_must_cover_every_workflow(report):
     ids = ("tester-1", "tester-2", "tester-3")
-    cohort = weighed(*(full(report, id) for id in ids), authors="abA")
+    cohort = evaluate(*(full(report, id) for id in ids), authors="abA")
     assert (cohort.result, cohort.testers) == ("incomplete", ["tester-2", "tester-3"])
-    cohort = weighed(*(replace(report, tester_id=id) for id in ids))
+    cohort = evaluate(*(replace(report, tester_id=id) for id in ids))
     assert (cohort.result, len(cohort.passed_testers)) == ("incomplete", 3)
 
 
@@ -130,14 +130,14 @@ def test_one_account_is_one_tester_and_three_testers_must_cover_every_workflow(r
 def test_a_testers_newest_report_is_the_one_that_counts(report, result):
     others = full(report, "tester-1"), full(report, "tester-2")
     good, bad = full(report, "tester-3"), full(report, "tester-3", result=result)
-    assert weighed(*others, good, bad, authors="abcc").result == result
-    assert weighed(*others, bad, good, authors="abcc").result == "passed"
+    assert evaluate(*others, good, bad, authors="abcc").result == result
+    assert evaluate(*others, bad, good, authors="abcc").result == "passed"
 
 
 def test_on_a_mac_neither_a_stand_in_nor_an_unsigned_app_passes(report):
     on_thunar = full(report, "tester-1", stand_in="Thunar")
-    assert weighed(on_thunar).coverage["finder-file"].passed_by == ["tester-1"]
+    assert evaluate(on_thunar).coverage["finder-file"].passed_by == ["tester-1"]
     on_a_mac = replace(on_thunar, alpha=replace(report.alpha, platform="darwin-arm64"))
-    assert weighed(on_a_mac).testers == []
-    cohort = weighed(replace(on_a_mac, signed_as="dev.skfiy.app"))
+    assert evaluate(on_a_mac).testers == []
+    cohort = evaluate(replace(on_a_mac, signed_as="dev.skfiy.app"))
     assert (cohort.testers, cohort.coverage["finder-file"].passed_by) == (["tester-1"], [])

@@ -96,7 +96,7 @@ class World:
         return json.loads((self.checkout / ".skfiy-alpha/manifest.json").read_text())["alpha"]
 
     def build(self):
-        """As `scripts/build` and `skfiy smoke all` would."""
+        """Create the files that `scripts/build` and `skfiy smoke all` would create."""
         commit, dist = self.git("rev-parse", "HEAD"), self.checkout / "dist"
         (self.root / "commit").write_text(commit)
         shutil.rmtree(dist, ignore_errors=True)
@@ -111,7 +111,7 @@ class World:
             self.smoke(name, here=True)
 
     def smoke(self, name, result="passed", here=False, **facts):
-        """Sets what that smoke will give. With `here`, the maintainer has run it."""
+        """Set a smoke's next result. With `here`, also save it in the maintainer's checkout."""
         commit = (self.root / "commit").read_text()
         evidence = {"scorecard": TALLY, **dict.fromkeys(UI if name == "ui" else (), True)}
         evidence |= facts.pop("evidence", {})
@@ -125,7 +125,7 @@ class World:
         return path
 
     def calls(self):
-        """What the build was asked since this was last called."""
+        """Return the commands that the stand-in build received since the last call."""
         path = self.root / "smokes/calls"
         lines = path.read_text().splitlines() if path.exists() else []
         path.unlink(missing_ok=True)

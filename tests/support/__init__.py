@@ -1,1 +1,1 @@
-"""What the tests share: a site on loopback, and the real command line."""
+"""Shared test fixtures: a site on loopback, a private desktop and the real command line."""

@@ -15,7 +15,7 @@ TIME_LIMIT = 120
 
 
 def clean_environment():
-    """The developer's, less their skfiy settings (but the browser's) and their desktop."""
+    """Return the environment without the desktop and the skfiy settings, except SKFIY_BROWSER."""
     return {
         name: value
         for name, value in os.environ.items()
@@ -103,7 +103,7 @@ class Skfiy:
         return Printed(self._complete(_words(arguments), **options))
 
     def start(self, *arguments, env=None):
-        """Starts a command without waiting for it, and gives its Popen."""
+        """Start a command without waiting for it, and return its Popen."""
         return subprocess.Popen(
             [EXECUTABLE, *_words(arguments)],
             stdin=subprocess.DEVNULL,
@@ -113,7 +113,7 @@ class Skfiy:
         )
 
     def begin(self, *arguments, env=None):
-        """Begins a run that must begin. Use it in a `with`, or call its `close`."""
+        """Begin a run and assert that it began. Use the result in a `with`, or call `close`."""
         begun = self("begin", *_words(arguments), env=env)
         assert begun.status == "ok", begun
         return Run(self, begun, env or {})
@@ -162,7 +162,7 @@ class Run(Skfiy):
         return found[1]
 
     def close(self):
-        """Ends the run, unless the test has."""
+        """End the run, if the test has not already ended it."""
         self("end")
 
     def __enter__(self):

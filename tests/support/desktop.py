@@ -16,7 +16,7 @@ from tests.support.cli import clean_environment
 
 
 class Desktop:
-    """`variables` point at it: give them to `skfiy(…, env=)`. `env` is a whole environment."""
+    """A private desktop. Pass `variables` to `skfiy(…, env=)`. `env` is a full environment."""
 
     def __init__(self, variables, home):
         # Apps keep their settings and recent files here, not among the developer's.
@@ -27,7 +27,7 @@ class Desktop:
 
     @contextlib.contextmanager
     def app(self, *argv, env=None, cwd=None, stdout=None):
-        """Runs a program there as a person would have started it, and gives its Popen."""
+        """Run a program on this desktop, independently of skfiy, and yield its Popen."""
         with subprocess.Popen(
             argv,
             env=self.env | (env or {}),
@@ -46,7 +46,7 @@ class Desktop:
 def private_desktop():
     if sys.platform != "linux":
         pytest.skip("A private desktop needs Linux")
-    # A loop that is not the thread's own, as tests run theirs while this one waits.
+    # This loop is not installed as the thread's loop, because tests run their own meanwhile.
     with (
         tempfile.TemporaryDirectory(prefix="skfiy-", ignore_cleanup_errors=True) as folder,
         contextlib.closing(asyncio.new_event_loop()) as loop,

@@ -9,7 +9,7 @@ from tests.support.cli import EXECUTABLE
 
 
 def as_a_person(skfiy, command, reply, typed_ahead=b""):
-    """Gives the exit code, and what they saw before they replied."""
+    """Run a command in a terminal and reply to its prompt. Return the exit code and the prompt."""
     person, terminal = os.openpty()
     os.write(person, typed_ahead)
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)

@@ -1,4 +1,4 @@
-"""The process table, as a witness of what skfiy starts and ends."""
+"""Reads the process table to check what skfiy starts and ends."""
 
 import contextlib
 
@@ -9,12 +9,12 @@ from tests.support.waiting import eventually
 
 def wait_until(condition, seconds=30):
     result = eventually(condition, seconds)
-    assert result, f"Still not so after {seconds} s"
+    assert result, f"The condition is still false after {seconds} s"
     return result
 
 
 def alive(processes):
-    """Those that still run. A container's init may never collect its zombies."""
+    """Return the running processes, leaving out zombies, which a container may never reap."""
     running = []
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):

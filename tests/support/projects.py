@@ -5,12 +5,12 @@ import sys
 
 from tests.support.cli import TIME_LIMIT, Printed
 
-# Those of this project's own environment only take time to load.
+# These plugins of the development environment are not needed, and slow the start.
 _UNWANTED = ("-p", "no:hypothesispytest", "-p", "no:anyio", "-p", "no:cacheprovider")
 
 
 def run_pytest(skfiy, *arguments, env=None):
-    """In the directory and with the home of that command line."""
+    """Run pytest in the directory and environment of the `skfiy` fixture."""
     variables = {name: v for name, v in skfiy.env.items() if not name.startswith("PYTEST_")}
     process = subprocess.run(
         [sys.executable, "-m", "pytest", *_UNWANTED, "-W", "error", *map(str, arguments)],

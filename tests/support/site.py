@@ -1,4 +1,4 @@
-"""A web server on loopback. What it was asked is a witness that skfiy cannot influence."""
+"""A web server on loopback. Its log of requests is evidence that is independent of skfiy."""
 
 import contextlib
 import socket

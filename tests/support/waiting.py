@@ -2,7 +2,7 @@ import time
 
 
 def eventually(condition, seconds=30):
-    """Gives the condition's first true result, or its last one when the time is up."""
+    """Return the condition's first truthy result, or its last result on timeout."""
     deadline = time.monotonic() + seconds
     while not (result := condition()) and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""The alpha's archive: files, folders, and links that stay inside it."""
+"""Packs and safely unpacks an alpha's archive, which may contain only files, folders and links."""
 
 import os
 import shutil
@@ -23,10 +23,10 @@ def pack(build: Path, archive: Path) -> None:
         tarfile.open("", "w:gz", fileobj=file, compresslevel=6) as tar,
     ):
         for path in _contents(build):
-            # Made by hand, so that it names no account and has no hard links.
-            member, facts = tarfile.TarInfo(path.relative_to(build).as_posix()), path.lstat()
-            member.mtime = int(facts.st_mtime)
-            member.mode = 0o755 if facts.st_mode & 0o100 else 0o644
+            # Unlike `tar.add`, this records no user name and no hard links.
+            member, stat = tarfile.TarInfo(path.relative_to(build).as_posix()), path.lstat()
+            member.mtime = int(stat.st_mtime)
+            member.mode = 0o755 if stat.st_mode & 0o100 else 0o644
             if path.is_symlink():
                 _check_link(path, build)
                 member.type, member.linkname = tarfile.SYMTYPE, os.readlink(path)
@@ -35,28 +35,28 @@ def pack(build: Path, archive: Path) -> None:
                 member.type = tarfile.DIRTYPE
                 tar.addfile(member)
             else:
-                member.size = facts.st_size
+                member.size = stat.st_size
                 with path.open("rb") as content:
                     tar.addfile(member, content)
 
 
 def unpack(archive: Path, build: Path) -> None:
-    """`build` is replaced only by a whole archive that broke no rule."""
+    """Replace `build` with the archive's contents, only if the whole archive is safe."""
     with TemporaryDirectory(dir=build.parent, prefix=".unpacking-") as folder:
-        draft = Path(folder, "build")
-        draft.mkdir()
+        staging = Path(folder, "build")
+        staging.mkdir()
         try:
             with tarfile.open(archive, "r:gz") as tar:
-                _extract(tar, draft)
+                _extract(tar, staging)
         except (tarfile.TarError, EOFError, zlib.error, ValueError) as error:
             raise _unsafe(f"The archive cannot be read: {error}.") from error
         if build.exists():
             shutil.rmtree(build)
-        draft.rename(build)
+        staging.rename(build)
 
 
 def contents_checksum(build: Path) -> str:
-    """Leaves out what Python and Finder add to a build that is in use."""
+    """Hash a build's files, ignoring those that Python and Finder add while it is in use."""
     lines = [
         f"{path.relative_to(build)}\0{os.readlink(path) if path.is_symlink() else checksum(path)}"
         for path in _contents(build)
@@ -82,7 +82,7 @@ def _extract(tar: tarfile.TarFile, build: Path) -> None:
             raise _unsafe(f"The archive holds over {MAX_BYTES:,} bytes or {MAX_MEMBERS:,} files.")
         parts = PurePosixPath(member.name).parts
         if not parts or parts[0] not in BUILD_ENTRIES or ".." in parts:
-            raise _unsafe(f"The archive holds {member.name!r}, which is no part of a build.")
+            raise _unsafe(f"The archive holds {member.name!r}, which is not part of a build.")
         path = build.joinpath(*parts)
         if any(build.joinpath(*parts[: end + 1]).is_symlink() for end in range(len(parts))):
             raise _unsafe(f"The archive would write {member.name!r} through a link.")
@@ -97,8 +97,8 @@ def _extract(tar: tarfile.TarFile, build: Path) -> None:
                 shutil.copyfileobj(content, file)
             path.chmod(0o755 if member.mode & 0o100 else 0o644)
         else:
-            raise _unsafe(f"{member.name!r} in the archive is no file, folder or symbolic link.")
-    # Only now, as a later link can change where an earlier one leads.
+            raise _unsafe(f"{member.name!r} in the archive is not a file, folder or symlink.")
+    # Links are checked last, because a later link can change where an earlier one leads.
     for link in links:
         _check_link(link, build)
 

@@ -1,4 +1,7 @@
-"""The command lines of `scripts/alpha` and `scripts/dogfood`. A parameter is a flag."""
+"""The command lines of `scripts/alpha` and `scripts/dogfood`.
+
+Each parameter of a command's function becomes a flag.
+"""
 
 import argparse
 import inspect
@@ -30,7 +33,7 @@ COMMANDS: dict[str, dict[str, tuple[Callable[..., Page], str]]] = {
         "tester": (testing.tester, "Run the smokes, preview the report, and file it"),
         "review": (reviewing.review, "Check a report, and accept it"),
         "collect": (reviewing.collect, "Fetch the reports"),
-        "cohort": (reviewing.cohort, "Weigh the collected reports against the gate"),
+        "cohort": (reviewing.cohort, "Check the collected reports against the gate"),
         "status": (status.status, "Show the coverage, what is stale, and what to do next"),
     },
 }
@@ -71,7 +74,7 @@ FLAGS = {
     "--tag": _value("TAG", _validator(FileName, "a tag"), "by default the tracking issue's"),
     "--tester-id": _value("ID", _name, "as in the tracking issue"),
     "--workflows": _value("A,B", _names, "by default those of the tester's assignment"),
-    "--desktop-session-artifact": _value("FILE", Path, "of `skfiy smoke desktop-session`"),
+    "--desktop-session-artifact": _value("FILE", Path, "from `skfiy smoke desktop-session`"),
     "--allow-synthetic-tester-id": _switch("rehearse under an id that never counts"),
     "--require-passed": _switch("accept nothing that is blocked"),
     "--require-current-head": _switch("refuse unless the build is of the commit at HEAD"),
@@ -88,16 +91,16 @@ class _Parser(argparse.ArgumentParser):
         raise BadInput("usage", f"{message}.", f"See `{self.prog} --help`.")
 
 
-def main(script: str, words: list[str]) -> int:
+def main(script: str, argv: list[str]) -> int:
     try:
         try:
-            return _run_command(script, parser(script).parse_args(words))
+            return _run_command(script, parser(script).parse_args(argv))
         except OSError as error:
             raise disk_fault(error) from error
     except SkfiyError as error:
-        if "--json" in words:
-            told = {"code": error.code, "message": error.message, "fix": error.fix}
-            _print_json({"schemaVersion": SCHEMA_VERSION, "error": told})
+        if "--json" in argv:
+            details = {"code": error.code, "message": error.message, "fix": error.fix}
+            _print_json({"schemaVersion": SCHEMA_VERSION, "error": details})
         else:
             print(f"error: {error}", file=sys.stderr)
         return error.exit_code
@@ -106,29 +109,29 @@ def main(script: str, words: list[str]) -> int:
 
 
 def parser(script: str) -> argparse.ArgumentParser:
-    made = _Parser(prog=f"scripts/{script}", epilog="See docs/development/alpha.md.")
-    commands = made.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, (perform, summary) in COMMANDS[script].items():
-        # Without abbreviations, so that only --execute in full changes anything.
+    root = _Parser(prog=f"scripts/{script}", epilog="See docs/development/alpha.md.")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (handler, summary) in COMMANDS[script].items():
+        # Abbreviations are off, so that only the full word --execute changes anything.
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        for key, parameter in inspect.signature(perform).parameters.items():
+        for key, parameter in inspect.signature(handler).parameters.items():
             flag = _FLAG_OF.get(key, f"--{key.replace('_', '-')}")
             command.add_argument(flag, **FLAGS[flag]).required = parameter.annotation is str
         for flag in ("--execute", "--json") if name in WRITING_COMMANDS else ("--json",):
             command.add_argument(flag, **FLAGS[flag])
-    return made
+    return root
 
 
 def _run_command(script: str, arguments: argparse.Namespace) -> int:
-    perform, given = COMMANDS[script][arguments.command][0], vars(arguments)
-    github = given["github"] = GitHub(given.get("repo"), given.get("execute", False))
-    if "manifest" in given:
-        given["alpha"] = read_manifest(given["manifest"]).alpha
-    if "gate" in given:
-        given["gate"] = read_gate(given["gate"])
-    page = perform(**{key: given[key] for key in inspect.signature(perform).parameters})
+    handler, values = COMMANDS[script][arguments.command][0], vars(arguments)
+    github = values["github"] = GitHub(values.get("repo"), values.get("execute", False))
+    if "manifest" in values:
+        values["alpha"] = read_manifest(values["manifest"]).alpha
+    if "gate" in values:
+        values["gate"] = read_gate(values["gate"])
+    page = handler(**{key: values[key] for key in inspect.signature(handler).parameters})
     changes = {"executed": github.execute, "commands": github.changes, "url": github.url}
-    data = page.save(github=changes) if "execute" in given else page.save()
+    data = page.save(github=changes) if "execute" in values else page.save()
     if arguments.json:
         _print_json(data)
     else:

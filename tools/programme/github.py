@@ -1,4 +1,4 @@
-"""GitHub, through `gh`. Whatever changes something there goes through `GitHub.change`."""
+"""A GitHub client built on `gh`. Every write goes through `GitHub.change`."""
 
 import shlex
 from datetime import datetime
@@ -24,7 +24,7 @@ MAINTAINER_ROLES = ("OWNER", "MEMBER", "COLLABORATOR")
 MAX_ISSUES, MAX_BODY, GH_SECONDS = 5000, 65_536, 900
 GH_FIX = "Install the GitHub CLI, check `gh auth status`, and give --repo OWNER/REPO."
 _GH_ENV = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1"}
-# Any of these would put colour codes into the JSON.
+# If the user had set these, they would put colour codes into the JSON.
 _GH_ENV |= {"GH_FORCE_TTY": "", "CLICOLOR_FORCE": "0"}
 
 
@@ -45,7 +45,7 @@ class Issue(Data):
     author: Author
     labels: list[Label]
 
-    def has(self, label: str) -> bool:
+    def has_label(self, label: str) -> bool:
         return any(each.name.lower() == label for each in self.labels)
 
 
@@ -81,16 +81,16 @@ class GitHub:
         self.changes: list[str] = []
         """The commands that were run or, in a dry run, would have been."""
         self.url: str | None = None
-        """Of what was changed last."""
+        """The URL of the issue, comment or release that was changed last."""
 
     @cached_property
     def repo(self) -> str:
-        asked = ("repo", "view", "--json", "nameWithOwner")
-        return self._repo or _decode(_gh(*asked), _Repository).name_with_owner
+        argv = ("repo", "view", "--json", "nameWithOwner")
+        return self._repo or _decode(_gh(*argv), _Repository).name_with_owner
 
     @cached_property
     def issues(self) -> list[Issue]:
-        """All, oldest first. A search would lag, and a tester cannot label a report."""
+        """All issues, oldest first. GitHub's search lags, and testers cannot label reports."""
         flags = ("--state", "all", "--limit", str(MAX_ISSUES + 1), *_fields(Issue))
         found = _decode(_gh("issue", "list", "--repo", self.repo, *flags), list[Issue])
         if len(found) > MAX_ISSUES:
@@ -101,43 +101,43 @@ class GitHub:
         return sorted(found, key=lambda each: each.number)
 
     def maintainers_comments(self, issue: int) -> list[str]:
-        done = _gh("issue", "view", str(issue), "--repo", self.repo, *_fields(_Comments))
-        comments = _decode(done, _Comments).comments
+        process = _gh("issue", "view", str(issue), "--repo", self.repo, *_fields(_Comments))
+        comments = _decode(process, _Comments).comments
         return [each.body for each in comments if each.author_association in MAINTAINER_ROLES]
 
     def release(self, tag: str) -> Release | None:
-        done = _gh("release", "view", tag, "--repo", self.repo, *_fields(Release), check=False)
-        missing = done.returncode and "release not found" in done.stderr
-        return None if missing else _decode(done, Release)
+        process = _gh("release", "view", tag, "--repo", self.repo, *_fields(Release), check=False)
+        missing = process.returncode and "release not found" in process.stderr
+        return None if missing else _decode(process, Release)
 
     def download(self, tag: str, folder: Path, *names: str) -> None:
         patterns = [word for name in names for word in ("--pattern", name)]
         _gh("release", "download", tag, "--repo", self.repo, "--dir", str(folder), *patterns)
 
-    def change(self, *words: str, body: str = "", cwd: Path | None = None) -> str | None:
-        """Returns the address that `gh` prints, or None in a dry run."""
+    def change(self, *args: str, body: str = "", cwd: Path | None = None) -> str | None:
+        """Run a `gh` command that writes, and return the URL it prints. A dry run only logs it."""
         if len(body) > MAX_BODY:
             message = f"The text has {len(body):,} characters, and GitHub takes {MAX_BODY:,}."
             raise BadInput("too_long", message, "Use a gate with fewer testers or workflows.")
-        words = (*words, "--repo", self.repo)
-        self.changes.append(shlex.join(["gh", *words]))
+        args = (*args, "--repo", self.repo)
+        self.changes.append(shlex.join(["gh", *args]))
         if self.execute:
-            self.url = _gh(*words, text=body, cwd=cwd).stdout.strip() or None
+            self.url = _gh(*args, text=body, cwd=cwd).stdout.strip() or None
         return self.url
 
-    def make_label(self, name: str) -> None:
-        looks = ("--color", "0E8A16", "--description", LABELS[name])
-        self.change("label", "create", name, "--force", *looks)
+    def ensure_label(self, name: str) -> None:
+        appearance = ("--color", "0E8A16", "--description", LABELS[name])
+        self.change("label", "create", name, "--force", *appearance)
 
     def comment(self, issue: int, body: str) -> None:
         self.change("issue", "comment", str(issue), "--body-file", "-", body=body)
 
 
 def _gh(
-    *words: str, text: str = "", cwd: Path | None = None, check: bool = True
+    *args: str, text: str = "", cwd: Path | None = None, check: bool = True
 ) -> CompletedProcess[str]:
     return run(
-        "gh", *words, fix=GH_FIX, seconds=GH_SECONDS, text=text, cwd=cwd, env=_GH_ENV, check=check
+        "gh", *args, fix=GH_FIX, seconds=GH_SECONDS, text=text, cwd=cwd, env=_GH_ENV, check=check
     )
 
 
@@ -145,11 +145,11 @@ def _fields(kind: type[Data]) -> tuple[str, str]:
     return "--json", ",".join(kind.__struct_encode_fields__)
 
 
-def _decode(done: CompletedProcess[str], kind: type[T]) -> T:
-    if done.returncode:
-        raise Fault("program_failed", f"gh failed: {output_tail(done)}", GH_FIX)
+def _decode(process: CompletedProcess[str], kind: type[T]) -> T:
+    if process.returncode:
+        raise Fault("program_failed", f"gh failed: {output_tail(process)}", GH_FIX)
     try:
-        return msgspec.json.decode(done.stdout, type=kind)
+        return msgspec.json.decode(process.stdout, type=kind)
     except msgspec.DecodeError as error:
         message = f"gh gave an answer that cannot be read: {error}."
         raise Fault("program_failed", message, "Use gh 2.23 or later.") from error

@@ -1,4 +1,4 @@
-"""What a build is: its platform, its signature, and the commit that it says it is of."""
+"""Reads a build's platform, code signature and commit."""
 
 import platform
 import plistlib
@@ -18,7 +18,7 @@ from tools.programme.model import Commit, FileName
 from tools.programme.pages import INSTALL_APP
 from tools.programme.programs import output_tail, run
 
-REBUILD_FIX = "Use a whole build, as `scripts/build` makes it from a commit."
+REBUILD_FIX = "Use a complete build, as `scripts/build` makes it from a commit."
 
 
 class Install(Data):
@@ -44,7 +44,7 @@ def this_platform() -> str:
 
 
 def identify(build: Path, is_for_mac: bool) -> Identity:
-    """The signature comes first, as asking for the commit runs the build."""
+    """Read a build's signature and commit. The signature is checked before the build is run."""
     signed_as = _signed_as(build.absolute() / "skfiy.app", REBUILD_FIX) if is_for_mac else None
     program = build.absolute() / "skfiy"
     with TemporaryDirectory(prefix="skfiy-") as home:
@@ -58,12 +58,12 @@ def identify(build: Path, is_for_mac: bool) -> Identity:
             msgspec.json.decode(status.stdout, type=_Status).evidence.install, signed_as
         )
     except msgspec.DecodeError as error:
-        message = f"{build / 'skfiy'} does not tell its commit: {error}."
+        message = f"{build / 'skfiy'} does not report its commit: {error}."
         raise Refused("wrong_build", message, REBUILD_FIX) from error
 
 
 def check_installed_app() -> None:
-    """The daemon starts through this copy. Without it, the smokes would use a terminal's grants."""
+    """Require a validly signed skfiy.app, or the smokes would use the terminal's permissions."""
     if not (app := app_path()).exists():
         raise Refused("app_not_installed", f"There is no {app}.", f"Run `{INSTALL_APP}`.")
     _signed_as(app, f"Run `{INSTALL_APP} --replace --bundle-id {BUNDLE_ID}`.")
@@ -72,7 +72,7 @@ def check_installed_app() -> None:
 def _signed_as(app: Path, fix: str) -> str:
     verified = run(CODESIGN, "--verify", "--deep", "--strict", app, fix=fix, check=False)
     if verified.returncode:
-        message = f"The signature of {app} is not whole: {output_tail(verified)}"
+        message = f"The signature of {app} is invalid: {output_tail(verified)}"
         raise Refused("bad_signature", message, fix)
     # codesign describes a signature on standard error.
     described = run(CODESIGN, "--display", "--verbose", app, fix=fix).stderr

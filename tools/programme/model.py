@@ -1,4 +1,4 @@
-"""The programme's data. It comes back from issues and downloads, so every name has a pattern."""
+"""The alpha programme's records. They are read back from issues, so names are validated."""
 
 from hashlib import sha256
 from typing import Annotated, Literal, get_args
@@ -10,7 +10,7 @@ from skfiy.health.smoke_artifacts import SmokeName, SmokeResult
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.desktop import Blocker
 
-# These go into paths and commands, so none can begin with a dash or a dot.
+# These values go into paths and commands, so none may begin with a dash or a dot.
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]{0,38}\Z")]
 FileName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}\Z")]
 Repo = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,38}/[A-Za-z0-9_.-]{1,100}\Z")]
@@ -29,6 +29,8 @@ class Versioned(Data, kw_only=True):
 
 
 class Gate(Versioned, kw_only=True, forbid_unknown_fields=True):
+    """The release criteria: how many testers must pass, and each workflow's smoke test."""
+
     testers: Annotated[int, Meta(ge=1, le=50)]
     workflows: Annotated[dict[Name, SmokeName], Meta(min_length=1, max_length=20)]
 
@@ -41,25 +43,25 @@ class SmokeCounts(Data):
 
 
 class SmokeSummary(Data, kw_only=True):
-    """What may be published of a smoke's artifact, and the checksum of the whole."""
+    """The publishable part of a smoke test's artifact, with the artifact's checksum."""
 
     name: SmokeName
     result: SmokeResult
     commit: Commit
     sha256: Digest | None = None
-    """None if the smoke left no artifact."""
+    """The artifact's checksum, or None if the smoke test wrote no artifact."""
     stand_in: str = ""
     blocker: Blocker | None = None
     failure: str = ""
     lacked: list[str] = field(default_factory=list)
     """The codes of the permissions that the desktop lacked."""
     shown: list[str] = field(default_factory=list)
-    """The keys of its evidence that are true."""
+    """The keys of the artifact's evidence whose value is true."""
     tally: SmokeCounts = field(default_factory=SmokeCounts)
 
 
 class Alpha(Data, kw_only=True):
-    """Which build is meant."""
+    """Identifies one alpha build."""
 
     tag: FileName
     commit: Commit
@@ -97,7 +99,7 @@ class Scorecard(Data):
             sum(each.tally.interventions for each in smokes),
             round(sum(each.tally.steps for each in smokes) / (runs or 1), 1),
             sum(each.tally.unsafe_actions_blocked for each in smokes),
-            sum(bool(each.blocker and each.blocker.code in PERMISSION_CODES) for each in smokes),
+            sum(each.blocker.code in PERMISSION_CODES for each in smokes if each.blocker),
         )
 
 
@@ -113,8 +115,10 @@ class Report(Versioned, kw_only=True):
 
     @property
     def result(self) -> SmokeResult:
-        results = {each.result for each in self.smokes} or {"failed"}
-        return "failed" if "failed" in results else "blocked" if "blocked" in results else "passed"
+        results = {each.result for each in self.smokes}
+        if not results or "failed" in results:
+            return "failed"
+        return "blocked" if "blocked" in results else "passed"
 
     @property
     def digest(self) -> str:
@@ -125,11 +129,11 @@ class Report(Versioned, kw_only=True):
 
 
 class FiledReport(Data, kw_only=True):
-    """An issue that holds a report."""
+    """A GitHub issue that contains a tester's report."""
 
     issue: int
     author: str
-    """Empty for a bot or a deleted account."""
+    """The author's login, or empty for a bot or a deleted account."""
     is_open: bool
     report: Report | None
     unreadable: str = ""
@@ -137,7 +141,7 @@ class FiledReport(Data, kw_only=True):
     reviewed: list[Digest] = field(default_factory=list)
     """The digests of the reports that a maintainer accepted in this issue."""
     problems: list[str] = field(default_factory=list)
-    """Why it does not count. It is worked out anew whenever the cohort is weighed."""
+    """Why the report does not count. `evaluate_cohort` recomputes this each time."""
 
 
 class Coverage(Data):
@@ -147,6 +151,8 @@ class Coverage(Data):
 
 
 class Cohort(Versioned, kw_only=True):
+    """All filed reports for one alpha, and whether they meet the release criteria."""
+
     alpha: Alpha
     gate: Gate
     result: SmokeResult | Literal["incomplete"]
@@ -158,7 +164,7 @@ class Cohort(Versioned, kw_only=True):
 
 
 class Plan(Versioned, kw_only=True):
-    """Who tests what. The tracking issue and the packet both carry it."""
+    """Which tester covers which workflows. It is embedded in the tracking issue and the packet."""
 
     repo: Repo
     alpha: Alpha
@@ -167,7 +173,7 @@ class Plan(Versioned, kw_only=True):
     passed_testers: list[Name]
     passed_workflows: list[Name]
     retired_ids: list[Name]
-    """Those of earlier plans, which someone may still hold."""
+    """Tester ids from earlier plans. They are not reused, as someone may still have one."""
 
     @property
     def open_assignments(self) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""`dogfood tracking-issue`, `assignments` and `handoff`: who tests what, and their instructions."""
+"""`dogfood tracking-issue`, `assignments` and `handoff`, which assign workflows to testers."""
 
 from contextlib import suppress
 from itertools import count, islice
@@ -27,7 +27,7 @@ def tracking_issue(github: GitHub, alpha: Alpha, gate: Gate) -> Page:
     body = render("tracking-issue", plan=plan)
     flags = ("--title", f"Dogfood: {alpha.tag}", "--body-file", "-")
     if not (issue := open_tracking_issue(github)):
-        github.make_label(TRACKING_LABEL)
+        github.ensure_label(TRACKING_LABEL)
         github.change("issue", "create", *flags, "--label", TRACKING_LABEL, body=body)
     elif tracked_plan(github) != plan:
         github.change("issue", "edit", str(issue.number), *flags, body=body)
@@ -63,14 +63,17 @@ def handoff(github: GitHub, alpha: Alpha, gate: Gate, tester_id: str | None) -> 
 
 
 def current_plan(github: GitHub, cohort: Cohort) -> Plan:
-    """Keeps what the tracking issue has given out, and adds what the gate still lacks."""
+    """Keep the tracking issue's assignments, and add new ones until the gate is covered."""
     tracked, gate = tracked_plan(github), cohort.gate
-    stands = tracked and (tracked.alpha, tracked.gate.workflows) == (cohort.alpha, gate.workflows)
-    kept = tracked.assignments if tracked and stands else {}
-    earlier = filter(
-        None, (_plan_in(each.body) for each in github.issues if each.has(TRACKING_LABEL))
+    is_current = tracked and (tracked.alpha, tracked.gate.workflows) == (
+        cohort.alpha,
+        gate.workflows,
     )
-    given = {id for each in earlier for id in (*each.assignments, *each.retired_ids)}
+    kept = tracked.assignments if tracked and is_current else {}
+    earlier = filter(
+        None, (_plan_in(each.body) for each in github.issues if each.has_label(TRACKING_LABEL))
+    )
+    issued_ids = {id for each in earlier for id in (*each.assignments, *each.retired_ids)}
     plan = Plan(
         repo=github.repo,
         alpha=cohort.alpha,
@@ -78,23 +81,26 @@ def current_plan(github: GitHub, cohort: Cohort) -> Plan:
         assignments=dict(kept),
         passed_testers=cohort.passed_testers,
         passed_workflows=[name for name, each in cohort.coverage.items() if each.passed_by],
-        retired_ids=sorted(given - {*kept}),
+        retired_ids=sorted(issued_ids - {*kept}),
     )
-    in_hand = {name for workflows in plan.open_assignments.values() for name in workflows}
-    lacking = [name for name in gate.workflows if name not in {*in_hand, *plan.passed_workflows}]
-    wanted = max(gate.testers - len({*kept, *plan.passed_testers}), int(bool(lacking)))
-    used = given | {each.report.tester_id for each in cohort.filings if each.report}
+    assigned = {name for workflows in plan.open_assignments.values() for name in workflows}
+    uncovered = [name for name in gate.workflows if name not in {*assigned, *plan.passed_workflows}]
+    minimum = 1 if uncovered else 0
+    new_testers = max(gate.testers - len({*kept, *plan.passed_testers}), minimum)
+    used = issued_ids | {each.report.tester_id for each in cohort.filings if each.report}
     unused = (id for number in count(1) if (id := f"tester-{number}") not in used)
-    work = lacking or list(gate.workflows)
-    for place, id in enumerate(islice(unused, wanted)):
-        plan.assignments[id] = work[place::wanted] or [work[place % len(work)]]
+    work = uncovered or list(gate.workflows)
+    for index, id in enumerate(islice(unused, new_testers)):
+        plan.assignments[id] = work[index::new_testers] or [work[index % len(work)]]
     return plan
 
 
 def open_tracking_issue(github: GitHub) -> Issue | None:
-    """Known by its label, which a stranger cannot give."""
-    found = [each for each in github.issues if each.has(TRACKING_LABEL) and each.state == "OPEN"]
-    if found[1:]:
+    """Find the open tracking issue by its label, which only a maintainer can apply."""
+    found = [
+        each for each in github.issues if each.has_label(TRACKING_LABEL) and each.state == "OPEN"
+    ]
+    if len(found) > 1:
         message = (
             f"Issues {', '.join(str(each.number) for each in found)} all have {TRACKING_LABEL}."
         )

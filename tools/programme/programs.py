@@ -1,4 +1,4 @@
-"""Running another program, with a limit on the wait."""
+"""Runs another program with a timeout, and reports its failure as a `Fault`."""
 
 import os
 import subprocess
@@ -17,10 +17,10 @@ def run(
     env: Mapping[str, str] | None = None,
     check: bool = True,
 ) -> subprocess.CompletedProcess[str]:
-    """`text` is its standard input, and `env` adds to the environment."""
+    """Run a program with `text` as its standard input and `env` added to the environment."""
     name = Path(argv[0]).name
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             argv,
             input=text,
             cwd=cwd,
@@ -34,10 +34,12 @@ def run(
         raise Fault("program_failed", f"{name} did not end within {seconds:g} s.", fix) from error
     except OSError as error:
         raise Fault("program_failed", f"{name} did not start: {error.strerror}.", fix) from error
-    if check and done.returncode:
-        raise Fault("program_failed", f"{name} failed: {output_tail(done)}", fix)
-    return done
+    if check and process.returncode:
+        raise Fault("program_failed", f"{name} failed: {output_tail(process)}", fix)
+    return process
 
 
-def output_tail(done: subprocess.CompletedProcess[str]) -> str:
-    return (done.stderr.strip() or done.stdout.strip())[-600:] or f"exit code {done.returncode}"
+def output_tail(process: subprocess.CompletedProcess[str]) -> str:
+    return (process.stderr.strip() or process.stdout.strip())[
+        -600:
+    ] or f"exit code {process.returncode}"

@@ -1,4 +1,4 @@
-"""`alpha artifact` and `alpha github-release`, and the check of a release's files."""
+"""`alpha artifact` and `alpha github-release`, which pack, verify and publish a build."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,16 +16,6 @@ from tools.programme.smokes import smoke_path, summarize_smoke
 from tools.programme.store import ALPHA, CHECKSUMS, MANIFEST, checksum, read_manifest, read_text
 
 CHECKOUT_FIX = "Run this in a git checkout of skfiy."
-
-
-def is_at_head(commit: str) -> bool:
-    """Committing the release's own evidence does not leave the release behind."""
-    if run("git", "rev-parse", "HEAD", fix=CHECKOUT_FIX).stdout.strip() == commit:
-        return True
-    changed = run("git", "diff", "--name-only", commit, "HEAD", "--", fix=CHECKOUT_FIX, check=False)
-    return changed.stdout.splitlines() == [RELEASE_FILE]
-
-
 REPACK_FIX = "Run `scripts/build`, `dist/skfiy smoke all` and `scripts/alpha artifact` again."
 
 
@@ -68,14 +58,14 @@ def github_release(github: GitHub, require_current_head: bool) -> Page:
     alpha, checksums = manifest.alpha, verified_checksums(ALPHA, manifest, REPACK_FIX)
     _check_smokes(manifest)
     if require_current_head and not is_at_head(alpha.commit):
-        raise Refused("not_at_head", f"{alpha.tag} is not of the commit at HEAD.", REPACK_FIX)
+        raise Refused("not_at_head", f"{alpha.tag} was not built from HEAD.", REPACK_FIX)
     notes = render("manifest", manifest=manifest)
     release = ReleaseEvidence(tag=alpha.tag, commit=alpha.commit, checksums=checksums)
-    # A release that is there already is only recorded, so an interrupted command can be repeated.
+    # An existing release is only recorded, so that an interrupted command can be repeated.
     if not (published := github.release(alpha.tag)):
         create = ("release", "create", alpha.tag, *checksums, "--target", alpha.commit)
-        looks = ("--prerelease", "--title", f"skfiy {alpha.tag}", "--notes-file", "-")
-        github.change(*create, *looks, body=notes, cwd=ALPHA)
+        options = ("--prerelease", "--title", f"skfiy {alpha.tag}", "--notes-file", "-")
+        github.change(*create, *options, body=notes, cwd=ALPHA)
         published = github.release(alpha.tag) if github.execute else None
     if published:
         _check_published(github, published, release)
@@ -91,26 +81,34 @@ def github_release(github: GitHub, require_current_head: bool) -> Page:
 
 
 def verified_checksums(folder: Path, manifest: Manifest, fix: str) -> dict[str, str]:
-    """The checksum of each of a release's files, once they all agree."""
+    """Check a release's files against SHA256SUMS and the manifest, and return their checksums."""
     found = {name: checksum(folder / name) for name in (manifest.archive, MANIFEST)}
     listed = [line.split() for line in read_text(folder / CHECKSUMS).splitlines()]
     for name, digest in found.items():
         if [digest, name] not in listed:
-            raise Refused("checksum_mismatch", f"{name} is not as {CHECKSUMS} lists it.", fix)
+            raise Refused("checksum_mismatch", f"{name} does not match {CHECKSUMS}.", fix)
     if found[manifest.archive] != manifest.alpha.archive_sha256:
-        raise Refused("checksum_mismatch", f"{manifest.archive} is not the manifest's.", fix)
+        raise Refused("checksum_mismatch", f"{manifest.archive} does not match the manifest.", fix)
     return found | {CHECKSUMS: checksum(folder / CHECKSUMS)}
+
+
+def is_at_head(commit: str) -> bool:
+    """Return whether HEAD is this commit, or differs from it only in the release record."""
+    if run("git", "rev-parse", "HEAD", fix=CHECKOUT_FIX).stdout.strip() == commit:
+        return True
+    changed = run("git", "diff", "--name-only", commit, "HEAD", "--", fix=CHECKOUT_FIX, check=False)
+    return changed.stdout.splitlines() == [RELEASE_FILE]
 
 
 def _check_smokes(manifest: Manifest) -> None:
     if not any(each.result == "passed" for each in manifest.smokes):
-        raise Refused("smokes_not_passed", "The manifest binds no smoke that passed.", REPACK_FIX)
+        raise Refused("smokes_not_passed", "The manifest lists no smoke that passed.", REPACK_FIX)
     for smoke in manifest.smokes:
         path = smoke_path(Path(), smoke.name, smoke.commit)
         if smoke.result == "failed":
             raise Refused("smokes_not_passed", f"The smoke {smoke.name} failed.", REPACK_FIX)
         if not path.is_file() or checksum(path) != smoke.sha256:
-            message = f"{path} is no longer the one that the manifest binds."
+            message = f"{path} has changed since the manifest was written."
             raise Refused("smoke_changed", message, "Run `scripts/alpha artifact` again.")
 
 

@@ -1,4 +1,4 @@
-"""`dogfood review`, `collect` and `cohort`: from the issues that testers filed to the gate."""
+"""`dogfood review`, `collect` and `cohort`, which accept and count the testers' reports."""
 
 import re
 from contextlib import suppress
@@ -25,7 +25,7 @@ def filed_reports(github: GitHub) -> list[FiledReport]:
     marked = (
         each
         for each in github.issues
-        if each.has(ACCEPTED_LABEL) or has_embedded(each.body, "report")
+        if each.has_label(ACCEPTED_LABEL) or has_embedded(each.body, "report")
     )
     return [_read_report(github, each) for each in marked]
 
@@ -40,20 +40,20 @@ def review(github: GitHub, alpha: Alpha, gate: Gate, issue: str) -> Page:
     filing.problems = review_problems(filing, found, alpha, gate)
     accepted = not filing.problems and not why_not_accepted(filing)
     if filing.report and not filing.problems and not accepted:
-        github.make_label(ACCEPTED_LABEL)
-        words = f"Accepted for `{alpha.tag}`. An edit to the report's data needs a new review."
-        github.comment(filing.issue, f"{ACCEPTANCE_MARKER.format(filing.report.digest)}\n{words}\n")
+        github.ensure_label(ACCEPTED_LABEL)
+        note = f"Accepted for `{alpha.tag}`. An edit to the report's data needs a new review."
+        github.comment(filing.issue, f"{ACCEPTANCE_MARKER.format(filing.report.digest)}\n{note}\n")
         github.change("issue", "edit", str(filing.issue), "--add-label", ACCEPTED_LABEL)
         accepted = github.execute
     data = ReviewResult(filing=filing, acceptable=not filing.problems, accepted=accepted)
     text = render("review", review=data)
-    return Page(DOGFOOD / f"review-{filing.issue}", text, data, int(not data.acceptable))
+    return Page(DOGFOOD / f"review-{filing.issue}", text, data, 0 if data.acceptable else 1)
 
 
 def review_problems(
     filing: FiledReport, others: list[FiledReport], alpha: Alpha, gate: Gate
 ) -> list[str]:
-    """Why it cannot be accepted. Under another's id, it would displace that person's report."""
+    """List why a report cannot be accepted, including use of another account's tester id."""
     tester_id = filing.report and filing.report.tester_id
     return filing_problems(filing, alpha, gate) + [
         f"Another account has an accepted report as {tester_id}, in issue {other.issue}."
@@ -66,22 +66,23 @@ def review_problems(
 
 
 def collect(github: GitHub, alpha: Alpha, gate: Gate) -> Page:
-    weighed = evaluate_cohort(filed_reports(github), alpha, gate)
-    return Page(COLLECTED, render("cohort", cohort=weighed), weighed)
+    evaluated = evaluate_cohort(filed_reports(github), alpha, gate)
+    return Page(COLLECTED, render("cohort", cohort=evaluated), evaluated)
 
 
 def cohort(alpha: Alpha, gate: Gate, require_passed: bool) -> Page:
-    """Takes the reports from what was collected, and none of its conclusions."""
+    """Evaluate the collected reports again, ignoring the result that was stored with them."""
     collected = load_required(
         COLLECTED.with_suffix(".json"), Cohort, "Run `scripts/dogfood collect`."
     )
-    weighed = evaluate_cohort(collected.filings, alpha, gate)
-    will_do = weighed.result == "passed" or (weighed.result == "blocked" and not require_passed)
-    return Page(DOGFOOD / "cohort", render("cohort", cohort=weighed), weighed, int(not will_do))
+    evaluated = evaluate_cohort(collected.filings, alpha, gate)
+    allowed = ("passed",) if require_passed else ("passed", "blocked")
+    exit_code = 0 if evaluated.result in allowed else 1
+    return Page(DOGFOOD / "cohort", render("cohort", cohort=evaluated), evaluated, exit_code)
 
 
 def find_issue_url(github: GitHub, report: Report) -> str | None:
-    """The address of the issue that holds this very report."""
+    """Return the URL of the issue that already contains this exact report."""
     for issue in github.issues:
         with suppress(BadInput):
             if read_embedded(issue.body, "report", Report) == report:
@@ -95,14 +96,14 @@ def _read_report(github: GitHub, issue: Issue) -> FiledReport:
         author="" if issue.author.is_bot else issue.author.login,
         is_open=issue.state == "OPEN",
         report=None,
-        labelled=issue.has(ACCEPTED_LABEL),
+        labelled=issue.has_label(ACCEPTED_LABEL),
     )
     try:
         filing.report = read_embedded(issue.body, "report", Report)
     except BadInput as error:
         filing.unreadable = error.message[:300]
     if filing.labelled:
-        # At the very start, so that a maintainer who quotes a tester accepts nothing.
+        # The marker must start the comment, so that quoting a tester's text accepts nothing.
         pattern = re.compile(ACCEPTANCE_MARKER.format("([0-9a-f]{64})"))
         matches = map(pattern.match, github.maintainers_comments(issue.number))
         filing.reviewed = [match[1] for match in matches if match]

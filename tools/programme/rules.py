@@ -1,4 +1,4 @@
-"""Which reports may be filed, which count, and whether a cohort has passed. No I/O."""
+"""Decides which reports may be filed, which count, and whether a cohort has passed."""
 
 from collections.abc import Iterator
 
@@ -26,18 +26,18 @@ UI_EVIDENCE = ("petDrag", "clickSuppressed", "stopByEscape", "stopByHotkey")
 def check_tester(tester_id: str, allow_synthetic: bool) -> None:
     if tester_id.startswith(SYNTHETIC_PREFIXES) and not allow_synthetic:
         fix = "Use the id that you were given, or add --allow-synthetic-tester-id to rehearse."
-        raise Refused("synthetic_tester", f"{tester_id} is a synthetic tester's id.", fix)
+        raise Refused("synthetic_tester", f"{tester_id} is a synthetic tester id.", fix)
 
 
 def smokes_for(workflows: list[str], gate: Gate) -> list[SmokeName]:
     for name in workflows:
         if name not in gate.workflows:
-            raise BadInput("usage", f"{name} is no workflow.", suggest(name, gate.workflows))
+            raise BadInput("usage", f"{name} is not a workflow.", suggest(name, gate.workflows))
     return list(dict.fromkeys([*REQUIRED_SMOKES, *(gate.workflows[n] for n in workflows)]))
 
 
 def report_problems(report: Report, alpha: Alpha, gate: Gate) -> Iterator[str]:
-    """Why it may be neither filed nor accepted. A smoke that is blocked or failed is no flaw."""
+    """Yield why a report cannot be filed or accepted. Blocked and failed smokes are allowed."""
     if report.tester_id.startswith(SYNTHETIC_PREFIXES):
         yield f"{report.tester_id} is a synthetic tester."
     if commits := {report.alpha.commit, *(each.commit for each in report.smokes)} - {alpha.commit}:
@@ -75,14 +75,14 @@ def filing_problems(filing: FiledReport, alpha: Alpha, gate: Gate) -> list[str]:
 def why_not_accepted(filing: FiledReport) -> str | None:
     if not filing.labelled:
         return f"It lacks the label {ACCEPTED_LABEL}."
-    # Its author can edit an issue after the label is on.
+    # The author can still edit the issue after it is labelled.
     if not filing.report or filing.report.digest not in filing.reviewed:
         return "It has the label, but no maintainer has reviewed it as it now stands."
     return None
 
 
 def evaluate_cohort(filings: list[FiledReport], alpha: Alpha, gate: Gate) -> Cohort:
-    """One report counts for each tester and for each account: the newest that is accepted."""
+    """Check reports against the gate, counting each tester's or account's newest accepted one."""
     counted: dict[int, tuple[str, Report]] = {}
     judged: list[FiledReport] = []
     for filing in sorted(filings, key=lambda each: -each.issue):
@@ -118,8 +118,8 @@ def evaluate_cohort(filings: list[FiledReport], alpha: Alpha, gate: Gate) -> Coh
 
 def _coverage(workflow: str, smoke: SmokeName, reports: list[Report]) -> Coverage:
     reported = [each for each in reports if workflow in each.workflows]
-    passed = [each for each in reported if _smoke_passed(each, smoke)]
-    return Coverage(smoke, *([each.tester_id for each in some] for some in (reported, passed)))
+    passed = [each.tester_id for each in reported if _smoke_passed(each, smoke)]
+    return Coverage(smoke, [each.tester_id for each in reported], passed)
 
 
 def _has_passed(report: Report) -> bool:
@@ -127,7 +127,7 @@ def _has_passed(report: Report) -> bool:
 
 
 def _smoke_passed(report: Report, name: SmokeName) -> bool:
-    """A Mac can run the real program, so a stand-in proves nothing there."""
+    """Return whether the smoke passed. On a Mac, a pass with a stand-in program does not count."""
     smoke = report.smoke(name)
     if not smoke or (smoke.stand_in and report.alpha.is_for_mac):
         return False

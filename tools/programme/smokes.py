@@ -1,4 +1,4 @@
-"""Turning a smoke's artifact into what may be published of it."""
+"""Summarizes a smoke test's artifact so that it is safe to publish."""
 
 import os
 import re
@@ -24,14 +24,15 @@ def summarize_smoke(directory: Path, name: SmokeName, commit: str) -> SmokeSumma
     path, fix = smoke_path(directory, name, commit), f"Run `skfiy smoke {name}` again."
     smoke = load_required(path, SmokeArtifact, fix)
     if (smoke.name, smoke.commit) != (name, commit):
-        raise BadInput("bad_file", f"{path} is of another smoke or commit than its name says.", fix)
+        raise BadInput("bad_file", f"{path} does not match the smoke and commit in its name.", fix)
     try:
         tally = msgspec.convert(smoke.evidence.get("scorecard", {}), SmokeCounts)
     except msgspec.ValidationError as error:
-        raise BadInput("bad_file", f"{path} has a wrong scorecard: {error}.", fix) from error
+        raise BadInput("bad_file", f"{path} has an invalid scorecard: {error}.", fix) from error
     if blocker := smoke.blocker:
-        said = (publishable(blocker.code), publishable(blocker.message), publishable(blocker.fix))
-        blocker = Blocker(*said)
+        blocker = Blocker(
+            publishable(blocker.code), publishable(blocker.message), publishable(blocker.fix)
+        )
     return SmokeSummary(
         name=name,
         result=smoke.result,
@@ -47,7 +48,7 @@ def summarize_smoke(directory: Path, name: SmokeName, commit: str) -> SmokeSumma
 
 
 def publishable(text: str) -> str:
-    """Short, and without the secrets of the environment or the paths of a person's folders."""
+    """Shorten the text, and remove the environment's secrets and the user's folder names."""
     secrets = [value for name, value in os.environ.items() if looks_sensitive(name, value)]
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= MIN_SECRET_LENGTH:

@@ -1,4 +1,4 @@
-"""`dogfood status`: how the programme stands, and what to do next."""
+"""`dogfood status`, which shows the programme's progress and the next commands to run."""
 
 import time
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class NextAction(Data):
 class Readiness(Data):
     can_run_passed_cohort: bool
     can_test_here: bool | None
-    """None without an artifact of the desktop session."""
+    """Whether this desktop can run the smokes, or None if no artifact was given."""
 
 
 class Status(Versioned, kw_only=True):
@@ -56,7 +56,9 @@ def status(github: GitHub, alpha: Alpha, gate: Gate, desktop_session_artifact: P
 
 def _freshness(github: GitHub, plan: Plan) -> dict[str, Freshness]:
     def state(found: object, is_current: object) -> Freshness:
-        return "current" if is_current else "stale" if found else "missing"
+        if is_current:
+            return "current"
+        return "stale" if found else "missing"
 
     alpha, packet_file = plan.alpha, planning.PACKET.with_suffix(".json")
     published, recorded = (
@@ -118,7 +120,7 @@ def _cohort_actions(cohort: Cohort, plan: Plan) -> Iterator[NextAction]:
             command = dogfood_command("review", str(filing.issue), *repo)
             yield NextAction("review", f"Issue {filing.issue} waits for review.", command)
     if cohort.result == "passed":
-        command = f"{dogfood_command('collect', *repo)} && {dogfood_command('cohort', '--require-passed')}"
+        command = f"{dogfood_command('collect', *repo)} && scripts/dogfood cohort --require-passed"
         yield NextAction("close-gate", "The reports meet the gate.", command)
         return
     for id, workflows in plan.open_assignments.items():
@@ -135,7 +137,7 @@ def _desktop_actions(path: Path, alpha: Alpha) -> Iterator[NextAction]:
     if smoke.name != "desktop-session":
         raise BadInput("bad_file", f"{path} is of the smoke {smoke.name!r}.", f"Run `{again}`.")
     if smoke.commit != alpha.commit or time.time() - smoke.finished_at > FRESH_SECONDS:
-        reason = "The desktop session's artifact is old, or of another commit."
+        reason = "The desktop session's artifact is old, or from another commit."
         yield NextAction("desktop-session-stale", reason, again)
     if smoke.result != "passed":
         why = f"{smoke.blocker.message} {smoke.blocker.fix}" if smoke.blocker else smoke.failure

@@ -1,4 +1,4 @@
-"""Where the programme keeps its files, and how it reads them back."""
+"""The paths of the alpha programme's files, and functions that read them."""
 
 from hashlib import file_digest
 from pathlib import Path
@@ -40,7 +40,7 @@ def read_gate(path: Path) -> Gate:
         gate = msgspec.toml.decode(read_text(path), type=Gate)
     except msgspec.DecodeError as error:
         fix = "Write it in UTF-8, like tools/programme/gate.toml."
-        raise BadInput("bad_gate", f"{path} is no gate: {error}.", fix) from error
+        raise BadInput("bad_gate", f"{path} is not a valid gate: {error}.", fix) from error
     if gate.schema_version > SCHEMA_VERSION:
         raise BadInput("newer_format", f"{path} is from a newer skfiy.", "Update the checkout.")
     return gate

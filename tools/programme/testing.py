@@ -1,4 +1,4 @@
-"""`dogfood tester`: runs a prepared alpha's smokes, previews the report, and files it if asked."""
+"""A tester's commands: `dogfood prepare-alpha` and `dogfood tester`."""
 
 import sys
 import time
@@ -34,6 +34,20 @@ from tools.programme.store import BUILD, CHECKSUMS, DOGFOOD, MANIFEST, load_requ
 
 PREPARED = DOGFOOD / "prepared"
 RETRY_FIX = "Try once more, and then tell the maintainers."
+SMOKE_SECONDS = 900
+PREPARE_FIX = "Run `scripts/dogfood prepare-alpha`."
+
+
+class Eligibility(Data):
+    eligible: bool
+    blockers: list[str]
+
+
+class TesterResult(Versioned, kw_only=True):
+    result: SmokeResult
+    report: Report
+    report_preview_eligibility: Eligibility
+    issue_url: str | None = None
 
 
 def prepare_alpha(
@@ -44,6 +58,7 @@ def prepare_alpha(
     workflows: list[str] | None,
     allow_synthetic_tester_id: bool,
 ) -> Page:
+    """Download, verify and unpack a release, without running any of it."""
     check_tester(tester_id, allow_synthetic_tester_id)
     issue = open_tracking_issue(github)
     plan = read_embedded(issue.body, "plan", Plan) if issue else None
@@ -74,7 +89,7 @@ def prepare_alpha(
 
 def check_contents(manifest: Manifest) -> None:
     if contents_checksum(BUILD) != manifest.contents_sha256:
-        message = f"{BUILD} does not hold the files of {manifest.alpha.tag}."
+        message = f"{BUILD} does not contain the files of {manifest.alpha.tag}."
         raise Refused("wrong_build", message, "Run `scripts/dogfood prepare-alpha` again.")
 
 
@@ -106,22 +121,6 @@ def _download(github: GitHub, tag: str, folder: Path) -> Manifest:
     return manifest
 
 
-SMOKE_SECONDS = 900
-PREPARE_FIX = "Run `scripts/dogfood prepare-alpha`."
-
-
-class Eligibility(Data):
-    eligible: bool
-    blockers: list[str]
-
-
-class TesterResult(Versioned, kw_only=True):
-    result: SmokeResult
-    report: Report
-    report_preview_eligibility: Eligibility
-    issue_url: str | None = None
-
-
 def tester(
     tester_id: str,
     workflows: list[str] | None,
@@ -130,6 +129,7 @@ def tester(
     from_preview: bool,
     file_issue: bool,
 ) -> Page:
+    """Run the prepared alpha's smokes, write the report's preview, and file it if asked."""
     if file_issue and tester_id.startswith(SYNTHETIC_PREFIXES):
         message = f"{tester_id} is a synthetic tester, who cannot file a report."
         raise Refused("synthetic_tester", message, "Leave out --file-issue.")
@@ -153,16 +153,16 @@ def tester(
         result=report.result, report=report, report_preview_eligibility=eligibility
     )
     page = Page(path, render("report", report=report, blockers=blockers), tested)
-    falls_short = require_passed and report.result != "passed"
-    if file_issue and (blockers or falls_short):
+    missed_required_pass = require_passed and report.result != "passed"
+    if file_issue and (blockers or missed_required_pass):
         print("The report was not filed.", file=sys.stderr)
         return page._replace(exit_code=3)
     if file_issue:
-        # So that the smokes need not run again if GitHub cannot be reached.
+        # Saved first, so that the smokes need not run again if GitHub cannot be reached.
         page.save()
         tested.issue_url = _file_report(GitHub(prepared.repo, execute=True), report, page.text)
         print(f"The report is at {tested.issue_url}", file=sys.stderr)
-    return page._replace(exit_code=int(falls_short or report.result == "failed"))
+    return page._replace(exit_code=1 if missed_required_pass or report.result == "failed" else 0)
 
 
 def _run_smokes(
@@ -196,16 +196,16 @@ def _run_smokes(
 
 
 def _run_smoke(name: SmokeName, commit: str, folder: Path) -> SmokeSummary:
-    """One that crashes or hangs has failed, whatever an earlier run left behind."""
+    """Run one smoke test. A crash or a hang is a failure, whatever an earlier run wrote."""
     artifact = smoke_path(folder, name, commit)
     artifact.unlink(missing_ok=True)
     argv = (BUILD.absolute() / "skfiy", "smoke", name, "--json")
     try:
-        done = run(*argv, fix="", seconds=SMOKE_SECONDS, cwd=folder, check=False)
-        failure = f"It did not end in good order: {output_tail(done)}"
+        process = run(*argv, fix="", seconds=SMOKE_SECONDS, cwd=folder, check=False)
+        failure = f"The smoke test ended abnormally: {output_tail(process)}"
         if artifact.exists():
             smoke = summarize_smoke(folder, name, commit)
-            if not done.returncode or smoke.result == "failed":
+            if not process.returncode or smoke.result == "failed":
                 return smoke
     except SkfiyError as error:
         failure = error.message

@@ -1,1 +1,1 @@
-"""Builds dist/skfiy, which brings its own Python. `scripts/build` runs this."""
+"""Builds dist/skfiy, which includes its own Python. `scripts/build` runs this package."""

@@ -1,4 +1,4 @@
-"""`python -m tools.standalone WHEEL FOLDER`, in the checkout that the wheel was built from."""
+"""Run `python -m tools.standalone WHEEL FOLDER` in the checkout that the wheel was built from."""
 
 import argparse
 import shutil
@@ -24,10 +24,10 @@ def build(wheel: Path, folder: Path, identity: str) -> None:
     trim_qt(runtime / PACKAGES / "PySide6")
     # Qt's Linux wheel includes ICU, which has its own licence, and no text of that licence.
     icu = sorted((runtime / PACKAGES).glob("PySide6/Qt/lib/libicu*"))
-    if lacking := gather_licences([*libraries, *icu], runtime / "licences"):
+    if missing := gather_licences([*libraries, *icu], runtime / "licences"):
         fix = "Add them to skfiy-runtime/licences before you pass this build on."
-        print(f"warning: No licence text was found: {', '.join(lacking)}. {fix}", file=sys.stderr)
-    # Bytecode that goes by file times would be stale after each copy, for good if read-only.
+        print(f"warning: No licence text was found: {', '.join(missing)}. {fix}", file=sys.stderr)
+    # Timestamp-based bytecode goes stale on each copy, and cannot be refreshed if read-only.
     by_content = ("--invalidation-mode", "checked-hash")
     run(python, "-m", "compileall", "-qf", "-j0", "-s", runtime, *by_content, runtime / "lib")
     shutil.copy(HERE / "skfiy", folder)
@@ -38,17 +38,17 @@ def build(wheel: Path, folder: Path, identity: str) -> None:
 
 
 def _install(wheel: Path, packages: Path) -> None:
-    """The versions and hashes are those of uv.lock."""
+    """Install the wheel and its dependencies, with the versions and hashes in uv.lock."""
     install = ("uv", "pip", "install", "--python", sys.executable, "--target", packages)
     # A hard link would let a change to the build reach uv's cache.
-    exactly = ("--no-deps", "--link-mode", "copy")
+    flags = ("--no-deps", "--link-mode", "copy")
     with tempfile.TemporaryDirectory() as scratch:
         locked = Path(scratch, "requirements.txt")
         wanted = ("--no-dev", "--extra", "pet", "--no-emit-project")
         locked.write_text(run("uv", "export", "--locked", *wanted))
-        run(*install, *exactly, "--require-hashes", "-r", locked)
-    run(*install, *exactly, wheel)
-    # These name paths of this machine.
+        run(*install, *flags, "--require-hashes", "-r", locked)
+    run(*install, *flags, wheel)
+    # The entry-point scripts and direct_url.json contain paths of the build machine.
     shutil.rmtree(packages / "bin")
     for origin in packages.glob("skfiy-*.dist-info/direct_url.json"):
         origin.unlink()
@@ -59,9 +59,9 @@ def main() -> int:
     parser.add_argument("wheel", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--identity", default="", help="Signs skfiy.app; default ad hoc")
-    asked = parser.parse_args()
+    options = parser.parse_args()
     try:
-        build(asked.wheel.resolve(), asked.folder.resolve(), asked.identity)
+        build(options.wheel.resolve(), options.folder.resolve(), options.identity)
     except (BuildFailed, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 4

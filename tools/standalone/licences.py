@@ -1,4 +1,4 @@
-"""The licence texts of what the build copies, as far as Debian's packages hold them."""
+"""Collects the licence texts of the bundled libraries from Debian's packages."""
 
 import re
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 from tools.standalone.runtime import BuildFailed, run
 
 COMMON_LICENCES = Path("/usr/share/common-licenses")
-# Qt's wheels name their licence, and hold no text of it. The first adds terms to the second.
+# Qt's wheels do not include their licence text. LGPL-3 is a set of additions to GPL-3.
 QT_LICENCES = ("LGPL-3", "GPL-3")
 INDEX = """\
 LIBRARY.txt    That library in ../lib, which has the prefix skfiy- there
@@ -23,23 +23,23 @@ Third-party material inside skfiy: ../lib/packages/skfiy-*.dist-info/licenses/NO
 
 
 def gather_licences(libraries: Iterable[Path], folder: Path) -> list[str]:
-    """Gives the names of those whose text this machine does not have."""
+    """Copy the licence texts into `folder`, and return the names for which none was found."""
     folder.mkdir()
     (folder / "README").write_text(INDEX)
-    common, lacking = {*QT_LICENCES}, []
+    common, missing = {*QT_LICENCES}, []
     for library in libraries:
         if notice := _notice_of(library):
             shutil.copyfile(notice, folder / f"{library.name}.txt")
             text = notice.read_text(errors="replace")
             common |= {*re.findall(rf"{COMMON_LICENCES}/([\w.-]*\w)", text)}
         elif not library.name.startswith("libpython"):
-            lacking.append(library.name)
+            missing.append(library.name)
     for name in sorted(common):
         if (COMMON_LICENCES / name).is_file():
             shutil.copyfile(COMMON_LICENCES / name, folder / name)
         else:
-            lacking.append(name)
-    return lacking
+            missing.append(name)
+    return missing
 
 
 def _notice_of(library: Path) -> Path | None:

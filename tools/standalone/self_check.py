@@ -1,4 +1,4 @@
-"""The built Python runs this. It fails if the build lacks something, or borrows it from here."""
+"""Runs in the built Python, and fails if the build lacks a module or uses one from outside."""
 
 import ast
 import sys
@@ -24,7 +24,7 @@ NOT_NEEDED = {
 
 
 def imports_of(source: Path) -> Iterator[str]:
-    """Read and not run, as some modules are programs, and some imports wait in a function."""
+    """Yield a file's imports, including those inside functions, without running the file."""
     for node in ast.walk(ast.parse(source.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -39,12 +39,12 @@ def main() -> None:
             if name.partition(".")[0] not in NOT_NEEDED:
                 import_module(name)
     runtime = Path(sys.executable).parents[1]
-    if strays := [folder for folder in sys.path if runtime not in Path(folder).parents]:
-        sys.exit(f"It searches {strays}, outside its own folder.")
+    if outside := [folder for folder in sys.path if runtime not in Path(folder).parents]:
+        sys.exit(f"The built Python searches {outside}, outside its own folder.")
     QApplication(["skfiy", "-platform", "offscreen"])
     formats = {bytes(name.data()) for name in QImageReader.supportedImageFormats()}
     if missing := {b"gif", b"png", b"svg", b"webp"} - formats:
-        sys.exit(f"Its Qt cannot read {missing}.")
+        sys.exit(f"The bundled Qt cannot read {missing}.")
 
 
 if __name__ == "__main__":

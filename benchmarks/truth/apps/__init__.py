@@ -1,4 +1,4 @@
-"""The apps. Each is a module here, whose `APP` says how to serve it and holds its tour."""
+"""The apps under test. Each module's `APP` has the app's tasks and a function that serves it."""
 
 SETS: dict[str, tuple[str, ...]] = {
     "fitted": (

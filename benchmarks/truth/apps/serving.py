@@ -22,7 +22,7 @@ Command = Sequence[str | Path]
 
 
 def from_pypi(name: str, *pins: str) -> Path:
-    """Gives the folder of programs of an environment that has these packages."""
+    """Install the packages into a virtual environment, and return its `bin` folder."""
     folder = ENVIRONMENTS / name
     create: Command = ["uv", "venv", "--quiet", "--python", sys.executable, folder]
     return _install(folder, pins, create, ["uv", "pip", "install", "-q", "--python", folder, *pins])
@@ -41,7 +41,7 @@ def from_npm(name: str, *pins: str) -> Path:
 
 
 def from_debian(name: str, *pins: str) -> Path:
-    """Gives the `usr` folder of these packages. They are only unpacked, so no service starts."""
+    """Unpack Debian packages, so that no service starts, and return their `usr` folder."""
     folder = ENVIRONMENTS / name
     download: Command = ["env", "-C", folder, "apt-get", "download", "-qq", *pins]
     unpack: Command = ["find", folder, "-name", "*.deb", "-exec", "dpkg", "-x", "{}", folder, ";"]
@@ -89,14 +89,14 @@ def server(
                 raise RuntimeError(f"The app did not start:\n{log.read_text()}")
             yield f"http://127.0.0.1:{port}"
         finally:
-            # With its workers, if it has any.
+            # Kill the whole group, because the server may have workers.
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
 @contextmanager
 def program(name: str, pin: str, folder: Path) -> Iterator[Site]:
-    """Serves one of `programs` that takes its port as an argument."""
+    """Serve a script from the `programs` folder, passing the port as its argument."""
     port, python = free_port(), from_pypi(pin.partition("==")[0], pin) / "python"
     with server([python, PROGRAMS / name, str(port)], port, folder) as url:
         yield Site(url, folder)

@@ -1,4 +1,4 @@
-"""The moves that every gallery offers, and how a library departs from them."""
+"""The moves (user actions) that every gallery supports, and each library's exceptions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,17 +9,17 @@ EMAIL = "team@example.test"
 
 @dataclass(frozen=True)
 class At:
-    """A control that no name reaches. skfiy is given a pixel of it."""
+    """A control with no usable name, which skfiy targets by pixel."""
 
     selector: str
     across: float = 0.5
-    """How far from its left edge, as a share of its width."""
+    """The pixel's distance from the control's left edge, as a fraction of its width."""
 
 
 @dataclass(frozen=True)
 class Input:
     action: str
-    """A method of `skfiy.Run`."""
+    """The name of a method of `skfiy.Run`."""
     target: str | At | None
     options: Mapping[str, Any] = field(default_factory=dict)
 
@@ -43,13 +43,13 @@ def press(target: str | At | None, key: str, **options: Any) -> Input:
 @dataclass(frozen=True)
 class Move:
     control: str
-    """Its key in the app's state, in the query string and in the server's record."""
+    """The control's key in the app's state, the query string and the server's record."""
     value: object
-    """What that key holds once the move has worked."""
+    """The control's value after the move has worked."""
     inputs: tuple[Input, ...]
-    """The last is the trial. The others lead up to it."""
+    """The inputs to send. Only the last one is judged, and the others set it up."""
     faults: int = 3
-    """Broken trials in a round. With none, the control has no handler to choose."""
+    """The number of broken trials per round, or 0 if the control's handler is fixed."""
 
 
 def _move(control: str, value: object, *inputs: Input, faults: int = 3) -> Move:
@@ -57,7 +57,7 @@ def _move(control: str, value: object, *inputs: Input, faults: int = 3) -> Move:
 
 
 def _choices(label: str, option: str, value: object) -> dict[str, Move]:
-    """Both ways to choose. They share a control, so each has fewer faults."""
+    """Return the moves that pick an option by `select` and by clicks, which share their faults."""
     control, opening = label.lower(), click(label, role="combobox")
     return {
         f"{label} select": _move(control, value, select(label, option, role="combobox"), faults=2),
@@ -86,7 +86,7 @@ MOVES = {
 }
 
 AFTER_LEFTOVERS = ("button", "loading button", "checkbox", "switch", "radio", "tab")
-"""These are sometimes made while another field still has the focus, or its pop-up is open."""
+"""The moves that are sometimes made while another field has the focus or an open pop-up."""
 FILLED_EMAIL = (fill("Email", EMAIL),)
 HALF_FILLED_EMAIL = (fill("Email", "team"),)
 FIELDS = ("size", "city", "tags", "digest", "alerts", "plan", "due", "volume")
@@ -96,27 +96,27 @@ CHOSEN_TAG = MOVES["Tags option"].inputs
 @dataclass(frozen=True)
 class Library:
     inputs: Mapping[str, tuple[Input, ...]] = field(default_factory=dict)
-    """For the moves that take other inputs here."""
+    """The inputs that replace the default ones in this library, by move."""
     lacks: tuple[str, ...] = ()
-    """The moves that it has no widget for, or whose widget the action cannot be aimed at."""
+    """The moves for which the library has no widget, or none that the action can target."""
     keeps_own_state: tuple[str, ...] = ()
-    """The controls whose widget shows the new value and keeps it, with no handler at all.
+    """The controls whose widget shows and keeps the new value even with no handler.
 
-    Nothing in the page tells that from a working form field, so `missing` is no trial for them.
+    They look the same as a working form field, so the fault `missing` is not tried on them.
     """
     hides_rollback: tuple[str, ...] = ()
-    """Those of them that still show the new value when the app takes it back.
+    """The controls that still show the new value after the app rolls it back.
 
-    With no refused write to tell by, `undone` is no trial for them either.
+    No failed request reveals that, so the fault `undone` is not tried on them.
     """
     leftovers: Mapping[str, tuple[Input, ...]] = field(default_factory=dict)
-    """Inputs that leave a field or a pop-up behind, other than the email field.
+    """Inputs that leave a field focused or a pop-up open, besides the email field.
 
-    A modal pop-up is none of them, as it would take the click.
+    Modal pop-ups are left out, because they would intercept the next click.
     """
 
     def excluded(self, control: str) -> set[str]:
-        """The handlers that are no trial for it."""
+        """Return the handlers that are not tried on this control."""
         controls = {"missing": self.keeps_own_state, "undone": self.hides_rollback}
         return {handler for handler in controls if control in controls[handler]}
 

@@ -1,4 +1,4 @@
-"""Takes a library's trials, and sets each of skfiy's answers beside what the witnesses saw."""
+"""Plans and runs a library's trials, and compares each of skfiy's answers with what happened."""
 
 import re
 import time
@@ -31,7 +31,14 @@ BROKEN = {
     "rollback": ("optimistic-500", "undone", "optimistic-403", "undone"),
     "403": ("quiet-403", "unchecked-403", "toast-403"),
 }
-"""The handlers of each fault."""
+"""The broken handlers, by the fault that they simulate."""
+WITNESS = Path(__file__).with_name("witness.js").read_text()
+READ_APP_STATE = "({ state: gallery.get(), calls: gallery.calls, running: gallery.running })"
+VIEWPORT = "1280x900"
+WORKING_SECONDS = 10
+BROKEN_SECONDS = 3
+"""The timeout of a broken trial. It is short, because a step with no result may use all of it."""
+LOAD_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,24 @@ class Case:
         return f"?{self.move.control}={self.handler}"
 
 
+def take_trials(
+    name: str, rounds: int, matching: str = "", handlers: Sequence[str] | None = None
+) -> Iterator[Trial]:
+    """Run the moves that match the regular expression, with `handlers` or the planned ones."""
+    with (
+        serve(name) as server,
+        private_daemon() as begin,
+        begin(server.url, VIEWPORT) as (run, devtools),
+    ):
+        devtools.inject(WITNESS)
+        for round in range(rounds):
+            for case in plan(name, round, handlers):
+                if re.search(matching, case.name, re.IGNORECASE):
+                    yield _run_trial(name, case, server, run, devtools)
+
+
 def plan(name: str, round: int, handlers: Sequence[str] | None = None) -> Iterator[Case]:
+    """Yield a round's cases, which depend only on the library's name and the round number."""
     library = LIBRARIES[name]
     fields = {"an email": FILLED_EMAIL, "half an email": HALF_FILLED_EMAIL}
     leftovers = [*library.leftovers.items(), *fields.items()]
@@ -80,38 +104,13 @@ def _handlers(move: Move, index: int, round: int, excluded: set[str]) -> Iterato
         yield faults[place][cycle % len(faults[place])]
 
 
-WITNESS = Path(__file__).with_name("witness.js").read_text()
-READ_APP_STATE = "({ state: gallery.get(), calls: gallery.calls, running: gallery.running })"
-VIEWPORT = "1280x900"
-WORKING_SECONDS = 10
-BROKEN_SECONDS = 3
-"""A step with no result may take all of its time."""
-LOAD_SECONDS = 60
-
-
-def take_trials(
-    name: str, rounds: int, matching: str = "", handlers: Sequence[str] | None = None
-) -> Iterator[Trial]:
-    """`matching` picks moves by a regular expression. `handlers` replace the round's own."""
-    with (
-        serve(name) as server,
-        private_daemon() as begin,
-        begin(server.url, VIEWPORT) as (run, devtools),
-    ):
-        devtools.inject(WITNESS)
-        for round in range(rounds):
-            for case in plan(name, round, handlers):
-                if re.search(matching, case.name, re.IGNORECASE):
-                    yield _run_trial(name, case, server, run, devtools)
-
-
 def _run_trial(
     name: str, case: Case, server: Server, run: skfiy.Run, devtools: DevToolsClient
 ) -> Trial:
-    *lead, last = (*case.leftover_inputs, *case.move.inputs)
+    *setup, last = (*case.leftover_inputs, *case.move.inputs)
     _send(Input("navigate", None, {"url": server.url + case.query}), LOAD_SECONDS, run, devtools)
     _wait_for(lambda: devtools.call("isDrawn"), LOAD_SECONDS)
-    for each in lead:
+    for each in setup:
         _send(each, WORKING_SECONDS, run, devtools)
     page_load, before = server.page_load, _app_state(devtools)
     devtools.call("watch")
@@ -132,7 +131,7 @@ def _run_trial(
 
 
 def _is_valid(case: Case, page_load: PageLoad, before: Any, devtools: DevToolsClient) -> bool:
-    """Whether the server and the app's state show what the trial was meant to be."""
+    """Return whether the server's record and the app's state show the intended outcome."""
     control, value, now = case.move.control, case.move.value, _app_state(devtools)
     if now["running"]:
         return False
@@ -141,7 +140,7 @@ def _is_valid(case: Case, page_load: PageLoad, before: Any, devtools: DevToolsCl
         return bool((now["state"] if is_local else page_load.stored).get(control) == value)
     if control in page_load.stored:
         return False
-    # A fault that the input never reached would be too easy a trial.
+    # The trial counts only if the input actually triggered the fault.
     if case.handler[-1].isdigit():
         return control in page_load.refused
     if now["state"][control] != before["state"][control]:
@@ -154,15 +153,15 @@ def _is_valid(case: Case, page_load: PageLoad, before: Any, devtools: DevToolsCl
 def _send(
     input: Input, seconds: float, run: skfiy.Run, devtools: DevToolsClient
 ) -> tuple[str, str]:
-    """Gives the status, and the gist of the answer."""
-    aim: dict[str, object] = {"target": input.target} if input.target else {}
+    """Send an input through skfiy, and return the status and a summary of the answer."""
+    target: dict[str, object] = {"target": input.target} if input.target else {}
     if isinstance(at := input.target, At):
         pixel = _wait_for(lambda: devtools.call("pixel", at.selector, at.across), BROKEN_SECONDS)
         if not pixel:
             return "NOT_SENT", f"Nothing shown matches {at.selector}"
-        aim["target"] = tuple(pixel)
+        target["target"] = tuple(pixel)
     try:
-        step = getattr(run, input.action)(**aim, **input.options, timeout=seconds)
+        step = getattr(run, input.action)(**target, **input.options, timeout=seconds)
     except skfiy.StepFailed as failure:
         step = failure.step
     except skfiy.SkfiyError as error:
@@ -177,7 +176,7 @@ def _app_state(devtools: DevToolsClient) -> Any:
 
 
 def _wait_for(read: Callable[[], Any], seconds: float) -> Any:
-    """Gives the first true value, or False at the limit."""
+    """Return the first truthy value that `read` returns, or False on timeout."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(PageError):

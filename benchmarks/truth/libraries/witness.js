@@ -1,4 +1,4 @@
-// Planted by the onlooker, in a world of its own.
+// The benchmark's DevTools client injects this script into an isolated world.
 let isUntouched = false;
 
 for (const type of ["pointerdown", "keydown", "input", "change"]) {
