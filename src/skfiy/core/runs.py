@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from skfiy.core.activity import ActivityBoard
-from skfiy.core.gate import check_begin
 from skfiy.core.lifecycle import MARKER, RunLifecycle, place_of
 from skfiy.core.plan import RunPlan, make_plan
 from skfiy.core.stop import StopTimes
@@ -163,6 +162,8 @@ class RunManager:
             raise Fault("too_many_runs", f"{MAX_OPEN} runs are open, which is the limit.", fix)
 
     async def _begin(self, plan: RunPlan, caller: Caller) -> BeginResult:
+        from skfiy.core.gate import check_begin  # The daemon starts sooner without the gate.
+
         check_begin(plan.began, Policy(self.home, caller))
         life = RunLifecycle.create(plan, caller, self.home, self.board)
         self._lifecycles[life.id] = life
