@@ -18,7 +18,7 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check
 from skfiy.model.entries import BeginEntry
 from skfiy.model.errors import BadInput, NoCredentials, Refused
-from skfiy.model.fixes import Fix, Flag, spell
+from skfiy.model.fixes import COMMAND_LINE, Fix, Flag
 from skfiy.policy.credentials import Credentials
 from skfiy.policy.hazards import is_submit_like
 from skfiy.policy.origins import OPAQUE_ORIGIN, origin_of, parse_origin
@@ -89,7 +89,8 @@ class SecretInputs:
         origin = origin_of(url)
         if not command.secret or origin in self._origins or not url.startswith(PAGE_SCHEMES):
             return ""
-        flag = spell(Flag("allow_origin"))
+        # A person reads a gate's reason, in the approval and in the report.
+        flag = COMMAND_LINE.flag(Flag("allow_origin"))
         return f"it gives a secret to {origin}, which is not the target or in {flag}"
 
     def _restore_url(self, url: str, caller: Caller, current_url: str) -> str:
