@@ -224,3 +224,9 @@ def test_from_python(cli, disk, monkeypatch):
     assert tree(disk.root / "x") == before
     files.undo(plan.undo_id, gate="requested")
     assert disk.tree() == before
+
+
+def test_a_run_on_files_has_an_empty_history(cli):
+    run = cli("begin root --surface files")["runId"]
+    assert cli(f"inspect --run {run}").exit_code == 0
+    assert cli(f"end --run {run}").exit_code == 0

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from skfiy.core import surface
 from skfiy.core.surface import (
     Aim,
+    HasHistory,
     SharesDesktop,
     Surface,
     Triggers,
@@ -22,12 +23,15 @@ from skfiy.core.surface import (
 )
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
+from skfiy.model.answers import InspectResult
 from skfiy.model.caller import Caller
+from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput, Refused
 from skfiy.model.file_plans import FilePlan, escape_path
 from skfiy.model.fixes import Fix, Flag
 from skfiy.model.intents import Intent
+from skfiy.model.steps import Finding
 from skfiy.policy.hazards import Effect, Hazard
 from skfiy.surfaces.files.commands import MAX_LEVELS, MAX_LISTED, FileEntry
 from skfiy.surfaces.files.executor import FileTaskRunner, PlanExecutor, SystemCallRunner
@@ -46,7 +50,7 @@ class _PlannedChange(NamedTuple):
     """The record of the change that the tasks undo, if this is an undo."""
 
 
-class FileSurface(Surface, SharesDesktop):
+class FileSurface(Surface, HasHistory, SharesDesktop):
     """The files below one root folder, which no action can leave."""
 
     actions = (*FilePlanner.ACTIONS, "undo")
@@ -115,6 +119,12 @@ class FileSurface(Surface, SharesDesktop):
 
     async def title(self) -> str:
         return escape_path(self._root.path.name)
+
+    async def inspect(self, command: Inspect) -> InspectResult:
+        return InspectResult()
+
+    def take_findings(self) -> list[Finding]:
+        return []
 
     async def resume_after_approval(self) -> None:
         await surface.resume_after_approval(self._runner)
