@@ -35,11 +35,11 @@ SINCE = [Change("changed", Element("text", "3 items"), was="2 items")]
 )
 def test_what_is_known_to_have_been_false(source, target, was_false):
     baseline = Baseline(VIEW, SINCE)
-    assert baseline.lacks(Condition.parse(source), target, is_of_next_input=False) is was_false
+    assert baseline.was_false(Condition.parse(source), target, is_of_next_input=False) is was_false
 
 
 def test_in_an_app_that_was_read_in_part_a_text_must_be_seen_to_arrive():
     baseline, milk = Baseline(VIEW._replace(left_out=1)), Condition("text", "Milk")
-    assert not baseline.lacks(milk, None, True)
+    assert not baseline.was_false(milk, None, True)
     baseline.note([Change("appeared", Element("text", "Milk"))])
-    assert baseline.lacks(milk, None, True)
+    assert baseline.was_false(milk, None, True)

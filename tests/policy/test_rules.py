@@ -213,7 +213,7 @@ def test_hosts(policy):
     }
     ruled = policy(rules)
     assert {url: ruled.host(url).decision for url in wanted} == wanted
-    assert ruled.host("https://other.test", is_own_browser=True).decision == "ask"
+    assert ruled.host("https://other.test", is_users_browser=True).decision == "ask"
 
 
 def test_paths(policy, tmp_path):

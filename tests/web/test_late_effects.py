@@ -20,7 +20,7 @@ class SlowApp:
     async def progress(self, _patience):
         return StepProgress([Change("appeared", text="Done")] if self.is_done else [])
 
-    def traces(self):
+    def side_effects(self):
         return SideEffects([], [], [], [])
 
     async def shows(self, _text):

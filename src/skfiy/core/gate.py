@@ -41,8 +41,6 @@ from skfiy.policy.phrases import normalize
 from skfiy.policy.rules import Policy, denial_fix, raise_if_denied
 
 ASK_FOREGROUND = ask("foreground", "", "it takes the real pointer and keyboard")
-
-
 SHORTCUTS = {"s": "it saves changes", "Enter": "it sends or publishes"}
 
 
@@ -174,6 +172,7 @@ class Gate:
             self._approvals.withdraw(approval.run_id, approval.fingerprint)
 
     def pass_through(self, override: GateOverride) -> None:
+        """Uses up the approval, if there is one, just before the input is sent."""
         if override.approval_id:
             self._approvals.use(override.approval_id)
         self._chosen = self._asked_about
@@ -255,8 +254,8 @@ class PolicyCheck:
             if not (given.allow_foreground or given.private_desktop):
                 places.append(ASK_FOREGROUND)
         if not intent.spec.leaves_page:
-            is_own_browser = descriptor_of(self._began.surface).is_users_browser
-            places.append(policy.host(intent.url or triggers.url, is_own_browser))
+            is_users_browser = descriptor_of(self._began.surface).is_users_browser
+            places.append(policy.host(intent.url or triggers.url, is_users_browser))
         self._entering = [place for place in places if place not in self._entered]
         found = [*self._entering, *policy.changes(triggers.paths)]
         if intent.action == "upload":

@@ -102,10 +102,9 @@ class Goals:
             raise BadInput("unknown_goal", f"This run has no goal {id!r}.", fix)
         return self._all[id]
 
-    def require(self, id: str | None) -> None:
-        """Raises if a command names a goal that the run does not have."""
-        if id:
-            self[id]
+    def require(self, id: str | None) -> GoalState | None:
+        """Returns the goal that a command names, if any. Raises if the run does not have it."""
+        return self[id] if id else None
 
     @property
     def steps(self) -> Sequence[StepEntry]:
@@ -249,20 +248,24 @@ class Baseline:
             _shown(each) for each in changes if each.kind != "disappeared"
         )
 
-    def news(self, step: Step, is_of_next_input: bool) -> list[Condition]:
+    def newly_true(self, step: Step, is_of_next_input: bool) -> list[Condition]:
         """Returns the step's conditions that hold now and were false at the baseline."""
         held = (Condition.parse(each.condition) for each in step.conditions if each.holds)
-        return [each for each in held if self.lacks(each, step.target, is_of_next_input)]
+        return [each for each in held if self.was_false(each, step.target, is_of_next_input)]
 
-    def lacks(self, condition: Condition, target: Element | None, is_of_next_input: bool) -> bool:
+    def was_false(
+        self, condition: Condition, target: Element | None, is_of_next_input: bool
+    ) -> bool:
         """Tells whether the condition was false at the baseline. Events need the next input."""
         if condition.kind in EVENTS:
             return is_of_next_input
         if condition.is_about_target:
-            return target is not None and self._field_lacks(condition, target)
-        return bool(condition.operand) and self._page_lacks(condition.kind, condition.operand or "")
+            return target is not None and self._field_was_false(condition, target)
+        return bool(condition.operand) and self._page_was_false(
+            condition.kind, condition.operand or ""
+        )
 
-    def _field_lacks(self, condition: Condition, target: Element) -> bool:
+    def _field_was_false(self, condition: Condition, target: Element) -> bool:
         elements = (line.element for line in self.view.lines)
         namesakes = [
             each for each in elements if (each.role, each.name) == (target.role, target.name)
@@ -277,7 +280,7 @@ class Baseline:
             ("checked" in each.states) != (condition.kind == "checked") for each in namesakes
         )
 
-    def _page_lacks(self, kind: str, operand: str) -> bool:
+    def _page_was_false(self, kind: str, operand: str) -> bool:
         view, text = self.view, _without_spaces([operand])
         match kind:
             case "text":
@@ -337,7 +340,7 @@ class UnprovenSteps:
         for unproven in [each for each in self._open if each.step.goal == step.goal]:
             # What another input shows without asking the server is that input's own result.
             can_prove = unproven.is_reread or not is_input(step)
-            if can_prove and unproven.baseline.news(answer, unproven.is_latest):
+            if can_prove and unproven.baseline.newly_true(answer, unproven.is_latest):
                 self._open.remove(unproven)
                 proved.append(unproven.step.answer.step)
         return proved

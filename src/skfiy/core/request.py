@@ -55,7 +55,7 @@ def validate(command: Act | Check) -> list[Condition]:
 
 
 def parse_action(command: Act, caller: Caller, url: str, scale: float) -> Intent:
-    """`url` is the current page's address, and `scale` that of the caller's latest screenshot."""
+    """Parses the operands against the current `url` and the latest screenshot's `scale`."""
     to_at = _point("to_at", command.to_at, scale)
     has_destination = command.to_ref or command.to_name or to_at
     return Intent(

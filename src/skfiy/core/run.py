@@ -97,7 +97,7 @@ class Run:
         return self._goals.steps
 
     @property
-    def last_turn(self) -> TerminalOutcome | None:
+    def last_terminal(self) -> TerminalOutcome | None:
         """The state of the terminal after the latest step that reported one."""
         return self._runner.last_terminal
 
@@ -118,7 +118,7 @@ class Run:
             with closing(await surface.load(url)) as watcher:
                 await wait_until_idle(watcher, START_SECONDS)
         context = ConditionContext(surface.url)
-        context.note_side_effects(watcher.traces())
+        context.note_side_effects(watcher.side_effects())
         self._secret_inputs = SecretInputs(self._credentials, journal, self.began, surface.url)
         self._runner = StepRunner(
             surface=surface,
@@ -228,7 +228,7 @@ class Run:
         return self._journal.redact(self._goals.conclude(verdict))
 
     async def note(self, command: Note) -> Finding:
-        goal = self._goals[command.goal] if command.goal else None
+        goal = self._goals.require(command.goal)
         finding = Finding(command.kind, command.summary)
         async with self._exclusive():
             entry = NoteEntry(finding=finding, goal=command.goal, by="caller")

@@ -78,9 +78,11 @@ class RunManager:
         return self._open[id]
 
     def open_to(self, caller: Caller) -> dict[str, "Run"]:
+        """Returns the open runs that the caller may use."""
         return {id: run for id, run in self._open.items() if self._may_use(id, caller)}
 
     def begun_here(self, caller: Caller) -> dict[str, "Run"]:
+        """Returns the open runs that were begun in the caller's directory or connection."""
         place = place_of(caller)
         return {id: run for id, run in self._open.items() if self._lifecycles[id].place == place}
 
@@ -138,6 +140,7 @@ class RunManager:
                 self._start_ending(id, "idle")
 
     def abandon(self, front: str) -> None:
+        """Ends the runs and approvals of a connection that has closed."""
         self._stop_times.forget(front)
         self.approvals.cancel_kept_for(front)
         for id in self.open_ids:

@@ -133,7 +133,7 @@ class Settler:
         """Returns the state of the conditions, and whether the step has had a result."""
         context = self._context
         context.note_progress(self.progress)
-        context.note_side_effects(self._watcher.traces())
+        context.note_side_effects(self._watcher.side_effects())
         results = await evaluate(self._conditions, context, self._surface)
         has_result = bool(context.kinds) or any(
             result.holds and result.condition in context.false_at_start for result in results

@@ -261,7 +261,7 @@ class StepRunner:
     async def _report_side_effects(
         self, draft: StepDraft, watcher: StepWatcher, context: ConditionContext
     ) -> None:
-        answer, effects = draft.answer, watcher.traces()
+        answer, effects = draft.answer, watcher.side_effects()
         context.note_side_effects(effects)
         answer.changes += await self.downloads.keep(effects.downloads)
         answer.requests = effects.requests
@@ -269,7 +269,7 @@ class StepRunner:
         await self._report_terminal(draft, watcher)
 
     async def _report_terminal(self, draft: StepDraft, watcher: StepWatcher) -> None:
-        if read := watcher.traces().turn:
+        if read := watcher.side_effects().read_terminal:
             outcome = draft.answer.terminal = await read()
             draft.answer.findings += injections_in([self.journal.redact(outcome.output)])
 
@@ -380,7 +380,7 @@ class StepRunner:
                     if query:
                         context.target = await self._locate(query)
                         draft.answer.target = context.target.element
-                    context.note_side_effects(watcher.traces())
+                    context.note_side_effects(watcher.side_effects())
                     results = await evaluate(conditions, context, self.surface)
                 is_over = time.monotonic() >= deadline or bool(self.held_requests.held)
                 if all(result.holds for result in results) or is_over:
@@ -390,7 +390,7 @@ class StepRunner:
                     raise
             await asyncio.sleep(POLL_SECONDS)
         draft.answer.conditions = results
-        draft.answer.changes = await self.downloads.keep(watcher.traces().downloads)
+        draft.answer.changes = await self.downloads.keep(watcher.side_effects().downloads)
         draft.answer.findings += [fault for fault in context.faults if fault not in reported]
         latest.faults = context.faults
         await self._report_terminal(draft, watcher)

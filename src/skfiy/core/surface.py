@@ -365,7 +365,7 @@ class SideEffects(NamedTuple):
     findings: list[Finding]
     downloads: list[tuple[str, Path]]
     exit_code: int | None = None
-    turn: Callable[[], Awaitable[TerminalOutcome]] | None = None
+    read_terminal: Callable[[], Awaitable[TerminalOutcome]] | None = None
     """Reads a terminal's state, and the output that is new since the last call."""
 
 
@@ -375,7 +375,7 @@ class StepWatcher(Protocol):
     async def progress(self, patience: float) -> StepProgress:
         """Waits up to `patience` seconds for anything to happen. It never hangs."""
 
-    def traces(self) -> SideEffects: ...
+    def side_effects(self) -> SideEffects: ...
 
     def close(self) -> None: ...
 
@@ -386,7 +386,7 @@ class IdleWatcher:
     async def progress(self, patience: float) -> StepProgress:
         return StepProgress()
 
-    def traces(self) -> SideEffects:
+    def side_effects(self) -> SideEffects:
         return SideEffects([], [], [], [])
 
     def close(self) -> None:

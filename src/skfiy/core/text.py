@@ -108,13 +108,13 @@ def _brief(change: Change) -> Change:
 
 
 @lines_of.register
-def _(turn: TerminalOutcome) -> Iterator[str]:
+def _(terminal: TerminalOutcome) -> Iterator[str]:
     # Each line is marked, so that a program's output cannot pass for skfiy's own.
-    lines = turn.output.expandtabs().split("\n") if turn.output else []
+    lines = terminal.output.expandtabs().split("\n") if terminal.output else []
     yield from (f"  | {line}".rstrip() for line in lines)
-    yield f"  {turn}"
-    if turn.file:
-        yield f"  all of the output: {turn.file}"
+    yield f"  {terminal}"
+    if terminal.file:
+        yield f"  all of the output: {terminal.file}"
 
 
 @lines_of.register

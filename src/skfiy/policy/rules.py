@@ -108,13 +108,13 @@ class Policy:
         """Raises `Refused` if the policy denies looking at the desktop app."""
         raise_if_denied(self.app(names))
 
-    def host(self, url: str, is_own_browser: bool = False) -> PolicyDecision:
+    def host(self, url: str, is_users_browser: bool = False) -> PolicyDecision:
         if not (place := host_of(url)):
             is_entry = url.lower().startswith("file:") and ENTRY_FILE in unquote(url).casefold()
             return _DASHBOARD_DENIAL if is_entry else allow("no-host", url, "has no host")
         if is_loopback(url) and place[1] == self.dashboard_port():
             return _DASHBOARD_DENIAL
-        unlisted = ask if is_own_browser else allow
+        unlisted = ask if is_users_browser else allow
         default = unlisted("unlisted-host", place[0], "is a host that the policy does not list")
         return _apply_files(self.files(), "hosts", place, default)
 

@@ -240,7 +240,7 @@ class ResultChecker:
         # Text that was removed from a later page could not be seen from the first one.
         if condition.kind == "no-text" and before.view.url != self._start.view.url:
             return True
-        return self._start.lacks(condition, last.answer.target, is_of_next_input=True)
+        return self._start.was_false(condition, last.answer.target, is_of_next_input=True)
 
 
 def _as_command(move: ActMove) -> Act:
@@ -281,9 +281,9 @@ def _unresolved_fault(steps: Sequence[StepEntry]) -> str | None:
 
 def _step_results(before: Baseline, last: StepEntry, later: list[StepEntry]) -> Iterator[Condition]:
     """Yields the conditions of `last` and of later steps that were false before `last`."""
-    yield from before.news(last.answer, is_of_next_input=True)
+    yield from before.newly_true(last.answer, is_of_next_input=True)
     for count, step in enumerate(later, 1):
-        yield from before.news(step.answer, not any(map(is_input, later[:count])))
+        yield from before.newly_true(step.answer, not any(map(is_input, later[:count])))
 
 
 def _goal_results(before: Baseline, last: StepEntry, verdict: VerdictEntry) -> list[Condition]:
@@ -294,7 +294,7 @@ def _goal_results(before: Baseline, last: StepEntry, verdict: VerdictEntry) -> l
         return is_about_target or (result.false_before or 0) >= last.answer.step
 
     answer = replace(last.answer, conditions=list(filter(is_due_to_last, verdict.done_when)))
-    return before.news(answer, is_of_next_input=True)
+    return before.newly_true(answer, is_of_next_input=True)
 
 
 def _only_enters_value(step: StepEntry) -> bool:

@@ -211,7 +211,7 @@ class HostRules:
 
     def decide(self, origin: str) -> Decision:
         try:
-            return self._policy.host(origin, is_own_browser=True).decision
+            return self._policy.host(origin, is_users_browser=True).decision
         except BadInput:
             return "deny"
 

@@ -172,7 +172,7 @@ class SiteAccess(PageAccess):
             message = f"skfiy does not work on {kind}: pages of your own Chrome."
             return PageDenied("no_web_page", message, "Go to an http or https page.")
         try:
-            decided = self._policy.host(url, is_own_browser=True)
+            decided = self._policy.host(url, is_users_browser=True)
         except BadInput as error:
             return PageDenied(error.code, error.message, error.fix)
         if decided.decision == "deny":

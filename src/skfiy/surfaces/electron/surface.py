@@ -287,8 +287,8 @@ class ElectronWatcher:
             await self._ask_page(0)
         return self._combine(self._page_progress, frame)
 
-    def traces(self) -> SideEffects:
-        return self._page.traces()
+    def side_effects(self) -> SideEffects:
+        return self._page.side_effects()
 
     def close(self) -> None:
         self._frame.close()

@@ -75,7 +75,7 @@ class PlanExecutor:
             progress.failure = f"{share}; what has changed since is left as it is"
         return progress
 
-    def traces(self) -> SideEffects:
+    def side_effects(self) -> SideEffects:
         return SideEffects([], [], [], [])
 
     def close(self) -> None:

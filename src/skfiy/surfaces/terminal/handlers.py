@@ -30,7 +30,7 @@ async def run_command(command: RunCommand, runs: RunManager, caller: Caller) -> 
         step = await consent.act(run, act, runs.approvals, caller)
         return _as_result(SingleStepResult(step, run.began.run_id, str(run.directory), None))
     for id, earlier in runs.begun_here(caller).items():
-        if earlier.is_left_over and earlier.last_turn and earlier.last_turn.is_over:
+        if earlier.is_left_over and earlier.last_terminal and earlier.last_terminal.is_over:
             with suppress(Fault):  # If this fails, a later `end` cleans up.
                 await runs.end(End(run=id), caller)
     return _as_result(await run_single_step(begin, act, runs, caller))

@@ -273,7 +273,7 @@ class TerminalWatcher:
         self._is_waiting = not progress.work
         return progress
 
-    def traces(self) -> SideEffects:
+    def side_effects(self) -> SideEffects:
         job = self._job
         code = job.code if job else None
         findings = []

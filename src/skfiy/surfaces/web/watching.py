@@ -112,7 +112,7 @@ class WebWatcher:
         self._kept_entries = {reader: builder.entries_in(reader, kept) for reader in self.armed}
         return progress
 
-    def traces(self) -> SideEffects:
+    def side_effects(self) -> SideEffects:
         browser, downloads = self._browser, self._new_downloads()
         records = [each for each in self._new_requests() if not each.is_background]
         stopped = [each.record for each in (*self._answered, *browser.interceptor.waiting)]
