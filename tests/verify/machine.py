@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import tomlkit
 
+from skfiy.evidence.journal import read_journal
 from skfiy.verify.commands import HOOKS_FOLDER
 from tests.support.processes import alive, wait_until
 
@@ -101,6 +102,12 @@ class Machine:
         path = self.file("records/facts.jsonl")
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [fact for fact in map(json.loads, lines) if fact["type"] == kind]
+
+    def journal(self, purpose):
+        """Returns the entries of the run through which that launch got its input."""
+        contents = read_journal(self.file(f"records/runs/{purpose}"))
+        assert not contents.damage
+        return contents.entries
 
     def processes(self):
         """Finds the attempt's processes by their working folders, without asking skfiy."""

@@ -6,6 +6,7 @@ import subprocess
 import psutil
 import pytest
 
+from skfiy.model.entries import SendEntry
 from tests.support.processes import wait_until
 from tests.verify.killing import MOMENTS, VICTIMS, kill_and_check
 from tests.verify.machine import APPROVAL, PHASES
@@ -42,6 +43,13 @@ def test_an_action_that_never_arrives_is_not_sent_again(bench):
     bench.configure(open={"item": "Dead", "via": "status-menu"})
     answer = bench.verify(f"run --epoch 1 {APPROVAL}")
     assert (answer["result"]["outcome"], "the app got nothing" in answer) == ("not-run", True)
+    assert len([each for each in bench.journal("preflight") if isinstance(each, SendEntry)]) == 1
+
+
+def test_a_missing_item_is_not_run(bench):
+    bench.configure(open={"item": "Absent", "via": "status-menu"})
+    answer = bench.verify(f"run --epoch 1 {APPROVAL}")
+    assert (answer["result"]["outcome"], "has 0 enabled items" in answer) == ("not-run", True)
 
 
 def test_a_page_that_never_loads_is_not_run(bench):

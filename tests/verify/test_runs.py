@@ -6,6 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from skfiy.model.entries import ScreenshotEntry, SendEntry, StepEntry
 from tests.docs.manual import examples
 from tests.docs.reader import shell_of
 from tests.support.processes import wait_until
@@ -34,6 +35,11 @@ def test_the_manuals_run_passes_a_light_page_beside_a_busy_neighbour(bench, lab,
     launches = bench.state()["launches"]
     assert [each["state"] for each in launches] == ["closed"] * 5
     assert (bench.booking["cleaned"], bench.processes()) == (True, [])
+
+    journal = bench.journal("measured")
+    clicks = [e.target for e in journal if isinstance(e, SendEntry) and e.action == "click"]
+    assert clicks == ['menuitem "Show meter"', 'menuitem "Put away"'] * 3
+    assert not any(each.file for each in journal if isinstance(each, ScreenshotEntry))
 
     [batch] = tmp_path.glob(".skfiy-verify/*")
     subprocess.run(["sha256sum", "--quiet", "-c", "files.txt"], cwd=batch, check=True)
@@ -81,6 +87,34 @@ def test_a_frozen_page_is_not_run_and_a_second_run_on_its_lease_is_refused(bench
         printed = sorted(each.stdout.read() for each in (one, other))
     assert ("error" in json.loads(printed[0]), "did not keep moving" in printed[1]) == (True, True)
     assert json.loads(printed[1])["result"]["outcome"] == "not-run"
+
+
+def test_a_configured_item_passes_a_gate_of_words_but_not_a_denial(bench, tmp_path):
+    bench.skfiy.env["SKFIY_MODE"] = "strict"
+    bench.configure(close={"item": "Delete meter"}, phases=PHASES | {"baseline": 3})
+    with bench.start(f"run --epoch 1 {APPROVAL}") as run:
+        wait_until(lambda: bench.facts("sample"), 90)
+        (tmp_path / "draft").write_text('version = 1\n[apps]\n"python*" = "deny"\n')
+        (tmp_path / "draft").replace(tmp_path / "skfiy-policy.toml")
+        result = json.load(run.stdout)["result"]
+    [close] = [e for e in bench.journal("preflight") if isinstance(e, StepEntry) and e.passage]
+    assert (close.act.name, close.answer.status) == ("Delete meter", "OBSERVED")
+    assert close.passage.opened_by == "requested"
+    assert (result["outcome"], result["attempt"]) == ("not-run", "interrupted")
+    assert json.loads(bench.file("stop").read_text())["code"] == "denied"
+    assert not any(isinstance(entry, SendEntry) for entry in bench.journal("measured"))
+    assert not any(each["purpose"] == "measured" for each in bench.facts("action"))
+
+
+def test_a_window_that_opens_behind_is_activated_once(bench):
+    bench.configure(subject={"args": [str(APP / "main.py"), str(APP / "frozen.html"), "inactive"]})
+    assert "did not keep moving" in bench.verify(f"run --epoch 1 {APPROVAL}")
+    steps = [each.answer for each in bench.journal("preflight") if isinstance(each, StepEntry)]
+    assert [(each.action, each.status) for each in steps] == [
+        ("click", "OBSERVED"),
+        ("switch", "OBSERVED"),
+    ]
+    assert bench.state()["activations"] == {"preflight": "_NET_ACTIVE_WINDOW"}
 
 
 def test_losing_activation_ends_the_run(bench, lab):

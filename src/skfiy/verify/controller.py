@@ -121,7 +121,9 @@ class StageRunner:
             case "launch":
                 await launch_subject(attempt, MEASURED_LAUNCH)
             case "drive":
-                await self._drive()
+                launch = attempt.files.state().launches[-1]
+                async with RunningSubject(attempt, launch, self._backend).connected() as subject:
+                    await self._drive(subject)
 
     async def _qualify(self) -> None:
         """Checks that the hooks can tell a page that moves from pages that do not."""
@@ -143,10 +145,7 @@ class StageRunner:
             is_new = first_views.isdisjoint(subject.open_views.items())
             subject.require("preflight", is_new, "the window has to reopen as a new generation")
 
-    async def _drive(self) -> None:
-        launch = self._attempt.files.state().launches[-1]
-        subject = RunningSubject(self._attempt, launch, self._backend)
-        await subject.wait_until_ready()
+    async def _drive(self, subject: RunningSubject) -> None:
         for cycle in range(1, CYCLES + 1):
             self._attempt.check_inputs()
             subject.cycle = cycle
@@ -187,10 +186,9 @@ class StageRunner:
         """Launches a copy of the subject, opens its window, and ends the copy afterwards."""
         attempt, files = self._attempt, self._attempt.files
         launch = await launch_subject(attempt, purpose, page)
-        subject = RunningSubject(attempt, launch, self._backend)
-        await subject.wait_until_ready()
-        await subject.open_window()
-        yield subject
+        async with RunningSubject(attempt, launch, self._backend).connected() as subject:
+            await subject.open_window()
+            yield subject
         with files.update() as state:
             attempt.require_guarded()
             state.launches[-1].state = "closing"

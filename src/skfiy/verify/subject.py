@@ -2,16 +2,19 @@
 
 import asyncio
 import shutil
-import sys
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from msgspec.structs import replace
 
 from skfiy.host.cleanup import Cleanup
 from skfiy.host.processes import ProcessIdentity
+from skfiy.model.commands import Act
 from skfiy.model.elements import quote
-from skfiy.model.errors import Refused, SkfiyError
-from skfiy.surfaces.native.backend import AppNotResponding, Backend, UnsupportedOperation, Window
+from skfiy.model.errors import Fault, Refused, SkfiyError
+from skfiy.model.steps import Status, Step
+from skfiy.surfaces.native.backend import AppNotResponding, Backend, Window
 from skfiy.surfaces.native.geometry import centre
 from skfiy.surfaces.native.session import covering_windows
 from skfiy.surfaces.native.snapshot import is_main_window
@@ -19,7 +22,6 @@ from skfiy.surfaces.native.worker import start_backend
 from skfiy.verify.attempt import START_OVER_FIX, Attempt
 from skfiy.verify.config import MenuItemConfig
 from skfiy.verify.facts import (
-    ActionEvent,
     AnyFact,
     ClosedEvent,
     FramesEvent,
@@ -32,15 +34,12 @@ from skfiy.verify.facts import (
     SubjectEventReader,
     append_fact,
 )
-from skfiy.verify.menus import Press, find_items
 from skfiy.verify.models import Launch
 from skfiy.verify.processes import ProcessTracker
+from skfiy.verify.surface import ACTION_SECONDS, ACTIVATION_SECONDS, SubjectSurface, open_run
 
 POLL_SECONDS = 0.1
 START_SECONDS = 30
-ACTION_SECONDS = 15
-ACTIVATION_SECONDS = 2
-ACTIVATION_CALL = "AXRaise and AXFrontmost" if sys.platform == "darwin" else "_NET_ACTIVE_WINDOW"
 MIN_FREE_MB = 500
 MAX_FOCUS_NODES = 200
 
@@ -53,10 +52,11 @@ class RunningSubject:
 
     def __init__(self, attempt: Attempt, launch: Launch, backend: Backend) -> None:
         assert launch.subject
-        self._attempt, self._backend, self._purpose = attempt, backend, launch.purpose
+        self._attempt, self._launch, self._backend = attempt, launch, backend
         self._pid = launch.subject[0]
         self._reader = SubjectEventReader(attempt.files.records, launch.purpose)
         self._checks = HealthChecks(attempt, launch, backend)
+        self._surface = SubjectSurface(attempt, launch, backend, self._poll)
         self._ready: ReadyEvent | None = None
         self._was_active = self._must_stay_in_front = False
         self.processes = ProcessTracker(launch)
@@ -65,8 +65,16 @@ class RunningSubject:
         """The generation of each open view, by the view's name."""
         self.cycle = 0
 
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator["RunningSubject"]:
+        """Waits until the subject is ready, and opens the run through which it gets its input."""
+        is_ready = await self._wait_until(lambda: self._ready, START_SECONDS)
+        self.require("ready", is_ready, "a test build has to write the event `ready`")
+        async with open_run(self._attempt, self._launch, self._surface) as self._run:
+            yield self
+
     def record(self, fact: AnyFact) -> None:
-        fact.at, fact.purpose = fact.at or time.time(), self._purpose
+        fact.at, fact.purpose = fact.at or time.time(), self._launch.purpose
         append_fact(self._attempt.files.records, fact)
 
     def require(self, name: str, result: Outcome | bool, detail: str) -> None:
@@ -81,10 +89,6 @@ class RunningSubject:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             await self._poll(left)
-
-    async def wait_until_ready(self) -> None:
-        is_ready = await self._wait_until(lambda: self._ready, START_SECONDS)
-        self.require("ready", is_ready, "a test build has to write the event `ready`")
 
     async def open_window(self) -> None:
         """Chooses the `open` menu item, and waits until the window is in front and has drawn."""
@@ -117,40 +121,34 @@ class RunningSubject:
         self.require("closed", has_closed, "the action has to close every view")
 
     async def _choose_menu_item(self, gate: str, item: MenuItemConfig) -> None:
-        items: list[Press] = []
-
-        async def has_item() -> bool:
-            with suppress(AppNotResponding, TimeoutError):
-                finding = find_items(item, self._pid, self._backend, self._attempt.caller.env)
-                items[:] = await asyncio.wait_for(finding, ACTION_SECONDS)
-            return bool(items)
-
-        await self._wait_until(has_item, ACTION_SECONDS)
-        what = f"{quote(item.item)} in its {item.via}"
-        if len(items) != 1:
-            self.require(gate, False, f"the subject has {len(items)} enabled items {what}")
-        await self._poll(0)
-        earlier = len(self.events)
-        with suppress(AppNotResponding, UnsupportedOperation, TimeoutError):
-            await asyncio.wait_for(items[0](), ACTION_SECONDS)
-
-        def received() -> list[str]:
-            return [each.name for each in self.events[earlier:] if isinstance(each, ActionEvent)]
-
-        await self._wait_until(received, ACTION_SECONDS)
-        got = ", ".join(map(quote, received())) or "nothing"
-        self.require(gate, received() == [item.item], f"{what} was chosen, and the app got {got}")
+        step = await self._act(Act(action="click", name=item.item, within=item.via))
+        if step.status in (Status.NOT_FOUND, Status.AMBIGUOUS):
+            self.require(gate, False, step.reason.removesuffix("."))
+        received = ", ".join(map(quote, self._surface.received)) or "nothing"
+        detail = f"{quote(item.item)} in its {item.via} was chosen, and the app got {received}"
+        self.require(gate, self._surface.received == [item.item], detail)
 
     async def _bring_to_front(self) -> None:
         """Activates the process at most once, and never after it has been seen to be active."""
         await self._wait_until(self._main_window, ACTION_SECONDS)
         is_active = await self._wait_until(self._is_active, ACTIVATION_SECONDS)
-        if not is_active and not self._was_active and (window := await self._main_window()):
-            with self._attempt.files.update() as state:
-                state.activations[self._purpose] = ACTIVATION_CALL
-            await self._backend.activate(window)
-            await self._wait_until(self._is_active, ACTIVATION_SECONDS)
+        if not is_active and not self._was_active:
+            await self._act(Act(action="switch", tab="main"))
         self._was_active = True
+
+    async def _act(self, command: Act) -> Step:
+        """Takes a step that the user has requested in the run config. Raises if it is denied."""
+        command = replace(command, gate="requested", timeout=ACTION_SECONDS)
+        try:
+            step = await self._run.act(command, self._attempt.caller)
+        except Fault as fault:
+            # A step turns any error after its input into a fault, but a stop must stay a refusal.
+            if isinstance(fault.__cause__, Refused):
+                raise fault.__cause__ from None
+            raise
+        if step.status is Status.DENIED:
+            raise Refused("denied", step.reason, step.fix)
+        return step
 
     async def _main_window(self) -> Window | None:
         return _main_window_of(self._pid, await self._backend.windows())
@@ -170,17 +168,19 @@ class RunningSubject:
                 return bool(value)
             await self._poll(POLL_SECONDS / 4)
 
-    async def _poll(self, seconds: float) -> None:
-        """Sleeps briefly, checks that the attempt may continue, and handles any new events."""
+    async def _poll(self, seconds: float) -> list[SubjectEvent]:
+        """Sleeps briefly, checks that the attempt may continue, and handles the new events."""
         await asyncio.sleep(min(seconds, POLL_SECONDS))
         self._attempt.require_guarded()
-        for event in self._reader.read_new():
+        events = self._reader.read_new()
+        for event in events:
             self._handle(event)
         if self._must_stay_in_front:
             for name, check in (("active", self._checks.active), ("visible", self._checks.visible)):
                 outcome, detail = await check(self._pid)
                 if outcome != "pass":
                     self.require(name, outcome, detail)
+        return events
 
     def _handle(self, event: SubjectEvent) -> None:
         self.events.append(event)

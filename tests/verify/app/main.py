@@ -1,9 +1,10 @@
-"""A status-area app with a page in its window: `main.py PAGE [shown]`."""
+"""A status-area app with a page in its window: `main.py PAGE [shown | inactive]`."""
 
 import sys
 from pathlib import Path
 
 from PySide6 import QtWidgets as Qt
+from PySide6.QtCore import Qt as QtEnums
 from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QPixmap
 from PySide6.QtWebEngineWidgets import QWebEngineView
@@ -19,9 +20,12 @@ class Window(Qt.QMainWindow):
         if __debug__:
             page, self.probe = skfiy_probe.page_or(page), skfiy_probe.Probe(view.page(), "main")
         view.load(page)
-        self.menuBar().addMenu("Window").addAction("Put away", put_away)
+        window_menu = self.menuBar().addMenu("Window")
+        window_menu.addAction("Put away", lambda: put_away("Put away"))
+        window_menu.addAction("Delete meter", lambda: put_away("Delete meter"))
         self.setCentralWidget(view)
         self.resize(320, 160)
+        self.setAttribute(QtEnums.WA_ShowWithoutActivating, "inactive" in sys.argv)
         self.show()
 
 
@@ -31,9 +35,9 @@ def show():
     windows.append(Window())
 
 
-def put_away():
+def put_away(item):
     if __debug__:
-        skfiy_probe.action("Put away")
+        skfiy_probe.action(item)
         windows[-1].probe.close()
     QTimer.singleShot(0, windows.clear)  # Not from inside its own menu.
 
@@ -48,6 +52,6 @@ tray.setContextMenu(menu)
 tray.show()
 if __debug__:
     skfiy_probe.ready()
-if sys.argv[2:]:
+if "shown" in sys.argv:
     show()
 sys.exit(app.exec())
