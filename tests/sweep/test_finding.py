@@ -12,6 +12,7 @@ from skfiy.testing.demo import serve
 from tests.apps.planted import GTK, Witness
 from tests.docs.manual import examples
 from tests.docs.reader import ADDRESS, assert_shown
+from tests.support.site import Reply
 
 HIDDEN = """
 <script>const show = (id) => { document.getElementById(id).hidden = false }</script>
@@ -122,6 +123,20 @@ def test_a_problem_that_occurs_only_once_is_not_reported(sweep):
         localStorage.seen = 1; console.error('Cold start') }">Flaky</button>""")
     assert answer.found == set()
     assert list(answer.skipped.values()) == ["a second try did not confirm the first"] * 2
+
+
+def test_rejected_input_a_blocked_origin_and_a_count_of_errors_are_not_reported(sweep, site):
+    site.routes["/reject"] = lambda _request: Reply(status=422)
+    answer = sweep(
+        f"""<button onclick="fetch('/reject', {{method: 'POST'}}); this.after('!')">Save</button>
+        <button onclick="new Image().src = '{site.other}/hit'; this.after('!')">Picture</button>
+        <button onclick="for (const c of 'abcdefghijkl') console.error(c); this.after('!')">
+        Noise</button>""",
+        *("--writes", "--allow-origin", "localhost:1"),
+    )
+    assert (bool(site.asked("/reject")), site.hits) == (True, 0)
+    errors = [finding["id"] for finding in answer["findings"]]
+    assert errors == [f"console {letter}" for letter in "abcdefghij"]
 
 
 def test_it_goes_behind_a_banner_and_into_a_pop_up(sweep):
