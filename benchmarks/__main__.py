@@ -78,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
 def _at_least(minimum: int) -> Callable[[str], int]:
     def whole_number(word: str) -> int:
         if not word.isdecimal() or int(word) < minimum:
-            raise argparse.ArgumentTypeError(f"give a whole number of at minimum {minimum}")
+            raise argparse.ArgumentTypeError(f"give a whole number of at least {minimum}")
         return int(word)
 
     return whole_number

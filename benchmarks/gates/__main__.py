@@ -1,4 +1,4 @@
-"""Counts the button labels that the gate misjudges, as if each were in your group app."""
+"""Counts the button labels that the gate misjudges, as if each were in your own app."""
 
 import argparse
 import sys
