@@ -1,4 +1,4 @@
-"""Four fields, and a button that raises a count. The system's Python runs it."""
+"""A GTK form with four fields and a button that counts clicks. The system's Python runs it."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-// Breaks whatever the next input lands on, and reads the page. It runs in a world of its own.
+// Breaks the control that the next input reaches, and reads the page. It runs in an isolated world.
 
 const CLICKS = ["click", "dblclick", "auxclick", "contextmenu", "submit"];
 const PRESSES = ["pointerdown", "mousedown", "pointerup", "mouseup"];
@@ -21,9 +21,9 @@ function swallow(event) {
   if (!swallowing.includes(event.type)) return;
   swallowed += 1;
   event.stopImmediatePropagation();
-  // What the browser does on a press is to focus and to style, and that is to stay.
+  // The browser's default action for a press only moves the focus and styles, so it is kept.
   if (!PRESSES.includes(event.type)) event.preventDefault();
-  // A select has changed by the time that it says so.
+  // A select's value has already changed when its event fires.
   if (choices.has(event.target)) event.target.selectedIndex = choices.get(event.target);
 }
 
@@ -35,7 +35,7 @@ function sabotage(kind) {
   choices = new Map([...document.querySelectorAll("select")].map((s) => [s, s.selectedIndex]));
 }
 
-/** Gives the number of events that were swallowed. */
+/** Returns the number of events that were swallowed. */
 function repair() {
   swallowing = [];
   return swallowed;
@@ -58,7 +58,7 @@ function shown(selector) {
     .filter((element) => element.checkVisibility({ visibilityProperty: true }));
 }
 
-/** Which document this is, and the state of what `selector` finds in it. */
+/** Returns the document's identity, and the state of the elements that match `selector`. */
 function sign(selector) {
   return [performance.timeOrigin, ...shown(selector).map(stateOf)];
 }

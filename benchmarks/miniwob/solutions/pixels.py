@@ -16,7 +16,7 @@ WIDTH, TOP, BOTTOM = 160, 52, 210
 
 
 def spots(image: Image.Image, suits: Callable[[Colour], bool], least: int) -> list[Pixel]:
-    """The middle of each patch of at least so many pixels whose colours suit."""
+    """Return the centre of each large enough patch of pixels with matching colours."""
     area = ((x, y) for x in range(WIDTH) for y in range(TOP, BOTTOM))
     left = {pixel for pixel in area if suits(_colour(image, pixel))}
     middles = []
