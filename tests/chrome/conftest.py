@@ -21,14 +21,14 @@ def chrome_home():
 
 @pytest.fixture(scope="session")
 def chrome_desktop():
-    """Not the shared one, where the browser's window would be in other tests' way."""
+    """A private display, since the browser's window would be in other tests' way."""
     with private_desktop() as desktop:
         yield desktop
 
 
 @pytest.fixture(scope="session")
 def person(chrome_home, request):
-    # With real windows where there can be, as focus and dialogs differ without them.
+    # Real windows are used where possible, since focus and dialogs differ without them.
     display = (
         request.getfixturevalue("chrome_desktop").variables if sys.platform == "linux" else None
     )

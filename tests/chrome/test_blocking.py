@@ -1,4 +1,4 @@
-"""What the debugger does not see is blocked too. The far server's log is the witness."""
+"""What the debugger does not see is blocked too. The other server's log shows what got out."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What the extension, its popup and `chrome status` tell."""
+"""What the extension, its popup and `chrome status` report."""
 
 import json
 
@@ -11,7 +11,7 @@ from tests.support.waiting import eventually
 FORM = "<form><input aria-label=Name><button>Send</button></form><p style='height: 3000px'>"
 
 
-def test_status_tells_what_a_run_could_do_in_the_active_tab(person, skfiy, site, set_hosts):
+def test_status_reports_what_a_run_could_do_in_the_active_tab(person, skfiy, site, set_hosts):
     site.pages["/"] = FORM
     with person.tab(f"{site.url}/?token=hush") as tab:
         status = skfiy("chrome")

@@ -1,4 +1,4 @@
-"""Installing the host, and what is told with no browser there."""
+"""Installing the host, and the status when no browser is connected."""
 
 import asyncio
 import base64

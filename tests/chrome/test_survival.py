@@ -41,7 +41,7 @@ def test_a_worker_that_was_stopped_connects_again_and_clears_up(person, skfiy, p
     assert site.hits == 1
 
 
-def test_a_host_that_dies_is_started_again_and_its_end_is_told(skfiy):
+def test_a_host_that_dies_is_started_again_and_its_end_is_reported(skfiy):
     host = host_of(skfiy)
     assert host
     os.kill(host, signal.SIGKILL)

@@ -100,7 +100,7 @@ def test_an_app_that_takes_the_pipe_opens_no_port(skfiy, site, tmp_path, command
       <button onclick="fetch('/hit'); o.append('Stored')">Store</button>"""
     browser = [find_browser(Caller(tmp_path, skfiy.env)), *FLAGS[2:], "--no-sandbox"]
     browser += [f"--user-data-dir={tmp_path}/data", f"--app={site.url}"]
-    # Chromium stands in. Like Electron, this heeds the port's flag only without the pipe's.
+    # Chromium stands in. Like Electron, this obeys the port's flag only without the pipe's.
     app = f'echo $$ > pid\necho $REMOTE_DEBUGGING_PIPE > folder\nexec {shlex.join(browser)} "$1"'
     (tmp_path / "cli.js").write_text(STRICT_WRAPPER)
 
@@ -150,7 +150,7 @@ def test_a_secret_on_the_page_is_in_no_picture_of_a_dialog(skfiy):
 
 
 def listener(host, then="time.sleep(60)"):
-    """Takes the port, and is no browser."""
+    """Returns a command that listens on the port, but is not a browser."""
     code = (
         "import os, socket, time; port = int(os.environ['REMOTE_DEBUGGING_PORT']); "
         f"server = socket.create_server(({host!r}, port)); {then}"

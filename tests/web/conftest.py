@@ -7,7 +7,7 @@ from tests.web.snippets import DONE, OUT, script
 
 @pytest.fixture(scope="module")
 def show(shared_home, tmp_path_factory):
-    """Loads a page into one run, which spares each case a browser's start."""
+    """Loads a page into a shared run, so that each case need not start a browser."""
     skfiy = Skfiy(shared_home, tmp_path_factory.mktemp("judge"))
     with Site() as site, skfiy.begin(f"{site.url}/hit") as run:
         site.pages["/next"] = "<h1>Next page</h1>"

@@ -1,4 +1,4 @@
-"""Pieces of the small pages that the judge is tried on."""
+"""HTML snippets for the small pages on which the judge is tested."""
 
 CLICK = "act click --name Go"
 DEAD = "<button id=b>Go</button>"

@@ -177,7 +177,7 @@ def test_wrong_usage_takes_no_step(page):
 
 
 def test_a_menu_that_opens_under_the_resting_pointer_gives_the_item_that_was_clicked(page):
-    """Like jQuery UI's, it takes up the item under the pointer only at the pointer's next move."""
+    """Like jQuery UI's, this menu activates the item under the pointer only at the next move."""
     run = page("""
         <button id=fruit style="position: fixed; top: 50px">Fruit</button><p id=o></p>
         <div id=menu role=menu hidden style="position: fixed; top: 50px; background: white">

@@ -17,7 +17,7 @@ FIELD = "<input id=p type=password aria-label=Password>"
 
 
 def places_of(secrets, home, answers):
-    """Where each shows, in any answer and any file of the state folder."""
+    """Finds where each secret appears, in any answer or any file of the state folder."""
     places = {each.command: (each.stdout + each.stderr).encode() for each in answers}
     places |= {str(path): path.read_bytes() for path in home.rglob("*") if path.is_file()}
     return [(x, place) for x in secrets for place, data in places.items() if x.encode() in data]

@@ -1,4 +1,4 @@
-"""A DELETE that no gate let through waits in the browser. The server's log is the witness."""
+"""A DELETE that passed no gate waits in the browser. The server's log shows what was sent."""
 
 import json
 
@@ -242,7 +242,7 @@ def test_a_goal_does_not_pass_on_a_deletion_that_was_never_sent(page):
     assert "was dropped" in run("verdict tidy pass")
 
 
-def test_export_and_replay_send_it_only_with_leave(page, skfiy):
+def test_export_and_replay_send_it_only_with_permission(page, skfiy):
     run = page(button(SHOWN), "--goal", "tidy=Tidy up")
     assert is_held(run(f"{CLICK} --goal tidy"))
     assert run("act accept --gate requested --goal tidy").status == "OBSERVED"

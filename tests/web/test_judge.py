@@ -519,7 +519,7 @@ def test_a_toast_whose_time_is_up_goes_with_whichever_click_draws_next(page, nam
     assert run("batch", *steps)["status"] == status
 
 
-def test_an_answer_that_a_loop_streamed_in_is_no_habit(page):
+def test_an_answer_that_a_loop_streamed_in_is_not_background_activity(page):
     run = page(
         """<button onclick="ask(['One', 'Two words', 'Three more words', 'Finished'])">Long</button>
         <button onclick="ask(['Brief'])">Short</button> <p id=o>Ready</p>
@@ -600,7 +600,7 @@ def test_a_toast_that_is_taken_apart_as_it_expires(page):
     assert run("batch", *steps)["status"] == "NO_EFFECT"
 
 
-def test_an_answer_repeats_no_name_and_tells_of_no_backdrop(show):
+def test_an_answer_repeats_no_name_and_reports_no_backdrop(show):
     backdrop = "<div id=d hidden style='position:fixed;inset:0;background:#0008'></div>"
     run = show(
         "<ul><li><label>City<div>*</div><input aria-label=City*></label></ul>"

@@ -13,7 +13,7 @@ from skfiy.model.steps import Change
 
 
 class SlowApp:
-    """A surface and its watch, whose text appears just as it is asked for."""
+    """A surface and its watcher, whose text appears just as it is asked for."""
 
     dialog, is_done = None, False
 
@@ -36,7 +36,7 @@ def test_an_effect_that_lands_between_the_two_readings_is_observed():
 
 
 class StarvedApp(SlowApp):
-    """It answers nothing for its first 25 polls, which take longer than the step's limit."""
+    """An app that ignores its first 25 polls, which take longer than the step's limit."""
 
     polls = 0
 

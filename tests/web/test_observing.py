@@ -1,4 +1,4 @@
-"""What `observe` and `inspect` tell."""
+"""What `observe` and `inspect` report."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Keys, and skfiy's own state, reach no page unasked."""
+"""Keys and skfiy's own state reach a page only through a gate."""
 
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller

@@ -29,7 +29,7 @@ SPINNER = (
 
 
 def menu(item="", inside='<button role=menuitem id=b onclick="%s">Go</button>'):
-    """It closes on any click within, and turns its trigger's arrow back."""
+    """Builds a pop-up that closes on any click inside, and turns its trigger's arrow back."""
     return (
         style("#t[aria-expanded=true] i{rotate:180deg}i{display:inline-block}")
         + "<button id=t aria-haspopup=menu onclick='m.hidden=!m.hidden;t.ariaExpanded=!m.hidden'>"
@@ -49,7 +49,7 @@ def dialog(buttons):
 
 
 def plain_dialog(go=""):
-    """It has no role and no z-index."""
+    """Builds an overlay that has no role and no z-index."""
     return (
         "<button onclick='d.hidden=false'>Open</button>"
         "<div id=d hidden style='position:absolute;inset:0;background:#fff'"

@@ -12,7 +12,7 @@ FIELD = "<input id=p type=password aria-label=Password>"
 
 
 def traces_of(secret, run, answers):
-    """Where it shows, once the run has ended."""
+    """Finds where the secret appears, once the run has ended."""
     places = {answer.command: answer.stdout.encode() for answer in [*answers, run("end")]}
     places |= {path.name: path.read_bytes() for path in run.directory.rglob("*") if path.is_file()}
     forms = [

@@ -50,6 +50,8 @@ class ReloadExtension(Command, kw_only=True):
 
 
 class PageSafety(Data):
+    """Whether the active tab shows a password or payment field."""
+
     state: Literal["clear", "sensitive", "not_probed"] = "not_probed"
     reasons: list[Literal["password", "payment"]] = []
 
@@ -64,6 +66,8 @@ class ActiveTab(Data):
 
 
 class Capabilities(Data):
+    """The kinds of action that would work in the active tab."""
+
     screenshot: bool = False
     click: bool = False
     fill: bool = False
@@ -104,6 +108,8 @@ class PolicySync(Data):
 
 
 class ExtensionReport(Data):
+    """What the extension last reported about itself."""
+
     version: str
     capabilities: list[str]
     file_access: bool
@@ -127,6 +133,8 @@ class HeartbeatFile(Data):
 
 
 class Heartbeat(Data):
+    """Whether the native host's heartbeat file shows a live connection."""
+
     path: str
     state: Literal["connected", "stale", "missing", "invalid"]
     age_seconds: float | None = None
@@ -136,6 +144,8 @@ class Heartbeat(Data):
 
 
 class HostManifest(Data):
+    """The state of one browser's native host manifest."""
+
     browser: str
     """The browser's name, or its user data folder."""
     path: str
@@ -198,6 +208,8 @@ class ChromeStatus(Data):
 
 
 class HostChanged(Data):
+    """The manifests that were installed or removed."""
+
     installed: list[str] = []
     removed: list[str] = []
     allowed_origins: list[str] = []
@@ -210,6 +222,8 @@ class HostChanged(Data):
 
 
 class ManifestSummary(Data):
+    """The main fields of the extension's `manifest.json`."""
+
     name: str
     version: str
     manifest_version: int
@@ -219,6 +233,8 @@ class ManifestSummary(Data):
 
 
 class ExtensionInfo(Data):
+    """Where the extension is, and the steps to load it."""
+
     path: str
     extension_id: str
     manifest: ManifestSummary

@@ -42,6 +42,8 @@ MAX_PART = 150_000
 
 
 class RelayedMessage(Data, tag="skfiy.relay"):
+    """A message from the extension to the client on one channel."""
+
     channel: int
     text: str
 

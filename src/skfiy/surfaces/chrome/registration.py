@@ -46,36 +46,6 @@ USER_DATA_FOLDERS = {
 STATES_BEST_FIRST = ("installed", "mismatched", "invalid", "missing")
 
 
-def parse_extension_ids(given: Sequence[str]) -> list[str]:
-    ids = [id.strip().removeprefix("chrome-extension://").removesuffix("/") for id in given]
-    for id in ids:
-        if not re.fullmatch(r"[a-p]{32}", id):
-            fix = "Copy it from chrome://extensions: 32 letters from a to p."
-            raise BadInput("bad_extension_id", f"{id!r} is not an extension's id.", fix)
-    return list(dict.fromkeys(ids))
-
-
-def origin_for(id: str) -> str:
-    return f"chrome-extension://{id}/"
-
-
-def describe_extension() -> ExtensionInfo:
-    manifest = json.loads((EXTENSION_FOLDER / "manifest.json").read_bytes())
-    summary = ManifestSummary(**{key: manifest[key] for key in ManifestSummary.__struct_fields__})
-    steps = [
-        "Let the browser start skfiy's native host, with the first command below.",
-        'In chrome://extensions, turn on Developer mode, press "Load unpacked" and give the path.',
-        'On a site that skfiy is to use, click the extension\'s icon and "Grant site access".',
-        "Check the bridge, and begin a run in the active tab, with the other two.",
-    ]
-    commands = [
-        f"skfiy chrome install-host --extension-id {OWN_ID}",
-        f"skfiy chrome status --extension-id {OWN_ID}",
-        COMMAND_LINE.call(Call("begin", surface="chrome")).strip("`"),
-    ]
-    return ExtensionInfo(str(EXTENSION_FOLDER), OWN_ID, summary, steps, commands)
-
-
 class NativeHostManifest(msgspec.Struct):
     """A native messaging host's manifest, in Chrome's format."""
 
@@ -95,6 +65,7 @@ class InstallRecord(Data):
 
 
 def install(command: InstallHost, home: Home, caller: Caller) -> HostChanged:
+    """Writes the launcher, and a manifest for the named browser or for each one in use."""
     ids = parse_extension_ids(command.extension_id) or [OWN_ID]
     folders = _named_folders(command, caller) or [
         f for f in _default_folders(caller).values() if f.is_dir()
@@ -164,6 +135,36 @@ def host_status(home: Home, caller: Caller, extension_ids: Sequence[str]) -> Nat
         best.mismatches,
         found,
     )
+
+
+def parse_extension_ids(given: Sequence[str]) -> list[str]:
+    ids = [id.strip().removeprefix("chrome-extension://").removesuffix("/") for id in given]
+    for id in ids:
+        if not re.fullmatch(r"[a-p]{32}", id):
+            fix = "Copy it from chrome://extensions: 32 letters from a to p."
+            raise BadInput("bad_extension_id", f"{id!r} is not an extension's id.", fix)
+    return list(dict.fromkeys(ids))
+
+
+def origin_for(id: str) -> str:
+    return f"chrome-extension://{id}/"
+
+
+def describe_extension() -> ExtensionInfo:
+    manifest = json.loads((EXTENSION_FOLDER / "manifest.json").read_bytes())
+    summary = ManifestSummary(**{key: manifest[key] for key in ManifestSummary.__struct_fields__})
+    steps = [
+        "Let the browser start skfiy's native host, with the first command below.",
+        'In chrome://extensions, turn on Developer mode, press "Load unpacked" and give the path.',
+        'On a site that skfiy is to use, click the extension\'s icon and "Grant site access".',
+        "Check the bridge, and begin a run in the active tab, with the other two.",
+    ]
+    commands = [
+        f"skfiy chrome install-host --extension-id {OWN_ID}",
+        f"skfiy chrome status --extension-id {OWN_ID}",
+        COMMAND_LINE.call(Call("begin", surface="chrome")).strip("`"),
+    ]
+    return ExtensionInfo(str(EXTENSION_FOLDER), OWN_ID, summary, steps, commands)
 
 
 def read_small_file(path: Path) -> bytes:
