@@ -14,8 +14,13 @@ FOLDERS = ["core", "model", "evidence", "policy", "host"] + [
     f"surfaces/{each.parent.name}" for each in sorted(SOURCE.glob("surfaces/*/descriptor.py"))
 ]
 # Reports are read by people, the shell's tables are about other programs' flags, and no tool
-# changes the policy.
-EXEMPT = ("evidence/reports/", "policy/shell/", "core/policy_changes.py")
+# changes the policy or sets up Chrome.
+EXEMPT = (
+    "evidence/reports/",
+    "policy/shell/",
+    "core/policy_changes.py",
+    "surfaces/chrome/registration.py",
+)
 FLAGS = {
     field.replace("_", "-") for tool in TOOLS.values() for field in tool.command.__struct_fields__
 }

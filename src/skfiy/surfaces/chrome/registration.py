@@ -18,7 +18,6 @@ from skfiy.model.caller import Caller
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
 from skfiy.model.errors import BadInput, Fault, disk_fault
-from skfiy.model.fixes import COMMAND_LINE, Call
 from skfiy.surfaces.chrome.commands import (
     ExtensionInfo,
     HostChanged,
@@ -162,7 +161,7 @@ def describe_extension() -> ExtensionInfo:
     commands = [
         f"skfiy chrome install-host --extension-id {OWN_ID}",
         f"skfiy chrome status --extension-id {OWN_ID}",
-        COMMAND_LINE.call(Call("begin", surface="chrome")).strip("`"),
+        "skfiy begin --surface chrome",
     ]
     return ExtensionInfo(str(EXTENSION_FOLDER), OWN_ID, summary, steps, commands)
 
