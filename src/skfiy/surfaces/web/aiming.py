@@ -17,7 +17,7 @@ from skfiy.model.intents import Intent, Placement
 from skfiy.model.steps import Status, listed_requests
 from skfiy.surfaces.web.browser import Browser, Tab
 from skfiy.surfaces.web.engine import HistoryEntry
-from skfiy.surfaces.web.finding import ElementFinder, WebTarget
+from skfiy.surfaces.web.finding import WebFinder, WebTarget
 from skfiy.surfaces.web.reader import ControlTriggers, DocumentReader, Gesture, SelectOption
 
 MAX_OPTIONS = 50
@@ -60,7 +60,7 @@ def is_page_input(intent: Intent) -> bool:
 class WebAimer:
     """Turns an intent into a `WebAim`, or refuses the step."""
 
-    def __init__(self, browser: Browser, finder: ElementFinder) -> None:
+    def __init__(self, browser: Browser, finder: WebFinder) -> None:
         self._browser, self._finder = browser, finder
 
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> WebAim:

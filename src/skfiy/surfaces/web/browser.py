@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from skfiy.model.errors import Fault
 from skfiy.surfaces.web.access import PageAccess, RequestFilter
-from skfiy.surfaces.web.devices import Screen
+from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import (
     BrowserDelegate,
     Dialogs,
@@ -36,7 +36,7 @@ class Browser:
         self,
         delegate: BrowserDelegate,
         request_filter: RequestFilter,
-        screen: Screen | None = None,
+        screen: EmulatedScreen | None = None,
         access: PageAccess | None = None,
     ) -> None:
         """Without a `screen`, the tabs belong to an app or a user, and keep their size."""

@@ -10,7 +10,7 @@ MIN_SIDE, MAX_SIDE = 100, 4096
 
 
 @dataclass(frozen=True)
-class Screen:
+class EmulatedScreen:
     """The screen that the browser emulates. Its size is in CSS pixels."""
 
     width: int = 1280
@@ -29,7 +29,7 @@ _ANDROID_PHONE = f"{_ANDROID} Chrome/140.0.0.0 Mobile Safari/537.36"
 _ANDROID_TABLET = f"{_ANDROID} Chrome/140.0.0.0 Safari/537.36"
 
 DEVICES = {
-    name: Screen(width, height, scale, mobile=True, touch=True, user_agent=user_agent)
+    name: EmulatedScreen(width, height, scale, mobile=True, touch=True, user_agent=user_agent)
     for name, width, height, scale, user_agent in (
         ("iphone-se", 375, 667, 2, _IPHONE),
         ("iphone-13", 390, 844, 3, _IPHONE),
@@ -49,16 +49,16 @@ DEVICES = {
 }
 
 
-def screen_for(begin: Begin) -> Screen:
+def screen_for(begin: Begin) -> EmulatedScreen:
     """Returns the run's screen. `--viewport` together with `--device` changes only the size."""
-    screen = _device(begin.device) if begin.device else Screen()
+    screen = _device(begin.device) if begin.device else EmulatedScreen()
     if begin.viewport:
         width, height = _size(begin.viewport)
         return replace(screen, width=width, height=height)
     return screen
 
 
-def _device(name: str) -> Screen:
+def _device(name: str) -> EmulatedScreen:
     for known, screen in DEVICES.items():
         if known.replace("-", "") == re.sub(r"[\W_]", "", name.lower()):
             return screen

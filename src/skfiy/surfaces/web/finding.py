@@ -67,7 +67,7 @@ class TargetPosition(NamedTuple):
     has_scrolled: bool
 
 
-class RefRegistry:
+class WebRefRegistry:
     """Gives elements the refs by which callers name them. A ref is never reused."""
 
     def __init__(self) -> None:
@@ -107,10 +107,10 @@ class RefRegistry:
         return self._refs[key]
 
 
-class ElementFinder:
+class WebFinder:
     """Finds targets in the current tab, across its frames."""
 
-    def __init__(self, browser: Browser, refs: RefRegistry) -> None:
+    def __init__(self, browser: Browser, refs: WebRefRegistry) -> None:
         self._browser, self._refs = browser, refs
 
     async def locate(self, query: TargetQuery, prefers: Preference) -> WebTarget:

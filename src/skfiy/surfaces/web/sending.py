@@ -16,9 +16,9 @@ from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.browser import Browser, Tab
-from skfiy.surfaces.web.devices import Screen
+from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import BlockedByDialog, InputDelegate, MouseButton, PageDelegate
-from skfiy.surfaces.web.finding import ElementFinder, WebTarget
+from skfiy.surfaces.web.finding import WebFinder, WebTarget
 from skfiy.surfaces.web.reader import Caret
 from skfiy.surfaces.web.watching import WebWatcher
 
@@ -104,7 +104,7 @@ class ArmedStep:
     intent: Intent
     aim: WebAim
     browser: Browser
-    finder: ElementFinder
+    finder: WebFinder
     input: TabInput
     watcher: WebWatcher
 
@@ -274,7 +274,7 @@ async def _drag(step: ArmedStep) -> None:
 
 async def _scroll(step: ArmedStep) -> None:
     if step.aim.point:
-        one_page = Point(0, (step.browser.screen or Screen()).height * 0.8)
+        one_page = Point(0, (step.browser.screen or EmulatedScreen()).height * 0.8)
         await step.input.delegate.wheel(step.point, step.intent.by or one_page)
     else:
         await step.target.handle.reader.scroll_to(step.target.handle.id)

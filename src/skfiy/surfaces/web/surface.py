@@ -37,7 +37,7 @@ from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.web.aiming import WebAim, WebAimer, gesture_of, is_page_input
 from skfiy.surfaces.web.browser import Browser, Frame, Tab
 from skfiy.surfaces.web.engine import BlockedByDialog, EngineError, LoadFailure
-from skfiy.surfaces.web.finding import OBSERVE_AGAIN, ElementFinder, RefRegistry, WebTarget
+from skfiy.surfaces.web.finding import OBSERVE_AGAIN, WebFinder, WebRefRegistry, WebTarget
 from skfiy.surfaces.web.history import take_findings
 from skfiy.surfaces.web.interception import Interceptor
 from skfiy.surfaces.web.reader import DocumentReader, PageInfo
@@ -60,8 +60,8 @@ class WebSurface(
     )
 
     def __init__(self, browser: Browser) -> None:
-        self._browser, self._refs = browser, RefRegistry()
-        self._finder = ElementFinder(browser, self._refs)
+        self._browser, self._refs = browser, WebRefRegistry()
+        self._finder = WebFinder(browser, self._refs)
         self._aimer = WebAimer(browser, self._finder)
         self._inputs: WeakKeyDictionary[Tab, TabInput] = WeakKeyDictionary()
         self.watcher = WebWatcher(browser, self._refs)

@@ -15,7 +15,7 @@ from skfiy.judge.rules import Evaluation, RuleMatch, RuleOutcome, evaluate
 from skfiy.model.elements import Box
 from skfiy.model.steps import Change, ChangeKind, SetAside
 from skfiy.surfaces.web.browser import Frame
-from skfiy.surfaces.web.finding import RefRegistry
+from skfiy.surfaces.web.finding import WebRefRegistry
 from skfiy.surfaces.web.reader import ChangeReport, DocumentProgress, DocumentReader
 
 MAX_LINES = 25
@@ -39,7 +39,7 @@ class AnswerLine(NamedTuple):
 class TraceBuilder:
     """Merges the facts of each frame and of the browser into one trace, and has it judged."""
 
-    def __init__(self, refs: RefRegistry) -> None:
+    def __init__(self, refs: WebRefRegistry) -> None:
         self.trace = StepTrace()
         self._refs = refs
         self._left_out = 0

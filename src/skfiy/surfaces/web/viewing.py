@@ -6,9 +6,9 @@ from contextlib import suppress
 from skfiy.core.surface import MarkupHints, Screenshot, ScreenshotWithheld, View, ViewLine
 from skfiy.model.elements import Box
 from skfiy.surfaces.web.browser import Frame, Tab
-from skfiy.surfaces.web.devices import Screen
+from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import EngineError
-from skfiy.surfaces.web.finding import ElementHandle, RefRegistry
+from skfiy.surfaces.web.finding import ElementHandle, WebRefRegistry
 from skfiy.surfaces.web.reader import DocumentReader, ScreenContent
 
 MAX_SCREENSHOT_SIDE = 2000
@@ -16,7 +16,7 @@ JPEG_QUALITY = 70
 
 
 async def read_view(
-    tab: Tab, refs: RefRegistry, size: int, find: str | None, scope: ElementHandle | None
+    tab: Tab, refs: WebRefRegistry, size: int, find: str | None, scope: ElementHandle | None
 ) -> View:
     visible = {frame.id: frame for frame in await tab.visible_frames(refresh=True)}
     lines: list[ViewLine] = []
@@ -54,7 +54,7 @@ def _without_empty_paths(lines: list[ViewLine], path_lines: set[int]) -> list[Vi
     return kept[::-1]
 
 
-async def read_hints(refs: RefRegistry, wanted: list[str]) -> dict[str, MarkupHints]:
+async def read_hints(refs: WebRefRegistry, wanted: list[str]) -> dict[str, MarkupHints]:
     ids_by_document: dict[tuple[Frame, DocumentReader], dict[str, int]] = {}
     for ref in wanted:
         if handle := refs.handle(ref):
@@ -67,14 +67,14 @@ async def read_hints(refs: RefRegistry, wanted: list[str]) -> dict[str, MarkupHi
 
 
 async def take_screenshot(
-    tab: Tab, screen: Screen | None, is_secret: Callable[[str], bool]
+    tab: Tab, screen: EmulatedScreen | None, is_secret: Callable[[str], bool]
 ) -> Screenshot:
     before = await _check_for_secrets(tab, is_secret)
     page = before[0]
     # A screenshot includes the scroll bars. A phone's take no room, and its page may be zoomed out.
     size = page if screen and screen.mobile else page["withScrollBars"]
     viewport = round(size["width"]), round(size["height"])
-    screen = screen or Screen(*viewport, page["pixelRatio"])
+    screen = screen or EmulatedScreen(*viewport, page["pixelRatio"])
     shrink = min(1, MAX_SCREENSHOT_SIDE / (max(screen.width, screen.height) * screen.scale))
     zoom = screen.width / size["width"]
     clip = Box(page["x"], page["y"], size["width"], size["height"]) if shrink < 1 else None

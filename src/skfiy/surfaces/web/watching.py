@@ -14,7 +14,7 @@ from skfiy.model.fixes import Fix, Flag
 from skfiy.model.steps import Change, Finding, listed_requests
 from skfiy.surfaces.web.browser import Browser, Frame, Tab
 from skfiy.surfaces.web.engine import BlockedByDialog, EngineError
-from skfiy.surfaces.web.finding import RefRegistry
+from skfiy.surfaces.web.finding import WebRefRegistry
 from skfiy.surfaces.web.history import PageDownload, PageEvent, RequestRecord, take_findings
 from skfiy.surfaces.web.interception import StoppedRequest
 from skfiy.surfaces.web.reader import DocumentProgress, DocumentReader
@@ -47,7 +47,7 @@ class FrameReading(NamedTuple):
 class WebWatcher:
     """Compares the browser with how it was when the watcher was created."""
 
-    def __init__(self, browser: Browser, refs: RefRegistry) -> None:
+    def __init__(self, browser: Browser, refs: WebRefRegistry) -> None:
         self._browser, self._refs = browser, refs
         self._started_at = time.monotonic()
         self._tab, self._tabs_before = browser.current, list(browser.tabs)
