@@ -1,18 +1,24 @@
 """`skfiy ask`, with a mock for a model. Results are checked at the site and on the disk."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
+from skfiy.companion.agent.approval import TaskScope
 from skfiy.companion.agent.protocol import (
     MAX_CONVERSATION_LENGTH,
+    OperateIntent,
     ScreenshotIntent,
     SuperviseIntent,
+    move_prompt,
     plan_prompt,
 )
 from skfiy.companion.agent.task import ShellIntent, parse_plain_request
+from skfiy.model.actions import ACTIONS
 from skfiy.model.activity import AgentTask
+from skfiy.model.commands import Act
 from tests.agent.mock_model import act, answer, finish, plan
 from tests.support.person import as_a_person
 
@@ -288,3 +294,17 @@ def test_a_held_request_waits_for_the_users_decision(skfiy, model, site, reply, 
         assert ("DELETE" in approval["reason"], site.hits) == (True, 0)
         as_a_person(skfiy, f"approve {approval['approvalId']}", reply)
         assert (skfiy.outcome_of(asking)["status"], site.hits) == (status, hits)
+
+
+def test_a_local_page_does_not_allow_another_whose_long_path_starts_the_same():
+    folder, scope = f"file:///{'deep/' * 100}", TaskScope()
+    scope.allow_sites(f"{folder}a.html")
+    click = Act(action="click", name="Save")
+    assert not scope.why_gated(click, f"{folder}a.html")
+    assert "not where the task began" in scope.why_gated(click, f"{folder}b.html")
+
+
+def test_the_prompt_names_every_action():
+    intent = OperateIntent(surface="web", goal="Look")
+    instructions = move_prompt("Look", intent, [], "", 1).instructions
+    assert set(ACTIONS) <= set(re.findall(r"[\w-]+", instructions))
