@@ -66,3 +66,11 @@ def test_every_command_in_an_example_is_well_formed(line):
     if words[0] not in {name.split()[0] for name in LOCAL_COMMANDS}:
         invocation = parse(words)
         assert isinstance(invocation.command(), invocation.operation.command)
+
+
+def test_every_file_that_the_architecture_names_exists():
+    text = (CHECKOUT / "docs/architecture.md").read_text()
+    paths = set(re.findall(r"`((?:\w+/)+[\w.]+\.\w+)`", text))
+    roots = (CHECKOUT, CHECKOUT / "src/skfiy")
+    assert "core/step.py" in paths
+    assert [path for path in paths if not any((root / path).is_file() for root in roots)] == []

@@ -152,7 +152,8 @@ def _why_unexpected(settlement: Settlement) -> tuple[str, str | Fix]:
 def _out_of_reach(target: Element, refusal: StepRefused) -> Finding:
     """Makes a visibility finding. It has no refs, since it outlives the page."""
     cover = f" by {replace(refusal.cover, ref=None).line(80)}" if refusal.cover else ""
-    return Finding("visibility", f"{replace(target, ref=None)}: {refusal.reason}{cover}")
+    summary = f"{replace(target, ref=None)}: {refusal.reason}{cover}"
+    return Finding("visibility", summary, "covered" if cover else None)
 
 
 def unmet(results: list[ConditionResult]) -> str:

@@ -52,14 +52,16 @@ class RedactingJournal:
 
     def summarize(self, findings: list[Finding]) -> list[Finding]:
         """Redacts findings, drops repeats, and replaces the excess with a count."""
-        brief = [(each.kind, shorten(each.summary, MAX_SUMMARY)) for each in self.redact(findings)]
-        distinct = [Finding(kind, summary) for kind, summary in dict.fromkeys(brief)]
+        brief = [
+            (each.kind, shorten(each.summary, MAX_SUMMARY), each.cause)
+            for each in self.redact(findings)
+        ]
+        distinct = [Finding(*fields) for fields in dict.fromkeys(brief)]
         kept, rest = distinct[:MAX_FINDINGS], distinct[MAX_FINDINGS:]
         for kind in dict.fromkeys(finding.kind for finding in rest):
             count = sum(finding.kind == kind for finding in rest)
-            kept.append(
-                Finding(kind, f"And {count} more; {spell(Call('inspect'))} lists the latest.")
-            )
+            summary = f"And {count} more; {spell(Call('inspect'))} lists the latest."
+            kept.append(Finding(kind, summary, "more"))
         return kept
 
     def catch_up(self) -> None:

@@ -111,11 +111,14 @@ def _as_states(was: str) -> list[str]:
     return words if all(map(_STATES.fullmatch, words)) else []
 
 
-class Finding(Data):
+class Finding(Sparse):
     """A fault seen in the app, such as a dead control or a console error."""
 
     kind: FindingKind
     summary: str
+    cause: Literal["covered", "rejected", "blocked", "more"] | None = None
+    """Something `covered` the target, the server `rejected` the data of a write, skfiy `blocked`
+    the request, or the finding only counts `more` findings that are not listed."""
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.summary}"

@@ -43,6 +43,8 @@ STACK_MARKERS: dict[str, Owner] = {
 }
 """The hooks put a function with such a name on the stack of whatever is not the step's own."""
 _EARLIER_STEP = re.compile(r"skfiyAfterStep(\d{1,9})")
+ORIGIN_BLOCKED = "blocked, as its origin is not allowed"
+INVALID_DATA_STATUSES = (400, 409, 422)
 _SECRET_HEADER = re.compile(
     r"cookie|authorization|token|secret|api-?key|csrf|xsrf|session", re.IGNORECASE
 )
@@ -128,7 +130,12 @@ class RequestRecord:
     def finding(self) -> Finding:
         request = self.request
         outcome = request.failure or f"status {request.status}"
-        return Finding("network", f"{request.method} {request.url} failed: {outcome}")
+        finding = Finding("network", f"{request.method} {request.url} failed: {outcome}")
+        if request.failure == ORIGIN_BLOCKED:
+            finding.cause = "blocked"
+        elif request.method in ("POST", "PUT", "PATCH") and request.status in INVALID_DATA_STATUSES:
+            finding.cause = "rejected"
+        return finding
 
     def as_fact(self, has_left_page: bool) -> SentRequest:
         """Describes it for the judge. Leaving a page cancels requests that may have arrived."""
@@ -246,7 +253,7 @@ class RequestLog:
         record.is_cancelled = is_cancelled and not record.is_finished
         record.is_finished = True
         if is_filtered:
-            reason = "blocked, as its origin is not allowed"
+            reason = ORIGIN_BLOCKED
         if not (is_cancelled or record.request.failed or record.request.held):
             record.request.failure = reason or "blocked"
 

@@ -1,6 +1,5 @@
 """Tries each control, and then tries each suspected problem again to confirm it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -54,9 +53,6 @@ SKIP_REASONS = {
     Status.UNSETTLED: "its work did not end in time",
 }
 """A step with one of these statuses says nothing about whether its control works."""
-
-_REJECTED_INPUT = re.compile(r"^(POST|PUT|PATCH) .* failed: status (400|409|422)$")
-_NOT_FROM_THE_APP = re.compile(r"^And \d+ more;|blocked, as its origin is not allowed$")
 
 
 @dataclass
@@ -398,15 +394,13 @@ def _findings_of(step: Step) -> list[Finding]:
 
 def _error_id(finding: Finding, site: AppSite) -> str | None:
     """Returns None unless the app is at fault. A server may rightly reject a made-up value."""
-    if finding.kind not in ("console", "network"):
-        return None
-    if _REJECTED_INPUT.search(finding.summary) or _NOT_FROM_THE_APP.search(finding.summary):
+    if finding.kind not in ("console", "network") or finding.cause:
         return None
     return f"{finding.kind} {site.normalize(finding.summary)}"
 
 
 def _is_covered(step: Step) -> bool:
-    return step.status is Status.NOT_VISIBLE and step.reason.startswith("It is covered")
+    return any(finding.cause == "covered" for finding in step.findings)
 
 
 def _is_dead(step: Step, control: SweepControl) -> bool:
