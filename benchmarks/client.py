@@ -89,9 +89,8 @@ class McpClient:
     def _read_line(self, deadline: float) -> bytearray:
         while b"\n" not in self._unread:
             if not (chunk := read_some(self._replies, deadline)):
-                raise MeasurementError(
-                    f"The server ended: {self._log.read_text(errors='replace')[-800:]}"
-                )
+                log = self._log.read_text(errors="replace")
+                raise MeasurementError(f"The server ended: {log[-800:]}")
             self._unread += chunk
         line, _, self._unread = self._unread.partition(b"\n")
         return line

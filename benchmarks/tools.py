@@ -67,9 +67,7 @@ class Tool(ABC):
         for line in observation.text.splitlines():
             if f'button "{button}"' in line and (found := re.search(self.ref_pattern, line)):
                 return found[1]
-        raise MeasurementError(
-            f"The first observation has no such button: {observation.text[:400]}"
-        )
+        raise MeasurementError(f"The observation has no such button: {observation.text[:400]}")
 
 
 class Skfiy(Tool):

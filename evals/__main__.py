@@ -11,16 +11,8 @@ FOLDER = Path(__file__).parent
 
 
 def launch_command(app: str, *arguments: str) -> str:
-    return shlex.join(
-        [
-            "env",
-            f"PYTHONPATH={FOLDER.parent}",
-            sys.executable,
-            "-m",
-            f"evals.apps.{app}",
-            *arguments,
-        ]
-    )
+    python = ["env", f"PYTHONPATH={FOLDER.parent}", sys.executable]
+    return shlex.join([*python, "-m", f"evals.apps.{app}", *arguments])
 
 
 def prompt(name: str) -> str:

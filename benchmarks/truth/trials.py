@@ -32,10 +32,9 @@ SKIP_FAULT_EVERY = 4
 
 
 def describe_step(step: Step) -> str:
-    # Earlier releases of skfiy are measured too, and their steps lack these two fields.
-    failure, set_aside = getattr(step, "failure", ""), getattr(step, "set_aside", [])
-    parts = [step.reason, failure, *map(str, step.changes[:5])]
-    return "; ".join(filter(None, [*parts, *(f"set aside: {each}" for each in set_aside[:5])]))
+    set_aside = [f"set aside: {each}" for each in step.set_aside[:5]]
+    parts = [step.reason, step.failure, *map(str, step.changes[:5]), *set_aside]
+    return "; ".join(filter(None, parts))
 
 
 def take_tours(

@@ -29,11 +29,8 @@ class Answer:
 
     def __init__(self, process):
         self.command = shlex.join(map(str, process.args[1:]))
-        self.exit_code, self.stdout, self.stderr = (
-            process.returncode,
-            process.stdout,
-            process.stderr,
-        )
+        self.exit_code = process.returncode
+        self.stdout, self.stderr = process.stdout, process.stderr
         try:
             self.data = json.loads(self.stdout)
         except ValueError:

@@ -95,9 +95,7 @@ class GitHub:
         found = _decode(_gh("issue", "list", "--repo", self.repo, *flags), list[Issue])
         if len(found) > MAX_ISSUES:
             message = f"{self.repo} has over {MAX_ISSUES:,} issues, so reports could be missed."
-            raise Fault(
-                "too_many_issues", message, "Keep the programme in a repository of its own."
-            )
+            raise Fault("too_many_issues", message, "Keep the programme in its own repository.")
         return sorted(found, key=lambda each: each.number)
 
     def maintainers_comments(self, issue: int) -> list[str]:

@@ -54,12 +54,11 @@ def identify(build: Path, is_for_mac: bool) -> Identity:
         finally:
             run(program, "daemon", "stop", fix=REBUILD_FIX, env=env, check=False)
     try:
-        return Identity(
-            msgspec.json.decode(status.stdout, type=_Status).evidence.install, signed_as
-        )
+        install = msgspec.json.decode(status.stdout, type=_Status).evidence.install
     except msgspec.DecodeError as error:
         message = f"{build / 'skfiy'} does not report its commit: {error}."
         raise Refused("wrong_build", message, REBUILD_FIX) from error
+    return Identity(install, signed_as)
 
 
 def check_installed_app() -> None:

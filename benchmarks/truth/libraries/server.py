@@ -70,9 +70,8 @@ class Server(ThreadingHTTPServer):
         """Render the page, whose body is empty unless the gallery has a template."""
         styles = {key: each.partition("-")[0] for key, each in self.page_load.handlers.items()}
         state = INITIAL | self.page_load.stored
-        return PAGE.format(
-            self._template.render(styles=styles, state=state, notice=notice)
-        ).encode()
+        body = self._template.render(styles=styles, state=state, notice=notice)
+        return PAGE.format(body).encode()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -94,10 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         """/api/CONTROL takes JSON, /part/CONTROL htmx's fields, and /form/CONTROL a form's."""
         _, endpoint, control = self.path.split("/")
-        body, page_load = (
-            self.rfile.read(int(self.headers["Content-Length"])).decode(),
-            self.server.page_load,
-        )
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        page_load = self.server.page_load
         if endpoint == "api":
             status = page_load.write(control, json.loads(body or "null"))
             self._send(status, "application/json", json.dumps({"ok": status == 200}).encode())
