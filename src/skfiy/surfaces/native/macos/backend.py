@@ -47,6 +47,8 @@ ClipboardItems = list[dict[str, bytes]]
 MANUAL_ACCESSIBILITY = "AXManualAccessibility"
 SELECT_ALL = PressKey(Chord("a", ("Meta",)))
 TO_END = PressKey(Chord("End")), PressKey(Chord("End", ("Meta",)))
+# A pet that skfiy 0.1.0 started has the second name, and keeps running through an upgrade.
+PET_MODULES = {PET_MODULE, "skfiy.fronts.pet"}
 
 
 async def connect() -> Backend:
@@ -241,7 +243,7 @@ def _window_kind(level: int) -> WindowKind | None:
 def _is_pet(pid: int) -> bool:
     """Detects skfiy's pet, which macOS calls Python. The policy must know it as skfiy."""
     with suppress(psutil.Error):
-        return PET_MODULE in psutil.Process(pid).cmdline()
+        return not PET_MODULES.isdisjoint(psutil.Process(pid).cmdline())
     return False
 
 
