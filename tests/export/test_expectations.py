@@ -3,8 +3,7 @@ import pytest
 from skfiy.model.elements import Element
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Change, Request, Status, Step
-from skfiy.testing.export.expectations import infer_conditions, routine_paths
-from skfiy.testing.export.stable_text import StableText
+from skfiy.testing.export.expectations import StableText, infer_conditions, routine_paths
 
 APP = "http://app.test"
 

@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skfiy.testing.export.stable_text import (
+from skfiy.testing.export.expectations import (
     VOLATILE_FROM_SERVER,
     VOLATILE_IN_NAMES,
     VOLATILE_IN_RESULTS,

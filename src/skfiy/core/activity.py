@@ -155,7 +155,7 @@ class ActivityBoard:
         self.notify()
 
     def _on_step(self, run: LiveRun, entry: StepEntry) -> None:
-        _add(run, StepSummary(entry.answer.status, describe(entry)))
+        _add(run, StepSummary(entry.answer.status, describe_step(entry)))
         if not run.verdicts or is_noop(entry):
             return
         self._steps.setdefault(run.run_id, []).append(compact_step(entry))
@@ -185,7 +185,7 @@ class ActivityBoard:
         return gate
 
 
-def describe(entry: StepEntry) -> str:
+def describe_step(entry: StepEntry) -> str:
     """Summarises a step without its typed text, which may turn out to be a password."""
     answer, act = entry.answer, entry.act
     target = answer.target and Element(answer.target.role, answer.target.name)

@@ -146,7 +146,7 @@ def _why_unexpected(settlement: Settlement) -> tuple[str, str | Fix]:
             "its request failed" if progress.failures[0].is_request else "its code threw an error"
         )
         return what, Fix("{} If the failure is meant, add {} failure.", fix, Flag("expect"))
-    return f"it had an effect, but {unmet(settlement.conditions)}", fix
+    return f"it had an effect, but {describe_unmet_conditions(settlement.conditions)}", fix
 
 
 def _out_of_reach(target: Element, refusal: StepRefused) -> Finding:
@@ -156,7 +156,7 @@ def _out_of_reach(target: Element, refusal: StepRefused) -> Finding:
     return Finding("visibility", summary, "covered" if cover else None)
 
 
-def unmet(results: list[ConditionResult]) -> str:
+def describe_unmet_conditions(results: list[ConditionResult]) -> str:
     failed = [result.condition for result in results if not result.holds]
     if len(failed) == 1:
         return f"the condition {failed[0]} does not hold"
@@ -169,14 +169,14 @@ def is_dead_control(intent: Intent, target: Target | None) -> bool:
     return bool(target and target.is_control and (intent.spec.activates or is_pressed))
 
 
-def dead_control(action: str, redacted: Element) -> Finding:
+def dead_control_finding(action: str, redacted: Element) -> Finding:
     place = f" in {quote(redacted.row, 80)}" if redacted.row else ""
     return Finding(
         "dead_control", f"{redacted.role} {quote(redacted.name)}{place} ignores {action}"
     )
 
 
-def trim(answer: Step) -> None:
+def trim_answer(answer: Step) -> None:
     """Applies the size limits. Call it after redaction, which cannot recognise a cut secret."""
     if len(answer.changes) > MAX_CHANGES:
         rest = Change("more", text=str(len(answer.changes) - MAX_CHANGES))

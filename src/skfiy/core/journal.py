@@ -77,7 +77,7 @@ class RedactingJournal:
                 self._journal.rewrite(self.secrets.redact_data)
 
 
-def injections_in(redacted_texts: list[str]) -> list[Finding]:
+def injection_findings(redacted_texts: list[str]) -> list[Finding]:
     """Returns a finding if the app's text tries to give orders to an AI agent."""
     passage = find_injection("\n".join(redacted_texts))
     summary = (

@@ -28,7 +28,7 @@ from skfiy.host.profiles import Profile
 from skfiy.model.answers import BeginResult, Finished
 from skfiy.model.caller import Caller
 from skfiy.model.entries import BeginEntry, EndEntry, EndReason, NoteEntry
-from skfiy.model.errors import Fault, SkfiyError, explained
+from skfiy.model.errors import Fault, SkfiyError, as_skfiy_error
 from skfiy.model.fixes import Call, spell
 from skfiy.model.steps import Finding
 from skfiy.policy.approvals import Approvals
@@ -42,7 +42,7 @@ MARKER = "unfinished.v1"
 FINISH_SECONDS = 20
 
 
-def place_of(caller: Caller) -> str:
+def run_lookup_key(caller: Caller) -> str:
     """Returns the key by which a command finds its run. It is hashed to hide a path's username."""
     place = bytes(caller.directory) if caller.front == "cli" else caller.front.encode()
     return "errand" if caller.is_single_step else sha256(place).hexdigest()
@@ -72,7 +72,7 @@ class RunLifecycle:
         journal = Journal(directory)
         journal.on_entry = partial(board.on_entry, directory)
         life = cls(directory, journal, Cleanup(directory), plan.secrets)
-        life.place, life.front, life.client = place_of(caller), caller.front, caller.client
+        life.place, life.front, life.client = run_lookup_key(caller), caller.front, caller.client
         life._cleanup.on_death = life._note
         return life
 
@@ -140,7 +140,7 @@ class RunLifecycle:
             await self._record(left)
             finished = await asyncio.to_thread(write_reports, self.directory)
         except (Fault, OSError) as error:
-            fault = explained(error)
+            fault = as_skfiy_error(error)
             message = " ".join([f"The run is closed, but has no reports: {fault.message}", *left])
             fix = "Free some space" if fault.code == "disk_full" else "Remove the cause"
             raise Fault(fault.code, message, f"{fix}; {retry} then writes them.") from error
@@ -169,7 +169,7 @@ class RunLifecycle:
             try:
                 await run.redact_stored()
             except (Fault, OSError) as error:
-                self._note(f"A secret may be left in the evidence: {explained(error).message}")
+                self._note(f"A secret may be left in the evidence: {as_skfiy_error(error).message}")
         return left
 
     async def _record(self, left: list[str]) -> None:

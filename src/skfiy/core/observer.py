@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from skfiy.core.journal import RedactingJournal, injections_in
+from skfiy.core.journal import RedactingJournal, injection_findings
 from skfiy.core.surface import HasMarkupHints, MarkupHints, StepRefused, Surface, View
 from skfiy.host.load import load_factor
 from skfiy.model.elements import Element, Observation, shorten
@@ -53,7 +53,7 @@ class Observer:
         # A label may show the text on the next line to be a secret.
         self._journal.secrets.redact("\n".join(element.name for element, _, _ in view.lines))
         view = self._journal.redact(view)
-        tree, is_truncated = render(view, size)
+        tree, is_truncated = render_view(view, size)
         if not tree:
             tree = "(nothing matches)" if find else "(nothing is shown)"
         if self._surface.dialog:
@@ -62,7 +62,9 @@ class Observer:
         self._count += 1
         url, title = shorten(view.url, MAX_ADDRESS), shorten(view.title)
         texts = [view.title, *(f"{e.name} {e.value or ''}" for e, _, _ in view.lines)]
-        return Observation(f"o{self._count}", url, title, tree, is_truncated), injections_in(texts)
+        return Observation(f"o{self._count}", url, title, tree, is_truncated), injection_findings(
+            texts
+        )
 
     async def read(self) -> View:
         """Reads the app for a later comparison. The view is not redacted."""
@@ -82,7 +84,7 @@ class Observer:
                     return view, await self._surface.hints(refs)
 
 
-def render(view: View, size: int) -> tuple[str, bool]:
+def render_view(view: View, size: int) -> tuple[str, bool]:
     """Returns the lines that fit, nearest the viewport first, and whether any text is omitted."""
     longest = size // 8
     texts = [" " * 2 * min(depth, MAX_INDENT) + e.line(longest) for e, depth, _ in view.lines]

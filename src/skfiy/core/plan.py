@@ -16,7 +16,7 @@ from skfiy.evidence.redaction import Secrets, is_standard_label, replace_markers
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, Condition
 from skfiy.model.entries import BeginEntry, Goal
-from skfiy.model.errors import BadInput, SkfiyError, explained, suggest
+from skfiy.model.errors import BadInput, SkfiyError, as_skfiy_error, suggest
 from skfiy.model.fixes import Fix, Flag
 from skfiy.policy.credentials import Credentials, is_username
 from skfiy.policy.file import mode_for
@@ -61,7 +61,7 @@ def make_plan(command: Begin, caller: Caller) -> RunPlan:
         began = _begin_entry(command, caller, has_credentials=bool(secrets))
         env = launch_environment(began, caller, credentials)
     except (SkfiyError, OSError) as error:
-        raise explained(error).redacted(secrets.redact) from None
+        raise as_skfiy_error(error).redacted(secrets.redact) from None
     return RunPlan(began, credentials, secrets, env)
 
 

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
 from skfiy.core.answer import StepDraft
+from skfiy.core.artifacts import DownloadStore, ScreenshotRecorder
 from skfiy.core.conditions import ConditionContext
 from skfiy.core.descriptor import descriptor_of
-from skfiy.core.downloads import DownloadStore
 from skfiy.core.gate import Gate
 from skfiy.core.goals import Baseline, Goals
 from skfiy.core.held_requests import HeldRequests
@@ -18,7 +18,6 @@ from skfiy.core.observer import Observer, app_timeout
 from skfiy.core.passwords import PasswordEntry, SecretInputs, SignInLimit
 from skfiy.core.plan import passwords_in
 from skfiy.core.request import StepRequest, parse_action, parse_conditions, target_of, validate
-from skfiy.core.screenshots import Screenshots
 from skfiy.core.settling import wait_until_idle
 from skfiy.core.step import StepRunner
 from skfiy.core.stop import StopState
@@ -72,7 +71,7 @@ class Run:
         self._surface, self._credentials = surface, credentials
         self._gate, self._stop_state = gate, stop_state
         self._journal = RedactingJournal(journal, secrets, surface)
-        self._screenshots = Screenshots(directory, surface, self._journal)
+        self._screenshots = ScreenshotRecorder(directory, surface, self._journal)
         self._downloads = DownloadStore(directory, self._journal, self.descriptor.is_users_browser)
         self._observer = Observer(surface, self._journal)
         self._held_requests = HeldRequests(surface, gate, self._journal)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from skfiy.core.activity import ActivityBoard
-from skfiy.core.lifecycle import MARKER, RunLifecycle, place_of
+from skfiy.core.lifecycle import MARKER, RunLifecycle, run_lookup_key
 from skfiy.core.plan import RunPlan, make_plan
 from skfiy.core.stop import StopTimes
 from skfiy.evidence.journal import JOURNAL_FILE, read_journal
@@ -18,7 +18,7 @@ from skfiy.model.answers import BeginResult, Finished, StopResult
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, End
 from skfiy.model.entries import BeginEntry, EndEntry, EndReason
-from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, explained
+from skfiy.model.errors import BadInput, Fault, NoCredentials, Refused, SkfiyError, as_skfiy_error
 from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.policy.approvals import Approvals
 from skfiy.policy.rules import Policy
@@ -69,7 +69,7 @@ class RunManager:
         try:
             return await self._begin(plan, caller)
         except (SkfiyError, OSError) as error:
-            raise explained(error).redacted(plan.secrets.redact) from None
+            raise as_skfiy_error(error).redacted(plan.secrets.redact) from None
 
     def find(self, run: str | None, caller: Caller) -> "Run":
         id = self._choose(run, caller)
@@ -83,12 +83,12 @@ class RunManager:
 
     def begun_here(self, caller: Caller) -> dict[str, "Run"]:
         """Returns the open runs that were begun in the caller's directory or connection."""
-        place = place_of(caller)
+        place = run_lookup_key(caller)
         return {id: run for id, run in self._open.items() if self._lifecycles[id].place == place}
 
     def hand_over(self, id: str, caller: Caller) -> None:
         """Turns a single-step run into an ordinary run of the caller."""
-        self._lifecycles[id].place, self._open[id].is_left_over = place_of(caller), True
+        self._lifecycles[id].place, self._open[id].is_left_over = run_lookup_key(caller), True
 
     async def end(self, command: End, caller: Caller, reason: EndReason = "asked") -> Finished:
         """Ends a run. The ending continues even if the caller disconnects."""
@@ -96,7 +96,7 @@ class RunManager:
 
     async def end_all(self, caller: Caller) -> list[Finished]:
         left = self._unfinished()
-        own = [id for id in left if caller.front == "cli" or left[id] == place_of(caller)]
+        own = [id for id in left if caller.front == "cli" or left[id] == run_lookup_key(caller)]
         return await self._end_each([*self.open_to(caller), *own], "asked")
 
     async def close(self) -> list[Finished]:
@@ -243,7 +243,7 @@ class RunManager:
                 message = f"Run {id} was begun by another client."
                 raise Refused("foreign_run", message, self._what_is_open(caller))
             return id
-        place = place_of(caller)
+        place = run_lookup_key(caller)
         here = list(self.begun_here(caller))
         here = here or [id for id, begun_at in self._unfinished().items() if begun_at == place]
         if len(here) == 1:

@@ -14,13 +14,19 @@ from functools import partial
 
 from msgspec import structs
 
-from skfiy.core.answer import StepDraft, dead_control, is_dead_control, trim, unmet
+from skfiy.core.answer import (
+    StepDraft,
+    dead_control_finding,
+    describe_unmet_conditions,
+    is_dead_control,
+    trim_answer,
+)
+from skfiy.core.artifacts import DownloadStore
 from skfiy.core.conditions import ConditionContext, evaluate
-from skfiy.core.downloads import DownloadStore
 from skfiy.core.gate import Gate, GateClosed
 from skfiy.core.goals import Goals, UnprovenSteps
 from skfiy.core.held_requests import ACCEPT, HeldRequests
-from skfiy.core.journal import RedactingJournal, injections_in
+from skfiy.core.journal import RedactingJournal, injection_findings
 from skfiy.core.listener import StepListener
 from skfiy.core.observer import GRACE_SECONDS, Observer, app_timeout
 from skfiy.core.passwords import SecretInputs
@@ -165,7 +171,7 @@ class StepRunner:
         if settlement.status is Status.NO_EFFECT and is_dead_control(request.intent, aim.target):
             assert aim.target
             target = self.journal.redact(aim.target.element)
-            draft.answer.findings.insert(0, dead_control(request.intent.action, target))
+            draft.answer.findings.insert(0, dead_control_finding(request.intent.action, target))
         await self._report_new_view(draft, settlement)
         await self.held_requests.after_step(draft)
 
@@ -271,14 +277,14 @@ class StepRunner:
     async def _report_terminal(self, draft: StepDraft, watcher: StepWatcher) -> None:
         if read := watcher.side_effects().read_terminal:
             outcome = draft.answer.terminal = await read()
-            draft.answer.findings += injections_in([self.journal.redact(outcome.output)])
+            draft.answer.findings += injection_findings([self.journal.redact(outcome.output)])
 
     async def _report_new_view(self, draft: StepDraft, settlement: Settlement) -> None:
         """Adds an observation to the answer if the step brought up a page, tab or dialog."""
         answer, progress = draft.answer, settlement.progress
         changes = self.journal.redact(answer.changes)
         texts = [f"{c.element.name if c.element else ''} {c.text}" for c in changes]
-        injections = injections_in(texts)
+        injections = injection_findings(texts)
         dialogs = [c.element.ref for c in changes if c.kind == "dialog" and c.element]
         is_whole = progress.is_new_view or progress.is_new_route or self._is_page_unseen
         is_new_page = self._is_page_unseen or any(c.kind in ("page", "tab") for c in changes)
@@ -303,7 +309,7 @@ class StepRunner:
         raw.findings = self.journal.summarize(raw.findings)
         raw.elapsed_ms = round((time.monotonic() - draft.started) * 1000)
         answer = self.journal.redact(structs.replace(raw))
-        trim(answer)
+        trim_answer(answer)
         entry = StepEntry(
             # An observation could contain text that is only later typed into a password field.
             answer=structs.replace(answer, observation=None),
@@ -398,7 +404,7 @@ class StepRunner:
             draft.conclude(Status.OBSERVED)
         else:
             fix = Fix("Run {} to see what is there.", Call("observe"))
-            draft.conclude(Status.UNEXPECTED, unmet(results), fix)
+            draft.conclude(Status.UNEXPECTED, describe_unmet_conditions(results), fix)
         await self.held_requests.after_step(draft)
 
     async def _locate(self, query: TargetQuery) -> Target:

@@ -20,7 +20,7 @@ from skfiy.core.operation import Service
 from skfiy.core.runs import RunManager
 from skfiy.core.text import Reply, text_of
 from skfiy.daemon.snapshots import SnapshotWriter
-from skfiy.fronts.cli.approve import needs_terminal
+from skfiy.fronts.cli.approve import needs_terminal_error
 from skfiy.fronts.cli.parser import MAX_STDIN_BYTES, parse
 from skfiy.fronts.operations import call
 from skfiy.host import wire
@@ -263,7 +263,7 @@ class ClientConnection:
     async def _approve(self, request: int, approval_id: str, decision: bool | None) -> None:
         async def decide() -> ApprovalQuestion:
             if not (self._at_terminal or self._caller.is_person):
-                raise needs_terminal()
+                raise needs_terminal_error()
             approvals = self._service.runs.approvals
             approval = approvals.get(approval_id)
             # Deciding a closed approval raises, which spares the person a pointless question.

@@ -66,7 +66,7 @@ def disk_fault(error: OSError) -> Fault:
     return Fault("file_error", message, "Check that path and its permissions, then try again.")
 
 
-def explained(error: SkfiyError | OSError) -> SkfiyError:
+def as_skfiy_error(error: SkfiyError | OSError) -> SkfiyError:
     return error if isinstance(error, SkfiyError) else disk_fault(error)
 
 

@@ -15,8 +15,8 @@ from skfiy.model.errors import Refused, SkfiyError
 from skfiy.model.steps import Status, Step
 from skfiy.testing.commands import ComparedStep, Replay, ReplayDifference, ReplayResult
 from skfiy.testing.export.script import ScriptGoal, group_by_goal
-from skfiy.testing.export.steps import ScriptStep, script_steps
-from skfiy.testing.export.stored_run import StoredRun, not_repeatable
+from skfiy.testing.export.steps import ScriptStep, build_script_steps
+from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
 from skfiy.testing.play import explain, progress_line
 
 SHOWN_CHANGES = 5
@@ -28,10 +28,12 @@ async def replay(command: Replay, runs: RunManager, caller: Caller) -> ReplayRes
     if stored.folder.resolve().parent != runs.home.runs.resolve():
         # A journal can come from anyone, and may name a command to launch.
         message = f"{stored.folder} is not in this state folder, so it is not played unread."
-        raise not_repeatable(message, "Export it, read the file, and give that to `skfiy run`.")
+        raise not_repeatable_error(
+            message, "Export it, read the file, and give that to `skfiy run`."
+        )
     if not stored.directory.is_dir():
         message = f"The run's directory, {stored.directory}, is gone."
-        raise not_repeatable(message, "Export it, and correct the paths in the file.")
+        raise not_repeatable_error(message, "Export it, and correct the paths in the file.")
     begin = stored.begin_command(command.target, caller, stored.directory)
     goals = _goals_of(stored)
     begin.goal = tuple(f"{goal.id}={goal.title}" for goal in goals if goal.is_original)
@@ -55,7 +57,7 @@ async def replay(command: Replay, runs: RunManager, caller: Caller) -> ReplayRes
 
 
 def _goals_of(stored: StoredRun) -> list[ScriptGoal]:
-    steps = script_steps(stored, stored.directory)
+    steps = build_script_steps(stored, stored.directory)
     for step in steps:
         step.command.goal = step.entry.goal
     return group_by_goal(steps, stored)

@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 
 from skfiy.host.home import Home, private_opener
-from skfiy.model.errors import Fault, Refused, SkfiyError, explained
+from skfiy.model.errors import Fault, Refused, SkfiyError, as_skfiy_error
 
 
 def main() -> int:
@@ -30,7 +30,7 @@ try:
 except (SkfiyError, OSError) as error:
     from skfiy.core.text import Reply
 
-    reply = Reply(explained(error))
+    reply = Reply(as_skfiy_error(error))
     if "--json" in sys.argv:
         print(reply.json())
     else:

@@ -17,7 +17,7 @@ from skfiy.model.errors import BadInput, Refused
 def approve(approval_id: str, as_json: bool) -> int:
     """Shows what the approval is for, asks the person, and returns the exit code."""
     if not (os.isatty(0) and os.isatty(2)):
-        raise needs_terminal()
+        raise needs_terminal_error()
     connection = connect(own_context(), start=False)
     if connection is None:
         message = f"No run is open, so there is no approval {approval_id!r}."
@@ -38,7 +38,7 @@ def approve(approval_id: str, as_json: bool) -> int:
     return code
 
 
-def needs_terminal() -> Refused:
+def needs_terminal_error() -> Refused:
     return Refused(
         "needs_terminal",
         "Only a person at a terminal can approve.",

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from skfiy.core import consent
-from skfiy.core.journal import injections_in
+from skfiy.core.journal import injection_findings
+from skfiy.core.player import run_single_step
 from skfiy.core.runs import RunManager
-from skfiy.core.single_step import run_single_step
 from skfiy.core.surface import StepRefused
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
@@ -73,7 +73,7 @@ async def list_files(command: ListFiles, home: Home, caller: Caller) -> FileList
 
     with _refusals_as_errors(), disk_errors_as_refusals():
         listed = secrets.redact_data(await asyncio.to_thread(read))
-    listed.findings = injections_in([entry.name for entry in listed.entries])
+    listed.findings = injection_findings([entry.name for entry in listed.entries])
     return listed
 
 

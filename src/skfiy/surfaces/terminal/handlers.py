@@ -5,10 +5,10 @@ from contextlib import suppress
 from msgspec.structs import asdict
 
 from skfiy.core import consent
+from skfiy.core.player import SingleStepResult, run_single_step
 from skfiy.core.request import validate
 from skfiy.core.run import Run
 from skfiy.core.runs import RunManager
-from skfiy.core.single_step import SingleStepResult, run_single_step
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin, End
 from skfiy.model.errors import BadInput, Fault

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from skfiy.core.journal import injections_in
+from skfiy.core.journal import injection_findings
 from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.reports.wording import duration
 from skfiy.host.desktop.notify import notify
@@ -134,7 +134,7 @@ async def supervise(command: Supervise, caller: Caller) -> SupervisionReport:
         state=worst.state,
         recommendation=worst.recommendation,
         panes=panes,
-        findings=injections_in([line for pane in panes for line in pane.lines]),
+        findings=injection_findings([line for pane in panes for line in pane.lines]),
         changes=list(supervisor.changes),
     )
 

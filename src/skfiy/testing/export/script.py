@@ -12,8 +12,8 @@ from skfiy.model.elements import shorten
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
 from skfiy.testing.commands import Export
-from skfiy.testing.export.steps import TAKEN, ScriptStep, repeatable_condition, script_steps
-from skfiy.testing.export.stored_run import StoredRun, not_repeatable
+from skfiy.testing.export.steps import TAKEN, ScriptStep, build_script_steps, repeatable_condition
+from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
 from skfiy.testing.scenario import MAX_TITLE
 
 GATE_CLAIMS: dict[str, GateClaim] = {"requested": "requested", "created": "created"}
@@ -65,7 +65,7 @@ class Script:
 def make_script(stored: StoredRun, command: Export, caller: Caller, base: Path) -> Script:
     """Makes a test of the run, with its paths relative to `base`."""
     began, begin = stored.began, stored.begin_command(command.target, caller, base)
-    steps = _select_steps(script_steps(stored, base), stored)
+    steps = _select_steps(build_script_steps(stored, base), stored)
     for step in steps:
         _handle_gate(step, command.open_gates)
     goals = group_by_goal(steps, stored)
@@ -145,7 +145,7 @@ def _select_steps(steps: list[ScriptStep], stored: StoredRun) -> list[ScriptStep
                 _drop_unmet_conditions(step)
         kept.append(step)
     if not kept:
-        raise not_repeatable("None of the run's steps belongs in a test.", "Take them again.")
+        raise not_repeatable_error("None of the run's steps belongs in a test.", "Take them again.")
     return kept
 
 

@@ -17,9 +17,13 @@ from skfiy.model.commands import Act, Check, StepCommand
 from skfiy.model.elements import Element
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
-from skfiy.testing.export.expectations import infer_conditions, routine_paths
-from skfiy.testing.export.stable_text import VOLATILE_IN_NAMES, StableText
-from skfiy.testing.export.stored_run import StoredRun, not_repeatable
+from skfiy.testing.export.expectations import (
+    VOLATILE_IN_NAMES,
+    StableText,
+    infer_conditions,
+    routine_paths,
+)
+from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
 from skfiy.testing.scenario import MAX_CONDITION
 
 MAX_NAME = 200
@@ -62,7 +66,7 @@ class ScriptStep:
         return [f"Step {self.number} {caveat}." for caveat in self.caveats]
 
 
-def script_steps(stored: StoredRun, base: Path) -> list[ScriptStep]:
+def build_script_steps(stored: StoredRun, base: Path) -> list[ScriptStep]:
     """Converts the steps that reached the app. Their paths are relative to `base`."""
     converter = _StepConverter(stored, base, routine_paths(stored.steps), stored.began.url)
     steps = []
@@ -72,7 +76,7 @@ def script_steps(stored: StoredRun, base: Path) -> list[ScriptStep]:
         converter.url = entry.url
     if not steps:
         message = f"Run {stored.record.run_id} took no step that reached its app."
-        raise not_repeatable(message, "`skfiy runs` lists the runs.")
+        raise not_repeatable_error(message, "`skfiy runs` lists the runs.")
     return steps
 
 
@@ -127,7 +131,9 @@ class _StepConverter:
         fields = _target_fields(step.entry, original, self.stored.stable, has_scrolled)
         if not fields:
             message = f"The target of step {step.number} has no name, row or place that lasts."
-            raise not_repeatable(message, "Give it an accessible name, and take the steps again.")
+            raise not_repeatable_error(
+                message, "Give it an accessible name, and take the steps again."
+            )
         step.command = replace(step.command, **fields)
         if "at" in fields:
             step.caveats.append("aims at a pixel, so a change of layout breaks it")
@@ -161,7 +167,9 @@ class _StepConverter:
             fields = _destination_fields(step.entry, stored.stable)
             if not fields:
                 message = f"Step {number} drags to something that has no name."
-                raise not_repeatable(message, "Take the steps again, with --to-name or --to-at.")
+                raise not_repeatable_error(
+                    message, "Take the steps again, with --to-name or --to-at."
+                )
             step.command = act = replace(act, **fields)
         if spec.kind is InputKind.UPLOAD:
             act.file = tuple(stored.rebase(name, self.base) for name in act.file)
@@ -174,7 +182,7 @@ class _StepConverter:
             if label := stored.stable.secret_in(text):
                 message = f"The input of step {number} has a redacted {label}, so it is not known."
                 fix = "Take the steps again, and give it with --secret in a step of its own."
-                raise not_repeatable(message, fix)
+                raise not_repeatable_error(message, fix)
         if act.text and spec.kind is not InputKind.COMMAND:
             stored.stable.add_typed(act.text)
 
@@ -187,7 +195,9 @@ class _StepConverter:
         latest = self.undo_ids.pop() if self.undo_ids else None
         if latest is None or original.ref not in (None, latest):
             message = f"Step {number} undoes something other than its own run's latest change."
-            raise not_repeatable(message, "Take the steps again in one run, without that undo.")
+            raise not_repeatable_error(
+                message, "Take the steps again in one run, without that undo."
+            )
 
     def _set_conditions(self, step: ScriptStep, original: Act | Check) -> None:
         entry, stable = step.entry, self.stored.stable

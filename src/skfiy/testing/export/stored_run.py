@@ -22,10 +22,10 @@ from skfiy.model.errors import BadInput
 from skfiy.model.records import RunRecord
 from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
 from skfiy.policy.origins import origin_of
-from skfiy.testing.export.stable_text import StableText
+from skfiy.testing.export.expectations import StableText
 
 
-def not_repeatable(message: str, fix: str) -> BadInput:
+def not_repeatable_error(message: str, fix: str) -> BadInput:
     return BadInput("not_repeatable", message, fix)
 
 
@@ -50,10 +50,12 @@ class StoredRun:
         record = build_record(reading, folder.name)
         if record.damage:
             message = f"The journal of {record.run_id} is damaged: {record.damage}."
-            raise not_repeatable(message, "Take the steps again in a new run.")
+            raise not_repeatable_error(message, "Take the steps again in a new run.")
         if unanswered := [step.step for step in record.steps if step.answer is None]:
             message = f"Step {unanswered[0]} was sent, and what came of it is not on record."
-            raise not_repeatable(message, "Let it finish, or take the steps again in a new run.")
+            raise not_repeatable_error(
+                message, "Let it finish, or take the steps again in a new run."
+            )
         entries = reading.entries
         began = next(entry for entry in entries if isinstance(entry, BeginEntry))
         steps = [entry for entry in entries if isinstance(entry, StepEntry)]
@@ -72,7 +74,7 @@ class StoredRun:
             begin.allow_foreground = False
         if self.began.url.startswith("tab:") and not target:
             message = "The run began in a tab that was open, which may show anything by now."
-            raise not_repeatable(message, "Give the address that it had, with --target.")
+            raise not_repeatable_error(message, "Give the address that it had, with --target.")
         if target and not self._has_same_origin(target, caller):
             # The original target's owner and launch command do not carry over to another origin.
             if begin.owner == "yours":
@@ -92,7 +94,7 @@ class StoredRun:
                 if is_filled and is_standard_label(label):
                     continue
                 fix = "Give it with --target." if flag == "target" else "Record it without that."
-                raise not_repeatable(f"The run's {flag} contains its redacted {label}.", fix)
+                raise not_repeatable_error(f"The run's {flag} contains its redacted {label}.", fix)
         return begin
 
     def secret_name(self, label: str) -> str:

@@ -21,7 +21,7 @@ from skfiy.testing.commands import Export, ExportFormat, ExportResult
 from skfiy.testing.document import MAX_BYTES
 from skfiy.testing.export.script import Script, make_script
 from skfiy.testing.export.steps import ScriptStep
-from skfiy.testing.export.stored_run import StoredRun, not_repeatable
+from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
 from skfiy.testing.outputs import write_output
 from skfiy.testing.scenario import FORMAT_VERSION, main_field
 
@@ -62,10 +62,10 @@ def export(command: Export, home: Home, caller: Caller) -> ExportResult:
     text = _as_pytest(script) if format == "pytest" else _as_scenario(script)
     if len(script.goals) > MAX_GOALS:
         message = f"The run changes goals so often that its test would have over {MAX_GOALS}."
-        raise not_repeatable(message, "Take the steps again in shorter runs.")
+        raise not_repeatable_error(message, "Take the steps again in shorter runs.")
     if format == "scenario" and len(text.encode()) > MAX_BYTES:
         message = f"The scenario would be over its limit of {MAX_BYTES // 1024} KB."
-        raise not_repeatable(message, "Export it with --format pytest.")
+        raise not_repeatable_error(message, "Export it with --format pytest.")
     if path:
         _check_output_path(path, command.force)
         write_output(path, text.encode(), caller.umask, command.force)

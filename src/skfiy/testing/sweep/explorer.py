@@ -20,9 +20,9 @@ from skfiy.testing.sweep.navigator import (
     Interaction,
     Navigator,
     alternative_to,
-    fills_for,
+    form_fills_for,
     interaction_for,
-    was_sent,
+    was_input_sent,
 )
 from skfiy.testing.sweep.safety import DISABLED, MAY_HAVE_WORKED
 from skfiy.testing.sweep.screens import (
@@ -111,7 +111,7 @@ class Explorer:
             await self._record_withheld(attempt, state)
         else:
             self._evaluate(attempt, state)
-            if was_sent(attempt.step):
+            if was_input_sent(attempt.step):
                 await self._follow_up(attempt, state)
 
     async def _record_withheld(self, attempt: ControlAttempt, state: AppState) -> None:
@@ -132,7 +132,7 @@ class Explorer:
             frontier.suspects.setdefault(suspect.id, suspect)
         if _is_covered(step):
             frontier.suspect("covered", state, control)
-        elif step.status in SKIP_REASONS or not was_sent(step):
+        elif step.status in SKIP_REASONS or not was_input_sent(step):
             frontier.skip(control, state.url, SKIP_REASONS.get(step.status, "it is out of reach"))
             if step.status is Status.NOT_ENABLED:
                 frontier.release(control)
@@ -205,7 +205,7 @@ class FindingVerifier:
                 suspect.state.after(dismissal), suspect.control.key
             ):
                 step = await navigator.interact(Interaction(control, "hover"))
-                if step and was_sent(step):
+                if step and was_input_sent(step):
                     self._requeue_covered(suspect.state.url, dismissal)
                     return True
         return False
@@ -341,7 +341,7 @@ def suspected_errors(
 
 
 async def _try_control(navigator: Navigator, control: SweepControl) -> ControlAttempt | None:
-    start, fills = navigator.state, fills_for(control, navigator.safety)
+    start, fills = navigator.state, form_fills_for(control, navigator.safety)
     fill_writes: list[BlockedWrite] = []
     for fill in fills:
         if await navigator.interact(fill):

@@ -10,7 +10,7 @@ from skfiy.testing.sweep.navigator import (
     AppState,
     Interaction,
     Navigator,
-    fills_for,
+    form_fills_for,
     interaction_for,
 )
 from skfiy.testing.sweep.safety import (
@@ -172,7 +172,9 @@ class Frontier:
             return reason
         if control.has("disabled", "readonly"):
             # Filling in its form may enable it.
-            is_worth_trying = control.key not in self.skipped and fills_for(control, self._safety)
+            is_worth_trying = control.key not in self.skipped and form_fills_for(
+                control, self._safety
+            )
             return None if is_worth_trying else DISABLED
         if not interaction_for(control):
             return "it has no other option to choose"

@@ -159,7 +159,7 @@ class Navigator:
         step = await self.step(command)
         if step.status is Status.UNPROVEN and not self.withheld:
             self.safety.unproven.add(control.key)
-        had_no_effect = not was_sent(step) or step.status is Status.NO_EFFECT
+        had_no_effect = not was_input_sent(step) or step.status is Status.NO_EFFECT
         if had_no_effect and self.screen.control_states() == before.control_states():
             self.state = state
         elif state:
@@ -251,7 +251,7 @@ def stopped_error() -> Refused:
     return Refused("stopped", "It was stopped.", "Run it again.")
 
 
-def was_sent(step: Step) -> bool:
+def was_input_sent(step: Step) -> bool:
     return step.exit_code != 3
 
 
@@ -274,7 +274,7 @@ def alternative_to(interaction: Interaction) -> Interaction | None:
     return replace(interaction, given=given) if given else None
 
 
-def fills_for(control: SweepControl, safety: SafetyRules) -> list[Interaction]:
+def form_fills_for(control: SweepControl, safety: SafetyRules) -> list[Interaction]:
     """Fills in the control's form. Only empty fields are filled, so a save keeps stored values."""
     empty = [
         each

@@ -24,8 +24,8 @@ from skfiy.model.errors import BadInput, ErrorInfo, Fault, Refused, SkfiyError
 from skfiy.model.steps import Finding
 from skfiy.model.sweeps import ConfirmedFinding, SweepFindingKind, SweepSummary
 from skfiy.testing.commands import Sweep, SweepResult
+from skfiy.testing.outputs import BaselineFile
 from skfiy.testing.scenario import Scenario, read_scenario
-from skfiy.testing.sweep.baseline import BaselineFile
 from skfiy.testing.sweep.explorer import (
     CRASHED,
     GATED,

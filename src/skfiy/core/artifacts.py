@@ -1,6 +1,8 @@
 """Takes a run's screenshots. A step's is finished after its answer, before the next input."""
 
 import asyncio
+import re
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
@@ -17,11 +19,12 @@ from skfiy.core.surface import Aim, Screenshot, ScreenshotWithheld, Surface
 from skfiy.evidence.secret_matching import MAX_SCANNED_WORDS
 from skfiy.host.home import private_opener
 from skfiy.model.commands import Act
-from skfiy.model.entries import AnyEntry, Moment, ScreenshotEntry
+from skfiy.model.entries import AnyEntry, Moment, ScreenshotEntry, StepEntry
 from skfiy.model.errors import Fault, SkfiyError, disk_fault
+from skfiy.model.steps import Change, Download
 
-FOLDER = "screenshots"
-SECONDS = 4
+SCREENSHOT_FOLDER = "screenshots"
+CAPTURE_SECONDS = 4
 NO_ANSWER = "the app did not answer"
 LEARNED_LATER = "it showed what turned out to be a secret"
 
@@ -42,7 +45,7 @@ class Capture(NamedTuple):
     """The text on screen. It stays in memory, to be searched for secrets learned later."""
 
 
-class Screenshots(StepListener):
+class ScreenshotRecorder(StepListener):
     def __init__(self, directory: Path, surface: Surface, journal: RedactingJournal) -> None:
         self._directory, self._surface, self._journal = directory, surface, journal
         self._pending: asyncio.Task[None] | None = None
@@ -121,7 +124,7 @@ class Screenshots(StepListener):
             texts.add(text)
             return self._journal.is_on_screen(text)
 
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(CAPTURE_SECONDS):
             return Capture(await self._surface.picture(is_secret), frozenset(texts))
 
     def _remove_revealing(self, search_words: Sequence[str]) -> None:
@@ -146,7 +149,7 @@ class Screenshots(StepListener):
 
     async def _save(self, entry: ScreenshotEntry, taken: Capture | None) -> SavedScreenshot:
         self._count += 1
-        name = f"{FOLDER}/{self._count:04}-step{entry.step}-{entry.moment}.jpg"
+        name = f"{SCREENSHOT_FOLDER}/{self._count:04}-step{entry.step}-{entry.moment}.jpg"
         path = self._directory / name
         try:
             known = len(self._journal.secrets)
@@ -171,3 +174,75 @@ class Screenshots(StepListener):
         entry.file, entry.viewport = name, picture.viewport
         entry.sha256 = sha256(picture.jpeg).hexdigest()
         return SavedScreenshot(path, picture.scale)
+
+
+DOWNLOAD_FOLDER = "downloads"
+CHUNK_BYTES, OVERLAP_BYTES = 1 << 22, 1 << 14
+MAX_DOWNLOAD_NAME = 60
+
+
+class DownloadStore:
+    def __init__(self, directory: Path, journal: RedactingJournal, copies: bool) -> None:
+        """With `copies`, files are copied and not moved, because they belong to the user."""
+        self._folder, self._journal, self._copies = directory / DOWNLOAD_FOLDER, journal, copies
+        self._kept: set[Path] = set()
+        self._known_then: dict[str, int] = {}
+        """For each file in the folder, how many secrets were known when it was searched."""
+
+    async def keep(self, downloads: list[tuple[str, Path]]) -> list[Change]:
+        """Stores the files that are new, and returns a change for each."""
+        changes = []
+        for name, source in downloads:
+            if source not in self._kept:
+                self._kept.add(source)
+                safe = re.sub(r"[^\w.-]+", "_", self._journal.redact(name))[-MAX_DOWNLOAD_NAME:]
+                place = self._folder / f"{len(self._kept)}-{safe}"
+                known = len(self._journal.secrets)
+                download = await asyncio.to_thread(self._move, source, place)
+                if download.path:
+                    self._known_then[download.path] = known
+                changes.append(Change("download", text=name, download=download))
+        return changes
+
+    async def remove_revealing(self) -> None:
+        """Removes the files that contain a secret which the run learned after storing them."""
+        gone = set()
+        for name, known in self._known_then.items():
+            is_due = known != len(self._journal.secrets) and Path(name).is_file()
+            if is_due and (await asyncio.to_thread(self._search, Path(name)))[0]:
+                Path(name).unlink()
+                gone.add(name)
+
+        def withdraw(entry: AnyEntry) -> AnyEntry:
+            for change in entry.answer.changes if isinstance(entry, StepEntry) else ():
+                if change.download and change.download.path in gone:
+                    change.download = Download(None, change.download.size, "")
+            return entry
+
+        if gone:
+            self._journal.amend(withdraw)
+
+    def _search(self, path: Path) -> tuple[bool, str]:
+        """Returns whether the file contains a secret, and its hash."""
+        hash, tail, is_secret = sha256(), b"", False
+        with path.open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                hash.update(chunk)
+                is_secret = is_secret or self._journal.secrets.contains_secret(tail + chunk)
+                tail = chunk[-OVERLAP_BYTES:]
+        return is_secret, hash.hexdigest()
+
+    def _move(self, source: Path, place: Path) -> Download:
+        size, (is_secret, hash) = source.stat().st_size, self._search(source)
+        if is_secret:
+            if not self._copies:
+                source.unlink()
+            return Download(None, size, "")
+        self._folder.mkdir(0o700, exist_ok=True)
+        if self._copies:
+            with source.open("rb") as file, open(place, "wb", opener=private_opener) as copy:
+                shutil.copyfileobj(file, copy)
+        else:
+            source.chmod(0o600)
+            shutil.move(source, place)
+        return Download(str(place), size, hash)
