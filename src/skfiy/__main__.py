@@ -63,9 +63,9 @@ def _run(words: list[str]) -> int:
             connection.wait_for_hang_up()
         return code
     except ConnectionError as error:
-        from skfiy.host.starter import daemon_gone
+        from skfiy.host.starter import daemon_gone_fault
 
-        raise daemon_gone() from error
+        raise daemon_gone_fault() from error
     finally:
         connection.socket.close()
 

@@ -7,8 +7,8 @@ import tempfile
 import threading
 from pathlib import Path
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.surfaces.chrome.disposable import DisposableChrome
 from skfiy.surfaces.chrome.registration import OWN_ID

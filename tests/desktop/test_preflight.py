@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from skfiy.host.desktop import preflight
-from skfiy.host.desktop.grants import MacSessionState, app_of
+from skfiy.host.desktop.grants import MacSessionState, app_bundle_of
 from tests.support.desktop import private_desktop
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="These are Linux's blockers")
@@ -43,12 +43,12 @@ def codes(answer):
 async def codes_while_locked(env):
     from dbus_fast import Message
 
-    from skfiy.host.desktop.dbus import connected
+    from skfiy.host.desktop.dbus import connect_bus
 
     def answer(call):
         return call.member == "GetActive" and Message.new_method_return(call, "b", [True])
 
-    async with connected(env["DBUS_SESSION_BUS_ADDRESS"]) as locker:
+    async with connect_bus(env["DBUS_SESSION_BUS_ADDRESS"]) as locker:
         locker.add_message_handler(answer)
         await locker.request_name("org.gnome.ScreenSaver")
         return [blocker.code for blocker in await preflight.preflight(env)]
@@ -151,5 +151,8 @@ def test_a_locked_mac_is_never_a_missing_permission(change, expected):
 
 
 def test_a_helper_is_named_by_its_app():
-    assert app_of("/Applications/Code.app/Contents/Helper.app/Contents/MacOS/Helper") == "Code.app"
-    assert app_of("/usr/libexec/sshd-keygen-wrapper") == "/usr/libexec/sshd-keygen-wrapper"
+    assert (
+        app_bundle_of("/Applications/Code.app/Contents/Helper.app/Contents/MacOS/Helper")
+        == "Code.app"
+    )
+    assert app_bundle_of("/usr/libexec/sshd-keygen-wrapper") == "/usr/libexec/sshd-keygen-wrapper"

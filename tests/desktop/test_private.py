@@ -7,8 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.private import start_private_desktop
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 from tests.support.cli import clean_environment
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="A private deskt
 
 OWNER = """
 import asyncio, os, pathlib, sys
-from skfiy.host.cleanup import Cleanup
+from skfiy.host.processes import Cleanup
 from skfiy.host.desktop.private import start_private_desktop
 from skfiy.model.caller import Caller
 

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from skfiy.core.runs import RunManager
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin
 from skfiy.surfaces.native.backend import AppNotResponding, UnsupportedOperation

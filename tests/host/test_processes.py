@@ -6,9 +6,14 @@ import sys
 import psutil
 import pytest
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import ManagedProgram, ProcessIdentity, ProcessRecord, adopt_orphans
+from skfiy.host.processes import (
+    Cleanup,
+    ManagedProgram,
+    ProcessIdentity,
+    ProcessRecord,
+    adopt_orphans,
+)
 from tests.support.processes import alive, kill, wait_until
 
 # One child ignores SIGTERM, and one leaves the process group.
@@ -24,7 +29,7 @@ wait
 OWNER = """
 import asyncio, os, sys
 from pathlib import Path
-from skfiy.host.cleanup import Cleanup
+from skfiy.host.processes import Cleanup
 from skfiy.host.processes import ManagedProgram
 
 async def main():

@@ -1,7 +1,7 @@
 import pytest
 
 from skfiy.judge.facts import SentRequest, StepTrace, ThrownError
-from skfiy.judge.failures import failures_of
+from skfiy.judge.rules import failures_of
 
 SAVE = "http://app.test/save"
 REFUSED = SentRequest("POST", SAVE, 503, body="a")

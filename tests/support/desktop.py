@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.private import start_private_desktop
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from tests.support.cli import clean_environment
 

@@ -19,8 +19,8 @@ from skfiy.model.intents import Intent
 if TYPE_CHECKING:
     from skfiy.core.plan import RunPlan
     from skfiy.core.surface import Surface
-    from skfiy.host.cleanup import Cleanup
     from skfiy.host.home import Home
+    from skfiy.host.processes import Cleanup
 
 SURFACE_NAMES: tuple[SurfaceName, ...] = get_args(SurfaceName)
 OWN_BROWSER_FLAGS = ("headed", "viewport", "device", "profile", "insecure")

@@ -10,9 +10,8 @@ from urllib.parse import urlsplit
 
 from skfiy.core.descriptor import descriptor_of
 from skfiy.evidence.redaction import Secrets
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import ManagedProgram
+from skfiy.host.processes import Cleanup, ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.entries import BeginEntry

@@ -16,14 +16,12 @@ from skfiy.core.descriptor import descriptor_of
 from skfiy.core.plan import RunPlan
 from skfiy.core.stop import StopState
 from skfiy.evidence.audit import require_unchanged
-from skfiy.evidence.files import attachment_hashes
-from skfiy.evidence.journal import Journal, delete_head, read_journal
+from skfiy.evidence.journal import Journal, attachment_hashes, delete_head, read_journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.evidence.reports import write_reports
 from skfiy.host.build import build_commit
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
-from skfiy.host.processes import adopt_orphans
+from skfiy.host.processes import Cleanup, adopt_orphans
 from skfiy.host.profiles import Profile
 from skfiy.model.answers import BeginResult, Finished
 from skfiy.model.caller import Caller

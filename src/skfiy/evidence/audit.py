@@ -6,18 +6,18 @@ from pathlib import Path
 import msgspec
 
 from skfiy.evidence.commands import Audit
-from skfiy.evidence.files import (
+from skfiy.evidence.journal import (
     ATTACHMENTS,
     REPORT_HTML,
     REPORT_JSON,
     REPORT_MARKDOWN,
+    JournalContents,
     attachment_hashes,
     file_hash,
     file_in_run,
 )
-from skfiy.evidence.journal import JournalContents
 from skfiy.evidence.record import build_record, open_journal
-from skfiy.evidence.reports import page_hashes, stored_report
+from skfiy.evidence.reports import render_report_hashes, stored_report
 from skfiy.host.build import UNKNOWN, build_commit
 from skfiy.model.elements import quote
 from skfiy.model.entries import EndEntry, ScreenshotEntry, VerdictEntry
@@ -101,7 +101,7 @@ def _edited_report_problems(run_dir: Path, record: RunRecord, end: EndEntry) -> 
     Only the build that wrote them can do so, as another build may word them differently.
     """
     if end.build == build_commit() != UNKNOWN:
-        for name, hash in page_hashes(record, run_dir):
+        for name, hash in render_report_hashes(record, run_dir):
             if hash != record.report_hashes[name]:
                 yield f"{quote(name)} does not say what the journal says."
 

@@ -8,8 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Literal
 
-from skfiy.evidence.files import file_in_run
-from skfiy.evidence.journal import JOURNAL_FILE, JournalContents, read_journal
+from skfiy.evidence.journal import JOURNAL_FILE, JournalContents, file_in_run, read_journal
 from skfiy.evidence.proof import GoalEvidence, WorkingControls, is_noop, missing_proof_v1
 from skfiy.model.commands import Act
 from skfiy.model.elements import Element, quote, shorten

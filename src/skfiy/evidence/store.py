@@ -9,8 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from skfiy.evidence.commands import PruneResult, PruneRuns, RunDetails, RunList, RunSummary
-from skfiy.evidence.files import REPORT_HTML
-from skfiy.evidence.journal import JOURNAL_FILE, delete_head
+from skfiy.evidence.journal import JOURNAL_FILE, REPORT_HTML, delete_head
 from skfiy.evidence.record import load_record
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused, SkfiyError, disk_fault
@@ -36,7 +35,8 @@ def list_runs(runs_dir: Path, limit: int = 20, open_ids: Collection[str] = ()) -
     """Lists the runs, most recently active first."""
     folders = list(run_folders(runs_dir).values())
     runs = [
-        summary_of(folder, load_record_or_damaged(folder), open_ids) for folder in folders[:limit]
+        summarize_run(folder, load_record_or_damaged(folder), open_ids)
+        for folder in folders[:limit]
     ]
     return RunList(runs, len(folders) - len(runs))
 
@@ -47,7 +47,7 @@ def show_run(runs_dir: Path, run_id: str, open_ids: Collection[str] = ()) -> Run
     steps = [f"{step.step:>3} {step_line(step)}" for step in record.steps[-SHOWN_STEPS:]]
     report = folder / REPORT_HTML
     shown = str(report) if report.is_file() else None
-    summary = summary_of(folder, record, open_ids)
+    summary = summarize_run(folder, record, open_ids)
     return RunDetails(summary, record.goals, record.findings, steps, shown)
 
 
@@ -63,7 +63,7 @@ def run_folders(runs_dir: Path) -> dict[str, Path]:
         return {}
     except OSError as error:
         raise disk_fault(error) from error
-    folders.sort(key=lambda folder: (last_active(folder), folder.name), reverse=True)
+    folders.sort(key=lambda folder: (last_active_time(folder), folder.name), reverse=True)
     return {folder.name: folder for folder in folders}
 
 
@@ -75,7 +75,7 @@ def run_folder_by_id(folders: dict[str, Path], id: str) -> Path:
     return folders[id]
 
 
-def last_active(folder: Path) -> float:
+def last_active_time(folder: Path) -> float:
     """Returns the time when the run's journal was last written."""
     try:
         return (folder / JOURNAL_FILE).lstat().st_mtime
@@ -90,7 +90,7 @@ def load_record_or_damaged(folder: Path) -> RunRecord:
         return RunRecord(run_id=folder.name, state="damaged", damage=error.message)
 
 
-def summary_of(folder: Path, record: RunRecord, open_ids: Collection[str]) -> RunSummary:
+def summarize_run(folder: Path, record: RunRecord, open_ids: Collection[str]) -> RunSummary:
     is_interrupted = record.state == "open" and folder.name not in open_ids
     return RunSummary(
         run_id=folder.name,
@@ -159,7 +159,7 @@ def _select_by_rule(
         state = "open" if folder.name in open_ids else load_record_or_damaged(folder).state
         if state == "ended":
             ended += 1
-        if age is not None and time.time() - last_active(folder) < age:
+        if age is not None and time.time() - last_active_time(folder) < age:
             continue
         if state != "ended":
             kept[folder.name] = reasons[state]

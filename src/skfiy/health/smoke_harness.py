@@ -15,10 +15,9 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from skfiy.health.smoke_artifacts import SmokeEvent
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.private import start_private_desktop
 from skfiy.host.environment import find_program, without_secrets
-from skfiy.host.processes import ManagedProgram
+from skfiy.host.processes import Cleanup, ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import Fault

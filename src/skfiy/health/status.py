@@ -13,7 +13,7 @@ from skfiy.evidence.snapshots import read_snapshot
 from skfiy.health.commands import InstallInfo, StatusEvidence, StatusResult
 from skfiy.health.smoke_artifacts import latest_smokes
 from skfiy.host.build import PACKAGE, build_commit
-from skfiy.host.dashboard import DashboardFiles, identity_of
+from skfiy.host.dashboard import DashboardFiles, dashboard_process
 from skfiy.host.desktop.preflight import desktop_readiness
 from skfiy.host.environment import find_program
 from skfiy.host.home import Home
@@ -123,7 +123,7 @@ async def dashboard_readiness(home: Home, route: str = HEALTH_ROUTE) -> Readines
         return Readiness(False, error.message, START_FIX)
     if not found:
         return Readiness(False, "not running", START_FIX)
-    if not identity_of(found).find():
+    if not dashboard_process(found).find():
         return Readiness(False, f"its process {found.pid} has ended", START_FIX)
     # The dashboard is alive and so owns its port. The token cannot reach another program.
     if problem := await probe_dashboard(f"http://127.0.0.1:{found.port}{route}", files):

@@ -82,9 +82,9 @@ def dial(home: str, context: "dict[str, object]") -> BlockingConnection | None:
         connection.socket.close()
         if isinstance(error, ConnectionError | FileNotFoundError | BlockingIOError):
             return None
-        from skfiy.host.starter import unreachable
+        from skfiy.host.starter import connection_fault
 
-        raise unreachable(home, error) from error
+        raise connection_fault(home, error) from error
     return connection
 
 

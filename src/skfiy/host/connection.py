@@ -12,7 +12,7 @@ import msgspec
 
 from skfiy.host import wire
 from skfiy.host.client import connect, own_context
-from skfiy.host.starter import daemon_gone
+from skfiy.host.starter import daemon_gone_fault
 from skfiy.model.errors import BadInput, SkfiyError, disk_fault
 
 Ask = Callable[[str], Awaitable[bool | None]]
@@ -76,7 +76,7 @@ class DaemonConnection:
             raise BadInput("usage", message, "Send less at a time.")
         writer = await self._connection()
         if writer.is_closing():
-            raise daemon_gone()
+            raise daemon_gone_fault()
         self._send_setting(writer)
         writer.write(frame)
         self._inboxes[request] = asyncio.Queue()
@@ -115,7 +115,7 @@ class DaemonConnection:
                     progress(*fields)
                 elif kind == wire.QUESTION and ask:
                     asking = asyncio.create_task(answer(ask, *fields))
-            raise daemon_gone()
+            raise daemon_gone_fault()
         finally:
             if asking:
                 asking.cancel()

@@ -33,7 +33,7 @@ class DashboardFiles:
     def running(self) -> DashboardDescriptor | None:
         """Returns the dashboard's descriptor if its process is alive."""
         with suppress(SkfiyError):
-            if (found := load_json(self.descriptor, DashboardDescriptor)) and identity_of(
+            if (found := load_json(self.descriptor, DashboardDescriptor)) and dashboard_process(
                 found
             ).find():
                 return found
@@ -44,5 +44,5 @@ class DashboardFiles:
             path.unlink(missing_ok=True)
 
 
-def identity_of(descriptor: DashboardDescriptor) -> ProcessIdentity:
+def dashboard_process(descriptor: DashboardDescriptor) -> ProcessIdentity:
     return ProcessIdentity(descriptor.pid, descriptor.started_at)

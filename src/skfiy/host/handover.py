@@ -23,7 +23,7 @@ def app_path() -> Path:
     return Path.home() / "Applications" / "skfiy.app"
 
 
-def start_through(
+def start_through_app(
     app: Path, address: Path, argv: Sequence[str], env: Mapping[str, str], files: Sequence[int]
 ) -> None:
     """Launches the app, and sends it the daemon's command line, environment and open files.

@@ -68,7 +68,7 @@ class Home:
                 folder.chmod(mode)
             self._hide_from_git()
         except UnsafeFolder as error:
-            raise unsafe_home(error) from error
+            raise unsafe_home_fault(error) from error
         except OSError as error:
             raise disk_fault(error) from error
         return self
@@ -96,7 +96,7 @@ def private_opener(path: str, flags: int) -> int:
     return file
 
 
-def unsafe_home(error: UnsafeFolder) -> Fault:
+def unsafe_home_fault(error: UnsafeFolder) -> Fault:
     return Fault(
         "unsafe_home",
         f"{error}, so skfiy keeps no state there.",

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from skfiy.host.address import UnsafeFolder
 from skfiy.host.client import BlockingConnection, dial
-from skfiy.host.handover import app_path, start_through
-from skfiy.host.home import Home, private_opener, unsafe_home
+from skfiy.host.handover import app_path, start_through_app
+from skfiy.host.home import Home, private_opener, unsafe_home_fault
 from skfiy.model.errors import Fault, disk_fault
 from skfiy.model.fixes import Call, Fix
 
@@ -44,20 +44,20 @@ def start_daemon(root: str, context: dict[str, object]) -> BlockingConnection:
         if started:
             raise Fault("daemon_failed", "The daemon did not start.", f"See why in {home.log}.")
         time.sleep(0.01)
-    raise unreachable(root, TimeoutError())
+    raise connection_fault(root, TimeoutError())
 
 
-def unreachable(root: str, error: OSError | UnsafeFolder) -> Fault:
+def connection_fault(root: str, error: OSError | UnsafeFolder) -> Fault:
     """Translates a failure to connect to the daemon."""
     if isinstance(error, UnsafeFolder):
-        return unsafe_home(error)
+        return unsafe_home_fault(error)
     if isinstance(error, TimeoutError):
         fix = f"End the process whose id is in {Path(root, LOCK_FILE)}, then try again."
         return Fault("daemon_failed", "The daemon does not answer.", fix)
     return disk_fault(OSError(error.errno, error.strerror, error.filename or root))
 
 
-def daemon_gone() -> Fault:
+def daemon_gone_fault() -> Fault:
     """Returns the error for a daemon that exited in the middle of a request."""
     return Fault(
         "daemon_gone",
@@ -88,7 +88,7 @@ def _start_unless_locked(home: Home) -> bool:
             env = {name: os.environ[name] for name in DAEMON_VARIABLES if name in os.environ}
             if USES_APP and (app := app_path()).exists():
                 address = home.socket.with_suffix(".app")
-                start_through(app, address, daemon, env, (log.fileno(), *files))
+                start_through_app(app, address, daemon, env, (log.fileno(), *files))
                 return True
             # The shell exits at once, so the daemon is not a child of this client.
             subprocess.run(

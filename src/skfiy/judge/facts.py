@@ -4,7 +4,7 @@ Times are in milliseconds. The field names are the keys that the page scripts se
 """
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import field
 
@@ -291,3 +291,11 @@ class StepTrace(Sparse):
         if self.gesture != "click" or self.listener != "none":
             return True
         return bool(self.target and self.target.has_default_action)
+
+
+class StepFailure(NamedTuple):
+    """A failed request or an error that a step is responsible for."""
+
+    text: str
+    """`METHOD URL STATUS`, or the error's text."""
+    is_request: bool

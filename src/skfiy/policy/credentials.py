@@ -40,7 +40,7 @@ class Credentials:
             )
         file = caller.path(begin.credentials_file) if begin.credentials_file else None
         stored = _read_env_file(file, prefix) if file else {}
-        names = {label: variable_of(prefix, label) for label in ACCOUNT_LABELS}
+        names = {label: variable_name(prefix, label) for label in ACCOUNT_LABELS}
         source = stored if file else caller.env
         if (file or begin.credentials_env) and not any(map(source.get, names.values())):
             raise _missing(" or ".join(names.values()), file)
@@ -55,7 +55,7 @@ class Credentials:
         # Credentials that this run does not use must be redacted too.
         for name in (
             *names.values(),
-            *(variable_of(DEFAULT_PREFIX, label) for label in ACCOUNT_LABELS),
+            *(variable_name(DEFAULT_PREFIX, label) for label in ACCOUNT_LABELS),
         ):
             value = caller.env.get(name) or stored.get(name)
             if value and value not in values.values():
@@ -82,7 +82,7 @@ class Credentials:
             )
         if name.lower() in ACCOUNT_LABELS and (value := self._values.get(name.lower())):
             return value
-        variable = variable_of(self.prefix, name)
+        variable = variable_name(self.prefix, name)
         value = caller.env.get(variable)
         if not value and self.file:
             value = _read_env_file(self.file, self.prefix).get(variable)
@@ -92,7 +92,7 @@ class Credentials:
 
     def contains_credential(self, name: str, value: str) -> bool:
         """Whether an environment variable would expose a credential."""
-        own = [variable_of(self.prefix, label).upper() for label in (*ACCOUNT_LABELS, "otp")]
+        own = [variable_name(self.prefix, label).upper() for label in (*ACCOUNT_LABELS, "otp")]
         if name.upper() in own or name.upper().startswith(f"{DEFAULT_PREFIX}_"):
             return True
         # A database URL carries its password percent-encoded.
@@ -109,7 +109,7 @@ def is_username(label: str) -> bool:
     return label.lower().endswith("username")
 
 
-def variable_of(prefix: str, name: str) -> str:
+def variable_name(prefix: str, name: str) -> str:
     return f"{prefix}_{name.upper().replace('-', '_')}"
 
 
@@ -144,7 +144,7 @@ def _read_env_file(file: Path, prefix: str) -> dict[str, str]:
     # Accept names such as skfiy_password too, but prefer the exact name.
     start = f"{prefix}_".upper()
     return {
-        variable_of(prefix, name[len(start) :]): value
+        variable_name(prefix, name[len(start) :]): value
         for name, value in stored.items()
         if name.upper().startswith(start)
     } | stored

@@ -178,7 +178,7 @@ def mode_for(strict: bool, env: Mapping[str, str], policy_mode: Mode | None = No
     return "strict" if strict else mode
 
 
-def best_match(rules: Iterable[PolicyRule], subject: Sequence[str]) -> PolicyRule | None:
+def best_matching_rule(rules: Iterable[PolicyRule], subject: Sequence[str]) -> PolicyRule | None:
     """Returns the matching rule with the longest pattern. The strictest wins a tie."""
     return max(
         (rule for rule in rules if rule.matches(subject)),
@@ -187,7 +187,7 @@ def best_match(rules: Iterable[PolicyRule], subject: Sequence[str]) -> PolicyRul
     )
 
 
-def strictest_covering(
+def strictest_covering_rule(
     rules: Iterable[PolicyRule], command: Sequence[str], chosen: PolicyRule | None
 ) -> PolicyRule | None:
     """Returns the strictest rule that covers the command, unless `chosen` is an exception to it."""

@@ -46,7 +46,7 @@ from skfiy.policy.phrases import (
     fold_accents,
     literal_phrase,
     normalize,
-    searchable,
+    to_searchable,
     word_count,
 )
 
@@ -161,7 +161,7 @@ def hazard_of(
         if hazard := next(_hazards(text, owner, question, among_filters), None):
             return hazard
     icon = next((icon for icon in TRASH_ICONS if icon in label), None)
-    if icon and not question and not builtin_phrases("bins").search(searchable(label)):
+    if icon and not question and not builtin_phrases("bins").search(to_searchable(label)):
         return Hazard(Effect.DELETES, icon)
     return None
 
@@ -209,16 +209,16 @@ def is_title_like(label: str) -> bool:
 
 
 def is_trash(name: str) -> bool:
-    return builtin_phrases("bins").fullmatch(searchable(name))
+    return builtin_phrases("bins").fullmatch(to_searchable(name))
 
 
 def is_filter_bar(name: str) -> bool:
-    return builtin_phrases("filter_bars").fullmatch(searchable(name).partition("\n")[0])
+    return builtin_phrases("filter_bars").fullmatch(to_searchable(name).partition("\n")[0])
 
 
 def is_confirmation(label: str) -> bool:
     """Whether a control answers yes to a question, so that the question must be checked."""
-    text, assent = searchable(label), builtin_phrases("assent")
+    text, assent = to_searchable(label), builtin_phrases("assent")
     if not text:
         return any(mark in label for mark in "✓✔✅☑👍")
     # "Yes, do that" and "Continue anyway" agree, whatever follows their first words.
@@ -231,22 +231,22 @@ def is_confirmation(label: str) -> bool:
 
 def is_bare_reset(label: str) -> bool:
     """Whether a label is just "Reset" or "Clear", so that only its context says what is lost."""
-    text = searchable(label)
+    text = to_searchable(label)
     return builtin_phrases("resets").fullmatch(text) or builtin_phrases("clears").fullmatch(text)
 
 
 def is_refusal(label: str) -> bool:
-    return bool(builtin_phrases("refusal").search(searchable(label)))
+    return bool(builtin_phrases("refusal").search(to_searchable(label)))
 
 
 def is_proceed_label(label: str) -> bool:
     """Whether a control carries out a choice made beside it, as "Go" and "Apply" do."""
-    return builtin_phrases("proceeds").fullmatch(searchable(label)) or is_confirmation(label)
+    return builtin_phrases("proceeds").fullmatch(to_searchable(label)) or is_confirmation(label)
 
 
 def is_submit_like(label: str) -> bool:
     """Whether a control beside a password field would submit the sign-in form."""
-    text = searchable(_CAMEL_CASE_BOUNDARY.sub(" ", label))
+    text = to_searchable(_CAMEL_CASE_BOUNDARY.sub(" ", label))
     if not text:
         return any(arrow in label for arrow in "→➔➜➡⏎↵›>")
     is_submit = builtin_phrases("submit").search(text) or builtin_phrases("assent").fullmatch(text)
@@ -295,7 +295,7 @@ def _is_everything(rest: str) -> bool:
 
 
 def _without_verbs(label: str) -> str:
-    rest = searchable(label)
+    rest = to_searchable(label)
     for name, _ in _DESTRUCTIVE_LISTS + _THIRD_PARTY_LISTS:
         rest = builtin_phrases(name).blank_out(rest)
     return rest

@@ -93,7 +93,7 @@ def builtin_phrases(name: str) -> Phrases:
     return Phrases(word_lists(name))
 
 
-def searchable(text: str) -> str:
+def to_searchable(text: str) -> str:
     """Returns the text in the form that `Phrases` searches."""
     return fold_accents(normalize(text))
 
@@ -122,7 +122,7 @@ def word_count(text: str) -> int:
 
 def literal_phrase(text: str) -> str:
     """Returns the phrase that matches exactly these words."""
-    return searchable(text).replace("\n", r"\s")
+    return to_searchable(text).replace("\n", r"\s")
 
 
 @cache

@@ -30,12 +30,12 @@ from skfiy.policy.file import (
     STRICTNESS,
     PolicyFile,
     PolicyRule,
-    best_match,
+    best_matching_rule,
     mode_for,
     normalize_app_name,
     parse_policy,
     read_policy_text,
-    strictest_covering,
+    strictest_covering_rule,
 )
 from skfiy.policy.hazards import HARMLESS, CustomWords
 from skfiy.policy.origins import host_of, is_loopback
@@ -259,8 +259,8 @@ def _apply_shell_rules(
         return result
     for file in files:
         rules = file.rules["shell"]
-        chosen = best_match(rules, as_written) or best_match(rules, canonical)
-        if rule := strictest_covering(rules, canonical, chosen):
+        chosen = best_matching_rule(rules, as_written) or best_matching_rule(rules, canonical)
+        if rule := strictest_covering_rule(rules, canonical, chosen):
             result = strictest([_apply_rule(rule, "shell", file, result), result])
     return result
 
@@ -271,7 +271,7 @@ def _apply_files(
     """The user's rule replaces the default. A project's rule applies only if it is stricter."""
     result = default
     for index, file in enumerate(files):
-        if not default.is_fixed and (rule := best_match(file.rules[table], subject)):
+        if not default.is_fixed and (rule := best_matching_rule(file.rules[table], subject)):
             by_rule = _apply_rule(rule, table, file, default)
             result = strictest([result, by_rule]) if index else by_rule
     return result

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from skfiy import __version__
-from skfiy.evidence.files import file_hash
+from skfiy.evidence.journal import file_hash
 from skfiy.evidence.reports.html import STYLE, style_context, template_environment
 from skfiy.host.build import build_commit
 from skfiy.host.home import private_opener

@@ -12,9 +12,8 @@ from pathlib import Path
 import psutil
 from msgspec.structs import replace
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import ProcessIdentity
+from skfiy.host.processes import Cleanup, ProcessIdentity
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault, Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend

@@ -16,10 +16,15 @@ from pathlib import Path
 
 import psutil
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.desktop.preflight import require_ready
-from skfiy.host.processes import ProcessIdentity, adopt_orphans, terminate_all, wait_until_gone
+from skfiy.host.processes import (
+    Cleanup,
+    ProcessIdentity,
+    adopt_orphans,
+    terminate_all,
+    wait_until_gone,
+)
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.surfaces.native.backend import Backend
 from skfiy.surfaces.native.worker import start_backend

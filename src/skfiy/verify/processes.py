@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 from msgspec.structs import replace
 
-from skfiy.host.desktop.grants import responsible_for
+from skfiy.host.desktop.grants import responsible_pid
 from skfiy.host.processes import CLOCK_SLACK, ProcessIdentity
 from skfiy.verify.facts import HelperAttribution, HelperEvent, ProcessRole, ProcessUsage
 from skfiy.verify.models import Launch
@@ -157,7 +157,7 @@ class ProcessTracker:
         known = {pid: ProcessIdentity(pid, at) for pid, at in (*self._launch.family, self._subject)}
         found = launch_processes(self._launch)
         if IS_MAC:  # The subject's XPC services are children of launchd.
-            services = (p for p in user_processes() if responsible_for(p.pid) == self._subject.pid)
+            services = (p for p in user_processes() if responsible_pid(p.pid) == self._subject.pid)
             found += map(ProcessIdentity.of, services)
         members = {}
         for each in found:
@@ -185,7 +185,7 @@ class ProcessTracker:
         if not IS_MAC or is_old:
             return False
         is_own = process.pid in {each.pid for each in user_processes()}
-        return is_own and 0 < responsible_for(process.pid) == responsible_for(self._subject.pid)
+        return is_own and 0 < responsible_pid(process.pid) == responsible_pid(self._subject.pid)
 
 
 def _usage_of(identity: ProcessIdentity, role: ProcessRole) -> ProcessUsage | None:

@@ -8,8 +8,7 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from skfiy.host.cleanup import Cleanup
-from skfiy.host.processes import ProcessIdentity
+from skfiy.host.processes import Cleanup, ProcessIdentity
 from skfiy.model.commands import Act
 from skfiy.model.elements import quote
 from skfiy.model.errors import Fault, Refused, SkfiyError

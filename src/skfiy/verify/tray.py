@@ -9,7 +9,7 @@ from typing import Any
 from dbus_fast import DBusError, Message, Variant
 from dbus_fast.aio import MessageBus
 
-from skfiy.host.desktop.dbus import PROPERTIES, call_method, connected
+from skfiy.host.desktop.dbus import PROPERTIES, call_method, connect_bus
 from skfiy.model.errors import Fault
 
 BUS = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
@@ -24,7 +24,7 @@ async def find_tray_items(
     """Returns a function that clicks it, for each of the process's items with that label."""
     clicks: list[Callable[[], Awaitable[None]]] = []
     try:
-        async with connected(bus_address) as bus:
+        async with connect_bus(bus_address) as bus:
             watcher = WATCHER_NAME, "/StatusNotifierWatcher", WATCHER_NAME
             for entry in await _get_property(bus, *watcher, "RegisteredStatusNotifierItems"):
                 with suppress(DBusError):  # Another app's item may be going away.
@@ -69,5 +69,5 @@ async def _click(bus_address: str, name: str, menu: str, id: int) -> None:
     message = Message(name, menu, MENU_INTERFACE, "Event", signature="isvu", body=body)
     # An error does not show that the click was lost. The subject's own event shows if it arrived.
     with suppress(DBusError):
-        async with connected(bus_address) as bus:
+        async with connect_bus(bus_address) as bus:
             await call_method(bus, message)

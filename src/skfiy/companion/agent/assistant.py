@@ -14,7 +14,7 @@ from skfiy.model.activity import STOPPED, UNDER_WAY, AgentTask, Ask
 from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused
-from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
+from skfiy.policy.credentials import DEFAULT_PREFIX, variable_name
 
 
 class _StartedTask(NamedTuple):
@@ -48,7 +48,7 @@ class Assistant:
         request = self._runs.redact_known(secrets.redact(command.request))
         # The model sees markers in place of secrets. The run fills them in from these variables.
         variables = {
-            variable_of(DEFAULT_PREFIX, name): value for name, value in secrets.detected.items()
+            variable_name(DEFAULT_PREFIX, name): value for name, value in secrets.detected.items()
         }
         caller = replace(caller, env={**caller.env, **variables}, front=AGENT)
         task = AgentTask(id=os.urandom(4).hex(), request=request, began_at=time.time())

@@ -19,8 +19,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from skfiy.companion.agent.protocol import Prompt, ReplyT, schema_of
-from skfiy.host.cleanup import Cleanup
-from skfiy.host.processes import ManagedProgram
+from skfiy.host.processes import Cleanup, ManagedProgram
 from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
 from skfiy.model.elements import quote

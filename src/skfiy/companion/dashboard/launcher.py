@@ -10,7 +10,7 @@ import threading
 import psutil
 
 from skfiy import __version__
-from skfiy.host.dashboard import DashboardFiles, identity_of
+from skfiy.host.dashboard import DashboardFiles, dashboard_process
 from skfiy.host.desktop.notify import open_on_desktop
 from skfiy.host.home import Home, private_opener
 from skfiy.host.processes import terminate_all
@@ -69,7 +69,7 @@ async def stop_dashboard(home: Home) -> DashboardStopped:
     running = files.running()
     files.remove()
     if running:
-        await terminate_all([identity_of(running)], GRACE_SECONDS)
+        await terminate_all([dashboard_process(running)], GRACE_SECONDS)
     return DashboardStopped(bool(running))
 
 

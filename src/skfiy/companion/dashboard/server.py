@@ -26,7 +26,7 @@ from skfiy.evidence.reports.html import STYLE
 from skfiy.evidence.snapshots import read_snapshot
 from skfiy.host.connection import CallResult, DaemonConnection
 from skfiy.host.home import Home
-from skfiy.host.starter import daemon_gone
+from skfiy.host.starter import daemon_gone_fault
 from skfiy.model.activity import RuntimeSnapshot, SnapshotState
 from skfiy.model.caller import Caller
 from skfiy.model.dashboard import DASHBOARD_TITLE, ENTRY_ROUTE, POLICY_ROUTE
@@ -184,7 +184,7 @@ async def _forward(call: Callable[[DaemonConnection], Awaitable[CallResult]]) ->
     try:
         result = await asyncio.wait_for(call(daemon), DAEMON_SECONDS)
     except TimeoutError:
-        raise daemon_gone() from None
+        raise daemon_gone_fault() from None
     finally:
         await daemon.close()
     return Response(result.json, _http_status(result.exit_code), media_type=JSON)

@@ -12,15 +12,15 @@ from typing import Any, NamedTuple, get_args
 from skfiy.companion.agent.providers import provider_readiness
 from skfiy.core.policy_changes import show_hosts
 from skfiy.evidence.commands import RunSummary
-from skfiy.evidence.files import file_in_run
+from skfiy.evidence.journal import file_in_run
 from skfiy.evidence.reports.html import Gallery, run_environment, template_environment
 from skfiy.evidence.snapshots import read_snapshot
 from skfiy.evidence.store import (
-    last_active,
+    last_active_time,
     load_record_or_damaged,
     run_folder_by_id,
     run_folders,
-    summary_of,
+    summarize_run,
 )
 from skfiy.health.commands import AlertBand, Diagnosis, Doctor
 from skfiy.health.doctor import diagnose
@@ -189,7 +189,7 @@ def _run_list_page(
     page_count = max(math.ceil(len(folders) / size), 1)
     number = min(max(number, 1), page_count)
     shown = folders[(number - 1) * size : number * size]
-    rows = [_run_row(folder, last_active(folder), folder.name in open_ids) for folder in shown]
+    rows = [_run_row(folder, last_active_time(folder), folder.name in open_ids) for folder in shown]
     return RunListPage(rows, number, page_count, len(folders))
 
 
@@ -198,7 +198,7 @@ def _run_row(folder: Path, _changed_at: float, is_open: bool) -> RunRow:
     """Reads a run's journal. The time of its last change is an argument only for the cache."""
     record = load_record_or_damaged(folder)
     failed = [goal for goal in record.goals if goal.verdict == "fail"]
-    summary = summary_of(folder, record, [folder.name] if is_open else [])
+    summary = summarize_run(folder, record, [folder.name] if is_open else [])
     return RunRow(summary, len(failed), record.findings[:MAX_FINDINGS_PER_RUN])
 
 

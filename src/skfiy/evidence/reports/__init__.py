@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from skfiy.evidence.files import REPORT_HTML, REPORT_JSON, REPORT_MARKDOWN, file_hash, file_in_run
+from skfiy.evidence.journal import REPORT_HTML, REPORT_JSON, REPORT_MARKDOWN, file_hash, file_in_run
 from skfiy.evidence.record import load_record
 from skfiy.host.storage import atomic_write, write_json
 from skfiy.model.answers import Finished, GoalResult
@@ -46,7 +46,7 @@ def stored_report(run_dir: Path) -> RunRecord | None:
         return None
 
 
-def page_hashes(record: RunRecord, run_dir: Path) -> Iterator[tuple[str, str]]:
+def render_report_hashes(record: RunRecord, run_dir: Path) -> Iterator[tuple[str, str]]:
     """Yields the hashes of the Markdown and HTML reports, as this build would write them."""
     for name, pieces in _render(record, run_dir).items():
         hash = sha256()

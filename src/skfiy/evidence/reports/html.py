@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from skfiy.evidence.files import file_hash
+from skfiy.evidence.journal import file_hash
 from skfiy.evidence.reports import wording
 from skfiy.model.elements import count, shorten
 from skfiy.model.file_plans import quote_whole

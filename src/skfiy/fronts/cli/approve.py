@@ -10,7 +10,7 @@ import termios
 
 from skfiy.host import wire
 from skfiy.host.client import BlockingConnection, connect, own_context
-from skfiy.host.starter import daemon_gone
+from skfiy.host.starter import daemon_gone_fault
 from skfiy.model.errors import BadInput, Refused
 
 
@@ -31,7 +31,7 @@ def approve(approval_id: str, as_json: bool) -> int:
             if code == 0 and not approved:
                 code = 1
     except ConnectionError as error:
-        raise daemon_gone() from error
+        raise daemon_gone_fault() from error
     finally:
         connection.socket.close()
     print(json.decode() if as_json else text)

@@ -14,7 +14,7 @@ BUS_ERRORS = (DBusFastError, OSError, EOFError)
 
 
 @asynccontextmanager
-async def connected(address: str) -> AsyncIterator[MessageBus]:
+async def connect_bus(address: str) -> AsyncIterator[MessageBus]:
     bus = await MessageBus(bus_address=address).connect()
     try:
         yield bus
@@ -43,14 +43,14 @@ async def accessibility_address(published: str | None) -> str | None:
     if published and not os.environ.get("DBUS_SESSION_BUS_ADDRESS"):
         return published
     with suppress(*BUS_ERRORS):
-        async with connected(session_address()) as bus:
+        async with connect_bus(session_address()) as bus:
             return str(await call_method(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress")))
     return published
 
 
 async def switch_accessibility_on(session: str) -> None:
     """Starts the accessibility bus and enables it, since Qt and Chromium join it only then."""
-    async with connected(session) as bus:
+    async with connect_bus(session) as bus:
         await call_method(bus, Message(*LAUNCHER, "org.a11y.Bus", "GetAddress"))
         setting = ["org.a11y.Status", "IsEnabled", Variant("b", True)]
         await call_method(bus, Message(*LAUNCHER, PROPERTIES, "Set", signature="ssv", body=setting))

@@ -21,13 +21,13 @@ LOCK_SCREENS = ("com.apple.loginwindow", "com.apple.ScreenSaver.Engine")
 def grant_holder() -> str:
     """Returns the name of the app whose permissions this process uses."""
     try:
-        pid = responsible_for(os.getpid())
-        return app_of(psutil.Process(pid).exe()) if pid > 0 else UNKNOWN_APP
+        pid = responsible_pid(os.getpid())
+        return app_bundle_of(psutil.Process(pid).exe()) if pid > 0 else UNKNOWN_APP
     except psutil.Error:
         return UNKNOWN_APP
 
 
-def responsible_for(pid: int) -> int:
+def responsible_pid(pid: int) -> int:
     """Returns the pid whose permissions macOS applies to a process and its children, or -1."""
     # Apple has not documented this call, but there is no other that answers the question.
     function = getattr(ctypes.CDLL(None), "responsibility_get_pid_responsible_for_pid", None)
@@ -43,7 +43,7 @@ def has_grants() -> bool:
     return all(check() for check in checks)
 
 
-def app_of(program: str) -> str:
+def app_bundle_of(program: str) -> str:
     """Returns the outermost app bundle of a program, under which System Settings lists it."""
     return next((part for part in PurePath(program).parts if part.endswith(".app")), program)
 

@@ -15,7 +15,7 @@ from skfiy.host.desktop.dbus import (
     BUS_ERRORS,
     accessibility_address,
     call_method,
-    connected,
+    connect_bus,
     session_address,
 )
 from skfiy.model.desktop import Blocker
@@ -49,7 +49,7 @@ def find_blockers() -> list[Blocker]:
 
 async def _is_locked() -> bool:
     with suppress(*BUS_ERRORS):
-        async with asyncio.timeout(BUS_SECONDS), connected(session_address()) as bus:
+        async with asyncio.timeout(BUS_SECONDS), connect_bus(session_address()) as bus:
             for name in (f"org.{locker}.ScreenSaver" for locker in LOCKERS):
                 path = f"/{name.replace('.', '/')}"
                 request = Message(name, path, name, "GetActive", flags=MessageFlag.NO_AUTOSTART)
@@ -115,6 +115,6 @@ async def _has_accessibility_bus(display: Any) -> bool:
     with suppress(*BUS_ERRORS):
         async with asyncio.timeout(BUS_SECONDS):
             if address := await accessibility_address(published):
-                async with connected(address):
+                async with connect_bus(address):
                     return True
     return False

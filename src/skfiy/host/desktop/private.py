@@ -11,9 +11,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import ManagedProgram
+from skfiy.host.processes import Cleanup, ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault, disk_fault
 from skfiy.model.fixes import Fix, Flag
@@ -25,13 +24,13 @@ START_SECONDS = 30
 GRACE_SECONDS = 2
 PACKAGES = {"Xvfb": "xvfb", "dbus-daemon": "dbus-daemon", "openbox": "openbox"}
 
-UNSET = ("WAYLAND_DISPLAY", "AT_SPI_BUS_ADDRESS")
+REMOVED_VARIABLES = ("WAYLAND_DISPLAY", "AT_SPI_BUS_ADDRESS")
 """Variables that must be removed from an app's environment, not just emptied. Qt 6.4 exposes no
 tree if AT_SPI_BUS_ADDRESS names a bus, and GTK does not look for the bus even if it is empty."""
 
 # These override the caller's variables, which would lead a toolkit back to the user's desktop.
 TOOLKIT_VARIABLES = {
-    **dict.fromkeys(UNSET, ""),
+    **dict.fromkeys(REMOVED_VARIABLES, ""),
     "SESSION_MANAGER": "",
     "XDG_CURRENT_DESKTOP": "",
     "XDG_SESSION_TYPE": "x11",

@@ -165,7 +165,7 @@ def parse_arguments(
     return options
 
 
-def always(decision: PolicyDecision) -> Analyzer:
+def constant_analyzer(decision: PolicyDecision) -> Analyzer:
     return lambda _args: Behavior(decision)
 
 

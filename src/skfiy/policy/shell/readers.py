@@ -20,7 +20,7 @@ from skfiy.policy.shell.behavior import (
     Behavior,
     ParsedArguments,
     ReadOnlyProgram,
-    always,
+    constant_analyzer,
     parse_arguments,
     unsafe_flag,
 )
@@ -510,12 +510,12 @@ def _job_control(args: Sequence[Word]) -> Behavior:
 
 
 BUILTINS: dict[str, Analyzer] = {
-    **dict.fromkeys(_SHELL_STATE.split(), always(CHANGES_SHELL)),
+    **dict.fromkeys(_SHELL_STATE.split(), constant_analyzer(CHANGES_SHELL)),
     **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), _declare),
-    **dict.fromkeys(("cd", "pushd", "popd"), always(READS)),
+    **dict.fromkeys(("cd", "pushd", "popd"), constant_analyzer(READS)),
     **dict.fromkeys(("jobs", "wait", "exit", "break", "continue"), _job_control),
     **dict.fromkeys(("test", "["), _test),
-    "#": always(READS),
+    "#": constant_analyzer(READS),
     "[[": _condition,
     "printenv": _printenv,
     "printf": _printf,

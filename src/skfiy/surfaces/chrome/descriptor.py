@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from skfiy.core.descriptor import OWN_BROWSER_FLAGS, SurfaceDescriptor, first_given
 from skfiy.core.plan import RunPlan, target_url
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput

@@ -9,9 +9,9 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import Fault, Refused

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from skfiy.core.surface import Aim, BeforeMoving, Screenshot, StepRefused, Target
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.actions import InputKind
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin

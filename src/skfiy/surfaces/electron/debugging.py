@@ -17,8 +17,7 @@ import psutil
 from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
 
-from skfiy.host.cleanup import Cleanup
-from skfiy.host.processes import ProcessIdentity
+from skfiy.host.processes import Cleanup, ProcessIdentity
 from skfiy.model.errors import Fault
 from skfiy.model.fixes import Fix, Flag
 from skfiy.surfaces.web.access import RequestFilter

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from skfiy.core.descriptor import SurfaceDescriptor
 from skfiy.core.launch import LaunchedProgram
 from skfiy.core.plan import RunPlan, names_an_app
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput

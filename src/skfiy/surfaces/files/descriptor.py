@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from skfiy.core.descriptor import PAGE_FLAGS, SurfaceDescriptor, first_given
 from skfiy.core.plan import RunPlan
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.actions import FILE_ACTIONS
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Begin

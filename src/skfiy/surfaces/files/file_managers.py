@@ -17,9 +17,9 @@ from msgspec.structs import replace
 
 from skfiy.core.plan import RunPlan
 from skfiy.core.surface import Screenshot, SharesDesktop, StepRefused
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import find_program, without_secrets
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Point, quote
 from skfiy.model.errors import Fault

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from skfiy.core.launch import LaunchedProgram
 from skfiy.core.plan import RunPlan
 from skfiy.core.surface import Screenshot
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.desktop.preflight import environment_blocker, require_ready
-from skfiy.host.desktop.private import UNSET, start_private_desktop
+from skfiy.host.desktop.private import REMOVED_VARIABLES, start_private_desktop
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput, Refused
@@ -97,7 +97,7 @@ class DesktopConnection:
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         """Returns the environment for a program that is to open its windows on this desktop."""
-        unset = set(UNSET) - set(self._command.launch_env)
+        unset = set(REMOVED_VARIABLES) - set(self._command.launch_env)
         merged = {**env, **self._variables}
         return {name: value for name, value in merged.items() if value or name not in unset}
 

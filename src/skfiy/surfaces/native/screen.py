@@ -10,9 +10,9 @@ import psutil
 from PIL import Image, ImageDraw
 
 from skfiy.core.runs import RunManager
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.desktop.preflight import require_ready
 from skfiy.host.desktop.private import private_desktop_of
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import ListedApp, ListedWindow
 from skfiy.model.elements import Box, Point

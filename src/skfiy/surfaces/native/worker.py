@@ -17,9 +17,8 @@ from typing import Any, cast, get_type_hints
 
 import msgspec
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import ManagedProgram
+from skfiy.host.processes import Cleanup, ManagedProgram
 from skfiy.model.errors import Fault, SkfiyError
 from skfiy.model.fixes import Fix, Flag
 from skfiy.surfaces.native.backend import (

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, get_args
 
 from skfiy.core.descriptor import PAGE_FLAGS, SurfaceDescriptor, first_given
 from skfiy.core.plan import RunPlan
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, TerminalApp
 from skfiy.model.errors import BadInput

@@ -19,9 +19,8 @@ from typing import NamedTuple
 import psutil
 
 from skfiy.evidence.redaction import Secrets
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import find_program
-from skfiy.host.processes import ManagedProgram
+from skfiy.host.processes import Cleanup, ManagedProgram
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 from skfiy.surfaces.terminal.foreground import Foreground, foreground_of

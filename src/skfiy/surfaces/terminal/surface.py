@@ -24,7 +24,7 @@ from skfiy.core.surface import (
     ViewLine,
 )
 from skfiy.evidence.redaction import Secrets
-from skfiy.host.cleanup import Cleanup
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.elements import Element
 from skfiy.model.errors import BadInput

@@ -16,9 +16,9 @@ from skfiy.core.surface import (
     SharesDesktop,
     StepRefused,
 )
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import find_program
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
 from skfiy.model.fixes import Call, Fix, Flag

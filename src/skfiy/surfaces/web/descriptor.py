@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from skfiy.core.descriptor import SurfaceDescriptor
 from skfiy.core.launch import LaunchedServer
 from skfiy.core.plan import RunPlan, names_an_app, target_url
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.home import Home
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.fixes import Call, Fix

@@ -20,7 +20,7 @@ from skfiy.model.commands import Begin
 from skfiy.model.entries import BeginEntry, ScreenshotEntry, StepEntry
 from skfiy.model.errors import BadInput
 from skfiy.model.records import RunRecord
-from skfiy.policy.credentials import DEFAULT_PREFIX, variable_of
+from skfiy.policy.credentials import DEFAULT_PREFIX, variable_name
 from skfiy.policy.origins import origin_of
 from skfiy.testing.export.expectations import StableText
 
@@ -102,7 +102,7 @@ class StoredRun:
         return label.removeprefix(f"{self._prefix}_").lower()
 
     def variable_of(self, name: str) -> str:
-        return variable_of(self._prefix, name)
+        return variable_name(self._prefix, name)
 
     @property
     def _prefix(self) -> str:

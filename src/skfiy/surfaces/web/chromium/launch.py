@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from skfiy.host.cleanup import Cleanup
 from skfiy.host.environment import without_secrets
 from skfiy.host.home import Home
-from skfiy.host.processes import ManagedProgram
+from skfiy.host.processes import Cleanup, ManagedProgram
 from skfiy.host.profiles import Profile
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from skfiy.host.cleanup import Cleanup
+from skfiy.host.processes import Cleanup
 from skfiy.model.errors import Fault
 from skfiy.model.fixes import Call, Fix
 
