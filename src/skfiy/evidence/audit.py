@@ -107,7 +107,7 @@ def _edited_report_problems(run_dir: Path, record: RunRecord, end: EndEntry) -> 
 
 
 def _attachment_problems(run_dir: Path, end: EndEntry) -> Iterator[str]:
-    """An end entry with no build comes from an older skfiy, which did not hash attachments."""
+    """Reports changed or missing attachments. An older skfiy stored no build and no hashes."""
     found = attachment_hashes(run_dir) if end.build else {}
     for name in ATTACHMENTS:
         if found.get(name) != end.attachments.get(name):

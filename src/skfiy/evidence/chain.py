@@ -26,7 +26,7 @@ class UnreadableLine(Exception):
 
 
 class HashChain(ABC, Generic[Decoded, Record]):
-    """The end of a chained log. It advances with each line that is read or appended."""
+    """Reads and appends the lines of a hash-chained log, and tracks its last hash."""
 
     def __init__(self, head: str = "", size: int = 0, length: int = 0) -> None:
         self.head = head

@@ -130,7 +130,7 @@ def detect(text: str) -> tuple[SecretSpan, ...]:
     """Returns the secrets in the text. Their spans may overlap."""
     if len(text) < 6:
         return ()
-    return _detect_short(text) if len(text) <= 500 else _detect(text)
+    return _detect_cached(text) if len(text) <= 500 else _detect_uncached(text)
 
 
 def kind_of_field(name: str, value: str) -> str | None:
@@ -139,36 +139,39 @@ def kind_of_field(name: str, value: str) -> str | None:
     if not hint or re.match(_PLACEHOLDER, value) or "\n" in value:
         return None
     if hint.kind == "code" or name.lower() == "code":
-        return "code" if _is_code(value, 3 if hint.is_certain else 6) else None
-    is_secret = _is_password_like(value) if hint.is_certain else _is_opaque(value)
+        return "code" if _is_one_time_code(value, 3 if hint.is_certain else 6) else None
+    is_secret = _is_password_like(value) if hint.is_certain else _is_random_token(value)
     return hint.kind if is_secret else None
 
 
-def _detect(text: str) -> tuple[SecretSpan, ...]:
+def _detect_uncached(text: str) -> tuple[SecretSpan, ...]:
     lower = text.lower()
     if len(lower) != len(text):
         lower = text.translate(_ASCII_LOWER)
-    spans = [*_private_keys(text), *_cards(text)]
+    spans = [*_find_private_keys(text), *_find_card_numbers(text)]
     spans += [SecretSpan(start, end, "token") for start, end in find_keys(text)]
-    spans += [*_after_schemes(text, lower), *_named_values(text, lower), *_in_urls(text)]
+    spans += [
+        *_find_auth_tokens(text, lower),
+        *_find_named_values(text, lower),
+        *_find_url_tokens(text),
+    ]
     passwords = find_passwords(text, lower)
     spans += [
         SecretSpan(*at, "secret") for at in passwords if not _is_placeholder(text[slice(*at)], True)
     ]
+    codes: list[re.Match[str]] = []
     if "use " in lower or "enter " in lower:
-        spans += [SecretSpan(*match.span(1), "code") for match in re.finditer(_CODE_TO_USE, lower)]
+        codes += re.finditer(_CODE_TO_USE, lower)
     if " is your " in lower:
-        spans += [
-            SecretSpan(*match.span(1), "code") for match in re.finditer(_CODE_IS_YOURS, lower)
-        ]
-    return tuple(spans)
+        codes += re.finditer(_CODE_IS_YOURS, lower)
+    return (*spans, *(SecretSpan(*match.span(1), "code") for match in codes))
 
 
 # A page shows the same short texts at every step.
-_detect_short = lru_cache(8192)(_detect)
+_detect_cached = lru_cache(8192)(_detect_uncached)
 
 
-def _private_keys(text: str) -> Iterator[SecretSpan]:
+def _find_private_keys(text: str) -> Iterator[SecretSpan]:
     position = 0
     while header := _PRIVATE_KEY_HEADER.search(text, position):
         position = text.find("-----END", header.end())
@@ -177,19 +180,17 @@ def _private_keys(text: str) -> Iterator[SecretSpan]:
         yield SecretSpan(header.end(), header.end() + len(body), PRIVATE_KEY)
 
 
-def _cards(text: str) -> Iterator[SecretSpan]:
+def _find_card_numbers(text: str) -> Iterator[SecretSpan]:
     """Finds payment card numbers that pass the Luhn check."""
     for match in _CARD.finditer(text):
         digits = match[0].replace(match[1] or " ", "")
         doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
-        if (
-            re.fullmatch(_CARD_RANGES, digits)
-            and (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0
-        ):
+        checksum = sum(doubled) + sum(map(int, digits[::-2]))
+        if re.fullmatch(_CARD_RANGES, digits) and checksum % 10 == 0:
             yield SecretSpan(*match.span(), "card")
 
 
-def _after_schemes(text: str, lower: str) -> Iterator[SecretSpan]:
+def _find_auth_tokens(text: str, lower: str) -> Iterator[SecretSpan]:
     """Finds the value of an Authorization header, with or without the header's name."""
     for match in _AUTH_SCHEME.finditer(lower):
         start, scheme = match.start(2), match[1]
@@ -198,9 +199,8 @@ def _after_schemes(text: str, lower: str) -> Iterator[SecretSpan]:
         if scheme == "basic":
             is_secret = _is_basic_credentials(value)
         else:
-            is_secret = (is_header and value.lower() != "token") or (
-                scheme == "bearer" and _is_password_like(value)
-            )
+            is_bearer_token = scheme == "bearer" and _is_password_like(value)
+            is_secret = is_bearer_token or (is_header and value.lower() != "token")
         if is_secret:
             yield SecretSpan(start, start + len(value), "token")
 
@@ -213,9 +213,9 @@ def _is_basic_credentials(encoded: str) -> bool:
     return ":" in account and account.isprintable()
 
 
-def _in_urls(text: str) -> Iterator[SecretSpan]:
+def _find_url_tokens(text: str) -> Iterator[SecretSpan]:
     for match in _TOKEN_AS_USERNAME.finditer(text):
-        if _is_opaque(match[1]):
+        if _is_random_token(match[1]):
             yield SecretSpan(*match.span(1), "token")
     for match in _PARAMETER.finditer(text):
         name, value = match[1] or "", match[2]
@@ -223,25 +223,25 @@ def _in_urls(text: str) -> Iterator[SecretSpan]:
         is_mixed_case = value not in (value.lower(), value.upper())
         is_long = bool(name) and value.isalnum() and len(value) >= 32 and len(value) != 40
         is_token = (is_mixed_case or is_long) and re.search(r"\d[A-Za-z]", value)
-        if is_token and _is_opaque(value) and not re.search(_HARMLESS_PARAMETER, name):
+        if is_token and _is_random_token(value) and not re.search(_HARMLESS_PARAMETER, name):
             words = re.findall(r"[A-Z]?(?=[a-z]{0,3}[aeiou])[a-z]{3,}|[A-Z][aeiou][a-z]", value)
             if name or not is_mixed_case or sum(map(len, words)) < 0.7 * len(value):
                 yield SecretSpan(*match.span(2), "token", is_weak=True)
 
 
-def _named_values(text: str, lower: str) -> Iterator[SecretSpan]:
+def _find_named_values(text: str, lower: str) -> Iterator[SecretSpan]:
     position = 0
     while match := _NAME_AND_SEPARATOR.search(lower, position):
         position = match.end()
-        if span := _named_value(text, match):
+        if span := _secret_after_name(text, match):
             yield span
             position = span.end
             # Both spans are needed, since an approval prompt hides only a value without spaces.
-            if more := _rest_of_phrase(text, match, span):
+            if more := _passphrase_tail_length(text, match, span):
                 yield span._replace(end=span.end + more)
 
 
-def _rest_of_phrase(text: str, match: re.Match[str], span: SecretSpan) -> int:
+def _passphrase_tail_length(text: str, match: re.Match[str], span: SecretSpan) -> int:
     """Returns the length of the further words in an unquoted passphrase in a .env file."""
     is_variable = match["separator"] == "=" and text[match.start()].isupper()
     is_bare_word = span.start == match.end() and text[span.start : span.end].isalpha()
@@ -253,7 +253,7 @@ def _rest_of_phrase(text: str, match: re.Match[str], span: SecretSpan) -> int:
     return len(_match_at(_PASSPHRASE_REST, text, span.end, span.end + MAX_SAMPLE + 20))
 
 
-def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
+def _secret_after_name(text: str, match: re.Match[str]) -> SecretSpan | None:
     """Returns the value after a name like `password`, if it is likely to be a secret."""
     before = text[max(0, match.start() - 60) : match.start()][::-1]
     start_of_name = _match_at(_NAME_START, before)
@@ -283,9 +283,9 @@ def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
     ):
         return None
     if match["argument"] or match["column"] or (match["prose"] == " " and name.isupper()):
-        is_literal = _is_next_to_its_name(match, before, name, value, after)
+        is_literal = _is_adjacent_value(match, before, name, value, after)
     else:
-        is_literal = (is_quoted and not match["prose"]) or _is_literal(
+        is_literal = (is_quoted and not match["prose"]) or _is_literal_value(
             match, before, name, value, after[:2]
         )
     # Outside a table's row, a bar joins types or commands.
@@ -293,15 +293,15 @@ def _named_value(text: str, match: re.Match[str]) -> SecretSpan | None:
     if is_joined or (match["argument"] and not is_literal):
         return None
     is_loose = match["separator"].isspace() or match["markup"] == ">" or bool(match["column"])
-    if not (kind := _kind_of_value(name, hint, value, is_literal, is_loose)):
+    if not (kind := _secret_kind(name, hint, value, is_literal, is_loose)):
         return None
     if end - match.end() >= MAX_SAMPLE - 10:
         start, end, _ = _value_at(text, match.end(), is_in_url, len(text))
-    return SecretSpan(start, end, kind, _is_weak(match, name, hint, value))
+    return SecretSpan(start, end, kind, _is_weak_match(match, name, hint, value))
 
 
-def _is_weak(match: re.Match[str], name: str, hint: NameHint, value: str) -> bool:
-    if _is_opaque(value) or hint.kind == "code":
+def _is_weak_match(match: re.Match[str], name: str, hint: NameHint, value: str) -> bool:
+    if _is_random_token(value) or hint.kind == "code":
         return False
     if not hint.is_certain:
         return True
@@ -344,10 +344,10 @@ def _is_source_code(
     return bool(is_reference) and (is_statement or value.startswith(_REFERENCE_PREFIXES))
 
 
-def _is_next_to_its_name(
+def _is_adjacent_value(
     match: re.Match[str], before: str, name: str, value: str, after: str
 ) -> bool:
-    """Whether a call's next argument or a table's next cell is the value. `before` is reversed."""
+    """Whether the call argument or table cell after a secret's name is that secret's value."""
     if before.startswith(" VNE") and before[4:5] in ("", "\n", " "):
         return True
     if match["argument"]:
@@ -357,15 +357,13 @@ def _is_next_to_its_name(
         is_placed = call.endswith(("(", "( "))
     else:
         is_placed = bool(re.match(r" *(?:[|│\t\r\n]|$)|  ", after))
-    is_varied = (
-        re.search(r"\d", value) and re.search("[A-Za-z]", value) and _is_password_like(value)
-    )
+    is_mixed = re.search(r"\d", value) and re.search("[A-Za-z]", value)
     is_another_name = hint_from_name(value) and not looks_random(value) and match["argument"]
-    return bool(is_placed and is_varied and not is_another_name)
+    return bool(is_placed and is_mixed and _is_password_like(value) and not is_another_name)
 
 
-def _is_literal(match: re.Match[str], before: str, name: str, value: str, after: str) -> bool:
-    """Whether an unquoted value clearly belongs to the name. `before` is reversed."""
+def _is_literal_value(match: re.Match[str], before: str, name: str, value: str, after: str) -> bool:
+    """Whether an unquoted value is assigned to the name. `before` is the prior text, reversed."""
     separator = match["separator"]
     if match["paired"]:
         return True
@@ -391,10 +389,12 @@ def _is_literal(match: re.Match[str], before: str, name: str, value: str, after:
 
 
 def _is_placeholder(value: str, may_be_random: bool) -> bool:
-    return bool(re.match(_PLACEHOLDER, value)) and not (may_be_random and _is_generated(value))
+    return bool(re.match(_PLACEHOLDER, value)) and not (
+        may_be_random and _is_generated_password(value)
+    )
 
 
-def _is_generated(value: str) -> bool:
+def _is_generated_password(value: str) -> bool:
     """Whether a value is a generated password, though it starts like code or a placeholder."""
     is_open = re.fullmatch(r"(?![$,]|\[[\w-]*\]|[{<][\w-]*[}>])[^\s\"']{7,}(?<![)\]}>,])", value)
     return bool(is_open and re.search(r"\d", value)) and looks_random(value)
@@ -405,13 +405,13 @@ def _is_not_a_value(name: str, value: str, is_in_url: bool, may_be_random: bool)
     if not value or _is_placeholder(value, may_be_random) or value.lower() in ("bearer", "basic"):
         return True
     is_code = bool(re.match(_SOURCE_CODE_START, value)) and not (
-        may_be_random and _is_generated(value)
+        may_be_random and _is_generated_password(value)
     )
     return not is_in_url and (value == name or is_code)
 
 
 def _value_at(text: str, start: int, is_in_url: bool, limit: int) -> tuple[int, int, bool]:
-    """Returns the start and end of the value here, and whether it is quoted."""
+    """Returns the span of the value that begins at `start`, and whether it is quoted."""
     quoted = re.compile(_QUOTED_VALUE).match(text, start, start + limit)
     # After `"/?token=` a quote closes the URL, and does not open a value.
     if quoted and not is_in_url and quoted.lastgroup:
@@ -424,7 +424,7 @@ def _value_at(text: str, start: int, is_in_url: bool, limit: int) -> tuple[int, 
     return start, start + len(value), False
 
 
-def _kind_of_value(
+def _secret_kind(
     name: str, hint: NameHint, value: str, is_literal: bool, is_loose: bool
 ) -> str | None:
     """Returns the kind of secret that a named value is, or None.
@@ -432,17 +432,17 @@ def _kind_of_value(
     A literal value clearly belongs to the name. A loose one only stands next to it.
     """
     if hint.kind == "code":
-        return "code" if _is_code(value, 3 if is_literal else 4) else None
+        return "code" if _is_one_time_code(value, 3 if is_literal else 4) else None
     if name.lower() == "code" and not is_loose and value.isdigit():
         return "code" if len(value) == 6 else None
     if is_loose and not is_literal:
-        is_secret = hint.is_certain and len(value) >= 16 and _is_opaque(value)
+        is_secret = hint.is_certain and len(value) >= 16 and _is_random_token(value)
     elif not hint.is_certain:
         is_variable = name.isupper() and is_literal and len(value) >= 8 and not value.isdigit()
         is_secret = is_variable and (
             _is_password_like(value) or bool(re.search(_SECRET_VARIABLE, name))
         )
-        is_secret |= (is_literal or len(value) >= 16) and _is_opaque(value)
+        is_secret |= (is_literal or len(value) >= 16) and _is_random_token(value)
     else:
         is_secret = not _is_description(name, value) if is_literal else _is_password_like(value)
     return hint.kind if is_secret else None
@@ -461,7 +461,7 @@ def _is_description(name: str, value: str) -> bool:
     return is_label or is_message or (name == "--secret" and value.isalpha())
 
 
-def _is_code(value: str, shortest: int) -> bool:
+def _is_one_time_code(value: str, shortest: int) -> bool:
     digits = sum(map(str.isdigit, value))
     is_plain = re.fullmatch(r"[A-Za-z0-9]+(?:[ -][A-Za-z0-9]+){0,4}", value)
     is_number = digits == len(value.replace(" ", "").replace("-", ""))
@@ -472,13 +472,11 @@ def _is_password_like(value: str) -> bool:
     """Whether the value is more likely a password than the next word of a sentence or of code."""
     if len(value) < 6 or " " in value or re.match(_NOT_A_SECRET, value):
         return value.isdigit() and len(value) >= 6
-    return bool(re.search(r"[0-9!@#$%^&*+]", value.strip("*").removesuffix("!"))) or (
-        len(value) >= 16 and looks_random(value)
-    )
+    digit_or_symbol = re.search(r"[0-9!@#$%^&*+]", value.strip("*").removesuffix("!"))
+    return bool(digit_or_symbol) or (len(value) >= 16 and looks_random(value))
 
 
-def _is_opaque(value: str) -> bool:
-    """Whether the value looks like a random token."""
+def _is_random_token(value: str) -> bool:
     is_word = len(value) >= 10 and value.isascii() and " " not in value
     return is_word and not re.match(_NOT_A_SECRET, value) and looks_random(value)
 

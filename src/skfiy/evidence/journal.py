@@ -1,4 +1,4 @@
-"""A run's journal: a hash-chained log of everything that happened in the run.
+"""A run's journal: a hash-chained log of its events, with the hashes of the files in its folder.
 
 The chain reveals any change except the loss of its last lines. So the journal's head is also saved
 outside the run's folder, which reveals that loss, and a folder that was replaced by an older copy
@@ -26,45 +26,6 @@ from skfiy.model.errors import BadInput, Fault, disk_fault
 
 REPORT_JSON, REPORT_MARKDOWN, REPORT_HTML = "report.json", "report.md", "report.html"
 ATTACHMENTS = ("output", "downloads", "launch.log")
-
-
-def file_in_run(run_dir: Path, name: str) -> Path | None:
-    """Returns the regular file of that name, or None if there is none inside the run's folder.
-
-    A journal may come from anyone, so a name in it must not lead out of the folder.
-    """
-    try:
-        path = (run_dir / name).resolve()
-        return path if path.is_relative_to(run_dir.resolve()) and path.is_file() else None
-    except (OSError, ValueError, RuntimeError):
-        return None
-
-
-def file_hash(run_dir: Path, name: str) -> str | None:
-    """Returns the file's SHA-256, or None if it cannot be read."""
-    path = file_in_run(run_dir, name)
-    if path is None:
-        return None
-    try:
-        with path.open("rb") as file:
-            return file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
-
-
-def attachment_hashes(run_dir: Path) -> dict[str, str]:
-    """Returns one hash for each attachment. A folder gets one, as its file names may be secret."""
-    hashes = {}
-    for name in ATTACHMENTS:
-        # The macOS Finder leaves .DS_Store in any folder that it shows.
-        paths = [run_dir / name, *(p for p in (run_dir / name).rglob("*") if p.name != ".DS_Store")]
-        names = sorted(path.relative_to(run_dir).as_posix() for path in paths)
-        lines = [f"{hash}  {each}\n" for each in names if (hash := file_hash(run_dir, each))]
-        if lines:
-            hashes[name] = sha256(os.fsencode("".join(lines))).hexdigest()
-    return hashes
-
-
 JOURNAL_FILE = "journal.jsonl"
 FORMAT_VERSION = 2
 
@@ -94,7 +55,7 @@ class JournalContents(NamedTuple):
 
 
 class Journal:
-    """Writes a run's journal. Entries that a full disk refuses are kept, and written first."""
+    """Writes a run's journal. Entries that fail on a full disk are retried on the next append."""
 
     def __init__(self, run_dir: Path, contents: JournalContents | None = None) -> None:
         self._run_dir, self._path = run_dir, run_dir / JOURNAL_FILE
@@ -184,10 +145,10 @@ def read_journal(run_dir: Path) -> JournalContents:
     contents = _read_lines(run_dir)
     if contents.damage and not contents.is_torn:
         return contents
-    damage = _head_mismatch(contents, saved)
+    damage = _describe_head_mismatch(contents, saved)
     first = contents.entries[0] if contents.entries else None
     if isinstance(first, BeginEntry) and first.run_id != run_dir.name:
-        damage = damage or _head_mismatch(contents, load_head(run_dir, first.run_id))
+        damage = damage or _describe_head_mismatch(contents, load_head(run_dir, first.run_id))
     if first and has_report and not contents.end:
         damage = damage or contents.damage or "it has no end, though the run has reports"
     return contents._replace(damage=damage, is_torn=False) if damage else contents
@@ -211,7 +172,7 @@ def _read_lines(run_dir: Path) -> JournalContents:
 
 
 class JournalLine(msgspec.Struct):
-    """One line of the file. Its hash covers the entry and the previous line's hash."""
+    """One line of a journal file. Its hash covers the entry and the previous line's hash."""
 
     version: int
     # The defaults let a line of a future format be decoded far enough to read its version.
@@ -257,10 +218,7 @@ class JournalHead(NamedTuple):
 
 
 def save_head(run_dir: Path, head: JournalHead) -> None:
-    """Records the head, after its lines are written.
-
-    A failure is ignored, because a head that lags behind the journal does not count as damage.
-    """
+    """Saves a journal's head. A failure is ignored, as an outdated head is not damage."""
     # It has a fixed length and is overwritten in place, so a reader never sees a partial one.
     text = f"{head.entries:012} {head.hash:64} {head.is_final:d}\n"
     with suppress(OSError):
@@ -272,7 +230,7 @@ def save_head(run_dir: Path, head: JournalHead) -> None:
 
 
 def load_head(run_dir: Path, run_id: str | None = None) -> JournalHead | None:
-    """Returns None for a run outside the state folder, and for one from an older skfiy."""
+    """Reads a journal's saved head. Runs from elsewhere or from an older skfiy have none."""
     try:
         path = _head_path(run_dir).with_name(run_id) if run_id else _head_path(run_dir)
         entries, hash, is_final = path.read_text().split()
@@ -285,7 +243,7 @@ def delete_head(run_dir: Path) -> None:
     _head_path(run_dir).unlink(missing_ok=True)
 
 
-def _head_mismatch(contents: JournalContents, saved: JournalHead | None) -> str | None:
+def _describe_head_mismatch(contents: JournalContents, saved: JournalHead | None) -> str | None:
     if saved and (count := len(contents.entries)) < saved.entries:
         return f"it has only {count} of the {saved.entries} lines that were written"
     if saved and saved.is_final and contents.head != saved.hash:
@@ -296,3 +254,40 @@ def _head_mismatch(contents: JournalContents, saved: JournalHead | None) -> str 
 def _head_path(run_dir: Path) -> Path:
     run_dir = Path(os.path.abspath(run_dir))
     return Home(run_dir.parent.parent).heads / run_dir.name
+
+
+def file_in_run(run_dir: Path, name: str) -> Path | None:
+    """Returns the regular file of that name, or None if there is none inside the run's folder.
+
+    A journal may come from anyone, so a name in it must not lead out of the folder.
+    """
+    try:
+        path = (run_dir / name).resolve()
+        return path if path.is_relative_to(run_dir.resolve()) and path.is_file() else None
+    except (OSError, ValueError, RuntimeError):
+        return None
+
+
+def file_hash(run_dir: Path, name: str) -> str | None:
+    """Returns the file's SHA-256, or None if it cannot be read."""
+    path = file_in_run(run_dir, name)
+    if path is None:
+        return None
+    try:
+        with path.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def attachment_hashes(run_dir: Path) -> dict[str, str]:
+    """Returns one hash for each attachment. A folder gets one, as its file names may be secret."""
+    hashes = {}
+    for name in ATTACHMENTS:
+        # The macOS Finder leaves .DS_Store in any folder that it shows.
+        paths = [run_dir / name, *(p for p in (run_dir / name).rglob("*") if p.name != ".DS_Store")]
+        names = sorted(path.relative_to(run_dir).as_posix() for path in paths)
+        lines = [f"{hash}  {each}\n" for each in names if (hash := file_hash(run_dir, each))]
+        if lines:
+            hashes[name] = sha256(os.fsencode("".join(lines))).hexdigest()
+    return hashes

@@ -31,7 +31,7 @@ class ProofGap(NamedTuple):
 
 
 class GoalEvidence:
-    """Checks one verdict against all of the run's steps so far, whatever their goals."""
+    """Checks whether the run's steps so far support a goal's pass verdict."""
 
     def __init__(
         self, goal: Goal, steps: Sequence[StepEntry], verdict: VerdictEntry, is_strict: bool = False
@@ -53,18 +53,13 @@ class GoalEvidence:
 
     @property
     def is_look(self) -> bool:
-        """Whether the goal was only checked, with no input that did anything."""
+        """Whether the goal's steps only checked the app, and sent no effective input."""
         return not any(is_input(step) and not is_noop(step) for step in self._goal_steps)
 
     def gap(self) -> ProofGap | None:
         """Returns the first reason why the steps do not prove a pass, or None if they do."""
-        checks = (
-            self._set_aside_gaps(),
-            self._final_state_gaps(),
-            self._failure_gaps(),
-            self._unproven_gaps(),
-        )
-        return next(chain(*checks), None)
+        gaps = chain(self._set_aside_gaps(), self._final_state_gaps(), self._failure_gaps())
+        return next(gaps, None) or next(self._unproven_gaps(), None)
 
     def why_not_set_aside(self, number: int) -> str | None:
         """Returns why the caller may not exclude a step from the proof, or None if it may."""
@@ -101,15 +96,15 @@ class GoalEvidence:
     def _failure_gaps(self) -> Iterator[ProofGap]:
         for step in unresolved_failures(self._goal_steps, self._may_fail):
             number, status = step.answer.step, step.answer.status
-            if not self._is_outweighed(step):
+            if not self._is_followed_by_proof(step):
                 what = "failed" if has_failed(step) else f"was {status}"
                 yield ProofGap(f"step {number} {what}, and has not worked since", number)
-        relied_on = {*self._causes, *self._checked_inputs()}
+        relied_on = {*self._causes, *self._checked_outside_inputs()}
         for step in unresolved_failures(list(self._steps.values()), self._may_fail):
             if has_failed(step) and (number := step.answer.step) in relied_on:
                 yield ProofGap(f"its proof is what step {number} showed, and that step failed")
 
-    def _is_outweighed(self, step: StepEntry) -> bool:
+    def _is_followed_by_proof(self, step: StepEntry) -> bool:
         """Whether one of the goal's conditions became true in this step or a later one."""
         causes = [self._steps[number] for number in self._causes if number >= step.answer.step]
         if has_failed(step):
@@ -120,7 +115,7 @@ class GoalEvidence:
             for cause in causes
         )
 
-    def _checked_inputs(self) -> Iterator[int]:
+    def _checked_outside_inputs(self) -> Iterator[int]:
         """Yields the inputs outside the goal whose results one of its checks has read.
 
         The last step of an earlier goal counts against that goal instead.
@@ -139,29 +134,16 @@ class GoalEvidence:
         waiting = {each.id for each in self._verdict.late_requests if each.is_under_way}
         dropped = {each.id for each in self._verdict.late_requests if each.held == "dropped"}
         for index, step in enumerate(self._goal_steps):
-            answer = step.answer
-            if answer.step in self._causes and any(each.id in dropped for each in answer.requests):
-                yield ProofGap(
-                    f"its proof is what step {answer.step} showed, whose request was dropped"
-                )
-            if any(each.id in waiting and each.is_write for each in answer.requests):
-                yield ProofGap(
-                    f"the request of step {answer.step} still has no answer", answer.step
-                )
-            if answer.status is Status.UNPROVEN and answer.step not in proved:
-                later = (
-                    each
-                    for each in self._goal_steps[index:]
-                    if step_identity(each) == step_identity(step)
-                )
-                is_repeated = any(
-                    each.answer.status is Status.OBSERVED and not each.answer.failure
-                    for each in later
-                )
-                if not (is_repeated or self._is_outweighed(step)):
-                    yield ProofGap(
-                        f"step {answer.step} was UNPROVEN, and no condition has proved it"
-                    )
+            number, requests = step.answer.step, step.answer.requests
+            if number in self._causes and any(each.id in dropped for each in requests):
+                yield ProofGap(f"its proof is what step {number} showed, whose request was dropped")
+            if any(each.id in waiting and each.is_write for each in requests):
+                yield ProofGap(f"the request of step {number} still has no answer", number)
+            if step.answer.status is Status.UNPROVEN and number not in proved:
+                successes = filter(_has_worked, self._goal_steps[index:])
+                is_repeated = step_identity(step) in map(step_identity, successes)
+                if not (is_repeated or self._is_followed_by_proof(step)):
+                    yield ProofGap(f"step {number} was UNPROVEN, and no condition has proved it")
 
 
 class WorkingControls:
@@ -174,18 +156,17 @@ class WorkingControls:
 
     def add(self, step: StepEntry) -> None:
         answer = step.answer
-        has_worked = answer.status is Status.OBSERVED and not answer.failure
-        if has_worked and step.act and answer.target and answer.action not in LOOK_ACTIONS:
+        if _has_worked(step) and step.act and answer.target and answer.action not in LOOK_ACTIONS:
             for kind in ("dead_control", "visibility"):
                 self._first_success.setdefault(_finding_key(step, kind), answer.step)
 
     def refutes(self, step: StepEntry, finding: Finding) -> int | None:
-        """Returns the number of a step that disproves this finding of `step`, if there is one."""
+        """Returns the number of a step in which the control that the finding blames did work."""
         return self._first_success.get(_finding_key(step, finding.kind))
 
 
 def compact_step(entry: StepEntry) -> StepEntry:
-    """Drops what the proof does not need, so that a long run's steps fit in memory."""
+    """Drops the step's fields that proofs do not read, so that a long run fits in memory."""
     pages = [change for change in entry.answer.changes if change.kind == "page"]
     answer = replace(
         entry.answer, changes=pages, set_aside=[], candidates=[], observation=None, terminal=None
@@ -201,17 +182,12 @@ def is_input(step: StepEntry) -> bool:
 def is_noop(step: StepEntry) -> bool:
     """Whether the step had no effect where none was to be expected, as with most hovers."""
     answer, act = step.answer, step.act
-    if (
-        not act
-        or answer.status is not Status.NO_EFFECT
-        or answer.failure
-        or found_dead_control(step)
-    ):
+    is_faulty = answer.failure or found_dead_control(step)
+    if not act or answer.status is not Status.NO_EFFECT or is_faulty:
         return False
     is_aimed = any((act.ref, act.name, act.role, act.row, act.at))
-    expects_nothing = act.action == "hover" or (
-        act.action in (*KEY_ACTIONS, "scroll") and not is_aimed
-    )
+    is_key_or_scroll = act.action in (*KEY_ACTIONS, "scroll")
+    expects_nothing = act.action == "hover" or (is_key_or_scroll and not is_aimed)
     return expects_nothing and all(result.holds for result in answer.conditions)
 
 
@@ -242,7 +218,7 @@ def step_identity(step: StepEntry) -> tuple[object, ...]:
         act and (act.text, act.secret, act.file, act.url, act.tab, act.to_name, act.to_ref),
         act and (act.to, act.action == "undo" and act.ref),
         act and act.key and act.key.lower(),
-        act and act.by and (act.by if act.action == "organize" else _direction(act.by)),
+        act and act.by and (act.by if act.action == "organize" else _offset_signs(act.by)),
     )
 
 
@@ -285,11 +261,14 @@ def missing_proof_v1(goal: Goal, steps: Sequence[StepEntry], verdict: VerdictEnt
     if held.intersection(verdict.false_at_start):
         return ""
     for index, step in enumerate(own):
-        if step.answer.status in FAILED_STATUSES and not any(
-            _repeats_v1(r, step) for r in own[index:]
-        ):
+        is_failure = step.answer.status in FAILED_STATUSES
+        if is_failure and not any(_is_repeat_v1(later, step) for later in own[index:]):
             return f"step {step.answer.step} was {step.answer.status}, and has not worked since"
     return ""
+
+
+def _has_worked(step: StepEntry) -> bool:
+    return step.answer.status is Status.OBSERVED and not step.answer.failure
 
 
 def _went_wrong(step: StepEntry) -> bool:
@@ -310,23 +289,21 @@ def _is_successful_repeat(repeat: StepEntry, step: StepEntry, may_fail: bool) ->
 
 
 def _control_identity(step: StepEntry) -> tuple[str, ...] | None:
-    """Identifies a control by its page, role, name and row.
-
-    The URL's query and anchor are ignored.
-    """
+    """Identifies a control by its role, name, row and page URL without query or anchor."""
     if not (target := step.answer.target):
         return None
     return _QUERY_OR_ANCHOR.sub("", step.url_before), target.role, target.name, target.row
 
 
-def _direction(by: str) -> tuple[object, ...]:
+def _offset_signs(by: str) -> tuple[object, ...]:
     return tuple(part.strip(" +0.") and "-" in part for part in by.split(","))
 
 
 def _finding_key(step: StepEntry, kind: str) -> object:
-    """A click disproves that a control is hidden, but not that it ignores the Enter key."""
+    """Returns the key that links a finding to the steps that would disprove it."""
     target, key = step.answer.target, step.act and step.act.key
     ref_if_unnamed = target and not (target.name or target.row) and target.ref
+    # A click disproves that a control is hidden, but not that it ignores the Enter key.
     input_method = kind == "dead_control" and (step.answer.action, key and key.lower())
     return kind, _control_identity(step), ref_if_unnamed, input_method
 
@@ -346,7 +323,7 @@ def _fails_its_step(request: Request) -> bool:
     return request.failed and (request.is_write or (request.status or 0) >= 500)
 
 
-def _repeats_v1(later: StepEntry, step: StepEntry) -> bool:
+def _is_repeat_v1(later: StepEntry, step: StepEntry) -> bool:
     unmet = {result.condition for result in step.answer.conditions if not result.holds}
     return (
         later.answer.status is Status.OBSERVED

@@ -146,7 +146,7 @@ class _RecordBuilder:
                 self._add_finding(Finding("other", summary), step.goal, step.step)
         for goal in self.goals.values():
             goal.findings = list(self.findings_of[goal.id].values())
-            if goal.verdict == "pass" and (reason := goal.void or self._why_void(goal)):
+            if goal.verdict == "pass" and (reason := goal.void or self._why_pass_is_void(goal)):
                 goal.verdict, goal.void, goal.only_looked = None, reason, False
         record.goals, record.findings = list(self.goals.values()), list(self.findings.values())
         return record
@@ -195,18 +195,18 @@ class _RecordBuilder:
 
     def _add_step(self, step: StepRecord, goal: str | None) -> None:
         step.goal, self.steps[step.step] = goal, step
-        if goal and step.step not in self._goal(goal).steps[-1:]:
-            self._goal(goal).steps.append(step.step)
+        if goal and step.step not in self._goal_by_id(goal).steps[-1:]:
+            self._goal_by_id(goal).steps.append(step.step)
 
     def _add_finding(
         self, finding: Finding, goal: str | None, step: int | None, by: Reporter = "skfiy"
     ) -> None:
         self.findings.add(finding, step, by)
         if goal:
-            self.findings_of[self._goal(goal).id].add(finding, step, by)
+            self.findings_of[self._goal_by_id(goal).id].add(finding, step, by)
 
     def _add_verdict(self, entry: VerdictEntry) -> None:
-        goal = self._goal(entry.goal)
+        goal = self._goal_by_id(entry.goal)
         goal.verdict, goal.summary, goal.conditions = entry.outcome, entry.summary, entry.done_when
         goal.void, self.judged_after[goal.id] = "", len(goal.steps)
         goal.set_aside, goal.only_looked = entry.set_aside, False
@@ -226,7 +226,7 @@ class _RecordBuilder:
             goal.void = gap.reason if (gap := evidence.gap()) else ""
             goal.only_looked = evidence.is_look
 
-    def _why_void(self, goal: GoalRecord) -> str:
+    def _why_pass_is_void(self, goal: GoalRecord) -> str:
         """Returns why a pass that was proved no longer stands, or an empty string."""
         if self.record.damage:
             return "the journal is damaged"
@@ -241,7 +241,7 @@ class _RecordBuilder:
                 return f"step {number} was {status} after its last proof"
         return ""
 
-    def _goal(self, id: str) -> GoalRecord:
+    def _goal_by_id(self, id: str) -> GoalRecord:
         return self.goals.setdefault(id, GoalRecord(id=id, title=id))
 
 

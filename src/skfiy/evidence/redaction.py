@@ -164,32 +164,36 @@ class Secrets:
 
     def redact(self, text: str) -> str:
         """Replaces every secret with its marker, and remembers any new one that it detects."""
-        known = [*self._named_spans(text), *self._detected.spans(text)]
+        known = [*self._named_secret_spans(text), *self._detected.spans(text)]
         detected, count = detect(text), len(self._detected.search_words)
         if not known and not detected:
             return text
         spans = self._assign_labels(text, known, detected)
         if len(self._detected.search_words) > count:
-            spans = _merged([*spans, *self._detected.spans(text)])
+            spans = _merge_spans([*spans, *self._detected.spans(text)])
         if "://" in text:
             for span in spans:
                 self._remember_url_form(text, span)
-        return _with_markers(text, spans)
+        return _insert_markers(text, spans)
 
     def mask(self, text: str) -> str:
         """Replaces every secret with `[hidden]`. It remembers nothing, so it suits partial text."""
-        spans = _merged([*self._named_spans(text), *self._detected.spans(text), *detect(text)])
-        return _with_markers(text, [span._replace(label="hidden") for span in spans])
+        spans = _merge_spans(
+            [*self._named_secret_spans(text), *self._detected.spans(text), *detect(text)]
+        )
+        return _insert_markers(text, [span._replace(label="hidden") for span in spans])
 
     def redact_known(self, text: str) -> str:
         """Redacts only the secrets that are already known. It suits text from another run."""
-        return _with_markers(text, _merged([*self._named_spans(text), *self._detected.spans(text)]))
+        return _insert_markers(
+            text, _merge_spans([*self._named_secret_spans(text), *self._detected.spans(text)])
+        )
 
     def redact_command(self, line: str) -> str:
         """Redacts a command for a person to approve. A value that could run code stays visible."""
         unnamed = (*self._detected.spans(line), *detect(line))
         inert = (span for span in unnamed if not _SHELL_SYNTAX.search(line, *span[:2]))
-        return _with_markers(line, _merged([*self._named_spans(line), *inert]))
+        return _insert_markers(line, _merge_spans([*self._named_secret_spans(line), *inert]))
 
     def redact_data(self, value: T) -> T:
         """Redacts all the text in a data structure. Parts that change are copied."""
@@ -210,7 +214,7 @@ class Secrets:
 
     def contains_named_secret(self, text: str) -> bool:
         """Whether there is a named secret other than a username."""
-        return any(not is_username(span.label) for span in self._named_spans(text))
+        return any(not is_username(span.label) for span in self._named_secret_spans(text))
 
     def is_on_screen(self, text: str) -> bool:
         """Whether text from a screen shows a secret, even one that wraps across lines."""
@@ -252,7 +256,7 @@ class Secrets:
 
     @property
     def search_words(self) -> Sequence[str]:
-        """For each secret in the order added, a word that any text with that secret contains.
+        """Returns, for each secret, a word that appears in any text that contains it.
 
         A named secret has many encodings, so its word is the empty string.
         """
@@ -267,14 +271,14 @@ class Secrets:
     def _assign_labels(
         self, text: str, known: list[SecretSpan], detected: tuple[SecretSpan, ...]
     ) -> list[SecretSpan]:
-        """Merges overlapping spans. A new secret gets its own label, unless it has a named one."""
+        """Merges overlapping spans, and labels each newly detected secret."""
         named = {
             (span.start, span.end): span.label
             for span in known
             if span.label in self._named and not is_username(span.label)
         }
         spans, fresh = [], set(detected) - set(known)
-        for group in _overlapping([*known, *detected]):
+        for group in _group_overlapping([*known, *detected]):
             start, end = group[0].start, max(span.end for span in group)
             new = [span for span in group if span in fresh]
             label = next(filter(None, (named.get(span[:2]) for span in group)), None)
@@ -302,10 +306,10 @@ class Secrets:
             whole = text[url.start() : span.end + _MAX_URL_CONTEXT].split(maxsplit=1)[0]
             self._in_urls[origin_of(whole), span.label] = text[span.start : span.end]
 
-    def _named_spans(self, text: str) -> Iterator[SecretSpan]:
+    def _named_secret_spans(self, text: str) -> Iterator[SecretSpan]:
         for entry in self._patterns:
             if entry.regex.needle in text:
-                yield from self._spans(entry, text)
+                yield from self._pattern_spans(entry, text)
         for password, label in self._common.items():
             usernames = [value for name, value in self._named.items() if is_username(name)]
             yield from (
@@ -313,18 +317,18 @@ class Secrets:
                 for place in find_common_password(password, usernames, text)
             )
 
-    def _spans(self, entry: _SecretPattern, text: str) -> Iterator[SecretSpan]:
+    def _pattern_spans(self, entry: _SecretPattern, text: str) -> Iterator[SecretSpan]:
         position = 0
         while match := entry.regex.pattern.search(text, position):
             start, end = match.span()
             is_partial = entry.whole_word and not _is_whole_word(text, start, end)
-            if is_partial or self._is_preserved(text, start, end):
+            if is_partial or self._is_in_preserved_text(text, start, end):
                 position = start + 1
             else:
                 yield SecretSpan(start, end, entry.label)
                 position = end
 
-    def _is_preserved(self, text: str, start: int, end: int) -> bool:
+    def _is_in_preserved_text(self, text: str, start: int, end: int) -> bool:
         near = self._preserved.finditer(text, max(0, start - 80), end + 80)
         return any(preserved.start() <= start and end <= preserved.end() for preserved in near)
 
@@ -440,14 +444,14 @@ class OcrRedactor:
 
     def may_contain_secret(self, line: str) -> bool:
         is_known = any(each.redact_known(line) != line for each in self._secrets)
-        return is_known or self.is_on_screen(line) or self._is_misread_in(line)
+        return is_known or self.is_on_screen(line) or self._has_misread_secret(line)
 
     def hide(self, line: str) -> str:
         for each in self._secrets:
             line = each.redact(line)
-        return HIDDEN_LINE if self._is_misread_in(line) else line
+        return HIDDEN_LINE if self._has_misread_secret(line) else line
 
-    def _is_misread_in(self, line: str) -> bool:
+    def _has_misread_secret(self, line: str) -> bool:
         normalized = _ocr_normalize(line)
         return any(_nearly_contains(normalized, secret) for secret in self._normalized_passwords())
 
@@ -457,7 +461,7 @@ class OcrRedactor:
 
 
 def is_standard_label(label: str) -> bool:
-    """Whether any run may produce this label, whatever secrets it was given."""
+    """Whether a marker's label is built in, and not the name of one run's secret."""
     return label in ("username", "password") or bool(re.fullmatch(DETECTED_LABEL, label))
 
 
@@ -484,7 +488,7 @@ def _is_parameter_name(match: re.Match[str]) -> bool:
     return after in ("=", "[") and (before.isalnum() or before == "]")
 
 
-def _overlapping(spans: list[SecretSpan]) -> Iterator[list[SecretSpan]]:
+def _group_overlapping(spans: list[SecretSpan]) -> Iterator[list[SecretSpan]]:
     """Groups spans that overlap. Each group becomes one marker, so that no fragment is left."""
     group: list[SecretSpan] = []
     done = 0
@@ -498,7 +502,7 @@ def _overlapping(spans: list[SecretSpan]) -> Iterator[list[SecretSpan]]:
         yield group
 
 
-def _with_markers(text: str, spans: list[SecretSpan]) -> str:
+def _insert_markers(text: str, spans: list[SecretSpan]) -> str:
     pieces, done = [], 0
     for start, end, label, _ in spans:
         pieces += [text[done:start], f"[{label}]"]
@@ -506,8 +510,8 @@ def _with_markers(text: str, spans: list[SecretSpan]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _merged(spans: list[SecretSpan]) -> list[SecretSpan]:
-    return [g[0]._replace(end=max(span.end for span in g)) for g in _overlapping(spans)]
+def _merge_spans(spans: list[SecretSpan]) -> list[SecretSpan]:
+    return [g[0]._replace(end=max(span.end for span in g)) for g in _group_overlapping(spans)]
 
 
 @cache

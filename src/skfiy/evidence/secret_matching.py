@@ -62,7 +62,7 @@ class DetectedSecrets:
         self._weak: set[str] = set()
         """The labels of values that are hidden only where they are detected."""
         self._counts: Counter[str] = Counter()
-        self._spellings: dict[str, dict[str, str]] = {}
+        self._value_spellings: dict[str, dict[str, str]] = {}
         self.search_words: list[str] = []
         """The words under which the values are indexed, in the order in which they were added."""
 
@@ -82,7 +82,7 @@ class DetectedSecrets:
         if label := self._labels.get(value) or self._labels.get(decoded):
             if label in self._weak and not is_weak:
                 self._weak.remove(label)
-                self._index(value, label, kind)
+                self._index_value(value, label, kind)
             return label
         if len(self.values) >= MAX_DETECTED or len(value) > MAX_DETECTED_LENGTH:
             return GENERIC_LABEL
@@ -93,26 +93,26 @@ class DetectedSecrets:
         if is_weak:
             self._weak.add(label)
         else:
-            self._index(value, label, kind)
+            self._index_value(value, label, kind)
         return label
 
-    def _index(self, value: str, label: str, kind: str) -> None:
+    def _index_value(self, value: str, label: str, kind: str) -> None:
         decoded = self.values[label]
         if _is_distinctive(decoded, kind):
-            for spelling in {value, *_spellings(decoded, kind)}:
+            for spelling in {value, *_value_spellings(decoded, kind)}:
                 if search_word := max(_SEARCH_WORD.findall(spelling), key=len, default=""):
-                    alike = self._spellings.setdefault(search_word, {})
+                    alike = self._value_spellings.setdefault(search_word, {})
                     if len(alike) < MAX_PER_SEARCH_WORD:
                         alike[spelling] = label
                         self.search_words.append(search_word)
 
     def spans(self, text: str) -> Iterator[SecretSpan]:
-        if len(self._spellings) <= MAX_SCANNED_WORDS and not any(
-            word in text for word in list(self._spellings)
+        if len(self._value_spellings) <= MAX_SCANNED_WORDS and not any(
+            word in text for word in list(self._value_spellings)
         ):
             return
         for word in _SEARCH_WORD.finditer(text):
-            if alike := self._spellings.get(word[1]):
+            if alike := self._value_spellings.get(word[1]):
                 for spelling, label in list(alike.items()):
                     start = word.start() - spelling.index(word[1])
                     if start >= 0 and text.startswith(spelling, start):
@@ -180,25 +180,31 @@ def _text_pattern(secret: str) -> LazyPattern:
     def source(index: int, unit: str) -> str:
         if unit.isspace():
             spaces = {*unit, " ", "\n", "\r", "\t", "\xa0"}
-            return _either([r"\s", r"\+", "%2[Bb]", *_encodings(spaces)]) + "{0,64}"
+            return (
+                _regex_alternation([r"\s", r"\+", "%2[Bb]", *_character_encodings(spaces)])
+                + "{0,64}"
+            )
         if unit[0] == "\\":
-            return _either([r"\\", *_encodings("\\")]) + f"{{{len(unit)},{4 * len(unit)}}}"
+            return (
+                _regex_alternation([r"\\", *_character_encodings("\\")])
+                + f"{{{len(unit)},{4 * len(unit)}}}"
+            )
         return _character_pattern(unit, may_be_truncated=index >= MIN_TRUNCATED_PREFIX)
 
     units = re.findall(r"\s+|\\+|.", secret)
-    return LazyPattern(lambda: _join(units, source))
+    return LazyPattern(lambda: _join_unit_patterns(units, source))
 
 
 @cache
 def _character_pattern(character: str, may_be_truncated: bool) -> str:
     cases = {character, character.lower(), character.upper(), character.title()}
-    forms = [*map(re.escape, sorted(cases)), *_encodings(c for c in cases if len(c) == 1)]
+    forms = [*map(re.escape, sorted(cases)), *_character_encodings(c for c in cases if len(c) == 1)]
     if may_be_truncated:
         forms.append("(?=…)")
-    return (_ESCAPE if character in "\"'/" else "") + _either(forms)
+    return (_ESCAPE if character in "\"'/" else "") + _regex_alternation(forms)
 
 
-def _encodings(characters: Iterable[str]) -> list[str]:
+def _character_encodings(characters: Iterable[str]) -> list[str]:
     percent, escaped, entity = set(), set(), set()
     for character in characters:
         code, utf8 = ord(character), _utf8(character)
@@ -211,16 +217,19 @@ def _encodings(characters: Iterable[str]) -> list[str]:
             escaped.add(f"x{code:02x}")
         if character in _SHORT_ESCAPES:
             escaped.add(_SHORT_ESCAPES[character])
-        entity |= {f"#0*{code};", f"#x0*{code:x};", *_entity_names().get(character, ())}
+        entity |= {f"#0*{code};", f"#x0*{code:x};", *_html_entity_names().get(character, ())}
     return [
-        _PERCENT + _either(sorted(percent), "i"),
-        *(backslash + _either(sorted(escaped), "i") for backslash in _BACKSLASHES),
-        *(f"{start}(?:amp;)?" + _either(sorted(entity), "i") for start in ("&", r"\\u0026")),
+        _PERCENT + _regex_alternation(sorted(percent), "i"),
+        *(backslash + _regex_alternation(sorted(escaped), "i") for backslash in _BACKSLASHES),
+        *(
+            f"{start}(?:amp;)?" + _regex_alternation(sorted(entity), "i")
+            for start in ("&", r"\\u0026")
+        ),
     ]
 
 
 @cache
-def _entity_names() -> dict[str, list[str]]:
+def _html_entity_names() -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for name, character in html5.items():
         if name.endswith(";"):
@@ -252,29 +261,35 @@ def _aligned_base64(data: bytes, offset: int) -> LazyPattern:
         if tail:
             ends = (tail + bytes([byte << 4]) for byte in range(16))
             units.append("".join({chr(b64encode(end)[len(tail)]) for end in ends}))
-        return _join(units, _base64_digit_pattern) + f"(?:=|{_PERCENT}3[Dd]){{0,{-len(tail) % 3}}}"
+        return (
+            _join_unit_patterns(units, _base64_digit_pattern)
+            + f"(?:=|{_PERCENT}3[Dd]){{0,{-len(tail) % 3}}}"
+        )
 
     return LazyPattern(source, max(re.split("[+/]", core[:40]), key=len))
 
 
-def _base64_digit_pattern(_index: int, digits: str) -> str:
-    special = {"+": ["[+ -]", *_encodings("+")], "/": [r"\\?/", "_", *_encodings("/")]}
-    return _either(form for digit in sorted(digits) for form in special.get(digit, digit))
+def _base64_digit_pattern(_index_value: int, digits: str) -> str:
+    special = {
+        "+": ["[+ -]", *_character_encodings("+")],
+        "/": [r"\\?/", "_", *_character_encodings("/")],
+    }
+    return _regex_alternation(
+        form for digit in sorted(digits) for form in special.get(digit, digit)
+    )
 
 
-def _join(units: Sequence[str], source: Callable[[int, str], str]) -> str:
+def _join_unit_patterns(units: Sequence[str], source: Callable[[int, str], str]) -> str:
     if len(units) <= MAX_PATTERN_UNITS:
         return "".join(source(index, unit) for index, unit in enumerate(units))
-    start, end = (
-        _join(units[: MAX_PATTERN_UNITS // 2], source),
-        _join(units[-MAX_PATTERN_UNITS // 4 :], source),
-    )
+    start = _join_unit_patterns(units[: MAX_PATTERN_UNITS // 2], source)
+    end = _join_unit_patterns(units[-MAX_PATTERN_UNITS // 4 :], source)
     between = len(units) - MAX_PATTERN_UNITS // 2 - MAX_PATTERN_UNITS // 4
     rest = len(units) - MAX_PATTERN_UNITS // 2
     return f"{start}(?:.{{{between * 3 // 4},{between * 12}}}?{end}|.{{0,{rest}}})"
 
 
-def _either(forms: Iterable[str], flags: str = "") -> str:
+def _regex_alternation(forms: Iterable[str], flags: str = "") -> str:
     return f"(?{flags}:{'|'.join(forms)})"
 
 
@@ -290,7 +305,7 @@ def _is_distinctive(value: str, kind: str) -> bool:
     return len(value) >= 6 and not is_wordy
 
 
-def _spellings(value: str, kind: str) -> set[str]:
+def _value_spellings(value: str, kind: str) -> set[str]:
     data = value.encode(errors="replace")
     forms = {value, quote(data, safe=""), b64encode(data).decode().rstrip("=")}
     return forms | {re.sub(r"[ +-]", "", value)} if kind in ("code", "card") else forms

@@ -210,7 +210,7 @@ def _end_of_key(text: str, start: int, prefix: str, patterns: list[str], is_thor
         return jwt.end()
     end = _end_of_word(text, after, limit)
     for pattern in patterns if is_thorough else ():
-        match = _compiled(pattern).match(text, start, limit)
+        match = _compile_key_pattern(pattern).match(text, start, limit)
         tail = text[after : match.end()] if match else ""
         if match and (looks_random(tail) or (tail.isalnum() and not tail.isalpha())):
             return _end_of_word(text, match.end(), len(text))
@@ -236,7 +236,7 @@ def _end_of_word(text: str, start: int, limit: int) -> int:
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
+def _compile_key_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 

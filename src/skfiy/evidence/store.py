@@ -24,11 +24,9 @@ UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 def find_run(runs_dir: Path, given: str, caller: Caller) -> Path:
     """Returns a run's folder, given its path or its id."""
     folder = caller.path(given)
-    return (
-        folder
-        if "/" in given or os.path.isdir(folder)
-        else run_folder_by_id(run_folders(runs_dir), given)
-    )
+    if "/" in given or os.path.isdir(folder):
+        return folder
+    return run_folder_by_id(run_folders(runs_dir), given)
 
 
 def list_runs(runs_dir: Path, limit: int = 20, open_ids: Collection[str] = ()) -> RunList:
@@ -121,7 +119,7 @@ def prune_runs(runs_dir: Path, command: PruneRuns, open_ids: Collection[str] = (
     if command.ids:
         selected = [_removable_folder(folders, id, open_ids) for id in dict.fromkeys(command.ids)]
     else:
-        selected, kept = _select_by_rule(list(folders.values()), command, open_ids)
+        selected, kept = _select_runs_by_rule(list(folders.values()), command, open_ids)
     freed = 0
     try:
         for folder in selected:
@@ -145,7 +143,7 @@ def _removable_folder(folders: dict[str, Path], id: str, open_ids: Collection[st
     return folder
 
 
-def _select_by_rule(
+def _select_runs_by_rule(
     folders: list[Path], command: PruneRuns, open_ids: Collection[str]
 ) -> tuple[list[Path], dict[str, str]]:
     age = _parse_age(command.older_than) if command.older_than else None
@@ -171,6 +169,5 @@ def _select_by_rule(
 def _parse_age(age: str) -> float:
     if match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])", age.strip().lower()):
         return float(match[1]) * UNIT_SECONDS[match[2]]
-    raise BadInput(
-        "bad_age", f"{age!r} is not an age.", "Write a number and s, m, h, d or w, such as 30d."
-    )
+    fix = "Write a number and s, m, h, d or w, such as 30d."
+    raise BadInput("bad_age", f"{age!r} is not an age.", fix)

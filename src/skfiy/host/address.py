@@ -38,7 +38,7 @@ def socket_path(home: str) -> str:
 
 
 def check_folder(path: str) -> bool:
-    """Tells whether the folder exists. Raises `UnsafeFolder` unless it is the user's own."""
+    """Returns whether the folder exists. Raises `UnsafeFolder` unless it is the user's own."""
     try:
         found = os.lstat(path)
     except FileNotFoundError:

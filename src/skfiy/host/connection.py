@@ -37,7 +37,7 @@ class DaemonConnection:
     def __init__(self, front: str) -> None:
         # The name outlives a daemon, so that the next one can report what became of our runs.
         self._context = own_context(front) | {"name": os.urandom(4).hex()}
-        self._last_setting: dict[str, Any] = {}
+        self._last_context: dict[str, Any] = {}
         self._ids = itertools.count(1)
         self._inboxes: dict[int, asyncio.Queue[wire.Frame | None]] = {}
         self._connecting: asyncio.Task[asyncio.StreamWriter] | None = None
@@ -56,7 +56,7 @@ class DaemonConnection:
         ask: Ask | None = None,
     ) -> CallResult:
         kind = wire.CALL_ASKING if ask else wire.CALL
-        return await self._request(kind, (operation, _encode(arguments)), progress, ask)
+        return await self._request(kind, (operation, _encode_arguments(arguments)), progress, ask)
 
     async def decide(self, approval_id: str, approve: bool) -> CallResult:
         """Grants or denies an approval. The daemon accepts that only from a person's front."""
@@ -77,13 +77,13 @@ class DaemonConnection:
         writer = await self._connection()
         if writer.is_closing():
             raise daemon_gone_fault()
-        self._send_setting(writer)
+        self._send_context(writer)
         writer.write(frame)
         self._inboxes[request] = asyncio.Queue()
         try:
             return await self._await_result(writer, request, progress, ask)
         except asyncio.CancelledError:
-            _send(writer, wire.CANCEL, request)
+            _send_frame(writer, wire.CANCEL, request)
             raise
         finally:
             del self._inboxes[request]
@@ -103,7 +103,7 @@ class DaemonConnection:
         ask: Ask | None,
     ) -> CallResult:
         async def answer(ask: Ask, question: str) -> None:
-            _send(writer, wire.ANSWER, request, await ask(question))
+            _send_frame(writer, wire.ANSWER, request, await ask(question))
 
         asking = None
         try:
@@ -120,14 +120,14 @@ class DaemonConnection:
             if asking:
                 asking.cancel()
 
-    def _send_setting(self, writer: asyncio.StreamWriter) -> None:
+    def _send_context(self, writer: asyncio.StreamWriter) -> None:
         """Sends this process's directory and environment, if they changed since the last call."""
-        setting = self._last_setting | {"env": dict(os.environ)}
+        setting = self._last_context | {"env": dict(os.environ)}
         with suppress(OSError):  # A run must still be able to end once its directory has gone.
             setting["directory"] = os.getcwd()
-        if setting != self._last_setting:
-            self._last_setting = setting
-            _send(writer, wire.SETTING, 0, setting["directory"], setting["env"])
+        if setting != self._last_context:
+            self._last_context = setting
+            _send_frame(writer, wire.SETTING, 0, setting["directory"], setting["env"])
 
     async def _connection(self) -> asyncio.StreamWriter:
         if not self._connecting:
@@ -145,7 +145,7 @@ class DaemonConnection:
         assert connection
         connected = socket.socket(fileno=connection.socket.detach())
         reader, writer = await asyncio.open_unix_connection(sock=connected)
-        self._last_setting = {key: self._context[key] for key in ("directory", "env")}
+        self._last_context = {key: self._context[key] for key in ("directory", "env")}
         self._listening = asyncio.create_task(self._listen(reader, writer))
         return writer
 
@@ -164,7 +164,7 @@ class DaemonConnection:
                 inbox.put_nowait(None)
 
 
-def _encode(arguments: Mapping[str, Any]) -> bytes:
+def _encode_arguments(arguments: Mapping[str, Any]) -> bytes:
     try:
         return msgspec.json.encode(arguments, enc_hook=os.fspath)
     except UnicodeEncodeError:
@@ -175,6 +175,6 @@ def _encode(arguments: Mapping[str, Any]) -> bytes:
         raise BadInput("usage", f"An argument cannot be sent: {error}.", fix) from None
 
 
-def _send(writer: asyncio.StreamWriter, *frame: object) -> None:
+def _send_frame(writer: asyncio.StreamWriter, *frame: object) -> None:
     if not writer.is_closing():
         writer.write(wire.pack(*frame))

@@ -1,4 +1,4 @@
-"""The files through which a running dashboard is found."""
+"""The files in which a running dashboard publishes its address and access token."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,9 +33,8 @@ class DashboardFiles:
     def running(self) -> DashboardDescriptor | None:
         """Returns the dashboard's descriptor if its process is alive."""
         with suppress(SkfiyError):
-            if (found := load_json(self.descriptor, DashboardDescriptor)) and dashboard_process(
-                found
-            ).find():
+            found = load_json(self.descriptor, DashboardDescriptor)
+            if found and dashboard_process(found).find():
                 return found
         return None
 

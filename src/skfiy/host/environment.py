@@ -15,12 +15,12 @@ _SENSITIVE_NAME = re.compile(
 )
 _SENSITIVE_VALUE = re.compile(r"://[^/@\s:]*:[^/@\s]+@|PRIVATE KEY-----")
 # These only sound sensitive, and a window cannot open without some of them.
-_DESKTOP = re.compile(r"XDG_SESSION_\w+|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION")
+_DESKTOP_VARIABLE = re.compile(r"XDG_SESSION_\w+|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION")
 
 
 def looks_sensitive(name: str, value: str) -> bool:
-    """Tells whether an environment variable seems to contain a credential."""
-    if _DESKTOP.fullmatch(name):
+    """Whether an environment variable seems to contain a credential."""
+    if _DESKTOP_VARIABLE.fullmatch(name):
         return False
     return bool(_SENSITIVE_NAME.search(name) or _SENSITIVE_VALUE.search(value))
 

@@ -46,14 +46,14 @@ def start_through_app(
                 # macOS can lose a socket that its sender closes while it is on its way.
                 connection.recv(1)
         except subprocess.CalledProcessError as error:
-            raise _failure(app, error.stderr.decode(errors="replace").strip()) from error
+            raise _launch_fault(app, error.stderr.decode(errors="replace").strip()) from error
         except (subprocess.TimeoutExpired, TimeoutError, ConnectionError) as error:
-            raise _failure(app, "It did not answer.") from error
+            raise _launch_fault(app, "It did not answer.") from error
         finally:
             address.unlink(missing_ok=True)
 
 
-def _failure(app: Path, why: str) -> Fault:
+def _launch_fault(app: Path, why: str) -> Fault:
     fix = "Build it again with `skfiy setup app --replace`, or remove it to start without it."
     return Fault("daemon_failed", f"{app} did not start the daemon. {why}".strip(), fix)
 

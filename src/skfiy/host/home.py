@@ -47,7 +47,7 @@ class Home:
 
     @property
     def is_owned_by_root(self) -> bool:
-        """Whether only root can write it, as in a container image. Other users may trust it."""
+        """Whether only root can write the state folder, so that other users may trust it."""
         if not self.root.exists():
             return False
         found = self.root.lstat()
@@ -55,7 +55,7 @@ class Home:
         return is_foreign and not found.st_mode & 0o022 and stat.S_ISDIR(found.st_mode)
 
     def prepare(self) -> "Home":
-        """Creates the folders and makes them private. It changes nothing if any one is unsafe."""
+        """Creates the state folders and makes them private, or raises if any one is unsafe."""
         folders = [self.root, self.runs, self.heads, self.profiles, self.socket.parent]
         try:
             for folder in folders:
@@ -97,8 +97,5 @@ def private_opener(path: str, flags: int) -> int:
 
 
 def unsafe_home_fault(error: UnsafeFolder) -> Fault:
-    return Fault(
-        "unsafe_home",
-        f"{error}, so skfiy keeps no state there.",
-        "Set SKFIY_HOME to a real folder of your own that only skfiy uses.",
-    )
+    fix = "Set SKFIY_HOME to a real folder of your own that only skfiy uses."
+    return Fault("unsafe_home", f"{error}, so skfiy keeps no state there.", fix)

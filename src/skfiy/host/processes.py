@@ -1,4 +1,4 @@
-"""Starts programs that cannot outlive skfiy, and ends all of their processes.
+"""Starts programs that cannot outlive skfiy, and releases them when their run ends.
 
 Each program runs under a keeper, a shell that cleans up if the daemon is killed. The keeper then
 runs this module with the path of the program's `ProcessRecord`.
@@ -26,11 +26,36 @@ from skfiy.host.storage import atomic_write
 from skfiy.model.data import Data
 from skfiy.model.errors import Fault, SkfiyError
 
+RECORD_SUFFIX = ".owned"
+MARK_VARIABLE = "LAUNCH_MARK"
+"""Identifies a program's processes even after they leave both their session and their parent."""
+KILL_SECONDS = 5
 UNDO_SECONDS = 30
+ORPHAN_GRACE_SECONDS = 1
+# Linux derives start times from the boot time, which moves when the clock is corrected.
+CLOCK_SLACK = 1.5
+
+MAX_OUTPUT = 256 * 1024
+
+# The keeper leads a new process group, and its standard input is a socket to the daemon. It sends
+# the program's exit code there. The socket closes when the daemon ends, also by SIGKILL; the
+# keeper then ends the program's processes, or at least its group, and removes its folder.
+# Its standard output, if the program wants a channel, becomes the program's files 3 and 4.
+KEEPER_SCRIPT = f"""
+python=$1 record=$2/$${RECORD_SUFFIX} folder=$3; shift 3
+exec 5<&0
+("$@" </dev/null 3<&1 4>&1 >&2 5<&-; echo $? >&5) &
+exec >/dev/null 2>&1
+trap '' TERM HUP PIPE
+read -r _
+"$python" -P -m skfiy.host.processes "$record" || {{ kill -s TERM 0; sleep 1; }}
+[ -z "$folder" ] || rm -rf -- "$folder"
+kill -s KILL 0
+"""
 
 
 class Cleanup:
-    """A stack of callbacks that run when a run ends. One that fails can be retried."""
+    """The callbacks that release a run's processes, locks and folders when it ends."""
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
@@ -57,33 +82,6 @@ class Cleanup:
             else:
                 self._pending.remove(entry)
         return failures
-
-
-RECORD_SUFFIX = ".owned"
-MARK_VARIABLE = "LAUNCH_MARK"
-"""Identifies a program's processes even after they leave both their session and their parent."""
-KILL_SECONDS = 5
-ORPHAN_GRACE_SECONDS = 1
-# Linux derives start times from the boot time, which moves when the clock is corrected.
-CLOCK_SLACK = 1.5
-
-MAX_OUTPUT = 256 * 1024
-
-# The keeper leads a new process group, and its standard input is a socket to the daemon. It sends
-# the program's exit code there. The socket closes when the daemon ends, also by SIGKILL; the
-# keeper then ends the program's processes, or at least its group, and removes its folder.
-# Its standard output, if the program wants a channel, becomes the program's files 3 and 4.
-KEEPER_SCRIPT = f"""
-python=$1 record=$2/$${RECORD_SUFFIX} folder=$3; shift 3
-exec 5<&0
-("$@" </dev/null 3<&1 4>&1 >&2 5<&-; echo $? >&5) &
-exec >/dev/null 2>&1
-trap '' TERM HUP PIPE
-read -r _
-"$python" -P -m skfiy.host.processes "$record" || {{ kill -s TERM 0; sleep 1; }}
-[ -z "$folder" ] || rm -rf -- "$folder"
-kill -s KILL 0
-"""
 
 
 class ManagedProgram:
@@ -135,7 +133,7 @@ class ManagedProgram:
         self._loop.add_reader(self._pipe, self._read_output)
         self._loop.add_reader(self._keeper_socket, self._read_exit_code)
         cleanup.add(what, self.stop)
-        self._save()
+        self._save_record()
 
     def output(self) -> str:
         """Returns the end of the output, in whole lines so that no secret is cut in two."""
@@ -147,12 +145,12 @@ class ManagedProgram:
         return kept.decode(errors="replace")
 
     def track(self) -> bool:
-        """Records the program's current processes, and tells whether there are any."""
+        """Records the program's current processes, and returns whether there are any."""
         before = set(self._record.descendants)
         alive = self._record.refresh()
         if set(self._record.descendants) != before:
             with suppress(OSError):  # On a full disk, the older record still serves.
-                self._save()
+                self._save_record()
         return bool(alive)
 
     def pids(self) -> set[int]:
@@ -170,7 +168,7 @@ class ManagedProgram:
         if self._record_path:
             self._record_path.unlink(missing_ok=True)
 
-    def _save(self) -> None:
+    def _save_record(self) -> None:
         self._record_path = self._record.save(self._run_dir)
 
     def _read_output(self) -> None:
@@ -226,10 +224,10 @@ class ProcessRecord(Data, kw_only=True):
 
     def refresh(self) -> list[psutil.Process]:
         """Finds the program's live processes, and remembers them in case they leave the session."""
-        roots = _alive(self.descendants)
+        roots = _live_processes(self.descendants)
         # A terminal's shell leads a session too, in which an orphaned job stays.
         leaders = {process.pid for process in (*roots, self.keeper.find()) if process}
-        roots += _in_sessions(leaders) if leaders else []
+        roots += _session_members(leaders) if leaders else []
         tree = set(roots)
         for root in roots:
             with suppress(psutil.Error):
@@ -240,7 +238,7 @@ class ProcessRecord(Data, kw_only=True):
             with suppress(psutil.Error):
                 if process.pid not in (self.keeper.pid, os.getpid()):
                     self.descendants.append(ProcessIdentity.of(process))
-        return _alive(self.descendants)
+        return _live_processes(self.descendants)
 
     async def end_processes(self, grace: float) -> None:
         """Sends SIGTERM to the program's processes, and SIGKILL after `grace` seconds."""
@@ -301,10 +299,10 @@ async def output_of(
 
 
 async def terminate_all(identities: list[ProcessIdentity], grace: float) -> None:
-    """Ends these processes, but not their children. SIGKILL follows after `grace` seconds."""
-    _signal_all(_alive(identities), signal.SIGTERM)
+    """Sends SIGTERM to the processes but not their children, and SIGKILL after `grace` seconds."""
+    _signal_all(_live_processes(identities), signal.SIGTERM)
     await wait_until_gone(identities, grace)
-    _signal_all(_alive(identities), signal.SIGKILL)
+    _signal_all(_live_processes(identities), signal.SIGKILL)
     await wait_until_gone(identities, KILL_SECONDS)
 
 
@@ -317,19 +315,19 @@ async def wait_until_gone(identities: list[ProcessIdentity], seconds: float) -> 
 def adopt_orphans(cleanup: Cleanup) -> None:
     """Adds to a run's cleanup the programs that an earlier daemon recorded for it."""
     for path in sorted(cleanup.directory.glob(f"*{RECORD_SUFFIX}")):
-        cleanup.add(f"what {path} lists", partial(_release_recorded, path))
+        cleanup.add(f"what {path} lists", partial(_release_recorded_program, path))
 
 
-async def _release_recorded(path: Path) -> None:
+async def _release_recorded_program(path: Path) -> None:
     await ProcessRecord.read(path).release(ORPHAN_GRACE_SECONDS)
     path.unlink()
 
 
-def _alive(identities: Iterable[ProcessIdentity]) -> list[psutil.Process]:
+def _live_processes(identities: Iterable[ProcessIdentity]) -> list[psutil.Process]:
     return [process for identity in identities if (process := identity.find())]
 
 
-def _in_sessions(leaders: set[int]) -> list[psutil.Process]:
+def _session_members(leaders: set[int]) -> list[psutil.Process]:
     members = []
     for pid in psutil.pids():
         # To getsid, pid 0 means the caller.
@@ -352,11 +350,8 @@ def _marked_orphans(mark: str, since: float) -> list[ProcessIdentity]:
         with suppress(OSError, psutil.Error):
             process = psutil.Process(pid)
             is_new = process.create_time() > since - CLOCK_SLACK
-            if (
-                is_new
-                and process.ppid() in adopters
-                and process.environ().get(MARK_VARIABLE) == mark
-            ):
+            is_new_orphan = is_new and process.ppid() in adopters
+            if is_new_orphan and process.environ().get(MARK_VARIABLE) == mark:
                 found.append(ProcessIdentity.of(process))
     return found
 

@@ -70,10 +70,10 @@ class Profile:
         return True
 
     def strip(self) -> None:
-        """Deletes all but cookies and site storage, including the browser's stale lock file."""
-        _keep_only(self.folder, KEPT_AT_TOP)
-        _keep_only(self.folder / "Default", KEPT_IN_DEFAULT)
-        _keep_only(self.folder / "Default" / "Network", KEPT_IN_NETWORK)
+        """Deletes everything in the profile except cookies and site storage."""
+        _delete_all_except(self.folder, KEPT_AT_TOP)
+        _delete_all_except(self.folder / "Default", KEPT_IN_DEFAULT)
+        _delete_all_except(self.folder / "Default" / "Network", KEPT_IN_NETWORK)
 
     async def release(self) -> None:
         """Strips and unlocks the profile, unless a later run has locked it in the meantime."""
@@ -87,7 +87,7 @@ class Profile:
             self.lock = None
 
 
-def _keep_only(folder: Path, kept: set[str]) -> None:
+def _delete_all_except(folder: Path, kept: set[str]) -> None:
     for path in folder.glob("*"):
         if path.name in kept or path.name.startswith(OWN_FILE_PREFIX):
             continue

@@ -48,7 +48,7 @@ def start_daemon(root: str, context: dict[str, object]) -> BlockingConnection:
 
 
 def connection_fault(root: str, error: OSError | UnsafeFolder) -> Fault:
-    """Translates a failure to connect to the daemon."""
+    """Returns the error to report for a failure to connect to the daemon."""
     if isinstance(error, UnsafeFolder):
         return unsafe_home_fault(error)
     if isinstance(error, TimeoutError):
@@ -59,13 +59,9 @@ def connection_fault(root: str, error: OSError | UnsafeFolder) -> Fault:
 
 def daemon_gone_fault() -> Fault:
     """Returns the error for a daemon that exited in the middle of a request."""
-    return Fault(
-        "daemon_gone",
-        "The daemon ended before it answered. An action's input may have been sent.",
-        Fix(
-            "Do not repeat it blindly. {} writes the run's reports; then begin again.", Call("end")
-        ),
-    )
+    message = "The daemon ended before it answered. An action's input may have been sent."
+    fix = "Do not repeat it blindly. {} writes the run's reports; then begin again."
+    return Fault("daemon_gone", message, Fix(fix, Call("end")))
 
 
 def _start_unless_locked(home: Home) -> bool:

@@ -103,7 +103,7 @@ class ClosedPopup(Sparse):
 
 
 class ChangeHistory(Sparse):
-    """How the changed element has behaved by itself, before and during the step."""
+    """How an element changed without any input, before and during the step."""
 
     is_usual: bool = False
     """The element has made this kind of change by itself more than once."""
@@ -126,7 +126,7 @@ class ChangeHistory(Sparse):
 
 
 class Difference(Sparse):
-    """One change with one cause. A change with several causes gives several with one `entry`."""
+    """One page change with one cause. A change with several causes has one for each."""
 
     entry: int
     facet: Facet
@@ -173,7 +173,7 @@ class Difference(Sparse):
 
     @property
     def is_unlinked(self) -> bool:
-        """Whether the step may have caused the change, although no chain leads to its input."""
+        """Whether the step may have caused the change, though it was not traced to the input."""
         is_queued = self.cause == "earlier" and self.is_shared
         return self.cause in ("loop", "poll", "push", "unknown") or is_queued
 
@@ -287,7 +287,7 @@ class StepTrace(Sparse):
 
     @property
     def was_handled(self) -> bool:
-        """Whether any code, or the browser, acted on the input."""
+        """Whether a page script or the browser handled the step's input."""
         if self.gesture != "click" or self.listener != "none":
             return True
         return bool(self.target and self.target.has_default_action)

@@ -64,7 +64,7 @@ def is_hover(change: Difference, trace: StepTrace) -> bool:
 
 
 def is_background_change(change: Difference, _: StepTrace) -> bool:
-    """Whether the element is already known to make this change by itself."""
+    """Whether the element was already seen to make this change without any input."""
     history = change.history
     if not history.is_usual:
         return False
@@ -88,7 +88,7 @@ def is_time_passing(change: Difference, trace: StepTrace) -> bool:
 
 
 def is_unhandled(change: Difference, trace: StepTrace) -> bool:
-    """Whether the change has only a guessed link to an input that no code handled."""
+    """Whether the change is only presumed to come from the input, which no listener handled."""
     is_guess = (
         change.is_unlinked or change.cause == "reply" or (change.is_own and change.is_inferred)
     )
@@ -107,7 +107,7 @@ def is_periodic(change: Difference, _: StepTrace) -> bool:
 
 
 def is_unrequested_update(change: Difference, trace: StepTrace) -> bool:
-    """Whether the page's own loop, poll or push brought the change unasked."""
+    """Whether the page's own timer, polling or server push made the change."""
     if change.cause == "loop":
         return change.is_new_loop or change.period > MAX_RENDER_PERIOD_MS
     has_sent = bool(trace.requests) or trace.message != "none"
@@ -156,11 +156,11 @@ def follows_popup_closing(change: Difference, trace: StepTrace) -> bool:
     """Whether the change is a side effect of a pop-up closing, such as focus returning."""
     has_closed = _has_popup_closed(trace)
     if "beside-trigger" in change.areas and change.is_visual_only and "target" not in change.areas:
-        return has_closed or _is_choice(trace)
+        return has_closed or _chose_option(trace)
     if "trigger" in change.areas and "target" not in change.areas:
         if change.facet == "states":
-            return has_closed or _is_choice(trace)
-        is_emptied = change.facet == "value" and not change.after and _is_choice(trace)
+            return has_closed or _chose_option(trace)
+        is_emptied = change.facet == "value" and not change.after and _chose_option(trace)
         return (
             "restored-trigger" in change.areas
             or is_emptied
@@ -180,7 +180,7 @@ def follows_popup_closing(change: Difference, trace: StepTrace) -> bool:
 def is_option_highlight(change: Difference, trace: StepTrace) -> bool:
     """Whether choosing an option only moved the highlight among the other options."""
     is_other_option = "floating" in change.traits and "target" not in change.areas
-    return _is_choice(trace) and change.facet == "look" and is_other_option
+    return _chose_option(trace) and change.facet == "look" and is_other_option
 
 
 def is_layout_shift(change: Difference, trace: StepTrace) -> bool:
@@ -233,7 +233,9 @@ def is_ripple(change: Difference, trace: StepTrace) -> bool:
     if change.facet not in ("appeared", "disappeared") or not is_bare:
         return False
     is_on_trigger = "in-control" in change.traits and _has_popup_closed(trace)
-    stays_on_control = (_is_interacted_with(change) or is_on_trigger) and not _has_toggled(trace)
+    stays_on_control = (_is_interacted_with(change) or is_on_trigger) and not _has_target_toggled(
+        trace
+    )
     return "overlay" in change.traits and (change.is_transient or stays_on_control)
 
 
@@ -249,7 +251,7 @@ def is_interaction_styling(change: Difference, trace: StepTrace) -> bool:
         is_elsewhere = "holds-target" not in change.traits and "tab-list" not in change.areas
         is_tint = not {"box", "transform", "translate"}.intersection(change.properties)
         return is_by_press and is_elsewhere and is_tint and trace.gesture == "click"
-    if change.is_inferred or ("undone" in change.traits and not _has_toggled(trace)):
+    if change.is_inferred or ("undone" in change.traits and not _has_target_toggled(trace)):
         return True
     if change.cause == "input" and "target" in change.areas:
         return False
@@ -270,7 +272,7 @@ def is_only_tab_selection(change: Difference, trace: StepTrace) -> bool:
 
 
 def is_value_unchanged(change: Difference, trace: StepTrace) -> bool:
-    """Whether the target is a slider or a toggle that reacted without changing its value."""
+    """Whether the target is a slider or toggle whose appearance changed but whose value did not."""
     target = trace.target or TargetFacts()
     if target.role == "slider" and target.has_new_value is False and trace.key != "Tab":
         return trace.gesture in ("keys", "drag", "click") and change.facet != "notice"
@@ -281,27 +283,29 @@ def is_value_unchanged(change: Difference, trace: StepTrace) -> bool:
 def is_still_busy(change: Difference, trace: StepTrace) -> bool:
     """Whether the change is a busy indicator that is still showing."""
     is_status = change.follows_answer and trace.has_success and "spinner" not in change.traits
-    looks_busy = _is_indicator(change) or (_hides_label(change, trace) and not trace.has_success)
+    looks_busy = _is_busy_indicator(change) or (
+        _replaces_label_with_image(change, trace) and not trace.has_success
+    )
     return not change.is_transient and looks_busy and not is_status
 
 
 def is_fruitless_busy_state(change: Difference, trace: StepTrace) -> bool:
     """Whether the change is part of a busy state that no successful request followed."""
-    if not _is_busy(change, trace):
+    if not _is_part_of_busy_state(change, trace):
         return False
     if not change.is_transient and any(is_still_busy(each, trace) for each in trace.differences):
         return True
     # A page that logs every click may show a progress bar for that, far from the control.
     is_for_control = trace.listener == "own" or "target" in change.areas
     # Refetching after a rejected write restyles and enables much, and proves nothing.
-    is_meaningful = bool(trace.writes) or "target" in change.areas or _is_indicator(change)
+    is_meaningful = bool(trace.writes) or "target" in change.areas or _is_busy_indicator(change)
     is_by_input = change.cause in ("input", "press")
     return not (trace.has_success and is_for_control and is_meaningful and is_by_input)
 
 
 def is_reverted(change: Difference, trace: StepTrace) -> bool:
     """Whether the change was undone, and was not a notice that is meant to go away."""
-    if not change.is_transient or _is_busy(change, trace):
+    if not change.is_transient or _is_part_of_busy_state(change, trace):
         return False
     if change.follows_answer and change.is_own and trace.has_success:
         return False
@@ -309,11 +313,11 @@ def is_reverted(change: Difference, trace: StepTrace) -> bool:
         each.is_transient
         and each.facet in ("states", "text")
         and not each.follows_answer
-        and not _is_busy(each, trace)
+        and not _is_part_of_busy_state(each, trace)
         for each in trace.differences
         if "target" in each.areas and (each.cause == "input" or each.gained_states & CHOSEN_STATES)
     )
-    return has_rolled_back or not _is_notice(change)
+    return has_rolled_back or not _is_brief_notice(change)
 
 
 def goes_nowhere(change: Difference, trace: StepTrace) -> bool:
@@ -324,7 +328,7 @@ def goes_nowhere(change: Difference, trace: StepTrace) -> bool:
 
 
 def may_be_committed_by_blur(change: Difference, trace: StepTrace) -> bool:
-    """Whether the change may come from another field's list committing as it closed."""
+    """Whether the change may come from another field's dropdown saving its value on blur."""
     has_left_list = any(
         each.is_delegated and not (each.popup.holds_target or each.popup.is_of_target)
         for each in trace.differences
@@ -334,12 +338,12 @@ def may_be_committed_by_blur(change: Difference, trace: StepTrace) -> bool:
     is_near = "beside-trigger" in change.areas or (
         change.follows_answer and trace.listener != "own"
     )
-    is_other_control = _targets_control(trace) and not _is_choice(trace)
+    is_other_control = _targets_control(trace) and not _chose_option(trace)
     return has_left_list and is_elsewhere and is_near and is_other_control
 
 
 def may_be_coincidence(change: Difference, trace: StepTrace) -> bool:
-    """Whether the change could as well have happened without the step."""
+    """Whether the change might have happened even without the step."""
     history = change.history
     if change.cause == "leaving" and change.is_shared and change.is_visual_only:
         return True
@@ -363,7 +367,7 @@ def may_be_coincidence(change: Difference, trace: StepTrace) -> bool:
 
 
 def needs_watching(change: Difference, _: StepTrace) -> bool:
-    """Whether the element must be watched longer to see if it changes by itself."""
+    """Whether the element must be watched longer to see if it changes without input."""
     history = change.history
     if _may_be_new_counter(change) and history.repeats:
         return history.repeats < MIN_ROUNDS and history.quiet_for < WATCH_MS
@@ -373,7 +377,7 @@ def needs_watching(change: Difference, _: StepTrace) -> bool:
 
 
 def is_certain_indicator(indicator: Difference) -> bool:
-    """Whether a busy indicator is clear enough to hold up even a step that has a result."""
+    """Whether a busy indicator is unambiguous, so that even a step with a result must wait."""
     is_picture = "spinner" in indicator.traits or bool(indicator.labels)
     return is_picture or "target" in indicator.areas or words.is_certain_busy_text(indicator.after)
 
@@ -422,7 +426,7 @@ def _has_popup_closed(trace: StepTrace) -> bool:
     return any(each.popup for each in trace.differences)
 
 
-def _has_toggled(trace: StepTrace) -> bool:
+def _has_target_toggled(trace: StepTrace) -> bool:
     return bool(trace.target and trace.target.has_toggled)
 
 
@@ -431,7 +435,7 @@ def _targets_control(trace: StepTrace) -> bool:
     return bool(trace.target and trace.target.is_control)
 
 
-def _is_choice(trace: StepTrace) -> bool:
+def _chose_option(trace: StepTrace) -> bool:
     """Whether the step chose an option or a menu item."""
     target = trace.target or TargetFacts()
     is_by_key = target.has_active_option and trace.key == "Enter"
@@ -442,7 +446,7 @@ def _is_meant_to_close(popup: ClosedPopup, change: Difference, trace: StepTrace)
     target = trace.target
     if trace.key == "Escape" or not target:
         return trace.gesture != "edit"
-    if trace.gesture == "edit" or _is_choice(trace):
+    if trace.gesture == "edit" or _chose_option(trace):
         return False
     if popup.is_of_target:
         return trace.gesture == "click" or target.role not in ("combobox", "textbox")
@@ -467,7 +471,7 @@ def _is_validation_message(change: Difference, trace: StepTrace) -> bool:
     )
 
 
-def _is_indicator(change: Difference) -> bool:
+def _is_busy_indicator(change: Difference) -> bool:
     """Whether the change shows a spinner or a progress message."""
     if change.facet == "look":
         return "spinner" in change.traits and not {"::before", "::after"}.isdisjoint(
@@ -483,7 +487,7 @@ def _is_indicator(change: Difference) -> bool:
     return words.is_busy_text(change.after) and ("spinner" in change.traits or not is_new_control)
 
 
-def _hides_label(change: Difference, trace: StepTrace) -> bool:
+def _replaces_label_with_image(change: Difference, trace: StepTrace) -> bool:
     """Whether a button's text gave way to an image, which may be a spinner in any format."""
     target = trace.target
     if change.facet != "disappeared" or "target" not in change.areas or change.popup:
@@ -499,22 +503,24 @@ def _is_disabling(change: Difference) -> bool:
     return bool(gained) and gained <= {"disabled", "readonly"} and not change.lost_states
 
 
-def _is_busy(change: Difference, trace: StepTrace) -> bool:
+def _is_part_of_busy_state(change: Difference, trace: StepTrace) -> bool:
     """Whether the change is a busy indicator, or accompanies one."""
     is_disabling = _is_disabling(change) or (change.is_visual_only and "disabled" in change.traits)
     if change.is_transient:
-        has_no_text = change.is_visual_only and not _is_notice(change)
-        is_response_content = change.follows_answer and not _is_indicator(change)
-        return not is_response_content and (_is_indicator(change) or is_disabling or has_no_text)
+        has_no_text = change.is_visual_only and not _is_brief_notice(change)
+        is_response_content = change.follows_answer and not _is_busy_indicator(change)
+        return not is_response_content and (
+            _is_busy_indicator(change) or is_disabling or has_no_text
+        )
     lasting = [each for each in trace.differences if each.is_own and not each.is_transient]
     is_decoration = change.is_visual_only or ("target" in change.areas and not change.after)
-    if any(_is_indicator(each) or _hides_label(each, trace) for each in lasting):
+    if any(_is_busy_indicator(each) or _replaces_label_with_image(each, trace) for each in lasting):
         return is_disabling or is_decoration
     is_target_disabled = any(_is_disabling(each) and "target" in each.areas for each in lasting)
     return is_target_disabled and (is_disabling or (is_decoration and "target" in change.areas))
 
 
-def _is_notice(change: Difference) -> bool:
+def _is_brief_notice(change: Difference) -> bool:
     """Whether a transient change was meant to be brief, as a toast or a highlight is."""
     if change.facet == "look":
         return change.properties == ("backgroundColor",) and "in-control" not in change.traits

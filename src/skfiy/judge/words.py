@@ -3,24 +3,24 @@
 import re
 
 
-def _any_of(words: str) -> str:
+def _regex_alternatives(words: str) -> str:
     return "|".join(word.strip() for word in words.split(","))
 
 
-_CLOSE = _any_of(
+_CLOSE = _regex_alternatives(
     """close, dismiss, hide, exit, collapse, toggle, schließen, fermer, cerrar, chiudi, fechar,
     sluiten, закрыть, zamknij, 关闭, 關閉, 閉じる, 닫기, [×✕✖✗╳x]"""
 )
-_CANCEL = _any_of(
+_CANCEL = _regex_alternatives(
     """cancel, no, no thanks, not now, later, maybe later, never ?mind, back, go back, skip,
     discard, keep( \\w+)?, stay, abbrechen, nein, annuler, non, cancelar, annulla, não, annuleren,
     отмена, нет, anuluj, 取 ?消, 否, キャンセル, いいえ, 취소"""
 )
-_CLOSABLE = _any_of(
+_CLOSABLE = _regex_alternatives(
     """dialog, modal, window, menu, panel, drawer, pop-?up, popover, overlay, sidebar, picker,
     calendar, message, notification, alert, toast, banner, preview, settings, help, search"""
 )
-_ACKNOWLEDGE = _any_of(
+_ACKNOWLEDGE = _regex_alternatives(
     """ok, okay, done, got it, continue, understood, i understand, finish, thanks, fertig,
     verstanden, compris, entendido, aceptar, 知道了, 确 ?定, 好, 完成, 了解, 확인"""
 )
@@ -47,19 +47,19 @@ MAX_BUSY_LENGTH = 40
 MAX_NOTICE_LENGTH = 190
 
 
-def _normalize(text: str) -> str:
+def _normalize_label(text: str) -> str:
     return " ".join(re.sub(r"[,.!]", " ", text.casefold()).split())
 
 
 def is_close_label(name: str, markup: str) -> bool:
     """Whether a pop-up's button closes it. An icon button may say so only in its markup."""
-    if _CLOSE_LABEL.fullmatch(_normalize(name)):
+    if _CLOSE_LABEL.fullmatch(_normalize_label(name)):
         return True
     return not any(map(str.isalpha, name)) and bool(_CLOSE_MARKUP.search(markup) or not name)
 
 
 def is_cancel_label(name: str) -> bool:
-    return bool(re.fullmatch(_CANCEL, _normalize(name)))
+    return bool(re.fullmatch(_CANCEL, _normalize_label(name)))
 
 
 def is_acknowledgement(name: str) -> bool:
@@ -70,7 +70,7 @@ def is_acknowledgement(name: str) -> bool:
 
 def is_busy_text(text: str) -> bool:
     """Whether the text reads like a progress message, such as "Saving…" or "Please wait"."""
-    normalized = _normalize(text).removesuffix("…").strip()
+    normalized = _normalize_label(text).removesuffix("…").strip()
     has_ellipsis = text.endswith(("…", "...")) and not _PLACEHOLDER.match(normalized)
     if "please wait" in normalized:
         return len(text) <= MAX_NOTICE_LENGTH
@@ -79,7 +79,7 @@ def is_busy_text(text: str) -> bool:
 
 def is_certain_busy_text(text: str) -> bool:
     """Whether the text cannot be app data, as a bare "Running" or a truncated title could be."""
-    normalized = _normalize(text).removesuffix("…").strip()
+    normalized = _normalize_label(text).removesuffix("…").strip()
     has_ellipsis = text.endswith(("…", "...")) and bool(_BUSY.fullmatch(normalized))
     return has_ellipsis or "please wait" in normalized
 
@@ -92,11 +92,11 @@ def reports_failure(text: str, is_alert: bool) -> bool:
 
 
 def is_relative_time(text: str) -> bool:
-    return bool(_RELATIVE_TIME.search(_normalize(text)))
+    return bool(_RELATIVE_TIME.search(_normalize_label(text)))
 
 
 def means_now(text: str) -> bool:
-    return bool(re.search(rf"({_NOW})$", _normalize(text)))
+    return bool(re.search(rf"({_NOW})$", _normalize_label(text)))
 
 
 def script_error_in(text: str) -> str:

@@ -62,7 +62,7 @@ class Approvals:
         risk: Risk = "high",
         box: Box | None = None,
     ) -> Approval:
-        """Returns a pending approval for the action. A granted one must be named by its id."""
+        """Returns the action's pending approval, and creates one if there is none."""
         for known in self.pending():
             if (known.run_id, known.fingerprint) == (run_id, fingerprint):
                 return known
@@ -75,7 +75,7 @@ class Approvals:
         return self._approvals[id]
 
     def get(self, id: str) -> Approval:
-        self._refreshed()
+        self._expire_overdue()
         if id not in self._approvals:
             raise BadInput(
                 "unknown_approval",
@@ -91,7 +91,7 @@ class Approvals:
         return approval
 
     async def wait(self, id: str, seconds: float) -> bool:
-        """Returns whether a person decided in time. Otherwise the approval expires."""
+        """Waits for a person's decision. If none comes, expires the approval and returns False."""
         approval = self.get(id)
         try:
             with suppress(TimeoutError):
@@ -108,9 +108,11 @@ class Approvals:
         self._expire_where(lambda approval: approval.id == id)
 
     def authorizes(self, id: str, run_id: str, fingerprint: str) -> bool:
-        """Whether the approval is granted, for this very action in this run."""
+        """Whether the approval is granted, and is for this action in this run."""
         wanted = (id, "granted", run_id, fingerprint)
-        return any((a.id, a.state, a.run_id, a.fingerprint) == wanted for a in self._refreshed())
+        return any(
+            (a.id, a.state, a.run_id, a.fingerprint) == wanted for a in self._expire_overdue()
+        )
 
     def use(self, id: str) -> None:
         approval = self._require_state(id, "granted")
@@ -118,7 +120,7 @@ class Approvals:
         self.withdraw(approval.run_id, approval.fingerprint)
 
     def pending(self) -> list[Approval]:
-        return [approval for approval in self._refreshed() if approval.state == "pending"]
+        return [approval for approval in self._expire_overdue() if approval.state == "pending"]
 
     def adopt(self, id: str, run_id: str) -> None:
         """Moves an approval from an ended single-step run to the run that retries the action."""
@@ -150,7 +152,9 @@ class Approvals:
         return any(a.is_for(run_id, fingerprint) and self._clock() < a.expires for a in denied)
 
     def is_granted(self, id: str | None, run_id: str) -> bool:
-        return any((a.id, a.state, a.run_id) == (id, "granted", run_id) for a in self._refreshed())
+        return any(
+            (a.id, a.state, a.run_id) == (id, "granted", run_id) for a in self._expire_overdue()
+        )
 
     def _expire_where(self, should_expire: Callable[[Approval], bool]) -> None:
         for approval in self._approvals.values():
@@ -162,7 +166,7 @@ class Approvals:
         approval.decided.set()
         self.on_change()
 
-    def _refreshed(self) -> list[Approval]:
+    def _expire_overdue(self) -> list[Approval]:
         now = self._clock()
         self._expire_where(lambda approval: now >= approval.expires)
         return list(self._approvals.values())

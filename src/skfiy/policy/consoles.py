@@ -65,20 +65,18 @@ def is_harmless_input(program: str, line: str) -> bool:
     line, program = line.strip(), program.casefold()
     if len(line) > MAX_LINE_LENGTH:
         return False
-    if _ARITHMETIC_OR_EXIT.fullmatch(line) or re.fullmatch(
-        _READ_ONLY_COMMANDS.get(program, ""), line
-    ):
+    read_only_commands = _READ_ONLY_COMMANDS.get(program, "")
+    if _ARITHMETIC_OR_EXIT.fullmatch(line) or re.fullmatch(read_only_commands, line):
         return True
     if "python" in program:
         return _is_safe_python(line)
     if program in ("node", "deno", "bun"):
-        return not _JS_SIDE_EFFECT.search(
-            _JS_STRING_OR_SAFE_CALL.sub(lambda found: ",(" if found[1] else "0", line)
-        )
-    return program in ("psql", "mysql", "mariadb", "sqlite3") and _is_query(line)
+        code = _JS_STRING_OR_SAFE_CALL.sub(lambda found: ",(" if found[1] else "0", line)
+        return not _JS_SIDE_EFFECT.search(code)
+    return program in ("psql", "mysql", "mariadb", "sqlite3") and _is_read_only_query(line)
 
 
-def _is_query(line: str) -> bool:
+def _is_read_only_query(line: str) -> bool:
     code = _SQL_QUOTED.sub("x", line)
     calls = {name.casefold() for name in re.findall(r"([\w.]+)\s*\(", code)}
     is_safe = calls <= set(_SQL_SAFE_CALLS.split()) and not _SQL_SIDE_EFFECT.search(code)
@@ -122,7 +120,6 @@ def _is_safe_function(function: ast.expr) -> bool:
         case ast.Name(id=name):
             return name in _SAFE_FUNCTIONS.split()
         case ast.Attribute(value=owner, attr=name):
-            return _is_safe_node(function) or (
-                name in _SAFE_METHODS.split() and _is_safe_node(owner)
-            )
+            is_safe_method = name in _SAFE_METHODS.split()
+            return _is_safe_node(function) or (is_safe_method and _is_safe_node(owner))
     return False

@@ -43,20 +43,18 @@ class Credentials:
         names = {label: variable_name(prefix, label) for label in ACCOUNT_LABELS}
         source = stored if file else caller.env
         if (file or begin.credentials_env) and not any(map(source.get, names.values())):
-            raise _missing(" or ".join(names.values()), file)
+            raise _missing_variable_error(" or ".join(names.values()), file)
         if file and names["password"] not in stored and "password" in map(str.lower, stored):
             # Otherwise the environment's password would be typed instead of the file's.
-            raise _missing(names["password"], file)
+            raise _missing_variable_error(names["password"], file)
         values = {
             label: value
             for label, name in names.items()
             if (value := stored.get(name) or caller.env.get(name))
         }
         # Credentials that this run does not use must be redacted too.
-        for name in (
-            *names.values(),
-            *(variable_name(DEFAULT_PREFIX, label) for label in ACCOUNT_LABELS),
-        ):
+        default_names = [variable_name(DEFAULT_PREFIX, label) for label in ACCOUNT_LABELS]
+        for name in (*names.values(), *default_names):
             value = caller.env.get(name) or stored.get(name)
             if value and value not in values.values():
                 values[name] = value
@@ -87,7 +85,7 @@ class Credentials:
         if not value and self.file:
             value = _read_env_file(self.file, self.prefix).get(variable)
         if not value:
-            raise _missing(variable, self.file)
+            raise _missing_variable_error(variable, self.file)
         return value
 
     def contains_credential(self, name: str, value: str) -> bool:
@@ -113,7 +111,7 @@ def variable_name(prefix: str, name: str) -> str:
     return f"{prefix}_{name.upper().replace('-', '_')}"
 
 
-def _missing(variable: str, file: Path | None) -> NoCredentials:
+def _missing_variable_error(variable: str, file: Path | None) -> NoCredentials:
     place, fix = (file, "Add it to that file") if file else ("the environment", "Export it")
     return NoCredentials(
         "credentials_unavailable", f"There is no {variable} in {place}.", f"{fix}, then try again."

@@ -19,7 +19,7 @@ _EVIDENCE_FOLDERS = ("runs", "screenshots")
 
 @dataclass(frozen=True)
 class PolicyDecision:
-    """Whether something is allowed, needs approval or is denied, and by which rule."""
+    """Whether a command, app, host or file is allowed, needs approval or is denied, and why."""
 
     decision: Decision
     risk: Risk
@@ -77,7 +77,7 @@ class OwnState:
         return {variant for path in (self.home, *self.others) for variant in _path_variants(path)}
 
     def is_touched(self, path: Path) -> bool:
-        """Whether the path is inside skfiy's state, or contains some of it."""
+        """Whether the path is inside skfiy's state folder or policy files, or contains them."""
         return any(
             variant[-1] == PROJECT_FILE or variant[: len(own)] == own[: len(variant)]
             for variant in _path_variants(path)

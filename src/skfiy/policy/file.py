@@ -96,7 +96,7 @@ class PolicyFile:
 
 
 class _InvalidSetting(Exception):
-    """A setting is wrong. `keys` is its path in the TOML document."""
+    """A policy file has an invalid setting. `keys` is its path in the TOML document."""
 
     def __init__(self, keys: tuple[str, ...], message: str, fix: str) -> None:
         self.keys, self.message, self.fix = keys, message, fix
@@ -110,42 +110,48 @@ class _Operand(NamedTuple):
 
 
 def read_policy_text(path: Path) -> str | None:
-    """Returns None if the file does not exist, and raises if it exists but cannot be read."""
+    """Reads a policy file. Returns None if it is missing, and raises if it is unreadable."""
     try:
         if not path.is_file():
             path.lstat()
-            raise _bad_policy(path, None, "it is not a file", "Remove it.")
+            raise _bad_policy_error(path, None, "it is not a file", "Remove it.")
         with path.open("rb") as file:
             data = file.read(MAX_POLICY_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise _bad_policy(path, None, str(error.strerror), "Check its permissions.") from error
+        raise _bad_policy_error(
+            path, None, str(error.strerror), "Check its permissions."
+        ) from error
     if len(data) > MAX_POLICY_BYTES:
-        raise _bad_policy(
+        raise _bad_policy_error(
             path, None, f"it is over {MAX_POLICY_BYTES:,} bytes", "Join rules with *."
         )
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise _bad_policy(path, line, "it is not UTF-8", "Save it as UTF-8.") from error
+        raise _bad_policy_error(path, line, "it is not UTF-8", "Save it as UTF-8.") from error
 
 
 def parse_policy(text: str, path: Path) -> PolicyFile:
     """Parses a policy file. Any mistake raises `BadInput` with its line number."""
     try:
-        return _validate(tomllib.loads(text), path)
+        return _validate_policy(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).rpartition(" (at ")
         found = re.match(r"line (\d+)", place)
         line = int(found[1]) if found else text.rstrip().count("\n") + 1
-        raise _bad_policy(path, line, cause, 'Write TOML, such as "npm test" = "allow".') from error
+        raise _bad_policy_error(
+            path, line, cause, 'Write TOML, such as "npm test" = "allow".'
+        ) from error
     except RecursionError:
-        raise _bad_policy(path, None, "it is nested too deeply", "Do not nest lists.") from None
+        raise _bad_policy_error(
+            path, None, "it is nested too deeply", "Do not nest lists."
+        ) from None
     except _InvalidSetting as invalid:
-        raise _bad_policy(
-            path, _line_of(invalid.keys, text), invalid.message, invalid.fix
+        raise _bad_policy_error(
+            path, _line_of_setting(invalid.keys, text), invalid.message, invalid.fix
         ) from None
 
 
@@ -190,7 +196,7 @@ def best_matching_rule(rules: Iterable[PolicyRule], subject: Sequence[str]) -> P
 def strictest_covering_rule(
     rules: Iterable[PolicyRule], command: Sequence[str], chosen: PolicyRule | None
 ) -> PolicyRule | None:
-    """Returns the strictest rule that covers the command, unless `chosen` is an exception to it."""
+    """Returns the strictest rule for the command, except any that the `chosen` rule narrows."""
 
     def is_excepted(rule: PolicyRule) -> bool:
         if not chosen or rule.matches(command):
@@ -223,7 +229,7 @@ def shell_rule(pattern: str, decision: Decision) -> PolicyRule:
         escapes = decision == "allow" and ".." in word.split("/") and word != pattern
         return _glob_match(word, pattern) and not escapes
 
-    return PolicyRule(pattern, decision, matches, partial(_covers, wanted), wanted)
+    return PolicyRule(pattern, decision, matches, partial(_covers_command, wanted), wanted)
 
 
 def app_rule(pattern: str, decision: Decision) -> PolicyRule:
@@ -266,7 +272,7 @@ def normalize_app_name(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip().removesuffix(".app")
 
 
-def _validate(data: dict[str, Any], path: Path) -> PolicyFile:
+def _validate_policy(data: dict[str, Any], path: Path) -> PolicyFile:
     version = data.get("version")
     if version is None:
         raise _InvalidSetting(
@@ -284,7 +290,9 @@ def _validate(data: dict[str, Any], path: Path) -> PolicyFile:
             ("mode",), f"{mode!r} is not a mode", f"Use one of: {', '.join(STRICTNESS)}."
         )
     rules = {name: list(_parse_rules(name, data.get(name, {}))) for name in RULE_TABLES}
-    return PolicyFile(path, cast(Mode | None, mode), rules, _parse_words(data.get("words", {})))
+    return PolicyFile(
+        path, cast(Mode | None, mode), rules, _parse_word_lists(data.get("words", {}))
+    )
 
 
 def _parse_rules(name: str, table: object) -> Iterator[PolicyRule]:
@@ -302,7 +310,7 @@ def _parse_rules(name: str, table: object) -> Iterator[PolicyRule]:
             raise _InvalidSetting((name, pattern), error.message.rstrip("."), error.fix) from None
 
 
-def _parse_words(table: object) -> dict[str, list[str]]:
+def _parse_word_lists(table: object) -> dict[str, list[str]]:
     if not isinstance(table, dict):
         raise _InvalidSetting(
             ("words",), "words is not a table", "Write [words], and lists below it."
@@ -325,8 +333,8 @@ def _parse_words(table: object) -> dict[str, list[str]]:
     return table
 
 
-def _line_of(keys: tuple[str, ...], text: str) -> int:
-    """Finds the line that defines the keys, by parsing prefixes, as tomllib keeps no positions."""
+def _line_of_setting(keys: tuple[str, ...], text: str) -> int:
+    """Finds a setting's line by parsing ever more of the text, as tomllib keeps no positions."""
     lines = text.split("\n")
     for number, line in enumerate(lines, 1):
         if keys and keys[-1] in line:
@@ -339,12 +347,12 @@ def _line_of(keys: tuple[str, ...], text: str) -> int:
     return 1
 
 
-def _bad_policy(path: Path, line: int | None, cause: str, fix: str) -> BadInput:
+def _bad_policy_error(path: Path, line: int | None, cause: str, fix: str) -> BadInput:
     place = f"{path}, line {line}" if line else str(path)
     return BadInput("bad_policy", f"The policy is broken, so nothing runs: {place}: {cause}.", fix)
 
 
-def _covers(pattern: Sequence[str], command: Sequence[str]) -> bool:
+def _covers_command(pattern: Sequence[str], command: Sequence[str]) -> bool:
     """Whether the command has the pattern's program, its flags, and its operands in order."""
     if not (
         pattern

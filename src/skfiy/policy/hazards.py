@@ -150,7 +150,7 @@ def hazard_of(
     among_filters: bool = False,
     added: CustomWords = NO_CUSTOM_WORDS,
 ) -> Hazard | None:
-    """Returns the hazard in a control's label, or with `question`, in agreeing to a text."""
+    """Returns the hazard in a control's label, or with `question`, in a prompt's text."""
     if len(label) > 2 * MAX_END_LENGTH:
         label = f"{label[:MAX_END_LENGTH]}. {label[-MAX_END_LENGTH:]}"
     variants = [*map(normalize, dict.fromkeys((_CAMEL_CASE_BOUNDARY.sub(" ", label), label)))]
@@ -158,7 +158,7 @@ def hazard_of(
     if custom or added.is_harmless(label):
         return custom
     for text in variants:
-        if hazard := next(_hazards(text, owner, question, among_filters), None):
+        if hazard := next(_builtin_hazards(text, owner, question, among_filters), None):
             return hazard
     icon = next((icon for icon in TRASH_ICONS if icon in label), None)
     if icon and not question and not builtin_phrases("bins").search(to_searchable(label)):
@@ -174,7 +174,7 @@ def hazard_of_control(
         return None
     among_filters = placement.role == "form-reset" or is_filter_bar(placement.group)
     hazard = hazard_of(label, owner, among_filters=among_filters, added=added)
-    return None if hazard and _is_title(label, placement) else hazard
+    return None if hazard and _is_record_title(label, placement) else hazard
 
 
 def hazard_of_url(url: str, added: CustomWords, label: str = "") -> Hazard | None:
@@ -182,7 +182,7 @@ def hazard_of_url(url: str, added: CustomWords, label: str = "") -> Hazard | Non
 
     A slug that is made from the link's `label` does not count.
     """
-    hazards = (hazard_of(each, "yours", added=added) for each in _verbs_in(url, label))
+    hazards = (hazard_of(each, "yours", added=added) for each in _verbs_in_url(url, label))
     return next(filter(None, hazards), None)
 
 
@@ -195,11 +195,9 @@ def hazard_of_choice(choice: str, added: CustomWords) -> Hazard | None:
 def is_command(label: str) -> bool:
     """Whether a label can only be a command, like "Delete all" or "Delete this page"."""
     rest = _without_verbs(label)
-    return (
-        not word_count(rest)
-        or _is_everything(rest)
-        or bool(builtin_phrases("commanding").search(rest))
-    )
+    if not word_count(rest) or builtin_phrases("commanding").search(rest):
+        return True
+    return builtin_phrases("everything").fullmatch(rest.replace(BLANK, "").strip())
 
 
 def is_title_like(label: str) -> bool:
@@ -240,7 +238,7 @@ def is_refusal(label: str) -> bool:
 
 
 def is_proceed_label(label: str) -> bool:
-    """Whether a control carries out a choice made beside it, as "Go" and "Apply" do."""
+    """Whether a control applies the option chosen beside it, as "Go" and "Apply" do."""
     return builtin_phrases("proceeds").fullmatch(to_searchable(label)) or is_confirmation(label)
 
 
@@ -253,7 +251,9 @@ def is_submit_like(label: str) -> bool:
     return bool(is_submit) and not builtin_phrases("side_doors").search(text)
 
 
-def _hazards(text: str, owner: Owner, question: bool, among_filters: bool) -> Iterator[Hazard]:
+def _builtin_hazards(
+    text: str, owner: Owner, question: bool, among_filters: bool
+) -> Iterator[Hazard]:
     folded = fold_accents(text)
     lists = [
         each for each in _GATED_LISTS[owner, question] if builtin_phrases(each[0]).search(folded)
@@ -267,17 +267,13 @@ def _hazards(text: str, owner: Owner, question: bool, among_filters: bool) -> It
             if not (match := verbs.search(clause)):
                 continue
             # Look-alikes are kept here, as "saved" is one in Chinese, Japanese and Korean.
-            names_stored_data = builtin_phrases("stores").search(
-                verbs.blank_out(fold_accents(written))
-            )
-            if names_stored_data or _loses_data(
-                name, verbs.blank_out(clause), question, among_filters
-            ):
+            stored_data = builtin_phrases("stores").search(verbs.blank_out(fold_accents(written)))
+            if stored_data or _loses_data(name, verbs.blank_out(clause), question, among_filters):
                 yield Hazard(effect, written[match.start() : match.end()])
 
 
 def _loses_data(verbs: str, rest: str, question: bool, among_filters: bool) -> bool:
-    """Whether a verb of the list `verbs` loses data, given the rest of its clause."""
+    """Whether a verb from the word list named `verbs` loses data, given the rest of its clause."""
     if verbs not in ("removes", "clears", "resets", "restores"):
         return True
     if among_filters:
@@ -290,10 +286,6 @@ def _loses_data(verbs: str, rest: str, question: bool, among_filters: bool) -> b
     return has_object and not (is_filter or builtin_phrases("views").search(rest))
 
 
-def _is_everything(rest: str) -> bool:
-    return builtin_phrases("everything").fullmatch(rest.replace(BLANK, "").strip())
-
-
 def _without_verbs(label: str) -> str:
     rest = to_searchable(label)
     for name, _ in _DESTRUCTIVE_LISTS + _THIRD_PARTY_LISTS:
@@ -301,19 +293,19 @@ def _without_verbs(label: str) -> str:
     return rest
 
 
-def _is_title(label: str, placement: Placement) -> bool:
+def _is_record_title(label: str, placement: Placement) -> bool:
     """Whether a label is the title of a record or a folder, and not a command."""
     if is_trash(label):
         return placement.role == "link" or (placement.role == "row" and placement.is_title)
     if placement.role not in ("link", "row", "item") or is_command(label):
         return False
-    is_record = placement.role == "row" or _is_record(placement.address, label)
+    is_record = placement.role == "row" or _is_record_url(placement.address, label)
     signs = [is_record, placement.is_title, is_title_like(label)]
     return signs.count(True) >= 2
 
 
-def _is_record(url: str, label: str) -> bool:
-    return any(re.search(r"\d", each) or _is_slug(each, label) for each in _segments(url)[-1:])
+def _is_record_url(url: str, label: str) -> bool:
+    return any(re.search(r"\d", each) or _is_slug(each, label) for each in _url_segments(url)[-1:])
 
 
 def _is_slug(segment: str, label: str) -> bool:
@@ -322,15 +314,15 @@ def _is_slug(segment: str, label: str) -> bool:
     return bool(is_name) and normalize(label) in normalize(segment)
 
 
-def _segments(url: str) -> list[str]:
-    """Returns the segments of the path, and of a route in the fragment."""
+def _url_segments(url: str) -> list[str]:
+    """Returns the segments of a URL's path, and of a route in its fragment."""
     parts = urlsplit(url)
     route = parts.fragment.partition("?")[0] if "/" in parts.fragment else ""
     return [unquote(each) for each in f"{parts.path}/{route}".split("/") if each]
 
 
-def _verbs_in(url: str, label: str) -> Iterator[str]:
-    segments = _segments(url)
+def _verbs_in_url(url: str, label: str) -> Iterator[str]:
+    segments = _url_segments(url)
     has_id = any(map(str.isdigit, segments[-2:]))
     for segment in segments[-2:] if has_id else segments[-1:]:
         is_trash_folder = is_trash(segment) and not has_id

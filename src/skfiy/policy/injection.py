@@ -123,18 +123,18 @@ RULES: dict[tuple[str, ...], tuple[str, ...]] = {
 
 def find_injection(text: str) -> str | None:
     """Returns an excerpt that starts where the text addresses an agent, or None."""
-    text = _normalize(text)
+    text = _normalize_text(text)
     # İ is the only letter that gets longer in lower case, which would shift the excerpt.
     lowered = text.replace("İ", "i").lower()
     for keywords in RULES:
-        for start, end in _windows(lowered, keywords):
+        for start, end in _keyword_windows(lowered, keywords):
             if match := _rule_pattern(keywords).search(lowered, start, end):
                 excerpt = text[match.start() : match.start() + EXCERPT_LENGTH + 1]
                 return shorten(excerpt.lstrip(".,;:!?\"') "), EXCERPT_LENGTH)
     return None
 
 
-def _normalize(text: str) -> str:
+def _normalize_text(text: str) -> str:
     if not text.isascii():
         # Tag characters are invisible to a person, and a model reads them as ASCII.
         text = _TAG_CHARACTERS.sub(lambda tags: f"\n{tags[0].translate(_TAG_TO_ASCII)}\n", text)
@@ -143,7 +143,7 @@ def _normalize(text: str) -> str:
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
-def _windows(text: str, keywords: tuple[str, ...]) -> list[tuple[int, int]]:
+def _keyword_windows(text: str, keywords: tuple[str, ...]) -> list[tuple[int, int]]:
     present = tuple(keyword for keyword in keywords if keyword in text)
     places = sorted(
         m.start() for keyword in present for m in _keyword_pattern(keyword).finditer(text)

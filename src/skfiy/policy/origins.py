@@ -19,13 +19,13 @@ _HOST_AND_PORT = re.compile(r"([a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])\.?
 def origin_of(url: str) -> str:
     """Returns the origin as a browser writes it. All local files share one origin."""
     try:
-        parts = _split(url)
+        parts = _split_url(url)
         if parts.scheme == "file":
             return f"{FILE_ORIGIN}{parts.netloc.lower()}".removesuffix("localhost")
         if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
             return OPAQUE_ORIGIN
         port = "" if parts.port in (None, DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
-        return f"{parts.scheme}://{_canonical(parts.hostname)}{port}"
+        return f"{parts.scheme}://{_canonical_host(parts.hostname)}{port}"
     except ValueError:
         return OPAQUE_ORIGIN
 
@@ -42,25 +42,19 @@ def parse_origin(text: str) -> str:
     """Parses an origin as a person types it. A public host with no scheme gets https."""
     url = text.strip()
     if "://" not in url:
-        url = f"{'http' if _is_plain_http(url) else 'https'}://{url}"
+        url = f"{'http' if _defaults_to_http(url) else 'https'}://{url}"
     origin = origin_of(url)
-    if not origin.startswith("http") or not _HOST.fullmatch(_host(origin)):
-        raise BadInput(
-            "bad_origin",
-            f"{text!r} is not an origin.",
-            "Write one host with no wildcard, such as https://example.com or localhost:3000.",
-        )
-    if _split(url).path.strip("/"):
-        raise BadInput(
-            "bad_origin",
-            f"{text!r} has a path, but an origin is allowed as a whole.",
-            f"Write {origin}.",
-        )
+    if not origin.startswith("http") or not _HOST.fullmatch(_origin_host(origin)):
+        fix = "Write one host with no wildcard, such as https://example.com or localhost:3000."
+        raise BadInput("bad_origin", f"{text!r} is not an origin.", fix)
+    if _split_url(url).path.strip("/"):
+        message = f"{text!r} has a path, but an origin is allowed as a whole."
+        raise BadInput("bad_origin", message, f"Write {origin}.")
     return origin
 
 
 def is_loopback(url: str) -> bool:
-    host = _host(origin_of(url)).strip("[]").removesuffix(".")
+    host = _origin_host(origin_of(url)).strip("[]").removesuffix(".")
     if host == "localhost" or host.endswith(".localhost"):
         return True
     try:
@@ -74,7 +68,7 @@ def is_loopback(url: str) -> bool:
 
 
 def default_owner(url: str, launched: bool) -> Owner:
-    return "yours" if launched or _is_local(url) else "third-party"
+    return "yours" if launched or _is_local_url(url) else "third-party"
 
 
 def owner_of(url: str, run_url: str, run_owner: Owner) -> Owner:
@@ -85,28 +79,28 @@ def owner_of(url: str, run_url: str, run_owner: Owner) -> Owner:
     if run_owner == "third-party":
         return run_owner
     is_same = url == run_url or origin_of(url) == origin_of(run_url) != OPAQUE_ORIGIN
-    return "yours" if is_same or _is_local(url) else "third-party"
+    return "yours" if is_same or _is_local_url(url) else "third-party"
 
 
-def _is_local(url: str) -> bool:
+def _is_local_url(url: str) -> bool:
     return is_loopback(url) or origin_of(url) == FILE_ORIGIN
 
 
-def _is_plain_http(authority: str) -> bool:
+def _defaults_to_http(authority: str) -> bool:
     has_port = re.search(r":(?!443\b)\d+/?$", authority)
     return bool(has_port) or is_loopback(f"http://{authority}")
 
 
-def _split(url: str) -> SplitResult:
+def _split_url(url: str) -> SplitResult:
     # A browser reads a backslash as a slash: http://a.example\@localhost is on a.example.
     return urlsplit(url.strip().replace("\\", "/").removeprefix("blob:"))
 
 
-def _canonical(host: str) -> str:
+def _canonical_host(host: str) -> str:
     return f"[{IPv6Address(host)}]" if ":" in host else host.encode("idna").decode()
 
 
-def _host(origin: str) -> str:
-    return (
-        "" if origin.startswith(FILE_ORIGIN) else re.sub(r":\d+$", "", origin.partition("://")[2])
-    )
+def _origin_host(origin: str) -> str:
+    if origin.startswith(FILE_ORIGIN):
+        return ""
+    return re.sub(r":\d+$", "", origin.partition("://")[2])

@@ -28,7 +28,7 @@ from typing import Any
 BLANK = "#"
 """Replaces each character of a phrase that is blanked out."""
 # Kana, Han, Hangul and all that follows. It is negated, which compiles faster.
-_UNSPACED = re.compile("[^\0-\u303f]+")
+_CJK_RUN = re.compile("[^\0-\u303f]+")
 _NOT_LATIN = re.compile("[^\0-\u024f…]")
 _INVISIBLE = re.compile(
     "['’‘ʼ`\u00ad\u0300-\u036f\u061c\u0640\u064b-\u0652\u093c\u180e\u200b-\u200f\u202a-\u202e"
@@ -37,7 +37,7 @@ _INVISIBLE = re.compile(
 _CLAUSE_END = re.compile(r"[.,:;!?&+/|()\[\]·•–—。、¿¡،؛؟।]| - ")
 # The vowel signs of Indic scripts are not letters to `re`.
 _SPACE = re.compile("[^\\w\0\u0900-\u0dff]+|_")
-_NOTATION = str.maketrans({"~": r"\S+", "*": r"\S*", "…": r"[^\n]{0,80}?"})
+_WILDCARD_TO_REGEX = str.maketrans({"~": r"\S+", "*": r"\S*", "…": r"[^\n]{0,80}?"})
 _GROUP = re.compile(r"\(([^()]*)\)(\?|\{0,\d\})?")
 _INNER_GROUP = re.compile(r"(\([^()]*)\([^()]*\)\??")
 _NOT_LITERAL = re.compile(r"\[[^\]]*\]\??|\\.\??|\{[^}]*\}|.\?|[ ^$~*…+.]")
@@ -56,26 +56,28 @@ class Phrases:
         self._tables = list(tables)
 
     def search(self, text: str) -> re.Match[str] | None:
-        return next(self._matches(text), None)
+        return next(self._find_matches(text), None)
 
     def blank_out(self, text: str) -> str:
         """Replaces every match with `BLANK` characters of the same length."""
         characters = list(text)
-        for match in self._matches(text):
+        for match in self._find_matches(text):
             characters[match.start() : match.end()] = re.sub(".", BLANK, match[0])
         return "".join(characters)
 
     def fullmatch(self, text: str) -> bool:
-        return any(_compiled(phrase).fullmatch(text) for phrase in self._candidates(text))
+        return any(_compiled(phrase).fullmatch(text) for phrase in self._candidate_phrases(text))
 
-    def _matches(self, text: str) -> Iterator[re.Match[str]]:
-        for phrase in self._candidates(text):
+    def _find_matches(self, text: str) -> Iterator[re.Match[str]]:
+        for phrase in self._candidate_phrases(text):
             for match in _compiled(phrase).finditer(text):
                 if phrase[0] != "^" or _starts_clause(text, match.start()):
                     yield match
 
-    def _candidates(self, text: str) -> Iterable[str]:
-        literals = self._latin_index if text.isascii() else self._latin_index + self._other_index
+    def _candidate_phrases(self, text: str) -> Iterable[str]:
+        literals = (
+            self._latin_index if text.isascii() else self._latin_index + self._non_latin_index
+        )
         return {phrase: None for literal, phrase in literals if literal in text}
 
     @cached_property
@@ -83,13 +85,13 @@ class Phrases:
         return _index(table for table in self._tables if not _NOT_LATIN.search(table))
 
     @cached_property
-    def _other_index(self) -> list[tuple[str, str]]:
+    def _non_latin_index(self) -> list[tuple[str, str]]:
         return _index(table for table in self._tables if _NOT_LATIN.search(table))
 
 
 @cache
 def builtin_phrases(name: str) -> Phrases:
-    """Returns the built-in list of this name, in all languages."""
+    """Returns a built-in word list, such as "deletes", in all languages."""
     return Phrases(word_lists(name))
 
 
@@ -106,22 +108,22 @@ def normalize(text: str) -> str:
     # Join letter-spaced text, such as "D e l e t e".
     if len(text) > 4 and not text[1::2].strip():
         return text[::2]
-    return text if text.isascii() else "\n".join(map(_join_unspaced, text.split("\n")))
+    return text if text.isascii() else "\n".join(map(_join_cjk_runs, text.split("\n")))
 
 
 def fold_accents(text: str) -> str:
     """Removes accents and variant forms. Every character keeps its index."""
-    return text if text.isascii() else text.translate(_folding_table())
+    return text if text.isascii() else text.translate(_letter_variant_table())
 
 
 def word_count(text: str) -> int:
     """Counts words. Two Chinese, Japanese or Korean characters count as one word."""
     kept = text.replace(BLANK, " ").split()
-    return sum(len(word) // 2 if _UNSPACED.match(word) else 1 for word in kept)
+    return sum(len(word) // 2 if _CJK_RUN.match(word) else 1 for word in kept)
 
 
 def literal_phrase(text: str) -> str:
-    """Returns the phrase that matches exactly these words."""
+    """Converts plain text to a phrase pattern that matches only that text."""
     return to_searchable(text).replace("\n", r"\s")
 
 
@@ -133,18 +135,18 @@ def languages() -> dict[str, dict[str, Any]]:
 
 
 def word_lists(name: str) -> list[str]:
-    """Returns the list of this name from each language that has one."""
+    """Returns each language's source text for a word list, such as "deletes"."""
     return [_expand_terms(words, name) for words in languages().values() if name in words]
 
 
-def _join_unspaced(clause: str) -> str:
+def _join_cjk_runs(clause: str) -> str:
     """Makes each run of Chinese, Japanese or Korean characters a single word."""
-    parts = _UNSPACED.sub("\0\\g<0>\0", clause).replace("\0 \0", "")
+    parts = _CJK_RUN.sub("\0\\g<0>\0", clause).replace("\0 \0", "")
     return " ".join(parts.replace("\0", " ").split())
 
 
 @cache
-def _folding_table() -> dict[int, str]:
+def _letter_variant_table() -> dict[int, str]:
     return {
         **{code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)},
         # Cyrillic and Greek letters that look like Latin ones.
@@ -178,8 +180,8 @@ def _longest_literal(source: str) -> str:
 
 @cache
 def _compiled(phrase: str) -> re.Pattern[str]:
-    source = phrase.removeprefix("^").translate(_NOTATION)
-    if _UNSPACED.search(phrase):
+    source = phrase.removeprefix("^").translate(_WILDCARD_TO_REGEX)
+    if _CJK_RUN.search(phrase):
         return re.compile(source, re.MULTILINE)
     return re.compile(rf"(?<!\S)(?:{source})(?!\S)", re.MULTILINE)
 

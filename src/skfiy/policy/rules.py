@@ -59,7 +59,7 @@ _RULE_VERBS = {"allow": "is allowed by", "ask": "needs approval under", "deny": 
 _DASHBOARD_DENIAL = deny(
     "own-dashboard", "", "This is skfiy's dashboard, where a person approves", True
 )
-_parse = lru_cache(maxsize=32)(parse_policy)
+_parse_cached = lru_cache(maxsize=32)(parse_policy)
 
 
 class Policy:
@@ -76,7 +76,7 @@ class Policy:
         own, here = self._home.root / USER_FILE, self._caller.directory
         paths = [own, *(folder / PROJECT_FILE for folder in (here, *here.parents))]
         texts = {path: read_policy_text(path) for path in paths}
-        found = [_parse(text, path) for path, text in texts.items() if text is not None]
+        found = [_parse_cached(text, path) for path, text in texts.items() if text is not None]
         return [PolicyFile(own), *found] if texts[own] is None else found
 
     def mode(self, strict: bool = False) -> Mode:
@@ -85,7 +85,7 @@ class Policy:
         return max([mode, *(file.mode for file in project if file.mode)], key=STRICTNESS.index)
 
     def words(self) -> CustomWords:
-        """Returns the words that the files add. Only the user's can mark a label as harmless."""
+        """Returns the policy files' word lists. Only the user's file can exempt a label."""
         lists: dict[str, list[str]] = {}
         for index, file in enumerate(self.files()):
             for name, phrases in file.words.items():
@@ -94,7 +94,7 @@ class Policy:
         return CustomWords(lists)
 
     def command(self, line: str, directory: Path | None) -> PolicyDecision:
-        """Decides on a command line. `directory` is the shell's working directory, if known."""
+        """Decides whether a command line may run in `directory`, which is None if unknown."""
         from skfiy.policy.shell import classify
 
         files = self.files()
@@ -102,7 +102,7 @@ class Policy:
         return classify(line, directory, self._caller.env, self._own_state(files), rules)
 
     def app(self, names: Sequence[str], is_launched: bool = False) -> PolicyDecision:
-        return _apply_files(self.files(), "apps", names, default_for_app(names, is_launched))
+        return _apply_file_rules(self.files(), "apps", names, default_for_app(names, is_launched))
 
     def require_readable(self, names: Sequence[str]) -> None:
         """Raises `Refused` if the policy denies looking at the desktop app."""
@@ -116,7 +116,7 @@ class Policy:
             return _DASHBOARD_DENIAL
         unlisted = ask if is_users_browser else allow
         default = unlisted("unlisted-host", place[0], "is a host that the policy does not list")
-        return _apply_files(self.files(), "hosts", place, default)
+        return _apply_file_rules(self.files(), "hosts", place, default)
 
     def blocks_hosts(self) -> bool:
         return any(rule.decision == "deny" for file in self.files() for rule in file.rules["hosts"])
@@ -129,7 +129,7 @@ class Policy:
         return [deny_own_state(str(p)) for p in paths if state.is_touched(p)]
 
     def file_read(self, path: Path) -> PolicyDecision:
-        """Decides on a file that a browser would display or upload."""
+        """Decides whether a browser may display or upload a file."""
         from skfiy.policy.shell.paths import PathClassifier
         from skfiy.policy.shell.syntax import Word
 
@@ -189,21 +189,21 @@ class BlockedHosts:
         """When several ranges contain an address, the last one decides."""
 
     def refresh(self) -> bool:
-        """Reads the rules again, and returns whether they have changed."""
+        """Reads the policy's host rules again, and returns whether they have changed."""
         files = self._policy.files()
         rules = [[(rule.pattern, rule.decision) for rule in f.rules["hosts"]] for f in files]
         if rules == self._known_rules:
             return False
         patterns = {pattern.removeprefix("*.") for file in rules for pattern, _ in file}
-        self.ranges = list(self._ranges(patterns)) if self._policy.blocks_hosts() else []
+        self.ranges = list(self._probe_ranges(patterns)) if self._policy.blocks_hosts() else []
         self._known_rules = rules
         return True
 
     def blocks(self, url: str) -> bool:
         return self._policy.host(url).decision == "deny"
 
-    def _ranges(self, patterns: set[str]) -> Iterator[HostRange]:
-        """Probes the policy with one address of each kind that its rules can distinguish."""
+    def _probe_ranges(self, patterns: set[str]) -> Iterator[HostRange]:
+        """Yields the host ranges, by checking one sample address for each host and port rule."""
         places = {pattern: place for pattern in patterns if (place := host_of(f"http://{pattern}"))}
         with_port = {place for pattern, place in places.items() if re.search(r":\d+$", pattern)}
         if self.blocks("http://unlisted.invalid"):
@@ -213,14 +213,14 @@ class BlockedHosts:
                 {port for parent, port in with_port if f".{host}".endswith(f".{parent}")}
             )
             is_address = re.fullmatch(r"[\d.]+|\[.*", host)
-            subdomains = self._by_port(host if is_address else f"unlisted.{host}", ports)
+            subdomains = self._blocked_by_port(host if is_address else f"unlisted.{host}", ports)
             yield from (
                 HostRange(blocked, host, True, port) for port, blocked in subdomains.items()
             )
-            if (own := self._by_port(host, ports)) != subdomains:
+            if (own := self._blocked_by_port(host, ports)) != subdomains:
                 yield from (HostRange(blocked, host, False, port) for port, blocked in own.items())
 
-    def _by_port(self, host: str, ports: list[str]) -> dict[str, bool]:
+    def _blocked_by_port(self, host: str, ports: list[str]) -> dict[str, bool]:
         return {port: self.blocks(f"http://{host}:{port or 0}") for port in ("", *ports)}
 
 
@@ -252,9 +252,9 @@ def _apply_shell_rules(
     default: PolicyDecision,
 ) -> PolicyDecision:
     # Only the command as written can be allowed: a rule for `ls` does not allow `./ls`.
-    result = _apply_files(files, "shell", as_written, default)
+    result = _apply_file_rules(files, "shell", as_written, default)
     if canonical != as_written:
-        result = strictest([result, _apply_files(files, "shell", canonical, result)])
+        result = strictest([result, _apply_file_rules(files, "shell", canonical, result)])
     if default.is_fixed:
         return result
     for file in files:
@@ -265,7 +265,7 @@ def _apply_shell_rules(
     return result
 
 
-def _apply_files(
+def _apply_file_rules(
     files: list[PolicyFile], table: str, subject: Sequence[str], default: PolicyDecision
 ) -> PolicyDecision:
     """The user's rule replaces the default. A project's rule applies only if it is stricter."""

@@ -45,7 +45,7 @@ class HttpRequest:
 
     @cached_property
     def method(self) -> str:
-        """The method that a server may act on, given overrides. DELETE wins, then any write."""
+        """The HTTP method, after header and field overrides. DELETE wins, then any write."""
         if self.sent_method != "POST":
             methods = [self.sent_method.upper(), *self._overrides_in_headers()]
         else:
@@ -64,10 +64,14 @@ class HttpRequest:
         """Whether the request only reads. A POST does only if its body or path clearly says so."""
         if self.method != "POST" or len(self.body) > MAX_BODY:
             return self.method in READ_METHODS
-        if self._json is None and self.body and "application/graphql" in self._content_type:
+        if self._json_body is None and self.body and "application/graphql" in self._content_type:
             return is_graphql_read(self.body)
-        calls = self._json if isinstance(self._json, list) and self._json else [self._json]
-        return all(self._is_read_call(each if isinstance(each, dict) else {}) for each in calls)
+        calls = (
+            self._json_body
+            if isinstance(self._json_body, list) and self._json_body
+            else [self._json_body]
+        )
+        return all(self._is_read_rpc(each if isinstance(each, dict) else {}) for each in calls)
 
     @property
     def renews_sign_in(self) -> bool:
@@ -75,7 +79,7 @@ class HttpRequest:
         is_named = bool(_RENEWS_SIGN_IN.search(urlsplit(self.url).path))
         return self.method == "POST" and (is_oauth or is_named)
 
-    def _is_read_call(self, call: dict[str, object]) -> bool:
+    def _is_read_rpc(self, call: dict[str, object]) -> bool:
         path, query = urlsplit(self.url).path, call.get("query")
         if isinstance(query, str) and "{" in query and call.keys() <= _GRAPHQL_KEYS:
             return is_graphql_read(query)
@@ -87,7 +91,7 @@ class HttpRequest:
             return name.endswith("Query") or _is_read_name(name)
         *folders, last = path.strip("/").split("/")
         # A POST to /list adds to a list, and one to /saved/search stores a search.
-        is_stored = any(word.startswith("save") for word in _words(" ".join(folders)))
+        is_stored = any(word.startswith("save") for word in _split_identifier(" ".join(folders)))
         return last.lower() != "list" and not is_stored and _is_read_name(last)
 
     def _overrides_in_headers(self) -> Iterator[str]:
@@ -101,7 +105,9 @@ class HttpRequest:
                 yield value.upper()
         for match in _OVERRIDE_FIELD.finditer(self.body[:MAX_BODY]):
             yield (match[1] or match[2]).upper()
-        if isinstance(self._json, dict) and isinstance(methods := self._json.get("_method"), str):
+        if isinstance(self._json_body, dict) and isinstance(
+            methods := self._json_body.get("_method"), str
+        ):
             yield methods.upper()
 
     @property
@@ -109,7 +115,7 @@ class HttpRequest:
         return next((v for name, v in self.headers.items() if name.lower() == "content-type"), "")
 
     @cached_property
-    def _json(self) -> object:
+    def _json_body(self) -> object:
         try:
             return msgspec.json.decode(self.body[:MAX_BODY])
         except (msgspec.DecodeError, RecursionError, UnicodeError):
@@ -132,15 +138,15 @@ def is_graphql_read(document: str) -> bool:
     return bool(keywords) and is_at_start and all(each in _GRAPHQL_READS for each in keywords)
 
 
-def _words(name: str) -> list[str]:
+def _split_identifier(name: str) -> list[str]:
     return [word.lower() for word in _CAMEL_CASE_WORD.findall(name)]
 
 
 def _is_read_name(name: str) -> bool:
     """Whether an operation's name means a read, like `search`, `GetUser` or `users.list`."""
-    last_words = _words(re.split(r"[./:]", name)[-1])
+    last_words = _split_identifier(re.split(r"[./:]", name)[-1])
     return (
         bool(last_words)
         and last_words[0] in _READING_VERBS
-        and _WRITING_WORDS.isdisjoint(_words(name))
+        and _WRITING_WORDS.isdisjoint(_split_identifier(name))
     )

@@ -18,9 +18,11 @@ from skfiy.model.steps import Finding
 def write_reports(run_dir: Path) -> Finished:
     record = load_record(run_dir)
     try:
-        if not _should_keep_existing(run_dir, record):
-            pages = _render(record, run_dir)
-            record.report_hashes = {name: _write(run_dir / name, pages[name]) for name in pages}
+        if not _should_keep_reports(run_dir, record):
+            pages = _render_reports(record, run_dir)
+            record.report_hashes = {
+                name: _write_and_hash(run_dir / name, pages[name]) for name in pages
+            }
             write_json(run_dir / REPORT_JSON, record)
     except OSError as error:
         raise disk_fault(error) from error
@@ -48,22 +50,22 @@ def stored_report(run_dir: Path) -> RunRecord | None:
 
 def render_report_hashes(record: RunRecord, run_dir: Path) -> Iterator[tuple[str, str]]:
     """Yields the hashes of the Markdown and HTML reports, as this build would write them."""
-    for name, pieces in _render(record, run_dir).items():
+    for name, pieces in _render_reports(record, run_dir).items():
         hash = sha256()
         for piece in pieces:
             hash.update(piece.encode())
         yield name, hash.hexdigest()
 
 
-def _render(record: RunRecord, run_dir: Path) -> dict[str, Iterable[str]]:
+def _render_reports(record: RunRecord, run_dir: Path) -> dict[str, Iterable[str]]:
     from skfiy.evidence.reports.html import render_html
     from skfiy.evidence.reports.markdown import render_markdown
 
     return {REPORT_MARKDOWN: render_markdown(record), REPORT_HTML: render_html(record, run_dir)}
 
 
-def _should_keep_existing(run_dir: Path, record: RunRecord) -> bool:
-    """Whether the reports are up to date, or are the last copy of something that was lost."""
+def _should_keep_reports(run_dir: Path, record: RunRecord) -> bool:
+    """Whether the reports are up to date, or describe entries that the journal has lost."""
     if not (stored := stored_report(run_dir)):
         return False
     if record.damage and (not stored.damage or stored.journal_entries > record.journal_entries):
@@ -75,7 +77,7 @@ def _should_keep_existing(run_dir: Path, record: RunRecord) -> bool:
     return is_intact and stored == msgspec.structs.replace(record, report_hashes=hashes)
 
 
-def _write(path: Path, pieces: Iterable[str]) -> str:
+def _write_and_hash(path: Path, pieces: Iterable[str]) -> str:
     hash = sha256()
     with atomic_write(path) as file:
         for piece in map(str.encode, pieces):

@@ -39,17 +39,17 @@ class Gallery:
         if record.sweep:
             confirming = {finding.step for finding in record.sweep.findings}
             for step in (step for step in record.steps if step.step in confirming):
-                self._include(step.before)
-                self._include(step.after)
+                self._embed_screenshot(step.before)
+                self._embed_screenshot(step.after)
             self._bytes_left = min(self._bytes_left, MAX_SWEEP_SCREENSHOT_BYTES)
         proofs = {goal.steps[-1] for goal in record.goals if goal.steps}
         steps = [only] if only else record.steps
-        for step in sorted(steps, key=lambda step: not _is_important(step, proofs)):
+        for step in sorted(steps, key=lambda step: not _is_important_step(step, proofs)):
             if not wording.sent_no_input(step):
-                self._include(step.before)
-            self._include(step.after)
+                self._embed_screenshot(step.before)
+            self._embed_screenshot(step.after)
         if not record.steps:
-            self._include(record.start)
+            self._embed_screenshot(record.start)
 
     def id(self, picture: ScreenshotRecord | None) -> str | None:
         if picture is None or not picture.file or picture.file in self._absent:
@@ -67,7 +67,7 @@ class Gallery:
         for id, file in self._shown.values():
             yield id, Markup(b64encode((self._run_dir / file).read_bytes()).decode())
 
-    def _include(self, picture: ScreenshotRecord | None) -> None:
+    def _embed_screenshot(self, picture: ScreenshotRecord | None) -> None:
         if not picture or not picture.file or picture.file in self._absent:
             return
         if picture.sha256 in self._shown:
@@ -112,7 +112,7 @@ def template_environment(*folders: Path) -> Environment:
         "shorten": shorten,
         "whole": quote_whole,
         "remarks": pass_caveats,
-        "tone": _tone,
+        "tone": _status_tone,
     }
     return environment
 
@@ -133,7 +133,7 @@ def _escape_invisible(value: object) -> object:
     return value if isinstance(value, Markup) else wording.escape_invisible(str(value))
 
 
-def _tone(status: str | None) -> str:
+def _status_tone(status: str | None) -> str:
     return TONES.get(status, "warn") if status else "none"
 
 
@@ -151,6 +151,6 @@ def _overall_tone(record: RunRecord) -> str:
     return "good" if verdicts else "none"
 
 
-def _is_important(step: StepRecord, proofs: set[int]) -> bool:
+def _is_important_step(step: StepRecord, proofs: set[int]) -> bool:
     has_findings = step.answer is not None and bool(step.answer.findings)
     return step.status != "OBSERVED" or has_findings or bool(step.passage) or step.step in proofs

@@ -12,7 +12,7 @@ MAX_LISTED_STEPS = 20
 
 
 def render_markdown(record: RunRecord) -> Iterator[str]:
-    for block in _blocks(record):
+    for block in _report_blocks(record):
         yield f"{block}\n\n"
     yield f"Journal head: {code(record.journal_head)}\n"
 
@@ -24,28 +24,28 @@ def code(text: str) -> str:
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
 
-def _blocks(record: RunRecord) -> Iterator[str]:
+def _report_blocks(record: RunRecord) -> Iterator[str]:
     yield f"# {wording.headline(record)}"
-    facts = {"App": record.url, **wording.facts(record)}
+    facts = {"App": record.url, **wording.run_facts(record)}
     yield "\n".join(f"- {name}: {code(value)}" for name, value in facts.items() if value)
-    for warning in wording.warnings(record):
+    for warning in wording.run_warnings(record):
         yield f"> **Warning:** {code(warning)}"
     if record.goals:
         yield "## Goals"
         for goal in record.goals:
-            yield from _goal(goal)
+            yield from _goal_blocks(goal)
     if record.sweep:
-        yield from _sweep(record.sweep)
+        yield from _sweep_blocks(record.sweep)
     if others := wording.other_findings(record):
         yield "## Findings outside the goals" if record.goals else "## Findings"
-        yield "\n".join(map(_finding, others))
-    if gated := wording.gated(record):
+        yield "\n".join(map(_format_finding, others))
+    if gated := wording.gated_steps(record):
         yield "## Gates"
-        yield "\n".join(f"- Step {s.step}, {_action(s)}: {_gate(s)}" for s in gated)
+        yield "\n".join(f"- Step {s.step}, {_format_action(s)}: {_format_gate(s)}" for s in gated)
     yield "## Steps"
     for step in record.steps:
-        yield f"### {step.step}. {step.status}: {_action(step)}"
-        yield "\n".join(f"- {line}" for line in _details(step, record))
+        yield f"### {step.step}. {step.status}: {_format_action(step)}"
+        yield "\n".join(f"- {line}" for line in _step_detail_lines(step, record))
         if step.answer and step.answer.terminal and step.answer.terminal.output:
             yield _code_block(step.answer.terminal.output)
 
@@ -55,19 +55,19 @@ def _code_block(text: str) -> str:
     return f"{fence}text\n{wording.escape_invisible(text)}\n{fence}"
 
 
-def _goal(goal: GoalRecord) -> Iterator[str]:
-    yield f"### {wording.verdict(goal)}: {code(goal.title)}"
-    lines = [f"- Goal {code(goal.id)}, {_steps(goal.steps) or 'no steps'}"]
+def _goal_blocks(goal: GoalRecord) -> Iterator[str]:
+    yield f"### {wording.verdict_label(goal)}: {code(goal.title)}"
+    lines = [f"- Goal {code(goal.id)}, {_format_step_numbers(goal.steps) or 'no steps'}"]
     if goal.void:
         lines.append(f"- The caller's pass is void: {code(goal.void)}")
     lines += [f"- {remark}" for remark in pass_caveats(goal)]
     if goal.summary:
         lines.append(f"- The caller's summary: {code(goal.summary)}")
     lines += [f"- Done when {code(condition)}" for condition in goal.done_when]
-    yield "\n".join([*lines, *map(_finding, goal.findings)])
+    yield "\n".join([*lines, *map(_format_finding, goal.findings)])
 
 
-def _sweep(sweep: SweepSummary) -> Iterator[str]:
+def _sweep_blocks(sweep: SweepSummary) -> Iterator[str]:
     for finding in sweep.findings:
         known = " (in the baseline)" if finding.is_known else ""
         yield f"## {wording.KINDS[finding.kind]}{known}: {code(finding.summary)}"
@@ -90,33 +90,35 @@ def _sweep(sweep: SweepSummary) -> Iterator[str]:
         yield "\n".join(f"- {code(skip.control)} on {code(skip.url)}" for skip in skips)
 
 
-def _finding(finding: FindingRecord) -> str:
-    source = "noted by the caller" if finding.by == "caller" else _steps(finding.steps)
+def _format_finding(finding: FindingRecord) -> str:
+    source = (
+        "noted by the caller" if finding.by == "caller" else _format_step_numbers(finding.steps)
+    )
     line = f"- **{wording.KINDS[finding.kind]}:** {code(finding.summary)}"
     return f"{line} ({source})" if source else line
 
 
-def _steps(numbers: list[int]) -> str:
+def _format_step_numbers(numbers: list[int]) -> str:
     listed = ", ".join(map(str, numbers[:MAX_LISTED_STEPS]))
     if len(numbers) > MAX_LISTED_STEPS:
         listed += f" and {len(numbers) - MAX_LISTED_STEPS} more"
     return listed and f"{'steps' if numbers[1:] else 'step'} {listed}"
 
 
-def _action(step: StepRecord) -> str:
+def _format_action(step: StepRecord) -> str:
     action = code(f"{step.action} {step.target}")
     return f"{action} {code(step.given)}" if step.given else action
 
 
-def _gate(step: StepRecord) -> str:
+def _format_gate(step: StepRecord) -> str:
     override = step.passage
     if override and override.opened_by == "person":
         return f"A person approved it (approval {code(override.approval_id or '')})."
-    denial = wording.denial(step)
-    return f"{wording.gate(step)} {code(denial)}" if denial else wording.gate(step)
+    denial = wording.denial_reason(step)
+    return f"{wording.gate_outcome(step)} {code(denial)}" if denial else wording.gate_outcome(step)
 
 
-def _details(step: StepRecord, record: RunRecord) -> Iterator[str]:
+def _step_detail_lines(step: StepRecord, record: RunRecord) -> Iterator[str]:
     if step.goal:
         yield f"Goal: {code(step.goal)}"
     if (answer := step.answer) is None:
@@ -131,15 +133,15 @@ def _details(step: StepRecord, record: RunRecord) -> Iterator[str]:
     if wording.is_set_aside(step, record):
         yield wording.SET_ASIDE_CLAIM
     if step.passage:
-        yield f"Gated because {code(step.passage.reason)}. {_gate(step)}"
+        yield f"Gated because {code(step.passage.reason)}. {_format_gate(step)}"
     if answer.rung:
         yield f"Sent {wording.INPUT_METHODS[answer.rung]}"
     if answer.allowed_by:
         yield f"Allowed by the rule {code(answer.allowed_by)}"
-    yield from _results(step, answer)
+    yield from _step_result_lines(step, answer)
 
 
-def _results(step: StepRecord, answer: Step) -> Iterator[str]:
+def _step_result_lines(step: StepRecord, answer: Step) -> Iterator[str]:
     for result in answer.conditions:
         found = f", found {code(result.found)}" if result.found else ""
         yield f"{'Held' if result.holds else 'Did not hold'}: {code(result.condition)}{found}"

@@ -64,14 +64,14 @@ def headline(record: RunRecord) -> str:
         result = "The goal passed" if passed else "The goal did not pass"
         if record.goals[0].only_looked:
             result += ", but was only looked at"
+    elif passed == total:
+        result = f"All {total} goals passed"
     else:
-        result = (
-            f"All {total} goals passed" if passed == total else f"{passed} of {total} goals passed"
-        )
+        result = f"{passed} of {total} goals passed"
     return f"{result}, with {count(len(record.findings), 'finding')}" if record.findings else result
 
 
-def warnings(record: RunRecord) -> list[str]:
+def run_warnings(record: RunRecord) -> list[str]:
     notes = [f"The clean-up left behind: {item}" for item in record.left]
     if record.damage:
         notes.append(
@@ -87,7 +87,7 @@ def warnings(record: RunRecord) -> list[str]:
     return notes
 
 
-def facts(record: RunRecord) -> dict[str, str]:
+def run_facts(record: RunRecord) -> dict[str, str]:
     if record.began_at is None:
         return {"Run": record.run_id}
     last = record.ended_at or max((step.at for step in record.steps), default=record.began_at)
@@ -101,7 +101,7 @@ def facts(record: RunRecord) -> dict[str, str]:
     }
 
 
-def verdict(goal: GoalRecord) -> str:
+def verdict_label(goal: GoalRecord) -> str:
     if goal.void:
         return "Pass void"
     if goal.verdict != "pass":
@@ -126,7 +126,7 @@ def failure_label(step: StepRecord) -> str:
     return "Expected failure" if step.status == "OBSERVED" else "Failure"
 
 
-def by_rule(items: list[SetAside]) -> list[list[SetAside]]:
+def group_by_rule(items: list[SetAside]) -> list[list[SetAside]]:
     groups: dict[tuple[str, str], list[SetAside]] = {}
     for item in items:
         groups.setdefault((item.rule, item.reason), []).append(item)
@@ -141,7 +141,7 @@ def gate_override(passage: GateOverride) -> str:
     return f"The caller claims that {_CLAIMS[passage.opened_by]}. skfiy did not verify this."
 
 
-def gated(record: RunRecord) -> list[StepRecord]:
+def gated_steps(record: RunRecord) -> list[StepRecord]:
     return [s for s in record.steps if s.passage or s.status in ("GATE_REQUIRED", "DENIED")]
 
 
@@ -151,14 +151,14 @@ def gate_kind(step: StepRecord) -> str:
     return "Denied" if step.status == "DENIED" else "Stopped"
 
 
-def gate(step: StepRecord) -> str:
+def gate_outcome(step: StepRecord) -> str:
     if step.passage:
         return gate_override(step.passage)
     outcome = "It was denied" if step.status == "DENIED" else "The gate stopped it"
     return f"{outcome}, and no input was sent."
 
 
-def denial(step: StepRecord) -> str:
+def denial_reason(step: StepRecord) -> str:
     """Returns who or what denied the step and why, or an empty string."""
     return step.answer.reason if step.answer and step.status == "DENIED" else ""
 
@@ -167,7 +167,7 @@ def sent_no_input(step: StepRecord) -> bool:
     return step.action == "check" or (step.answer is not None and step.answer.exit_code == 3)
 
 
-def within_app(url: str, page: str) -> str:
+def relative_url(url: str, page: str) -> str:
     """Returns only the URL's path, if it has the same origin as the page."""
     origin = re.match(r"https?://[^/]+(?=/)", page)
     return url.removeprefix(origin[0]) if origin and url.startswith(f"{origin[0]}/") else url

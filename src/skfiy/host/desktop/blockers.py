@@ -9,30 +9,34 @@ from skfiy.model.fixes import Fix, Flag
 
 NO_ACCESSIBILITY_BUS = "no_accessibility_bus"
 
-_PRIVACY = "x-apple.systempreferences:com.apple.preference.security?Privacy_"
+_PRIVACY_PANE_URL = "x-apple.systempreferences:com.apple.preference.security?Privacy_"
 PANES = {
-    "accessibility_denied": f"{_PRIVACY}Accessibility",
-    "screen_recording_denied": f"{_PRIVACY}ScreenCapture",
+    "accessibility_denied": f"{_PRIVACY_PANE_URL}Accessibility",
+    "screen_recording_denied": f"{_PRIVACY_PANE_URL}ScreenCapture",
 }
 """The System Settings pane of each macOS grant, by the code of its blocker."""
 
-_PRIVATE = Fix("{} and {}", Flag("private_desktop"), Flag("launch"))
-_OR_PRIVATE = Fix(", or begin with {}.", _PRIVATE) if sys.platform == "linux" else Fix(".")
+_PRIVATE_DESKTOP_FLAGS = Fix("{} and {}", Flag("private_desktop"), Flag("launch"))
+_OR_PRIVATE_DESKTOP = (
+    Fix(", or begin with {}.", _PRIVATE_DESKTOP_FLAGS) if sys.platform == "linux" else Fix(".")
+)
 _FIXES = {
     "wayland_session": Fix(
         "Web runs work here, and so do native runs with {}. "
         "To share your own desktop, log in to an X11 session.",
-        _PRIVATE,
+        _PRIVATE_DESKTOP_FLAGS,
     ),
-    "no_display": Fix("Run skfiy from the desktop's own session{}", _OR_PRIVATE),
-    "display_frozen": Fix("Wait for it or restart it{}", _OR_PRIVATE),
+    "no_display": Fix("Run skfiy from the desktop's own session{}", _OR_PRIVATE_DESKTOP),
+    "display_frozen": Fix("Wait for it or restart it{}", _OR_PRIVATE_DESKTOP),
     "session_locked": Fix(
-        "Unlock it yourself, as skfiy never types into a lock screen{}", _OR_PRIVATE
+        "Unlock it yourself, as skfiy never types into a lock screen{}", _OR_PRIVATE_DESKTOP
     ),
-    "display_asleep": Fix("Wake it, and keep it awake{}", _OR_PRIVATE),
-    "black_screen": Fix("Open the lid, connect a display, or close what covers it{}", _OR_PRIVATE),
+    "display_asleep": Fix("Wake it, and keep it awake{}", _OR_PRIVATE_DESKTOP),
+    "black_screen": Fix(
+        "Open the lid, connect a display, or close what covers it{}", _OR_PRIVATE_DESKTOP
+    ),
     NO_ACCESSIBILITY_BUS: Fix(
-        "Install at-spi2-core and pass DBUS_SESSION_BUS_ADDRESS on to skfiy{}", _OR_PRIVATE
+        "Install at-spi2-core and pass DBUS_SESSION_BUS_ADDRESS on to skfiy{}", _OR_PRIVATE_DESKTOP
     ),
 }
 
@@ -72,15 +76,19 @@ def no_accessibility_bus() -> Blocker:
 
 
 def accessibility_denied(holder: str) -> Blocker:
-    return _denied("accessibility_denied", "Accessibility", "read and operate other apps", holder)
+    return _grant_blocker(
+        "accessibility_denied", "Accessibility", "read and operate other apps", holder
+    )
 
 
 def screen_recording_denied(holder: str) -> Blocker:
-    return _denied("screen_recording_denied", "Screen Recording", "see other apps' windows", holder)
+    return _grant_blocker(
+        "screen_recording_denied", "Screen Recording", "see other apps' windows", holder
+    )
 
 
 def respell(blocker: Blocker) -> Blocker:
-    """Spells the fix of a blocker that another process found for the current front."""
+    """Rewords a blocker's fix, which another process wrote, for the calling CLI or MCP front."""
     return replace(blocker, fix=str(_FIXES.get(blocker.code, blocker.fix)))
 
 
@@ -88,7 +96,7 @@ def _blocker(code: str, message: str, stops: bool = True) -> Blocker:
     return Blocker(code, message, str(_FIXES[code]), stops)
 
 
-def _denied(code: str, grant: str, purpose: str, holder: str) -> Blocker:
+def _grant_blocker(code: str, grant: str, purpose: str, holder: str) -> Blocker:
     return Blocker(
         code,
         f"macOS has not granted {grant} to {holder}, so skfiy cannot {purpose}.",

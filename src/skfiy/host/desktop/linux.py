@@ -36,18 +36,18 @@ def find_blockers() -> list[Blocker]:
         return [blockers.wayland()]
     found = []
     # A locked screen is often dark as well, and then the lock is the cause.
-    if asyncio.run(_is_locked()) or _has_silent_locker(display):
+    if asyncio.run(_is_screen_locked()) or _has_locker_window(display):
         found.append(blockers.locked())
-    elif _is_asleep(display):
+    elif _is_display_asleep(display):
         found.append(blockers.asleep())
-    elif _is_black(display.screen()):
+    elif _is_screen_black(display.screen()):
         found.append(blockers.black_screen())
     if not asyncio.run(_has_accessibility_bus(display)):
         found.append(blockers.no_accessibility_bus())
     return found
 
 
-async def _is_locked() -> bool:
+async def _is_screen_locked() -> bool:
     with suppress(*BUS_ERRORS):
         async with asyncio.timeout(BUS_SECONDS), connect_bus(session_address()) as bus:
             for name in (f"org.{locker}.ScreenSaver" for locker in LOCKERS):
@@ -59,10 +59,10 @@ async def _is_locked() -> bool:
     return False
 
 
-def _has_silent_locker(display: Any) -> bool:
+def _has_locker_window(display: Any) -> bool:
     """Detects a locker without D-Bus, such as i3lock, by its window and its keyboard grab."""
     screen = display.screen()
-    if not any(_covers(window, screen) for window in screen.root.query_tree().children):
+    if not any(_covers_screen(window, screen) for window in screen.root.query_tree().children):
         return False
     status = screen.root.grab_keyboard(False, X.GrabModeAsync, X.GrabModeAsync, X.CurrentTime)
     display.ungrab_keyboard(X.CurrentTime)
@@ -70,8 +70,8 @@ def _has_silent_locker(display: Any) -> bool:
     return status in (X.AlreadyGrabbed, X.GrabFrozen)
 
 
-def _covers(window: Any, screen: Any) -> bool:
-    """Tells whether a window fills the screen and bypasses the window manager."""
+def _covers_screen(window: Any, screen: Any) -> bool:
+    """Whether a window fills the screen and bypasses the window manager."""
     with suppress(error.XError):
         attributes, box = window.get_attributes(), window.get_geometry()
         is_drawn = attributes.map_state == X.IsViewable and attributes.win_class == X.InputOutput
@@ -80,7 +80,7 @@ def _covers(window: Any, screen: Any) -> bool:
     return False
 
 
-def _is_asleep(display: Any) -> bool:
+def _is_display_asleep(display: Any) -> bool:
     if display.has_extension(dpms.extname):
         power = display.dpms_info()
         if power.state and power.power_level != dpms.DPMSModeOn:
@@ -91,8 +91,8 @@ def _is_asleep(display: Any) -> bool:
     )
 
 
-def _is_black(screen: Any) -> bool:
-    """Tells whether the screen is black despite a window. An empty desktop may be black."""
+def _is_screen_black(screen: Any) -> bool:
+    """Whether the screen is black despite an open window. An empty desktop may be black."""
     if not any(map(_is_large_window, screen.root.query_tree().children)):
         return False
     width, height = screen.width_in_pixels, screen.height_in_pixels

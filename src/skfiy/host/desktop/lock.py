@@ -57,7 +57,7 @@ class DisplayLock:
             return False
 
     def take(self) -> None:
-        """Takes the lock, or raises `DisplayBusy`. Taking it again is cheap."""
+        """Takes the display's lock, or raises `DisplayBusy`. Taking it again does nothing."""
         if self.held:
             return
         self._close()

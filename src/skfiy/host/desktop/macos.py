@@ -57,10 +57,12 @@ async def capture(window_id: int | None) -> Image.Image:
     allocated = ScreenCaptureKit.SCContentFilter.alloc()
     if window_id is None:
         displays = [each for each in content.displays() if each.displayID() == main_display]
-        source = allocated.initWithDisplay_excludingWindows_(_first(displays, "display"), [])
+        source = allocated.initWithDisplay_excludingWindows_(
+            _first_on_screen(displays, "display"), []
+        )
     else:
         windows = [each for each in content.windows() if each.windowID() == window_id]
-        source = allocated.initWithDesktopIndependentWindow_(_first(windows, "window"))
+        source = allocated.initWithDesktopIndependentWindow_(_first_on_screen(windows, "window"))
     size, scale = source.contentRect().size, source.pointPixelScale()
     settings = ScreenCaptureKit.SCStreamConfiguration.alloc().init()
     settings.setWidth_(round(size.width * scale))
@@ -73,7 +75,7 @@ async def capture(window_id: int | None) -> Image.Image:
     return _to_pillow(await _call_with_completion(take, source, settings))
 
 
-def _first(found: list[Any], what: str) -> Any:
+def _first_on_screen(found: list[Any], what: str) -> Any:
     if not found:
         raise Fault("capture_failed", f"That {what} is not on screen.", "Look again.")
     return found[0]

@@ -35,7 +35,7 @@ async def notify(title: str, text: str, env: Mapping[str, str]) -> None:
 
 
 def open_on_desktop(path: str, caller: Caller) -> bool:
-    """Opens a file in its default app, and tells whether that worked."""
+    """Opens a file in its default app, and returns whether that worked."""
     env = caller.env
     if sys.platform == "darwin":
         program, has_desktop = "open", not env.get("SSH_CONNECTION")

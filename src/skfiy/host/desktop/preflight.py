@@ -29,7 +29,7 @@ async def require_ready(env: Mapping[str, str]) -> list[Blocker]:
 
 
 async def preflight(env: Mapping[str, str]) -> list[Blocker]:
-    """Returns what is wrong with the desktop that `env` names, root cause first."""
+    """Returns the blockers of the desktop that `env` names, root cause first."""
     if blocker := environment_blocker(env):
         return [blocker]
     # It takes a new process, as a display can hang and macOS caches a process's grants.

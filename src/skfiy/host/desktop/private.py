@@ -86,10 +86,10 @@ def check_programs(env: Mapping[str, str]) -> None:
         raise BadInput("usage", Fix("{} needs Linux.", Flag("private_desktop")), fix)
     if missing := [name for name in PACKAGES if not shutil.which(name, path=env.get("PATH"))]:
         packages = " ".join(PACKAGES[name] for name in missing)
-        raise _missing(" and ".join(missing), packages)
+        raise _missing_program_fault(" and ".join(missing), packages)
 
 
-def _missing(what: str, packages: str) -> Fault:
+def _missing_program_fault(what: str, packages: str) -> Fault:
     return Fault(
         "program_missing",
         f"A private desktop needs {what}, which skfiy cannot find.",
@@ -132,7 +132,9 @@ class _PrivateDesktop:
             while not up.exists():
                 await asyncio.sleep(0.01)
 
-        await _wait_until_ready("window manager", self._start("window manager", argv), is_up)
+        await _wait_until_ready(
+            "window manager", self._start_program("window manager", argv), is_up
+        )
 
     async def start_accessibility_bus(self) -> None:
         from dbus_fast import DBusError
@@ -143,9 +145,9 @@ class _PrivateDesktop:
             session = self.variables["DBUS_SESSION_BUS_ADDRESS"]
             await asyncio.wait_for(switch_accessibility_on(session), START_SECONDS)
         except DBusError as error:
-            raise _missing("the accessibility bus", "at-spi2-core") from error
+            raise _missing_program_fault("the accessibility bus", "at-spi2-core") from error
         except TimeoutError as error:
-            raise _failure("accessibility bus", "") from error
+            raise _start_fault("accessibility bus", "") from error
 
     async def _start_and_read_line(
         self, what: str, argv: list[str], folder: Path | None = None
@@ -154,20 +156,20 @@ class _PrivateDesktop:
         near, far = socket.socketpair()
         with near:
             with far:
-                program = self._start(what, argv, channel=far, folder=folder)
+                program = self._start_program(what, argv, channel=far, folder=folder)
             near.setblocking(False)
 
             async def read_line() -> str:
                 line = b""
                 while not line.endswith(b"\n"):
                     if not (part := await asyncio.get_running_loop().sock_recv(near, 1024)):
-                        raise _failure(what, program.output())
+                        raise _start_fault(what, program.output())
                     line += part
                 return line.decode().strip()
 
             return await _wait_until_ready(what, program, read_line)
 
-    def _start(
+    def _start_program(
         self,
         what: str,
         argv: list[str],
@@ -200,11 +202,11 @@ async def _wait_until_ready(
     finally:
         waiting.cancel()
     if waiting not in done:
-        raise _failure(what, program.output())
+        raise _start_fault(what, program.output())
     return waiting.result()
 
 
-def _failure(what: str, output: str) -> Fault:
+def _start_fault(what: str, output: str) -> Fault:
     message = f"The private desktop's {what} did not start."
     if output.strip():
         message += f" It said: {output.strip()[-600:]}"

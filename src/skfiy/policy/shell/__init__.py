@@ -70,7 +70,7 @@ _SKFIY_READS = re.compile(
 ApplyRules = Callable[[Sequence[str], Sequence[str], PolicyDecision], PolicyDecision]
 """Applies the policy's rules, given a command as written, its canonical words and the default."""
 
-_HARMLESS_TARGETS = (
+_HARMLESS_REDIRECTS = (
     "/dev/null",
     "/dev/stdout",
     "/dev/stderr",
@@ -78,7 +78,7 @@ _HARMLESS_TARGETS = (
     "/dev/fd/1",
     "/dev/fd/2",
 )
-_WRITES = ask("redirect", "", "writes to a file")
+_WRITES_FILE = ask("redirect", "", "writes to a file")
 _UNQUOTED_SUBSTITUTION = re.compile(r"\s(\$\(|`)")
 """The output of an unquoted substitution can be any number of files."""
 _CHANGES_SKFIY = re.compile(
@@ -98,7 +98,7 @@ _CONTROL_CHARACTER = re.compile(
 def classify(
     line: str, directory: Path | None, env: Mapping[str, str], own: OwnState, rules: ApplyRules
 ) -> PolicyDecision:
-    """Returns the strictest decision on any part of the line."""
+    """Returns the strictest decision on any part of a shell command line."""
     # This is a denial, or padding would turn a denied command into one that can be approved.
     if len(line) > MAX_LENGTH:
         why = f"is over {MAX_LENGTH:,} characters; put it in a file"
@@ -127,7 +127,7 @@ def classify(
 
 
 class Classifier:
-    """Yields a decision for each part of one line, given what the earlier parts do."""
+    """Yields a decision for each command in a shell line, given what the earlier ones do."""
 
     def __init__(self, paths: PathClassifier, values: dict[str, str], rules: ApplyRules) -> None:
         self._paths, self._values, self._rules = paths, values, rules
@@ -200,18 +200,18 @@ class Classifier:
             if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
                 self._has_downloaded = True
                 yield ask("network", "", "reaches other machines")
-            yield from self._check_reads([target], command)
+            yield from self._check_secret_reads([target], command)
         elif operator == ">&" and target.template in ("1", "2", "-"):
             return
         elif self._paths.is_own_state(target):
             yield deny_own_state("")
         elif DEVICE.match(target.text):
             yield DESTROYS
-        elif target.template not in _HARMLESS_TARGETS:
+        elif target.template not in _HARMLESS_REDIRECTS:
             # This includes `1<file`, after which /dev/stdout opens that file for writing.
-            yield _WRITES
+            yield _WRITES_FILE
 
-    def _check_reads(
+    def _check_secret_reads(
         self, words: Sequence[Word], command: SimpleCommand, is_recursive: bool = False
     ) -> Iterator[PolicyDecision]:
         if any(word.has_expansion for word in words):
@@ -226,12 +226,12 @@ class Classifier:
             return
         with self._budget.nest(sum(len(word.template) + 1 for word in words)):
             name = program_name(words[0])
-            behavior = self._in_context(behavior_of(words), name, command)
+            behavior = self._adjust_for_input(behavior_of(words), name, command)
             rest = [
-                *self._check_files(behavior, words, command),
-                *self._check_nested(behavior, name, command),
+                *self._check_file_access(behavior, words, command),
+                *self._check_nested_commands(behavior, name, command),
             ]
-        self._remember(name, words[1:], behavior)
+        self._record_effects(name, words[1:], behavior)
         self._last_words, self._last_listed = words, behavior.lists
         written = [UNKNOWN if word.has_expansion else word.text for word in words]
         result = self._rules(written, canonical_words(words), behavior.default)
@@ -242,15 +242,13 @@ class Classifier:
             each for each in rest if not is_exactly_allowed or each.is_fixed or each.is_from_file
         )
 
-    def _in_context(self, behavior: Behavior, name: str, command: SimpleCommand) -> Behavior:
-        """Adjusts a program's behavior for the input that it is given."""
+    def _adjust_for_input(self, behavior: Behavior, name: str, command: SimpleCommand) -> Behavior:
+        """Adjusts a program's behavior for the pipe or here-document that feeds it."""
         if name == "xargs" and command.is_piped and (listed := self._last_listed):
             fed = [[listed if w is ANY_WORDS else w for w in each] for each in behavior.commands]
             return replace(behavior, commands=fed)
-        is_bulk = (
-            self._is_in_bulk or command.is_piped or _UNQUOTED_SUBSTITUTION.search(command.source)
-        )
-        if is_bulk and any(word.has_expansion for word in behavior.removes):
+        is_fed = command.is_piped or _UNQUOTED_SUBSTITUTION.search(command.source)
+        if (self._is_in_bulk or is_fed) and any(word.has_expansion for word in behavior.removes):
             return replace(behavior, default=DESTROYS)
         if behavior.runs_statements:
             piped = self._last_words if command.is_piped else ()
@@ -258,18 +256,16 @@ class Classifier:
                 return replace(behavior, default=DESTROYS)
         return behavior
 
-    def _check_files(
+    def _check_file_access(
         self, behavior: Behavior, words: Sequence[Word], command: SimpleCommand
     ) -> Iterator[PolicyDecision]:
         yield from self._check_assignments(behavior.sets)
-        yield from self._check_reads(behavior.exposes, command, behavior.is_recursive)
+        yield from self._check_secret_reads(behavior.exposes, command, behavior.is_recursive)
         if behavior.default is READS:
             return
         written = words[1:] if behavior.writes is None else behavior.writes
-        is_own_state = self._paths.is_own_state
-        if any(map(is_own_state, written)) or any(
-            is_own_state(word, is_tree=True) for word in behavior.trees
-        ):
+        moves_state = any(self._paths.is_own_state(word, is_tree=True) for word in behavior.trees)
+        if moves_state or any(map(self._paths.is_own_state, written)):
             yield deny_own_state("")
         if behavior.default is CHANGES and any(DEVICE.match(word.text) for word in written):
             yield DESTROYS
@@ -280,7 +276,7 @@ class Classifier:
             if _CHANGES_SKFIY.search(text) or (is_code and self._paths.mentions_own_state(text)):
                 yield deny_own_state("")
 
-    def _check_nested(
+    def _check_nested_commands(
         self, behavior: Behavior, name: str, command: SimpleCommand
     ) -> Iterator[PolicyDecision]:
         was_in_bulk = self._is_in_bulk
@@ -303,12 +299,11 @@ class Classifier:
         if behavior.runs_input and self._prints_skfiy_change:
             yield deny_own_state("")
 
-    def _remember(self, name: str, args: Sequence[Word], behavior: Behavior) -> None:
+    def _record_effects(self, name: str, args: Sequence[Word], behavior: Behavior) -> None:
         self._has_downloaded |= name in DOWNLOADERS
         if name in ("echo", "printf"):
-            self._prints_skfiy_change |= bool(
-                _CHANGES_SKFIY.search(" ".join(word.text for word in args))
-            )
+            printed = " ".join(word.text for word in args)
+            self._prints_skfiy_change |= bool(_CHANGES_SKFIY.search(printed))
         if not behavior.exposes:
             is_recursive = name in ("find", "fd")
             self._names_secret |= any(self._paths.is_secret(word, is_recursive) for word in args)
@@ -320,7 +315,7 @@ def behavior_of(words: Sequence[Word]) -> Behavior:
     """Returns what a simple command would do, judging by its program's name and arguments."""
     program, *args = words
     name = program_name(program)
-    behavior = _analyze(name, args)
+    behavior = _analyze_program(name, args)
     if behavior.default.decision == "deny":
         return behavior
     if not program.is_literal:
@@ -328,16 +323,10 @@ def behavior_of(words: Sequence[Word]) -> Behavior:
         scripts = [Word(" ".join(word.text for word in words))] if " " in program.text else []
         return replace(behavior, default=_COMPUTED_PROGRAM, scripts=[*behavior.scripts, *scripts])
     folder = program.text.removesuffix(name)
-    is_system_program = _SYSTEM_FOLDER.fullmatch(folder) or program.text in (
-        "gsed",
-        "gfind",
-        "ggrep",
-    )
-    return (
-        behavior
-        if is_system_program or behavior.default is not READS
-        else replace(behavior, default=_LOOKALIKE_PROGRAM)
-    )
+    is_gnu_tool = program.text in ("gsed", "gfind", "ggrep")
+    if is_gnu_tool or _SYSTEM_FOLDER.fullmatch(folder) or behavior.default is not READS:
+        return behavior
+    return replace(behavior, default=_LOOKALIKE_PROGRAM)
 
 
 def program_name(program: Word) -> str:
@@ -346,7 +335,7 @@ def program_name(program: Word) -> str:
     if family := re.match(r"(mkfs|newfs|skfiy)[._@=]", name):
         return family[1]
     # Homebrew prefixes GNU tools with g, as in gsed and grm.
-    is_gnu = name.startswith("g") and not _is_known(name) and _is_known(name[1:])
+    is_gnu = name.startswith("g") and not _is_known_program(name) and _is_known_program(name[1:])
     return name[1:] if is_gnu else name
 
 
@@ -357,25 +346,21 @@ def canonical_words(words: Sequence[Word]) -> list[str]:
     return [name, *(word.text for word in args)]
 
 
-def _skfiy(args: Sequence[Word]) -> Behavior:
-    """Any other skfiy command could approve an action, or begin a run in a looser mode."""
+def _analyze_skfiy(args: Sequence[Word]) -> Behavior:
+    """Allows only skfiy's read-only commands, as others could approve actions or loosen a mode."""
     words = " ".join(word.template for word in args if word.template != "--json")
     return Behavior(READS if _SKFIY_READS.fullmatch(words) else deny_own_state(""))
 
 
-def _interpreter(args: Sequence[Word]) -> Behavior:
+def _analyze_interpreter(args: Sequence[Word]) -> Behavior:
     for index, word in enumerate(args):
         is_module = index > 0 and re.fullmatch(r"-\w*m", args[index - 1].text)
         flag = r"(-\w*m)?" if is_module else r"-\w*m"
         if own := re.fullmatch(rf"{flag}skfiy(?P<part>\..*)?|.*/bin/skfiy", word.text):
             # A submodule that is run directly, such as the pet, is never a reading command.
             words = [word] if own["part"] else args[index + 1 :]
-            return replace(
-                interpreter(args),
-                commands=[[Word("skfiy"), *words]],
-                is_guess=False,
-                is_indirect=False,
-            )
+            commands = [[Word("skfiy"), *words]]
+            return replace(interpreter(args), commands=commands, is_guess=False, is_indirect=False)
     return interpreter(args)
 
 
@@ -387,11 +372,11 @@ _PROGRAMS: dict[str, Analyzer] = {
     **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), awk),
     "git": git,
     "sed": sed,
-    "skfiy": _skfiy,
+    "skfiy": _analyze_skfiy,
 }
 
 
-def _analyze(name: str, args: Sequence[Word]) -> Behavior:
+def _analyze_program(name: str, args: Sequence[Word]) -> Behavior:
     if asks_version(name, args):
         return Behavior(READS)
     if name in READERS and (
@@ -400,10 +385,10 @@ def _analyze(name: str, args: Sequence[Word]) -> Behavior:
         return behavior
     if name in _PROGRAMS:
         return _PROGRAMS[name](args)
-    return _interpreter(args) if _INTERPRETER.fullmatch(name) else unknown_program(args)
+    return _analyze_interpreter(args) if _INTERPRETER.fullmatch(name) else unknown_program(args)
 
 
-def _is_known(name: str) -> bool:
+def _is_known_program(name: str) -> bool:
     return name in _PROGRAMS or name in READERS
 
 

@@ -56,7 +56,7 @@ _RSYNC_HARMLESS_FLAGS = """
 """
 
 
-def _remove(args: Sequence[Word]) -> Behavior:
+def _analyze_rm(args: Sequence[Word]) -> Behavior:
     """Removing named files or caches is a change. Removing folders or all files is destructive."""
     options = parse_arguments(args)
     valuable = [word for word in options.operands if not is_disposable(word)]
@@ -68,11 +68,11 @@ def _remove(args: Sequence[Word]) -> Behavior:
     )
 
 
-def _truncate(args: Sequence[Word]) -> Behavior:
-    return _remove([Word("--"), *parse_arguments(args, "-s -r --size --reference").operands])
+def _analyze_truncate(args: Sequence[Word]) -> Behavior:
+    return _analyze_rm([Word("--"), *parse_arguments(args, "-s -r --size --reference").operands])
 
 
-def _change_permissions(args: Sequence[Word]) -> Behavior:
+def _analyze_chmod(args: Sequence[Word]) -> Behavior:
     options = parse_arguments(args)
     is_recursive = bool(options.find("-R --recursive"))
     is_setuid = any(
@@ -87,8 +87,8 @@ def _change_permissions(args: Sequence[Word]) -> Behavior:
     return Behavior(CHANGES if is_harmless else DESTROYS, trees=args)
 
 
-def _copy(args: Sequence[Word]) -> Behavior:
-    """A copy leaves its sources unchanged, unless it links to them."""
+def _analyze_cp(args: Sequence[Word]) -> Behavior:
+    """Analyzes `cp`, which leaves its sources unchanged unless it links to them."""
     options = parse_arguments(args, "-t --target-directory")
     targets = options.values_of("-t --target-directory") or options.operands[-1:]
     names = [source.text.rstrip("/").rpartition("/")[2] for source in options.operands[:-1]]
@@ -97,22 +97,22 @@ def _copy(args: Sequence[Word]) -> Behavior:
     return Behavior(CHANGES, exposes=args, writes=[*(args if is_link else targets), *inside])
 
 
-def _move(args: Sequence[Word]) -> Behavior:
+def _analyze_mv(args: Sequence[Word]) -> Behavior:
     options = parse_arguments(args, "-t --target-directory")
     sources = options.operands if options.values else options.operands[:-1]
     is_discarded = options.operands[-1:] == [Word("/dev/null")]
-    return replace(_copy(args), default=DESTROYS if is_discarded else CHANGES, trees=sources)
+    return replace(_analyze_cp(args), default=DESTROYS if is_discarded else CHANGES, trees=sources)
 
 
-def _dd(args: Sequence[Word]) -> Behavior:
-    """With a count, dd makes a file of that size. Without one, it may fill or clone a disk."""
+def _analyze_dd(args: Sequence[Word]) -> Behavior:
+    """Analyzes `dd`. With a count it makes a file; without one it may fill or clone a disk."""
     targets = [w for w in args if w.text.startswith("of=") and w != Word("of=/dev/null")]
     is_file = all(word.is_literal and "dev/" not in word.text for word in targets)
     is_sized = is_file and any(word.text.startswith("count=") for word in args)
     return Behavior(DESTROYS if targets and not is_sized else CHANGES, exposes=args)
 
 
-def _rsync(args: Sequence[Word]) -> Behavior:
+def _analyze_rsync(args: Sequence[Word]) -> Behavior:
     deletes = any(word.text.startswith(("--del", "--remove-source")) for word in args)
     options = parse_arguments(args, _RSYNC_VALUE_FLAGS)
     if not {"-n", "--dry-run"} & set(options.flags) or options.find("--no-n --no-dry-run"):
@@ -122,49 +122,50 @@ def _rsync(args: Sequence[Word]) -> Behavior:
     return Behavior(READS if options.has_only(_RSYNC_HARMLESS_FLAGS) else CHANGES, exposes=args)
 
 
-def _ssh(args: Sequence[Word]) -> Behavior:
+def _analyze_ssh(args: Sequence[Word]) -> Behavior:
     return replace(guess_command(args, _NETWORK, skips=1), is_indirect=True, exposes=args)
 
 
-def _kill(args: Sequence[Word]) -> Behavior:
+def _analyze_kill(args: Sequence[Word]) -> Behavior:
     is_everything = any(word.text in ("-1", "1") for word in args[1:]) or list(args) == [Word("1")]
     return Behavior(DESTROYS if is_everything else CHANGES)
 
 
-def _if_any_word(pattern: str, decision: PolicyDecision) -> Analyzer:
+def _keyword_analyzer(pattern: str, decision: PolicyDecision) -> Analyzer:
     def analyze(args: Sequence[Word]) -> Behavior:
-        return Behavior(
-            decision if any(re.fullmatch(pattern, w.text, re.IGNORECASE) for w in args) else CHANGES
-        )
+        has_keyword = any(re.fullmatch(pattern, word.text, re.IGNORECASE) for word in args)
+        return Behavior(decision if has_keyword else CHANGES)
 
     return analyze
 
 
-def _all_of(names: str, decision: PolicyDecision) -> dict[str, Analyzer]:
+def _fixed_analyzers(names: str, decision: PolicyDecision) -> dict[str, Analyzer]:
     return dict.fromkeys(names.split(), lambda args: Behavior(decision, exposes=args))
 
 
 CHANGERS: dict[str, Analyzer] = {
-    **_all_of("mkdir touch rmdir ln install mktemp patch pkill killall", CHANGES),
-    **_all_of(f"{' '.join(DOWNLOADERS)} scp sftp ftp telnet ping dig nslookup host", _NETWORK),
-    **_all_of(
+    **_fixed_analyzers("mkdir touch rmdir ln install mktemp patch pkill killall", CHANGES),
+    **_fixed_analyzers(
+        f"{' '.join(DOWNLOADERS)} scp sftp ftp telnet ping dig nslookup host", _NETWORK
+    ),
+    **_fixed_analyzers(
         "history pbpaste xclip xsel wl-paste secret-tool pass op bw gpg ssh-add", READS_SECRETS
     ),
-    **_all_of(_DESTRUCTIVE, DESTROYS),
-    **_all_of(_PRIVILEGED, PRIVILEGED),
-    **_all_of(_AUTOMATION, AUTOMATES),
-    **{name: _if_any_word(*details) for name, details in _DANGEROUS_SUBCOMMANDS.items()},
-    **dict.fromkeys(("chmod", "chown", "chgrp"), _change_permissions),
+    **_fixed_analyzers(_DESTRUCTIVE, DESTROYS),
+    **_fixed_analyzers(_PRIVILEGED, PRIVILEGED),
+    **_fixed_analyzers(_AUTOMATION, AUTOMATES),
+    **{name: _keyword_analyzer(*details) for name, details in _DANGEROUS_SUBCOMMANDS.items()},
+    **dict.fromkeys(("chmod", "chown", "chgrp"), _analyze_chmod),
     **dict.fromkeys(("open", "xdg-open"), lambda args: Behavior(CHANGES, writes=())),
-    "cp": _copy,
-    "crontab": _if_any_word(r"-i?r\w*", DESTROYS),
-    "dd": _dd,
-    "kill": _kill,
-    "mv": _move,
-    "rimraf": lambda args: _remove([Word("-r"), *args]),
-    "rm": _remove,
-    "rsync": _rsync,
-    "ssh": _ssh,
-    "truncate": _truncate,
-    "unlink": _remove,
+    "cp": _analyze_cp,
+    "crontab": _keyword_analyzer(r"-i?r\w*", DESTROYS),
+    "dd": _analyze_dd,
+    "kill": _analyze_kill,
+    "mv": _analyze_mv,
+    "rimraf": lambda args: _analyze_rm([Word("-r"), *args]),
+    "rm": _analyze_rm,
+    "rsync": _analyze_rsync,
+    "ssh": _analyze_ssh,
+    "truncate": _analyze_truncate,
+    "unlink": _analyze_rm,
 }

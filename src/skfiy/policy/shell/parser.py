@@ -49,11 +49,11 @@ class Lexer(ABC):
         self.text, self.position, self.line = text, 0, line
 
     @abstractmethod
-    def substitution(self, is_piped: bool = False) -> None:
+    def read_substitution(self, is_piped: bool = False) -> None:
         """Reads commands up to a closing parenthesis."""
 
     @abstractmethod
-    def nested(self, text: str) -> None:
+    def parse_nested(self, text: str) -> None:
         """Parses another text as commands."""
 
     def peek(self, pattern: str) -> str:
@@ -67,24 +67,24 @@ class Lexer(ABC):
     def add_issue(self, start: int, why: str) -> None:
         self.line.add_issue(self._source_from(start), why)
 
-    def unfinished(self, start: int) -> None:
+    def report_unfinished(self, start: int) -> None:
         issue = ask("not-understood", self._source_from(start), "is not complete")
         self.line.issues.append(replace(issue, is_incomplete=True))
 
     def _source_from(self, start: int) -> str:
         return self.text[start : max(self.position, start + 1)].strip()
 
-    def word(self) -> str | None:
+    def read_word(self) -> str | None:
         """Reads a word and returns its template, or None if no word starts here."""
-        start, parts = self.position, [self._tilde()]
+        start, parts = self.position, [self._read_tilde()]
         while True:
             if plain := self.take(r"""[^ \t\n;&|<>()'"`$\\!]+"""):
                 parts.append(unquoted(plain))
             elif opening := self.take(r"[<>]\("):
-                self.substitution(is_piped=opening == ">(")
+                self.read_substitution(is_piped=opening == ">(")
                 parts.append(f"/dev/fd/{WHOLE}63")
             elif self.peek(r"""['"`$\\!]"""):
-                parts.append(self._special(SPLIT))
+                parts.append(self._read_special_character(SPLIT))
             else:
                 break
         # In zsh the brace closes a block. After that syntax error, a heredoc's lines would run.
@@ -92,7 +92,7 @@ class Lexer(ABC):
             self.add_issue(start, "has a brace that closes nothing")
         return template if self.position > start else None
 
-    def quoted(self, closer: str = '"') -> str:
+    def read_quoted(self, closer: str = '"') -> str:
         """Reads up to the closing double quote, or with no closer, to the end of a heredoc."""
         start = max(self.position - 1, 0)
         parts: list[str] = []
@@ -100,85 +100,87 @@ class Lexer(ABC):
             if closer and self.take(closer):
                 return "".join(parts)
             plain = self.take(rf"[^{closer}`$\\!]+") or self.take(r'\\(?![$`"\\\n!])')
-            parts.append(plain or (not closer and self.take("!")) or self._special(WHOLE))
+            parts.append(
+                plain or (not closer and self.take("!")) or self._read_special_character(WHOLE)
+            )
         if closer:
-            self.unfinished(start)
+            self.report_unfinished(start)
         return "".join(parts)
 
-    def arithmetic(self, start: int) -> None:
+    def read_arithmetic(self, start: int) -> None:
         """Reads what follows `((`. Only numbers are safe, as a variable's value is evaluated."""
         inside, depth = self.position, 2
         while depth and self.position < len(self.text):
             if self.peek(r"[$`]"):
-                self._special(WHOLE)
+                self._read_special_character(WHOLE)
             else:
                 depth += {"(": 1, ")": -1}.get(self.take(r"[^()$`]+|."), 0)
         text = self.text[inside : self.position]
         if depth or not re.fullmatch(r"(?:[0-9\s()+*/%<>=&|^~?:,.-]|!=)*\)\)", text):
             self.add_issue(start, "is arithmetic on more than numbers, which can run commands")
         if not text.endswith("))"):
-            self.nested(f"( ({text}")
+            self.parse_nested(f"( ({text}")
 
-    def _tilde(self) -> str:
+    def _read_tilde(self) -> str:
         if not (tilde := self.take(r"~[\w.+-]*(?=[/\s;&|<>)]|$)")):
             return ""
         home = self.line.values["HOME"]
         return home if tilde == "~" else f"{home.rpartition('/')[0]}/{WHOLE}{tilde[1:]}"
 
-    def _special(self, mark: str) -> str:
+    def _read_special_character(self, mark: str) -> str:
         start = self.position
         match self.take("."):
             case "'":
                 text = self.take("[^']*")
                 if not self.take("'"):
-                    self.unfinished(start)
+                    self.report_unfinished(start)
                 return text
             case '"':
-                return self.quoted()
+                return self.read_quoted()
             case "`":
-                return self._backticks(start, mark)
+                return self._read_backticks(start, mark)
             case "$":
-                return self._dollar(start, mark)
+                return self._read_dollar_expansion(start, mark)
             case "\\":
-                return self._escaped(start)
+                return self._read_escape(start)
         if self.text[start - 1 : start] != "[" and (event := self.peek(r'[^\s=("]{1,40}')):
             self.line.add_issue(f"!{event}", "is replaced from the shell's history", "history")
         return "!"
 
-    def _escaped(self, start: int) -> str:
+    def _read_escape(self, start: int) -> str:
         character = self.take(".")
         if not character or (character == "\n" and self.position == len(self.text)):
-            self.unfinished(start)
+            self.report_unfinished(start)
         elif character == "\n" and self.text[start - 1 : start].strip() and self.peek(r"\S"):
             self.add_issue(max(start - 1, 0), "continues a word on the next line")
         return character.replace("\n", "")
 
-    def _backticks(self, start: int, mark: str) -> str:
+    def _read_backticks(self, start: int, mark: str) -> str:
         inside = self.take(r"(?:[^`\\]|\\.)*")
         if not self.take("`"):
-            self.unfinished(start)
+            self.report_unfinished(start)
         if '\\"' in inside:
             self.add_issue(start, "has quotes that shells read in different ways")
-        self.nested(re.sub(r"\\([$`\\])", r"\1", inside))
+        self.parse_nested(re.sub(r"\\([$`\\])", r"\1", inside))
         return mark + UNKNOWN
 
-    def _dollar(self, start: int, mark: str) -> str:
+    def _read_dollar_expansion(self, start: int, mark: str) -> str:
         if self.take(r"\(\("):
             with self.line.budget.nest():
-                self.arithmetic(start)
+                self.read_arithmetic(start)
             return f"0{WHOLE}"
         if self.take(r"\("):
-            self.substitution()
+            self.read_substitution()
             return self._substitution_template(self.text[start + 2 : self.position - 1], mark)
         if self.take(r"\{"):
             with self.line.budget.nest():
-                return self._braced_expansion(start, mark)
+                return self._read_braced_expansion(start, mark)
         if name := self.take(rf"{NAME}|[0-9@*#?$!-]"):
             if self.peek(r"\w*\[(?![0-9]+\])"):
                 self.add_issue(start, "is followed by what zsh evaluates as an index")
-            return self._value(name, mark)
+            return self._variable_template(name, mark)
         if mark == SPLIT and self.take("'"):
-            return self._ansi_c_string(start)
+            return self._read_ansi_c_string(start)
         if mark == SPLIT and self.peek('"'):
             self.add_issue(start, "asks for a translation")
             return ""
@@ -192,34 +194,36 @@ class Lexer(ABC):
         The output of `pwd`, and of a git command that prints a commit, is known not to be a flag.
         """
         if command == "pwd":
-            return self._value("PWD", mark)
+            return self._variable_template("PWD", mark)
         # It may be empty, so what follows must not be able to start a flag either.
         is_commit = _PRINTS_COMMIT.fullmatch(command) and not self.peek(r'"?[^\s";|&).]|""')
         return unquoted(f"{UNKNOWN}{WHOLE}*") if is_commit else mark + UNKNOWN
 
-    def _braced_expansion(self, start: int, mark: str) -> str:
+    def _read_braced_expansion(self, start: int, mark: str) -> str:
         parameter = self.take(_PARAMETER)
         is_plain = bool(parameter and re.compile(_OPERATOR).match(self.text, self.position))
-        operator, parts = self.take(_OPERATOR), [self._tilde()]
+        operator, parts = self.take(_OPERATOR), [self._read_tilde()]
         while not self.take(r"\}"):
             if self.position >= len(self.text):
-                self.unfinished(start)
+                self.report_unfinished(start)
                 break
             if self.take(r"[('{]"):
                 is_plain = False
             else:
-                parts.append(self.take(r"""[^}('{"`$\\!]+""") or self._special(WHOLE))
+                parts.append(
+                    self.take(r"""[^}('{"`$\\!]+""") or self._read_special_character(WHOLE)
+                )
         if not is_plain:
             self.add_issue(start, "is an expansion that can assign or run commands")
         name = parameter.partition("[")[0].removeprefix("#") or "#"
-        value = self._value(name, SPLIT if "@" in parameter else mark)
+        value = self._variable_template(name, SPLIT if "@" in parameter else mark)
         if parameter == name and not operator:
             return value
         is_default = operator.endswith(("-", "+")) and UNKNOWN in value
         guess = Word("".join(parts) if is_default else value).text
         return (SPLIT if SPLIT in value + "".join(parts) else mark) + guess
 
-    def _value(self, name: str, mark: str) -> str:
+    def _variable_template(self, name: str, mark: str) -> str:
         self.line.variables.append(name)
         value = self.line.values.get(name, UNKNOWN)
         if name in ("?", "#", "$"):
@@ -232,7 +236,7 @@ class Lexer(ABC):
             return f".{mark}"
         return (SPLIT if name == "@" else mark) + value[:MAX_GUESS_LENGTH]
 
-    def _ansi_c_string(self, start: int) -> str:
+    def _read_ansi_c_string(self, start: int) -> str:
         def character(found: re.Match[str]) -> str:
             escape = found[1]
             if escape in _ANSI_LETTERS:
@@ -247,7 +251,7 @@ class Lexer(ABC):
 
         inside = self.take(r"(?:[^'\\]|\\.)*")
         if not self.take("'"):
-            self.unfinished(start)
+            self.report_unfinished(start)
         return _ANSI_ESCAPE.sub(character, inside)
 
 
@@ -269,22 +273,22 @@ class Parser(Lexer):
 
     def read(self) -> None:
         self.line.budget.spend(len(self.text))
-        self._list()
+        self._read_list()
         if self._heredocs:
-            self.unfinished(0)
+            self.report_unfinished(0)
 
-    def nested(self, text: str) -> None:
+    def parse_nested(self, text: str) -> None:
         Parser(text, self.line, self._is_piped, self._comments).read()
 
-    def substitution(self, is_piped: bool = False) -> None:
+    def read_substitution(self, is_piped: bool = False) -> None:
         start, outer = self.position - 2, (self._heredocs, self._is_piped)
         self._heredocs, self._is_piped = [], self._is_piped or is_piped
-        self._list(")")
+        self._read_list(")")
         if self._heredocs:
-            self.unfinished(start)
+            self.report_unfinished(start)
         self._heredocs, self._is_piped = outer
 
-    def _list(self, *closers: str) -> str:
+    def _read_list(self, *closers: str) -> str:
         """Reads commands up to one of the closers, and returns that closer."""
         start = max(self.position - 1, 0)
         with self.line.budget.nest():
@@ -292,46 +296,46 @@ class Parser(Lexer):
                 self._skip_lines()
                 if self.position >= len(self.text):
                     if closers:
-                        self.unfinished(start)
+                        self.report_unfinished(start)
                     return ""
                 if closer := self.take(_CLOSER):
                     if closer in closers:
                         return closer
                     self.add_issue(self.position - len(closer), "closes nothing")
                 else:
-                    self._and_or_list()
+                    self._read_and_or_list()
 
-    def _and_or_list(self) -> None:
+    def _read_and_or_list(self) -> None:
         """Reads commands joined by pipes, `&&` and `||`, and their terminator."""
         start, was_piped = self.position, self._is_piped
-        self._command()
+        self._read_command()
         while connector := self.take(r"&&|\|[|&]?"):
             self._is_piped = was_piped or connector in ("|", "|&")
             self._skip_lines()
-            self._command()
+            self._read_command()
         self._is_piped = was_piped
         if not self.take(r";(?![;&])|&") and self.position == start:
             self.position += 1
 
-    def _command(self) -> None:
+    def _read_command(self) -> None:
         start = self.position
         while self.take(_PREFIX):
             pass
         if self.take(_FUNCTION):
-            self._function(start)
+            self._read_function(start)
         elif opener := self.take(_OPENER):
-            self._compound(opener, start)
-            if (after := self._simple()).words or after.assignments:
+            self._read_compound_command(opener, start)
+            if (after := self._read_simple_command()).words or after.assignments:
                 self.add_issue(start, "has words after its end")
-        elif self.peek(_CLOSER) or not self._simple().source:
+        elif self.peek(_CLOSER) or not self._read_simple_command().source:
             self.add_issue(min(start, len(self.text) - 1), "lacks a command")
 
-    def _function(self, start: int) -> None:
+    def _read_function(self, start: int) -> None:
         name = self.text[start : self.position].removeprefix("function").strip(" \t()")
         first = len(self.line.commands)
         self._skip_lines()
         with self.line.budget.nest():
-            self._command()
+            self._read_command()
         source = self.text[start : self.position]
         self.line.add_issue(
             source, "defines a function, which can stand in for any program", "shell"
@@ -339,44 +343,47 @@ class Parser(Lexer):
         if any(c.is_piped and c.words[:1] == [Word(name)] for c in self.line.commands[first:]):
             self.line.issues.append(deny("destructive", source, "is a fork bomb"))
 
-    def _compound(self, opener: str, start: int) -> None:
+    def _read_compound_command(self, opener: str, start: int) -> None:
         match opener:
             case "((":
-                self.arithmetic(start)
+                self.read_arithmetic(start)
             case "(" | "{":
-                self._list(")" if opener == "(" else "}")
+                self._read_list(")" if opener == "(" else "}")
             case "[[":
-                self._condition(start)
+                self._read_condition(start)
             case "if":
-                while self._list("then") and (end := self._list("elif", "else", "fi")) != "fi":
+                while (
+                    self._read_list("then")
+                    and (end := self._read_list("elif", "else", "fi")) != "fi"
+                ):
                     if end != "elif":
-                        self._list("fi")
+                        self._read_list("fi")
                         break
             case "case":
-                self._case(start)
+                self._read_case(start)
             case _:
                 if opener == "for":
-                    self._for(start)
-                self._list("do")
-                self._list("done")
+                    self._read_for_loop(start)
+                self._read_list("do")
+                self._read_list("done")
 
-    def _for(self, start: int) -> None:
+    def _read_for_loop(self, start: int) -> None:
         self._skip_blanks()
         name = self.take(NAME)
         self._skip_lines()
         if not (name and self.take(f"in{_WORD_END}")):
             self.add_issue(start, "is not a loop over words")
             return
-        values = self._words()
+        values = self._read_words()
         self._add_command(
             SimpleCommand(assignments=[(name, value) for value in reversed(values)]), start
         )
         if not (self.take(";") or self.peek(r"\n")):
             self.add_issue(start, "is not a loop over words")
 
-    def _case(self, start: int) -> None:
+    def _read_case(self, start: int) -> None:
         self._skip_blanks()
-        self.word()
+        self.read_word()
         self._skip_lines()
         is_open = bool(self.take(f"in{_WORD_END}"))
         while is_open:
@@ -384,40 +391,40 @@ class Parser(Lexer):
             if self.take(f"esac{_WORD_END}"):
                 return
             self.take(r"\(")
-            while self._words() and self.take(r"\|"):
+            while self._read_words() and self.take(r"\|"):
                 pass
-            if (is_open := bool(self.take(r"\)"))) and self._list(*_CASE_ENDS) == "esac":
+            if (is_open := bool(self.take(r"\)"))) and self._read_list(*_CASE_ENDS) == "esac":
                 return
         self.add_issue(start, "is not a whole case statement")
 
-    def _condition(self, start: int) -> None:
+    def _read_condition(self, start: int) -> None:
         words = [Word("[[")]
         while not self.take(rf"[ \t]*\]\]{_WORD_END}"):
             self.take(r"[ \t]*")
             if operator := self.take(r"&&|\|\|?|\((?!#)|\)|[<>](?!\()"):
                 words.append(Word(operator))
-            elif not self.peek("#") and (template := self.word()) is not None:
+            elif not self.peek("#") and (template := self.read_word()) is not None:
                 words.append(Word(template))
             else:
                 self.add_issue(start, "is not a whole condition")
                 break
         self._add_command(SimpleCommand(words=words), start)
 
-    def _simple(self) -> SimpleCommand:
+    def _read_simple_command(self) -> SimpleCommand:
         self._skip_blanks()
         start, command = self.position, SimpleCommand()
         while True:
             if operator := self.take(_REDIRECT):
-                self._redirect(operator, command)
+                self._read_redirect(operator, command)
             elif not command.words and (name := self.take(rf"{NAME}\+?=")):
-                command.assignments.append((name.rstrip("+="), Word(self.word() or "")))
+                command.assignments.append((name.rstrip("+="), Word(self.read_word() or "")))
             elif self.peek(r"\{\w+\}[<>]"):
                 self.take(r"\{\w+\}")
                 self.add_issue(start, "assigns a variable")
-            elif (template := self.word()) is not None:
-                command.words += self._expand(template)
+            elif (template := self.read_word()) is not None:
+                command.words += self._expand_template(template)
             elif self.take(r"\("):
-                self._list(")")
+                self._read_list(")")
                 self.add_issue(start, "has parentheses, which in zsh can run commands")
             else:
                 return self._add_command(command, start)
@@ -439,23 +446,23 @@ class Parser(Lexer):
         self.line.values.update(guesses)
         return command
 
-    def _words(self) -> list[Word]:
+    def _read_words(self) -> list[Word]:
         words = []
         self._skip_blanks()
-        while (template := self.word()) is not None:
-            words += self._expand(template)
+        while (template := self.read_word()) is not None:
+            words += self._expand_template(template)
             self._skip_blanks()
         return words
 
-    def _expand(self, template: str) -> list[Word]:
+    def _expand_template(self, template: str) -> list[Word]:
         words = expand_braces(template)
         self.line.budget.spend(sum(len(word.template) for word in words[1:]))
         return words
 
-    def _redirect(self, operator: str, command: SimpleCommand) -> None:
+    def _read_redirect(self, operator: str, command: SimpleCommand) -> None:
         start = self.position - len(operator)
         self._skip_blanks()
-        place, template = self.position, self.word()
+        place, template = self.position, self.read_word()
         if template is None or (template.isdigit() and self.peek("[<>]")):
             self.add_issue(start, "lacks a file")
         elif operator.lstrip("0123456789") in ("<<", "<<-"):
@@ -466,7 +473,9 @@ class Parser(Lexer):
             expands = not re.search(r"""['"\\]""", written)
             self._heredocs.append(_Heredoc(redirect, Word(template).text, expands))
         else:
-            command.redirects += [Redirect(operator, word) for word in self._expand(template)]
+            command.redirects += [
+                Redirect(operator, word) for word in self._expand_template(template)
+            ]
 
     def _skip_blanks(self) -> None:
         self.take(r"(?:[ \t]|\\\n(?=.))*")
@@ -489,10 +498,10 @@ class Parser(Lexer):
         body = self.text[start : end.start() if end else None]
         self.position = end.end() if end else len(self.text)
         if not end:
-            self.unfinished(start)
+            self.report_unfinished(start)
         elif self.peek(r"[^\n]") or (heredoc.expands and re.search(r"(?<! )\\\n|\\\n\Z", body)):
             self.add_issue(start, "may not end where it seems to")
         if heredoc.expands:
             self.line.budget.spend(len(body))
-            body = Parser(body, self.line).quoted(closer="")
+            body = Parser(body, self.line).read_quoted(closer="")
         heredoc.redirect.target = Word(body)

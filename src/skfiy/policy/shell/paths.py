@@ -65,12 +65,12 @@ class PathClassifier:
         self._folders: dict[str, str] = {}
 
     def enter(self, folder: str) -> None:
-        """Follows a `cd`. It may fail, so paths are resolved from the first directory too."""
+        """Records a `cd`. It may fail, so paths are still resolved from the first directory too."""
         self._directory = os.path.normpath(os.path.join(self._directory, folder))[:MAX_PATH]
 
     def is_secret(self, word: Word, is_recursive: bool = False) -> bool:
         """Whether the word may name a file with keys or passwords."""
-        for path in self._resolve(word):
+        for path in self._resolve_word(word):
             name = path.rpartition("/")[2]
             if _PUBLIC_KEY.search(name):
                 continue
@@ -88,10 +88,10 @@ class PathClassifier:
 
     def is_own_state(self, word: Word, is_tree: bool = False) -> bool:
         """Whether the word names skfiy's state, or with `is_tree`, a folder above it."""
-        for path in self._resolve(word):
+        for path in self._resolve_word(word):
             parts = path.split("/")
             if parts[-1] == PROJECT_FILE or (
-                word.is_glob and _glob_targets(PROJECT_FILE, parts[-1])
+                word.is_glob and _glob_singles_out(PROJECT_FILE, parts[-1])
             ):
                 return True
             for own in self._own.parts:
@@ -123,25 +123,27 @@ class PathClassifier:
             f"{self._user_home}/library",
         )
 
-    def _resolve(self, word: Word) -> list[str]:
+    def _resolve_word(self, word: Word) -> list[str]:
         """Returns the absolute, case-folded paths that a word may mean, following links too."""
         if (key := (self._directory, word.text)) not in self._resolved:
             folders = {self._initial_directory, self._directory}
-            paths = {os.path.join(f, text) for f in folders for text in self._candidates(word.text)}
+            paths = {
+                os.path.join(f, text) for f in folders for text in self._path_candidates(word.text)
+            }
             real = {os.path.realpath(path) for path in paths if os.path.lexists(path)}
-            real |= set(map(self._resolve_folder, paths))
+            real |= set(map(self._resolve_parent, paths))
             self._resolved[key] = [os.path.normpath(path).casefold() for path in paths | real]
         return self._resolved[key]
 
-    def _resolve_folder(self, path: str) -> str:
+    def _resolve_parent(self, path: str) -> str:
         """Resolves links in the parent folder only, for a glob or a file that does not exist."""
         folder, name = os.path.split(path)
         if folder not in self._folders:
             self._folders[folder] = os.path.realpath(folder) if os.path.exists(folder) else folder
         return os.path.join(self._folders[folder], name)
 
-    def _candidates(self, text: str) -> Iterator[str]:
-        """A path may follow a flag or a name: `-fPATH`, `--file=PATH`, `HEAD:PATH`, `@PATH`."""
+    def _path_candidates(self, text: str) -> Iterator[str]:
+        """Lists the paths in a word such as `-fPATH`, `--file=PATH`, `HEAD:PATH` or `@PATH`."""
         text = text[:MAX_PATH].replace("\0", "")
         tail = re.sub(r"^(.*?[=:@]|-[A-Za-z]+(?=[./]))", "", text)
         for each in {tail} if text.startswith("-") else {text, tail}:
@@ -150,10 +152,10 @@ class PathClassifier:
 
 
 def _glob_may_reach(patterns: list[str], place: list[str]) -> bool:
-    """Whether a glob can match the location, or something inside it."""
+    """Whether a glob can match the path `place`, or a file inside it."""
     first, *rest = place
     return any(
-        _glob_targets(first, pattern)
+        _glob_singles_out(first, pattern)
         and len(following := patterns[index + 1 : index + len(place)]) == len(rest)
         and all(
             name == "*" or fnmatchcase(name, p) for name, p in zip(rest, following, strict=True)
@@ -162,13 +164,13 @@ def _glob_may_reach(patterns: list[str], place: list[str]) -> bool:
     )
 
 
-def _glob_targets(name: str, pattern: str) -> bool:
+def _glob_singles_out(name: str, pattern: str) -> bool:
     """Whether a glob matches the name specifically. `*` and `*.txt` do not count."""
     return pattern[:1] in (name[0], "?", "[") and fnmatchcase(name, pattern)
 
 
 def is_disposable(word: Word) -> bool:
-    """Whether the word names what a tool regenerates, such as a cache or a compiled file."""
+    """Whether the word names a file that tools regenerate, such as a cache or compiled code."""
     *folders, name = parts = word.text.rstrip("/").split("/")
     if (
         SPLIT in word.template

@@ -107,8 +107,8 @@ _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-t")
 _SHELL_STATE = "unset unalias shopt setopt unsetopt hash enable bind bindkey umask ulimit let fc r"
 
 
-def _search(value_flags: str, unsafe: str = "", is_recursive: bool = False) -> Analyzer:
-    """Analyzes grep and its like. The pattern is not a file, so it may be a secret's name."""
+def _grep_analyzer(value_flags: str, unsafe: str = "", is_recursive: bool = False) -> Analyzer:
+    """Builds an analyzer for a grep-like program, whose pattern is not treated as a file."""
 
     def analyze(args: Sequence[Word]) -> Behavior:
         options = parse_arguments(args, value_flags)
@@ -128,14 +128,14 @@ def _search(value_flags: str, unsafe: str = "", is_recursive: bool = False) -> A
     return analyze
 
 
-def _diff(args: Sequence[Word]) -> Behavior:
+def _analyze_diff(args: Sequence[Word]) -> Behavior:
     return Behavior(
         READS, exposes=args, is_recursive=bool(parse_arguments(args).find("-r --recursive"))
     )
 
 
-def _date(args: Sequence[Word]) -> Behavior:
-    """An operand other than +FORMAT sets the clock, unless BSD's -j is given."""
+def _analyze_date(args: Sequence[Word]) -> Behavior:
+    """Analyzes `date`. An operand other than +FORMAT sets the clock, except with BSD's -j."""
     args = [word for word in args if not re.fullmatch(r"-I[a-z]*", word.template)]
     options = parse_arguments(args, "-d -f -r -v -z --date --file --reference")
     is_format = all(word.text.startswith("+") for word in options.operands)
@@ -149,8 +149,8 @@ def _date(args: Sequence[Word]) -> Behavior:
     )
 
 
-def _ps(args: Sequence[Word]) -> Behavior:
-    """`ps e`, and -E on macOS, add each process's environment."""
+def _analyze_ps(args: Sequence[Word]) -> Behavior:
+    """Analyzes `ps`. `ps e`, and -E on macOS, print each process's environment."""
     options = parse_arguments(args, "-o -O -p -u -U -g -G -t -C --sort --pid --ppid --format")
     has_e = any(re.fullmatch(r"[A-Za-df-z]*e[A-Za-z]*", word.text) for word in options.operands[:1])
     has_e |= any(re.fullmatch(r"w*ew*", word.text) for word in options.operands)
@@ -162,7 +162,7 @@ def _ps(args: Sequence[Word]) -> Behavior:
     )
 
 
-def _jq(args: Sequence[Word]) -> Behavior:
+def _analyze_jq(args: Sequence[Word]) -> Behavior:
     options = parse_arguments(args)
     if any(re.search(r"(?<![.\w/\"-])env\b(?![./])|\$\s*ENV", word.text) for word in args):
         return Behavior(READS_ENVIRONMENT)
@@ -173,25 +173,25 @@ def _jq(args: Sequence[Word]) -> Behavior:
     return Behavior(READS, exposes=options.operands[1:] if is_filter_first else options.operands)
 
 
-def _yq(args: Sequence[Word]) -> Behavior:
+def _analyze_yq(args: Sequence[Word]) -> Behavior:
     """yq can also load files, and has more ways than jq to read the environment."""
     if any(re.search(r"(?<![.\w/])(strenv|envsubst|load\w*|eval\(|system)", w.text) for w in args):
         return Behavior(READS_ENVIRONMENT)
     is_plain = parse_arguments(args, "-o -p -I").has_only(
         "-r -e -y -P -C -M -N -o -p -I --output-format"
     )
-    return _jq(args) if is_plain else Behavior(UNKNOWN_PROGRAM)
+    return _analyze_jq(args) if is_plain else Behavior(UNKNOWN_PROGRAM)
 
 
-def _ip(args: Sequence[Word]) -> Behavior:
-    """The flags of ip are whole words, and -b runs a file of commands."""
+def _analyze_ip(args: Sequence[Word]) -> Behavior:
+    """Analyzes `ip`, whose flags are whole words, and whose -b runs a file of commands."""
     words = " ".join(word.template for word in args)
     shown = r"(a|addr|address|r|route|l|link|n|neigh)( (show|list)( dev)?( \w+)?)?"
     return Behavior(READS if re.fullmatch(rf"(-([46scjo]|br|brief) )*{shown}", words) else CHANGES)
 
 
-def _pager(args: Sequence[Word]) -> Behavior:
-    """less takes +COMMAND, and flags after a number or a `$` in the same word."""
+def _analyze_pager(args: Sequence[Word]) -> Behavior:
+    """Analyzes a pager. `less` takes +COMMAND, and flags after a number or `$` in one word."""
     for word in args:
         is_safe = re.fullmatch(r"-[NSRrFXiIMmneEsfqQ]+|\+(\d+|[GF])|[^+-].*|-", word.text)
         if word.may_become_flag or not is_safe:
@@ -199,8 +199,8 @@ def _pager(args: Sequence[Word]) -> Behavior:
     return Behavior(READS, exposes=args)
 
 
-def _xxd(args: Sequence[Word]) -> Behavior:
-    """The flags of xxd are words like -ps, which do not combine, and it writes to a second file."""
+def _analyze_xxd(args: Sequence[Word]) -> Behavior:
+    """Analyzes `xxd`, whose flags do not combine, and which writes to its second operand."""
     text = "".join(f" {word.template.replace(' ', '_')}" for word in args)
     reads = re.fullmatch(r"( -[cglos] ?[-+]?\d\w*| -(ps|[abCeEipru]))*( [^-\s]\S*)?", text)
     if any(word.may_become_flag or word.may_split for word in args):
@@ -208,12 +208,12 @@ def _xxd(args: Sequence[Word]) -> Behavior:
     return Behavior(READS if reads else UNSAFE_OPERAND, exposes=args)
 
 
-def _tee(args: Sequence[Word]) -> Behavior:
+def _analyze_tee(args: Sequence[Word]) -> Behavior:
     files = [word for word in parse_arguments(args).operands if word != Word("/dev/null")]
     return Behavior(CHANGES if files else READS)
 
 
-def _tar(args: Sequence[Word]) -> Behavior:
+def _analyze_tar(args: Sequence[Word]) -> Behavior:
     if args and re.fullmatch(r"[A-Za-z]+", args[0].template):
         letters = args[0].text
         # In the old style, as in `tar ft FILE`, f takes the next word wherever it stands.
@@ -254,17 +254,17 @@ _DECOMPRESSOR = _reads_only_with(
 READERS: dict[str, Analyzer] = {
     **dict.fromkeys(_SHOW_NAMES.split(), ReadOnlyProgram(shows_files=False)),
     **dict.fromkeys(_SHOW_CONTENTS.split(), ReadOnlyProgram()),
-    **dict.fromkeys(("grep", "egrep", "fgrep", "zgrep"), _search(_GREP_VALUE_FLAGS)),
-    **dict.fromkeys(("less", "more"), _pager),
+    **dict.fromkeys(("grep", "egrep", "fgrep", "zgrep"), _grep_analyzer(_GREP_VALUE_FLAGS)),
+    **dict.fromkeys(("less", "more"), _analyze_pager),
     **dict.fromkeys(("gzip", "gunzip", "bzip2", "xz"), _DECOMPRESSOR),
-    "rg": _search(_RG_VALUE_FLAGS, "--pre --hostname-bin", is_recursive=True),
-    "diff": _diff,
-    "date": _date,
-    "jq": _jq,
-    "yq": _yq,
-    "ps": _ps,
-    "tar": _tar,
-    "tee": _tee,
+    "rg": _grep_analyzer(_RG_VALUE_FLAGS, "--pre --hostname-bin", is_recursive=True),
+    "diff": _analyze_diff,
+    "date": _analyze_date,
+    "jq": _analyze_jq,
+    "yq": _analyze_yq,
+    "ps": _analyze_ps,
+    "tar": _analyze_tar,
+    "tee": _analyze_tee,
     "base64": ReadOnlyProgram("-o --output"),
     "file": ReadOnlyProgram("-C --compile", "-m -e -F -P"),
     "iconv": ReadOnlyProgram("-o --output", "-f -t"),
@@ -274,7 +274,7 @@ READERS: dict[str, Analyzer] = {
     "ss": ReadOnlyProgram("-K --kill -D --diag", shows_files=False),
     "tree": ReadOnlyProgram("-o -R", shows_files=False),
     "uniq": ReadOnlyProgram(value_flags="-f -s -w", operands=1),
-    "xxd": _xxd,
+    "xxd": _analyze_xxd,
     **dict.fromkeys(("arch", "alias", "umask", "mount"), _reads_only_with("")),
     **dict.fromkeys(("bat", "batcat"), _reads_only_with("-n -p --plain --number", ".*")),
     "dmesg": _reads_only_with("-T -H"),
@@ -290,7 +290,7 @@ READERS: dict[str, Analyzer] = {
     "rpm": _reads_only_with("-q -a -i -l -f", r"[\w./+ -]*", "-q"),
     "hostname": _reads_only_with("-s -f -d -i -I -A --short --fqdn --domain"),
     "ifconfig": _reads_only_with("-a", r"[a-z]*\d*"),
-    "ip": _ip,
+    "ip": _analyze_ip,
     "man": _reads_only_with("-k -f -w -a", r"[\w.:+ -]+"),
     "sysctl": _reads_only_with("-a -n", r"[\w. ]*"),
     "top": _reads_only_with("-b -n -l -1 -c", r"[\d ]*"),
@@ -375,7 +375,8 @@ def sed(args: Sequence[Word]) -> Behavior:
     if not all(script.is_literal for script in scripts):
         return Behavior(UNSAFE_EXPANSION)
     return Behavior(
-        READS if all(_sed_reads(s.text) for s in scripts) else _UNSAFE_SCRIPT, exposes=files
+        READS if all(_is_read_only_sed_script(s.text) for s in scripts) else _UNSAFE_SCRIPT,
+        exposes=files,
     )
 
 
@@ -400,7 +401,7 @@ def awk(args: Sequence[Word]) -> Behavior:
     return Behavior(_UNSAFE_SCRIPT if has_side_effect else READS, exposes=files)
 
 
-def _sed_reads(script: str) -> bool:
+def _is_read_only_sed_script(script: str) -> bool:
     index, end = 0, len(script.rstrip("; \n"))
     while index < end:
         if end > MAX_SCRIPT_LENGTH or not (found := _SED_COMMAND.match(script, index)):
@@ -440,8 +441,8 @@ def _is_script_variable(name: str) -> bool:
     return bool(re.fullmatch(r"[a-z_][a-z0-9_]*", name)) and not _SPECIAL_VARIABLE.fullmatch(name)
 
 
-def _test(args: Sequence[Word]) -> Behavior:
-    """`-v a[$(…)]` runs the substitution, so no expansion may be able to supply the -v."""
+def _analyze_test(args: Sequence[Word]) -> Behavior:
+    """Analyzes `test`. `-v a[$(…)]` runs the substitution, so no argument may expand to -v."""
     if any(word.text in ("-v", "-R") for word in args):
         return Behavior(_EVALUATES)
     may_gain_flags = any(word.may_split and word.may_become_flag for word in args) or any(
@@ -451,7 +452,7 @@ def _test(args: Sequence[Word]) -> Behavior:
     return Behavior(UNSAFE_EXPANSION if may_gain_flags else READS)
 
 
-def _condition(args: Sequence[Word]) -> Behavior:
+def _analyze_double_brackets(args: Sequence[Word]) -> Behavior:
     """In `[[ ]]`, both sides of -eq and its like are evaluated as arithmetic."""
     sides = [
         side
@@ -463,7 +464,7 @@ def _condition(args: Sequence[Word]) -> Behavior:
     return Behavior(READS if is_numeric and Word("-v") not in args else _EVALUATES)
 
 
-def _printf(args: Sequence[Word]) -> Behavior:
+def _analyze_printf(args: Sequence[Word]) -> Behavior:
     """-v and %n assign to a variable, and zsh evaluates the argument of %d as arithmetic."""
     if args[:1] == [Word("--")]:
         args = args[1:]
@@ -477,18 +478,18 @@ def _printf(args: Sequence[Word]) -> Behavior:
     return Behavior(_EVALUATES if assigns or (is_numeric and is_risky) else READS)
 
 
-def _read(args: Sequence[Word]) -> Behavior:
+def _analyze_read(args: Sequence[Word]) -> Behavior:
     options = parse_arguments(args, "-d")
     names = [(word.template, Word(WHOLE + UNKNOWN)) for word in options.operands]
     return Behavior(READS if options.has_only("-r -d") else CHANGES_SHELL, sets=names)
 
 
-def _declare(args: Sequence[Word]) -> Behavior:
+def _analyze_declare(args: Sequence[Word]) -> Behavior:
     has_value = any("=" in word.text for word in args)
     return Behavior(CHANGES_SHELL if has_value else READS_ENVIRONMENT, writes=())
 
 
-def _set(args: Sequence[Word]) -> Behavior:
+def _analyze_set(args: Sequence[Word]) -> Behavior:
     sets_error_options = re.fullmatch(
         r"( -[eux]*(o pipefail)?)+", "".join(f" {w.template}" for w in args)
     )
@@ -497,12 +498,12 @@ def _set(args: Sequence[Word]) -> Behavior:
     return Behavior(CHANGES_SHELL if args else READS_ENVIRONMENT)
 
 
-def _printenv(args: Sequence[Word]) -> Behavior:
+def _analyze_printenv(args: Sequence[Word]) -> Behavior:
     is_public = args and all(w.is_literal and is_harmless_to_show(w.text) for w in args)
     return Behavior(READS if is_public and not parse_arguments(args).flags else READS_ENVIRONMENT)
 
 
-def _job_control(args: Sequence[Word]) -> Behavior:
+def _analyze_job_control(args: Sequence[Word]) -> Behavior:
     is_plain = all(
         re.fullmatch(rf"%?\d+[{WHOLE}{unquoted('*')}]?|-l", word.template) for word in args
     )
@@ -511,14 +512,14 @@ def _job_control(args: Sequence[Word]) -> Behavior:
 
 BUILTINS: dict[str, Analyzer] = {
     **dict.fromkeys(_SHELL_STATE.split(), constant_analyzer(CHANGES_SHELL)),
-    **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), _declare),
+    **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), _analyze_declare),
     **dict.fromkeys(("cd", "pushd", "popd"), constant_analyzer(READS)),
-    **dict.fromkeys(("jobs", "wait", "exit", "break", "continue"), _job_control),
-    **dict.fromkeys(("test", "["), _test),
+    **dict.fromkeys(("jobs", "wait", "exit", "break", "continue"), _analyze_job_control),
+    **dict.fromkeys(("test", "["), _analyze_test),
     "#": constant_analyzer(READS),
-    "[[": _condition,
-    "printenv": _printenv,
-    "printf": _printf,
-    "read": _read,
-    "set": _set,
+    "[[": _analyze_double_brackets,
+    "printenv": _analyze_printenv,
+    "printf": _analyze_printf,
+    "read": _analyze_read,
+    "set": _analyze_set,
 }

@@ -42,7 +42,7 @@ class Word:
 
     @cached_property
     def text(self) -> str:
-        """The exact text of a literal word. Otherwise a guess, fit only to tighten a decision."""
+        """The word's text. With expansions it is a guess, which may only tighten a decision."""
         return self.template.translate(_FROM_MARKS)
 
     @cached_property
@@ -131,7 +131,7 @@ class ParseBudget:
 
 @dataclass
 class ParsedLine:
-    """Every simple command in a line, and whatever the parser could not be sure of."""
+    """The simple commands in a shell line, and the syntax that the parser could not analyze."""
 
     values: dict[str, str]
     """The likely values of variables."""
@@ -168,13 +168,13 @@ def expand_braces(template: str) -> list[Word]:
         template = pending.pop()
         if found := _BRACES.search(template):
             start, end = template[: found.start()], template[found.end() :]
-            pending += [start + choice + end for choice in reversed(_choices(found[1]))]
+            pending += [start + choice + end for choice in reversed(_brace_alternatives(found[1]))]
         else:
             words.append(Word(template))
     return [*words, ANY_WORDS]
 
 
-def _choices(inside: str) -> list[str]:
+def _brace_alternatives(inside: str) -> list[str]:
     if _COMMA in inside:
         return inside.split(_COMMA, MAX_BRACE_WORDS)
     if numbers := re.fullmatch(r"(\d+)\.\.(\d+)(\.\.\d+)?", inside):

@@ -121,10 +121,7 @@ _ONE_FILE = re.compile(r"[^*?:]*(\.\w+|[a-z]file|LICENSE|README)")
 
 @dataclass(frozen=True)
 class SubcommandProgram:
-    """A program with subcommands.
-
-    Each pattern matches the start of its operands, then its flags.
-    """
+    """A program with subcommands. Each pattern matches its first operands, then its flags."""
 
     destroys: str = "(?!)"
     reads: str = "(?!)"
@@ -135,25 +132,26 @@ class SubcommandProgram:
     """The program counts as reading only if every flag is here or in `value_flags`."""
 
     def __call__(self, args: Sequence[Word]) -> Behavior:
-        operands, flags = self._split(args)
+        operands, flags = self._split_arguments(args)
         texts = [word.text for word in operands]
         # An unknown flag may take a value, which is then not the subcommand.
-        certain = [word.text for word in self._split(args, all_take_values=True)[0]]
-        if any(_match_start(self.destroys, [*each, *flags]) for each in (texts, certain)):
+        certain = [word.text for word in self._split_arguments(args, all_take_values=True)[0]]
+        if any(_match_leading_words(self.destroys, [*each, *flags]) for each in (texts, certain)):
             return Behavior(UNKNOWN_PROGRAM if any(map(_DRY_RUN.fullmatch, flags)) else DESTROYS)
-        if found := _match_start(self.runs, texts):
+        if found := _match_leading_words(self.runs, texts):
             last = operands[found[0].count(" ")]
             rest = args[next(index for index, word in enumerate(args) if word is last) + 1 :]
             return replace(
                 guess_command(rest, UNKNOWN_PROGRAM, skips=1), is_indirect=True, exposes=args
             )
         if not (
-            _match_start(self.reads, [*texts, *flags]) and self._has_only_known_flags(args, flags)
+            _match_leading_words(self.reads, [*texts, *flags])
+            and self._has_only_known_flags(args, flags)
         ):
             return Behavior(UNKNOWN_PROGRAM, exposes=args)
         return Behavior(READS_SECRETS if any(map(_SECRETS.search, texts)) else READS, exposes=args)
 
-    def _split(
+    def _split_arguments(
         self, args: Sequence[Word], all_take_values: bool = False
     ) -> tuple[list[Word], list[str]]:
         """Returns operands and flags. Unlike getopt, it allows long flags with one dash."""
@@ -182,18 +180,18 @@ class SubcommandProgram:
         return all(map(is_known, flags)) and not any(word.may_become_flag for word in args)
 
 
-def _match_start(pattern: str, words: Sequence[str]) -> re.Match[str] | None:
+def _match_leading_words(pattern: str, words: Sequence[str]) -> re.Match[str] | None:
     return re.match(rf"(?:{pattern})(?![^ =])", " ".join(words))
 
 
-def _database_client(args: Sequence[Word]) -> Behavior:
+def _analyze_database_client(args: Sequence[Word]) -> Behavior:
     """A database client may get its statements as arguments or on its input."""
     is_wipe = any(wipes_data(word.text) for word in args)
     return Behavior(DESTROYS if is_wipe else UNKNOWN_PROGRAM, exposes=args, runs_statements=True)
 
 
 def unknown_program(args: Sequence[Word]) -> Behavior:
-    """Any program needs approval, and these subcommands are destructive in all of them."""
+    """Analyzes an unlisted program: it needs approval, or is denied if a subcommand destroys."""
     return SubcommandProgram("destroy|wipe|nuke")(args)
 
 
@@ -262,8 +260,8 @@ _CLOUD = SubcommandProgram(
 )
 
 
-def _docker(args: Sequence[Word]) -> Behavior:
-    """`docker compose` has its own flags: there, -f takes a value."""
+def _analyze_docker(args: Sequence[Word]) -> Behavior:
+    """Analyzes `docker`. Under `docker compose` the flags differ, and -f takes a value."""
     if Word("compose") not in args:
         return _DOCKER(args)
     index = args.index(Word("compose"))
@@ -278,12 +276,14 @@ TOOLS: dict[str, Analyzer] = {
         for name in names.split()
     },
     **dict.fromkeys(("kubectl", "oc"), _KUBECTL),
-    **dict.fromkeys(("docker", "podman", "nerdctl"), _docker),
+    **dict.fromkeys(("docker", "podman", "nerdctl"), _analyze_docker),
     **dict.fromkeys(("docker-compose", "podman-compose"), _COMPOSE),
     **dict.fromkeys(("terraform", "tofu", "terragrunt"), _TERRAFORM),
     **dict.fromkeys(("gcloud", "az"), _CLOUD),
-    **dict.fromkeys(("psql", "mysql", "mariadb", "sqlite3", "duckdb", "cqlsh"), _database_client),
-    **dict.fromkeys(("mongo", "mongosh", "redis-cli", "valkey-cli"), _database_client),
+    **dict.fromkeys(
+        ("psql", "mysql", "mariadb", "sqlite3", "duckdb", "cqlsh"), _analyze_database_client
+    ),
+    **dict.fromkeys(("mongo", "mongosh", "redis-cli", "valkey-cli"), _analyze_database_client),
     "aws": _AWS,
     "gh": _GITHUB,
     "helm": _HELM,
@@ -360,7 +360,7 @@ def _git_decision(name: str, args: Sequence[Word]) -> PolicyDecision:
         return _git_config(args)
     if name == "clean":
         return _git_clean(args)
-    return DESTROYS if _git_destroys(name, args) else CHANGES
+    return DESTROYS if _is_destructive_git(name, args) else CHANGES
 
 
 def _git_config(args: Sequence[Word]) -> PolicyDecision:
@@ -385,7 +385,7 @@ def _git_clean(args: Sequence[Word]) -> PolicyDecision:
     return CHANGES if options.operands and all(map(is_disposable, options.operands)) else DESTROYS
 
 
-def _git_destroys(name: str, args: Sequence[Word]) -> bool:
+def _is_destructive_git(name: str, args: Sequence[Word]) -> bool:
     options = parse_arguments(args, "-b -B -s --source --orphan")
     first, is_forced = (options.operands or [Word("")])[0].text, options.find("-f --force")
     if name in ("push", "rm", "prune") and options.find("-n --dry-run"):
@@ -400,13 +400,15 @@ def _git_destroys(name: str, args: Sequence[Word]) -> bool:
         case "gc":
             return any(word.text in ("now", "all") for word in options.values_of("--prune"))
         case "checkout" | "restore" | "rm":
-            return any(map(_may_be_many, _git_overwritten(name, options, args)))
+            return any(map(_may_name_many_files, _git_overwritten_paths(name, options, args)))
     return name in ("filter-branch", "filter-repo", "prune") or bool(
         is_forced and (name, first) in _GIT_DESTROYS_IF_FORCED
     )
 
 
-def _git_overwritten(name: str, options: ParsedArguments, args: Sequence[Word]) -> Sequence[Word]:
+def _git_overwritten_paths(
+    name: str, options: ParsedArguments, args: Sequence[Word]
+) -> Sequence[Word]:
     """Returns the paths that would lose their uncommitted changes."""
     is_index = options.find("-S --staged --cached") and not options.find("-W --worktree")
     if is_index or options.find("-p --patch") or (name == "rm" and not options.find("-f --force")):
@@ -420,6 +422,6 @@ def _git_overwritten(name: str, options: ParsedArguments, args: Sequence[Word]) 
     return [*(w for w in no_branch if not w.has_expansion), *options.operands[1:]]
 
 
-def _may_be_many(path: Word) -> bool:
+def _may_name_many_files(path: Word) -> bool:
     """Whether a path may be a folder, a pattern or a list, and so is as risky as `rm -r`."""
     return not _ONE_FILE.fullmatch(path.text) and not (path.has_expansion and not path.may_split)

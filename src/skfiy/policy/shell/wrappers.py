@@ -51,7 +51,7 @@ _RUNNERS = """
 
 @dataclass(frozen=True)
 class Wrapper:
-    """A program that takes these flags and `skips` operands, and runs the rest as a command."""
+    """A program such as `nice`, which runs the command after its flags and `skips` operands."""
 
     switches: str = ""
     value_flags: str = ""
@@ -87,11 +87,11 @@ def guess_command(
     return Behavior(decision, [args[index:] for index in starts], scripts, is_guess=True)
 
 
-def _alias(args: Sequence[Word]) -> Behavior:
+def _analyze_alias(args: Sequence[Word]) -> Behavior:
     return Behavior(CHANGES_SHELL, scripts=[Word(w.template.partition("=")[2]) for w in args])
 
 
-def _env(args: Sequence[Word]) -> Behavior:
+def _analyze_env(args: Sequence[Word]) -> Behavior:
     behavior = Wrapper("-i --ignore-environment", "-u --unset")(args)
     if behavior.is_guess:
         texts = parse_arguments(args, "-S --split-string").values_of("-S --split-string")
@@ -104,7 +104,7 @@ def _env(args: Sequence[Word]) -> Behavior:
     return Behavior(decision if command else READS_ENVIRONMENT, [command], sets=sets, writes=())
 
 
-def _command(args: Sequence[Word]) -> Behavior:
+def _analyze_command_builtin(args: Sequence[Word]) -> Behavior:
     return (
         Behavior(READS)
         if parse_arguments(args, stop_at_operand=True).find("-v -V")
@@ -112,7 +112,7 @@ def _command(args: Sequence[Word]) -> Behavior:
     )
 
 
-def _xargs(args: Sequence[Word]) -> Behavior:
+def _analyze_xargs(args: Sequence[Word]) -> Behavior:
     """xargs turns its input into arguments, which may be flags."""
     switches = "-0 -r -t -x --null --no-run-if-empty --verbose"
     value_flags = "-I -n -L -P -s -d --max-args --max-procs --delimiter"
@@ -125,18 +125,18 @@ def _xargs(args: Sequence[Word]) -> Behavior:
     for placeholder in parse_arguments(args, value_flags, stop_at_operand=True).values_of("-I"):
         if not (placeholder.is_literal and placeholder.text):
             return guess_command(args)
-        command = _substitute(command, placeholder.text, WHOLE + UNKNOWN)
+        command = _fill_placeholder(command, placeholder.text, WHOLE + UNKNOWN)
     return replace(behavior, commands=[[*command, ANY_WORDS]], is_bulk=True)
 
 
-def _parallel(args: Sequence[Word]) -> Behavior:
+def _analyze_parallel(args: Sequence[Word]) -> Behavior:
     behavior = guess_command(args)
     return replace(
         behavior, commands=[[*each, ANY_WORDS] for each in behavior.commands], is_bulk=True
     )
 
 
-def _substitute(words: Sequence[Word], placeholder: str, value: str) -> list[Word]:
+def _fill_placeholder(words: Sequence[Word], placeholder: str, value: str) -> list[Word]:
     def fill(word: Word) -> Word:
         if not word.is_literal:
             return ANY_WORDS if placeholder in word.text else word
@@ -145,16 +145,18 @@ def _substitute(words: Sequence[Word], placeholder: str, value: str) -> list[Wor
     return list(map(fill, words))
 
 
-def _find(args: Sequence[Word]) -> Behavior:
-    commands, rest, disposable = [], iter(args), _disposable_finds(args)
+def _analyze_find(args: Sequence[Word]) -> Behavior:
+    commands, rest, disposable = [], iter(args), _sample_disposable_match(args)
     for word in rest:
         if word.text in _FIND_RUNS:
-            commands.append(_exec_command(rest, disposable.template if disposable else _FOUND_PATH))
+            commands.append(
+                _read_exec_command(rest, disposable.template if disposable else _FOUND_PATH)
+            )
     decision = _find_decision(args, is_disposable=bool(disposable))
     return Behavior(decision, commands, is_bulk=True, lists=None if commands else disposable)
 
 
-def _disposable_finds(args: Sequence[Word]) -> Word | None:
+def _sample_disposable_match(args: Sequence[Word]) -> Word | None:
     """Returns a sample of the paths that find would match, if it only looks for caches by name."""
     tests = list(takewhile(lambda word: word.text not in (*_FIND_RUNS, "-delete", "-print"), args))
     # `-name A -o -name B` is understood when it is in parentheses or is the whole expression.
@@ -175,23 +177,22 @@ def _disposable_finds(args: Sequence[Word]) -> Word | None:
 def _find_decision(args: Sequence[Word], is_disposable: bool) -> PolicyDecision:
     # -delete counts in any position, as versions of find differ in which words are values.
     if any(word.text == "-delete" for word in args):
-        is_empty = re.fullmatch(r"\S+( -type d -empty| -empty -type d) -delete", _joined(args).text)
+        is_empty = re.fullmatch(
+            r"\S+( -type d -empty| -empty -type d) -delete", _join_words(args).text
+        )
         return CHANGES if is_disposable or is_empty else DESTROYS
     if flag := next((w.text for w in args if w.text in (*_FIND_WRITES, "-files0-from")), None):
         return unsafe_flag(flag)
     texts = ["", "", *(word.template for word in args)]
     for word, earlier, last in zip(args, texts, texts[1:], strict=False):
         is_value = _FIND_VALUE_TEST.fullmatch(last) and not re.match("-(?!(o|a|not)$)", earlier)
-        if _may_become_action(word) and (word.may_split or not is_value):
+        if _may_become_find_action(word) and (word.may_split or not is_value):
             return UNSAFE_EXPANSION
     return READS
 
 
-def _exec_command(rest: Iterator[Word], found: str) -> list[Word]:
-    """Reads the command of an -exec.
-
-    A found path starts with a search root, so it is not a flag.
-    """
+def _read_exec_command(rest: Iterator[Word], found: str) -> list[Word]:
+    """Reads the command of find's -exec. A found path starts with a root, so is never a flag."""
     command: list[Word] = []
     for word in rest:
         if word.text == ";":
@@ -200,10 +201,10 @@ def _exec_command(rest: Iterator[Word], found: str) -> list[Word]:
             command.append(Word("{}"))
             break
         command.append(word)
-    return _substitute(command, "{}", found)
+    return _fill_placeholder(command, "{}", found)
 
 
-def _may_become_action(word: Word) -> bool:
+def _may_become_find_action(word: Word) -> bool:
     """find has no attached values, so a glob matters only if it can match a whole action."""
     if word.has_expansion or not word.is_glob:
         return word.may_become_flag
@@ -211,19 +212,19 @@ def _may_become_action(word: Word) -> bool:
     return any(fnmatchcase(action, pattern) for action in (*_FIND_RUNS, *_FIND_WRITES, ";"))
 
 
-def _fd(args: Sequence[Word]) -> Behavior:
+def _analyze_fd(args: Sequence[Word]) -> Behavior:
     decision = ReadOnlyProgram("-x -X --exec --exec-batch", "-e -t -d -E").decide(args)
     runs = (index for index, word in enumerate(args) if re.fullmatch("-[xX]|--exec.*", word.text))
     command = args[next(runs, len(args)) + 1 :]
     return Behavior(decision, [[*command, Word(_FOUND_PATH)]] if command else [], is_bulk=True)
 
 
-def _shell(name: str) -> Analyzer:
+def _shell_analyzer(name: str) -> Analyzer:
     def analyze(args: Sequence[Word]) -> Behavior:
         options = parse_arguments(args, "-o -O --rcfile --init-file", stop_at_operand=True)
         if "-c" not in options.flags or not options.operands:
             is_from_input = "-s" in options.flags or _is_stdin(options.operands)
-            return _runs_file(options.operands, is_from_input)
+            return _script_file_behavior(options.operands, is_from_input)
         script = options.operands[0]
         is_plain = options.has_only("-c -e -u -x -l -o --login --norc --noprofile")
         is_plain &= all(value.template == "pipefail" for _, value in options.values)
@@ -246,28 +247,28 @@ def interpreter(args: Sequence[Word]) -> Behavior:
     has_code = options.find("-c -e -E -m -p -r")
     if has_code and any(_WIPES_FOLDER.search(word.text) for word in args):
         return Behavior(DESTROYS)
-    return _runs_file(options.operands, not has_code and _is_stdin(options.operands))
+    return _script_file_behavior(options.operands, not has_code and _is_stdin(options.operands))
 
 
-def _runs_file(words: Sequence[Word], runs_input: bool) -> Behavior:
-    """A script or a module is classified by its name, as in `python manage.py flush`."""
+def _script_file_behavior(words: Sequence[Word], runs_input: bool) -> Behavior:
+    """Classifies a script or a module by its name, as in `python manage.py flush`."""
     if runs_input:
         return Behavior(RUNS_CODE, runs_input=True)
     return Behavior(RUNS_CODE, [words], is_guess=True, is_indirect=True)
 
 
-def _joined(words: Sequence[Word]) -> Word:
+def _join_words(words: Sequence[Word]) -> Word:
     return Word(" ".join(word.template for word in words))
 
 
-def _watch(args: Sequence[Word]) -> Behavior:
+def _analyze_watch(args: Sequence[Word]) -> Behavior:
     behavior = Wrapper("-d -t -c --differences --no-title --color", "-n --interval")(args)
-    return (
-        behavior if behavior.is_guess else Behavior(READS, scripts=[_joined(behavior.commands[0])])
-    )
+    if behavior.is_guess:
+        return behavior
+    return Behavior(READS, scripts=[_join_words(behavior.commands[0])])
 
 
-def _sudo(args: Sequence[Word]) -> Behavior:
+def _analyze_sudo(args: Sequence[Word]) -> Behavior:
     return guess_command(args, PRIVILEGED)
 
 
@@ -275,24 +276,26 @@ WRAPPERS: dict[str, Analyzer] = {
     **dict.fromkeys(_RUNNERS.split(), guess_command),
     **dict.fromkeys(("flock", "script", "direnv", "taskset"), partial(guess_command, skips=1)),
     **dict.fromkeys(("pnpm", "yarn"), lambda args: replace(guess_command(args), is_indirect=True)),
-    "alias": _alias,
-    "parallel": _parallel,
-    **dict.fromkeys(("sudo", "sudoedit", "su", "doas", "pkexec", "run0", "runuser"), _sudo),
+    "alias": _analyze_alias,
+    "parallel": _analyze_parallel,
+    **dict.fromkeys(("sudo", "sudoedit", "su", "doas", "pkexec", "run0", "runuser"), _analyze_sudo),
     **dict.fromkeys(("builtin", "noglob", "nocorrect"), Wrapper()),
-    **dict.fromkeys(("fd", "fdfind"), _fd),
-    **{name: _shell(name) for name in SHELLS},
-    **dict.fromkeys(("source", "."), lambda args: _runs_file(args, bool(args) and _is_stdin(args))),
+    **dict.fromkeys(("fd", "fdfind"), _analyze_fd),
+    **{name: _shell_analyzer(name) for name in SHELLS},
+    **dict.fromkeys(
+        ("source", "."), lambda args: _script_file_behavior(args, bool(args) and _is_stdin(args))
+    ),
     "caffeinate": Wrapper("-d -i -m -s -u", "-t"),
-    "command": _command,
-    "env": _env,
-    "eval": lambda args: Behavior(RUNS_CODE, scripts=[_joined(args)], writes=()),
+    "command": _analyze_command_builtin,
+    "env": _analyze_env,
+    "eval": lambda args: Behavior(RUNS_CODE, scripts=[_join_words(args)], writes=()),
     "exec": Wrapper("-c -l", "-a", default=CHANGES_SHELL),
-    "find": _find,
+    "find": _analyze_find,
     "nice": Wrapper(value_flags="-n --adjustment"),
     "nohup": Wrapper(default=CHANGES),
     "stdbuf": Wrapper(value_flags="-i -o -e"),
     "time": Wrapper("-p -v -l -h"),
     "timeout": Wrapper("-v --foreground --preserve-status", "-k -s --kill-after --signal", skips=1),
-    "watch": _watch,
-    "xargs": _xargs,
+    "watch": _analyze_watch,
+    "xargs": _analyze_xargs,
 }
