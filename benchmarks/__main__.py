@@ -39,10 +39,11 @@ def main() -> int:
         log("error: None of these parts measures any of these tools.")
         return 2
     verdicts = goals.evaluate(results, sizes)
-    text = report.render(results, verdicts)
-    print(text)
+    print(report.render(results, verdicts))
     if options.write:
-        report.publish(options.write, environment, text, report.chart(results, sizes))
+        # The manual gives the figures without the project's goals.
+        figures = report.render(results, verdicts=[])
+        report.publish(options.write, environment, figures, report.chart(results, sizes))
     return 0 if goals.passed(results, verdicts) else 1
 
 
