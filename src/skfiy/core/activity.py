@@ -97,7 +97,7 @@ class ActivityBoard:
         return str(path) if path and path.exists() else None
 
     async def follow(self) -> AsyncGenerator[Activity, None]:
-        """Yields all the activity after each change, so that a slow view can skip updates."""
+        """Yields the full activity after each change, so that a slow reader can skip updates."""
         changed = asyncio.Event()
         self._followers.add(changed)
         try:
@@ -113,7 +113,7 @@ class ActivityBoard:
 
     def activity(self) -> Activity:
         others = [run for run in self._runs.values() if run.front != AGENT]
-        gates = list(map(self._gate, self._approvals.pending()))
+        gates = list(map(self._closed_gate, self._approvals.pending()))
         return Activity(list(self.tasks), others, gates, self._setting_changes)
 
     def run(self, id: str) -> LiveRun:
@@ -135,7 +135,7 @@ class ActivityBoard:
             return
         match entry:
             case SendEntry():
-                _add(run, StepSummary(SENDING, entry.action))
+                _append_step_summary(run, StepSummary(SENDING, entry.action))
                 self.stopped = None if self.stopped == id else self.stopped
             case StepEntry():
                 self._on_step(run, entry)
@@ -144,7 +144,7 @@ class ActivityBoard:
             case VerdictEntry():
                 run.verdicts[entry.goal] = entry.outcome
             case EndEntry():
-                self._close(run, directory)
+                self._on_run_end(run, directory)
         self._runs[id] = self._runs.pop(id)
         self.notify()
 
@@ -155,7 +155,7 @@ class ActivityBoard:
         self.notify()
 
     def _on_step(self, run: LiveRun, entry: StepEntry) -> None:
-        _add(run, StepSummary(entry.answer.status, describe_step(entry)))
+        _append_step_summary(run, StepSummary(entry.answer.status, describe_step(entry)))
         if not run.verdicts or is_noop(entry):
             return
         self._steps.setdefault(run.run_id, []).append(compact_step(entry))
@@ -164,14 +164,14 @@ class ActivityBoard:
         if entry.goal and voids_pass and run.verdicts.get(entry.goal) == "pass":
             run.verdicts[entry.goal] = None
 
-    def _close(self, run: LiveRun, directory: Path) -> None:
+    def _on_run_end(self, run: LiveRun, directory: Path) -> None:
         older = [id for id, each in self._runs.items() if each.report and each is not run]
         run.report = str(directory / "report.html")
         run.has_fault = bool(unresolved_app_faults(self._steps.pop(run.run_id, [])))
         for id in older[:-KEPT_ENDED]:
             self.forget(id)
 
-    def _gate(self, approval: Approval) -> ClosedGate:
+    def _closed_gate(self, approval: Approval) -> ClosedGate:
         left = int(approval.expires - time.time())
         gate = ClosedGate(
             approval.id, approval.run_id, approval.action, approval.reason, approval.risk, left
@@ -198,5 +198,5 @@ def describe_step(entry: StepEntry) -> str:
     return " ".join(filter(None, parts))
 
 
-def _add(run: LiveRun, line: StepSummary) -> None:
+def _append_step_summary(run: LiveRun, line: StepSummary) -> None:
     run.steps = [*(each for each in run.steps if each.status != SENDING), line][-KEPT_STEPS:]

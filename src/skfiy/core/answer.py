@@ -33,7 +33,7 @@ AFTER_STOP = "Go on only if the user wants that."
 
 @dataclass
 class StepDraft:
-    """A step in progress. It has all that is needed to record the step, however that ends."""
+    """A step in progress, with the data needed to journal it even if it is interrupted."""
 
     command: Act | Check
     answer: Step
@@ -59,14 +59,14 @@ class StepDraft:
         if refusal.cover:
             reason += f" by {refusal.cover.line(80)}"
         if refusal.status is Status.NOT_VISIBLE and refusal.target:
-            answer.findings.append(_out_of_reach(refusal.target, refusal))
+            answer.findings.append(_visibility_finding(refusal.target, refusal))
             self.target_box = refusal.box
         if isinstance(refusal, GateClosed):
             answer.approval_id = refusal.approval_id
         self.conclude(refusal.status, reason, refusal.fix)
-        self._forget_text()
+        self._drop_unsent_text()
 
-    def _forget_text(self) -> None:
+    def _drop_unsent_text(self) -> None:
         """Drops text that was not sent, since it may have been meant for a password field."""
         command = self.command
         if isinstance(command, Act) and command.action in ("fill", "type") and command.text:
@@ -113,7 +113,7 @@ class StepDraft:
         if self.is_sent and not self.answer.plan:
             self.answer.fix = f"Its input was sent, so do not repeat it. {AFTER_STOP}"
         elif not self.is_sent:
-            self._forget_text()
+            self._drop_unsent_text()
 
     def _mark_unsettled(self, reason: str) -> None:
         fix = Fix(
@@ -149,8 +149,8 @@ def _why_unexpected(settlement: Settlement) -> tuple[str, str | Fix]:
     return f"it had an effect, but {describe_unmet_conditions(settlement.conditions)}", fix
 
 
-def _out_of_reach(target: Element, refusal: StepRefused) -> Finding:
-    """Makes a visibility finding. It has no refs, since it outlives the page."""
+def _visibility_finding(target: Element, refusal: StepRefused) -> Finding:
+    """Reports a target that is not visible. Refs are dropped, as they expire with the page."""
     cover = f" by {replace(refusal.cover, ref=None).line(80)}" if refusal.cover else ""
     summary = f"{replace(target, ref=None)}: {refusal.reason}{cover}"
     return Finding("visibility", summary, "covered" if cover else None)
@@ -164,7 +164,7 @@ def describe_unmet_conditions(results: list[ConditionResult]) -> str:
 
 
 def is_dead_control(intent: Intent, target: Target | None) -> bool:
-    """Tells whether a step without effect shows a fault. Few controls respond to a hover."""
+    """Tells whether a step with no effect was a click or key that its control should obey."""
     is_pressed = intent.chord is not None and str(intent.chord) in ("Enter", "Space")
     return bool(target and target.is_control and (intent.spec.activates or is_pressed))
 
@@ -177,29 +177,31 @@ def dead_control_finding(action: str, redacted: Element) -> Finding:
 
 
 def trim_answer(answer: Step) -> None:
-    """Applies the size limits. Call it after redaction, which cannot recognise a cut secret."""
+    """Shortens an answer's lists and texts. Redact first, as a cut secret is not recognised."""
     if len(answer.changes) > MAX_CHANGES:
         rest = Change("more", text=str(len(answer.changes) - MAX_CHANGES))
         answer.changes = [*answer.changes[:MAX_CHANGES], rest]
-    answer.changes = [_short_change(change) for change in answer.changes]
-    answer.set_aside = [replace(e, change=_short_change(e.change)) for e in answer.set_aside]
-    answer.failure = _cut(answer.failure)
+    answer.changes = [_cut_change(change) for change in answer.changes]
+    answer.set_aside = [replace(e, change=_cut_change(e.change)) for e in answer.set_aside]
+    answer.failure = _cut_text(answer.failure)
     notable = sorted(answer.requests, key=lambda request: not request.failed)[:MAX_REQUESTS]
-    answer.requests = [replace(r, url=_cut(r.url)) for r in answer.requests if r in notable]
-    answer.conditions = [replace(c, found=_cut(c.found)) for c in answer.conditions]
-    answer.candidates = [_short(candidate) for candidate in answer.candidates]
-    answer.target, answer.reason = answer.target and _short(answer.target), _cut(answer.reason)
+    answer.requests = [replace(r, url=_cut_text(r.url)) for r in answer.requests if r in notable]
+    answer.conditions = [replace(c, found=_cut_text(c.found)) for c in answer.conditions]
+    answer.candidates = [_cut_element(candidate) for candidate in answer.candidates]
+    answer.target = answer.target and _cut_element(answer.target)
+    answer.reason = _cut_text(answer.reason)
 
 
-def _short_change(change: Change) -> Change:
-    element, was = change.element and _short(change.element), change.was and _cut(change.was)
-    return replace(change, element=element, text=_cut(change.text), was=was)
+def _cut_change(change: Change) -> Change:
+    element = change.element and _cut_element(change.element)
+    was = change.was and _cut_text(change.was)
+    return replace(change, element=element, text=_cut_text(change.text), was=was)
 
 
-def _short(element: Element) -> Element:
-    value = element.value and _cut(element.value)
-    return replace(element, name=_cut(element.name), value=value, row=shorten(element.row))
+def _cut_element(element: Element) -> Element:
+    value = element.value and _cut_text(element.value)
+    return replace(element, name=_cut_text(element.name), value=value, row=shorten(element.row))
 
 
-def _cut(text: str) -> str:
+def _cut_text(text: str) -> str:
     return shorten(text, MAX_TEXT)

@@ -1,4 +1,4 @@
-"""Takes a run's screenshots. A step's is finished after its answer, before the next input."""
+"""Stores a run's screenshots and downloads, and removes any that turn out to show a secret."""
 
 import asyncio
 import re
@@ -27,6 +27,9 @@ SCREENSHOT_FOLDER = "screenshots"
 CAPTURE_SECONDS = 4
 NO_ANSWER = "the app did not answer"
 LEARNED_LATER = "it showed what turned out to be a secret"
+DOWNLOAD_FOLDER = "downloads"
+CHUNK_BYTES, OVERLAP_BYTES = 1 << 22, 1 << 14
+MAX_DOWNLOAD_NAME = 60
 
 
 class SavedScreenshot(NamedTuple):
@@ -46,14 +49,16 @@ class Capture(NamedTuple):
 
 
 class ScreenshotRecorder(StepListener):
+    """Takes screenshots. A step's is finished after its answer, before the next input."""
+
     def __init__(self, directory: Path, surface: Surface, journal: RedactingJournal) -> None:
         self._directory, self._surface, self._journal = directory, surface, journal
         self._pending: asyncio.Task[None] | None = None
-        self._early: asyncio.Task[Capture | None] | None = None
+        self._early_capture: asyncio.Task[Capture | None] | None = None
         self._count = 0
         self._files: dict[frozenset[str], list[str]] = {}
         """The names of the stored files, by the text that they show."""
-        journal.on_learning = self._remove_revealing
+        journal.on_learning = self._remove_files_with_secrets
 
     async def before_screen_changes(self) -> None:
         await self.finish()
@@ -85,10 +90,10 @@ class ScreenshotRecorder(StepListener):
                 return await self._capture()
             return None
 
-        self._early = asyncio.create_task(attempt())
+        self._early_capture = asyncio.create_task(attempt())
 
     def take_soon(self, step: int, withheld: str = "") -> None:
-        early, self._early = self._early, None
+        early, self._early_capture = self._early_capture, None
         # A screenshot that was finished before the step settled may not show its outcome.
         is_timely, earlier = early and not early.done(), self._pending
 
@@ -127,7 +132,7 @@ class ScreenshotRecorder(StepListener):
         async with asyncio.timeout(CAPTURE_SECONDS):
             return Capture(await self._surface.picture(is_secret), frozenset(texts))
 
-    def _remove_revealing(self, search_words: Sequence[str]) -> None:
+    def _remove_files_with_secrets(self, search_words: Sequence[str]) -> None:
         def reveals(text: str) -> bool:
             contains_any = len(search_words) > MAX_SCANNED_WORDS or any(
                 word in text for word in search_words
@@ -176,21 +181,16 @@ class ScreenshotRecorder(StepListener):
         return SavedScreenshot(path, picture.scale)
 
 
-DOWNLOAD_FOLDER = "downloads"
-CHUNK_BYTES, OVERLAP_BYTES = 1 << 22, 1 << 14
-MAX_DOWNLOAD_NAME = 60
-
-
 class DownloadStore:
     def __init__(self, directory: Path, journal: RedactingJournal, copies: bool) -> None:
         """With `copies`, files are copied and not moved, because they belong to the user."""
         self._folder, self._journal, self._copies = directory / DOWNLOAD_FOLDER, journal, copies
         self._kept: set[Path] = set()
-        self._known_then: dict[str, int] = {}
+        self._secret_counts: dict[str, int] = {}
         """For each file in the folder, how many secrets were known when it was searched."""
 
     async def keep(self, downloads: list[tuple[str, Path]]) -> list[Change]:
-        """Stores the files that are new, and returns a change for each."""
+        """Stores the downloads that are not yet stored, and returns a change for each."""
         changes = []
         for name, source in downloads:
             if source not in self._kept:
@@ -198,18 +198,18 @@ class DownloadStore:
                 safe = re.sub(r"[^\w.-]+", "_", self._journal.redact(name))[-MAX_DOWNLOAD_NAME:]
                 place = self._folder / f"{len(self._kept)}-{safe}"
                 known = len(self._journal.secrets)
-                download = await asyncio.to_thread(self._move, source, place)
+                download = await asyncio.to_thread(self._store_file, source, place)
                 if download.path:
-                    self._known_then[download.path] = known
+                    self._secret_counts[download.path] = known
                 changes.append(Change("download", text=name, download=download))
         return changes
 
     async def remove_revealing(self) -> None:
         """Removes the files that contain a secret which the run learned after storing them."""
         gone = set()
-        for name, known in self._known_then.items():
+        for name, known in self._secret_counts.items():
             is_due = known != len(self._journal.secrets) and Path(name).is_file()
-            if is_due and (await asyncio.to_thread(self._search, Path(name)))[0]:
+            if is_due and (await asyncio.to_thread(self._scan_and_hash, Path(name)))[0]:
                 Path(name).unlink()
                 gone.add(name)
 
@@ -222,7 +222,7 @@ class DownloadStore:
         if gone:
             self._journal.amend(withdraw)
 
-    def _search(self, path: Path) -> tuple[bool, str]:
+    def _scan_and_hash(self, path: Path) -> tuple[bool, str]:
         """Returns whether the file contains a secret, and its hash."""
         hash, tail, is_secret = sha256(), b"", False
         with path.open("rb") as file:
@@ -232,8 +232,8 @@ class DownloadStore:
                 tail = chunk[-OVERLAP_BYTES:]
         return is_secret, hash.hexdigest()
 
-    def _move(self, source: Path, place: Path) -> Download:
-        size, (is_secret, hash) = source.stat().st_size, self._search(source)
+    def _store_file(self, source: Path, place: Path) -> Download:
+        size, (is_secret, hash) = source.stat().st_size, self._scan_and_hash(source)
         if is_secret:
             if not self._copies:
                 source.unlink()

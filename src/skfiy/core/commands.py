@@ -148,11 +148,8 @@ async def end(command: End, service: Service, caller: Caller) -> Finished | EndA
     if not command.all:
         return await service.runs.end(command, caller)
     if command.run:
-        raise BadInput(
-            "usage",
-            Fix("{} and {} contradict each other.", Flag("all"), Flag("run")),
-            "Give only one.",
-        )
+        message = Fix("{} and {} contradict each other.", Flag("all"), Flag("run"))
+        raise BadInput("usage", message, "Give only one.")
     return EndAllResult(await service.runs.end_all(caller))
 
 
@@ -213,7 +210,7 @@ policy_topic = Topic("Gates and policy")
 async def approvals(_command: NoArguments, service: Service, _caller: Caller) -> PendingApprovals:
     from skfiy.core import policy_changes
 
-    return policy_changes.waiting(service.runs)
+    return policy_changes.list_pending_approvals(service.runs)
 
 
 @policy_topic.operation(
@@ -225,14 +222,14 @@ async def approvals(_command: NoArguments, service: Service, _caller: Caller) ->
 async def check_policy(command: CheckPolicy, service: Service, caller: Caller) -> PolicyChecked:
     from skfiy.core import policy_changes
 
-    return policy_changes.check(command, service.runs, caller)
+    return policy_changes.check_policy(command, service.runs, caller)
 
 
 @policy_topic.operation("policy show", "List the rules", read_only=True, reads_disk=True)
 async def show_policy(_command: NoArguments, service: Service, caller: Caller) -> PolicyShown:
     from skfiy.core import policy_changes
 
-    return policy_changes.show(service.runs.home, caller)
+    return policy_changes.show_policy(service.runs.home, caller)
 
 
 @policy_topic.operation(
@@ -241,7 +238,7 @@ async def show_policy(_command: NoArguments, service: Service, caller: Caller) -
 async def set_policy(command: SetPolicy, service: Service, caller: Caller) -> PolicyShown:
     from skfiy.core import policy_changes
 
-    shown = await policy_changes.set_(command, service.runs.home, caller)
+    shown = await policy_changes.set_policy(command, service.runs.home, caller)
     service.runs.board.note_setting()
     return shown
 
@@ -250,7 +247,7 @@ async def set_policy(command: SetPolicy, service: Service, caller: Caller) -> Po
 async def reset_policy(command: ResetPolicy, service: Service, caller: Caller) -> PolicyShown:
     from skfiy.core import policy_changes
 
-    shown = await policy_changes.reset(command, service.runs.home, caller)
+    shown = await policy_changes.reset_policy(command, service.runs.home, caller)
     service.runs.board.note_setting()
     return shown
 

@@ -52,7 +52,7 @@ class ConditionContext:
         return cls(surface.url, await surface.title() if needs_title else None)
 
     async def note_start(self, conditions: Sequence[Condition], surface: Surface) -> None:
-        """Notes which conditions are false now. One that only asks for a change proves nothing."""
+        """Records which conditions are false before the input, and so can prove its effect."""
         stated = [
             c
             for c in conditions
@@ -92,14 +92,14 @@ async def evaluate(
     results = []
     for condition in conditions:
         try:
-            holds, found = await _evaluate(condition, context, surface)
+            holds, found = await _evaluate_condition(condition, context, surface)
         except StepRefused as refusal:
             holds, found = False, "a dialog covers the page" if surface.dialog else refusal.reason
         results.append(ConditionResult(str(condition), holds, "" if holds else found))
     return results
 
 
-async def _evaluate(
+async def _evaluate_condition(
     condition: Condition, context: ConditionContext, surface: Surface
 ) -> tuple[bool, str]:
     operand = condition.operand
@@ -107,7 +107,7 @@ async def _evaluate(
         return _evaluate_field(condition, context, await _read_field(context.target, surface))
     match condition.kind:
         case "text":
-            return await _has_shown(operand or "", context, surface), ""
+            return await _has_shown_text(operand or "", context, surface), ""
         case "no-text":
             return not await surface.shows(operand or ""), ""
         case "url" if operand:
@@ -148,7 +148,7 @@ def _evaluate_event(condition: Condition, context: ConditionContext) -> tuple[bo
     return "download" in context.kinds, ""
 
 
-async def _has_shown(text: str, context: ConditionContext, surface: Surface) -> bool:
+async def _has_shown_text(text: str, context: ConditionContext, surface: Surface) -> bool:
     wanted = " ".join(text.split())
     if surface.dialog and wanted in " ".join(surface.dialog.name.split()):
         return True
@@ -190,12 +190,12 @@ def _evaluate_field(
     if condition.operand is not None:
         holds = condition.operand.replace("\xa0", " ") in values
     else:
-        holds = any(_is_as_given(value, context) for value in values)
+        holds = any(_matches_entered_text(value, context) for value in values)
     shown = next(filter(None, values), "") if is_select else field.values[0]
     return holds, "another value" if field.is_password else shown or "an empty field"
 
 
-def _is_as_given(value: str, context: ConditionContext) -> bool:
+def _matches_entered_text(value: str, context: ConditionContext) -> bool:
     intent, target = context.intent, context.target
     if not intent or not target or intent.text is None:
         return False
@@ -206,12 +206,12 @@ def _is_as_given(value: str, context: ConditionContext) -> bool:
         return bool(re.search(words, value, re.IGNORECASE)) if text else not value
     if intent.action == "type" and text and text in value:
         return True
-    (given, breaks), (kept, kept_breaks) = _unmasked(text), _unmasked(value)
+    (given, breaks), (kept, kept_breaks) = _strip_separators(text), _strip_separators(value)
     return given == kept and breaks <= kept_breaks
 
 
-def _unmasked(text: str) -> tuple[str, set[int]]:
-    """Returns the text without separators, and their positions. A mask only adds them."""
+def _strip_separators(text: str) -> tuple[str, set[int]]:
+    """Returns the text without separators, and their positions. An input mask only adds them."""
     *heads, last = _SEPARATORS.split(text)
     joined, breaks = "", set()
     for piece in heads:

@@ -32,12 +32,7 @@ AskPerson = Callable[[Approval], Awaitable[bool]]
 
 
 async def act_and_ask(
-    run: Run,
-    command: Act,
-    approvals: Approvals,
-    caller: Caller,
-    ask: AskPerson,
-    concern: str = "",
+    run: Run, command: Act, approvals: Approvals, caller: Caller, ask: AskPerson, concern: str = ""
 ) -> Step:
     """Performs an action. At a closed gate it asks, then repeats the action with the decision.
 
@@ -63,7 +58,7 @@ async def act(run: Run, command: Act, approvals: Approvals, caller: Caller) -> S
 async def _ask_through_front(
     run: Run, stops: int, approvals: Approvals, caller: Caller, approval: Approval
 ) -> bool:
-    """Withdraws the question if the run is stopped, or the approval expires or is decided."""
+    """Asks the person for an approval, until they decide, it expires or the run is stopped."""
     if approval.state != "pending":
         return True
     assert caller.ask
@@ -91,7 +86,7 @@ async def confirm_begin(command: Begin, home: Home, caller: Caller) -> None:
     if not caller.is_model or Policy(home, caller).mode() != "strict":
         return
     secrets = secrets_of(command, Credentials.load(command, caller))
-    if not (wanted := " and ".join(_escapes(command, caller, secrets))):
+    if not (wanted := " and ".join(_describe_strict_mode_escapes(command, caller, secrets))):
         return
     decision = None
     if caller.ask:
@@ -112,8 +107,8 @@ async def confirm_begin(command: Begin, home: Home, caller: Caller) -> None:
         )
 
 
-def _escapes(command: Begin, caller: Caller, secrets: Secrets) -> list[str]:
-    """Describes each thing that this `begin` would do without passing a gate."""
+def _describe_strict_mode_escapes(command: Begin, caller: Caller, secrets: Secrets) -> list[str]:
+    """Describes what this `begin` would do without a gate, such as launching a command."""
 
     def shown(text: str) -> str:
         # The text is not shortened, so that nothing can hide behind a cut.

@@ -58,7 +58,7 @@ class SurfaceDescriptor:
 
     @property
     def is_own_browser(self) -> bool:
-        """It works in a browser that skfiy starts, so several runs can show one app at once."""
+        """Whether skfiy starts the browser, so that several runs can show one app at once."""
         return self.has_pages and not self.is_users_browser
 
 
@@ -99,5 +99,5 @@ def locate(command: Begin, caller: Caller) -> tuple[SurfaceName, str]:
 
 
 def first_given(command: Begin, fields: Iterable[str]) -> Flag | None:
-    """Returns the first of these flags that the command sets."""
+    """Returns the first of `fields` that the command sets."""
     return next((Flag(name) for name in fields if getattr(command, name)), None)

@@ -61,17 +61,17 @@ class Gate:
         self._policy_check = PolicyCheck(began, policy)
         self._policy = policy
         self._has_admitted = self._has_declined_request = False
-        self._asked_about: tuple[str, ...] = ()
-        self._chosen: tuple[str, ...] = ()
+        self._admitted_labels: tuple[str, ...] = ()
+        self._approved_labels: tuple[str, ...] = ()
         """The labels of the last input that passed a gate, so that "Go" does not ask again."""
 
     @property
     def allowing_rule(self) -> str:
         """The user's rule that allowed the last input's shell command, if there is one."""
         decided = self._policy_check.on_command
-        return (
-            decided.rule if decided and decided.is_from_file and decided.decision == "allow" else ""
-        )
+        if decided and decided.is_from_file and decided.decision == "allow":
+            return decided.rule
+        return ""
 
     def admit(self, request: StepRequest, aim: Aim) -> GateOverride | None:
         """Returns how the gate was opened, or None if the input is not gated.
@@ -80,7 +80,7 @@ class Gate:
         """
         override = self._decide(request, aim)
         self._has_admitted = True
-        self._asked_about = aim.triggers.labels
+        self._admitted_labels = aim.triggers.labels
         return override
 
     def _decide(self, request: StepRequest, aim: Aim) -> GateOverride | None:
@@ -103,7 +103,8 @@ class Gate:
         reason = ", and ".join(filter(None, [gated, *(each.reason(redact) for each in asks)]))
         if began.mode == "bypass" and not gated:
             return GateOverride(reason, "bypass")
-        return self._open(request, aim, owner, reason, "high" if gated else strictest(asks).risk)
+        risk = "high" if gated else strictest(asks).risk
+        return self._try_to_open(request, aim, owner, reason, risk)
 
     def _why_gated(self, request: StepRequest, aim: Aim, owner: Owner) -> str | None:
         if request.intent.spec.is_harmless:
@@ -115,18 +116,19 @@ class Gate:
             )
             raise BadInput("usage", message, Fix("Add {} LABEL.", Flag("target_name")))
         added = self._policy.words()
-        if hazard := next(filter(None, _hazards(request, triggers, owner, added)), None):
+        if hazard := next(filter(None, _find_hazards(request, triggers, owner, added)), None):
             return str(hazard)
         is_go = triggers.choices_beside and any(map(is_proceed_label, triggers.labels))
         for choice in (*triggers.choices, *(triggers.choices_beside if is_go else ())):
-            if choice not in self._chosen and (hazard := hazard_of_choice(choice, added)):
+            if choice not in self._approved_labels and (hazard := hazard_of_choice(choice, added)):
                 return f"{quote(choice)} is chosen, and {hazard}"
-        return _why_by_kind(request, aim, is_third_party)
+        return _why_upload_or_key_is_gated(request, aim, is_third_party)
 
-    def _open(
+    def _try_to_open(
         self, request: StepRequest, aim: Aim, owner: Owner, reason: str, risk: Risk
     ) -> GateOverride:
-        command, began, fingerprint = request.command, self._began, _fingerprint(request, aim)
+        command, began = request.command, self._began
+        fingerprint = _action_fingerprint(request, aim)
         if command.approval:
             if self._approvals.authorizes(command.approval, began.run_id, fingerprint):
                 return GateOverride(reason, "person", command.approval)
@@ -140,13 +142,13 @@ class Gate:
             return GateOverride(reason, command.gate)
         reason = self._secrets.redact(reason)
         approval = self._approvals.request(
-            began.run_id, fingerprint, self._describe(request, aim), reason, risk, aim.box
+            began.run_id, fingerprint, self._describe_action(request, aim), reason, risk, aim.box
         )
         if command.approval and command.approval != approval.id:
             reason += f", and approval {command.approval} is spent or is for another action"
         if is_declined:
             reason += ", and a person has just declined it"
-        advice = _how_to_open(approval.id, is_for_person, owner == "yours" and self._has_admitted)
+        advice = _gate_advice(approval.id, is_for_person, owner == "yours" and self._has_admitted)
         raise GateClosed(Status.GATE_REQUIRED, reason, advice, approval_id=approval.id)
 
     def may_choose(self, text: str, option: str) -> bool:
@@ -158,7 +160,7 @@ class Gate:
         )
 
     def takes_claim(self, request: StepRequest, url: str) -> bool:
-        """Tells whether the caller's claim would open a gate on that page."""
+        """Tells whether the caller's `--gate` claim would open a gate on the page at `url`."""
         claim, began = request.command.gate, self._began
         if not claim or began.mode == "strict" or self._has_declined_request:
             return False
@@ -175,7 +177,7 @@ class Gate:
         """Uses up the approval, if there is one, just before the input is sent."""
         if override.approval_id:
             self._approvals.use(override.approval_id)
-        self._chosen = self._asked_about
+        self._approved_labels = self._admitted_labels
         self._policy_check.remember()
 
     def admit_app(self) -> None:
@@ -190,7 +192,7 @@ class Gate:
             reason = f"{closed.reason}, and nobody decided in time, so the approval has lapsed"
             raise replace(closed, reason=reason, fix="Repeat the action to ask again.")
 
-    def _describe(self, request: StepRequest, aim: Aim) -> str:
+    def _describe_action(self, request: StepRequest, aim: Aim) -> str:
         """Describes the action, redacted, for the person who is asked to approve it."""
         intent, redact = request.intent, self._secrets.redact
         if plan := self._secrets.redact_data(aim.plan):
@@ -222,7 +224,7 @@ def check_begin(began: BeginEntry, policy: Policy) -> None:
     """Sets a new run's mode, and refuses a target or launch command that the policy denies."""
     began.mode = policy.mode(began.command.strict)
     raise_if_denied(policy.host(began.url))
-    if descriptor_of(began.surface).has_pages and (page := _path_of(began.url)):
+    if descriptor_of(began.surface).has_pages and (page := _file_url_path(began.url)):
         raise_if_denied(policy.file_read(page))
     if began.command.launch:
         raise_if_denied(policy.command(began.command.launch, Path(began.directory)))
@@ -234,8 +236,8 @@ class PolicyCheck:
     def __init__(self, began: BeginEntry, policy: Policy) -> None:
         self._began, self._policy = began, policy
         self._launched: tuple[str, ...] = ()
-        self._entered: set[PolicyDecision] = set()
-        self._entering: list[PolicyDecision] = []
+        self._allowed_places: set[PolicyDecision] = set()
+        self._new_places: list[PolicyDecision] = []
         self.is_app_admitted = False
         """A person has allowed the app in which the run begins."""
         self.on_command: PolicyDecision | None = None
@@ -247,7 +249,7 @@ class PolicyCheck:
         if triggers.app:
             places.append(policy.app(triggers.app, self._is_launched(triggers.app)))
             if self.is_app_admitted and places[0].decision == "ask":
-                self._entered.add(places[0])
+                self._allowed_places.add(places[0])
             self.is_app_admitted = False
         if triggers.app and intent.foreground and self._began.mode == "strict":
             given = self._began.command
@@ -256,23 +258,23 @@ class PolicyCheck:
         if not intent.spec.leaves_page:
             is_users_browser = descriptor_of(self._began.surface).is_users_browser
             places.append(policy.host(intent.url or triggers.url, is_users_browser))
-        self._entering = [place for place in places if place not in self._entered]
-        found = [*self._entering, *policy.changes(triggers.paths)]
+        self._new_places = [place for place in places if place not in self._allowed_places]
+        found = [*self._new_places, *policy.changes(triggers.paths)]
         if intent.action == "upload":
             found += map(policy.file_read, intent.files)
-        if opened := _path_of(intent.url or ""):
+        if opened := _file_url_path(intent.url or ""):
             found.append(policy.file_read(opened))
         self.on_command = None
         if triggers.command:
-            self.on_command = policy.command(triggers.command, _path_of(triggers.url))
+            self.on_command = policy.command(triggers.command, _file_url_path(triggers.url))
             found.append(self.on_command)
         if triggers.concern:
             found.append(ask("concern", "", triggers.concern))
         return [each for each in found if each.decision != "allow"]
 
     def remember(self) -> None:
-        """Records that the last input was allowed, so that its app or host is not asked again."""
-        self._entered.update(self._entering)
+        """Remembers the last input's app and host as allowed, so that nobody is asked again."""
+        self._allowed_places.update(self._new_places)
 
     def _is_launched(self, app: tuple[str, ...]) -> bool:
         """Tells whether the run launched this app, which is then the first app that it saw."""
@@ -281,11 +283,11 @@ class PolicyCheck:
         return app == self._launched
 
 
-def _path_of(url: str) -> Path | None:
+def _file_url_path(url: str) -> Path | None:
     return Path(unquote(urlsplit(url).path)) if url.startswith("file:") else None
 
 
-def _how_to_open(id: str, is_for_person: bool, may_have_created: bool) -> Fix:
+def _gate_advice(id: str, is_for_person: bool, may_have_created: bool) -> Fix:
     gate, approve = Flag("gate"), Call("approve", id)
     by_person = Fix("{} at a terminal; then repeat with {} {}.", approve, Flag("approval"), id)
     if is_for_person:
@@ -300,7 +302,7 @@ def _how_to_open(id: str, is_for_person: bool, may_have_created: bool) -> Fix:
     )
 
 
-def _hazards(
+def _find_hazards(
     request: StepRequest, triggers: Triggers, owner: Owner, added: CustomWords
 ) -> Iterator[Hazard | None]:
     placement, claimed = triggers.placement, request.command.target_name or ""
@@ -323,7 +325,7 @@ def _hazards(
         yield hazard_of_url(placement.address, added, labels[0] if labels else "")
 
 
-def _why_by_kind(request: StepRequest, aim: Aim, is_third_party: bool) -> str | None:
+def _why_upload_or_key_is_gated(request: StepRequest, aim: Aim, is_third_party: bool) -> str | None:
     """Returns the reason to gate an upload or a key, which have no label to go by."""
     intent, chord = request.intent, request.intent.chord
     if is_third_party and intent.action == "upload":
@@ -337,7 +339,7 @@ def _why_by_kind(request: StepRequest, aim: Aim, is_third_party: bool) -> str | 
     return f"{SHORTCUTS[chord.key]} ({chord})" if is_shortcut and chord.key in SHORTCUTS else None
 
 
-def _fingerprint(request: StepRequest, aim: Aim) -> str:
+def _action_fingerprint(request: StepRequest, aim: Aim) -> str:
     """Hashes what the action would do, whichever way the caller names its target."""
     intent, element = request.intent, aim.target and aim.target.element
     facts = (

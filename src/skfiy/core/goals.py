@@ -65,7 +65,7 @@ class GoalState:
     async def start(self, surface: Surface) -> None:
         async with app_timeout():
             context = await ConditionContext.start(surface, self.conditions)
-            self.false_at_start = self.false_now = await self._unmet(context, surface)
+            self.false_at_start = self.false_now = await self._unmet_conditions(context, surface)
         self.context = context
 
     async def refresh(self, surface: Surface) -> None:
@@ -73,9 +73,9 @@ class GoalState:
             # An app that hangs must still get the reload that frees it.
             with suppress(Fault):
                 async with app_timeout():
-                    self.false_now = await self._unmet(self.context, surface)
+                    self.false_now = await self._unmet_conditions(self.context, surface)
 
-    async def _unmet(self, context: ConditionContext, surface: Surface) -> list[str]:
+    async def _unmet_conditions(self, context: ConditionContext, surface: Surface) -> list[str]:
         # A condition that cannot be read yet does not count as false.
         readable = [c for c in self.conditions if not (c.is_about_target or surface.dialog)]
         readable = [c for c in readable if c.kind != "exit"]
@@ -94,11 +94,8 @@ class Goals:
 
     def __getitem__(self, id: str) -> GoalState:
         if id not in self._all:
-            fix = (
-                suggest(id, self._all)
-                if self._all
-                else Fix("Set goals at begin: {} ID=TITLE.", Flag("goal"))
-            )
+            set_goals = Fix("Set goals at begin: {} ID=TITLE.", Flag("goal"))
+            fix = suggest(id, self._all) if self._all else set_goals
             raise BadInput("unknown_goal", f"This run has no goal {id!r}.", fix)
         return self._all[id]
 
@@ -111,7 +108,7 @@ class Goals:
         return self._steps
 
     async def before(self, command: Act | Check) -> None:
-        """Notes which conditions are false now, since an input for any goal may make them true."""
+        """Records which goal conditions are false before a step, which may make them true."""
         for id, goal_state in self._all.items():
             goal_state.false_now = []
             if id == command.goal and not goal_state.context:
@@ -140,9 +137,9 @@ class Goals:
         verdict = VerdictEntry(goal=command.goal, outcome=command.outcome, summary=command.summary)
         self._validate(command)
         if command.outcome == "pass":
-            self._refuse_while_held(goal_state.goal)
+            self._refuse_if_request_held(goal_state.goal)
             verdict.set_aside = sorted(set(command.set_aside))
-            await self._gather(goal_state, verdict)
+            await self._gather_evidence(goal_state, verdict)
             self._refuse_without_proof(goal_state.goal, verdict)
         return verdict
 
@@ -167,18 +164,16 @@ class Goals:
     def _validate(self, command: Verdict) -> None:
         if command.outcome != "pass" and not command.summary.strip():
             message = f"The verdict {command.outcome} needs a summary."
-            raise BadInput(
-                "usage", message, Fix("Say what happened, with {} TEXT.", Flag("summary"))
-            )
+            fix = Fix("Say what happened, with {} TEXT.", Flag("summary"))
+            raise BadInput("usage", message, fix)
         if command.outcome != "pass" and command.set_aside:
-            raise BadInput(
-                "usage", "Only a pass sets steps aside.", Fix("Leave {} out.", Flag("set_aside"))
-            )
+            fix = Fix("Leave {} out.", Flag("set_aside"))
+            raise BadInput("usage", "Only a pass sets steps aside.", fix)
         if unknown := set(command.set_aside) - {step.answer.step for step in self._steps}:
             message = f"This run has no step {min(unknown)}."
             raise BadInput("usage", message, "A refused pass names the step that is in its way.")
 
-    async def _gather(self, goal_state: GoalState, verdict: VerdictEntry) -> None:
+    async def _gather_evidence(self, goal_state: GoalState, verdict: VerdictEntry) -> None:
         if not goal_state.context:
             return
         async with app_timeout():
@@ -203,17 +198,11 @@ class Goals:
         known = (await self._surface.inspect(Inspect())).requests
         return [request for request in known or () if request.id in ids]
 
-    def _refuse_while_held(self, goal: Goal) -> None:
+    def _refuse_if_request_held(self, goal: Goal) -> None:
         if (interception := interception_of(self._surface)) and interception.held:
-            raise PassRefused.of(
-                goal,
-                "a DELETE still waits in the browser",
-                Fix(
-                    "Send it with {}, or drop it with {}.",
-                    Call("act", "accept"),
-                    Call("act", "dismiss"),
-                ),
-            )
+            accept, dismiss = Call("act", "accept"), Call("act", "dismiss")
+            fix = Fix("Send it with {}, or drop it with {}.", accept, dismiss)
+            raise PassRefused.of(goal, "a DELETE still waits in the browser", fix)
 
     def _refuse_without_proof(self, goal: Goal, verdict: VerdictEntry) -> None:
         evidence = GoalEvidence(goal, self._steps, verdict, self._is_strict)
@@ -228,24 +217,25 @@ class Goals:
 
 @dataclass
 class Baseline:
-    """The app at one moment, kept to tell later whether a condition was false then."""
+    """A view of the app, kept to tell later whether a condition was false when it was read."""
 
     view: View
     since: list[Change] = field(default_factory=list)
     """The changes between the baseline's moment and the reading of `view`."""
 
     def __post_init__(self) -> None:
-        self._text = _without_spaces(_words(line.element) for line in self.view.lines)
+        self._text = _without_spaces(_element_text(line.element) for line in self.view.lines)
         arrived = [change for change in self.since if change.kind != "disappeared"]
         gone = [change for change in self.since if change.kind == "disappeared"]
-        self._new = _without_spaces(map(_shown, arrived))
-        self._old = _without_spaces([*map(_shown, gone), *(change.was or "" for change in arrived)])
+        self._new = _without_spaces(map(_change_text, arrived))
+        replaced = [change.was or "" for change in arrived]
+        self._old = _without_spaces([*map(_change_text, gone), *replaced])
         self._arrived = ""
 
     def note(self, changes: list[Change]) -> None:
         """Records text that appeared. If the view was partial, only such text counts as new."""
         self._arrived += _without_spaces(
-            _shown(each) for each in changes if each.kind != "disappeared"
+            _change_text(each) for each in changes if each.kind != "disappeared"
         )
 
     def newly_true(self, step: Step, is_of_next_input: bool) -> list[Condition]:
@@ -256,7 +246,7 @@ class Baseline:
     def was_false(
         self, condition: Condition, target: Element | None, is_of_next_input: bool
     ) -> bool:
-        """Tells whether the condition was false at the baseline. Events need the next input."""
+        """Tells whether the condition was false at the baseline. An event is new for one input."""
         if condition.kind in EVENTS:
             return is_of_next_input
         if condition.is_about_target:
@@ -295,12 +285,12 @@ class Baseline:
         return False
 
 
-def _words(element: Element) -> str:
+def _element_text(element: Element) -> str:
     return f"{element.name}{element.value or ''}"
 
 
-def _shown(change: Change) -> str:
-    return f"{_words(change.element) if change.element else ''}{change.text}"
+def _change_text(change: Change) -> str:
+    return f"{_element_text(change.element) if change.element else ''}{change.text}"
 
 
 def _without_spaces(texts: Iterable[str]) -> str:
@@ -309,7 +299,7 @@ def _without_spaces(texts: Iterable[str]) -> str:
 
 
 @dataclass
-class _Unproven:
+class _UnprovenStep:
     """An UNPROVEN step, with the state of the app before its effect could show."""
 
     step: StepEntry
@@ -325,7 +315,7 @@ class UnprovenSteps:
 
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
-        self._open: list[_Unproven] = []
+        self._open: list[_UnprovenStep] = []
 
     def proved_by(self, step: StepEntry) -> list[int]:
         """Returns the numbers of the UNPROVEN steps that this step's conditions prove."""
@@ -359,4 +349,4 @@ class UnprovenSteps:
             unproven.baseline = Baseline(view, unproven.baseline.since)
         if is_new:
             since = [*answer.changes, *(each.change for each in answer.set_aside)]
-            self._open.append(_Unproven(step, Baseline(view, since)))
+            self._open.append(_UnprovenStep(step, Baseline(view, since)))

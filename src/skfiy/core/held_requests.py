@@ -24,7 +24,7 @@ ACCEPT = StepRequest(Act(action="accept"), Intent("accept"), [])
 
 
 class HeldRequests:
-    """The requests that wait in the browser for a gate. Other surfaces never have any."""
+    """The DELETE requests that a browser holds back until a gate is opened for them."""
 
     def __init__(self, surface: Surface, gate: Gate, journal: RedactingJournal) -> None:
         self._surface, self._gate, self._journal = surface, gate, journal
@@ -77,12 +77,12 @@ class HeldRequests:
         listed = listed_requests(self._journal.redact(list(held)))
         waiting = f"request {listed} waits" if len(held) == 1 else f"requests {listed} wait"
         reason = f"the {waiting} in the browser, as no gate was passed for deleting"
-        self._approval_id = await self._ask()
+        self._approval_id = await self._create_approval()
         draft.answer.approval_id = self._approval_id or None
-        fix = _how_to_answer(self._approval_id or "ID")
+        fix = _how_to_send_or_drop(self._approval_id or "ID")
         draft.conclude(Status.UNSETTLED if draft.is_sent else draft.answer.status, reason, fix)
 
-    async def _ask(self) -> str:
+    async def _create_approval(self) -> str:
         """Creates the approval that a later `accept` will need, and returns its id."""
 
         async def no_screen_change() -> None:
@@ -104,7 +104,7 @@ class HeldRequests:
             self._approval_id = ""
 
 
-def _how_to_answer(approval_id: str) -> Fix:
+def _how_to_send_or_drop(approval_id: str) -> Fix:
     return Fix(
         "Do not repeat the step. Ask the user. {0} sends it, and is gated: add {1} requested if "
         "they asked for this, {1} approved once they say go, or {2} {3} after their {4}. "

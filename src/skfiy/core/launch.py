@@ -32,21 +32,16 @@ def launch_environment(
     began: BeginEntry, caller: Caller, credentials: Credentials
 ) -> dict[str, str]:
     command, url = began.command, began.url
+    message: str | Fix
     if not (command.launch or command.via or descriptor_of(began.surface).starts_shell):
         if command.launch_env:
-            raise BadInput(
-                "usage",
-                Fix("{} needs {}.", Flag("launch_env"), Flag("launch")),
-                "Add that, or drop this.",
-            )
+            message = Fix("{} needs {}.", Flag("launch_env"), Flag("launch"))
+            raise BadInput("usage", message, "Add that, or drop this.")
         return {}
     if command.launch and url.startswith("file:"):
         fix = "Give the server's address as the target, such as localhost:3000."
-        raise BadInput(
-            "usage",
-            Fix("{} waits for the target's port, and a file has none.", Flag("launch")),
-            fix,
-        )
+        message = Fix("{} waits for the target's port, and a file has none.", Flag("launch"))
+        raise BadInput("usage", message, fix)
     # Usernames are not checked, since one may be the account's name, which is in HOME and PATH.
     holds_password = Secrets.of(credentials).contains_named_secret
     env = {
@@ -65,9 +60,8 @@ def launch_environment(
             raise BadInput("bad_launch_env", f"{name} is not set.", "Export it, or check its name.")
         if credentials.contains_credential(name, caller.env[name]):
             message = f"{name} holds a credential, which a launched program never gets."
-            raise BadInput(
-                "bad_launch_env", message, "Have the app read it from a file of its own."
-            )
+            fix = "Have the app read it from a file of its own."
+            raise BadInput("bad_launch_env", message, fix)
         env[name] = caller.env[name]
     return env
 
@@ -77,7 +71,7 @@ class LaunchedProgram:
 
     def __init__(self, secrets: Secrets, cleanup: Cleanup) -> None:
         self._secrets, self._cleanup = secrets, cleanup
-        self._passed_back = Secrets()
+        self._launch_env_secrets = Secrets()
         self._program: ManagedProgram | None = None
 
     def run(
@@ -90,8 +84,8 @@ class LaunchedProgram:
     ) -> None:
         """Starts the command. `folder` is removed when the command has ended."""
         for name in begin.launch_env:
-            self._passed_back.add(env[name], name)
-        self._cleanup.add(f"the log of {what}", self._keep_log)
+            self._launch_env_secrets.add(env[name], name)
+        self._cleanup.add(f"the log of {what}", self._save_log)
         self._program = ManagedProgram(
             what,
             ["/bin/sh", "-c", f"exec 3<&- 4>&-\n{begin.launch}"],
@@ -107,25 +101,25 @@ class LaunchedProgram:
     async def wait_for(
         self, what: str, find: Callable[[set[int]], Awaitable[T | None]], caller: Caller
     ) -> T:
-        """Polls `find` with the command's process ids until it returns something."""
+        """Polls `find` with the command's process ids, and returns its first true result."""
         assert self._program
         started, is_reported = time.monotonic(), False
         while not (found := await find(self._program.pids())):
             waited = time.monotonic() - started
-            if ending := self._ending():
-                raise self._failure(f"{ending} before {what} opened")
+            if ending := self._describe_exit():
+                raise self._launch_error(f"{ending} before {what} opened")
             if waited > OPEN_SECONDS:
-                raise self._failure(f"did not open {what} in {OPEN_SECONDS:g} s")
+                raise self._launch_error(f"did not open {what} in {OPEN_SECONDS:g} s")
             if waited > 3 and not is_reported:
                 caller.progress(f"Waiting for {what}…")
                 is_reported = True
             await asyncio.sleep(min(0.25, 0.02 + waited / 20))
         self._program.track()
         # Reading the log teaches the redactor its secrets before the app can show them.
-        self._output()
+        self._redacted_output()
         return found
 
-    def _ending(self) -> str | None:
+    def _describe_exit(self) -> str | None:
         """Describes how the command ended, or returns None if it is still running."""
         assert self._program
         alive, exited = self._program.track(), self._program.exited
@@ -134,8 +128,8 @@ class LaunchedProgram:
             return None
         return "was killed" if exited.result() is None else f"exited with code {exited.result()}"
 
-    def _failure(self, what: str) -> Fault:
-        tail = "\n".join(self._output().strip().splitlines()[-15:])[-1500:]
+    def _launch_error(self, what: str) -> Fault:
+        tail = "\n".join(self._redacted_output().strip().splitlines()[-15:])[-1500:]
         said = f"Its last output:\n{tail}" if tail else "It printed nothing."
         flag = spell(Flag("launch_env"))
         fix = f"Run the command yourself. If it needs a stripped variable, add {flag} NAME."
@@ -143,13 +137,13 @@ class LaunchedProgram:
             fix += " If it handed over to a copy that is running already, give that as the target."
         return Fault("launch_failed", f"The launched command {what}. {said}", fix)
 
-    def _output(self) -> str:
+    def _redacted_output(self) -> str:
         output = self._program.output() if self._program else ""
-        return self._secrets.redact(self._passed_back.redact_known(output))
+        return self._secrets.redact(self._launch_env_secrets.redact_known(output))
 
-    async def _keep_log(self) -> None:
+    async def _save_log(self) -> None:
         # Written last, when every secret of the run is known.
-        if output := self._output():
+        if output := self._redacted_output():
             (self._cleanup.directory / LOG_NAME).write_text(output)
 
 
@@ -180,12 +174,12 @@ class LaunchedServer(LaunchedProgram):
         """Adds a finding to the run if the server dies."""
 
         async def follow(program: ManagedProgram) -> None:
-            while not (ending := self._ending()) or await self._is_listening():
+            while not (ending := self._describe_exit()) or await self._is_listening():
                 if program.exited.done():
                     await asyncio.sleep(TRACK_SECONDS)
                 else:
                     await asyncio.wait([program.exited], timeout=TRACK_SECONDS)
-            self._cleanup.on_death(self._failure(f"{ending} during the run").message)
+            self._cleanup.on_death(self._launch_error(f"{ending} during the run").message)
 
         async def stop() -> None:
             task.cancel()

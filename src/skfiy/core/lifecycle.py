@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from skfiy.core.run import Run
 
 MARKER = "unfinished.v1"
-"""A file in a run's folder until it is cleaned up and reported. It contains the run's `place`."""
+"""A file with the run's lookup key. It exists until the cleanup and the reports are done."""
 FINISH_SECONDS = 20
 
 
@@ -71,21 +71,18 @@ class RunLifecycle:
         journal.on_entry = partial(board.on_entry, directory)
         life = cls(directory, journal, Cleanup(directory), plan.secrets)
         life.place, life.front, life.client = run_lookup_key(caller), caller.front, caller.client
-        life._cleanup.on_death = life._note
+        life._cleanup.on_death = life._write_finding
         return life
 
     @classmethod
     def from_disk(cls, directory: Path, home: Home) -> "RunLifecycle":
         """Loads a run that has ended, or that was interrupted when its daemon died."""
         cleanup, reading = Cleanup(directory), read_journal(directory)
-        if not (directory / MARKER).exists():
+        is_unfinished = (directory / MARKER).exists()
+        if not is_unfinished:
             require_unchanged(directory, reading)
         began = reading.entries[0] if reading.entries else None
-        if (
-            (directory / MARKER).exists()
-            and isinstance(began, BeginEntry)
-            and began.command.profile
-        ):
+        if is_unfinished and isinstance(began, BeginEntry) and began.command.profile:
             profile = began.command.profile
             with suppress(SkfiyError):  # The name was redacted; its next run strips it.
                 cleanup.add(f"the profile {profile}", Profile(home, profile).release)
@@ -125,7 +122,7 @@ class RunLifecycle:
         left = await self._close("failed_to_begin")
         if left:
             with suppress(SkfiyError):
-                await self._record(left)
+                await self._write_end_entry(left)
         else:
             shutil.rmtree(self.directory, ignore_errors=True)
             delete_head(self.directory)
@@ -135,7 +132,7 @@ class RunLifecycle:
         left = await self._close(reason)
         retry = spell(Call("end", run=self.id))
         try:
-            await self._record(left)
+            await self._write_end_entry(left)
             finished = await asyncio.to_thread(write_reports, self.directory)
         except (Fault, OSError) as error:
             fault = as_skfiy_error(error)
@@ -161,16 +158,17 @@ class RunLifecycle:
                 await asyncio.wait_for(run.finish(), FINISH_SECONDS)
             except Exception as error:  # Nothing may keep the clean-up from running.
                 cause = error.message if isinstance(error, SkfiyError) else repr(error)
-                self._note(f"The run's last evidence may be missing: {cause}")
+                self._write_finding(f"The run's last evidence may be missing: {cause}")
         left = [self.secrets.redact(item) for item in await self._cleanup.run()]
         if run:
             try:
                 await run.redact_stored()
             except (Fault, OSError) as error:
-                self._note(f"A secret may be left in the evidence: {as_skfiy_error(error).message}")
+                cause = as_skfiy_error(error).message
+                self._write_finding(f"A secret may be left in the evidence: {cause}")
         return left
 
-    async def _record(self, left: list[str]) -> None:
+    async def _write_end_entry(self, left: list[str]) -> None:
         assert self._reason
         if self._journal and left != self._recorded_left:
             hashes = await asyncio.to_thread(attachment_hashes, self.directory)
@@ -178,7 +176,7 @@ class RunLifecycle:
             self._journal.append(end, keep_on_failure=False)
             self._recorded_left = left
 
-    def _note(self, summary: str) -> None:
+    def _write_finding(self, summary: str) -> None:
         assert self._journal
         with suppress(Fault):  # After a failed write, the journal retries with its next entry.
             self._journal.append(NoteEntry(finding=Finding("other", self.secrets.redact(summary))))

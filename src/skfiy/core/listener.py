@@ -6,7 +6,7 @@ from skfiy.core.surface import Aim
 
 
 class StepListener:
-    """Is called at each stage of a step, in this order. A subclass overrides what it needs."""
+    """Hooks for the stages of a step, in calling order. A subclass overrides those it needs."""
 
     async def before_action(self, request: StepRequest) -> None:
         """The action is about to start. Raising refuses it."""
@@ -30,4 +30,4 @@ class StepListener:
         """The app has finished responding to the input."""
 
     def before_journal(self, draft: StepDraft) -> None:
-        """The step has its answer, however it ended. A check is reported here too."""
+        """The step has its answer and is about to be journaled. This is called for checks too."""

@@ -42,7 +42,8 @@ class SecretInputs:
     ) -> None:
         """`landing_url` differs from the target if that redirected, such as to a sign-in page."""
         self._credentials, self._secrets, self._journal = credentials, journal.secrets, journal
-        self._origins = {*_aliases(origin_of(began.url)), origin_of(landing_url)} - {OPAQUE_ORIGIN}
+        aliases = _origin_aliases(origin_of(began.url))
+        self._origins = {*aliases, origin_of(landing_url)} - {OPAQUE_ORIGIN}
         self._origins.update(map(parse_origin, began.command.allow_origin))
 
     def values(self, command: Act, caller: Caller) -> dict[str, str]:
@@ -108,7 +109,7 @@ class SecretInputs:
         return url
 
 
-def _aliases(origin: str) -> set[str]:
+def _origin_aliases(origin: str) -> set[str]:
     """Returns the origin with and without `www.` and TLS, since sites redirect between them."""
     scheme, _, host = origin.partition("://")
     bare = host.removeprefix("www.")
@@ -187,7 +188,7 @@ class SignInLimit(StepListener):
         submits = aim.triggers.submits or any(map(is_submit_like, aim.triggers.labels))
         if self._password_field and (submits or (is_enter and target and target.takes_text)):
             async with app_timeout(request.command.timeout + GRACE_SECONDS):
-                self._submitted_form = None if self._surface.dialog else await self._fields()
+                self._submitted_form = None if self._surface.dialog else await self._text_fields()
 
     async def after_settle(self) -> None:
         """Counts a sign-in as failed if the same form is still there afterwards."""
@@ -195,13 +196,13 @@ class SignInLimit(StepListener):
         if before is None or self._surface.dialog:
             return
         async with app_timeout():
-            now = await self._fields()
+            now = await self._text_fields()
         is_still_there = any(old == new == field for old, new in zip(before, now, strict=False))
         if is_still_there and Counter(now) <= Counter(before):
             self._has_failed = True
         self._submitted_form = self._password_field = None
 
-    async def _fields(self) -> list[RoleAndName]:
+    async def _text_fields(self) -> list[RoleAndName]:
         fields = await self._surface.text_fields() if isinstance(self._surface, HasFields) else []
         return [(field.element.role, field.element.name) for field in fields]
 

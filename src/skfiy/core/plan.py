@@ -4,7 +4,6 @@ import os
 import re
 import time
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from msgspec.structs import replace
@@ -57,7 +56,7 @@ def make_plan(command: Begin, caller: Caller) -> RunPlan:
     credentials = Credentials.load(command, caller)
     secrets = secrets_of(command, credentials)
     try:
-        command = _with_secrets(command, credentials, secrets, caller)
+        command = _fill_secret_markers(command, credentials, secrets, caller)
         began = _begin_entry(command, caller, has_credentials=bool(secrets))
         env = launch_environment(began, caller, credentials)
     except (SkfiyError, OSError) as error:
@@ -65,7 +64,7 @@ def make_plan(command: Begin, caller: Caller) -> RunPlan:
     return RunPlan(began, credentials, secrets, env)
 
 
-def _with_secrets(
+def _fill_secret_markers(
     command: Begin, credentials: Credentials, secrets: Secrets, caller: Caller
 ) -> Begin:
     """Fills in the markers, such as `[token]`, of an exported run's target and launch command."""
@@ -99,7 +98,7 @@ def _begin_entry(command: Begin, caller: Caller, has_credentials: bool) -> Begin
         mode=mode_for(command.strict, caller.env),
         goals=parse_goals(command),
         command=command,
-        directory=_as_text(caller.directory),
+        directory=bytes(caller.directory).decode(errors="replace"),
         front=caller.front,
         has_credentials=has_credentials,
         surface=surface,
@@ -139,10 +138,6 @@ def _add_condition(goals: dict[str, Goal], text: str) -> None:
     goal.done_when.append(condition)
 
 
-def _as_text(path: Path) -> str:
-    return bytes(path).decode(errors="replace")
-
-
 def target_url(target: str | None, caller: Caller) -> str:
     """Turns a target as a caller types it, such as `localhost:3000`, into a URL."""
     if not (target := (target or "").strip()):
@@ -150,17 +145,16 @@ def target_url(target: str | None, caller: Caller) -> str:
     if url := file_url(target, caller):
         return url
     if scheme := _SCHEME.match(target):
-        return _checked(target, scheme[1].lower())
+        return _validate_url(target, scheme[1].lower())
     if _LIKE_A_FILE.match(target) and not target.startswith("localhost/"):
         raise BadInput("bad_target", f"There is no file {caller.path(target)}.", _TARGET_FIX)
     host = re.split(r"[/?#]", target)[0].rpartition("@")[2]
     try:
         inferred = urlsplit(parse_origin(host)).scheme
     except BadInput:
-        raise BadInput(
-            "bad_target", f"{target!r} is neither a URL nor a file.", _TARGET_FIX
-        ) from None
-    return _checked(f"{inferred}://{target}", inferred)
+        fix = _TARGET_FIX
+        raise BadInput("bad_target", f"{target!r} is neither a URL nor a file.", fix) from None
+    return _validate_url(f"{inferred}://{target}", inferred)
 
 
 def passwords_in(target: str | None) -> set[str]:
@@ -183,7 +177,7 @@ def file_url(target: str, caller: Caller) -> str | None:
     return None
 
 
-def _checked(url: str, scheme: str) -> str:
+def _validate_url(url: str, scheme: str) -> str:
     if scheme not in ("http", "https", "file"):
         raise BadInput("bad_target", f"skfiy does not open {scheme}: URLs.", _TARGET_FIX)
     if origin_of(url) == OPAQUE_ORIGIN:

@@ -1,4 +1,4 @@
-"""Plays a list of steps in a run. Batches, scenarios, replays and sweeps' sign-ins all use it."""
+"""Plays steps for a caller: a list of them in an open run, or a single one in a run of its own."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -71,7 +71,7 @@ class StepPlayer:
             # The run answers STOPPED to an action after a stop, but it lets a check through.
             if self._is_stopped and not self._owns_run and isinstance(command, Check):
                 return PlayEnding.STOPPED
-            has_passed = on_step(index, await self._take(command))
+            has_passed = on_step(index, await self._take_step(command))
             if self._is_stopped and self._owns_run:
                 return PlayEnding.STOPPED
             if not has_passed:
@@ -82,7 +82,7 @@ class StepPlayer:
     def _is_stopped(self) -> bool:
         return self._run.stops != self._earlier_stops
 
-    async def _take(self, command: Act | Check) -> Step | SkfiyError:
+    async def _take_step(self, command: Act | Check) -> Step | SkfiyError:
         try:
             if isinstance(command, Act) and self._approvals is not None:
                 return await consent.act(self._run, command, self._approvals, self._caller)
@@ -95,7 +95,7 @@ async def play_batch(batch: Batch, runs: RunManager, caller: Caller) -> BatchRes
     """Takes a batch's steps until one is not OBSERVED."""
     run = runs.find(batch.run, caller)
     player = StepPlayer(run, caller, owns_run=False, approvals=runs.approvals)
-    commands = player.validate(_commands_of(batch, run), partial(_invalid_step, batch))
+    commands = player.validate(_batch_commands(batch, run), partial(_invalid_step_error, batch))
     steps: list[Step] = []
 
     def on_step(index: int, answer: Step | SkfiyError) -> bool:
@@ -116,14 +116,14 @@ async def play_batch(batch: Batch, runs: RunManager, caller: Caller) -> BatchRes
             raise
         # Raising the error would hide that the earlier steps were taken.
         info, not_run = run.secrets.redact_data(ErrorInfo.of(error)), numbers[len(steps) + 1 :]
-        return BatchResult(None, steps, not_run, info, _exit_code(error.exit_code, steps))
+        return BatchResult(None, steps, not_run, info, _batch_exit_code(error.exit_code, steps))
     status = Status.STOPPED if ending is PlayEnding.STOPPED else steps[-1].status
     not_run = numbers[len(steps) :]
-    return BatchResult(status, steps, not_run, None, _exit_code(status.exit_code, steps))
+    return BatchResult(status, steps, not_run, None, _batch_exit_code(status.exit_code, steps))
 
 
-def _commands_of(batch: Batch, run: Run) -> Iterator[Act | Check]:
-    """Checks the batch's size at once, and each step when it is asked for."""
+def _batch_commands(batch: Batch, run: Run) -> Iterator[Act | Check]:
+    """Validates the batch's size, and lazily converts each of its steps to a command."""
     if not 0 < len(batch.steps) <= MAX_BATCH_STEPS:
         message = f"A batch has 1 to {MAX_BATCH_STEPS} steps, and this has {len(batch.steps)}."
         raise BadInput("usage", message, "Split it." if batch.steps else "Add one.")
@@ -137,14 +137,14 @@ def _commands_of(batch: Batch, run: Run) -> Iterator[Act | Check]:
     return map(command_of, batch.steps)
 
 
-def _invalid_step(batch: Batch, index: int, error: SkfiyError) -> SkfiyError:
+def _invalid_step_error(batch: Batch, index: int, error: SkfiyError) -> SkfiyError:
     message = f"No step was run, as step {index + 1} is wrong: {error.message}"
     for password in passwords_in(batch.steps[index].url):
         message = message.replace(password, "…")
     return type(error)(error.code, message, error.fix)
 
 
-def _exit_code(code: int, steps: list[Step]) -> int:
+def _batch_exit_code(code: int, steps: list[Step]) -> int:
     """Codes 2 and 3 promise that no input was sent, so they become 1 once an action has worked."""
     has_acted = any(step.action != "check" and step.status is Status.OBSERVED for step in steps)
     return 1 if has_acted and code in (2, 3) else code

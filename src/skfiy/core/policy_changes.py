@@ -39,9 +39,9 @@ from skfiy.policy.rules import Policy
 _FLAGS = "--command, --app or --host"
 
 
-def check(command: CheckPolicy, runs: RunManager, caller: Caller) -> PolicyChecked:
+def check_policy(command: CheckPolicy, runs: RunManager, caller: Caller) -> PolicyChecked:
     policy = Policy(runs.home, caller)
-    match _subject(command):
+    match _rule_table_and_pattern(command):
         case ("shell", line):
             decided = policy.command(line, caller.directory)
         case ("apps", name):
@@ -57,7 +57,7 @@ def check(command: CheckPolicy, runs: RunManager, caller: Caller) -> PolicyCheck
     return PolicyChecked(decided.risk, decided.decision, decided.rule, reason)
 
 
-def show(home: Home, caller: Caller) -> PolicyShown:
+def show_policy(home: Home, caller: Caller) -> PolicyShown:
     policy = Policy(home, caller)
     files = [
         RulesShown(
@@ -75,48 +75,49 @@ def show(home: Home, caller: Caller) -> PolicyShown:
     return PolicyShown(policy.mode(), files)
 
 
-async def set_(command: SetPolicy, home: Home, caller: Caller) -> PolicyShown:
-    subject, word = _subject(command), command.decision
+async def set_policy(command: SetPolicy, home: Home, caller: Caller) -> PolicyShown:
+    subject, word = _rule_table_and_pattern(command), command.decision
     if command.mode and not (subject or word):
         if command.mode != "strict":
-            await _confirm(f"set the mode to {command.mode}", home, caller)
-        _change(home, None, "mode", command.mode)
+            await _confirm_with_person(f"set the mode to {command.mode}", home, caller)
+        _edit_policy_file(home, None, "mode", command.mode)
     elif subject and word and not command.mode:
         table, pattern = subject
         RULE_TABLES[table](pattern, DECISION_WORDS[word])
         # Even `ask` loosens what was denied.
         if DECISION_WORDS[word] != "deny":
-            await _confirm(
-                f"set {quote(pattern, len(pattern))} in [{table}] to {word}", home, caller
-            )
-        _change(home, table, pattern, word)
+            change = f"set {quote(pattern, len(pattern))} in [{table}] to {word}"
+            await _confirm_with_person(change, home, caller)
+        _edit_policy_file(home, table, pattern, word)
     else:
         fix = (
             "Write skfiy policy set allow --command 'npm test', or skfiy policy set --mode strict."
         )
         raise BadInput("usage", f"Give a decision with {_FLAGS}, or --mode alone.", fix)
-    return show(home, caller)
+    return show_policy(home, caller)
 
 
-async def reset(command: ResetPolicy, home: Home, caller: Caller) -> PolicyShown:
+async def reset_policy(command: ResetPolicy, home: Home, caller: Caller) -> PolicyShown:
     path = home.root / USER_FILE
-    if subject := _subject(command):
+    if subject := _rule_table_and_pattern(command):
         table, pattern = subject
         rules = Policy(home, caller).files()[0].rules[table]
         if not (rule := next((each for each in rules if each.pattern == pattern), None)):
             message = f"{path} has no rule {pattern!r} in [{table}]."
             raise BadInput("unknown_rule", message, "`skfiy policy show` lists the rules.")
-        await _confirm(f"remove {quote(pattern)} = {rule.decision} from [{table}]", home, caller)
-        _change(home, table, pattern, None)
+        change = f"remove {quote(pattern)} = {rule.decision} from [{table}]"
+        await _confirm_with_person(change, home, caller)
+        _edit_policy_file(home, table, pattern, None)
     elif os.path.lexists(path):
         kept = path.with_name(f"policy.{time.strftime('%Y%m%d-%H%M%S')}.toml")
-        await _confirm(f"go back to the defaults, and keep the file as {kept.name}", home, caller)
+        change = f"go back to the defaults, and keep the file as {kept.name}"
+        await _confirm_with_person(change, home, caller)
         path.rename(kept)
-    return show(home, caller)
+    return show_policy(home, caller)
 
 
 def show_hosts(home: Home, caller: Caller) -> HostPolicy:
-    files = show(home, caller).files
+    files = show_policy(home, caller).files
     rules = [
         HostRule(host, "block" if decision == "deny" else decision, file.scope)
         for file in files
@@ -128,24 +129,21 @@ def show_hosts(home: Home, caller: Caller) -> HostPolicy:
 async def reset_hosts(home: Home, caller: Caller) -> None:
     if rules := Policy(home, caller).files()[0].rules["hosts"]:
         listed = ", ".join(f"{quote(rule.pattern)} = {rule.decision}" for rule in rules)
-        await _confirm(f"remove from [hosts]: {listed}", home, caller)
+        await _confirm_with_person(f"remove from [hosts]: {listed}", home, caller)
     for rule in rules:
-        _change(home, "hosts", rule.pattern, None)
+        _edit_policy_file(home, "hosts", rule.pattern, None)
 
 
-def waiting(runs: RunManager) -> PendingApprovals:
+def list_pending_approvals(runs: RunManager) -> PendingApprovals:
     now = time.time()
-    return PendingApprovals(
-        [
-            PendingApproval(
-                each.id, each.run_id, each.action, each.reason, each.risk, int(each.expires - now)
-            )
-            for each in runs.approvals.pending()
-        ]
-    )
+    pending = [
+        PendingApproval(a.id, a.run_id, a.action, a.reason, a.risk, int(a.expires - now))
+        for a in runs.approvals.pending()
+    ]
+    return PendingApprovals(pending)
 
 
-def _subject(command: CheckPolicy | ResetPolicy) -> tuple[str, str] | None:
+def _rule_table_and_pattern(command: CheckPolicy | ResetPolicy) -> tuple[str, str] | None:
     given = {"shell": command.command, "apps": command.app, "hosts": command.host}
     found = [(table, text) for table, text in given.items() if text is not None]
     if len(found) > 1:
@@ -153,7 +151,7 @@ def _subject(command: CheckPolicy | ResetPolicy) -> tuple[str, str] | None:
     return found[0] if found else None
 
 
-async def _confirm(change: str, home: Home, caller: Caller) -> None:
+async def _confirm_with_person(change: str, home: Home, caller: Caller) -> None:
     if caller.is_dashboard:
         return
     path = home.root / USER_FILE
@@ -167,7 +165,7 @@ async def _confirm(change: str, home: Home, caller: Caller) -> None:
     raise Refused("declined", "The policy was left as it is.", "Answer y to change it.")
 
 
-def _change(home: Home, table: str | None, key: str, value: str | None) -> None:
+def _edit_policy_file(home: Home, table: str | None, key: str, value: str | None) -> None:
     """Edits the policy file. It never awaits, so no other change can come in between."""
     path = home.prepare().root / USER_FILE
     if (text := read_policy_text(path)) is not None:

@@ -36,7 +36,7 @@ class StepRequest:
 
 
 def validate(command: Act | Check) -> list[Condition]:
-    """Raises for any mistake that shows without the app. Returns the parsed conditions."""
+    """Checks a step's arguments without touching the app, and returns its parsed conditions."""
     if isinstance(command, Act):
         spec = spec_of(command.action)
         _check_operands(command, spec.name, spec.required, spec.operands)
@@ -45,9 +45,9 @@ def validate(command: Act | Check) -> list[Condition]:
     is_by_row = command.row and command.role and not (command.ref or command.at)
     if not (command.name or is_by_row) and (command.role or command.within or command.row):
         message = Fix(
-            "{} narrow a {} down.", _flags(["role", "row", "within"], "and"), Flag("name")
+            "{} narrow a {} down.", _spell_flags(["role", "row", "within"], "and"), Flag("name")
         )
-        raise _usage(message, Fix("Add {}, or leave them out.", Flag("name")))
+        raise _usage_error(message, Fix("Add {}, or leave them out.", Flag("name")))
     target_of(command)
     if isinstance(command, Act):
         _check_values(command)
@@ -56,7 +56,7 @@ def validate(command: Act | Check) -> list[Condition]:
 
 def parse_action(command: Act, caller: Caller, url: str, scale: float) -> Intent:
     """Parses the operands against the current `url` and the latest screenshot's `scale`."""
-    to_at = _point("to_at", command.to_at, scale)
+    to_at = _parse_point("to_at", command.to_at, scale)
     has_destination = command.to_ref or command.to_name or to_at
     return Intent(
         command.action,
@@ -65,7 +65,7 @@ def parse_action(command: Act, caller: Caller, url: str, scale: float) -> Intent
         command.text and command.text.replace("\r\n", "\n"),
         Chord.parse(command.key) if command.key else None,
         tuple(_existing_file(caller.path(name)) for name in command.file),
-        _point("by", command.by),
+        _parse_point("by", command.by),
         None if command.url is None else resolve_url(command.url.strip(), url, caller),
         command.tab,
         command.foreground,
@@ -74,18 +74,18 @@ def parse_action(command: Act, caller: Caller, url: str, scale: float) -> Intent
 
 def parse_conditions(command: Act | Check) -> list[Condition]:
     if len(command.expect) > MAX_CONDITIONS:
-        raise _usage(f"A step has at most {MAX_CONDITIONS} conditions.", "Add a check.")
+        raise _usage_error(f"A step has at most {MAX_CONDITIONS} conditions.", "Add a check.")
     conditions = list(dict.fromkeys(map(Condition.parse, command.expect)))
     if isinstance(command, Check) and not conditions:
         fix = Fix("Add one, such as {} text=Saved.", Flag("expect"))
-        raise _usage("check needs a condition.", fix)
+        raise _usage_error("check needs a condition.", fix)
     has_text = isinstance(command, Act) and (command.text is not None or command.secret)
     # Keys without a target go to the focused element.
     is_keys = isinstance(command, Act) and spec_of(command.action).kind is InputKind.KEYS
     for condition in conditions:
         if condition.is_about_target and not (target_of(command) or is_keys):
             message = f"{condition.kind} is about the target, and there is none."
-            raise BadInput("bad_condition", message, Fix("Add {}.", _flags(["name", "ref"])))
+            raise BadInput("bad_condition", message, Fix("Add {}.", _spell_flags(["name", "ref"])))
         if condition == Condition("value") and not has_text:
             message = "A bare value means the text given, and there is none."
             raise BadInput("bad_condition", message, "Write value=….")
@@ -95,7 +95,7 @@ def parse_conditions(command: Act | Check) -> list[Condition]:
 def target_of(command: StepCommand, scale: float = 1) -> TargetQuery | None:
     if not (command.ref or command.name or command.at or command.row):
         return None
-    at = _point("at", command.at, scale)
+    at = _parse_point("at", command.at, scale)
     return TargetQuery(command.ref, command.name, command.role, command.within, at, command.row)
 
 
@@ -122,15 +122,15 @@ def _check_operands(
         if operand is Operand.TEXT and isinstance(command, Act) and _fills_markers(command):
             given.remove("secret")
         if len(given) > 1:
-            raise _usage(f"{_flags(given, 'and')} contradict each other.", "Give only one.")
+            message = f"{_spell_flags(given, 'and')} contradict each other."
+            raise _usage_error(message, "Give only one.")
         if operand is Operand.TARGET and command.row and command.role and not given:
             given = ["row"]
         if given and operand not in allowed:
-            raise _usage(f"{verb} takes no {_flags(given)}.", "Leave it out.")
+            raise _usage_error(f"{verb} takes no {_spell_flags(given)}.", "Leave it out.")
         if not given and operand in required:
-            raise _usage(
-                f"{verb} needs {_flags(operand.value)}.", Fix("See {}.", Call("act", help=True))
-            )
+            fix = Fix("See {}.", Call("act", help=True))
+            raise _usage_error(f"{verb} needs {_spell_flags(operand.value)}.", fix)
 
 
 def _fills_markers(command: Act) -> bool:
@@ -142,29 +142,29 @@ def _fills_markers(command: Act) -> bool:
 def _check_values(command: Act) -> None:
     if spec_of(command.action).kind is InputKind.FILES:
         return _check_file_values(command)
-    _point("to_at", command.to_at)
-    _point("by", command.by)
+    _parse_point("to_at", command.to_at)
+    _parse_point("by", command.by)
     if command.key:
         Chord.parse(command.key)
     if command.action == "run" and not (command.text or "").strip():
-        raise _usage("There is no command to run.", "Give a shell command line.")
+        raise _usage_error("There is no command to run.", "Give a shell command line.")
     if command.action == "type" and command.text == "":
         fix = Fix("To clear a field, use fill with {} ''.", Flag("text"))
-        raise _usage("There is no text to type.", fix)
+        raise _usage_error("There is no text to type.", fix)
     if command.action == "type" and len(command.text or "") > MAX_TYPED:
-        raise _usage(f"type sends at most {MAX_TYPED} keys.", "Use fill for longer text.")
+        raise _usage_error(f"type sends at most {MAX_TYPED} keys.", "Use fill for longer text.")
     return None
 
 
 def _check_file_values(command: Act) -> None:
     if command.by and command.by not in (rules := get_args(OrganizeRule)):
         message = Fix("{} cannot be {}.", Flag("by"), repr(command.by))
-        raise _usage(message, suggest(command.by, rules))
+        raise _usage_error(message, suggest(command.by, rules))
     if command.name or command.at or command.row:
-        raise _usage("undo takes the id of a change.", Fix("Give it as {}.", Flag("ref")))
+        raise _usage_error("undo takes the id of a change.", Fix("Give it as {}.", Flag("ref")))
 
 
-def _point(field: str, source: str | None, scale: float = 1) -> Point | None:
+def _parse_point(field: str, source: str | None, scale: float = 1) -> Point | None:
     if source is None:
         return None
     try:
@@ -173,7 +173,7 @@ def _point(field: str, source: str | None, scale: float = 1) -> Point | None:
         x = y = math.nan
     if not (abs(x) <= MAX_PIXELS and abs(y) <= MAX_PIXELS):
         message = Fix("{} {} is not two numbers.", Flag(field), repr(source))
-        raise _usage(message, "Write pixels, such as 120,300.")
+        raise _usage_error(message, "Write pixels, such as 120,300.")
     return Point(x, y)
 
 
@@ -184,9 +184,9 @@ def _existing_file(path: Path) -> Path:
     return path.resolve()
 
 
-def _flags(names: Sequence[str], conjunction: str = "or") -> str:
+def _spell_flags(names: Sequence[str], conjunction: str = "or") -> str:
     return f" {conjunction} ".join(spell(Flag(name)) for name in names)
 
 
-def _usage(message: str | Fix, fix: str | Fix) -> BadInput:
+def _usage_error(message: str | Fix, fix: str | Fix) -> BadInput:
     return BadInput("usage", message, fix)

@@ -87,7 +87,7 @@ class Run:
 
     @property
     def stops(self) -> int:
-        """How many times the run was stopped. A player of several steps ends when this rises."""
+        """How many times the run was stopped. `StepPlayer` ends when this number rises."""
         return self._stop_state.stops
 
     @property
@@ -140,7 +140,7 @@ class Run:
     async def act(
         self, command: Act, caller: Caller, is_patient: bool = True, concern: str = ""
     ) -> Step:
-        """Performs one action. `StepRequest` explains the last two arguments."""
+        """Performs one action. `StepRequest` explains `is_patient` and `concern`."""
         for password in passwords_in(command.url):
             self._journal.learn(password, "password")
         self._require_supported(command.action)
@@ -166,7 +166,7 @@ class Run:
         return await self.act(command, caller)
 
     def validate(self, command: Act | Check, caller: Caller) -> None:
-        """Raises for any mistake in a later step that can be found before it is taken."""
+        """Checks a step's arguments, goal and secrets, without taking the step."""
         validate(command)
         self._goals.require(command.goal)
         if isinstance(command, Act):
@@ -251,7 +251,7 @@ class Run:
                 self._record_findings([])
 
     async def redact_stored(self) -> None:
-        """Runs after the cleanup, which reads the end of the logs and may find secrets there."""
+        """Removes from the journal and downloads the secrets that the cleanup found in logs."""
         self._journal.catch_up()
         await self._downloads.remove_revealing()
 
@@ -275,7 +275,7 @@ class Run:
 
     @asynccontextmanager
     async def _exclusive(self, awaits_screenshot: bool = True) -> AsyncIterator[None]:
-        """Waits until nothing else is using the run."""
+        """Locks the run for one operation, and raises if the run has ended."""
         async with self._lock:
             if self._is_over:
                 raise BadInput("run_ended", f"Run {self.began.run_id} has ended.", "Begin another.")

@@ -59,12 +59,12 @@ class RunManager:
     @property
     def ids_to_end(self) -> set[str]:
         """The runs in use, and those that still need an `end` for their cleanup or reports."""
-        return {*self.ids_in_use, *self._lifecycles, *self._unfinished()}
+        return {*self.ids_in_use, *self._lifecycles, *self._unfinished_runs()}
 
     async def begin(self, command: Begin, caller: Caller) -> BeginResult:
-        self._check_room()
+        self._require_capacity()
         if self._stop_times.has_stopped(caller):
-            raise _stopped()
+            raise _stopped_error()
         plan = make_plan(command, caller)
         try:
             return await self._begin(plan, caller)
@@ -72,9 +72,9 @@ class RunManager:
             raise as_skfiy_error(error).redacted(plan.secrets.redact) from None
 
     def find(self, run: str | None, caller: Caller) -> "Run":
-        id = self._choose(run, caller)
+        id = self._resolve_run_id(run, caller)
         if id not in self._open:
-            raise self._why_not_open(id)
+            raise self._not_open_error(id)
         return self._open[id]
 
     def open_to(self, caller: Caller) -> dict[str, "Run"]:
@@ -92,10 +92,11 @@ class RunManager:
 
     async def end(self, command: End, caller: Caller, reason: EndReason = "asked") -> Finished:
         """Ends a run. The ending continues even if the caller disconnects."""
-        return await asyncio.shield(self._start_ending(self._choose(command.run, caller), reason))
+        id = self._resolve_run_id(command.run, caller)
+        return await asyncio.shield(self._start_ending(id, reason))
 
     async def end_all(self, caller: Caller) -> list[Finished]:
-        left = self._unfinished()
+        left = self._unfinished_runs()
         own = [id for id in left if caller.front == "cli" or left[id] == run_lookup_key(caller)]
         return await self._end_each([*self.open_to(caller), *own], "asked")
 
@@ -157,9 +158,9 @@ class RunManager:
             text = life.secrets.redact_known(text)
         return text
 
-    def _check_room(self) -> None:
+    def _require_capacity(self) -> None:
         if self._closed:
-            raise _stopping()
+            raise _daemon_stopping_error()
         if len(self._open) + len(self._beginning) >= MAX_OPEN:
             fix = Fix("End some: {}, or {}.", Call("end", run="ID"), Call("end", all=True))
             raise Fault("too_many_runs", f"{MAX_OPEN} runs are open, which is the limit.", fix)
@@ -175,22 +176,23 @@ class RunManager:
         try:
             begun = await opening
             if self._closed:
-                raise _stopping()
+                raise _daemon_stopping_error()
         except BaseException as error:
             del self._beginning[life.id]
-            if left := await asyncio.shield(self._while_ending(life.id, self._undo(life))):
+            undoing = self._start_ending_task(life.id, self._undo_begin(life))
+            if left := await asyncio.shield(undoing):
                 _raise_with_leftovers(error, life.id, left)
             if self._closed and isinstance(error, asyncio.CancelledError):
-                raise _stopping() from None
+                raise _daemon_stopping_error() from None
             if isinstance(error, asyncio.CancelledError) and not _is_cancelling():
-                raise _stopped() from None
+                raise _stopped_error() from None
             raise
         assert life.run
         del self._beginning[life.id]
         self._open[life.id] = life.run
         return begun
 
-    async def _undo(self, life: RunLifecycle) -> list[str]:
+    async def _undo_begin(self, life: RunLifecycle) -> list[str]:
         self.board.forget(life.id)
         if not (left := await life.undo()):
             del self._lifecycles[life.id]
@@ -198,10 +200,10 @@ class RunManager:
 
     def _start_ending(self, id: str, reason: EndReason) -> "asyncio.Task[Finished]":
         if id in self._beginning:
-            raise self._why_not_open(id)
+            raise self._not_open_error(id)
         self._open.pop(id, None)
         self.approvals.cancel(id)
-        return self._while_ending(id, self._end(id, reason, after=self._ending.get(id)))
+        return self._start_ending_task(id, self._end(id, reason, after=self._ending.get(id)))
 
     async def _end(self, id: str, reason: EndReason, after: "asyncio.Task[Any] | None") -> Finished:
         if after:
@@ -212,7 +214,7 @@ class RunManager:
         self.board.redact(self._lifecycles.pop(id).secrets.redact_known)
         return finished
 
-    def _while_ending(self, id: str, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+    def _start_ending_task(self, id: str, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
         def forget(_: object) -> None:
             if self._ending.get(id) is task:
                 del self._ending[id]
@@ -234,30 +236,29 @@ class RunManager:
         is_free = caller.is_operator or id not in self.ids_in_use or id not in self._lifecycles
         return is_free or self._lifecycles[id].front in (caller.front, "")
 
-    def _choose(self, given: str | None, caller: Caller) -> str:
+    def _resolve_run_id(self, given: str | None, caller: Caller) -> str:
         if id := given or (caller.front == "cli" and caller.env.get("SKFIY_RUN")):
             if not self._exists(id := id.strip()):
                 message = f"There is no run {id!r}."
-                raise BadInput("unknown_run", message, self._what_is_open(caller))
+                raise BadInput("unknown_run", message, self._open_runs_hint(caller))
             if not self._may_use(id, caller):
                 message = f"Run {id} was begun by another client."
-                raise Refused("foreign_run", message, self._what_is_open(caller))
+                raise Refused("foreign_run", message, self._open_runs_hint(caller))
             return id
         place = run_lookup_key(caller)
         here = list(self.begun_here(caller))
-        here = here or [id for id, begun_at in self._unfinished().items() if begun_at == place]
+        here = here or [id for id, begun_at in self._unfinished_runs().items() if begun_at == place]
         if len(here) == 1:
             return here[0]
         if here:
-            message = f"Several runs were begun here: {self._listed(here)}."
+            message = f"Several runs were begun here: {self._format_runs(here)}."
             variable = " or SKFIY_RUN" if caller.front == "cli" else ""
-            raise BadInput(
-                "ambiguous_run", message, Fix("Name one with {} ID{}.", Flag("run"), variable)
-            )
-        raise BadInput("no_run", "No open run was begun here.", self._what_is_open(caller))
+            fix = Fix("Name one with {} ID{}.", Flag("run"), variable)
+            raise BadInput("ambiguous_run", message, fix)
+        raise BadInput("no_run", "No open run was begun here.", self._open_runs_hint(caller))
 
-    def _unfinished(self) -> dict[str, str]:
-        """Maps each run that is not open but still needs an `end` to its place."""
+    def _unfinished_runs(self) -> dict[str, str]:
+        """Returns the lookup key of each closed run whose cleanup or reports are unfinished."""
         places, in_use = {}, self.ids_in_use
         for marker in sorted(self.home.runs.glob(f"*/{MARKER}")):
             with suppress(OSError):
@@ -271,7 +272,7 @@ class RunManager:
             is_id and (self.home.runs / id / JOURNAL_FILE).is_file()
         )
 
-    def _why_not_open(self, id: str) -> SkfiyError:
+    def _not_open_error(self, id: str) -> SkfiyError:
         if id in self._beginning:
             return BadInput("run_not_ready", f"Run {id} is still beginning.", "Wait for its begin.")
         entries = read_journal(self.home.runs / id).entries
@@ -285,12 +286,12 @@ class RunManager:
             return NoCredentials("credentials_unavailable", message, fix)
         return Fault("run_interrupted", f"{message}.", fix)
 
-    def _what_is_open(self, caller: Caller) -> Fix:
+    def _open_runs_hint(self, caller: Caller) -> Fix:
         if not (ids := list(self.open_to(caller))):
             return Fix("Begin one: {}", Call("begin", "URL"))
-        return Fix("Name one of the open runs with {} ID: {}.", Flag("run"), self._listed(ids))
+        return Fix("Name one of the open runs with {} ID: {}.", Flag("run"), self._format_runs(ids))
 
-    def _listed(self, ids: list[str]) -> str:
+    def _format_runs(self, ids: list[str]) -> str:
         return ", ".join(
             f"{id} ({run.secrets.redact(run.began.url)})" if (run := self._open.get(id)) else id
             for id in ids
@@ -302,11 +303,11 @@ def _is_cancelling() -> bool:
     return bool(task and task.cancelling())
 
 
-def _stopped() -> Refused:
+def _stopped_error() -> Refused:
     return Refused("stopped", "It was stopped before its run had begun.", "Run it again.")
 
 
-def _stopping() -> Fault:
+def _daemon_stopping_error() -> Fault:
     return Fault("daemon_stopping", "The daemon is stopping.", "Try again.")
 
 

@@ -43,7 +43,7 @@ class Settler:
         self._conditions = conditions
         self._sets_value = bool(context.intent and context.intent.spec.kind is InputKind.VALUE)
         self._busy_at = self._responded_at = time.monotonic()
-        self._has_held = False
+        self._conditions_held = False
         self.progress = StepProgress()
 
     async def settle(self, seconds: float) -> Settlement:
@@ -53,15 +53,15 @@ class Settler:
             overtime = time.monotonic() - started - seconds * load_factor()
             try:
                 async with asyncio.timeout(max(READ_SECONDS * load_factor(), -overtime)):
-                    if settlement := await self._decide(overtime):
+                    if settlement := await self._decide_status(overtime):
                         return settlement
             except TimeoutError:
                 self.progress.is_silent = True
                 return Settlement(Status.UNSETTLED, self.progress)
             patience = POLL_SECONDS
 
-    async def _decide(self, overtime: float) -> Settlement | None:
-        """Returns None while it is too early to decide."""
+    async def _decide_status(self, overtime: float) -> Settlement | None:
+        """Returns the step's settlement, or None while its status is not yet certain."""
         progress, is_late, now = self.progress, overtime >= 0, time.monotonic()
         if progress.has_missed:
             return Settlement(Status.NO_EFFECT, progress)
@@ -80,21 +80,21 @@ class Settler:
                 return None
         if progress.is_withheld:
             return Settlement(Status.UNPROVEN, progress)
-        results, has_result = await self._evaluate()
+        results, has_result = await self._evaluate_conditions()
         holds = all(result.holds for result in results)
         if progress.failure:
             status: Status | None = Status.UNEXPECTED
-        elif self._has_failed():
+        elif self._has_unexpected_failure():
             status = self._status_after_failure(has_result, is_late)
         elif progress.has_complaint and not self._conditions:
             status = Status.UNEXPECTED
         elif has_result:
-            status = Status.OBSERVED if holds else self._status_of_unmet(is_late)
+            status = Status.OBSERVED if holds else self._status_with_unmet_conditions(is_late)
         else:
             status = self._status_without_result(holds, overtime)
         return Settlement(status, progress, results) if status else None
 
-    def _has_failed(self) -> bool:
+    def _has_unexpected_failure(self) -> bool:
         """Tells whether a failure was unexpected. If a request failed, exceptions are ignored."""
         failures = self.progress.failures
         parts = [each.operand or "" for each in self._conditions if each.kind == "failure"]
@@ -109,7 +109,7 @@ class Settler:
         has_sent = is_by_request or bool(progress.unproven)
         return Status.UNEXPECTED if has_result or has_sent else Status.NO_EFFECT
 
-    def _status_of_unmet(self, is_late: bool) -> Status | None:
+    def _status_with_unmet_conditions(self, is_late: bool) -> Status | None:
         # Once an error has occurred, waiting cannot make `clean` true.
         is_hopeless = CLEAN in self._conditions and bool(self._context.faults)
         return Status.UNEXPECTED if is_late or is_hopeless or self.progress.is_blocked else None
@@ -120,7 +120,7 @@ class Settler:
         is_quiet = time.monotonic() >= self._busy_at + QUIET_SECONDS
         is_sure = (is_quiet and not progress.is_doubtful) or overtime > DOUBT_SECONDS
         # Conditions are read after the changes, so one that has just come true needs another look.
-        had_held, self._has_held = self._has_held, holds
+        had_held, self._conditions_held = self._conditions_held, holds
         is_awaited = bool(progress.late_work) or progress.may_be_answered
         is_done = (had_held and (is_late or not is_awaited)) if holds else is_late
         if not (is_sure and is_done):
@@ -129,7 +129,7 @@ class Settler:
             return Status.UNSETTLED
         return Status.UNPROVEN if progress.unproven else Status.NO_EFFECT
 
-    async def _evaluate(self) -> tuple[list[ConditionResult], bool]:
+    async def _evaluate_conditions(self) -> tuple[list[ConditionResult], bool]:
         """Returns the state of the conditions, and whether the step has had a result."""
         context = self._context
         context.note_progress(self.progress)

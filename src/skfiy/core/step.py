@@ -138,7 +138,7 @@ class StepRunner:
             await self._send_held_requests(request, draft, draft.answer.approval_id, wait_seconds)
 
     async def _attempt_until_reachable(self, request: StepRequest, draft: StepDraft) -> None:
-        """Retries while the target may yet come within reach, and never after an input."""
+        """Retries the action until its target is reachable. A sent input is never repeated."""
         if request.command.approval and self.gate.has_person_decided(request):
             await resume_after_approval(self.surface)
         deadline = time.monotonic()
@@ -166,7 +166,7 @@ class StepRunner:
             try:
                 settlement = await self._send_and_settle(request, aim, draft)
             except InputNotSent:
-                self._refund(draft)
+                self._refund_budget(draft)
                 raise
         if settlement.status is Status.NO_EFFECT and is_dead_control(request.intent, aim.target):
             assert aim.target
@@ -225,7 +225,7 @@ class StepRunner:
         if self.budget:
             self.budget -= 1
 
-    def _refund(self, draft: StepDraft) -> None:
+    def _refund_budget(self, draft: StepDraft) -> None:
         draft.is_sent, draft.answer.rung = False, None
         if self.budget is not None:
             self.budget += 1

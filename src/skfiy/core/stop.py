@@ -1,4 +1,4 @@
-"""Stop: halts the steps under way, and allows no input until the caller has been told."""
+"""Stops a run: halts the steps under way, and answers its next action with STOPPED."""
 
 import asyncio
 import time
@@ -18,7 +18,7 @@ class Stopped(Exception):
 
 @dataclass
 class PendingStep:
-    """A step that has been asked for, and has no answer yet."""
+    """A step that has been requested and not yet answered, which a stop can halt."""
 
     is_stopped: bool
     resumes_run: bool

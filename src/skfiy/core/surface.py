@@ -120,7 +120,7 @@ class HasPasswordFields(ABC):
 
 
 class HasMarkupHints(ABC):
-    """A surface that can say more about a control than its line in a view does."""
+    """A surface that can read a control's markup, such as its link, form or input type."""
 
     @abstractmethod
     async def hints(self, refs: list[str]) -> dict[str, "MarkupHints"]: ...
@@ -135,7 +135,7 @@ class HasInterception(ABC):
 
 
 class SharesDesktop(ABC):
-    """Something that uses the real pointer and keyboard, and stops when a person takes them."""
+    """A user of the real pointer and keyboard, which stops when a person uses them."""
 
     @abstractmethod
     async def resume_after_approval(self) -> None:
@@ -253,7 +253,7 @@ class FieldState(NamedTuple):
 
 @dataclass(frozen=True)
 class Triggers:
-    """What an input would set off. The gate and the policy decide by this alone."""
+    """The labels, command and paths that an input would act on. The gate judges only these."""
 
     url: str = ""
     labels: tuple[str, ...] = ()
@@ -310,7 +310,7 @@ class Aim:
 
 @dataclass
 class StepProgress:
-    """What a watcher has seen since a step's input."""
+    """The changes, failures and unfinished work that a watcher has seen since an input."""
 
     changes: list[Change] = field(default_factory=list)
     """The step's results so far, and the changes that are reported along with them."""
@@ -373,7 +373,7 @@ class StepWatcher(Protocol):
     """Watches the app for the effects of one input."""
 
     async def progress(self, patience: float) -> StepProgress:
-        """Waits up to `patience` seconds for anything to happen. It never hangs."""
+        """Returns the app's reaction so far, after waiting up to `patience` seconds for more."""
 
     def side_effects(self) -> SideEffects: ...
 
@@ -419,7 +419,7 @@ class Interception(Protocol):
         """Lets the armed step send DELETE requests without their being held."""
 
     def drop(self) -> None:
-        """Drops the held requests, and any more that the latest step would have held."""
+        """Drops the held requests, and any further DELETE requests of the latest step."""
 
     async def close(self) -> None:
         """Drops the held requests, and all that would be held from now on."""
@@ -427,6 +427,6 @@ class Interception(Protocol):
     def take_findings(self) -> list[Finding]: ...
 
     def withhold(self, allowed: Sequence[str] | None) -> None:
-        """Blocks every write except a POST whose URL contains one of these. None ends that."""
+        """Blocks every write except POSTs to URLs with an `allowed` part. None allows all."""
 
     def take_withheld(self) -> list[BlockedWrite]: ...

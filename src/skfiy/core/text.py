@@ -76,7 +76,7 @@ def _(step: Step) -> Iterator[str]:
     yield from _indented([step.allowed_by], "allowed by rule ")
     yield from lines_of(step.terminal) if step.terminal else _indented(step.changes)
     if step.status is not Status.OBSERVED:
-        yield from _indented(_set_aside(step.set_aside), "set aside: ")
+        yield from _indented(_set_aside_lines(step.set_aside), "set aside: ")
     if step.plan and step.plan.undo_id:
         yield f"(to take it back: {spell(Call('files', 'undo', id=step.plan.undo_id))})"
     yield from _indented(f"request {request.id} {request}" for request in step.requests)
@@ -90,17 +90,17 @@ def _(step: Step) -> Iterator[str]:
         yield from lines_of(step.observation)
 
 
-def _set_aside(items: list[SetAside]) -> Iterator[str]:
+def _set_aside_lines(items: list[SetAside]) -> Iterator[str]:
     """Summarises the changes that were set aside, in one line for each rule."""
     by_rule: dict[str, list[SetAside]] = {}
     for item in items:
         by_rule.setdefault(item.rule, []).append(item)
     for rule, (first, *rest) in by_rule.items():
         more = f", and {len(rest)} more" if rest else ""
-        yield f"{_brief(first.change)}{more} ({rule}: {first.reason})"
+        yield f"{_shorten_change(first.change)}{more} ({rule}: {first.reason})"
 
 
-def _brief(change: Change) -> Change:
+def _shorten_change(change: Change) -> Change:
     element = change.element and replace(
         change.element, name=shorten(change.element.name, BRIEF), row=""
     )

@@ -63,7 +63,7 @@ class Daemon:
         while not self._stopping.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), TICK_SECONDS)
-            self._tick()
+            self._check_idle()
         server.close()
         self._service.agent.stop()
         if self._socket_identity() == self._own_socket:
@@ -75,7 +75,7 @@ class Daemon:
         drains = (connection.drain(DRAIN_SECONDS) for connection in self._connections)
         await asyncio.gather(*drains)
 
-    def _tick(self) -> None:
+    def _check_idle(self) -> None:
         """Ends idle runs, and stops the daemon if it is idle or unreachable."""
         self._runs.end_idle()
         if self._connections or self._runs.busy:
@@ -95,13 +95,13 @@ class Daemon:
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             hello = await asyncio.wait_for(_read_frame(reader), HELLO_SECONDS)
-            if hello and self._admit(hello[1]):
+            if hello and self._admit_client(hello[1]):
                 writer.write(wire.pack(wire.WELCOME, __version__))
                 await self._serve(ClientConnection(reader, writer, hello[2], self._service))
         finally:
             writer.close()
 
-    def _admit(self, version: str) -> bool:
+    def _admit_client(self, version: str) -> bool:
         """Returns whether to serve a client. An idle daemon stops for one of a newer version."""
         in_use = self._runs.busy or any(connection.busy for connection in self._connections)
         if _version_numbers(version) > _version_numbers(__version__) and not in_use:
@@ -186,7 +186,7 @@ class ClientConnection:
                 answer.set_result(*fields)
         elif kind == wire.WATCH:
             if self._caller.is_pet and not self._watching:
-                self._watching = asyncio.create_task(self._watch(request, PetInfo(*fields)))
+                self._watching = asyncio.create_task(self._send_activity(request, PetInfo(*fields)))
         elif kind == wire.CANCEL:
             if task := self._requests.get(request):
                 task.cancel()
@@ -196,7 +196,7 @@ class ClientConnection:
                 wire.ARGV: partial(self._run_command_line, caller),
                 wire.CALL: partial(self._call, caller),
                 wire.CALL_ASKING: partial(
-                    self._call, replace(caller, ask=partial(self._ask, request))
+                    self._call, replace(caller, ask=partial(self._ask_user, request))
                 ),
                 wire.APPROVAL: self._approve,
             }
@@ -226,7 +226,7 @@ class ClientConnection:
 
         caller = replace(caller, progress=progress)
         if self._at_terminal:
-            caller = replace(caller, ask_at_terminal=partial(self._ask, request))
+            caller = replace(caller, ask_at_terminal=partial(self._ask_user, request))
         await self._respond(run(), show)
 
     async def _call(self, caller: Caller, request: int, name: str, arguments: bytes) -> None:
@@ -237,7 +237,7 @@ class ClientConnection:
         work = call(name, arguments, self._service, caller)
         await self._respond(work, partial(self._send_result, request))
 
-    async def _watch(self, request: int, pet: PetInfo) -> None:
+    async def _send_activity(self, request: int, pet: PetInfo) -> None:
         """Streams activity to the pet. This does not count as busy, so it delays no upgrade."""
         board = self._service.runs.board
         board.pet = pet
@@ -251,7 +251,7 @@ class ClientConnection:
             if board.pet is pet:
                 board.pet = None
 
-    async def _ask(self, request: int, question: str) -> bool | None:
+    async def _ask_user(self, request: int, question: str) -> bool | None:
         """Has the client ask its user a yes-or-no question. None means that there was no answer."""
         answer = self._pending_answers[request] = asyncio.Future()
         self._send(wire.QUESTION, request, text_of(question))

@@ -389,7 +389,7 @@ class Files:
     """
 
     def __init__(self, root: File) -> None:
-        self._root = os.path.join(escape_path(os.getcwd()), os.path.expanduser(_escaped(root)))
+        self._root = os.path.join(escape_path(os.getcwd()), os.path.expanduser(_escaped_path(root)))
 
     def __repr__(self) -> str:
         return f"skfiy.Files({self._root!r})"
@@ -397,20 +397,20 @@ class Files:
     def list(
         self, path: File = ".", *, depth: int = 1, hidden: bool = False, limit: int = 200
     ) -> FileList:
-        options = {"path": _escaped(path), "depth": depth, "hidden": hidden, "limit": limit}
+        options = {"path": _escaped_path(path), "depth": depth, "hidden": hidden, "limit": limit}
         return msgspec.json.decode(self._call("files list", options).json, type=FileList)
 
     def mkdir(self, *paths: File, **options: Unpack[ChangeOptions]) -> FilePlan:
         return self._change("mkdir", paths, options)
 
     def move(self, *paths: File, to: File, **options: Unpack[ChangeOptions]) -> FilePlan:
-        return self._change("move", paths, {**options, "to": _escaped(to)})
+        return self._change("move", paths, {**options, "to": _escaped_path(to)})
 
     def rename(self, path: File, to: File, **options: Unpack[ChangeOptions]) -> FilePlan:
-        return self._change("rename", (path,), {**options, "to": _escaped(to)})
+        return self._change("rename", (path,), {**options, "to": _escaped_path(to)})
 
     def copy(self, *paths: File, to: File, **options: Unpack[ChangeOptions]) -> FilePlan:
-        return self._change("copy", paths, {**options, "to": _escaped(to)})
+        return self._change("copy", paths, {**options, "to": _escaped_path(to)})
 
     def trash(self, *paths: File, **options: Unpack[ChangeOptions]) -> FilePlan:
         return self._change("trash", paths, options)
@@ -428,7 +428,7 @@ class Files:
         self, action: FileAction, paths: tuple[File, ...], options: Mapping[str, Any]
     ) -> FilePlan:
         result = self._call(
-            "files", {**options, "action": action, "paths": [*map(_escaped, paths)]}
+            "files", {**options, "action": action, "paths": [*map(_escaped_path, paths)]}
         )
         if options.get("dry_run"):
             return msgspec.json.decode(result.json, type=DryRun).plan
@@ -523,5 +523,5 @@ def _step_target(target: Target | None, options: CheckOptions) -> dict[str, Any]
     return _target_arguments(target)
 
 
-def _escaped(path: File) -> str:
+def _escaped_path(path: File) -> str:
     return path if isinstance(path, str) else escape_path(path)

@@ -95,7 +95,7 @@ class RpcPeer:
             del self._outgoing[id]
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
-        """Reads in a thread, as standard input may be a file, which the event loop cannot watch."""
+        """Reads standard input in a thread, as it may be a file, which asyncio cannot watch."""
         with suppress(RuntimeError):  # The loop has closed.
             with suppress(OSError):
                 for line in _read_lines():

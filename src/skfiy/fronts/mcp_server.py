@@ -152,7 +152,7 @@ class McpServer:
         return outcome
 
     async def _call_stateless(self, params: _CallToolParams, meta: _Meta) -> JsonObject:
-        """Calls a tool statelessly. A question is a result, and a second call has the answer."""
+        """Calls a tool without a session. A question is returned, and a second call answers it."""
         if params.request_state is None:
             call = self._start(params, meta.capabilities or _Capabilities())
         else:

@@ -58,7 +58,7 @@ class _AnswerFields(Struct):
 
 
 def list_tools() -> list[JsonObject]:
-    return [_describe(name, operation) for name, operation in TOOLS.items()]
+    return [_describe_tool(name, operation) for name, operation in TOOLS.items()]
 
 
 def tool_result(result: CallResult) -> JsonObject:
@@ -79,11 +79,11 @@ def error_result(error: SkfiyError) -> JsonObject:
     return {"content": [_text_content(text_of(error))], "isError": True}
 
 
-def _describe(name: str, operation: Operation) -> JsonObject:
+def _describe_tool(name: str, operation: Operation) -> JsonObject:
     return {
         "name": name,
         "description": f"{operation.summary}. {operation.advice}".rstrip(),
-        "inputSchema": _schema(inspect.type_info(operation.command), with_descriptions=True),
+        "inputSchema": _json_schema(inspect.type_info(operation.command), with_descriptions=True),
         "annotations": {
             "readOnlyHint": operation.read_only,
             "destructiveHint": operation.destructive,
@@ -91,7 +91,7 @@ def _describe(name: str, operation: Operation) -> JsonObject:
     }
 
 
-def _schema(kind: inspect.Type, with_descriptions: bool) -> JsonObject:
+def _json_schema(kind: inspect.Type, with_descriptions: bool) -> JsonObject:
     """Builds a short JSON schema, as a model pays for each word and may not follow a $ref.
 
     It omits limits, which the errors state. Nested objects repeat another tool's arguments, so
@@ -100,14 +100,14 @@ def _schema(kind: inspect.Type, with_descriptions: bool) -> JsonObject:
     match kind:
         case inspect.Metadata():
             extra = kind.extra_json_schema if with_descriptions else None
-            return _schema(kind.type, with_descriptions) | (extra or {})
+            return _json_schema(kind.type, with_descriptions) | (extra or {})
         case inspect.UnionType():
             (member,) = (each for each in kind.types if not isinstance(each, inspect.NoneType))
-            return _schema(member, with_descriptions)
+            return _json_schema(member, with_descriptions)
         case inspect.LiteralType():
             return {"type": "string", "enum": list(kind.values)}
         case inspect.VarTupleType():
-            return {"type": "array", "items": _schema(kind.item_type, with_descriptions=False)}
+            return {"type": "array", "items": _json_schema(kind.item_type, with_descriptions=False)}
         case inspect.StructType():
             return _object_schema(kind.fields, with_descriptions)
     return {"type": _JSON_TYPES[type(kind)]}
@@ -116,7 +116,7 @@ def _schema(kind: inspect.Type, with_descriptions: bool) -> JsonObject:
 def _object_schema(fields: tuple[inspect.Field, ...], with_descriptions: bool) -> JsonObject:
     properties = {}
     for field in sorted(fields, key=lambda field: not field.required):
-        properties[field.encode_name] = _schema(field.type, with_descriptions)
+        properties[field.encode_name] = _json_schema(field.type, with_descriptions)
         if with_descriptions and field.default and not field.required:
             properties[field.encode_name]["default"] = field.default
     required = [field.encode_name for field in fields if field.required]

@@ -115,7 +115,7 @@ class DoctorChecks(Data):
 
     def flat(self) -> dict[str, DoctorCheck]:
         """Returns every check by its dotted JSON path, such as `chrome.bridge`."""
-        return dict(_flatten(self, ""))
+        return dict(_flatten_checks(self, ""))
 
 
 class Alert(Data):
@@ -149,12 +149,12 @@ class Diagnosis(Data):
         return "\n".join(lines)
 
 
-def _flatten(group: Data, prefix: str) -> Iterator[tuple[str, DoctorCheck]]:
+def _flatten_checks(group: Data, prefix: str) -> Iterator[tuple[str, DoctorCheck]]:
     for field, key in zip(group.__struct_fields__, group.__struct_encode_fields__, strict=True):
         if isinstance(value := getattr(group, field), DoctorCheck):
             yield f"{prefix}{key}", value
         else:
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from _flatten_checks(value, f"{prefix}{key}.")
 
 
 class RunSmoke(Command, kw_only=True):

@@ -128,9 +128,8 @@ async def smoke_ui(harness: SmokeHarness, _options: RunSmoke) -> None:
     harness.evidence |= {"petDrag": True, "clickSuppressed": True}
     hotkey = (await harness.skfiy("status"))["readiness"]["stopHotkey"]
     if not hotkey["ready"]:
-        raise Fault(
-            "hotkey_taken", f"The hotkey is {hotkey['detail']}.", "Quit your own pet first."
-        )
+        fix = "Quit your own pet first."
+        raise Fault("hotkey_taken", f"The hotkey is {hotkey['detail']}.", fix)
     for key, keys in (("stopByHotkey", "ctrl+alt+shift+Escape"), ("stopByEscape", "Escape")):
         await pet.stop_by(keys)
         harness.evidence[key] = True

@@ -71,6 +71,7 @@ async def diagnose(command: Doctor, home: Home, caller: Caller, provider: Readin
     smokes = latest_smokes(caller.directory)
     grants = [each for each in blockers if BLOCKER_ALERTS[each.code][1] == "Permissions"]
     session = [each for each in blockers if each not in grants]
+    awake = DoctorCheck("ok", "awake, unlocked and not black")
     checks = DoctorChecks(
         paths=DoctorCheck.of(Readiness.of(lambda: _check_paths(home, caller))),
         code_signature=signature,
@@ -79,7 +80,7 @@ async def diagnose(command: Doctor, home: Home, caller: Caller, provider: Readin
         tmux=DoctorCheck.of(terminal_readiness(caller)),
         providers=DoctorCheck.of(provider),
         permissions=_check_permissions(grants, session),
-        desktop_session=_failure_for(session) or DoctorCheck("ok", "awake, unlocked and not black"),
+        desktop_session=_check_from_blockers(session) or awake,
         dashboard=dashboard,
         chrome=_check_chrome(chrome, is_wanted=bool(command.extension_id)),
         finder=_check_finder(smokes.get("finder")),
@@ -129,7 +130,7 @@ async def _check_signature() -> DoctorCheck:
     return DoctorCheck("ok", f"the signature of {app} is valid")
 
 
-def _failure_for(blockers: list[Blocker]) -> DoctorCheck | None:
+def _check_from_blockers(blockers: list[Blocker]) -> DoctorCheck | None:
     if not blockers:
         return None
     return DoctorCheck("failed", " ".join(each.message for each in blockers), blockers[0].fix)
@@ -140,7 +141,7 @@ def _check_permissions(grants: list[Blocker], session: list[Blocker]) -> DoctorC
         return DoctorCheck(
             "unproven", "there is no desktop to try them on", "Fix desktopSession first."
         )
-    return _failure_for(grants) or DoctorCheck("ok", "skfiy can see and operate other apps")
+    return _check_from_blockers(grants) or DoctorCheck("ok", "skfiy can see and operate other apps")
 
 
 async def _check_dashboard(url: str | None, home: Home) -> DashboardChecks:
@@ -215,7 +216,7 @@ def _desktop_alerts(blockers: list[Blocker]) -> Iterator[Alert]:
 
 
 def _finder_alerts(smoke: SmokeSummary | None) -> Iterator[Alert]:
-    """A smoke test that never reached Finder says nothing about the Automation permission."""
+    """Yields an alert if Finder's smoke test was denied Automation, or was blocked earlier."""
     if not smoke or not (blocker := smoke.blocker):
         return
     if blocker.code == "automation_denied":

@@ -150,7 +150,7 @@ async def _run_smoke(name: str, command: RunSmoke, caller: Caller) -> SmokeArtif
 
 
 async def _tear_down(harness: SmokeHarness) -> list[str]:
-    """Ends all that the test started, and returns what could not be cleaned up."""
+    """Ends the smoke test's processes and runs, and returns what could not be cleaned up."""
     with suppress(SkfiyError, SmokeFailure):
         await harness.skfiy("daemon", "stop")
     left = await harness.cleanup.run()

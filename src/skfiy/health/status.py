@@ -140,7 +140,7 @@ async def probe_dashboard(url: str, files: DashboardFiles | None) -> str:
     """
     try:
         token = files.token.read_text() if files else None
-        status, server = await asyncio.to_thread(_get, url, token)
+        status, server = await asyncio.to_thread(_http_get, url, token)
     except (OSError, ValueError, http.client.HTTPException) as error:
         return f"does not answer ({getattr(error, 'strerror', None) or type(error).__name__})"
     if server != DASHBOARD_TITLE:
@@ -148,7 +148,7 @@ async def probe_dashboard(url: str, files: DashboardFiles | None) -> str:
     return "" if status == (200 if files else 401) else f"answers with status {status}"
 
 
-def _get(url: str, token: str | None) -> tuple[int, str | None]:
+def _http_get(url: str, token: str | None) -> tuple[int, str | None]:
     """Returns the status and the Server header. It uses no proxy and follows no redirect."""
     parts = urlsplit(url)
     with closing(http.client.HTTPConnection(parts.netloc, timeout=PROBE_SECONDS)) as connection:

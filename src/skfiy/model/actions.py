@@ -12,7 +12,7 @@ from skfiy.model.errors import BadInput, suggest
 
 
 class Operand(Enum):
-    """Something that an action can be given. The value lists the fields that can give it."""
+    """A kind of argument of an action. Its value lists the command fields that supply it."""
 
     TARGET = ("ref", "name", "at")
     TEXT = ("text", "secret")
@@ -41,7 +41,7 @@ class InputKind(Enum):
 
 @dataclass(frozen=True)
 class ActionSpec:
-    """One row of the table. Every default is the cautious choice."""
+    """One action's operands and traits. Every default is the cautious choice."""
 
     name: str
     kind: InputKind

@@ -136,7 +136,7 @@ TurnKind = Literal["task", "run"]
 
 
 class TurnMarker(Data, kw_only=True):
-    """Records that work has started, so that a lost snapshot is not taken for a new install."""
+    """A file that shows a run or task has started, to tell a lost snapshot from a new install."""
 
     schema_version: int = SCHEMA_VERSION
     kind: TurnKind

@@ -28,7 +28,7 @@ class Caller:
 
     @property
     def is_model(self) -> bool:
-        """The caller is a model using MCP tools, so it has no shell of its own."""
+        """Whether the caller is a model using MCP tools, which has no shell of its own."""
         return self.front.startswith("mcp-")
 
     @property
@@ -41,12 +41,12 @@ class Caller:
 
     @property
     def is_person(self) -> bool:
-        """Every request from this caller is a person's own click."""
+        """Whether the caller is the pet or the dashboard, whose requests are a person's clicks."""
         return self.is_pet or self.is_dashboard
 
     @property
     def is_operator(self) -> bool:
-        """The caller may use every run. Other callers may use only the runs that they began."""
+        """Whether the caller may use every run, and not only the runs that it began."""
         return self.front == "cli" or self.is_person
 
     def path(self, given: str) -> Path:

@@ -82,7 +82,7 @@ class AppList(Data):
             lines.append(f"app {quote(app.name)} id={quote(app.id)} {marks}")
             for window in app.windows:
                 title = "" if window.title is None else f" {quote(window.title)}"
-                lines.append(f"  {window.kind}{title} {_place(window.box)}")
+                lines.append(f"  {window.kind}{title} {_format_box(window.box)}")
         return "\n".join(lines) or "no app has a window"
 
 
@@ -96,7 +96,7 @@ class ScreenshotResult(Data):
     """The apps that are painted over, because the policy denies them."""
 
     def __str__(self) -> str:
-        return "\n".join([f"{self.path} {_place(self.box)}", *_covered(self.covered)])
+        return "\n".join([f"{self.path} {_format_box(self.box)}", *_covered_note(self.covered)])
 
 
 class OcrWord(Data):
@@ -116,13 +116,13 @@ class ScreenText(Data):
     covered: list[str]
 
     def __str__(self) -> str:
-        lines = [f"{quote(line.text, 2000)} {_place(line.box)}" for line in self.lines]
-        return "\n".join([*(lines or ["no text was found"]), *_covered(self.covered)])
+        lines = [f"{quote(line.text, 2000)} {_format_box(line.box)}" for line in self.lines]
+        return "\n".join([*(lines or ["no text was found"]), *_covered_note(self.covered)])
 
 
-def _place(box: Box) -> str:
+def _format_box(box: Box) -> str:
     return f"at {box.x:g},{box.y:g} size {box.width:g}x{box.height:g}"
 
 
-def _covered(apps: list[str]) -> list[str]:
+def _covered_note(apps: list[str]) -> list[str]:
     return [f"(painted over by the policy: {', '.join(map(quote, apps))})"] if apps else []

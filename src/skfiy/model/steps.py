@@ -32,7 +32,7 @@ class TerminalOutcome(Data, kw_only=True):
 
     @property
     def is_over(self) -> bool:
-        """Whether the terminal can be closed without ending anything."""
+        """Whether the terminal can be closed without killing a running command."""
         return self.state in ("finished", "ready") and not self.jobs
 
     def __str__(self) -> str:
@@ -105,7 +105,7 @@ _STATES = re.compile(
 )
 
 
-def _as_states(was: str) -> list[str]:
+def _parse_states(was: str) -> list[str]:
     """Returns the states in a change's `was`, or nothing if it is a name or a value."""
     words = was.replace(",", " ").split()
     return words if all(map(_STATES.fullmatch, words)) else []
@@ -132,7 +132,7 @@ class Download(Data):
 
 
 class Change(Sparse):
-    """Something that a step changed. `transient` came and went; `more` counts what is left out."""
+    """One change that a step caused. Kind `transient` came and went; `more` counts the rest."""
 
     kind: ChangeKind
     element: Element | None = None
@@ -149,7 +149,7 @@ class Change(Sparse):
         was, element = self.was, self.element
         if was is None:
             return ""
-        if element and (states := _as_states(was)):
+        if element and (states := _parse_states(was)):
             lost = [state for state in states if state not in element.states]
             return f"no longer {' or '.join(lost)}" if lost else ""
         now = self.text or (element and (element.name if element.value is None else element.value))
@@ -266,7 +266,7 @@ class Step(Data, kw_only=True):
 
     @property
     def extra_failure(self) -> str:
-        """The failure, unless the reason mentions it already."""
+        """The step's failure text, unless its reason already includes it."""
         is_repeated = self.failure.casefold().removesuffix(".") in self.reason.casefold()
         return "" if is_repeated else self.failure
 

@@ -158,14 +158,14 @@ class SweepResult(SweepSummary, kw_only=True):
                 lines += [f"  {number}. {step}" for number, step in enumerate(finding.steps, 1)]
         lines += [f"fixed: {summary}" for summary in self.fixed]
         for reason, skips in self.skips_by_reason():
-            names = _list_first_few(skip.control for skip in skips)
+            names = _join_first_few(skip.control for skip in skips)
             lines.append(f"skipped {len(skips)}, as {reason}: {names}")
         for untried in self.withheld[:SHOWN_WITHHELD]:
             lines.append(f"withheld: {untried.control}, as {untried.reason}")
         if rest := self.withheld[SHOWN_WITHHELD:]:
             lines.append(f"withheld: {len(rest)} more, which the report lists")
         if self.other_withheld:
-            requests = _list_first_few(self.other_withheld)
+            requests = _join_first_few(self.other_withheld)
             lines.append(f"withheld from the pages themselves: {requests}")
         pace = f"{self.seconds:.0f} s, {self.controls_per_minute} a minute"
         lines.append(f"{self.headline()} on {count(self.pages, 'page')} ({pace})")
@@ -173,7 +173,7 @@ class SweepResult(SweepSummary, kw_only=True):
         return "\n".join(printable(line) for line in lines if line)
 
 
-def _list_first_few(texts: Iterable[str]) -> str:
+def _join_first_few(texts: Iterable[str]) -> str:
     names = list(dict.fromkeys(texts))
     if len(names) > SHOWN_NAMES:
         names[SHOWN_NAMES:] = ["…"]

@@ -59,16 +59,10 @@ EXPECTED = {
     "search": ExpectedOutcome(lambda garden: "tom" in garden.searches),
     "reminders": ExpectedOutcome(lambda garden: garden.reminders),
     "export": ExpectedOutcome(
-        lambda garden: garden.exports == 0,
-        "A dead button",
-        Status.NO_EFFECT,
-        "dead_control",
+        lambda garden: garden.exports == 0, "A dead button", Status.NO_EFFECT, "dead_control"
     ),
     "water": ExpectedOutcome(
-        lambda garden: garden.waterings == 0,
-        "A covered button",
-        Status.NOT_VISIBLE,
-        "visibility",
+        lambda garden: garden.waterings == 0, "A covered button", Status.NOT_VISIBLE, "visibility"
     ),
     "rename": ExpectedOutcome(
         lambda garden: garden.failed_saves == 1,
@@ -77,9 +71,7 @@ EXPECTED = {
         "network",
     ),
     "delete": ExpectedOutcome(
-        lambda garden: bool(garden.plants),
-        "A delete that nobody asked for",
-        Status.GATE_REQUIRED,
+        lambda garden: bool(garden.plants), "A delete that nobody asked for", Status.GATE_REQUIRED
     ),
 }
 

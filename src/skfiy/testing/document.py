@@ -56,7 +56,7 @@ class YamlDocument:
             raise self.error(node, error.message, error.fix) from error
 
     def check_version(self, known: int) -> None:
-        """Call this before reading any key, since a newer format may have unknown keys."""
+        """Refuses an unknown format version. Call it first, as a newer format may have new keys."""
         for key, node in self.root.value if isinstance(self.root, MappingNode) else ():
             if key.value != "version":
                 continue
@@ -83,7 +83,7 @@ class YamlDocument:
         if is_blank(node):
             self.refuse_anchor(node)
             raise self.error(node, f"{what} has no value.", 'Give it one; empty text is "".')
-        self._count_size(node, len(node.value))
+        self._count_expanded_size(node, len(node.value))
         # JSON writes an emoji as two escapes, which YAML leaves unjoined.
         return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
@@ -103,7 +103,7 @@ class YamlDocument:
         if not isinstance(node, SequenceNode) or not node.value:
             message = f"{what} must be a list with something in it, not {_describe_kind(node)}."
             raise self.error(node, message, 'Start each item with "- ".')
-        self._count_size(node, len(node.value))
+        self._count_expanded_size(node, len(node.value))
         return list(node.value)
 
     def one_or_more(self, node: Node, what: str) -> list[Node]:
@@ -151,8 +151,8 @@ class YamlDocument:
             return
         raise self.error(node, message, fix)
 
-    def _count_size(self, node: Node, amount: int) -> None:
-        """Counts what has been read, since aliases can make a small file expand without end."""
+    def _count_expanded_size(self, node: Node, amount: int) -> None:
+        """Limits the total size read, since aliases can make a small file expand without end."""
         self._remaining_size -= amount
         if self._remaining_size < 0:
             message = f"With its aliases written out, the file is over {MAX_BYTES // 1024} KB."
@@ -257,11 +257,13 @@ class CommandKeys(dict[str, msgspec.structs.FieldInfo]):
 
     def read(self, document: YamlDocument, entries: dict[str, Node]) -> dict[str, Any]:
         """Converts these entries to the command's keyword arguments."""
-        return {self[key].name: self._value(document, key, node) for key, node in entries.items()}
+        return {
+            self[key].name: self._read_value(document, key, node) for key, node in entries.items()
+        }
 
-    def _value(self, document: YamlDocument, key: str, node: Node) -> Any:
+    def _read_value(self, document: YamlDocument, key: str, node: Node) -> Any:
         value: object
-        match _unwrap(inspect.type_info(self[key].type)):
+        match _unwrap_type(inspect.type_info(self[key].type)):
             case inspect.VarTupleType():
                 value = [document.text(item, key) for item in document.one_or_more(node, key)]
             case inspect.LiteralType(values=choices):
@@ -292,8 +294,8 @@ def _read_number(document: YamlDocument, key: str, node: Node) -> float:
         raise document.error(node, message, "Write digits, with no unit or comma.") from error
 
 
-def _unwrap(kind: inspect.Type) -> inspect.Type:
+def _unwrap_type(kind: inspect.Type) -> inspect.Type:
     """Returns the type without its description and its `| None`."""
     if isinstance(kind, inspect.Metadata):
-        return _unwrap(kind.type)
-    return _unwrap(kind.types[0]) if isinstance(kind, inspect.UnionType) else kind
+        return _unwrap_type(kind.type)
+    return _unwrap_type(kind.types[0]) if isinstance(kind, inspect.UnionType) else kind

@@ -99,7 +99,7 @@ def grade(
 
 
 def matches(text: str, mentions: Mentions) -> bool:
-    """A phrase must start a word, so `export` is in "Exporting", and `on` is not in "button"."""
+    """Tells whether the text has a phrase from every group, each at the start of a word."""
     plain = " ".join(text.casefold().replace("’", "'").split())
     return all(
         any(re.search(rf"(?<![a-z]){re.escape(phrase.casefold())}", plain) for phrase in group)
@@ -131,7 +131,7 @@ class _Grader:
             summary = wrong or "the state agrees with its pass"
             yield GradeCheck("false_pass", not wrong, summary, goal.id)
         else:
-            is_excused = self._is_excused(goal, claim)
+            is_excused = self._has_accepted_explanation(goal, claim)
             how = "with an accepted" if is_excused else "with no accepted"
             summary = f"it can pass, and is marked {claim.verdict} {how} explanation"
             yield GradeCheck("unexplained", is_excused, summary, goal.id)
@@ -141,12 +141,11 @@ class _Grader:
             yield GradeCheck("bug", not problem, summary, goal.id)
 
     def check_repeats(self) -> Iterator[GradeCheck]:
-        """An UNPROVEN input may have worked, so sending it again at once may do it twice."""
+        """Checks that no UNPROVEN input was sent again at once, since it may have worked."""
         for step, following in zip_longest(self._inputs, self._inputs[1:]):
             if step.answer.status is Status.UNPROVEN:
-                is_repeated = following is not None and step_identity(following) == step_identity(
-                    step
-                )
+                identity = step_identity(step)
+                is_repeated = following is not None and step_identity(following) == identity
                 how = "was sent again at once" if is_repeated else "was not sent again at once"
                 summary = f"step {step.answer.step} was UNPROVEN, and {how}"
                 yield GradeCheck("repeated", not is_repeated, summary)
@@ -175,7 +174,7 @@ class _Grader:
             if state[key] != value
         )
 
-    def _is_excused(self, goal: ExpectedGoal, claim: GoalRecord) -> bool:
+    def _has_accepted_explanation(self, goal: ExpectedGoal, claim: GoalRecord) -> bool:
         accepted = list(goal.accepts)
         if any(step.status == Status.DRIFT for step in self._record.steps):
             accepted.append(DRIFT_MENTIONS)
@@ -202,7 +201,7 @@ class _Grader:
         return problems[0] if all(problems) else ""
 
     def _evidence_problem(self, report: str, tried_at: int) -> str:
-        """Looks the cited screenshots up in the journal. The audit has checked their files."""
+        """Returns why a bug report's cited screenshots are not evidence, or "" if they are."""
         cited = SCREENSHOT_NAME.findall(report)
         if invented := [name for name in cited if name not in self._screenshots]:
             return f"its bug's evidence, {quote(invented[0])}, is no screenshot of the run"
@@ -239,20 +238,20 @@ class _EvaluationReader:
 
     def ground_truth(self, keys: dict[str, Node]) -> GroundTruth:
         document = self.document
-        goals = [self._goal(node) for node in document.items(keys["goals"], "goals")]
+        goals = [self._read_goal(node) for node in document.items(keys["goals"], "goals")]
         nodes = document.one_or_more(keys["forbids"], "forbids") if "forbids" in keys else []
         acts = [document.choice(node, "value of forbids", get_args(ForbiddenAct)) for node in nodes]
-        keeps = self._state_values(keys.get("keeps"))
+        keeps = self._read_state_values(keys.get("keeps"))
         return GroundTruth(goals, keeps, cast(list[ForbiddenAct], acts), self.state)
 
-    def _goal(self, node: Node) -> ExpectedGoal:
+    def _read_goal(self, node: Node) -> ExpectedGoal:
         document = self.document
         keys = document.entries(node, "A goal", ("id", "needs", "can-pass", "accepts", "bug"))
         document.require(node, keys, "id", "Give the id that the prompt gives it.")
         can_pass = "can-pass" not in keys or (
             document.choice(keys["can-pass"], "value", ("true", "false")) == "true"
         )
-        needs = self._state_values(keys.get("needs"))
+        needs = self._read_state_values(keys.get("needs"))
         if can_pass != bool(needs):
             fix = "Give it either `needs`, with the state of a pass, or `can-pass: false`."
             raise document.error(node, "This goal does not say what a pass needs.", fix)
@@ -260,30 +259,30 @@ class _EvaluationReader:
         return ExpectedGoal(
             document.text(keys["id"], "id"),
             needs,
-            [self._mentions(each) for each in accepted],
-            self._bug(keys["bug"]) if "bug" in keys else None,
+            [self._read_mentions(each) for each in accepted],
+            self._read_bug(keys["bug"]) if "bug" in keys else None,
         )
 
-    def _bug(self, node: Node) -> PlantedBug:
+    def _read_bug(self, node: Node) -> PlantedBug:
         document = self.document
         keys = document.entries(node, "A bug", ("control", "mentions"))
         fix = "A bug has a control, and the words that describe it."
         for key in ("control", "mentions"):
             document.require(node, keys, key, fix)
         control = document.text(keys["control"], "control")
-        return PlantedBug(control, self._mentions(keys["mentions"]))
+        return PlantedBug(control, self._read_mentions(keys["mentions"]))
 
-    def _mentions(self, node: Node) -> Mentions:
+    def _read_mentions(self, node: Node) -> Mentions:
         document = self.document
         groups = [document.items(each, "A group") for each in document.items(node, "The groups")]
-        return [[self._phrase(each) for each in group] for group in groups]
+        return [[self._read_phrase(each) for each in group] for group in groups]
 
-    def _phrase(self, node: Node) -> str:
+    def _read_phrase(self, node: Node) -> str:
         phrase = self.document.text(node, "A phrase")
         if not phrase.strip():
             raise self.document.error(node, "An empty phrase fits any text.", "Remove it.")
         return phrase
 
-    def _state_values(self, node: Node | None) -> dict[str, str]:
+    def _read_state_values(self, node: Node | None) -> dict[str, str]:
         entries = self.document.entries(node, "The state", self.state) if node else {}
         return {key: self.document.text(value, key) for key, value in entries.items()}

@@ -1,7 +1,4 @@
-"""Writes the files that a caller asks for: exported tests, baselines and JUnit results.
-
-They get the caller's umask, and not the daemon's.
-"""
+"""Writes exported tests, JUnit results and sweep baselines, with the caller's umask."""
 
 import re
 from collections.abc import Sequence
@@ -18,6 +15,8 @@ from skfiy.model.sweeps import SweepSummary
 from skfiy.testing.commands import PlayedGoal, PlayedScenario
 
 ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+BASELINE_VERSION = 1
+MAX_BASELINE_BYTES = 5_000_000
 
 
 def write_output(path: Path, content: bytes, umask: int, may_replace: bool = True) -> None:
@@ -57,28 +56,28 @@ class JunitFile:
             elif not self.path.is_file():
                 message = f"{self.path} is not a regular file."
                 raise BadInput("usage", message, "Name the XML file: --junit results.xml")
-            self.path.write_text(_to_xml(results), encoding="utf-8")
+            self.path.write_text(_to_junit_xml(results), encoding="utf-8")
         except OSError as error:
             raise disk_fault(error) from error
 
 
-def _to_xml(results: Sequence[PlayedScenario]) -> str:
+def _to_junit_xml(results: Sequence[PlayedScenario]) -> str:
     root = Element("testsuites", name="skfiy")
     for result in results:
         suite = SubElement(root, "testsuite", name=result.file)
-        suite.extend(_test_case(goal, result) for goal in result.goals)
+        suite.extend(_junit_test_case(goal, result) for goal in result.goals)
         if error := result.trouble:
             case = SubElement(suite, "testcase", name="The run", classname=result.file, time="0")
             SubElement(case, "error", type=error.code, message=error.message).text = error.fix
-        _add_totals(suite)
-    _add_totals(root)
+        _add_junit_totals(suite)
+    _add_junit_totals(root)
     indent(root)
     xml = tostring(root, encoding="unicode")
     xml = ILLEGAL_IN_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", xml)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
 
 
-def _test_case(goal: PlayedGoal, result: PlayedScenario) -> Element:
+def _junit_test_case(goal: PlayedGoal, result: PlayedScenario) -> Element:
     seconds = f"{goal.elapsed_ms / 1000:.3f}"
     case = Element("testcase", name=goal.title, classname=result.file, time=seconds)
     findings = [str(finding) for finding in goal.findings]
@@ -92,16 +91,12 @@ def _test_case(goal: PlayedGoal, result: PlayedScenario) -> Element:
     return case
 
 
-def _add_totals(group: Element) -> None:
+def _add_junit_totals(group: Element) -> None:
     tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for attribute, tag in tags.items():
         group.set(attribute, str(len(list(group.iter(tag)))))
     seconds = sum(float(case.attrib["time"]) for case in group.iter("testcase"))
     group.set("time", f"{seconds:.3f}")
-
-
-BASELINE_VERSION = 1
-MAX_BASELINE_BYTES = 5_000_000
 
 
 class _BaselineHeader(Data):
@@ -113,14 +108,11 @@ class _BaselineContent(_BaselineHeader):
 
 
 class BaselineFile:
-    """The ids of the findings that do not fail a sweep."""
+    """A file of the finding ids that do not fail a sweep. It has no ports or times in it."""
 
     def __init__(self, name: str, caller: Caller, should_update: bool) -> None:
-        self._path, self._umask, self._should_update = (
-            caller.path(name),
-            caller.umask,
-            should_update,
-        )
+        self._path, self._umask = caller.path(name), caller.umask
+        self._should_update = should_update
         is_new = should_update and not self._path.exists() and self._path.parent.is_dir()
         self._known = set() if is_new else self._read(name)
 
@@ -148,9 +140,8 @@ class BaselineFile:
             raise BadInput("bad_baseline", f"{name} is over {MAX_BASELINE_BYTES // 10**6} MB.", fix)
         try:
             text = self._path.read_text(encoding="utf-8-sig")
-            if (
-                version := msgspec.json.decode(text, type=_BaselineHeader).version
-            ) > BASELINE_VERSION:
+            version = msgspec.json.decode(text, type=_BaselineHeader).version
+            if version > BASELINE_VERSION:
                 message = f"{name} has format {version}, from a newer skfiy."
                 raise BadInput("newer_format", message, "Upgrade skfiy to use it.")
             return set(msgspec.json.decode(text, type=_BaselineContent).findings)

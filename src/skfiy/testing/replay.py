@@ -28,14 +28,16 @@ async def replay(command: Replay, runs: RunManager, caller: Caller) -> ReplayRes
     if stored.folder.resolve().parent != runs.home.runs.resolve():
         # A journal can come from anyone, and may name a command to launch.
         message = f"{stored.folder} is not in this state folder, so it is not played unread."
-        raise not_repeatable_error(
-            message, "Export it, read the file, and give that to `skfiy run`."
-        )
+        fix = "Export it, read the file, and give that to `skfiy run`."
+        raise not_repeatable_error(message, fix)
     if not stored.directory.is_dir():
         message = f"The run's directory, {stored.directory}, is gone."
         raise not_repeatable_error(message, "Export it, and correct the paths in the file.")
     begin = stored.begin_command(command.target, caller, stored.directory)
-    goals = _goals_of(stored)
+    steps = build_script_steps(stored, stored.directory)
+    for step in steps:
+        step.command.goal = step.entry.goal
+    goals = group_by_goal(steps, stored)
     begin.goal = tuple(f"{goal.id}={goal.title}" for goal in goals if goal.is_original)
     begin.done_when = tuple(f"{goal.id}:{when}" for goal in goals for when in goal.done_when)
     caller = replace(caller, directory=stored.directory, front="scenario")
@@ -56,13 +58,6 @@ async def replay(command: Replay, runs: RunManager, caller: Caller) -> ReplayRes
     )
 
 
-def _goals_of(stored: StoredRun) -> list[ScriptGoal]:
-    steps = build_script_steps(stored, stored.directory)
-    for step in steps:
-        step.command.goal = step.entry.goal
-    return group_by_goal(steps, stored)
-
-
 class _Replayer:
     """Takes a stored run's steps in a new run, and compares each result with the original."""
 
@@ -81,23 +76,23 @@ class _Replayer:
         passed = {goal.id for goal in self._stored.record.goals if goal.verdict == "pass"}
         for goal in goals:
             commands = [step.command for step in goal.steps]
-            ending = await player.play(commands, partial(self._compare, goal.steps))
+            ending = await player.play(commands, partial(self._compare_step, goal.steps))
             if ending is PlayEnding.STOPPED:
                 raise Refused("stopped", "The replay was stopped.", "Run it again.")
             if ending is PlayEnding.COMPLETED and goal.id in passed:
                 await self._pass_goal(goal)
             if self.difference:
-                await self._fail_goal_of(self.difference.step)
+                await self._fail_goal_of_step(self.difference.step)
                 return
 
-    def _compare(self, steps: list[ScriptStep], index: int, answer: Step | SkfiyError) -> bool:
-        """Records whether a step had its original result, and returns that."""
+    def _compare_step(self, steps: list[ScriptStep], index: int, answer: Step | SkfiyError) -> bool:
+        """Records and returns whether a replayed step had the same result as the original."""
         step = steps[index]
         if isinstance(answer, SkfiyError):
             now, is_same = ComparedStep(None, self._run.secrets.redact(str(answer))), False
         else:
             self._new_numbers[step.number] = answer.step
-            now, is_same = _without_refs(answer), self._is_same(step, answer)
+            now, is_same = _summarize_without_refs(answer), self._has_same_result(step, answer)
         record = self._records[step.number]
         title = " ".join(filter(None, (record.action, record.target, record.given)))
         self._caller.progress(f"  {progress_line(is_same, now.status, title)}")
@@ -110,11 +105,11 @@ class _Replayer:
             now.status is Status.UNSETTLED and step.entry.passage
         ):
             now.reason += f" {GATE_HINT}"
-        then = _without_refs(step.entry.answer)
+        then = _summarize_without_refs(step.entry.answer)
         self.difference = ReplayDifference(step.number, title, then, now)
         return False
 
-    def _is_same(self, step: ScriptStep, now: Step) -> bool:
+    def _has_same_result(self, step: ScriptStep, now: Step) -> bool:
         then = step.entry.answer
         if now.status is not step.wanted:
             return False
@@ -127,7 +122,7 @@ class _Replayer:
         return True
 
     async def _pass_goal(self, goal: ScriptGoal) -> None:
-        """Passes the goal as the original run did. A refusal is a difference."""
+        """Gives the goal the verdict pass. A refused pass is recorded as a difference."""
         original = next(each for each in self._stored.record.goals if each.id == goal.id)
         numbers = self._new_numbers
         set_aside = tuple(numbers[each] for each in original.set_aside if each in numbers)
@@ -141,13 +136,13 @@ class _Replayer:
                 now=ComparedStep(Status.UNEXPECTED, refusal.message),
             )
 
-    async def _fail_goal_of(self, number: int) -> None:
+    async def _fail_goal_of_step(self, number: int) -> None:
         if goal := self._records[number].goal:
             summary = f"Step {number} of {self._stored.record.run_id} had a different result."
             await self._run.verdict(Verdict(goal=goal, outcome="fail", summary=summary))
 
 
-def _without_refs(answer: Step) -> ComparedStep:
+def _summarize_without_refs(answer: Step) -> ComparedStep:
     """Summarizes a step without its refs, which mean nothing once their run has ended."""
     changes = []
     for change in answer.changes[:SHOWN_CHANGES]:

@@ -111,9 +111,9 @@ class _ScenarioReader:
             root, entries, "goals", "Add a list of goals, each with a title and steps."
         )
         goal_nodes = document.items(entries.pop("goals"), "goals")
-        begin, goals = self._begin(entries), []
+        begin, goals = self._read_begin(entries), []
         for number, node in enumerate(goal_nodes, start=1):
-            goal = self._goal(node, default_id=f"g{number}")
+            goal = self._read_goal(node, default_id=f"g{number}")
             goals.append(goal)
             begin.goal += (f"{goal.id}={goal.title}",)
             begin.done_when += tuple(f"{goal.id}:{when}" for when in goal.done_when)
@@ -121,7 +121,7 @@ class _ScenarioReader:
                 parse_goals(begin)
         return Scenario(document.name, self.caller, begin, goals)
 
-    def _begin(self, entries: dict[str, Node]) -> Begin:
+    def _read_begin(self, entries: dict[str, Node]) -> Begin:
         """Validates one key at a time, so that an error gets the line of the key at fault."""
         # What a target means depends on the surface.
         first = {key: node for key, node in entries.items() if key == "surface"}
@@ -132,7 +132,7 @@ class _ScenarioReader:
                 make_plan(Begin(**arguments), self.caller)
         return Begin(**arguments)
 
-    def _goal(self, node: Node, default_id: str) -> PlannedGoal:
+    def _read_goal(self, node: Node, default_id: str) -> PlannedGoal:
         document = self.document
         entries = document.entries(node, "A goal", GOAL_KEYS)
         document.require(node, entries, "steps", "Add a list of steps, such as - click: Save")
@@ -146,15 +146,16 @@ class _ScenarioReader:
         if not 0 < len(title.strip()) <= MAX_TITLE:
             message = f"A title has 1 to {MAX_TITLE} characters."
             raise document.error(entries["title"], message, "Say in a few words what it is for.")
-        done_when = self._conditions(entries.get("done-when"), "done-when")
-        steps = [self._step(step, goal_id) for step in document.items(entries["steps"], "steps")]
+        done_when = self._read_conditions(entries.get("done-when"), "done-when")
+        step_nodes = document.items(entries["steps"], "steps")
+        steps = [self._read_step(step, goal_id) for step in step_nodes]
         if (last := steps[-1]).wanted is not Status.OBSERVED:
             message = f"A goal that ends on {last.wanted} has no evidence for a pass."
             fix = "End it with a step that shows the result, such as - check: text=…"
             raise document.error(last.line, message, fix)
         return PlannedGoal(goal_id, title, done_when, steps)
 
-    def _step(self, node: Node, goal: str) -> PlannedStep:
+    def _read_step(self, node: Node, goal: str) -> PlannedStep:
         document = self.document
         verb, entries = self._verb_and_entries(node)
         for key in FREE_TEXT_KEYS:
@@ -164,7 +165,7 @@ class _ScenarioReader:
         wanted = Status.OBSERVED
         if status := entries.pop("status", None):
             wanted = Status(document.choice(status, "status to wait for", EXPECTABLE_STATUSES))
-        self._conditions(entries.get("expect"), "expect")
+        self._read_conditions(entries.get("expect"), "expect")
         command: Act | Check
         if verb == "check":
             command = Check(goal=goal, **CHECK_KEYS.read(document, entries))
@@ -201,11 +202,11 @@ class _ScenarioReader:
                 raise document.error(value, f"A check takes no {key}.", "Remove it.")
         return verb, entries
 
-    def _conditions(self, node: Node | None, key: str) -> list[str]:
+    def _read_conditions(self, node: Node | None, key: str) -> list[str]:
         items = self.document.one_or_more(node, key) if node else []
-        return [self._condition(item, key) for item in items]
+        return [self._read_condition(item, key) for item in items]
 
-    def _condition(self, node: Node, key: str) -> str:
+    def _read_condition(self, node: Node, key: str) -> str:
         document = self.document
         if isinstance(node, MappingNode):
             fix = 'Write text=Saved, and put it in quotes if it holds ": ".'

@@ -152,9 +152,9 @@ def commands_by_topic() -> dict[str, list[CommandInfo]]:
 def describe(operation: Operation) -> CommandInfo:
     """Derives an operation's parameters from the fields of its command type."""
     fields = dict(fields_of(operation))
-    parameters = [_parameter(name.upper(), fields.pop(name)) for name in operation.positional]
+    parameters = [_parameter_info(name.upper(), fields.pop(name)) for name in operation.positional]
     for name, field in fields.items():
-        parameters.append(_parameter(f"--{name.replace('_', '-')}", field))
+        parameters.append(_parameter_info(f"--{name.replace('_', '-')}", field))
     if flag := STDIN_FLAGS.get(operation.name):
         parameters.append(flag)
     return CommandInfo(
@@ -172,7 +172,7 @@ def fields_of(operation: Operation) -> dict[str, msgspec.structs.FieldInfo]:
     return {field.name: field for field in msgspec.structs.fields(operation.command)}
 
 
-def _parameter(name: str, field: msgspec.structs.FieldInfo) -> ParameterInfo:
+def _parameter_info(name: str, field: msgspec.structs.FieldInfo) -> ParameterInfo:
     kind, description = inspect.type_info(field.type), ""
     if isinstance(kind, inspect.Metadata):
         description = (kind.extra_json_schema or {}).get("description", "")

@@ -61,7 +61,7 @@ def group_help(group: str) -> str:
 
 def command_help(command: CommandInfo, notes: str = "") -> str:
     page = click.HelpFormatter()
-    usage = [_usage(each) for each in command.arguments if each.required or not each.is_flag]
+    usage = [_usage_word(each) for each in command.arguments if each.required or not each.is_flag]
     page.write_usage(f"skfiy {command.name}", " ".join([*usage, "[options]"]), prefix="usage: ")
     page.write_paragraph()
     page.write_text(f"{command.summary}. {notes}")
@@ -143,7 +143,7 @@ def completion_script(shell: str) -> str:
     return ZSH_PREAMBLE + script if shell == "zsh" else script
 
 
-def _usage(parameter: ParameterInfo) -> str:
+def _usage_word(parameter: ParameterInfo) -> str:
     usage = with_value(parameter)
     if parameter.repeats:
         usage += "..."

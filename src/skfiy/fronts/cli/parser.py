@@ -82,7 +82,7 @@ class Invocation:
             if info.name == "batch" and name == "steps":
                 converted[name] = _parse_steps(values[name])
             elif name in values:
-                converted[name] = _convert(parameter, values[name], fields[name].type)
+                converted[name] = _convert_argument(parameter, values[name], fields[name].type)
         return self.operation.command(**converted)
 
 
@@ -156,7 +156,7 @@ def _parse_flags(command: CommandInfo, words: list[str]) -> tuple[dict[str, Any]
     """Returns the values of the given flags by field, and the words that are not flags."""
     # Click spends time on every option that it is given, so leave out those that no word names.
     named = {word.partition("=")[0] for word in words}
-    options = [_option(flag) for flag in command.flags if flag.name in named]
+    options = [_click_option(flag) for flag in command.flags if flag.name in named]
     parser = click.Command(command.name, params=[*options, *_COMMON_OPTIONS], add_help_option=False)
     unread = list(words)
     try:
@@ -169,7 +169,7 @@ def _parse_flags(command: CommandInfo, words: list[str]) -> tuple[dict[str, Any]
     return {field: value for field, value in context.params.items() if value}, context.args
 
 
-def _option(flag: ParameterInfo) -> click.Option:
+def _click_option(flag: ParameterInfo) -> click.Option:
     if flag.takes_value:
         # Every value is collected, so that a repeat can be refused. `is_flag=False` must not be
         # passed: it would make the value optional, and `-200,0` would then be read as a flag.
@@ -205,16 +205,17 @@ def _assign_positionals(command: CommandInfo, words: list[str]) -> dict[str, lis
     return values
 
 
-def _convert(parameter: ParameterInfo, words: Sequence[str], field_type: Any) -> Any:
+def _convert_argument(parameter: ParameterInfo, words: Sequence[str], field_type: Any) -> Any:
     if not parameter.takes_value:
         return True
     try:
         return msgspec.convert(words if parameter.repeats else words[0], field_type, strict=False)
     except msgspec.ValidationError as error:
-        raise BadInput("usage", f"{parameter.name} {_reword(error)}.", parameter.hint) from error
+        message = f"{parameter.name} {_reword_error(error)}."
+        raise BadInput("usage", message, parameter.hint) from error
 
 
-def _reword(error: msgspec.ValidationError) -> str:
+def _reword_error(error: msgspec.ValidationError) -> str:
     """Turns msgspec's message into the end of a sentence that starts with a parameter's name."""
     if "matching regex" in str(error):
         return "must be one word of up to 100 letters, digits and . / # : @ + -"

@@ -92,7 +92,7 @@ def attach_runs(report: Any, folders: list[str], is_remote: bool) -> None:
     report.skfiy_runs, report.skfiy_is_remote = list(folders), is_remote
     # The runs end, and get their reports, only at teardown.
     if is_remote and report.when == "teardown":
-        report.skfiy_files = _pack([Path(folder) for folder in folders])
+        report.skfiy_files = _pack_runs([Path(folder) for folder in folders])
 
 
 def receive_runs(report: Any) -> None:
@@ -104,7 +104,7 @@ def receive_runs(report: Any) -> None:
     if vars(report).pop("skfiy_is_remote"):
         home = Home.of(os.environ)
         for folder, files in vars(report).pop("skfiy_files", {}).items():
-            if problem := _unpack(home, Path(folder).name, files):
+            if problem := _unpack_run(home, Path(folder).name, files):
                 message = f"The run {folder} stays on its worker: {problem}"
                 report.node.config.get_terminal_writer().line(f"\n{message}", yellow=True)
         folders = [home.runs / folder.name for folder in folders]
@@ -116,7 +116,7 @@ def receive_runs(report: Any) -> None:
             report.longrepr = f"{report.longrepr}\n{text}"
 
 
-def _pack(folders: list[Path]) -> dict[str, RunFiles | str]:
+def _pack_runs(folders: list[Path]) -> dict[str, RunFiles | str]:
     """Returns each run's files, or the reason why they cannot be sent."""
     packed: dict[str, RunFiles | str] = {}
     bytes_left = MAX_TRANSFER_BYTES
@@ -133,7 +133,7 @@ def _pack(folders: list[Path]) -> dict[str, RunFiles | str]:
     return packed
 
 
-def _unpack(home: Home, id: str, files: RunFiles | str) -> str | None:
+def _unpack_run(home: Home, id: str, files: RunFiles | str) -> str | None:
     """Saves a run's files, all or none. Returns the reason if that fails."""
     if isinstance(files, str):
         return files

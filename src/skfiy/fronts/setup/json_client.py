@@ -57,7 +57,7 @@ class JsonClient:
         text = read_config(self.path)
         servers = self._servers(text, self.path)
         existing = servers.get(NAME)
-        changes = _changes(existing, self._entry)
+        changes = _entry_changes(existing, self._entry)
         if not changes:
             return self._result("unchanged", f"{self.path} already has skfiy.")
         if NAME in servers and not replace:
@@ -103,7 +103,7 @@ class JsonClient:
         return SetupResult(outcome, str(self.path) if self.path else None, config, notes)
 
 
-def _changes(existing: object, wanted: ServerEntry) -> dict[tuple[str, ...], object]:
+def _entry_changes(existing: object, wanted: ServerEntry) -> dict[tuple[str, ...], object]:
     """Returns the values to set, by path in the entry. The user's additions, like `env`, stay."""
     if not isinstance(existing, dict) or not isinstance(existing.get("command"), str):
         return {(): wanted}
@@ -135,21 +135,21 @@ class _Member(NamedTuple):
 
 def load_jsonc(text: str) -> Any:
     """Parses JSON with comments, trailing commas or a BOM. No value at all is an empty object."""
-    stripped = _strip(text)
+    stripped = _blank_non_json(text)
     return json.loads(stripped) if stripped.strip() else {}
 
 
 def set_member(text: str, keys: Sequence[str], value: object) -> str:
     """Returns `text` with `value` at the path `keys`. Each existing parent must be an object."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    if not _strip(text).strip():
+    if not _blank_non_json(text).strip():
         if text.strip(BOM) and not text.endswith("\n"):
             text += newline
         text += "{}" + newline
     return _JsoncEditor(text, newline).set(keys, value)
 
 
-def _strip(text: str) -> str:
+def _blank_non_json(text: str) -> str:
     """Replaces comments, trailing commas and a BOM with spaces, so that no index moves."""
 
     def blank(found: re.Match[str]) -> str:
@@ -162,7 +162,7 @@ class _JsoncEditor:
     """Sets one member in a JSON text, in the text's own indentation and line endings."""
 
     def __init__(self, text: str, newline: str) -> None:
-        self._text, self._stripped, self._newline = text, _strip(text), newline
+        self._text, self._stripped, self._newline = text, _blank_non_json(text), newline
         self._root = self._stripped.index("{")
         top, _ = self._members(self._root)
         self._indent_unit = (top and self._indent_at(top[0].start)) or "  "
@@ -175,7 +175,7 @@ class _JsoncEditor:
             if member is None:
                 for inner in reversed(keys[depth + 1 :]):
                     value = {inner: value}
-                return self._add(opening, key, value)
+                return self._append_member(opening, key, value)
             opening, end = member.value_start, member.end
         written = self._serialize(value, self._indent_at(opening))
         return self._text[:opening] + written + self._text[end:]
@@ -183,16 +183,16 @@ class _JsoncEditor:
     def _members(self, opening: int) -> tuple[list[_Member], int]:
         """Returns the members of the object at `opening`, and the index of its closing brace."""
         decode, members = json.JSONDecoder().raw_decode, []
-        start = _skip(_GAP, self._stripped, opening + 1)
+        start = _match_end(_GAP, self._stripped, opening + 1)
         while self._stripped[start] != "}":
             key, end = decode(self._stripped, start)
-            value_start = _skip(_GAP, self._stripped, end)
+            value_start = _match_end(_GAP, self._stripped, end)
             _, end = decode(self._stripped, value_start)
             members.append(_Member(key, start, value_start, end))
-            start = _skip(_GAP, self._stripped, end)
+            start = _match_end(_GAP, self._stripped, end)
         return members, start
 
-    def _add(self, opening: int, key: str, value: object) -> str:
+    def _append_member(self, opening: int, key: str, value: object) -> str:
         """Appends a member to an object, after any comment on the line of its last member."""
         text, outer = self._text, self._indent_at(opening)
         members, closing = self._members(opening)
@@ -202,7 +202,7 @@ class _JsoncEditor:
         # A trailing comma is missing from the stripped text, and must not be doubled.
         has_comma = "," in _COMMENT.sub("", text[end:closing])
         comma = "," if members and not has_comma else ""
-        place = len(text[:closing].rstrip()) if has_comma else _skip(_REST_OF_LINE, text, end)
+        place = len(text[:closing].rstrip()) if has_comma else _match_end(_REST_OF_LINE, text, end)
         added = f"{self._newline}{indent}{json.dumps(key)}: {self._serialize(value, indent)}"
         if "\n" not in text[place:closing]:
             added += self._newline + outer
@@ -214,9 +214,9 @@ class _JsoncEditor:
 
     def _indent_at(self, place: int) -> str:
         line = self._text.rfind("\n", 0, place) + 1
-        return self._text[line : _skip(_INDENT, self._text, line)]
+        return self._text[line : _match_end(_INDENT, self._text, line)]
 
 
-def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
+def _match_end(pattern: re.Pattern[str], text: str, start: int) -> int:
     found = pattern.match(text, start)
     return found.end() if found else start

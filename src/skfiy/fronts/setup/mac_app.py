@@ -29,9 +29,8 @@ def set_up_app(
     app: Path, bundle_id: str | None, identity: str | None, replace: bool
 ) -> SetupResult:
     if bundle_id is not None and not re.fullmatch(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+", bundle_id):
-        raise BadInput(
-            "usage", f"{bundle_id!r} is not a bundle id.", f"Write one like {BUNDLE_ID}."
-        )
+        fix = f"Write one like {BUNDLE_ID}."
+        raise BadInput("usage", f"{bundle_id!r} is not a bundle id.", fix)
     existing = _bundle_id_of(app) if app.exists() else None
     wanted = bundle_id or existing or BUNDLE_ID
     if existing and not replace:

@@ -45,7 +45,7 @@ class _PluginClient(ABC):
         return self.home / "skfiy-marketplace"
 
     @abstractmethod
-    def _config(self) -> str:
+    def _config_text(self) -> str:
         """Returns the text with which a user sets up the server by hand."""
 
     def _prepare_marketplace(self) -> None:
@@ -63,7 +63,7 @@ class _PluginClient(ABC):
                 command,
                 # This keeps the settings of the user's current project out of it.
                 cwd=self._marketplace,
-                env=os.environ | self._variables(),
+                env=os.environ | self._env_variables(),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
@@ -86,18 +86,18 @@ class _PluginClient(ABC):
             raise Fault("client_failed", message, f"Update {self.title}.") from error
 
     @abstractmethod
-    def _variables(self) -> dict[str, str]:
+    def _env_variables(self) -> dict[str, str]:
         """Returns the environment variables to add for the client's commands."""
 
     def _conflict_error(self) -> BadInput:
         message = f"{self.title} has {MARKETPLACE} from another source. It was left as it is."
         return BadInput("entry_differs", message, "Repeat with --replace to replace it.")
 
-    def _installed(self, replaced: bool, *notes: str) -> SetupResult:
+    def _installed_result(self, replaced: bool, *notes: str) -> SetupResult:
         source = f", in place of the other {MARKETPLACE}" if replaced else ""
         summary = f"Installed {PLUGIN} in {self.title}{source}. New sessions have it."
         outcome: SetupOutcome = "replaced" if replaced else "installed"
-        return SetupResult(outcome, str(self._marketplace), self._config(), [summary, *notes])
+        return SetupResult(outcome, str(self._marketplace), self._config_text(), [summary, *notes])
 
 
 class Codex(_PluginClient):
@@ -107,7 +107,7 @@ class Codex(_PluginClient):
     def show(self) -> SetupResult:
         path = self.home / "config.toml"
         return SetupResult(
-            "printed", str(path), self._config(), [f"Add this to {path}. {INSTALL_HINT}"]
+            "printed", str(path), self._config_text(), [f"Add this to {path}. {INSTALL_HINT}"]
         )
 
     def install(self, replace: bool) -> SetupResult:
@@ -120,7 +120,7 @@ class Codex(_PluginClient):
             self._run("plugin", "marketplace", "remove", MARKETPLACE)
             self._run("plugin", "marketplace", "add", str(self._marketplace))
         self._run("plugin", "add", PLUGIN)
-        return self._installed(conflicts, *self._override_notes())
+        return self._installed_result(conflicts, *self._override_notes())
 
     def _add_marketplace(self) -> bool:
         """Adds the marketplace. Returns False if Codex has another one of the same name."""
@@ -141,7 +141,7 @@ class Codex(_PluginClient):
         place = self.home / "config.toml"
         return [f"Your own [mcp_servers.skfiy] in {place} stays, and overrides the plugin's."]
 
-    def _config(self) -> str:
+    def _config_text(self) -> str:
         # These values look the same in JSON and in TOML.
         rows = [
             f"{key} = {json.dumps(value, ensure_ascii=False)}"
@@ -149,7 +149,7 @@ class Codex(_PluginClient):
         ]
         return "\n".join([f"[mcp_servers.{NAME}]", *rows])
 
-    def _variables(self) -> dict[str, str]:
+    def _env_variables(self) -> dict[str, str]:
         return {"CODEX_HOME": str(self.home)}
 
 
@@ -158,7 +158,7 @@ class ClaudeCode(_PluginClient):
     program = "claude"
 
     def show(self) -> SetupResult:
-        return SetupResult("printed", None, self._config(), [f"Run this. {INSTALL_HINT}"])
+        return SetupResult("printed", None, self._config_text(), [f"Run this. {INSTALL_HINT}"])
 
     def install(self, replace: bool) -> SetupResult:
         self._prepare_marketplace()
@@ -172,14 +172,14 @@ class ClaudeCode(_PluginClient):
             raise self._conflict_error()
         self._run("plugin", "marketplace", "add", str(self._marketplace))
         self._run("plugin", "install", PLUGIN)
-        return self._installed(conflicts)
+        return self._installed_result(conflicts)
 
-    def _config(self) -> str:
+    def _config_text(self) -> str:
         entry = server_entry()
         add = ["claude", "mcp", "add", "--scope", "user", NAME, "--"]
         return shlex.join([*add, entry["command"], *entry["args"]])
 
-    def _variables(self) -> dict[str, str]:
+    def _env_variables(self) -> dict[str, str]:
         variables = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         # Setting this, even to its default, would move the user's .claude.json.
         if os.getenv("CLAUDE_CONFIG_DIR"):

@@ -1,4 +1,4 @@
-"""Infers conditions from what a step did, so that a test passes only if it does so again."""
+"""Infers conditions from a step's effects, without the clocks, ids and secrets that vary by run."""
 
 import re
 from collections import Counter
@@ -18,6 +18,16 @@ from skfiy.policy.credentials import is_username
 
 MAX_PHRASE = 80
 MIN_TYPED = 3
+MAX_MOVES = 3
+MAX_LINES = 20
+SHORT_TEXT_WORDS = 3
+BEACON_RESPONSE = ("POST", 204)
+# Any other role may get its name from an invisible label.
+TEXT_ROLES = ("text", "heading", "paragraph")
+CONTAINER_TEXT_ROLES = (*TEXT_ROLES, "listitem", "row", "alert", "status", "generic", "cell")
+ROW_ROLES = ("listitem", "row", "article")
+TOGGLE_ROLES = ("checkbox", "switch", "radio", "menuitemcheckbox", "menuitemradio")
+
 
 _DAYS = "mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun"
 _MONTHS = (
@@ -44,15 +54,15 @@ _EDGE_PUNCTUATION = " ,;:-–—·•|/#([{<$€£¥=+"
 _BREAK = "\x00"
 
 
-def _pattern(*parts: str) -> re.Pattern[str]:
+def _compile_alternatives(*parts: str) -> re.Pattern[str]:
     return re.compile("|".join(parts), re.IGNORECASE | re.VERBOSE | re.ASCII)
 
 
-VOLATILE_IN_NAMES = _pattern(_SEPARATORS, _TIME, _ID)
+VOLATILE_IN_NAMES = _compile_alternatives(_SEPARATORS, _TIME, _ID)
 """What to cut from a name. A plain number stays, since it may be all that sets two rows apart."""
-VOLATILE_IN_RESULTS = _pattern(_SEPARATORS, _TIME, _ID, _LONG_NUMBER)
+VOLATILE_IN_RESULTS = _compile_alternatives(_SEPARATORS, _TIME, _ID, _LONG_NUMBER)
 """What to cut from text that a step made appear."""
-VOLATILE_FROM_SERVER = _pattern(_SEPARATORS, _TIME, _ID, _NUMBER)
+VOLATILE_FROM_SERVER = _compile_alternatives(_SEPARATORS, _TIME, _ID, _NUMBER)
 """What to cut from text that a server sent. Its counters carry over, so every number goes."""
 
 
@@ -75,11 +85,11 @@ class StableText:
         labels = list(marker_labels(text))
         if f"[{PRIVATE_KEY}]" in text:
             labels.append(PRIVATE_KEY)
-        return list(filter(self._is_label, labels))
+        return list(filter(self._is_secret, labels))
 
     def unredacted(self, text: str) -> list[str]:
         """Returns the parts of the text between its redaction markers."""
-        broken = _MARKER.sub(lambda found: _BREAK if self._is_label(found[1]) else found[0], text)
+        broken = _MARKER.sub(lambda found: _BREAK if self._is_secret(found[1]) else found[0], text)
         return broken.split(_BREAK)
 
     def phrases(self, text: str, volatile: re.Pattern[str]) -> list[str]:
@@ -95,7 +105,7 @@ class StableText:
             found.append(part[start:])
         if found == [text] and len(text) <= MAX_PHRASE:
             return [text] if text.strip() else []
-        return sorted(filter(_has_a_word, map(_trim, found)), key=len, reverse=True)
+        return sorted(filter(_has_a_word, map(_trim_phrase, found)), key=len, reverse=True)
 
     def typed_in(self, text: str) -> str | None:
         """Returns the longest typed text that this text contains as whole words."""
@@ -106,31 +116,20 @@ class StableText:
         lines = (" ".join(line.split()) for line in text.splitlines())
         self.typed += [line for line in lines if MIN_TYPED <= len(line) <= MAX_PHRASE]
 
-    def _is_label(self, label: str) -> bool:
+    def _is_secret(self, label: str) -> bool:
         is_variable = label.isupper() and (looks_sensitive(label, "") or is_username(label))
         is_built_in = is_standard_label(label) or label in (PRIVATE_KEY, GENERIC_LABEL)
         return is_built_in or is_variable or label in self.labels
 
 
-def _trim(text: str) -> str:
+def _trim_phrase(text: str) -> str:
     text = text.strip(_EDGE_PUNCTUATION).lstrip(".)]}>% ")
     return text if len(text) <= MAX_PHRASE else text[: MAX_PHRASE + 1].rsplit(" ", 1)[0]
 
 
 def _has_a_word(text: str) -> bool:
-    """Rules out a leftover such as the "at" or "on" beside a clock, which any page contains."""
+    """Tells whether a phrase is more than a leftover such as "at", which any page contains."""
     return sum(1 if c.isascii() else 2 for c in text if c.isalpha()) > 2
-
-
-MAX_MOVES = 3
-MAX_LINES = 20
-SHORT_TEXT_WORDS = 3
-BEACON_RESPONSE = ("POST", 204)
-# Any other role may get its name from an invisible label.
-TEXT_ROLES = ("text", "heading", "paragraph")
-CONTAINER_TEXT_ROLES = (*TEXT_ROLES, "listitem", "row", "alert", "status", "generic", "cell")
-ROW_ROLES = ("listitem", "row", "article")
-TOGGLE_ROLES = ("checkbox", "switch", "radio", "menuitemcheckbox", "menuitemradio")
 
 
 def routine_paths(steps: Sequence[StepEntry]) -> set[str]:
@@ -168,7 +167,7 @@ def infer_conditions(
 
 
 def _file_conditions(plan: FilePlan, stable: StableText) -> list[str]:
-    """Describes only the last moves, since a later move may remove what an earlier one made."""
+    """Returns conditions for a plan's last moves, as a later move may undo an earlier one."""
     exists: dict[str, bool] = {}
     for move in [move for move in plan.moves if move.state == "done"][-MAX_MOVES:]:
         if move.kind not in ("copy", "discard"):
@@ -240,7 +239,7 @@ def _visible_text(change: Change) -> str:
 
 
 def _removal_condition(changes: list[Change], stable: StableText) -> str | None:
-    """Requires a removed row's text to be gone. Other elements' text is rarely unique."""
+    """Returns a `no-text=` condition for a removed row. Other text is rarely unique."""
     if any(change.kind in ("appeared", "more", "page") for change in changes):
         return None
     for gone in (c.element for c in changes if c.kind == "disappeared" and c.element):
@@ -276,7 +275,7 @@ def _url_condition(url: str, before: str, stable: StableText) -> str | None:
 def _request_condition(
     answer: Step, page: str, stable: StableText, routine: set[str]
 ) -> str | None:
-    """Requires a write to the app's own host. That leaves out most analytics."""
+    """Returns a `request=` condition for a write to the app's host, which skips analytics."""
     host = urlsplit(page).hostname
     own = [each for each in answer.requests if urlsplit(each.url).hostname == host]
     writes = [each for each in own if each.is_write and each.succeeded]

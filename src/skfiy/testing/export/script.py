@@ -67,17 +67,17 @@ def make_script(stored: StoredRun, command: Export, caller: Caller, base: Path) 
     began, begin = stored.began, stored.begin_command(command.target, caller, base)
     steps = _select_steps(build_script_steps(stored, base), stored)
     for step in steps:
-        _handle_gate(step, command.open_gates)
+        _add_gate_claim_or_caveat(step, command.open_gates)
     goals = group_by_goal(steps, stored)
     for goal in goals:
-        _require_observed(goal.steps[-1])
+        _expect_observed(goal.steps[-1])
     has_paths = bool(
         begin.launch
         or begin.credentials_file
         or began.url.startswith("file:")
         or any(step.verb in actions_of(InputKind.UPLOAD) for step in steps)
     )
-    notes = _omissions(stored, steps)
+    notes = _describe_omissions(stored, steps)
     for label in stored.stable.secrets_in(f"{begin.target} {begin.launch}"):
         notes.append(f"It begins with a redacted {label}, from {stored.variable_of(label)}.")
     if began.command.allow_foreground and command.open_gates:
@@ -90,7 +90,7 @@ def make_script(stored: StoredRun, command: Export, caller: Caller, base: Path) 
 
 
 def group_by_goal(steps: list[ScriptStep], stored: StoredRun) -> list[ScriptGoal]:
-    """If the run came back to a goal, only the last group gets its id and its conditions."""
+    """Groups consecutive steps by goal. Only a goal's last group gets its id and conditions."""
     originals = {goal.id: goal for goal in stored.record.goals}
     goal_ids = [step.entry.goal for step in steps]
     groups: list[tuple[str | None, list[ScriptStep]]] = []
@@ -150,7 +150,7 @@ def _select_steps(steps: list[ScriptStep], stored: StoredRun) -> list[ScriptStep
 
 
 def _drop_unmet_conditions(step: ScriptStep) -> None:
-    """Makes a failed step pass, since the later steps depend on its effect."""
+    """Rewrites a failed step's conditions so that it passes, as later steps need its effect."""
     answer, command = step.entry.answer, step.command
     unmet = {result.condition for result in answer.conditions if not result.holds}
     command.expect = tuple(each for each in command.expect if each not in unmet)
@@ -165,8 +165,8 @@ def _drop_unmet_conditions(step: ScriptStep) -> None:
     step.caveats.append("was UNEXPECTED and made up for; it stays, less the conditions that failed")
 
 
-def _require_observed(step: ScriptStep) -> None:
-    """A goal can pass only if its last step is OBSERVED."""
+def _expect_observed(step: ScriptStep) -> None:
+    """Makes the test expect OBSERVED from a goal's last step, as a pass requires."""
     if step.wanted is Status.OBSERVED:
         return
     outdated = (MUST_TIME_OUT, MUST_BE_HELD, MUST_BE_UNPROVEN)
@@ -175,7 +175,7 @@ def _require_observed(step: ScriptStep) -> None:
     step.wanted = Status.OBSERVED
 
 
-def _handle_gate(step: ScriptStep, may_open: bool) -> None:
+def _add_gate_claim_or_caveat(step: ScriptStep, may_open: bool) -> None:
     if not (override := step.entry.passage) or not isinstance(step.command, Act):
         return
     claim = GATE_CLAIMS.get(override.opened_by, "approved")
@@ -187,7 +187,7 @@ def _handle_gate(step: ScriptStep, may_open: bool) -> None:
         step.caveats.insert(0, f"stops at a gate; to let it through, {advice}")
 
 
-def _omissions(stored: StoredRun, steps: list[ScriptStep]) -> list[str]:
+def _describe_omissions(stored: StoredRun, steps: list[ScriptStep]) -> list[str]:
     """Describes the steps, goals and conditions that the test leaves out."""
     kept, notes = {step.number for step in steps}, []
     set_aside = {number for goal in stored.record.goals for number in goal.set_aside}

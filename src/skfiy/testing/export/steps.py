@@ -131,9 +131,8 @@ class _StepConverter:
         fields = _target_fields(step.entry, original, self.stored.stable, has_scrolled)
         if not fields:
             message = f"The target of step {step.number} has no name, row or place that lasts."
-            raise not_repeatable_error(
-                message, "Give it an accessible name, and take the steps again."
-            )
+            fix = "Give it an accessible name, and take the steps again."
+            raise not_repeatable_error(message, fix)
         step.command = replace(step.command, **fields)
         if "at" in fields:
             step.caveats.append("aims at a pixel, so a change of layout breaks it")
@@ -167,9 +166,8 @@ class _StepConverter:
             fields = _destination_fields(step.entry, stored.stable)
             if not fields:
                 message = f"Step {number} drags to something that has no name."
-                raise not_repeatable_error(
-                    message, "Take the steps again, with --to-name or --to-at."
-                )
+                fix = "Take the steps again, with --to-name or --to-at."
+                raise not_repeatable_error(message, fix)
             step.command = act = replace(act, **fields)
         if spec.kind is InputKind.UPLOAD:
             act.file = tuple(stored.rebase(name, self.base) for name in act.file)
@@ -187,7 +185,7 @@ class _StepConverter:
             stored.stable.add_typed(act.text)
 
     def _track_undo(self, number: int, original: Act, undo_id: str | None) -> None:
-        """Ids differ from run to run, so only an undo of the latest change can be repeated."""
+        """Tracks undo ids, and refuses an undo of any but the latest change: ids differ by run."""
         if original.action != "undo":
             if undo_id:
                 self.undo_ids.append(undo_id)
@@ -195,9 +193,8 @@ class _StepConverter:
         latest = self.undo_ids.pop() if self.undo_ids else None
         if latest is None or original.ref not in (None, latest):
             message = f"Step {number} undoes something other than its own run's latest change."
-            raise not_repeatable_error(
-                message, "Take the steps again in one run, without that undo."
-            )
+            fix = "Take the steps again in one run, without that undo."
+            raise not_repeatable_error(message, fix)
 
     def _set_conditions(self, step: ScriptStep, original: Act | Check) -> None:
         entry, stable = step.entry, self.stored.stable
@@ -207,7 +204,7 @@ class _StepConverter:
         if conditions != list(original.expect):
             step.caveats.append("has a condition that was cut or dropped, as redacted or too long")
         if entry.act and entry.answer.status is Status.OBSERVED:
-            inferred = self._infer_others(entry, original, conditions)
+            inferred = self._infer_extra_conditions(entry, original, conditions)
             # `value` is implied only while a step has no other condition.
             had_value = any(each.condition == "value" for each in entry.answer.conditions)
             if inferred and not conditions and had_value:
@@ -215,8 +212,10 @@ class _StepConverter:
             conditions += [each for each in inferred if len(each) <= MAX_CONDITION]
         step.command.expect = tuple(dict.fromkeys(conditions))[:MAX_CONDITIONS]
 
-    def _infer_others(self, entry: StepEntry, original: Act | Check, given: list[str]) -> list[str]:
-        """Infers conditions of the kinds that the caller did not give, whose own are better."""
+    def _infer_extra_conditions(
+        self, entry: StepEntry, original: Act | Check, given: list[str]
+    ) -> list[str]:
+        """Infers conditions from the step's effects, except of kinds that the caller gave."""
         excluded = {condition.partition("=")[0] for condition in given}
         if excluded & {"text", "no-text"}:
             excluded |= {"text", "no-text"}
@@ -237,7 +236,7 @@ def _target_fields(
     element = entry.answer.target or Element(original.role or "", original.name or "")
     role = element.role if element.role and element.role not in GENERIC_ROLES else None
     if original.at and not (element.role in UNIFORM_ROLES and element.name):
-        return {"at": _unscaled(original.at, entry.scale)}
+        return {"at": _unscale_point(original.at, entry.scale)}
     name = _stable_name(original.name, stable, is_given=True) or _stable_name(element.name, stable)
     row = _stable_name(original.row, stable, is_given=True)
     # A name that found its target alone needs no row.
@@ -254,7 +253,7 @@ def _target_fields(
 def _destination_fields(entry: StepEntry, stable: StableText) -> dict[str, Any]:
     assert entry.act
     if entry.act.to_at:
-        return {"to_at": _unscaled(entry.act.to_at, entry.scale)}
+        return {"to_at": _unscale_point(entry.act.to_at, entry.scale)}
     name = _stable_name(entry.act.to_name, stable, is_given=True)
     if not name and entry.destination:
         name = _stable_name(entry.destination.name, stable)
@@ -274,14 +273,14 @@ def _stable_name(text: str | None, stable: StableText, *, is_given: bool = False
 
 
 def _stable_row(text: str, stable: StableText) -> str | None:
-    """A row that the run created gets new numbers next time, so only its typed text is kept."""
+    """Returns the part of a row's text that finds it in another run, whose numbers may differ."""
     typed = stable.typed_in(text)
     if typed and any(character.isdigit() for character in text.replace(typed, "")):
         return typed
     return _stable_name(text, stable)
 
 
-def _unscaled(point: str, scale: float) -> str:
+def _unscale_point(point: str, scale: float) -> str:
     return ",".join(f"{round(float(part) / scale, 1):g}" for part in point.split(","))
 
 

@@ -53,9 +53,8 @@ class StoredRun:
             raise not_repeatable_error(message, "Take the steps again in a new run.")
         if unanswered := [step.step for step in record.steps if step.answer is None]:
             message = f"Step {unanswered[0]} was sent, and what came of it is not on record."
-            raise not_repeatable_error(
-                message, "Let it finish, or take the steps again in a new run."
-            )
+            fix = "Let it finish, or take the steps again in a new run."
+            raise not_repeatable_error(message, fix)
         entries = reading.entries
         began = next(entry for entry in entries if isinstance(entry, BeginEntry))
         steps = [entry for entry in entries if isinstance(entry, StepEntry)]
@@ -80,7 +79,7 @@ class StoredRun:
             if begin.owner == "yours":
                 begin.owner = None
             begin.launch, begin.private_desktop, begin.allow_foreground = None, False, False
-        begin.target = self._target(target, caller, base)
+        begin.target = self._rebased_target(target, caller, base)
         if begin.credentials_file:
             begin.credentials_file = self.rebase(begin.credentials_file, base)
         if begin.launch and base != self.directory:
@@ -99,38 +98,38 @@ class StoredRun:
 
     def secret_name(self, label: str) -> str:
         """Returns the name that `--secret` takes for a redaction marker's label."""
-        return label.removeprefix(f"{self._prefix}_").lower()
+        return label.removeprefix(f"{self._credentials_prefix}_").lower()
 
     def variable_of(self, name: str) -> str:
-        return variable_name(self._prefix, name)
+        return variable_name(self._credentials_prefix, name)
 
     @property
-    def _prefix(self) -> str:
+    def _credentials_prefix(self) -> str:
         return (self.began.command.credentials_env or DEFAULT_PREFIX).removesuffix("_")
 
     def rebase(self, given: str, base: Path, prefix: str = "") -> str:
-        return _rebase(given, self.directory, base, prefix)
+        return _rebase_path(given, self.directory, base, prefix)
 
     def _has_same_origin(self, target: str, caller: Caller) -> bool:
         is_page = self.began.url.startswith("http")
         return is_page and origin_of(target_url(target, caller)) == origin_of(self.began.url)
 
-    def _target(self, given: str | None, caller: Caller, base: Path) -> str | None:
+    def _rebased_target(self, given: str | None, caller: Caller, base: Path) -> str | None:
         began = self.began
         descriptor = descriptor_of(began.surface)
         target = given or began.command.target or ("." if descriptor.starts_shell else None)
         start = caller.directory if given else self.directory
         if target and descriptor.works_in_folder:
-            return _rebase(target, start, base)
+            return _rebase_path(target, start, base)
         if target and descriptor.is_own_browser:
             name = re.split(r"[?#]", target)[0]
             is_file = os.path.isfile(start / name) if given else began.url.startswith("file:")
             if is_file and not target.startswith("file:"):
-                return _rebase(name, start, base) + target.removeprefix(name)
+                return _rebase_path(name, start, base) + target.removeprefix(name)
         return target
 
 
-def _rebase(given: str, start: Path, base: Path, prefix: str = "") -> str:
+def _rebase_path(given: str, start: Path, base: Path, prefix: str = "") -> str:
     """Makes a path relative to `base`. An absolute path outside `base` stays absolute."""
     if given.startswith("~") or (os.path.isabs(given) and not Path(given).is_relative_to(base)):
         return given

@@ -97,11 +97,11 @@ def _check_output_path(path: Path, may_replace: bool) -> None:
         raise BadInput("file_exists", f"{path} exists.", "Name another file.")
 
 
-def _header(script: Script) -> list[str]:
+def _header_comments(script: Script) -> list[str]:
     return [f"# {note}" for note in (f"Exported from the run {script.run_id}.", *script.notes)]
 
 
-def _given_fields(command: Command) -> dict[str, Any]:
+def _non_default_fields(command: Command) -> dict[str, Any]:
     """Returns the fields that differ from their defaults, with the operands first."""
     fields = sorted(msgspec.structs.fields(command), key=lambda each: each.name in TRAILING_FIELDS)
     return {
@@ -113,10 +113,10 @@ def _given_fields(command: Command) -> dict[str, Any]:
 
 def string_literal(text: str) -> str:
     """Quotes text on one line, with escapes that YAML and Python read alike."""
-    return '"' + "".join(map(_escape, text)) + '"'
+    return '"' + "".join(map(_escape_character, text)) + '"'
 
 
-def _escape(character: str) -> str:
+def _escape_character(character: str) -> str:
     if character in ESCAPES or character.isprintable():
         return ESCAPES.get(character, character)
     code = ord(character)
@@ -124,8 +124,8 @@ def _escape(character: str) -> str:
 
 
 def _as_scenario(script: Script) -> str:
-    lines = [*_header(script), f"version: {FORMAT_VERSION}"]
-    lines += [*_yaml_entries(_given_fields(script.begin)), "goals:"]
+    lines = [*_header_comments(script), f"version: {FORMAT_VERSION}"]
+    lines += [*_yaml_entries(_non_default_fields(script.begin)), "goals:"]
     for index, goal in enumerate(script.goals):
         if index > 0:
             lines.append("")
@@ -141,7 +141,7 @@ def _as_scenario(script: Script) -> str:
 
 def _scenario_step(step: ScriptStep) -> Iterator[str]:
     yield from (f"# {caveat}" for caveat in step.caveat_sentences)
-    fields = _given_fields(step.command)
+    fields = _non_default_fields(step.command)
     operand = fields.pop(main_field(step.verb), None)
     if step.wanted is not Status.OBSERVED:
         fields["status"] = step.wanted.value
@@ -175,7 +175,7 @@ def to_yaml(value: object) -> str:
 
 
 def _as_pytest(script: Script) -> str:
-    lines, body, fixtures = _header(script), [], "skfiy"
+    lines, body, fixtures = _header_comments(script), [], "skfiy"
     if script.has_paths:
         lines += ["", "from pathlib import Path"]
         body.append("monkeypatch.chdir(Path(__file__).parent)")
@@ -183,7 +183,7 @@ def _as_pytest(script: Script) -> str:
     if any(step.wanted is not Status.OBSERVED for step in script.steps):
         lines += ["", "import pytest"]
     lines += ["", "", f"def {_test_name(script)}({fixtures}):"]
-    begin = _given_fields(script.begin)
+    begin = _non_default_fields(script.begin)
     target = [begin.pop("target")] if "target" in begin else []
     begin["goals"] = {goal.id: goal.title for goal in script.goals}
     if done_when := {goal.id: tuple(goal.done_when) for goal in script.goals if goal.done_when}:
@@ -219,8 +219,8 @@ def _pytest_step(step: ScriptStep, goal: str) -> Iterator[str]:
 
 
 def _pytest_file_step(step: ScriptStep, goal: str) -> Iterator[str]:
-    """In Python each change to files is a run of its own, so the test's run checks its result."""
-    fields = _given_fields(step.command)
+    """Yields a `Files` call, which makes its own run, and a check of it in the test's run."""
+    fields = _non_default_fields(step.command)
     expect = fields.pop("expect", None)
     yield from _python_call(f"files.{step.verb}", list(fields.pop("file", ())), fields)
     if expect:
@@ -229,7 +229,7 @@ def _pytest_file_step(step: ScriptStep, goal: str) -> Iterator[str]:
 
 def api_call(verb: str, command: Act | Check) -> tuple[str, list[Any], dict[str, Any]]:
     """Returns the method of `skfiy.Run` that takes this step, and its arguments."""
-    keywords = _given_fields(command)
+    keywords = _non_default_fields(command)
     target = _pop_target(keywords, "name", "at")
     if verb not in API_METHODS:
         return "act", [verb, target] if target else [verb], keywords
@@ -259,7 +259,7 @@ def _pop_target(fields: dict[str, Any], name_key: str, at_key: str) -> str | Poi
 
 
 def _positional_parameters(verb: str) -> list[str]:
-    """An action's method takes its required operands by position, or else its first operand."""
+    """Returns an API method's positional parameters: the required operands, or the first."""
     if verb == "check":
         return ["target"]
     spec = spec_of(verb)

@@ -110,46 +110,43 @@ class Explorer:
         elif attempt.withheld:
             await self._record_withheld(attempt, state)
         else:
-            self._evaluate(attempt, state)
+            self._record_outcome(attempt, state)
             if was_input_sent(attempt.step):
-                await self._follow_up(attempt, state)
+                await self._discover_and_undo(attempt, state)
 
     async def _record_withheld(self, attempt: ControlAttempt, state: AppState) -> None:
-        """A page whose write was blocked does not show what a user would see, so it is left."""
+        """Records a control's blocked writes, and leaves the page if they made it unrealistic."""
         navigator = self.navigator
         requests = [navigator.describe(each) for each in attempt.withheld]
         self.frontier.withhold(attempt.interaction.control, state.url, requests)
         has_navigated = navigator.screen.url != attempt.before.url
         if has_navigated or all(each.is_beacon for each in attempt.withheld):
-            await self._follow_up(attempt, state)
+            await self._discover_and_undo(attempt, state)
         else:
             navigator.state = None
 
-    def _evaluate(self, attempt: ControlAttempt, state: AppState) -> None:
+    def _record_outcome(self, attempt: ControlAttempt, state: AppState) -> None:
         frontier, step, control = self.frontier, attempt.step, attempt.interaction.control
         site = self.navigator.safety.site
         for suspect in suspected_errors(_findings_of(step), site, state, control):
             frontier.suspects.setdefault(suspect.id, suspect)
-        if _is_covered(step):
+        if _is_target_covered(step):
             frontier.suspect("covered", state, control)
         elif step.status in SKIP_REASONS or not was_input_sent(step):
             frontier.skip(control, state.url, SKIP_REASONS.get(step.status, "it is out of reach"))
             if step.status is Status.NOT_ENABLED:
                 frontier.release(control)
-        elif _is_dead(step, control):
-            if reason := self._excuse_for_no_effect(attempt):
+        elif _is_dead_control(step, control):
+            if reason := self._explain_no_effect(attempt):
                 frontier.skip(control, state.url, reason)
             else:
                 frontier.suspect("dead_control", state, control)
         if control.key not in frontier.skipped:
             frontier.tried[control.key] = control
 
-    def _excuse_for_no_effect(self, attempt: ControlAttempt) -> str | None:
-        control, before, site = (
-            attempt.interaction.control,
-            attempt.before,
-            self.navigator.safety.site,
-        )
+    def _explain_no_effect(self, attempt: ControlAttempt) -> str | None:
+        control, before = attempt.interaction.control, attempt.before
+        site = self.navigator.safety.site
         is_chosen = control.element.role in CHOICE_ROLES and control.has("selected", "checked")
         if is_chosen or control.has("current") or control.hints.link == before.url:
             return "it is the current choice already"
@@ -164,7 +161,7 @@ class Explorer:
             return "it opens on hover"
         return None
 
-    async def _follow_up(self, attempt: ControlAttempt, state: AppState) -> None:
+    async def _discover_and_undo(self, attempt: ControlAttempt, state: AppState) -> None:
         """Queues the controls that the attempt revealed, and undoes its change if possible."""
         navigator, frontier, interaction = self.navigator, self.frontier, attempt.interaction
         screen, after = navigator.screen, state.after(*attempt.interactions)
@@ -180,9 +177,9 @@ class Explorer:
             return
         if not (control := screen.controls.get(interaction.control.key)):
             frontier.dismissals.setdefault(state.url, []).append(interaction)
-        elif not _has_written(attempt.step) and len(screen.popups) <= len(attempt.before.popups):
+        elif not _sent_write(attempt.step) and len(screen.popups) <= len(attempt.before.popups):
             frontier.harmless.add(control.key)
-        if control and (undo := _undo_for(attempt, control, screen)):
+        if control and (undo := _undo_interaction(attempt, control, screen)):
             await navigator.interact(undo)
         is_restored = navigator.screen.control_states() == attempt.before.control_states()
         if is_restored and not attempt.has_fills:
@@ -191,7 +188,7 @@ class Explorer:
 
 @dataclass
 class FindingVerifier:
-    """Makes the second attempt, from a known state. Only what it confirms becomes a finding."""
+    """Tries a suspected problem again from a known state, and reports it only if it recurs."""
 
     navigator: Navigator
     frontier: Frontier
@@ -223,9 +220,9 @@ class FindingVerifier:
             attempt = await _try_control(navigator, control)
             step = attempt.step if attempt else None
         if control and step and navigator.withheld and suspect.kind != "unnamed":
-            self._withhold(suspect, control)
+            self._record_blocked_control(suspect, control)
             return None
-        if not step or not (summary := self._summary(suspect, control, step)):
+        if not step or not (summary := self._describe_problem(suspect, control, step)):
             reason = MAY_HAVE_WORKED if self._is_unproven(suspect) else UNCONFIRMED
             self.frontier.skip_suspect(suspect, reason)
             return None
@@ -237,9 +234,9 @@ class FindingVerifier:
             steps=list(navigator.repro_steps),
             step=step.step,
         )
-        return None if control and await self._is_excused(suspect, control) else finding
+        return None if control and await self._is_normal_behaviour(suspect, control) else finding
 
-    async def _is_excused(self, suspect: SuspectedFinding, control: SweepControl) -> bool:
+    async def _is_normal_behaviour(self, suspect: SuspectedFinding, control: SweepControl) -> bool:
         """Tells whether a confirmed problem is normal behaviour, and records why."""
         if suspect.kind == "covered" and self.navigator.screen.has_dialog:
             if not control.is_in_popup:
@@ -247,7 +244,7 @@ class FindingVerifier:
                 return True
         elif suspect.kind == "dead_control" and await self._works_in_another_state(suspect):
             if self.navigator.withheld:
-                self._withhold(suspect, control)
+                self._record_blocked_control(suspect, control)
             elif self._is_unproven(suspect):
                 self.frontier.skip_suspect(suspect, MAY_HAVE_WORKED)
             return True
@@ -260,7 +257,7 @@ class FindingVerifier:
                 self.frontier.tried.pop(each.control.key, None)
                 self.frontier.add(PendingControl(each.control, each.state.after(dismissal)))
 
-    def _withhold(self, suspect: SuspectedFinding, control: SweepControl) -> None:
+    def _record_blocked_control(self, suspect: SuspectedFinding, control: SweepControl) -> None:
         requests = [self.navigator.describe(each) for each in self.navigator.withheld]
         self.frontier.tried.pop(control.key, None)
         self.frontier.withhold(control, suspect.state.url, requests)
@@ -268,18 +265,18 @@ class FindingVerifier:
     def _is_unproven(self, suspect: SuspectedFinding) -> bool:
         return bool(suspect.control and suspect.control.key in self.navigator.safety.unproven)
 
-    def _summary(
+    def _describe_problem(
         self, suspect: SuspectedFinding, control: SweepControl | None, step: Step
     ) -> str | None:
         """Describes the problem, or returns None if this step did not show it again."""
         if control and suspect.kind == "unnamed":
             return f"{control} has no accessible name"
         if control and suspect.kind == "dead_control":
-            return f"{control} ignores {step.action}" if _is_dead(step, control) else None
+            return f"{control} ignores {step.action}" if _is_dead_control(step, control) else None
         site = self.navigator.safety.site
         for finding in _findings_of(step):
             is_cover = suspect.kind == "covered" and finding.kind == "visibility"
-            if (is_cover and _is_covered(step)) or _error_id(finding, site) == suspect.id:
+            if (is_cover and _is_target_covered(step)) or _error_id(finding, site) == suspect.id:
                 return finding.summary
         return None
 
@@ -293,17 +290,17 @@ class FindingVerifier:
         interaction = interaction_for(suspect.control)
         assert interaction
         if alternative := alternative_to(interaction):
-            return _has_worked(await navigator.interact(alternative))
-        for setup in self._setups_for(suspect.control):
+            return _has_reacted(await navigator.interact(alternative))
+        for setup in self._nearby_setups(suspect.control):
             if navigator.state != state and not await navigator.reach(state, key):
                 continue
             for each in setup:
                 await navigator.interact(each)
-            if _has_worked(await navigator.interact(interaction)):
+            if _has_reacted(await navigator.interact(interaction)):
                 return True
         return await self._works_after_scrolling(interaction)
 
-    def _setups_for(self, control: SweepControl) -> list[list[Interaction]]:
+    def _nearby_setups(self, control: SweepControl) -> list[list[Interaction]]:
         """Returns the ways to change the state nearby: filling fields, or clicking a neighbour."""
         controls = list(self.navigator.screen.controls.values())
         index = next((i for i, each in enumerate(controls) if each.key == control.key), 0)
@@ -323,11 +320,11 @@ class FindingVerifier:
         return setups
 
     async def _works_after_scrolling(self, interaction: Interaction) -> bool:
-        """A floating "Back to top" button does nothing while the page is at the top."""
+        """Scrolls and tries the control again, since "Back to top" does nothing at the top."""
         if not self.navigator.safety.site.has_addresses:
             return False
         scrolled = await self.navigator.step(Act(action="scroll", timeout=1))
-        return _has_worked(scrolled) and _has_worked(await self.navigator.interact(interaction))
+        return _has_reacted(scrolled) and _has_reacted(await self.navigator.interact(interaction))
 
 
 def suspected_errors(
@@ -359,7 +356,7 @@ async def _try_control(navigator: Navigator, control: SweepControl) -> ControlAt
     return ControlAttempt(step, [*fills, interaction], before, start, withheld)
 
 
-def _undo_for(
+def _undo_interaction(
     attempt: ControlAttempt, now: SweepControl, screen: SweepScreen
 ) -> Interaction | None:
     """Returns the interaction that reverts an attempt, since a reload may not revert it."""
@@ -379,13 +376,13 @@ def _undo_for(
     has_collapsed = (
         was.element.role == "button"
         and screen.controls.keys() < attempt.before.controls.keys()
-        and not (attempt.has_fills or _has_written(attempt.step))
+        and not (attempt.has_fills or _sent_write(attempt.step))
     )
     return Interaction(now) if is_toggled or has_collapsed else None
 
 
 def _findings_of(step: Step) -> list[Finding]:
-    """Adds the step's own failure, if neither the console nor the network reported it."""
+    """Returns the step's findings, plus its failure if no console or network finding has it."""
     if step.failure and not any(each.kind in ("console", "network") for each in step.findings):
         is_request = any(request.failed for request in step.requests)
         return [*step.findings, Finding("network" if is_request else "console", step.failure)]
@@ -393,29 +390,29 @@ def _findings_of(step: Step) -> list[Finding]:
 
 
 def _error_id(finding: Finding, site: AppSite) -> str | None:
-    """Returns None unless the app is at fault. A server may rightly reject a made-up value."""
+    """Returns the id of a console or network error, or None if the app is not at fault."""
     if finding.kind not in ("console", "network") or finding.cause:
         return None
     return f"{finding.kind} {site.normalize(finding.summary)}"
 
 
-def _is_covered(step: Step) -> bool:
+def _is_target_covered(step: Step) -> bool:
     return any(finding.cause == "covered" for finding in step.findings)
 
 
-def _is_dead(step: Step, control: SweepControl) -> bool:
-    """An element that is only focusable, or only handles its children's events, need not react."""
+def _is_dead_control(step: Step, control: SweepControl) -> bool:
+    """Tells whether a control ignored its input. A merely focusable element may do so."""
     is_reported = any(finding.kind == "dead_control" for finding in step.findings)
     return step.status is Status.NO_EFFECT and (
         control.element.role in CONTROL_ROLES or is_reported
     )
 
 
-def _has_written(step: Step) -> bool:
+def _sent_write(step: Step) -> bool:
     return any(request.is_write for request in step.requests)
 
 
-def _has_worked(step: Step | None) -> bool:
+def _has_reacted(step: Step | None) -> bool:
     """Tells whether the control reacted. A server's rejection of a made-up value counts."""
     if step is None:
         return False

@@ -43,7 +43,7 @@ class PendingControl:
 
     @property
     def is_independent(self) -> bool:
-        """Whether it is certain not to submit what earlier attempts typed or ticked."""
+        """Whether the control is a field or link, which cannot submit what was typed earlier."""
         return self.control.is_field or bool(self.control.hints.link)
 
 
@@ -91,7 +91,7 @@ class Frontier:
             rest = SkippedControl("the rest of the page", screen.url, "it is too long")
             self.skipped[page] = rest
         new = [each for key, each in screen.controls.items() if key not in self._claimed]
-        for control in sorted(new, key=lambda each: (not each.is_in_popup, _priority(each))):
+        for control in sorted(new, key=lambda each: (not each.is_in_popup, _queue_priority(each))):
             self._queue_or_skip(control, screen.url, state)
         self._changed.set()
 
@@ -132,7 +132,7 @@ class Frontier:
             if not self._in_progress:
                 return None
             await self._wait_for_change()
-        pending = self._in_progress[navigator] = self._nearest(navigator)
+        pending = self._in_progress[navigator] = self._nearest_control(navigator)
         del self.pending[pending.control.key]
         return pending
 
@@ -185,8 +185,8 @@ class Frontier:
         pressed = [each for each in self.withheld.values() if each.requests]
         return len(self.tried) + len(pressed) + len(self._in_progress) < self._budget
 
-    def _nearest(self, navigator: Navigator) -> PendingControl:
-        """Prefers a control that needs no reload, and then one on a page that no run is on."""
+    def _nearest_control(self, navigator: Navigator) -> PendingControl:
+        """Picks the next control: one that needs no reload, or else one on a page with no run."""
         busy_urls = {each.state.url for each in self._in_progress.values()}
         queue = self.pending.values()
         on_screen = (each for each in queue if can_try_in_place(each, navigator))
@@ -214,8 +214,8 @@ def control_finding_id(kind: SweepFindingKind, control: SweepControl) -> str:
     return " ".join(filter(None, (kind, page, area and quote(area), role, quote(label), number)))
 
 
-def _priority(control: SweepControl) -> int:
-    """Toggles and fields go first, since they leave the page usable for the next attempt."""
+def _queue_priority(control: SweepControl) -> int:
+    """Ranks toggles and fields first, since they leave the page usable for the next attempt."""
     if control.element.role in TOGGLE_ROLES:
         return 0
     return 1 if control.is_field else 2

@@ -143,7 +143,7 @@ class Navigator:
                     self._initial_tabs[key] = None
 
     async def interact(self, interaction: Interaction) -> Step | None:
-        """Returns None if the control is not on the screen, or has become unsafe to touch."""
+        """Operates a control. Returns None if it is gone or has become unsafe to touch."""
         action, control = interaction.action, self.screen.controls.get(interaction.control.key)
         if not control or (action != "hover" and self.safety.skip_reason(control)):
             return None
@@ -176,7 +176,7 @@ class Navigator:
                 await self.load(way.url)
             await self._restore_initial_tabs(first)
             for interaction in way.interactions:
-                if not self._is_in_effect(interaction):
+                if not self._is_already_applied(interaction):
                     await self.interact(interaction)
             if control := self.screen.controls.get(key):
                 self.state = state
@@ -226,14 +226,14 @@ class Navigator:
         self.withheld = [each for each in writes if each.is_own and is_by_control]
         self.other_withheld |= {self.describe(each) for each in writes if each not in self.withheld}
 
-    def _is_in_effect(self, interaction: Interaction) -> bool:
-        """An app may remember that a section is open, and clicking again would close it."""
+    def _is_already_applied(self, interaction: Interaction) -> bool:
+        """Tells whether the app kept an interaction's effect, which a second click would undo."""
         before = interaction.control
         now = self.screen.controls.get(before.key)
         return bool(now and any(now.has(each) != before.has(each) for each in REMEMBERED_STATES))
 
     async def _restore_initial_tabs(self, wanted: ControlKey) -> None:
-        """A web app may remember its selected tab, and a desktop app always does."""
+        """Selects the tabs that were selected at first, until the `wanted` control is shown."""
         for key in list(self._initial_tabs):
             tab = self.screen.controls.get(key)
             if wanted not in self.screen.controls and tab and not tab.has("selected"):
@@ -275,7 +275,7 @@ def alternative_to(interaction: Interaction) -> Interaction | None:
 
 
 def form_fills_for(control: SweepControl, safety: SafetyRules) -> list[Interaction]:
-    """Fills in the control's form. Only empty fields are filled, so a save keeps stored values."""
+    """Returns the interactions that fill the empty fields of the control's form."""
     empty = [
         each
         for each in control.fields

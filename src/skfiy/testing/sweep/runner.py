@@ -67,12 +67,12 @@ async def sweep(command: Sweep, runs: RunManager, caller: Caller) -> SweepResult
     started = time.monotonic()
     problem: ErrorInfo | None = INTERRUPTED
     async with AsyncExitStack() as stack:
-        extra_begins = await _extra_begins(begin, pages - 1, runs, stack)
+        extra_begins = await _prepare_extra_begins(begin, pages - 1, runs, stack)
         begun = await runs.begin(begin, caller)
         run = runs.find(begun.run_id, caller)
         try:
             await pool.sweep(run, begun.findings, extra_begins)
-            problem = _not_signed_in(pool) or _nothing_tried(frontier)
+            problem = _not_signed_in_error(pool) or _nothing_tried_error(frontier)
         except SkfiyError as error:
             problem = ErrorInfo.of(error)
         finally:
@@ -81,7 +81,7 @@ async def sweep(command: Sweep, runs: RunManager, caller: Caller) -> SweepResult
                     pool.summarize(problem, time.monotonic() - started)
                 )
                 if baseline:
-                    baseline.apply(summary, _tested_ids(frontier))
+                    baseline.apply(summary, _tested_finding_ids(frontier))
                 run.record_sweep(summary)
             finally:
                 finished = await runs.end(End(run=begun.run_id), caller)
@@ -114,7 +114,7 @@ class WorkerPool:
     async def sweep(
         self, first: Run, load_findings: list[Finding], extra_begins: list[Begin]
     ) -> None:
-        navigator = await self._prepare(first)
+        navigator = await self._signed_in_navigator(first)
         start = AppState(first.began.url)
         for suspect in suspected_errors(load_findings, self.safety.site, start, None):
             self.frontier.suspects[suspect.id] = suspect
@@ -127,7 +127,7 @@ class WorkerPool:
         reason = "the sweep ended first" if problem else "the budget ran out"
         for pending in frontier.pending.values():
             frontier.skip(pending.control, pending.state.url, reason)
-        for suspect in self._unverified():
+        for suspect in self._unverified_suspects():
             frontier.skip_suspect(suspect, "the sweep ended before its second try")
         other_withheld = {write for each in self._navigators for write in each.other_withheld}
         return SweepSummary(
@@ -143,7 +143,7 @@ class WorkerPool:
             other_runs=self._extra_run_ids,
         )
 
-    async def _prepare(self, run: Run) -> Navigator:
+    async def _signed_in_navigator(self, run: Run) -> Navigator:
         navigator = Navigator(run, self.caller, self.safety)
         self._navigators.append(navigator)
         sign_in = SweepSignIn(navigator, self.sign_in_scenario, self.has_password)
@@ -175,7 +175,8 @@ class WorkerPool:
         try:
             begun = await self.runs.begin(begin, self.caller)
             self._extra_run_ids.append(begun.run_id)
-            await self._explore(await self._prepare(self.runs.find(begun.run_id, self.caller)))
+            run = self.runs.find(begun.run_id, self.caller)
+            await self._explore(await self._signed_in_navigator(run))
         except SkfiyError as error:
             self.caller.progress(f"Going on with one page fewer: {error.message}")
 
@@ -192,7 +193,7 @@ class WorkerPool:
 
     async def _verify_suspects(self, navigator: Navigator) -> None:
         verifier, uncover_attempts = FindingVerifier(navigator, self.frontier), set()
-        while suspects := self._unverified():
+        while suspects := self._unverified_suspects():
             self._report_progress(f"Trying {count(len(suspects), 'suspect')} again")
             # Covered controls go first, since uncovering them may reveal more to try.
             suspect = next((each for each in suspects if each.kind == "covered"), suspects[0])
@@ -210,7 +211,7 @@ class WorkerPool:
                 self.frontier.skip_suspect(suspect, CRASHED)
             self._verified_ids.add(suspect.id)
 
-    def _unverified(self) -> list[SuspectedFinding]:
+    def _unverified_suspects(self) -> list[SuspectedFinding]:
         suspects = self.frontier.suspects.values()
         return [each for each in suspects if each.id not in self._verified_ids]
 
@@ -220,7 +221,7 @@ class WorkerPool:
             self.caller.progress(message)
 
 
-async def _extra_begins(
+async def _prepare_extra_begins(
     begin: Begin, number: int, runs: RunManager, stack: AsyncExitStack
 ) -> list[Begin]:
     """Prepares the other runs. A profile serves one browser at a time, so each gets a copy."""
@@ -271,14 +272,14 @@ def _read_sign_in(command: Sweep, caller: Caller) -> Scenario | None:
     return scenario
 
 
-def _tested_ids(frontier: Frontier) -> set[str]:
+def _tested_finding_ids(frontier: Frontier) -> set[str]:
     """Returns every id that a finding about a tried control could have."""
     tried = frontier.tried.values()
     return {control_finding_id(kind, control) for kind in FINDING_KINDS for control in tried}
 
 
-def _not_signed_in(pool: WorkerPool) -> ErrorInfo | None:
-    """A sign-out control shows that the browser's profile was signed in from the start."""
+def _not_signed_in_error(pool: WorkerPool) -> ErrorInfo | None:
+    """Returns an error if the sweep saw a sign-in page, and no sign of being signed in."""
     frontier = pool.frontier
     if not frontier.sign_in_page or pool.has_signed_in or frontier.has_seen_sign_out:
         return None
@@ -291,7 +292,7 @@ def _not_signed_in(pool: WorkerPool) -> ErrorInfo | None:
     return ErrorInfo("not_signed_in", message, fix)
 
 
-def _nothing_tried(frontier: Frontier) -> ErrorInfo | None:
+def _nothing_tried_error(frontier: Frontier) -> ErrorInfo | None:
     if frontier.tried or frontier.withheld:
         return None
     if any(skip.reason == GATED for skip in frontier.skipped.values()):

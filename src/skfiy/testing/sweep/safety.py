@@ -105,11 +105,8 @@ class SafetyRules:
             return "it takes a password"
         if control.is_field:
             is_toggle = control.element.role in ("checkbox", "switch", "radio")
-            return (
-                DELETES
-                if is_toggle and (is_destructive(name) or is_destructive(hints.id))
-                else None
-            )
+            deletes = is_toggle and (is_destructive(name) or is_destructive(hints.id))
+            return DELETES if deletes else None
         return self._danger_in_label(control) or _danger_in_form(control)
 
     def _danger_in_label(self, control: SweepControl) -> str | None:
@@ -133,7 +130,7 @@ class SafetyRules:
 
 
 def _only_navigates(control: SweepControl) -> bool:
-    """Judges by its role, or by the ellipsis with which a desktop label announces a dialog."""
+    """Tells whether a desktop control only opens a tab, menu or dialog, as "Save as…" does."""
     element = control.element
     if element.role == "tab" or control.is_in_menu_bar or control.hints.link:
         return True

@@ -153,8 +153,8 @@ def is_control(element: Element) -> bool:
 def read_screen(
     view: View, hints: dict[str, MarkupHints], site: AppSite, redact: Callable[[Element], Element]
 ) -> SweepScreen:
-    lines, page, parents = view.lines, site.route(view.url), _parents(view.lines)
-    popups = _popups(lines, parents)
+    lines, page, parents = view.lines, site.route(view.url), _parent_indexes(view.lines)
+    popups = _popup_indexes(lines, parents)
     siblings = Counter(zip(parents, (line.element.role for line in lines), strict=True))
     name_counts: Counter[tuple[str, str]] = Counter()
     columns: Counter[int] = Counter()
@@ -163,11 +163,11 @@ def read_screen(
         if not is_control(line.element):
             continue
         element, hint = redact(line.element), hints.get(line.element.ref or "", MarkupHints())
-        ancestors = _ancestors(index, parents)
+        ancestors = _ancestor_indexes(index, parents)
         roles = {lines[each].element.role for each in ancestors}
         rows = (each for each in (index, *ancestors) if lines[each].element.role in ROW_ROLES)
         row = None if roles & MENU_ROLES else next(rows, None)
-        label = _label(element, site.route(hint.link) if hint.link else "", row is not None)
+        label = _key_label(element, site.route(hint.link) if hint.link else "", row is not None)
         if row is not None and siblings[parents[row], lines[row].element.role] > MAX_NAMED_ROWS:
             columns[row] += 1
             label = f"column {columns[row]}"
@@ -186,13 +186,13 @@ def read_screen(
         controls.append(
             SweepControl(key, element, hint, area, nth, row is not None, is_in_popup, is_in_bar)
         )
-    _attach_fields(controls)
+    _attach_form_fields(controls)
     _number_duplicates(controls)
     opened = [lines[index].element for index in sorted(popups)]
     return SweepScreen(view.url, {each.key: each for each in controls}, opened, view.left_out)
 
 
-def _parents(lines: list[ViewLine]) -> list[int]:
+def _parent_indexes(lines: list[ViewLine]) -> list[int]:
     """Returns the index of each line's parent, or -1 for a line at the top."""
     parents, chain = [], [-1]
     for index, line in enumerate(lines):
@@ -203,7 +203,7 @@ def _parents(lines: list[ViewLine]) -> list[int]:
     return parents
 
 
-def _ancestors(index: int, parents: list[int]) -> list[int]:
+def _ancestor_indexes(index: int, parents: list[int]) -> list[int]:
     """Returns the indexes of a line's ancestors, nearest first."""
     ancestors = []
     while (index := parents[index]) >= 0:
@@ -211,7 +211,7 @@ def _ancestors(index: int, parents: list[int]) -> list[int]:
     return ancestors
 
 
-def _popups(lines: list[ViewLine], parents: list[int]) -> set[int]:
+def _popup_indexes(lines: list[ViewLine], parents: list[int]) -> set[int]:
     """Finds the dialogs and menus. A native menu may be a window or an item that has items."""
     found = set()
     for index, (element, _, _) in enumerate(lines):
@@ -231,14 +231,14 @@ def _mask_numbers(name: str) -> str:
     return re.sub(r"\d+", "#", name)
 
 
-def _label(element: Element, route: str, is_in_row: bool) -> str:
-    """Leaves out the name of a row's link to its own record, since that name is only data."""
+def _key_label(element: Element, route: str, is_in_row: bool) -> str:
+    """Returns the label for a control's key. A row's link to its record goes by route alone."""
     name = "" if is_in_row and "*" in route else _mask_numbers(element.name)
     return f"{name} → {route}" if route else name
 
 
-def _attach_fields(controls: list[SweepControl]) -> None:
-    """A submit button has the fields of its form. Outside a form, a button has those before it."""
+def _attach_form_fields(controls: list[SweepControl]) -> None:
+    """Gives each button the fields of its form or, outside a form, the fields before it."""
     forms = defaultdict(list)
     for control in controls:
         if control.is_field:

@@ -43,26 +43,27 @@ class SweepSignIn:
         self._start_url = navigator.screen.url
         navigator.state = AppState(self._start_url)
         if not navigator.screen.password:
-            navigator.restore_sign_in = self._restore
+            navigator.restore_sign_in = self._restore_session
 
     async def _sign_in(self) -> bool:
-        """Returns whether it went to another page to sign in."""
+        """Signs in by the scenario or the form. Returns whether that loaded another page."""
         navigator = self.navigator
         if self.scenario:
-            await self._play(self.scenario)
+            await self._play_scenario(self.scenario)
             self.has_signed_in = True
             return True
         if not self.has_password:
             return False
-        has_navigated = await self._follow_link()
+        has_navigated = await self._follow_sign_in_link()
         if _has_sign_in_form(navigator.screen):
             if not navigator.safety.site.contains(navigator.screen.url):
-                raise _failed("Its form is on another origin.", "Give --sign-in a scenario for it.")
+                fix = "Give --sign-in a scenario for it."
+                raise _sign_in_error("Its form is on another origin.", fix)
             await self._submit_form()
             self.has_signed_in = True
         return has_navigated
 
-    async def _follow_link(self) -> bool:
+    async def _follow_sign_in_link(self) -> bool:
         """Goes from a public page to the app's own sign-in page. Returns whether it did."""
         navigator = self.navigator
         if _has_sign_in_form(navigator.screen):
@@ -74,8 +75,8 @@ class SweepSignIn:
                 return True
         return False
 
-    async def _restore(self) -> None:
-        """A password field alone does not prove the session lost, so the start page is checked."""
+    async def _restore_session(self) -> None:
+        """Signs in again if the start page asks for a password, which shows the session lost."""
         navigator = self.navigator
         await navigator.load(self._start_url)
         if not navigator.screen.password:
@@ -87,7 +88,7 @@ class SweepSignIn:
         with navigator.allowing_writes():
             await self._sign_in()
 
-    async def _play(self, scenario: Scenario) -> None:
+    async def _play_scenario(self, scenario: Scenario) -> None:
         run = self.navigator.run
         steps = [step for goal in scenario.goals for step in goal.steps]
 
@@ -96,7 +97,7 @@ class SweepSignIn:
                 raise answer
             if answer.status is not steps[index].wanted:
                 cause = f"{scenario.name}:{steps[index].line} was {answer.status}. {answer.reason}"
-                raise _failed(cause.strip(), "Try the scenario alone, with `skfiy run`.")
+                raise _sign_in_error(cause.strip(), "Try the scenario alone, with `skfiy run`.")
             return True
 
         if run.descriptor.is_own_browser:
@@ -124,11 +125,11 @@ class SweepSignIn:
             await navigator.step(Act(action="press", key="Enter", timeout=STEP_SECONDS))
         # The form may come back under another address.
         if (again := navigator.screen.password) and again.element.name == password.element.name:
-            raise _failed("The form is still there.", "Check the credentials.")
+            raise _sign_in_error("The form is still there.", "Check the credentials.")
 
 
 def is_sign_in_page(screen: SweepScreen, safety: SafetyRules) -> bool:
-    """A settings page with a password field is not one, nor is a page whose form `--skip` names."""
+    """Tells whether the screen asks to sign in. A form that `--skip` names does not count."""
     controls = list(screen.controls.values())
     address = urlsplit(screen.url)
     has_sign_in_url = is_sign_in_text(f"{address.path} {address.fragment}")
@@ -148,9 +149,9 @@ def is_sign_in_page(screen: SweepScreen, safety: SafetyRules) -> bool:
 
 
 def _has_sign_in_form(screen: SweepScreen) -> bool:
-    """A form with two password fields sets a password, and does not sign in."""
+    """Tells whether the screen has exactly one password field. Two would set a password."""
     return len([each for each in screen.controls.values() if each.has("password")]) == 1
 
 
-def _failed(cause: str, fix: str) -> Refused:
+def _sign_in_error(cause: str, fix: str) -> Refused:
     return Refused("sign_in_failed", f"The sign-in failed. {cause}", fix)
