@@ -126,7 +126,7 @@ async def _check_signature() -> DoctorCheck:
         await output_of("codesign", argv, {}, SIGNATURE_SECONDS)
     except (Fault, TimeoutError) as error:
         detail = getattr(error, "message", "codesign gave no answer.")
-        return DoctorCheck("failed", detail, "Build it rerun: skfiy setup app --replace")
+        return DoctorCheck("failed", detail, "Build it again: skfiy setup app --replace")
     return DoctorCheck("ok", f"the signature of {app} is valid")
 
 
