@@ -42,7 +42,7 @@ class GateHarness:
             self.last = refusal
             return refusal.status
         if self.last:
-            self.gate.pass_through(self.last)
+            self.gate.use_override(self.last)
         return self.last and self.last.opened_by
 
 

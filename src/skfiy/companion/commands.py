@@ -35,7 +35,7 @@ async def list_skins(_command: NoArguments, service: Service, caller: Caller) ->
 @topic.operation("skin use", "Choose the pet's skin", positional=("skin",))
 async def use_skin(command: UseSkin, service: Service, caller: Caller) -> Skin:
     skin = await asyncio.to_thread(_skin_store(service, caller).use, command.skin)
-    service.runs.board.note_setting()
+    service.runs.board.note_setting_change()
     return skin
 
 
@@ -49,7 +49,7 @@ async def check_skin(command: CheckSkin, service: Service, caller: Caller) -> Sk
 @topic.operation("skin import", "Make a skin of a picture of your own")
 async def import_skin(command: ImportSkin, service: Service, caller: Caller) -> Skin:
     skin = await asyncio.to_thread(_skin_store(service, caller).import_image, command)
-    service.runs.board.note_setting()
+    service.runs.board.note_setting_change()
     return skin
 
 

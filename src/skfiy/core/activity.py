@@ -62,7 +62,7 @@ class ActivityBoard:
         for follower in self._followers:
             follower.set()
 
-    def note_setting(self) -> None:
+    def note_setting_change(self) -> None:
         self._setting_changes += 1
         self.notify()
 

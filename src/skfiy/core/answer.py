@@ -120,7 +120,7 @@ class StepDraft:
             "Do not repeat it: its input was sent. Wait for its outcome with {}.", Call("check")
         )
         if plan := self.answer.plan:
-            reason = f"it was halted; {plan.share_done()}"
+            reason = f"it was halted; {plan.describe_progress()}"
             fix = Fix(
                 "Nothing more will happen. Undo it, or ask for the rest with a longer {}.",
                 Flag("timeout"),

@@ -58,7 +58,7 @@ class ScreenshotRecorder(StepListener):
         self._count = 0
         self._files: dict[frozenset[str], list[str]] = {}
         """The names of the stored files, by the text that they show."""
-        journal.on_learning = self._remove_files_with_secrets
+        journal.on_new_secrets = self._remove_files_with_secrets
 
     async def before_screen_changes(self) -> None:
         await self.finish()
@@ -78,7 +78,7 @@ class ScreenshotRecorder(StepListener):
             withheld = "the step entered a secret"
         elif draft.is_silent:
             withheld = NO_ANSWER
-        self.take_soon(draft.answer.step, withheld)
+        self.take_in_background(draft.answer.step, withheld)
 
     def after_send(self, request: StepRequest) -> None:
         """Starts a quick step's screenshot at once, so that the two share a frame."""
@@ -92,7 +92,7 @@ class ScreenshotRecorder(StepListener):
 
         self._early_capture = asyncio.create_task(attempt())
 
-    def take_soon(self, step: int, withheld: str = "") -> None:
+    def take_in_background(self, step: int, withheld: str = "") -> None:
         early, self._early_capture = self._early_capture, None
         # A screenshot that was finished before the step settled may not show its outcome.
         is_timely, earlier = early and not early.done(), self._pending
@@ -159,7 +159,7 @@ class ScreenshotRecorder(StepListener):
         try:
             known = len(self._journal.secrets)
             picture, texts = taken or await self._capture()
-            self._journal.catch_up()
+            self._journal.apply_new_secrets()
             may_be_outdated = taken or len(self._journal.secrets) != known
             if may_be_outdated and any(map(self._journal.secrets.is_on_screen, texts)):
                 raise ScreenshotWithheld(LEARNED_LATER)
@@ -204,7 +204,7 @@ class DownloadStore:
                 changes.append(Change("download", text=name, download=download))
         return changes
 
-    async def remove_revealing(self) -> None:
+    async def remove_files_with_secrets(self) -> None:
         """Removes the files that contain a secret which the run learned after storing them."""
         gone = set()
         for name, known in self._secret_counts.items():

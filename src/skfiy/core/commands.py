@@ -239,7 +239,7 @@ async def set_policy(command: SetPolicy, service: Service, caller: Caller) -> Po
     from skfiy.core import policy_changes
 
     shown = await policy_changes.set_policy(command, service.runs.home, caller)
-    service.runs.board.note_setting()
+    service.runs.board.note_setting_change()
     return shown
 
 
@@ -248,7 +248,7 @@ async def reset_policy(command: ResetPolicy, service: Service, caller: Caller) -
     from skfiy.core import policy_changes
 
     shown = await policy_changes.reset_policy(command, service.runs.home, caller)
-    service.runs.board.note_setting()
+    service.runs.board.note_setting_change()
     return shown
 
 

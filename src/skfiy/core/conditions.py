@@ -51,7 +51,7 @@ class ConditionContext:
         needs_title = Condition("title") in conditions and not surface.dialog
         return cls(surface.url, await surface.title() if needs_title else None)
 
-    async def note_start(self, conditions: Sequence[Condition], surface: Surface) -> None:
+    async def note_false_at_start(self, conditions: Sequence[Condition], surface: Surface) -> None:
         """Records which conditions are false before the input, and so can prove its effect."""
         stated = [
             c

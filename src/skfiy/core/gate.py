@@ -159,7 +159,7 @@ class Gate:
             for owner in ("yours", "third-party")
         )
 
-    def takes_claim(self, request: StepRequest, url: str) -> bool:
+    def accepts_claim(self, request: StepRequest, url: str) -> bool:
         """Tells whether the caller's `--gate` claim would open a gate on the page at `url`."""
         claim, began = request.command.gate, self._began
         if not claim or began.mode == "strict" or self._has_declined_request:
@@ -173,7 +173,7 @@ class Gate:
             self._has_declined_request |= approval.state == "denied"
             self._approvals.withdraw(approval.run_id, approval.fingerprint)
 
-    def pass_through(self, override: GateOverride) -> None:
+    def use_override(self, override: GateOverride) -> None:
         """Uses up the approval, if there is one, just before the input is sent."""
         if override.approval_id:
             self._approvals.use(override.approval_id)

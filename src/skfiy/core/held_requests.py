@@ -62,7 +62,7 @@ class HeldRequests:
     ) -> None:
         """Lets the step's DELETE through if a gate was opened, or if its claim would open one."""
         has_passed = override and override.opened_by != "bypass"
-        if self._interception and (has_passed or self._gate.takes_claim(request, aim_url)):
+        if self._interception and (has_passed or self._gate.accepts_claim(request, aim_url)):
             self._interception.allow_deletes()
         self._withdraw_approval()
 

@@ -27,21 +27,21 @@ class RedactingJournal:
         self._journal, self.secrets, self._surface = journal, secrets, surface
         self._applied = 0
         """How many of the secrets' search words have been looked for in the journal."""
-        self.on_learning: Callable[[Sequence[str]], None] = lambda _search_words: None
+        self.on_new_secrets: Callable[[Sequence[str]], None] = lambda _search_words: None
         """Called with words of new secrets. A text with none of the words has none of them."""
 
     def learn(self, secret: str, label: str) -> None:
         if self.secrets.add(secret, label, whole_word=is_username(label)):
-            self.catch_up()
+            self.apply_new_secrets()
 
     def redact(self, data: T) -> T:
-        self.catch_up()
+        self.apply_new_secrets()
         redacted = self.secrets.redact_data(data)
-        self.catch_up()
+        self.apply_new_secrets()
         return redacted
 
     def is_on_screen(self, text: str) -> bool:
-        self.catch_up()
+        self.apply_new_secrets()
         return self.secrets.is_on_screen(text)
 
     def amend(self, change: Callable[[AnyEntry], AnyEntry]) -> None:
@@ -64,14 +64,14 @@ class RedactingJournal:
             kept.append(Finding(kind, summary, "more"))
         return kept
 
-    def catch_up(self) -> None:
+    def apply_new_secrets(self) -> None:
         """Removes newly learned secrets from the entries that were written earlier."""
         if isinstance(self._surface, HasPasswordFields):
             for password in self._surface.take_passwords():
                 self.secrets.add(password, "password")
         if search_words := self.secrets.search_words[self._applied :]:
             self._applied += len(search_words)
-            self.on_learning(search_words)
+            self.on_new_secrets(search_words)
             # A page may have a new token at every step, and a search is far cheaper than a rewrite.
             if len(search_words) > MAX_SCANNED_WORDS or self._journal.contains_any(search_words):
                 self._journal.rewrite(self.secrets.redact_data)

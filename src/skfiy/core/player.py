@@ -175,7 +175,7 @@ async def run_single_step(
         if step.approval_id:
             approvals.get(step.approval_id).kept_for = caller.client
         if step.terminal and not step.terminal.is_over and begun.run_id in runs.open_ids:
-            runs.hand_over(begun.run_id, owner)
+            runs.keep_open_for(begun.run_id, owner)
             stays = True
     finally:
         approvals.keep_denials(begun.run_id, caller.client)

@@ -134,7 +134,7 @@ class Run:
         )
         observation, findings = await self._observer.observe()
         findings = self._record_findings([*context.faults, *findings])
-        self._screenshots.take_soon(0)
+        self._screenshots.take_in_background(0)
         return BeginResult(self.began.run_id, str(self.directory), observation, findings)
 
     async def act(
@@ -252,8 +252,8 @@ class Run:
 
     async def redact_stored(self) -> None:
         """Removes from the journal and downloads the secrets that the cleanup found in logs."""
-        self._journal.catch_up()
-        await self._downloads.remove_revealing()
+        self._journal.apply_new_secrets()
+        await self._downloads.remove_files_with_secrets()
 
     def _require_supported(self, action: str) -> None:
         if action not in self._surface.actions:

@@ -77,16 +77,16 @@ class RunManager:
             raise self._not_open_error(id)
         return self._open[id]
 
-    def open_to(self, caller: Caller) -> dict[str, "Run"]:
+    def usable_runs(self, caller: Caller) -> dict[str, "Run"]:
         """Returns the open runs that the caller may use."""
         return {id: run for id, run in self._open.items() if self._may_use(id, caller)}
 
-    def begun_here(self, caller: Caller) -> dict[str, "Run"]:
+    def runs_begun_here(self, caller: Caller) -> dict[str, "Run"]:
         """Returns the open runs that were begun in the caller's directory or connection."""
         place = run_lookup_key(caller)
         return {id: run for id, run in self._open.items() if self._lifecycles[id].place == place}
 
-    def hand_over(self, id: str, caller: Caller) -> None:
+    def keep_open_for(self, id: str, caller: Caller) -> None:
         """Turns a single-step run into an ordinary run of the caller."""
         self._lifecycles[id].place, self._open[id].is_left_over = run_lookup_key(caller), True
 
@@ -98,7 +98,7 @@ class RunManager:
     async def end_all(self, caller: Caller) -> list[Finished]:
         left = self._unfinished_runs()
         own = [id for id in left if caller.front == "cli" or left[id] == run_lookup_key(caller)]
-        return await self._end_each([*self.open_to(caller), *own], "asked")
+        return await self._end_each([*self.usable_runs(caller), *own], "asked")
 
     async def close(self) -> list[Finished]:
         """Ends every open run, and begins no more."""
@@ -246,7 +246,7 @@ class RunManager:
                 raise Refused("foreign_run", message, self._open_runs_hint(caller))
             return id
         place = run_lookup_key(caller)
-        here = list(self.begun_here(caller))
+        here = list(self.runs_begun_here(caller))
         here = here or [id for id, begun_at in self._unfinished_runs().items() if begun_at == place]
         if len(here) == 1:
             return here[0]
@@ -287,7 +287,7 @@ class RunManager:
         return Fault("run_interrupted", f"{message}.", fix)
 
     def _open_runs_hint(self, caller: Caller) -> Fix:
-        if not (ids := list(self.open_to(caller))):
+        if not (ids := list(self.usable_runs(caller))):
             return Fix("Begin one: {}", Call("begin", "URL"))
         return Fix("Name one of the open runs with {} ID: {}.", Flag("run"), self._format_runs(ids))
 

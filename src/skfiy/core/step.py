@@ -158,7 +158,7 @@ class StepRunner:
         watcher, context = await self._arm(request, aim, draft)
         with closing(watcher):
             async with _step_timeout(request):
-                await context.note_start(request.conditions, self.surface)
+                await context.note_false_at_start(request.conditions, self.surface)
             self._journal_input(draft, override)
             self.held_requests.before_input(request, aim.triggers.url, override)
             draft.context, self.latest = context, (watcher, context)
@@ -216,7 +216,7 @@ class StepRunner:
         entry = SendEntry(step=answer.step, action=answer.action, target=target)
         entry.goal = draft.command.goal
         if override:
-            self.gate.pass_through(override)
+            self.gate.use_override(override)
         try:
             self.journal.write(entry, keep_on_failure=False)
         except Fault as fault:
@@ -363,7 +363,7 @@ class StepRunner:
         assert override
         with closing(watcher):
             draft.pending.check()
-            self.gate.pass_through(override)
+            self.gate.use_override(override)
             draft.override, draft.answer.approval_id = override, None
             draft.answer.findings, draft.answer.observation = [], None
             self.held_requests.before_input(accept, aim.triggers.url, override)

@@ -45,7 +45,7 @@ async def read_status(service: Service, caller: Caller) -> StatusResult:
     )
     snapshot, state = read_snapshot(home)
     chrome, turn = chrome_status(home, caller), snapshot.current_turn
-    own_runs = runs.open_to(caller)
+    own_runs = runs.usable_runs(caller)
     return StatusResult(
         version=__version__,
         pid=os.getpid(),

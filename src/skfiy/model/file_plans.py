@@ -77,7 +77,7 @@ class FilePlan(Data):
             lines[MAX_DESCRIBED:] = [f"and {len(lines) - MAX_DESCRIBED:,} more"]
         return separator.join([f"{quote_whole(self.root)}:", *lines])
 
-    def share_done(self) -> str:
+    def describe_progress(self) -> str:
         done = sum(move.state == "done" for move in self.moves)
         return f"{done:,} of {len(self.moves):,} moves are done"
 

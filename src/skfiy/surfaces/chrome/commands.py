@@ -304,7 +304,7 @@ async def reload(command: ReloadExtension, service: Service, caller: Caller) -> 
     from skfiy.surfaces.chrome.bridge import chrome_status, reload_extension
 
     runs = service.runs
-    if ids := [id for id, run in runs.open_to(caller).items() if run.began.surface == "chrome"]:
+    if ids := [id for id, run in runs.usable_runs(caller).items() if run.began.surface == "chrome"]:
         message = f"A reload would cut off the runs that are open in Chrome: {', '.join(ids)}."
         raise Refused("chrome_in_use", message, "End them first.")
     await reload_extension(command, runs.home)

@@ -68,7 +68,7 @@ class PlanExecutor:
     async def progress(self, patience: float) -> StepProgress:
         done, moves = self._plan.tally("done"), self._plan.moves
         progress = StepProgress([Change("changed", text=done)] if done else [])
-        share = self._plan.share_done()
+        share = self._plan.describe_progress()
         if wrong := [move for move in moves if move.state in ("failed", "unconfirmed")]:
             progress.failure = f"{share}; {wrong[0]}"
         elif any(move.state == "refused" for move in moves):

@@ -128,7 +128,7 @@ async def _request_grant(code: str, caller: Caller) -> None:
 def _redactor(service: Service, caller: Caller) -> "OcrRedactor":
     from skfiy.evidence.redaction import OcrRedactor, Secrets
 
-    run_secrets = [run.secrets for run in service.runs.open_to(caller).values()]
+    run_secrets = [run.secrets for run in service.runs.usable_runs(caller).values()]
     return OcrRedactor([*run_secrets, Secrets.of_caller(caller)])
 
 

@@ -86,7 +86,9 @@ async def open_viewer(
 def _private_desktop_env(run: str | None, runs: RunManager, caller: Caller) -> Mapping[str, str]:
     """Returns the variables of the current run's private desktop, or none if it has none."""
     is_named = run or (caller.front == "cli" and caller.env.get("SKFIY_RUN"))
-    if is_named or any(private_desktop_of(r.directory) for r in runs.begun_here(caller).values()):
+    if is_named or any(
+        private_desktop_of(r.directory) for r in runs.runs_begun_here(caller).values()
+    ):
         return private_desktop_of(runs.find(run, caller).directory)
     return {}
 

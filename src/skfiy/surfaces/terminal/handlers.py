@@ -29,7 +29,7 @@ async def run_command(command: RunCommand, runs: RunManager, caller: Caller) -> 
             )
         step = await consent.act(run, act, runs.approvals, caller)
         return _as_result(SingleStepResult(step, run.began.run_id, str(run.directory), None))
-    for id, earlier in runs.begun_here(caller).items():
+    for id, earlier in runs.runs_begun_here(caller).items():
         if earlier.is_left_over and earlier.last_terminal and earlier.last_terminal.is_over:
             with suppress(Fault):  # If this fails, a later `end` cleans up.
                 await runs.end(End(run=id), caller)
@@ -48,7 +48,7 @@ def _find_terminal_run(command: RunCommand, runs: RunManager, caller: Caller) ->
         return run if run.began.surface == "terminal" else None
     here = {
         id: run
-        for id, run in runs.begun_here(caller).items()
+        for id, run in runs.runs_begun_here(caller).items()
         if run.began.surface == "terminal" and not run.is_left_over
     }
     if len(here) > 1:
