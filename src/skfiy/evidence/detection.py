@@ -389,9 +389,9 @@ def _is_literal_value(match: re.Match[str], before: str, name: str, value: str, 
 
 
 def _is_placeholder(value: str, may_be_random: bool) -> bool:
-    return bool(re.match(_PLACEHOLDER, value)) and not (
-        may_be_random and _is_generated_password(value)
-    )
+    if not re.match(_PLACEHOLDER, value):
+        return False
+    return not (may_be_random and _is_generated_password(value))
 
 
 def _is_generated_password(value: str) -> bool:
@@ -439,9 +439,8 @@ def _secret_kind(
         is_secret = hint.is_certain and len(value) >= 16 and _is_random_token(value)
     elif not hint.is_certain:
         is_variable = name.isupper() and is_literal and len(value) >= 8 and not value.isdigit()
-        is_secret = is_variable and (
-            _is_password_like(value) or bool(re.search(_SECRET_VARIABLE, name))
-        )
+        has_secret_name = bool(re.search(_SECRET_VARIABLE, name))
+        is_secret = is_variable and (has_secret_name or _is_password_like(value))
         is_secret |= (is_literal or len(value) >= 16) and _is_random_token(value)
     else:
         is_secret = not _is_description(name, value) if is_literal else _is_password_like(value)

@@ -358,11 +358,8 @@ class Secrets:
         changed = {}
         for name, limit in limits.items():
             value = getattr(owner, name)
-            if (
-                not value
-                or name == "states"
-                or (name in UNREDACTED_FIELDS and isinstance(value, str))
-            ):
+            is_exempt = name == "states" or (name in UNREDACTED_FIELDS and isinstance(value, str))
+            if not value or is_exempt:
                 continue
             if (copy := self._redact_value(value, name, limit)) is not value:
                 changed[name] = copy
@@ -534,9 +531,8 @@ def _type_parts(annotation: object) -> Iterator[object]:
 
 def _is_whole_word(text: str, start: int, end: int) -> bool:
     before = text[max(0, start - 8) : start]
-    joins_before = _are_word_characters(before[-1:], text[start]) and not _ENDS_WITH_ESCAPE.search(
-        before
-    )
+    follows_letter = _are_word_characters(before[-1:], text[start])
+    joins_before = follows_letter and not _ENDS_WITH_ESCAPE.search(before)
     return not joins_before and not _are_word_characters(text[end - 1], text[end : end + 1])
 
 

@@ -62,7 +62,7 @@ class DetectedSecrets:
         self._weak: set[str] = set()
         """The labels of values that are hidden only where they are detected."""
         self._counts: Counter[str] = Counter()
-        self._value_spellings: dict[str, dict[str, str]] = {}
+        self._spellings: dict[str, dict[str, str]] = {}
         self.search_words: list[str] = []
         """The words under which the values are indexed, in the order in which they were added."""
 
@@ -101,18 +101,18 @@ class DetectedSecrets:
         if _is_distinctive(decoded, kind):
             for spelling in {value, *_value_spellings(decoded, kind)}:
                 if search_word := max(_SEARCH_WORD.findall(spelling), key=len, default=""):
-                    alike = self._value_spellings.setdefault(search_word, {})
+                    alike = self._spellings.setdefault(search_word, {})
                     if len(alike) < MAX_PER_SEARCH_WORD:
                         alike[spelling] = label
                         self.search_words.append(search_word)
 
     def spans(self, text: str) -> Iterator[SecretSpan]:
-        if len(self._value_spellings) <= MAX_SCANNED_WORDS and not any(
-            word in text for word in list(self._value_spellings)
+        if len(self._spellings) <= MAX_SCANNED_WORDS and not any(
+            word in text for word in list(self._spellings)
         ):
             return
         for word in _SEARCH_WORD.finditer(text):
-            if alike := self._value_spellings.get(word[1]):
+            if alike := self._spellings.get(word[1]):
                 for spelling, label in list(alike.items()):
                     start = word.start() - spelling.index(word[1])
                     if start >= 0 and text.startswith(spelling, start):
@@ -180,15 +180,11 @@ def _text_pattern(secret: str) -> LazyPattern:
     def source(index: int, unit: str) -> str:
         if unit.isspace():
             spaces = {*unit, " ", "\n", "\r", "\t", "\xa0"}
-            return (
-                _regex_alternation([r"\s", r"\+", "%2[Bb]", *_character_encodings(spaces)])
-                + "{0,64}"
-            )
+            forms = [r"\s", r"\+", "%2[Bb]", *_character_encodings(spaces)]
+            return _regex_alternation(forms) + "{0,64}"
         if unit[0] == "\\":
-            return (
-                _regex_alternation([r"\\", *_character_encodings("\\")])
-                + f"{{{len(unit)},{4 * len(unit)}}}"
-            )
+            forms = [r"\\", *_character_encodings("\\")]
+            return _regex_alternation(forms) + f"{{{len(unit)},{4 * len(unit)}}}"
         return _character_pattern(unit, may_be_truncated=index >= MIN_TRUNCATED_PREFIX)
 
     units = re.findall(r"\s+|\\+|.", secret)
@@ -261,15 +257,13 @@ def _aligned_base64(data: bytes, offset: int) -> LazyPattern:
         if tail:
             ends = (tail + bytes([byte << 4]) for byte in range(16))
             units.append("".join({chr(b64encode(end)[len(tail)]) for end in ends}))
-        return (
-            _join_unit_patterns(units, _base64_digit_pattern)
-            + f"(?:=|{_PERCENT}3[Dd]){{0,{-len(tail) % 3}}}"
-        )
+        padding = f"(?:=|{_PERCENT}3[Dd]){{0,{-len(tail) % 3}}}"
+        return _join_unit_patterns(units, _base64_digit_pattern) + padding
 
     return LazyPattern(source, max(re.split("[+/]", core[:40]), key=len))
 
 
-def _base64_digit_pattern(_index_value: int, digits: str) -> str:
+def _base64_digit_pattern(_index: int, digits: str) -> str:
     special = {
         "+": ["[+ -]", *_character_encodings("+")],
         "/": [r"\\?/", "_", *_character_encodings("/")],

@@ -215,9 +215,8 @@ def _end_of_key(text: str, start: int, prefix: str, patterns: list[str], is_thor
         if match and (looks_random(tail) or (tail.isalnum() and not tail.isalpha())):
             return _end_of_word(text, match.end(), len(text))
     is_distinctive = len(prefix) > 2 and prefix[-1] in "-_" and not prefix.isupper()
-    if text.startswith(ELLIPSIS, end) and (
-        is_distinctive or (len(prefix) > 3 and not prefix.islower())
-    ):
+    is_likely_prefix = is_distinctive or (len(prefix) > 3 and not prefix.islower())
+    if text.startswith(ELLIPSIS, end) and is_likely_prefix:
         return end if not text[after:end].isalpha() or not text[after:end].islower() else 0
     # Many words start with capitals, but few of them also contain digits.
     is_distinctive |= (

@@ -29,9 +29,8 @@ def is_earlier_work(change: Difference, _: StepTrace) -> bool:
     is_fading = change.facet in ("disappeared", "look") and "live-region" in change.traits
     holds_target = "target" in change.areas or "holds-target" in change.traits
     has_expired = change.follows_expiry and is_fading and not holds_target
-    return (
-        has_expired or change.has_loop_ended or (change.cause == "earlier" and not change.is_shared)
-    )
+    is_only_earlier = change.cause == "earlier" and not change.is_shared
+    return has_expired or change.has_loop_ended or is_only_earlier
 
 
 def is_hover(change: Difference, trace: StepTrace) -> bool:
@@ -100,9 +99,8 @@ def is_periodic(change: Difference, _: StepTrace) -> bool:
     history = change.history
     if change.is_unlinked:
         period = max(history.repeat_gap, change.period)
-        return (
-            history.repeats > 1 and history.still_for <= MIN_ROUNDS * period + WATCH_MS / MIN_ROUNDS
-        )
+        longest_pause = MIN_ROUNDS * period + WATCH_MS / MIN_ROUNDS
+        return history.repeats > 1 and history.still_for <= longest_pause
     return _may_be_new_counter(change) and history.repeats > 0 and not history.is_reversal
 
 
@@ -145,9 +143,8 @@ def is_popup_closing(change: Difference, trace: StepTrace) -> bool:
     if not change.is_delegated or "target" in change.areas or not _targets_control(trace):
         return False
     if change.cause == "press":
-        return change.facet == "disappeared" or bool(
-            change.lost_states and not change.gained_states
-        )
+        only_lost_states = bool(change.lost_states and not change.gained_states)
+        return change.facet == "disappeared" or only_lost_states
     is_menu_like = {"just-opened", "control"} <= set(change.traits)
     return is_menu_like and trace.listener != "own" and "opened-by-target" not in change.traits
 
@@ -161,11 +158,8 @@ def follows_popup_closing(change: Difference, trace: StepTrace) -> bool:
         if change.facet == "states":
             return has_closed or _chose_option(trace)
         is_emptied = change.facet == "value" and not change.after and _chose_option(trace)
-        return (
-            "restored-trigger" in change.areas
-            or is_emptied
-            or _is_validation_message(change, trace)
-        )
+        is_restored = "restored-trigger" in change.areas
+        return is_restored or is_emptied or _is_validation_message(change, trace)
     if not has_closed:
         return False
     if "trigger" in change.areas and (change.is_visual_only or change.facet == "states"):
@@ -233,9 +227,8 @@ def is_ripple(change: Difference, trace: StepTrace) -> bool:
     if change.facet not in ("appeared", "disappeared") or not is_bare:
         return False
     is_on_trigger = "in-control" in change.traits and _has_popup_closed(trace)
-    stays_on_control = (_is_interacted_with(change) or is_on_trigger) and not _has_target_toggled(
-        trace
-    )
+    is_on_control = _is_interacted_with(change) or is_on_trigger
+    stays_on_control = is_on_control and not _has_target_toggled(trace)
     return "overlay" in change.traits and (change.is_transient or stays_on_control)
 
 
@@ -283,9 +276,8 @@ def is_value_unchanged(change: Difference, trace: StepTrace) -> bool:
 def is_still_busy(change: Difference, trace: StepTrace) -> bool:
     """Whether the change is a busy indicator that is still showing."""
     is_status = change.follows_answer and trace.has_success and "spinner" not in change.traits
-    looks_busy = _is_busy_indicator(change) or (
-        _replaces_label_with_image(change, trace) and not trace.has_success
-    )
+    may_be_spinner = _replaces_label_with_image(change, trace) and not trace.has_success
+    looks_busy = _is_busy_indicator(change) or may_be_spinner
     return not change.is_transient and looks_busy and not is_status
 
 
@@ -335,9 +327,8 @@ def may_be_committed_by_blur(change: Difference, trace: StepTrace) -> bool:
         if each.popup
     )
     is_elsewhere = change.is_delegated and "target" not in change.areas
-    is_near = "beside-trigger" in change.areas or (
-        change.follows_answer and trace.listener != "own"
-    )
+    follows_other_answer = change.follows_answer and trace.listener != "own"
+    is_near = "beside-trigger" in change.areas or follows_other_answer
     is_other_control = _targets_control(trace) and not _chose_option(trace)
     return has_left_list and is_elsewhere and is_near and is_other_control
 
@@ -350,9 +341,8 @@ def may_be_coincidence(change: Difference, trace: StepTrace) -> bool:
     if change.is_own:
         is_running = history.is_usual and change.is_number_change and history.gap < WATCH_MS / 2
         is_own_value = change.facet == "value" and "target" in change.areas
-        return (is_running and not history.is_reversal and not is_own_value) or _is_clock_advance(
-            change
-        )
+        keeps_counting = is_running and not history.is_reversal and not is_own_value
+        return keeps_counting or _is_clock_advance(change)
     if not change.is_unlinked:
         return False
     if change.cause == "loop" and history.changed_alone > 0:
@@ -394,12 +384,8 @@ def _is_clock_advance(change: Difference) -> bool:
     """Whether a time with seconds advanced by no more than the time that has passed."""
     times = [_TIME_OF_DAY.search(text) for text in (change.before, change.after)]
     seconds = [int(t[1]) * 3600 + int(t[2]) * 60 + int(t[3]) for t in times if t and t[3]]
-    if (
-        change.facet != "text"
-        or not change.is_number_change
-        or len(seconds) < 2
-        or change.follows_answer
-    ):
+    is_number_text = change.facet == "text" and change.is_number_change
+    if not is_number_text or len(seconds) < 2 or change.follows_answer:
         return False
     return 0 < (seconds[1] - seconds[0]) * 1000 <= change.history.still_for + MAX_LAG_MS
 
@@ -409,13 +395,8 @@ def _may_be_new_counter(change: Difference) -> bool:
     history = change.history
     is_new = history.still_for < 2 * WATCH_MS and not history.is_usual
     is_elsewhere = "target" not in change.areas
-    return (
-        change.is_own
-        and change.is_number_change
-        and history.is_other_pending
-        and is_new
-        and is_elsewhere
-    )
+    is_own_number = change.is_own and change.is_number_change
+    return is_own_number and history.is_other_pending and is_new and is_elsewhere
 
 
 def _is_interacted_with(change: Difference) -> bool:
@@ -509,9 +490,8 @@ def _is_part_of_busy_state(change: Difference, trace: StepTrace) -> bool:
     if change.is_transient:
         has_no_text = change.is_visual_only and not _is_brief_notice(change)
         is_response_content = change.follows_answer and not _is_busy_indicator(change)
-        return not is_response_content and (
-            _is_busy_indicator(change) or is_disabling or has_no_text
-        )
+        looks_busy = _is_busy_indicator(change) or is_disabling or has_no_text
+        return looks_busy and not is_response_content
     lasting = [each for each in trace.differences if each.is_own and not each.is_transient]
     is_decoration = change.is_visual_only or ("target" in change.areas and not change.after)
     if any(_is_busy_indicator(each) or _replaces_label_with_image(each, trace) for each in lasting):

@@ -209,9 +209,8 @@ def is_failure_notice(change: Difference, trace: StepTrace) -> bool:
     """
     got_response = trace.has_success or trace.message == "answered"
     reports_failure = words.reports_failure(change.after, is_alert="live-region" in change.traits)
-    return (
-        _is_new_notice(change) and reports_failure and not (got_response or change.follows_answer)
-    )
+    may_be_data = got_response or change.follows_answer
+    return _is_new_notice(change) and reports_failure and not may_be_data
 
 
 def _is_new_notice(change: Difference) -> bool:

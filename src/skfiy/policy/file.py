@@ -354,11 +354,10 @@ def _bad_policy_error(path: Path, line: int | None, cause: str, fix: str) -> Bad
 
 def _covers_command(pattern: Sequence[str], command: Sequence[str]) -> bool:
     """Whether the command has the pattern's program, its flags, and its operands in order."""
-    if not (
-        pattern
-        and command
-        and _glob_match(name := _program_name(command[0]), _program_name(pattern[0]))
-    ):
+    if not pattern or not command:
+        return False
+    name = _program_name(command[0])
+    if not _glob_match(name, _program_name(pattern[0])):
         return False
     (wanted_flags, wanted), (flags, operands) = (
         _split_arguments(pattern[1:]),

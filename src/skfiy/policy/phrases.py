@@ -190,9 +190,9 @@ def _starts_clause(text: str, at: int) -> bool:
     if not at or text[at - 1] == "\n":
         return True
     before = text[max(at - 20, 0) : at].split()[-1]
-    return text[at - 1] == " " and (
-        before[-1].isdigit() or builtin_phrases("lead_ins").fullmatch(before)
-    )
+    if text[at - 1] != " ":
+        return False
+    return before[-1].isdigit() or builtin_phrases("lead_ins").fullmatch(before)
 
 
 def _expand_terms(words: dict[str, Any], name: str) -> str:

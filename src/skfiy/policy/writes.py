@@ -105,9 +105,8 @@ class HttpRequest:
                 yield value.upper()
         for match in _OVERRIDE_FIELD.finditer(self.body[:MAX_BODY]):
             yield (match[1] or match[2]).upper()
-        if isinstance(self._json_body, dict) and isinstance(
-            methods := self._json_body.get("_method"), str
-        ):
+        document = self._json_body
+        if isinstance(document, dict) and isinstance(methods := document.get("_method"), str):
             yield methods.upper()
 
     @property
@@ -145,8 +144,5 @@ def _split_identifier(name: str) -> list[str]:
 def _is_read_name(name: str) -> bool:
     """Whether an operation's name means a read, like `search`, `GetUser` or `users.list`."""
     last_words = _split_identifier(re.split(r"[./:]", name)[-1])
-    return (
-        bool(last_words)
-        and last_words[0] in _READING_VERBS
-        and _WRITING_WORDS.isdisjoint(_split_identifier(name))
-    )
+    has_reading_verb = bool(last_words) and last_words[0] in _READING_VERBS
+    return has_reading_verb and _WRITING_WORDS.isdisjoint(_split_identifier(name))

@@ -145,20 +145,17 @@ def parse_arguments(
         options.may_gain_flags |= word.may_become_flag
         if text == "--" and word.is_literal:
             options.operands += (after := list(rest))
-            options.may_gain_flags |= not is_certainly_flag and any(
-                each.may_become_flag for each in after
-            )
+            if not is_certainly_flag:
+                options.may_gain_flags |= any(each.may_become_flag for each in after)
         elif not text.startswith("-") or text == "-":
             options.operands += [word, *rest] if stop_at_operand else [word]
         else:
             flag, value = _take_flags(word, takes_value, options)
             if value is None and flag in takes_value and (value := next(rest, None)):
-                options.may_gain_flags |= value.may_become_flag and (
-                    value.may_split or not is_certainly_flag
-                )
-            may_be_value = not (
-                value or _KNOWN_SWITCH.fullmatch(flag) or (value_flags and len(flag) == 2)
-            )
+                may_stand_alone = value.may_split or not is_certainly_flag
+                options.may_gain_flags |= value.may_become_flag and may_stand_alone
+            is_switch = _KNOWN_SWITCH.fullmatch(flag) or (value_flags and len(flag) == 2)
+            may_be_value = not (value or is_switch)
             if value:
                 may_be_value = value.may_split  # It may expand to nothing.
                 options.values.append((flag, value))

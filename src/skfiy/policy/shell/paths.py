@@ -90,9 +90,8 @@ class PathClassifier:
         """Whether the word names skfiy's state, or with `is_tree`, a folder above it."""
         for path in self._resolve_word(word):
             parts = path.split("/")
-            if parts[-1] == PROJECT_FILE or (
-                word.is_glob and _glob_singles_out(PROJECT_FILE, parts[-1])
-            ):
+            is_glob_match = word.is_glob and _glob_singles_out(PROJECT_FILE, parts[-1])
+            if parts[-1] == PROJECT_FILE or is_glob_match:
                 return True
             for own in self._own.parts:
                 has_same_prefix = all(map(fnmatchcase if word.is_glob else str.__eq__, own, parts))
@@ -116,12 +115,9 @@ class PathClassifier:
         token = DashboardFiles(self._own.home).token
         if os.path.realpath(token).casefold().startswith(f"{folder}/") and token.exists():
             return True
-        return f"{self._user_home}/".startswith(f"{folder}/") or folder in (
-            "/etc",
-            "/proc",
-            f"{self._user_home}/.config",
-            f"{self._user_home}/library",
-        )
+        home = self._user_home
+        sensitive = ("/etc", "/proc", f"{home}/.config", f"{home}/library")
+        return f"{home}/".startswith(f"{folder}/") or folder in sensitive
 
     def _resolve_word(self, word: Word) -> list[str]:
         """Returns the absolute, case-folded paths that a word may mean, following links too."""
@@ -172,11 +168,8 @@ def _glob_singles_out(name: str, pattern: str) -> bool:
 def is_disposable(word: Word) -> bool:
     """Whether the word names a file that tools regenerate, such as a cache or compiled code."""
     *folders, name = parts = word.text.rstrip("/").split("/")
-    if (
-        SPLIT in word.template
-        or ".." in parts
-        or WHOLE in word.template.rstrip("/").rpartition("/")[2]
-    ):
+    last_part = word.template.rstrip("/").rpartition("/")[2]
+    if SPLIT in word.template or ".." in parts or WHOLE in last_part:
         return False
     # After a cache's name, an expansion could lead out of it again.
     is_known = word.is_literal or (name == "*" and not word.has_expansion)

@@ -365,10 +365,8 @@ def sed(args: Sequence[Word]) -> Behavior:
     scripts = options.values_of("-e --expression")
     files = options.operands if scripts else options.operands[1:]
     # BSD's sed takes the first operand as the script, even if an -e follows it.
-    if not (
-        scripts
-        and parse_arguments(args, "-e --expression", stop_at_operand=True).find("-e --expression")
-    ):
+    leading = parse_arguments(args, "-e --expression", stop_at_operand=True)
+    if not (scripts and leading.find("-e --expression")):
         scripts += options.operands[:1]
     if not options.has_only(_SED_FLAGS):
         return _unsafe_editor_use(options, _SED_FLAGS)

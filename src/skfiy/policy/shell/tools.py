@@ -144,10 +144,8 @@ class SubcommandProgram:
             return replace(
                 guess_command(rest, UNKNOWN_PROGRAM, skips=1), is_indirect=True, exposes=args
             )
-        if not (
-            _match_leading_words(self.reads, [*texts, *flags])
-            and self._has_only_known_flags(args, flags)
-        ):
+        is_read = _match_leading_words(self.reads, [*texts, *flags])
+        if not (is_read and self._has_only_known_flags(args, flags)):
             return Behavior(UNKNOWN_PROGRAM, exposes=args)
         return Behavior(READS_SECRETS if any(map(_SECRETS.search, texts)) else READS, exposes=args)
 
@@ -171,11 +169,8 @@ class SubcommandProgram:
 
         def is_known(flag: str) -> bool:
             is_cluster = len(flag) > 1 and all(f"-{letter}" in switches for letter in flag[1:])
-            return (
-                flag.partition("=")[0] in (*value_flags, *switches)
-                or flag[:2] in value_flags
-                or is_cluster
-            )
+            is_listed = flag.partition("=")[0] in (*value_flags, *switches)
+            return is_listed or flag[:2] in value_flags or is_cluster
 
         return all(map(is_known, flags)) and not any(word.may_become_flag for word in args)
 
@@ -336,9 +331,8 @@ def _git_decision(name: str, args: Sequence[Word]) -> PolicyDecision:
     first = options.operands[0].template if options.operands else ""
     if name in _GIT_SHOWS_NAMES.split():
         return READS
-    if name in _GIT_SHOWS_HISTORY.split() or re.fullmatch(
-        _GIT_READING_ACTIONS.get(name, "(?!)"), first
-    ):
+    reading_actions = _GIT_READING_ACTIONS.get(name, "(?!)")
+    if name in _GIT_SHOWS_HISTORY.split() or re.fullmatch(reading_actions, first):
         # The action must come first: `git stash -m list` is a push.
         is_reading_action = (
             name in _GIT_SHOWS_HISTORY.split()
@@ -401,9 +395,9 @@ def _is_destructive_git(name: str, args: Sequence[Word]) -> bool:
             return any(word.text in ("now", "all") for word in options.values_of("--prune"))
         case "checkout" | "restore" | "rm":
             return any(map(_may_name_many_files, _git_overwritten_paths(name, options, args)))
-    return name in ("filter-branch", "filter-repo", "prune") or bool(
-        is_forced and (name, first) in _GIT_DESTROYS_IF_FORCED
-    )
+    if is_forced and (name, first) in _GIT_DESTROYS_IF_FORCED:
+        return True
+    return name in ("filter-branch", "filter-repo", "prune")
 
 
 def _git_overwritten_paths(

@@ -105,11 +105,9 @@ def _analyze_env(args: Sequence[Word]) -> Behavior:
 
 
 def _analyze_command_builtin(args: Sequence[Word]) -> Behavior:
-    return (
-        Behavior(READS)
-        if parse_arguments(args, stop_at_operand=True).find("-v -V")
-        else Wrapper("-p")(args)
-    )
+    if parse_arguments(args, stop_at_operand=True).find("-v -V"):
+        return Behavior(READS)
+    return Wrapper("-p")(args)
 
 
 def _analyze_xargs(args: Sequence[Word]) -> Behavior:
@@ -167,9 +165,8 @@ def _sample_disposable_match(args: Sequence[Word]) -> Word | None:
         text = text.replace(" -o ", " ")
     names = [Word(f"{_FOUND_PATH}/{name}") for name in re.findall(r"(?<!\S)-i?name (\S+)", text)]
     flags = re.findall(r"(?<!\S)(?:-[a-z]\w*|[!(),])(?!\S)", text)
-    is_plain = all(map(_FIND_PLAIN_TEST.fullmatch, flags)) and not any(
-        w.has_expansion for w in tests
-    )
+    has_expansion = any(word.has_expansion for word in tests)
+    is_plain = all(map(_FIND_PLAIN_TEST.fullmatch, flags)) and not has_expansion
     is_last = not any(word.text in ("-o", "-or", ",", "-printf") for word in args[len(tests) :])
     return names[0] if names and is_plain and is_last and all(map(is_disposable, names)) else None
 
@@ -229,9 +226,8 @@ def _shell_analyzer(name: str) -> Analyzer:
         is_plain = options.has_only("-c -e -u -x -l -o --login --norc --noprofile")
         is_plain &= all(value.template == "pipefail" for _, value in options.values)
         # dash splits these into other commands than bash does.
-        parses_like_bash = name in ("bash", "zsh") or (
-            name in ("sh", "dash") and not re.search(r"\[\[|\$'|&>", script.text)
-        )
+        has_bashism = re.search(r"\[\[|\$'|&>", script.text)
+        parses_like_bash = name in ("bash", "zsh") or (name in ("sh", "dash") and not has_bashism)
         decision = READS if is_plain and parses_like_bash else RUNS_CODE
         return Behavior(decision, scripts=[script], exposes=options.operands[1:], writes=args[2:])
 
