@@ -44,17 +44,17 @@ class SurfaceDescriptor:
     parse_action: Callable[[Act, Caller], Intent] | None = None
     """Parses an action's operands, if they do not mean what they mean on a screen."""
     via: tuple[str, ...] = ()
-    """The apps through whose window it can work."""
+    """The apps through whose window the surface can work, given with `--via`."""
     has_pages: bool = False
-    """It shows web pages, so the owner and the host policy follow the current URL."""
+    """The surface shows web pages, so the owner and the host policy follow the current URL."""
     is_users_browser: bool = False
-    """It works in the user's own browser, with their sign-ins and their downloads folder."""
+    """The surface works in the user's own browser, with their sign-ins and downloads folder."""
     is_desktop_app: bool = False
-    """It works in the windows of a desktop app."""
+    """The surface works in the windows of a desktop app."""
     works_in_folder: bool = False
-    """Its target is a folder, and it has a window only with `--via`."""
+    """The target is a folder, and the surface has a window only with `--via`."""
     starts_shell: bool = False
-    """It runs a shell, which gets the environment that a launched program would."""
+    """The surface runs a shell, which gets the environment that a launched program would."""
 
     @property
     def is_own_browser(self) -> bool:

@@ -76,7 +76,7 @@ class Gate:
     def admit(self, request: StepRequest, aim: Aim) -> GateOverride | None:
         """Returns how the gate was opened, or None if the input is not gated.
 
-        Raises if the gate stays closed. No approval is used up until `pass_through`.
+        Raises if the gate stays closed. No approval is used up until `use_override`.
         """
         override = self._decide(request, aim)
         self._has_admitted = True

@@ -38,7 +38,7 @@ class Surface(ABC):
     """What every surface can do. The `Has...` classes below are optional capabilities."""
 
     actions: ClassVar[Collection[str]]
-    """The actions that it can send. The core refuses any other before aiming."""
+    """The actions that the surface can send. The core refuses any other before aiming."""
 
     @property
     @abstractmethod
@@ -266,7 +266,7 @@ class Triggers:
     placement: Placement = field(default_factory=Placement)
     """The role and position of the control that `labels` name."""
     implied: tuple[str, ...] = ()
-    """Words that count whatever the control's role is: its menu's name, or its form's method."""
+    """Words that are gated for any role: the name of the control's menu, or its form's method."""
     choices: tuple[str, ...] = ()
     """The options that are selected or checked in the form that the input submits."""
     choices_beside: tuple[str, ...] = ()

@@ -51,17 +51,17 @@ class ActionSpec:
     prefers: Literal["control", "field", "anything"] = "control"
     """Which element is meant, when several have the target's name."""
     is_harmless: bool = False
-    """It cannot set off a control, so the control's label is not gated."""
+    """The action cannot set off a control, so the control's label is not gated."""
     only_looks: bool = False
-    """It changes what is in view and nothing else, so its target may be disabled."""
+    """The action changes what is in view and nothing else, so its target may be disabled."""
     activates: bool = False
-    """A control that does not respond to it is reported as dead."""
+    """A control that does not respond to the action is reported as dead."""
     leaves_page: bool = False
-    """It is a way out of a page, so the policy for that page's host does not apply."""
+    """The action is a way out of a page, so the policy for that page's host does not apply."""
     is_quick: bool = False
-    """It is often over within a frame, so its screenshot is started early."""
+    """The action is often over within a frame, so its screenshot is started early."""
     is_multi_input: bool = False
-    """It takes several inputs with waits between them, so it gets more time."""
+    """The action takes several inputs with waits between them, so it gets more time."""
 
     @property
     def operands(self) -> tuple[Operand, ...]:
