@@ -113,7 +113,7 @@ def test_a_flood_keeps_its_two_ends_in_whole_lines(monkeypatch):
         job.add(b"line %d\n" % number)
     first, *middle, last = job.raw.decode().splitlines(keepends=True)
     assert (first, last, len(job.raw) <= 1000) == ("line 0\n", "line 4999\n", True)
-    assert [line for line in middle if not line.startswith("line ")] == [output.GAP]
+    assert [line for line in middle if not line.startswith("line ")] == [output.GAP_NOTICE]
 
 
 def test_output_reads_as_on_a_screen():

@@ -63,9 +63,8 @@ class FileEntry(Sparse):
 
     def __str__(self) -> str:
         size = None if self.size is None else f"{self.size:,} B"
-        return " ".join(
-            filter(None, (self.kind, quote_whole(self.name), size, self.modified, self.note))
-        )
+        parts = (self.kind, quote_whole(self.name), size, self.modified, self.note)
+        return " ".join(filter(None, parts))
 
 
 class UndoableChange(Data):
@@ -113,10 +112,8 @@ class DryRun(Data):
     plan: FilePlan
 
     def __str__(self) -> str:
-        moves = (f"  {move}" for move in self.plan.excerpt(MAX_SHOWN))
-        return "\n".join(
-            [f"Dry run in {quote_whole(self.plan.root)}; nothing was changed.", *moves]
-        )
+        head = f"Dry run in {quote_whole(self.plan.root)}; nothing was changed."
+        return "\n".join([head, *(f"  {move}" for move in self.plan.excerpt(MAX_SHOWN))])
 
 
 @lines_of.register

@@ -13,6 +13,7 @@ from typing import Protocol, assert_never
 from skfiy.core.surface import Screenshot, ScreenshotWithheld, SideEffects, StepProgress
 from skfiy.model.file_plans import FileMove, FilePlan, MoveMethod
 from skfiy.model.steps import Change
+from skfiy.surfaces.files.planner import FileTask
 from skfiy.surfaces.files.root import (
     FileStat,
     RootFolder,
@@ -24,7 +25,6 @@ from skfiy.surfaces.files.root import (
     outline_digest,
     rename_no_replace,
 )
-from skfiy.surfaces.files.tasks import FileTask
 from skfiy.surfaces.files.undo import UndoRecord
 
 HALT_SECONDS = 10
@@ -32,7 +32,7 @@ HALT_SECONDS = 10
 
 
 class FileTaskRunner(Protocol):
-    """Runs single tasks. It neither records nor verifies them."""
+    """Runs one file task at a time. The `PlanExecutor` records and verifies it."""
 
     async def run(self, task: FileTask, halt: Event) -> MoveMethod | None:
         """Runs a task, or raises `OSError`. A long one gives up once `halt` is set."""
@@ -41,7 +41,7 @@ class FileTaskRunner(Protocol):
 
 
 class PlanExecutor:
-    """Runs a plan's tasks in order, and updates its moves. It is also the step's watcher."""
+    """Runs a plan's file tasks in order, and reports their progress as the step's watcher."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class PlanExecutor:
         self._halt = Event()
 
     async def run(self, runner: FileTaskRunner) -> None:
-        working = asyncio.create_task(self._run(runner))
+        working = asyncio.create_task(self._run_tasks(runner))
         try:
             await asyncio.shield(working)
         except asyncio.CancelledError:
@@ -81,7 +81,7 @@ class PlanExecutor:
     def close(self) -> None:
         self._record.close()
 
-    async def _run(self, runner: FileTaskRunner) -> None:
+    async def _run_tasks(self, runner: FileTaskRunner) -> None:
         for task, move in self._work:
             if self._halt.is_set():
                 return
@@ -94,12 +94,12 @@ class PlanExecutor:
                 if move.state == "planned":
                     move.state = "failed"
                 return
-        await asyncio.to_thread(self._recheck)
+        await asyncio.to_thread(self._recheck_results)
         if self._is_undo:
             await asyncio.to_thread(self._close_remaining_tasks)
 
     async def _run_task(self, task: FileTask, move: FileMove, runner: FileTaskRunner) -> None:
-        await asyncio.to_thread(self._begin, task)
+        await asyncio.to_thread(self._begin_task, task)
         undo_id, move.state = self._plan.undo_id, "unconfirmed"
         self._plan.undo_id = None if self._is_undo else self._record.id
         try:
@@ -107,65 +107,63 @@ class PlanExecutor:
         except OSError:
             move.state, self._plan.undo_id = "failed", undo_id
             with suppress(OSError):
-                if not self._is_undo and not (
-                    task.kind == "copy" and self._root.stat(task.partial)
-                ):
+                has_partial_copy = task.kind == "copy" and self._root.stat(task.partial)
+                if not self._is_undo and not has_partial_copy:
                     self._record.mark(task, "undone")  # So that an undo leaves that path alone.
             raise
-        await asyncio.to_thread(self._confirm, task)
+        await asyncio.to_thread(self._verify_task, task)
         move.state = "done"
 
-    def _begin(self, task: FileTask) -> None:
+    def _begin_task(self, task: FileTask) -> None:
         """Checks that a task's source is still as planned, and marks the task as begun."""
         if task.item:
-            item = (
-                lstat(task.trash_entry.path)
-                if task.kind == "restore"
-                else self._root.stat(task.path)
-            )
+            is_in_trash = task.kind == "restore"
+            item = lstat(task.trash_entry.path) if is_in_trash else self._root.stat(task.path)
             if not task.item.is_same(item):
-                raise _mismatch("it was replaced or removed after the plan was made")
+                raise _mismatch_error("it was replaced or removed after the plan was made")
         if self._is_undo and task.outline and outline_digest(self._root, task.path) != task.outline:
-            raise _mismatch("it has changed since")
+            raise _mismatch_error("it has changed since")
         if not self._is_undo:
             self._record.mark(task, "begun")
 
-    def _confirm(self, task: FileTask) -> None:
+    def _verify_task(self, task: FileTask) -> None:
         """Verifies a task's result on disk, and marks the task as done or undone."""
         root, made = self._root, ""
-        if task.vacates and root.stat(task.vacates):
-            raise _mismatch("it is still in its old place")
+        if task.vacated_path and root.stat(task.vacated_path):
+            raise _mismatch_error("it is still in its old place")
         if task.kind not in ("rmdir", "discard"):
-            item = root.stat(task.fills) if task.fills else lstat(task.trash_entry.path)
+            item = root.stat(task.filled_path) if task.filled_path else lstat(task.trash_entry.path)
             if not item or (task.kind == "mkdir" and item.kind != "folder"):
-                raise _mismatch("it is not in its new place")
-            made = self._identify(task, item)
+                raise _mismatch_error("it is not in its new place")
+            made = self._identify_result(task, item)
         self._record.mark(task, "undone" if self._is_undo else "done", made)
 
-    def _identify(self, task: FileTask, item: FileStat) -> str:
-        """Checks the item that a task left, and returns the `made` of its mark."""
+    def _identify_result(self, task: FileTask, item: FileStat) -> str:
+        """Checks a task's result, and returns a new folder's inode or a copy's digest, if any."""
         if task.kind == "mkdir":
             return str(item.inode)
         if task.kind != "copy":
             if not item.is_same(task.item):
-                raise _mismatch("something else is in its new place")
+                raise _mismatch_error("something else is in its new place")
             return ""
         assert task.to
         made = outline_digest(self._root, task.to)
         original, copy = (content_digest(self._root, p, self._halt) for p in (task.path, task.to))
         if original != copy:
             self._record.mark(task, "done", made)
-            raise _mismatch("the copy differs from its original, which may have changed meanwhile")
+            raise _mismatch_error(
+                "the copy differs from its original, which may have changed meanwhile"
+            )
         return made
 
-    def _recheck(self) -> None:
-        """Checks the results again, as another program may have changed the earlier ones."""
+    def _recheck_results(self) -> None:
+        """Checks that each task's result still exists, as another program may have removed it."""
         filled: dict[PurePath, FileMove] = {}
         for task, move in self._work:
             if move.state == "done":
-                filled.pop(task.vacates or PurePath(), None)
-                if task.fills:
-                    filled[task.fills] = move
+                filled.pop(task.vacated_path or PurePath(), None)
+                if task.filled_path:
+                    filled[task.filled_path] = move
         for path, move in filled.items():
             with suppress(OSError):
                 if self._root.stat(path):
@@ -175,7 +173,7 @@ class PlanExecutor:
     def _close_remaining_tasks(self) -> None:
         """Marks as undone the tasks that left nothing to undo, and removes their .trashinfo."""
         planned = {task.tag for task, _ in self._work}
-        for task in self._record.open_tasks():
+        for task in self._record.undoable_tasks():
             if task.tag not in planned:
                 with suppress(OSError):
                     self._record.mark(task, "undone")
@@ -211,21 +209,19 @@ class SystemCallRunner:
                 case "restore":
                     task.trash_entry.restore(folder, name)
                 case "move" | "copy":
-                    self._transfer(task, folder, halt)
+                    self._move_or_copy(task, folder, halt)
                 case _:
                     assert_never(task.kind)
 
     def _make_folder(self, parent: int, name: str) -> None:
         os.mkdir(name, dir_fd=parent)
-        with (
-            suppress(OSError),
-            open_folder(name, parent) as folder,
-        ):  # Not every disk has permissions.
+        # Not every disk has permissions.
+        with suppress(OSError), open_folder(name, parent) as folder:
             # The caller's umask counts, not the daemon's. An inherited group bit stays.
             group_bit = os.fstat(folder).st_mode & S_ISGID
             os.fchmod(folder, group_bit | (0o777 & ~self._umask))
 
-    def _transfer(self, task: FileTask, folder: int, halt: Event) -> None:
+    def _move_or_copy(self, task: FileTask, folder: int, halt: Event) -> None:
         assert task.to
         with self._root.open(task.to.parent) as new_folder:
             if task.kind == "move":
@@ -238,7 +234,7 @@ class SystemCallRunner:
                 discard_tree(new_folder, task.partial.name)
 
 
-def _mismatch(reason: str) -> OSError:
+def _mismatch_error(reason: str) -> OSError:
     return OSError(errno.ESTALE, reason)
 
 

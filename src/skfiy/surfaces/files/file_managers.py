@@ -27,8 +27,8 @@ from skfiy.model.file_plans import MoveMethod
 from skfiy.model.fixes import Fix, Flag
 from skfiy.model.intents import Chord
 from skfiy.surfaces.files.executor import SystemCallRunner
+from skfiy.surfaces.files.planner import FileTask
 from skfiy.surfaces.files.root import RootFolder, content_digest, outline_digest
-from skfiy.surfaces.files.tasks import FileTask
 from skfiy.surfaces.native.backend import (
     InputEvent,
     MouseClick,
@@ -71,15 +71,15 @@ class FileManager(SharesDesktop, ABC):
     async def run(self, task: FileTask, halt: Event) -> MoveMethod | None:
         if not _suits_file_manager(task):
             return await self._direct.run(task, halt)
-        assert task.fills
+        assert task.filled_path
         # A file manager follows links, and offers to overwrite.
-        for path in (task.path, task.fills):
+        for path in (task.path, task.filled_path):
             with self._root.open(path.parent):
                 pass
-        if self._root.stat(task.fills):
+        if self._root.stat(task.filled_path):
             raise OSError(errno.EEXIST, "the name is taken")
         try:
-            method = await self._start(task)
+            method = await self._start_task(task)
         except StepRefused as refusal:
             raise _manager_error(refusal.reason) from None
         await self._wait_for_the_disk(task, halt)
@@ -98,56 +98,55 @@ class FileManager(SharesDesktop, ABC):
     async def rename(self, path: Path, name: str) -> None: ...
 
     @abstractmethod
-    async def transfer(self, path: Path, folder: Path, is_copy: bool) -> None: ...
+    async def move_or_copy(self, path: Path, folder: Path, is_copy: bool) -> None: ...
 
     @abstractmethod
-    async def show(self, path: Path) -> None:
+    async def scroll_to_item(self, path: Path) -> None:
         """Scrolls an item into view, in a list of its folder."""
 
     @abstractmethod
-    def names(self, snapshot: AppSnapshot) -> dict[str, UiElement]:
+    def visible_items(self, snapshot: AppSnapshot) -> dict[str, UiElement]:
         """Maps the name of each visible item to the element that shows it."""
 
-    async def _start(self, task: FileTask) -> MoveMethod:
+    async def _start_task(self, task: FileTask) -> MoveMethod:
         path, to = self._root.path / task.path, self._root.path / (task.to or "")
         if task.kind == "mkdir":
             await self.make_folder(path)
         elif to.parent == path.parent:
             await self.rename(path, to.name)
-        elif task.kind == "move" and await self._drag(path, to.parent):
+        elif task.kind == "move" and await self._drag_to_folder(path, to.parent):
             return "drag"
         else:
-            await self.transfer(path, to.parent, is_copy=task.kind == "copy")
+            await self.move_or_copy(path, to.parent, is_copy=task.kind == "copy")
         return "manager"
 
-    async def _drag(self, path: Path, folder: Path) -> bool:
+    async def _drag_to_folder(self, path: Path, folder: Path) -> bool:
         """Drags an item onto a visible folder beside it. Returns False if that is not possible."""
         if folder.parent != path.parent or not self._window.has_consent:
             return False
-        await self.show(path)
-        names = await self._window.until(self.names, WAIT_SECONDS)
-        start, end = (
-            each.box if each else None for each in map(names.get, (path.name, folder.name))
-        )
-        if start and end:
-            await self._window.send_inputs(MouseDrag(centre(start), centre(end)))
-        return bool(start and end)
+        await self.scroll_to_item(path)
+        visible_items = await self._window.until(self.visible_items, WAIT_SECONDS)
+        start, end = visible_items.get(path.name), visible_items.get(folder.name)
+        if not (start and start.box and end and end.box):
+            return False
+        await self._window.send_inputs(MouseDrag(centre(start.box), centre(end.box)))
+        return True
 
     async def _wait_for_the_disk(self, task: FileTask, halt: Event) -> None:
-        """Waits for a task to show on disk. It gives up silently, as the executor verifies it."""
+        """Waits for a task's result to appear on disk. The executor reports it if it does not."""
         deadline, last = time.monotonic() + WAIT_SECONDS, None
         while time.monotonic() < deadline and not halt.is_set():
             with suppress(OSError):
                 if task.kind != "copy":
-                    if task.fills and self._root.stat(task.fills):
+                    if task.filled_path and self._root.stat(task.filled_path):
                         return
-                elif (now := await asyncio.to_thread(self._copy_outline, task)) != last:
+                elif (now := await asyncio.to_thread(self._digest_of_copy, task)) != last:
                     deadline, last = time.monotonic() + WAIT_SECONDS, now
                 elif await asyncio.to_thread(self._is_copy_complete, task, halt):
                     return
             await asyncio.sleep(POLL_SECONDS)
 
-    def _copy_outline(self, task: FileTask) -> str:
+    def _digest_of_copy(self, task: FileTask) -> str:
         assert task.to
         return outline_digest(self._root, task.to)
 
@@ -174,15 +173,9 @@ class FinderScripting:
             await self.tell(Path("/"), "", line)
 
     async def tell(self, one: Path, two: Path | str, *lines: str) -> str:
-        """Runs lines in a `tell` block. They can use `one`, `two` and `own`, the window's id."""
-        script = (
-            "on run argv",
-            *PREAMBLE,
-            'tell application "Finder"',
-            *lines,
-            "end tell",
-            "end run",
-        )
+        """Runs AppleScript lines in Finder. They can use `one`, `two` and the window id `own`."""
+        block = ('tell application "Finder"', *lines, "end tell")
+        script = ("on run argv", *PREAMBLE, *block, "end run")
         flags = [word for line in script for word in ("-e", line)]
         process = await asyncio.create_subprocess_exec(
             *("osascript", *flags, one, two, self._window),
@@ -214,18 +207,19 @@ class MacFinder(FileManager):
         self._events = events
 
     async def make_folder(self, path: Path) -> None:
-        await self._change(
-            path.parent, path.name, "make new folder at one with properties {name:two}"
-        )
+        line = "make new folder at one with properties {name:two}"
+        await self._run_change_script(path.parent, path.name, line)
 
     async def rename(self, path: Path, name: str) -> None:
-        await self._change(path, name, "set name of one to two")
+        await self._run_change_script(path, name, "set name of one to two")
 
-    async def transfer(self, path: Path, folder: Path, is_copy: bool) -> None:
+    async def move_or_copy(self, path: Path, folder: Path, is_copy: bool) -> None:
         """Moves or copies an item. Without `with replacing`, Finder fails if the name is taken."""
-        await self._change(path, folder, f"{'duplicate' if is_copy else 'move'} one to two")
+        await self._run_change_script(
+            path, folder, f"{'duplicate' if is_copy else 'move'} one to two"
+        )
 
-    async def show(self, path: Path) -> None:
+    async def scroll_to_item(self, path: Path) -> None:
         await self._events.tell(
             path,
             path.parent,
@@ -235,19 +229,20 @@ class MacFinder(FileManager):
             "select one",
         )
 
-    def names(self, snapshot: AppSnapshot) -> dict[str, UiElement]:
+    def visible_items(self, snapshot: AppSnapshot) -> dict[str, UiElement]:
         """Finds each row's first text field, which has its name. Sidebar rows have no fields."""
-        rows = (
-            [t for t in snapshot.front.descendants() if t.role == "row"] if snapshot.front else []
-        )
+        elements = snapshot.front.descendants() if snapshot.front else ()
+        rows = [each for each in elements if each.role == "row"]
         firsts = (next((t for t in row.descendants() if t.role == "textbox"), None) for row in rows)
         return {field.node.value or "": field for field in firsts if field and field.box}
 
-    async def _change(self, one: Path, two: Path | str, line: str) -> None:
+    async def _run_change_script(self, one: Path, two: Path | str, line: str) -> None:
         try:
             await self._events.tell(one, two, line)
         except OSError as error:
-            if _error_number(error) != TIMED_OUT:  # After a timeout, Finder keeps working.
+            if (
+                _applescript_error_number(error) != TIMED_OUT
+            ):  # After a timeout, Finder keeps working.
                 raise
 
 
@@ -257,42 +252,44 @@ class Thunar(FileManager):
     _shows_hidden = False
 
     async def make_folder(self, path: Path) -> None:
-        await self._go_to(path.parent)
+        await self._go_to_folder(path.parent)
         await self._enter_name("ctrl+shift+n", path.name)
 
     async def rename(self, path: Path, name: str) -> None:
-        await self._select(path)
+        await self._select_item(path)
         await self._enter_name("F2", name)
 
-    async def transfer(self, path: Path, folder: Path, is_copy: bool) -> None:
-        await self._select(path)
-        await self._window.send_inputs(_press("ctrl+c" if is_copy else "ctrl+x"))
-        await self._go_to(folder)
-        await self._window.send_inputs(_press("ctrl+v"))
+    async def move_or_copy(self, path: Path, folder: Path, is_copy: bool) -> None:
+        await self._select_item(path)
+        await self._window.send_inputs(_key_press("ctrl+c" if is_copy else "ctrl+x"))
+        await self._go_to_folder(folder)
+        await self._window.send_inputs(_key_press("ctrl+v"))
 
-    async def show(self, path: Path) -> None:
+    async def scroll_to_item(self, path: Path) -> None:
         window = self._window
-        await self._go_to(path.parent)
+        await self._go_to_folder(path.parent)
         if path.name.startswith(".") and not self._shows_hidden:
             self._shows_hidden = True
-            await window.send_inputs(_press("ctrl+h"))
+            await window.send_inputs(_key_press("ctrl+h"))
         # Scroll to the top first, and then down until the list stops changing.
         seen, distance = None, -1e5
-        while not await window.until(lambda s: path.name in self.names(s), SCROLL_SECONDS):
-            names, table = await window.until(lambda s: (self.names(s), _file_table(s)), 0)
-            if names.keys() == seen or not table or not table.box:
+        while not await window.until(lambda s: path.name in self.visible_items(s), SCROLL_SECONDS):
+            visible_items, table = await window.until(
+                lambda s: (self.visible_items(s), _file_table(s)), 0
+            )
+            if visible_items.keys() == seen or not table or not table.box:
                 raise _manager_error(f"the file manager does not show {quote(path.name)}")
             await window.send_inputs(MouseWheel(centre(table.box), Point(0, distance)))
-            seen = names.keys() if distance > 0 else None
+            seen = visible_items.keys() if distance > 0 else None
             distance = table.box.height / 2
 
-    def names(self, snapshot: AppSnapshot) -> dict[str, UiElement]:
+    def visible_items(self, snapshot: AppSnapshot) -> dict[str, UiElement]:
         rows = table.children if (table := _file_table(snapshot)) else []
         cells = [each for each in rows if each.role == "cell" and each.box]
         left = min((cell.box.x for cell in cells if cell.box), default=0)
         return {cell.name: cell for cell in cells if cell.box and cell.box.x == left}
 
-    async def _go_to(self, folder: Path) -> None:
+    async def _go_to_folder(self, folder: Path) -> None:
         window = self._window
 
         def is_there(snapshot: AppSnapshot) -> bool:
@@ -302,21 +299,23 @@ class Thunar(FileManager):
 
         if not await window.until(is_there, 0):
             # Thunar would complete the path to a file's, and open that. Backspace prevents that.
-            await window.send_inputs(_press("ctrl+l"))
-            await self._enter(f"{folder}/", TypeText("?"), _press("Backspace"))
+            await window.send_inputs(_key_press("ctrl+l"))
+            await self._enter_text(f"{folder}/", TypeText("?"), _key_press("Backspace"))
             if not await window.until(is_there, WAIT_SECONDS):
                 raise _manager_error(f"the file manager does not open {quote(folder.name)}")
         if not await window.until(_file_table, 0):
-            await window.send_inputs(_press("ctrl+2"))
+            await window.send_inputs(_key_press("ctrl+2"))
             await window.until(_file_table, WAIT_SECONDS)
 
-    async def _select(self, path: Path) -> None:
+    async def _select_item(self, path: Path) -> None:
         def is_chosen(snapshot: AppSnapshot) -> bool:
-            selected = [name for name, cell in self.names(snapshot).items() if cell.has("selected")]
+            selected = [
+                name for name, cell in self.visible_items(snapshot).items() if cell.has("selected")
+            ]
             return selected == [path.name]
 
-        await self.show(path)
-        cell = (await self._window.until(self.names, 0)).get(path.name)
+        await self.scroll_to_item(path)
+        cell = (await self._window.until(self.visible_items, 0)).get(path.name)
         if cell and cell.box and not await self._window.until(is_chosen, 0):
             await self._window.send_inputs(MouseClick(centre(cell.box)))
         if not await self._window.until(is_chosen, WAIT_SECONDS):
@@ -324,24 +323,23 @@ class Thunar(FileManager):
 
     async def _enter_name(self, keys: str, name: str) -> None:
         """Presses the keys that open a dialog for a name, and enters the name."""
-        await self._window.send_inputs(_press(keys))
-        if not await self._window.until(
-            lambda s: s.modal and s.modal.window and s.focused, WAIT_SECONDS
-        ):
+        window = self._window
+        await window.send_inputs(_key_press(keys))
+        if not await window.until(lambda s: s.modal and s.modal.window and s.focused, WAIT_SECONDS):
             raise _manager_error("the file manager does not ask for the name")
-        await self._enter(name)
+        await self._enter_text(name)
         await self._window.until(lambda snapshot: not snapshot.modal, WAIT_SECONDS)
 
-    async def _enter(self, text: str, *then: InputEvent) -> None:
+    async def _enter_text(self, text: str, *then: InputEvent) -> None:
         """Replaces the focused field's text, checks it, and presses Enter."""
         window = self._window
-        await window.send_inputs(_press("ctrl+a"), TypeText(text), *then)
+        await window.send_inputs(_key_press("ctrl+a"), TypeText(text), *then)
         if not await window.until(
             lambda s: s.focused and s.focused.node.value == text, WAIT_SECONDS
         ):
-            await window.send_inputs(_press("Escape"))
+            await window.send_inputs(_key_press("Escape"))
             raise _manager_error(f"the file manager does not take {quote(text)} as it is typed")
-        await window.send_inputs(_press("Enter"))
+        await window.send_inputs(_key_press("Enter"))
 
 
 async def open_file_manager(
@@ -352,9 +350,8 @@ async def open_file_manager(
     if sys.platform != "darwin":
         find_program("thunar", env)
         # Thunar takes only the real pointer and keys.
-        launcher.begin = replace(
-            launcher.begin, private_desktop=not launcher.begin.allow_foreground
-        )
+        is_private = not launcher.begin.allow_foreground
+        launcher.begin = replace(launcher.begin, private_desktop=is_private)
         window = await launcher.launch([*THUNAR_COMMAND, str(root.path)], env)
         return Thunar(window, root, caller.umask)
     # The preflight comes first, so that a locked desktop is never taken for a missing grant.
@@ -382,22 +379,17 @@ def _suits_file_manager(task: FileTask) -> bool:
     return is_plain and not (is_renamed and (is_moved or task.kind == "copy"))
 
 
-def _error_number(error: OSError) -> int:
+def _applescript_error_number(error: OSError) -> int:
     found = re.search(r"\((-?\d+)\)$", error.strerror or "")
     return int(found[1]) if found else 0
 
 
 def _finder_fault(error: OSError) -> Fault:
-    if _error_number(error) in (NOT_PERMITTED, WOULD_ASK):
-        return Fault(
-            "automation_denied",
-            "macOS has not granted Automation of Finder to the app that skfiy runs under.",
-            Fix(
-                "Switch Finder on in System Settings > Privacy & Security > Automation, "
-                "or drop {}.",
-                Flag("via"),
-            ),
-        )
+    if _applescript_error_number(error) in (NOT_PERMITTED, WOULD_ASK):
+        message = "macOS has not granted Automation of Finder to the app that skfiy runs under."
+        pane = "System Settings > Privacy & Security > Automation"
+        fix = Fix("Switch Finder on in {}, or drop {}.", pane, Flag("via"))
+        return Fault("automation_denied", message, fix)
     fix = Fix("Answer the question that macOS may be showing, or drop {}.", Flag("via"))
     return Fault("driver_failed", f"Finder opened no window: {error.strerror}", fix)
 
@@ -405,8 +397,8 @@ def _finder_fault(error: OSError) -> Fault:
 def _file_table(snapshot: AppSnapshot) -> UiElement | None:
     """Returns the table of files in Thunar's tab, as opposed to the sidebar's table of places."""
     tables = (each for each in snapshot.elements.values() if each.role == "table")
-    return next((t for t in tables if any(a.role == "tab" for a in t.ancestors())), None)
+    return next((table for table in tables if table.is_inside("tab")), None)
 
 
-def _press(keys: str) -> PressKey:
+def _key_press(keys: str) -> PressKey:
     return PressKey(Chord.parse(keys))

@@ -31,10 +31,9 @@ from skfiy.surfaces.files.commands import (
     UndoableChange,
 )
 from skfiy.surfaces.files.descriptor import expand_home, file_intent, root_of
-from skfiy.surfaces.files.planner import disk_errors_as_refusals, find_existing
+from skfiy.surfaces.files.planner import PlannedDisk, disk_errors_as_refusals, find_existing
 from skfiy.surfaces.files.root import RootFolder
 from skfiy.surfaces.files.surface import FileSurface, in_tree_order, walk_entries
-from skfiy.surfaces.files.tasks import PlannedDisk
 from skfiy.surfaces.files.undo import UndoStore
 
 MAX_UNDOABLE = 5
@@ -44,7 +43,7 @@ OPERAND_FIELDS = {Operand.FILE: "paths", Operand.TO: "to", Operand.BY: "by", Ope
 
 async def change(command: ChangeFiles, runs: RunManager, caller: Caller) -> FilesChanged | DryRun:
     _check_operands(command)
-    act = _as_act(command)
+    act = _to_act_command(command)
     if command.id and not command.root:
         root = escape_path(UndoStore(runs.home.root).get(command.id).root)
     else:
@@ -101,7 +100,7 @@ def _check_operands(command: ChangeFiles) -> None:
             raise BadInput("usage", message, "Leave it out.")
 
 
-def _as_act(command: ChangeFiles) -> Act:
+def _to_act_command(command: ChangeFiles) -> Act:
     return Act(
         action=command.action,
         file=command.paths,
@@ -118,7 +117,7 @@ def _as_act(command: ChangeFiles) -> Act:
 def _undoable_changes(root: RootFolder, home: Home) -> Iterator[UndoableChange]:
     with suppress(Fault):  # A damaged record is reported by undo, and not by a listing.
         for record in UndoStore(home.root).of_root(root.path):
-            if tasks := record.open_tasks():
+            if tasks := record.undoable_tasks():
                 yield UndoableChange(record.id, record.action, len(tasks))
 
 

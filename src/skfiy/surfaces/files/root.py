@@ -1,7 +1,10 @@
-"""Reads, renames and copies the files below a root folder, without ever leaving it.
+"""Reads, renames, copies and trashes the files below a root folder, and follows no link.
 
 Each folder on a path is opened from its parent and never through a link, and every call is made
 on that descriptor. So a link that is swapped in after a check is not followed.
+
+The trash is FreeDesktop's on Linux and Finder's on macOS. No library is used for it, since an undo
+needs an item's name in the trash beforehand, and the move there must not overwrite.
 """
 
 import ctypes
@@ -11,14 +14,18 @@ import re
 import shutil
 import stat
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from pathlib import Path, PurePath
 from threading import Event
 from typing import BinaryIO, Literal, NamedTuple
+from urllib.parse import quote
 
+from skfiy.host.home import private_opener
 from skfiy.model.file_plans import escape_path, quote_whole
 
 TOP = PurePath()
@@ -37,6 +44,7 @@ MAX_ITEMS = 100_000
 MAX_DEPTH = 100
 CHUNK_BYTES = 1 << 20
 COPYFILE_XATTR = 1 << 2
+IS_MAC = sys.platform == "darwin"
 
 
 class FileStat(NamedTuple):
@@ -168,11 +176,10 @@ def outline_digest(root: RootFolder, path: PurePath) -> str:
     """Hashes the names, sizes and times in a file or folder. A faithful copy has the same hash."""
     digest = sha256()
     with root.open(path.parent) as top:
-        for place, folder, name, item in _walk(top, path.name):
+        for place, folder, name, item in _walk_tree(top, path.name):
             facts = (item.size, item.modified_ns) if item.kind == "file" else ()
-            digest.update(
-                ascii((place, item.kind, facts, _link_target(folder, name, item))).encode()
-            )
+            link = _link_target(folder, name, item)
+            digest.update(ascii((place, item.kind, facts, link)).encode())
     return digest.hexdigest()
 
 
@@ -180,14 +187,13 @@ def content_digest(root: RootFolder, path: PurePath, halt: Event) -> str:
     """Hashes the names and bytes in a file or folder."""
     digest = sha256()
     with root.open(path.parent) as top:
-        for place, folder, name, item in _walk(top, path.name):
+        for place, folder, name, item in _walk_tree(top, path.name):
             size = item.size if item.kind == "file" else 0
-            digest.update(
-                ascii((place, item.kind, size, _link_target(folder, name, item))).encode()
-            )
+            link = _link_target(folder, name, item)
+            digest.update(ascii((place, item.kind, size, link)).encode())
             if item.kind == "file":
-                with _open_regular(folder, name) as file:
-                    for chunk in _chunks(file, halt):
+                with _open_regular_file(folder, name) as file:
+                    for chunk in _read_chunks(file, halt):
                         digest.update(chunk)
     return digest.hexdigest()
 
@@ -204,17 +210,17 @@ def copy_tree(folder: int, name: str, new_folder: int, new_name: str, halt: Even
             for child in os.listdir(old):
                 copy_tree(old, child, new, child, halt)
             _copy_attributes(old, new)
-            _copy_status(new, status)
+            _copy_mode_and_times(new, status)
     else:
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         with (
-            _open_regular(folder, name) as source,
+            _open_regular_file(folder, name) as source,
             open(os.open(new_name, flags, 0o600, dir_fd=new_folder), "wb") as target,
         ):
-            target.writelines(_chunks(source, halt))
+            target.writelines(_read_chunks(source, halt))
             target.flush()
             _copy_attributes(source.fileno(), target.fileno())
-            _copy_status(target.fileno(), status)
+            _copy_mode_and_times(target.fileno(), status)
 
 
 def discard_tree(folder: int, name: str) -> None:
@@ -229,7 +235,7 @@ def discard_tree(folder: int, name: str) -> None:
     shutil.rmtree(name, dir_fd=folder)
 
 
-def _walk(top: int, name: str) -> Iterator[tuple[tuple[str, ...], int, str, FileStat]]:
+def _walk_tree(top: int, name: str) -> Iterator[tuple[tuple[str, ...], int, str, FileStat]]:
     """Yields each item of a tree as its relative path, its parent's descriptor, name and status."""
 
     def below(
@@ -257,7 +263,7 @@ def _link_target(folder: int, name: str, item: FileStat) -> str:
 
 
 @contextmanager
-def _open_regular(folder: int, name: str) -> Iterator[BinaryIO]:
+def _open_regular_file(folder: int, name: str) -> Iterator[BinaryIO]:
     # Without O_NONBLOCK, a pipe that was swapped in would block for ever.
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
     with open(os.open(name, flags, dir_fd=folder), "rb") as file:
@@ -266,7 +272,7 @@ def _open_regular(folder: int, name: str) -> Iterator[BinaryIO]:
         yield file
 
 
-def _chunks(file: BinaryIO, halt: Event) -> Iterator[bytes]:
+def _read_chunks(file: BinaryIO, halt: Event) -> Iterator[bytes]:
     while chunk := file.read(CHUNK_BYTES):
         _raise_if_halted(halt)
         yield chunk
@@ -276,7 +282,7 @@ def _copy_attributes(original: int, new: int) -> None:
     """Copies extended attributes, such as tags and the download mark, and on Linux the ACL."""
     try:
         if sys.platform == "darwin":
-            if ctypes.CDLL(None, use_errno=True).fcopyfile(original, new, None, COPYFILE_XATTR):
+            if _libc().fcopyfile(original, new, None, COPYFILE_XATTR):
                 raise OSError(code := ctypes.get_errno(), os.strerror(code))
         else:
             # The ACL is set last, as it may take away the right to set the others.
@@ -288,7 +294,7 @@ def _copy_attributes(original: int, new: int) -> None:
             raise
 
 
-def _copy_status(descriptor: int, original: os.stat_result) -> None:
+def _copy_mode_and_times(descriptor: int, original: os.stat_result) -> None:
     """Sets a copy's permissions and times, and syncs it to disk."""
     with suppress(PermissionError):  # FAT has no permissions.
         os.fchmod(descriptor, original.st_mode & 0o777)  # No set-id bits: the owner may differ.
@@ -302,6 +308,87 @@ def _raise_if_halted(halt: Event) -> None:
 
 
 def _special_file_error(name: str) -> OSError:
-    return OSError(
-        errno.ENOTSUP, f"{quote_path(name)} is a pipe, socket or device, which has no copy"
-    )
+    reason = f"{quote_path(name)} is a pipe, socket or device, which has no copy"
+    return OSError(errno.ENOTSUP, reason)
+
+
+def trash_for(folder: Path, env: Mapping[str, str]) -> Path:
+    """Returns the trash on a folder's own volume, so that trashing is a rename."""
+    home, volume, uid = Path(env.get("HOME") or Path.home()), volume_of(folder), os.getuid()
+    data = Path(env.get("XDG_DATA_HOME", ""))
+    data = data if data.is_absolute() else home / ".local/share"
+    own = (home / ".Trash" if IS_MAC else data / "Trash").resolve()
+    if volume_of(own) == volume:
+        return own
+    top = folder
+    while top != top.parent and volume_of(top.parent) == volume:
+        top = top.parent
+    if IS_MAC:
+        return top / ".Trashes" / str(uid)
+    shared = top / ".Trash"
+    if shared.is_dir() and shared.lstat().st_mode & stat.S_ISVTX:
+        return shared / str(uid)
+    return top / f".Trash-{uid}"
+
+
+@dataclass(frozen=True)
+class TrashEntry:
+    """The name and path that one item has in a trash."""
+
+    trash: Path
+    name: str
+
+    @classmethod
+    def of(cls, trash: Path, original: PurePath, tag: str) -> "TrashEntry":
+        """Chooses a file's name in the trash: unique by its tag, and cut to fit a .trashinfo."""
+        stem, suffix = (
+            os.fsencode(part)[:limit].decode(errors="ignore")
+            for part, limit in ((original.stem, 150), (original.suffix, 30))
+        )
+        return cls(trash, f"{stem} {tag}{suffix}")
+
+    @property
+    def path(self) -> Path:
+        return self.trash / self.name if IS_MAC else self.trash / "files" / self.name
+
+    def put(self, folder: int, original: Path) -> None:
+        """Moves an item into the trash. `folder` is the descriptor of its parent."""
+        self._make_folders()
+        try:
+            if not IS_MAC:
+                self._write_info(original)
+            rename_no_replace(folder, original.name, folder, self.path)
+        except OSError:
+            self.remove_info()
+            raise
+
+    def restore(self, folder: int, name: str) -> None:
+        """Moves the item out of the trash, to `name` in the folder whose descriptor is given."""
+        rename_no_replace(folder, self.path, folder, name)
+        self.remove_info()
+
+    def remove_info(self) -> None:
+        """Removes the .trashinfo file, if the item is not in the trash."""
+        if not IS_MAC and not os.path.lexists(self.path):
+            self._info_file.unlink(missing_ok=True)
+
+    @property
+    def _info_file(self) -> Path:
+        return self.trash / "info" / f"{self.name}.trashinfo"
+
+    def _make_folders(self) -> None:
+        folders = [self.trash]
+        if not IS_MAC:
+            folders += [self.path.parent, self._info_file.parent]
+        for folder in folders:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            # On a shared volume, anyone may have put something there under that name.
+            if folder.resolve() != folder or folder.stat().st_uid != os.getuid():
+                reason = f"the trash {quote_path(folder)} is a link, or not yours"
+                raise OSError(errno.EPERM, reason)
+
+    def _write_info(self, original: Path) -> None:
+        """Writes the .trashinfo file, with which a file manager can show and restore the item."""
+        with open(self._info_file, "w", opener=private_opener) as info:
+            when = time.strftime("%Y-%m-%dT%H:%M:%S")
+            info.write(f"[Trash Info]\nPath={quote(bytes(original))}\nDeletionDate={when}\n")

@@ -9,18 +9,9 @@ from contextlib import closing, suppress
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import NamedTuple
 
 from skfiy.core import surface
-from skfiy.core.surface import (
-    Aim,
-    HasHistory,
-    SharesDesktop,
-    Surface,
-    Triggers,
-    View,
-    ViewLine,
-)
+from skfiy.core.surface import Aim, HasHistory, SharesDesktop, Surface, Triggers, View, ViewLine
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
 from skfiy.model.answers import InspectResult
@@ -35,19 +26,17 @@ from skfiy.model.steps import Finding
 from skfiy.policy.hazards import Effect, Hazard
 from skfiy.surfaces.files.commands import MAX_LEVELS, MAX_LISTED, FileEntry
 from skfiy.surfaces.files.executor import FileTaskRunner, PlanExecutor, SystemCallRunner
-from skfiy.surfaces.files.planner import FilePlanner, disk_errors_as_refusals, relative_to_root
+from skfiy.surfaces.files.planner import (
+    FilePlanner,
+    FileTask,
+    disk_errors_as_refusals,
+    relative_to_root,
+)
 from skfiy.surfaces.files.root import TOP, RootFolder, lstat, quote_path
-from skfiy.surfaces.files.tasks import FileTask
 from skfiy.surfaces.files.undo import UndoRecord, UndoStore, plan_undo
 
 MIN_LINE_BYTES = 20
 TRASHING = Hazard(Effect.DELETES, "trash")
-
-
-class _PlannedChange(NamedTuple):
-    tasks: list[FileTask]
-    undone: UndoRecord | None
-    """The record of the change that the tasks undo, if this is an undo."""
 
 
 class FileSurface(Surface, HasHistory, SharesDesktop):
@@ -73,9 +62,9 @@ class FileSurface(Surface, HasHistory, SharesDesktop):
 
     async def aim(self, intent: Intent, before_moving: surface.BeforeMoving | None = None) -> Aim:
         with disk_errors_as_refusals():
-            self._planned = planned = await asyncio.to_thread(self._plan, intent)
-        root, tasks = self._root.path, [task for task in planned.tasks if not task.refusal]
-        plan = FilePlan(escape_path(root), [task.as_move() for task in planned.tasks])
+            self._tasks, self._undone = await asyncio.to_thread(self._plan_change, intent)
+        root, tasks = self._root.path, [task for task in self._tasks if not task.refusal]
+        plan = FilePlan(escape_path(root), [task.as_move() for task in self._tasks])
         places = (each for task in tasks for each in (task.path, task.to, task.trash) if each)
         triggers = Triggers(
             self.url,
@@ -88,14 +77,13 @@ class FileSurface(Surface, HasHistory, SharesDesktop):
 
     async def arm(self, intent: Intent, aim: Aim) -> surface.StepWatcher:
         assert aim.plan
-        tasks, record = self._planned
+        tasks, record = self._tasks, self._undone
         if record:
             record.open()
         else:
             record = self._records.create(self._root.path, intent.action, tasks)
-        self._executor = PlanExecutor(
-            self._root, record, tasks, aim.plan, is_undo=intent.action == "undo"
-        )
+        is_undo = intent.action == "undo"
+        self._executor = PlanExecutor(self._root, record, tasks, aim.plan, is_undo)
         return self._executor
 
     async def send(self, intent: Intent, aim: Aim) -> None:
@@ -103,18 +91,16 @@ class FileSurface(Surface, HasHistory, SharesDesktop):
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
         if within:
-            raise BadInput(
-                "usage", "Files have no refs.", Fix("Use {} with a part of the path.", Flag("find"))
-            )
+            fix = Fix("Use {} with a part of the path.", Flag("find"))
+            raise BadInput("usage", "Files have no refs.", fix)
         with disk_errors_as_refusals():
-            return await asyncio.to_thread(self._view, size, find)
+            return await asyncio.to_thread(self._build_view, size, find)
 
     async def shows(self, text: str) -> bool:
         """Tells whether something exists at exactly this path."""
         with disk_errors_as_refusals(), suppress(BadInput, NotADirectoryError):
-            return await asyncio.to_thread(
-                self._root.has_exact_name, relative_to_root(text, self._root.path)
-            )
+            path = relative_to_root(text, self._root.path)
+            return await asyncio.to_thread(self._root.has_exact_name, path)
         return False
 
     async def title(self) -> str:
@@ -132,20 +118,21 @@ class FileSurface(Surface, HasHistory, SharesDesktop):
     async def picture(self, is_secret: Callable[[str], bool]) -> surface.Screenshot:
         return await self._runner.picture(is_secret)
 
-    def _plan(self, intent: Intent) -> _PlannedChange:
+    def _plan_change(self, intent: Intent) -> tuple[list[FileTask], UndoRecord | None]:
+        """Returns an action's tasks and, for an undo, the record of the change that it undoes."""
         if intent.action == "undo":
             id = intent.target.ref if intent.target else None
             record, tasks = plan_undo(id, self._root, self._records, self._env)
-            return _PlannedChange(tasks, record)
+            return tasks, record
         names = [os.fspath(file) for file in intent.files]
         tasks = FilePlanner(self._root, self._env).plan(intent.action, names, intent.text or "")
         stored = [self._root.path, *(each for t in tasks for each in (t.path, t.to) if each)]
         if self._secrets.contains_secret("\n".join(map(escape_path, stored))):
             message = "A path holds a credential, which its undo record would have to store."
             raise Refused("credential_in_path", message, "Move or rename that one by hand.")
-        return _PlannedChange(tasks, None)
+        return tasks, None
 
-    def _view(self, size: int, find: str | None) -> View:
+    def _build_view(self, size: int, find: str | None) -> View:
         depth = MAX_LEVELS if find else 2
         with closing(walk_entries(self._root, TOP, depth, hidden=bool(find))) as every:
             found = [*islice(every, MAX_LISTED)]

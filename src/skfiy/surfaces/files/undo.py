@@ -24,9 +24,15 @@ from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.model.file_plans import escape_path, unescape_path
 from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.steps import Status
-from skfiy.surfaces.files.root import FileStat, RootFolder, lstat, outline_digest, quote_path
-from skfiy.surfaces.files.tasks import FileTask, PlannedDisk
-from skfiy.surfaces.files.trash import trash_for
+from skfiy.surfaces.files.planner import FileTask, PlannedDisk
+from skfiy.surfaces.files.root import (
+    FileStat,
+    RootFolder,
+    lstat,
+    outline_digest,
+    quote_path,
+    trash_for,
+)
 
 VERSION = 1
 MAX_RECORDS = 500
@@ -56,7 +62,7 @@ class TaskMark(Sparse):
 
 @dataclass
 class UndoRecord:
-    """The stored plan and progress of one change."""
+    """The stored plan and progress of one change to files, from which it can be undone."""
 
     file: Path
     root: Path
@@ -72,7 +78,7 @@ class UndoRecord:
     def id(self) -> str:
         return self.file.stem
 
-    def open_tasks(self) -> list[FileTask]:
+    def undoable_tasks(self) -> list[FileTask]:
         """Returns the tasks that were begun and not undone, as of when the record was read."""
         marks = self.marks
         return [t for t in self.tasks if t.tag in marks and marks[t.tag].stage != "undone"]
@@ -89,25 +95,25 @@ class UndoRecord:
         raise Refused("change_under_way", message, Fix("Wait for it, or {}.", Call("stop")))
 
     def mark(self, task: FileTask, stage: TaskStage, made: str = "") -> None:
-        self._append(TaskMark(task.tag, stage, made))
+        self._append_line(TaskMark(task.tag, stage, made))
 
     def close(self) -> None:
         if self._is_in_progress:
             self._is_in_progress = False
             with suppress(OSError):
-                self._append(TaskMark(CHANGE_TAG, "done"))
+                self._append_line(TaskMark(CHANGE_TAG, "done"))
         if self._writer:
             self._writer.close()
 
     def write_plan(self) -> None:
-        self._append(_RecordHeader(VERSION, self.root, self.action))
-        self._append(self.tasks)
-        self._append(TaskMark(CHANGE_TAG, "begun"))
+        self._append_line(_RecordHeader(VERSION, self.root, self.action))
+        self._append_line(self.tasks)
+        self._append_line(TaskMark(CHANGE_TAG, "begun"))
         self._is_in_progress = True
         assert self._writer
         os.fsync(self._writer.fileno())
 
-    def _append(self, line: object) -> None:
+    def _append_line(self, line: object) -> None:
         assert self._writer
         # The line break comes first, so that a line which was cut short spoils no later one.
         data = b"\n" + msgspec.json.encode(line, enc_hook=escape_path)
@@ -122,9 +128,9 @@ class UndoStore:
         self._folder = home / "undo"
 
     def create(self, root: Path, action: str, tasks: list[FileTask]) -> UndoRecord:
-        """Tags the tasks, stores them as a new record, and returns the record open."""
+        """Gives each task a unique tag, and stores the tasks in a new, open undo record."""
         self._folder.mkdir(0o700, exist_ok=True)
-        for old in self._files()[MAX_RECORDS - 1 :]:
+        for old in self._record_files()[MAX_RECORDS - 1 :]:
             old.unlink(missing_ok=True)
         id = f"f{time.time_ns() // 1000:013x}"
         for number, task in enumerate(tasks):
@@ -148,7 +154,7 @@ class UndoStore:
 
     def of_root(self, root: Path) -> Iterator[UndoRecord]:
         """Yields a root's records, latest first. One that cannot be read raises an error."""
-        for file in self._files():
+        for file in self._record_files():
             with file.open("rb") as lines:
                 head = lines.readline() + lines.readline()
             if msgspec.json.encode(escape_path(root)) not in head:
@@ -156,7 +162,7 @@ class UndoStore:
             if (record := _read_record(file)).root == root:
                 yield record
 
-    def _files(self) -> list[Path]:
+    def _record_files(self) -> list[Path]:
         return sorted(self._folder.glob("f*.jsonl"), reverse=True)
 
 
@@ -169,11 +175,9 @@ def _read_record(file: Path) -> UndoRecord:
             raise Fault("undo_record_unreadable", message, "Upgrade skfiy.")
         header = msgspec.json.decode(head, type=_RecordHeader, dec_hook=_decode_path)
         # With no mark, nothing was begun, even if the plan was cut short.
-        tasks = (
-            msgspec.json.decode(plan, type=list[FileTask], dec_hook=_decode_path)
-            if any(marks)
-            else []
-        )
+        tasks = []
+        if any(marks):
+            tasks = msgspec.json.decode(plan, type=list[FileTask], dec_hook=_decode_path)
     except ValueError as error:
         fix = "Put its files back by hand, and remove it."
         raise Fault("undo_record_unreadable", f"{file} is damaged: {error}.", fix) from None
@@ -203,9 +207,8 @@ def plan_undo(
             continue
         if all(task.refusal for task in tasks):
             causes = "; ".join(f"{quote_path(task.path)}: {task.refusal}" for task in tasks[:5])
-            fix = Fix(
-                "Put that right and undo again, or name an earlier change with {}.", Flag("id")
-            )
+            advice = "Put that right and undo again, or name an earlier change with {}."
+            fix = Fix(advice, Flag("id"))
             raise StepRefused(Status.STALE, f"none of {record.id} can be undone. {causes}", fix)
         return record, tasks
     raise StepRefused(Status.NOT_FOUND, "there is nothing to undo", "")
@@ -219,8 +222,8 @@ class _UndoPlanner:
 
     def plan(self, record: UndoRecord) -> list[FileTask]:
         later: FileTask | None = None
-        for task in reversed(record.open_tasks()):
-            reverse = self._reverse(task, record.marks[task.tag])
+        for task in reversed(record.undoable_tasks()):
+            reverse = self._plan_reverse_task(task, record.marks[task.tag])
             if reverse and task.is_half and later and later.path == task.path and later.refusal:
                 reverse.refusal = "its original cannot be brought back"
             later = reverse
@@ -228,7 +231,7 @@ class _UndoPlanner:
                 self._disk.add(reverse)
         return self._disk.tasks
 
-    def _reverse(self, task: FileTask, mark: TaskMark) -> FileTask | None:
+    def _plan_reverse_task(self, task: FileTask, mark: TaskMark) -> FileTask | None:
         """Returns the task that undoes a task, or None if it left nothing to undo."""
         try:
             if task.kind == "mkdir":
@@ -240,14 +243,14 @@ class _UndoPlanner:
             else:
                 raise OSError(f"skfiy cannot undo a task of the kind {task.kind}")
         except OSError as error:
-            reverse = _opposite(task)
+            reverse = _inverse_task(task)
             reverse.refusal = error.strerror or str(error)
         return reverse
 
     def _undo_mkdir(self, task: FileTask, mark: TaskMark) -> FileTask | None:
         if not (item := self._disk.stat(task.path)):
             return None
-        reverse = _opposite(task, item)
+        reverse = _inverse_task(task, item)
         if item.kind != "folder" or mark.made not in ("", str(item.inode)):
             reverse.refusal = "it has been replaced since"
         elif not self._disk.is_empty(task.path):
@@ -260,7 +263,7 @@ class _UndoPlanner:
             return FileTask("discard", task.partial, item=partial, tag=task.tag)
         if not (item := self._disk.stat(task.to)):
             return None
-        reverse = _opposite(task, item)
+        reverse = _inverse_task(task, item)
         reverse.outline = mark.made or task.outline
         reverse.trash = trash_for(self._root.path / task.to.parent, self._env)
         if outline_digest(self._root, task.to) != reverse.outline:
@@ -275,7 +278,7 @@ class _UndoPlanner:
         is_there = task.item.is_same(item)
         if not is_there and (mark.stage == "begun" or task.item.is_same(at_origin)):
             return None
-        reverse = _opposite(task, item)
+        reverse = _inverse_task(task, item)
         if not is_there:
             gone = "it is no longer there" if task.to else "it is no longer in the trash"
             reverse.refusal = "it has been replaced since" if item else gone
@@ -286,7 +289,7 @@ class _UndoPlanner:
         return reverse
 
 
-def _opposite(task: FileTask, item: FileStat | None = None) -> FileTask:
+def _inverse_task(task: FileTask, item: FileStat | None = None) -> FileTask:
     if task.kind == "mkdir":
         return FileTask("rmdir", task.path, item=item, tag=task.tag)
     if not task.to:

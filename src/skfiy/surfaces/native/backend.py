@@ -1,4 +1,4 @@
-"""The interface between the native surface and a platform's desktop.
+"""The interface between the native surface and a platform's desktop, and its screen geometry.
 
 A backend tries each operation once and makes no decisions. It runs in a worker process that can be
 killed, so its methods may block. Points and boxes are in screen units, from the top left corner.
@@ -22,7 +22,7 @@ AccessibilityAction = Literal["press", "focus", "select", "set", "reveal"]
 
 
 class UnsupportedOperation(Exception):
-    """The backend cannot do the operation in this way. Nothing was sent to the app."""
+    """The backend cannot do the operation on this element or window, and sent no input."""
 
 
 class AppNotResponding(Exception):
@@ -30,7 +30,7 @@ class AppNotResponding(Exception):
 
 
 class UnsuitableDisplay(Exception):
-    """The display lacks something that a private desktop has. The arguments are a code and why."""
+    """The X display lacks a required feature. The arguments are an error code and a message."""
 
 
 class DesktopApp(Struct, frozen=True):

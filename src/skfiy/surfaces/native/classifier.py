@@ -91,7 +91,7 @@ class ChangeClassifier:
         self._events: dict[Hashable, list[ChangeEvent]] = defaultdict(list)
         self._unchanged_at: dict[Hashable, float] = {}
         """The last time at which each changed location was still as in the baseline."""
-        self._expired: set[Hashable] = set()
+        self._expired_locations: set[Hashable] = set()
         self._texts_seen: dict[tuple[int, str], ElementChange] = {}
         """Every text that has come up during the step, by its element's id and its content."""
         self._causes: dict[Hashable, ChangeCause] = {}
@@ -104,7 +104,7 @@ class ChangeClassifier:
             self.closing_menus = _menus_closed_by(target)
 
     def add_snapshot(self, snapshot: AppSnapshot) -> bool:
-        """Takes in a snapshot. Returns whether it has any change that is not known as ambient."""
+        """Records a snapshot. Returns whether it has a change that the step may have caused."""
         before, self.latest = self.latest, snapshot
         is_late = before.taken_at > self.sent_at + RESPONSE_SECONDS
         changes = list(diff_snapshots(before, snapshot))
@@ -125,7 +125,7 @@ class ChangeClassifier:
         return not changes and bool(moved_elements(before, snapshot))
 
     def add_captures(self, captures: Captures) -> bool:
-        """Takes in new captures. Returns whether the step has repainted anything since the last."""
+        """Records window captures. Returns whether the step changed pixels since the last ones."""
         is_late = self._captured_at > self.sent_at + RESPONSE_SECONDS
         self._captured_at = time.monotonic()
         if self._has_reflowed:
@@ -185,14 +185,14 @@ class ChangeClassifier:
         return spinners
 
     def finish(self, effects: Iterable[ElementChange]) -> None:
-        """Saves what the step has shown about the app, for the steps that follow."""
+        """Records the step's effects and the app's ambient changes, to classify later steps."""
         now, ambient = time.monotonic(), self._monitor.ambient
         for location, events in self._events.items():
             cause = self._causes.get(location)
             if cause == "step":
                 ambient.forget(location)
                 self._monitor.ticked_at.pop(location, None)
-            elif cause == "ambient" and location not in self._expired:
+            elif cause == "ambient" and location not in self._expired_locations:
                 for event in events:
                     ambient.record(location, event)
         for id, effect in list(self._earlier_effects.items()):
@@ -217,15 +217,15 @@ class ChangeClassifier:
         if previous and change.is_numeric and _is_minute_change(previous.text, element.text):
             return "ambient"
         is_late = self._unchanged_at.get(location, 0) > self.sent_at + self.response_seconds
-        if is_late and self._is_expiry(change):
-            self._expired.add(location)
+        if is_late and self._is_message_expiry(change):
+            self._expired_locations.add(location)
             return "ambient"
         owner_id = location[1] if isinstance(location, tuple) else element.id
         quiet_since = max(self._first_seen_at.get(owner_id, 0), self._ticked_at.get(location, 0))
         events = self._events.get(location) or [ChangeEvent(now, change.is_numeric)]
         return self._monitor.ambient.classify(location, events, self.sent_at - quiet_since, now)
 
-    def _is_expiry(self, change: ElementChange) -> bool:
+    def _is_message_expiry(self, change: ElementChange) -> bool:
         """Tells whether the change only undoes an earlier step's effect, as a toast's end does."""
         kind, element, _ = change
         if not (earlier := self._earlier_effects.get(element.id)):
@@ -236,9 +236,11 @@ class ChangeClassifier:
     def _changed_tiles(self, before: Captures, after: Captures) -> set[Tile]:
         # In a window without a tree, a moved caret may be the only effect of a key.
         needs_caret = self._uses_keyboard and self.latest.treeless_roots
-        return changed_tiles(before, after, self._masks(), ignores_focus_rings=not needs_caret)
+        return changed_tiles(
+            before, after, self._areas_to_ignore(), ignores_focus_rings=not needs_caret
+        )
 
-    def _masks(self) -> list[tuple[int, Box]]:
+    def _areas_to_ignore(self) -> list[tuple[int, Box]]:
         """Returns the areas whose repainting the tree explains, or the step did not cause."""
         baseline, latest, ambient = self.baseline, self.latest, self._monitor.ambient
         masks = list(self._monitor.pending_repaints)

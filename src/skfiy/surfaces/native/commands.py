@@ -53,13 +53,12 @@ async def screenshot(command: TakeScreenshot, service: Service, caller: Caller) 
     path = _screenshot_path(command.out, caller)
     async with open_viewer(command.run, service.runs, caller) as viewer:
         capture = await viewer.capture(command.app)
-        secrets, recognized = _redactor(service, caller), []
+        secrets, recognized = _ocr_redactor(service, caller), []
         if secrets.has_secrets:
             recognized = [line.text for line in await read_text(capture.image, caller.env)]
         exact_texts = await viewer.accessible_texts(capture)
-        if any(map(secrets.is_on_screen, exact_texts)) or any(
-            map(secrets.may_contain_secret, recognized)
-        ):
+        is_in_tree = any(map(secrets.is_on_screen, exact_texts))
+        if is_in_tree or any(map(secrets.may_contain_secret, recognized)):
             message = "A secret may be readable on screen, so no screenshot was kept."
             raise Refused("secret_on_screen", message, "Hide it, or name another app.")
     try:
@@ -82,7 +81,7 @@ async def ocr(command: ReadScreen, service: Service, caller: Caller) -> ScreenTe
     async with open_viewer(command.run, service.runs, caller) as viewer:
         capture = await viewer.capture(command.app)
     recognized, lines = await read_text(capture.image, caller.env), []
-    secrets = _redactor(service, caller)
+    secrets = _ocr_redactor(service, caller)
     for line in recognized:
         text, box = secrets.hide(line.text), capture.to_screen(line.box)
         # A secret may span several words, so a redacted line lists none.
@@ -98,9 +97,8 @@ async def permissions(command: ShowPermissions, _service: Service, caller: Calle
     from skfiy.host.desktop.preflight import preflight
 
     if command.open and sys.platform != "darwin":
-        raise BadInput(
-            "usage", "Only macOS has such settings to open.", Fix("Drop {}.", Flag("open"))
-        )
+        fix = Fix("Drop {}.", Flag("open"))
+        raise BadInput("usage", "Only macOS has such settings to open.", fix)
     blockers = await preflight(caller.env)
     answer = Permissions(not any(blocker.stops for blocker in blockers), blockers)
     if sys.platform == "darwin":
@@ -109,11 +107,11 @@ async def permissions(command: ShowPermissions, _service: Service, caller: Calle
             answer.advice = "Run `skfiy setup app` to give skfiy its own permissions."
     # System Settings shows one pane at a time, so only the first missing grant is requested.
     if command.open and (code := next((b.code for b in blockers if b.code in PANES), None)):
-        await _request_grant(code, caller)
+        await _request_macos_grant(code, caller)
     return answer
 
 
-async def _request_grant(code: str, caller: Caller) -> None:
+async def _request_macos_grant(code: str, caller: Caller) -> None:
     from skfiy.host.environment import without_secrets
     from skfiy.host.processes import output_of
 
@@ -125,7 +123,7 @@ async def _request_grant(code: str, caller: Caller) -> None:
         raise Fault("driver_failed", "System Settings did not open in time.", fix) from None
 
 
-def _redactor(service: Service, caller: Caller) -> "OcrRedactor":
+def _ocr_redactor(service: Service, caller: Caller) -> "OcrRedactor":
     from skfiy.evidence.redaction import OcrRedactor, Secrets
 
     run_secrets = [run.secrets for run in service.runs.usable_runs(caller).values()]
@@ -136,9 +134,8 @@ def _screenshot_path(given: str | None, caller: Caller) -> Path:
     stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() // 10**6 % 1000:03}"
     path = caller.path(given or f"screenshot-{stamp}.png")
     if path.suffix.lower() != ".png":
-        raise BadInput(
-            "usage", "A screenshot is a PNG file.", Fix("End {} with .png.", Flag("out"))
-        )
+        fix = Fix("End {} with .png.", Flag("out"))
+        raise BadInput("usage", "A screenshot is a PNG file.", fix)
     if path.exists():
         raise BadInput("usage", f"{path} exists, and is left as it is.", "Give another name.")
     return path

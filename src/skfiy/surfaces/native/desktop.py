@@ -70,12 +70,11 @@ class DesktopConnection:
     async def connect(
         cls, command: Begin, run_id: str, caller: Caller, home: Home, cleanup: Cleanup
     ) -> "DesktopConnection":
-        """Connects and takes the display's lock. A run that launches nothing can begin without."""
+        """Connects to the desktop and locks it. A held lock refuses only a run that launches."""
         is_private = command.private_desktop
         if not (command.surface or command.launch) and (blocker := environment_blocker(caller.env)):
-            message = (
-                f"{command.target!r} is neither a URL nor a file. As an app: {blocker.message}"
-            )
+            problem = f"{command.target!r} is neither a URL nor a file."
+            message = f"{problem} As an app: {blocker.message}"
             raise BadInput("bad_target", message, f"For a host, add http://. {blocker.fix}")
         variables = await start_private_desktop(caller, cleanup) if is_private else {}
         env = {**caller.env, **variables}
@@ -106,7 +105,7 @@ class DesktopConnection:
         return find_app(await self.backend.apps(), target)
 
     async def find_by_pids(self, pids: set[int], target: str | None = None) -> DesktopApp | None:
-        """Finds one of these processes that has a window, and that matches any given target."""
+        """Finds an app with a window whose process is in `pids`, and that matches `target`."""
         apps = [app for app in await self.backend.apps() if app.pid in pids]
         return next((app for app in apps if not target or app.matches(target)), None)
 
@@ -155,7 +154,7 @@ class HostWindow(NativeSurface):
 
     async def unchecked_screenshot(self) -> Screenshot:
         """Takes a screenshot, which the caller must check for secrets."""
-        captures = await self._capture(await self._snapshot())
+        captures = await self._capture_windows(await self._recent_snapshot())
         return await asyncio.to_thread(compose_screenshot, captures, self._session.state.screen)
 
     async def until(self, condition: Callable[[AppSnapshot], T], seconds: float) -> T:
@@ -188,13 +187,15 @@ class WindowLauncher:
 
         async def find(pids: set[int]) -> DesktopApp | None:
             apps = await desktop.backend.apps()
-            return next((app for app in apps if app.pid in pids or _has_argument(app, mark)), None)
+            return next(
+                (app for app in apps if app.pid in pids or _has_process_argument(app, mark)), None
+            )
 
         app = await launched.wait_for("a window", find, self._caller)
         return await desktop.open(HostWindow, app, is_launched=True)
 
 
-def _has_argument(app: DesktopApp, text: str) -> bool:
+def _has_process_argument(app: DesktopApp, text: str) -> bool:
     with suppress(psutil.Error):
         return bool(text) and any(text in word for word in psutil.Process(app.pid).cmdline())
     return False

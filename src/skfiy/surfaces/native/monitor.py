@@ -72,7 +72,7 @@ class AppMonitor:
         self._lock = asyncio.Lock()
 
     async def snapshot(self, max_age: float = 0) -> AppSnapshot:
-        """Returns a recent snapshot. Retries a frozen app until the caller's timeout ends that."""
+        """Returns a snapshot at most `max_age` seconds old. A frozen app is retried for ever."""
         oldest = time.monotonic() - max_age
         while True:
             try:
@@ -86,7 +86,7 @@ class AppMonitor:
             oldest = time.monotonic()
         async with self._lock:
             if self.latest.taken_at < oldest:
-                snapshot = await self._read(menus=False)
+                snapshot = await self._read_snapshot(menus=False)
                 self._record_changes(self.latest, snapshot)
                 self.latest = snapshot
             return self.latest
@@ -96,7 +96,7 @@ class AppMonitor:
         async with self._lock:
             while True:
                 with suppress(AppNotResponding):
-                    self._latest_with_menus = await self._read(menus=True)
+                    self._latest_with_menus = await self._read_snapshot(menus=True)
                     return self._latest_with_menus
                 await asyncio.sleep(RETRY_SECONDS)
 
@@ -146,7 +146,7 @@ class AppMonitor:
         self.is_in_step = False
         self.step_ended_at = time.monotonic()
 
-    async def _read(self, menus: bool) -> AppSnapshot:
+    async def _read_snapshot(self, menus: bool) -> AppSnapshot:
         started = time.monotonic()
         tree = await self.backend.tree(self.pid, MAX_NODES, menus, not self.is_frame)
         snapshot = build_snapshot(tree, await self.backend.windows(), self.pid, started)
@@ -161,12 +161,14 @@ class AppMonitor:
         if [window.id for window in after.windows] != [window.id for window in before.windows]:
             self.layout_changed_at = now
         changes = list(diff_snapshots(before, after)) if before.roots else []
-        self.ticked_at = _newer_than(now - TICK_SECONDS, self.ticked_at)
+        self.ticked_at = _entries_newer_than(now - TICK_SECONDS, self.ticked_at)
         self.ticked_at |= {change.location: now for change in changes if change.is_numeric}
         if not self.is_in_step:
             for location, is_numeric in numeric_by_location(changes).items():
                 self.ambient.record(location, ChangeEvent(now, is_numeric))
-            self.pending_repaints = _newer_than(now - REPAINT_SECONDS, self.pending_repaints)
+            self.pending_repaints = _entries_newer_than(
+                now - REPAINT_SECONDS, self.pending_repaints
+            )
         for change in changes:
             if change.kind == "order":
                 continue
@@ -176,7 +178,7 @@ class AppMonitor:
 
 
 class ChangeEvent(NamedTuple):
-    """One occasion on which a location changed."""
+    """The time and kind of one change to an element, a list of children or a tile of pixels."""
 
     at: float
     is_numeric: bool
@@ -191,7 +193,7 @@ class AmbientChanges:
         self._events: dict[Hashable, list[ChangeEvent]] = {}
 
     def record(self, location: Hashable, event: ChangeEvent) -> None:
-        """Records a change that no step caused."""
+        """Adds a change that the app made by itself to a location's history."""
         if len(self._events) > MAX_LOCATIONS:
             self._events.clear()
         self._events[location] = [*self._events.get(location, []), event][-EVENTS_PER_LOCATION:]
@@ -242,9 +244,9 @@ class AmbientChanges:
 
 
 def numeric_by_location(changes: list[ElementChange]) -> dict[Hashable, bool]:
-    """Maps each location that changed to whether its last change was only of numbers."""
+    """Maps each changed location in the tree to whether only numbers in its text changed."""
     return {change.location: change.is_numeric for change in changes}
 
 
-def _newer_than(oldest: float, times: dict[T, float]) -> dict[T, float]:
+def _entries_newer_than(oldest: float, times: dict[T, float]) -> dict[T, float]:
     return {key: at for key, at in times.items() if at > oldest}

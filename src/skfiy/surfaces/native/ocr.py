@@ -112,7 +112,7 @@ def _text_element(phrase: OcrLine, root: UiElement) -> UiElement:
 
 async def _read_with_vision(image: Image.Image, env: Mapping[str, str]) -> list[OcrLine]:
     argv = [sys.executable, "-P", "-m", "skfiy.surfaces.native.macos.vision"]
-    data = await asyncio.to_thread(_encode, image, "TIFF")
+    data = await asyncio.to_thread(_encode_image, image, "TIFF")
     output = await output_of("Vision", argv, without_secrets(env), OCR_SECONDS, data)
     return msgspec.json.decode(output, type=list[OcrLine])
 
@@ -136,10 +136,10 @@ def _prepare_for_tesseract(image: Image.Image, scale: int) -> bytes:
         gray = ImageOps.invert(gray)
     gray = ImageOps.expand(gray, MARGIN, ImageStat.Stat(gray).median[0])
     size = (gray.width * scale, gray.height * scale)
-    return _encode(gray.resize(size, Image.Resampling.BICUBIC), "PPM")
+    return _encode_image(gray.resize(size, Image.Resampling.BICUBIC), "PPM")
 
 
-def _encode(image: Image.Image, format: str) -> bytes:
+def _encode_image(image: Image.Image, format: str) -> bytes:
     file = io.BytesIO()
     image.save(file, format)
     return file.getvalue()

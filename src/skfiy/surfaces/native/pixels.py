@@ -116,7 +116,7 @@ def changed_tiles(
             tiles |= found
             continue
         for region in _connected_regions(found):
-            if not _is_caret_or_focus_ring(changed.crop(_corners(region))):
+            if not _is_caret_or_focus_ring(changed.crop(_corners_around(region))):
                 tiles |= region
     return tiles
 
@@ -126,7 +126,7 @@ def bounding_boxes(tiles: set[Tile], captures: Captures) -> list[Box]:
     boxes = []
     for id, capture in captures.items():
         if in_window := {tile for tile in tiles if tile.window_id == id}:
-            left, top, right, bottom = _corners(in_window)
+            left, top, right, bottom = _corners_around(in_window)
             origin = capture.window.box
             boxes.append(Box(origin.x + left, origin.y + top, right - left, bottom - top))
     return boxes
@@ -143,7 +143,7 @@ def _connected_regions(tiles: set[Tile]) -> Iterator[set[Tile]]:
         yield region
 
 
-def _corners(tiles: set[Tile]) -> tuple[int, int, int, int]:
+def _corners_around(tiles: set[Tile]) -> tuple[int, int, int, int]:
     _, columns, rows = zip(*tiles, strict=True)
     left, top = min(columns) * TILE_SIZE, min(rows) * TILE_SIZE
     return left, top, (max(columns) + 1) * TILE_SIZE, (max(rows) + 1) * TILE_SIZE

@@ -15,7 +15,7 @@ from skfiy.host.desktop.private import private_desktop_of
 from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import ListedApp, ListedWindow
-from skfiy.model.elements import Box, Point
+from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
 from skfiy.policy.decisions import PolicyDecision
 from skfiy.policy.rules import Policy, raise_if_denied
@@ -56,11 +56,9 @@ class ScreenCapture:
         return Box(self.box.x + x, self.box.y + y, width, height)
 
     def mask(self, box: Box) -> None:
-        corners = Point(box.x, box.y), Point(box.x + box.width, box.y + box.height)
-        pixels = [
-            ((x - self.box.x) * self.scale, (y - self.box.y) * self.scale) for x, y in corners
-        ]
-        ImageDraw.Draw(self.image).rectangle(pixels, MASK_COLOUR)
+        left, top = box.x - self.box.x, box.y - self.box.y
+        edges = (left, top, left + box.width, top + box.height)
+        ImageDraw.Draw(self.image).rectangle([edge * self.scale for edge in edges], MASK_COLOUR)
 
 
 @asynccontextmanager
@@ -94,7 +92,7 @@ def _private_desktop_env(run: str | None, runs: RunManager, caller: Caller) -> M
 
 
 class ScreenViewer:
-    """Reads a desktop, within the limits of the policy."""
+    """Lists and captures a desktop's apps, and hides those that the policy denies."""
 
     def __init__(self, backend: Backend, policy: Policy) -> None:
         self._backend, self._policy = backend, policy
@@ -103,7 +101,7 @@ class ScreenViewer:
         backend, listed = self._backend, []
         windows, front = await backend.windows(), (await backend.desktop_state()).front
         for app in await backend.apps():
-            decision = self._decide(app).decision
+            decision = self._policy_decision(app).decision
             app_windows = [
                 ListedWindow(None if decision == "deny" else window.title, window.kind, window.box)
                 for window in windows
@@ -119,18 +117,16 @@ class ScreenViewer:
 
     async def accessible_texts(self, capture: ScreenCapture) -> list[str]:
         """Returns the text in the trees of the captured apps, which is more exact than OCR."""
-        accessible_texts = [window.title for window in capture.windows]
+        texts = [window.title for window in capture.windows]
         for pid in {window.pid for window in capture.windows}:
             with suppress(AppNotResponding):
                 nodes = (await self._backend.tree(pid, MAX_NODES, False)).nodes
-                accessible_texts += [
-                    text for node in nodes for text in (node.name, node.value) if text
-                ]
-        return accessible_texts
+                texts += [text for node in nodes for text in (node.name, node.value) if text]
+        return texts
 
     async def _capture_app(self, name: str) -> ScreenCapture:
         app = find_app(await self._backend.apps(), name)
-        raise_if_denied(self._decide(app))
+        raise_if_denied(self._policy_decision(app))
         for window in await self._backend.windows():
             if window.pid == app.pid and is_main_window(window):
                 with suppress(UnsupportedOperation):
@@ -148,7 +144,7 @@ class ScreenViewer:
         capture = ScreenCapture(image, (await backend.desktop_state()).screen, [], [])
         for window in windows:
             app = apps.get(window.pid) or _app_from_process(window.pid)
-            if app and self._decide(app).decision != "deny":
+            if app and self._policy_decision(app).decision != "deny":
                 capture.windows.append(window)
             else:
                 # The whole window is masked, because one above it may be translucent.
@@ -157,7 +153,7 @@ class ScreenViewer:
         capture.covered = list(dict.fromkeys(capture.covered))
         return capture
 
-    def _decide(self, app: DesktopApp) -> PolicyDecision:
+    def _policy_decision(self, app: DesktopApp) -> PolicyDecision:
         return self._policy.app(list(app.names) or [""])
 
 

@@ -45,7 +45,7 @@ FADE_SECONDS = 0.4
 FRAME_SECONDS = 0.05
 
 WindowCommand = Literal["activate", "close"]
-Supports = Callable[[UiElement | None, AccessibilityAction], bool]
+SupportsAction = Callable[[UiElement | None, AccessibilityAction], bool]
 """Tells whether an element offers an accessibility action, and has not just rejected it."""
 
 
@@ -77,15 +77,15 @@ class InputPlan:
         return self.window if self.method == "foreground" and not self.window_command else None
 
 
-EventPlanner = Callable[[InputPlan, ResolvedAction, Supports], None]
+EventPlanner = Callable[[InputPlan, ResolvedAction, SupportsAction], None]
 """Adds an action's events to a plan. It adds none if the target is out of reach."""
 
 
 class ActionSender(NamedTuple):
-    """The ways in which one action can be sent."""
+    """How to send one kind of action: as events, an accessibility call or a window command."""
 
     add_events: EventPlanner | None = None
-    find_call: Callable[[ResolvedAction, Supports], AccessibilityCall | None] | None = None
+    find_call: Callable[[ResolvedAction, SupportsAction], AccessibilityCall | None] | None = None
     """Returns an accessibility call that does the whole action, if there is one."""
     window_command: WindowCommand | None = None
 
@@ -93,14 +93,14 @@ class ActionSender(NamedTuple):
 def _at_pointer(event_at: Callable[[Point, ResolvedAction], InputEvent]) -> EventPlanner:
     """Makes the planner of an action that is one pointer event at the target's point."""
 
-    def add_events(plan: InputPlan, action: ResolvedAction, _: Supports) -> None:
+    def add_events(plan: InputPlan, action: ResolvedAction, _: SupportsAction) -> None:
         if action.point:
             plan.events = [event_at(action.point, action)]
 
     return add_events
 
 
-_add_click = _at_pointer(lambda point, _: MouseClick(point))
+_plan_click_events = _at_pointer(lambda point, _: MouseClick(point))
 
 
 def _drag_event(point: Point, action: ResolvedAction) -> InputEvent:
@@ -113,46 +113,46 @@ def _wheel_event(point: Point, action: ResolvedAction) -> InputEvent:
     return MouseWheel(point, action.intent.by or Point(0, SCROLL_FRACTION * height))
 
 
-def _add_chord(plan: InputPlan, action: ResolvedAction, _: Supports) -> None:
+def _plan_chord_events(plan: InputPlan, action: ResolvedAction, _: SupportsAction) -> None:
     assert action.intent.chord
     plan.events = [PressKey(action.intent.chord)]
 
 
-def _add_typing(plan: InputPlan, action: ResolvedAction, _: Supports) -> None:
+def _plan_type_events(plan: InputPlan, action: ResolvedAction, _: SupportsAction) -> None:
     plan.events = [TypeText(action.intent.text or "")]
     # Giving a field the focus selects its text, which must not be typed over.
     if action.target and action.target.takes_text and not action.has_focus:
-        plan.events.insert(0, _key_to_end(action.target))
+        plan.events.insert(0, _caret_to_end_key(action.target))
 
 
-def _add_filling(plan: InputPlan, action: ResolvedAction, supports: Supports) -> None:
+def _plan_fill_events(plan: InputPlan, action: ResolvedAction, supports: SupportsAction) -> None:
     target, text = action.target, action.intent.text or ""
     assert target
     if not target.has("multiline"):
         text = text.replace("\n", " ").replace("\t", " ")
     if len(text) > MAX_TYPED_LENGTH and supports(target, "set"):
         plan.call = AccessibilityCall(target, "set", text[:-1])
-        plan.events = [_key_to_end(target), TypeText(text[-1])]
+        plan.events = [_caret_to_end_key(target), TypeText(text[-1])]
     else:
-        plan.events = [_key("a", MOD), TypeText(text) if text else _key("Backspace")]
+        plan.events = [_key_press("a", MOD), TypeText(text) if text else _key_press("Backspace")]
 
 
-def _add_selecting(plan: InputPlan, action: ResolvedAction, supports: Supports) -> None:
-    """Clicks a visible option. For a hidden one, opens its list and goes there by arrow keys."""
+def _plan_select_events(plan: InputPlan, action: ResolvedAction, supports: SupportsAction) -> None:
+    """Plans a click on a visible option, or the arrow keys that reach one in a closed list."""
     option = action.option
     assert action.target
     assert option
     if not option.has("hidden"):
-        _add_click(plan, action, supports)
+        _plan_click_events(plan, action, supports)
         return
     assert option.parent
     rows = [each for each in option.parent.children if each.role == "option"]
     index = [row for row in rows if not row.has("disabled")].index(option)
     plan.call, plan.option = AccessibilityCall(action.target, "press"), option
-    plan.events = [_key("Home"), *[_key("ArrowDown")] * index, _key("Enter")]
+    plan.events = [_key_press("Home"), *[_key_press("ArrowDown")] * index, _key_press("Enter")]
 
 
-def _click_call(action: ResolvedAction, supports: Supports) -> AccessibilityCall | None:
+def _find_click_call(action: ResolvedAction, supports: SupportsAction) -> AccessibilityCall | None:
     target = action.target
     assert target
     candidates: tuple[AccessibilityAction, ...]
@@ -164,13 +164,13 @@ def _click_call(action: ResolvedAction, supports: Supports) -> AccessibilityCall
     return next((AccessibilityCall(target, c) for c in candidates if supports(target, c)), None)
 
 
-def _select_call(action: ResolvedAction, supports: Supports) -> AccessibilityCall | None:
+def _find_select_call(action: ResolvedAction, supports: SupportsAction) -> AccessibilityCall | None:
     if action.option and supports(action.option, "select"):
         return AccessibilityCall(action.option, "select")
     return None
 
 
-def _slider_call(action: ResolvedAction, supports: Supports) -> AccessibilityCall | None:
+def _find_slider_call(action: ResolvedAction, supports: SupportsAction) -> AccessibilityCall | None:
     target = action.target
     if not (target and target.role == "slider" and supports(target, "set")):
         return None
@@ -180,29 +180,29 @@ def _slider_call(action: ResolvedAction, supports: Supports) -> AccessibilityCal
     raise BadInput("usage", "A slider takes a number.", "Write one, such as 50.")
 
 
-def _key(key: str, *modifiers: str) -> PressKey:
+def _key_press(key: str, *modifiers: str) -> PressKey:
     return PressKey(Chord(key, modifiers))
 
 
-def _key_to_end(field: UiElement) -> PressKey:
-    return _key("End", MOD) if field.has("multiline") else _key("End")
+def _caret_to_end_key(field: UiElement) -> PressKey:
+    return _key_press("End", MOD) if field.has("multiline") else _key_press("End")
 
 
 SENDERS = {
-    "click": ActionSender(_add_click, _click_call),
+    "click": ActionSender(_plan_click_events, _find_click_call),
     "double-click": ActionSender(_at_pointer(lambda point, _: MouseClick(point, count=2))),
     "right-click": ActionSender(_at_pointer(lambda point, _: MouseClick(point, "right"))),
     "hover": ActionSender(_at_pointer(lambda point, _: MouseMove(point))),
     "scroll": ActionSender(_at_pointer(_wheel_event)),
     "drag": ActionSender(_at_pointer(_drag_event)),
-    "fill": ActionSender(_add_filling, _slider_call),
-    "type": ActionSender(_add_typing),
-    "select": ActionSender(_add_selecting, _select_call),
-    "press": ActionSender(_add_chord),
-    "hotkey": ActionSender(_add_chord),
+    "fill": ActionSender(_plan_fill_events, _find_slider_call),
+    "type": ActionSender(_plan_type_events),
+    "select": ActionSender(_plan_select_events, _find_select_call),
+    "press": ActionSender(_plan_chord_events),
+    "hotkey": ActionSender(_plan_chord_events),
     # `TargetResolver` turns these into a click on a button, and a press of Escape.
-    "accept": ActionSender(_add_click, _click_call),
-    "dismiss": ActionSender(_add_chord),
+    "accept": ActionSender(_plan_click_events, _find_click_call),
+    "dismiss": ActionSender(_plan_chord_events),
     "switch": ActionSender(window_command="activate"),
     "close": ActionSender(window_command="close"),
 }
@@ -214,7 +214,7 @@ class InputDispatcher:
 
     def __init__(self, monitor: AppMonitor, session: DesktopSession) -> None:
         self._monitor, self._session, self._backend = monitor, session, monitor.backend
-        self._rejected: set[tuple[int, AccessibilityAction]] = set()
+        self._rejected_calls: set[tuple[int, AccessibilityAction]] = set()
         """The element ids and actions that the backend rejected, which a retry must avoid."""
 
     async def plan(self, action: ResolvedAction) -> InputPlan:
@@ -227,18 +227,17 @@ class InputDispatcher:
             if plan := await self._plan_in_background(sender, action):
                 return plan
             if not self._session.has_consent:
-                self._rejected.clear()
-                reason = f"{self._why_foreground(action)}, so this needs the real pointer and focus"
-                fix = Fix(
-                    "Ask the user. Then repeat with {}, or begin with {}.",
-                    Flag("foreground"),
-                    Flag("private_desktop"),
+                self._rejected_calls.clear()
+                reason = (
+                    f"{self._foreground_reason(action)}, so this needs the real pointer and focus"
                 )
+                advice = "Ask the user. Then repeat with {}, or begin with {}."
+                fix = Fix(advice, Flag("foreground"), Flag("private_desktop"))
                 raise StepRefused(Status.FOREGROUND_REQUIRED, reason, fix)
         return self._plan_in_foreground(sender, action)
 
     async def prepare(self, plan: InputPlan, hovers: bool) -> AppSnapshot:
-        """Raises, focuses and hovers, then takes the baseline, so those do not count as effects."""
+        """Raises the window, focuses and hovers over the target, then returns the baseline."""
         monitor, session = self._monitor, self._session
         await session.before_input(moves_pointer=plan.point is not None)
         has_disturbed_app = plan.focus is not None
@@ -250,7 +249,7 @@ class InputDispatcher:
         monitor.is_in_step = True
         try:
             if plan.focus:
-                await self._focus(plan.focus)
+                await self._focus_element(plan.focus)
             if has_disturbed_app:
                 monitor.layout_changed_at = time.monotonic()
             is_fading = time.monotonic() < monitor.layout_changed_at + FADE_SECONDS
@@ -269,15 +268,15 @@ class InputDispatcher:
         window = plan.window
         try:
             if plan.call:
-                await self._perform(plan.call)
+                await self._perform_call(plan.call)
             elif plan.window_command == "close" and window:
                 await self._backend.close(window)
         except UnsupportedOperation as error:
             if plan.call:
-                self._rejected.add((plan.call.element.id, plan.call.action))
+                self._rejected_calls.add((plan.call.element.id, plan.call.action))
             fix, may_retry = "Use the app's own controls.", plan.call is not None
             raise InputNotSent(Status.NOT_ENABLED, str(error), fix, may_pass=may_retry) from None
-        self._rejected.clear()
+        self._rejected_calls.clear()
         if plan.window_command == "activate" and window:
             await self._session.bring_to_front(window, None)
         events = plan.events
@@ -291,8 +290,8 @@ class InputDispatcher:
             events = events[-1:]
         await self._send_events(plan, events)
 
-    def _supports(self, element: UiElement | None, action: AccessibilityAction) -> bool:
-        if not element or (element.id, action) in self._rejected:
+    def _supports_action(self, element: UiElement | None, action: AccessibilityAction) -> bool:
+        if not element or (element.id, action) in self._rejected_calls:
             return False
         return action in element.node.actions
 
@@ -301,16 +300,16 @@ class InputDispatcher:
     ) -> InputPlan | None:
         if sender.window_command == "close":
             return InputPlan("process", action.window, window_command="close")
-        if sender.find_call and (call := sender.find_call(action, self._supports)):
+        if sender.find_call and (call := sender.find_call(action, self._supports_action)):
             return InputPlan("accessibility", action.window, call)
         if not sender.add_events or not action.window:
             return None
         plan = InputPlan("process", action.window)
         if action.uses_keyboard and not action.has_focus:
-            if not self._supports(action.target, "focus"):
+            if not self._supports_action(action.target, "focus"):
                 return None
             plan.focus = action.target
-        sender.add_events(plan, action, self._supports)
+        sender.add_events(plan, action, self._supports_action)
         if plan.events and await self._backend.can_post(action.window, plan.events):
             return plan
         return None
@@ -320,17 +319,21 @@ class InputDispatcher:
         if sender.window_command:
             return InputPlan("foreground", action.window, window_command=sender.window_command)
         prefers_call = target and (target.has("hidden") or action.option)
-        if prefers_call and sender.find_call and (call := sender.find_call(action, self._supports)):
+        if (
+            prefers_call
+            and sender.find_call
+            and (call := sender.find_call(action, self._supports_action))
+        ):
             return InputPlan("accessibility", action.window, call)
         plan = InputPlan("foreground", action.window)
         if sender.add_events:
-            sender.add_events(plan, action, self._supports)
+            sender.add_events(plan, action, self._supports_action)
         if not action.uses_keyboard:
             plan.point = action.point
         elif not action.has_focus:
             # A request for the focus may have been rejected only because the app was behind.
             may_retry = target and "focus" in target.node.actions and not self._session.is_in_front
-            if may_retry or self._supports(target, "focus"):
+            if may_retry or self._supports_action(target, "focus"):
                 plan.focus = target
             elif action.point:
                 plan.events.insert(0, MouseClick(action.point))
@@ -338,12 +341,12 @@ class InputDispatcher:
             elif target:
                 plan.events = []
         if not plan.events or not action.window:
-            self._rejected.clear()
+            self._rejected_calls.clear()
             fix = "Open its menu or scroll to it first."
             raise StepRefused(Status.NOT_VISIBLE, "it is not on screen", fix)
         return plan
 
-    def _why_foreground(self, action: ResolvedAction) -> str:
+    def _foreground_reason(self, action: ResolvedAction) -> str:
         name, target = action.intent.action, action.target
         if name == "switch":
             return "that brings a window to the front"
@@ -355,7 +358,7 @@ class InputDispatcher:
             return f"there is no accessibility action for {name}"
         return "it has no accessibility action for that"
 
-    async def _perform(self, call: AccessibilityCall) -> None:
+    async def _perform_call(self, call: AccessibilityCall) -> None:
         element = self._monitor.latest.elements.get(call.element.id, call.element)
         await self._backend.perform(self._monitor.pid, element.node.key, call.action, call.value)
 
@@ -374,15 +377,15 @@ class InputDispatcher:
 
         await self._monitor.wait_until(is_highlighted, FOCUS_SECONDS)
 
-    async def _focus(self, element: UiElement) -> None:
+    async def _focus_element(self, element: UiElement) -> None:
         def has_focus(snapshot: AppSnapshot) -> bool:
             return element.id in snapshot.elements and snapshot.elements[element.id].has("focused")
 
         with suppress(UnsupportedOperation):
-            await self._perform(AccessibilityCall(element, "focus"))
+            await self._perform_call(AccessibilityCall(element, "focus"))
             if await self._monitor.wait_until(has_focus, FOCUS_SECONDS):
                 return
-        self._rejected.add((element.id, "focus"))
+        self._rejected_calls.add((element.id, "focus"))
         fix = "Click it, then type without a target."
         raise StepRefused(Status.NOT_ENABLED, "it does not take the focus", fix, may_pass=True)
 

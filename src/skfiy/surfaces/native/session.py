@@ -55,7 +55,7 @@ class DesktopSession:
         """The version of the clipboard that one of the run's steps produced."""
 
     async def attach(self, pid: int, is_launched: bool) -> None:
-        """Binds the session to an app, and takes the first baseline."""
+        """Binds the session to an app, and records the desktop's windows and state."""
         self.pid, self._has_moved_focus = pid, is_launched
         windows = await self._backend.windows()
         self._initial_windows = {window.id for window in windows}
@@ -72,16 +72,15 @@ class DesktopSession:
         try:
             self._lock.take()
         except DisplayBusy as busy:
-            fix = Fix(
-                "Wait for that run to end, or begin this one with {}.", Flag("private_desktop")
-            )
+            flag = Flag("private_desktop")
+            fix = Fix("Wait for that run to end, or begin this one with {}.", flag)
             raise StepRefused(Status.DESKTOP_BUSY, str(busy).removesuffix("."), fix) from None
         self.state = await self._backend.desktop_state()
         if self._is_taken_over(self._baseline):
             raise self._record_drift(TAKEN_OVER)
 
     async def resume_after_approval(self) -> None:
-        """Waits until the person has stopped giving input, then takes a new baseline."""
+        """Waits until the approver's keys and clicks stop, so they do not count as a takeover."""
         previous, state = self._baseline, await self._backend.desktop_state()
         deadline = time.monotonic() + MAX_IDLE_WAIT_SECONDS
         while state.user_input_count != previous.user_input_count:
@@ -138,7 +137,7 @@ class DesktopSession:
             await asyncio.sleep(POLL_SECONDS)
 
     async def before_input(self, moves_pointer: bool) -> None:
-        """Records what `restore` will need, including the person's clipboard."""
+        """Saves the person's clipboard, and notes whether the pointer must be put back later."""
         self._has_moved_pointer |= moves_pointer
         version = self.state.clipboard_version
         if version not in (self._saved_clipboard_version, self._own_clipboard_version):
@@ -147,7 +146,7 @@ class DesktopSession:
             self._own_clipboard_version = None
 
     async def after_input(self, all_windows: list[Window], start: DesktopState) -> bool:
-        """Makes the input's result the new baseline. Returns False if a person has interfered."""
+        """Takes the desktop's state as the new baseline. Returns False if a person took over."""
         self.state = state = await self._backend.desktop_state()
         if self._is_taken_over(start):
             self._record_drift(TAKEN_OVER)
@@ -228,7 +227,7 @@ class DesktopSession:
         return self._record_drift(f"another app, {name}, {problem}")
 
     def _record_drift(self, reason: str) -> StepRefused:
-        """Returns the refusal that this step and all later steps get."""
+        """Records interference on the desktop, and returns the refusal for all further steps."""
         fix = "This run will send no more input. End it, and ask the user before you begin another."
         self._drift = self._drift or StepRefused(Status.DRIFT, reason, fix)
         return self._drift

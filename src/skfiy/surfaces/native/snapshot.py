@@ -74,7 +74,7 @@ class UiElement:
 
     @property
     def visible_states(self) -> frozenset[str]:
-        """The states that a person can see."""
+        """The element's states that show on screen, such as `checked` or `disabled`."""
         states = self.node.states & VISIBLE_STATES
         # In a menu, `selected` is only the highlight.
         return states - {"selected"} if self.role in MENU_ITEMS else states
@@ -221,7 +221,7 @@ def build_snapshot(
     windows = [window for window in all_windows if window.pid == pid]
     roots: list[UiElement] = []
     path: list[UiElement] = []
-    matched = _match_windows([node for node in tree.nodes if not node.depth], windows)
+    matched = _match_roots_to_windows([node for node in tree.nodes if not node.depth], windows)
     unmatched = [window for window in windows if window not in matched.values()]
     for node in tree.nodes:
         del path[node.depth :]
@@ -247,7 +247,9 @@ def build_snapshot(
     return AppSnapshot(roots, all_windows, windows, taken_at, tree.left_out, tree.is_busy)
 
 
-def _match_windows(roots: list[AccessibilityNode], windows: list[Window]) -> dict[int, Window]:
+def _match_roots_to_windows(
+    roots: list[AccessibilityNode], windows: list[Window]
+) -> dict[int, Window]:
     """Pairs roots with windows by title and position. The result is keyed by a root's `id()`."""
 
     def score(pair: tuple[AccessibilityNode, Window]) -> float:
@@ -286,14 +288,14 @@ class IdentityTracker:
             element.id = 0 if id in used_ids else id
             used_ids.add(id)
         history = [each.elements for each in earlier if each]
-        self._match_siblings(snapshot.roots, [], used_ids)
+        self._assign_sibling_ids(snapshot.roots, [], used_ids)
         for element in elements:
             if any(not child.id for child in element.children):
                 versions = (past[element.id] for past in history if element.id in past)
                 previous = {child.id: child for each in versions for child in each.children}
-                self._match_siblings(element.children, list(previous.values()), used_ids)
+                self._assign_sibling_ids(element.children, list(previous.values()), used_ids)
 
-    def _match_siblings(
+    def _assign_sibling_ids(
         self, siblings: list[UiElement], previous: list[UiElement], used_ids: set[int]
     ) -> None:
         """Gives each sibling that has no id the id of its predecessor, or else a new one."""

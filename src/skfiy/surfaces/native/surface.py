@@ -93,7 +93,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         return NativeStartWatcher(self._monitor)
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
-        snapshot = await self._snapshot()
+        snapshot = await self._recent_snapshot()
         if snapshot.treeless_roots and not self._has_warned_of_ocr:
             self._has_warned_of_ocr = True
             self._findings.append(_no_tree_finding(self.app))
@@ -104,13 +104,15 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
             snapshot = await self._monitor.snapshot_with_menus()
             scope = scope and snapshot.elements.get(scope.id, scope)
         lines = outline(snapshot, self._refs, find, scope)
-        return View(self.url, _title(snapshot), lines, 0 if find or within else snapshot.left_out)
+        return View(
+            self.url, _front_title(snapshot), lines, 0 if find or within else snapshot.left_out
+        )
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
         if self._monitor.is_in_step:
             raise ScreenshotWithheld("a step is under way")
-        snapshot = await self._snapshot()
-        captures = await self._capture(snapshot)
+        snapshot = await self._recent_snapshot()
+        captures = await self._capture_windows(snapshot)
         if snapshot.treeless_roots:
             snapshot = await self._monitor.ocr.add_text(snapshot, captures)
         # Typed text is checked too, as OCR may misread a secret and does not read a canvas.
@@ -122,7 +124,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         if command.what != "tabs" or command.request:
             message = "A desktop app has no console or requests to show."
             raise BadInput("usage", message, Fix("{} lists its windows.", Call("inspect", "tabs")))
-        snapshot = await self._snapshot()
+        snapshot = await self._recent_snapshot()
         tabs = [
             TabInfo(self._refs.ref_of(root), self.url, root.name, root is snapshot.front)
             for root in snapshot.main_roots
@@ -130,19 +132,19 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         return InspectResult(tabs=tabs)
 
     async def title(self) -> str:
-        return _title(await self._snapshot())
+        return _front_title(await self._recent_snapshot())
 
     async def shows(self, text: str) -> bool:
-        snapshot = await self._monitor.add_ocr_text(await self._snapshot())
+        snapshot = await self._monitor.add_ocr_text(await self._recent_snapshot())
         wanted = collapse_spaces(text)
         return any(wanted in collapse_spaces(shown) for shown in _visible_texts(snapshot))
 
     async def locate(self, query: TargetQuery) -> Target:
-        return self._refs.as_target(await self._finder.find(query, await self._snapshot()))
+        return self._refs.as_target(await self._finder.find(query, await self._recent_snapshot()))
 
     async def field(self, target: Target) -> FieldState | None:
         id = self._refs.id_of(target.element.ref) or 0
-        element = (await self._snapshot()).elements.get(id)
+        element = (await self._recent_snapshot()).elements.get(id)
         if not element and target.element.role.startswith("menuitem"):
             element = (await self._monitor.snapshot_with_menus()).elements.get(id)
         if not element:
@@ -162,7 +164,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         return FieldState(values, checked, element.has("password"))
 
     async def text_fields(self) -> list[Target]:
-        elements = (await self._snapshot()).elements.values()
+        elements = (await self._recent_snapshot()).elements.values()
         return [self._refs.as_target(element) for element in elements if element.takes_text]
 
     async def resume_after_approval(self) -> None:
@@ -170,7 +172,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
 
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         await self._session.check_available()
-        action = await self._resolve(intent, before_moving)
+        action = await self._resolve_intent(intent, before_moving)
         if action.window and intent.spec.kind is not InputKind.TAB:
             all_windows = self._monitor.latest.all_windows
             point = None if action.uses_keyboard else action.point
@@ -181,7 +183,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
             await before_moving()
             await self._session.bring_to_front(plan.window, None)
             await self._monitor.wait_for_change(0.2)
-            action = await self._resolve(intent, before_moving)
+            action = await self._resolve_intent(intent, before_moving)
         target, snapshot = action.target, self._monitor.latest
         triggers = await triggers_of(action, snapshot, self._monitor)
         shell = self._terminal.predict(action, snapshot)
@@ -206,7 +208,11 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         action, plan, _ = self._aimed
         target, before = action.target, self._monitor.latest
         after = await self._dispatcher.prepare(plan, hovers=intent.action != "hover")
-        if target and target.id in before.elements and not _is_unchanged(target, after, plan):
+        if (
+            target
+            and target.id in before.elements
+            and not _is_target_unchanged(target, after, plan)
+        ):
             reason, fix = "it changed just before the input was sent", "Wait until it keeps still."
             raise StepRefused(Status.NOT_VISIBLE, reason, fix, may_pass=True)
         if id_of(after.modal) != id_of(before.modal):
@@ -215,7 +221,9 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         await self._session.check_available()
         if window := plan.window_to_raise:
             await self._session.bring_to_front(window, plan.point)
-        self._watcher = self._watch(target and after.elements.get(target.id, target), intent.action)
+        self._watcher = self._new_watcher(
+            target and after.elements.get(target.id, target), intent.action
+        )
         return self._watcher
 
     async def send(self, intent: Intent, aim: Aim) -> None:
@@ -230,7 +238,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         findings, self._findings = self._findings, []
         return findings
 
-    async def _snapshot(self, max_age: float = MAX_SNAPSHOT_AGE) -> AppSnapshot:
+    async def _recent_snapshot(self, max_age: float = MAX_SNAPSHOT_AGE) -> AppSnapshot:
         monitor = self._monitor
         # During a step, conditions must be checked against the snapshot that was just judged.
         is_pinned = monitor.is_in_step and max_age
@@ -239,21 +247,23 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
             self._resolver.last_focus_id = focused.id
         return snapshot
 
-    async def _capture(self, snapshot: AppSnapshot) -> Captures:
+    async def _capture_windows(self, snapshot: AppSnapshot) -> Captures:
         if not (captures := await self._monitor.capture(snapshot)):
             raise ScreenshotWithheld("the app has no window on screen")
         return captures
 
-    async def _resolve(self, intent: Intent, before_moving: BeforeMoving) -> ResolvedAction:
-        return await self._resolver.resolve(intent, await self._snapshot(max_age=0), before_moving)
+    async def _resolve_intent(self, intent: Intent, before_moving: BeforeMoving) -> ResolvedAction:
+        return await self._resolver.resolve(
+            intent, await self._recent_snapshot(max_age=0), before_moving
+        )
 
-    def _watch(self, target: UiElement | None, action: str) -> NativeStepWatcher:
+    def _new_watcher(self, target: UiElement | None, action: str) -> NativeStepWatcher:
         return NativeStepWatcher(
             self._monitor, self._session, self._refs, self._earlier_effects, target, action
         )
 
     def _record_typing(self, action: ResolvedAction) -> None:
-        """Remembers the text that the tree will not show, and forgets a focus that may move."""
+        """Remembers typed text that the tree will not list, and forgets a focus that may move."""
         intent, target, text = action.intent, action.target, action.intent.text or ""
         if target and target.has("password") and text:
             is_appending = intent.action == "type" and target.node.value
@@ -288,7 +298,7 @@ class NativeFrame(NativeSurface):
         return self._monitor.is_in_step
 
     async def find_cover(self) -> Element | None:
-        """Takes a new snapshot, and returns its `cover`."""
+        """Reads the app again, and returns the modal dialog or open menu that blocks the page."""
         await self._monitor.snapshot()
         return self.cover
 
@@ -303,9 +313,9 @@ class NativeFrame(NativeSurface):
     async def stand_by(self, intent: Intent) -> NativeStepWatcher:
         """Starts watching the frame for the effects of an input that goes to the page."""
         await self._session.before_input(moves_pointer=False)
-        await self._monitor.capture(await self._snapshot())
+        await self._monitor.capture(await self._recent_snapshot())
         # The page judges its own focus and scrolling, so the frame treats those inputs as clicks.
-        watcher = self._watch(None, "hover" if intent.action == "hover" else "click")
+        watcher = self._new_watcher(None, "hover" if intent.action == "hover" else "click")
         watcher.mark_sent()
         return watcher
 
@@ -320,7 +330,7 @@ def _no_tree_finding(app: DesktopApp) -> Finding:
     )
 
 
-def _title(snapshot: AppSnapshot) -> str:
+def _front_title(snapshot: AppSnapshot) -> str:
     return snapshot.front.name if snapshot.front else ""
 
 
@@ -341,7 +351,7 @@ def _may_draw_unlisted_text(target: UiElement | None, snapshot: AppSnapshot) -> 
     return has_canvas and not target.has("password")
 
 
-def _is_unchanged(target: UiElement, snapshot: AppSnapshot, plan: InputPlan) -> bool:
+def _is_target_unchanged(target: UiElement, snapshot: AppSnapshot, plan: InputPlan) -> bool:
     """Tells whether the target is still as it was when the gate judged it."""
     current = snapshot.elements.get(target.id)
     if not current or current.has("disabled") != target.has("disabled"):

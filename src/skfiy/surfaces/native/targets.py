@@ -76,16 +76,16 @@ class TargetResolver:
             panes = [each for each in front.descendants() if each.role in SCROLLABLE and each.box]
             largest = max(panes, key=lambda pane: area(pane.box), default=front)
             return ResolvedAction(intent, largest, front.window, _aim_point(largest))
-        return self._resolve_focus(intent, snapshot, front)
+        return self._resolve_without_target(intent, snapshot, front)
 
-    def _focused(self, snapshot: AppSnapshot) -> UiElement | None:
+    def _focused_element(self, snapshot: AppSnapshot) -> UiElement | None:
         return snapshot.focused or snapshot.elements.get(self.last_focus_id or 0)
 
-    def _resolve_focus(
+    def _resolve_without_target(
         self, intent: Intent, snapshot: AppSnapshot, front: UiElement
     ) -> ResolvedAction:
         """Resolves an action that has no target, and so goes to the focused element."""
-        focused = self._focused(snapshot)
+        focused = self._focused_element(snapshot)
         if focused and focused.root is not front:
             focused = None
         # If the focus is unknown, the keys could go into a password field or press any button.
@@ -107,10 +107,12 @@ class TargetResolver:
         if point and (topmost := _window_at(point, snapshot)) and topmost.kind == "popup":
             if target.window != topmost and not target.is_inside("menu", "combobox", *MENU_ITEMS):
                 fix = Fix("Close it first: {}", Call("act", "press", key="Escape"))
-                raise self._refusal(Status.NOT_VISIBLE, target, "an open menu covers it", fix)
+                raise self._target_refusal(
+                    Status.NOT_VISIBLE, target, "an open menu covers it", fix
+                )
             action.window = topmost
         if action.uses_keyboard:
-            focused = self._focused(snapshot)
+            focused = self._focused_element(snapshot)
             action.has_focus = not target.parent or bool(focused and focused.id == target.id)
             action.window = target.window
         if intent.action == "select":
@@ -121,13 +123,15 @@ class TargetResolver:
             end = await self._finder.find(intent.destination, snapshot)
             action.destination, action.destination_point = end, _aim_point(end, intent.destination)
             if not action.destination_point:
-                raise self._refusal(Status.NOT_VISIBLE, end, "it is not on screen", "Scroll to it.")
+                raise self._target_refusal(
+                    Status.NOT_VISIBLE, end, "it is not on screen", "Scroll to it."
+                )
         return action
 
     async def _scroll_into_view(
         self, element: UiElement, before_moving: BeforeMoving
     ) -> UiElement | None:
-        """Scrolls without input. Returns the updated element, or None if nothing was scrolled."""
+        """Scrolls to an element through accessibility. Returns it updated, or None if it stayed."""
         monitor = self._monitor
         if not element.has("offscreen") or "reveal" not in element.node.actions:
             return None
@@ -147,25 +151,31 @@ class TargetResolver:
         """Refuses a target that is covered, disabled, or unsuitable for the action."""
         root = snapshot.elements.get(target.root.id)
         if root and (dialog := snapshot.blocking_dialog(root)):
-            refusal = self._refusal(Status.NOT_VISIBLE, target, "it is covered", "Answer it first.")
+            refusal = self._target_refusal(
+                Status.NOT_VISIBLE, target, "it is covered", "Answer it first."
+            )
             refusal.cover = self._refs.describe(dialog)
             raise refusal
         menus = [each for each in target.ancestors() if each.role in MENU_ITEMS]
         if any(each.has("disabled") for each in (target, *menus)) and not intent.spec.is_harmless:
             fix = "Find out what the app needs first."
-            raise self._refusal(Status.NOT_ENABLED, target, "it is disabled", fix)
+            raise self._target_refusal(Status.NOT_ENABLED, target, "it is disabled", fix)
         if intent.action in TYPING_ACTIONS and target.has("readonly"):
-            raise self._refusal(Status.NOT_ENABLED, target, "it is read-only", "Choose another.")
+            raise self._target_refusal(
+                Status.NOT_ENABLED, target, "it is read-only", "Choose another."
+            )
         if intent.action == "fill" and not (target.takes_text or target.role == "slider"):
             fix = "Name a text field. Use select for a list, and type for an app with no tree."
-            raise self._refusal(Status.NOT_ENABLED, target, "it takes no text", fix, may_pass=False)
+            raise self._target_refusal(
+                Status.NOT_ENABLED, target, "it takes no text", fix, may_pass=False
+            )
         opens_submenu = target.role in MENU_ITEMS and target.children
         works_while_hidden = intent.action == "click" and not opens_submenu
         if target.has("hidden") and (target.role == "option" or not works_while_hidden):
             openers = (each for each in target.ancestors() if each.box and each.role in CONTROLS)
             click = Call("act", "click", ref=self._refs.ref_of(next(openers, target)))
             reason, open_it = "it is in a closed menu", Fix("Open it first: {}", click)
-            raise self._refusal(Status.NOT_VISIBLE, target, reason, open_it, may_pass=False)
+            raise self._target_refusal(Status.NOT_VISIBLE, target, reason, open_it, may_pass=False)
 
     async def _find_option(self, field: UiElement, text: str) -> UiElement:
         with_menus = await self._monitor.snapshot_with_menus()
@@ -181,12 +191,14 @@ class TargetResolver:
             status = Status.AMBIGUOUS if found else Status.NOT_FOUND
             reason = f"{len(found) or 'none'} of its options fit that text"
             fix = "Give the whole name of one."
-            refusal = self._refusal(status, field, reason, fix, may_pass=not options)
+            refusal = self._target_refusal(status, field, reason, fix, may_pass=not options)
             listed = (found or options)[:MAX_LISTED_OPTIONS]
             refusal.candidates = [self._refs.describe(each, has_ref=False) for each in listed]
             raise refusal
         if found[0].has("disabled"):
-            raise self._refusal(Status.NOT_ENABLED, found[0], "it is disabled", "Choose another.")
+            raise self._target_refusal(
+                Status.NOT_ENABLED, found[0], "it is disabled", "Choose another."
+            )
         return found[0]
 
     def _resolve_dialog_answer(self, intent: Intent, front: UiElement) -> ResolvedAction:
@@ -198,7 +210,7 @@ class TargetResolver:
         if intent.action == "dismiss":
             escape = Intent("press", chord=Chord("Escape"), foreground=intent.foreground)
             return ResolvedAction(escape, front, front.window)
-        if not (button := _accept_button(front)):
+        if not (button := _find_accept_button(front)):
             listed = front.enabled_buttons[-MAX_LISTED_OPTIONS:]
             candidates = [self._refs.describe(each) for each in listed]
             reason = "it is not clear which button accepts the dialog"
@@ -216,7 +228,7 @@ class TargetResolver:
             candidates=[self._refs.describe(root) for root in snapshot.main_roots],
         )
 
-    def _refusal(
+    def _target_refusal(
         self, status: Status, target: UiElement, reason: str, fix: str | Fix, may_pass: bool = True
     ) -> StepRefused:
         described = self._refs.describe(target)
@@ -260,7 +272,7 @@ class ElementFinder:
             if menu_match < match:
                 found = in_menus
         if not found:
-            raise self._not_found(query, snapshot)
+            raise self._not_found_refusal(query, snapshot)
         if len(found) > 1:
             raise StepRefused(
                 Status.AMBIGUOUS,
@@ -316,7 +328,7 @@ class ElementFinder:
         outermost = [each for each in found if not any(up in found for up in each.ancestors())]
         return best_match, outermost
 
-    def _not_found(self, query: TargetQuery, snapshot: AppSnapshot) -> StepRefused:
+    def _not_found_refusal(self, query: TargetQuery, snapshot: AppSnapshot) -> StepRefused:
         if not snapshot.roots:
             return no_window_refusal()
         listed = (each for each in snapshot.elements.values() if each.name and is_listed(each))
@@ -362,14 +374,14 @@ def match_name(wanted: str, name: str) -> NameMatch:
 
 
 def _preferred_roles(intent: Intent) -> tuple[str, ...]:
-    """Returns the roles that the action means, if several elements have the target's name."""
+    """Returns the roles that win if several elements have the name of the action's target."""
     if intent.spec.prefers != "field":
         return CONTROLS
     return TEXT_FIELDS if intent.action in TYPING_ACTIONS else OPTION_LISTS
 
 
 def _aim_point(element: UiElement, query: TargetQuery | None = None) -> Point | None:
-    """Returns where the pointer goes. In a line that OCR found, that is the word asked for."""
+    """Returns the point to click: the element's centre, or the queried word in a line of OCR."""
     if query and query.at:
         return query.at
     if query and (wanted := normalize_name(query.name or "").split()):
@@ -406,7 +418,7 @@ def _window_at(point: Point, snapshot: AppSnapshot) -> Window | None:
     return next((window for window in windows if contains(window.box, point)), None)
 
 
-def _accept_button(dialog: UiElement) -> UiElement | None:
+def _find_accept_button(dialog: UiElement) -> UiElement | None:
     buttons = dialog.enabled_buttons
     agreeing = [button for button in buttons if is_confirmation(button.name)]
     if len(agreeing) == 1:

@@ -39,7 +39,7 @@ MAY_PASTE = "a terminal may paste on this input, and its shell would run the pas
 async def triggers_of(
     action: ResolvedAction, snapshot: AppSnapshot, monitor: AppMonitor
 ) -> Triggers:
-    """Lists what the action would activate. All but keyboard actions activate their target."""
+    """Describes the controls that an action would activate, for the gate to judge."""
     target = action.target
     root = target.root if target else snapshot.front
     dialog = root if root and root.is_dialog else None
@@ -48,7 +48,7 @@ async def triggers_of(
     activated = [each for each in (action.option, action.destination) if each]
     nearby = []
     if action.uses_keyboard:
-        activated += await _activated_by_keys(keys, target, snapshot, monitor)
+        activated += await _controls_activated_by_keys(keys, target, snapshot, monitor)
         if presses_enter and root and not activated:
             nearby = root.enabled_buttons
     elif target:
@@ -56,18 +56,18 @@ async def triggers_of(
     # If none of a dialog's buttons is marked as the default, Enter may press any of them.
     gated = activated + nearby if dialog else activated
     return Triggers(
-        labels=tuple(dict.fromkeys(label for each in gated for label in _labels(each))),
-        question=_question(dialog) if dialog else "",
+        labels=tuple(dict.fromkeys(label for each in gated for label in _control_labels(each))),
+        question=_dialog_question(dialog) if dialog else "",
         nearby=tuple(button.name for button in nearby),
         submits=bool(target and target.takes_text and presses_enter),
-        placement=_placement(target) if target and activated == [target] else Placement(),
+        placement=_placement_of(target) if target and activated == [target] else Placement(),
         choices_beside=_checked_options(dialog) if dialog else (),
         is_on_empty_cell=bool(target and keys == [Chord("Delete")] and _is_empty_cell(target)),
     )
 
 
 def _keys_pressed(intent: Intent, target: UiElement | None) -> list[Chord]:
-    """Returns the keys that could activate a control. Text that stays in its field has none."""
+    """Returns the action's keys that could activate a control, and not only enter text."""
     if intent.chord:
         return [intent.chord]
     if intent.action not in TYPING_ACTIONS or intent.action == "fill" or _is_text_area(target):
@@ -76,13 +76,13 @@ def _keys_pressed(intent: Intent, target: UiElement | None) -> list[Chord]:
     return [Chord(names.get(character, character)) for character in intent.text or ""]
 
 
-async def _activated_by_keys(
+async def _controls_activated_by_keys(
     keys: list[Chord], target: UiElement | None, snapshot: AppSnapshot, monitor: AppMonitor
 ) -> list[UiElement]:
     root = target.root if target else snapshot.front
     if not root or not keys:
         return []
-    if snapshot.open_popup and (items := _activated_in_open_menu(keys, snapshot)):
+    if snapshot.open_popup and (items := _menu_items_activated_by_keys(keys, snapshot)):
         return items
     names = [key.key for key in keys]
     if "Tab" in names and {" ", "Enter"} & set(names[names.index("Tab") :]):
@@ -106,7 +106,7 @@ async def _activated_by_keys(
     return activated
 
 
-def _activated_in_open_menu(keys: list[Chord], snapshot: AppSnapshot) -> list[UiElement]:
+def _menu_items_activated_by_keys(keys: list[Chord], snapshot: AppSnapshot) -> list[UiElement]:
     items = [
         each
         for each in snapshot.elements.values()
@@ -131,7 +131,7 @@ def _is_text_area(element: UiElement | None) -> bool:
     return element is not None and element.takes_text and element.has("multiline")
 
 
-def _labels(element: UiElement) -> list[str]:
+def _control_labels(element: UiElement) -> list[str]:
     """Returns a control's name, or its id if it has none, and the name of the menu it is in."""
     if element.takes_text or not element.parent:
         return []
@@ -139,7 +139,7 @@ def _labels(element: UiElement) -> list[str]:
     return [label for label in (element.name or element.node.id, menu) if label]
 
 
-def _question(dialog: UiElement) -> str:
+def _dialog_question(dialog: UiElement) -> str:
     """Returns a dialog's title and message, without the text of its buttons and lists."""
     texts = [
         each.name or each.node.value or ""
@@ -150,7 +150,7 @@ def _question(dialog: UiElement) -> str:
     return "\n".join(filter(None, [dialog.name, *texts]))[:MAX_QUESTION_LENGTH]
 
 
-def _placement(element: UiElement) -> Placement:
+def _placement_of(element: UiElement) -> Placement:
     root = element.root
     # A check box in a dialog does nothing yet. It is judged with the button that applies it.
     if element.role == "tab" or (element.role in ("checkbox", "radio") and root.is_dialog):
@@ -197,7 +197,7 @@ class TerminalAppTracker:
         """The line so far. The caller sets it to a prediction's `line` once that input is sent."""
 
     def predict(self, action: ResolvedAction, snapshot: AppSnapshot) -> KeyResult:
-        """Returns what the action would do to the shell's line, and what it would run."""
+        """Predicts the shell's line after the action, and the command that it would run."""
         intent, target, line = action.intent, action.target, self.line
         no_effect = KeyResult(line, "", "", submits=False, is_harmless=True)
         if intent.spec.only_looks or intent.action == "close":

@@ -63,9 +63,9 @@ class RefRegistry:
     def ref_of(self, element: UiElement) -> str:
         """Returns the element's ref, and issues a new one if the element has changed."""
         ref = self._ref_by_id.get(element.id)
-        if not ref or not self._still_matches(self._entries[ref], element):
+        if not ref or not self._entry_matches_element(self._entries[ref], element):
             ref = self._ref_by_id[element.id] = f"{self._prefix}{len(self._entries) + 1}"
-            row = self.row_text(element) if _shares_name(element) else ""
+            row = self.row_text(element) if _has_duplicate_name(element) else ""
             self._entries[ref] = _RefEntry(element.id, element.role, element.name, row)
         return ref
 
@@ -79,7 +79,7 @@ class RefRegistry:
             raise StepRefused(Status.STALE, f"{ref} is not a ref of this run", fix)
         if not (element := snapshot.elements.get(entry.id)):
             raise StepRefused(Status.STALE, f"{ref} is gone", fix)
-        if not self._still_matches(entry, element):
+        if not self._entry_matches_element(entry, element):
             raise StepRefused(
                 Status.STALE,
                 f"{ref} has changed since it was given",
@@ -107,7 +107,7 @@ class RefRegistry:
                 return " ".join(texts)[:MAX_ROW_LENGTH]
         return ""
 
-    def _still_matches(self, entry: _RefEntry, element: UiElement) -> bool:
+    def _entry_matches_element(self, entry: _RefEntry, element: UiElement) -> bool:
         # A window's title follows its document, and a text's name is its content.
         may_be_renamed = not element.parent or element.role in ("text", "status")
         has_same_name = entry.name == element.name or self._ambient.keeps_changing(element.id)
@@ -115,7 +115,7 @@ class RefRegistry:
         return entry.role == element.role and (may_be_renamed or has_same_name) and has_same_row
 
 
-def _shares_name(element: UiElement) -> bool:
+def _has_duplicate_name(element: UiElement) -> bool:
     """Tells whether another control in the window has the same role and name."""
     return element.role in CONTROLS and element.root.name_counts[element.role, element.name] > 1
 

@@ -60,9 +60,8 @@ class NativeStartWatcher(IdleWatcher):
             after = await self._monitor.try_snapshot()
         except AppNotResponding:
             return StepProgress(is_silent=True)
-        is_growing = after.elements.keys() != before.elements.keys() or moved_elements(
-            before, after
-        )
+        has_same_elements = after.elements.keys() == before.elements.keys()
+        is_growing = not has_same_elements or moved_elements(before, after)
         is_loading = (after.treeless_roots or after.is_busy) and time.monotonic() < self._deadline
         return StepProgress(is_lingering=bool(is_growing or is_loading))
 
@@ -94,7 +93,7 @@ class NativeStepWatcher(IdleWatcher):
         monitor.is_in_step = True
 
     def mark_sent(self, is_handled: bool = False) -> None:
-        """Starts the step's clock.
+        """Records the time at which the input was sent.
 
         `is_handled` means that the app has already processed the input. That is not so for an
         accessibility action, which may run only after a button's animation.
@@ -143,7 +142,7 @@ class NativeStepWatcher(IdleWatcher):
         if not await self._session.after_input(snapshot.all_windows, self._desktop_at_start):
             self._has_user_interfered = True
         self._effects = classified.effects
-        return await self._summarize(classified)
+        return await self._build_progress(classified)
 
     def _quiet_seconds(self) -> float:
         """Returns how long nothing must change before the app counts as settled."""
@@ -157,14 +156,14 @@ class NativeStepWatcher(IdleWatcher):
             return TREE_QUIET_SECONDS
         return PIXEL_QUIET_SECONDS
 
-    async def _summarize(self, classified: ClassifiedChanges) -> StepProgress:
+    async def _build_progress(self, classified: ClassifiedChanges) -> StepProgress:
         classifier, effects, now = self._classifier, classified.effects, time.monotonic()
         baseline, latest = classifier.baseline, classifier.latest
         progress = StepProgress(is_doubtful=classified.is_doubtful)
         if effects:
             # The other changes cannot decide the result, but are worth reporting beside an effect.
             reported = effects + classified.likely_effects + classified.menu_closing
-            progress.changes += _report_changes(reported, self._refs)
+            progress.changes += _to_answer_changes(reported, self._refs)
         progress.changes += self._changes_outside_tree(classified)
         progress.boxes = [each.box for kind, each, _ in effects if each.box and kind != "order"]
         progress.glimpsed = [
@@ -182,7 +181,9 @@ class NativeStepWatcher(IdleWatcher):
             self._first_effect_at = self._first_effect_at or now
             # What a step has started, such as a stopwatch or a video, may never settle.
             is_settling = not has_settled and now < self._first_effect_at + ANIMATION_SECONDS
-            progress.is_lingering = is_settling or (is_early and self._expects_more(effects))
+            progress.is_lingering = is_settling or (
+                is_early and self._expects_more_effects(effects)
+            )
         else:
             self._first_effect_at = 0
         progress.has_focus_moved = id_of(baseline.focused) != id_of(latest.focused)
@@ -191,9 +192,8 @@ class NativeStepWatcher(IdleWatcher):
             is_main_window(root.window) and not root.is_dialog for root in opened
         )
         if not any(root.is_dialog for root in opened):
-            progress.work = [
-                f"{each.role} {each.name}".strip() for each in classifier.new_spinners()
-            ]
+            spinners = classifier.new_spinners()
+            progress.work = [f"{each.role} {each.name}".strip() for each in spinners]
         if self._has_user_interfered:
             progress.failure = "a person used the keyboard or the pointer during the step"
         return progress
@@ -271,7 +271,7 @@ class NativeStepWatcher(IdleWatcher):
             if element.ocr_words and element.name not in old_texts
         ]
 
-    def _expects_more(self, effects: list[ElementChange]) -> bool:
+    def _expects_more_effects(self, effects: list[ElementChange]) -> bool:
         """Tells whether a window is incomplete, or the effects only show work in progress."""
         baseline, latest = self._classifier.baseline, self._classifier.latest
         if any(not root.window and root.id not in baseline.elements for root in latest.roots):
@@ -291,8 +291,8 @@ class NativeStepWatcher(IdleWatcher):
         return len(shown) == len(effects) == 1 and shown[0].has("disabled")
 
 
-def _report_changes(changes: list[ElementChange], refs: RefRegistry) -> Iterator[Change]:
-    """Converts changes for an answer. A whole window or menu is reported without its contents."""
+def _to_answer_changes(changes: list[ElementChange], refs: RefRegistry) -> Iterator[Change]:
+    """Converts tree changes to an answer's changes. A window or menu stands for its contents."""
     added_or_removed = {
         element.id
         for kind, element, _ in changes
@@ -313,20 +313,19 @@ def _report_changes(changes: list[ElementChange], refs: RefRegistry) -> Iterator
     for change in changes:
         kind, element, _ = change
         is_in_whole_window = element.parent and element.root.id in added_or_removed
-        if element.role == "scrollbar" or (
-            kind in ("appeared", "disappeared") and is_in_whole_window
-        ):
+        is_implied = is_in_whole_window and kind in ("appeared", "disappeared")
+        if is_implied or element.role == "scrollbar":
             continue
         if kind == "disappeared" and (has_scrolled or _menu_of(element) in closed_menus):
             continue
-        if reported := _report_change(change, refs):
+        if reported := _to_answer_change(change, refs):
             yield reported
 
 
-def _report_change(change: ElementChange, refs: RefRegistry) -> Change | None:
+def _to_answer_change(change: ElementChange, refs: RefRegistry) -> Change | None:
     kind, element, previous = change
     if previous:
-        return _report_update(element, previous, refs)
+        return _describe_update(element, previous, refs)
     if kind == "order":
         return Change(kind, refs.describe(element))
     if kind == "appeared" and element.is_dialog:
@@ -338,7 +337,7 @@ def _report_change(change: ElementChange, refs: RefRegistry) -> Change | None:
     return Change(kind, replace(refs.describe(element, has_ref=False), states=()))
 
 
-def _report_update(element: UiElement, previous: UiElement, refs: RefRegistry) -> Change:
+def _describe_update(element: UiElement, previous: UiElement, refs: RefRegistry) -> Change:
     if not element.parent and element.name != previous.name:
         return Change("title", text=element.name, was=previous.name)
     described = refs.describe(element, has_ref=element.role != "text")

@@ -28,9 +28,8 @@ from skfiy.surfaces.native.backend import (
     UnsupportedOperation,
 )
 
-PLATFORM_MODULE = (
-    f"skfiy.surfaces.native.{'macos' if sys.platform == 'darwin' else 'linux'}.backend"
-)
+PLATFORM = "macos" if sys.platform == "darwin" else "linux"
+PLATFORM_MODULE = f"skfiy.surfaces.native.{PLATFORM}.backend"
 CALL_SECONDS = 20.0
 """A backend that takes longer than this is stuck in a call that cannot be cancelled."""
 UNTIMED_METHODS = ("post", "send")
@@ -93,7 +92,7 @@ class _BackendProxy:
                 raise AppNotResponding(reason)
             case (_, reason):
                 raise UnsupportedOperation(reason)
-        return msgspec.msgpack.decode(response.value, type=_signature(method)[1])
+        return msgspec.msgpack.decode(response.value, type=_method_types(method)[1])
 
 
 class _WorkerProcess:
@@ -116,7 +115,7 @@ class _WorkerProcess:
         )
         self._pending: dict[int, asyncio.Future[_Response]] = {}
         self._ids = count(1)
-        self.listening = asyncio.create_task(self._listen())
+        self.listening = asyncio.create_task(self._read_responses())
 
     async def request(self, method: str, arguments: list[Any]) -> _Response:
         _, writer = await asyncio.shield(self._streams)
@@ -131,7 +130,7 @@ class _WorkerProcess:
             if future.cancelled() and not writer.is_closing():
                 _write_message(writer, _Request(id, ""))
 
-    async def _listen(self) -> None:
+    async def _read_responses(self) -> None:
         reader, writer = await self._streams
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
@@ -149,12 +148,12 @@ class _WorkerProcess:
 async def serve(module: str) -> None:
     """Runs in the worker, and handles requests until the daemon closes the channel."""
     reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=CHANNEL_FD))
-    backend = asyncio.create_task(_connect(module))
+    backend = asyncio.create_task(_connect_backend(module))
     tasks: dict[int, asyncio.Task[None]] = {}
 
     async def reply(request: _Request) -> None:
         try:
-            _write_message(writer, await _handle(backend, request))
+            _write_message(writer, await _handle_request(backend, request))
         finally:
             del tasks[request.id]
 
@@ -170,19 +169,19 @@ async def serve(module: str) -> None:
     for task in tasks.values():
         task.cancel()
     await asyncio.gather(*tasks.values(), return_exceptions=True)
-    await _handle(backend, _Request(0, "release"))
+    await _handle_request(backend, _Request(0, "release"))
 
 
-async def _connect(module: str) -> Backend:
+async def _connect_backend(module: str) -> Backend:
     backend: Backend = await import_module(module).connect()
     return backend
 
 
-async def _handle(backend: "asyncio.Task[Backend]", request: _Request) -> _Response:
+async def _handle_request(backend: "asyncio.Task[Backend]", request: _Request) -> _Response:
     value: object = None
     error: tuple[str, ...] = ()
     try:
-        types, _ = _signature(request.method)
+        types, _ = _method_types(request.method)
         arguments = map(msgspec.convert, request.arguments, types)
         value = await getattr(await asyncio.shield(backend), request.method)(*arguments)
     except (UnsupportedOperation, AppNotResponding, UnsuitableDisplay) as failure:
@@ -196,7 +195,7 @@ async def _handle(backend: "asyncio.Task[Backend]", request: _Request) -> _Respo
 
 
 @cache
-def _signature(method: str) -> tuple[list[Any], Any]:
+def _method_types(method: str) -> tuple[list[Any], Any]:
     """Returns the types of a `Backend` method's arguments, and the type of its result."""
     function = getattr(Backend, method)
     hints = get_type_hints(function)

@@ -1,17 +1,21 @@
 """The commands `skfiy terminal run` and `skfiy supervise`, and their answers."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, field
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from skfiy.core.operation import Service, Topic
 from skfiy.core.text import lines_of
 from skfiy.model.caller import Caller
 from skfiy.model.commands import (
+    Act,
+    Begin,
     Command,
     CommandInRun,
+    End,
     GateClaim,
     Seconds,
     ShortText,
@@ -21,8 +25,14 @@ from skfiy.model.commands import (
 )
 from skfiy.model.data import Data
 from skfiy.model.elements import quote
-from skfiy.model.fixes import Call, spell
+from skfiy.model.errors import BadInput, Fault
+from skfiy.model.fixes import Call, Fix, Flag, spell
 from skfiy.model.steps import Finding, Step, TerminalOutcome, TerminalState
+
+if TYPE_CHECKING:
+    from skfiy.core.run import Run
+    from skfiy.core.runs import RunManager
+    from skfiy.core.single_step import SingleStepResult
 
 PaneState = Literal["working", "waiting_input", "waiting_approval", "stalled", "failed", "dead"]
 LongSeconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
@@ -153,9 +163,27 @@ topic = Topic("Terminals")
     "use act type or press; if it still runs, check with expect exit.",
 )
 async def run_command(command: RunCommand, service: Service, caller: Caller) -> CommandResult:
-    from skfiy.surfaces.terminal.handlers import run_command
+    from skfiy.core import consent
+    from skfiy.core.request import validate
+    from skfiy.core.single_step import SingleStepResult, run_single_step
 
-    return await run_command(command, service.runs, caller)
+    runs, options = service.runs, asdict(command)
+    begin = Begin(surface="terminal", via=options.pop("via"))
+    act = Act(action="run", text=options.pop("command"), **options)
+    validate(act)
+    if run := _find_terminal_run(command, runs, caller):
+        if command.via not in (None, run.began.command.via):
+            message = f"Run {run.began.run_id} is open, and is in no window of {command.via}."
+            fix = Fix("Give {} to its begin, or end it first.", Flag("via"))
+            raise BadInput("usage", message, fix)
+        step = await consent.act(run, act, runs.approvals, caller)
+        done = SingleStepResult(step, run.began.run_id, str(run.directory), None)
+        return _to_command_result(done)
+    for id, earlier in runs.begun_here(caller).items():
+        if earlier.is_left_over and earlier.last_terminal and earlier.last_terminal.is_over:
+            with suppress(Fault):  # If this fails, a later `end` cleans up.
+                await runs.end(End(run=id), caller)
+    return _to_command_result(await run_single_step(begin, act, runs, caller))
 
 
 @topic.operation(
@@ -170,3 +198,36 @@ async def supervise(command: Supervise, _service: Service, caller: Caller) -> Su
     from skfiy.surfaces.terminal.supervision import supervise
 
     return await supervise(command, caller)
+
+
+def _find_terminal_run(command: RunCommand, runs: "RunManager", caller: Caller) -> "Run | None":
+    """Finds the terminal run that the caller began, if there is one.
+
+    A run that an earlier command left open is not used, as it has that command's environment.
+    """
+    if command.run:
+        return runs.find(command.run, caller)
+    if caller.front == "cli" and caller.env.get("SKFIY_RUN"):
+        run = runs.find(None, caller)
+        return run if run.began.surface == "terminal" else None
+    here = {
+        id: run
+        for id, run in runs.begun_here(caller).items()
+        if run.began.surface == "terminal" and not run.is_left_over
+    }
+    if len(here) > 1:
+        message = f"Several terminal runs were begun here: {', '.join(here)}."
+        raise BadInput("ambiguous_run", message, Fix("Name one with {} ID.", Flag("run")))
+    return next(iter(here.values()), None)
+
+
+def _to_command_result(done: "SingleStepResult") -> CommandResult:
+    outcome = done.step.terminal
+    result = CommandResult(
+        **asdict(done.step), run_id=done.run_id, run_dir=done.run_dir, report=done.report
+    )
+    result.terminal, result.is_left_open = None, done.is_left_open
+    if outcome:
+        result.state, result.code, result.jobs = outcome.state, outcome.code, outcome.jobs
+        result.output, result.file = outcome.output, outcome.file
+    return result

@@ -56,12 +56,16 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
     try:
         modes, unread, is_reading = _terminal_state(tty)
         group = _foreground_group(shell.pid)
-        job_processes = next((job for job in _jobs(shell) if group in map(_group, job)), [])
+        job_processes = next(
+            (job for job in _processes_by_job(shell) if group in map(_process_group, job)), []
+        )
         is_raw = not modes & termios.ICANON
-        readers = {_reader(p) for p in (shell, *job_processes) if _argv(p) not in (own_argv, [])}
-        members = [p for p in (shell, *job_processes) if _group(p) == group]
+        readers = {
+            _reader_kind_of(p) for p in (shell, *job_processes) if _argv_of(p) not in (own_argv, [])
+        }
+        members = [p for p in (shell, *job_processes) if _process_group(p) == group]
         # A shell that takes single keys may be at a prompt that it did not report.
-        if is_raw and any(_argv(p) == own_argv for p in members if p.pid == group):
+        if is_raw and any(_argv_of(p) == own_argv for p in members if p.pid == group):
             readers.add("shell")
         kinds: tuple[ReaderKind, ...] = ("shell", "relay", "interpreter")
         return Foreground(
@@ -70,7 +74,7 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
             next((kind for kind in kinds if kind in readers), "program"),
             bool(members) and not unread and not any(p.status() in _AWAKE for p in members),
             is_reading,
-            any(_may_poll(p) for p in members if p.status() not in _AWAKE),
+            any(_may_be_polling(p) for p in members if p.status() not in _AWAKE),
             is_raw,
             not is_raw and not modes & termios.ECHO,
         )
@@ -79,17 +83,17 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
 
 
 def _terminal_state(tty: str) -> tuple[int, int, bool]:
-    """Returns the local modes, the number of unread bytes, and whether a read is waiting."""
+    """Returns a terminal's termios flags, its count of unread bytes, and if a read is blocked."""
     file = os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
     try:
         unread = array.array("i", [0])
         fcntl.ioctl(file, termios.FIONREAD, unread)
-        return termios.tcgetattr(file)[3], unread[0], _has_reader(file)
+        return termios.tcgetattr(file)[3], unread[0], _has_blocked_reader(file)
     finally:
         os.close(file)
 
 
-def _has_reader(file: int) -> bool:
+def _has_blocked_reader(file: int) -> bool:
     """Tells whether a process is blocked in a read. Linux then refuses even an empty read."""
     try:
         os.read(file, 0)
@@ -120,23 +124,25 @@ def _stat_field(pid: int, index: int, keyword: str) -> bytes:
     return subprocess.run(argv, capture_output=True, timeout=PS_SECONDS).stdout.strip()
 
 
-def _jobs(shell: psutil.Process) -> list[list[psutil.Process]]:
+def _processes_by_job(shell: psutil.Process) -> list[list[psutil.Process]]:
     """Returns the processes of each of the shell's jobs, including their descendants."""
     jobs: dict[int, list[psutil.Process]] = {}
     for child in shell.children():
         with suppress(psutil.Error):
-            jobs.setdefault(_group(child), []).extend([child, *child.children(recursive=True)])
+            jobs.setdefault(_process_group(child), []).extend(
+                [child, *child.children(recursive=True)]
+            )
     return list(jobs.values())
 
 
-def _group(process: psutil.Process) -> int:
+def _process_group(process: psutil.Process) -> int:
     try:
         return os.getpgid(process.pid)
     except OSError:
         return 0
 
 
-def _argv(process: psutil.Process) -> list[str]:
+def _argv_of(process: psutil.Process) -> list[str]:
     try:
         return process.cmdline()
     except psutil.AccessDenied:  # macOS hides the arguments of a program that runs as root.
@@ -145,8 +151,8 @@ def _argv(process: psutil.Process) -> list[str]:
         return []
 
 
-def _reader(process: psutil.Process) -> ReaderKind:
-    return reader_kind(_argv(process) or [""])
+def _reader_kind_of(process: psutil.Process) -> ReaderKind:
+    return reader_kind(_argv_of(process) or [""])
 
 
 def reader_kind(argv: list[str]) -> ReaderKind:
@@ -164,7 +170,7 @@ def reader_kind(argv: list[str]) -> ReaderKind:
     return "relay" if _RELAYS.fullmatch(name) else "program"
 
 
-def _may_poll(process: psutil.Process) -> bool:
+def _may_be_polling(process: psutil.Process) -> bool:
     try:
         channel = Path(f"/proc/{process.pid}/wchan").read_text()
     except OSError:

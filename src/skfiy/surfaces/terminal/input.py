@@ -8,7 +8,7 @@ from skfiy.model.fixes import Call, Fix
 from skfiy.model.steps import Status
 from skfiy.policy.consoles import is_harmless_input
 from skfiy.surfaces.terminal.foreground import Foreground, reader_kind
-from skfiy.surfaces.terminal.line import CANCEL, EDITED, InputLine, KeyResult
+from skfiy.surfaces.terminal.line import CANCEL, LINE_EDITED, InputLine, KeyResult
 from skfiy.surfaces.terminal.session import REPLY_SECONDS, ShellSession
 
 PASTE = "\x1b[200~{}\x1b[201~"
@@ -55,7 +55,7 @@ class InputTracker:
             self._submitted = ""
         return self._line
 
-    def note_sent(self, pending: PendingKeys) -> None:
+    def record_sent(self, pending: PendingKeys) -> None:
         self._line = pending.typed.line
         self._group = pending.foreground.group if pending.foreground else 0
         if pending.foreground and (job := self._transcript.open_job):
@@ -63,26 +63,26 @@ class InputTracker:
                 job.echoes.append((len(job.raw), pending.keys))
         elif pending.typed.submits:
             self._submitted = pending.typed.command
-            self._transcript.expect(pending.typed.command)
+            self._transcript.expect_command(pending.typed.command)
 
-    async def whole_command(self, command: str) -> PendingKeys:
-        """Prepares a command as one paste, so that no tab completes and no line feeds another."""
+    async def prepare_command(self, command: str) -> PendingKeys:
+        """Prepares a command as one paste, so that its tabs and newlines do not act as keys."""
         if self._transcript.phase != "prompt":
-            is_waiting = await self._session.is_waiting()
-            reason = "waits for input" if is_waiting else "is still running"
-            raise _busy(f"the last command {reason}", may_pass=not is_waiting)
+            is_waiting_for_input = await self._session.is_waiting_for_input()
+            reason = "waits for input" if is_waiting_for_input else "is still running"
+            raise _busy_refusal(f"the last command {reason}", may_pass=not is_waiting_for_input)
         if (await self.sync_line()).text or self.line.has_prefix:
-            raise _busy("the prompt holds a line that is not finished", may_pass=False)
+            raise _busy_refusal("the prompt holds a line that is not finished", may_pass=False)
         typed = KeyResult(InputLine(), command, "", submits=True, is_harmless=False)
         return PendingKeys(f"{PASTE.format(command)}\r", typed, self._phase_count)
 
     async def predict(self, keys: str) -> PendingKeys:
         """Prepares keys for the shell's prompt, or else for the program that is running."""
         if self._session.is_at_prompt:
-            return await self._at_prompt(keys)
-        return await self._at_program(keys)
+            return await self._predict_at_prompt(keys)
+        return await self._predict_at_program(keys)
 
-    async def _at_prompt(self, keys: str) -> PendingKeys:
+    async def _predict_at_prompt(self, keys: str) -> PendingKeys:
         if not self.line.type(keys).is_harmless:
             await self.sync_line()
         line = self.line
@@ -101,39 +101,33 @@ class InputTracker:
         if line.has_prefix:  # The request would be taken as the rest of that key.
             return line
         if not (reported := await self._session.read_line()):
-            raise _busy(f"the shell did not report its line in {REPLY_SECONDS} s", may_pass=True)
+            raise _busy_refusal(
+                f"the shell did not report its line in {REPLY_SECONDS} s", may_pass=True
+            )
         text, cursor = reported
-        doubt = "" if line.doubt == EDITED else line.doubt
+        doubt = "" if line.doubt == LINE_EDITED else line.doubt
         self._line = replace(self.line, before=text[:cursor], after=text[cursor:], doubt=doubt)
         return self._line
 
-    async def _at_program(self, keys: str) -> PendingKeys:
+    async def _predict_at_program(self, keys: str) -> PendingKeys:
         line, phase_count = self.line, self._phase_count
         if not (foreground := self._session.foreground()):
-            raise _busy("the command is just ending", may_pass=True)
+            raise _busy_refusal("the command is just ending", may_pass=True)
         if line.text and self._group not in (0, foreground.group):
             line = replace(line, doubt="the line was begun in another program")
         typed = line.type(keys)
         is_password = foreground.is_echo_off and keys.count("\r") <= 1 and not line.text.count("\n")
         if foreground.reader == "shell" or (foreground.reader == "relay" and not is_password):
             return PendingKeys(keys, typed, phase_count, foreground)
-        is_unread = not (
-            foreground.is_raw
-            or foreground.is_echo_off
-            or foreground.is_reading
-            or foreground.may_poll
-        )
+        takes_input = foreground.is_raw or foreground.is_echo_off
+        is_unread = not (takes_input or foreground.is_reading or foreground.may_poll)
         is_ahead = is_unread or ("\r" in keys.rstrip("\r") and self._may_start_a_shell())
         # Keys such as ctrl+c could also end the shell's dropping of what is left.
         if (is_ahead or _SIGNALS.search(keys)) and typed.submits:
             return PendingKeys(keys, typed, phase_count, foreground)
         is_code = foreground.reader == "interpreter" and not foreground.is_echo_off
-        return PendingKeys(
-            keys,
-            (_as_code if is_code else _as_data)(line, keys, foreground),
-            phase_count,
-            foreground,
-        )
+        predict = _predict_as_code if is_code else _predict_as_data
+        return PendingKeys(keys, predict(line, keys, foreground), phase_count, foreground)
 
     def _may_start_a_shell(self) -> bool:
         """Tells whether the command may start another shell, which would run unread lines."""
@@ -141,17 +135,19 @@ class InputTracker:
         return any(reader_kind([word]) in ("shell", "relay") for word in words)
 
 
-def _as_data(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:
+def _predict_as_data(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:
     """Predicts keys that a program reads as data. Only a shell escape in them is a command."""
     *entered, last = (line.before + keys).replace("\n", "\r").split("\r")
-    entered = [_since_escape(each) for each in entered]
+    entered = [_text_since_escape(each) for each in entered]
     escape = _PAGER_ESCAPE if foreground.name in PAGERS else _EDITOR_ESCAPE
     escapes = [found for each in entered if foreground.is_raw and (found := escape.search(each))]
     command = "\n".join(found[1] or found[2] for found in escapes)
-    return KeyResult(InputLine(_since_escape(last)), command, "", bool(entered), is_harmless=False)
+    return KeyResult(
+        InputLine(_text_since_escape(last)), command, "", bool(entered), is_harmless=False
+    )
 
 
-def _as_code(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:
+def _predict_as_code(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:
     """Predicts keys that an interpreter reads. A recalled or edited line may be any code."""
     typed = replace(line, earlier="", is_literal=True).type(keys)
     lines = typed.command.split("\n")
@@ -160,15 +156,12 @@ def _as_code(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:
     return KeyResult(typed.line, "", concern, typed.submits, is_harmless=False)
 
 
-def _since_escape(keys: str) -> str:
+def _text_since_escape(keys: str) -> str:
     """Returns the text since the last Escape or ctrl+c, which abandon an editor's command line."""
     return InputLine().type(re.split(f"\x1b(?![\\[O])|{CANCEL}", keys)[-1]).line.before
 
 
-def _busy(reason: str, may_pass: bool) -> StepRefused:
-    fix = Fix(
-        "Answer it with {}, or end it with {}.",
-        Call("act", "type"),
-        Call("act", "press", key="ctrl+c"),
-    )
+def _busy_refusal(reason: str, may_pass: bool) -> StepRefused:
+    interrupt = Call("act", "press", key="ctrl+c")
+    fix = Fix("Answer it with {}, or end it with {}.", Call("act", "type"), interrupt)
     return StepRefused(Status.NOT_ENABLED, reason, fix, may_pass=may_pass)

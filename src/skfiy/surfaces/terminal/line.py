@@ -32,15 +32,16 @@ _COMMENT = re.compile(r"(?:^|\s)#")
 _HEREDOC = re.compile(r"(?<!<)<<-?\s*\\?['\"]?([\w.-]+)")
 _CONTINUATION = re.compile(r"(?:(?<!\\)(?:\\\\)*\\|(?:\||&&)\s*)\Z")
 
-EDITED = "keys that edit, recall or complete were used, so the line is not known for certain"
-UNPREDICTABLE = "a shell may run or rewrite its line at this key"
-EXPANDED = "this shell may read its ! or # in a way that changes the command"
+LINE_EDITED = "keys that edit, recall or complete were used, so the line is not known for certain"
+UNPREDICTABLE_KEY = "a shell may run or rewrite its line at this key"
+MAY_BE_EXPANDED = "this shell may read its ! or # in a way that changes the command"
 
 ESCAPE = "\x1b"
 _CHARACTER_KEYS = {"Enter": "\r", "Tab": "\t", "Escape": ESCAPE, "Backspace": "\x7f"}
 _ARROWS = {"ArrowUp": "A", "ArrowDown": "B", "ArrowRight": "C", "ArrowLeft": "D"}
 _LETTER_CODES = {**_ARROWS, "F1": "P", "F2": "Q", "F3": "R", "F4": "S"}
 _NUMBER_CODES = {"Home": 1, "Insert": 2, "Delete": 3, "End": 4, "PageUp": 5, "PageDown": 6}
+_NUMBER_CODES |= {"F5": 15, "F6": 17, "F7": 18, "F8": 19, "F9": 20, "F10": 21, "F11": 23, "F12": 24}
 _MODIFIER_BITS = {"Shift": 1, "Alt": 2, "Control": 4}
 
 
@@ -81,56 +82,53 @@ class InputLine:
         return self.earlier + self.before + self.after
 
     def type(self, keys: str) -> KeyResult:
-        """Simulates keys, which are characters as `key_sequence` returns them."""
+        """Simulates typing into the line. `keys` are characters as `key_sequence` returns them."""
         commands: list[str] = []
         concerns: list[str] = []
         line, submits, is_harmless = self, False, True
         for key in _KEY.findall(keys):
-            is_unpredictable = line._is_unpredictable(key)
+            is_unpredictable = line._is_unpredictable_key(key)
             if is_unpredictable or key in (*ENTER, *PREFIXES, TAB, END_OF_FILE):
                 is_harmless = False
-            if is_unpredictable or line._may_run(key):
+            if is_unpredictable or line._may_run_line(key):
                 # A multi-line command is judged whole, once its last line is among these keys.
                 if commands and line.earlier.startswith(f"{commands[-1]}\n"):
                     commands.pop()
                 commands.append(line.text)
-                concerns.append(UNPREDICTABLE if is_unpredictable else line._concern())
-            line = line._apply(key)
+                concerns.append(UNPREDICTABLE_KEY if is_unpredictable else line._reason_for_doubt())
+            line = line._apply_key(key)
             if key in ENTER:
                 submits = True
         command = "\n".join(each for each in commands if each.strip())
         return KeyResult(line, command, next(filter(None, concerns), ""), submits, is_harmless)
 
-    def _is_unpredictable(self, key: str) -> bool:
+    def _is_unpredictable_key(self, key: str) -> bool:
         """Tells whether a key may run or rewrite the line, like ctrl+o, or ctrl+e after ctrl+x."""
         if key == CANCEL or (self.has_prefix and key in PREFIXES):
             return False
         known = (*ENTER, *ERASE, *PREFIXES, ERASE_ALL, TAB, END_OF_FILE)
-        return self.has_prefix or not (_is_text(key) or key in known or _EDITING.fullmatch(key))
+        return self.has_prefix or not (_is_text_key(key) or key in known or _EDITING.fullmatch(key))
 
-    def _may_run(self, key: str) -> bool:
+    def _may_run_line(self, key: str) -> bool:
         if key == TAB:
             return bool(_SUBSTITUTION.search(self.text))
         # A shell with no line editor takes its line at ctrl+d too.
         return key in ENTER or (key == END_OF_FILE and bool(self.text or self.doubt))
 
-    def _concern(self) -> str:
-        is_risky = not self.is_literal and (
-            _HISTORY.search(self.text) or _COMMENT.search(self.text)
-        )
-        return self.doubt or (EXPANDED if is_risky else "")
+    def _reason_for_doubt(self) -> str:
+        may_expand = _HISTORY.search(self.text) or _COMMENT.search(self.text)
+        return self.doubt or (MAY_BE_EXPANDED if may_expand and not self.is_literal else "")
 
-    def _apply(self, key: str) -> "InputLine":
+    def _apply_key(self, key: str) -> "InputLine":
         if key == CANCEL:
             return InputLine(is_literal=self.is_literal)
         if self.has_prefix:
-            return replace(self, doubt=EDITED, has_prefix=key in PREFIXES)
+            return replace(self, doubt=LINE_EDITED, has_prefix=key in PREFIXES)
         if key in ENTER:
-            earlier = f"{self.text}\n" if _is_incomplete(self.text) else ""
-            return InputLine(
-                earlier=earlier, doubt=earlier and self.doubt, is_literal=self.is_literal
-            )
-        if _is_text(key):
+            earlier = f"{self.text}\n" if _is_incomplete_command(self.text) else ""
+            doubt = self.doubt if earlier else ""
+            return InputLine(earlier=earlier, doubt=doubt, is_literal=self.is_literal)
+        if _is_text_key(key):
             return replace(self, before=self.before + key)
         # Shells differ in how much of any other character they erase.
         if key in ERASE and self.before[-1:].isascii():
@@ -139,7 +137,7 @@ class InputLine:
             return replace(self, before="")
         if key == END_OF_FILE and not self.text:
             return self
-        return replace(self, doubt=EDITED, has_prefix=key in PREFIXES)
+        return replace(self, doubt=LINE_EDITED, has_prefix=key in PREFIXES)
 
 
 def key_sequence(chord: Chord, application_arrows: bool = False) -> str:
@@ -149,7 +147,7 @@ def key_sequence(chord: Chord, application_arrows: bool = False) -> str:
     """
     key, modifiers = chord.key, set(chord.modifiers)
     if "Meta" in modifiers:
-        raise _unknown_key(chord)
+        raise _unknown_key_error(chord)
     variant = f";{1 + sum(_MODIFIER_BITS[name] for name in modifiers)}" if modifiers else ""
     if key in _NUMBER_CODES:
         return f"{ESCAPE}[{_NUMBER_CODES[key]}{variant}~"
@@ -162,19 +160,19 @@ def key_sequence(chord: Chord, application_arrows: bool = False) -> str:
         return f"{ESCAPE}[Z"
     character = _CHARACTER_KEYS.get(key, key)
     if len(character) > 1:
-        raise _unknown_key(chord)
+        raise _unknown_key_error(chord)
     if "Control" in modifiers and key not in _CHARACTER_KEYS:
         if not (key == " " or (key.isascii() and "@" <= key.upper() <= "_")):
-            raise _unknown_key(chord)
+            raise _unknown_key_error(chord)
         character = chr(ord(key) & 0x1F)
     return ESCAPE + character if "Alt" in modifiers else character
 
 
-def _is_text(key: str) -> bool:
+def _is_text_key(key: str) -> bool:
     return key >= " " and not "\x7f" <= key <= "\x9f"
 
 
-def _is_incomplete(text: str) -> bool:
+def _is_incomplete_command(text: str) -> bool:
     """Tells whether the next line would continue this command, and not start a new one."""
     lines = [line.strip() for line in text.split("\n")]
     if _CONTINUATION.search(text) or any(end not in lines for end in _HEREDOC.findall(text)):
@@ -186,8 +184,5 @@ def _is_incomplete(text: str) -> bool:
     return text.count("`") % 2 == 1 or text.count("(") > text.count(")")
 
 
-_NUMBER_CODES |= {"F5": 15, "F6": 17, "F7": 18, "F8": 19, "F9": 20, "F10": 21, "F11": 23, "F12": 24}
-
-
-def _unknown_key(chord: Chord) -> BadInput:
+def _unknown_key_error(chord: Chord) -> BadInput:
     return BadInput("bad_key", f"A terminal has no key {chord}.", "Use ctrl or alt with a letter.")

@@ -38,7 +38,9 @@ OVERLAP = 1 << 16
 """The bytes by which parts of an output overlap, so that a search finds text across them."""
 MAX_MARK = 1 << 20
 MAX_PROMPT_OUTPUT = 1 << 18
-GAP = f"[skfiy keeps at most {MAX_OUTPUT >> 20} MB of a command's output, and left some out here]\n"
+GAP_NOTICE = (
+    f"[skfiy keeps at most {MAX_OUTPUT >> 20} MB of a command's output, and left some out here]\n"
+)
 BRACKETED_PASTE_OFF = b"\x1b[?2004l"
 
 OUTPUT_FOLDER = "output"
@@ -84,19 +86,17 @@ class ShellJob:
             start = self.gap = self.raw.rfind(b"\n", 0, MAX_OUTPUT // 2) + 1
             self.overlap = bytes(self.raw[max(start - OVERLAP, 0) : start])
         else:
-            start = self.gap + len(GAP)
+            start = self.gap + len(GAP_NOTICE)
         end = self.raw.find(b"\n", len(self.raw) - MAX_OUTPUT // 4) + 1 or len(self.raw)
         text, offset = self.overlap + self.raw[start:end], len(self.overlap) - start
-        compressed, size = (
-            sum(len(p.compressed) for p in self.middle),
-            sum(p.size for p in self.middle),
-        )
+        compressed = sum(len(part.compressed) for part in self.middle)
+        size = sum(part.size for part in self.middle)
         self.has_lost_output = compressed >= MAX_COMPRESSED or size >= MAX_SEARCHED
         if not self.has_lost_output:
             echoes = [(at + offset, keys) for at, keys in self.echoes if start <= at < end]
             self.middle.append(CompressedPart(zlib.compress(text, 1), len(text), echoes))
-        self.overlap, shift = text[-OVERLAP:], self.gap + len(GAP) - end
-        self.raw[self.gap : end] = GAP.encode()
+        self.overlap, shift = text[-OVERLAP:], self.gap + len(GAP_NOTICE) - end
+        self.raw[self.gap : end] = GAP_NOTICE.encode()
         kept = [each for each in self.echoes if each[0] < self.gap]
         self.echoes = kept + [(at + shift, keys) for at, keys in self.echoes if at >= end]
 
@@ -125,7 +125,7 @@ class ShellTranscript:
         """The command that has not ended yet, if there is one."""
         return self.job if self.job and self.job.code is None else None
 
-    def expect(self, command: str) -> None:
+    def expect_command(self, command: str) -> None:
         """Notes that a command line is about to be submitted."""
         self.job = self.open_job or ShellJob(command)
         self.job.command = command
@@ -138,35 +138,34 @@ class ShellTranscript:
             mark, bell, beyond = after.partition(b"\a")
             if not bell:
                 break
-            self._append(before)
+            self._append_output(before)
             self._on_mark(*mark.decode(errors="replace").replace("\r", "").split(";", 1))
             rest = beyond
         # A mark may be cut anywhere.
         start = len(before) if opening else rest.rfind(b"\x1b")
         is_cut = len(after) < MAX_MARK if opening else self._opening.startswith(rest[start:])
         end = start if is_cut and start >= 0 else len(rest)
-        self._append(rest[:end])
+        self._append_output(rest[:end])
         self._unread = rest[end:]
 
-    def _append(self, data: bytes) -> None:
+    def _append_output(self, data: bytes) -> None:
         if self.phase == "running" and self.job:
             self.job.add(data)
             return
         self.prompt_output += data
         if len(self.prompt_output) > MAX_PROMPT_OUTPUT:
             self.has_lost_prompt_output = True
-            del self.prompt_output[
-                : self.prompt_output.find(b"\n", -MAX_PROMPT_OUTPUT // 2) + 1 or None
-            ]
+            line_end = self.prompt_output.find(b"\n", -MAX_PROMPT_OUTPUT // 2)
+            del self.prompt_output[: line_end + 1 or None]
 
     def _on_mark(self, kind: str, data: str = "") -> None:
         match kind, data.split(";", 2 if kind == "done" else 1):
             case "start", _:
                 self.job = self.open_job or ShellJob("")
                 self.job.has_started = True
-                self._enter("running")
+                self._enter_phase("running")
             case "done", [code, token, directory] if code.isdecimal() and token.isdecimal():
-                self._on_done(int(code))
+                self._on_command_done(int(code))
                 self.directory = directory
                 self._acknowledge(token)
             case "dropped", _ if self.job:
@@ -175,29 +174,29 @@ class ShellTranscript:
             case "prompt", _ if self.phase == "between":
                 if job := self.open_job:
                     job.code = self._code
-                self._enter("prompt")
+                self._enter_phase("prompt")
             case "more", _ if data != self._continuation:
                 self._continuation = data
-                self._enter("continued")
+                self._enter_phase("continued")
             case "line", [cursor, text] if cursor.isdecimal():
                 self.reported = text, int(cursor)
 
-    def _on_done(self, code: int) -> None:
+    def _on_command_done(self, code: int) -> None:
         if (job := self.open_job) and not job.has_started:
             # The shell refused the line, or found nothing to run in it and kept its last code.
             job.add(bytes(self.prompt_output.rpartition(BRACKETED_PASTE_OFF)[2].lstrip()))
             code = code if job.raw or self.phase == "continued" else 0
         self._code = code
-        self._enter("between")
+        self._enter_phase("between")
 
-    def _enter(self, phase: Phase) -> None:
+    def _enter_phase(self, phase: Phase) -> None:
         self.phase, self.phase_count = phase, self.phase_count + 1
         self.prompt_output.clear()
         self.has_lost_prompt_output = False
 
 
 class OutputStore:
-    """Gives each answer a command's new output, and saves long outputs in the run's folder."""
+    """Tracks how much of each command's output was reported, and saves long outputs to files."""
 
     def __init__(self, run_dir: Path, secrets: Secrets) -> None:
         self._folder, self._secrets = run_dir / OUTPUT_FOLDER, secrets
@@ -208,32 +207,31 @@ class OutputStore:
         self._saved: list[Path] = []
         self._known_secrets = len(secrets.search_words)
 
-    def take_new(self, job: ShellJob) -> tuple[str, Path | None]:
-        """Returns the output that no answer has had yet, and for a long one the file with all.
+    def take_new_output(self, job: ShellJob) -> tuple[str, Path | None]:
+        """Returns a command's unreported output and, if it is long, the file with all of it.
 
         Output is redacted as a whole and returned in whole lines, so no secret is ever split.
         """
         self.redact_saved()
         whole = redact(plain_text(job.raw), self._secrets, is_open=job.code is None)
-        *reported, fresh = whole.split(
-            "\n", self._lines_reported.get(job, 0) if job.gap is None else 0
-        )
+        line_count = self._lines_reported.get(job, 0) if job.gap is None else 0
+        *reported, fresh = whole.split("\n", line_count)
         if len(fresh) > HEAD_LENGTH + TAIL_LENGTH or job in self._files:
-            self._save(job, whole)
+            self._save_output(job, whole)
         self._lines_reported[job] = len(reported) + fresh.count("\n")
-        return _abridge(fresh).removesuffix("\n"), self._files.get(job)
+        return _cut_middle(fresh).removesuffix("\n"), self._files.get(job)
 
     async def has_printed(self, job: ShellJob, text: str, after: str = "") -> bool:
         """Searches a command's output, including an omitted middle, followed by `after`."""
         if job.gap is None:
             return contains_text(printed_text(job) + after, text)
-        start = job.gap + len(GAP)
+        start = job.gap + len(GAP_NOTICE)
         head = ShellJob("", job.raw[: job.gap], echoes=[e for e in job.echoes if e[0] < job.gap])
         echoes = [(at - start + len(job.overlap), keys) for at, keys in job.echoes if at >= start]
         tail = ShellJob("", bytearray(job.overlap) + job.raw[start:], echoes=echoes)
-        if contains_text(printed_text(tail) + after, text) or contains_text(
-            printed_text(head), text
-        ):
+        if contains_text(printed_text(tail) + after, text):
+            return True
+        if contains_text(printed_text(head), text):
             return True
         searched = self._searched.setdefault(job, {})
         for number in range(searched.get(text, 0), len(job.middle)):
@@ -251,17 +249,17 @@ class OutputStore:
         for path in self._saved:
             text = path.read_text(encoding="utf-8")
             if len(anchors) > MAX_SCANNED_WORDS or any(word in text for word in anchors):
-                self._write(path, self._secrets.redact_known(text))
+                self._write_file(path, self._secrets.redact_known(text))
 
-    def _save(self, job: ShellJob, text: str) -> None:
+    def _save_output(self, job: ShellJob, text: str) -> None:
         path = self._files.get(job) or self._folder / f"{len(self._saved) + 1}.txt"
         self._folder.mkdir(0o700, exist_ok=True)
-        self._write(path, text)
+        self._write_file(path, text)
         if job not in self._files:
             self._files[job] = path
             self._saved.append(path)
 
-    def _write(self, path: Path, text: str) -> None:
+    def _write_file(self, path: Path, text: str) -> None:
         with atomic_write(path) as file:
             file.write(text.encode())
 
@@ -342,13 +340,11 @@ def _apply_overwrites(line: str) -> str:
 
 
 def _part_contains(part: CompressedPart, text: str) -> bool:
-    return contains_text(
-        printed_text(ShellJob("", bytearray(zlib.decompress(part.compressed)), echoes=part.echoes)),
-        text,
-    )
+    job = ShellJob("", bytearray(zlib.decompress(part.compressed)), echoes=part.echoes)
+    return contains_text(printed_text(job), text)
 
 
-def _abridge(text: str) -> str:
+def _cut_middle(text: str) -> str:
     """Cuts the middle out of a text that is too long for an answer."""
     if len(text) <= HEAD_LENGTH + TAIL_LENGTH:
         return text

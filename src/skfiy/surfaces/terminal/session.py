@@ -85,7 +85,7 @@ class ShellSession:
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets, self._nonce = secrets, os.urandom(8).hex()
-        self.transcript = ShellTranscript(self._nonce, self._acknowledge)
+        self.transcript = ShellTranscript(self._nonce, self._acknowledge_mark)
         self.has_exited = False
         self._changed = asyncio.Event()
         self._sent_at = 0.0
@@ -99,18 +99,17 @@ class ShellSession:
         argv = write_rc_file(shell, folder, self._nonce)
         try:
             async with asyncio.timeout(START_SECONDS):
-                await self.tmux.start(
-                    argv, shell_environment(env), caller, cleanup, self._on_output
-                )
+                shell_env = shell_environment(env)
+                await self.tmux.start(argv, shell_env, caller, cleanup, self._on_output)
                 pid, self._tty = await self.tmux.values("pane_pid", "pane_tty")
                 self.tmux.program.track()
                 while self.transcript.phase != "prompt":
                     await self.pane()
                     if self.has_exited:
-                        raise self._no_prompt(shell, "ended before its first prompt")
+                        raise self._no_prompt_error(shell, "ended before its first prompt")
                     await self.wait(0.1)
         except TimeoutError:
-            raise self._no_prompt(shell, f"gave no prompt in {START_SECONDS} s") from None
+            raise self._no_prompt_error(shell, f"gave no prompt in {START_SECONDS} s") from None
         self._shell = psutil.Process(int(pid))
         self._argv = self._shell.cmdline()
         cleanup.add("the shell", self._hang_up)
@@ -126,7 +125,7 @@ class ShellSession:
                 await self._changed.wait()
         self._changed.clear()
 
-    async def until(self, condition: Callable[[], object], seconds: float) -> bool:
+    async def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while not condition() and (left := deadline - time.monotonic()) > 0:
             await self.wait(left)
@@ -141,7 +140,7 @@ class ShellSession:
         transcript, phase_count = self.transcript, self.transcript.phase_count
         transcript.reported = None
         await self.send(REPORT_LINE)
-        await self.until(
+        await self.wait_until(
             lambda: transcript.reported or transcript.phase_count != phase_count, REPLY_SECONDS
         )
         return transcript.reported
@@ -169,31 +168,22 @@ class ShellSession:
             return sum(child.status() != psutil.STATUS_ZOMBIE for child in self._shell.children())
         return 0
 
-    async def is_waiting(self) -> bool:
-        """Tells whether the program has handled all of its input, and is waiting for more."""
+    async def is_waiting_for_input(self) -> bool:
+        """Tells whether the foreground program has read all its input, and is waiting for more."""
         transcript = self.transcript
         quiet = time.monotonic() - max(transcript.last_output_at, self._sent_at)
         bytes_received = transcript.bytes_received
         if quiet < READ_QUIET or not (foreground := self.foreground()) or not foreground.is_asleep:
             return False
-        is_waiting = (
-            foreground.is_reading
-            or self.is_at_prompt
-            or (foreground.is_raw and foreground.may_poll and quiet >= RAW_QUIET)
-            or (
-                foreground.may_poll
-                and quiet >= PROMPT_QUIET
-                and _PROMPT_END.search(self.last_line())
-            )
-        )
+        is_ready = foreground.is_reading or self.is_at_prompt
+        if not is_ready and foreground.may_poll:
+            is_prompting = quiet >= PROMPT_QUIET and bool(_PROMPT_END.search(self.last_line()))
+            is_ready = is_prompting or (foreground.is_raw and quiet >= RAW_QUIET)
         await self.pane()  # Once tmux answers, it has passed on the output that it had buffered.
-        return (
-            bool(is_waiting)
-            and transcript.bytes_received == bytes_received
-            and transcript.phase != "between"
-        )
+        is_silent = transcript.bytes_received == bytes_received
+        return is_ready and is_silent and transcript.phase != "between"
 
-    def note_typed(self, text: str) -> None:
+    def scan_for_secrets(self, text: str) -> None:
         """Scans typed text, so that a secret in it is redacted wherever the screen echoes it."""
         self._secrets.redact(text)
 
@@ -217,9 +207,8 @@ class ShellSession:
         if not pane.is_full_screen:
             above = "-S -" if history else f"-S -{MARGIN_ROWS}"
         rows, shown = await asyncio.gather(self.tmux.capture(above), self.tmux.capture())
-        text = "\n".join(
-            map(str.rstrip, join_wrapped_secrets(rows, pane.width, self._secrets))
-        ).rstrip()
+        rows = join_wrapped_secrets(rows, pane.width, self._secrets)
+        text = "\n".join(map(str.rstrip, rows)).rstrip()
         lines = redact(text, self._secrets, is_open).split("\n")
         height = "\n".join(shown).rstrip().count("\n") + 1
         return lines if history else lines[-height:]
@@ -237,10 +226,10 @@ class ShellSession:
         if (transcript.phase_count, transcript.reported) != before:
             self._changed.set()
 
-    def _acknowledge(self, token: str) -> None:
+    def _acknowledge_mark(self, token: str) -> None:
         self.tmux.send(f"{token}\x1f")
 
-    def _no_prompt(self, shell: str, what: str) -> Fault:
+    def _no_prompt_error(self, shell: str, what: str) -> Fault:
         output = self._secrets.redact(plain_text(self.transcript.prompt_output)).strip()[-500:]
         message = f"{shell} {what}."
         if output:
@@ -292,7 +281,7 @@ class TmuxServer:
             )
         reader, self._writer = await asyncio.open_unix_connection(sock=near, limit=MAX_LINE)
         first = self._next_reply()
-        self._reading = asyncio.create_task(self._read(reader, on_output))
+        self._reading = asyncio.create_task(self._read_control_output(reader, on_output))
         cleanup.add("the connection to tmux", self._hang_up)
         await first
 
@@ -304,7 +293,7 @@ class TmuxServer:
         return self._next_reply()
 
     def send(self, keys: str) -> asyncio.Future[list[str]]:
-        """Sends keys as bytes, so that tmux takes no text for a key's name or for a command."""
+        """Sends keys as hex bytes, so tmux cannot mistake text for a key's name or a command."""
         data = keys.encode(errors="replace")
         # A person who scrolls back would otherwise get the keys.
         reply = self.command(f"copy-mode -q -t {PANE}")
@@ -329,7 +318,9 @@ class TmuxServer:
         self._replies.append(reply)
         return reply
 
-    async def _read(self, reader: asyncio.StreamReader, on_output: Callable[[bytes], None]) -> None:
+    async def _read_control_output(
+        self, reader: asyncio.StreamReader, on_output: Callable[[bytes], None]
+    ) -> None:
         output, ends = f"%output {PANE} ".encode(), (b"", b"")
         lines: list[str] | None = None
         try:
@@ -365,9 +356,8 @@ class TmuxServer:
     def _gone_error(self, output: str = "") -> Fault:
         output = output or self.program.output().strip()[-500:]
         message = f"The run's tmux is gone: {output}." if output else "The run's tmux is gone."
-        return Fault(
-            "terminal_gone", message, "End the run, and begin another. skfiy needs tmux 3.2."
-        )
+        fix = "End the run, and begin another. skfiy needs tmux 3.2."
+        return Fault("terminal_gone", message, fix)
 
     async def _hang_up(self) -> None:
         self._reading.cancel()

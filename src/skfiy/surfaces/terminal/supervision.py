@@ -43,6 +43,7 @@ _PANE_FORMAT = (
     "|#{pane_width}|#{pane_tty}|#{pane_current_command}"
 )
 
+_ABSENCE_ERRORS = ("can't find", "no server", "No such file", "server exited", "no current")
 TAIL_LINES = 15
 SHOWN_LINES = 6
 RECENT_LINES = 3
@@ -94,7 +95,7 @@ MAX_FAILURES = 5
 
 @dataclass(frozen=True)
 class PaneSnapshot:
-    """A pane's facts and rows, as read from tmux. They are not yet redacted."""
+    """A tmux pane's properties and rows of text, before they are redacted."""
 
     id: str
     place: str
@@ -116,13 +117,10 @@ class PaneDiagnosis(NamedTuple):
 
 
 async def supervise(command: Supervise, caller: Caller) -> SupervisionReport:
-    """Reports on a session once, or watches it."""
+    """Reports the state of a tmux session's panes once, or watches them for changes."""
     if command.timeout and not command.watch:
-        raise BadInput(
-            "usage",
-            Fix("{} ends a watch.", Flag("timeout")),
-            Fix("Add {}, or leave it out.", Flag("watch")),
-        )
+        fix = Fix("Add {}, or leave it out.", Flag("watch"))
+        raise BadInput("usage", Fix("{} ends a watch.", Flag("timeout")), fix)
     supervisor = Supervisor(command, caller)
     if not (panes := await supervisor.read()):
         raise supervisor.reader.missing_error()
@@ -150,7 +148,7 @@ class Supervisor:
         add_environment_secrets(caller.env, self._secrets)
 
     async def read(self) -> list[PaneReport]:
-        return [self._report(pane) for pane in await self.reader.read()]
+        return [self._report_pane(pane) for pane in await self.reader.read()]
 
     async def watch(self, panes: list[PaneReport]) -> list[PaneReport]:
         """Reports changes of state until the session ends or the time is up.
@@ -171,18 +169,18 @@ class Supervisor:
                     raise
                 continue
             before, open_ids = {pane.id: pane.state for pane in panes}, {pane.id for pane in fresh}
-            gone = [_as_closed(pane) for pane in panes if pane.id not in open_ids]
+            gone = [_closed_pane_report(pane) for pane in panes if pane.id not in open_ids]
             # A state must last for two reads, or every error that scrolls by would count.
             for pane in (*(each for each in fresh if before.get(each.id) == each.state), *gone):
                 if reported.get(pane.id) != pane.state:
-                    await self._announce(pane, reported.get(pane.id))
+                    await self._announce_change(pane, reported.get(pane.id))
                     reported[pane.id] = pane.state
             reported, panes = {id: state for id, state in reported.items() if id in open_ids}, fresh
             if not fresh or (self.changes and self._caller.is_model):
                 return [*fresh, *gone]
         return panes
 
-    async def _announce(self, pane: PaneReport, was: PaneState | None) -> None:
+    async def _announce_change(self, pane: PaneReport, was: PaneState | None) -> None:
         self.changes.append(StateChange(round(time.time(), 3), pane.id, was, pane.state))
         self._show_progress(pane)
         await notify("skfiy", f"{self._command.session}: {pane.headline}", self._caller.env)
@@ -190,12 +188,14 @@ class Supervisor:
     def _show_progress(self, pane: PaneReport) -> None:
         self._caller.progress(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {pane}")
 
-    def _report(self, pane: PaneSnapshot) -> PaneReport:
+    def _report_pane(self, pane: PaneSnapshot) -> PaneReport:
         text = "\n".join(join_wrapped_secrets(pane.rows, pane.width, self._secrets)).rstrip()
         rows = redact(text, self._secrets, is_open=not pane.is_dead).split("\n")
         if pane.is_dead:
             ending = "has ended" if pane.code is None else f"exited with code {pane.code}"
-            found = PaneDiagnosis("dead", f"its program {ending}", tail_of(rows)[-SHOWN_LINES:])
+            found = PaneDiagnosis(
+                "dead", f"its program {ending}", last_text_lines(rows)[-SHOWN_LINES:]
+            )
         else:
             found = diagnose(pane.command, rows, pane.quiet_seconds, self._command.stall_after)
         return PaneReport(
@@ -225,46 +225,48 @@ class PaneReader:
         """Returns the session's panes, or none if there is no such session."""
         # Without the =, tmux would take any session whose name starts like this one.
         target = f"={self._session}:"
-        if await self._call("has-session", "-t", target) is None:
+        if await self._run_tmux("has-session", "-t", target) is None:
             return []
         windows, session_id = {}, ""
-        for line in await self._call("list-windows", "-t", target, "-F", _WINDOW_FORMAT) or ():
+        for line in await self._run_tmux("list-windows", "-t", target, "-F", _WINDOW_FORMAT) or ():
             if len(fields := line.split(" ", 3)) == 4:
                 name, _, window = fields[3].partition(":")
                 if name == self._session:  # tmux also takes an id, such as $0, for a name.
                     session_id, windows[fields[1]] = fields[0], (window, int(fields[2]))
         if not windows:
             return []
-        listed = await self._call("list-panes", "-s", "-t", session_id, "-F", _PANE_FORMAT) or []
+        listed = (
+            await self._run_tmux("list-panes", "-s", "-t", session_id, "-F", _PANE_FORMAT) or []
+        )
         if len(listed) > MAX_PANES:
             message = f"The session has {len(listed)} panes, and the limit is {MAX_PANES}."
             raise BadInput("too_many_panes", message, "Split it into several sessions.")
-        panes = [await self._pane(line.split("|", 7), windows) for line in listed]
+        panes = [await self._read_pane(line.split("|", 7), windows) for line in listed]
         return [pane for pane in panes if pane]
 
     def missing_error(self) -> Fault:
         fix = "Give its exact name, as `tmux list-sessions` shows it."
         return Fault("session_missing", f"tmux has no session {quote(self._session)}.", fix)
 
-    async def _pane(
+    async def _read_pane(
         self, fields: list[str], windows: dict[str, tuple[str, int]]
     ) -> PaneSnapshot | None:
         """Reads one pane. Returns None if it opened or closed while the session was read."""
         if len(fields) != 8 or fields[0] not in windows:
             return None
         window_id, id, place, dead, code, width, tty, command = fields
-        rows = await self._call("capture-pane", "-p", "-J", "-S", f"-{SCROLLBACK_ROWS}", "-t", id)
+        rows = await self._run_tmux(
+            "capture-pane", "-p", "-J", "-S", f"-{SCROLLBACK_ROWS}", "-t", id
+        )
         if rows is None:
             return None
         window, active_at = windows[window_id]
         # tmux knows only when the window last had output, which a busy neighbour keeps fresh.
-        quiet = max(time.time() - min(active_at + 1, _written_at(tty)), 0)
-        status = int(code) if code else None
-        return PaneSnapshot(
-            id, place, window, command, dead == "1", status, int(width), quiet, rows
-        )
+        quiet = max(time.time() - min(active_at + 1, _last_write_time(tty)), 0)
+        status, is_dead = int(code) if code else None, dead == "1"
+        return PaneSnapshot(id, place, window, command, is_dead, status, int(width), quiet, rows)
 
-    async def _call(self, command: ReadOnlyCommand, *words: str) -> list[str] | None:
+    async def _run_tmux(self, command: ReadOnlyCommand, *words: str) -> list[str] | None:
         try:
             done = await asyncio.to_thread(
                 subprocess.run,
@@ -276,52 +278,47 @@ class PaneReader:
                 timeout=TMUX_SECONDS,
             )
         except subprocess.TimeoutExpired:
+            message = f"tmux gave no answer in {TMUX_SECONDS} s."
             fix = "See whether its server is stopped or overloaded."
-            raise Fault(
-                "tmux_unresponsive", f"tmux gave no answer in {TMUX_SECONDS} s.", fix
-            ) from None
+            raise Fault("tmux_unresponsive", message, fix) from None
         stderr = done.stderr.decode(errors="replace").strip()
-        is_absent = any(words in stderr for words in ("can't find", "no server", "No such file"))
-        if done.returncode and not (
-            is_absent or "server exited" in stderr or "no current" in stderr
-        ):
-            raise Fault(
-                "tmux_failed", f"tmux {command} failed: {stderr}", "Try `tmux list-sessions`."
-            )
+        if done.returncode and not any(words in stderr for words in _ABSENCE_ERRORS):
+            message = f"tmux {command} failed: {stderr}"
+            raise Fault("tmux_failed", message, "Try `tmux list-sessions`.")
         return None if done.returncode else done.stdout.decode(errors="replace").split("\n")[:-1]
 
 
 def diagnose(command: str, rows: list[str], quiet: float, stall_after: float) -> PaneDiagnosis:
     """Infers a live pane's state from its rows. It has printed nothing for `quiet` seconds."""
-    lines = tail_of(rows)
+    lines = last_text_lines(rows)
     last = lines[-1] if lines else ""
     if _SHELL.fullmatch(command) and _PROMPT.search(last):
-        if errors := _errors(_last_command_output(lines[:-1])):
+        if errors := _unresolved_errors(_last_command_output(lines[:-1])):
             return PaneDiagnosis("failed", "its last command ended in an error", errors)
         return PaneDiagnosis("waiting_input", "the shell is at its prompt", lines[-RECENT_LINES:])
-    if request := _open_question(lines):
+    if request := _unanswered_question(lines):
         return PaneDiagnosis("waiting_approval", "it asks for a yes or a no", request)
     if not any(map(_BUSY.search, lines[-SHOWN_LINES:])):
         if _INPUT_PROMPT.search(last):
             return PaneDiagnosis("waiting_input", "it shows a prompt", lines[-RECENT_LINES:])
-        if _errors(lines[-RECENT_LINES:]):
-            return PaneDiagnosis("failed", "its last output is an error", _errors(lines))
+        if _unresolved_errors(lines[-RECENT_LINES:]):
+            return PaneDiagnosis("failed", "its last output is an error", _unresolved_errors(lines))
     if quiet >= stall_after:
         return PaneDiagnosis("stalled", f"no output for {duration(quiet)}", lines[-RECENT_LINES:])
-    reason = f"no output for {duration(quiet)}, which is not yet long" if quiet > 10 else ""
-    return PaneDiagnosis(
-        "working", reason or "it runs, and asks for nothing", lines[-RECENT_LINES:]
-    )
+    reason = "it runs, and asks for nothing"
+    if quiet > 10:
+        reason = f"no output for {duration(quiet)}, which is not yet long"
+    return PaneDiagnosis("working", reason, lines[-RECENT_LINES:])
 
 
-def _written_at(tty: str) -> float:
+def _last_write_time(tty: str) -> float:
     try:
         return os.stat(tty).st_mtime + TTY_CLOCK_STEP
     except OSError:
         return time.time()
 
 
-def tail_of(rows: list[str]) -> list[str]:
+def last_text_lines(rows: list[str]) -> list[str]:
     """Returns the last lines that have text, without the frames that agents draw around them."""
     lines = (_FRAME.sub("", " ".join(row[:1000].split())) for row in rows)
     return [line for line in lines if line][-TAIL_LINES:]
@@ -332,7 +329,7 @@ def _last_command_output(lines: list[str]) -> list[str]:
     return lines[starts[-1] + 1 :] if starts else lines
 
 
-def _errors(lines: list[str]) -> list[str]:
+def _unresolved_errors(lines: list[str]) -> list[str]:
     """Returns the error lines that no later line of success or recovery cancels."""
     errors: list[str] = []
     for line in lines:
@@ -343,7 +340,7 @@ def _errors(lines: list[str]) -> list[str]:
     return errors[-SHOWN_LINES:]
 
 
-def _open_question(lines: list[str]) -> list[str]:
+def _unanswered_question(lines: list[str]) -> list[str]:
     """Returns the lines of an unanswered question, which only its choices follow."""
     if lines and _YES_OR_NO.search(lines[-1]):
         return lines[-RECENT_LINES:]
@@ -353,5 +350,5 @@ def _open_question(lines: list[str]) -> list[str]:
     return lines[max(asked[-1] - 2, 0) :][: 2 * SHOWN_LINES] if is_open else []
 
 
-def _as_closed(pane: PaneReport) -> PaneReport:
+def _closed_pane_report(pane: PaneReport) -> PaneReport:
     return replace(pane, state="dead", reason="it has closed", recommendation=ADVICE["dead"])

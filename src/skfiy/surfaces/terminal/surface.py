@@ -42,8 +42,8 @@ from skfiy.surfaces.terminal.output import (
 )
 from skfiy.surfaces.terminal.session import RAW_QUIET, REPLY_SECONDS, PaneStatus, ShellSession
 
-DROPPED = "the command ended without reading all that was typed, and the rest was dropped"
-INCOMPLETE = "the command is not complete, and the shell waits for the rest of it"
+KEYS_DROPPED = "the command ended without reading all that was typed, and the rest was dropped"
+COMMAND_INCOMPLETE = "the command is not complete, and the shell waits for the rest of it"
 # Output that moves the cursor up or to a position is drawing a screen, and not streaming text.
 _CURSOR_MOVE = re.compile(rb"\x1b\[[\d;]*[AH]")
 _BLANK_ROWS = re.compile(r"^(~?\n)\1{4,}", re.MULTILINE)
@@ -72,20 +72,17 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
 
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
         if within:
-            raise _no_elements()
+            raise _no_elements_error()
         session = self.session
         rows = await session.screen(history=bool(find) or size > MAX_SCREEN_BYTES)
         if find:
             rows = [row for row in rows if find.casefold() in row.casefold()]
         rows = [row for row in rows if row]
-        head = Element("terminal", await self.title(), states=(await self._state(),))
+        head = Element("terminal", await self.title(), states=(await self._terminal_state(),))
         lines = [ViewLine(Element("text", row), 1, len(rows) - n) for n, row in enumerate(rows)]
         if not find:
-            lines = [
-                ViewLine(Element("attach", session.tmux.attach), 0, 0),
-                ViewLine(head, 0, 0),
-                *lines,
-            ]
+            attach = Element("attach", session.tmux.attach)
+            lines = [ViewLine(attach, 0, 0), ViewLine(head, 0, 0), *lines]
         return View(self.url, head.name, lines)
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
@@ -110,7 +107,7 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
         return False
 
     async def locate(self, query: TargetQuery) -> Target:
-        raise _no_elements()
+        raise _no_elements_error()
 
     async def field(self, target: Target) -> FieldState | None:
         line = await self._input.sync_line() if self.session.is_at_prompt else self._input.line
@@ -118,16 +115,14 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
 
     async def text_fields(self) -> list[Target]:
         foreground = None if self.session.is_at_prompt else self.session.foreground()
-        return (
-            [self._password_prompt()]
-            if foreground and self.session.asks_for_password(foreground)
-            else []
-        )
+        if foreground and self.session.asks_for_password(foreground):
+            return [self._password_prompt()]
+        return []
 
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         if intent.target:
-            raise _no_elements()
-        self.session.note_typed(intent.text or "")
+            raise _no_elements_error()
+        self.session.scan_for_secrets(intent.text or "")
         pending = self._pending = await self._prepare_keys(intent)
         typed, foreground = pending.typed, pending.foreground
         target = None
@@ -156,26 +151,24 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
 
     async def send(self, intent: Intent, aim: Aim) -> None:
         pending, session, transcript = self._pending, self.session, self._transcript
-        self._input.note_sent(pending)
+        self._input.record_sent(pending)
         await session.send(pending.keys)
         if pending.rest:
-            await session.until(
+            await session.wait_until(
                 lambda: session.is_at_prompt and transcript.phase_count != pending.phase_count,
                 REPLY_SECONDS,
             )
-            line = self._input.line
-            self._input.note_sent(
-                PendingKeys(pending.rest, line.type(pending.rest), transcript.phase_count)
-            )
+            typed = self._input.line.type(pending.rest)
+            self._input.record_sent(PendingKeys(pending.rest, typed, transcript.phase_count))
             await session.send(pending.rest)
 
     async def _prepare_keys(self, intent: Intent) -> PendingKeys:
-        """Works out the keys of an action, and what they would run."""
+        """Converts an action to terminal keys, and predicts the command that they would run."""
         if intent.action not in self._PREPARERS:
             message = f"A terminal cannot take the action {intent.action!r}."
             raise BadInput("usage", message, f"Use: {', '.join(self.actions)}.")
         session = self.session
-        await session.until(lambda: self._transcript.phase != "between", REPLY_SECONDS)
+        await session.wait_until(lambda: self._transcript.phase != "between", REPLY_SECONDS)
         pane = await session.pane()
         if session.has_exited or self._transcript.phase == "between":
             reason = "the shell has exited" if session.has_exited else "the shell gives no prompt"
@@ -183,7 +176,7 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
         return await self._PREPARERS[intent.action](self, intent, pane)
 
     async def _prepare_command(self, intent: Intent, pane: PaneStatus) -> PendingKeys:
-        return await self._input.whole_command((intent.text or "").strip("\n"))
+        return await self._input.prepare_command((intent.text or "").strip("\n"))
 
     async def _prepare_text(self, intent: Intent, pane: PaneStatus) -> PendingKeys:
         return await self._input.predict((intent.text or "").replace("\n", "\r"))
@@ -205,12 +198,12 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
         await watcher.take_baseline()
         return watcher
 
-    async def _state(self) -> str:
+    async def _terminal_state(self) -> str:
         if self.session.has_exited:
             return "exited"
         if self._transcript.phase == "prompt":
             return "ready"
-        return "waiting" if await self.session.is_waiting() else "running"
+        return "waiting" if await self.session.is_waiting_for_input() else "running"
 
     def _password_prompt(self) -> Target:
         return Target(Element("textbox", self.session.last_line().strip()), False, True, True)
@@ -222,10 +215,10 @@ class TerminalWatcher:
     def __init__(self, session: ShellSession, outputs: OutputStore) -> None:
         self._session, self._outputs, self._transcript = session, outputs, session.transcript
         self._phase_count = self._transcript.phase_count
-        self._earlier = self._transcript.job if not self._transcript.open_job else None
+        self._previous_job = self._transcript.job if not self._transcript.open_job else None
         self._offset = len(job.raw) if (job := self._transcript.open_job) else 0
         self._baseline: tuple[str, list[str]] = "", []
-        self._is_waiting = self._is_closed = self._has_reported_code = False
+        self._is_waiting_for_input = self._is_closed = self._has_reported_code = False
         self.is_idle = False
         """The step sends no keys, so there is nothing to wait for."""
         self.submits = False
@@ -240,10 +233,10 @@ class TerminalWatcher:
     @property
     def _job(self) -> ShellJob | None:
         job = self._transcript.job
-        return None if job is self._earlier else job
+        return None if job is self._previous_job else job
 
     async def take_baseline(self) -> None:
-        self._baseline = await self._snapshot()
+        self._baseline = await self._read_cursor_and_rows()
         self._was_at_prompt = self._session.is_at_prompt
 
     async def progress(self, patience: float) -> StepProgress:
@@ -251,26 +244,26 @@ class TerminalWatcher:
         if self.is_idle:
             return progress
         await session.wait(patience)
-        if not self._has_ended():
+        if not self._has_job_ended():
             await session.pane()
         job = self._job
         if job and job.code is not None:
-            progress.changes = [_change(f"ended with exit code {job.code}")]
+            progress.changes = [_terminal_change(f"ended with exit code {job.code}")]
             progress.is_blocked = self._has_reported_code = True  # No more output can come.
             if job.dropped_keys:
-                progress.failure = DROPPED
+                progress.failure = KEYS_DROPPED
             progress.has_exited = not self.interrupts
         elif session.has_exited:
-            progress.changes, progress.is_blocked = [_change("the shell exited")], True
-        elif self._awaits_shell() or not await session.is_waiting():
+            progress.changes, progress.is_blocked = [_terminal_change("the shell exited")], True
+        elif self._is_enter_unhandled() or not await session.is_waiting_for_input():
             progress.work = ["the command" if job else "the shell"]
-        elif self._has_ended():
+        elif self._has_job_ended():
             return await self.progress(0)
         elif await self._has_effect():
-            progress.changes = [_change("waits for input" if job else "the line changed")]
+            progress.changes = [_terminal_change("waits for input" if job else "the line changed")]
             if self.is_whole_command and self._transcript.phase == "continued":
-                progress.failure = INCOMPLETE
-        self._is_waiting = not progress.work
+                progress.failure = COMMAND_INCOMPLETE
+        self._is_waiting_for_input = not progress.work
         return progress
 
     def side_effects(self) -> SideEffects:
@@ -280,23 +273,20 @@ class TerminalWatcher:
         if job and code and not self._has_reported_code and not self.interrupts:
             summary = f"The command ended with exit code {code}: {job.command}"
             findings.append(Finding("console", summary))
-        return SideEffects([], [], findings, [], code, self._outcome)
+        return SideEffects([], [], findings, [], code, self._build_outcome)
 
     def close(self) -> None:
         self._is_closed = True
 
-    def _has_ended(self) -> bool:
+    def _has_job_ended(self) -> bool:
         return self._job is not None and self._job.code is not None
 
-    def _awaits_shell(self) -> bool:
+    def _is_enter_unhandled(self) -> bool:
         """Tells whether the shell has yet to react to an Enter at its prompt."""
-        return (
-            self.submits
-            and self._was_at_prompt
-            and self._transcript.phase_count == self._phase_count
-        )
+        is_same_phase = self._transcript.phase_count == self._phase_count
+        return self.submits and self._was_at_prompt and is_same_phase
 
-    async def _snapshot(self) -> tuple[str, list[str]]:
+    async def _read_cursor_and_rows(self) -> tuple[str, list[str]]:
         return (await self._session.pane()).cursor, await self._session.tmux.capture("-e")
 
     async def _has_effect(self) -> bool:
@@ -305,30 +295,29 @@ class TerminalWatcher:
             return True
         if job and self.submits and not (await self._session.pane()).is_full_screen:
             return bool(printed_text(job, self._offset).strip())
-        return await self._snapshot() != self._baseline
+        return await self._read_cursor_and_rows() != self._baseline
 
-    async def _state(self) -> TerminalState:
+    async def _terminal_state(self) -> TerminalState:
         session = self._session
-        if self._is_closed and not self._has_ended():
-            await session.until(self._has_ended, RAW_QUIET)
-            self._is_waiting = await session.is_waiting()
-        if self._has_ended() or session.has_exited:
+        if self._is_closed and not self._has_job_ended():
+            await session.wait_until(self._has_job_ended, RAW_QUIET)
+            self._is_waiting_for_input = await session.is_waiting_for_input()
+        if self._has_job_ended() or session.has_exited:
             return "finished"
         if not self._job:
             return "ready"
-        return "waiting" if self._is_waiting else "running"
+        return "waiting" if self._is_waiting_for_input else "running"
 
-    async def _outcome(self) -> TerminalOutcome:
+    async def _build_outcome(self) -> TerminalOutcome:
         session = self._session
-        outcome, job = TerminalOutcome(state=await self._state()), self._job
+        outcome, job = TerminalOutcome(state=await self._terminal_state()), self._job
         is_drawn = (await session.pane()).is_full_screen or not (job and job.has_started)
         if job:
             outcome.command, outcome.code = job.command, job.code
-            is_drawn = job.code is None and (
-                is_drawn or bool(_CURSOR_MOVE.search(job.raw[-RECENT_BYTES:]))
-            )
+            moves_cursor = bool(_CURSOR_MOVE.search(job.raw[-RECENT_BYTES:]))
+            is_drawn = job.code is None and (is_drawn or moves_cursor)
         if job and not is_drawn:
-            outcome.output, file = self._outputs.take_new(job)
+            outcome.output, file = self._outputs.take_new_output(job)
             outcome.file = str(file) if file else None
         else:
             lines = await session.screen()
@@ -344,7 +333,7 @@ class TerminalWatcher:
         return outcome
 
 
-def _change(text: str) -> Change:
+def _terminal_change(text: str) -> Change:
     return Change("changed", Element("terminal"), text)
 
 
@@ -363,5 +352,5 @@ async def open_shell(
     return session, outputs
 
 
-def _no_elements() -> BadInput:
+def _no_elements_error() -> BadInput:
     return BadInput("usage", "A terminal has no elements to aim at.", "Leave the target out.")

@@ -57,9 +57,8 @@ def window_command(app: str, attach: list[str], env: Mapping[str, str]) -> list[
     try:
         return [find_program(app, env), *flags]
     except Fault as fault:
-        raise Fault(
-            fault.code, fault.message, Fix("Install it, or use {} xterm.", Flag("via"))
-        ) from None
+        fix = Fix("Install it, or use {} xterm.", Flag("via"))
+        raise Fault(fault.code, fault.message, fix) from None
 
 
 class WindowedTerminal(TerminalSurface, SharesDesktop):
@@ -76,9 +75,9 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
         """Takes a screenshot once the window is steady, unless the shell's text has a secret."""
         last = None
         for _ in range(MAX_SCREENSHOTS):
-            await self._refuse_secrets(is_secret)
+            await self._withhold_if_secret_shown(is_secret)
             picture = await self._window.unchecked_screenshot()
-            await self._refuse_secrets(is_secret)
+            await self._withhold_if_secret_shown(is_secret)
             if picture == last:
                 break
             last = picture
@@ -92,11 +91,11 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
 
     async def send(self, intent: Intent, aim: Aim) -> None:
         if aim.rung:
-            await self._type(intent.text or "")
+            await self._type_command(intent.text or "")
             self._pending = replace(self._pending, keys="\r")
         await super().send(intent, aim)
 
-    async def _type(self, command: str) -> None:
+    async def _type_command(self, command: str) -> None:
         """Types a command on the real keyboard, and checks that exactly that reached the shell."""
         session = self.session
         try:
@@ -112,7 +111,7 @@ class WindowedTerminal(TerminalSurface, SharesDesktop):
             fix = Fix("Clear the line with {}.", Call("act", "press", key="ctrl+c"))
             raise InputNotSent(Status.NOT_ENABLED, reason, fix) from None
 
-    async def _refuse_secrets(self, is_secret: Callable[[str], bool]) -> None:
+    async def _withhold_if_secret_shown(self, is_secret: Callable[[str], bool]) -> None:
         if await self.session.shows_a_secret(is_secret):
             raise ScreenshotWithheld("a secret may be readable on screen")
 

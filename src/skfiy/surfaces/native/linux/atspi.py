@@ -60,18 +60,15 @@ class AtspiBus:
         await bus._call_bus("Hello")
         # GTK 3 sends no events until a client has registered for them.
         path = "/org/a11y/atspi/registry"
-        await bus._connection.call(
-            REGISTRY,
-            [DBusCall(path, "Registry", "RegisterEvent", "s", (event,)) for event in EVENTS],
-        )
+        calls = [DBusCall(path, "Registry", "RegisterEvent", "s", (event,)) for event in EVENTS]
+        await bus._connection.call(REGISTRY, calls)
         return bus
 
     async def peer(self, pid: int) -> "AtspiPeer | None":
         """Finds a process on the bus. No other app is called, so a frozen one cannot block this."""
         if pid not in self._peers:
-            [listed] = await self._connection.call(
-                REGISTRY, [DBusCall(ROOT_PATH, "Accessible", "GetChildren")]
-            )
+            list_apps = DBusCall(ROOT_PATH, "Accessible", "GetChildren")
+            [listed] = await self._connection.call(REGISTRY, [list_apps])
             for name, _ in listed or ():
                 if name not in self._pids:
                     self._pids[name] = await self._call_bus("GetConnectionUnixProcessID", name)
@@ -114,9 +111,8 @@ class AtspiPeer:
         self.toolkit = f"{name or ''}{(version or '')[:1]}".lower()
         if address:
             with suppress(OSError):  # A sandboxed app's socket is out of reach.
-                self._connection = await asyncio.wait_for(
-                    DBusConnection.open(address), REPLY_SECONDS
-                )
+                async with asyncio.timeout(REPLY_SECONDS):
+                    self._connection = await DBusConnection.open(address)
                 self._address = address
 
     async def call(self, *calls: DBusCall) -> list[Any]:
@@ -162,24 +158,24 @@ class DBusConnection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
         self._serials = count(1)
-        self._pending: dict[int, tuple[_Batch, int]] = {}
+        self._pending: dict[int, tuple[_ReplyBatch, int]] = {}
         self.on_signal: Callable[[str], None] = lambda _sender: None
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
     async def open(cls, address: str) -> "DBusConnection":
-        """Connects, or raises `OSError`. It has no timeout, so a frozen peer blocks it."""
+        """Connects to a D-Bus address, or raises `OSError`. A frozen peer blocks it for ever."""
         return cls(*await asyncio.open_unix_connection(sock=await connect_socket(address)))
 
     async def call(self, name: str, calls: Sequence[DBusCall]) -> list[Any]:
-        """Returns each reply's value. An error gives None, as an element can go at any moment."""
-        batch, data = _Batch(len(calls)), bytearray()
+        """Sends D-Bus calls, and returns each reply's value, or None for a call that failed."""
+        batch, data = _ReplyBatch(len(calls)), bytearray()
         if not calls or self._listening.done():
             return batch.values
         serials = [next(self._serials) for _ in calls]
         for index, (serial, call) in enumerate(zip(serials, calls, strict=True)):
             # A variant is not hashable, so a call that has one cannot be cached.
-            encode = _encode if "v" in call.signature else _encode_cached
+            encode = _encode_call if "v" in call.signature else _encode_call_cached
             data += _with_serial(encode(name, call), serial)
             self._pending[serial] = batch, index
         self._writer.write(data)
@@ -216,7 +212,7 @@ class DBusConnection:
                 batch.done.set_result(None)
 
 
-class _Batch:
+class _ReplyBatch:
     """The replies to a group of calls that were sent together."""
 
     def __init__(self, size: int) -> None:
@@ -245,8 +241,10 @@ async def connect_socket(address: str) -> socket.socket:
 
 
 async def ping(sock: socket.socket, name: str) -> None:
-    """Makes one round trip, as a file descriptor that arrives with the handshake is lost."""
-    sock.sendall(_with_serial(_encode(name, DBusCall("/", "org.freedesktop.DBus.Peer", "Ping")), 1))
+    """Pings a D-Bus peer, which would lose a file descriptor that came with the handshake."""
+    sock.sendall(
+        _with_serial(_encode_call(name, DBusCall("/", "org.freedesktop.DBus.Peer", "Ping")), 1)
+    )
     if not await asyncio.get_running_loop().sock_recv(sock, 1024):
         raise ConnectionResetError
 
@@ -256,16 +254,14 @@ async def send_with_own_socket(sock: socket.socket, name: str, call: DBusCall) -
 
     The app's copy of the descriptor keeps the connection open until it has finished the call.
     """
-    loop, message = (
-        asyncio.get_running_loop(),
-        _with_serial(_encode(name, call, [sock.fileno()]), 2),
-    )
+    loop = asyncio.get_running_loop()
+    message = _with_serial(_encode_call(name, call, [sock.fileno()]), 2)
     sent = socket.send_fds(sock, [message], [sock.fileno()])
     await loop.sock_sendall(sock, message[sent:])
     await loop.sock_recv(sock, 1024)
 
 
-def _encode(name: str, call: DBusCall, fds: Sequence[int] = ()) -> bytes:
+def _encode_call(name: str, call: DBusCall, fds: Sequence[int] = ()) -> bytes:
     path, interface, member, signature, body = call
     interface = interface if "." in interface else f"org.a11y.atspi.{interface}"
     message = Message(name, path, interface, member, signature=signature, body=list(body))
@@ -273,7 +269,7 @@ def _encode(name: str, call: DBusCall, fds: Sequence[int] = ()) -> bytes:
     return bytes(message._marshall(bool(fds)))
 
 
-_encode_cached = lru_cache(maxsize=20_000)(_encode)
+_encode_call_cached = lru_cache(maxsize=20_000)(_encode_call)
 
 
 def _with_serial(message: bytes, serial: int) -> bytes:

@@ -49,9 +49,8 @@ async def connect() -> Backend:
     # Without the bus, apps have no trees. The preflight check has already reported that.
     with suppress(*BUS_ERRORS):
         async with asyncio.timeout(BUS_SECONDS):
-            if address := await accessibility_address(
-                server.text_property(server.root, "AT_SPI_BUS")
-            ):
+            announced = server.text_property(server.root, "AT_SPI_BUS")
+            if address := await accessibility_address(announced):
                 bus = await AtspiBus.connect(address)
     return LinuxBackend(server, bus)
 
@@ -77,7 +76,7 @@ class LinuxBackend:
         self, pid: int, limit: int, menus: bool, pages: bool = True
     ) -> AccessibilityTree:
         is_busy = _process_status(pid) in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-        if not (reader := await self._reader(pid)):
+        if not (reader := await self._tree_reader(pid)):
             app_windows = [window for window in self._windows.all() if window.pid == pid]
             if app_windows and not await self._is_responsive(app_windows[0]):
                 raise AppNotResponding("the app does not answer")
@@ -97,21 +96,20 @@ class LinuxBackend:
         return changed.is_set()
 
     async def perform(self, pid: int, key: str, action: AccessibilityAction, value: str) -> None:
-        if not (reader := await self._reader(pid)):
+        if not (reader := await self._tree_reader(pid)):
             raise UnsupportedOperation("the app has no tree")
         # GTK would raise the window to focus an element, and Qt does not report a failure.
         if action == "focus" and not self._is_in_front(pid):
             raise UnsupportedOperation("only the app in front can move its focus")
-        await _perform(reader, key, action, value)
+        await _perform_action(reader, key, action, value)
 
     async def can_post(self, window: Window, events: list[InputEvent]) -> bool:
         """Only GTK 3 and Qt accept posted keys, and no toolkit accepts a posted click."""
         reader = self._readers.get(window.pid)
         toolkit = reader.peer.toolkit if reader else ""
         # Qt's shortcuts work only in the active window.
-        accepts_keys = toolkit == "gtk3" or (
-            toolkit.startswith("qt") and self._is_in_front(window.pid)
-        )
+        is_active_qt = toolkit.startswith("qt") and self._is_in_front(window.pid)
+        accepts_keys = toolkit == "gtk3" or is_active_qt
         return accepts_keys and all(isinstance(event, PressKey | TypeText) for event in events)
 
     async def post(self, window: Window, events: list[InputEvent]) -> None:
@@ -135,9 +133,8 @@ class LinuxBackend:
         pointer, front = self._pointer.position, self._windows.front()
         server.dispatch_events()
         screen = Box(0, 0, size.width, size.height)
-        return DesktopState(
-            screen, pointer, front, server.user_input_count, self._clipboard.version
-        )
+        version = self._clipboard.version
+        return DesktopState(screen, pointer, front, server.user_input_count, version)
 
     async def save_clipboard(self) -> None:
         await self._clipboard.save()
@@ -148,7 +145,7 @@ class LinuxBackend:
     async def release(self) -> None:
         self._keyboard.restore_keymap()
 
-    async def _reader(self, pid: int) -> TreeReader | None:
+    async def _tree_reader(self, pid: int) -> TreeReader | None:
         if pid not in self._readers and self._bus and (peer := await self._bus.peer(pid)):
             self._readers.setdefault(pid, TreeReader(peer))
         return self._readers.get(pid)
@@ -165,9 +162,8 @@ class LinuxBackend:
             if isinstance(event, PressKey):
                 await self._keyboard.press_keys([event.chord], x_window, wait_for_keys)
             elif isinstance(event, TypeText):
-                await self._keyboard.press_keys(
-                    list(map(Chord, event.text)), x_window, wait_for_keys
-                )
+                chords = [Chord(character) for character in event.text]
+                await self._keyboard.press_keys(chords, x_window, wait_for_keys)
             else:
                 await self._pointer.send(event, partial(self._wait_until_handled, window, 0.12))
         # The next call on the accessibility bus could otherwise overtake the input.
@@ -203,7 +199,9 @@ class LinuxBackend:
         return not is_stopped and await self._windows.ping(window, REPLY_SECONDS) is not False
 
 
-async def _perform(reader: TreeReader, key: str, action: AccessibilityAction, value: str) -> None:
+async def _perform_action(
+    reader: TreeReader, key: str, action: AccessibilityAction, value: str
+) -> None:
     peer, path = reader.peer, key.partition(" ")[0]
     if not (element := reader.elements.get(path)) or element.static.key != key:
         raise UnsupportedOperation("the element is gone")
@@ -211,12 +209,9 @@ async def _perform(reader: TreeReader, key: str, action: AccessibilityAction, va
         case "press":
             if element.is_hidden and peer.toolkit == "gtk3":
                 reader.is_focus_unreported = True
-            openers = [
-                ancestor for ancestor in element.ancestors() if ancestor.static.role == "menuitem"
-            ]
-            is_command = element.static.role in MENU_ITEMS and not element.properties.get(
-                "children"
-            )
+            openers = [each for each in element.ancestors() if each.static.role == "menuitem"]
+            has_submenu = element.properties.get("children")
+            is_command = element.static.role in MENU_ITEMS and not has_submenu
             if peer.toolkit.startswith("qt") and is_command and not element.is_hidden:
                 # Qt would leave the menus open. Pressing what opened them closes them.
                 for opener in openers:
@@ -226,16 +221,16 @@ async def _perform(reader: TreeReader, key: str, action: AccessibilityAction, va
             if not (await peer.call(DBusCall(path, "Component", "GrabFocus")))[0]:
                 raise UnsupportedOperation("it does not take the focus when asked")
         case "select":
-            await _select(reader, element)
+            await _select_element(reader, element)
         case "set" if "Value" in element.static.interfaces:
-            await peer.send_action(_set_value(path, float(value)))
+            await peer.send_action(_set_value_call(path, float(value)))
         case "set":
             await peer.send_action(DBusCall(path, "EditableText", "SetTextContents", "s", (value,)))
         case "reveal":
-            await _reveal(reader, element)
+            await _scroll_into_view(reader, element)
 
 
-async def _select(reader: TreeReader, element: AtspiElement) -> None:
+async def _select_element(reader: TreeReader, element: AtspiElement) -> None:
     peer = reader.peer
     parent, *outer = element.ancestors()
     [index] = await peer.call(DBusCall(element.path, "Accessible", "GetIndexInParent"))
@@ -256,36 +251,31 @@ async def _select(reader: TreeReader, element: AtspiElement) -> None:
     await peer.send_action(DBusCall(parent.path, "Table", "AddRowSelection", "i", (row,)))
 
 
-async def _reveal(reader: TreeReader, element: AtspiElement) -> None:
+async def _scroll_into_view(reader: TreeReader, element: AtspiElement) -> None:
     """Moves the scroll bar until the element is in view. GTK and Qt do not do that on request."""
     peer = reader.peer
     viewport, bar = _find_scroll_bar(element)
     names = ("CurrentValue", "MinimumValue", "MaximumValue")
-    start, minimum, maximum = await peer.call(
-        *(get_property(bar.path, "Value", name) for name in names)
-    )
+    calls = [get_property(bar.path, "Value", name) for name in names]
+    start, minimum, maximum = await peer.call(*calls)
     if start is None or minimum is None or maximum is None:
         raise UnsupportedOperation("its scroll bar is gone")
     # In both toolkits, the value of a scroll area's bar is in pixels.
     stride = max(viewport.height / 2, (maximum - minimum) / MAX_PAGES)
     for page in range(int((maximum - minimum) / stride) + 2):
-        _, bounds = await peer.call(
-            _set_value(bar.path, min(maximum, minimum + page * stride)),
-            reader.extents_call(element.path),
-        )
+        scroll = _set_value_call(bar.path, min(maximum, minimum + page * stride))
+        _, bounds = await peer.call(scroll, reader.extents_call(element.path))
         if bounds and contains(viewport, centre(Box(*bounds))):
             return
-    await peer.call(_set_value(bar.path, start))
+    await peer.call(_set_value_call(bar.path, start))
     raise UnsupportedOperation("scrolling does not bring it into view")
 
 
 def _find_scroll_bar(element: AtspiElement) -> tuple[Box, AtspiElement]:
     """Returns the viewport around the element, and that viewport's vertical scroll bar."""
     for ancestor in element.ancestors():
-        for candidate in (
-            *ancestor.children,
-            *(c for child in ancestor.children for c in child.children),
-        ):
+        grandchildren = [each for child in ancestor.children for each in child.children]
+        for candidate in ancestor.children + grandchildren:
             is_bar = candidate.static.role == "scrollbar" and "Value" in candidate.static.interfaces
             is_vertical = candidate.box and candidate.box.height > candidate.box.width
             if is_bar and is_vertical and ancestor.box:
@@ -293,7 +283,7 @@ def _find_scroll_bar(element: AtspiElement) -> tuple[Box, AtspiElement]:
     raise UnsupportedOperation("it has no scroll bar")
 
 
-def _set_value(path: str, number: float) -> DBusCall:
+def _set_value_call(path: str, number: float) -> DBusCall:
     body = ("org.a11y.atspi.Value", "CurrentValue", Variant("d", float(number)))
     return DBusCall(path, PROPERTIES, "Set", "ssv", body)
 

@@ -44,16 +44,16 @@ class XClipboard:
         server.display.xfixes_select_selection_input(
             self._window, self._selection, xfixes.XFixesSetSelectionOwnerNotifyMask
         )
-        server.listeners.append(self._count_change)
+        server.listeners.append(self._count_owner_change)
 
     async def save(self) -> None:
         self._saved, bytes_left = {}, MAX_BYTES
         skipped = set(map(self._server.atom, META_TARGETS))
         with suppress(TimeoutError):
             async with asyncio.timeout(COPY_SECONDS):
-                offered = await self._request(self._server.atom("TARGETS"))
+                offered = await self._request_target(self._server.atom("TARGETS"))
                 for target in offered.value if offered and offered.format == 32 else ():
-                    found = target not in skipped and await self._read(target)
+                    found = target not in skipped and await self._read_target(target)
                     if found and len(found[1]) <= bytes_left:
                         self._saved[target] = found
                         bytes_left -= len(found[1])
@@ -72,26 +72,26 @@ class XClipboard:
         if not output:
             raise Fault("driver_failed", "The clipboard could not be put back.", "Copy it again.")
 
-    async def _request(self, target: int) -> XEvent | None:
+    async def _request_target(self, target: int) -> XEvent | None:
         self._window.convert_selection(self._selection, target, self._selection, X.CurrentTime)
         reply = await self._server.wait_for_event(
             lambda event: event.type == X.SelectionNotify and event.target == target, REPLY_SECONDS
         )
-        return self._take_property() if reply and reply.property else None
+        return self._take_selection_property() if reply and reply.property else None
 
-    def _take_property(self) -> XEvent | None:
+    def _take_selection_property(self) -> XEvent | None:
         return self._window.get_property(
             self._selection, X.AnyPropertyType, 0, MAX_BYTES // 4, True
         )
 
-    async def _read(self, target: int) -> tuple[int, bytes] | None:
-        found = await self._request(target)
+    async def _read_target(self, target: int) -> tuple[int, bytes] | None:
+        found = await self._request_target(target)
         if not found or found.property_type != self._server.atom("INCR"):
             return (found.property_type, found.value) if found and found.format == 8 else None
         # Large contents arrive in chunks. The owner sends each when the last has been taken.
         data = bytearray()
         while len(data) <= MAX_BYTES:
-            if not (chunk := self._take_property()):
+            if not (chunk := self._take_selection_property()):
                 await asyncio.sleep(0.002)
             elif chunk.format == 8 and chunk.value:
                 data += chunk.value
@@ -99,7 +99,7 @@ class XClipboard:
                 return chunk.property_type, bytes(data)
         return None
 
-    def _count_change(self, event: XEvent) -> None:
+    def _count_owner_change(self, event: XEvent) -> None:
         kind = self._server.display.extension_event.SetSelectionOwnerNotify
         if (event.type, getattr(event, "sub_code", None)) == kind:
             self.version += 1
@@ -121,10 +121,12 @@ def serve_clipboard(contents: ClipboardContents) -> None:
     with suppress(ConnectionClosedError):
         while (event := display.next_event()).type != X.SelectionClear:
             if event.type == X.SelectionRequest:
-                _answer_request(display, event, contents)
+                _answer_selection_request(display, event, contents)
 
 
-def _answer_request(display: Display, request: XEvent, contents: ClipboardContents) -> None:
+def _answer_selection_request(
+    display: Display, request: XEvent, contents: ClipboardContents
+) -> None:
     requestor, property_name = request.requestor, request.property or request.target
     targets = display.get_atom("TARGETS")
     if request.target == targets:
@@ -133,9 +135,8 @@ def _answer_request(display: Display, request: XEvent, contents: ClipboardConten
         kind, data = contents[request.target]
         for start in range(0, len(data) or 1, CHUNK_BYTES):
             mode = X.PropModeAppend if start else X.PropModeReplace
-            requestor.change_property(
-                property_name, kind, 8, data[start : start + CHUNK_BYTES], mode
-            )
+            chunk = data[start : start + CHUNK_BYTES]
+            requestor.change_property(property_name, kind, 8, chunk, mode)
     else:
         property_name = X.NONE
     fields = {"selection": request.selection, "target": request.target, "property": property_name}

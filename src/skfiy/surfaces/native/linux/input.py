@@ -80,14 +80,14 @@ class XKeyboard:
         layout, free_keycodes = self._read_layout(is_real=window is None)
         modifiers = {name: layout.get(keysym_of(name), (0, False))[0] for name in MODIFIER_MASKS}
         user_input_count = self._server.user_input_count
-        batches = list(_batches(chords, layout, len(free_keycodes)))
+        batches = list(_split_key_batches(chords, layout, len(free_keycodes)))
         for batch, missing in batches:
-            self._remap(dict(zip(missing, free_keycodes, strict=False)))
-            strokes = [self._keystroke(chord, layout) for chord in batch]
+            self._remap_free_keycodes(dict(zip(missing, free_keycodes, strict=False)))
+            strokes = [self._keystroke_for(chord, layout) for chord in batch]
             if window:
-                self._post(strokes, window)
+                self._post_keystrokes(strokes, window)
             else:
-                self._press(strokes, modifiers, layout)
+                self._press_keystrokes(strokes, modifiers, layout)
             must_wait = missing or batch is not batches[-1][0]
             # The rest is dropped if the app hangs, or if a person takes the keyboard.
             if must_wait and not await wait_for_app():
@@ -115,7 +115,7 @@ class XKeyboard:
         # Toolkits treat the first keycode as no key.
         return layout, [code for code, keysyms in rows.items() if code > first and not any(keysyms)]
 
-    def _remap(self, keycodes: dict[int, int]) -> None:
+    def _remap_free_keycodes(self, keycodes: dict[int, int]) -> None:
         cleared = dict.fromkeys(self._remapped.values(), X.NoSymbol)
         self._remapped = keycodes
         self._write_keymap(cleared | {keycode: keysym for keysym, keycode in keycodes.items()})
@@ -129,13 +129,13 @@ class XKeyboard:
         if keysyms:
             self._server.sync()
 
-    def _keystroke(self, chord: Chord, layout: Layout) -> _Keystroke:
+    def _keystroke_for(self, chord: Chord, layout: Layout) -> _Keystroke:
         keysym = keysym_of(chord.key)
         keycode, is_shifted = layout.get(keysym) or (self._remapped[keysym], False)
         modifiers = (*chord.modifiers, "Shift") if is_shifted else chord.modifiers
         return _Keystroke(keycode, tuple(dict.fromkeys(modifiers)))
 
-    def _post(self, strokes: list[_Keystroke], window: XWindow) -> None:
+    def _post_keystrokes(self, strokes: list[_Keystroke], window: XWindow) -> None:
         fields = dict.fromkeys(("root_x", "root_y", "event_x", "event_y"), 0)
         fields |= {"root": self._server.root, "window": window, "child": X.NONE, "same_screen": 1}
         for keycode, modifiers in strokes:
@@ -144,7 +144,9 @@ class XKeyboard:
                 window.send_event(kind(detail=keycode, state=state, time=X.CurrentTime, **fields))
         self._server.sync()
 
-    def _press(self, strokes: list[_Keystroke], modifiers: dict[str, int], layout: Layout) -> None:
+    def _press_keystrokes(
+        self, strokes: list[_Keystroke], modifiers: dict[str, int], layout: Layout
+    ) -> None:
         server, caps_lock = self._server, layout.get(keysym_of("Caps_Lock"))
         if caps_lock and server.root.query_pointer().mask & X.LockMask:
             toggle = _Keystroke(caps_lock[0], ())
@@ -230,7 +232,7 @@ def keysym_of(key: str) -> int:
     return ord(key) if ord(key) <= 0xFF else UNICODE_KEYSYM_BIT | ord(key)
 
 
-def _batches(
+def _split_key_batches(
     chords: Sequence[Chord], layout: Layout, free_count: int
 ) -> Iterator[tuple[list[Chord], list[int]]]:
     """Splits keys into batches, each with the keysyms that need a free keycode."""

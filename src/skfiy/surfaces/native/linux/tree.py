@@ -1,7 +1,7 @@
 """Reads an app's accessibility tree through AT-SPI, and converts it to portable nodes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -176,9 +176,7 @@ class TreeReader:
         """The latest version of each element, by its path."""
         self.uses_window_coordinates = peer.toolkit == "gtk4"
         """GTK 4 gives boxes relative to the window, and marks no element as showing."""
-        self._coordinate_type = (
-            WINDOW_COORDINATES if self.uses_window_coordinates else SCREEN_COORDINATES
-        )
+        self._coordinate_type = WINDOW_COORDINATES if peer.toolkit == "gtk4" else SCREEN_COORDINATES
         self._static: dict[str, StaticProperties] = {}
         self._serials = count()
         self._focus_path = ""
@@ -216,16 +214,10 @@ class TreeReader:
         return [root for root in roots if self.elements.get(root.path) is root], left_out
 
     def _update_focus(self, paths: set[str]) -> bool:
-        """Remembers the focus. Returns True if the app shows that the assumed focus was wrong."""
-        focused = [
-            element for path in paths if (element := self.elements[path]).has(AtspiState.FOCUSED)
-        ]
-        reported = [
-            element for element in focused if element.static.role not in ("menu", *MENU_ITEMS)
-        ]
-        if self.is_focus_unreported and any(
-            element.path != self._focus_path for element in reported
-        ):
+        """Remembers the focused element. Returns True if the one that was assumed is wrong."""
+        focused = [each for path in paths if (each := self.elements[path]).has(AtspiState.FOCUSED)]
+        reported = [each for each in focused if each.static.role not in ("menu", *MENU_ITEMS)]
+        if self.is_focus_unreported and any(each.path != self._focus_path for each in reported):
             self.is_focus_unreported = False
             return True
         if reported:
@@ -236,7 +228,7 @@ class TreeReader:
         return DBusCall(path, "Component", "GetExtents", "u", (self._coordinate_type,))
 
     async def _filter_reachable(self, level: list[AtspiElement], menus: bool) -> list[AtspiElement]:
-        """Reads the states, drops unreachable elements, and gives the rest static properties."""
+        """Returns the elements that a person could reach, with their states and static facts."""
         states = await self.peer.call(*(DBusCall(i.path, "Accessible", "GetState") for i in level))
         kept = []
         for element, state in zip(level, states, strict=True):
@@ -251,12 +243,10 @@ class TreeReader:
             roles = await self.peer.call(*(DBusCall(i.path, "Accessible", "GetRole") for i in kept))
             for element, role in zip(kept, roles, strict=True):
                 previous = self.elements.get(element.path)
-                identity = previous and _identity(previous, previous.static.role_number)
-                if identity and identity != _identity(element, role):
+                identity = previous and _element_identity(previous, previous.static.role_number)
+                if identity and identity != _element_identity(element, role):
                     self._static.pop(element.path, None)
-        await self._read_static(
-            [element.path for element in kept if element.path not in self._static]
-        )
+        await self._read_static_properties([e.path for e in kept if e.path not in self._static])
         for element in kept:
             element.static = self._static[element.path]
         return kept
@@ -279,8 +269,8 @@ class TreeReader:
         is_scrolled = any(ancestor.static.role == "scrollarea" for ancestor in element.ancestors())
         return is_visible and is_scrolled and parent.static.role != "tab"
 
-    async def _read_static(self, paths: list[str]) -> None:
-        first = await self._call_groups(
+    async def _read_static_properties(self, paths: list[str]) -> None:
+        first = await self._send_call_groups(
             {
                 "role": DBusCall(path, "Accessible", "GetRole"),
                 "interfaces": DBusCall(path, "Accessible", "GetInterfaces"),
@@ -292,38 +282,37 @@ class TreeReader:
             interfaces = {name.rpartition(".")[2] for name in properties["interfaces"] or ()}
             role = ROLES.get(properties["role"], "group")
             key = f"{path} {next(self._serials)}"
-            self._static[path] = StaticProperties(
-                properties["role"], role, interfaces, properties["id"] or "", key
-            )
-        second = await self._call_groups(
-            _optional_static_calls(path, self._static[path]) for path in paths
-        )
+            id = properties["id"] or ""
+            self._static[path] = StaticProperties(properties["role"], role, interfaces, id, key)
+        groups = (_optional_static_calls(path, self._static[path]) for path in paths)
+        second = await self._send_call_groups(groups)
         for path, properties in zip(paths, second, strict=True):
             static = self._static[path]
-            labels = [
-                to for kind, to in properties.get("relations") or () if kind == LABELLED_BY and to
-            ]
+            relations = properties.get("relations") or ()
+            labels = [to for kind, to in relations if kind == LABELLED_BY and to]
             static.label_path = labels[0][0][1] if labels else None
-            static.action, static.key_binding = (
-                (properties.get("action") or "").lower(),
-                properties.get("keys") or "",
-            )
+            static.action = (properties.get("action") or "").lower()
+            static.key_binding = properties.get("keys") or ""
             static.placeholder = (properties.get("attributes") or {}).get("placeholder-text", "")
 
     async def _read_properties(self, level: list[AtspiElement], menus: bool) -> None:
-        first = await self._call_groups(self._property_calls(element, menus) for element in level)
+        first = await self._send_call_groups(
+            self._property_calls(element, menus) for element in level
+        )
         for element, properties in zip(level, first, strict=True):
             element.properties = properties
-        second = await self._call_groups(self._follow_up_calls(element) for element in level)
+        second = await self._send_call_groups(
+            self._dependent_property_calls(element) for element in level
+        )
         for element, properties in zip(level, second, strict=True):
             element.properties |= properties
 
     def _property_calls(self, element: AtspiElement, menus: bool) -> dict[str, DBusCall]:
         path, static, role = element.path, element.static, element.static.role
         is_gtk3 = self.peer.toolkit == "gtk3"
-        is_closed = (
-            is_gtk3 and role == "menu" and static.action and not element.has(AtspiState.SELECTED)
-        )
+        is_submenu = is_gtk3 and role == "menu" and static.action
+        is_closed = is_submenu and not element.has(AtspiState.SELECTED)
+        is_leaf = role in LEAVES or (role == "button" and not self.uses_window_coordinates)
         if is_gtk3 and static.role_number == FILLER:  # Layout boxes are half of a GTK 3 tree.
             return {"children": DBusCall(path, "Accessible", "GetChildren")}
         if role == "document" and not self.reads_pages:
@@ -333,11 +322,7 @@ class TreeReader:
             calls["extents"] = self.extents_call(path)
         if role in LISTS:
             calls["count"] = get_property(path, "Accessible", "ChildCount")
-        elif (
-            role not in LEAVES
-            and (role != "button" or self.uses_window_coordinates)
-            and (menus or not is_closed)
-        ):
+        elif not is_leaf and (menus or not is_closed):
             calls["children"] = DBusCall(path, "Accessible", "GetChildren")
         if role in RANGES and "Value" in static.interfaces and static.role_number != ANIMATION:
             calls["value"] = get_property(path, "Value", "CurrentValue")
@@ -351,12 +336,11 @@ class TreeReader:
             calls["label"] = get_property(static.label_path, "Accessible", "Name")
         return calls
 
-    def _follow_up_calls(self, element: AtspiElement) -> dict[str, DBusCall]:
+    def _dependent_property_calls(self, element: AtspiElement) -> dict[str, DBusCall]:
         path, static, properties, calls = element.path, element.static, element.properties, {}
         if properties.get("length") and static.role_number != PASSWORD:
-            calls["text"] = DBusCall(
-                path, "Text", "GetText", "ii", (0, min(properties["length"], MAX_TEXT_LENGTH))
-            )
+            length = min(properties["length"], MAX_TEXT_LENGTH)
+            calls["text"] = DBusCall(path, "Text", "GetText", "ii", (0, length))
         if properties.get("selections"):
             calls["selection"] = DBusCall(path, "Text", "GetSelection", "i", (0,))
         if not properties.get("name") and static.role == "button":
@@ -368,20 +352,17 @@ class TreeReader:
 
     async def _read_list_children(self, element: AtspiElement) -> int:
         """Reads the children of a list or table. Returns how many it left out."""
-        total = element.properties["count"] or 0
-        reads_all = total <= LONG_LIST or (
-            element.parent and element.parent.static.role == "combobox"
-        )
-        indexes = (
-            range(min(total, 1000)) if reads_all else await self._visible_indexes(element, total)
-        )
-        calls = (
-            DBusCall(element.path, "Accessible", "GetChildAtIndex", "i", (i,)) for i in indexes
-        )
+        path, total = element.path, element.properties["count"] or 0
+        indexes: Sequence[int]
+        if total <= LONG_LIST or (element.parent and element.parent.static.role == "combobox"):
+            indexes = range(min(total, 1000))
+        else:
+            indexes = await self._visible_child_indexes(element, total)
+        calls = (DBusCall(path, "Accessible", "GetChildAtIndex", "i", (i,)) for i in indexes)
         element.properties["children"] = [child for child in await self.peer.call(*calls) if child]
         return total - len(indexes)
 
-    async def _visible_indexes(self, element: AtspiElement, total: int) -> list[int]:
+    async def _visible_child_indexes(self, element: AtspiElement, total: int) -> list[int]:
         """Returns the indexes of the header and the visible rows, which it finds by hit testing."""
         box = element.box
         for ancestor in element.ancestors():
@@ -409,17 +390,18 @@ class TreeReader:
         rows = range(first, min(total, max(found) + 2 * columns, first + 1000))
         return sorted({*range(min(columns, total)), *rows})
 
-    async def _call_groups(self, groups: Iterable[dict[str, DBusCall]]) -> list[dict[str, Any]]:
-        """Makes all the calls at once, and returns the replies in the same groups."""
+    async def _send_call_groups(
+        self, groups: Iterable[dict[str, DBusCall]]
+    ) -> list[dict[str, Any]]:
+        """Sends groups of D-Bus calls all at once, and returns the replies in the same groups."""
         groups_of_calls = list(groups)
-        values = iter(
-            await self.peer.call(*(call for each in groups_of_calls for call in each.values()))
-        )
+        calls = [call for each in groups_of_calls for call in each.values()]
+        values = iter(await self.peer.call(*calls))
         return [{name: next(values) for name in each} for each in groups_of_calls]
 
 
-def _identity(element: AtspiElement, role: int) -> tuple[str, int]:
-    """Returns what must stay the same for a path to still mean the same element."""
+def _element_identity(element: AtspiElement, role: int) -> tuple[str, int]:
+    """Returns the parent's key and the role. If either changes, Qt has reused the path."""
     return element.parent.static.key if element.parent else "", role
 
 
@@ -451,18 +433,17 @@ class NodeBuilder:
                 self._left, self._top = window.box.x, window.box.y
 
     def nodes(self) -> Iterator[AccessibilityNode]:
-        return self._subtree(self._root, 0, None)
+        return self._subtree_nodes(self._root, 0, None)
 
-    def _subtree(
+    def _subtree_nodes(
         self, element: AtspiElement, depth: int, clip: Box | None
     ) -> Iterator[AccessibilityNode]:
-        role, box = self._role(element), element.box
-        states = self._states(element, role)
+        role, box = self._portable_role(element), element.box
+        states = self._portable_states(element, role)
         if element.parent and element.parent.static.role in MENU_OPENERS:
             clip = None
-        is_clipped = (
-            box and clip and not contains(clip, centre(box)) and not _is_partly_visible(box, clip)
-        )
+        is_off_centre = box and clip and not contains(clip, centre(box))
+        is_clipped = box and clip and is_off_centre and not _is_partly_visible(box, clip)
         if not element.is_hidden and (is_clipped or not (box or role in ("group", "tab"))):
             states.add("offscreen")
         name, value = self._name_and_value(element, role)
@@ -472,10 +453,8 @@ class NodeBuilder:
         if box and not is_clipped:
             x, y, width, height = (n * self._scale for n in (clip and overlap(box, clip)) or box)
             node.box = Box(x + self._left, y + self._top, width, height)
-        node.actions, node.shortcut = (
-            _actions(element, role),
-            _parse_shortcut(element.static.key_binding),
-        )
+        node.actions = _supported_actions(element, role)
+        node.shortcut = _parse_shortcut(element.static.key_binding)
         if (caret := element.properties.get("caret")) is not None:
             start, end = element.properties.get("selection") or (caret, caret)
             node.selection = (start, end)
@@ -485,9 +464,9 @@ class NodeBuilder:
         if box and clips:
             clip = (overlap(box, clip) or clip) if clip else box
         for child in element.children:
-            yield from self._subtree(child, depth + 1, clip)
+            yield from self._subtree_nodes(child, depth + 1, clip)
 
-    def _role(self, element: AtspiElement) -> str:
+    def _portable_role(self, element: AtspiElement) -> str:
         role = element.static.role
         if not element.parent:
             return {"dialog": "dialog", "alert": "dialog", "menu": "menu"}.get(role, "window")
@@ -502,16 +481,14 @@ class NodeBuilder:
         is_wrapper = role == "button" and self._toolkit == "gtk4" and not element.static.action
         return "group" if is_wrapper or role in ("window", "dialog") else role
 
-    def _states(self, element: AtspiElement, role: str) -> set[str]:
+    def _portable_states(self, element: AtspiElement, role: str) -> set[str]:
         states = {name for name, bit in PLAIN_STATES.items() if element.has(bit)}
         is_editable = element.has(AtspiState.EDITABLE) and not element.has(AtspiState.READ_ONLY)
         is_editable |= element.static.role_number == TERMINAL
         is_field = role in ("textbox", "spinbutton")
         is_open = element.has(AtspiState.EXPANDED)
-        is_pressed_toggle = element.static.role_number == TOGGLE_BUTTON and element.has(
-            AtspiState.PRESSED
-        )
-        is_checked = element.has(AtspiState.CHECKED) or is_pressed_toggle
+        is_pressed = element.static.role_number == TOGGLE_BUTTON and element.has(AtspiState.PRESSED)
+        is_checked = element.has(AtspiState.CHECKED) or is_pressed
         applies = {
             "disabled": not element.has(AtspiState.SENSITIVE | AtspiState.ENABLED),
             "pressed" if role == "button" else "checked": is_checked,
@@ -527,26 +504,19 @@ class NodeBuilder:
 
     def _name_and_value(self, element: AtspiElement, role: str) -> tuple[str, str | None]:
         properties = element.properties
-        name, label = (
-            self._clean_name(properties.get("name")),
-            self._clean_name(properties.get("label")),
-        )
+        name = self._clean_name(properties.get("name"))
+        label = self._clean_name(properties.get("label"))
         if role == "combobox":  # AT-SPI gives the chosen option as its name.
             return label, name
-        name = (
-            label
-            or name
-            or element.static.placeholder
-            or self._clean_name(properties.get("description"))
-        )
+        description = self._clean_name(properties.get("description"))
+        name = label or name or element.static.placeholder or description
         if element.static.role_number == PASSWORD:
             return name, "•" * (properties.get("length") or 0)
         if "length" in properties:
             return name, properties.get("text") or ""
         is_indeterminate = role == "progressbar" and not properties.get("maximum")
-        return name, None if properties.get(
-            "value"
-        ) is None or is_indeterminate else f"{properties['value']:.10g}"
+        value = properties.get("value")
+        return name, None if value is None or is_indeterminate else f"{value:.10g}"
 
     def _clean_name(self, name: str | None) -> str:
         name = (name or "").strip()
@@ -565,7 +535,7 @@ def _is_partly_visible(box: Box, clip: Box) -> bool:
     return bool(part and part.width >= min(box.width, 20) and part.height >= min(box.height, 20))
 
 
-def _actions(element: AtspiElement, role: str) -> frozenset[AccessibilityAction]:
+def _supported_actions(element: AtspiElement, role: str) -> frozenset[AccessibilityAction]:
     static, parent = element.static, element.parent
     parent_interfaces = parent.static.interfaces if parent else set()
     # The role decides, as Qt lists no action while a control is disabled, and that is read once.

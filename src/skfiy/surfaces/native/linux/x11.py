@@ -96,7 +96,7 @@ class XServer:
     async def wait_for_event(
         self, matches: Callable[[XEvent], bool], seconds: float
     ) -> XEvent | None:
-        """Returns the next matching event. There must be no `await` since it was requested."""
+        """Waits for a matching X event. No `await` may come between its request and this call."""
         matched: list[XEvent] = []
 
         def listen(event: XEvent) -> None:
@@ -157,7 +157,7 @@ class XWindows:
         self._info: dict[int, _WindowInfo] = {}
         self._redirected: set[int] = set()
         self._pings = count(1)
-        server.listeners.append(self._forget_stale)
+        server.listeners.append(self._forget_stale_window)
 
     def all(self) -> list[Window]:
         """Lists the visible windows, topmost first, without the window manager's own."""
@@ -165,18 +165,17 @@ class XWindows:
         managed = server.number_property(server.root, "_NET_CLIENT_LIST")
         top_levels = server.root.query_tree().children
         server.dispatch_events()
-        clients = {info.top: id for id in managed if (info := self._info_of(id))}
+        clients = {info.top: id for id in managed if (info := self._window_info(id))}
         checks = server.number_property(server.root, "_NET_SUPPORTING_WM_CHECK")
-        manager = self._pid(checks[0]) if checks else None
+        manager = self._owner_pid(checks[0]) if checks else None
         for top in reversed(top_levels):
             with suppress(XError):
                 attributes = top.get_attributes()
                 if attributes.map_state != X.IsViewable or attributes.win_class == X.InputOnly:
                     continue
                 is_unmanaged = top.id not in clients and attributes.override_redirect
-                window = self._describe(
-                    server.window(clients.get(top.id, top.id)), top, is_unmanaged
-                )
+                client = server.window(clients.get(top.id, top.id))
+                window = self._describe_window(client, top, is_unmanaged)
                 if window and (top.id in clients or window.pid != manager):
                     found.append(window)
         return found
@@ -186,16 +185,15 @@ class XWindows:
         with suppress(XError):
             active = server.number_property(server.root, "_NET_ACTIVE_WINDOW")
             id = active[0] if active else getattr(server.display.get_input_focus().focus, "id", 0)
-            if id and id != server.root.id and (info := self._info_of(id)):
-                return self._describe(server.window(id), server.window(info.top), False)
+            if id and id != server.root.id and (info := self._window_info(id)):
+                return self._describe_window(server.window(id), server.window(info.top), False)
         return None
 
     def app_of(self, window: Window) -> DesktopApp | None:
         server, x_window = self._server, self._server.window(window.id)
         with suppress(XError, psutil.Error):
-            instance, _, name = (
-                server.text_property(x_window, "WM_CLASS").rstrip("\0").partition("\0")
-            )
+            window_class = server.text_property(x_window, "WM_CLASS")
+            instance, _, name = window_class.rstrip("\0").partition("\0")
             program = psutil.Process(window.pid).name()
             id = server.text_property(x_window, "_GTK_APPLICATION_ID") or instance
             # GTK names the class of a script's windows after its file.
@@ -217,14 +215,14 @@ class XWindows:
 
     def close(self, window: Window) -> None:
         # This goes straight to the app, as the window manager would kill one that ignores it.
-        if not self._send_protocol(window, "WM_DELETE_WINDOW", X.CurrentTime):
+        if not self._send_protocol_message(window, "WM_DELETE_WINDOW", X.CurrentTime):
             raise UnsupportedOperation("the window cannot be asked to close")
         self._server.sync()
 
     async def ping(self, window: Window, seconds: float) -> bool | None:
         """Tells whether the app handled all its events in time, or None if it takes no pings."""
         serial = next(self._pings)
-        if not self._send_protocol(window, "_NET_WM_PING", serial, window.id):
+        if not self._send_protocol_message(window, "_NET_WM_PING", serial, window.id):
             return None
         pong = [self._server.atom("_NET_WM_PING"), serial, window.id]
         top = info.top if (info := self._info.get(window.id)) else window.id
@@ -243,7 +241,7 @@ class XWindows:
             raise UnsuitableDisplay("no_display", "The display is not 24 bits deep.")
         try:
             if window and window.id not in self._redirected:
-                await self._redirect(window)
+                await self._redirect_offscreen(window)
             size = x_window.get_geometry()
             left, right, top, bottom = self._shadow_extents(x_window)
             width, height = size.width - left - right, size.height - top - bottom
@@ -252,7 +250,7 @@ class XWindows:
             raise UnsupportedOperation("the window is no longer on screen") from None
         return RawImage(width, height, pixels, "BGRX")
 
-    async def _redirect(self, window: Window) -> None:
+    async def _redirect_offscreen(self, window: Window) -> None:
         """Makes the server keep the window's pixels off screen, so covered parts can be read."""
         self._redirected.add(window.id)
         if self._server.display.has_extension(composite.extname):
@@ -271,7 +269,7 @@ class XWindows:
                 return True
         return False
 
-    def _send_protocol(self, window: Window, protocol: str, *values: int) -> bool:
+    def _send_protocol_message(self, window: Window, protocol: str, *values: int) -> bool:
         """Sends a `WM_PROTOCOLS` message. Returns False if the window does not support it."""
         server, x_window = self._server, self._server.window(window.id)
         with suppress(XError):
@@ -282,29 +280,31 @@ class XWindows:
                 return True
         return False
 
-    def _forget_stale(self, event: XEvent) -> None:
+    def _forget_stale_window(self, event: XEvent) -> None:
         """Drops cached facts, since a window can get a new frame and its id can be reused."""
         if event.type in (X.ReparentNotify, X.DestroyNotify):
             gone = event.window.id
             self._redirected -= {gone, *(id for id, info in self._info.items() if info.top == gone)}
             self._info = {id: k for id, k in self._info.items() if gone not in (id, k.top)}
 
-    def _info_of(self, id: int) -> _WindowInfo | None:
+    def _window_info(self, id: int) -> _WindowInfo | None:
         if id not in self._info:
             with suppress(XError):
                 top = self._server.window(id)
                 while (parent := top.query_tree().parent).id != self._server.root.id:
                     top = parent
-                self._info[id] = _WindowInfo(self._pid(id), top.id)
+                self._info[id] = _WindowInfo(self._owner_pid(id), top.id)
         return self._info.get(id)
 
-    def _pid(self, id: int) -> int:
+    def _owner_pid(self, id: int) -> int:
         """Returns the owner's process id from the server, since the window's own claim may lie."""
         wanted = [{"client": id, "mask": res.LocalClientPIDMask}]
         found = self._server.display.res_query_client_ids(wanted).ids
         return int(found[0].value[0]) if found and found[0].value else 0
 
-    def _describe(self, x_window: XWindow, top: XWindow, is_unmanaged: bool) -> Window | None:
+    def _describe_window(
+        self, x_window: XWindow, top: XWindow, is_unmanaged: bool
+    ) -> Window | None:
         server = self._server
         types = server.number_property(x_window, "_NET_WM_WINDOW_TYPE")
 
@@ -313,12 +313,8 @@ class XWindows:
 
         size, origin = x_window.get_geometry(), server.root.translate_coords(x_window, 0, 0)
         left, right, above, below = self._shadow_extents(x_window)
-        box = Box(
-            origin.x + left,
-            origin.y + above,
-            size.width - left - right,
-            size.height - above - below,
-        )
+        width, height = size.width - left - right, size.height - above - below
+        box = Box(origin.x + left, origin.y + above, width, height)
         if has_type("DESKTOP") or box.x + box.width <= 1 or box.y + box.height <= 1:
             return None
         kind: WindowKind = "window"
@@ -329,12 +325,11 @@ class XWindows:
         outer = top.get_geometry() if top.id != x_window.id else None
         is_framed = outer and not (left or above)
         frame = Box(outer.x, outer.y, outer.width, outer.height) if outer and is_framed else None
-        title = server.text_property(x_window, "_NET_WM_NAME") or server.text_property(
-            x_window, "WM_NAME"
-        )
+        title = server.text_property(x_window, "_NET_WM_NAME")
+        title = title or server.text_property(x_window, "WM_NAME")
         info = self._info.get(x_window.id)
         states = server.number_property(x_window, "_NET_WM_STATE") if kind == "dialog" else ()
-        pid = info.pid if info else self._pid(x_window.id)
+        pid = info.pid if info else self._owner_pid(x_window.id)
         is_modal = server.atom("_NET_WM_STATE_MODAL") in states
         return Window(x_window.id, pid, title, box, kind, frame, is_modal)
 

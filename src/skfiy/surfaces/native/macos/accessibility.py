@@ -109,7 +109,7 @@ class Xa11yClient:
         self._changed_pids: set[int] = set()
 
     def register(self, node: AccessibilityNode, perform: Performer) -> AccessibilityNode:
-        """Stores how to act on a node, and gives it a key if it has none. Keys are not reused."""
+        """Stores the function that performs a node's actions, under a key that is never reused."""
         node.key = node.key or next(self._keys)
         if node.actions:
             self._performers.pop(node.key, None)
@@ -121,38 +121,37 @@ class Xa11yClient:
     async def tree(
         self, pid: int, limit: int, menus: bool, pages: bool = True
     ) -> AccessibilityTree:
-        if not (app := await self._attach(pid)):
+        if not (app := await self._attach_to_app(pid)):
             return AccessibilityTree([])
         self._drain_events(pid)
         self._changed_pids.discard(pid)
         tree = AccessibilityTree([])
-        windows = await _children(app.as_element())
+        windows = await _read_children(app.as_element())
         pending = [_PendingElement(window) for window in reversed(windows) if not window.minimized]
         while pending:
             entry = pending.pop()
             node = to_node(entry.element, "", entry.depth)
-            hidden = entry.hidden or not entry.element.visible or _is_closed(node)
+            hidden = entry.hidden or not entry.element.visible or _is_closed_menu(node)
             if entry.depth and node.role == "dialog":
                 pending.insert(0, _PendingElement(entry.element))  # A sheet comes after its window.
-            elif _is_wanted(entry.element, node, hidden, menus):
+            elif _belongs_in_tree(entry.element, node, hidden, menus):
                 if len(tree.nodes) >= limit or entry.depth > MAX_DEPTH:
                     tree.left_out += 1
                     continue
                 if not entry.depth:
                     # Only this key can identify a window that is off screen.
-                    same_name_count = [each.name for each in tree.nodes if not each.depth].count(
-                        node.name
-                    )
+                    window_names = [each.name for each in tree.nodes if not each.depth]
+                    same_name_count = window_names.count(node.name)
                     node.key, node.actions = f"{pid} {same_name_count} {node.name}", frozenset()
-                _mark_out_of_sight(node, hidden, entry.viewport)
-                tree.nodes.append(self.register(node, partial(_perform, entry.element, node.role)))
+                _mark_hidden_or_offscreen(node, hidden, entry.viewport)
+                tree.nodes.append(
+                    self.register(node, partial(_perform_action, entry.element, node.role))
+                )
                 is_leaf = node.role in LEAVES or (node.role == "document" and not pages)
-                children = [] if is_leaf else await _children(entry.element)
+                children = [] if is_leaf else await _read_children(entry.element)
                 viewport = node.box if node.role == "scrollarea" else entry.viewport
-                pending += [
-                    _PendingElement(c, entry.depth + 1, hidden, viewport)
-                    for c in reversed(children)
-                ]
+                for child in reversed(children):
+                    pending.append(_PendingElement(child, entry.depth + 1, hidden, viewport))
         return tree
 
     async def wait_for_change(self, pid: int, seconds: float) -> bool:
@@ -184,7 +183,7 @@ class Xa11yClient:
         while self._subscriptions:
             self._subscriptions.popitem()[1].close()
 
-    async def _attach(self, pid: int) -> xa11y.App | None:
+    async def _attach_to_app(self, pid: int) -> xa11y.App | None:
         started = time.monotonic()
         try:
             app = await call_in_thread(partial(xa11y.App.by_pid, pid, timeout=0))
@@ -227,18 +226,18 @@ def to_node(element: Element, key: str, depth: int) -> AccessibilityNode:
     roles = platform_roles(element)
     specific = (SPECIFIC_ROLES[kind] for kind in roles if kind in SPECIFIC_ROLES)
     role = next(specific, ROLES.get(element.role, "group"))
-    states = _states(element, role, roles)
+    states = _states_of(element, role, roles)
     bounds = element.bounds
     return AccessibilityNode(
         key=key,
         depth=depth,
         role=role,
-        name=_name(element, role),
-        value=_value(element, role, states),
+        name=_name_of(element, role),
+        value=_value_of(element, role, states),
         states=frozenset(states),
         box=Box(bounds.x, bounds.y, bounds.width, bounds.height) if bounds else None,
-        actions=frozenset(_actions(element, role, states)),
-        id=_id(element),
+        actions=frozenset(_supported_actions(element, role, states)),
+        id=_identifier_of(element),
     )
 
 
@@ -248,20 +247,20 @@ def platform_roles(element: Element) -> list[str]:
     return [str(raw[key]) for key in ("ax_subrole", "ax_role", "atspi_role") if key in raw]
 
 
-def _name(element: Element, role: str) -> str:
+def _name_of(element: Element, role: str) -> str:
     if role == "text":
         return element.value or element.name or ""
     # xa11y ignores the description if the title is empty, and an icon may have only a help text.
     return element.name or str(element.raw.get("AXDescription") or element.description or "")
 
 
-def _id(element: Element) -> str:
+def _identifier_of(element: Element) -> str:
     # AppKit numbers the views that their developer did not name.
     identifier = str(element.raw.get("ax_identifier", ""))
     return "" if identifier.startswith("_NS:") else identifier
 
 
-def _value(element: Element, role: str, states: set[str]) -> str | None:
+def _value_of(element: Element, role: str, states: set[str]) -> str | None:
     if role in RANGES and element.numeric_value is not None:
         return f"{element.numeric_value:.15g}"
     if "editable" not in states:
@@ -272,7 +271,7 @@ def _value(element: Element, role: str, states: set[str]) -> str | None:
     return "•" * len(text) if "password" in states else text
 
 
-def _states(element: Element, role: str, roles: list[str]) -> set[str]:
+def _states_of(element: Element, role: str, roles: list[str]) -> set[str]:
     applies = {
         "disabled": not element.enabled,
         "checked": element.checked == "on",
@@ -293,7 +292,7 @@ def _states(element: Element, role: str, roles: list[str]) -> set[str]:
     return {state for state, is_set in applies.items() if is_set}
 
 
-def _actions(element: Element, role: str, states: set[str]) -> set[AccessibilityAction]:
+def _supported_actions(element: Element, role: str, states: set[str]) -> set[AccessibilityAction]:
     actions = element.actions
     offered: dict[AccessibilityAction, bool] = {
         # xa11y also lists a field's AXConfirm as `press`, which would submit it.
@@ -306,25 +305,25 @@ def _actions(element: Element, role: str, states: set[str]) -> set[Accessibility
     return {action for action, is_offered in offered.items() if is_offered}
 
 
-def _is_closed(node: AccessibilityNode) -> bool:
+def _is_closed_menu(node: AccessibilityNode) -> bool:
     """Detects a closed menu, which has no size on macOS and is far off screen on Linux."""
     return node.role in MENUS and (not node.box or node.box.x < -(2**30))
 
 
-def _is_wanted(element: Element, node: AccessibilityNode, hidden: bool, menus: bool) -> bool:
+def _belongs_in_tree(element: Element, node: AccessibilityNode, hidden: bool, menus: bool) -> bool:
     if "AXColumn" in platform_roles(element):  # It repeats the cells of the rows.
         return False
     return not hidden or (menus and node.role in MENUS)
 
 
-def _mark_out_of_sight(node: AccessibilityNode, hidden: bool, viewport: Box | None) -> None:
+def _mark_hidden_or_offscreen(node: AccessibilityNode, hidden: bool, viewport: Box | None) -> None:
     if hidden:
         node.states, node.box = node.states | {"hidden"}, None
     elif viewport and node.box and not overlap(viewport, node.box):
         node.states |= {"offscreen"}
 
 
-async def _children(element: Element) -> list[Element]:
+async def _read_children(element: Element) -> list[Element]:
     started = time.monotonic()
     try:
         children = await call_in_thread(element.children)
@@ -340,10 +339,10 @@ async def _children(element: Element) -> list[Element]:
     return children
 
 
-def _perform(element: Element, role: str, action: AccessibilityAction, value: str) -> None:
+def _perform_action(element: Element, role: str, action: AccessibilityAction, value: str) -> None:
     match action:
         case "set" if role == "slider":
-            element.set_numeric_value(_parse_number(value))
+            element.set_numeric_value(_parse_slider_value(value))
         case "set":
             element.set_value(value)
         case "focus":
@@ -357,7 +356,7 @@ def _perform(element: Element, role: str, action: AccessibilityAction, value: st
             element.press()
 
 
-def _parse_number(text: str) -> float:
+def _parse_slider_value(text: str) -> float:
     try:
         return float(text)
     except ValueError:

@@ -58,7 +58,7 @@ def get_all(element: Any, names: tuple[str, ...]) -> dict[str, Any]:
     error, values = copy_values(element, list(names), 0, None)
     _raise_if_timed_out(error)
     pairs = () if error else zip(names, values, strict=True)
-    return {name: value for name, value in pairs if not _is_error(value)}
+    return {name: value for name, value in pairs if not _is_missing_value(value)}
 
 
 def set_attribute(element: Any, name: str, value: object) -> bool:
@@ -88,14 +88,18 @@ def box_of(element: Any) -> Box | None:
 
 
 def box_in(attributes: dict[str, Any]) -> Box | None:
-    position = _unpack(attributes.get("AXPosition"), ApplicationServices.kAXValueTypeCGPoint)
-    size = _unpack(attributes.get("AXSize"), ApplicationServices.kAXValueTypeCGSize)
+    position = _unpack_ax_value(
+        attributes.get("AXPosition"), ApplicationServices.kAXValueTypeCGPoint
+    )
+    size = _unpack_ax_value(attributes.get("AXSize"), ApplicationServices.kAXValueTypeCGSize)
     return Box(*map(int, (*position, *size))) if position and size and any(size) else None
 
 
 def selection_of(element: Any) -> tuple[int, int] | None:
     """Returns the start and length of the selected text, in UTF-16 units."""
-    found = _unpack(get(element, "AXSelectedTextRange"), ApplicationServices.kAXValueTypeCFRange)
+    found = _unpack_ax_value(
+        get(element, "AXSelectedTextRange"), ApplicationServices.kAXValueTypeCFRange
+    )
     return (found[0], found[1]) if found else None
 
 
@@ -128,14 +132,14 @@ def window_element(window: Window) -> Any:
     return found[0] if len(found) == 1 else None
 
 
-def _unpack(value: Any, kind: int) -> tuple[Any, ...] | None:
+def _unpack_ax_value(value: Any, kind: int) -> tuple[Any, ...] | None:
     if not isinstance(value, ApplicationServices.AXValueRef):
         return None
     unpacked, content = ApplicationServices.AXValueGetValue(value, kind, None)
     return tuple(content) if unpacked else None
 
 
-def _is_error(value: Any) -> bool:
+def _is_missing_value(value: Any) -> bool:
     return value is None or (
         isinstance(value, ApplicationServices.AXValueRef)
         and ApplicationServices.AXValueGetType(value) == ApplicationServices.kAXValueTypeAXError
@@ -155,10 +159,12 @@ def add_focus_and_defaults(pid: int, nodes: list[AccessibilityNode]) -> None:
     app = app_element(pid)
     for window in get(app, "AXWindows") or ():
         for window_or_sheet in (window, *sheets_of(window)):
-            if button := _node_at(get(window_or_sheet, "AXDefaultButton"), nodes, "button"):
+            if button := _node_with_frame_of(
+                get(window_or_sheet, "AXDefaultButton"), nodes, "button"
+            ):
                 button.states |= {"default"}
     focused = get(app, "AXFocusedUIElement")
-    if not (field := _node_at(focused, nodes, "textbox", "searchbox", "combobox")):
+    if not (field := _node_with_frame_of(focused, nodes, "textbox", "searchbox", "combobox")):
         return
     # An app in the background marks no element as focused, but its keys would go to this one.
     for node in nodes:
@@ -194,7 +200,9 @@ def select_focused_text(pid: int, select_all: bool) -> None:
     set_selection(field, *((0, length) if select_all else (length, 0)))
 
 
-def _node_at(element: Any, nodes: list[AccessibilityNode], *roles: str) -> AccessibilityNode | None:
+def _node_with_frame_of(
+    element: Any, nodes: list[AccessibilityNode], *roles: str
+) -> AccessibilityNode | None:
     box = box_of(element)
     return next((n for n in nodes if box and n.role in roles and is_same_frame(n.box, box)), None)
 
@@ -261,6 +269,5 @@ def _menu_shortcut(found: dict[str, Any]) -> str:
         return ""
     modifiers = [] if bits & NO_COMMAND_BIT else ["Meta"]
     modifiers += [name for name, bit in MODIFIER_BITS.items() if bits & bit]
-    return format_shortcut(
-        Chord(key.upper() if "Shift" in modifiers else key.lower(), tuple(modifiers))
-    )
+    key = key.upper() if "Shift" in modifiers else key.lower()
+    return format_shortcut(Chord(key, tuple(modifiers)))

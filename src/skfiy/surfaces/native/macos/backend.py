@@ -85,7 +85,7 @@ class MacBackend:
     ) -> AccessibilityTree:
         # An app that is still starting may not answer yet. The next call detects a frozen one.
         with suppress(AppNotResponding):
-            await call_in_thread(partial(self._enable_tree, pid))
+            await call_in_thread(partial(self._enable_accessibility_tree, pid))
         tree = await self._accessibility.tree(pid, limit, menus, pages)
         self._dialogs[pid] = [n.box for n in tree.nodes if n.role == "dialog" and n.box]
         if not tree.nodes:
@@ -98,7 +98,9 @@ class MacBackend:
         for node, element in found[:room]:
             # The menu bar belongs to no window, so only a stable key can identify its items.
             node.key = self._menu_keys.setdefault(element, f"menu {len(self._menu_keys)}")
-            tree.nodes.append(self._accessibility.register(node, partial(_press, element)))
+            tree.nodes.append(
+                self._accessibility.register(node, partial(_press_menu_item, element))
+            )
         tree.left_out += len(found[room:])
         return tree
 
@@ -123,9 +125,8 @@ class MacBackend:
     async def post(self, window: Window, events: list[InputEvent]) -> None:
         if len(events) > 1 and events[0] in (SELECT_ALL, *TO_END):
             # These shortcuts go through the Edit menu, which is disabled in the background.
-            await call_in_thread(
-                partial(ax.select_focused_text, window.pid, events[0] == SELECT_ALL)
-            )
+            selects_all = events[0] == SELECT_ALL
+            await call_in_thread(partial(ax.select_focused_text, window.pid, selects_all))
             events = events[1:]
         await self._send_events(events, partial(Quartz.CGEventPostToPid, window.pid), lambda: True)
 
@@ -137,18 +138,15 @@ class MacBackend:
             return (user_input.user_input_count, _front_pid()) == before
 
         # The rest of a text must not land where the person, or another app, has put the focus.
-        may_continue = (
-            is_undisturbed if any(isinstance(i, TypeText) for i in events) else lambda: True
-        )
-        await self._send_events(
-            events, partial(Quartz.CGEventPost, Quartz.kCGHIDEventTap), may_continue
-        )
+        has_text = any(isinstance(event, TypeText) for event in events)
+        post = partial(Quartz.CGEventPost, Quartz.kCGHIDEventTap)
+        await self._send_events(events, post, is_undisturbed if has_text else lambda: True)
 
     async def activate(self, window: Window) -> None:
-        await call_in_thread(partial(_activate, window))
+        await call_in_thread(partial(_activate_window, window))
 
     async def close(self, window: Window) -> None:
-        await call_in_thread(partial(_close, window))
+        await call_in_thread(partial(_close_window, window))
 
     async def capture(self, window: Window | None) -> RawImage:
         try:
@@ -162,17 +160,10 @@ class MacBackend:
 
     async def desktop_state(self) -> DesktopState:
         pid = _front_pid()
-        front_windows = (
-            w for w in await self.windows() if w.pid == pid and w.kind in ("window", "dialog")
-        )
-        screen, user_input_count = _main_screen(), self._user_input.user_input_count
-        return DesktopState(
-            screen,
-            _pointer_position(),
-            next(front_windows, None),
-            user_input_count,
-            _clipboard_version(),
-        )
+        windows = await self.windows()
+        front = next((w for w in windows if w.pid == pid and w.kind in ("window", "dialog")), None)
+        screen, input_count = _main_screen(), self._user_input.user_input_count
+        return DesktopState(screen, _pointer_position(), front, input_count, _clipboard_version())
 
     async def save_clipboard(self) -> None:
         self._saved_clipboard = _read_clipboard()
@@ -188,13 +179,12 @@ class MacBackend:
             with suppress(AppNotResponding):
                 ax.set_attribute(ax.app_element(pid), MANUAL_ACCESSIBILITY, False)
 
-    def _enable_tree(self, pid: int) -> None:
+    def _enable_accessibility_tree(self, pid: int) -> None:
         if pid not in self._must_disable_tree:
             app = ax.app_element(pid)
             was_off = not ax.get(app, MANUAL_ACCESSIBILITY)
-            self._must_disable_tree[pid] = was_off and ax.set_attribute(
-                app, MANUAL_ACCESSIBILITY, True
-            )
+            is_turned_on = was_off and ax.set_attribute(app, MANUAL_ACCESSIBILITY, True)
+            self._must_disable_tree[pid] = is_turned_on
 
     async def _send_events(
         self,
@@ -217,10 +207,10 @@ def _windows_on_screen() -> list[Window]:
     shown = Quartz.kCGWindowListOptionOnScreenOnly | Quartz.kCGWindowListExcludeDesktopElements
     with objc.autorelease_pool():
         listed = Quartz.CGWindowListCopyWindowInfo(shown, Quartz.kCGNullWindowID) or ()
-        return [window for info in listed if (window := _to_window(info))]
+        return [window for info in listed if (window := _window_from_info(info))]
 
 
-def _to_window(info: Any) -> Window | None:
+def _window_from_info(info: Any) -> Window | None:
     bounds = info[Quartz.kCGWindowBounds]
     box = Box(*(int(bounds[side]) for side in ("X", "Y", "Width", "Height")))
     kind = _window_kind(info[Quartz.kCGWindowLayer])
@@ -240,7 +230,7 @@ def _window_kind(level: int) -> WindowKind | None:
     return "dialog" if level == MODAL_PANEL else "window"
 
 
-def _is_pet(pid: int) -> bool:
+def _is_pet_process(pid: int) -> bool:
     """Detects skfiy's pet, which macOS calls Python. The policy must know it as skfiy."""
     with suppress(psutil.Error):
         return not PET_MODULES.isdisjoint(psutil.Process(pid).cmdline())
@@ -254,7 +244,7 @@ def _apps_of(pids: Iterable[int]) -> list[DesktopApp]:
             if running := AppKit.NSRunningApplication.runningApplicationWithProcessIdentifier_(pid):
                 program = running.executableURL()
                 names = (
-                    "skfiy" if _is_pet(pid) else running.localizedName(),
+                    "skfiy" if _is_pet_process(pid) else running.localizedName(),
                     running.bundleIdentifier(),
                     program and program.path(),
                 )
@@ -317,11 +307,11 @@ def _translate_end_key(events: list[InputEvent]) -> list[InputEvent]:
     return events
 
 
-def _press(element: Any, _action: AccessibilityAction, _value: str) -> None:
+def _press_menu_item(element: Any, _action: AccessibilityAction, _value: str) -> None:
     ax.perform_action(element, "AXPress")
 
 
-def _activate(window: Window) -> None:
+def _activate_window(window: Window) -> None:
     # Since macOS 14 a process in the background cannot do this through NSRunningApplication.
     if (element := ax.window_element(window)) is not None:
         ax.set_attribute(element, "AXMain", True)
@@ -329,7 +319,7 @@ def _activate(window: Window) -> None:
     ax.set_attribute(ax.app_element(window.pid), "AXFrontmost", True)
 
 
-def _close(window: Window) -> None:
+def _close_window(window: Window) -> None:
     element = ax.window_element(window)
     for name in ("AXCloseButton", "AXCancelButton"):  # A sheet has only the second.
         if (button := ax.get(element, name)) is not None:

@@ -64,49 +64,51 @@ class EventFactory:
     def gestures(self, events: list[InputEvent]) -> list[Gesture]:
         """Makes all the gestures at once, so that an `UnsupportedOperation` precedes any input."""
         with objc.autorelease_pool():
-            return [gesture for event in events for gesture in self._gestures(event)]
+            return [gesture for event in events for gesture in self._gestures_for(event)]
 
-    def _gestures(self, event: InputEvent) -> Iterator[Gesture]:
+    def _gestures_for(self, event: InputEvent) -> Iterator[Gesture]:
         match event:
             case MouseMove(point):
-                yield [self._mouse(Quartz.kCGEventMouseMoved, point)]
+                yield [self._mouse_event(Quartz.kCGEventMouseMoved, point)]
             case MouseClick(point, button, count):
                 button_number, *kinds = BUTTONS[button]
                 clicks = [
-                    self._mouse(k, point, button_number, n + 1) for n in range(count) for k in kinds
+                    self._mouse_event(k, point, button_number, n + 1)
+                    for n in range(count)
+                    for k in kinds
                 ]
-                yield [self._mouse(Quartz.kCGEventMouseMoved, point), *clicks]
+                yield [self._mouse_event(Quartz.kCGEventMouseMoved, point), *clicks]
             case MouseDrag(point, to):
-                yield self._drag(point, to)
+                yield self._drag_gesture(point, to)
             case MouseWheel(point, by):
                 unit, up, left = Quartz.kCGScrollEventUnitPixel, -round(by.y), -round(by.x)
                 wheel = Quartz.CGEventCreateScrollWheelEvent(self._source, unit, 2, up, left)
                 Quartz.CGEventSetLocation(wheel, tuple(point))
-                yield [self._mouse(Quartz.kCGEventMouseMoved, point), wheel]
+                yield [self._mouse_event(Quartz.kCGEventMouseMoved, point), wheel]
             case PressKey(chord):
-                yield self._chord(chord, self._layout("Meta" in chord.modifiers))
+                yield self._chord_gesture(chord, self._read_layout("Meta" in chord.modifiers))
             case TypeText(text):
-                layout = self._layout(False)
+                layout = self._read_layout(False)
                 for character in text.replace("\r\n", "\n"):
                     key = KEYS[character] if character in "\r\n\t" else character
-                    yield self._chord(Chord(key), layout)
+                    yield self._chord_gesture(Chord(key), layout)
 
-    def _drag(self, start: Point, end: Point) -> Gesture:
+    def _drag_gesture(self, start: Point, end: Point) -> Gesture:
         path = points_between(start, end, DRAG_STEPS)[1:]
         return [
-            self._mouse(Quartz.kCGEventMouseMoved, start),
-            self._mouse(Quartz.kCGEventLeftMouseDown, start, clicks=1),
-            *(self._mouse(Quartz.kCGEventLeftMouseDragged, point) for point in path),
-            self._mouse(Quartz.kCGEventLeftMouseUp, end, clicks=1),
+            self._mouse_event(Quartz.kCGEventMouseMoved, start),
+            self._mouse_event(Quartz.kCGEventLeftMouseDown, start, clicks=1),
+            *(self._mouse_event(Quartz.kCGEventLeftMouseDragged, point) for point in path),
+            self._mouse_event(Quartz.kCGEventLeftMouseUp, end, clicks=1),
         ]
 
-    def _mouse(self, kind: int, point: Point, button: int = 0, clicks: int = 0) -> Any:
+    def _mouse_event(self, kind: int, point: Point, button: int = 0, clicks: int = 0) -> Any:
         event = Quartz.CGEventCreateMouseEvent(self._source, kind, tuple(point), button)
         Quartz.CGEventSetIntegerValueField(event, Quartz.kCGMouseEventClickState, clicks)
         Quartz.CGEventSetFlags(event, 0)
         return event
 
-    def _chord(self, chord: Chord, layout: dict[str, tuple[int, bool]]) -> Gesture:
+    def _chord_gesture(self, chord: Chord, layout: dict[str, tuple[int, bool]]) -> Gesture:
         key, modifiers = chord.key, list(chord.modifiers)
         if key in FIXED_KEYS:
             code, shifted = FIXED_KEYS[key], False
@@ -122,16 +124,19 @@ class EventFactory:
             sum(MODIFIER_FLAGS[name] for name in modifiers[:n]) for n in range(len(modifiers) + 1)
         ]
         return [
-            *(self._key(FIXED_KEYS[name], True, flags[n + 1]) for n, name in enumerate(modifiers)),
-            self._key(code, True, flags[-1] | MODIFIER_FLAGS.get(key, 0), text),
-            self._key(code, False, flags[-1], text),
             *(
-                self._key(FIXED_KEYS[name], False, flags[n])
+                self._key_event(FIXED_KEYS[name], True, flags[n + 1])
+                for n, name in enumerate(modifiers)
+            ),
+            self._key_event(code, True, flags[-1] | MODIFIER_FLAGS.get(key, 0), text),
+            self._key_event(code, False, flags[-1], text),
+            *(
+                self._key_event(FIXED_KEYS[name], False, flags[n])
                 for n, name in [*enumerate(modifiers)][::-1]
             ),
         ]
 
-    def _key(self, code: int, down: bool, flags: int, text: str = "") -> Any:
+    def _key_event(self, code: int, down: bool, flags: int, text: str = "") -> Any:
         event = Quartz.CGEventCreateKeyboardEvent(self._source, code, down)
         # Arrows and function keys come with flags of their own, which shortcuts depend on.
         key_flags = Quartz.CGEventGetFlags(event) & ~sum(MODIFIER_FLAGS.values())
@@ -140,13 +145,13 @@ class EventFactory:
             Quartz.CGEventKeyboardSetUnicodeString(event, len(text.encode("utf-16-le")) // 2, text)
         return event
 
-    def _layout(self, command: bool) -> dict[str, tuple[int, bool]]:
+    def _read_layout(self, command: bool) -> dict[str, tuple[int, bool]]:
         """Returns each character's key code, and whether it needs Shift. Command can alter both."""
         base = AppKit.NSEventModifierFlagCommand if command else 0
         layout: dict[str, tuple[int, bool]] = {}
         for shift in (0, AppKit.NSEventModifierFlagShift):
             for code in CHARACTER_KEYS:
-                press = AppKit.NSEvent.eventWithCGEvent_(self._key(code, True, 0))
+                press = AppKit.NSEvent.eventWithCGEvent_(self._key_event(code, True, 0))
                 if character := press.charactersByApplyingModifiers_(base | shift):
                     layout.setdefault(str(character), (code, bool(shift)))
         return layout
@@ -184,9 +189,9 @@ class UserInputCounter:
         if self._tap is None:
             message = "macOS does not let skfiy notice your own input, so it sends none."
             raise Fault("accessibility_denied", message, "Run `skfiy permissions --open`.")
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._run_event_tap, daemon=True).start()
 
-    def _listen(self) -> None:
+    def _run_event_tap(self) -> None:
         source = Quartz.CFMachPortCreateRunLoopSource(None, self._tap, 0)
         Quartz.CFRunLoopAddSource(
             Quartz.CFRunLoopGetCurrent(), source, Quartz.kCFRunLoopCommonModes

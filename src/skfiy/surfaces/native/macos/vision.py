@@ -27,18 +27,20 @@ def read_lines(image: bytes) -> list[OcrLine]:
         sys.exit(str(error.localizedDescription()))
     size = Image.open(io.BytesIO(image)).size
     return [
-        _line(text, _box(observation, size), size)
+        _to_ocr_line(text, _pixel_box(observation, size), size)
         for observation in request.results() or ()
         for text in observation.topCandidates_(1)
     ]
 
 
-def _line(recognized: Any, box: Box, size: tuple[int, int]) -> OcrLine:
+def _to_ocr_line(recognized: Any, box: Box, size: tuple[int, int]) -> OcrLine:
     text, words = str(recognized.string()), []
     for word in re.finditer(r"\S+", text):
         span = _utf16_length(text[: word.start()]), _utf16_length(word[0])
         word_observation, _ = recognized.boundingBoxForRange_error_(span, None)
-        words.append(OcrWord(word[0], _box(word_observation, size) if word_observation else box))
+        words.append(
+            OcrWord(word[0], _pixel_box(word_observation, size) if word_observation else box)
+        )
     return OcrLine(text, box, words)
 
 
@@ -46,13 +48,12 @@ def _utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _box(observation: Any, size: tuple[int, int]) -> Box:
+def _pixel_box(observation: Any, size: tuple[int, int]) -> Box:
     """Converts a box to pixels. Vision measures from the bottom left, in fractions of the image."""
     (left, bottom), (width, height) = observation.boundingBox()
     fractions = left, 1 - bottom - height, width, height
-    return Box(
-        *(round(fraction * side) for fraction, side in zip(fractions, size * 2, strict=True))
-    )
+    pairs = zip(fractions, size * 2, strict=True)
+    return Box(*(round(fraction * side) for fraction, side in pairs))
 
 
 if __name__ == "__main__":
