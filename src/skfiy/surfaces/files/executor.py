@@ -151,9 +151,8 @@ class PlanExecutor:
         original, copy = (content_digest(self._root, p, self._halt) for p in (task.path, task.to))
         if original != copy:
             self._record.mark(task, "done", made)
-            raise _mismatch_error(
-                "the copy differs from its original, which may have changed meanwhile"
-            )
+            reason = "the copy differs from its original, which may have changed meanwhile"
+            raise _mismatch_error(reason)
         return made
 
     def _recheck_results(self) -> None:

@@ -215,9 +215,8 @@ class MacFinder(FileManager):
 
     async def move_or_copy(self, path: Path, folder: Path, is_copy: bool) -> None:
         """Moves or copies an item. Without `with replacing`, Finder fails if the name is taken."""
-        await self._run_change_script(
-            path, folder, f"{'duplicate' if is_copy else 'move'} one to two"
-        )
+        verb = "duplicate" if is_copy else "move"
+        await self._run_change_script(path, folder, f"{verb} one to two")
 
     async def scroll_to_item(self, path: Path) -> None:
         await self._events.tell(
@@ -240,9 +239,8 @@ class MacFinder(FileManager):
         try:
             await self._events.tell(one, two, line)
         except OSError as error:
-            if (
-                _applescript_error_number(error) != TIMED_OUT
-            ):  # After a timeout, Finder keeps working.
+            # After a timeout, Finder keeps working.
+            if _applescript_error_number(error) != TIMED_OUT:
                 raise
 
 
@@ -274,13 +272,11 @@ class Thunar(FileManager):
         # Scroll to the top first, and then down until the list stops changing.
         seen, distance = None, -1e5
         while not await window.until(lambda s: path.name in self.visible_items(s), SCROLL_SECONDS):
-            visible_items, table = await window.until(
-                lambda s: (self.visible_items(s), _file_table(s)), 0
-            )
-            if visible_items.keys() == seen or not table or not table.box:
+            items, table = await window.until(lambda s: (self.visible_items(s), _file_table(s)), 0)
+            if items.keys() == seen or not table or not table.box:
                 raise _manager_error(f"the file manager does not show {quote(path.name)}")
             await window.send_inputs(MouseWheel(centre(table.box), Point(0, distance)))
-            seen = visible_items.keys() if distance > 0 else None
+            seen = items.keys() if distance > 0 else None
             distance = table.box.height / 2
 
     def visible_items(self, snapshot: AppSnapshot) -> dict[str, UiElement]:
@@ -309,10 +305,8 @@ class Thunar(FileManager):
 
     async def _select_item(self, path: Path) -> None:
         def is_chosen(snapshot: AppSnapshot) -> bool:
-            selected = [
-                name for name, cell in self.visible_items(snapshot).items() if cell.has("selected")
-            ]
-            return selected == [path.name]
+            cells = self.visible_items(snapshot)
+            return [name for name, cell in cells.items() if cell.has("selected")] == [path.name]
 
         await self.scroll_to_item(path)
         cell = (await self._window.until(self.visible_items, 0)).get(path.name)

@@ -182,9 +182,8 @@ class FilePlanner:
 
     def _plan_mkdir(self, paths: Sequence[str], _operand: str) -> None:
         for given in paths:
-            self._add_missing_folders(
-                as_on_disk(relative_to_root(given, self._root.path), self._disk)
-            )
+            path = relative_to_root(given, self._root.path)
+            self._add_missing_folders(as_on_disk(path, self._disk))
 
     def _plan_move(self, paths: Sequence[str], to: str) -> None:
         self._plan_transfers(paths, to, self._add_move)
@@ -254,9 +253,7 @@ class FilePlanner:
             if is_skipped or not (item := self._disk.stat(path)) or item.kind != "file":
                 continue
             category = category_for(folder / ORGANIZE_RULES[rule](path, item))
-            free = next(
-                each for each in _numbered_paths(category / name) if not self._disk.stat(each)
-            )
+            free = next(p for p in _numbered_paths(category / name) if not self._disk.stat(p))
             self._add_move(path, item, free)
 
     def _add_category_folder(self, wanted: PurePath) -> PurePath:
@@ -284,11 +281,8 @@ class FilePlanner:
             self._add_copy(path, item, to, is_half=True)
             self._add_trash(path, item)
             return
-        if (
-            to.parent == path.parent
-            and self._disk.stat(to) == item
-            and self._disk.is_spelled_differently(to)
-        ):
+        is_same_file = to.parent == path.parent and self._disk.stat(to) == item
+        if is_same_file and self._disk.is_spelled_differently(to):
             # The disk treats both names as one, so the file must first get a temporary name.
             aside = path.with_name(f".skfiy-{item.inode}")
             self._add_task_unless_taken(FileTask("move", path, aside, item))

@@ -236,9 +236,8 @@ class ChangeClassifier:
     def _changed_tiles(self, before: Captures, after: Captures) -> set[Tile]:
         # In a window without a tree, a moved caret may be the only effect of a key.
         needs_caret = self._uses_keyboard and self.latest.treeless_roots
-        return changed_tiles(
-            before, after, self._areas_to_ignore(), ignores_focus_rings=not needs_caret
-        )
+        masks = self._areas_to_ignore()
+        return changed_tiles(before, after, masks, ignores_focus_rings=not needs_caret)
 
     def _areas_to_ignore(self) -> list[tuple[int, Box]]:
         """Returns the areas whose repainting the tree explains, or the step did not cause."""

@@ -187,9 +187,8 @@ class WindowLauncher:
 
         async def find(pids: set[int]) -> DesktopApp | None:
             apps = await desktop.backend.apps()
-            return next(
-                (app for app in apps if app.pid in pids or _has_process_argument(app, mark)), None
-            )
+            found = (app for app in apps if app.pid in pids or _has_process_argument(app, mark))
+            return next(found, None)
 
         app = await launched.wait_for("a window", find, self._caller)
         return await desktop.open(HostWindow, app, is_launched=True)

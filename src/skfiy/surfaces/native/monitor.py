@@ -161,14 +161,12 @@ class AppMonitor:
         if [window.id for window in after.windows] != [window.id for window in before.windows]:
             self.layout_changed_at = now
         changes = list(diff_snapshots(before, after)) if before.roots else []
-        self.ticked_at = _entries_newer_than(now - TICK_SECONDS, self.ticked_at)
+        self.ticked_at = _newer_than(now - TICK_SECONDS, self.ticked_at)
         self.ticked_at |= {change.location: now for change in changes if change.is_numeric}
         if not self.is_in_step:
             for location, is_numeric in numeric_by_location(changes).items():
                 self.ambient.record(location, ChangeEvent(now, is_numeric))
-            self.pending_repaints = _entries_newer_than(
-                now - REPAINT_SECONDS, self.pending_repaints
-            )
+            self.pending_repaints = _newer_than(now - REPAINT_SECONDS, self.pending_repaints)
         for change in changes:
             if change.kind == "order":
                 continue
@@ -248,5 +246,5 @@ def numeric_by_location(changes: list[ElementChange]) -> dict[Hashable, bool]:
     return {change.location: change.is_numeric for change in changes}
 
 
-def _entries_newer_than(oldest: float, times: dict[T, float]) -> dict[T, float]:
+def _newer_than(oldest: float, times: dict[T, float]) -> dict[T, float]:
     return {key: at for key, at in times.items() if at > oldest}

@@ -228,9 +228,8 @@ class InputDispatcher:
                 return plan
             if not self._session.has_consent:
                 self._rejected_calls.clear()
-                reason = (
-                    f"{self._foreground_reason(action)}, so this needs the real pointer and focus"
-                )
+                cause = self._foreground_reason(action)
+                reason = f"{cause}, so this needs the real pointer and focus"
                 advice = "Ask the user. Then repeat with {}, or begin with {}."
                 fix = Fix(advice, Flag("foreground"), Flag("private_desktop"))
                 raise StepRefused(Status.FOREGROUND_REQUIRED, reason, fix)
@@ -319,11 +318,8 @@ class InputDispatcher:
         if sender.window_command:
             return InputPlan("foreground", action.window, window_command=sender.window_command)
         prefers_call = target and (target.has("hidden") or action.option)
-        if (
-            prefers_call
-            and sender.find_call
-            and (call := sender.find_call(action, self._supports_action))
-        ):
+        find_call = sender.find_call
+        if prefers_call and find_call and (call := find_call(action, self._supports_action)):
             return InputPlan("accessibility", action.window, call)
         plan = InputPlan("foreground", action.window)
         if sender.add_events:

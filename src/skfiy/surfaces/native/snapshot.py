@@ -221,7 +221,7 @@ def build_snapshot(
     windows = [window for window in all_windows if window.pid == pid]
     roots: list[UiElement] = []
     path: list[UiElement] = []
-    matched = _match_roots_to_windows([node for node in tree.nodes if not node.depth], windows)
+    matched = _match_windows([node for node in tree.nodes if not node.depth], windows)
     unmatched = [window for window in windows if window not in matched.values()]
     for node in tree.nodes:
         del path[node.depth :]
@@ -247,9 +247,7 @@ def build_snapshot(
     return AppSnapshot(roots, all_windows, windows, taken_at, tree.left_out, tree.is_busy)
 
 
-def _match_roots_to_windows(
-    roots: list[AccessibilityNode], windows: list[Window]
-) -> dict[int, Window]:
+def _match_windows(roots: list[AccessibilityNode], windows: list[Window]) -> dict[int, Window]:
     """Pairs roots with windows by title and position. The result is keyed by a root's `id()`."""
 
     def score(pair: tuple[AccessibilityNode, Window]) -> float:

@@ -104,9 +104,8 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
             snapshot = await self._monitor.snapshot_with_menus()
             scope = scope and snapshot.elements.get(scope.id, scope)
         lines = outline(snapshot, self._refs, find, scope)
-        return View(
-            self.url, _front_title(snapshot), lines, 0 if find or within else snapshot.left_out
-        )
+        left_out = 0 if find or within else snapshot.left_out
+        return View(self.url, _front_title(snapshot), lines, left_out)
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
         if self._monitor.is_in_step:
@@ -208,11 +207,8 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         action, plan, _ = self._aimed
         target, before = action.target, self._monitor.latest
         after = await self._dispatcher.prepare(plan, hovers=intent.action != "hover")
-        if (
-            target
-            and target.id in before.elements
-            and not _is_target_unchanged(target, after, plan)
-        ):
+        was_in_tree = target and target.id in before.elements
+        if target and was_in_tree and not _is_target_unchanged(target, after, plan):
             reason, fix = "it changed just before the input was sent", "Wait until it keeps still."
             raise StepRefused(Status.NOT_VISIBLE, reason, fix, may_pass=True)
         if id_of(after.modal) != id_of(before.modal):
@@ -221,9 +217,8 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         await self._session.check_available()
         if window := plan.window_to_raise:
             await self._session.bring_to_front(window, plan.point)
-        self._watcher = self._new_watcher(
-            target and after.elements.get(target.id, target), intent.action
-        )
+        target = target and after.elements.get(target.id, target)
+        self._watcher = self._new_watcher(target, intent.action)
         return self._watcher
 
     async def send(self, intent: Intent, aim: Aim) -> None:
@@ -253,9 +248,8 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
         return captures
 
     async def _resolve_intent(self, intent: Intent, before_moving: BeforeMoving) -> ResolvedAction:
-        return await self._resolver.resolve(
-            intent, await self._recent_snapshot(max_age=0), before_moving
-        )
+        snapshot = await self._recent_snapshot(max_age=0)
+        return await self._resolver.resolve(intent, snapshot, before_moving)
 
     def _new_watcher(self, target: UiElement | None, action: str) -> NativeStepWatcher:
         return NativeStepWatcher(

@@ -107,9 +107,7 @@ class TargetResolver:
         if point and (topmost := _window_at(point, snapshot)) and topmost.kind == "popup":
             if target.window != topmost and not target.is_inside("menu", "combobox", *MENU_ITEMS):
                 fix = Fix("Close it first: {}", Call("act", "press", key="Escape"))
-                raise self._target_refusal(
-                    Status.NOT_VISIBLE, target, "an open menu covers it", fix
-                )
+                raise self._refusal(Status.NOT_VISIBLE, target, "an open menu covers it", fix)
             action.window = topmost
         if action.uses_keyboard:
             focused = self._focused_element(snapshot)
@@ -123,9 +121,7 @@ class TargetResolver:
             end = await self._finder.find(intent.destination, snapshot)
             action.destination, action.destination_point = end, _aim_point(end, intent.destination)
             if not action.destination_point:
-                raise self._target_refusal(
-                    Status.NOT_VISIBLE, end, "it is not on screen", "Scroll to it."
-                )
+                raise self._refusal(Status.NOT_VISIBLE, end, "it is not on screen", "Scroll to it.")
         return action
 
     async def _scroll_into_view(
@@ -151,31 +147,25 @@ class TargetResolver:
         """Refuses a target that is covered, disabled, or unsuitable for the action."""
         root = snapshot.elements.get(target.root.id)
         if root and (dialog := snapshot.blocking_dialog(root)):
-            refusal = self._target_refusal(
-                Status.NOT_VISIBLE, target, "it is covered", "Answer it first."
-            )
+            refusal = self._refusal(Status.NOT_VISIBLE, target, "it is covered", "Answer it first.")
             refusal.cover = self._refs.describe(dialog)
             raise refusal
         menus = [each for each in target.ancestors() if each.role in MENU_ITEMS]
         if any(each.has("disabled") for each in (target, *menus)) and not intent.spec.is_harmless:
             fix = "Find out what the app needs first."
-            raise self._target_refusal(Status.NOT_ENABLED, target, "it is disabled", fix)
+            raise self._refusal(Status.NOT_ENABLED, target, "it is disabled", fix)
         if intent.action in TYPING_ACTIONS and target.has("readonly"):
-            raise self._target_refusal(
-                Status.NOT_ENABLED, target, "it is read-only", "Choose another."
-            )
+            raise self._refusal(Status.NOT_ENABLED, target, "it is read-only", "Choose another.")
         if intent.action == "fill" and not (target.takes_text or target.role == "slider"):
             fix = "Name a text field. Use select for a list, and type for an app with no tree."
-            raise self._target_refusal(
-                Status.NOT_ENABLED, target, "it takes no text", fix, may_pass=False
-            )
+            raise self._refusal(Status.NOT_ENABLED, target, "it takes no text", fix, may_pass=False)
         opens_submenu = target.role in MENU_ITEMS and target.children
         works_while_hidden = intent.action == "click" and not opens_submenu
         if target.has("hidden") and (target.role == "option" or not works_while_hidden):
             openers = (each for each in target.ancestors() if each.box and each.role in CONTROLS)
             click = Call("act", "click", ref=self._refs.ref_of(next(openers, target)))
             reason, open_it = "it is in a closed menu", Fix("Open it first: {}", click)
-            raise self._target_refusal(Status.NOT_VISIBLE, target, reason, open_it, may_pass=False)
+            raise self._refusal(Status.NOT_VISIBLE, target, reason, open_it, may_pass=False)
 
     async def _find_option(self, field: UiElement, text: str) -> UiElement:
         with_menus = await self._monitor.snapshot_with_menus()
@@ -191,14 +181,12 @@ class TargetResolver:
             status = Status.AMBIGUOUS if found else Status.NOT_FOUND
             reason = f"{len(found) or 'none'} of its options fit that text"
             fix = "Give the whole name of one."
-            refusal = self._target_refusal(status, field, reason, fix, may_pass=not options)
+            refusal = self._refusal(status, field, reason, fix, may_pass=not options)
             listed = (found or options)[:MAX_LISTED_OPTIONS]
             refusal.candidates = [self._refs.describe(each, has_ref=False) for each in listed]
             raise refusal
         if found[0].has("disabled"):
-            raise self._target_refusal(
-                Status.NOT_ENABLED, found[0], "it is disabled", "Choose another."
-            )
+            raise self._refusal(Status.NOT_ENABLED, found[0], "it is disabled", "Choose another.")
         return found[0]
 
     def _resolve_dialog_answer(self, intent: Intent, front: UiElement) -> ResolvedAction:
@@ -228,7 +216,7 @@ class TargetResolver:
             candidates=[self._refs.describe(root) for root in snapshot.main_roots],
         )
 
-    def _target_refusal(
+    def _refusal(
         self, status: Status, target: UiElement, reason: str, fix: str | Fix, may_pass: bool = True
     ) -> StepRefused:
         described = self._refs.describe(target)

@@ -181,9 +181,7 @@ class NativeStepWatcher(IdleWatcher):
             self._first_effect_at = self._first_effect_at or now
             # What a step has started, such as a stopwatch or a video, may never settle.
             is_settling = not has_settled and now < self._first_effect_at + ANIMATION_SECONDS
-            progress.is_lingering = is_settling or (
-                is_early and self._expects_more_effects(effects)
-            )
+            progress.is_lingering = is_settling or (is_early and self._is_app_working(effects))
         else:
             self._first_effect_at = 0
         progress.has_focus_moved = id_of(baseline.focused) != id_of(latest.focused)
@@ -271,7 +269,7 @@ class NativeStepWatcher(IdleWatcher):
             if element.ocr_words and element.name not in old_texts
         ]
 
-    def _expects_more_effects(self, effects: list[ElementChange]) -> bool:
+    def _is_app_working(self, effects: list[ElementChange]) -> bool:
         """Tells whether a window is incomplete, or the effects only show work in progress."""
         baseline, latest = self._classifier.baseline, self._classifier.latest
         if any(not root.window and root.id not in baseline.elements for root in latest.roots):

@@ -56,9 +56,8 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
     try:
         modes, unread, is_reading = _terminal_state(tty)
         group = _foreground_group(shell.pid)
-        job_processes = next(
-            (job for job in _processes_by_job(shell) if group in map(_process_group, job)), []
-        )
+        jobs = _processes_by_job(shell)
+        job_processes = next((job for job in jobs if group in map(_process_group, job)), [])
         is_raw = not modes & termios.ICANON
         readers = {
             _reader_kind_of(p) for p in (shell, *job_processes) if _argv_of(p) not in (own_argv, [])
@@ -129,9 +128,8 @@ def _processes_by_job(shell: psutil.Process) -> list[list[psutil.Process]]:
     jobs: dict[int, list[psutil.Process]] = {}
     for child in shell.children():
         with suppress(psutil.Error):
-            jobs.setdefault(_process_group(child), []).extend(
-                [child, *child.children(recursive=True)]
-            )
+            job = jobs.setdefault(_process_group(child), [])
+            job += [child, *child.children(recursive=True)]
     return list(jobs.values())
 
 

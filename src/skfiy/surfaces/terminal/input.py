@@ -101,9 +101,8 @@ class InputTracker:
         if line.has_prefix:  # The request would be taken as the rest of that key.
             return line
         if not (reported := await self._session.read_line()):
-            raise _busy_refusal(
-                f"the shell did not report its line in {REPLY_SECONDS} s", may_pass=True
-            )
+            reason = f"the shell did not report its line in {REPLY_SECONDS} s"
+            raise _busy_refusal(reason, may_pass=True)
         text, cursor = reported
         doubt = "" if line.doubt == LINE_EDITED else line.doubt
         self._line = replace(self.line, before=text[:cursor], after=text[cursor:], doubt=doubt)
@@ -142,9 +141,8 @@ def _predict_as_data(line: InputLine, keys: str, foreground: Foreground) -> KeyR
     escape = _PAGER_ESCAPE if foreground.name in PAGERS else _EDITOR_ESCAPE
     escapes = [found for each in entered if foreground.is_raw and (found := escape.search(each))]
     command = "\n".join(found[1] or found[2] for found in escapes)
-    return KeyResult(
-        InputLine(_text_since_escape(last)), command, "", bool(entered), is_harmless=False
-    )
+    remaining = InputLine(_text_since_escape(last))
+    return KeyResult(remaining, command, "", bool(entered), is_harmless=False)
 
 
 def _predict_as_code(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:

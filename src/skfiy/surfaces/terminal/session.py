@@ -281,7 +281,7 @@ class TmuxServer:
             )
         reader, self._writer = await asyncio.open_unix_connection(sock=near, limit=MAX_LINE)
         first = self._next_reply()
-        self._reading = asyncio.create_task(self._read_control_output(reader, on_output))
+        self._reading = asyncio.create_task(self._read_stream(reader, on_output))
         cleanup.add("the connection to tmux", self._hang_up)
         await first
 
@@ -318,7 +318,7 @@ class TmuxServer:
         self._replies.append(reply)
         return reply
 
-    async def _read_control_output(
+    async def _read_stream(
         self, reader: asyncio.StreamReader, on_output: Callable[[bytes], None]
     ) -> None:
         output, ends = f"%output {PANE} ".encode(), (b"", b"")

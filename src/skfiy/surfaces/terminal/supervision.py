@@ -193,9 +193,8 @@ class Supervisor:
         rows = redact(text, self._secrets, is_open=not pane.is_dead).split("\n")
         if pane.is_dead:
             ending = "has ended" if pane.code is None else f"exited with code {pane.code}"
-            found = PaneDiagnosis(
-                "dead", f"its program {ending}", last_text_lines(rows)[-SHOWN_LINES:]
-            )
+            last_lines = last_text_lines(rows)[-SHOWN_LINES:]
+            found = PaneDiagnosis("dead", f"its program {ending}", last_lines)
         else:
             found = diagnose(pane.command, rows, pane.quiet_seconds, self._command.stall_after)
         return PaneReport(
@@ -225,10 +224,10 @@ class PaneReader:
         """Returns the session's panes, or none if there is no such session."""
         # Without the =, tmux would take any session whose name starts like this one.
         target = f"={self._session}:"
-        if await self._run_tmux("has-session", "-t", target) is None:
+        if await self._ask_tmux("has-session", "-t", target) is None:
             return []
         windows, session_id = {}, ""
-        for line in await self._run_tmux("list-windows", "-t", target, "-F", _WINDOW_FORMAT) or ():
+        for line in await self._ask_tmux("list-windows", "-t", target, "-F", _WINDOW_FORMAT) or ():
             if len(fields := line.split(" ", 3)) == 4:
                 name, _, window = fields[3].partition(":")
                 if name == self._session:  # tmux also takes an id, such as $0, for a name.
@@ -236,7 +235,7 @@ class PaneReader:
         if not windows:
             return []
         listed = (
-            await self._run_tmux("list-panes", "-s", "-t", session_id, "-F", _PANE_FORMAT) or []
+            await self._ask_tmux("list-panes", "-s", "-t", session_id, "-F", _PANE_FORMAT) or []
         )
         if len(listed) > MAX_PANES:
             message = f"The session has {len(listed)} panes, and the limit is {MAX_PANES}."
@@ -255,7 +254,7 @@ class PaneReader:
         if len(fields) != 8 or fields[0] not in windows:
             return None
         window_id, id, place, dead, code, width, tty, command = fields
-        rows = await self._run_tmux(
+        rows = await self._ask_tmux(
             "capture-pane", "-p", "-J", "-S", f"-{SCROLLBACK_ROWS}", "-t", id
         )
         if rows is None:
@@ -266,7 +265,7 @@ class PaneReader:
         status, is_dead = int(code) if code else None, dead == "1"
         return PaneSnapshot(id, place, window, command, is_dead, status, int(width), quiet, rows)
 
-    async def _run_tmux(self, command: ReadOnlyCommand, *words: str) -> list[str] | None:
+    async def _ask_tmux(self, command: ReadOnlyCommand, *words: str) -> list[str] | None:
         try:
             done = await asyncio.to_thread(
                 subprocess.run,

@@ -242,9 +242,8 @@ async def connect_socket(address: str) -> socket.socket:
 
 async def ping(sock: socket.socket, name: str) -> None:
     """Pings a D-Bus peer, which would lose a file descriptor that came with the handshake."""
-    sock.sendall(
-        _with_serial(_encode_call(name, DBusCall("/", "org.freedesktop.DBus.Peer", "Ping")), 1)
-    )
+    call = DBusCall("/", "org.freedesktop.DBus.Peer", "Ping")
+    sock.sendall(_with_serial(_encode_call(name, call), 1))
     if not await asyncio.get_running_loop().sock_recv(sock, 1024):
         raise ConnectionResetError
 

@@ -121,12 +121,10 @@ def serve_clipboard(contents: ClipboardContents) -> None:
     with suppress(ConnectionClosedError):
         while (event := display.next_event()).type != X.SelectionClear:
             if event.type == X.SelectionRequest:
-                _answer_selection_request(display, event, contents)
+                _answer_paste(display, event, contents)
 
 
-def _answer_selection_request(
-    display: Display, request: XEvent, contents: ClipboardContents
-) -> None:
+def _answer_paste(display: Display, request: XEvent, contents: ClipboardContents) -> None:
     requestor, property_name = request.requestor, request.property or request.target
     targets = display.get_atom("TARGETS")
     if request.target == targets:

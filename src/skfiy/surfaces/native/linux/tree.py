@@ -296,14 +296,10 @@ class TreeReader:
             static.placeholder = (properties.get("attributes") or {}).get("placeholder-text", "")
 
     async def _read_properties(self, level: list[AtspiElement], menus: bool) -> None:
-        first = await self._send_call_groups(
-            self._property_calls(element, menus) for element in level
-        )
+        first = await self._send_call_groups(self._property_calls(each, menus) for each in level)
         for element, properties in zip(level, first, strict=True):
             element.properties = properties
-        second = await self._send_call_groups(
-            self._dependent_property_calls(element) for element in level
-        )
+        second = await self._send_call_groups(map(self._dependent_property_calls, level))
         for element, properties in zip(level, second, strict=True):
             element.properties |= properties
 

@@ -144,9 +144,8 @@ class Xa11yClient:
                     same_name_count = window_names.count(node.name)
                     node.key, node.actions = f"{pid} {same_name_count} {node.name}", frozenset()
                 _mark_hidden_or_offscreen(node, hidden, entry.viewport)
-                tree.nodes.append(
-                    self.register(node, partial(_perform_action, entry.element, node.role))
-                )
+                perform = partial(_perform_action, entry.element, node.role)
+                tree.nodes.append(self.register(node, perform))
                 is_leaf = node.role in LEAVES or (node.role == "document" and not pages)
                 children = [] if is_leaf else await _read_children(entry.element)
                 viewport = node.box if node.role == "scrollarea" else entry.viewport

@@ -88,16 +88,14 @@ def box_of(element: Any) -> Box | None:
 
 
 def box_in(attributes: dict[str, Any]) -> Box | None:
-    position = _unpack_ax_value(
-        attributes.get("AXPosition"), ApplicationServices.kAXValueTypeCGPoint
-    )
-    size = _unpack_ax_value(attributes.get("AXSize"), ApplicationServices.kAXValueTypeCGSize)
+    position = _unpack_value(attributes.get("AXPosition"), ApplicationServices.kAXValueTypeCGPoint)
+    size = _unpack_value(attributes.get("AXSize"), ApplicationServices.kAXValueTypeCGSize)
     return Box(*map(int, (*position, *size))) if position and size and any(size) else None
 
 
 def selection_of(element: Any) -> tuple[int, int] | None:
     """Returns the start and length of the selected text, in UTF-16 units."""
-    found = _unpack_ax_value(
+    found = _unpack_value(
         get(element, "AXSelectedTextRange"), ApplicationServices.kAXValueTypeCFRange
     )
     return (found[0], found[1]) if found else None
@@ -132,7 +130,7 @@ def window_element(window: Window) -> Any:
     return found[0] if len(found) == 1 else None
 
 
-def _unpack_ax_value(value: Any, kind: int) -> tuple[Any, ...] | None:
+def _unpack_value(value: Any, kind: int) -> tuple[Any, ...] | None:
     if not isinstance(value, ApplicationServices.AXValueRef):
         return None
     unpacked, content = ApplicationServices.AXValueGetValue(value, kind, None)
@@ -159,12 +157,10 @@ def add_focus_and_defaults(pid: int, nodes: list[AccessibilityNode]) -> None:
     app = app_element(pid)
     for window in get(app, "AXWindows") or ():
         for window_or_sheet in (window, *sheets_of(window)):
-            if button := _node_with_frame_of(
-                get(window_or_sheet, "AXDefaultButton"), nodes, "button"
-            ):
+            if button := _find_node(get(window_or_sheet, "AXDefaultButton"), nodes, "button"):
                 button.states |= {"default"}
     focused = get(app, "AXFocusedUIElement")
-    if not (field := _node_with_frame_of(focused, nodes, "textbox", "searchbox", "combobox")):
+    if not (field := _find_node(focused, nodes, "textbox", "searchbox", "combobox")):
         return
     # An app in the background marks no element as focused, but its keys would go to this one.
     for node in nodes:
@@ -200,7 +196,7 @@ def select_focused_text(pid: int, select_all: bool) -> None:
     set_selection(field, *((0, length) if select_all else (length, 0)))
 
 
-def _node_with_frame_of(
+def _find_node(
     element: Any, nodes: list[AccessibilityNode], *roles: str
 ) -> AccessibilityNode | None:
     box = box_of(element)

@@ -98,9 +98,8 @@ class MacBackend:
         for node, element in found[:room]:
             # The menu bar belongs to no window, so only a stable key can identify its items.
             node.key = self._menu_keys.setdefault(element, f"menu {len(self._menu_keys)}")
-            tree.nodes.append(
-                self._accessibility.register(node, partial(_press_menu_item, element))
-            )
+            press = partial(_press_menu_item, element)
+            tree.nodes.append(self._accessibility.register(node, press))
         tree.left_out += len(found[room:])
         return tree
 

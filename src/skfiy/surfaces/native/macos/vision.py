@@ -37,10 +37,8 @@ def _to_ocr_line(recognized: Any, box: Box, size: tuple[int, int]) -> OcrLine:
     text, words = str(recognized.string()), []
     for word in re.finditer(r"\S+", text):
         span = _utf16_length(text[: word.start()]), _utf16_length(word[0])
-        word_observation, _ = recognized.boundingBoxForRange_error_(span, None)
-        words.append(
-            OcrWord(word[0], _pixel_box(word_observation, size) if word_observation else box)
-        )
+        observation, _ = recognized.boundingBoxForRange_error_(span, None)
+        words.append(OcrWord(word[0], _pixel_box(observation, size) if observation else box))
     return OcrLine(text, box, words)
 
 
