@@ -30,9 +30,9 @@ from skfiy.model.fixes import Call, Fix, Flag, spell
 from skfiy.model.steps import Finding, Step, TerminalOutcome, TerminalState
 
 if TYPE_CHECKING:
+    from skfiy.core.player import SingleStepResult
     from skfiy.core.run import Run
     from skfiy.core.runs import RunManager
-    from skfiy.core.single_step import SingleStepResult
 
 PaneState = Literal["working", "waiting_input", "waiting_approval", "stalled", "failed", "dead"]
 LongSeconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
@@ -164,8 +164,8 @@ topic = Topic("Terminals")
 )
 async def run_command(command: RunCommand, service: Service, caller: Caller) -> CommandResult:
     from skfiy.core import consent
+    from skfiy.core.player import SingleStepResult, run_single_step
     from skfiy.core.request import validate
-    from skfiy.core.single_step import SingleStepResult, run_single_step
 
     runs, options = service.runs, asdict(command)
     begin = Begin(surface="terminal", via=options.pop("via"))
@@ -179,7 +179,7 @@ async def run_command(command: RunCommand, service: Service, caller: Caller) -> 
         step = await consent.act(run, act, runs.approvals, caller)
         done = SingleStepResult(step, run.began.run_id, str(run.directory), None)
         return _to_command_result(done)
-    for id, earlier in runs.begun_here(caller).items():
+    for id, earlier in runs.runs_begun_here(caller).items():
         if earlier.is_left_over and earlier.last_terminal and earlier.last_terminal.is_over:
             with suppress(Fault):  # If this fails, a later `end` cleans up.
                 await runs.end(End(run=id), caller)
@@ -212,7 +212,7 @@ def _find_terminal_run(command: RunCommand, runs: "RunManager", caller: Caller) 
         return run if run.began.surface == "terminal" else None
     here = {
         id: run
-        for id, run in runs.begun_here(caller).items()
+        for id, run in runs.runs_begun_here(caller).items()
         if run.began.surface == "terminal" and not run.is_left_over
     }
     if len(here) > 1:
