@@ -10,7 +10,7 @@ from skfiy.model.elements import Box, Point
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
 from skfiy.surfaces.native.backend import AccessibilityNode, MouseClick, Window
-from skfiy.surfaces.native.sending import SENDERS, ActionSender, InputDispatcher, _at_pointer
+from skfiy.surfaces.native.sending import SENDERS, ActionSender, InputDispatcher, _pointer_planner
 from skfiy.surfaces.native.snapshot import AppSnapshot, UiElement
 from skfiy.surfaces.native.surface import NativeSurface
 from skfiy.surfaces.native.targets import ResolvedAction
@@ -46,7 +46,7 @@ def test_an_action_without_a_sender_is_refused(triple_click):
 
 
 def test_a_new_pointer_action_needs_one_entry_and_is_gated(triple_click, monkeypatch):
-    sender = ActionSender(_at_pointer(lambda point, _: MouseClick(point, count=3)))
+    sender = ActionSender(_pointer_planner(lambda point, _: MouseClick(point, count=3)))
     monkeypatch.setitem(SENDERS, "triple-click", sender)
     assert plan(triple_click).events == [MouseClick(POINT, count=3)]
     snapshot = AppSnapshot([triple_click.target.root], [WINDOW], [WINDOW], 0)

@@ -13,9 +13,8 @@ from skfiy.model.activity import STOPPED
 from skfiy.model.elements import Point
 from skfiy.model.errors import Fault
 from skfiy.model.intents import Chord
-from skfiy.surfaces.native.backend import MouseClick, MouseDrag, PressKey, Window
+from skfiy.surfaces.native.backend import MouseClick, MouseDrag, PressKey, Window, centre
 from skfiy.surfaces.native.desktop import ACCESSIBILITY_ENV
-from skfiy.surfaces.native.geometry import centre
 from skfiy.surfaces.native.snapshot import is_main_window
 from skfiy.surfaces.native.worker import start_backend
 

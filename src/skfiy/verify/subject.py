@@ -13,8 +13,7 @@ from skfiy.model.commands import Act
 from skfiy.model.elements import quote
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.model.steps import Status, Step
-from skfiy.surfaces.native.backend import AppNotResponding, Backend, Window
-from skfiy.surfaces.native.geometry import centre
+from skfiy.surfaces.native.backend import AppNotResponding, Backend, Window, centre
 from skfiy.surfaces.native.session import covering_windows
 from skfiy.surfaces.native.snapshot import is_main_window
 from skfiy.surfaces.native.worker import start_backend

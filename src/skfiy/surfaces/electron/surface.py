@@ -184,7 +184,9 @@ class ElectronSurface(
     async def arm(self, intent: Intent, aim: Aim) -> StepWatcher:
         if isinstance(aim, WebAim):
             page: StepWatcher = await self._require_page(lambda: self._page.arm(intent, aim))
-            return ElectronWatcher(page, await self._frame.stand_by(intent), self._is_frozen)
+            return ElectronWatcher(
+                page, await self._frame.watch_during_page_input(intent), self._is_frozen
+            )
         page = self._page.continue_step()
         if not self._is_frozen():
             with suppress(_PageCovered):

@@ -36,9 +36,9 @@ from skfiy.surfaces.native.backend import (
     MouseWheel,
     PressKey,
     TypeText,
+    centre,
 )
 from skfiy.surfaces.native.desktop import HostWindow, WindowLauncher
-from skfiy.surfaces.native.geometry import centre
 from skfiy.surfaces.native.snapshot import AppSnapshot, UiElement
 
 WAIT_SECONDS = 10

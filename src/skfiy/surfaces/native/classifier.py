@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.geometry import is_on_same_line
+from skfiy.surfaces.native.backend import is_on_same_line
 from skfiy.surfaces.native.monitor import (
     RESPONSE_SECONDS,
     AppMonitor,

@@ -90,7 +90,7 @@ class ActionSender(NamedTuple):
     window_command: WindowCommand | None = None
 
 
-def _at_pointer(event_at: Callable[[Point, ResolvedAction], InputEvent]) -> EventPlanner:
+def _pointer_planner(event_at: Callable[[Point, ResolvedAction], InputEvent]) -> EventPlanner:
     """Makes the planner of an action that is one pointer event at the target's point."""
 
     def add_events(plan: InputPlan, action: ResolvedAction, _: SupportsAction) -> None:
@@ -100,7 +100,7 @@ def _at_pointer(event_at: Callable[[Point, ResolvedAction], InputEvent]) -> Even
     return add_events
 
 
-_plan_click_events = _at_pointer(lambda point, _: MouseClick(point))
+_plan_click_events = _pointer_planner(lambda point, _: MouseClick(point))
 
 
 def _drag_event(point: Point, action: ResolvedAction) -> InputEvent:
@@ -190,11 +190,11 @@ def _caret_to_end_key(field: UiElement) -> PressKey:
 
 SENDERS = {
     "click": ActionSender(_plan_click_events, _find_click_call),
-    "double-click": ActionSender(_at_pointer(lambda point, _: MouseClick(point, count=2))),
-    "right-click": ActionSender(_at_pointer(lambda point, _: MouseClick(point, "right"))),
-    "hover": ActionSender(_at_pointer(lambda point, _: MouseMove(point))),
-    "scroll": ActionSender(_at_pointer(_wheel_event)),
-    "drag": ActionSender(_at_pointer(_drag_event)),
+    "double-click": ActionSender(_pointer_planner(lambda point, _: MouseClick(point, count=2))),
+    "right-click": ActionSender(_pointer_planner(lambda point, _: MouseClick(point, "right"))),
+    "hover": ActionSender(_pointer_planner(lambda point, _: MouseMove(point))),
+    "scroll": ActionSender(_pointer_planner(_wheel_event)),
+    "drag": ActionSender(_pointer_planner(_drag_event)),
     "fill": ActionSender(_plan_fill_events, _find_slider_call),
     "type": ActionSender(_plan_type_events),
     "select": ActionSender(_plan_select_events, _find_select_call),

@@ -18,8 +18,9 @@ from skfiy.surfaces.native.backend import (
     PressKey,
     UnsupportedOperation,
     Window,
+    centre,
+    contains,
 )
-from skfiy.surfaces.native.geometry import centre, contains
 from skfiy.surfaces.native.snapshot import is_main_window
 
 WINDOW_SECONDS = 2.0

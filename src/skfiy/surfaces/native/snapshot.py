@@ -9,8 +9,13 @@ from itertools import count, product
 from typing import Literal, NamedTuple
 
 from skfiy.model.elements import Box
-from skfiy.surfaces.native.backend import AccessibilityNode, AccessibilityTree, Window
-from skfiy.surfaces.native.geometry import is_on_same_line, overlap_ratio
+from skfiy.surfaces.native.backend import (
+    AccessibilityNode,
+    AccessibilityTree,
+    Window,
+    is_on_same_line,
+    overlap_ratio,
+)
 
 MENU_ITEMS = ("menuitem", "menuitemcheckbox", "menuitemradio")
 BUTTONS = ("button", "checkbox", "radio", "switch", "link", "tab", "columnheader", *MENU_ITEMS)

@@ -304,7 +304,7 @@ class NativeFrame(NativeSurface):
         elements = (await self._monitor.snapshot_with_menus()).elements.values()
         return any(element.node.shortcut == format_shortcut(chord) for element in elements)
 
-    async def stand_by(self, intent: Intent) -> NativeStepWatcher:
+    async def watch_during_page_input(self, intent: Intent) -> NativeStepWatcher:
         """Starts watching the frame for the effects of an input that goes to the page."""
         await self._session.before_input(moves_pointer=False)
         await self._monitor.capture(await self._recent_snapshot())

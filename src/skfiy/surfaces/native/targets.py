@@ -15,8 +15,7 @@ from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
 from skfiy.policy.hazards import is_confirmation
-from skfiy.surfaces.native.backend import UnsupportedOperation, Window
-from skfiy.surfaces.native.geometry import area, centre, contains
+from skfiy.surfaces.native.backend import UnsupportedOperation, Window, area, centre, contains
 from skfiy.surfaces.native.monitor import AppMonitor
 from skfiy.surfaces.native.snapshot import CHOICES, CONTROLS, MENU_ITEMS, AppSnapshot, UiElement
 from skfiy.surfaces.native.view import SCROLLABLE, RefRegistry, collapse_spaces, is_listed

@@ -7,7 +7,7 @@ from skfiy.core.surface import StepRefused, Target, ViewLine
 from skfiy.model.elements import Element
 from skfiy.model.fixes import Call, Fix
 from skfiy.model.steps import Status
-from skfiy.surfaces.native.geometry import is_on_same_line
+from skfiy.surfaces.native.backend import is_on_same_line
 from skfiy.surfaces.native.monitor import AmbientChanges
 from skfiy.surfaces.native.snapshot import (
     CHOICES,

@@ -24,8 +24,9 @@ from skfiy.surfaces.native.backend import (
     TypeText,
     UnsupportedOperation,
     Window,
+    centre,
+    contains,
 )
-from skfiy.surfaces.native.geometry import centre, contains
 from skfiy.surfaces.native.linux.atspi import (
     PROPERTIES,
     REPLY_SECONDS,

@@ -16,8 +16,8 @@ from skfiy.surfaces.native.backend import (
     MouseMove,
     MouseWheel,
     UnsuitableDisplay,
+    points_between,
 )
-from skfiy.surfaces.native.geometry import points_between
 from skfiy.surfaces.native.linux.x11 import XServer, XWindow
 
 KEYSYMS = {

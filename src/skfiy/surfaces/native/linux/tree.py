@@ -14,9 +14,11 @@ from skfiy.surfaces.native.backend import (
     AccessibilityAction,
     AccessibilityNode,
     Window,
+    centre,
+    contains,
     format_shortcut,
+    overlap,
 )
-from skfiy.surfaces.native.geometry import centre, contains, overlap
 from skfiy.surfaces.native.linux.atspi import (
     NULL_PATH,
     ROOT_PATH,

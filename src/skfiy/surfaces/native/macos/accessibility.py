@@ -20,8 +20,8 @@ from skfiy.surfaces.native.backend import (
     AccessibilityTree,
     AppNotResponding,
     UnsupportedOperation,
+    overlap,
 )
-from skfiy.surfaces.native.geometry import overlap
 
 T = TypeVar("T")
 CALL_SECONDS = 8.0

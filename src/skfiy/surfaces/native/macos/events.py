@@ -20,8 +20,8 @@ from skfiy.surfaces.native.backend import (
     PressKey,
     TypeText,
     UnsupportedOperation,
+    points_between,
 )
-from skfiy.surfaces.native.geometry import points_between
 
 OWN_EVENT_MARK = int.from_bytes(b"skfiy")
 """The user data that marks each event that skfiy makes."""
