@@ -64,7 +64,7 @@ class InstallRecord(Data):
 
 
 def install(command: InstallHost, home: Home, caller: Caller) -> HostChanged:
-    """Writes the launcher, and a manifest for the named browser or for each one in use."""
+    """Writes the native host's start script, and registers it with one or every browser."""
     ids = parse_extension_ids(command.extension_id) or [OWN_ID]
     folders = _named_folders(command, caller) or [
         f for f in _default_folders(caller).values() if f.is_dir()

@@ -127,7 +127,7 @@ class PlanExecutor:
             self._record.mark(task, "begun")
 
     def _verify_task(self, task: FileTask) -> None:
-        """Verifies a task's result on disk, and marks the task as done or undone."""
+        """Verifies a task's result on disk, and records that it was carried out or reverted."""
         root, made = self._root, ""
         if task.vacated_path and root.stat(task.vacated_path):
             raise _mismatch_error("it is still in its old place")

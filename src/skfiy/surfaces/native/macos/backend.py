@@ -300,7 +300,7 @@ def _write_clipboard(items: ClipboardItems) -> None:
 
 
 def _translate_end_key(events: list[InputEvent]) -> list[InputEvent]:
-    """Replaces End before a text with Command+Down, since End only scrolls on a Mac."""
+    """Replaces an End key that precedes typing with Command+Down. On a Mac, End scrolls."""
     if len(events) > 1:
         return [PressKey(Chord("ArrowDown", ("Meta",))) if i in TO_END else i for i in events]
     return events
