@@ -12,7 +12,7 @@ from skfiy.core.listener import StepListener
 from skfiy.core.observer import GRACE_SECONDS, app_timeout
 from skfiy.core.request import StepRequest, resolve_url, secret_names
 from skfiy.core.surface import Aim, HasFields, Surface, Target
-from skfiy.evidence.detection import kind_of_field
+from skfiy.evidence.detection import secret_kind_of_field
 from skfiy.evidence.redaction import marker_labels, replace_markers
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Act, Check
@@ -150,7 +150,7 @@ class PasswordEntry(StepListener):
             if text != secrets.detected.get(label):
                 self._journal.learn(text, label)
         elif not label and len(text) >= SHORTEST_CODE and secrets.redact(text) == text:
-            kind = target.secret_kind or kind_of_field(field, text)
+            kind = target.secret_kind or secret_kind_of_field(field, text)
             label = kind and secrets.add_detected(text, kind)
         if label:
             secrets.add_field_value(field, text, label, is_shown=not target.is_password)

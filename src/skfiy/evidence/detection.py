@@ -133,7 +133,7 @@ def detect(text: str) -> tuple[SecretSpan, ...]:
     return _detect_cached(text) if len(text) <= 500 else _detect_uncached(text)
 
 
-def kind_of_field(name: str, value: str) -> str | None:
+def secret_kind_of_field(name: str, value: str) -> str | None:
     """Returns the kind of secret in a form field or a header, or None if its value is not one."""
     hint = hint_from_name(name.split(" (")[0]) if value and len(name) <= 60 else None
     if not hint or re.match(_PLACEHOLDER, value) or "\n" in value:

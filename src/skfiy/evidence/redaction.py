@@ -15,7 +15,13 @@ from urllib.parse import quote
 
 import msgspec
 
-from skfiy.evidence.detection import PRIVATE_KEY, SECRET_KINDS, SecretSpan, detect, kind_of_field
+from skfiy.evidence.detection import (
+    PRIVATE_KEY,
+    SECRET_KINDS,
+    SecretSpan,
+    detect,
+    secret_kind_of_field,
+)
 from skfiy.evidence.secret_matching import (
     DetectedSecrets,
     LazyPattern,
@@ -414,7 +420,11 @@ class Secrets:
         if not isinstance(name, str) or not isinstance(value, str):
             return value
         label = self._typed_unmasked.get((name, value))
-        if not label and (kind := kind_of_field(name, value)) and self.redact(value) == value:
+        if (
+            not label
+            and (kind := secret_kind_of_field(name, value))
+            and self.redact(value) == value
+        ):
             label = self.add_detected(value, kind)
         return f"[{label}]" if label else value
 

@@ -171,7 +171,7 @@ class SmokeHarness:
             raise Fault(first.code, first.message, first.fix)
 
 
-class NoteServer:
+class SampleNotesApp:
     """Serves a page with a form, and records each note that the form saves."""
 
     def __init__(self, cleanup: Cleanup) -> None:

@@ -27,7 +27,7 @@ from skfiy.health.smoke_artifacts import SMOKE_FOLDER, SmokeArtifact, summarize_
 from skfiy.health.smoke_harness import (
     WAIT_SECONDS,
     Json,
-    NoteServer,
+    SampleNotesApp,
     SmokeFailure,
     SmokeHarness,
     skfiy_command,
@@ -182,7 +182,9 @@ async def smoke_codex_plugin(harness: SmokeHarness, options: RunSmoke) -> None:
     user = harness.folder / "user"
     (user / ".codex").mkdir(parents=True)
     (user / "codex").symlink_to(codex)
-    (user / ".codex/config.toml").write_text(CODEX_SETTINGS.format(NoteServer(harness.cleanup).url))
+    (user / ".codex/config.toml").write_text(
+        CODEX_SETTINGS.format(SampleNotesApp(harness.cleanup).url)
+    )
     env = {
         "HOME": str(user),
         "PATH": f"{user}:{harness.env.get('PATH', '')}",
@@ -249,7 +251,7 @@ async def _call_mcp(server: asyncio.subprocess.Process, method: str, params: Jso
 
 async def _save_a_note(harness: SmokeHarness, *flags: str) -> Json:
     """Takes a whole run on the note server's page, and returns the answer of its `end`."""
-    page, goal = NoteServer(harness.cleanup), ("--goal", "g1")
+    page, goal = SampleNotesApp(harness.cleanup), ("--goal", "g1")
     begun = await harness.skfiy("begin", page.url, "--goal", "g1=Save a note", *flags)
     harness.expect("runId" in begun, "a run begins", begun)
     steps = ("fill --name Note --text milk", "click --name Save --expect text=Saved --timeout 30")
@@ -276,7 +278,7 @@ async def smoke_chrome(harness: SmokeHarness, options: RunSmoke) -> None:
     (home.root / "policy.toml").write_text('version = 1\n[hosts]\n"127.0.0.1" = "allow"\n')
     browser = await DisposableChrome.start(home, harness.caller, harness.cleanup)
     await browser.grant("http://127.0.0.1/*")
-    await browser.remote.open_tab(NoteServer(harness.cleanup).url)
+    await browser.remote.open_tab(SampleNotesApp(harness.cleanup).url)
 
     async def ready_status() -> Json | None:
         status = await harness.skfiy("chrome", "status")

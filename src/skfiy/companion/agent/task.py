@@ -88,7 +88,7 @@ class TaskRunner:
         """Runs the task, and gives it a final status however it ends."""
         outcome = TaskOutcome("failed", "skfiy itself has failed.")
         try:
-            outcome = await self._respond(history)
+            outcome = await self._handle_request(history)
         except TaskBlocked as blocked:
             outcome = TaskOutcome("blocked", str(blocked))
         except Refused as refusal:
@@ -99,7 +99,7 @@ class TaskRunner:
         finally:
             self._user.set_status(outcome.status, self._runs.redact(outcome.message, self._caller))
 
-    async def _respond(self, history: Sequence[AgentTask]) -> TaskOutcome:
+    async def _handle_request(self, history: Sequence[AgentTask]) -> TaskOutcome:
         if intent := parse_plain_request(self._unredacted_request, self._caller.env):
             return await self._run_intents([intent])
         system = "macOS" if sys.platform == "darwin" else "Linux"

@@ -45,7 +45,7 @@ _PLAIN_WORDING = {
 
 
 @dataclass(frozen=True)
-class ParsedArguments:
+class CommandLineValues:
     """The words after a command's name, sorted by parameter but not yet validated."""
 
     values: dict[str, Any]
@@ -59,7 +59,7 @@ class Invocation:
     """A parsed command line that calls an operation."""
 
     operation: Operation
-    arguments: ParsedArguments
+    arguments: CommandLineValues
 
     @property
     def wants_stdin(self) -> bool:
@@ -95,7 +95,7 @@ def parse(words: list[str]) -> Invocation:
     return Invocation(operation, parse_arguments(describe(operation), rest))
 
 
-def parse_arguments(command: CommandInfo, words: list[str]) -> ParsedArguments:
+def parse_arguments(command: CommandInfo, words: list[str]) -> CommandLineValues:
     """Parses the words after a command's name. The word after a flag is always its value."""
     values, positionals = _parse_flags(command, words)
     as_json, wants_help = values.pop("json", False), values.pop("help", False)
@@ -110,7 +110,7 @@ def parse_arguments(command: CommandInfo, words: list[str]) -> ParsedArguments:
         raise _flag_error(command, words[-2])
     if not wants_help:
         values |= _assign_positionals(command, positionals)
-    return ParsedArguments(values, as_json, wants_help)
+    return CommandLineValues(values, as_json, wants_help)
 
 
 def validate(command: CommandInfo, values: dict[str, Any]) -> None:

@@ -54,7 +54,7 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
     `own_argv` is the command line that the shell was started with, before any `exec`.
     """
     try:
-        modes, unread, is_reading = _terminal_state(tty)
+        modes, unread, is_reading = _read_tty_input_state(tty)
         group = _foreground_group(shell.pid)
         jobs = _processes_by_job(shell)
         job_processes = next((job for job in jobs if group in map(_process_group, job)), [])
@@ -81,7 +81,7 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
         return None
 
 
-def _terminal_state(tty: str) -> tuple[int, int, bool]:
+def _read_tty_input_state(tty: str) -> tuple[int, int, bool]:
     """Returns a terminal's termios flags, its count of unread bytes, and if a read is blocked."""
     file = os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
     try:

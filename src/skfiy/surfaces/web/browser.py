@@ -16,7 +16,7 @@ from skfiy.surfaces.web.engine import (
     FileChooser,
     PageDelegate,
     ReaderRealm,
-    Worker,
+    WebWorkerDelegate,
 )
 from skfiy.surfaces.web.history import ConsoleLog, PageDownload, PageEventLog, RequestLog
 from skfiy.surfaces.web.interception import SOCKET_BINDING, Interceptor, SocketBlocker
@@ -121,7 +121,7 @@ class Tab:
         self.id, self.delegate, self.opener = id, delegate, opener
         self.main = Frame(frame_id)
         self.frames = {frame_id: self.main}
-        self.workers: set[Worker] = set()
+        self.workers: set[WebWorkerDelegate] = set()
         self.opened_at = time.monotonic()
         self.has_loaded = self.has_crashed = False
         self.file_chooser: FileChooser | None = None

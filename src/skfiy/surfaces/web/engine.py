@@ -177,7 +177,7 @@ class MainRealm(Protocol):
         """Sends the script at once. The future is done when the script has run."""
 
 
-class Worker(Protocol):
+class WebWorkerDelegate(Protocol):
     """A dedicated worker of a tab."""
 
     async def evaluate(self, expression: str) -> Any:
@@ -234,7 +234,7 @@ class ReportedRequest:
     key: str = ""
     """The engine's id of the request, which stays the same across redirects."""
     source: object = None
-    """Identifies the page, separate frame or worker that reported it. A worker is its `Worker`."""
+    """Identifies the page, separate frame or worker that reported it. A worker is its `WebWorkerDelegate`."""
     frame_id: str = ""
     document_id: str = ""
     """The id of the navigation that loaded the requesting document. Empty for a worker."""

@@ -25,7 +25,7 @@ from skfiy.surfaces.web.engine import (
     NodeHandle,
     PageDelegate,
     ReaderRealm,
-    Worker,
+    WebWorkerDelegate,
 )
 from skfiy.surfaces.web.reader import GONE, page_script
 
@@ -310,7 +310,7 @@ class ChromiumMainRealm(MainRealm):
 
 
 @dataclass(frozen=True)
-class ChromiumWorker(Worker):
+class ChromiumWorker(WebWorkerDelegate):
     session: CdpSession
 
     def prepare(self) -> None:
