@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from skfiy.core.artifacts import ScreenshotRecorder
 from skfiy.core.runs import RunManager
 from skfiy.host.home import Home
 from skfiy.model.caller import Caller
@@ -217,6 +218,30 @@ def test_a_client_stops_only_what_it_asked_for(lone_skfiy, site):
         assert runs.stop(other).held == []
         assert runs.stop(own).held == [begun.run_id]
 
+    in_process(lone_skfiy, scene)
+
+
+def test_an_approval_lapses_when_its_caller_leaves_during_the_screenshot(
+    lone_skfiy, site, monkeypatch
+):
+    site.pages["/"] = PAGE
+    is_taking = asyncio.Event()
+
+    async def slow_screenshot(*_):
+        is_taking.set()
+        await asyncio.sleep(600)
+
+    async def scene(runs, caller):
+        run = runs.find((await runs.begin(Begin(target=site.url), caller())).run_id, caller())
+        delete = Act(action="click", name="Delete", wait_approval=600)
+        step = asyncio.create_task(run.act(delete, caller()))
+        await asyncio.wait_for(is_taking.wait(), 60)
+        assert len(runs.approvals.pending()) == 1
+        step.cancel()
+        await asyncio.wait([step])
+        assert runs.approvals.pending() == []
+
+    monkeypatch.setattr(ScreenshotRecorder, "before_approval", slow_screenshot)
     in_process(lone_skfiy, scene)
 
 

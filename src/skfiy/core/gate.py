@@ -4,7 +4,7 @@ A closed gate is opened by the caller's claim, by a person's approval or by bypa
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
@@ -185,6 +185,15 @@ class Gate:
 
     def has_person_decided(self, request: StepRequest) -> bool:
         return self._approvals.is_granted(request.command.approval, self._began.run_id)
+
+    @contextmanager
+    def expiring_on_error(self, closed: GateClosed) -> Iterator[None]:
+        """Expires the approval if the step ends, such as by its caller leaving, before it waits."""
+        try:
+            yield
+        except BaseException:
+            self._approvals.expire(closed.approval_id)
+            raise
 
     async def wait(self, closed: GateClosed, seconds: float) -> None:
         """Waits for a person to decide. Raises if nobody does in time."""

@@ -129,8 +129,9 @@ class StepRunner:
         except GateClosed as closed:
             if not wait_seconds:
                 raise
-            for listener in self.listeners:
-                await listener.before_approval(request, draft)
+            with self.gate.expiring_on_error(closed):
+                for listener in self.listeners:
+                    await listener.before_approval(request, draft)
             await self.gate.wait(closed, wait_seconds)
             approved = structs.replace(request.command, approval=closed.approval_id)
             await self._attempt_until_reachable(replace(request, command=approved), draft)

@@ -234,7 +234,7 @@ class ReportedRequest:
     key: str = ""
     """The engine's id of the request, which stays the same across redirects."""
     source: object = None
-    """Identifies the page, separate frame or worker that reported it. A worker is its `WebWorkerDelegate`."""
+    """Identifies the page, separate frame or worker that reported it. A worker is its delegate."""
     frame_id: str = ""
     document_id: str = ""
     """The id of the navigation that loaded the requesting document. Empty for a worker."""
