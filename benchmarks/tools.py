@@ -112,10 +112,10 @@ class SkfiyMcp(Skfiy):
 
     def _begin(self, url: str) -> Answer:
         size = {} if url.isdecimal() else {"viewport": VIEWPORT}
-        return self.client.call("skfiy.begin", target=url, **size)
+        return self.client.call("skfiy_begin", target=url, **size)
 
     def _act(self, action: str, option: str, value: str) -> Answer:
-        return self.client.call("skfiy.act", action=action, **{option: value})
+        return self.client.call("skfiy_act", action=action, **{option: value})
 
 
 class SkfiyCli(Skfiy):

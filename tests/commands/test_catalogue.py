@@ -11,7 +11,7 @@ from skfiy.model.actions import ACTIONS
 def test_commands_lists_every_command_and_each_has_help(lone_skfiy):
     listed = {each["name"]: each for each in lone_skfiy("commands")["commands"]}
     assert listed.keys() > OPERATIONS.keys()
-    assert (listed["act"]["tool"], listed["doctor"]["readOnly"]) == ("skfiy.act", True)
+    assert (listed["act"]["tool"], listed["doctor"]["readOnly"]) == ("skfiy_act", True)
     for name in listed.keys() - OPERATIONS.keys():
         usage = lone_skfiy.text(f"{name} --help")
         assert usage.startswith(f"usage: skfiy {name}")

@@ -198,15 +198,15 @@ def test_over_mcp_a_person_is_shown_the_plan(cli, disk):
         server = StdioServerParameters(command=str(EXECUTABLE), args=words, env=env, cwd=disk.root)
         trash = {"action": "trash", "root": ".", "paths": ["a"], "gate": "requested"}
         async with Client(server, elicitation_callback=person) as client:
-            declined = await client.call_tool("skfiy.files", trash)
+            declined = await client.call_tool("skfiy_files", trash)
             assert (declined.is_error, disk.files()) == (True, {"a": "a"})
-            listed = await client.call_tool("skfiy.files_list", {"root": "."})
+            listed = await client.call_tool("skfiy_files_list", {"root": "."})
             assert 'file "a" 1 B' in listed.content[0].text
-            return await client.call_tool("skfiy.files", trash)
+            return await client.call_tool("skfiy_files", trash)
 
     done = asyncio.run(asyncio.wait_for(use(), 120))
     assert 'trash "a"' in questions[1]
-    assert 'skfiy.files {"action": "undo", "id": "f' in done.content[0].text
+    assert 'skfiy_files {"action": "undo", "id": "f' in done.content[0].text
     assert (done.is_error, disk.trashed()) == (False, [b"a"])
 
 

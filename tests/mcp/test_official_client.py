@@ -41,7 +41,7 @@ class Agent:
         async def note(_progress, _total, message):
             self.progress.append(message)
 
-        self.result = await self.client.call_tool(f"skfiy.{tool}", arguments, None, note)
+        self.result = await self.client.call_tool(f"skfiy_{tool}", arguments, None, note)
         return self.result.content[0].text
 
     async def begin(self, target, **arguments):
@@ -108,7 +108,7 @@ async def test_drives_the_demo_app(skfiy, app, mode):
     async with agent_of(skfiy, mode) as agent:
         assert agent.client.server_info.name == "skfiy"
         assert "Only OBSERVED" in agent.client.instructions
-        assert "skfiy.act" in [tool.name for tool in (await agent.client.list_tools()).tools]
+        assert "skfiy_act" in [tool.name for tool in (await agent.client.list_tools()).tools]
         run = await agent.begin(app.url, goal=["add=Add a plant", "export=Export the list"])
         assert f"open run {run}" in await agent("status")
 
@@ -139,7 +139,7 @@ async def test_drives_the_demo_app(skfiy, app, mode):
         assert "POST" in await agent("inspect")
         assert len(agent.result.content) == 1
 
-        with pytest.raises(MCPError, match=r"no tool 'skfiy\.approve'"):
+        with pytest.raises(MCPError, match=r"no tool 'skfiy_approve'"):
             await agent("approve")
         await agent("note", kind="other", summary="The badge hides a button")
         report = re.search(r"^report (.*)", await agent("end"), re.MULTILINE)[1]

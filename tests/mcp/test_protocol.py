@@ -33,7 +33,7 @@ class Wire:
         return self.exchange(json.dumps(message).encode())
 
     def __call__(self, tool, **arguments):
-        answer = self.request("tools/call", name=f"skfiy.{tool}", arguments=arguments)
+        answer = self.request("tools/call", name=f"skfiy_{tool}", arguments=arguments)
         return answer["result"]["content"][0]["text"]
 
 
@@ -68,6 +68,12 @@ def test_an_unknown_stateless_version_gets_the_supported_ones(wire):
     assert error["error"]["data"] == {"requested": "2099", "supported": ["2026-07-28"]}
 
 
+def test_a_stateless_request_must_state_the_capabilities_of_its_client(wire):
+    answer = wire.request("ping", _meta={"io.modelcontextprotocol/protocolVersion": "2026-07-28"})
+    assert answer["error"]["code"] == -32602
+    assert "clientCapabilities" in answer["error"]["message"]
+
+
 CALL = b'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":%b}'
 BAD_LINES = {
     "not JSON": (b"{nope", None, -32700),
@@ -77,8 +83,8 @@ BAD_LINES = {
     "too long": (b"x" * (2 * MAX_LINE + 5), None, -32600),
     "no such method": (b'{"jsonrpc":"2.0","id":"a","method":"prompts/list"}', "a", -32601),
     "no tool named": (CALL % b"{}", 1, -32602),
-    "arguments in a list": (CALL % b'{"name":"skfiy.act","arguments":[]}', 1, -32602),
-    "half a character": (CALL % rb'{"name":"skfiy.act","arguments":{"text":"\ud83d"}}', 1, -32700),
+    "arguments in a list": (CALL % b'{"name":"skfiy_act","arguments":[]}', 1, -32602),
+    "half a character": (CALL % rb'{"name":"skfiy_act","arguments":{"text":"\ud83d"}}', 1, -32700),
     "no version": (b'{"id":1,"method":"ping"}', 1, -32600),
 }
 
@@ -87,7 +93,8 @@ BAD_LINES = {
 def test_a_bad_line_gets_one_error_and_the_server_goes_on(wire, case):
     line, id, code = BAD_LINES[case]
     answer = wire.exchange(line)
-    assert (answer["id"], answer["error"]["code"]) == (id, code)
+    assert (answer.get("id"), answer["error"]["code"]) == (id, code)
+    assert None not in answer.values()
     assert wire.request("ping")["result"] == {}
 
 
@@ -112,7 +119,7 @@ def test_blank_lines_notifications_and_stray_responses_get_no_answer(wire):
         ("begin", {"done_when": []}, "Did you mean doneWhen?"),
         ("batch", {"steps": [{"action": "back"}, {"txt": ""}]}, "steps[1] has no argument 'txt'"),
         ("status", {"verbose": True}, "It takes none."),
-        ("check", {"expect": "text=A", "timeout": None}, 'skfiy.begin {"target": "URL"}'),
+        ("check", {"expect": "text=A", "timeout": None}, 'skfiy_begin {"target": "URL"}'),
     ],
 )
 def test_bad_arguments_are_explained_to_the_model(wire, tool, arguments, words):
@@ -158,7 +165,7 @@ def test_a_strict_run_belongs_to_its_client_and_needs_a_person(skfiy, app):
         assert skfiy("observe", "--run", run).status == "ok"
 
         def call(arguments, **round):
-            params = {"name": "skfiy.act", "arguments": arguments, "_meta": STATELESS}
+            params = {"name": "skfiy_act", "arguments": arguments, "_meta": STATELESS}
             return wire.request("tools/call", **params, **round)
 
         yes = {"gate": {"action": "accept", "content": {"allow": True}}}
@@ -184,7 +191,7 @@ def test_after_the_daemon_dies_the_next_call_starts_another(lone_skfiy, site):
         site.routes["/hit"] = lambda _: kill(daemon) or site.routes["/fail"]
         lost = wire("act", action="click", name="Go")
         assert lost.startswith("error daemon_gone")
-        assert "skfiy.end writes the run's reports" in lost
+        assert "skfiy_end writes the run's reports" in lost
         assert wire("observe").startswith("error run_interrupted")
         assert wire("end").startswith(f"ended {run}")
         assert site.hits == 1

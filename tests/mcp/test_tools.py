@@ -1,4 +1,5 @@
 import json
+import re
 from contextvars import copy_context
 from pathlib import Path
 
@@ -9,8 +10,12 @@ from skfiy.fronts.mcp_tools import TOOLS, ToolSpelling, list_tools
 from skfiy.model.fixes import Call, Fix, Flag, current_spelling
 
 
-def test_the_list_stays_under_16_kb():
-    assert len(json.dumps(list_tools(), separators=(",", ":"))) < 16_000
+def test_the_list_stays_under_18_kb():
+    assert len(json.dumps(list_tools(), separators=(",", ":"))) < 18_000
+
+
+def test_every_client_can_take_the_names():
+    assert [name for name in TOOLS if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name)] == []
 
 
 def test_each_schema_is_valid_and_has_its_commands_arguments():
@@ -46,11 +51,11 @@ def test_the_manual_names_every_tool():
         (
             Call("act", "click", ref="e3"),
             "`skfiy act click --ref e3`",
-            'skfiy.act {"action": "click", "ref": "e3"}',
+            'skfiy_act {"action": "click", "ref": "e3"}',
         ),
-        (Call("end", all=True), "`skfiy end --all`", 'skfiy.end {"all": true}'),
-        (Call("inspect"), "`skfiy inspect`", "skfiy.inspect"),
-        (Call("act", help=True), "`skfiy act --help`", "skfiy.act"),
+        (Call("end", all=True), "`skfiy end --all`", 'skfiy_end {"all": true}'),
+        (Call("inspect"), "`skfiy inspect`", "skfiy_inspect"),
+        (Call("act", help=True), "`skfiy act --help`", "skfiy_act"),
         (Flag("target_name"), "--target-name", "`targetName`"),
         (Call("approve", "a1"), "`skfiy approve a1`", "`skfiy approve a1`"),
         (

@@ -120,7 +120,7 @@ class ClaudeCode(Agent):
 
     def opening(self, calls):
         """It offers a server's tools only once the model has asked for them."""
-        names = ",".join({f"{self.server}__{tool.replace('.', '_')}" for tool, _ in calls})
+        names = ",".join({f"{self.server}__{tool}" for tool, _ in calls})
         return [("Skill", {"skill": SKILL}), ("ToolSearch", {"query": f"select:{names}"})]
 
     def session(self):

@@ -13,7 +13,7 @@ def _stream(*events):
 
 def _is_called(name, tool):
     """Each client decorates a tool's name in its own way."""
-    return re.sub(r"\W", "_", name).endswith(tool.replace(".", "_"))
+    return re.sub(r"\W", "_", name).endswith(tool)
 
 
 class _Model:

@@ -34,15 +34,15 @@ def work_on_a_page(name):
         fill = {"action": "fill", "name": "Password", "secret": "password"}
         save = {"action": "click", "name": "Save", "expect": ["text=Saved"], "goal": "g1"}
         calls = {
-            "status": ("skfiy.status", {}),
-            "begin": ("skfiy.begin", {"target": agent.site.url, "goal": ["g1=Save"]}),
-            "look": ("skfiy.observe", {"screenshot": True}),
-            "fill": ("skfiy.batch", {"steps": [fill]}),
-            "save": ("skfiy.act", save),
-            "delete": ("skfiy.act", {"action": "click", "name": "Delete", "gate": "approved"}),
-            "typo": ("skfiy.act", {"action": "clck"}),
-            "verdict": ("skfiy.verdict", {"goal": "g1", "outcome": "pass"}),
-            "end": ("skfiy.end", {}),
+            "status": ("skfiy_status", {}),
+            "begin": ("skfiy_begin", {"target": agent.site.url, "goal": ["g1=Save"]}),
+            "look": ("skfiy_observe", {"screenshot": True}),
+            "fill": ("skfiy_batch", {"steps": [fill]}),
+            "save": ("skfiy_act", save),
+            "delete": ("skfiy_act", {"action": "click", "name": "Delete", "gate": "approved"}),
+            "typo": ("skfiy_act", {"action": "clck"}),
+            "verdict": ("skfiy_verdict", {"goal": "g1", "outcome": "pass"}),
+            "end": ("skfiy_end", {}),
         }
         results, sent = agent.follow(calls.values())
         (run,) = (agent.skfiy.home / "runs").iterdir()

@@ -37,14 +37,14 @@ def test_codex_passes_on_every_setting_and_waits_longer_than_a_step():
 
 
 def test_the_skills_examples_are_valid_calls():
-    examples = re.findall(r"^(skfiy\.\w+) +(\{.*)$", SKILL, re.MULTILINE)
+    examples = re.findall(r"^(skfiy_\w+) +(\{.*)$", SKILL, re.MULTILINE)
     assert len(examples) >= 5
     for tool, arguments in examples:
         msgspec.json.decode(arguments, type=TOOLS[tool].command)
 
 
 def test_the_skill_names_real_tools_and_arguments_and_every_action():
-    assert set(re.findall(r"skfiy\.\w+", SKILL)) <= set(TOOLS)
+    assert set(re.findall(r"skfiy_\w+", SKILL)) <= set(TOOLS)
     arguments = {
         field.encode_name
         for operation in TOOLS.values()

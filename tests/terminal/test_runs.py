@@ -174,12 +174,12 @@ def test_mcp(in_bash):
 
     async def drive():
         async with Client(server) as client:
-            waiting = await client.call_tool("skfiy.terminal_run", {"command": "head -1 | rev"})
-            typed = await client.call_tool("skfiy.act", {"action": "type", "text": "stressed\n"})
+            waiting = await client.call_tool("skfiy_terminal_run", {"command": "head -1 | rev"})
+            typed = await client.call_tool("skfiy_act", {"action": "type", "text": "stressed\n"})
             return waiting.content[0].text, typed.content[0].text
 
     waiting, typed = asyncio.run(asyncio.wait_for(drive(), 120))
-    assert f"skfiy.act {json.dumps({'action': 'type'})[:-1]}" in waiting
+    assert f"skfiy_act {json.dumps({'action': 'type'})[:-1]}" in waiting
     assert "| desserts\n  finished with exit code 0" in typed
 
 

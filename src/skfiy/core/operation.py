@@ -65,7 +65,8 @@ class Operation:
 
     @property
     def tool_name(self) -> str:
-        return f"skfiy.{self.name.replace(' ', '_').replace('-', '_')}"
+        """The MCP name. Some clients refuse every tool of a server if one name has a dot."""
+        return f"skfiy_{self.name.replace(' ', '_').replace('-', '_')}"
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ class RpcPeer:
         try:
             message = _parse(line)
         except RpcError as error:
-            return self._send(id=_request_id_of(line), error=error.fields)
+            return self._send_error(_request_id_of(line), error)
         id, method = message.id, message.method
         if method is not None and id is not None:
             self._start(id, method, message.params)
@@ -120,10 +120,10 @@ class RpcPeer:
     def _start(self, id: RequestId, method: str, params: Raw) -> None:
         if id in self._incoming:
             message = f"Request {id!r} is still under way; give each request its own id."
-            self._send(id=None, error=RpcError(INVALID_REQUEST, message).fields)
+            self._send_error(None, RpcError(INVALID_REQUEST, message))
         elif len(self._incoming) >= MAX_REQUESTS:
             message = f"{MAX_REQUESTS} requests are under way; wait for their answers."
-            self._send(id=id, error=RpcError(INVALID_REQUEST, message).fields)
+            self._send_error(id, RpcError(INVALID_REQUEST, message))
         else:
             self._incoming[id] = asyncio.create_task(self._respond(id, method, params))
 
@@ -131,14 +131,20 @@ class RpcPeer:
         try:
             self._send(id=id, result=await self._handle(method, params))
         except RpcError as error:
-            self._send(id=id, error=error.fields)
+            self._send_error(id, error)
         except Exception as error:
             traceback.print_tb(error.__traceback__)  # Its message could quote a password.
             message = f"skfiy failed with {type(error).__name__}. An input may have been sent."
-            self._send(id=id, error=RpcError(INTERNAL_ERROR, message).fields)
+            self._send_error(id, RpcError(INTERNAL_ERROR, message))
         finally:
             if self._incoming.get(id) is asyncio.current_task():
                 del self._incoming[id]
+
+    def _send_error(self, id: RequestId | None, error: RpcError) -> None:
+        if id is None:  # MCP's schema leaves out an unknown id, where plain JSON-RPC has null.
+            self._send(error=error.fields)
+        else:
+            self._send(id=id, error=error.fields)
 
     def _send(self, **fields: object) -> None:
         data = memoryview(msgspec.json.encode({"jsonrpc": "2.0", **fields}) + b"\n")

@@ -115,6 +115,8 @@ class McpServer:
         if meta.version not in (None, *STATELESS_VERSIONS):
             versions = {"requested": meta.version, "supported": STATELESS_VERSIONS}
             raise RpcError(UNSUPPORTED_VERSION, "Unsupported protocol version.", versions)
+        if meta.version and meta.capabilities is None:
+            raise RpcError(INVALID_PARAMS, f"_meta needs {META_PREFIX}clientCapabilities too.")
         result = await self._dispatch(method, params, meta)
         if meta.version:
             return {

@@ -199,7 +199,7 @@ async def smoke_codex_plugin(harness: SmokeHarness, options: RunSmoke) -> None:
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "smoke"}}
     await _call_mcp(server, "initialize", hello)
     answer = json.dumps(
-        await _call_mcp(server, "tools/call", {"name": "skfiy.status", "arguments": {}})
+        await _call_mcp(server, "tools/call", {"name": "skfiy_status", "arguments": {}})
     )
     harness.expect(f"home {harness.home}" in answer, "status answers from the cached copy", answer)
     harness.evidence["cachedCopy"] = str(cached[0].parent.relative_to(user))
