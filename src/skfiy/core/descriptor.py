@@ -23,8 +23,22 @@ if TYPE_CHECKING:
     from skfiy.host.processes import Cleanup
 
 SURFACE_NAMES: tuple[SurfaceName, ...] = get_args(SurfaceName)
-OWN_BROWSER_FLAGS = ("headed", "viewport", "device", "profile", "insecure")
-PAGE_FLAGS = (*OWN_BROWSER_FLAGS, "allow_origin")
+OWN_BROWSER_FLAGS = (
+    "headed",
+    "viewport",
+    "device",
+    "profile",
+    "insecure",
+    "storage_state",
+    "header",
+    "proxy",
+    "locale",
+    "timezone",
+    "geolocation",
+    "color_scheme",
+    "grant",
+)
+PAGE_FLAGS = (*OWN_BROWSER_FLAGS, "allow_origin", "ignore_request")
 
 
 @dataclass(frozen=True, kw_only=True)

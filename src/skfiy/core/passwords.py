@@ -187,7 +187,7 @@ class SignInLimit(StepListener):
         is_enter = (intent.chord and intent.chord.key == "Enter") or "\n" in (intent.text or "")
         submits = aim.triggers.submits or any(map(is_submit_like, aim.triggers.labels))
         if self._password_field and (submits or (is_enter and target and target.takes_text)):
-            async with app_timeout(request.command.timeout + GRACE_SECONDS):
+            async with app_timeout(request.timeout + GRACE_SECONDS):
                 self._submitted_form = None if self._surface.dialog else await self._text_fields()
 
     async def after_settle(self) -> None:

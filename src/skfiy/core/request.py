@@ -11,7 +11,7 @@ from skfiy.core.plan import target_url
 from skfiy.evidence.redaction import marker_labels
 from skfiy.model.actions import InputKind, Operand, OrganizeRule, spec_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Check, Condition, StepCommand
+from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check, Condition, StepCommand
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput, suggest
 from skfiy.model.fixes import Call, Fix, Flag, spell
@@ -33,6 +33,10 @@ class StepRequest:
     """Whether to wait for a target that is out of reach."""
     concern: str = ""
     """A reason to gate the step whatever it does, from the sweep or agent that asks for it."""
+
+    @property
+    def timeout(self) -> float:
+        return self.command.timeout or DEFAULT_TIMEOUT
 
 
 def validate(command: Act | Check) -> list[Condition]:

@@ -4,7 +4,10 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, closing, suppress
+from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from skfiy.core.answer import StepDraft
 from skfiy.core.artifacts import DownloadStore, ScreenshotRecorder
@@ -37,7 +40,7 @@ from skfiy.evidence.journal import Journal
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.answers import BeginResult, GoalResult, InspectResult, ObserveResult
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Check, Inspect, Note, Observe, Verdict
+from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check, Inspect, Note, Observe, Verdict
 from skfiy.model.elements import Element
 from skfiy.model.entries import BeginEntry, NoteEntry, StepEntry, SweepEntry, VerdictEntry
 from skfiy.model.errors import BadInput, Fault, Refused
@@ -146,6 +149,7 @@ class Run:
         self._require_supported(command.action)
         validate(command)
         resolved = self._secret_inputs.resolve(command, caller, self._surface.url)
+        resolved = replace(resolved, timeout=self._timeout_of(command))
 
         async def work(draft: StepDraft) -> None:
             intent = self._parse(resolved, caller, self._surface.url, self._runner.scale)
@@ -157,7 +161,8 @@ class Run:
     async def check(self, command: Check) -> Step:
         resolved = self._secret_inputs.with_username(command)
         conditions, query = validate(resolved), target_of(resolved, self._runner.scale)
-        return await self._step(command, lambda draft: self._runner.check(query, conditions, draft))
+        work = partial(self._runner.check, query, conditions, self._timeout_of(command))
+        return await self._step(command, work)
 
     async def take(self, command: Act | Check, caller: Caller) -> Step:
         """Performs an action or a check."""
@@ -254,6 +259,9 @@ class Run:
         """Removes from the journal and downloads the secrets that the cleanup found in logs."""
         self._journal.apply_new_secrets()
         await self._downloads.remove_files_with_secrets()
+
+    def _timeout_of(self, command: Act | Check) -> float:
+        return command.timeout or self.began.command.timeout or DEFAULT_TIMEOUT
 
     def _require_supported(self, action: str) -> None:
         if action not in self._surface.actions:

@@ -144,7 +144,7 @@ class StepRunner:
             await resume_after_approval(self.surface)
         deadline = time.monotonic()
         if request.is_patient:
-            deadline += request.command.timeout * load_factor()
+            deadline += request.timeout * load_factor()
         while True:
             try:
                 return await self._attempt(request, draft)
@@ -237,7 +237,7 @@ class StepRunner:
         watcher, context = self.latest
         if await self._send(request, aim):
             settler = Settler(self.surface, watcher, context, request.conditions)
-            settlement = await settler.settle(request.command.timeout)
+            settlement = await settler.settle(request.timeout)
         else:
             settlement = Settlement(Status.UNSETTLED, StepProgress(is_silent=True))
         if settlement.progress.has_missed:
@@ -250,7 +250,7 @@ class StepRunner:
 
     async def _send(self, request: StepRequest, aim: Aim) -> bool:
         """Sends the input once. Returns False if the app did not take it in time."""
-        intent, seconds = request.intent, request.command.timeout
+        intent, seconds = request.intent, request.timeout
         if intent.action == "type" or aim.rung:
             seconds += SECONDS_PER_KEY * min(len(intent.text or ""), MAX_TYPED)
         if intent.spec.is_multi_input:
@@ -343,7 +343,7 @@ class StepRunner:
     ) -> None:
         """Waits for a person to approve the held requests, then continues as `accept` would."""
         assert draft.context
-        command = Act(action="accept", approval=approval_id, timeout=request.command.timeout)
+        command = Act(action="accept", approval=approval_id, timeout=request.timeout)
         accept = StepRequest(command, ACCEPT.intent, request.conditions)
         try:
             await self.gate.wait(
@@ -374,12 +374,16 @@ class StepRunner:
         return await self.held_requests.after_step(draft)
 
     async def check(
-        self, query: TargetQuery | None, conditions: list[Condition], draft: StepDraft
+        self,
+        query: TargetQuery | None,
+        conditions: list[Condition],
+        timeout: float,
+        draft: StepDraft,
     ) -> None:
         """Waits until the conditions hold or the timeout passes. Sends no input."""
         watcher, latest = self.latest
         context = draft.context = replace(latest, kinds=set(latest.kinds), glimpsed=[])
-        reported, timeout = list(latest.faults), draft.command.timeout
+        reported = list(latest.faults)
         deadline = time.monotonic() + timeout * load_factor()
         while True:
             try:
@@ -416,4 +420,4 @@ class StepRunner:
 
 
 def _step_timeout(request: StepRequest) -> AbstractAsyncContextManager[None]:
-    return app_timeout(request.command.timeout + GRACE_SECONDS)
+    return app_timeout(request.timeout + GRACE_SECONDS)

@@ -80,9 +80,19 @@ class BeginOptions(TypedDict, total=False):
     profile: str
     insecure: bool
     allow_origin: Strings
+    storage_state: File
+    header: Strings
+    proxy: str
+    locale: str
+    timezone: str
+    geolocation: str
+    color_scheme: Literal["light", "dark"]
+    grant: Strings
+    ignore_request: Strings
     attended: bool
     strict: bool
     budget: int
+    timeout: float
 
 
 class CheckOptions(TypedDict, total=False):
@@ -121,6 +131,7 @@ class ActionArguments(ActOptions, total=False):
     by: str | None
     url: str
     tab: str | None
+    viewport: str
 
 
 class ChangeOptions(TypedDict, total=False):
@@ -219,9 +230,10 @@ class Run:
         within: str | None = None,
         full: bool = False,
         screenshot: bool = False,
+        full_page: bool = False,
     ) -> Screen:
         options = {"find": find, "within": within, "full": full, "screenshot": screenshot}
-        return Screen.of(self._call("observe", ObserveResult, **options))
+        return Screen.of(self._call("observe", ObserveResult, **options, full_page=full_page))
 
     def inspect(
         self,

@@ -16,6 +16,7 @@ from skfiy.model.steps import FindingKind
 
 MAX_TEXT = 100_000
 MAX_TIMEOUT = 600
+DEFAULT_TIMEOUT = 5
 
 SurfaceName = Literal["web", "chrome", "electron", "native", "terminal", "files"]
 """The registered surfaces. Each name is a package in `skfiy.surfaces`, with a descriptor."""
@@ -61,6 +62,15 @@ class OpenOptions(Command, kw_only=True):
     allow_origin: Annotated[
         tuple[ShortText, ...], about("Block all origins but these and the target's")
     ] = ()
+    storage_state: Annotated[ShortText | None, about("File from save-state or Playwright")] = None
+    header: Annotated[tuple[Text, ...], about("NAME: VALUE, for the target's origin")] = ()
+    proxy: Annotated[ShortText | None, about("Its URL")] = None
+    locale: Annotated[ShortText | None, about("Such as de-DE")] = None
+    timezone: Annotated[ShortText | None, about("Such as Asia/Tokyo")] = None
+    geolocation: Annotated[ShortText | None, about("LAT,LON")] = None
+    color_scheme: Annotated[Literal["light", "dark"] | None, about("Default light")] = None
+    grant: Annotated[tuple[ShortText, ...], about("A permission")] = ()
+    ignore_request: Annotated[tuple[ShortText, ...], about("URL part not to await or judge")] = ()
 
 
 class Begin(OpenOptions, kw_only=True):
@@ -70,6 +80,7 @@ class Begin(OpenOptions, kw_only=True):
     attended: Annotated[bool, about("A person is present")] = False
     strict: Annotated[bool, about("Only a person opens gates")] = False
     budget: Annotated[Annotated[int, Meta(ge=0)] | None, about("Most actions")] = None
+    timeout: Annotated[Seconds | None, about("Seconds for each step")] = None
 
 
 class CommandInRun(Command, kw_only=True):
@@ -83,6 +94,7 @@ class Observe(CommandInRun, kw_only=True):
     within: Annotated[ShortText | None, about("Only what is inside this ref")] = None
     full: Annotated[bool, about("Up to 1 MB, not 8 KB")] = False
     screenshot: Annotated[bool, about("Take a screenshot too")] = False
+    full_page: Annotated[bool, about("Screenshot the whole page")] = False
 
 
 class Inspect(CommandInRun, kw_only=True):
@@ -107,7 +119,7 @@ class StepCommand(CommandInRun, kw_only=True):
             "download, dialog, request=PART, failure[=PART], clean, focus, screen, exit[=N]"
         ),
     ] = ()
-    timeout: Annotated[Seconds, about("Seconds")] = 5
+    timeout: Annotated[Seconds | None, about("Seconds; default the run's, or 5")] = None
     goal: Annotated[ShortText | None, about("The goal that this serves")] = None
 
 
@@ -126,10 +138,11 @@ class Act(StepCommand, kw_only=True):
     to_name: Annotated[ShortText | None, about("Where drag ends")] = None
     to_at: Annotated[ShortText | None, about("Where drag ends")] = None
     file: Annotated[tuple[ShortText, ...], about("For upload, and a files run")] = ()
-    to: Annotated[ShortText | None, about("For move, copy and rename")] = None
+    to: Annotated[ShortText | None, about("For move, copy, rename, save-state")] = None
     by: Annotated[ShortText | None, about("For scroll: DX,DY. For organize: a rule")] = None
     url: Annotated[Text | None, about("For navigate")] = None
     tab: Annotated[ShortText | None, about("For switch and close")] = None
+    viewport: Annotated[ShortText | None, about("For resize: WxH")] = None
     gate: Annotated[
         GateClaim | None,
         about("Your claim: the user requested or approved this, or this run created the data"),

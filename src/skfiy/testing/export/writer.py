@@ -12,7 +12,7 @@ from skfiy.core.plan import MAX_GOALS
 from skfiy.host.home import Home
 from skfiy.model.actions import FILE_ACTIONS, Operand, spec_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Check, Command
+from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check, Command
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
 from skfiy.model.steps import Status
@@ -243,7 +243,7 @@ def api_call(verb: str, command: Act | Check) -> tuple[str, list[Any], dict[str,
     if verb == "run":  # This method has a longer default timeout.
         keywords.pop("timeout", None)
         if command.timeout != COMMAND_SECONDS:
-            keywords["timeout"] = command.timeout
+            keywords["timeout"] = command.timeout or DEFAULT_TIMEOUT
     positional = []
     for parameter in _positional_parameters(verb):
         if parameter not in keywords:
