@@ -42,10 +42,12 @@ import {
   findPointThroughFrame,
   type InputPoint,
   type Point,
+  scrollAreaHeight,
   scrollIntoReach,
   visibleCenterOf,
   wheelPoint,
 } from "./targeting/hit-test";
+import { waitForFocus, waitForTimers } from "./targeting/pauses";
 import {
   clickTriggers,
   enterTriggers,
@@ -98,6 +100,7 @@ export interface ReaderApi {
   pointFromFrame(frameId: string, point: Point): Point;
   visibleCenter(id: number): Promise<Point>;
   wheelPoint(): Point;
+  scrollAreaHeight(point: Point): number;
   scrollTo(id: number): void;
 
   /** With a point, describes what is under it, such as a button on a card. */
@@ -118,6 +121,9 @@ export interface ReaderApi {
   nextFrame(): Promise<void>;
 
   focus(id: number, caret: "all" | "end" | "keep"): boolean;
+  waitForFocus(): Promise<void>;
+  waitForTimers(milliseconds: number): Promise<void>;
+  isDraggable(id: number): boolean;
   readField(id: number): ReturnType<typeof fields.readField>;
   textFields(): ElementFacts[];
   acceptsValue(id: number, text: string): boolean;
@@ -255,6 +261,7 @@ const api: ReaderApi = {
   pointFromFrame: (frameId, point) => pointFromFrame(frameOwner(frameId), point),
   visibleCenter: (id) => visibleCenterOf(elementById(id)),
   wheelPoint,
+  scrollAreaHeight,
   scrollTo: (id) => scrollIntoReach(elementById(id)),
 
   clickTriggers(id, point) {
@@ -279,6 +286,9 @@ const api: ReaderApi = {
     watch.afterFocus();
     return hasFocus;
   },
+  waitForFocus,
+  waitForTimers,
+  isDraggable: (id) => Boolean(closest(elementById(id), "[draggable=true]")),
   readField: (id) => fields.readField(elementById(id)),
   textFields: () => fields.visibleFields().map((field) => elementFactsOf(field)),
   acceptsValue: (id, text) => fields.acceptsValue(elementById(id), text),

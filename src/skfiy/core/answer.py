@@ -40,6 +40,7 @@ class StepDraft:
     pending: PendingStep
     started: float = field(default_factory=time.monotonic)
     is_sent: bool = False
+    was_already_so: bool = False
     is_silent: bool = False
     context: ConditionContext | None = None
     override: GateOverride | None = None

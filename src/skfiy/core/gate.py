@@ -214,6 +214,7 @@ class Gate:
         parts = (
             intent.action,
             intent.chord and str(intent.chord),
+            intent.modifiers and f"with {'+'.join(intent.modifiers)}",
             text and text.strip() != triggers.command and quote(redact(text)),
             intent.url and quote(redact(intent.url)),
             *(quote(redact(str(file))) for file in intent.files),
@@ -270,7 +271,7 @@ class PolicyCheck:
         self._new_places = [place for place in places if place not in self._allowed_places]
         found = [*self._new_places, *policy.changes(triggers.paths)]
         if intent.action == "upload":
-            found += map(policy.file_read, intent.files)
+            found += map(policy.file_read, (*intent.files, *intent.folder_contents))
         if opened := _file_url_path(intent.url or ""):
             found.append(policy.file_read(opened))
         self.on_command = None
@@ -354,6 +355,7 @@ def _action_fingerprint(request: StepRequest, aim: Aim) -> str:
     facts = (
         (intent.action, intent.text, intent.chord, intent.url, intent.files, intent.destination),
         element and (element.ref, element.role, element.name, element.row),
+        (intent.modifiers, intent.hold, intent.folder_contents),
         aim.triggers,
         intent.target and intent.target.at,
     )

@@ -1,8 +1,10 @@
 """Validates and parses what a caller asks of a step, before the app is touched."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import get_args
 from urllib.parse import urljoin
@@ -15,10 +17,11 @@ from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check, Condition, StepCom
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput, suggest
 from skfiy.model.fixes import Call, Fix, Flag, spell
-from skfiy.model.intents import Chord, Intent, TargetQuery
+from skfiy.model.intents import Chord, Intent, TargetQuery, parse_modifiers
 
 MAX_CONDITIONS = 50
 MAX_TYPED = 5000
+MAX_FOLDER_ENTRIES = 5000
 MAX_PIXELS = 1_000_000
 
 
@@ -62,17 +65,22 @@ def parse_action(command: Act, caller: Caller, url: str, scale: float) -> Intent
     """Parses the operands against the current `url` and the latest screenshot's `scale`."""
     to_at = _parse_point("to_at", command.to_at, scale)
     has_destination = command.to_ref or command.to_name or to_at
+    files = tuple(_existing_file(caller.path(name)) for name in command.file)
     return Intent(
         command.action,
         target_of(command, scale),
         TargetQuery(command.to_ref, command.to_name, at=to_at) if has_destination else None,
         command.text and command.text.replace("\r\n", "\n"),
         Chord.parse(command.key) if command.key else None,
-        tuple(_existing_file(caller.path(name)) for name in command.file),
+        files,
         _parse_point("by", command.by),
         None if command.url is None else resolve_url(command.url.strip(), url, caller),
         command.tab,
         command.foreground,
+        modifiers=parse_modifiers(command.modifier),
+        hold=None if command.hold is None else command.hold / 1000,
+        scale=command.scale,
+        folder_contents=tuple(each for path in files if path.is_dir() for each in _files_in(path)),
     )
 
 
@@ -148,6 +156,10 @@ def _check_values(command: Act) -> None:
         return _check_file_values(command)
     _parse_point("to_at", command.to_at)
     _parse_point("by", command.by)
+    parse_modifiers(command.modifier)
+    if command.scale == 1:
+        fix = Fix("Give a {} above 1 to zoom in, or below 1 to zoom out.", Flag("scale"))
+        raise _usage_error("A pinch by 1 moves no finger.", fix)
     if command.key:
         Chord.parse(command.key)
     if command.action == "run" and not (command.text or "").strip():
@@ -182,10 +194,23 @@ def _parse_point(field: str, source: str | None, scale: float = 1) -> Point | No
 
 
 def _existing_file(path: Path) -> Path:
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         fix = Fix("Check the path of {}.", Flag("file"))
         raise BadInput("no_file", f"There is no file {path}.", fix)
     return path.resolve()
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Lists the files that a browser would take from a folder, which follows symbolic links."""
+    tree = os.walk(folder, followlinks=True)
+    paths = (Path(parent, name) for parent, folders, files in tree for name in (*folders, *files))
+    entries = list(islice(paths, MAX_FOLDER_ENTRIES + 1))
+    if len(entries) > MAX_FOLDER_ENTRIES:
+        message = f"The folder {folder} has over {MAX_FOLDER_ENTRIES:,} entries."
+        raise _usage_error(message, "Upload a smaller one.")
+    if not (files := [each.resolve() for each in entries if os.path.isfile(each)]):
+        raise BadInput("no_file", f"The folder {folder} has no files.", "Give another.")
+    return files
 
 
 def _spell_flags(names: Sequence[str], conjunction: str = "or") -> str:

@@ -147,6 +147,13 @@ class Settler:
             if not results and not has_moved_on:
                 results = [value]
             has_result |= value.holds
+        if context.intent and (wanted := context.intent.spec.ends_as):
+            [state] = await evaluate([Condition(wanted)], context, self._surface)
+            # A ticked item may leave its list, or ask for a confirmation first.
+            has_moved_on = has_result and (state.found == GONE or self.progress.is_blocked)
+            if Condition(wanted) not in self._conditions and not has_moved_on:
+                results.append(state)
+            has_result |= state.holds
         return results, has_result
 
 

@@ -44,6 +44,7 @@ from skfiy.core.surface import (
     Target,
     resume_after_approval,
 )
+from skfiy.core.ticking import answer_if_already_so
 from skfiy.host.load import load_factor
 from skfiy.model.commands import Act, Check, Condition
 from skfiy.model.entries import GateOverride, SendEntry, StepEntry
@@ -154,7 +155,12 @@ class StepRunner:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _attempt(self, request: StepRequest, draft: StepDraft) -> None:
+        if await self._is_already_so(request, draft):
+            return
         aim = await self._aim(request, draft)
+        # Aiming may have brought up a control that could not be read before.
+        if await self._is_already_so(request, draft):
+            return
         override = self._gate(request, aim, draft)
         watcher, context = await self._arm(request, aim, draft)
         with closing(watcher):
@@ -175,6 +181,10 @@ class StepRunner:
             draft.answer.findings.insert(0, dead_control_finding(request.intent.action, target))
         await self._report_new_view(draft, settlement)
         await self.held_requests.after_step(draft)
+
+    async def _is_already_so(self, request: StepRequest, draft: StepDraft) -> bool:
+        async with _step_timeout(request):
+            return await answer_if_already_so(self.surface, request, draft)
 
     async def _aim(self, request: StepRequest, draft: StepDraft) -> Aim:
         async with _step_timeout(request):
@@ -253,6 +263,7 @@ class StepRunner:
         intent, seconds = request.intent, request.timeout
         if intent.action == "type" or aim.rung:
             seconds += SECONDS_PER_KEY * min(len(intent.text or ""), MAX_TYPED)
+        seconds += intent.hold or 0
         if intent.spec.is_multi_input:
             seconds += GRACE_SECONDS
         intent = replace(intent, may_choose=partial(self.gate.may_choose, intent.text or ""))
@@ -319,6 +330,7 @@ class StepRunner:
             goal=command.goal,
             url=self.surface.url,
             url_before=url_before,
+            was_already_so=draft.was_already_so,
             passage=draft.override,
             target_box=draft.target_box,
             change_boxes=draft.change_boxes,

@@ -126,7 +126,12 @@ class GoalEvidence:
             if is_input(step) and not is_noop(step):
                 latest = None if is_own else step
                 has_acted = has_acted or is_own
-            elif is_own and step.check and latest and (has_acted or not latest.goal):
+            elif (
+                is_own
+                and (step.check or step.was_already_so)
+                and latest
+                and (has_acted or not latest.goal)
+            ):
                 yield latest.answer.step
 
     def _unproven_gaps(self) -> Iterator[ProofGap]:
@@ -175,8 +180,8 @@ def compact_step(entry: StepEntry) -> StepEntry:
 
 
 def is_input(step: StepEntry) -> bool:
-    """Whether the step was an action that was not refused."""
-    return step.act is not None and step.answer.exit_code != 3
+    """Whether the step was an action that was neither refused nor needless."""
+    return step.act is not None and step.answer.exit_code != 3 and not step.was_already_so
 
 
 def is_noop(step: StepEntry) -> bool:
@@ -218,6 +223,7 @@ def step_identity(step: StepEntry) -> tuple[object, ...]:
         act and (act.text, act.secret, act.file, act.url, act.tab, act.to_name, act.to_ref),
         act and (act.to, act.action == "undo" and act.ref),
         act and act.key and act.key.lower(),
+        act and (frozenset(map(str.lower, act.modifier)), act.scale and act.scale > 1),
         act and act.by and (act.by if act.action == "organize" else _offset_signs(act.by)),
     )
 
@@ -231,7 +237,7 @@ def unresolved_failures(steps: Sequence[StepEntry], may_fail: bool = False) -> l
     repeats: defaultdict[object, list[StepEntry]] = defaultdict(list)
     for step in reversed(steps):
         later = repeats[step_identity(step)]
-        if step.answer.status is Status.OBSERVED:
+        if step.answer.status is Status.OBSERVED and not step.was_already_so:
             later.append(step)
         elif _went_wrong(step) and not any(
             _is_successful_repeat(each, step, may_fail) for each in later
@@ -268,7 +274,8 @@ def missing_proof_v1(goal: Goal, steps: Sequence[StepEntry], verdict: VerdictEnt
 
 
 def _has_worked(step: StepEntry) -> bool:
-    return step.answer.status is Status.OBSERVED and not step.answer.failure
+    answer = step.answer
+    return answer.status is Status.OBSERVED and not (answer.failure or step.was_already_so)
 
 
 def _went_wrong(step: StepEntry) -> bool:

@@ -117,12 +117,20 @@ class ActOptions(CheckOptions, total=False):
     foreground: bool
 
 
-class ActionArguments(ActOptions, total=False):
+class PointerOptions(ActOptions, total=False):
+    """The keyword arguments of the pointer's actions. `hold` is in milliseconds."""
+
+    modifier: Strings
+    hold: int
+
+
+class ActionArguments(PointerOptions, total=False):
     """The keyword arguments of `Run.act`: the options of every action, and the operands."""
 
     text: str | None
     secret: str | None
     key: str
+    scale: float
     to_ref: str
     to_name: str
     to_at: str
@@ -249,17 +257,24 @@ class Run:
         """Takes any action of `skfiy act` by name. Its flags are the keyword arguments."""
         return self._step("act", {**options, **_step_target(target, options), "action": action})
 
-    def click(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
+    def click(self, target: Target | None = None, **options: Unpack[PointerOptions]) -> Step:
         return self.act("click", target, **options)
 
-    def double_click(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
+    def double_click(self, target: Target | None = None, **options: Unpack[PointerOptions]) -> Step:
         return self.act("double-click", target, **options)
 
-    def right_click(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
+    def right_click(self, target: Target | None = None, **options: Unpack[PointerOptions]) -> Step:
         return self.act("right-click", target, **options)
 
-    def hover(self, target: Target | None = None, **options: Unpack[ActOptions]) -> Step:
+    def hover(self, target: Target | None = None, **options: Unpack[PointerOptions]) -> Step:
         return self.act("hover", target, **options)
+
+    def tick(self, target: Target | None = None, **options: Unpack[PointerOptions]) -> Step:
+        """Ticks a checkbox, a switch or a radio button. Sends nothing if it is ticked already."""
+        return self.act("tick", target, **options)
+
+    def untick(self, target: Target | None = None, **options: Unpack[PointerOptions]) -> Step:
+        return self.act("untick", target, **options)
 
     def fill(
         self,
@@ -304,12 +319,18 @@ class Run:
         target: Target | None = None,
         *,
         by: Pixel | None = None,
-        **options: Unpack[ActOptions],
+        **options: Unpack[PointerOptions],
     ) -> Step:
         return self.act("scroll", target, by=_format_pair(by) if by else None, **options)
 
-    def drag(self, target: Target, to: Target, **options: Unpack[ActOptions]) -> Step:
+    def drag(self, target: Target, to: Target, **options: Unpack[PointerOptions]) -> Step:
         return self.act("drag", target, **_target_arguments(to, prefix="to_"), **options)
+
+    def pinch(
+        self, scale: float, *, target: Target | None = None, **options: Unpack[ActOptions]
+    ) -> Step:
+        """Zooms in with two fingers, or out if `scale` is below 1. The run needs a `device`."""
+        return self.act("pinch", target, scale=scale, **options)
 
     def upload(
         self,

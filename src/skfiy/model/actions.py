@@ -23,12 +23,16 @@ class Operand(Enum):
     BY = ("by",)
     URL = ("url",)
     TAB = ("tab",)
+    MODIFIER = ("modifier",)
+    HOLD = ("hold",)
+    SCALE = ("scale",)
 
 
 class InputKind(Enum):
     """How an action reaches the app. A surface takes all the actions of a kind, or none."""
 
     POINTER = "pointer"
+    TOUCH = "touch"
     KEYS = "keys"
     VALUE = "value"
     UPLOAD = "upload"
@@ -62,33 +66,66 @@ class ActionSpec:
     """The action is often over within a frame, so its screenshot is started early."""
     is_multi_input: bool = False
     """The action takes several inputs with waits between them, so it gets more time."""
+    ends_as: Literal["checked", "unchecked"] | None = None
+    """The state that the target must end in. Nothing is sent if it has that state already."""
 
     @property
     def operands(self) -> tuple[Operand, ...]:
         return self.required + self.optional
 
 
-TARGET, TEXT, DESTINATION, KEY, FILE, TO, BY, URL, TAB = Operand
+TARGET, TEXT, DESTINATION, KEY, FILE, TO, BY, URL, TAB, MODIFIER, HOLD, SCALE = Operand
 
 _TABLE = (
     ActionSpec(
-        "click", InputKind.POINTER, "Click the target", (TARGET,), activates=True, is_quick=True
+        "click",
+        InputKind.POINTER,
+        "Click the target",
+        (TARGET,),
+        (MODIFIER, HOLD),
+        activates=True,
+        is_quick=True,
     ),
     ActionSpec(
-        "double-click", InputKind.POINTER, "Click the target twice", (TARGET,), activates=True
+        "double-click",
+        InputKind.POINTER,
+        "Click the target twice",
+        (TARGET,),
+        (MODIFIER,),
+        activates=True,
     ),
     ActionSpec(
         "right-click",
         InputKind.POINTER,
         "Open the target's context menu",
         (TARGET,),
+        (MODIFIER, HOLD),
         is_harmless=True,
+    ),
+    ActionSpec(
+        "tick",
+        InputKind.POINTER,
+        "Tick a box, unless it is ticked",
+        (TARGET,),
+        (MODIFIER,),
+        activates=True,
+        ends_as="checked",
+    ),
+    ActionSpec(
+        "untick",
+        InputKind.POINTER,
+        "Untick a box, unless it is unticked",
+        (TARGET,),
+        (MODIFIER,),
+        activates=True,
+        ends_as="unchecked",
     ),
     ActionSpec(
         "hover",
         InputKind.POINTER,
         "Move the pointer onto the target",
         (TARGET,),
+        (MODIFIER,),
         prefers="anything",
         is_harmless=True,
         only_looks=True,
@@ -111,6 +148,7 @@ _TABLE = (
         prefers="field",
         activates=True,
         is_quick=True,
+        is_multi_input=True,
     ),
     ActionSpec(
         "select",
@@ -128,7 +166,7 @@ _TABLE = (
         InputKind.POINTER,
         "Scroll, or bring the target into view",
         (),
-        (TARGET, BY),
+        (TARGET, BY, MODIFIER),
         prefers="anything",
         is_harmless=True,
         only_looks=True,
@@ -138,14 +176,25 @@ _TABLE = (
         InputKind.POINTER,
         "Drag the target to a destination",
         (TARGET, DESTINATION),
+        (MODIFIER, HOLD),
         prefers="anything",
         activates=True,
         is_multi_input=True,
     ),
     ActionSpec(
+        "pinch",
+        InputKind.TOUCH,
+        "Zoom with two fingers",
+        (SCALE,),
+        (TARGET,),
+        prefers="anything",
+        is_harmless=True,
+        is_multi_input=True,
+    ),
+    ActionSpec(
         "upload",
         InputKind.UPLOAD,
-        "Give files to a page",
+        "Give files or a folder to a page",
         (FILE,),
         (TARGET,),
         activates=True,
@@ -202,6 +251,7 @@ def actions_of(*kinds: InputKind) -> tuple[str, ...]:
 
 
 FILE_ACTIONS = actions_of(InputKind.FILES)
+SINGLE_CLICKS = ("click", *(spec.name for spec in _TABLE if spec.ends_as))
 
 # Schemas and decoders need the names as a type, which a type checker cannot compute.
 if TYPE_CHECKING:

@@ -16,6 +16,7 @@ from skfiy.model.steps import FindingKind
 
 MAX_TEXT = 100_000
 MAX_TIMEOUT = 600
+MAX_HOLD_MS = 60_000
 DEFAULT_TIMEOUT = 5
 
 SurfaceName = Literal["web", "chrome", "electron", "native", "terminal", "files"]
@@ -134,6 +135,9 @@ class Act(StepCommand, kw_only=True):
         ShortText | None, about("In place of text, or of [NAME] in it: username, password or NAME")
     ] = None
     key: Annotated[ShortText | None, about("For press and hotkey: Enter, mod+s")] = None
+    modifier: Annotated[tuple[ShortText, ...], about("Keys held, such as shift")] = ()
+    hold: Annotated[Annotated[int, Meta(ge=0, le=MAX_HOLD_MS)] | None, about("Press, in ms")] = None
+    scale: Annotated[Annotated[float, Meta(ge=0.1, le=10)] | None, about("For pinch")] = None
     to_ref: Annotated[ShortText | None, about("Where drag ends")] = None
     to_name: Annotated[ShortText | None, about("Where drag ends")] = None
     to_at: Annotated[ShortText | None, about("Where drag ends")] = None

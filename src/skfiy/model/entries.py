@@ -71,6 +71,8 @@ class StepEntry(Entry, tag="stepped", kw_only=True):
     url_before: str = ""
     proves: list[int] = []
     """The earlier UNPROVEN steps that this step's conditions prove."""
+    was_already_so: bool = False
+    """The action sent nothing, since its control was in the wanted state."""
     passage: GateOverride | None = None
     target_box: Box | None = None
     change_boxes: list[Box] = []

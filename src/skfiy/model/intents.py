@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -36,6 +36,13 @@ KEYS = {
 }
 
 
+def parse_modifiers(names: Sequence[str]) -> tuple[str, ...]:
+    if unknown := [name for name in names if name.lower() not in MODIFIERS]:
+        fix = suggest(unknown[0], MODIFIERS)
+        raise BadInput("bad_key", f"{unknown[0]!r} is not a modifier key.", fix)
+    return tuple(dict.fromkeys(MODIFIERS[name.lower()] for name in names))
+
+
 class Chord(NamedTuple):
     """A key, together with the modifier keys that are held while it is pressed."""
 
@@ -46,10 +53,7 @@ class Chord(NamedTuple):
     @classmethod
     def parse(cls, source: str) -> "Chord":
         *held, last = (part.strip() or part for part in re.split(r"\+(?!$)", source))
-        if unknown := [name for name in held if name.lower() not in MODIFIERS]:
-            fix = suggest(unknown[0], MODIFIERS)
-            raise BadInput("bad_key", f"{unknown[0]!r} is not a modifier key.", fix)
-        modifiers = tuple(dict.fromkeys(MODIFIERS[name.lower()] for name in held))
+        modifiers = parse_modifiers(held)
         if name := KEYS.get(last.lower().replace("_", "").replace("-", "")):
             return cls(name, modifiers)
         if len(last) != 1 or not last.isprintable():
@@ -97,6 +101,13 @@ class Intent:
     url: str | None = None
     tab: str | None = None
     foreground: bool = False
+    modifiers: tuple[str, ...] = field(default=(), kw_only=True)
+    """The keys that are held during a pointer action."""
+    hold: float | None = field(default=None, kw_only=True)
+    """How many seconds the press lasts."""
+    scale: float | None = field(default=None, kw_only=True)
+    folder_contents: tuple[Path, ...] = field(default=(), kw_only=True, repr=False)
+    """The files inside those of `files` that are folders."""
     may_choose: Callable[[str], bool] = field(default=lambda _: False, repr=False, compare=False)
     """Asks the gate about an option that `select` finds only after opening the list."""
 

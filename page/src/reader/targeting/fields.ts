@@ -67,7 +67,12 @@ function displayedChoices(select: Element): string[] {
 
 /** Returns the values, choices and checked state that a field displays. */
 export function readField(element: Element) {
-  const toggle = element.matches(TOGGLE) ? element : (element.querySelector(TOGGLE) ?? element);
+  const candidates = [
+    element,
+    (element as HTMLLabelElement).control,
+    element.querySelector(TOGGLE),
+  ];
+  const toggle = candidates.find((each) => each?.matches(TOGGLE)) ?? element;
   const isOn = isChosen(toggle) || statesOf(toggle).includes("pressed");
   const canToggle =
     isOn || toggle.matches(`${TOGGLE},[aria-checked],[aria-pressed],[aria-selected]`);

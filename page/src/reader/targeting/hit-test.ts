@@ -290,6 +290,29 @@ export function wheelPoint(): Point {
   return points[scores.indexOf(Math.max(...scores))] as Point;
 }
 
+/** Returns how much of the area that a wheel at this point would scroll is in view. */
+export function scrollAreaHeight(point: Point): number {
+  const area = ancestry(elementAt(...point)).find(
+    (each) =>
+      (canScroll(each) && each.scrollHeight > each.clientHeight + 1) || each.localName === "iframe",
+  );
+  const { top, bottom } = area ? clipToVisible(area, area.getBoundingClientRect()) : viewport();
+  return Math.max(bottom - top - stickyHeight(point[0], top, bottom, area), 1);
+}
+
+/** Returns the height of the bars that stay over the top and the bottom of a scrolling area. */
+function stickyHeight(x: number, top: number, bottom: number, area: Element | undefined): number {
+  const heightAt = (y: number) => {
+    const bar = ancestry(elementAt(x, y)).find(
+      (each) =>
+        !isWithin(area ?? null, each) && /sticky|fixed/.test(getComputedStyle(each).position),
+    );
+    const height = bar?.getBoundingClientRect().height ?? 0;
+    return height < (bottom - top) / 2 ? height : 0;
+  };
+  return heightAt(top + 3) + heightAt(bottom - 3);
+}
+
 /** Whether something covers the element, as far as can be seen without scrolling. */
 export function isObscured(element: Element): boolean {
   const modal = document.querySelector("dialog:modal");

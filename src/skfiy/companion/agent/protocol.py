@@ -24,7 +24,9 @@ MAX_MESSAGE_LENGTH = 2000
 MAX_RESULT_LENGTH = 3000
 MAX_RESULTS = 12
 _STRICT_KEYWORDS = ("type", "enum", "items", "anyOf", "$ref")
-_SCREEN_INPUTS = [kind for kind in InputKind if kind not in (InputKind.COMMAND, InputKind.FILES)]
+_NOT_ON_SCREEN = (InputKind.COMMAND, InputKind.FILES)
+# The agent's runs emulate no device.
+_SCREEN_INPUTS = [kind for kind in InputKind if kind not in (*_NOT_ON_SCREEN, InputKind.TOUCH)]
 
 UserMessage = Annotated[str, Meta(min_length=1, max_length=8000)]
 
@@ -150,7 +152,8 @@ def _list_actions(*kinds: InputKind) -> str:
     entries = []
     for action in actions_of(*kinds):
         operands = [each for each in ACTIONS[action].operands if each is not Operand.TARGET]
-        fields = ", ".join(json_names[operand.value[0]] for operand in operands)
+        names = [json_names.get(operand.value[0]) for operand in operands]
+        fields = ", ".join(filter(None, names))
         entries.append(f"{action} ({fields})" if fields else action)
     return ", ".join(entries)
 

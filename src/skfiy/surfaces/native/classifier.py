@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import NamedTuple
 
+from skfiy.model.actions import SINGLE_CLICKS
 from skfiy.model.elements import Box
 from skfiy.surfaces.native.backend import is_on_same_line
 from skfiy.surfaces.native.monitor import (
@@ -100,7 +101,7 @@ class ChangeClassifier:
             self._target_ids = {each.id for each in (target, *target.descendants())}
         self.closing_menus: dict[int, UiElement] = {}
         """The elements of the menus that the click closes, even if its item does nothing."""
-        if target and action == "click" and self.baseline.open_popup:
+        if target and action in SINGLE_CLICKS and self.baseline.open_popup:
             self.closing_menus = _menus_closed_by(target)
 
     def add_snapshot(self, snapshot: AppSnapshot) -> bool:

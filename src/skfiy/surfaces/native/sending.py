@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from skfiy.core.surface import InputNotSent, StepRefused
+from skfiy.model.actions import SINGLE_CLICKS
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
 from skfiy.model.fixes import Fix, Flag
@@ -189,7 +190,7 @@ def _caret_to_end_key(field: UiElement) -> PressKey:
 
 
 SENDERS = {
-    "click": ActionSender(_plan_click_events, _find_click_call),
+    **dict.fromkeys(SINGLE_CLICKS, ActionSender(_plan_click_events, _find_click_call)),
     "double-click": ActionSender(_pointer_planner(lambda point, _: MouseClick(point, count=2))),
     "right-click": ActionSender(_pointer_planner(lambda point, _: MouseClick(point, "right"))),
     "hover": ActionSender(_pointer_planner(lambda point, _: MouseMove(point))),
@@ -223,6 +224,9 @@ class InputDispatcher:
         if not (sender := SENDERS.get(intent.action)):
             message = f"A desktop app takes no {intent.action}."
             raise BadInput("usage", message, f"Use one of: {', '.join(SENDERS)}.")
+        if intent.modifiers or intent.hold is not None:
+            flag = Flag("modifier" if intent.modifiers else "hold")
+            raise BadInput("usage", Fix("A desktop app takes no {}.", flag), "Leave it out.")
         if not intent.foreground:
             if plan := await self._plan_in_background(sender, action):
                 return plan
@@ -350,7 +354,11 @@ class InputDispatcher:
             if self._session.is_in_front:
                 return "the app takes only real keys"
             return "another app is in front, and this one ignores these keys in the background"
-        if target and target.role in (*CHOICES, *MENU_ITEMS, "button") and name != "click":
+        if (
+            target
+            and target.role in (*CHOICES, *MENU_ITEMS, "button")
+            and name not in SINGLE_CLICKS
+        ):
             return f"there is no accessibility action for {name}"
         return "it has no accessibility action for that"
 

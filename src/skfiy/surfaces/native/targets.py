@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from enum import IntEnum
 
 from skfiy.core.surface import BeforeMoving, StepRefused
-from skfiy.model.actions import InputKind, Operand, actions_of, spec_of
+from skfiy.model.actions import SINGLE_CLICKS, InputKind, Operand, actions_of, spec_of
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
 from skfiy.model.fixes import Call, Fix, Flag
@@ -159,7 +159,7 @@ class TargetResolver:
             fix = "Name a text field. Use select for a list, and type for an app with no tree."
             raise self._refusal(Status.NOT_ENABLED, target, "it takes no text", fix, may_pass=False)
         opens_submenu = target.role in MENU_ITEMS and target.children
-        works_while_hidden = intent.action == "click" and not opens_submenu
+        works_while_hidden = intent.action in SINGLE_CLICKS and not opens_submenu
         if target.has("hidden") and (target.role == "option" or not works_while_hidden):
             openers = (each for each in target.ancestors() if each.box and each.role in CONTROLS)
             click = Call("act", "click", ref=self._refs.ref_of(next(openers, target)))

@@ -25,6 +25,7 @@ VALUE_FORMATS = "Write it as 2031-03-09, 17:45, 2031-03-09T17:45, 2031-03, 2031-
 _GESTURES_BY_ACTION: dict[str, Gesture] = {"hover": "hover", "drag": "drag", "scroll": "scroll"}
 _GESTURES_BY_KIND: dict[InputKind, Gesture] = {
     InputKind.POINTER: "click",
+    InputKind.TOUCH: "scroll",
     InputKind.KEYS: "keys",
     InputKind.VALUE: "edit",
     InputKind.UPLOAD: "edit",
@@ -63,6 +64,10 @@ class WebAimer:
     def __init__(self, browser: Browser, finder: WebFinder) -> None:
         self._browser, self._finder = browser, finder
 
+    @property
+    def _has_touch(self) -> bool:
+        return bool(self._browser.screen and self._browser.screen.touch)
+
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> WebAim:
         self._browser.delegate.refresh_blocked_hosts()
         match intent.spec.kind:
@@ -72,6 +77,9 @@ class WebAimer:
                 return self._at_dialog(intent)
             case InputKind.NAVIGATION | InputKind.TAB:
                 return await self._at_tab(intent)
+            case InputKind.TOUCH if not self._has_touch:
+                fix = Fix("Begin a run with {}, such as pixel-7.", Flag("device"))
+                raise BadInput("usage", f"{intent.action} needs a touch screen.", fix)
         aim = await self._at_element(intent, before_moving)
         return replace(aim, triggers=await self.triggers(intent, aim))
 
@@ -90,7 +98,9 @@ class WebAimer:
             return Triggers(url)
         if keys == "Enter" or "\n" in typed:
             return _to_triggers(url, await reader.enter_triggers(id))
-        if " " in keys or presses_target(intent, target.is_control):
+        # To a page that knows no long press, lifting the finger is a tap.
+        is_long_press = action == "right-click" and self._has_touch
+        if " " in keys or is_long_press or presses_target(intent, target.is_control):
             point = None if keys else aim.point_in_frame
             triggers = _to_triggers(url, await reader.click_triggers(id, point))
         elif str(intent.chord) == "Delete" and await reader.is_on_empty_cell(id):
@@ -194,7 +204,7 @@ class WebAimer:
 
     async def _without_target(self, intent: Intent) -> WebAim:
         tab = self._browser.current
-        if intent.action == "scroll":
+        if gesture_of(intent) == "scroll":
             return WebAim(Triggers(), point=Point(*await tab.main.reader.wheel_point()))
         if intent.spec.kind is InputKind.UPLOAD:
             if not tab.file_chooser:

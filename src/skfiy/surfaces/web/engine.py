@@ -8,7 +8,7 @@ without being awaited does not wait for the browser's answer.
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NewType, Protocol, TypeVar
 
@@ -28,6 +28,10 @@ ResourceKind = Literal["document", "script", "asset", "fetch", "ping", "other", 
 """An `asset` is a style, image or font. An `internal` one is a preflight or a favicon."""
 FileChooser = Callable[[Sequence[str]], Awaitable[None]]
 """Answers an open file chooser with these paths."""
+Pause = Callable[[], Awaitable[object]]
+"""Returns when a press has lasted long enough."""
+MoveFingers = Callable[..., Awaitable[None]]
+"""Takes the new point of each finger that is down."""
 
 
 class EngineError(Exception):
@@ -109,11 +113,19 @@ class PageDelegate(Protocol):
 class InputDelegate(Protocol):
     """Sends trusted input to one tab. Whatever is awaited may raise `BlockedByDialog`."""
 
+    def holding(self, modifiers: Sequence[str]) -> AbstractContextManager[None]:
+        """Keeps these keys down, for the pointer's events in between."""
+
     async def move(self, point: Point) -> None: ...
 
     async def click(self, point: Point, button: MouseButton, count: int) -> None: ...
 
+    async def long_click(self, point: Point, button: MouseButton, pause: Pause) -> None: ...
+
     async def tap(self, point: Point, count: int) -> None: ...
+
+    def touching(self, *fingers: Point) -> AbstractAsyncContextManager[MoveFingers]:
+        """Puts fingers down, and lifts them afterwards. An exception cancels the touch instead."""
 
     async def wheel(self, point: Point, by: Point) -> None: ...
 
@@ -125,6 +137,9 @@ class InputDelegate(Protocol):
         """Presses the left button. The caller must call `end_drag`, even if this raises."""
 
     async def drag_to(self, point: Point) -> None: ...
+
+    async def drag_over(self, point: Point) -> None:
+        """Brings what is being dragged over the point, if the page uses HTML drag and drop."""
 
     async def drop(self, point: Point) -> None:
         """Drops what is being dragged, if the page uses HTML drag and drop."""

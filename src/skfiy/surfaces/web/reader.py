@@ -311,6 +311,9 @@ class DocumentReader:
     async def wheel_point(self) -> Numbers:
         return await self._call("wheelPoint")
 
+    async def scroll_area_height(self, point: Point) -> float:
+        return await self._call("scrollAreaHeight", point)
+
     async def scroll_to(self, id: int) -> None:
         await self.realm.call("scrollTo", id)
 
@@ -347,6 +350,16 @@ class DocumentReader:
     async def focus(self, id: int, caret: Caret) -> bool:
         """Returns whether the element took the focus."""
         return await self._call("focus", id, caret)
+
+    async def wait_for_focus(self) -> None:
+        """Waits while the page may be about to move the focus in answer to the last key."""
+        await self.realm.call("waitForFocus")
+
+    async def wait_for_timers(self, milliseconds: float) -> None:
+        await self.realm.call("waitForTimers", milliseconds)
+
+    async def is_draggable(self, id: int) -> bool:
+        return await self._call("isDraggable", id)
 
     async def read_field(self, id: int) -> FieldReading:
         return await self._call("readField", id)

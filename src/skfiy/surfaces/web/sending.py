@@ -3,9 +3,10 @@
 `SENDERS`, at the end, maps each action that web pages take to the function that sends it.
 """
 
-import math
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from skfiy.core.surface import StepRefused
@@ -17,84 +18,24 @@ from skfiy.model.steps import Status
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.browser import Browser, Tab
 from skfiy.surfaces.web.devices import EmulatedScreen
-from skfiy.surfaces.web.engine import BlockedByDialog, InputDelegate, MouseButton, PageDelegate
+from skfiy.surfaces.web.engine import BlockedByDialog, EngineError, MouseButton, PageDelegate
 from skfiy.surfaces.web.finding import WebFinder, WebTarget
 from skfiy.surfaces.web.reader import Caret
+from skfiy.surfaces.web.tab_input import REST_SECONDS, Drag, TabInput
 from skfiy.surfaces.web.watching import WebWatcher
 
 CHOOSER_SECONDS = 1
 OPTION_SECONDS = 2
 ALWAYS_OPEN_ROLES = ("listbox", "radiogroup", "group")
-DRAG_STEPS = 6
-DRAG_THRESHOLD = 12
-DRAG_OVERSHOOT = 4
-"""A sortable list makes room only once the pointer is some pixels past an item's middle."""
+PRESS_SECONDS = 0.4
+"""How long a drag rests before it moves. Some pages time that by the clock, with no timer."""
+LONG_PRESS_SECONDS = 1.1
+"""The browser opens a context menu after one second at most."""
+HOLD_SECONDS = 2
+"""The longest wait for the timers that a press or a move has set."""
+SCROLL_SHARE = 0.8
+"""A scroll moves by this part of what its area shows, so that no row passes unseen."""
 CLOSE_DIALOG = Fix("Close it first: {}, or {}", Call("act", "accept"), Call("act", "dismiss"))
-
-
-class TabInput:
-    """The pointer and the keyboard of one tab."""
-
-    def __init__(self, delegate: InputDelegate, has_touch: bool) -> None:
-        self.delegate, self._has_touch = delegate, has_touch
-        self._position: Point | None = None
-
-    async def move(self, point: Point) -> None:
-        if point == self._position:
-            return
-        start, self._position = self._position, point
-        # jQuery UI activates a menu item that opened under the pointer at the next move, which
-        # must not be the move onto another item.
-        if start:
-            await self.delegate.move(start)
-        await self.delegate.move(point)
-
-    async def approach(self, point: Point) -> None:
-        """Moves the pointer before a press, unless the screen is a touch screen."""
-        if not self._has_touch:
-            await self.move(point)
-
-    async def click(self, point: Point, button: MouseButton = "left", count: int = 1) -> None:
-        if self._has_touch and button == "left":
-            await self.delegate.tap(point, count)
-        else:
-            await self.delegate.click(point, button, count)
-
-    async def press(self, chord: Chord) -> None:
-        await self.delegate.press(chord)
-
-    async def type(self, text: str) -> None:
-        for character in text:
-            if character == "\n":
-                await self.press(Chord("Enter"))
-            # A Tab key would move the focus, and no key gives a character beyond the first plane.
-            elif character.isprintable() and ord(character) <= 0xFFFF:
-                await self.press(Chord(character))
-            else:
-                await self.delegate.insert_text(character)
-
-    async def drag(
-        self, start: Point, find_end: Callable[[], Awaitable[Point]], is_exact: bool
-    ) -> None:
-        """Drags in pages that follow the pointer themselves, and in those with drag and drop."""
-        point = start
-        try:
-            await self.delegate.start_drag(start)
-            origin = Point(start.x + DRAG_THRESHOLD, start.y)
-            await self.delegate.drag_to(origin)
-            end = await find_end()
-            beyond = 1 if is_exact else 1 + DRAG_OVERSHOOT / max(math.dist(origin, end), 1)
-            for share in (*(step / DRAG_STEPS for step in range(1, DRAG_STEPS)), beyond, 1):
-                point = Point(*(a + (b - a) * share for a, b in zip(origin, end, strict=True)))
-                await self.delegate.drag_to(point)
-            await self.delegate.drop(end)
-        except BaseException:
-            point = start  # Releasing the button halfway would drop the item there.
-            self.delegate.cancel_drag(start)
-            raise
-        finally:
-            self._position = point
-            self.delegate.end_drag(point)
 
 
 @dataclass(frozen=True)
@@ -150,7 +91,16 @@ async def _send_keys(step: ArmedStep) -> None:
     if step.intent.chord:
         await step.input.press(step.intent.chord)
     else:
-        await step.input.type(step.text)
+        await _type(step)
+
+
+async def _type(step: ArmedStep) -> None:
+    frame = step.aim.target.handle.frame if step.aim.target else step.browser.current.main
+    for position, character in enumerate(step.text):
+        if position and frame.document:
+            with suppress(EngineError):  # An earlier key may have loaded another page.
+                await frame.document.wait_for_focus()
+        await step.input.type(character)
 
 
 async def _set_value(step: ArmedStep) -> None:
@@ -261,23 +211,73 @@ def _no_such_option(text: str, refusal: StepRefused, choices: Sequence[Element])
     return StepRefused(refusal.status, f"it has {amount} {quote(text)}", fix, None, names)
 
 
+async def _click(step: ArmedStep, button: MouseButton = "left") -> None:
+    hold = step.intent.hold
+    if hold is None and button == "right" and step.input.has_touch:
+        await step.input.long_press(step.point, button, lambda: _rest(step, LONG_PRESS_SECONDS))
+    elif hold is not None:
+        await step.input.long_press(step.point, button, lambda: asyncio.sleep(hold))
+    else:
+        await step.input.click(step.point, button)
+
+
+async def _untick(step: ArmedStep) -> None:
+    await _click(step)
+    # A partly ticked box goes through the ticked state.
+    if "mixed" in step.target.element.states:
+        _, reader, id = step.target.handle
+        await reader.next_frame()
+        if (await reader.read_field(id))["checked"]:
+            await _click(step)
+
+
+async def _rest(step: ArmedStep, seconds: float) -> None:
+    """Keeps the pointer still for `seconds`, and on until the page's timers for it have run."""
+    reader = step.target.handle.reader
+    await asyncio.gather(asyncio.sleep(seconds), reader.wait_for_timers(HOLD_SECONDS * 1000))
+
+
 async def _drag(step: ArmedStep) -> None:
     assert step.intent.destination
-    pixel, destination = step.intent.destination.at, step.aim.destination
+    pixel, destination, hold = step.intent.destination.at, step.aim.destination, step.intent.hold
+    _, reader, id = step.target.handle
+    # A desktop browser starts HTML drag and drop only for a mouse, whatever it emulates.
+    is_by_finger = step.input.has_touch and not await reader.is_draggable(id)
+    is_swipe = is_by_finger and bool(pixel)
 
     async def find_end() -> Point:
         assert destination
         return pixel or await step.finder.drop_point(destination)
 
-    await step.input.drag(step.point, find_end, is_exact=bool(pixel))
+    async def after_press() -> None:
+        if hold is not None:
+            await asyncio.sleep(hold)
+        elif not is_swipe:
+            await _rest(step, PRESS_SECONDS)
+
+    async def before_release() -> None:
+        if hold or not is_swipe:
+            await _rest(step, REST_SECONDS if is_by_finger else 0)
+
+    drag = Drag(step.point, find_end, bool(pixel), after_press, before_release)
+    await (step.input.drag_finger(drag) if is_by_finger else step.input.drag_mouse(drag))
 
 
 async def _scroll(step: ArmedStep) -> None:
-    if step.aim.point:
-        one_page = Point(0, (step.browser.screen or EmulatedScreen()).height * 0.8)
-        await step.input.delegate.wheel(step.point, step.intent.by or one_page)
-    else:
+    if not step.aim.point:
         await step.target.handle.reader.scroll_to(step.target.handle.id)
+    elif step.intent.by:
+        await step.input.scroll(step.point, step.intent.by)
+    else:
+        height = await step.browser.current.main.reader.scroll_area_height(step.point)
+        await step.input.scroll(step.point, Point(0, height * SCROLL_SHARE))
+
+
+async def _pinch(step: ArmedStep) -> None:
+    assert step.intent.scale
+    width = (step.browser.screen or EmulatedScreen()).width
+    room = min(width, step.aim.box.width) if step.aim.box else width
+    await step.input.pinch(step.point, step.intent.scale, room * 0.8)
 
 
 async def _upload(step: ArmedStep) -> None:
@@ -351,9 +351,11 @@ async def _close_tab(step: ArmedStep) -> None:
 
 
 SENDERS: Mapping[str, Callable[[ArmedStep], Awaitable[None]]] = {
-    "click": lambda step: step.input.click(step.point),
+    "click": _click,
     "double-click": lambda step: step.input.click(step.point, count=2),
-    "right-click": lambda step: step.input.click(step.point, button="right"),
+    "right-click": lambda step: _click(step, "right"),
+    "tick": _click,
+    "untick": _untick,
     "hover": lambda step: step.input.move(step.point),
     "fill": _set_value,
     "type": _send_keys,
@@ -362,6 +364,7 @@ SENDERS: Mapping[str, Callable[[ArmedStep], Awaitable[None]]] = {
     "hotkey": _send_keys,
     "scroll": _scroll,
     "drag": _drag,
+    "pinch": _pinch,
     "upload": _upload,
     "accept": _accept,
     "dismiss": _dismiss,

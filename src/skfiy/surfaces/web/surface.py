@@ -41,7 +41,8 @@ from skfiy.surfaces.web.finding import OBSERVE_AGAIN, WebFinder, WebRefRegistry,
 from skfiy.surfaces.web.history import take_findings
 from skfiy.surfaces.web.interception import Interceptor
 from skfiy.surfaces.web.reader import DocumentReader, PageInfo
-from skfiy.surfaces.web.sending import CLOSE_DIALOG, SENDERS, ArmedStep, TabInput
+from skfiy.surfaces.web.sending import CLOSE_DIALOG, SENDERS, ArmedStep
+from skfiy.surfaces.web.tab_input import TabInput
 from skfiy.surfaces.web.viewing import read_hints, read_view, take_screenshot
 from skfiy.surfaces.web.watching import WebWatcher
 
@@ -198,7 +199,7 @@ class WebSurface(
         assert isinstance(aim, WebAim)
         step = ArmedStep(intent, aim, self._browser, self._finder, self._input(), self.watcher)
         # The input may open a dialog or close the page before the browser confirms it.
-        with suppress(BlockedByDialog, EngineError):
+        with suppress(BlockedByDialog, EngineError), step.input.delegate.holding(intent.modifiers):
             await SENDERS[intent.action](step)
 
     async def watch_outside_input(self) -> WebWatcher:

@@ -39,6 +39,7 @@ PLAIN_YAML = re.compile(r"(?:[^\W\d]|\.{0,2}/)(?:[\w./=@+()-]|:(?=[\w/])| (?=\S)
 YAML_KEYWORDS = ("true", "false", "yes", "no", "on", "off", "null", "y", "n")
 _SAME_NAME = (
     *("click", "hover", "fill", "type", "select", "press", "scroll", "drag", "upload"),
+    *("tick", "untick", "pinch"),
     *("accept", "dismiss", "navigate", "back", "reload", "run", "check"),
 )
 API_METHODS = {

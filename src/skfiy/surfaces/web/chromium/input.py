@@ -2,14 +2,17 @@
 
 import string
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 
 from skfiy.model.elements import Point
 from skfiy.model.intents import Chord
 from skfiy.surfaces.web.chromium.cdp import CdpSession, Json
-from skfiy.surfaces.web.engine import Dialogs, InputDelegate, MouseButton
+from skfiy.surfaces.web.engine import Dialogs, InputDelegate, MouseButton, MoveFingers, Pause
 
 MOUSE = "Input.dispatchMouseEvent"
+TOUCH = "Input.dispatchTouchEvent"
+KEY = "Input.dispatchKeyEvent"
 DRAG_COPY = 1
 MODIFIER_BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 _NAMED_KEY_CODES = {
@@ -72,11 +75,28 @@ class ChromiumInput(InputDelegate):
         self._dialogs = dialogs
         self._drag_data: Json | None = None
         """What the page is dragging, once it has started an HTML drag and drop."""
+        self._modifiers = 0
+        self._may_be_zoomed = False
+        self._zoom_offset = Point(0, 0)
+        """Where the part of the page that a pinch has enlarged begins."""
         self.attach(session)
 
     def attach(self, session: CdpSession) -> None:
         self._session = session
         session.on({"Input.dragIntercepted": self._on_drag_intercepted})
+
+    @contextmanager
+    def holding(self, modifiers: Sequence[str]) -> Iterator[None]:
+        downs, ups = _key_events(modifiers)
+        for event in downs:
+            self._session.send(KEY, **event)
+        self._modifiers = sum(MODIFIER_BITS[key] for key in modifiers)
+        try:
+            yield
+        finally:
+            self._modifiers = 0
+            for event in ups:
+                self._session.send(KEY, **event)
 
     async def move(self, point: Point) -> None:
         await self._dispatch(MOUSE, [_mouse("mouseMoved", point)])
@@ -89,16 +109,44 @@ class ChromiumInput(InputDelegate):
         ]
         await self._dispatch(MOUSE, events)
 
+    async def long_click(self, point: Point, button: MouseButton, pause: Pause) -> None:
+        try:
+            await self._dispatch(
+                MOUSE, [_mouse("mousePressed", point, button=button, clickCount=1)]
+            )
+            await pause()
+        finally:
+            released = self._post(
+                MOUSE, _mouse("mouseReleased", point, button=button, clickCount=1)
+            )
+        await self._dialogs.unless_blocked(released)
+
     async def tap(self, point: Point, count: int) -> None:
-        start: Json = {"type": "touchStart", "touchPoints": [point._asdict()]}
-        end: Json = {"type": "touchEnd", "touchPoints": []}
-        await self._dispatch("Input.dispatchTouchEvent", [start, end] * count)
+        await self._read_zoom_offset()
+        await self._dispatch(
+            TOUCH, [self._touch("touchStart", point), self._touch("touchEnd")] * count
+        )
+
+    @asynccontextmanager
+    async def touching(self, *fingers: Point) -> AsyncIterator[MoveFingers]:
+        await self._read_zoom_offset()
+        self._may_be_zoomed |= len(fingers) > 1
+        try:
+            await self._dispatch(TOUCH, [self._touch("touchStart", *fingers)])
+            yield lambda *to: self._dispatch(TOUCH, [self._touch("touchMove", *to)])
+        except BaseException:
+            self._session.send(TOUCH, **self._touch("touchCancel"))
+            raise
+        await self._dispatch(TOUCH, [self._touch("touchEnd")])
 
     async def wheel(self, point: Point, by: Point) -> None:
         await self._dispatch(MOUSE, [_mouse("mouseWheel", point, deltaX=by.x, deltaY=by.y)])
 
     async def press(self, chord: Chord) -> None:
-        await self._dispatch("Input.dispatchKeyEvent", _key_events(chord))
+        downs, ups = _key_events((*chord.modifiers, chord.key))
+        if sys.platform == "darwin" and (command := _MAC_COMMANDS.get(str(chord))):
+            downs[-1]["commands"] = [command]
+        await self._dispatch(KEY, downs + ups)
 
     async def insert_text(self, text: str) -> None:
         await self._dispatch("Input.insertText", [{"text": text}])
@@ -112,16 +160,21 @@ class ChromiumInput(InputDelegate):
         if not self._drag_data:
             await self._dispatch(MOUSE, [_mouse("mouseMoved", point, button="left", buttons=1)])
 
+    async def drag_over(self, point: Point) -> None:
+        if data := self._drag_data:
+            await self._dispatch_drag(point, data, "dragEnter", "dragOver")
+
     async def drop(self, point: Point) -> None:
         if data := self._drag_data:
-            await self._dispatch_drag(point, data, "dragEnter", "dragOver", "dragOver", "drop")
+            await self._dispatch_drag(point, data, "dragOver", "drop")
 
     def cancel_drag(self, start: Point) -> None:
         self._session.send("Input.cancelDragging")
         self._session.send(MOUSE, **_mouse("mouseMoved", start, button="left", buttons=1))
 
     def end_drag(self, point: Point) -> None:
-        self._session.send(MOUSE, **_mouse("mouseReleased", point, button="left", clickCount=1))
+        release = _mouse("mouseReleased", point, button="left", clickCount=1)
+        self._session.send(MOUSE, **release, modifiers=self._modifiers)
         self._session.send("Input.setInterceptDrags", enabled=False)
 
     async def drop_files(
@@ -133,9 +186,25 @@ class ChromiumInput(InputDelegate):
 
     async def _dispatch(self, method: str, events: Iterable[Json]) -> None:
         """Writes all the events at once, so that no key or button can be left down."""
-        answers = [self._session.call(method, **event) for event in events]
-        for answer in answers:
+        for answer in [self._post(method, event) for event in events]:
             await self._dialogs.unless_blocked(answer)
+
+    def _post(self, method: str, event: Json) -> Awaitable[Json]:
+        held = {"modifiers": self._modifiers} if self._modifiers else {}
+        return self._session.call(method, **held | event)
+
+    async def _read_zoom_offset(self) -> None:
+        if self._may_be_zoomed:
+            metrics = await self._dialogs.unless_blocked(
+                self._session.call("Page.getLayoutMetrics")
+            )
+            shown = metrics["cssVisualViewport"]
+            self._zoom_offset = Point(shown["offsetX"], shown["offsetY"])
+
+    def _touch(self, kind: str, *fingers: Point) -> Json:
+        left, top = self._zoom_offset
+        points = [{"id": id, "x": x - left, "y": y - top} for id, (x, y) in enumerate(fingers)]
+        return {"type": kind, "touchPoints": points}
 
     async def _dispatch_drag(self, point: Point, data: Json, *kinds: str) -> None:
         for kind in kinds:
@@ -149,10 +218,10 @@ def _mouse(kind: str, point: Point, **more: object) -> Json:
     return {"type": kind, "x": point.x, "y": point.y, **more}
 
 
-def _key_events(chord: Chord) -> list[Json]:
-    """Returns the events that press the modifiers and the key, and then release them all."""
+def _key_events(keys: Sequence[str]) -> tuple[list[Json], list[Json]]:
+    """Returns the events that press the keys one after another, and those that release them."""
     downs, ups, held = [], [], 0
-    for key in (*chord.modifiers, chord.key):
+    for key in keys:
         code, key_code, is_shifted = _describe_key(key)
         event: Json = {"key": key, "code": code, "windowsVirtualKeyCode": key_code}
         shift = MODIFIER_BITS["Shift"] if is_shifted else 0
@@ -163,9 +232,7 @@ def _key_events(chord: Chord) -> list[Json]:
             event["text"] = text
         kind = "keyDown" if "text" in event else "rawKeyDown"
         downs.append({**event, "type": kind, "modifiers": held | shift})
-    if sys.platform == "darwin" and (command := _MAC_COMMANDS.get(str(chord))):
-        downs[-1]["commands"] = [command]
-    return downs + ups[::-1]
+    return downs, ups[::-1]
 
 
 def _describe_key(key: str) -> tuple[str, int, bool]:
