@@ -84,3 +84,15 @@ def test_only_a_post_renews_a_sign_in():
     assert post("/token", "grant_type=refresh_token&refresh_token=a").renews_sign_in
     assert not post("/feeds/refresh").renews_sign_in
     assert not post("/auth/refresh", "_method=delete").renews_sign_in
+
+
+def test_a_get_may_store_if_it_names_an_action_or_changes_a_preference():
+    def may_store(path):
+        request = HttpRequest("GET", f"http://app.test{path}", {}, "")
+        return request.may_store_by_get("http://app.test/posts?lang=en")
+
+    actions = ["/posts/7/star", "/toggle/7", "/api/markAsRead", "/index.php?action=approve&id=7"]
+    preferences = ["/posts?lang=de", "/posts?lang=en&style=split", "/?theme=dark"]
+    views = ["/posts?lang=en&page=2", "/about?lang=en", "/stars", "/users/mark", "/toggle.js"]
+    forms = ["/posts/new", "/posts/7/edit", "/settings", "/index.php?action=history"]
+    assert list(filter(may_store, actions + preferences + views + forms)) == actions + preferences

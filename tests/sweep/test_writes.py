@@ -89,6 +89,25 @@ def test_start_up_requests_and_named_reads_are_sent(sweep, site):
     assert set(withheld(answer)) == {'button "Save"', 'button "Again"'}
 
 
+def test_a_get_that_may_store_is_blocked_and_twin_pages_share_their_controls(sweep, site):
+    links = "<a href=/hit/star>Star</a> <a href=?style=split>Split</a> <a href=?page=2>More</a>"
+    language = buttons({"Deutsch": "fetch('/?lang=de').then(() => location.reload())"})
+    toolbar = buttons({name: f"fetch('/{name}'); this.after('Done')" for name in "ABC"})
+    for name in "ABC":
+        site.route(f"/{name}", "")
+    pages = {f"/{name}": f"{toolbar}<a href=/help>Help</a>" for name in ("ada", "bo", "cy")}
+    index = "".join(f"<a href={path}>{path}</a> " for path in pages)
+    answer = sweep(f"{links}{language}{index}", pages=pages | {"/help": "Help"})
+    assert withheld(answer) == {
+        'link "Star"': ["GET /hit/star"],
+        'link "Split"': ["GET /?style=split"],
+        'button "Deutsch"': ["GET /?lang=de"],
+    }
+    assert {name for each in site.requests for name in each.query} == {"page"}
+    counts = [len(site.asked(path)) for path in ("/hit/star", "/A", "/help")]
+    assert (counts, answer.found, answer["isComplete"]) == ([0, 2, 1], set(), True)
+
+
 def test_messages_on_a_socket_stay_in_the_page(sweep, site):
     heard = []
 

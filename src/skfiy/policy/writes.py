@@ -29,6 +29,12 @@ _WRITING_WORDS = set(
     mark delete remove clear reset import upload send run start next lock sync reindex rebuild
     """.split()  # noqa: SIM905
 )
+_ACTION_NAME = re.compile(
+    r"(toggle|(un)?(star|follow|like|pin|lock)|(up|down)?vote|approve|reject|(de)?activate"
+    r"|enable|disable|unsubscribe|unwatch|unpublish|reopen|duplicate)( .+)?|(mark|set|switch) .+"
+)
+_ACTION_PARAMETERS = {"action", "do", "op", "cmd"}
+_PREFERENCES = {"lang", "language", "locale", "theme", "skin", "style", "layout", "density"}
 _RENEWS_SIGN_IN = re.compile(
     r"(auth|token|session|jwt)s?[/_-]?refresh/?$|refresh[/_-]?(token|session)/?$", re.IGNORECASE
 )
@@ -78,6 +84,23 @@ class HttpRequest:
         is_oauth = "grant_type=refresh_token" in self.body[:MAX_BODY].split("&")
         is_named = bool(_RENEWS_SIGN_IN.search(urlsplit(self.url).path))
         return self.method == "POST" and (is_oauth or is_named)
+
+    def may_store_by_get(self, page_url: str) -> bool:
+        """Whether this is a GET that names an action, or that changes a preference of the page.
+
+        Some apps put the language in every link, so a link to another page changes no preference.
+        """
+        if self.method != "GET":
+            return False
+        address, page = urlsplit(self.url), urlsplit(page_url)
+        query = parse_qsl(address.query)
+        segments = [each for each in address.path.split("/") if each and not each.isdigit()]
+        names = [*segments[-1:], *(value for name, value in query if name in _ACTION_PARAMETERS)]
+        words = (" ".join(_split_identifier(name)) for name in names if "." not in name)
+        if any(map(_ACTION_NAME.fullmatch, words)):
+            return True
+        changed = {name.lower() for name, _ in {*query} - {*parse_qsl(page.query)}}
+        return address.path in (page.path, "/") and not _PREFERENCES.isdisjoint(changed)
 
     def _is_read_rpc(self, call: dict[str, object]) -> bool:
         path, query = urlsplit(self.url).path, call.get("query")

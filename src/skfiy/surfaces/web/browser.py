@@ -46,7 +46,9 @@ class Browser:
         self.requests = RequestLog(self.access)
         self.console = ConsoleLog()
         self.page_events = PageEventLog()
-        self.interceptor = Interceptor(delegate, self.requests, self.console, self.dialogs)
+        self.interceptor = Interceptor(
+            delegate, self.requests, self.console, self.dialogs, lambda: self.url
+        )
         self.sockets = SocketBlocker(self.interceptor, delegate.intercepts_everything)
         self.downloads: list[PageDownload] = []
         self.passwords: set[str] = set()

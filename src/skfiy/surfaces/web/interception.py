@@ -7,7 +7,7 @@ import asyncio
 import json
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -89,9 +89,14 @@ class Interceptor:
     """Decides about each paused request. It implements the core's `Interception`."""
 
     def __init__(
-        self, delegate: BrowserDelegate, requests: RequestLog, console: ConsoleLog, dialogs: Dialogs
+        self,
+        delegate: BrowserDelegate,
+        requests: RequestLog,
+        console: ConsoleLog,
+        dialogs: Dialogs,
+        page_url: Callable[[], str],
     ) -> None:
-        self._delegate, self._requests = delegate, requests
+        self._delegate, self._requests, self._page_url = delegate, requests, page_url
         self._console, self._dialogs = console, dialogs
         self.step = StepRequests(0, 0, "send", is_running=False)
         """The latest step. Step 0 stands for the app's start."""
@@ -103,6 +108,8 @@ class Interceptor:
         """The writes sent before withholding began, which the app may repeat by itself."""
         self._background_writes: set[int] = set()
         """The writes that no step caused."""
+        self._initial_reads: set[int] = set()
+        """The reads sent before withholding began. A sweep must be able to load its start page."""
         self._allowed_posts: Sequence[str] | None = None
         """None unless writes are withheld."""
         self._withheld: deque[BlockedWrite] = deque(maxlen=MAX_REMEMBERED)
@@ -202,16 +209,23 @@ class Interceptor:
             self.deciding.add(task)
             task.add_done_callback(self.deciding.discard)
             return
-        if http.method not in READ_METHODS and not (self.is_withholding and self.step.number):
-            _remember(self._routine_writes, http)
-            if not self.step.number:
-                _remember(self._background_writes, http)
+        if not (self.is_withholding and self.step.number):
+            if http.method in READ_METHODS:
+                _remember(self._initial_reads, http)
+            else:
+                _remember(self._routine_writes, http)
+                if not self.step.number:
+                    _remember(self._background_writes, http)
         paused.resume()
 
     def _is_forbidden_write(self, http: HttpRequest) -> bool:
-        if self._allowed_posts is None or http.is_read or http.renews_sign_in:
+        if self._allowed_posts is None or http.renews_sign_in:
             return False
-        return http.method != "POST" or not any(part in http.url for part in self._allowed_posts)
+        if http.method in ("GET", "POST") and any(part in http.url for part in self._allowed_posts):
+            return False
+        if http.may_store_by_get(self._page_url()):
+            return http.identity not in self._initial_reads
+        return not http.is_read
 
     async def _decide(self, paused: PausedRequest) -> None:
         http, latest = paused.http, self.step
@@ -223,7 +237,7 @@ class Interceptor:
         step = self._step_of(record, latest, presumed) if record else presumed
         if not step:
             _remember(self._background_writes, http)
-        is_routine = not step and http.identity in self._routine_writes
+        is_routine = not step and (http.method == "GET" or http.identity in self._routine_writes)
         is_withheld = is_forbidden and not is_routine
         if not is_withheld and (not step or step.on_delete == "send" or http.method != "DELETE"):
             if step and http.method == "DELETE":

@@ -29,6 +29,7 @@ from skfiy.testing.sweep.screens import (
     SweepScreen,
 )
 from skfiy.testing.sweep.sign_in import is_sign_in_page
+from skfiy.testing.sweep.twins import Twins
 
 MAX_DEPTH = 40
 """The most interactions that may lead from a URL to a control, counting each filled field."""
@@ -75,6 +76,7 @@ class Frontier:
         self.dismissals: dict[str, list[Interaction]] = {}
         """By URL, the interactions that removed their own control, as a banner's button does."""
         self._claimed: set[ControlKey] = set()
+        self._twins = Twins(safety.site)
         self._in_progress: dict[Navigator, PendingControl] = {}
         self._changed = asyncio.Event()
 
@@ -92,7 +94,7 @@ class Frontier:
             self.skipped[page] = rest
         new = [each for key, each in screen.controls.items() if key not in self._claimed]
         for control in sorted(new, key=lambda each: (not each.is_in_popup, _queue_priority(each))):
-            self._queue_or_skip(control, screen.url, state)
+            self._queue_or_skip(control, screen, state)
         self._changed.set()
 
     def add(self, pending: PendingControl) -> None:
@@ -150,7 +152,8 @@ class Frontier:
         self._changed.clear()
         await self._changed.wait()
 
-    def _queue_or_skip(self, control: SweepControl, url: str, state: AppState) -> None:
+    def _queue_or_skip(self, control: SweepControl, screen: SweepScreen, state: AppState) -> None:
+        url = screen.url
         if control.is_repeat:
             self.skip(control, url, "other rows stand for it")
             return
@@ -163,9 +166,12 @@ class Frontier:
         if reason := self._skip_reason(control, state):
             # It stays unclaimed, since it may be possible to try it in another state.
             self.skip(control, url, reason)
-        else:
-            self._claimed.add(control.key)
+            return
+        self._claimed.add(control.key)
+        if self._twins.claim(control, screen):
             self.add(PendingControl(control, state))
+        else:
+            self.skip(control, url, "the same control on another page stands for it")
 
     def _skip_reason(self, control: SweepControl, state: AppState) -> str | None:
         if reason := self._safety.skip_reason(control):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from urllib.parse import urlsplit
 
 from skfiy.core.run import Run
 from skfiy.core.surface import BlockedWrite
@@ -205,6 +206,8 @@ class Navigator:
     def describe(self, write: BlockedWrite) -> str:
         """Returns the write as `METHOD route`, redacted."""
         route = self.safety.site.route(re.sub("^ws", "http", write.url))
+        if route and write.method == "GET" and (query := urlsplit(write.url).query):
+            route = f"{route}?{query}"
         return self.run.secrets.redact(f"{write.method} {route or write.url.partition('?')[0]}")
 
     async def _act(self, command: Act) -> Step:
