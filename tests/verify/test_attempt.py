@@ -116,6 +116,13 @@ def test_an_attempt_is_refused_without_the_guardians_heartbeat(bench):
     assert bench.finish()["cleaned"]
 
 
+def test_skfiy_stop_between_two_stages_holds(machine):
+    machine.book()
+    machine.verify(f"release {APPROVAL}")
+    machine.skfiy("stop")
+    assert {machine.verify(stage).status for stage in ("guardian", "preflight")} == {"stopped"}
+
+
 def test_the_stop_file_comes_thirty_seconds_before_the_deadline(bench):
     with bench.guarded("--seconds 65") as guardian:
         assert bench.verify("preflight").status == "no_time"

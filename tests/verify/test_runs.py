@@ -128,6 +128,21 @@ def test_losing_activation_ends_the_run(bench, lab):
     assert "process" in result["reasons"][0]
 
 
+def test_skfiy_stop_ends_the_attempt_and_nothing_more_is_sent(bench):
+    bench.configure(phases=PHASES | {"open": 60})
+    bench.skfiy("stop")  # One from before the attempt does not count.
+    with bench.start(f"run --epoch 1 {APPROVAL}") as run:
+        wait_until(lambda: any(each["phase"] == "open" for each in bench.facts("sample")), 90)
+        bench.skfiy("stop")
+        answer = json.load(run.stdout)
+    result = answer["result"]
+    assert (run.returncode, result["outcome"], result["attempt"]) == (1, "not-run", "interrupted")
+    assert "skfiy stop" in result["reasons"][0]
+    received = [each["name"] for each in bench.facts("action") if each["purpose"] == "measured"]
+    assert received == ["Show meter"]
+    assert (answer["cleaned"], bench.booking["cleaned"], bench.processes()) == (True, True, [])
+
+
 @pytest.mark.parametrize("victim", ["controller", "guardian", "subject"])
 def test_sigkill_leaves_no_stray_process_and_no_false_cleaned(bench, victim):
     kill_and_check(bench, victim, "preflight")

@@ -41,7 +41,7 @@ class RunManager:
         self._open: dict[str, Run] = {}
         self._beginning: dict[str, asyncio.Task[BeginResult]] = {}
         self._ending: dict[str, asyncio.Task[Any]] = {}
-        self._stop_times = StopTimes()
+        self._stop_times = StopTimes(home)
         self._closed = False
 
     @property

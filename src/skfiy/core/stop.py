@@ -1,11 +1,13 @@
 """Stops a run: halts the steps under way, and answers its next action with STOPPED."""
 
 import asyncio
+import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
+from skfiy.host.home import Home
 from skfiy.model.caller import Caller
 
 HALT_SECONDS = 2
@@ -92,13 +94,17 @@ async def stoppable(step: PendingStep) -> AsyncIterator[None]:
 class StopTimes:
     """When each caller last stopped, for commands that begin several runs in a row."""
 
-    def __init__(self) -> None:
-        self._for_all = 0.0
+    def __init__(self, home: Home) -> None:
+        self._home, self._for_all = home, 0.0
         self._by_client: dict[str, float] = {}
 
     def note(self, caller: Caller) -> None:
         if caller.is_operator:
             self._for_all = time.monotonic()
+            # The file is empty, so a full disk takes it. No error may keep runs from stopping.
+            with suppress(OSError):
+                self._home.last_stop.touch(0o600)
+                os.utime(self._home.last_stop, (time.time(), time.time()))
         else:
             self._by_client[caller.front] = time.monotonic()
 
@@ -107,3 +113,11 @@ class StopTimes:
 
     def forget(self, client: str) -> None:
         self._by_client.pop(client, None)
+
+
+def has_stopped_since(home: Home, moment: float) -> bool:
+    """Tells a process outside the daemon whether everything was stopped after that Unix time."""
+    try:
+        return moment < home.last_stop.stat().st_mtime <= time.time()
+    except OSError:
+        return False

@@ -46,6 +46,10 @@ class Home:
         return self.root / "daemon.log"
 
     @property
+    def last_stop(self) -> Path:
+        return self.root / "last-stop"
+
+    @property
     def is_owned_by_root(self) -> bool:
         """Whether only root can write the state folder, so that other users may trust it."""
         if not self.root.exists():

@@ -4,6 +4,8 @@ import re
 import time
 from dataclasses import dataclass
 
+from skfiy.core.stop import has_stopped_since
+from skfiy.host.home import Home
 from skfiy.host.processes import ProcessIdentity
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Refused
@@ -78,6 +80,10 @@ class Attempt:
         if not (receipt := self.files.receipt()) or receipt.lease != self.files.lease:
             fix = "Run `skfiy verify release`. An approval in the run config grants nothing."
             raise Refused("not_released", "This lease has no receipt.", fix)
+        # `verify run` takes a while to reach the release, and a stop meanwhile counts too.
+        asked_at = time.time() - (time.monotonic() - self.caller.asked_at)
+        if has_stopped_since(Home.of(self.caller.env), min(asked_at, receipt.released_at)):
+            raise Refused("stopped", "It was stopped by `skfiy stop`.", START_OVER_FIX)
         _check_host(self.config, self.caller)
         if receipt.host != self.config.host:
             message = f"The receipt is for {receipt.host}, and this is {self.config.host}."

@@ -13,6 +13,7 @@ import psutil
 from msgspec.structs import replace
 
 from skfiy.host.environment import without_secrets
+from skfiy.host.home import Home
 from skfiy.host.processes import Cleanup, ProcessIdentity
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault, Refused, SkfiyError
@@ -275,6 +276,7 @@ def _finish_booking(attempt: Attempt) -> None:
 def _start_guardian(attempt: Attempt) -> "subprocess.Popen[bytes]":
     """Starts the guardian in its own session, so that it survives whatever ends this process."""
     env = attempt.caller.env
+    own = {name: env[name] for name in (LEDGER_VARIABLE, HOST_VARIABLE)}
     arguments = ["verify", "guardian", "--config", str(attempt.config_file.path)]
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "skfiy", *arguments],
@@ -282,7 +284,7 @@ def _start_guardian(attempt: Attempt) -> "subprocess.Popen[bytes]":
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         cwd=attempt.caller.directory,
-        env=without_secrets(env) | {name: env[name] for name in (LEDGER_VARIABLE, HOST_VARIABLE)},
+        env=without_secrets(env) | own | {"SKFIY_HOME": str(Home.of(env).root)},
         start_new_session=True,
     )
 
