@@ -111,7 +111,10 @@ SECRET_KEY = '«(k3#x!9z@pw2v^m8q5zzy»'
 DB_PASSWORD=«[x7Kp2mQ9»
 SMTP_PASS=«abcd efgh ijkl mnop»
 DB_PASSWORD=«correct horse battery» # prod
+DB_PASSWORD=«two words»
+DB_PASSWORD=«grüne Wiese 42!»
 DB_PASSWORD=«hunter» npm run dev
+DB_PASSWORD=«hunter» ./deploy
   password: «my_db_pass»
   password: «hunter» # prod
 password = "«Correct horse battery»"

@@ -97,6 +97,18 @@ def test_text_stays_text_and_a_typed_password_goes_by_reference(skfiy, page):
     assert "step 5" in refused
 
 
+def test_two_passwords_are_two_secrets(skfiy, page):
+    fields = "".join(f"<input type=password aria-label={id} id={id}>" for id in ("a", "b", "c"))
+    send = "fetch('/hit', {method: 'POST', body: [a.value, b.value, c.value]}); this.after('Done')"
+    run = page(f'{fields}<button onclick="{send}">Change</button>')
+    typed = {"a": "0ld-phrase", "b": "n3w-phrase", "c": "n3w-phrase"}
+    steps = [f"fill --name {name} --role textbox --text {text}" for name, text in typed.items()]
+    assert run("batch", *steps, "click --name Change").status == "OBSERVED"
+    env = {"SKFIY_PASSWORD": "first-one", "SKFIY_PASSWORD_2": "second-one"}
+    assert skfiy("replay", run.id, env=env).exit_code == 0
+    assert run.site.asked("/hit")[-1].body == "first-one,second-one,second-one"
+
+
 def test_only_a_file_that_says_so_opens_a_gate(skfiy, page):
     run = page(
         "<ul><li>New<li>Old <button onclick=\"fetch('/hit'); parentNode.remove()\">Delete</button>"

@@ -146,7 +146,7 @@ class PasswordEntry(StepListener):
         # If the command has text of its own, its secret is only a part of what is typed.
         label = command.secret.lower() if command.secret and not command.text else None
         if target.is_password:
-            label = label or "password"
+            label = secrets.label_password(text, label)
             if text != secrets.detected.get(label):
                 self._journal.learn(text, label)
         elif not label and len(text) >= SHORTEST_CODE and secrets.redact(text) == text:

@@ -82,7 +82,7 @@ def _fill_secret_markers(
     if target and not os.path.exists(caller.path(target)):
         target = replace_markers(target, in_url)
     # A launched program never gets the run's password.
-    launch = launch and replace_markers(launch, lambda x: None if x == "password" else value_of(x))
+    launch = launch and replace_markers(launch, lambda x: None if "password" in x else value_of(x))
     return replace(command, target=target, launch=launch)
 
 

@@ -91,11 +91,12 @@ _VALIDATION_MESSAGE = (
 _SENTENCE = r"(?i)[.?:]$|[^ -~]|\b(?:the|an?|your|to|of|for|is|de|password|secret|passphrase)\b"
 _COMMANDS = (
     r"sudo|env|make|npm|npx|yarn|pnpm|node|python|pytest|uv|poetry|go|cargo|bundle|rails|rake|php|"
-    r"docker|psql|mysql|flask|git|bash|sh|skfiy|and|or|in|is|to|for"
+    r"docker|psql|mysql|mariadb|mongosh|createdb|dropdb|flask|git|bash|sh|zsh|skfiy|python3|bun|"
+    r"deno|ruby|java|mvn|gradle|dotnet|tox|just|printenv|ls|ssh|restic|and|or|in|is|to|for"
 )
 _PASSPHRASE_REST = (
     rf"(?m)(?: [a-z]{{4}}){{3}}(?!\S)"
-    rf"|(?! (?:{_COMMANDS}) )(?: [A-Za-z]{{1,20}}){{2,11}}(?=\r?$| +#)"
+    rf"|(?! (?:{_COMMANDS})(?!\S))(?: [^\W_]{{1,20}}[!?]?){{1,11}}(?= *\r?$| +#)"
 )
 _SOURCE_CODE_START = r"[\s),]|[a-z_]+(?:\.[a-z_]+)+[(\[]"
 _SECRET_VARIABLE = r"PASSWORD|SECRET|_KEY$"

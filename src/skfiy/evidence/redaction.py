@@ -4,6 +4,7 @@ A named secret is one that the run was given. A detected secret is one that it c
 """
 
 import dataclasses
+import itertools
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -105,6 +106,8 @@ class Secrets:
         """The label of each secret that was typed, by the field's name and the value."""
         self._typed_unmasked: dict[tuple[str, str], str] = {}
         """The typed secrets that their fields display in clear text."""
+        self._entered_passwords: dict[str, str] = {}
+        """The label of each value that was entered as a password, or that is the run's password."""
         self._detected = DetectedSecrets()
         self._in_urls: dict[tuple[str, str], str] = {}
         """How a URL encoded a secret, by the URL's origin and the secret's label."""
@@ -116,6 +119,8 @@ class Secrets:
         secrets._reserved |= credentials.names
         for label, value in credentials.values().items():
             secrets.add(value, label, whole_word=is_username(label))
+            if label == "password":
+                secrets.label_password(value, label)
         return secrets
 
     @classmethod
@@ -149,6 +154,19 @@ class Secrets:
             "|".join([_PRESERVED, *(re.escape(f"[{x}]") for x in self._named)])
         )
         return True
+
+    def label_password(self, value: str, name: str | None) -> str:
+        """Returns the label for an entered password: the name that it was given by, or a number.
+
+        Different passwords get different labels, so that an export can tell them apart.
+        """
+        entered = self._entered_passwords
+        if not (label := name or entered.get(value)):
+            numbered = (f"password-{number}" for number in itertools.count(2))
+            free = (each for each in numbered if each not in {*self._reserved, *entered.values()})
+            label = next(free) if "password" in entered.values() else "password"
+        entered.setdefault(value, label)
+        return label
 
     def add_detected(self, value: str, kind: str) -> str:
         """Adds a secret that was recognized by the field it was typed into. Returns its label."""
@@ -469,7 +487,7 @@ class OcrRedactor:
 
 def is_standard_label(label: str) -> bool:
     """Whether a marker's label is built in, and not the name of one run's secret."""
-    return label in ("username", "password") or bool(re.fullmatch(DETECTED_LABEL, label))
+    return label == "username" or bool(re.fullmatch(rf"password(?:-\d+)?|{DETECTED_LABEL}", label))
 
 
 def marker_labels(text: str) -> list[str]:

@@ -89,7 +89,7 @@ class StoredRun:
         for flag, text in _flag_values(begin):
             for label in self.stable.secrets_in(text):
                 # `begin` fills these in.
-                is_filled = flag == "target" or (flag == "launch" and label != "password")
+                is_filled = flag == "target" or (flag == "launch" and "password" not in label)
                 if is_filled and is_standard_label(label):
                     continue
                 fix = "Give it with --target." if flag == "target" else "Record it without that."
