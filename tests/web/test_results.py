@@ -539,8 +539,11 @@ CASES = MECHANICS | PRELUDES | BUSY | FAILURES | LATE
 
 @pytest.mark.parametrize("case", CASES)
 def test_status(show, case):
-    html, (*earlier, last), status, *texts = CASES[case]
-    run = show(html)
+    check_status(show, *CASES[case])
+
+
+def check_status(show, html, steps, status, *texts):
+    run, (*earlier, last) = show(html), steps
     for step in earlier:
         assert run(f"act {step}").status == "OBSERVED"
     answer = run(f"act {last}")

@@ -62,6 +62,8 @@ function initialStepState(gesture: Gesture, since: number) {
     /** Whether the step has sent anything that a server or a worker could answer. */
     hasSent: false,
     usedWorker: false,
+    /** Whether the step is Tab or a click on no control, whose purpose is to leave a field. */
+    meansToLeave: false,
     hasScrolled: false,
     hasPolled: false,
     listener: "none" as "own" | "delegated" | "none",
@@ -162,8 +164,8 @@ export function isAwaitedByStep(cause: Cause): boolean {
 
 /** Whether the step is responsible for work with this cause, such as a request that fails. */
 export function isOwnedByStep(cause: Cause): boolean {
-  const isFocusChange = cause.phase === "leaving" || cause.phase === "focus";
-  return isAwaitedByStep(cause) && (!isFocusChange || cause.sharedWithStep === step.serial);
+  const isIncidental = cause.phase === "focus" || (cause.phase === "leaving" && !step.meansToLeave);
+  return isAwaitedByStep(cause) && (!isIncidental || cause.sharedWithStep === step.serial);
 }
 
 /** Describes a cause relative to the current step, in the form that the reader needs. */

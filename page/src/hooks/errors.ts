@@ -1,9 +1,8 @@
 /** Reports errors thrown by a step's own code, and rate-limits the page's console. */
 
 import type { Link } from "../shared/link";
-import { isOwn, type ToReader } from "../shared/protocol";
+import type { ToReader } from "../shared/protocol";
 import {
-  attributeCause,
   type Cause,
   currentCause,
   isOwnedByStep,
@@ -73,7 +72,7 @@ function isProgrammingError(value: unknown): boolean {
 
 function isOwnCode(cause: Cause | undefined): boolean {
   if (!cause || !step.serial || !isOwnedByStep(cause)) return false;
-  return isOwn(attributeCause(cause)) || cause.sharedWithStep === step.serial;
+  return cause.phase !== "unknown" || cause.sharedWithStep === step.serial;
 }
 
 function recordError(thrown: unknown, isFromStep: boolean, wasCaught: boolean): void {
@@ -91,6 +90,11 @@ export function recordRequestFailure(error: Error, cause: Cause | undefined): vo
   if (!isOwnCode(cause)) unrelatedRejections.add(Object(error));
   // DevTools reports a request that timed out as merely cancelled.
   else if (error?.name === "TimeoutError") recordError(error, true, true);
+}
+
+/** Fails the step, whose request or message did not leave the page, even if the page hides that. */
+export function recordLostSend(error: unknown): void {
+  recordError(error, true, false);
 }
 
 function isRejectionFromStep(reason: unknown): boolean {

@@ -147,6 +147,7 @@ function onInput(event: Event): void {
   const isTargeted = TARGETED_EVENTS.has(event.type) && event.isTrusted;
   if (isTargeted && step.listener !== "own" && hasOwnListener(event)) step.listener = "own";
   if (isTargeted) {
+    if (event.type === "keydown") step.meansToLeave ||= (event as KeyboardEvent).key === "Tab";
     activeInputCount += 1;
     nativeSetTimeout(() => activeInputCount--);
   }

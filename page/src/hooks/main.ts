@@ -4,7 +4,8 @@
  */
 
 import { HANDSHAKE_EVENT, HOOKS_READY_EVENT, Link } from "../shared/link";
-import type { ToHooks, ToReader } from "../shared/protocol";
+import { isOwn, type ToHooks, type ToReader } from "../shared/protocol";
+import { hookAutosave } from "./autosave";
 import {
   arm,
   attributeCause,
@@ -23,9 +24,10 @@ import {
 import { hookErrors, rateLimitConsole } from "./errors";
 import { hookInputs, listenForInput } from "./inputs";
 import { hookMessages, hookRequests, hookTimers } from "./propagation";
+import { endAnsweredCalls, followWrappers, hookUnsent } from "./unsent";
 import { hookWithholding } from "./withholding";
 import { onWorkEnded, reviewPendingWork, workload } from "./work";
-import { listen, prototypeOf, wrap } from "./wrap";
+import { listen, onConstruct, prototypeOf, wrap } from "./wrap";
 
 const CANVAS_DRAW_METHODS =
   "fill stroke fillRect strokeRect clearRect fillText strokeText drawImage putImageData";
@@ -33,9 +35,11 @@ const WEBGL_DRAW_METHODS =
   "clear drawArrays drawElements drawArraysInstanced drawElementsInstanced";
 
 const handlers: ToHooks = {
-  arm(gesture, number) {
+  arm(gesture, number, meansToLeave) {
     reviewPendingWork();
+    followWrappers();
     arm(gesture, number);
+    step.meansToLeave = meansToLeave;
   },
   rest() {
     step.isArmed = false;
@@ -45,7 +49,10 @@ const handlers: ToHooks = {
   activity: takeActivity,
   hasRun,
   otherRanAt: () => otherRanAt,
-  workload: () => workload(),
+  workload() {
+    endAnsweredCalls();
+    return workload();
+  },
 };
 
 // A `once` listener would be used up by an event that a paused pop-up never delivers.
@@ -80,6 +87,7 @@ function exposeWorkerWorkload(): void {
 
 if (typeof window === "object") {
   hookInputs();
+  hookAutosave();
   hookWithholding(() => isOwnedByStep(currentCause() ?? newCause("unknown")));
   listen(window, HANDSHAKE_EVENT, connectReader);
   dispatchEvent(new Event(HOOKS_READY_EVENT));
@@ -89,12 +97,13 @@ if (typeof window === "object") {
 hookTimers();
 hookRequests();
 hookMessages();
+if (typeof window === "object") hookUnsent();
 rateLimitConsole();
 
 const { apply } = Reflect;
 const microtask = queueMicrotask.bind(globalThis);
 
-/** Reports what an isolated world cannot see: new shadow roots, canvas drawing and copying. */
+/** Reports what an isolated world cannot see, such as new shadow roots, drawing and sound. */
 function reportHiddenActivity(link: Link<ToReader>): void {
   const { appendChild, removeChild } = Node.prototype;
   wrap(prototypeOf("Element"), "attachShadow", (proceed) => {
@@ -124,6 +133,24 @@ function reportHiddenActivity(link: Link<ToReader>): void {
   hookDrawing("CanvasRenderingContext2D", CANVAS_DRAW_METHODS, false);
   hookDrawing("WebGLRenderingContext", WEBGL_DRAW_METHODS, true);
   hookDrawing("WebGL2RenderingContext", WEBGL_DRAW_METHODS, true);
+
+  const signal = (role: string, text: unknown = "") => {
+    if (isOwn(attributeCause(currentCause()))) link.call("signalled", role, String(text));
+  };
+  const hookSignal = (owner: string, name: string, report: (self: Node, first: unknown) => void) =>
+    wrap<Node>(prototypeOf(owner), name, (proceed, [first], self) => {
+      const result = proceed();
+      report(self, first);
+      return result;
+    });
+  const notify = (title: unknown) =>
+    Notification.permission === "granted" && signal("notification", title);
+  // A player in the page shows its own state.
+  hookSignal("HTMLMediaElement", "play", (player) => player.isConnected || signal("sound"));
+  hookSignal("AudioScheduledSourceNode", "start", () => signal("sound"));
+  hookSignal("AudioBufferSourceNode", "start", () => signal("sound"));
+  hookSignal("ServiceWorkerRegistration", "showNotification", (_, title) => notify(title));
+  onConstruct<Notification>("Notification", ({ title }) => notify(title));
 
   for (const name of ["writeText", "write"]) {
     wrap(prototypeOf("Clipboard"), name, (proceed, [text]) =>

@@ -2,6 +2,7 @@
  * Wraps timers, requests and message channels, so that their callbacks inherit the caller's cause.
  */
 
+import { runTimer } from "./autosave";
 import {
   asPushed,
   type Cause,
@@ -18,7 +19,8 @@ import {
   skfiyBlocking,
   step,
 } from "./cause";
-import { recordRequestFailure } from "./errors";
+import { recordLostSend, recordRequestFailure } from "./errors";
+import { expectSend, FETCH, isStepCode, recordSent, SOCKET, XHR } from "./unsent";
 import { withholdMessage, withholdWorkerMessage } from "./withholding";
 import {
   addSocket,
@@ -43,8 +45,12 @@ const MAX_FRAME_REPEATS = 3;
 const BODY_READERS = ["json", "text", "blob", "arrayBuffer", "bytes", "formData"];
 const PROMISE_APIS: Record<string, string[]> = {
   Response: BODY_READERS,
+  Request: BODY_READERS,
   Blob: BODY_READERS,
-  SubtleCrypto: ["digest", "encrypt", "decrypt", "sign", "verify", "deriveBits", "deriveKey"],
+  SubtleCrypto: `digest encrypt decrypt sign verify deriveBits deriveKey generateKey importKey
+    exportKey wrapKey unwrapKey`.split(/\s+/),
+  CookieStore: ["get", "getAll", "set", "delete"],
+  CacheStorage: ["open", "match", "delete"],
   Clipboard: ["read", "readText", "write", "writeText"],
   Cache: ["match", "put", "add", "addAll", "delete"],
   HTMLImageElement: ["decode"],
@@ -95,7 +101,8 @@ function hookScheduler(
         endWork(work);
         recordTimerFired(work.cause, delay);
       }
-      return runWithCause(causeOfTask(work), () => apply(callback, this, callbackArgs));
+      const run = () => apply(callback, this, callbackArgs);
+      return runWithCause(causeOfTask(work), () => runTimer(work, run));
     };
     const id = proceed();
     workById.set(id, work);
@@ -154,6 +161,28 @@ export function hookTimers(): void {
       });
     });
   }
+  // Routers update the page in a view transition, and clients take a lock to read their token.
+  hookDeferredCall("Document", "startViewTransition");
+  hookDeferredCall("LockManager", "request", { mayNeverRun: true });
+}
+
+/** Wraps a method that calls its last argument in a later task. */
+function hookDeferredCall(owner: string, name: string, { mayNeverRun = false } = {}): void {
+  wrap(prototypeOf(owner), name, (proceed, args) => {
+    const last = args.at(-1) as { update?: unknown } | undefined;
+    const callback = typeof last === "function" ? last : last?.update;
+    if (typeof callback !== "function") return proceed();
+    const run = (...values: unknown[]) => {
+      endWork(work);
+      return runWithCause(work.cause, () => callback(...values));
+    };
+    args[args.length - 1] = callback === last ? run : { ...last, update: run };
+    const result = proceed();
+    const description = `${owner}.${name}()`;
+    const work = beginWork({ description, signature: name, maxRepeats: MAX_TASK_REPEATS });
+    work.isOpenEnded ||= mayNeverRun;
+    return result;
+  });
 }
 
 const workByTarget = new WeakMap<EventTarget, Work>();
@@ -161,17 +190,20 @@ const openedRequests = new WeakMap<XMLHttpRequest, WorkSpec>();
 const synchronousRequests = new WeakSet<XMLHttpRequest>();
 
 /** Records that the running code is sending a request or a message, and returns its cause. */
-function recordSend(): Cause {
-  const cause = currentCause() ?? newCause("unknown");
-  if (isOwnedByStep(cause)) step.hasSent = true;
-  if (isOwnedByStep(cause) && step.serial && !cause.loop) step.sentAt = now();
+function recordSend(cause = currentCause() ?? newCause("unknown")): Cause {
+  if (!isOwnedByStep(cause)) return cause;
+  step.hasSent = true;
+  if (step.serial && !cause.loop) step.sentAt = now();
+  // The field that it leaves is what handles a click on no control.
+  if (cause.phase === "leaving" && step.listener === "none") step.listener = "delegated";
   return cause;
 }
 
-function requestSpec(address: unknown): WorkSpec {
+function requestSpec(address: unknown, method?: unknown): WorkSpec {
+  const isWrite = !/^(get|head)$/i.test(String(method ?? (address as Request)?.method ?? "GET"));
   const url = address instanceof Request ? address.url : String(address);
   // Long numbers are timestamps, which would make each round of a poll look like new work.
-  return { description: REQUEST, signature: url.replace(/\d{8,}/g, ""), maxRepeats: 3 };
+  return { description: REQUEST, signature: url.replace(/\d{8,}/g, ""), maxRepeats: 3, isWrite };
 }
 
 /** Must be called before the page adds its listeners: capturing ones run first only on elements. */
@@ -209,11 +241,16 @@ export function hookRequests(): void {
   for (const owner of ["HTMLImageElement", "HTMLScriptElement"])
     onAccess(prototypeOf(owner), "src", "set", trackLoad);
   wrap(globalThis, "fetch", (proceed, [address, options]) => {
+    recordSent(FETCH);
+    const { mode, method } = (options ?? {}) as RequestInit;
+    const spec = requestSpec(address, method);
     // The page cannot read the response to a no-cors request, so it counts as a beacon.
-    if ((options as RequestInit | undefined)?.mode === "no-cors")
-      return trackPromise({ ...requestSpec(address), isBeacon: true }, () => skfiyBeacon(proceed));
-    recordSend();
-    return trackPromise(requestSpec(address), proceed);
+    if (mode === "no-cors")
+      return trackPromise({ ...spec, isBeacon: true }, () => skfiyBeacon(proceed));
+    return trackPromise(spec, (cause) => {
+      recordSend(cause.phase === "reply" ? cause : undefined);
+      return proceed();
+    });
   });
   wrap(prototypeOf("Navigator"), "sendBeacon", (proceed) =>
     runWithStackMarker(currentCause() ?? newCause("unknown"), proceed),
@@ -221,19 +258,25 @@ export function hookRequests(): void {
   for (const name of ["XMLHttpRequest", "FileReader"]) onConstruct(name, listenForProgress);
   wrap<XMLHttpRequest>(prototypeOf("XMLHttpRequest"), "open", (proceed, args, request) => {
     endWork(workByTarget.get(request));
-    openedRequests.set(request, requestSpec(args[1]));
+    const spec = requestSpec(args[1], args[0]);
+    openedRequests.set(request, spec);
     if (args.length > 2 && !args[2] && typeof window === "object") synchronousRequests.add(request);
     else synchronousRequests.delete(request);
-    return proceed();
+    const result = proceed();
+    recordSent(XHR, request);
+    // Feature tests open a GET that they never mean to send.
+    if (spec.isWrite) expectSend(XHR, request);
+    return result;
   });
   wrap<XMLHttpRequest>(prototypeOf("XMLHttpRequest"), "send", (proceed, _, request) => {
     const spec = openedRequests.get(request);
+    recordSent(XHR, request);
     if (!spec) return proceed();
     const work = beginWork(spec);
     trackUntilFinalEvent(request, work);
     try {
       return runWithStackMarker(
-        recordSend(),
+        recordSend(work.cause.phase === "reply" ? work.cause : undefined),
         synchronousRequests.has(request) ? () => skfiyBlocking(proceed) : proceed,
       );
     } catch (error) {
@@ -381,7 +424,12 @@ export function hookMessages(): void {
     ["WebSocket", "send"],
   ] as const) {
     wrap<EventTarget>(prototypeOf(owner), name, (proceed, args, target) => {
-      if (target instanceof WebSocket && withholdMessage(target.url, args[0])) return;
+      if (target instanceof WebSocket) {
+        recordSent(SOCKET, target);
+        if (withholdMessage(target.url, args[0])) return;
+        if (target.readyState > WebSocket.OPEN && isStepCode())
+          recordLostSend("The page sent a message on a closed socket");
+      }
       const result = proceed();
       forgetTransferred(args.slice(1), peerPorts);
       expectReply(target);

@@ -40,6 +40,7 @@ export interface WorkSpec {
   /** How often the signature may recur in one chain of work before the chain counts as a loop. */
   maxRepeats: number;
   isBeacon?: boolean;
+  isWrite?: boolean;
 }
 
 /** A pending timer, request or message. */
@@ -51,6 +52,8 @@ export interface Work {
   /** The work repeats or may never end, so it cannot keep a step from settling. */
   isOpenEnded: boolean;
   startedAt: number;
+  /** For a repeating timer, the work of a step that waits for its next round. */
+  nextRound?: Work;
 }
 
 export const REQUEST = "a request";
@@ -73,7 +76,8 @@ export function onWorkEnded(listener: () => void): void {
 }
 
 /** Registers new pending work under the current cause. */
-export function beginWork({ description, signature, delay = 0, maxRepeats }: WorkSpec): Work {
+export function beginWork(spec: WorkSpec): Work {
+  const { description, signature, delay = 0, maxRepeats, isWrite } = spec;
   const parent = currentCause() ?? newCause("unknown");
   const count = (parent.ancestorCounts.get(signature) ?? 0) + 1;
   const isOpenEnded = count > maxRepeats || Boolean(parent.loop?.signatures.has(signature));
@@ -96,12 +100,26 @@ export function beginWork({ description, signature, delay = 0, maxRepeats }: Wor
   // A framework may renew its long poll in the same task as it handles the step's response.
   if (description === REQUEST && parent.followsAnswer && longPolls.has(pathOf(signature)))
     cause = asPushed(withoutStep(cause));
+  if (isWrite && count > 1 && isQueuedBehindBlur(parent)) cause.phase = "reply";
   if (description === REQUEST && cause.loop && isOwnedByStep(cause)) step.hasPolled = true;
   if (!delay && (parent.phase === "input" || !parent.step))
     rememberSignature(schedulerSignatures, signature);
   const work = { description, signature, cause, delay, isOpenEnded, startedAt: now() };
   pending.add(work);
   return work;
+}
+
+/**
+ * Whether a repeated write may carry the step's input. Some frameworks send every event to one
+ * address, one at a time, so a click waits for the answer to the blur before it.
+ */
+function isQueuedBehindBlur(cause: Cause): boolean {
+  const isFocusChange = isAwaitedByStep(cause) && !isOwnedByStep(cause);
+  return isFocusChange && Boolean(cause.followsAnswer) && step.listener !== "none" && !step.hasSent;
+}
+
+export function findWork(test: (work: Work) => boolean): Work | undefined {
+  return [...pending].find(test);
 }
 
 function pathOf(url: string): string {
@@ -138,6 +156,7 @@ export function cancelWork(work: Work | undefined): void {
   if (isByStep && work?.cause.loop && !isAwaitedByStep(work.cause)) {
     step.stoppedLoops.push(work.cause.loop.id);
   }
+  endWork(work?.nextRound);
   endWork(work);
 }
 
@@ -209,6 +228,11 @@ function mayRenderStep({ description, signature, cause, delay, startedAt }: Work
 
 /** Returns the cause under which a queued task runs. */
 export function causeOfTask(work: Work): Cause {
+  const { nextRound } = work;
+  work.nextRound = undefined;
+  endWork(nextRound);
+  if (nextRound && isAwaitedByStep(nextRound.cause))
+    return { ...nextRound.cause, phase: "reply", ancestorCounts: work.cause.ancestorCounts };
   const isShared = mayRenderStep(work) && (step.listener !== "none" || step.gesture !== "click");
   return isShared ? { ...work.cause, sharedWithStep: step.serial } : work.cause;
 }

@@ -11,6 +11,7 @@ export const hookHandlers: ToReader = {
   shadow: () => addShadowRoot(node.parentNode as ShadowRoot),
   painted() {},
   copied() {},
+  signalled() {},
   threw() {},
   workEnded() {},
 };

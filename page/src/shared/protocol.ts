@@ -89,8 +89,11 @@ export interface Workload {
 }
 
 export interface ToHooks {
-  /** Starts a step. `number` counts the steps of the whole browser. */
-  arm(gesture: Gesture, number: number): void;
+  /**
+   * Starts a step. `number` counts the steps of the whole browser. `meansToLeave` is for a click on
+   * no control, whose purpose is to leave the focused field.
+   */
+  arm(gesture: Gesture, number: number, meansToLeave: boolean): void;
   /** Ends the step. */
   rest(): void;
   /** Attributes the code that runs next to focusing the target, and not to the input. */
@@ -109,6 +112,8 @@ export interface ToReader {
   shadow(): void;
   painted(isFleeting: boolean): void;
   copied(text: string): void;
+  /** The step's own code played a sound or showed a system notification. */
+  signalled(role: string, text: string): void;
   /** The step's own code threw. `wasCaught` if the page caught the error and logged it. */
   threw(text: string, wasCaught: boolean): void;
   workEnded(): void;

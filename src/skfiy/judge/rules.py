@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from http import HTTPStatus
 from typing import NamedTuple
 
 from skfiy.judge import predicates, words
@@ -209,7 +210,8 @@ def is_failure_notice(change: Difference, trace: StepTrace) -> bool:
     """
     got_response = trace.has_success or trace.message == "answered"
     reports_failure = words.reports_failure(change.after, is_alert="live-region" in change.traits)
-    may_be_data = got_response or change.follows_answer
+    was_refused = any(each.status == HTTPStatus.FORBIDDEN for each in trace.requests)
+    may_be_data = got_response or (change.follows_answer and not was_refused)
     return _is_new_notice(change) and reports_failure and not may_be_data
 
 

@@ -5,7 +5,7 @@
 
 import { type Gesture, isOwn, type Workload } from "../../shared/protocol";
 import { CONTROL, isEditable, TOGGLE } from "../controls";
-import { updateEditedRow } from "../describe";
+import { MAX_TEXT_LENGTH, updateEditedRow } from "../describe";
 import { elementAt, focusedElement, nextFrame, nextTask, sleep } from "../dom";
 import { hookHandlers, hooks } from "../hooks-client";
 import { identities } from "../snapshot/node";
@@ -106,6 +106,11 @@ async function sampleSoon(): Promise<void> {
 tracker.onDirty = sampleSoon;
 hookHandlers.workEnded = () => wake();
 hookHandlers.copied = (text) => step?.browserState.addNotice({ kind: "clipboard", text });
+hookHandlers.signalled = (role, name) =>
+  step?.browserState.addNotice({
+    kind: "appeared",
+    element: { role, name: name.slice(0, MAX_TEXT_LENGTH) },
+  });
 hookHandlers.threw = (text, wasCaught) => sendEvent({ type: "error", text, wasCaught });
 
 export interface StepOptions {
@@ -125,8 +130,9 @@ export function arm(options: StepOptions): void {
   sampleIfStale("hover");
   detachAnimationsFromStep();
   resetAttributeChanges();
-  hooks.call("arm", options.gesture, options.number);
   step = new Step(options.gesture, options.target);
+  const meansToLeave = options.gesture === "click" && step.targetFacts()?.isControl === false;
+  hooks.call("arm", options.gesture, options.number, meansToLeave);
   step.browserState.isTyping = options.guardsKeys;
   expectedPressTarget = options.presses ? (options.target ?? null) : undefined;
   missed = false;
