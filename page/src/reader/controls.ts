@@ -1,7 +1,7 @@
 /** Classifies an element as a kind of control, and reads its value and states. */
 
 import { getRole } from "dom-accessibility-api";
-import { closest, collapseWhitespace, parentOf } from "./dom";
+import { closest, collapseWhitespace, parentOf, selectAll } from "./dom";
 
 const roleSelectors = (names: string) => names.split(" ").map((name) => `[role~=${name}]`);
 const BUTTON_INPUT = "input:is([type=button],[type=submit],[type=reset],[type=image])";
@@ -45,6 +45,46 @@ export const DIALOG = [
 const TEXT_INPUT_TYPES = /^(text|search|email|url|tel|password|number)$/;
 const ARIA_STATES = ["checked", "pressed", "selected", "expanded", "current", "invalid", "sort"];
 const passwordFields = new WeakSet<Element>();
+
+/** Keeps a result until the reader's current call ends, during which the page cannot change. */
+export function cachedForCall<T>(compute: () => T): () => T {
+  let cached: T | undefined;
+  return () => {
+    if (cached === undefined) {
+      cached = compute();
+      queueMicrotask(() => {
+        cached = undefined;
+      });
+    }
+    return cached;
+  };
+}
+
+const labelsByControl = cachedForCall(() =>
+  Map.groupBy(selectAll("label") as HTMLLabelElement[], (label): Element | null => label.control),
+);
+
+export function labelsOf(control: Element): HTMLLabelElement[] {
+  return labelsByControl().get(control) ?? [];
+}
+
+// The browser searches the whole document for each control's `labels`, which the library for
+// accessible names reads. These prototypes belong to the reader's world, so the page keeps its own.
+for (const { prototype } of [
+  HTMLButtonElement,
+  HTMLInputElement,
+  HTMLSelectElement,
+  HTMLTextAreaElement,
+  HTMLProgressElement,
+  HTMLMeterElement,
+  HTMLOutputElement,
+]) {
+  Object.defineProperty(prototype, "labels", {
+    get() {
+      return labelsOf(this);
+    },
+  });
+}
 
 export function roleOf(element: Element): string {
   if (element.matches(EDITOR) && !element.role) return "textbox";

@@ -1,7 +1,17 @@
 /** Describes elements by role, name and row, and gives each an id that expires if those change. */
 
 import { computeAccessibleName } from "dom-accessibility-api";
-import { CONTROL, isEditable, isPassword, ownValue, roleOf, statesOf } from "./controls";
+import {
+  BUTTON,
+  CONTROL,
+  cachedForCall,
+  isEditable,
+  isPassword,
+  ownValue,
+  roleOf,
+  secretKind,
+  statesOf,
+} from "./controls";
 import { ancestry, collapseWhitespace, parentOf } from "./dom";
 import {
   childSnapshots,
@@ -51,6 +61,8 @@ interface ElementRef {
 const refsByElement = new WeakMap<Element, ElementRef>();
 const refsById = new Map<number, ElementRef>();
 const refCleanup = new FinalizationRegistry<number>((id) => refsById.delete(id));
+/** A row can be a long article, with thousands of links that all ask for its text. */
+const fragmentsByRow = new WeakMap<NodeSnapshot, TextFragment[]>();
 let refCount = 0;
 
 export function describe(element: Element, withRow = false): ElementDescription {
@@ -96,15 +108,28 @@ export function nameOf(element: Element): string {
   return snapshot ? textOf(snapshot) : collapseWhitespace(element.textContent ?? "");
 }
 
+function passwordsIn(root: ParentNode): string[] {
+  const fields = [...root.querySelectorAll("input:is([type=password],[type=text])")];
+  return fields.flatMap((field) => (isPassword(field) && field.value ? [field.value] : []));
+}
+
+const passwordsInDocument = cachedForCall(() => [...new Set(passwordsIn(document))]);
+
 /** Removes passwords from a name, which includes the values of fields in its label or row. */
 function withoutPasswords(name: string, element: Element): string {
   const hasLabels = element.hasAttribute("aria-labelledby") || "labels" in element;
-  const fields = (hasLabels ? document : element).querySelectorAll(
-    "input:is([type=password],[type=text])",
-  );
-  return [...fields].reduce(
-    (text, field) => (isPassword(field) && field.value ? text.replaceAll(field.value, "") : text),
-    name,
+  const passwords = hasLabels ? passwordsInDocument() : passwordsIn(element);
+  return passwords.reduce((text, password) => text.replaceAll(password, ""), name);
+}
+
+/** Returns the text that a person sees in an element. A password field has none. */
+export function visibleText(element: Element): string {
+  if (isPassword(element) || secretKind(element)) return "";
+  const snapshot = snapshotOf(element);
+  const isField = (element as Element).matches("input,textarea,select");
+  if (!snapshot || !isField) return textOf(snapshot);
+  return collapseWhitespace(
+    ownValue(element) ?? ((element as Element).matches(BUTTON) ? nameOf(element) : ""),
   );
 }
 
@@ -132,6 +157,11 @@ export function rowText(element: Element): string {
   return joinFragments(findRow(element).row);
 }
 
+/** Returns the separate texts in the element's row. */
+export function rowTexts(element: Element): string[] {
+  return findRow(element).row.map((fragment) => fragment.text);
+}
+
 function joinFragments(row: TextFragment[]): string {
   return row.map((fragment) => fragment.text).join(" ");
 }
@@ -146,11 +176,16 @@ function createRef(element: Element, role: string, name: string): ElementRef {
 
 /** Whether a card acts as a row: an adjacent sibling has the same tag and the same control. */
 function hasSimilarSibling(card: Element, control: Element): boolean {
-  const isSimilar = (other: Element | null) =>
-    other?.localName === card.localName &&
-    [...other.getElementsByTagName(control.localName)]
-      .slice(0, MAX_ROW_FRAGMENTS)
-      .some((each) => each.textContent === control.textContent);
+  const isSimilar = (other: Element | null) => {
+    if (other?.localName !== card.localName) return false;
+    // Reading the collection's length would search all of a large sibling.
+    const namesakes = other.getElementsByTagName(control.localName);
+    const text = control.textContent;
+    for (let index = 0; index < MAX_ROW_FRAGMENTS && namesakes[index]; index++) {
+      if (namesakes[index]?.textContent === text) return true;
+    }
+    return false;
+  };
   return isSimilar(card.previousElementSibling) || isSimilar(card.nextElementSibling);
 }
 
@@ -165,8 +200,12 @@ function rowFragments(row: Element | undefined): TextFragment[] {
     }
   };
   const snapshot = row && snapshotOf(row);
-  if (snapshot) gather(snapshot);
-  return fragments;
+  if (!snapshot) return [];
+  if (!fragmentsByRow.has(snapshot)) {
+    gather(snapshot);
+    fragmentsByRow.set(snapshot, fragments);
+  }
+  return fragmentsByRow.get(snapshot) ?? [];
 }
 
 function isSameText(old: string, now: string, hasTickingNumber: () => boolean): boolean {

@@ -3,7 +3,7 @@
 import type { Gesture } from "../shared/protocol";
 import { type Hazard, hazardsIn } from "../shared/safety";
 import { CONTROL, isEditable } from "./controls";
-import { describe, type ElementDescription, elementOf, lookUpRef } from "./describe";
+import { describe, type ElementDescription, elementOf, lookUpRef, visibleText } from "./describe";
 import {
   addDocument,
   addShadowRoot,
@@ -22,7 +22,7 @@ import {
   selectAll,
 } from "./dom";
 import { connectHooks, hooks } from "./hooks-client";
-import { outline } from "./outline";
+import { type Outline, outlineInSlices } from "./outline";
 import { identities, textOf } from "./snapshot/node";
 import { markDirty, snapshotOf, tracker } from "./snapshot/tracker";
 import { pageText } from "./step/step";
@@ -47,7 +47,9 @@ import {
   visibleCenterOf,
   wheelPoint,
 } from "./targeting/hit-test";
+import { type Locator, locatorsOf } from "./targeting/locators";
 import { waitForFocus, waitForTimers } from "./targeting/pauses";
+import { attributeValues, selectorInFrame } from "./targeting/selectors";
 import {
   clickTriggers,
   enterTriggers,
@@ -74,13 +76,17 @@ export interface ReaderApi {
 
   pageInfo(): PageInfo;
   pageText(): string;
-  outline(size: number, find: string | null, within: number | null): ReturnType<typeof outline>;
+  outline(size: number, find: string | null, within: number | null): Promise<Outline>;
   shows(text: string): boolean;
   hazards(): Hazard[];
   /** Called before and after a screenshot, which is steady if the two answers are the same. */
   screenContent(): PageInfo & { text: string; showsPassword: boolean; changeCount: number };
 
-  find(query: ElementQuery, within: number | null): Matches;
+  find(query: ElementQuery, within: number | null, skip: number): Matches | null;
+  selectorInFrame(frameId: string, selector: string): string;
+  attributeValues(name: string): string[];
+  locators(id: number, prefers: Query["prefers"], mayUseRole: boolean): Locator[];
+  visibleText(id: number | null): string;
   controls(prefers: Query["prefers"], within: number | null): ElementDescription[];
   selectWithOption(name: string): ElementDescription | undefined;
   refStatus(id: number): { changed?: string; now: ElementDescription | null };
@@ -148,7 +154,8 @@ interface PageInfo {
   pixelRatio: number;
 }
 
-interface ElementQuery extends Pick<Query, "name" | "prefers"> {
+interface ElementQuery extends Pick<Query, "name" | "prefers" | "isComplete"> {
+  selector: string | null;
   role: string | null;
   row: string | null;
 }
@@ -220,9 +227,9 @@ const api: ReaderApi = {
     watch.sampleIfStale();
     return pageText();
   },
-  outline(size, find, within) {
+  async outline(size, find, within) {
     const root = within === null ? tracker.snapshot : snapshotOf(elementById(within));
-    return root ? outline(root, size, find ?? undefined) : { lines: [], leftOut: 0 };
+    return root ? outlineInSlices(root, size, find ?? undefined) : { lines: [], leftOut: 0 };
   },
   shows(text) {
     watch.sampleIfStale();
@@ -234,14 +241,24 @@ const api: ReaderApi = {
     return { ...fields.screenshotText(), ...api.pageInfo(), changeCount: tracker.changeCount };
   },
 
-  find: ({ name, role, row, prefers }, within) =>
-    find({
-      name,
-      role: role ?? undefined,
-      row: row ?? undefined,
-      prefers,
-      within: optionalElement(within),
-    }),
+  find: ({ selector, role, row, ...query }, within, skip) =>
+    find(
+      {
+        ...query,
+        selector: selector ?? undefined,
+        role: role ?? undefined,
+        row: row ?? undefined,
+        within: optionalElement(within),
+      },
+      skip,
+    ),
+  selectorInFrame: (frameId, selector) => selectorInFrame(frameOwner(frameId), selector),
+  attributeValues,
+  locators: (id, prefers, mayUseRole) => locatorsOf(elementById(id), prefers, mayUseRole),
+  visibleText(id) {
+    watch.sampleIfStale();
+    return id === null ? textOf(tracker.snapshot) : visibleText(elementById(id));
+  },
   controls: (prefers, within) => visibleControls(prefers, optionalElement(within)),
   selectWithOption: findSelectWithOption,
   refStatus(id) {

@@ -2,7 +2,7 @@
 
 import { BUTTON, CONTROL, DIALOG, isEditable, roleOf } from "./controls";
 import { describe, type ElementDescription, isClickable, MAX_TEXT_LENGTH } from "./describe";
-import { collapseWhitespace, frameIdOf, isOffscreen, isWithin } from "./dom";
+import { collapseWhitespace, frameIdOf, isOffscreen, isWithin, nextTask } from "./dom";
 import { childSnapshots, type NodeSnapshot, textOf } from "./snapshot/node";
 import { snapshotOf } from "./snapshot/tracker";
 import { approximateName, normalizeForMatch } from "./targeting/find";
@@ -22,6 +22,9 @@ const CELL = "td,th,[role~=cell],[role~=gridcell],[role~=columnheader],[role~=ro
 const NOTABLE_INPUT_TYPES = /^(date|time|datetime-local|month|week|color|file|password)$/;
 const MAX_LISTED_OPTIONS = 15;
 const BYTES_PER_LINE = 20;
+/** A long outline lets the page run this often, so that a caller who gives up blocks nothing. */
+const SLICE_MILLISECONDS = 200;
+const MAX_MILLISECONDS = 20_000;
 
 interface OutlineItem {
   parent?: OutlineItem;
@@ -42,11 +45,44 @@ export interface OutlineLine extends ElementDescription {
   isPath?: boolean;
 }
 
-export function outline(
+export interface Outline {
+  lines: OutlineLine[];
+  leftOut: number;
+}
+
+export function outline(root: NodeSnapshot, bytes: number): Outline {
+  const writer = writeOutline(root, bytes);
+  let step = writer.next(false);
+  while (!step.done) step = writer.next(false);
+  return step.value;
+}
+
+/** Lets the page run while it writes a long outline, and leaves out what it has no time for. */
+export async function outlineInSlices(
   root: NodeSnapshot,
   bytes: number,
   find?: string,
-): { lines: OutlineLine[]; leftOut: number } {
+): Promise<Outline> {
+  const writer = writeOutline(root, bytes, find);
+  const startedAt = performance.now();
+  let resumedAt = startedAt;
+  let step = writer.next(false);
+  while (!step.done) {
+    if (performance.now() - resumedAt > SLICE_MILLISECONDS) {
+      await nextTask();
+      resumedAt = performance.now();
+    }
+    step = writer.next(resumedAt - startedAt > MAX_MILLISECONDS);
+  }
+  return step.value;
+}
+
+/** Pauses before each line, and leaves that line out if it is resumed with true. */
+function* writeOutline(
+  root: NodeSnapshot,
+  bytes: number,
+  find?: string,
+): Generator<void, Outline, boolean> {
   const all = collectItems(root);
   rankByViewportDistance(all);
   const matches = find ? new Set(keepMatches(root, all, normalizeForMatch(find))) : undefined;
@@ -65,17 +101,18 @@ export function outline(
   }
   const lines: OutlineLine[] = [];
   const names = new Map<OutlineItem | undefined, string>();
-  all.forEach((item, index) => {
-    if (!chosen.has(item)) return;
-    if (item.text !== undefined && names.get(item.parent)?.includes(item.text)) return;
+  for (const [index, item] of all.entries()) {
+    if (chosen.has(item) && (yield)) chosen.delete(item);
+    if (!chosen.has(item)) continue;
+    if (item.text !== undefined && names.get(item.parent)?.includes(item.text)) continue;
     const next = all[index + 1];
     const described = linesOf(item, next, item.childCount === 1 && next?.text !== undefined);
     const [first] = described;
-    if (first?.role === "img" && first.name && first.name === names.get(item.parent)) return;
+    if (first?.role === "img" && first.name && first.name === names.get(item.parent)) continue;
     names.set(item, first?.name ?? "");
     if (first && matches) first.isPath = !matches.has(item);
     lines.push(...described);
-  });
+  }
   return { lines, leftOut: wanted.filter((item) => !chosen.has(item)).length };
 }
 

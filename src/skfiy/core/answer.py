@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from skfiy.core.conditions import ConditionContext
 from skfiy.core.gate import GateClosed
+from skfiy.core.probes import Probes
 from skfiy.core.settling import Settlement
 from skfiy.core.stop import PendingStep
 from skfiy.core.surface import StepRefused, Target
@@ -14,7 +15,7 @@ from skfiy.model.commands import Act, Check
 from skfiy.model.elements import Box, Element, quote, shorten
 from skfiy.model.entries import GateOverride
 from skfiy.model.fixes import Call, Fix, Flag
-from skfiy.model.intents import Intent
+from skfiy.model.intents import Intent, Locator
 from skfiy.model.steps import Change, ConditionResult, Finding, Status, Step
 
 MAX_CHANGES = 30
@@ -38,6 +39,7 @@ class StepDraft:
     command: Act | Check
     answer: Step
     pending: PendingStep
+    probes: Probes
     started: float = field(default_factory=time.monotonic)
     is_sent: bool = False
     was_already_so: bool = False
@@ -45,6 +47,8 @@ class StepDraft:
     context: ConditionContext | None = None
     override: GateOverride | None = None
     destination: Element | None = None
+    locators: list[Locator] = field(default_factory=list)
+    destination_locators: list[Locator] = field(default_factory=list)
     target_box: Box | None = None
     change_boxes: list[Box] = field(default_factory=list)
 

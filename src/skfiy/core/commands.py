@@ -121,9 +121,10 @@ async def batch(command: Batch, service: Service, caller: Caller) -> BatchResult
     return await play_batch(command, service.runs, caller)
 
 
-@runs_topic.operation("check", "Wait for conditions, with no input", read_only=True, tool=True)
+# It is not marked as read-only, since its gate can let a `command=` do anything.
+@runs_topic.operation("check", "Wait for conditions, with no input", tool=True)
 async def check(command: Check, service: Service, caller: Caller) -> Step:
-    return await service.runs.find(command.run, caller).check(command)
+    return await service.runs.find(command.run, caller).check(command, caller)
 
 
 @runs_topic.operation(

@@ -1,13 +1,19 @@
-"""Evaluates a caller's conditions against the app. They are matched before redaction."""
+"""Evaluates a caller's conditions against the app.
+
+They are matched before redaction, except `contains` and `matches`, which could spell out a secret.
+"""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from unicodedata import normalize
 from urllib.parse import unquote
 
+from skfiy.core.probes import EndlessPattern, Probes, Unreadable
 from skfiy.core.surface import (
     FieldState,
+    HasElements,
     HasFields,
     SideEffects,
     StepProgress,
@@ -16,12 +22,16 @@ from skfiy.core.surface import (
     Target,
 )
 from skfiy.model.commands import Condition
+from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import ConditionResult, Finding, Request
 
 GONE = "the element is gone"
 _OFF_SCREEN_CHANGES = {"url", "title", "clipboard", "download"}
-_STATE_CONDITIONS = ("text", "no-text", "url", "title", "value", "checked", "unchecked")
+_STATE_CONDITIONS = (
+    *("text", "no-text", "url", "title"),
+    *("value", "checked", "unchecked", "contains", "matches", "count"),
+)
 _SEPARATORS = re.compile(r"[\s\-–./,:()+_$€£¥%]+")
 
 
@@ -34,6 +44,11 @@ class ConditionContext:
     """The title at the start. It is read only if a condition needs it."""
     intent: Intent | None = None
     target: Target | None = None
+    query: TargetQuery | None = None
+    """The caller's words for the target. `count` counts what they match."""
+    is_about_page: bool = False
+    """`contains` and `matches` read the whole app even if there is a target, as for a goal."""
+    probes: Probes | None = None
     kinds: set[str] = field(default_factory=set)
     has_focus_moved: bool = False
     glimpsed: list[str] = field(default_factory=list)
@@ -47,9 +62,14 @@ class ConditionContext:
     exit_code: int | None = None
 
     @classmethod
-    async def start(cls, surface: Surface, conditions: Sequence[Condition]) -> "ConditionContext":
+    async def start(
+        cls, surface: Surface, conditions: Sequence[Condition], probes: Probes
+    ) -> "ConditionContext":
         needs_title = Condition("title") in conditions and not surface.dialog
-        return cls(surface.url, await surface.title() if needs_title else None)
+        return cls(surface.url, await surface.title() if needs_title else None, probes=probes)
+
+    def extra_seconds(self, conditions: list[Condition]) -> float:
+        return self.probes.extra_seconds(conditions) if self.probes else 0
 
     async def note_false_at_start(self, conditions: Sequence[Condition], surface: Surface) -> None:
         """Records which conditions are false before the input, and so can prove its effect."""
@@ -59,8 +79,8 @@ class ConditionContext:
             if c.kind in _STATE_CONDITIONS and (c.operand or c.is_about_target)
         ]
         unread = [c for c in conditions if c.kind in ("request", "failure")]
-        results = [] if surface.dialog else await evaluate(stated, self, surface)
-        self.false_at_start = {each.condition for each in results if not each.holds}
+        if not surface.dialog:
+            self.false_at_start.update(await unmet_conditions(stated, self, surface, True))
         self.false_at_start.update(map(str, unread))
 
     def note_progress(self, progress: StepProgress) -> None:
@@ -78,6 +98,7 @@ class ConditionContext:
     def absorb(self, step: "ConditionContext") -> None:
         """Adds a step to a goal's context, except transient text, which cannot prove a goal."""
         self.intent, self.target = step.intent or self.intent, step.target or self.target
+        self.query = step.query or self.query
         self.kinds |= step.kinds
         self.has_focus_moved |= step.has_focus_moved
         self.requests += step.requests
@@ -87,29 +108,63 @@ class ConditionContext:
 
 
 async def evaluate(
-    conditions: Sequence[Condition], context: ConditionContext, surface: Surface
+    conditions: Sequence[Condition],
+    context: ConditionContext,
+    surface: Surface,
+    may_raise: bool = False,
 ) -> list[ConditionResult]:
-    results = []
-    for condition in conditions:
-        try:
-            holds, found = await _evaluate_condition(condition, context, surface)
-        except StepRefused as refusal:
-            holds, found = False, "a dialog covers the page" if surface.dialog else refusal.reason
-        results.append(ConditionResult(str(condition), holds, "" if holds else found))
-    return results
+    """With `may_raise`, a pattern that never ends is an error, and not just an unmet condition."""
+    return [(await _read(each, context, surface, may_raise))[0] for each in conditions]
+
+
+async def unmet_conditions(
+    conditions: Sequence[Condition],
+    context: ConditionContext,
+    surface: Surface,
+    may_raise: bool = False,
+) -> list[str]:
+    """Returns the conditions that are known to be false. One that cannot be read is not."""
+    readings = [await _read(each, context, surface, may_raise) for each in conditions]
+    return [result.condition for result, is_known in readings if is_known and not result.holds]
+
+
+async def _read(
+    condition: Condition, context: ConditionContext, surface: Surface, may_raise: bool
+) -> tuple[ConditionResult, bool]:
+    """Returns the condition's result, and whether it could be read."""
+    try:
+        holds, found = await _evaluate_condition(condition, context, surface)
+    except Unreadable as refusal:
+        if may_raise and isinstance(refusal, EndlessPattern):
+            fix = "Simplify the pattern. A repeat inside a repeat, such as (a+)+, can take years."
+            raise BadInput("bad_condition", f"For {condition}, {refusal.reason}.", fix) from None
+        return ConditionResult(str(condition), False, refusal.reason), False
+    except StepRefused as refusal:
+        holds, found = False, "a dialog covers the page" if surface.dialog else refusal.reason
+    return ConditionResult(str(condition), holds, "" if holds else found), True
 
 
 async def _evaluate_condition(
     condition: Condition, context: ConditionContext, surface: Surface
 ) -> tuple[bool, str]:
     operand = condition.operand
+    if condition.kind == "count":
+        if not (context.query and isinstance(surface, HasElements)):
+            return False, "no step has named a target"
+        count = await surface.count(context.query)
+        return count == int(operand or 0), str(count)
     if condition.is_about_target:
-        return _evaluate_field(condition, context, await _read_field(context.target, surface))
+        return _evaluate_field(condition, context, await _read_field(context, surface))
     match condition.kind:
         case "text":
             return await _has_shown_text(operand or "", context, surface), ""
         case "no-text":
             return not await surface.shows(operand or ""), ""
+        case "contains" | "matches":
+            return await _evaluate_text(condition, context, surface)
+        case "stored" | "command":
+            assert context.probes
+            return await context.probes.read(condition)
         case "url" if operand:
             return operand in surface.url or operand in unquote(surface.url), surface.url
         case "url":
@@ -158,16 +213,50 @@ async def _has_shown_text(text: str, context: ConditionContext, surface: Surface
     return await surface.shows(text)
 
 
-async def _read_field(target: Target | None, surface: Surface) -> FieldState | None:
-    if not (target and isinstance(surface, HasFields)):
+async def _evaluate_text(
+    condition: Condition, context: ConditionContext, surface: Surface
+) -> tuple[bool, str]:
+    assert context.probes
+    assert isinstance(surface, HasElements)
+    target = context.target if context.query and not context.is_about_page else None
+    text = await surface.text_of(target)
+    if text is None and (successor := await _successor(context, surface)):
+        text = await surface.text_of(successor)
+    if text is None:
+        return False, GONE
+    journal, operand = context.probes.journal, condition.operand or ""
+
+    def shown(text: str) -> str:
+        return journal.secrets.restore_username(journal.redact(normalize("NFC", text)))
+
+    text = shown(text)
+    if condition.kind == "contains":
+        holds = shown(" ".join(operand.split())) in text
+    else:
+        holds = await context.probes.search(normalize("NFC", operand), text)
+    return holds, (text or "no text") if target else ""
+
+
+async def _read_field(context: ConditionContext, surface: Surface) -> FieldState | None:
+    if not (context.target and isinstance(surface, HasFields)):
         return None
-    if field := await surface.field(target):
+    if field := await surface.field(context.target):
         return field
-    # A form that was sent comes back as a new page, with a field of the same name.
+    successor = await _successor(context, surface)
+    return await surface.field(successor) if successor else None
+
+
+async def _successor(context: ConditionContext, surface: Surface) -> Target | None:
+    """Finds a target that has gone, as when a form that was sent comes back as a new page."""
+    if not (context.target and isinstance(surface, HasFields)):
+        return None
+    query, element = context.query, context.target.element
     with suppress(StepRefused):
-        if name := target.element.name:
-            same_name = await surface.locate(TargetQuery(name=name, role=target.element.role))
-            return await surface.field(same_name) if same_name.element.name == name else None
+        if query and (query.test_id or query.selector or query.nth):
+            return await surface.locate(query)
+        if element.name:
+            same_name = await surface.locate(TargetQuery(name=element.name, role=element.role))
+            return same_name if same_name.element.name == element.name else None
     return None
 
 

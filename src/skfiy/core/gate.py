@@ -14,7 +14,7 @@ from skfiy.core.descriptor import descriptor_of
 from skfiy.core.request import StepRequest
 from skfiy.core.surface import Aim, StepRefused, Triggers
 from skfiy.evidence.redaction import Secrets
-from skfiy.model.commands import Owner
+from skfiy.model.commands import Act, Check, Owner, command_lines
 from skfiy.model.elements import quote
 from skfiy.model.entries import BeginEntry, GateOverride
 from skfiy.model.errors import BadInput
@@ -61,6 +61,7 @@ class Gate:
         self._policy_check = PolicyCheck(began, policy)
         self._policy = policy
         self._has_admitted = self._has_declined_request = False
+        self._open_commands: set[tuple[str, Path]] = set()
         self._admitted_labels: tuple[str, ...] = ()
         self._approved_labels: tuple[str, ...] = ()
         """The labels of the last input that passed a gate, so that "Go" does not ask again."""
@@ -82,6 +83,28 @@ class Gate:
         self._has_admitted = True
         self._admitted_labels = aim.triggers.labels
         return override
+
+    def admit_command(self, step: Act | Check, line: str, directory: Path) -> GateOverride | None:
+        """Gates the line of a `command=` as a terminal's. Once opened, it is open for the run."""
+        if (line, directory) in self._open_commands:
+            self.require_command_admitted(line, directory)
+            return None
+        command = Act(action="run", gate=step.gate, approval=step.approval)
+        request = StepRequest(command, Intent("run", text=line), [])
+        override = self._decide(request, Aim(Triggers(directory.as_uri(), command=line)))
+        if override:
+            if override.approval_id:
+                self._approvals.use(override.approval_id)
+            self._open_commands.add((line, directory))
+        return override
+
+    def require_command_admitted(self, line: str, directory: Path) -> None:
+        """Asks the policy again each time that a condition's command runs, as it may change."""
+        decided = self._policy.command(line, directory)
+        is_open = decided.decision == "ask" and (line, directory) in self._open_commands
+        if not (is_open or decided.decision == "allow"):
+            reason = decided.reason(self._secrets.redact)
+            raise StepRefused(Status.DENIED, reason, denial_fix(decided))
 
     def _decide(self, request: StepRequest, aim: Aim) -> GateOverride | None:
         intent, began, redact = request.intent, self._began, self._secrets.redact
@@ -238,6 +261,8 @@ def check_begin(began: BeginEntry, policy: Policy) -> None:
         raise_if_denied(policy.file_read(page))
     if began.command.launch:
         raise_if_denied(policy.command(began.command.launch, Path(began.directory)))
+    for line in command_lines(each for goal in began.goals for each in goal.done_when):
+        raise_if_denied(policy.command(line, Path(began.directory)))
 
 
 class PolicyCheck:

@@ -7,8 +7,10 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from skfiy.core.conditions import ConditionContext, evaluate
-from skfiy.core.observer import Observer, app_timeout
+from skfiy.core.conditions import ConditionContext, evaluate, unmet_conditions
+from skfiy.core.observer import READ_SECONDS, Observer, app_timeout
+from skfiy.core.probes import Probes
+from skfiy.core.stop import Stopped
 from skfiy.core.surface import HasHistory, StepRefused, Surface, View, interception_of
 from skfiy.evidence.proof import (
     GoalEvidence,
@@ -62,9 +64,10 @@ class GoalState:
     def conditions(self) -> list[Condition]:
         return [Condition.parse(source) for source in self.goal.done_when]
 
-    async def start(self, surface: Surface) -> None:
-        async with app_timeout():
-            context = await ConditionContext.start(surface, self.conditions)
+    async def start(self, surface: Surface, probes: Probes) -> None:
+        async with app_timeout(READ_SECONDS + probes.extra_seconds(self.conditions)):
+            context = await ConditionContext.start(surface, self.conditions, probes)
+            context.is_about_page = True
             self.false_at_start = self.false_now = await self._unmet_conditions(context, surface)
         self.context = context
 
@@ -72,15 +75,14 @@ class GoalState:
         if self.context and self.goal.done_when:
             # An app that hangs must still get the reload that frees it.
             with suppress(Fault):
-                async with app_timeout():
+                async with app_timeout(READ_SECONDS + self.context.extra_seconds(self.conditions)):
                     self.false_now = await self._unmet_conditions(self.context, surface)
 
     async def _unmet_conditions(self, context: ConditionContext, surface: Surface) -> list[str]:
         # A condition that cannot be read yet does not count as false.
         readable = [c for c in self.conditions if not (c.is_about_target or surface.dialog)]
         readable = [c for c in readable if c.kind != "exit"]
-        results = await evaluate(readable, context, surface)
-        return [result.condition for result in results if not result.holds]
+        return await unmet_conditions(readable, context, surface)
 
 
 class Goals:
@@ -107,12 +109,12 @@ class Goals:
     def steps(self) -> Sequence[StepEntry]:
         return self._steps
 
-    async def before(self, command: Act | Check) -> None:
+    async def before(self, command: Act | Check, probes: Probes) -> None:
         """Records which goal conditions are false before a step, which may make them true."""
         for id, goal_state in self._all.items():
             goal_state.false_now = []
             if id == command.goal and not goal_state.context:
-                await goal_state.start(self._surface)
+                await goal_state.start(self._surface, probes)
             elif isinstance(command, Act) and (id == command.goal or not goal_state.has_verdict):
                 await goal_state.refresh(self._surface)
 
@@ -176,8 +178,13 @@ class Goals:
     async def _gather_evidence(self, goal_state: GoalState, verdict: VerdictEntry) -> None:
         if not goal_state.context:
             return
-        async with app_timeout():
-            results = await evaluate(goal_state.conditions, goal_state.context, self._surface)
+        conditions, context = goal_state.conditions, goal_state.context
+        async with app_timeout(READ_SECONDS + context.extra_seconds(conditions)):
+            try:
+                results = await evaluate(conditions, context, self._surface)
+            except Stopped:
+                message = "The run was stopped, so the goal's command does not run."
+                raise Refused("stopped", message, "Go on only if the user wants that.") from None
             verdict.late_requests = await self._late_requests()
         verdict.false_at_start = goal_state.false_at_start
         verdict.done_when = [
@@ -249,6 +256,8 @@ class Baseline:
         """Tells whether the condition was false at the baseline. An event is new for one input."""
         if condition.kind in EVENTS:
             return is_of_next_input
+        if condition.kind == "count":  # A view does not tell what a search would have matched.
+            return False
         if condition.is_about_target:
             return target is not None and self._field_was_false(condition, target)
         return bool(condition.operand) and self._page_was_false(
@@ -273,7 +282,7 @@ class Baseline:
     def _page_was_false(self, kind: str, operand: str) -> bool:
         view, text = self.view, _without_spaces([operand])
         match kind:
-            case "text":
+            case "text" | "contains" | "stored":
                 is_absent = text not in self._text and (not view.left_out or text in self._arrived)
                 return text not in self._old and (is_absent or text in self._new)
             case "no-text":

@@ -18,6 +18,7 @@ from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput, suggest
 from skfiy.model.fixes import Call, Fix, Flag, spell
 from skfiy.model.intents import Chord, Intent, TargetQuery, parse_modifiers
+from skfiy.model.selectors import check_selector
 
 MAX_CONDITIONS = 50
 MAX_TYPED = 5000
@@ -49,12 +50,7 @@ def validate(command: Act | Check) -> list[Condition]:
         _check_operands(command, spec.name, spec.required, spec.operands)
     else:
         _check_operands(command, "check", (), (Operand.TARGET,))
-    is_by_row = command.row and command.role and not (command.ref or command.at)
-    if not (command.name or is_by_row) and (command.role or command.within or command.row):
-        message = Fix(
-            "{} narrow a {} down.", _spell_flags(["role", "row", "within"], "and"), Flag("name")
-        )
-        raise _usage_error(message, Fix("Add {}, or leave them out.", Flag("name")))
+    _check_target(command)
     target_of(command)
     if isinstance(command, Act):
         _check_values(command)
@@ -63,13 +59,11 @@ def validate(command: Act | Check) -> list[Condition]:
 
 def parse_action(command: Act, caller: Caller, url: str, scale: float) -> Intent:
     """Parses the operands against the current `url` and the latest screenshot's `scale`."""
-    to_at = _parse_point("to_at", command.to_at, scale)
-    has_destination = command.to_ref or command.to_name or to_at
     files = tuple(_existing_file(caller.path(name)) for name in command.file)
     return Intent(
         command.action,
         target_of(command, scale),
-        TargetQuery(command.to_ref, command.to_name, at=to_at) if has_destination else None,
+        _destination_of(command, scale),
         command.text and command.text.replace("\r\n", "\n"),
         Chord.parse(command.key) if command.key else None,
         files,
@@ -95,7 +89,9 @@ def parse_conditions(command: Act | Check) -> list[Condition]:
     # Keys without a target go to the focused element.
     is_keys = isinstance(command, Act) and spec_of(command.action).kind is InputKind.KEYS
     for condition in conditions:
-        if condition.is_about_target and not (target_of(command) or is_keys):
+        if condition.is_about_target and not (
+            command.has_target or (is_keys and condition.kind != "count")
+        ):
             message = f"{condition.kind} is about the target, and there is none."
             raise BadInput("bad_condition", message, Fix("Add {}.", _spell_flags(["name", "ref"])))
         if condition == Condition("value") and not has_text:
@@ -105,10 +101,52 @@ def parse_conditions(command: Act | Check) -> list[Condition]:
 
 
 def target_of(command: StepCommand, scale: float = 1) -> TargetQuery | None:
-    if not (command.ref or command.name or command.at or command.row):
+    if not command.has_target:
         return None
-    at = _parse_point("at", command.at, scale)
-    return TargetQuery(command.ref, command.name, command.role, command.within, at, command.row)
+    return TargetQuery(
+        *(command.ref, command.name, command.role, command.within),
+        _parse_point("at", command.at, scale),
+        *(command.row, command.test_id, command.selector, command.nth),
+    )
+
+
+def _destination_of(command: Act, scale: float) -> TargetQuery | None:
+    if not _given(command, Operand.DESTINATION.value):
+        return None
+    return TargetQuery(
+        command.to_ref,
+        command.to_name,
+        at=_parse_point("to_at", command.to_at, scale),
+        row=command.to_row,
+        test_id=command.to_test_id,
+        selector=command.to_selector,
+        nth=command.to_nth,
+    )
+
+
+def _check_target(command: Act | Check) -> None:
+    """Checks that each argument which narrows a search has one to narrow."""
+    searches = ["name", "test_id", "selector"]
+    is_counted = any(each.partition("=")[0].strip() == "count" for each in command.expect)
+    is_by_role = command.role and (command.row or command.nth or is_counted)
+    if is_counted and (command.ref or command.at):
+        message = Fix("count= counts matches, and {} is one element.", _spell_flags(["ref", "at"]))
+        raise BadInput("bad_condition", message, Fix("Use {}.", _spell_flags(searches)))
+    if not is_by_role or command.ref or command.at:
+        _check_narrowing(command, ["role", "row", "within", "nth"], searches)
+    _check_narrowing(command, ["to_row", "to_nth"], [f"to_{name}" for name in searches])
+    for name in _given(command, ["selector", "to_selector"]):
+        check_selector(getattr(command, name))
+
+
+def _check_narrowing(command: Act | Check, narrowing: list[str], searches: list[str]) -> None:
+    if _given(command, narrowing) and not _given(command, searches):
+        message = Fix("{} narrow a search down.", _spell_flags(narrowing, "and"))
+        raise _usage_error(message, Fix("Add {}, or leave them out.", _spell_flags(searches)))
+
+
+def _given(command: Act | Check, names: Sequence[str]) -> list[str]:
+    return [name for name in names if getattr(command, name, None) not in (None, ())]
 
 
 def secret_names(command: Act) -> list[str]:
@@ -130,14 +168,14 @@ def _check_operands(
     command: Act | Check, verb: str, required: Sequence[Operand], allowed: Sequence[Operand]
 ) -> None:
     for operand in Operand:
-        given = [name for name in operand.value if getattr(command, name, None) not in (None, ())]
+        given = _given(command, operand.value)
         if operand is Operand.TEXT and isinstance(command, Act) and _fills_markers(command):
             given.remove("secret")
         if len(given) > 1:
             message = f"{_spell_flags(given, 'and')} contradict each other."
             raise _usage_error(message, "Give only one.")
-        if operand is Operand.TARGET and command.row and command.role and not given:
-            given = ["row"]
+        if operand is Operand.TARGET and command.role and not given:
+            given = ["role"]
         if given and operand not in allowed:
             raise _usage_error(f"{verb} takes no {_spell_flags(given)}.", "Leave it out.")
         if not given and operand in required:
@@ -176,7 +214,7 @@ def _check_file_values(command: Act) -> None:
     if command.by and command.by not in (rules := get_args(OrganizeRule)):
         message = Fix("{} cannot be {}.", Flag("by"), repr(command.by))
         raise _usage_error(message, suggest(command.by, rules))
-    if command.name or command.at or command.row:
+    if command.has_target and not command.ref:
         raise _usage_error("undo takes the id of a change.", Fix("Give it as {}.", Flag("ref")))
 
 

@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from skfiy.core.activity import AGENT
 from skfiy.core.answer import StepDraft
 from skfiy.core.artifacts import DownloadStore, ScreenshotRecorder
 from skfiy.core.conditions import ConditionContext
@@ -20,12 +21,15 @@ from skfiy.core.journal import RedactingJournal
 from skfiy.core.observer import Observer, app_timeout
 from skfiy.core.passwords import PasswordEntry, SecretInputs, SignInLimit
 from skfiy.core.plan import passwords_in
+from skfiy.core.probes import Probes
 from skfiy.core.request import StepRequest, parse_action, parse_conditions, target_of, validate
 from skfiy.core.settling import wait_until_idle
 from skfiy.core.step import StepRunner
 from skfiy.core.stop import StopState
 from skfiy.core.surface import (
+    HasElements,
     HasHistory,
+    HasSelectors,
     HasStartUp,
     IdleWatcher,
     Interception,
@@ -37,10 +41,19 @@ from skfiy.core.surface import (
     interception_of,
 )
 from skfiy.evidence.journal import Journal
-from skfiy.evidence.redaction import Secrets
+from skfiy.evidence.redaction import Secrets, replace_markers
 from skfiy.model.answers import BeginResult, GoalResult, InspectResult, ObserveResult
 from skfiy.model.caller import Caller
-from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check, Inspect, Note, Observe, Verdict
+from skfiy.model.commands import (
+    DEFAULT_TIMEOUT,
+    Act,
+    Check,
+    Condition,
+    Inspect,
+    Note,
+    Observe,
+    Verdict,
+)
 from skfiy.model.elements import Element
 from skfiy.model.entries import BeginEntry, NoteEntry, StepEntry, SweepEntry, VerdictEntry
 from skfiy.model.errors import BadInput, Fault, Refused
@@ -82,6 +95,8 @@ class Run:
         self._goals = Goals(began.goals, surface, began.mode == "strict")
         self._lock = asyncio.Lock()
         self._is_over = False
+        if isinstance(surface, HasSelectors):
+            surface.hide_from_selectors(self._mask)
 
     @property
     def url(self) -> str:
@@ -115,6 +130,10 @@ class Run:
     async def open(self, url: str) -> BeginResult:
         """Loads the target, and returns its first observation."""
         surface, journal = self._surface, self._journal
+        goals = self.began.goals
+        self._require_readable(
+            (each for goal in goals for each in goal.done_when), self.began.front
+        )
         watcher: StepWatcher = IdleWatcher()
         if isinstance(surface, HasStartUp):
             with closing(await surface.load(url)) as watcher:
@@ -132,6 +151,7 @@ class Run:
             downloads=self._downloads,
             goals=self._goals,
             listeners=(PasswordEntry(journal), self._screenshots, SignInLimit(surface)),
+            goal_directory=Path(self.began.directory),
             budget=self.began.command.budget,
             latest=(watcher, context),
         )
@@ -148,6 +168,7 @@ class Run:
             self._journal.learn(password, "password")
         self._require_supported(command.action)
         validate(command)
+        self._require_findable(command, caller)
         resolved = self._secret_inputs.resolve(command, caller, self._surface.url)
         resolved = replace(resolved, timeout=self._timeout_of(command))
 
@@ -156,23 +177,25 @@ class Run:
             request = StepRequest(resolved, intent, parse_conditions(resolved), is_patient, concern)
             await self._runner.act(request, draft)
 
-        return await self._step(command, work)
+        return await self._step(command, caller, work)
 
-    async def check(self, command: Check) -> Step:
+    async def check(self, command: Check, caller: Caller) -> Step:
         resolved = self._secret_inputs.with_username(command)
         conditions, query = validate(resolved), target_of(resolved, self._runner.scale)
+        self._require_findable(command, caller)
         work = partial(self._runner.check, query, conditions, self._timeout_of(command))
-        return await self._step(command, work)
+        return await self._step(command, caller, work)
 
     async def take(self, command: Act | Check, caller: Caller) -> Step:
         """Performs an action or a check."""
         if isinstance(command, Check):
-            return await self.check(command)
+            return await self.check(command, caller)
         return await self.act(command, caller)
 
     def validate(self, command: Act | Check, caller: Caller) -> None:
         """Checks a step's arguments, goal and secrets, without taking the step."""
         validate(command)
+        self._require_findable(command, caller)
         self._goals.require(command.goal)
         if isinstance(command, Act):
             self._require_supported(command.action)
@@ -268,18 +291,51 @@ class Run:
             message = f"{self.descriptor.noun} takes no {action}."
             raise BadInput("usage", message, self.descriptor.input_hint)
 
+    def _require_findable(self, command: Act | Check, caller: Caller) -> None:
+        """Refuses a kind of target or of condition that the surface does not have."""
+        for name in ("test_id", "selector", "to_test_id", "to_selector"):
+            if getattr(command, name, None) and not isinstance(self._surface, HasSelectors):
+                message = Fix(
+                    "{} takes no {}, which is for a page.", self.descriptor.noun, Flag(name)
+                )
+                raise BadInput("usage", message, Fix("Use {}.", Flag("name")))
+        self._require_readable(command.expect, caller.front)
+
+    def _require_readable(self, conditions: Iterable[str], front: str) -> None:
+        for kind in (Condition.parse(each).kind for each in conditions):
+            needs_elements = kind in ("contains", "matches", "count")
+            if needs_elements and not isinstance(self._surface, HasElements):
+                message = f"{self.descriptor.noun} has no elements to read for {kind}=."
+                raise BadInput("bad_condition", message, "Use text=T or command=LINE.")
+            if kind == "stored" and not self.descriptor.is_own_browser:
+                message = "stored= needs a page in a browser that skfiy starts."
+                raise BadInput("bad_condition", message, "Use command=LINE, or reload and check.")
+            # The user agreed to a plan, and a command would reach outside it.
+            if kind == "command" and front == AGENT:
+                raise BadInput("bad_condition", "The agent may not use command=.", "Use another.")
+
+    def _mask(self, text: str) -> str:
+        """Puts a NUL for each secret but the username, which many addresses contain."""
+        secrets = self.secrets
+        shown = secrets.restore_username(secrets.redact(text))
+        return replace_markers(shown, lambda label: "\0" if secrets.has_label(label) else None)
+
     def _parse(self, command: Act, caller: Caller, url: str, scale: float) -> Intent:
         if self.descriptor.parse_action:
             return self.descriptor.parse_action(command, caller)
         return parse_action(command, caller, url, scale)
 
     async def _step(
-        self, command: Act | Check, work: Callable[[StepDraft], Awaitable[None]]
+        self, command: Act | Check, caller: Caller, work: Callable[[StepDraft], Awaitable[None]]
     ) -> Step:
         self._goals.require(command.goal)
+        probes = Probes(
+            *(self._surface, self._journal, self._gate, self._stop_state, self.directory),
+            *(self._credentials.prefix, caller, self._timeout_of(command)),
+        )
         with self._stop_state.pending(isinstance(command, Act)) as pending:
             async with self._exclusive(awaits_screenshot=False):
-                return await self._runner.run(command, pending, work)
+                return await self._runner.run(command, pending, probes, work)
 
     @asynccontextmanager
     async def _exclusive(self, awaits_screenshot: bool = True) -> AsyncIterator[None]:

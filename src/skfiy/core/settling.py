@@ -52,7 +52,8 @@ class Settler:
             self.progress = await self._watcher.progress(patience)
             overtime = time.monotonic() - started - seconds * load_factor()
             try:
-                async with asyncio.timeout(max(READ_SECONDS * load_factor(), -overtime)):
+                reading = READ_SECONDS + self._context.extra_seconds(self._conditions)
+                async with asyncio.timeout(max(reading * load_factor(), -overtime)):
                     if settlement := await self._decide_status(overtime):
                         return settlement
             except TimeoutError:

@@ -7,10 +7,11 @@ The methods of `StepRunner` stand in that order. A check skips the stages from g
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from msgspec import structs
 
@@ -22,7 +23,7 @@ from skfiy.core.answer import (
     trim_answer,
 )
 from skfiy.core.artifacts import DownloadStore
-from skfiy.core.conditions import ConditionContext, evaluate
+from skfiy.core.conditions import ConditionContext, evaluate, unmet_conditions
 from skfiy.core.gate import Gate, GateClosed
 from skfiy.core.goals import Goals, UnprovenSteps
 from skfiy.core.held_requests import ACCEPT, HeldRequests
@@ -30,12 +31,14 @@ from skfiy.core.journal import RedactingJournal, injection_findings
 from skfiy.core.listener import StepListener
 from skfiy.core.observer import GRACE_SECONDS, Observer, app_timeout
 from skfiy.core.passwords import SecretInputs
+from skfiy.core.probes import Probes
 from skfiy.core.request import MAX_TYPED, StepRequest
 from skfiy.core.settling import POLL_SECONDS, Settlement, Settler
 from skfiy.core.stop import PendingStep, Stopped, stoppable
 from skfiy.core.surface import (
     Aim,
     HasFields,
+    HasSelectors,
     InputNotSent,
     StepProgress,
     StepRefused,
@@ -46,14 +49,15 @@ from skfiy.core.surface import (
 )
 from skfiy.core.ticking import answer_if_already_so
 from skfiy.host.load import load_factor
-from skfiy.model.commands import Act, Check, Condition
+from skfiy.model.commands import SLOW_KINDS, Act, Check, Condition, command_lines
 from skfiy.model.entries import GateOverride, SendEntry, StepEntry
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.model.fixes import Call, Fix
-from skfiy.model.intents import TargetQuery
+from skfiy.model.intents import Locator, TargetQuery
 from skfiy.model.steps import Status, Step, TerminalOutcome
 
 SECONDS_PER_KEY = 0.05
+READ_FROM_TARGET = ("value", "checked", "unchecked", "contains", "matches")
 SHOWN_BY_OBSERVATION = ("appeared", "changed", "order", "look", "more")
 """The kinds of change that an answer leaves out when it includes the whole new page."""
 
@@ -71,6 +75,8 @@ class StepRunner:
     downloads: DownloadStore
     goals: Goals
     listeners: Sequence[StepListener]
+    goal_directory: Path
+    """Where the commands of the goals' conditions run: the directory of `begin`."""
     budget: int | None
     """How many more inputs may be sent, if there is a limit."""
     latest: tuple[StepWatcher, ConditionContext]
@@ -89,15 +95,18 @@ class StepRunner:
         self,
         command: Act | Check,
         pending: PendingStep,
+        probes: Probes,
         work: Callable[[StepDraft], Awaitable[None]],
     ) -> Step:
         """Runs `work`, which is `act` or `check`, and journals the step however that ends."""
         action = command.action if isinstance(command, Act) else "check"
         step = Step(status=Status.STOPPED, step=self.count + 1, action=action)
-        draft, url = StepDraft(command, step, pending), self.surface.url
+        draft, url = StepDraft(command, step, pending, probes), self.surface.url
         try:
             async with stoppable(pending):
-                await self.goals.before(command)
+                if goal := self.goals.require(command.goal):
+                    await self._gate_commands(goal.goal.done_when, self.goal_directory, draft)
+                await self.goals.before(command, probes.for_goal(self.goal_directory))
                 await work(draft)
         except StepRefused as refusal:
             draft.refuse(self.journal.redact(refusal))
@@ -116,6 +125,22 @@ class StepRunner:
         await self._unproven.update(entry)
         return answer
 
+    async def _gate_commands(
+        self, conditions: Iterable[str], directory: Path, draft: StepDraft
+    ) -> None:
+        """Passes each `command=` through the gate, before anything of the step has run."""
+        command = draft.command
+        for line in command_lines(conditions):
+            try:
+                override = self.gate.admit_command(command, line, directory)
+            except GateClosed as closed:
+                if not (isinstance(command, Act) and command.wait_approval):
+                    raise
+                await self.gate.wait(closed, command.wait_approval)
+                approved = structs.replace(command, approval=closed.approval_id)
+                override = self.gate.admit_command(approved, line, directory)
+            draft.override = override or draft.override
+
     async def act(self, request: StepRequest, draft: StepDraft) -> None:
         """Performs an action. With `--wait-approval`, a closed gate waits for a person."""
         for listener in self.listeners:
@@ -124,6 +149,7 @@ class StepRunner:
         if self.budget == 0:
             fix = "Give the goals their verdicts, and end the run."
             raise StepRefused(Status.BUDGET_EXHAUSTED, "the run has used up its actions", fix)
+        await self._gate_commands(request.command.expect, draft.probes.caller.directory, draft)
         wait_seconds = request.command.wait_approval
         try:
             await self._attempt_until_reachable(request, draft)
@@ -162,9 +188,17 @@ class StepRunner:
         if await self._is_already_so(request, draft):
             return
         override = self._gate(request, aim, draft)
+        if slow := [each for each in request.conditions if each.kind in SLOW_KINDS]:
+            before = ConditionContext(self.surface.url, probes=draft.probes)
+            unmet = await unmet_conditions(slow, before, self.surface)
+            draft.probes.forget()
+            # That took long enough for the page to change.
+            aim = await self._aim(request, draft)
+            override = self._gate(request, aim, draft)
         watcher, context = await self._arm(request, aim, draft)
+        context.false_at_start.update(unmet if slow else ())
         with closing(watcher):
-            async with _step_timeout(request):
+            async with _step_timeout(request, context.extra_seconds(request.conditions)):
                 await context.note_false_at_start(request.conditions, self.surface)
             self._journal_input(draft, override)
             self.held_requests.before_input(request, aim.triggers.url, override)
@@ -183,18 +217,43 @@ class StepRunner:
         await self.held_requests.after_step(draft)
 
     async def _is_already_so(self, request: StepRequest, draft: StepDraft) -> bool:
-        async with _step_timeout(request):
-            return await answer_if_already_so(self.surface, request, draft)
+        async with _step_timeout(request, draft.probes.extra_seconds(request.conditions)):
+            if not await answer_if_already_so(self.surface, request, draft):
+                return False
+            assert draft.context
+            intent = request.intent
+            draft.locators = await self._locators(
+                intent.target, draft.context.target, intent.action
+            )
+            return True
 
     async def _aim(self, request: StepRequest, draft: StepDraft) -> Aim:
         async with _step_timeout(request):
             aim = await self.surface.aim(request.intent, self._before_screen_changes)
+            intent = request.intent
+            draft.locators = await self._locators(intent.target, aim.target, intent.action)
+            draft.destination_locators = await self._locators(
+                intent.destination, aim.destination, intent.action, may_use_role=False
+            )
         draft.answer.target = aim.target.element if aim.target else None
         draft.target_box, draft.answer.plan = aim.box, aim.plan
         draft.destination = aim.destination.element if aim.destination else None
         for listener in self.listeners:
             listener.after_aim(request, aim, draft)
         return aim
+
+    async def _locators(
+        self,
+        query: TargetQuery | None,
+        target: Target | None,
+        action: str | None,
+        may_use_role: bool = True,
+    ) -> list[Locator]:
+        """Finds other ways to a target that was given in a way which no other run can repeat."""
+        is_lasting = not (query and (query.ref or query.at or query.within))
+        if is_lasting or not target or not isinstance(self.surface, HasSelectors):
+            return []
+        return await self.surface.locators(target, action, may_use_role)
 
     async def _before_screen_changes(self) -> None:
         for listener in self.listeners:
@@ -215,7 +274,8 @@ class StepRunner:
         for listener in self.listeners:
             await listener.before_arm(request, aim, draft)
         async with _step_timeout(request):
-            context = await ConditionContext.start(self.surface, request.conditions)
+            context = await ConditionContext.start(self.surface, request.conditions, draft.probes)
+            context.query = request.intent.target
             context.intent, context.target = request.intent, aim.target
             return await self.surface.arm(request.intent, aim), context
 
@@ -232,7 +292,7 @@ class StepRunner:
             self.journal.write(entry, keep_on_failure=False)
         except Fault as fault:
             raise Fault(fault.code, f"{fault.message} No input was sent.", fault.fix) from fault
-        draft.is_sent, draft.override = True, override
+        draft.is_sent, draft.override = True, override or draft.override
         if self.budget:
             self.budget -= 1
 
@@ -335,6 +395,8 @@ class StepRunner:
             target_box=draft.target_box,
             change_boxes=draft.change_boxes,
             destination=draft.destination,
+            locators=draft.locators,
+            destination_locators=draft.destination_locators,
             scale=self.scale,
         )
         # Conditions are compared with what the app showed, so they need the unredacted answer.
@@ -393,18 +455,24 @@ class StepRunner:
         draft: StepDraft,
     ) -> None:
         """Waits until the conditions hold or the timeout passes. Sends no input."""
+        await self._gate_commands(map(str, conditions), draft.probes.caller.directory, draft)
         watcher, latest = self.latest
         context = draft.context = replace(latest, kinds=set(latest.kinds), glimpsed=[])
+        context.query, context.probes = query, draft.probes
+        # To count them, no match is needed, and several are no mistake.
+        kinds = {each.kind for each in conditions}
+        needs_target = "count" not in kinds or not kinds.isdisjoint(READ_FROM_TARGET)
         reported = list(latest.faults)
         deadline = time.monotonic() + timeout * load_factor()
         while True:
             try:
-                async with app_timeout(timeout + GRACE_SECONDS):
-                    if query:
+                async with app_timeout(timeout + GRACE_SECONDS + context.extra_seconds(conditions)):
+                    if query and needs_target:
                         context.target = await self._locate(query)
                         draft.answer.target = context.target.element
+                        draft.locators = await self._locators(query, context.target, None)
                     context.note_side_effects(watcher.side_effects())
-                    results = await evaluate(conditions, context, self.surface)
+                    results = await evaluate(conditions, context, self.surface, may_raise=True)
                 is_over = time.monotonic() >= deadline or bool(self.held_requests.held)
                 if all(result.holds for result in results) or is_over:
                     break
@@ -431,5 +499,5 @@ class StepRunner:
         return await self.surface.locate(query)
 
 
-def _step_timeout(request: StepRequest) -> AbstractAsyncContextManager[None]:
-    return app_timeout(request.timeout + GRACE_SECONDS)
+def _step_timeout(request: StepRequest, extra: float = 0) -> AbstractAsyncContextManager[None]:
+    return app_timeout(request.timeout + GRACE_SECONDS + extra)

@@ -16,7 +16,7 @@ from skfiy.model.commands import Inspect
 from skfiy.model.elements import Box, Element, Point
 from skfiy.model.file_plans import FilePlan
 from skfiy.model.fixes import Fix
-from skfiy.model.intents import Intent, Placement, TargetQuery
+from skfiy.model.intents import Intent, Locator, Placement, TargetQuery
 from skfiy.model.steps import (
     Change,
     Finding,
@@ -98,6 +98,40 @@ class HasFields(ABC):
 
     @abstractmethod
     async def text_fields(self) -> list["Target"]: ...
+
+
+class HasElements(ABC):
+    """A surface whose elements can be counted, and whose text can be read by element."""
+
+    @abstractmethod
+    async def count(self, query: TargetQuery) -> int:
+        """Counts the visible elements that match, whichever of them `nth` picks."""
+
+    @abstractmethod
+    async def text_of(self, target: "Target | None") -> str | None:
+        """Reads the visible text of the target, or of the whole app. None if the target is gone."""
+
+
+class HasSelectors(ABC):
+    """A surface whose elements can be named by a test id or a CSS selector."""
+
+    @abstractmethod
+    def hide_from_selectors(self, mask: Callable[[str], str]) -> None:
+        """Keeps selectors from matching inside secrets, for each of which `mask` puts a NUL."""
+
+    @abstractmethod
+    async def locators(
+        self, target: "Target", action: str | None, may_use_role: bool
+    ) -> list[Locator]:
+        """Returns ways to find the target in another run, for this action or else for a check."""
+
+
+class HasFreshLoad(ABC):
+    """A surface that can load its page a second time, without touching the first."""
+
+    @abstractmethod
+    async def shows_afresh(self, text: str) -> tuple[bool, str]:
+        """Tells whether the second page shows the text, and if not, what came of loading it."""
 
 
 class HasHistory(ABC):

@@ -29,8 +29,8 @@ async def answer_if_already_so(surface: Surface, request: StepRequest, draft: St
             raise StepRefused(Status.NOT_ENABLED, reason, fix, element)
         return False
     # The context is new, so that no event of an earlier step can meet a condition of this one.
-    context = await ConditionContext.start(surface, request.conditions)
-    context.intent, context.target = intent, target
+    context = await ConditionContext.start(surface, request.conditions, draft.probes)
+    context.intent, context.target, context.query = intent, target, intent.target
     conditions = list(dict.fromkeys([*request.conditions, Condition(wanted)]))
     results = draft.answer.conditions = await evaluate(conditions, context, surface)
     draft.answer.target, draft.context, draft.was_already_so = element, context, True

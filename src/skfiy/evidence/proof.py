@@ -190,9 +190,8 @@ def is_noop(step: StepEntry) -> bool:
     is_faulty = answer.failure or found_dead_control(step)
     if not act or answer.status is not Status.NO_EFFECT or is_faulty:
         return False
-    is_aimed = any((act.ref, act.name, act.role, act.row, act.at))
     is_key_or_scroll = act.action in (*KEY_ACTIONS, "scroll")
-    expects_nothing = act.action == "hover" or (is_key_or_scroll and not is_aimed)
+    expects_nothing = act.action == "hover" or (is_key_or_scroll and not act.has_target)
     return expects_nothing and all(result.holds for result in answer.conditions)
 
 
@@ -222,6 +221,7 @@ def step_identity(step: StepEntry) -> tuple[object, ...]:
         _control_identity(step),
         act and (act.text, act.secret, act.file, act.url, act.tab, act.to_name, act.to_ref),
         act and (act.to, act.action == "undo" and act.ref),
+        act and (act.nth, act.to_test_id, act.to_selector, act.to_row, act.to_nth),
         act and act.key and act.key.lower(),
         act and (frozenset(map(str.lower, act.modifier)), act.scale and act.scale > 1),
         act and act.by and (act.by if act.action == "organize" else _offset_signs(act.by)),

@@ -257,6 +257,8 @@ def _describe_requested_target(entry: StepEntry) -> str:
     parts = (
         command.role,
         command.name and quote(command.name),
+        command.test_id and f"with the test id {quote(command.test_id)}",
+        command.selector and quote(command.selector),
         command.row and f"in {quote(command.row, 80)}",
         command.ref and f"[ref={command.ref}]",
         command.at and f"at {command.at}",
@@ -266,7 +268,8 @@ def _describe_requested_target(entry: StepEntry) -> str:
 
 def _describe_operands(act: Act) -> str:
     shorten_text = shorten if act.action == "run" else quote
-    destination = (act.to_name and quote(act.to_name)) or act.to_ref or act.to_at
+    named = act.to_name or act.to_test_id or act.to_selector
+    destination = (named and quote(named)) or act.to_ref or act.to_at
     parts = (
         act.secret and f"secret {act.secret}",
         None if act.text is None else shorten_text(act.text),

@@ -99,6 +99,9 @@ class CheckOptions(TypedDict, total=False):
     """The keyword arguments that every step takes."""
 
     ref: str
+    test_id: str
+    selector: str
+    nth: int
     role: str
     row: str
     within: str
@@ -106,13 +109,15 @@ class CheckOptions(TypedDict, total=False):
     expect: Strings
     timeout: float
     goal: str
+    gate: GateClaim
+    approval: str
+    allow: Strings
+    """Statuses besides OBSERVED with which the step returns, and does not raise."""
 
 
 class ActOptions(CheckOptions, total=False):
     """The keyword arguments that every action takes."""
 
-    gate: GateClaim
-    approval: str
     wait_approval: float
     foreground: bool
 
@@ -124,7 +129,16 @@ class PointerOptions(ActOptions, total=False):
     hold: int
 
 
-class ActionArguments(PointerOptions, total=False):
+class DragOptions(PointerOptions, total=False):
+    """The keyword arguments of a drag, with the ways to its destination besides `to`."""
+
+    to_test_id: str
+    to_selector: str
+    to_row: str
+    to_nth: int
+
+
+class ActionArguments(DragOptions, total=False):
     """The keyword arguments of `Run.act`: the options of every action, and the operands."""
 
     text: str | None
@@ -323,7 +337,9 @@ class Run:
     ) -> Step:
         return self.act("scroll", target, by=_format_pair(by) if by else None, **options)
 
-    def drag(self, target: Target, to: Target, **options: Unpack[PointerOptions]) -> Step:
+    def drag(
+        self, target: Target | None = None, to: Target | None = None, **options: Unpack[DragOptions]
+    ) -> Step:
         return self.act("drag", target, **_target_arguments(to, prefix="to_"), **options)
 
     def pinch(
@@ -403,9 +419,13 @@ class Run:
         return self._finished
 
     def _step(self, operation: str, options: Mapping[str, Any]) -> Step:
-        result = self._daemon.call(operation, _json_arguments({**options, "run": self.id}))
+        arguments = {**options, "run": self.id}
+        allowed = _as_list(arguments.pop("allow", ()))
+        if unknown := set(allowed) - set(Status):
+            raise BadInput("usage", f"{min(unknown)!r} is not a status.", "Write UNSETTLED.")
+        result = self._daemon.call(operation, _json_arguments(arguments))
         step = msgspec.json.decode(result.json, type=Step)
-        if step.status is not Status.OBSERVED:
+        if step.status not in (Status.OBSERVED, *allowed):
             raise StepFailed(step, f"{result.text}\nStep {step.step} of the run {self.directory}")
         return step
 

@@ -14,9 +14,9 @@ from skfiy.model.errors import BadInput, suggest
 class Operand(Enum):
     """A kind of argument of an action. Its value lists the command fields that supply it."""
 
-    TARGET = ("ref", "name", "at")
+    TARGET = ("ref", "name", "at", "test_id", "selector")
     TEXT = ("text", "secret")
-    DESTINATION = ("to_ref", "to_name", "to_at")
+    DESTINATION = ("to_ref", "to_name", "to_at", "to_test_id", "to_selector")
     KEY = ("key",)
     FILE = ("file",)
     TO = ("to",)

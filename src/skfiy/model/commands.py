@@ -3,6 +3,8 @@
 Flags, tool arguments and scenario keys are all derived from these types.
 """
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -16,6 +18,7 @@ from skfiy.model.steps import FindingKind
 
 MAX_TEXT = 100_000
 MAX_TIMEOUT = 600
+MAX_PATTERN = 1000
 MAX_HOLD_MS = 60_000
 DEFAULT_TIMEOUT = 5
 
@@ -28,6 +31,7 @@ GateClaim = Literal["requested", "approved", "created"]
 Outcome = Literal["pass", "fail", "blocked", "partial"]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 ShortText = Annotated[str, Meta(min_length=1, max_length=2000)]
+Place = Annotated[int, Meta(ge=1, le=1_000_000)]
 Seconds = Annotated[float, Meta(gt=0, le=MAX_TIMEOUT)]
 
 
@@ -108,6 +112,9 @@ class StepCommand(CommandInRun, kw_only=True):
 
     ref: Annotated[ShortText | None, about("Target: a ref of an earlier answer")] = None
     name: Annotated[ShortText | None, about("Target: accessible name, label or text")] = None
+    test_id: Annotated[ShortText | None, about("Target: data-testid")] = None
+    selector: Annotated[ShortText | None, about("Target: CSS")] = None
+    nth: Annotated[Place | None, about("Which match, from 1")] = None
     role: Annotated[ShortText | None, about("Narrows name to a role")] = None
     within: Annotated[ShortText | None, about("Narrows name to the inside of a ref")] = None
     row: Annotated[ShortText | None, about("Narrows name or role to the row with this text")] = None
@@ -117,15 +124,23 @@ class StepCommand(CommandInRun, kw_only=True):
         tuple[Text, ...],
         about(
             "text=T, no-text=T, url[=PART], title[=PART], value[=V], checked, unchecked, "
-            "download, dialog, request=PART, failure[=PART], clean, focus, screen, exit[=N]"
+            "download, dialog, request=PART, failure[=PART], clean, focus, screen, exit[=N], "
+            "contains=T, matches=REGEX, count=N, stored=T, command=LINE"
         ),
     ] = ()
     timeout: Annotated[Seconds | None, about("Seconds; default the run's, or 5")] = None
     goal: Annotated[ShortText | None, about("The goal that this serves")] = None
 
+    @property
+    def has_target(self) -> bool:
+        return any((self.ref, self.name, self.at, self.test_id, self.selector, self.role, self.row))
+
 
 class Check(StepCommand, kw_only=True):
     """The arguments of `check`."""
+
+    gate: Annotated[GateClaim | None, about("For command=")] = None
+    approval: Annotated[ShortText | None, about("For command=")] = None
 
 
 class Act(StepCommand, kw_only=True):
@@ -140,6 +155,10 @@ class Act(StepCommand, kw_only=True):
     scale: Annotated[Annotated[float, Meta(ge=0.1, le=10)] | None, about("For pinch")] = None
     to_ref: Annotated[ShortText | None, about("Where drag ends")] = None
     to_name: Annotated[ShortText | None, about("Where drag ends")] = None
+    to_test_id: Annotated[ShortText | None, about("Where drag ends")] = None
+    to_selector: Annotated[ShortText | None, about("Where drag ends")] = None
+    to_row: Annotated[ShortText | None, about("Narrows where drag ends")] = None
+    to_nth: Annotated[Place | None, about("Narrows where drag ends")] = None
     to_at: Annotated[ShortText | None, about("Where drag ends")] = None
     file: Annotated[tuple[ShortText, ...], about("For upload, and a files run")] = ()
     to: Annotated[ShortText | None, about("For move, copy, rename, save-state")] = None
@@ -205,7 +224,9 @@ class Batch(CommandInRun, kw_only=True):
     goal: Annotated[ShortText | None, about("The goal of the steps that name none")] = None
 
 
-KINDS_WITH_OPERAND = ("text", "no-text", "request")
+SLOW_KINDS = ("stored", "command")
+"""The conditions that are read by loading a page or running a program."""
+KINDS_WITH_OPERAND = ("text", "no-text", "request", "contains", "matches", "count", *SLOW_KINDS)
 KINDS_WITH_OPTIONAL_OPERAND = ("url", "title", "value", "exit", "failure")
 KINDS_WITHOUT_OPERAND = ("checked", "unchecked", "download", "dialog", "clean", "focus", "screen")
 KINDS = KINDS_WITH_OPERAND + KINDS_WITH_OPTIONAL_OPERAND + KINDS_WITHOUT_OPERAND
@@ -232,11 +253,32 @@ class Condition:
             raise BadInput("bad_condition", f"{source!r} needs a value.", f"Write {kind}=….")
         if kind == "exit" and equals and not operand.isdecimal():
             raise BadInput("bad_condition", f"{source!r} names no exit code.", "Write exit=0.")
+        if kind == "count" and not re.fullmatch(r"[0-9]{1,9}", operand):
+            raise BadInput("bad_condition", f"{source!r} names no number.", "Write count=3.")
+        if kind == "command" and "\0" in operand:
+            raise BadInput("bad_condition", "A command cannot hold a NUL.", "Remove it.")
+        if kind == "matches":
+            _check_pattern(operand)
         return cls(kind, operand if equals else None)
 
     @property
     def is_about_target(self) -> bool:
-        return self.kind in ("value", "checked", "unchecked")
+        return self.kind in ("value", "checked", "unchecked", "count")
 
     def __str__(self) -> str:
         return self.kind if self.operand is None else f"{self.kind}={self.operand}"
+
+
+def command_lines(conditions: Iterable[str]) -> list[str]:
+    """Returns the shell lines of the `command=` conditions among these."""
+    return [c.operand or "" for c in map(Condition.parse, conditions) if c.kind == "command"]
+
+
+def _check_pattern(pattern: str) -> None:
+    fix = "Write a regular expression in Python's syntax, such as matches=Total [0-9]+."
+    if len(pattern) > MAX_PATTERN:
+        raise BadInput("bad_condition", f"A pattern has at most {MAX_PATTERN} characters.", fix)
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise BadInput("bad_condition", f"{pattern!r} is not a pattern: {error}.", fix) from None

@@ -5,6 +5,7 @@ from typing import Literal
 from skfiy.model.commands import Act, Begin, Check, Outcome, Owner, SurfaceName
 from skfiy.model.data import Data
 from skfiy.model.elements import Box, Element
+from skfiy.model.intents import Locator
 from skfiy.model.steps import ConditionResult, Finding, Request, Step
 from skfiy.model.sweeps import SweepSummary
 
@@ -78,6 +79,9 @@ class StepEntry(Entry, tag="stepped", kw_only=True):
     change_boxes: list[Box] = []
     destination: Element | None = None
     """Where a drag ended."""
+    locators: list[Locator] = []
+    """Ways to find the target again, if the caller's own means nothing in another run."""
+    destination_locators: list[Locator] = []
     scale: float = 1
     """The scale of the command's coordinates, in screenshot pixels per viewport pixel."""
 

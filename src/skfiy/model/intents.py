@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skfiy.model.actions import Action, ActionSpec, spec_of
+from skfiy.model.data import Sparse
 from skfiy.model.elements import Point, quote
 from skfiy.model.errors import BadInput, suggest
 
@@ -69,7 +70,7 @@ class Chord(NamedTuple):
 
 @dataclass(frozen=True)
 class TargetQuery:
-    """How a caller points at an element: by one of `ref`, `name` and `at`."""
+    """How a caller points at an element: by a ref, a name, a point, a test id or a selector."""
 
     ref: str | None = None
     name: str | None = None
@@ -79,12 +80,38 @@ class TargetQuery:
     """A point, in viewport pixels."""
     row: str | None = None
     """Words from the element's row or card. With these and a role, no name is needed."""
+    test_id: str | None = None
+    selector: str | None = None
+    nth: int | None = None
+    """Which of the matches is meant, from 1."""
 
     def __str__(self) -> str:
         if self.at:
             return f"the point {self.at.x:g},{self.at.y:g}"
-        parts = (self.role, self.name and quote(self.name), self.row and f"in {quote(self.row)}")
-        return self.ref or " ".join(filter(None, parts))
+        parts = (
+            self.nth and f"match {self.nth} of",
+            self.role,
+            self.name and quote(self.name),
+            self.test_id and f"the test id {quote(self.test_id)}",
+            self.selector and f"the selector {quote(self.selector)}",
+            self.row and f"in {quote(self.row)}",
+        )
+        return self.ref or " ".join(str(part) for part in parts if part)
+
+
+class Locator(Sparse):
+    """A way to find a step's target in another run, which was seen to find it in this one."""
+
+    name: str | None = None
+    role: str | None = None
+    row: str | None = None
+    selector: str | None = None
+    nth: int | None = None
+    """The target's place among the matches, if there are others."""
+
+    @property
+    def query(self) -> TargetQuery:
+        return TargetQuery(name=self.name, role=self.role, row=self.row, selector=self.selector)
 
 
 @dataclass(frozen=True)

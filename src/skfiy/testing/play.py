@@ -133,7 +133,8 @@ def _played_step(planned: PlannedStep, answer: Step | SkfiyError, run: Run) -> P
         return PlayedStep(
             planned.line, title, planned.wanted, None, run.secrets.redact(str(answer))
         )
-    return PlayedStep(planned.line, title, planned.wanted, answer.status, explain(answer))
+    wanted = answer.status if answer.status in planned.allowed else planned.wanted
+    return PlayedStep(planned.line, title, wanted, answer.status, explain(answer))
 
 
 def _quote_redacted(text: str, run: Run) -> str:

@@ -111,7 +111,7 @@ class _Replayer:
 
     def _has_same_result(self, step: ScriptStep, now: Step) -> bool:
         then = step.entry.answer
-        if now.status is not step.wanted:
+        if now.status is not step.wanted and now.status not in step.allowed:
             return False
         # A held request and a slow one have the same status.
         if bool(then.approval_id) != bool(now.approval_id):

@@ -11,7 +11,7 @@ from skfiy.core.plan import GOAL_ID, make_plan, parse_goals
 from skfiy.core.request import validate
 from skfiy.model.actions import ACTIONS, FILE_ACTIONS, Operand
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Begin, Check, Condition
+from skfiy.model.commands import KINDS, Act, Begin, Check, Condition
 from skfiy.model.elements import quote
 from skfiy.model.steps import Status
 from skfiy.testing.document import CommandKeys, YamlDocument, is_blank, line_of
@@ -28,12 +28,24 @@ CHECK_KEYS = CommandKeys(Check, without=LIVE_RUN_FIELDS)
 # The other keys can only be checked once these are known.
 EARLY_KEYS = ("launch", "credentials-file")
 GOAL_KEYS = ("id", "title", "done-when", "steps")
+STATUS_KEYS = ("status", "allow")
 VERBS = (*ACTIONS, "check")
 # Only a shell strips the quotes of no-text="Error". With them, it is true on any page.
 SHELL_QUOTED = re.compile(r"""[\w-]+= *["'“‘„«].*["'”’“»]$""")
-JOINED_CONDITION = re.compile(r"\n *((no-)?text|url|title|value|request|failure|exit)=")
+JOINED_CONDITION = re.compile(rf"\n *({'|'.join(KINDS)})=")
 # These keys take arbitrary text, which may start with an &.
-FREE_TEXT_KEYS = ("name", "row", "text", "to-name", "target-name", "file", "to")
+FREE_TEXT_KEYS = (
+    "name",
+    "row",
+    "text",
+    "test-id",
+    "to-name",
+    "to-row",
+    "to-test-id",
+    "target-name",
+    "file",
+    "to",
+)
 # A known failure must not become a pass by being expected.
 FAILURE_STATUSES = (Status.NO_EFFECT, Status.UNEXPECTED, Status.STALE, Status.STOPPED)
 EXPECTABLE_STATUSES = [status.value for status in Status if status not in FAILURE_STATUSES]
@@ -50,6 +62,8 @@ class PlannedStep:
     command: Act | Check
     wanted: Status
     """The status with which the step passes."""
+    allowed: tuple[Status, ...]
+    """The other statuses with which it passes."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +179,10 @@ class _ScenarioReader:
         wanted = Status.OBSERVED
         if status := entries.pop("status", None):
             wanted = Status(document.choice(status, "status to wait for", EXPECTABLE_STATUSES))
+        others = document.one_or_more(entries.pop("allow"), "allow") if "allow" in entries else []
+        allowed = tuple(
+            Status(document.choice(each, "status to allow", EXPECTABLE_STATUSES)) for each in others
+        )
         self._read_conditions(entries.get("expect"), "expect")
         command: Act | Check
         if verb == "check":
@@ -175,15 +193,16 @@ class _ScenarioReader:
                 self._check_files(entries["file"])
         with document.errors_at(node):
             validate(command)
-        operand = getattr(command, main_field(verb)) or command.row or ""
+        operand = getattr(command, main_field(verb)) or command.test_id or command.selector
+        operand = operand or command.row or ""
         operand = operand if isinstance(operand, str) else ", ".join(operand)
-        return PlannedStep(line_of(node), verb, operand, command, wanted)
+        return PlannedStep(line_of(node), verb, operand, command, wanted, allowed)
 
     def _verb_and_entries(self, node: Node) -> tuple[str, dict[str, Node]]:
         document = self.document
         if isinstance(node, ScalarNode):
             return document.choice(node, "step", VERBS), {}
-        entries = document.entries(node, "A step", [*VERBS, *ACT_KEYS, "status"])
+        entries = document.entries(node, "A step", [*VERBS, *ACT_KEYS, *STATUS_KEYS])
         verbs = [key for key in entries if key in VERBS]
         if len(verbs) != 1:
             message = f"A step needs one action, and this has {' and '.join(verbs) or 'none'}."
@@ -198,7 +217,7 @@ class _ScenarioReader:
                 raise document.error(entries[key], message, "Keep one.")
             entries[key] = operand
         for key, value in entries.items():
-            if verb == "check" and key not in (*CHECK_KEYS, "status"):
+            if verb == "check" and key not in (*CHECK_KEYS, *STATUS_KEYS):
                 raise document.error(value, f"A check takes no {key}.", "Remove it.")
         return verb, entries
 

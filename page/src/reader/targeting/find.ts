@@ -1,18 +1,31 @@
-/** Finds the elements that best match a name, a role and the text of a row. */
+/** Finds the elements that best match a name or a selector, a role and the text of a row. */
 
 import { computeAccessibleName } from "dom-accessibility-api";
-import { CONTROL, EDITOR, FIELD, OPTION, RADIO_GROUP, roleOf, TOGGLE } from "../controls";
+import {
+  CONTROL,
+  DIALOG,
+  EDITOR,
+  FIELD,
+  labelsOf,
+  OPTION,
+  RADIO_GROUP,
+  roleOf,
+  TOGGLE,
+} from "../controls";
 import { describe, type ElementDescription, isClickable, nameOf, rowText } from "../describe";
-import { ancestry, closest, collapseWhitespace, isWithin, selectAll } from "../dom";
+import { ancestry, closest, collapseWhitespace, elementAt, isWithin, selectAll } from "../dom";
 import { childSnapshots, latestSnapshots, type NodeSnapshot, textOf } from "../snapshot/node";
 import { snapshotOf, tracker } from "../snapshot/tracker";
 import { stepTarget } from "../step/watch";
 import { isPopup, openerOf, widgetOf } from "../widgets";
 import { inputAreaOf, isObscured } from "./hit-test";
+import { isValidSelector, selectDeep } from "./selectors";
 
 /** Matches every control and anything with a name. CONTROL is much slower on a large page. */
 const NAMEABLE = `button,input:not([type=hidden]),select,textarea,a[href],summary,fieldset,table,
   [role],[aria-label],[aria-labelledby],[title],[alt],[aria-haspopup=listbox],${EDITOR}`;
+const HAS_IMPLIED_ROLE = `${NAMEABLE},h1,h2,h3,h4,h5,h6,p,ul,ol,li,tr,td,th,img,article,dialog,
+  nav,main,aside,form,figure,progress,output`;
 const HEADING_OR_LABEL = "h1,h2,h3,h4,h5,h6,legend,caption,label,[role~=heading]";
 const MAX_NAMED_ELEMENTS = 400;
 const MAX_CANDIDATES = 10;
@@ -20,12 +33,15 @@ const NAMING_ATTRIBUTES = ["aria-label", "title", "placeholder", "aria-placehold
 
 export interface Query {
   name: string;
+  selector?: string;
   role?: string;
   /** Words in the element's row. With these and a role, the name may be empty. */
   row?: string;
   /** The kind of element that the action works best on. */
   prefers: "field" | "control" | "option" | "anything";
   within?: Element;
+  /** Every match is needed, however many there are, in order to count them or to pick one. */
+  isComplete: boolean;
 }
 
 export interface Matches {
@@ -33,6 +49,10 @@ export interface Matches {
   rank: number;
   count: number;
   candidates: ElementDescription[];
+  /** The only match that nothing covers, if there are several. */
+  uncovered?: ElementDescription;
+  /** Whether the matches are not visible. Those of a selector are then not described. */
+  isHidden: boolean;
 }
 
 interface Match {
@@ -40,16 +60,83 @@ interface Match {
   name: string;
 }
 
-export function find(query: Query): Matches {
+/** The rank of a selector's hidden matches, which is worse than that of any visible one. */
+const HIDDEN_RANK = 60;
+
+/** Describes the first matches after `skip`. Returns null for a selector that is not valid. */
+export function find(query: Query, skip: number): Matches | null {
+  if (query.selector && !isValidSelector(query.selector)) return null;
+  const { rank, elements } = search(query);
+  const isHidden = !elements.some(isShown);
+  const inFront =
+    elements.length <= 3 * MAX_CANDIDATES ? elements.filter((each) => !isObscured(each)) : elements;
+  const isDescribed = !(query.selector && rank === HIDDEN_RANK);
+  const [only] = isDescribed && elements.length > 1 && inFront.length === 1 ? inFront : [];
+  const listed = isDescribed ? elements.slice(skip, skip + MAX_CANDIDATES) : [];
+  return {
+    rank: Math.min(rank, 99) + (elements.length && !inFront.length ? 0.5 : 0),
+    count: elements.length,
+    candidates: listed.map((element) => describe(element, true)),
+    uncovered: only && describe(only, true),
+    isHidden,
+  };
+}
+
+/** Returns the best matches in the order of the document. */
+export function matchingElements(query: Query): Element[] {
+  return search(query).elements;
+}
+
+function search(query: Query): { rank: number; elements: Element[] } {
+  const { rank, elements } = query.selector ? bySelector(query.selector, query) : byName(query);
+  return { rank, elements: inDocumentOrder(inFrontOfModal(elements)) };
+}
+
+function isShown(element: Element): boolean {
+  const list = element.localName === "option" ? element.closest("select") : null;
+  return Boolean(snapshotOf(list ?? inputAreaOf(element)));
+}
+
+function bySelector(selector: string, query: Query): { rank: number; elements: Element[] } {
+  const matches = selectDeep(selector).filter(
+    (each) =>
+      (!query.within || isWithin(each, query.within)) &&
+      (!query.role || hasRole(each, query.role)) &&
+      rowDistance(each, query) !== undefined,
+  );
+  const shown = matches.filter(isShown);
+  if (shown.length) {
+    const elements = query.prefers === "field" ? [...new Set(shown.map(fieldIn))] : shown;
+    return { rank: 0, elements };
+  }
+  // Pages hide a file input behind a button of their own, and it still takes an upload.
+  const fileInputs = matches.filter((each) => each.matches("input[type=file]"));
+  if (fileInputs.length) return { rank: HIDDEN_RANK - 1, elements: fileInputs };
+  return { rank: matches.length ? HIDDEN_RANK : Infinity, elements: matches };
+}
+
+/** Returns the one field of a label or a wrapper, since libraries put a test id on those. */
+function fieldIn(element: Element): Element {
+  if (element.matches(`${CONTROL},${RADIO_GROUP}`)) return element;
+  const labelled = element instanceof HTMLLabelElement ? element.control : null;
+  const inner = labelled ? [labelled] : selectAll(FIELD).filter((each) => isWithin(each, element));
+  const [only, ...others] = inner.filter(isShown);
+  return only && !others.length ? only : element;
+}
+
+function byName(query: Query): { rank: number; elements: Element[] } {
   const part = normalizeForMatch(query.name);
-  const pool = selectAll(NAMEABLE).filter((each) => !query.within || isWithin(each, query.within));
+  const limit = query.isComplete ? Infinity : MAX_NAMED_ELEMENTS;
+  const pool = selectAll(part ? NAMEABLE : HAS_IMPLIED_ROLE).filter(
+    (each) => !query.within || isWithin(each, query.within),
+  );
   const withNames = (elements: Element[]) =>
-    elements.slice(0, MAX_NAMED_ELEMENTS).map((element) => ({ element, name: nameOf(element) }));
+    elements.slice(0, limit).map((element) => ({ element, name: part && nameOf(element) }));
   const labelled = pool.map((element) => ({
     element,
-    label: normalizeForMatch(
-      approximateName(element, element.matches(CONTROL) || isSmall(element)),
-    ),
+    label:
+      part &&
+      normalizeForMatch(approximateName(element, element.matches(CONTROL) || isSmall(element))),
   }));
   const likely = labelled
     .filter(({ element, label }) => (part ? label.includes(part) : hasRole(element, query.role)))
@@ -63,23 +150,16 @@ export function find(query: Query): Matches {
       matches.push(...withNames(pool.filter((each) => each.matches(CONTROL))));
     const root = query.within ? snapshotOf(query.within) : tracker.snapshot;
     const texts: Match[] = [];
-    if (root) collectTextMatches(root, part, texts);
+    if (root) collectTextMatches(root, part, texts, limit);
     matches.push(...texts, ...(query.prefers === "field" ? texts.flatMap(fieldCaptionedBy) : []));
     result = bestMatches(matches, query);
   }
   if (!result.elements.length && part) result = bestMatches(hiddenTextMatches(part), query);
-  const elements = narrowMatches(result.elements).sort(compareDocumentOrder);
-  const areAllObscured =
-    elements.length > 0 && elements.length <= MAX_CANDIDATES && elements.every(isObscured);
-  return {
-    rank: Math.min(result.rank, 99) + (areAllObscured ? 0.5 : 0),
-    count: elements.length,
-    candidates: elements.slice(0, MAX_CANDIDATES).map((element) => describe(element, true)),
-  };
+  return { rank: result.rank, elements: part ? innermostOf(result.elements) : result.elements };
 }
 
 /** Returns 0 for an exact match, 1 if only case or punctuation differs, 2 for some whole words. */
-function nameDistance(name: string, wanted: string): number | undefined {
+export function nameDistance(name: string, wanted: string): number | undefined {
   if (name === collapseWhitespace(wanted)) return 0;
   const whole = normalizeForMatch(name);
   const part = normalizeForMatch(wanted);
@@ -143,10 +223,17 @@ function rankOf({ element, name }: Match, query: Query): number | undefined {
 }
 
 /** Collects the innermost elements whose visible text matches, or the controls around them. */
-function collectTextMatches(snapshot: NodeSnapshot, part: string, found: Match[]): boolean {
-  if (found.length > MAX_NAMED_ELEMENTS || !normalizeForMatch(textOf(snapshot)).includes(part))
-    return false;
-  if (!childSnapshots(snapshot).filter((child) => collectTextMatches(child, part, found)).length) {
+function collectTextMatches(
+  snapshot: NodeSnapshot,
+  part: string,
+  found: Match[],
+  limit: number,
+): boolean {
+  if (found.length > limit || !normalizeForMatch(textOf(snapshot)).includes(part)) return false;
+  if (
+    !childSnapshots(snapshot).filter((child) => collectTextMatches(child, part, found, limit))
+      .length
+  ) {
     const chain = ancestry(snapshot.element).slice(0, 5);
     const label = chain.find((each) => each instanceof HTMLLabelElement)?.control;
     const isClickableWrapper = (each: Element) => {
@@ -218,18 +305,64 @@ function isSmall(element: Element): boolean {
   );
 }
 
-function compareDocumentOrder(a: Element, b: Element): number {
-  return a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1;
+/** Sorts elements by their order on the page, which for a shadow root is that of its host. */
+function inDocumentOrder(elements: Element[]): Element[] {
+  if (elements.length < 2) return elements;
+  const areas = new Map(elements.map((each) => [inputAreaOf(each), each]));
+  const onTheWay = new Set([...areas.keys()].flatMap(ancestry));
+  const sorted = new Set<Element>();
+  const visit = (snapshot: NodeSnapshot) => {
+    if (!onTheWay.has(snapshot.element)) return;
+    const element = areas.get(snapshot.element);
+    if (element) sorted.add(element);
+    childSnapshots(snapshot).forEach(visit);
+  };
+  if (tracker.snapshot) visit(tracker.snapshot);
+  return [...new Set([...sorted, ...elements])];
 }
 
-/** Among equal matches, prefers inner elements to their ancestors and uncovered to covered ones. */
-function narrowMatches(elements: Element[]): Element[] {
-  if (elements.length < 2 || elements.length > 3 * MAX_CANDIDATES) return elements;
-  const inner = elements.filter(
-    (outer) => !elements.some((each) => each !== outer && isWithin(each, outer)),
-  );
-  const inFront = inner.filter((element) => !isObscured(element));
-  return inFront.length ? inFront : inner;
+function innermostOf(elements: Element[]): Element[] {
+  const outer = new Set(elements.flatMap((each) => ancestry(each).slice(1)));
+  return elements.filter((each) => !outer.has(each));
+}
+
+/** If a modal layer has some of the elements, drops those behind it, in view or not. */
+function inFrontOfModal(elements: Element[]): Element[] {
+  const layers = elements.length > 1 ? modalLayers() : [];
+  const isInFront = (element: Element) =>
+    !closest(element, "[inert]") &&
+    (!layers.length || ancestry(element).some((each) => layers.includes(each)) || isOnTop(element));
+  const inFront = elements.filter(isInFront);
+  return inFront.length ? inFront : elements;
+}
+
+/** Whether the element is in view and uncovered, as a list is that a dialog's field has opened. */
+function isOnTop(element: Element): boolean {
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return isWithin(elementAt(x + width / 2, y + height / 2), element);
+}
+
+/** Returns the layers that keep the pointer from the page, such as a dialog and its backdrop. */
+function modalLayers(): Element[] {
+  const native = selectAll("dialog:modal");
+  if (native.length) return native;
+  const isLayer = (each: Element) =>
+    each.matches(DIALOG) || getComputedStyle(each).position === "fixed";
+  const layerAt = (x: number, y: number) =>
+    ancestry(elementAt(x * innerWidth, y * innerHeight)).find(isLayer);
+  const fractions = [0.02, 0.25, 0.5, 0.75, 0.97];
+  const layers = new Set<Element>();
+  for (const [x, y] of fractions.flatMap((x) => fractions.map((y) => [x, y] as const))) {
+    const layer = layerAt(x, y);
+    if (!layer) return [];
+    layers.add(layer);
+  }
+  // An app's fixed panels may fill the window too, but none of them does so alone.
+  const fillsWindow = (layer: Element) => {
+    const { width, height } = layer.getBoundingClientRect();
+    return width * height >= 0.9 * innerWidth * innerHeight;
+  };
+  return [...layers].some(fillsWindow) ? [...layers] : [];
 }
 
 /** Finds the visible native select that has an option with this name. */
@@ -254,8 +387,6 @@ export function visibleControls(prefers: Query["prefers"], within?: Element): El
     .map((each) => describe(each));
 }
 
-let labelCache: Map<Element, string> | undefined;
-
 /** Removes the differences that a user would not type: case, spacing and kinds of quotes. */
 export function normalizeForMatch(text: string): string {
   return text
@@ -266,23 +397,12 @@ export function normalizeForMatch(text: string): string {
     .replace(/[\s\p{Cf}]/gu, "");
 }
 
-/** Returns a control's label text from a cache, since `labels` searches the whole document. */
-function labelText(element: Element): string {
-  if (!labelCache) {
-    labelCache = new Map();
-    for (const { control, textContent } of selectAll("label") as HTMLLabelElement[]) {
-      if (control) labelCache.set(control, `${labelCache.get(control) ?? ""}${textContent}`);
-    }
-    queueMicrotask(() => {
-      labelCache = undefined;
-    });
-  }
-  return labelCache.get(element) ?? "";
-}
-
 /** A fast approximation of the accessible name, to narrow thousands of elements to a few. */
 export function approximateName(element: Element, withText = true): string {
-  const texts = [labelText(element), withText ? element.textContent : ""];
+  const texts = [
+    ...labelsOf(element).map((label) => label.textContent),
+    withText ? element.textContent : "",
+  ];
   if (element.hasAttributes()) {
     const root = element.getRootNode() as Document;
     const ids = element.getAttribute("aria-labelledby")?.split(" ") ?? [];

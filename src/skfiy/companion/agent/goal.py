@@ -116,7 +116,9 @@ class GoalRunner:
     async def _pass(self, finish: FinishMove) -> None:
         """Records the verdict `pass`, or raises `Refused` if the steps do not prove it."""
         if finish.expect:
-            self._record_step(await self._run.check(Check(expect=finish.expect, goal=GOAL_ID)))
+            self._record_step(
+                await self._run.check(Check(expect=finish.expect, goal=GOAL_ID), self._caller)
+            )
         try:
             verdict = await self._run.preview_verdict(Verdict(goal=GOAL_ID, outcome="pass"))
             reason = self._checker.why_not_done(self._run.steps, verdict)
@@ -319,5 +321,5 @@ def _echoes_input(condition: Condition, step: StepEntry) -> bool:
     """Tells whether a condition only finds the typed text, which does not show that it is saved."""
     typed = (step.act and step.act.text) or ""
     return condition.kind == "value" or (
-        condition.kind == "text" and (condition.operand or "") in typed
+        condition.kind in ("text", "contains") and (condition.operand or "") in typed
     )

@@ -115,6 +115,14 @@ class ChromeSurface(WebSurface):
         with _denial_as_refusal():
             return await super().locate(query)
 
+    async def count(self, query: TargetQuery) -> int:
+        with _denial_as_refusal():
+            return await super().count(query)
+
+    async def text_of(self, target: Target | None) -> str | None:
+        with _denial_as_refusal():
+            return await super().text_of(target)
+
     async def aim(self, intent: Intent, before_moving: BeforeMoving) -> Aim:
         if self._extension.is_taken_back:
             reason = "the person has canceled the debugging of Chrome"

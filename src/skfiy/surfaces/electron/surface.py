@@ -11,11 +11,13 @@ from skfiy.core.surface import (
     Aim,
     BeforeMoving,
     FieldState,
+    HasElements,
     HasFields,
     HasHistory,
     HasInterception,
     HasMarkupHints,
     HasPasswordFields,
+    HasSelectors,
     HasStartUp,
     Interception,
     MarkupHints,
@@ -35,7 +37,7 @@ from skfiy.model.answers import InspectResult
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
-from skfiy.model.intents import MOD, Chord, Intent, TargetQuery
+from skfiy.model.intents import MOD, Chord, Intent, Locator, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.native.surface import FRAME_REF_PREFIX, NativeFrame
 from skfiy.surfaces.native.targets import normalize_name
@@ -61,6 +63,8 @@ class ElectronSurface(
     Surface,
     HasStartUp,
     HasFields,
+    HasElements,
+    HasSelectors,
     HasHistory,
     HasPasswordFields,
     HasMarkupHints,
@@ -158,6 +162,26 @@ class ElectronSurface(
             return await self._frame.locate(query)
         return await self._require_page(lambda: self._page.locate(query))
 
+    async def count(self, query: TargetQuery) -> int:
+        if await self._is_in_frame(query):
+            return await self._frame.count(query)
+        return await self._require_page(lambda: self._page.count(query))
+
+    async def text_of(self, target: Target | None) -> str | None:
+        if isinstance(target, WebTarget) or not (target or self._is_covered()):
+            return await self._require_page(lambda: self._page.text_of(target))
+        return await self._frame.text_of(target)
+
+    def hide_from_selectors(self, mask: Callable[[str], str]) -> None:
+        self._page.hide_from_selectors(mask)
+
+    async def locators(
+        self, target: Target, action: str | None, may_use_role: bool
+    ) -> list[Locator]:
+        if not isinstance(target, WebTarget):
+            return []
+        return await self._require_page(lambda: self._page.locators(target, action, may_use_role))
+
     async def field(self, target: Target) -> FieldState | None:
         if isinstance(target, WebTarget):
             return await self._require_page(lambda: self._page.field(target))
@@ -243,6 +267,8 @@ class ElectronSurface(
         """A name means the page's element, unless only the frame has that whole name."""
         if ref := query.ref or query.within:
             return _is_frame_ref(ref)
+        if query.test_id or query.selector:
+            return False
         if query.at:
             return self._is_covered()
         in_page = None

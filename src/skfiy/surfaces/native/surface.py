@@ -1,14 +1,16 @@
 """The surface for a desktop app, and its variant for the native frame around a web page."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 from urllib.parse import quote
 
 from skfiy.core.surface import (
     Aim,
     BeforeMoving,
     FieldState,
+    HasElements,
     HasFields,
     HasHistory,
     HasStartUp,
@@ -54,7 +56,7 @@ FRAME_REF_PREFIX = "n"
 CHECKABLE = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio", "button")
 
 
-class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
+class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, SharesDesktop):
     """Operates one desktop app."""
 
     actions = tuple(SENDERS)
@@ -140,6 +142,20 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasHistory, SharesDesktop):
 
     async def locate(self, query: TargetQuery) -> Target:
         return self._refs.as_target(await self._finder.find(query, await self._recent_snapshot()))
+
+    async def count(self, query: TargetQuery) -> int:
+        return await self._finder.count(query, await self._recent_snapshot())
+
+    async def text_of(self, target: Target | None) -> str | None:
+        snapshot = await self._monitor.add_ocr_text(await self._recent_snapshot())
+        elements = list(snapshot.elements.values())
+        if target:
+            if not (root := snapshot.elements.get(self._refs.id_of(target.element.ref) or 0)):
+                return None
+            elements = [root, *(each for each in root.descendants() if each is not root)]
+        # A button repeats the text of its label, and a label may have it as its value too.
+        texts = groupby(filter(None, _texts_of(elements)))
+        return collapse_spaces(" ".join(text for text, _ in texts))
 
     async def field(self, target: Target) -> FieldState | None:
         id = self._refs.id_of(target.element.ref) or 0
@@ -328,11 +344,15 @@ def _front_title(snapshot: AppSnapshot) -> str:
     return snapshot.front.name if snapshot.front else ""
 
 
-def _visible_texts(snapshot: AppSnapshot) -> Iterator[str]:
-    for element in snapshot.elements.values():
+def _texts_of(elements: Iterable[UiElement]) -> Iterator[str]:
+    for element in elements:
         if element.parent and element.role not in ("scrollbar", "progressbar"):
             yield element.node.name
             yield "" if element.has("password") else element.node.value or ""
+
+
+def _visible_texts(snapshot: AppSnapshot) -> Iterator[str]:
+    yield from _texts_of(snapshot.elements.values())
     for root in snapshot.roots:
         yield " ".join(child.name for child in root.children if child.ocr_words)
 

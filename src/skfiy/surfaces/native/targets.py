@@ -260,14 +260,25 @@ class ElementFinder:
                 found = in_menus
         if not found:
             raise self._not_found_refusal(query, snapshot)
+        if query.nth and query.nth <= len(found):
+            return found[query.nth - 1]
+        if query.nth:
+            reason = f"there is no {query}, only {len(found)}"
+            raise StepRefused(Status.NOT_FOUND, reason, RUN_OBSERVE, may_pass=True)
         if len(found) > 1:
             raise StepRefused(
                 Status.AMBIGUOUS,
                 f"{len(found)} elements fit {query}",
-                Fix("Choose one with {}.", Flag("ref")),
+                Fix("Choose one with {} or {}.", Flag("ref"), Flag("nth")),
                 candidates=[self._refs.describe(each) for each in found[:MAX_CANDIDATES]],
             )
         return found[0]
+
+    async def count(self, query: TargetQuery, snapshot: AppSnapshot) -> int:
+        """Counts the visible elements that fit, whichever of them `nth` picks."""
+        snapshot = await self._monitor.add_ocr_text(snapshot)
+        _, found = await self._find_by_name(query, snapshot, CONTROLS)
+        return len([each for each in found if not each.has("hidden")])
 
     async def find_by_ref(self, ref: str, snapshot: AppSnapshot) -> UiElement:
         id = self._refs.id_of(ref)

@@ -63,6 +63,12 @@ class BrowserDelegate(Protocol):
     async def titles(self) -> dict[str, str]:
         """Returns the title of each tab, by the id of its main frame."""
 
+    def open_beside(self, beside: "Browser") -> AbstractAsyncContextManager[None]:
+        """Opens a blank tab behind the current one, with the same cookies and local storage.
+
+        It reports to `beside` alone, and is then closed. It may not delete, download or open tabs.
+        """
+
     def refresh_blocked_hosts(self) -> None:
         """Applies any change in the policy's blocked hosts to the open pages."""
 

@@ -1,7 +1,8 @@
-"""Finds the element that a ref, a name or a point means, and the point where input reaches it."""
+"""Finds the element that a target means, and the point where input reaches it."""
 
 import asyncio
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -10,13 +11,15 @@ from skfiy.core.surface import StepRefused, Target
 from skfiy.model.elements import Box, Element, Point
 from skfiy.model.errors import BadInput
 from skfiy.model.fixes import Call, Fix, Flag
-from skfiy.model.intents import TargetQuery
+from skfiy.model.intents import Locator, TargetQuery
+from skfiy.model.selectors import bad_selector_error, selector_of, without_secret_matches
 from skfiy.model.steps import Status
 from skfiy.surfaces.web.browser import Browser, Frame
 from skfiy.surfaces.web.reader import (
     DocumentReader,
     ElementDescription,
     ElementFacts,
+    ElementMatches,
     ElementQuery,
     FieldKind,
     InputPoint,
@@ -28,6 +31,7 @@ MAX_CANDIDATES = 10
 MAX_COUNTED = 400
 """The page stops counting matches at this number."""
 OBSERVE_AGAIN = Fix("Run {} to see what is there now.", Call("observe"))
+OPEN_FIRST = "Open the menu, tab or section that holds it first."
 _CLOSE_LABEL = re.compile(
     r"(close|dismiss)( (dialog|banner|popup|modal|menu|this))?|cancel|not now|no,? thanks|[x×✕✖]"
     r"|schlie(ß|ss)en|abbrechen|fermer|annuler|cerrar|cancelar|关闭|取消|閉じる|キャンセル",
@@ -65,6 +69,15 @@ class TargetPosition(NamedTuple):
     """The same point in the target's own frame."""
     box: Box
     has_scrolled: bool
+
+
+class FrameMatches(NamedTuple):
+    """One frame's best matches, and the search that found them."""
+
+    frame: Frame
+    within: int | None
+    query: ElementQuery
+    matches: ElementMatches
 
 
 class WebRefRegistry:
@@ -112,6 +125,8 @@ class WebFinder:
 
     def __init__(self, browser: Browser, refs: WebRefRegistry) -> None:
         self._browser, self._refs = browser, refs
+        self.mask: Callable[[str], str] = lambda _text: ""
+        """Puts a NUL for each secret in a text, so that no selector can match a part of one."""
 
     async def locate(self, query: TargetQuery, prefers: Preference) -> WebTarget:
         frames = await self._browser.current.visible_frames(refresh=True)
@@ -124,8 +139,37 @@ class WebFinder:
         if query.ref:
             handle = await self.by_ref(query.ref)
         else:
-            handle = await self._by_name(query, prefers, frames)
+            handle = await self._only_match(query, prefers, frames)
         return self.target(handle.frame, await handle.reader.element_facts(handle.id))
+
+    async def count(self, query: TargetQuery) -> int:
+        """Counts the visible elements that match, whichever of them `nth` picks."""
+        frames = await self._browser.current.visible_frames(refresh=True)
+        found = await self._search(
+            query, "anything", await self._scopes(frames, query.within), True
+        )
+        return sum(each.matches["count"] for each in found if not each.matches["isHidden"])
+
+    async def locators(
+        self, target: WebTarget, prefers: Preference, may_use_role: bool
+    ) -> list[Locator]:
+        """Returns queries that find the target without a ref, each checked in every frame."""
+        frame, reader, id = target.handle
+        scopes = await self._scopes(await self._browser.current.visible_frames(), None)
+        locators = []
+        for each in await reader.locators(id, prefers, may_use_role):
+            fields = each.get("name"), each.get("role"), each.get("row"), each.get("selector")
+            locator, counts = Locator(*fields), {frame: each["count"]}
+            if len(scopes) > 1:
+                found = await self._search(locator.query, prefers, scopes, False)
+                counts = {other.frame: other.matches["count"] for other in found}
+            if frame not in counts:
+                continue
+            if sum(counts.values()) > 1:
+                earlier = list(counts.values())[: list(counts).index(frame)]
+                locator.nth = sum(earlier) + each["place"]
+            locators.append(locator)
+        return locators
 
     async def focused(self) -> WebTarget | None:
         await self._browser.current.visible_frames(refresh=True)
@@ -223,32 +267,95 @@ class WebFinder:
             return None
         return self.target(frame, await frame.reader.element_facts(found["id"]), point)
 
-    async def _by_name(
+    async def _only_match(
         self, query: TargetQuery, prefers: Preference, frames: list[Frame]
     ) -> ElementHandle:
         scopes = await self._scopes(frames, query.within)
-        role = query.role and query.role.lower()
-        wanted = ElementQuery(name=query.name or "", role=role, row=query.row, prefers=prefers)
-        answers = await asyncio.gather(*(frame.reader.find(wanted, id) for frame, id in scopes))
-        best_rank = min(answer["rank"] for answer in answers)
-        count = 0
-        found: list[tuple[Frame, ElementDescription]] = []
-        for (frame, _), answer in zip(scopes, answers, strict=True):
-            if answer["rank"] == best_rank:
-                count += answer["count"]
-                found += [(frame, each) for each in answer["candidates"]]
-        if not count:
+        found = await self._search(query, prefers, scopes, is_complete=bool(query.nth))
+        if not found:
             raise await self._not_found(query, prefers, scopes)
-        if count > 1:
-            flags = Flag("ref"), Flag("role"), Flag("row"), Flag("within")
-            raise StepRefused(
-                Status.AMBIGUOUS,
-                f"{count if count < MAX_COUNTED else 'hundreds of'} elements match {query}",
-                Fix("Use one's {}, or narrow it down with {}, {} or {}.", *flags),
-                candidates=[self._element(*each) for each in found[:MAX_CANDIDATES]],
+        if not found[0].matches["candidates"]:
+            reason = f"all that matches {query} is hidden"
+            raise StepRefused(Status.NOT_VISIBLE, reason, OPEN_FIRST, may_pass=True)
+        if query.nth:
+            return await self._nth_match(query, query.nth, found)
+        frame, _, _, matches = found[0]
+        count = sum(each.matches["count"] for each in found)
+        only = matches["candidates"][0] if count == 1 else matches.get("uncovered")
+        if only and len(found) == 1:
+            return ElementHandle(frame, frame.reader, only["id"])
+        flags = Flag("ref"), Flag("role"), Flag("row"), Flag("within"), Flag("nth")
+        raise StepRefused(
+            Status.AMBIGUOUS,
+            f"{count if count < MAX_COUNTED else 'hundreds of'} elements match {query}",
+            Fix("Use one's {}, or narrow it down with {}, {}, {} or {}.", *flags),
+            candidates=self._candidates(found),
+        )
+
+    async def _nth_match(
+        self, query: TargetQuery, nth: int, found: list[FrameMatches]
+    ) -> ElementHandle:
+        index = nth - 1
+        for frame, within, wanted, matches in found:
+            if index < matches["count"]:
+                candidates = matches["candidates"][index:]
+                if not candidates and (later := await frame.reader.find(wanted, within, index)):
+                    candidates = later["candidates"]
+                if candidates:
+                    return ElementHandle(frame, frame.reader, candidates[0]["id"])
+                break
+            index -= matches["count"]
+        count = sum(each.matches["count"] for each in found)
+        reason, nearest = f"there is no {query}, only {count}", self._candidates(found)
+        raise StepRefused(
+            Status.NOT_FOUND, reason, OBSERVE_AGAIN, candidates=nearest, may_pass=True
+        )
+
+    def _candidates(self, found: list[FrameMatches]) -> list[Element]:
+        listed = [(each.frame, one) for each in found for one in each.matches["candidates"]]
+        return [self._element(*each) for each in listed[:MAX_CANDIDATES]]
+
+    async def _search(
+        self, query: TargetQuery, prefers: Preference, scopes: list[SearchScope], is_complete: bool
+    ) -> list[FrameMatches]:
+        """Returns the frames that have the best matches, parents first."""
+        selectors = await self._selectors(query, [frame for frame, _ in scopes])
+
+        async def search(frame: Frame, within: int | None) -> FrameMatches:
+            wanted = ElementQuery(
+                name=query.name or "",
+                selector=selectors.get(frame),
+                role=query.role and query.role.lower(),
+                row=query.row,
+                prefers=prefers,
+                isComplete=is_complete,
             )
-        frame, description = found[0]
-        return ElementHandle(frame, frame.reader, description["id"])
+            if not (matches := await frame.reader.find(wanted, within, 0)):
+                raise bad_selector_error(query.selector or "", "is not valid CSS")
+            return FrameMatches(frame, within, wanted, matches)
+
+        answers = await asyncio.gather(*(search(*scope) for scope in scopes))
+        best = min(each.matches["rank"] for each in answers)
+        return [each for each in answers if each.matches["rank"] == best and each.matches["count"]]
+
+    async def _selectors(self, query: TargetQuery, frames: list[Frame]) -> dict[Frame, str]:
+        """Returns each frame's form of the query's selector, if it has one."""
+        if not (selector := selector_of(query)):
+            return {}
+
+        async def values(attribute: str) -> list[str]:
+            answers = [await each.reader.attribute_values(attribute) for each in frames]
+            return [value for answer in answers for value in answer]
+
+        selector = await without_secret_matches(selector, values, self.mask)
+        selectors: dict[Frame, str] = {}
+        for frame in frames:
+            selectors[frame] = selector
+            if (parent := frame.parent) and parent in selectors:
+                selectors[frame] = await parent.reader.selector_in_frame(
+                    frame.id, selectors[parent]
+                )
+        return selectors
 
     async def _scopes(self, frames: list[Frame], within: str | None) -> list[SearchScope]:
         if not within:
@@ -275,6 +382,8 @@ class WebFinder:
             for control in await frame.reader.controls(prefers, within)
         ]
         nearest = sorted(controls, key=similarity, reverse=True)[: 30 if prefers == "option" else 5]
+        if selector_of(query):
+            nearest = []
         candidates, fix = [self._element(*each) for each in nearest], OBSERVE_AGAIN
         if prefers == "control" and query.name:
             for frame, _ in scopes:
@@ -293,7 +402,7 @@ class WebFinder:
             buttons = [self._element(frame, each) for each in found["waysOut"]]
             reason, fix = "it is covered", _how_to_uncover(buttons)
         elif found["isHidden"]:
-            reason, fix = "it is hidden", "Open the menu, tab or section that holds it first."
+            reason, fix = "it is hidden", OPEN_FIRST
         else:
             reason, fix = "it is out of the pointer's reach, however far one scrolls", OBSERVE_AGAIN
         choices = [] if any(map(_is_close_button, buttons)) else buttons[:5]

@@ -71,9 +71,12 @@ class ScreenContent(PageInfo):
 
 class ElementQuery(TypedDict):
     name: str
+    selector: str | None
     role: str | None
     row: str | None
     prefers: Preference
+    isComplete: bool
+    """Every match is needed, however many there are."""
 
 
 class ElementMatches(TypedDict):
@@ -81,6 +84,20 @@ class ElementMatches(TypedDict):
     """Lower is better. Ranks are comparable across frames."""
     count: int
     candidates: list[ElementDescription]
+    uncovered: NotRequired[ElementDescription]
+    """The only match that nothing covers, if there are several."""
+    isHidden: bool
+
+
+class FoundLocator(TypedDict):
+    """A search that finds an element, and the element's place among its matches."""
+
+    name: NotRequired[str]
+    role: NotRequired[str]
+    row: NotRequired[str]
+    selector: NotRequired[str]
+    place: int
+    count: int
 
 
 class RefStatus(TypedDict):
@@ -266,8 +283,25 @@ class DocumentReader:
     async def screen_content(self) -> ScreenContent:
         return await self._call("screenContent")
 
-    async def find(self, query: ElementQuery, within: int | None) -> ElementMatches:
-        return await self._call("find", query, within)
+    async def find(
+        self, query: ElementQuery, within: int | None, skip: int
+    ) -> ElementMatches | None:
+        """Describes the first matches after `skip`. Returns None if the selector is not valid."""
+        return await self._call("find", query, within, skip)
+
+    async def selector_in_frame(self, frame_id: str, selector: str) -> str:
+        return await self._call("selectorInFrame", frame_id, selector)
+
+    async def attribute_values(self, name: str) -> list[str]:
+        return await self._call("attributeValues", name)
+
+    async def locators(
+        self, id: int, prefers: Preference, may_use_role: bool
+    ) -> list[FoundLocator]:
+        return await self._call("locators", id, prefers, may_use_role)
+
+    async def visible_text(self, id: int | None) -> str:
+        return await self._call("visibleText", id)
 
     async def controls(self, prefers: Preference, within: int | None) -> list[ElementDescription]:
         return await self._call("controls", prefers, within)

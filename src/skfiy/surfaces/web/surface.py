@@ -10,11 +10,14 @@ from skfiy.core.surface import (
     Aim,
     BeforeMoving,
     FieldState,
+    HasElements,
     HasFields,
+    HasFreshLoad,
     HasHistory,
     HasInterception,
     HasMarkupHints,
     HasPasswordFields,
+    HasSelectors,
     HasStartUp,
     MarkupHints,
     Screenshot,
@@ -26,13 +29,13 @@ from skfiy.core.surface import (
     View,
     ViewLine,
 )
-from skfiy.model.actions import InputKind
+from skfiy.model.actions import InputKind, spec_of
 from skfiy.model.answers import InspectResult, TabInfo
 from skfiy.model.commands import Inspect
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
 from skfiy.model.fixes import Call, Fix, Flag
-from skfiy.model.intents import Intent, TargetQuery
+from skfiy.model.intents import Intent, Locator, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.web.aiming import WebAim, WebAimer, gesture_of, is_page_input
 from skfiy.surfaces.web.browser import Browser, Frame, Tab
@@ -53,7 +56,16 @@ HUNG_SECONDS = 2
 
 
 class WebSurface(
-    Surface, HasStartUp, HasFields, HasHistory, HasPasswordFields, HasMarkupHints, HasInterception
+    Surface,
+    HasStartUp,
+    HasFields,
+    HasHistory,
+    HasPasswordFields,
+    HasMarkupHints,
+    HasInterception,
+    HasElements,
+    HasSelectors,
+    HasFreshLoad,
 ):
     actions = tuple(SENDERS)
     CERTIFICATE_FIX: ClassVar[str | Fix] = Fix(
@@ -163,6 +175,36 @@ class WebSurface(
 
     async def locate(self, query: TargetQuery) -> Target:
         return await self._retrying(lambda: self._finder.locate(query, "control"))
+
+    async def count(self, query: TargetQuery) -> int:
+        return await self._retrying(lambda: self._finder.count(query))
+
+    async def text_of(self, target: Target | None) -> str | None:
+        if not isinstance(target, WebTarget):
+            answers = await self._ask_frames(lambda reader: reader.visible_text(None))
+            return " ".join(text for _, text in answers if text)
+        try:
+            return await target.handle.reader.visible_text(target.handle.id)
+        except (EngineError, BlockedByDialog):
+            return None
+
+    def hide_from_selectors(self, mask: Callable[[str], str]) -> None:
+        self._finder.mask = mask
+
+    async def locators(
+        self, target: Target, action: str | None, may_use_role: bool
+    ) -> list[Locator]:
+        assert isinstance(target, WebTarget)
+        try:
+            prefers = spec_of(action).prefers if action else "control"
+            return await self._finder.locators(target, prefers, may_use_role)
+        except (EngineError, BlockedByDialog):
+            return []
+
+    async def shows_afresh(self, text: str) -> tuple[bool, str]:
+        from skfiy.surfaces.web.fresh_load import shows_afresh
+
+        return await shows_afresh(self._browser, text)
 
     async def field(self, target: Target) -> FieldState | None:
         assert isinstance(target, WebTarget)

@@ -7,21 +7,27 @@ from skfiy.core.descriptor import descriptor_of
 from skfiy.evidence.proof import FAILED_STATUSES, has_failed, is_noop, unresolved_failures
 from skfiy.model.actions import InputKind, actions_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Act, Begin, GateClaim
+from skfiy.model.commands import Begin, GateClaim, command_lines
 from skfiy.model.elements import shorten
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
 from skfiy.testing.commands import Export
-from skfiy.testing.export.steps import TAKEN, ScriptStep, build_script_steps, repeatable_condition
+from skfiy.testing.export.steps import (
+    TAKEN,
+    ScriptStep,
+    build_script_steps,
+    rebased_condition,
+    repeatable_condition,
+)
 from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
 from skfiy.testing.scenario import MAX_TITLE
 
 GATE_CLAIMS: dict[str, GateClaim] = {"requested": "requested", "created": "created"}
 """The claims that a test repeats. A gate that was opened in another way becomes `approved`."""
-MUST_TIME_OUT = "outlasted its time limit, and the test needs it to do so again"
+MAY_TIME_OUT = "outlasted its time limit and may do so again, so the next steps must prove it"
 MUST_BE_HELD = "had its DELETE held, and the test needs that to happen again"
-MUST_BE_UNPROVEN = "was UNPROVEN, and the test needs it to be so again; a later condition proves it"
-NEVER_SETTLED = "never settled, and the test fails until it does"
+MAY_BE_UNPROVEN = "was UNPROVEN and may be so again; a later condition proves it"
+NEVER_SETTLED = "did not settle in the run, and the test needs it to, as it ends a goal"
 NEEDS_PROOF = "was UNPROVEN, so the test fails here until the step has a condition that proves it"
 
 
@@ -71,10 +77,13 @@ def make_script(stored: StoredRun, command: Export, caller: Caller, base: Path) 
     goals = group_by_goal(steps, stored)
     for goal in goals:
         _expect_observed(goal.steps[-1])
+        goal.done_when = [rebased_condition(each, stored, base) for each in goal.done_when]
     has_paths = bool(
         begin.launch
         or begin.credentials_file
         or began.url.startswith("file:")
+        or any(command_lines(each.done_when) for each in goals)
+        or any(command_lines(step.command.expect) for step in steps)
         or any(step.verb in actions_of(InputKind.UPLOAD) for step in steps)
     )
     notes = _describe_omissions(stored, steps)
@@ -125,11 +134,13 @@ def _select_steps(steps: list[ScriptStep], stored: StoredRun) -> list[ScriptStep
     kept = []
     for step in steps:
         status, entry = step.wanted, step.entry
-        if status is Status.UNSETTLED:
-            is_held = any(request.held for request in entry.answer.requests)
-            step.caveats.append(MUST_BE_HELD if is_held else MUST_TIME_OUT)
+        if step.allowed:
+            step.caveats.append(MAY_TIME_OUT)
+        elif status is Status.UNSETTLED:
+            step.caveats.append(MUST_BE_HELD)
         elif status is Status.UNPROVEN and entry.goal in passed:
-            step.caveats.append(MUST_BE_UNPROVEN)
+            step.wanted, step.allowed = Status.OBSERVED, (Status.UNPROVEN,)
+            step.caveats.append(MAY_BE_UNPROVEN)
         elif status is Status.UNPROVEN:
             step.wanted = Status.OBSERVED
             step.caveats.append(NEEDS_PROOF)
@@ -167,16 +178,17 @@ def _drop_unmet_conditions(step: ScriptStep) -> None:
 
 def _expect_observed(step: ScriptStep) -> None:
     """Makes the test expect OBSERVED from a goal's last step, as a pass requires."""
-    if step.wanted is Status.OBSERVED:
+    if step.wanted is Status.OBSERVED and not step.allowed:
         return
-    outdated = (MUST_TIME_OUT, MUST_BE_HELD, MUST_BE_UNPROVEN)
+    outdated = (MAY_TIME_OUT, MUST_BE_HELD, MAY_BE_UNPROVEN)
     step.caveats = [each for each in step.caveats if each not in outdated]
-    step.caveats.append(NEEDS_PROOF if step.wanted is Status.UNPROVEN else NEVER_SETTLED)
-    step.wanted = Status.OBSERVED
+    was_unproven = step.entry.answer.status is Status.UNPROVEN
+    step.caveats.append(NEEDS_PROOF if was_unproven else NEVER_SETTLED)
+    step.wanted, step.allowed = Status.OBSERVED, ()
 
 
 def _add_gate_claim_or_caveat(step: ScriptStep, may_open: bool) -> None:
-    if not (override := step.entry.passage) or not isinstance(step.command, Act):
+    if not (override := step.entry.passage):
         return
     claim = GATE_CLAIMS.get(override.opened_by, "approved")
     if may_open:

@@ -1,9 +1,10 @@
 """Converts a stored run's steps into commands that another run can take."""
 
+import math
 import re
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -13,32 +14,30 @@ from skfiy.evidence.detection import PRIVATE_KEY
 from skfiy.evidence.redaction import replace_markers
 from skfiy.evidence.secret_matching import GENERIC_LABEL
 from skfiy.model.actions import FILE_ACTIONS, InputKind, Operand, spec_of
-from skfiy.model.commands import Act, Check, StepCommand
-from skfiy.model.elements import Element
+from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
 from skfiy.testing.export.expectations import (
-    VOLATILE_IN_NAMES,
     StableText,
     infer_conditions,
     routine_paths,
 )
 from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
+from skfiy.testing.export.targets import destination_fields, target_fields
 from skfiy.testing.scenario import MAX_CONDITION
 
-MAX_NAME = 200
+SLOW_SECONDS = 30
+"""The timeout of a step that outlasted its own in the run."""
+SLOWER = 3
+"""How many times slower than in the run a step may be."""
 TAKEN = (Status.OBSERVED, Status.UNEXPECTED, Status.NO_EFFECT, Status.UNPROVEN, Status.UNSETTLED)
 """A step with any other status left the app unchanged."""
-UNIFORM_ROLES = (
-    *("button", "link", "checkbox", "radio", "switch"),
-    *("tab", "menuitem", "option", "textbox"),
-)
-"""A click has the same effect anywhere on these, unlike on a canvas or a slider."""
-GENERIC_ROLES = ("text", "generic", "paragraph")
-SUBSTRING_CONDITIONS = ("text", "url", "title", "request", "failure")
+SUBSTRING_CONDITIONS = ("text", "url", "title", "request", "failure", "contains", "stored")
 # These fields are cleared, since they mean something only in the original run.
-_STEP_FIELDS = dict.fromkeys(("run", "goal", "ref", "name", "role", "row", "within", "at"))
-_ACT_FIELDS = dict.fromkeys(("to_ref", "to_name", "to_at", "gate", "approval", "wait_approval"))
+_STEP_FIELDS = dict.fromkeys(
+    ("run", "goal", "gate", "approval", "role", "row", "within", "nth", *Operand.TARGET.value)
+)
+_ACT_FIELDS = dict.fromkeys(("wait_approval", "to_row", "to_nth", *Operand.DESTINATION.value))
 
 
 @dataclass
@@ -50,6 +49,8 @@ class ScriptStep:
     """The command opens no gate and names no goal, until an export or a replay adds those."""
     wanted: Status
     """The status with which the repeated step passes."""
+    allowed: tuple[Status, ...] = ()
+    """Other statuses with which it passes, since they depend on the machine's speed."""
     caveats: list[str] = field(default_factory=list)
     """Warnings about the step. Each completes a sentence that starts with "Step N"."""
 
@@ -77,7 +78,16 @@ def build_script_steps(stored: StoredRun, base: Path) -> list[ScriptStep]:
     if not steps:
         message = f"Run {stored.record.run_id} took no step that reached its app."
         raise not_repeatable_error(message, "`skfiy runs` lists the runs.")
+    _allow_time(steps, stored.began.command.timeout)
     return steps
+
+
+def rebased_condition(condition: str, stored: StoredRun, base: Path) -> str:
+    """Makes the line of a `command=` run in the run's directory, from a test that is in `base`."""
+    kind, _, line = condition.partition("=")
+    if kind.strip() != "command" or base == stored.directory:
+        return condition
+    return f"command=cd {shlex.quote(stored.rebase('.', base, prefix='./'))} && {line}"
 
 
 def repeatable_condition(condition: str, stable: StableText) -> str | None:
@@ -85,6 +95,10 @@ def repeatable_condition(condition: str, stable: StableText) -> str | None:
     kind, equals, operand = condition.partition("=")
     if not stable.secret_in(operand) and len(condition) <= MAX_CONDITION:
         return condition
+    if kind.strip() in ("matches", "command"):
+        # A run reads [username] in a condition as its own username.
+        is_whole = stable.secrets_in(operand) == ["username"] and len(condition) <= MAX_CONDITION
+        return condition if is_whole else None
     parts = stable.unredacted(operand)
     if kind.strip() == "failure" and not re.search(r"\w", "".join(parts)):
         return "failure"
@@ -107,7 +121,7 @@ class _StepConverter:
         original = entry.act or entry.check
         assert original
         step = ScriptStep(entry, replace(original, **_STEP_FIELDS), entry.answer.status)
-        if _has_target(original) and entry.answer.action not in FILE_ACTIONS:
+        if original.has_target and entry.answer.action not in FILE_ACTIONS:
             self._set_target(step, original)
         ends_with_enter = False
         if entry.act:
@@ -116,24 +130,29 @@ class _StepConverter:
             ends_with_enter = self._set_secrets(step, act)
             self._set_operands(step, act, entry.act)
         self._set_conditions(step, original)
+        # A step whose DELETE was held must be so again, since `accept` or `dismiss` follows it.
+        if step.wanted is Status.UNSETTLED and not any(r.held for r in entry.answer.requests):
+            step.wanted, step.allowed = Status.OBSERVED, (Status.UNSETTLED, Status.UNPROVEN)
         if not ends_with_enter:
             return [step] if entry.act or step.command.expect else []
         # A secret cannot contain Enter, so the key gets its own step, which takes the conditions.
         enter = Act(
             action="press", key="Enter", timeout=original.timeout, expect=step.command.expect
         )
-        enter_step = ScriptStep(entry, enter, step.wanted)
-        step.command.expect, step.wanted = (), Status.OBSERVED
+        enter_step = ScriptStep(entry, enter, step.wanted, step.allowed)
+        step.command.expect, step.wanted, step.allowed = (), Status.OBSERVED, ()
         return [step, enter_step]
 
     def _set_target(self, step: ScriptStep, original: Act | Check) -> None:
         has_scrolled = step.number in self.stored.scrolled
-        fields = _target_fields(step.entry, original, self.stored.stable, has_scrolled)
+        fields = target_fields(step.entry, original, self.stored.stable, has_scrolled)
         if not fields:
             message = f"The target of step {step.number} has no name, row or place that lasts."
             fix = "Give it an accessible name, and take the steps again."
             raise not_repeatable_error(message, fix)
         step.command = replace(step.command, **fields)
+        if "nth" in fields and not original.nth:
+            step.caveats.append("picks its target by place among equals; a test id would be safer")
         if "at" in fields:
             step.caveats.append("aims at a pixel, so a change of layout breaks it")
             element = step.entry.answer.target
@@ -163,12 +182,14 @@ class _StepConverter:
     def _set_operands(self, step: ScriptStep, act: Act, original: Act) -> None:
         stored, number, spec = self.stored, step.number, spec_of(act.action)
         if Operand.DESTINATION in spec.required:
-            fields = _destination_fields(step.entry, stored.stable)
+            fields = destination_fields(step.entry, stored.stable)
             if not fields:
                 message = f"Step {number} drags to something that has no name."
                 fix = "Take the steps again, with --to-name or --to-at."
                 raise not_repeatable_error(message, fix)
             step.command = act = replace(act, **fields)
+            if act.to_at:
+                step.caveats.append("ends at a pixel, so a change of layout breaks it")
         if spec.kind is InputKind.UPLOAD:
             act.file = tuple(stored.rebase(name, self.base) for name in act.file)
         if act.url:
@@ -203,6 +224,10 @@ class _StepConverter:
         ]
         if conditions != list(original.expect):
             step.caveats.append("has a condition that was cut or dropped, as redacted or too long")
+        if conditions and entry.answer.status is Status.UNSETTLED:
+            step.caveats.append("has lost its conditions, which the run never got to check")
+            conditions = []
+        conditions = [rebased_condition(each, self.stored, self.base) for each in conditions]
         if entry.act and entry.answer.status is Status.OBSERVED:
             inferred = self._infer_extra_conditions(entry, original, conditions)
             # `value` is implied only while a step has no other condition.
@@ -217,71 +242,34 @@ class _StepConverter:
     ) -> list[str]:
         """Infers conditions from the step's effects, except of kinds that the caller gave."""
         excluded = {condition.partition("=")[0] for condition in given}
-        if excluded & {"text", "no-text"}:
+        if excluded & {"text", "no-text", "contains", "matches"}:
             excluded |= {"text", "no-text"}
-        if not _has_target(original):
+        if not original.has_target:
             excluded |= {"checked", "unchecked"}
         inferred = infer_conditions(entry, self.url, self.stored.stable, self.routine)
         return [each for each in inferred if each.partition("=")[0] not in excluded]
 
 
-def _has_target(command: StepCommand) -> bool:
-    return bool(command.ref or command.name or command.at or command.row)
-
-
-def _target_fields(
-    entry: StepEntry, original: StepCommand, stable: StableText, has_scrolled: bool
-) -> dict[str, Any]:
-    """Returns the fields that find a step's target without a ref, or {} if none can."""
-    element = entry.answer.target or Element(original.role or "", original.name or "")
-    role = element.role if element.role and element.role not in GENERIC_ROLES else None
-    if original.at and not (element.role in UNIFORM_ROLES and element.name):
-        return {"at": _unscale_point(original.at, entry.scale)}
-    name = _stable_name(original.name, stable, is_given=True) or _stable_name(element.name, stable)
-    row = _stable_name(original.row, stable, is_given=True)
-    # A name that found its target alone needs no row.
-    if not row and (original.within or original.row or not original.name):
-        row = _stable_row(element.row, stable)
-    if name or (row and role):
-        return {"name": name, "role": role, "row": row}
-    # After scrolling, the target's box says nothing about where it starts out.
-    if (box := entry.target_box) and not has_scrolled:
-        return {"at": f"{round(box.x + box.width / 2)},{round(box.y + box.height / 2)}"}
-    return {}
-
-
-def _destination_fields(entry: StepEntry, stable: StableText) -> dict[str, Any]:
-    assert entry.act
-    if entry.act.to_at:
-        return {"to_at": _unscale_point(entry.act.to_at, entry.scale)}
-    name = _stable_name(entry.act.to_name, stable, is_given=True)
-    if not name and entry.destination:
-        name = _stable_name(entry.destination.name, stable)
-    return {"to_name": name} if name else {}
-
-
-def _stable_name(text: str | None, stable: StableText, *, is_given: bool = False) -> str | None:
-    """Returns the part of a name that stays the same. A name that the caller gave is trusted."""
-    if not text:
-        return None
-    is_stable = is_given or (len(text) <= MAX_NAME and not VOLATILE_IN_NAMES.search(text))
-    if is_stable and not stable.secret_in(text):
-        return text
-    # A run reads [username] in a name as its own username.
-    whole = text if is_stable and stable.secrets_in(text) == ["username"] else None
-    return next(iter(stable.phrases(text, VOLATILE_IN_NAMES)), whole)
-
-
-def _stable_row(text: str, stable: StableText) -> str | None:
-    """Returns the part of a row's text that finds it in another run, whose numbers may differ."""
-    typed = stable.typed_in(text)
-    if typed and any(character.isdigit() for character in text.replace(typed, "")):
-        return typed
-    return _stable_name(text, stable)
-
-
-def _unscale_point(point: str, scale: float) -> str:
-    return ",".join(f"{round(float(part) / scale, 1):g}" for part in point.split(","))
+def _allow_time(steps: list[ScriptStep], run_timeout: float | None) -> None:
+    """Gives each step that was slow in the run the time that it may need on a busier machine."""
+    follows_slow_step = False
+    for step, upcoming in zip(steps, [*steps[1:], None], strict=True):
+        entry, command = step.entry, step.command
+        limit = command.timeout or run_timeout or DEFAULT_TIMEOUT
+        needed = SLOWER * entry.answer.elapsed_ms / 1000 if step.wanted is Status.OBSERVED else 0
+        needed = SLOW_SECONDS if follows_slow_step else min(needed, SLOW_SECONDS)
+        if step.allowed and upcoming:
+            # The app had all the time until the next step. If the caller cut the wait short, that
+            # step may be meant to meet the work while it is under way.
+            later = upcoming.entry
+            pause = later.at - later.answer.elapsed_ms / 1000 - entry.at
+            is_cut_short = limit < DEFAULT_TIMEOUT or entry.answer.terminal
+            needed = max(needed, min(limit + pause, SLOW_SECONDS) if is_cut_short else SLOW_SECONDS)
+        elif step.allowed:
+            needed = SLOW_SECONDS
+        if needed > limit:
+            command.timeout = math.ceil(needed)
+        follows_slow_step = bool(step.allowed)
 
 
 def _relative_url(url: str, current: str) -> str:

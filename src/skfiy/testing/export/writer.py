@@ -146,6 +146,8 @@ def _scenario_step(step: ScriptStep) -> Iterator[str]:
     operand = fields.pop(main_field(step.verb), None)
     if step.wanted is not Status.OBSERVED:
         fields["status"] = step.wanted.value
+    if step.allowed:
+        fields["allow"] = tuple(status.value for status in step.allowed)
     if operand is not None:
         yield f"- {step.verb}: {to_yaml(operand)}"
     elif fields:
@@ -210,6 +212,8 @@ def _pytest_step(step: ScriptStep, goal: str) -> Iterator[str]:
         yield from _pytest_file_step(step, goal)
         return
     method, positional, keywords = api_call(step.verb, step.command)
+    if step.allowed:
+        keywords["allow"] = tuple(status.value for status in step.allowed)
     keywords["goal"] = goal
     if step.wanted is Status.OBSERVED:
         yield from _python_call(f"run.{method}", positional, keywords)

@@ -1,7 +1,10 @@
 """A whole Chromium browser: attaching to its tabs, frames and workers; downloads and cookies."""
 
 import asyncio
-from contextlib import suppress
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,6 +20,7 @@ from skfiy.surfaces.web.chromium.network import (
     FetchDomain,
     log_console,
     log_requests,
+    refuse_deletes,
     take_hosts_offline,
 )
 from skfiy.surfaces.web.chromium.page import ChromiumMainRealm, ChromiumPage, ChromiumWorker
@@ -50,6 +54,16 @@ class CookieFile(msgspec.Struct):
     version: int = 1
 
 
+@dataclass
+class TabBeside:
+    """A tab that skfiy opens for itself. Its first address tells it from the app's tabs."""
+
+    browser: Browser
+    url: str = field(default_factory=lambda: f"about:blank#{os.urandom(8).hex()}")
+    id: str = ""
+    is_ready: asyncio.Event = field(default_factory=asyncio.Event)
+
+
 class ChromiumBrowser(BrowserDelegate):
     intercepts_everything = True
     page_class = ChromiumPage
@@ -66,6 +80,7 @@ class ChromiumBrowser(BrowserDelegate):
         """The sessions of all pages, frames and dedicated workers."""
         self._main_realms: set[ChromiumMainRealm] = set()
         self._first_tab_ready = asyncio.Event()
+        self._beside: TabBeside | None = None
 
     async def start(self, browser: Browser) -> None:
         self._browser, self._fetch = browser, FetchDomain(browser)
@@ -84,6 +99,22 @@ class ChromiumBrowser(BrowserDelegate):
     async def titles(self) -> dict[str, str]:
         targets = (await self._root.call("Target.getTargets"))["targetInfos"]
         return {target["targetId"]: target["title"] for target in targets}
+
+    @asynccontextmanager
+    async def open_beside(self, beside: Browser) -> AsyncIterator[None]:
+        tab = self._beside = TabBeside(beside)
+        creating = self._root.call("Target.createTarget", url=tab.url, background=True)
+
+        def close(_: object) -> None:
+            if tab.id:
+                self._root.send("Target.closeTarget", targetId=tab.id)
+
+        try:
+            await asyncio.shield(creating)
+            await tab.is_ready.wait()
+            yield
+        finally:
+            creating.add_done_callback(close)
 
     def refresh_blocked_hosts(self) -> None:
         hosts = self._browser.request_filter.blocked_hosts
@@ -141,7 +172,10 @@ class ChromiumBrowser(BrowserDelegate):
         downloads = self._browser.downloads
 
         def on_begin(event: Json) -> None:
-            downloads.append(PageDownload(event["suggestedFilename"], folder / event["guid"]))
+            if self._is_beside(event["frameId"]):
+                self._root.send("Browser.cancelDownload", guid=event["guid"])
+            else:
+                downloads.append(PageDownload(event["suggestedFilename"], folder / event["guid"]))
 
         def on_progress(event: Json) -> None:
             if event["receivedBytes"] > MAX_DOWNLOAD_BYTES:
@@ -175,11 +209,15 @@ class ChromiumBrowser(BrowserDelegate):
     def _on_attached(self, page: ChromiumPage | None, event: Json) -> None:
         """Prepares a new target, which waits until then. `page` is the tab that contains it."""
         session, target = self._connection.session(event["sessionId"]), event["targetInfo"]
+        beside = self._beside
         if target["type"] in SHARED_WORKERS:
             self._prepare_shared_worker(session, target)
         elif self._ignores(target["url"]):
             _resume(session)
-        elif not page and len(self._pages) >= MAX_TABS:
+        elif beside and target["url"] == beside.url:
+            beside.id = target["targetId"]
+            self._prepare_beside(session, target, beside)
+        elif not page and (len(self._pages) >= MAX_TABS or self._is_beside(target.get("openerId"))):
             _resume(session)  # While the new tab waits, so does its opener.
             self._root.send("Target.closeTarget", targetId=target["targetId"])
         else:
@@ -189,11 +227,25 @@ class ChromiumBrowser(BrowserDelegate):
             self._prepare_target(session, target, page)
             _resume(session)
 
+    def _is_beside(self, frame_id: str | None) -> bool:
+        tab = self._beside
+        return bool(
+            tab and (frame_id == tab.id or any(frame_id in t.frames for t in tab.browser.tabs))
+        )
+
+    def _prepare_beside(self, session: CdpSession, target: Json, beside: TabBeside) -> None:
+        page = self.page_class(session, target, beside.browser)
+        self._pages.append(page)
+        self._prepare_target(session, target, page)
+        refuse_deletes(session)
+        session.call_then("Runtime.getIsolateId", lambda _: beside.is_ready.set())
+        _resume(session)
+
     def _ignores(self, url: str) -> bool:
         return url.startswith("devtools:")
 
     def _prepare_target(self, session: CdpSession, target: Json, page: ChromiumPage) -> None:
-        browser, tab = self._browser, page.tab
+        browser, tab = page.browser, page.tab
         worker = ChromiumWorker(session) if target["type"] == "worker" else None
 
         def is_readable() -> bool:
@@ -204,7 +256,7 @@ class ChromiumBrowser(BrowserDelegate):
 
         log_requests(session, worker or session, browser.requests)
         log_console(session, browser.console, is_readable)
-        self._follow_main_realms(session, target)
+        self._follow_main_realms(session, target, browser)
         # Interception for the whole browser misses a page that loaded before it was turned on.
         if not self._is_launched and not worker:
             self._fetch.enable(session)
@@ -238,12 +290,12 @@ class ChromiumBrowser(BrowserDelegate):
                 "Inspector.targetReloadedAfterCrash": lambda _: _resume(session),
             }
         )
-        self._follow_main_realms(session, target)
+        self._follow_main_realms(session, target, self._browser)
         session.send("Inspector.enable")
         session.send("Runtime.enable")
         _resume(session)
 
-    def _follow_main_realms(self, session: CdpSession, target: Json) -> None:
+    def _follow_main_realms(self, session: CdpSession, target: Json, browser: Browser) -> None:
         def on_created(event: Json) -> None:
             context = event["context"]
             details = context.get("auxData") or {"isDefault": True}
@@ -251,10 +303,10 @@ class ChromiumBrowser(BrowserDelegate):
                 realm = ChromiumMainRealm(session, context["id"])
                 self._main_realms.add(realm)
                 is_main = target["type"] == "page" and details.get("frameId") == target["targetId"]
-                self._browser.sockets.on_realm_created(realm, is_main)
+                browser.sockets.on_realm_created(realm, is_main)
 
         def on_binding(event: Json) -> None:
-            self._browser.on_script_message(event["name"], event["payload"])
+            browser.on_script_message(event["name"], event["payload"])
 
         session.on(
             {
@@ -288,7 +340,7 @@ class ChromiumBrowser(BrowserDelegate):
             parent.forget_documents(session)
         if page := self._page_of(session.id):
             self._pages.remove(page)
-            self._browser.on_tab_closed(page.tab)
+            page.browser.on_tab_closed(page.tab)
 
     def _page_of(self, session_id: str) -> ChromiumPage | None:
         return next((page for page in self._pages if page.session.id == session_id), None)

@@ -232,6 +232,22 @@ class ChromiumPausedRequest(PausedRequest):
         send("Fetch.failRequest", requestId=self._id, errorReason="Aborted")
 
 
+def refuse_deletes(session: CdpSession) -> None:
+    """Fails a page's DELETE requests, before the interception for the whole browser gets them."""
+
+    def on_paused(event: Json) -> None:
+        request, id = event["request"], event["requestId"]
+        body = _start_of_body(request)
+        http = writes.HttpRequest(request["method"], request["url"], request["headers"], body)
+        if http.method == "DELETE":
+            session.send("Fetch.failRequest", requestId=id, errorReason="Aborted")
+        else:
+            session.send("Fetch.continueRequest", requestId=id)
+
+    session.on({"Fetch.requestPaused": on_paused})
+    session.send("Fetch.enable", patterns=_WRITE_PATTERNS)
+
+
 def take_hosts_offline(session: CdpSession, ranges: Sequence[HostRange]) -> None:
     """Makes blocked hosts look offline to a page, a frame or a worker.
 

@@ -55,6 +55,10 @@ class ChromiumPage(PageDelegate):
             )
 
     @property
+    def browser(self) -> Browser:
+        return self._browser
+
+    @property
     def input(self) -> ChromiumInput:
         return self._input
 
