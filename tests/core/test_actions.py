@@ -15,6 +15,7 @@ from skfiy.model.actions import ACTIONS, Action, ActionSpec, InputKind, Operand,
 from skfiy.model.commands import Act
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
+from skfiy.model.records import RunRecord
 
 SOURCE = Path(skfiy.__file__).parent
 
@@ -75,3 +76,8 @@ def test_the_core_never_names_a_surface():
         if isinstance(node, ast.Constant) and node.value in SURFACE_NAMES and node.value != "files"
     ]
     assert named == []
+
+
+def test_a_report_knows_which_surfaces_have_a_screen():
+    for name in SURFACE_NAMES:
+        assert RunRecord(run_id="", surface=name).has_screen != descriptor_of(name).works_in_folder

@@ -1,10 +1,8 @@
-"""Plays steps for a caller: a list of them in an open run, or a single one in a run of its own."""
+"""Plays a list of steps for a caller, in an open run."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
-from typing import NamedTuple
 
 from skfiy.core import consent
 from skfiy.core.plan import passwords_in
@@ -12,10 +10,10 @@ from skfiy.core.run import Run
 from skfiy.core.runs import RunManager
 from skfiy.model.answers import BatchResult
 from skfiy.model.caller import Caller
-from skfiy.model.commands import MAX_BATCH_STEPS, Act, Batch, BatchStep, Begin, Check, End
-from skfiy.model.errors import BadInput, ErrorInfo, Fault, Refused, SkfiyError
+from skfiy.model.commands import MAX_BATCH_STEPS, Act, Batch, BatchStep, Check
+from skfiy.model.errors import BadInput, ErrorInfo, Refused, SkfiyError
 from skfiy.model.fixes import Fix, Flag
-from skfiy.model.steps import Finding, Status, Step
+from skfiy.model.steps import Status, Step
 from skfiy.policy.approvals import Approvals
 
 StepCallback = Callable[[int, Step | SkfiyError], bool]
@@ -148,40 +146,3 @@ def _batch_exit_code(code: int, steps: list[Step]) -> int:
     """Codes 2 and 3 promise that no input was sent, so they become 1 once an action has worked."""
     has_acted = any(step.action != "check" and step.status is Status.OBSERVED for step in steps)
     return 1 if has_acted and code in (2, 3) else code
-
-
-class SingleStepResult(NamedTuple):
-    step: Step
-    run_id: str
-    run_dir: str
-    report: str | None
-    """The report's path. If it could not be written, this is None and a finding says why."""
-    is_left_open: bool = False
-
-
-async def run_single_step(
-    begin: Begin, act: Act, runs: RunManager, caller: Caller
-) -> SingleStepResult:
-    """Begins a run, performs the action, and ends the run unless its command is still running.
-
-    An approval outlives the run that asked for it, and passes to the run that repeats the action.
-    """
-    owner, caller, approvals = caller, replace(caller, is_single_step=True), runs.approvals
-    begun, step, report, stays = await runs.begin(begin, caller), None, None, False
-    try:
-        if act.approval:
-            approvals.adopt(act.approval, begun.run_id)
-        step = await consent.act(runs.find(begun.run_id, caller), act, approvals, caller)
-        if step.approval_id:
-            approvals.get(step.approval_id).kept_for = caller.client
-        if step.terminal and not step.terminal.is_over and begun.run_id in runs.open_ids:
-            runs.keep_open_for(begun.run_id, owner)
-            stays = True
-    finally:
-        approvals.keep_denials(begun.run_id, caller.client)
-        try:
-            report = None if stays else (await runs.end(End(run=begun.run_id), caller)).report
-        except Fault as fault:
-            if step:  # Raising would hide what the step did.
-                step.findings.append(Finding("other", str(fault)))
-    return SingleStepResult(step, begun.run_id, begun.run_dir, report, stays)

@@ -22,7 +22,7 @@ from skfiy.core.observer import Observer, app_timeout
 from skfiy.core.passwords import PasswordEntry, SecretInputs, SignInLimit
 from skfiy.core.plan import passwords_in
 from skfiy.core.probes import Probes
-from skfiy.core.request import StepRequest, parse_action, parse_conditions, target_of, validate
+from skfiy.core.request import StepRequest, parse_action, target_of, validate
 from skfiy.core.settling import wait_until_idle
 from skfiy.core.step import StepRunner
 from skfiy.core.stop import StopState
@@ -167,14 +167,14 @@ class Run:
         for password in passwords_in(command.url):
             self._journal.learn(password, "password")
         self._require_supported(command.action)
-        validate(command)
+        conditions = validate(self._secret_inputs.with_username(command))
         self._require_findable(command, caller)
         resolved = self._secret_inputs.resolve(command, caller, self._surface.url)
         resolved = replace(resolved, timeout=self._timeout_of(command))
 
         async def work(draft: StepDraft) -> None:
             intent = self._parse(resolved, caller, self._surface.url, self._runner.scale)
-            request = StepRequest(resolved, intent, parse_conditions(resolved), is_patient, concern)
+            request = StepRequest(resolved, intent, conditions, is_patient, concern)
             await self._runner.act(request, draft)
 
         return await self._step(command, caller, work)

@@ -41,6 +41,7 @@ from skfiy.model.activity import CurrentTurn, ReplayInfo, RuntimeSnapshot, StepS
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import Blocker
 from skfiy.model.errors import BadInput, Fault, SkfiyError
+from skfiy.model.fixes import COMMAND_LINE, Flag
 from skfiy.surfaces.chrome.disposable import DisposableChrome
 
 SMOKE_OPTIONS = {
@@ -94,7 +95,7 @@ async def run_smokes(command: RunSmoke, caller: Caller) -> SmokeReport:
     names = list(SMOKES) if command.name == "all" else [command.name]
     for name, option in SMOKE_OPTIONS.items():
         if getattr(command, option) and name not in names:
-            flag = f"--{option.replace('_', '-')}"
+            flag = COMMAND_LINE.flag(Flag(option))
             raise BadInput("usage", f"{flag} is for the smoke {name}.", "Leave it out.")
     if command.output and len(names) > 1:
         raise BadInput("usage", "--output takes one smoke.", f"All of them go to {SMOKE_FOLDER}.")

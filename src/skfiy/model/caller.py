@@ -50,6 +50,8 @@ class Caller:
         return self.front == "cli" or self.is_person
 
     def path(self, given: str) -> Path:
-        if given == "~" or given.startswith("~/"):
-            given = self.env.get("HOME", "~") + given[1:]
-        return self.directory / given
+        return self.directory / self.expand_home("~/" if given == "~" else given)
+
+    def expand_home(self, given: str) -> str:
+        """Expands a leading `~/` with the caller's HOME."""
+        return self.env.get("HOME", "~") + given[1:] if given.startswith("~/") else given

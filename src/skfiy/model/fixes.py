@@ -41,7 +41,7 @@ class Spelling:
 
 COMMAND_LINE = Spelling()
 current_spelling = ContextVar("current_spelling", default=COMMAND_LINE)
-"""The daemon sets this for each request, to suit the front that sent it."""
+"""The daemon sets this for each connection, to suit the front that opened it."""
 
 
 class Fix:

@@ -114,3 +114,8 @@ class RunRecord(Data, kw_only=True):
     journal_entries: int = 0
     report_hashes: dict[str, str] = {}
     """The SHA-256 of the two other reports."""
+
+    @property
+    def has_screen(self) -> bool:
+        """Whether the surface always has a screen. A test keeps this true to the descriptors."""
+        return self.surface not in ("terminal", "files")

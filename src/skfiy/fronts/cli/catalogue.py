@@ -15,6 +15,7 @@ from skfiy.core.operation import Operation
 from skfiy.fronts.operations import TOPICS
 from skfiy.health import commands as health
 from skfiy.model.data import Data
+from skfiy.model.fixes import COMMAND_LINE, Flag
 
 SHELLS = ("bash", "zsh")
 DEFAULT_SUBCOMMANDS = {
@@ -154,7 +155,7 @@ def describe(operation: Operation) -> CommandInfo:
     fields = dict(fields_of(operation))
     parameters = [_parameter_info(name.upper(), fields.pop(name)) for name in operation.positional]
     for name, field in fields.items():
-        parameters.append(_parameter_info(f"--{name.replace('_', '-')}", field))
+        parameters.append(_parameter_info(COMMAND_LINE.flag(Flag(name)), field))
     if flag := STDIN_FLAGS.get(operation.name):
         parameters.append(flag)
     return CommandInfo(

@@ -36,14 +36,9 @@ def file_intent(command: Act, caller: Caller) -> Intent:
     return Intent(
         command.action,
         target=TargetQuery(command.ref) if command.ref else None,
-        text=command.by or (command.to and expand_home(command.to, caller)),
-        files=tuple(Path(expand_home(name, caller)) for name in command.file),
+        text=command.by or (command.to and caller.expand_home(command.to)),
+        files=tuple(Path(caller.expand_home(name)) for name in command.file),
     )
-
-
-def expand_home(given: str, caller: Caller) -> str:
-    """Expands a leading `~/` with the caller's HOME."""
-    return caller.env.get("HOME", "~") + given[1:] if given.startswith("~/") else given
 
 
 def _locate(command: Begin, caller: Caller) -> str:

@@ -10,8 +10,8 @@ from msgspec.structs import asdict
 
 from skfiy.core import consent
 from skfiy.core.journal import injection_findings
-from skfiy.core.player import run_single_step
 from skfiy.core.runs import RunManager
+from skfiy.core.single_step import run_single_step
 from skfiy.core.surface import StepRefused
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.home import Home
@@ -30,7 +30,7 @@ from skfiy.surfaces.files.commands import (
     ListFiles,
     UndoableChange,
 )
-from skfiy.surfaces.files.descriptor import expand_home, file_intent, root_of
+from skfiy.surfaces.files.descriptor import file_intent, root_of
 from skfiy.surfaces.files.planner import PlannedDisk, disk_errors_as_refusals, find_existing
 from skfiy.surfaces.files.root import RootFolder
 from skfiy.surfaces.files.surface import FileSurface, in_tree_order, walk_entries
@@ -63,7 +63,7 @@ async def list_files(command: ListFiles, home: Home, caller: Caller) -> FileList
     root, secrets = RootFolder(root_of(command.root, caller)), Secrets.of_caller(caller)
 
     def read() -> FileList:
-        folder, _ = find_existing(expand_home(command.path, caller), PlannedDisk(root))
+        folder, _ = find_existing(caller.expand_home(command.path), PlannedDisk(root))
         with closing(walk_entries(root, folder, command.depth, command.hidden)) as every:
             found = [*islice(every, command.limit + 1)]
         shown = in_tree_order(found[: command.limit])

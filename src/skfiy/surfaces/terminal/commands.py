@@ -30,9 +30,9 @@ from skfiy.model.fixes import Call, Fix, Flag, spell
 from skfiy.model.steps import Finding, Step, TerminalOutcome, TerminalState
 
 if TYPE_CHECKING:
-    from skfiy.core.player import SingleStepResult
     from skfiy.core.run import Run
     from skfiy.core.runs import RunManager
+    from skfiy.core.single_step import SingleStepResult
 
 PaneState = Literal["working", "waiting_input", "waiting_approval", "stalled", "failed", "dead"]
 LongSeconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
@@ -164,8 +164,8 @@ topic = Topic("Terminals")
 )
 async def run_command(command: RunCommand, service: Service, caller: Caller) -> CommandResult:
     from skfiy.core import consent
-    from skfiy.core.player import SingleStepResult, run_single_step
     from skfiy.core.request import validate
+    from skfiy.core.single_step import SingleStepResult, run_single_step
 
     runs, options = service.runs, asdict(command)
     begin = Begin(surface="terminal", via=options.pop("via"))
