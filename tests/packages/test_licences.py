@@ -36,3 +36,9 @@ def test_a_library_brings_its_notice_or_is_named(tmp_path):
     assert "zlib" in texts["libz.so.1.txt"]
     assert "Apache License" in texts["Apache-2.0"]
     assert "LESSER" in texts["LGPL-3"]
+
+
+@pytest.mark.skipif(not [*Path("/usr/share/doc").glob("libicu[0-9]*")], reason="No Debian ICU")
+def test_the_icu_in_qts_wheel_gets_its_text(tmp_path):
+    assert gather_licences([tmp_path / "libicuuc.so.73"], tmp_path / "licences") == []
+    assert "Unicode, Inc." in (tmp_path / "licences/libicuuc.so.73.txt").read_text()

@@ -43,6 +43,9 @@ def gather_licences(libraries: Iterable[Path], folder: Path) -> list[str]:
 
 
 def _notice_of(library: Path) -> Path | None:
+    if library.name.startswith("libicu"):
+        # Qt's wheel has its own ICU, so the text comes from whichever version Debian has.
+        return max(Path("/usr/share/doc").glob("libicu[0-9]*/copyright"), default=None)
     real = str(library.resolve())
     # /lib is a link to /usr/lib, and dpkg knows a file only as its package spelt it.
     for path in (real, real.removeprefix("/usr")):
