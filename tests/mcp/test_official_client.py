@@ -18,6 +18,7 @@ from skfiy.model.entries import EndEntry, StepEntry
 from tests.docs.manual import examples
 from tests.support.cli import EXECUTABLE
 from tests.support.processes import wait_until
+from tests.web.test_held_requests import SHOWN, button
 
 VERSIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
 both_eras = pytest.mark.parametrize("mode", VERSIONS)
@@ -146,6 +147,25 @@ async def test_drives_the_demo_app(skfiy, app, mode):
     assert skfiy("audit", run).exit_code == 0
     with open(report) as file:
         assert "The badge hides a button" in file.read()
+
+
+@both_eras
+@synchronous
+async def test_a_held_delete_goes_only_on_the_persons_yes(skfiy, site, mode):
+    site.pages["/"], person = button(SHOWN), Person()
+    async with agent_of(skfiy, mode, person, SKFIY_BYPASS_APPROVAL="strict") as agent:
+        await agent.begin(site.url)
+        held = await agent("act", action="click", name="Execute")
+        assert (held.startswith("UNSETTLED"), "accept" in held, site.hits) == (True, True, 0), held
+        person.will(ALLOW)
+        assert (await agent("act", action="accept")).startswith("OBSERVED")
+        assert ("DELETE" in person.questions[0], site.hits) == (True, 1)
+
+        assert (await agent("act", action="click", name="Execute")).startswith("UNSETTLED")
+        person.will(ElicitResult(action="decline"))
+        assert (await agent("act", action="accept", gate="approved")).startswith("DENIED")
+        await agent("end")
+    assert site.hits == 1
 
 
 @both_eras
