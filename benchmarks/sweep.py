@@ -115,7 +115,8 @@ def pages_seen(swept: SweepResult, site: Site) -> set[str]:
     folders = [Path(swept.run_dir).with_name(id) for id in (swept.run_id, *swept.other_runs)]
     entries = (entry for folder in folders for entry in read_journal(folder).entries)
     urls = (entry.url for entry in entries if isinstance(entry, StepEntry))
-    return {urlsplit(url).path for url in urls if url.startswith(f"{site.url}/")}
+    paths = {urlsplit(url).path for url in urls if url.startswith(f"{site.url}/")}
+    return {path.replace("[username]", site.username) for path in paths}
 
 
 def main() -> int:
