@@ -51,9 +51,9 @@ def test_a_failure_that_led_to_the_result_stays(tmp_path, export):
     assert "expect: failure\n      - click: Retry" in export(run)[0]
 
 
-def test_an_unproven_step_is_wanted_only_if_it_was_proved(run, export, tmp_path):
+def test_an_unproven_step_is_allowed_only_if_it_was_proved(run, export, tmp_path):
     run.step("UNPROVEN", **TAKEN).check(proves=[1]).judge()
-    assert "status: UNPROVEN" in export(run)[0]
-    assert 'match="^UNPROVEN"' in export(run, "--format", "pytest")[0]
+    assert "allow: UNPROVEN" in export(run)[0]
+    assert 'allow="UNPROVEN"' in export(run, "--format", "pytest")[0]
     text, caveats = export(Run(tmp_path / "r2").step("UNPROVEN", **TAKEN).check())
-    assert ("status:" in text, "the test fails here" in caveats) == (False, True)
+    assert ("allow:" in text, "the test fails here" in caveats) == (False, True)
