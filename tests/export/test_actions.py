@@ -19,6 +19,9 @@ SAMPLES = {
     Operand.BY: {"by": "0,100"},
     Operand.URL: {"url": "/next"},
     Operand.TAB: {"tab": "t2"},
+    Operand.MODIFIER: {"modifier": ("shift",)},
+    Operand.HOLD: {"hold": 300},
+    Operand.SCALE: {"scale": 2},
 }
 
 

@@ -61,7 +61,7 @@ class Gate:
         self._policy_check = PolicyCheck(began, policy)
         self._policy = policy
         self._has_admitted = self._has_declined_request = False
-        self._open_commands: set[tuple[str, Path]] = set()
+        self._open_commands: dict[tuple[str, Path], GateOverride] = {}
         self._admitted_labels: tuple[str, ...] = ()
         self._approved_labels: tuple[str, ...] = ()
         """The labels of the last input that passed a gate, so that "Go" does not ask again."""
@@ -86,16 +86,17 @@ class Gate:
 
     def admit_command(self, step: Act | Check, line: str, directory: Path) -> GateOverride | None:
         """Gates the line of a `command=` as a terminal's. Once opened, it is open for the run."""
-        if (line, directory) in self._open_commands:
+        if opened := self._open_commands.get((line, directory)):
             self.require_command_admitted(line, directory)
-            return None
+            # An export may leave out the step that opened it, so a repeated claim is recorded too.
+            return opened if step.gate == opened.opened_by else None
         command = Act(action="run", gate=step.gate, approval=step.approval)
         request = StepRequest(command, Intent("run", text=line), [])
         override = self._decide(request, Aim(Triggers(directory.as_uri(), command=line)))
         if override:
             if override.approval_id:
                 self._approvals.use(override.approval_id)
-            self._open_commands.add((line, directory))
+            self._open_commands[line, directory] = override
         return override
 
     def require_command_admitted(self, line: str, directory: Path) -> None:

@@ -82,6 +82,8 @@ class SecretInputs:
             command,
             name=command.name and restore(command.name),
             row=command.row and restore(command.row),
+            selector=command.selector and restore(command.selector),
+            test_id=command.test_id and restore(command.test_id),
             expect=tuple(map(restore, command.expect)),
         )
 

@@ -17,6 +17,7 @@ from skfiy.testing.commands import ComparedStep, Replay, ReplayDifference, Repla
 from skfiy.testing.export.script import ScriptGoal, group_by_goal
 from skfiy.testing.export.steps import ScriptStep, build_script_steps
 from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
+from skfiy.testing.export.timeouts import allow_time
 from skfiy.testing.play import explain, progress_line
 
 SHOWN_CHANGES = 5
@@ -35,6 +36,7 @@ async def replay(command: Replay, runs: RunManager, caller: Caller) -> ReplayRes
         raise not_repeatable_error(message, "Export it, and correct the paths in the file.")
     begin = stored.begin_command(command.target, caller, stored.directory)
     steps = build_script_steps(stored, stored.directory)
+    allow_time(begin, steps)
     for step in steps:
         step.command.goal = step.entry.goal
     goals = group_by_goal(steps, stored)

@@ -20,6 +20,7 @@ from skfiy.testing.export.steps import (
     repeatable_condition,
 )
 from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
+from skfiy.testing.export.timeouts import allow_time
 from skfiy.testing.scenario import MAX_TITLE
 
 GATE_CLAIMS: dict[str, GateClaim] = {"requested": "requested", "created": "created"}
@@ -72,6 +73,7 @@ def make_script(stored: StoredRun, command: Export, caller: Caller, base: Path) 
     """Makes a test of the run, with its paths relative to `base`."""
     began, begin = stored.began, stored.begin_command(command.target, caller, base)
     steps = _select_steps(build_script_steps(stored, base), stored)
+    allow_time(begin, steps)
     for step in steps:
         _add_gate_claim_or_caveat(step, command.open_gates)
     goals = group_by_goal(steps, stored)

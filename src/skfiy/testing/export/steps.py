@@ -1,6 +1,5 @@
 """Converts a stored run's steps into commands that another run can take."""
 
-import math
 import re
 import shlex
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from skfiy.evidence.detection import PRIVATE_KEY
 from skfiy.evidence.redaction import replace_markers
 from skfiy.evidence.secret_matching import GENERIC_LABEL
 from skfiy.model.actions import FILE_ACTIONS, InputKind, Operand, spec_of
-from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check
+from skfiy.model.commands import Act, Check
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
 from skfiy.testing.export.expectations import (
@@ -26,10 +25,6 @@ from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
 from skfiy.testing.export.targets import destination_fields, target_fields
 from skfiy.testing.scenario import MAX_CONDITION
 
-SLOW_SECONDS = 30
-"""The timeout of a step that outlasted its own in the run."""
-SLOWER = 3
-"""How many times slower than in the run a step may be."""
 TAKEN = (Status.OBSERVED, Status.UNEXPECTED, Status.NO_EFFECT, Status.UNPROVEN, Status.UNSETTLED)
 """A step with any other status left the app unchanged."""
 SUBSTRING_CONDITIONS = ("text", "url", "title", "request", "failure", "contains", "stored")
@@ -78,7 +73,6 @@ def build_script_steps(stored: StoredRun, base: Path) -> list[ScriptStep]:
     if not steps:
         message = f"Run {stored.record.run_id} took no step that reached its app."
         raise not_repeatable_error(message, "`skfiy runs` lists the runs.")
-    _allow_time(steps, stored.began.command.timeout)
     return steps
 
 
@@ -248,28 +242,6 @@ class _StepConverter:
             excluded |= {"checked", "unchecked"}
         inferred = infer_conditions(entry, self.url, self.stored.stable, self.routine)
         return [each for each in inferred if each.partition("=")[0] not in excluded]
-
-
-def _allow_time(steps: list[ScriptStep], run_timeout: float | None) -> None:
-    """Gives each step that was slow in the run the time that it may need on a busier machine."""
-    follows_slow_step = False
-    for step, upcoming in zip(steps, [*steps[1:], None], strict=True):
-        entry, command = step.entry, step.command
-        limit = command.timeout or run_timeout or DEFAULT_TIMEOUT
-        needed = SLOWER * entry.answer.elapsed_ms / 1000 if step.wanted is Status.OBSERVED else 0
-        needed = SLOW_SECONDS if follows_slow_step else min(needed, SLOW_SECONDS)
-        if step.allowed and upcoming:
-            # The app had all the time until the next step. If the caller cut the wait short, that
-            # step may be meant to meet the work while it is under way.
-            later = upcoming.entry
-            pause = later.at - later.answer.elapsed_ms / 1000 - entry.at
-            is_cut_short = limit < DEFAULT_TIMEOUT or entry.answer.terminal
-            needed = max(needed, min(limit + pause, SLOW_SECONDS) if is_cut_short else SLOW_SECONDS)
-        elif step.allowed:
-            needed = SLOW_SECONDS
-        if needed > limit:
-            command.timeout = math.ceil(needed)
-        follows_slow_step = bool(step.allowed)
 
 
 def _relative_url(url: str, current: str) -> str:
