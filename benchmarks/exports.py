@@ -115,7 +115,9 @@ def flags(options: dict[str, Any]) -> list[str]:
 
 def take(run: Run, move: Move, goal: str) -> Answer:
     options = dict(move.options)
-    narrowing = {name: options.pop(name) for name in ("role", "row") if name in options}
+    narrowing: dict[str, Any] = {
+        name: options.pop(name) for name in ("role", "row") if name in options
+    }
     if move.target:
         options["ref"] = ref_of(run, move.target, narrowing, move.action)
     if destination := options.pop("to", None):
