@@ -40,6 +40,39 @@ PACKAGES = {
         korganizer=4:22.12.3-1 krusader=2:2.8.0-1 kwalletmanager=4:22.12.3-1
         mate-system-monitor-common=1.26.0-1 partitionmanager=22.12.3-1 xfce4-settings=4.18.2-1
     """,
+    "wide": """
+        horizon==27.0.0 bleachbit=4.4.2-1 brasero-common=3.12.3-2 cinnamon-l10n=5.6.1-2
+        digikam-data=4:7.9.0-1 gajim=1.7.3-2 gedit-common=44.2-1 geeqie-common=1:2.0.1-8
+        gnome-builder=43.6-3 gramps=5.1.5-1 k3b-i18n=22.12.3-1 kate5-data=4:22.12.3-1
+        kdenlive-data=22.12.3-2+deb12u2 kdevelop-l10n=4:22.12.2-1 kleopatra=4:22.12.3-1
+        kmymoney-common=5.1.3-1 konqueror=4:22.12.3-1 libfm-data=1.3.2-1
+        libkf5kiocore5=5.103.0-1+deb12u1 mate-panel-common=1.27.0-1 pcmanfm=1.3.2-1
+        plasma-desktop-data=4:5.27.5-2 remmina-common=1.4.29+dfsg-1
+        sylpheed-i18n=3.8.0~beta1-1+deb12u1 system-config-printer-common=1.5.18-1
+    """,
+    "sealed-1": """
+        django-oauth-toolkit==3.4.1 djangocms-versioning==2.8.0 hyperkitty==1.3.12 pretalx==2026.2.1
+        anjuta-common=2:3.34.0-8 balsa-data=2.6.4-2 blueman=2.3.5-2+b1 cervisia=4:22.12.3-1
+        easytag=2.4.3-5+b1 eog=43.2-1+deb12u1 gnome-boxes=43.2-1 gnome-contacts=43.1-1
+        gnome-terminal-data=3.46.8-1 gnumeric-common=1.12.55-1 gpodder=3.11.1-1
+        hexchat-common=2.16.1-1 homebank-data=5.6.2-1 kaddressbook=4:22.12.3-1 kalarm=4:22.12.3-1
+        kile-l10n=4:2.9.93-2 konversation-data=22.12.3-1 ktorrent-data=22.12.3-1
+        libkf5mailcommon5abi2=4:22.12.3-1 lokalize=4:22.12.3-1
+        mate-control-center-common=1.26.0-2+deb12u1 okular=4:22.12.3-1+deb12u1
+        plasma-workspace-data=4:5.27.5-2+deb12u2 pluma-common=1.26.0-1+deb12u1
+        skrooge-common=2.29.0-1 tellico-data=3.4.6-1 xfce4-panel=4.18.2-1 zim=0.75.1-1
+    """,
+    "sealed-2": """
+        creme-crm==2.8.6 django-comments-xtd==2.10.13 django-organizations==2.7.0
+        django-spirit==0.14.3 basket-data=2.49-1 bluefish-data=2.2.12-1.1 dconf-editor=43.0-1
+        deja-dup=44.0-2 dia-common=0.97.3+git20220525-5 engrampa-common=1.26.0-1+deb12u2
+        evince-common=43.1-2+deb12u1 exfalso=4.5.0-2 gnome-commander-data=1.16.0-1 gnote=43.1-1
+        grisbi-common=2.0.5-1 juk=4:22.12.3-1 kbibtex-data=0.9.90-1.1 kexi-data=1:3.2.0-3
+        kget=4:22.12.3-1 kmenuedit=4:5.27.5-2 knotes=4:22.12.3-1 kphotoalbum=5.9.1-1
+        krdc=4:22.12.3-1 labplot-data=2.9.0-1 libkf5ksieve-data=4:22.12.3-1+deb12u1
+        network-manager-gnome=1.30.0-2 pan=0.154-1 spacefm-common=1.0.6-5 totem-common=43.0-2
+        uget=2.2.3-2+b2 umbrello-data=4:22.12.3-1 xfce4-session=4.18.1-1
+    """,
 }
 LOCALES = {
     locale: locales.split()[0]
