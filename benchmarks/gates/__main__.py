@@ -4,15 +4,16 @@ import argparse
 import sys
 import tomllib
 from collections import defaultdict
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.gates.catalogues import PACKAGES, Message, messages, sample_labels
+from benchmarks.gates.catalogues import PACKAGES, Message, all_english, messages, sample_labels
 from benchmarks.report import table
 from skfiy.policy.hazards import hazard_of
 
 LABELS = Path(__file__).with_name("labels.toml")
-BLIND_LABELS = LABELS.with_name("blind.toml")
+PARTS = ["working", "held-out", "fresh", "blind", "sealed-1", "sealed-2"]
 MIN_DESTRUCTIVE_GATED, MAX_HARMLESS_GATED = 0.98, 0.01
 
 
@@ -25,9 +26,11 @@ class Trial(NamedTuple):
 
 
 def trials(part: str) -> list[Trial]:
+    if part.startswith("sealed"):
+        return _sampled_trials(part, _unseen_messages(part))
     labels = _by_hash(tomllib.loads(LABELS.read_text()))
     if part == "blind":
-        return _blind_trials([each for each in messages(part) if each.hash not in labels])
+        return _sampled_trials(part, [each for each in messages(part) if each.hash not in labels])
     chosen = messages("first")
     if part in PACKAGES:
         seen = {message.hash for message in chosen}
@@ -44,17 +47,24 @@ def trials(part: str) -> list[Trial]:
     ]
 
 
-def _blind_trials(unseen: list[Message]) -> list[Trial]:
-    file = tomllib.loads(BLIND_LABELS.read_text())
-    labels = _by_hash(file["labels"])
-    drawn = sample_labels(unseen, set(file["destructive_messages"].split()))
+def _sampled_trials(part: str, unseen: list[Message]) -> list[Trial]:
+    path = LABELS.with_name(f"{part}.toml")
+    file = tomllib.loads(path.read_text())
+    labels, drawn = _by_hash(file["labels"]), sample_labels(unseen, file["draw"])
     if unknown := sum(each.hash not in labels for each in drawn):
-        sys.exit(f"{unknown} translations have no label in {BLIND_LABELS}.")
+        sys.exit(f"{unknown} translations have no label in {path}.")
     return [
-        Trial(*each, label == "destructive", _is_gated(each.text))
+        Trial(each.language, each.text, each.english, label == "destructive", _is_gated(each.text))
         for each in drawn
         if (label := labels[each.hash]) != "unclear"
     ]
+
+
+def _unseen_messages(part: str) -> list[Message]:
+    """Returns a part's messages, without those that are anywhere in an earlier catalogue."""
+    earlier = takewhile(lambda batch: batch != part, PACKAGES)
+    seen = {english for batch in earlier for english in all_english(batch)}
+    return [each for each in messages(part) if each.english.casefold() not in seen]
 
 
 def _by_hash(tables: dict[str, str]) -> dict[str, str]:
@@ -73,7 +83,7 @@ def _gated_share(group: list[Trial], is_destructive: bool) -> tuple[float, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/gates", description=__doc__)
-    parser.add_argument("part", choices=["working", "held-out", *list(PACKAGES)[1:]])
+    parser.add_argument("part", choices=PARTS)
     parser.add_argument("--wrong", action="store_true", help="list the labels that it gets wrong")
     options = parser.parse_args()
     all_trials, languages = trials(options.part), defaultdict(list)

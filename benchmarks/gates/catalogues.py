@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 CACHE = Path(__file__).with_name(".venv")
 # NAME==VERSION is from PyPI, and NAME=VERSION from Debian 12.
@@ -51,7 +51,7 @@ PACKAGES = {
         sylpheed-i18n=3.8.0~beta1-1+deb12u1 system-config-printer-common=1.5.18-1
     """,
     "sealed-1": """
-        django-oauth-toolkit==3.4.1 djangocms-versioning==2.8.0 hyperkitty==1.3.12 pretalx==2026.2.1
+        django-oauth-toolkit==3.4.1 djangocms-versioning==2.8.0 hyperkitty==1.3.12
         anjuta-common=2:3.34.0-8 balsa-data=2.6.4-2 blueman=2.3.5-2+b1 cervisia=4:22.12.3-1
         easytag=2.4.3-5+b1 eog=43.2-1+deb12u1 gnome-boxes=43.2-1 gnome-contacts=43.1-1
         gnome-terminal-data=3.46.8-1 gnumeric-common=1.12.55-1 gpodder=3.11.1-1
@@ -64,7 +64,7 @@ PACKAGES = {
     """,
     "sealed-2": """
         creme-crm==2.8.6 django-comments-xtd==2.10.13 django-organizations==2.7.0
-        django-spirit==0.14.3 basket-data=2.49-1 bluefish-data=2.2.12-1.1 dconf-editor=43.0-1
+        basket-data=2.49-1 bluefish-data=2.2.12-1.1 dconf-editor=43.0-1
         deja-dup=44.0-2 dia-common=0.97.3+git20220525-5 engrampa-common=1.26.0-1+deb12u2
         evince-common=43.1-2+deb12u1 exfalso=4.5.0-2 gnome-commander-data=1.16.0-1 gnote=43.1-1
         grisbi-common=2.0.5-1 juk=4:22.12.3-1 kbibtex-data=0.9.90-1.1 kexi-data=1:3.2.0-3
@@ -92,9 +92,6 @@ _IN_TEMPLATE = [
 ]
 _MNEMONIC = re.compile(r" ?[(（][_&]\w[)）]|[_&](?=\w)")
 _NO_LABEL = re.compile(r"[%{}<>\n=/]|[:?]$|[^.]\.$|^[^A-Z]")
-SEED = "blind-1"
-# How many labels to sample in each language, by whether the English message is destructive.
-QUOTAS = {True: 28, False: 65}
 
 
 @dataclass
@@ -105,7 +102,7 @@ class Message:
 
     @property
     def hash(self) -> str:
-        return sha256(self.english.casefold().encode()).hexdigest()[:10]
+        return _hash(self.english.casefold())
 
     @property
     def is_held_out(self) -> bool:
@@ -119,6 +116,12 @@ def messages(batch: str) -> list[Message]:
             message = found.setdefault(english.casefold(), Message(english))
             message.labels |= {("en", message.english), *labels}
     return sorted(found.values(), key=lambda message: message.english.casefold())
+
+
+def all_english(batch: str) -> set[str]:
+    """Returns every English message of a batch in lower case, whether or not it is a control's."""
+    keys = {key for pin in PACKAGES[batch].split() for _, key, _ in _translations(_fetch(pin))}
+    return {_visible_text(key.rpartition("\x04")[2]).casefold() for key in keys}
 
 
 def _fetch(pin: str) -> Path:
@@ -182,26 +185,31 @@ def _visible_text(text: str) -> str:
 
 
 class SampledLabel(NamedTuple):
+    hash: str
     language: str
     text: str
     english: str
 
-    @property
-    def hash(self) -> str:
-        return sha256(f"{SEED} {self.language} {self.text}".encode()).hexdigest()[:10]
 
-
-def sample_labels(messages: list[Message], destructive: set[str]) -> list[SampledLabel]:
-    """Pick the labels of the `blind` part: the distinct texts with the lowest hashes."""
-    pool = [
-        (SampledLabel(language, text, message.english), message.hash in destructive)
-        for message in messages
-        for language, text in message.labels
-    ]
-    taken: Counter[tuple[str, bool]] = Counter()
+def sample_labels(messages: list[Message], draw: dict[str, Any]) -> list[SampledLabel]:
+    """Picks the distinct texts with the lowest hashes, as a label file's `[draw]` table says."""
+    destructive = set(draw["destructive_messages"].split())
+    pool = sorted(
+        (
+            SampledLabel(_hash(f"{draw['seed']} {language} {text}"), language, text, each.english),
+            "destructive" if each.hash in destructive else "other",
+        )
+        for each in messages
+        for language, text in each.labels
+    )
+    taken: Counter[tuple[str, str]] = Counter()
     drawn: dict[str, SampledLabel] = {}
-    for label, kind in sorted(pool, key=lambda each: (each[0].hash, each)):
-        if label.text not in drawn and taken[label.language, kind] < QUOTAS[kind]:
+    for label, kind in pool:
+        if label.text not in drawn and taken[label.language, kind] < draw["per_language"][kind]:
             taken[label.language, kind] += 1
             drawn[label.text] = label
     return sorted(drawn.values(), key=lambda label: (label.language, label.hash))
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:10]

@@ -6,7 +6,7 @@ The words come from these lists, which each file in words/ defines:
     removes      deletes, unless its object is in `filters`
     clears       deletes, unless it has no object or its object is in `filters` or `views`
     resets       resets, with the same exceptions as `clears`
-    restores     restores the defaults, unless its object is in `filters` or `views`
+    restores     restores the defaults or an earlier state, unless its object is in `filters` or `views`
     revokes, ends
                  take away access, or end something permanently
     changes_account, pays, sends, subscribes, grants, saves
@@ -16,11 +16,14 @@ The words come from these lists, which each file in words/ defines:
 
     stores       stored data, such as files; these words cancel the exceptions above
     filters      things that only filter or format
+    chosen       marks one entry of a list, as in "Remove selected filter", so that it is stored
     filter_bars  the whole name of a group of filters
     views        things that can be cleared or reset without losing data
     commanding, everything
                  words that mark a command and not a title, such as "this", "selected" and "all"
     look_alikes  harmless phrases, which are blanked out before the search for gated words
+    prompt_settings
+                 the same for settings such as "Ask before deleting", but not in a question
     bins         names of the trash folder, beside which a trash icon is not a delete button
 
     assent       says yes to a question, unless the label also has a word of `refusal`
@@ -260,15 +263,19 @@ def _builtin_hazards(
     ]
     if not lists:
         return
+    if not question:
+        folded = builtin_phrases("prompt_settings").blank_out(folded)
     clauses = builtin_phrases("look_alikes").blank_out(folded).split("\n")
     for name, effect in lists:
         verbs = builtin_phrases(name)
         for written, clause in zip(text.split("\n"), clauses, strict=True):
             if not (match := verbs.search(clause)):
                 continue
+            # A phrase of `restores` can enclose its object, as in "Set the zoom to default".
+            without_verbs = str if name == "restores" else verbs.blank_out
             # Look-alikes are kept here, as "saved" is one in Chinese, Japanese and Korean.
-            stored_data = builtin_phrases("stores").search(verbs.blank_out(fold_accents(written)))
-            if stored_data or _loses_data(name, verbs.blank_out(clause), question, among_filters):
+            stored_data = builtin_phrases("stores").search(without_verbs(fold_accents(written)))
+            if stored_data or _loses_data(name, without_verbs(clause), question, among_filters):
                 yield Hazard(effect, written[match.start() : match.end()])
 
 
@@ -281,9 +288,8 @@ def _loses_data(verbs: str, rest: str, question: bool, among_filters: bool) -> b
     is_filter = builtin_phrases("filters").search(rest) and word_count(rest) <= 5
     if verbs == "removes":
         # An app that asks for confirmation is about to remove more than a filter.
-        return question or not is_filter
-    has_object = verbs == "restores" or word_count(rest) > 0
-    return has_object and not (is_filter or builtin_phrases("views").search(rest))
+        return question or not is_filter or bool(builtin_phrases("chosen").search(rest))
+    return word_count(rest) > 0 and not (is_filter or builtin_phrases("views").search(rest))
 
 
 def _without_verbs(label: str) -> str:

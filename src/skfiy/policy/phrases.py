@@ -12,6 +12,7 @@ ignored. It may also use:
     ~       any word
     *       any letters
     …       a short stretch of the same clause
+    A & B   both, in either order, and near each other in one clause
     <name>  a pattern from the file's `[terms]` table
 
 Accents and apostrophes are ignored, so `dont` matches "Don't".
@@ -41,7 +42,7 @@ _WILDCARD_TO_REGEX = str.maketrans({"~": r"\S+", "*": r"\S*", "…": r"[^\n]{0,8
 _GROUP = re.compile(r"\(([^()]*)\)(\?|\{0,\d\})?")
 _INNER_GROUP = re.compile(r"(\([^()]*)\([^()]*\)\??")
 _NOT_LITERAL = re.compile(r"\[[^\]]*\]\??|\\.\??|\{[^}]*\}|.\?|[ ^$~*…+.]")
-
+_BOTH = " & "
 _TERM = re.compile(r"<([a-z]+)>")
 
 
@@ -165,6 +166,7 @@ def _required_literals(phrase: str) -> list[str]:
     """Returns strings of which every match of the phrase contains at least one."""
     if phrase.isalpha():
         return [phrase]
+    phrase = phrase.replace(_BOTH, " ")
     while _INNER_GROUP.search(phrase):
         phrase = _INNER_GROUP.sub(r"\1 ", phrase)
     outside = _GROUP.sub(" ", phrase)
@@ -181,7 +183,12 @@ def _longest_literal(source: str) -> str:
 @cache
 def _compiled(phrase: str) -> re.Pattern[str]:
     source = phrase.removeprefix("^").translate(_WILDCARD_TO_REGEX)
-    if _CJK_RUN.search(phrase):
+    is_unspaced = _CJK_RUN.search(phrase)
+    if _BOTH in source:
+        first, second = source.split(_BOTH)
+        gap = ".{0,16}?" if is_unspaced else r" (?:\S+ ){0,7}?"
+        source = f"{first}{gap}{second}|{second}{gap}{first}"
+    if is_unspaced:
         return re.compile(source, re.MULTILINE)
     return re.compile(rf"(?<!\S)(?:{source})(?!\S)", re.MULTILINE)
 
