@@ -62,6 +62,8 @@ _CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])
 
 MAX_CHOICE_WORDS = 5
 """A longer choice describes a setting, as "Remove old files after 30 days" does."""
+MAX_HARMLESS_OBJECT_WORDS = 5
+"""A longer object that mentions a filter or a view is mostly about something else."""
 _FILE_NAME = re.compile(r"\S+\.\w{1,4}")
 _VERB_PARAMETERS = ("action", "do", "op", "cmd", "method", "_method", "mode")
 
@@ -285,11 +287,13 @@ def _loses_data(verbs: str, rest: str, question: bool, among_filters: bool) -> b
         return True
     if among_filters:
         return False
-    is_filter = builtin_phrases("filters").search(rest) and word_count(rest) <= 5
+    is_short = word_count(rest) <= MAX_HARMLESS_OBJECT_WORDS
+    is_filter = is_short and builtin_phrases("filters").search(rest)
     if verbs == "removes":
         # An app that asks for confirmation is about to remove more than a filter.
         return question or not is_filter or bool(builtin_phrases("chosen").search(rest))
-    return word_count(rest) > 0 and not (is_filter or builtin_phrases("views").search(rest))
+    is_view = (is_short or verbs != "restores") and builtin_phrases("views").search(rest)
+    return word_count(rest) > 0 and not (is_filter or is_view)
 
 
 def _without_verbs(label: str) -> str:
