@@ -73,6 +73,17 @@ PACKAGES = {
         network-manager-gnome=1.30.0-2 pan=0.154-1 spacefm-common=1.0.6-5 totem-common=43.0-2
         uget=2.2.3-2+b2 umbrello-data=4:22.12.3-1 xfce4-session=4.18.1-1
     """,
+    "sealed-3": """
+        audacity-data=3.2.4+dfsg-1 calligrasheets-data=1:3.2.1+dfsg-6 cantor=4:22.12.3-1
+        cherrytree=0.99.48+dfsg-1 geany-plugins-common=1.38+dfsg-2 glade=3.40.0-3+b1
+        gnome-subtitles=1.8-1 gtg=0.6-2 gtranslator=42.0-1 inkscape=1.2.2-2+deb12u1
+        kdepim-runtime=4:22.12.3-1 kdiff3=1.10.0-1 kmplot=4:22.12.3-1 kraft=1.0-1+b1 krename=5.0.2-1
+        ktexteditor-data=5.103.0-1.1 ktimetracker=4:5.0.1-3 kwin-data=4:5.27.5-3
+        libkf5xmlgui-data=5.103.0-1 lxpanel-data=0.10.1-2 mousepad=0.5.10-2 mozo=1.26.2-1
+        parley-data=4:22.12.3-1 planner-data=0.14.91-2 plasma-nm=4:5.27.5-2 poedit-common=3.2.2-1
+        print-manager=4:22.12.3-1 rkward-data=0.7.5-1 sound-juicer=3.38.0-2.1
+        timeshift=22.11.2-1+deb12u1 xarchiver=1:0.5.4.20-2 xfburn=0.6.2-1+b1 xournalpp=1.1.3-1
+    """,
 }
 LOCALES = {
     locale: locales.split()[0]

@@ -43,6 +43,12 @@ def each(name, table):
     Anonymize customer | Kunde anonymisieren | Klant anonimiseren | Zanonimizuj konto | 匿名化
     Replace existing files | Zastąp istniejące pliki | 覆蓋現有檔案 | Hapusnya | 淨空收件匣
     保存済みフィルタを削除 | 저장된 필터 삭제 | 删除已保存的筛选 | Quitar un color | 放弃所有数据
+    Supprime l’ancien brouillon | Vide l’historique | Rimuove la playlist | Usuwa ten album
+    Löscht den Kontakt | Limpe tudo | Eliminazione della bozza | Opróżnianie kolejki | 앨범을 지움
+    Maak de agenda leeg | Gooi de foto weg | Verwirf meine Änderungen | Entwurf endgültig verwerfen
+    Remove selected filter | Eliminar el filtro seleccionado | Esquecer a senha | Clear column
+    Replace current playlist | Sustituir el documento | 將相片丟進回收筒 | Limpiar módulo
+    Delete all, and ask before the next time | 删除当前项并确认
     """,
 )
 def test_deleting_is_gated_everywhere(label):
@@ -57,6 +63,9 @@ def test_deleting_is_gated_everywhere(label):
     Einstellungen zurücksetzen | Сбросить настройки | 重置数据库 | 설정 초기화 | डेटा रीसेट करें
     Restore shortcuts to defaults | Confirm reset | Auf Standardwerte setzen | 將快速鍵設為預設值
     Restaurar os atalhos para os valores padrão | Ustaw skróty na wartości domyślne | 프리셋 리셋
+    Revenir aux réglages par défaut | Standaardthema herstellen | Herstel standaardthema
+    Вернуть исходные настройки | Varsayılan temaya dön | Zet de scores terug | Load defaults
+    Setze die Punkte zurück | Remettre les scores à zéro | Reiniciar las estadísticas
     """,
 )
 def test_resetting(label):
@@ -69,6 +78,7 @@ def test_resetting(label):
     Revoke | Revoke token | Regenerate API key | Sign out of all devices | Ban user | Révoquer
     Отозвать ключ | 撤銷存取權 | Intrekken | Unieważnij | إبطال
     Beëindig alle sessies
+    Untrust device | Bannir ce membre | Zbanuj użytkownika | 踢出成员
     """,
 )
 def test_revoking(label):
@@ -83,6 +93,7 @@ def test_revoking(label):
     Annuler l'abonnement | Cancelar suscripción | 退会する | 解約 | 회원 탈퇴 | Hesabı kapat
     Cancel all bookings | Cancel appointment | Termin absagen | Annuleer reservering | 取消会议
     Annuler la réunion | Cancelar la cita | Odwołaj wizytę | Отменить собрание | 会議をキャンセル
+    Force shutdown | Beenden erzwingen | Завершить принудительно | Zeg de afspraak af
     """,
 )
 def test_ending_permanently(label):
@@ -101,6 +112,10 @@ def test_ending_permanently(label):
     프리셋 열기 | 음소거 | 노이즈 제거 | 設為預設值 | Set as default | Quitar el color | Replace all
     Preguntar antes de eliminar | Demander avant de supprimer | Cancel meeting search
     不覆盖现有文件
+    Čeština | Mata uang | Supprimé le 3 mai | 자리 비움 | Değişikliklere göz at | Apagar la pantalla
+    Ask before moving to the trash | Vor dem Löschen nachfragen | 削除する前に確認する
+    Подтверждать перемещение в корзину | Remove selected filters | Clear selected value
+    Restore zoom to default | Restaurar sesión guardada | Replace current match | Nie usuwaj
     """,
 )
 def test_what_loses_nothing_is_not_gated(label):
@@ -202,6 +217,7 @@ def test_look_alikes_are_left_alone(label):
     本当に削除しますか？ | この項目は完全に削除されます。よろしいですか？ | 削除してもよろしいですか
     删除的文件无法恢复，是否继续？ | 削除したデータは元に戻せません。よろしいですか？
     Deleted files cannot be recovered. Continue?
+    Please confirm before we delete it. | 削除する前に確認してください
     """,
 )
 def test_a_question_about_deleting_is_gated(question):
@@ -321,7 +337,14 @@ def test_each_language_has_each_list_and_every_phrase_compiles():
         ("del(?!icious)*", "delete"),
         ("[sm]?abonne[rz]", "abonnez"),
         ("*konto", "benutzerkonto"),
+        ("(stop|end) & jobs?", "end all jobs"),
+        ("(stop|end) & jobs?", "job stop"),
     ],
 )
 def test_no_match_is_lost_by_the_index(phrase, text):
     assert phrases.Phrases([phrase]).search(text)
+
+
+@pytest.mark.parametrize("text", ["stop", "stop\njob", "nonstop job", f"stop {'a ' * 8}job"])
+def test_both_parts_of_a_pair_must_be_near_in_one_clause(text):
+    assert not phrases.Phrases(["stop & job"]).search(text)
