@@ -6,7 +6,7 @@ The words come from these lists, which each file in words/ defines:
     removes      deletes, unless its object is in `filters`
     clears       deletes, unless it has no object or its object is in `filters` or `views`
     resets       resets, with the same exceptions as `clears`
-    restores     restores the defaults or an earlier state, unless its object is in `filters` or `views`
+    restores     restores the defaults or a saved state, with the same exceptions
     revokes, ends
                  take away access, or end something permanently
     changes_account, pays, sends, subscribes, grants, saves
