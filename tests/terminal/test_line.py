@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from skfiy.evidence.redaction import Secrets
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Chord, Intent
-from skfiy.surfaces.terminal import output
+from skfiy.surfaces.terminal import transcript as transcripts
 from skfiy.surfaces.terminal.foreground import reader_kind
 from skfiy.surfaces.terminal.line import InputLine, key_sequence
 from skfiy.surfaces.terminal.output import OutputStore, join_wrapped_secrets, plain_text, redact
@@ -99,7 +99,7 @@ def marked(stream):
 def test_marks_are_found_however_the_stream_is_cut(size):
     stream = marked("<done;0;1;/a>$ <prompt;>ls\r\n<start;>é\x1b[1m!\r\n<done;2;9;/b;c>$ <prompt;>")
     tokens = []
-    transcript = output.ShellTranscript("N", tokens.append)
+    transcript = transcripts.ShellTranscript("N", tokens.append)
     for start in range(0, len(stream), size):
         transcript.feed(stream[start : start + size])
     assert (plain_text(transcript.job.raw), transcript.job.code) == ("é!\n", 2)
@@ -107,19 +107,18 @@ def test_marks_are_found_however_the_stream_is_cut(size):
 
 
 def test_a_flood_keeps_its_two_ends_in_whole_lines(monkeypatch):
-    monkeypatch.setattr(output, "MAX_OUTPUT", 1000)
-    job = output.ShellJob("seq")
+    monkeypatch.setattr(transcripts, "MAX_OUTPUT", 1000)
+    job = transcripts.ShellJob("seq")
     for number in range(5000):
         job.add(b"line %d\n" % number)
     first, *middle, last = job.raw.decode().splitlines(keepends=True)
     assert (first, last, len(job.raw) <= 1000) == ("line 0\n", "line 4999\n", True)
-    assert [line for line in middle if not line.startswith("line ")] == [output.GAP_NOTICE]
+    assert [line for line in middle if not line.startswith("line ")] == [transcripts.GAP_NOTICE]
 
 
-def test_output_reads_as_on_a_screen():
-    assert plain_text(b"10%\r99%\r\nb\x08bold\r\n\x1b]0;title\a\x1b[?1049hmenu\x1b[?1049lend") == (
-        "99%\nbold\nend"
-    )
+def test_plain_text_has_no_escapes_and_no_full_screen_drawing():
+    raw = b"10%\r99%\r\r\n\x1b[1mbold\r\n\x1b]0;title\a\x1b[?1049hmenu\x1b[?1049lend"
+    assert plain_text(raw) == "99%\nbold\nend"
 
 
 def test_keys_and_secrets_across_rows_are_redacted():
@@ -134,9 +133,9 @@ def test_keys_and_secrets_across_rows_are_redacted():
 
 
 def test_conditions_see_the_middle_of_a_flood_up_to_a_limit(monkeypatch, tmp_path):
-    monkeypatch.setattr(output, "MAX_OUTPUT", 1000)
-    monkeypatch.setattr(output, "OVERLAP", 30)
-    job, outputs = output.ShellJob("seq"), OutputStore(tmp_path, Secrets())
+    monkeypatch.setattr(transcripts, "MAX_OUTPUT", 1000)
+    monkeypatch.setattr(transcripts, "OVERLAP", 30)
+    job, outputs = transcripts.ShellJob("seq"), OutputStore(tmp_path, Secrets(), emulate=None)
     for number in range(600):
         if number == 300:
             job.echoes.append((len(job.raw), "typed\r"))
@@ -149,7 +148,7 @@ def test_conditions_see_the_middle_of_a_flood_up_to_a_limit(monkeypatch, tmp_pat
     pairs = [f"<{number}> <{number + 1}>" for number in range(599)]
     assert asyncio.run(missing([*pairs, "typed", "left some out"])) == ["typed", "left some out"]
     assert not job.has_lost_output
-    monkeypatch.setattr(output, "MAX_SEARCHED", 1000)
+    monkeypatch.setattr(transcripts, "MAX_SEARCHED", 1000)
     job.add(b"more\n" * 500)
     assert job.has_lost_output
 

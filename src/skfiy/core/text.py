@@ -112,7 +112,12 @@ def _(terminal: TerminalOutcome) -> Iterator[str]:
     # Each line is marked, so that a program's output cannot pass for skfiy's own.
     lines = terminal.output.expandtabs().split("\n") if terminal.output else []
     yield from (f"  | {line}".rstrip() for line in lines)
-    yield f"  {terminal}"
+    details = [str(terminal)]
+    if terminal.only_changed_rows:
+        details.append("the other rows are as before" if lines else "no row changed")
+    if terminal.cursor:
+        details.append("cursor at row {}, column {}".format(*terminal.cursor))
+    yield f"  {'; '.join(details)}"
     if terminal.file:
         yield f"  all of the output: {terminal.file}"
 

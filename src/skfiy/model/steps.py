@@ -25,6 +25,10 @@ class TerminalOutcome(Data, kw_only=True):
     """What the command printed since the last answer."""
     is_screen: bool = False
     """The output is the screen as it is now, since a program draws on it."""
+    only_changed_rows: bool = False
+    """The output has only the screen's rows that changed since the last answer, numbered."""
+    cursor: tuple[int, int] | None = None
+    """The cursor's row and column on that screen, counted from 1."""
     file: str | None = field(default=None, name="outputFile")
     """A file with all of the output, if that is too long for an answer."""
     jobs: int = 0

@@ -26,7 +26,9 @@ _RELAYS = re.compile(
 _INTERPRETERS = re.compile(r"i?python[\d.]*|node|deno|bun|irb|ruby|perl|php|lua[\d.]*|R|julia")
 _CONSOLES = re.compile(r"psql|mysql|mariadb|sqlite3|redis-cli|mongosh|gdb|lldb")
 _FLAGS_WITH_VALUE = ("--rcfile", "--init-file", "-o", "+o", "-O", "+O")
-_AWAKE = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+HAS_PROC = sys.platform == "linux"
+_AWAKE_STATES = (b"R", b"D", b"U")
+"""The first letter of a running process's state, or of one that waits for a disk."""
 
 
 @dataclass(frozen=True)
@@ -66,19 +68,32 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
         # A shell that takes single keys may be at a prompt that it did not report.
         if is_raw and any(_argv_of(p) == own_argv for p in members if p.pid == group):
             readers.add("shell")
+        asleep = [p for p in members if _is_asleep(p)]
         kinds: tuple[ReaderKind, ...] = ("shell", "relay", "interpreter")
         return Foreground(
             group,
             members[-1].name() if members else "",
             next((kind for kind in kinds if kind in readers), "program"),
-            bool(members) and not unread and not any(p.status() in _AWAKE for p in members),
+            bool(members) and not unread and asleep == members,
             is_reading,
-            any(_may_be_polling(p) for p in members if p.status() not in _AWAKE),
+            any(map(_may_be_polling, asleep)),
             is_raw,
             not is_raw and not modes & termios.ECHO,
         )
     except (OSError, ValueError, termios.error, psutil.Error, subprocess.TimeoutExpired):
         return None
+
+
+def has_unread_input(tty: str) -> bool:
+    try:
+        return _read_tty_input_state(tty)[1] > 0
+    except (OSError, termios.error):
+        return False
+
+
+def _is_asleep(process: psutil.Process) -> bool:
+    """Reads the state as `ps` does. On macOS, psutil calls every live process running."""
+    return not _stat_field(process.pid, 0, "state").startswith(_AWAKE_STATES)
 
 
 def _read_tty_input_state(tty: str) -> tuple[int, int, bool]:
@@ -97,7 +112,7 @@ def _has_blocked_reader(file: int) -> bool:
     try:
         os.read(file, 0)
     except BlockingIOError:
-        return sys.platform == "linux"
+        return HAS_PROC
     return False
 
 
@@ -117,7 +132,7 @@ def _foreground_group(pid: int) -> int:
 
 def _stat_field(pid: int, index: int, keyword: str) -> bytes:
     """Reads a process's field, by its index after the name in /proc/PID/stat or its ps keyword."""
-    if sys.platform == "linux":
+    if HAS_PROC:
         return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[index]
     argv = ["/bin/ps", "-o", f"{keyword}=", "-p", str(pid)]
     return subprocess.run(argv, capture_output=True, timeout=PS_SECONDS).stdout.strip()
@@ -169,6 +184,8 @@ def reader_kind(argv: list[str]) -> ReaderKind:
 
 
 def _may_be_polling(process: psutil.Process) -> bool:
+    if not HAS_PROC:
+        return True
     try:
         channel = Path(f"/proc/{process.pid}/wchan").read_text()
     except OSError:

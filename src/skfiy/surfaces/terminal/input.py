@@ -16,6 +16,8 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _EDITOR_ESCAPE = re.compile(r":(?:sil\w* |[%.,$'<>\d]*(?:r|read|w )?) *! *(\S.*)|:ter\w* +(\S.*)")
 _PAGER_ESCAPE = re.compile(r"(?:!|\|.) *(\S.*)")
 _SIGNALS = re.compile("[\x00\x03\x04\x1a\x1c]")
+MAX_TYPED_LINES = 10
+"""In a longer text, only the last Enter is sent apart."""
 PAGERS = ("less", "more", "most", "man")
 
 
@@ -40,6 +42,7 @@ class InputTracker:
         self._session, self._transcript = session, session.transcript
         self._line, self._phase_count, self._group = InputLine(), -1, 0
         self._submitted = ""
+        self._is_after_text = False
 
     @property
     def line(self) -> InputLine:
@@ -55,15 +58,25 @@ class InputTracker:
             self._submitted = ""
         return self._line
 
-    def record_sent(self, pending: PendingKeys) -> None:
-        self._line = pending.typed.line
-        self._group = pending.foreground.group if pending.foreground else 0
-        if pending.foreground and (job := self._transcript.open_job):
-            if pending.typed.submits and not pending.foreground.is_echo_off:
-                job.echoes.append((len(job.raw), pending.keys))
-        elif pending.typed.submits:
-            self._submitted = pending.typed.command
-            self._transcript.expect_command(pending.typed.command)
+    async def send(self, pending: PendingKeys) -> None:
+        """Sends the keys. A program that takes single keys gets each Enter apart from the text."""
+        session, job = self._session, self._transcript.open_job
+        self._record_sent(pending)
+        if not (job and pending.foreground and pending.foreground.is_raw):
+            await session.send(pending.keys)
+            return
+        line = self._line
+        # A step that ends early leaves the program with only a part of the keys.
+        self._line = replace(line, doubt="the last keys may not all have been sent")
+        for number, piece in enumerate(_split_at_enters(pending.keys)):
+            if number > 0 or (self._is_after_text and piece == "\r"):
+                await session.pause_between_keys()
+            if self._transcript.phase_count != pending.phase_count:
+                job.dropped_keys = True
+                return
+            await session.send(piece)
+            self._is_after_text = piece[-1].isprintable()
+        self._line = line
 
     async def prepare_command(self, command: str) -> PendingKeys:
         """Prepares a command as one paste, so that its tabs and newlines do not act as keys."""
@@ -81,6 +94,16 @@ class InputTracker:
         if self._session.is_at_prompt:
             return await self._predict_at_prompt(keys)
         return await self._predict_at_program(keys)
+
+    def _record_sent(self, pending: PendingKeys) -> None:
+        self._line = pending.typed.line
+        self._group = pending.foreground.group if pending.foreground else 0
+        if pending.foreground and (job := self._transcript.open_job):
+            if pending.typed.submits and not pending.foreground.is_echo_off:
+                job.echoes.append((len(job.raw), pending.keys))
+        elif pending.typed.submits:
+            self._submitted = pending.typed.command
+            self._transcript.expect_command(pending.typed.command)
 
     async def _predict_at_prompt(self, keys: str) -> PendingKeys:
         if not self.line.type(keys).is_harmless:
@@ -132,6 +155,12 @@ class InputTracker:
         """Tells whether the command may start another shell, which would run unread lines."""
         words = re.findall(r"[\w./-]+", job.command if (job := self._transcript.job) else "")
         return any(reader_kind([word]) in ("shell", "relay") for word in words)
+
+
+def _split_at_enters(keys: str) -> list[str]:
+    """Splits keys so that each Enter is a piece of its own. Escape before Enter is alt+Enter."""
+    enter = "(?<!\x1b)(\r)" if keys.count("\r") <= MAX_TYPED_LINES else r"(\r)\Z"
+    return [piece for piece in re.split(enter, keys) if piece]
 
 
 def _predict_as_data(line: InputLine, keys: str, foreground: Foreground) -> KeyResult:

@@ -3,14 +3,11 @@
 import asyncio
 import os
 import re
-import shlex
 import shutil
-import socket
 import sys
 import tempfile
 import time
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from signal import SIGHUP
@@ -20,11 +17,14 @@ import psutil
 
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.environment import find_program
-from skfiy.host.processes import Cleanup, ManagedProgram
+from skfiy.host.processes import Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.errors import Fault
-from skfiy.surfaces.terminal.foreground import Foreground, foreground_of
-from skfiy.surfaces.terminal.output import ShellTranscript, join_wrapped_secrets, plain_text, redact
+from skfiy.surfaces.terminal.foreground import Foreground, foreground_of, has_unread_input
+from skfiy.surfaces.terminal.output import join_wrapped_secrets, plain_text, redact
+from skfiy.surfaces.terminal.screen import mark_highlights
+from skfiy.surfaces.terminal.tmux import TmuxServer
+from skfiy.surfaces.terminal.transcript import ShellTranscript
 
 SHELLS = ("zsh", "bash") if sys.platform == "darwin" else ("bash", "zsh")
 # With these, a command could mean something other than what was judged.
@@ -38,27 +38,6 @@ _OVERRIDES = {
     "INPUTRC": os.devnull,
 }
 
-COLUMNS, ROWS = 120, 36
-PANE = "%0"
-BYTES_PER_COMMAND = 500
-MAX_LINE = 1 << 24
-GRACE_SECONDS = 0.5
-TMUX_CONFIG = """
-set -g default-terminal screen-256color
-set -g history-limit 10000
-set -g remain-on-exit on
-set -g status off
-set -s escape-time 0
-set -s set-clipboard off
-"""
-# With -D the server stays a child of its keeper. It then takes no command, so a client sends it.
-START_SCRIPT = f"""
-tmux=$1 socket=$2/socket settings=$2/tmux.conf; shift 2
-"$tmux" -D -S "$socket" -f "$settings" 3<&- 4>&- &
-until "$tmux" -N -S "$socket" list-sessions >/dev/null 2>&1; do kill -0 $! || exit; sleep 0.01; done
-exec "$tmux" -N -u -S "$socket" -C new-session -s skfiy -x {COLUMNS} -y {ROWS} "$@" <&3 >&4
-"""
-
 START_SECONDS = 30
 REPLY_SECONDS = 3
 REPORT_LINE = "\x1b[7777~"
@@ -66,6 +45,8 @@ MARGIN_ROWS = 100
 """How many rows above the screen are read too, since a secret may start there."""
 # How long a program must be silent to count as waiting. Weaker evidence needs longer.
 READ_QUIET, RAW_QUIET, PROMPT_QUIET = 0.03, 0.12, 0.4
+KEY_PAUSE = 0.15
+"""Chat programs take an Enter that follows text sooner than this as part of a paste."""
 MAX_PROMPT, SHOWN_PROMPT = 10_000, 200
 _PASSWORD = re.compile(r"(?i)\bpass(?:word|phrase)\b[^:]*: *\**\Z")
 _PROMPT_END = re.compile(r"[:?>\])$#] ?\Z")
@@ -77,7 +58,9 @@ class PaneStatus(NamedTuple):
     is_full_screen: bool
     has_application_arrows: bool
     width: int
-    cursor: str
+    row: int
+    """The cursor's row, counted from 1."""
+    column: int
 
 
 class ShellSession:
@@ -89,6 +72,8 @@ class ShellSession:
         self.has_exited = False
         self._changed = asyncio.Event()
         self._sent_at = 0.0
+        self.reported_screen: list[str] = []
+        """The rows of the running program's screen, as the caller last got them."""
 
     async def start(self, env: Mapping[str, str], caller: Caller, cleanup: Cleanup) -> None:
         """Starts the shell and waits for its first prompt, before which a key might be lost."""
@@ -135,6 +120,14 @@ class ShellSession:
         await self.tmux.send(keys)
         self._sent_at = time.monotonic()
 
+    async def pause_between_keys(self) -> None:
+        """Waits until the program has read the last keys, and as long again as a person would."""
+        deadline = time.monotonic() + REPLY_SECONDS
+        while has_unread_input(self._tty) and time.monotonic() < deadline:
+            await asyncio.sleep(READ_QUIET)
+            self._sent_at = time.monotonic()
+        await asyncio.sleep(self._sent_at + KEY_PAUSE - time.monotonic())
+
     async def read_line(self) -> tuple[str, int] | None:
         """Asks the line editor for its text and cursor. Returns None if it does not answer."""
         transcript, phase_count = self.transcript, self.transcript.phase_count
@@ -149,7 +142,8 @@ class ShellSession:
         """Reads the pane's status, and sets `has_exited` if the shell has exited."""
         names = "pane_dead pane_dead_status pane_dead_signal alternate_on keypad_cursor_flag"
         found = await self.tmux.values(*names.split(), "pane_width", "cursor_x", "cursor_y")
-        dead, code, signal, alternate, arrows, width, *cursor = found
+        dead, code, signal, alternate, arrows, width, column, row = found
+        self.transcript.cursor_row = int(row)
         if dead == "1" and not (code or signal):
             # tmux can miss the signal of its child's end. Another child's makes it check again.
             await self.tmux.command("run-shell -b true")
@@ -157,7 +151,9 @@ class ShellSession:
             self.has_exited = True
             if job := self.transcript.open_job:
                 job.code = int(code) if code else 128 + (int(signal) if signal.isdecimal() else 0)
-        return PaneStatus(alternate == "1", arrows == "1", int(width), ",".join(cursor))
+        return PaneStatus(
+            alternate == "1", arrows == "1", int(width), int(row) + 1, int(column) + 1
+        )
 
     def foreground(self) -> Foreground | None:
         return foreground_of(self._shell, self._argv, self._tty)
@@ -213,6 +209,12 @@ class ShellSession:
         height = "\n".join(shown).rstrip().count("\n") + 1
         return lines if history else lines[-height:]
 
+    async def with_highlights(self, lines: list[str]) -> list[str]:
+        """Notes what the running program marks only by colour or reverse video in these lines."""
+        if not self.transcript.open_job:
+            return lines
+        return mark_highlights(lines, await self.tmux.capture("-e"))
+
     async def shows_a_secret(self, is_secret: Callable[[str], bool]) -> bool:
         """Tells whether the real screen, which is not redacted, may show a secret."""
         pane, rows = await self.pane(), await self.tmux.capture(f"-S -{MARGIN_ROWS}")
@@ -241,127 +243,6 @@ class ShellSession:
         self.tmux.program.track()
         with suppress(psutil.Error):
             self._shell.send_signal(SIGHUP)
-
-
-class TmuxServer:
-    """A tmux server that only one run uses, and the control client that talks to it."""
-
-    def __init__(self, path: str, folder: Path) -> None:
-        self._path, self._folder = path, folder
-        self._replies: deque[asyncio.Future[list[str]]] = deque()
-        self._is_gone = False
-        self.socket = folder / "socket"
-        self.attach_argv = [path, "-u", "-S", str(self.socket), "attach"]
-        self.attach = shlex.join(["tmux", "-S", str(self.socket), "attach"])
-        """The command that a person can run to see the terminal."""
-
-    async def start(
-        self,
-        argv: Sequence[str],
-        env: Mapping[str, str],
-        caller: Caller,
-        cleanup: Cleanup,
-        on_output: Callable[[bytes], None],
-    ) -> None:
-        """Starts the server with `argv` in its one pane. Its folder is removed when it ends."""
-        (self._folder / "tmux.conf").write_text(TMUX_CONFIG)
-        near, far = socket.socketpair()
-        with far:
-            self.program = ManagedProgram(
-                "the terminal",
-                ["/bin/sh", "-c", START_SCRIPT, "skfiy", self._path, str(self._folder), *argv],
-                env=env,
-                directory=caller.directory,
-                cleanup=cleanup,
-                grace=GRACE_SECONDS,
-                umask=caller.umask,
-                folder=self._folder,
-                channel=far,
-                may_detach=True,
-            )
-        reader, self._writer = await asyncio.open_unix_connection(sock=near, limit=MAX_LINE)
-        first = self._next_reply()
-        self._reading = asyncio.create_task(self._read_stream(reader, on_output))
-        cleanup.add("the connection to tmux", self._hang_up)
-        await first
-
-    def command(self, command: str) -> asyncio.Future[list[str]]:
-        """Sends a tmux command. Commands take effect in order, whether or not they are awaited."""
-        if self._is_gone:
-            raise self._gone_error()
-        self._writer.write(f"{command}\n".encode())
-        return self._next_reply()
-
-    def send(self, keys: str) -> asyncio.Future[list[str]]:
-        """Sends keys as hex bytes, so tmux cannot mistake text for a key's name or a command."""
-        data = keys.encode(errors="replace")
-        # A person who scrolls back would otherwise get the keys.
-        reply = self.command(f"copy-mode -q -t {PANE}")
-        for start in range(0, len(data), BYTES_PER_COMMAND):
-            piece = data[start : start + BYTES_PER_COMMAND]
-            reply = self.command(f"send-keys -t {PANE} -H {piece.hex(' ')}")
-        return reply
-
-    async def values(self, *names: str) -> list[str]:
-        """Reads tmux format variables of the pane."""
-        template = "|".join(f"#{{{name}}}" for name in names)
-        [line] = await self.command(f"display-message -p -t {PANE} '{template}'")
-        return line.split("|")
-
-    async def capture(self, flags: str = "") -> list[str]:
-        """Returns the rows of the screen, with wrapped lines joined."""
-        return await self.command(f"capture-pane -p -J -t {PANE} {flags}")
-
-    def _next_reply(self) -> asyncio.Future[list[str]]:
-        reply: asyncio.Future[list[str]] = asyncio.Future()
-        reply.add_done_callback(lambda done: done.cancelled() or done.exception())
-        self._replies.append(reply)
-        return reply
-
-    async def _read_stream(
-        self, reader: asyncio.StreamReader, on_output: Callable[[bytes], None]
-    ) -> None:
-        output, ends = f"%output {PANE} ".encode(), (b"", b"")
-        lines: list[str] | None = None
-        try:
-            while line := await reader.readline():
-                if lines is not None and line in ends:
-                    self._resolve_reply(lines, is_error=line == ends[1])
-                    lines = None
-                elif lines is not None:
-                    lines.append(line[:-1].decode(errors="replace"))
-                elif line.startswith(b"%begin "):
-                    lines, ends = [], (b"%end" + line[6:], b"%error" + line[6:])
-                elif line.startswith(output):
-                    on_output(line[len(output) : -1].decode("unicode_escape").encode("latin-1"))
-                    await asyncio.sleep(0)  # A flood must not hold up the daemon.
-                elif line.startswith(b"%exit"):
-                    break
-        except ConnectionError:
-            pass
-        finally:
-            self._is_gone = True
-            for reply in self._replies:
-                if not reply.done():
-                    reply.set_exception(self._gone_error())
-
-    def _resolve_reply(self, lines: list[str], is_error: bool) -> None:
-        if not self._replies or (reply := self._replies.popleft()).done():
-            return
-        if is_error:
-            reply.set_exception(self._gone_error(" ".join(lines)))
-        else:
-            reply.set_result(lines)
-
-    def _gone_error(self, output: str = "") -> Fault:
-        output = output or self.program.output().strip()[-500:]
-        message = f"The run's tmux is gone: {output}." if output else "The run's tmux is gone."
-        fix = "End the run, and begin another. skfiy needs tmux 3.2."
-        return Fault("terminal_gone", message, fix)
-
-    async def _hang_up(self) -> None:
-        self._reading.cancel()
-        self._writer.transport.abort()
 
 
 def find_shell(env: Mapping[str, str]) -> str:

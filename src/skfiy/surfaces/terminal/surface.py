@@ -34,19 +34,18 @@ from skfiy.surfaces.terminal.input import CONTROLS, InputTracker, PendingKeys
 from skfiy.surfaces.terminal.line import key_sequence
 from skfiy.surfaces.terminal.output import (
     OutputStore,
-    ShellJob,
     add_environment_secrets,
     contains_text,
     plain_text,
-    printed_text,
 )
+from skfiy.surfaces.terminal.screen import changed_rows, whole_screen
 from skfiy.surfaces.terminal.session import RAW_QUIET, REPLY_SECONDS, PaneStatus, ShellSession
+from skfiy.surfaces.terminal.transcript import ShellJob
 
 KEYS_DROPPED = "the command ended without reading all that was typed, and the rest was dropped"
 COMMAND_INCOMPLETE = "the command is not complete, and the shell waits for the rest of it"
 # Output that moves the cursor up or to a position is drawing a screen, and not streaming text.
 _CURSOR_MOVE = re.compile(rb"\x1b\[[\d;]*[AH]")
-_BLANK_ROWS = re.compile(r"^(~?\n)\1{4,}", re.MULTILINE)
 RECENT_BYTES = 20_000
 
 INTERRUPTS = ("\x03", "\x1a", "\x1c")
@@ -74,7 +73,10 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
         if within:
             raise _no_elements_error()
         session = self.session
-        rows = await session.screen(history=bool(find) or size > MAX_SCREEN_BYTES)
+        has_history = bool(find) or size > MAX_SCREEN_BYTES
+        rows = await session.with_highlights(await session.screen(has_history))
+        if not has_history:
+            session.reported_screen = rows
         if find:
             rows = [row for row in rows if find.casefold() in row.casefold()]
         rows = [row for row in rows if row]
@@ -151,16 +153,14 @@ class TerminalSurface(Surface, HasStartUp, HasFields):
 
     async def send(self, intent: Intent, aim: Aim) -> None:
         pending, session, transcript = self._pending, self.session, self._transcript
-        self._input.record_sent(pending)
-        await session.send(pending.keys)
+        await self._input.send(pending)
         if pending.rest:
             await session.wait_until(
                 lambda: session.is_at_prompt and transcript.phase_count != pending.phase_count,
                 REPLY_SECONDS,
             )
             typed = self._input.line.type(pending.rest)
-            self._input.record_sent(PendingKeys(pending.rest, typed, transcript.phase_count))
-            await session.send(pending.rest)
+            await self._input.send(PendingKeys(pending.rest, typed, transcript.phase_count))
 
     async def _prepare_keys(self, intent: Intent) -> PendingKeys:
         """Converts an action to terminal keys, and predicts the command that they would run."""
@@ -217,7 +217,7 @@ class TerminalWatcher:
         self._phase_count = self._transcript.phase_count
         self._previous_job = self._transcript.job if not self._transcript.open_job else None
         self._offset = len(job.raw) if (job := self._transcript.open_job) else 0
-        self._baseline: tuple[str, list[str]] = "", []
+        self._baseline: tuple[tuple[int, int], list[str]] = (0, 0), []
         self._is_waiting_for_input = self._is_closed = self._has_reported_code = False
         self.is_idle = False
         """The step sends no keys, so there is nothing to wait for."""
@@ -286,15 +286,16 @@ class TerminalWatcher:
         is_same_phase = self._transcript.phase_count == self._phase_count
         return self.submits and self._was_at_prompt and is_same_phase
 
-    async def _read_cursor_and_rows(self) -> tuple[str, list[str]]:
-        return (await self._session.pane()).cursor, await self._session.tmux.capture("-e")
+    async def _read_cursor_and_rows(self) -> tuple[tuple[int, int], list[str]]:
+        pane = await self._session.pane()
+        return (pane.row, pane.column), await self._session.tmux.capture("-e")
 
     async def _has_effect(self) -> bool:
         job = self._job
         if self._transcript.phase_count != self._phase_count or self.is_hidden:
             return True
         if job and self.submits and not (await self._session.pane()).is_full_screen:
-            return bool(printed_text(job, self._offset).strip())
+            return bool((await self._outputs.printed_text(job, self._offset)).strip())
         return await self._read_cursor_and_rows() != self._baseline
 
     async def _terminal_state(self) -> TerminalState:
@@ -317,20 +318,36 @@ class TerminalWatcher:
             moves_cursor = bool(_CURSOR_MOVE.search(job.raw[-RECENT_BYTES:]))
             is_drawn = job.code is None and (is_drawn or moves_cursor)
         if job and not is_drawn:
-            outcome.output, file = self._outputs.take_new_output(job)
-            outcome.file = str(file) if file else None
+            output, file = await self._outputs.take_new_output(job)
+            lines = output.split("\n")
+            if outcome.state == "waiting" and (program := session.foreground()) and program.is_raw:
+                lines = await session.with_highlights(lines)
+            outcome.output, outcome.file = "\n".join(lines), str(file) if file else None
+            session.reported_screen = []
         else:
-            lines = await session.screen()
-            if session.is_at_prompt:  # The rows above the prompt have been reported already.
-                old = {plain_text(row.encode()).rstrip() for row in self._baseline[1]}
-                lines = [line for line in lines if line not in old] or lines[-1:]
-            outcome.output = _BLANK_ROWS.sub(r"\1\1⋮\n", "\n".join(lines).lstrip("\n"))
-            outcome.is_screen = True
+            await self._describe_screen(outcome)
         if outcome.state == "finished":
             outcome.jobs = session.count_jobs()
         if outcome.state != "finished" or outcome.jobs:
             session.tmux.program.track()
         return outcome
+
+    async def _describe_screen(self, outcome: TerminalOutcome) -> None:
+        """Gives the screen, or only its changed rows if the caller has seen the rest."""
+        session = self._session
+        lines = await session.with_highlights(await session.screen())
+        if session.is_at_prompt:  # The rows above the prompt have been reported already.
+            old = {plain_text(row.encode()).rstrip() for row in self._baseline[1]}
+            lines = [line for line in lines if line not in old] or lines[-1:]
+        outcome.output, outcome.is_screen = whole_screen(lines), True
+        reported, session.reported_screen = session.reported_screen, lines
+        if session.is_at_prompt:
+            return
+        pane = await session.pane()
+        outcome.cursor = pane.row, pane.column
+        changes = changed_rows(reported, lines)
+        if reported and not self._was_at_prompt and len(changes) < len(outcome.output):
+            outcome.output, outcome.only_changed_rows = changes, True
 
 
 def _terminal_change(text: str) -> Change:
@@ -342,7 +359,8 @@ async def open_shell(
 ) -> tuple[ShellSession, OutputStore]:
     """Starts a run's shell, and the store of its output."""
     add_environment_secrets(caller.env, secrets)
-    session, outputs = ShellSession(secrets), OutputStore(cleanup.directory, secrets)
+    session = ShellSession(secrets)
+    outputs = OutputStore(cleanup.directory, secrets, lambda data: session.tmux.render(data))
 
     async def redact_saved() -> None:
         outputs.redact_saved()

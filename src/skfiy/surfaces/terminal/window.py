@@ -27,8 +27,9 @@ from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import TypeText
 from skfiy.surfaces.native.desktop import HostWindow, WindowLauncher
 from skfiy.surfaces.terminal.output import OutputStore
-from skfiy.surfaces.terminal.session import COLUMNS, ROWS, ShellSession, shell_environment
+from skfiy.surfaces.terminal.session import ShellSession, shell_environment
 from skfiy.surfaces.terminal.surface import TerminalSurface
+from skfiy.surfaces.terminal.tmux import COLUMNS, ROWS
 
 TITLE = "skfiy"
 ARRIVAL_SECONDS = 3
