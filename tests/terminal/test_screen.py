@@ -105,15 +105,15 @@ def test_interactive_programs_settle_and_get_their_keys(reported_as, begin):
     assert terminal.press("Enter")["terminal"]["exitCode"] == 0
     assert witness.read_text() == "Save game"
 
+    assert terminal.allow("read -p 'Name: ' name; echo $name > witness")["state"] == "waiting"
+    assert terminal.type("Ada\n").status == "OBSERVED"
+    assert witness.read_text() == "Ada\n"
+
     witness.unlink()
     assert run_python(terminal, CHAT)["state"] == "waiting"
     assert terminal.type("hello there\nagain\n").status == "OBSERVED"
     assert terminal.press("ctrl+d")["terminal"]["exitCode"] == 0
     assert witness.read_text() == "hello there|again|"
-
-    assert terminal.allow("read -p 'Name: ' name; echo $name > witness")["state"] == "waiting"
-    assert terminal.type("Ada\n").status == "OBSERVED"
-    assert witness.read_text() == "Ada\n"
 
 
 def test_a_rare_style_is_noted_and_decoration_is_not():
