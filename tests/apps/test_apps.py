@@ -1,3 +1,5 @@
+import pytest
+
 from tests.apps import django_admin, jupyter_lab, react_mui
 from tests.apps.tally import Tally
 
@@ -18,9 +20,11 @@ def test_django_admin(skfiy):
     assert not any(django_admin.PASSWORD.encode() in content for content in stored)
 
 
+@pytest.mark.long
 def test_jupyter_lab(skfiy):
     drive(jupyter_lab, skfiy)
 
 
+@pytest.mark.long
 def test_react_with_mui(skfiy):
     drive(react_mui, skfiy)

@@ -70,6 +70,7 @@ class Notes:
 @pytest.mark.parametrize(
     ("button", "faults"), [("Fetch", REQUEST), ("Request", REQUEST), ("Socket", SOCKET)]
 )
+@pytest.mark.long
 def test_a_fault_stops_the_write_and_nothing_else(button, faults):
     notes = Notes()
     moves = [tour.wait_for("Ready"), click(button, notes.saves, write=Write(" save$", faults))]
@@ -83,6 +84,7 @@ def test_a_fault_stops_the_write_and_nothing_else(button, faults):
     assert notes.received.count(b"save") == 1
 
 
+@pytest.mark.long
 def test_a_trial_without_its_intended_outcome_is_void(monkeypatch):
     monkeypatch.setattr("benchmarks.truth.trials.WITNESS_SECONDS", 2)
     notes = Notes()

@@ -4,6 +4,8 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from skfiy.companion.dashboard.views import PAGES
 from skfiy.model.caller import Caller
 from skfiy.surfaces.web.chromium.launch import FLAGS, find_browser
@@ -76,6 +78,7 @@ def test_the_token_is_in_no_address_that_the_browser_remembers(dashboard, tmp_pa
     assert dashboard.token not in str(visited)
 
 
+@pytest.mark.long
 def test_a_sweep_finds_nothing_dead(lone_skfiy):
     dashboard = Dashboard(lone_skfiy)
     Run(lone_skfiy.home / "runs" / "r1").step().step("NO_EFFECT").end()

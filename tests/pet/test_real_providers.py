@@ -81,6 +81,7 @@ def work_for_the_pet(name):
 
 
 @pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.long
 def test_a_task_of_several_steps(name):
     install_programs()
     assert offline(work_for_the_pet, name) == {

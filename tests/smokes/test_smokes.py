@@ -13,6 +13,7 @@ NO_CODEX = {"SKFIY_CODEX_BIN": "/nowhere/codex"}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It would take your own desktop")
+@pytest.mark.long
 def test_all_smokes_run_in_homes_of_their_own(lone_skfiy):
     [example] = examples("monitoring", "sh", "Smoke tests")
     answer = lone_skfiy(*example.split()[1:], "--basic", "--item-drag-drop", env=NO_CODEX)
@@ -48,6 +49,7 @@ def smoke_the_plugin():
         return answer.exit_code, json.loads(Path(answer["smokes"][0]["path"]).read_text())
 
 
+@pytest.mark.long
 def test_the_real_codex_installs_the_plugin():
     install_programs()
     code, smoke = offline(smoke_the_plugin)

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import msgspec
+import pytest
 
 from skfiy.core.text import text_of
 from skfiy.testing.commands import SweepResult
@@ -36,6 +37,7 @@ MORE = """
 """
 
 
+@pytest.mark.long
 def test_a_desktop_app_has_its_dead_controls_and_nothing_else(skfiy, tmp_path):
     seen = Witness(tmp_path / "witness")
     launch = shlex.join(GTK.argv(seen))

@@ -53,6 +53,7 @@ def test_the_manuals_run_passes_a_light_page_beside_a_busy_neighbour(bench, lab,
     assert bench.verify(f"evidence --output {batch}").status == "evidence_refused"
 
 
+@pytest.mark.long
 def test_a_busy_page_fails_its_budget_step_by_step(bench, tmp_path):
     (tmp_path / "profile").mkdir()
     (tmp_path / "profile/notes.txt").write_text("made up")
