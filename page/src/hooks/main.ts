@@ -23,6 +23,8 @@ import {
 } from "./cause";
 import { hookErrors, rateLimitConsole } from "./errors";
 import { hookInputs, listenForInput } from "./inputs";
+import { reportPdfBlobs } from "./pdf-blobs";
+import { closePrompt, hookPrompts, reportPromptsTo } from "./prompts";
 import { hookMessages, hookRequests, hookTimers } from "./propagation";
 import { endAnsweredCalls, followWrappers, hookUnsent } from "./unsent";
 import { hookWithholding } from "./withholding";
@@ -47,6 +49,7 @@ const handlers: ToHooks = {
   focusing: () => setMicrotaskCause(newCause("focus")),
   attribution: () => attributeCause(currentCause()),
   activity: takeActivity,
+  closePrompt,
   hasRun,
   otherRanAt: () => otherRanAt,
   workload() {
@@ -69,6 +72,8 @@ function connectReader(event: Event): void {
   onWorkEnded(() => link.call("workEnded"));
   reportHiddenActivity(link);
   hookErrors(link);
+  reportPromptsTo(link);
+  reportPdfBlobs(link);
 }
 
 /** Lets Python ask a worker, which gets no input events, for the one-off work begun in a step. */
@@ -99,6 +104,7 @@ hookRequests();
 hookMessages();
 if (typeof window === "object") hookUnsent();
 rateLimitConsole();
+if (typeof window === "object") hookPrompts();
 
 const { apply } = Reflect;
 const microtask = queueMicrotask.bind(globalThis);

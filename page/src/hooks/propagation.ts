@@ -20,6 +20,7 @@ import {
   step,
 } from "./cause";
 import { recordLostSend, recordRequestFailure } from "./errors";
+import { isIgnoredRequest } from "./settings";
 import { expectSend, FETCH, isStepCode, recordSent, SOCKET, XHR } from "./unsent";
 import { withholdMessage, withholdWorkerMessage } from "./withholding";
 import {
@@ -203,7 +204,13 @@ function requestSpec(address: unknown, method?: unknown): WorkSpec {
   const isWrite = !/^(get|head)$/i.test(String(method ?? (address as Request)?.method ?? "GET"));
   const url = address instanceof Request ? address.url : String(address);
   // Long numbers are timestamps, which would make each round of a poll look like new work.
-  return { description: REQUEST, signature: url.replace(/\d{8,}/g, ""), maxRepeats: 3, isWrite };
+  return {
+    description: REQUEST,
+    signature: url.replace(/\d{8,}/g, ""),
+    maxRepeats: 3,
+    isWrite,
+    isIgnored: isIgnoredRequest(url),
+  };
 }
 
 /** Must be called before the page adds its listeners: capturing ones run first only on elements. */

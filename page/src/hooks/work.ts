@@ -40,6 +40,8 @@ export interface WorkSpec {
   /** How often the signature may recur in one chain of work before the chain counts as a loop. */
   maxRepeats: number;
   isBeacon?: boolean;
+  /** No step waits for the work. What follows it keeps its cause, so that a DELETE is still held. */
+  isIgnored?: boolean;
   isWrite?: boolean;
 }
 
@@ -105,7 +107,7 @@ export function beginWork(spec: WorkSpec): Work {
   if (!delay && (parent.phase === "input" || !parent.step))
     rememberSignature(schedulerSignatures, signature);
   const work = { description, signature, cause, delay, isOpenEnded, startedAt: now() };
-  pending.add(work);
+  if (!spec.isIgnored) pending.add(work);
   return work;
 }
 
@@ -175,7 +177,7 @@ export function trackPromise(spec: WorkSpec, start: (cause: Cause) => unknown): 
       },
       (error) => {
         if (work.description === REQUEST)
-          recordRequestFailure(error, spec.isBeacon ? undefined : work.cause);
+          recordRequestFailure(error, spec.isBeacon || spec.isIgnored ? undefined : work.cause);
         finish();
         throw error;
       },

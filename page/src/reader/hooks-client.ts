@@ -9,6 +9,8 @@ const node = new Comment();
 /** Handlers for calls from the hooks. Other modules replace the ones that they need. */
 export const hookHandlers: ToReader = {
   shadow: () => addShadowRoot(node.parentNode as ShadowRoot),
+  prompted() {},
+  pdfCreated() {},
   painted() {},
   copied() {},
   signalled() {},
@@ -27,6 +29,7 @@ const fallbackHooks: ToHooks = {
     armedAt = performance.now();
   },
   rest() {},
+  closePrompt() {},
   focusing() {},
   attribution: () => ({ origin: "unknown" }),
   activity: () => ({

@@ -23,6 +23,7 @@ import {
 } from "./dom";
 import { connectHooks, hooks } from "./hooks-client";
 import { type Outline, outlineInSlices } from "./outline";
+import { ownBytes, reportPromptsAndPdfs } from "./outside";
 import { identities, textOf } from "./snapshot/node";
 import { markDirty, snapshotOf, tracker } from "./snapshot/tracker";
 import { pageText } from "./step/step";
@@ -80,7 +81,11 @@ export interface ReaderApi {
   shows(text: string): boolean;
   hazards(): Hazard[];
   /** Called before and after a screenshot, which is steady if the two answers are the same. */
-  screenContent(): PageInfo & { text: string; showsPassword: boolean; changeCount: number };
+  screenContent(
+    isFullPage: boolean,
+  ): PageInfo & { text: string; showsPassword: boolean; changeCount: number };
+  ownBytes(limit: number): Promise<string | null>;
+  closePrompt(key: string): void;
 
   find(query: ElementQuery, within: number | null, skip: number): Matches | null;
   selectorInFrame(frameId: string, selector: string): string;
@@ -236,9 +241,17 @@ const api: ReaderApi = {
     return textOf(tracker.snapshot).normalize().includes(collapseWhitespace(text).normalize());
   },
   hazards: () => hazardsIn(selectAll),
-  screenContent() {
+  ownBytes,
+  closePrompt(key) {
+    hooks.call("closePrompt", key);
+  },
+  screenContent(isFullPage) {
     if (tracker.isDirty) watch.sample();
-    return { ...fields.screenshotText(), ...api.pageInfo(), changeCount: tracker.changeCount };
+    return {
+      ...fields.screenshotText(isFullPage),
+      ...api.pageInfo(),
+      changeCount: tracker.changeCount,
+    };
   },
 
   find: ({ selector, role, row, ...query }, within, skip) =>
@@ -341,6 +354,7 @@ function skfiy(name: keyof ReaderApi, ...args: unknown[]): unknown {
 }
 
 Object.assign(globalThis, { skfiy });
+reportPromptsAndPdfs();
 addEventListener("readystatechange", followDocument, true);
 forEachRoot((root) => {
   if (root !== document) return;

@@ -88,7 +88,11 @@ export interface Workload {
   message: "none" | "unanswered" | "answered";
 }
 
+export type PromptKind = "permission" | "chooser" | "print";
+
 export interface ToHooks {
+  /** Lets the calls that wait for a prompt continue. */
+  closePrompt(key: string): void;
   /**
    * Starts a step. `number` counts the steps of the whole browser. `meansToLeave` is for a click on
    * no control, whose purpose is to leave the focused field.
@@ -108,6 +112,8 @@ export interface ToHooks {
 }
 
 export interface ToReader {
+  prompted(key: string, kind: PromptKind, names: string[], cause: Origin): void;
+  pdfCreated(url: string, dataUrl: string): void;
   /** Announces a new shadow root, which contains the link's node for the length of this call. */
   shadow(): void;
   painted(isFleeting: boolean): void;

@@ -15,7 +15,7 @@ from skfiy.core.answer import StepDraft
 from skfiy.core.journal import RedactingJournal
 from skfiy.core.listener import StepListener
 from skfiy.core.request import StepRequest
-from skfiy.core.surface import Aim, Screenshot, ScreenshotWithheld, Surface
+from skfiy.core.surface import Aim, HasFullPage, Screenshot, ScreenshotWithheld, Surface
 from skfiy.evidence.secret_matching import MAX_SCANNED_WORDS
 from skfiy.host.home import private_opener
 from skfiy.model.commands import Act
@@ -25,6 +25,7 @@ from skfiy.model.steps import Change, Download
 
 SCREENSHOT_FOLDER = "screenshots"
 CAPTURE_SECONDS = 4
+FULL_PAGE_SECONDS = 20
 NO_ANSWER = "the app did not answer"
 LEARNED_LATER = "it showed what turned out to be a secret"
 DOWNLOAD_FOLDER = "downloads"
@@ -122,15 +123,25 @@ class ScreenshotRecorder(StepListener):
         self._journal.write(entry)
         return shot
 
-    async def _capture(self) -> Capture:
+    async def take_full_page(self, step: int) -> SavedScreenshot:
+        entry = ScreenshotEntry(step=step, moment="observed")
+        shot = await self._save(entry, None, is_full_page=True)
+        entry.withheld = shot.withheld
+        self._journal.write(entry)
+        return shot
+
+    async def _capture(self, is_full_page: bool = False) -> Capture:
         texts = set()
 
         def is_secret(text: str) -> bool:
             texts.add(text)
             return self._journal.is_on_screen(text)
 
-        async with asyncio.timeout(CAPTURE_SECONDS):
-            return Capture(await self._surface.picture(is_secret), frozenset(texts))
+        take, seconds = self._surface.picture, CAPTURE_SECONDS
+        if is_full_page and isinstance(self._surface, HasFullPage):
+            take, seconds = self._surface.full_picture, FULL_PAGE_SECONDS
+        async with asyncio.timeout(seconds):
+            return Capture(await take(is_secret), frozenset(texts))
 
     def _remove_files_with_secrets(self, search_words: Sequence[str]) -> None:
         def reveals(text: str) -> bool:
@@ -152,13 +163,15 @@ class ScreenshotRecorder(StepListener):
         if names:
             self._journal.amend(withdraw)
 
-    async def _save(self, entry: ScreenshotEntry, taken: Capture | None) -> SavedScreenshot:
+    async def _save(
+        self, entry: ScreenshotEntry, taken: Capture | None, is_full_page: bool = False
+    ) -> SavedScreenshot:
         self._count += 1
         name = f"{SCREENSHOT_FOLDER}/{self._count:04}-step{entry.step}-{entry.moment}.jpg"
         path = self._directory / name
         try:
             known = len(self._journal.secrets)
-            picture, texts = taken or await self._capture()
+            picture, texts = taken or await self._capture(is_full_page)
             self._journal.apply_new_secrets()
             may_be_outdated = taken or len(self._journal.secrets) != known
             if may_be_outdated and any(map(self._journal.secrets.is_on_screen, texts)):

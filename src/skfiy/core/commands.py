@@ -36,6 +36,7 @@ from skfiy.model.commands import (
     NoArguments,
     Note,
     Observe,
+    SaveState,
     Verdict,
 )
 from skfiy.model.errors import BadInput
@@ -125,6 +126,23 @@ async def batch(command: Batch, service: Service, caller: Caller) -> BatchResult
 @runs_topic.operation("check", "Wait for conditions, with no input", tool=True)
 async def check(command: Check, service: Service, caller: Caller) -> Step:
     return await service.runs.find(command.run, caller).check(command, caller)
+
+
+@runs_topic.operation(
+    "state save",
+    "Write the run's cookies and site storage to a file, for --storage-state",
+    positional=("file",),
+)
+async def save_state(command: SaveState, service: Service, caller: Caller) -> Step:
+    step = Act(
+        action="save-state",
+        to=command.file,
+        run=command.run,
+        gate=command.gate,
+        approval=command.approval,
+        wait_approval=command.wait_approval,
+    )
+    return await act(step, service, caller)
 
 
 @runs_topic.operation(

@@ -101,8 +101,8 @@ async def confirm_begin(command: Begin, home: Home, caller: Caller) -> None:
             "needs_person",
             f"{MODE_VARIABLE} or the policy sets strict mode, in which only a person may {wanted}.",
             Fix(
-                "Drop {}, {} and {}, and use an app that is running.",
-                *map(Flag, ("launch", "owner", "allow_foreground")),
+                "Drop {}, {}, {}, {} and {}, and use an app that is running.",
+                *map(Flag, ("launch", "owner", "allow_foreground", "proxy", "grant")),
             ),
         )
 
@@ -123,6 +123,10 @@ def _describe_strict_mode_escapes(command: Begin, caller: Caller, secrets: Secre
         escapes = [f"run the command {shown(command.launch)}", *variables]
     if command.allow_foreground:
         escapes.append("use the real pointer and keyboard")
+    if command.proxy:
+        escapes.append(f"send the browser's traffic through {shown(command.proxy)}")
+    if command.grant:
+        escapes.append(f"give every site the permission {shown(', '.join(command.grant))}")
     if descriptor.works_in_folder:
         return escapes
     try:

@@ -260,6 +260,8 @@ def check_begin(began: BeginEntry, policy: Policy) -> None:
     raise_if_denied(policy.host(began.url))
     if descriptor_of(began.surface).has_pages and (page := _file_url_path(began.url)):
         raise_if_denied(policy.file_read(page))
+    if state := began.command.storage_state:
+        raise_if_denied(policy.file_read(Path(began.directory, Path(state).expanduser())))
     if began.command.launch:
         raise_if_denied(policy.command(began.command.launch, Path(began.directory)))
     for line in command_lines(each for goal in began.goals for each in goal.done_when):

@@ -11,7 +11,7 @@ from skfiy.core.journal import RedactingJournal
 from skfiy.core.listener import StepListener
 from skfiy.core.observer import GRACE_SECONDS, app_timeout
 from skfiy.core.request import StepRequest, resolve_url, secret_names
-from skfiy.core.surface import Aim, HasFields, Surface, Target
+from skfiy.core.surface import Aim, HasFields, HasHttpSignIn, SignInHistory, Surface, Target
 from skfiy.evidence.detection import secret_kind_of_field
 from skfiy.evidence.redaction import marker_labels, replace_markers
 from skfiy.model.caller import Caller
@@ -166,18 +166,14 @@ class SignInLimit(StepListener):
         self._password_field: RoleAndName | None = None
         self._submitted_form: list[RoleAndName] | None = None
         """The fields as they were at a submission whose outcome is not yet known."""
-        self._has_failed = False
+        self._history = surface.sign_ins if isinstance(surface, HasHttpSignIn) else SignInHistory()
 
     async def before_action(self, request: StepRequest) -> None:
         if not _enters_password(request):
             return
         await self.after_settle()
-        if self._has_failed:
-            raise Refused(
-                "login_attempt_limit",
-                "A sign-in has failed in this run, and another try might lock the account.",
-                "Give the goal the verdict blocked, and ask the user to check the credentials.",
-            )
+        if self._history.has_failed:
+            raise sign_in_limit_error()
 
     async def before_arm(self, request: StepRequest, aim: Aim, draft: StepDraft) -> None:
         intent, target = request.intent, aim.target
@@ -201,12 +197,20 @@ class SignInLimit(StepListener):
             now = await self._text_fields()
         is_still_there = any(old == new == field for old, new in zip(before, now, strict=False))
         if is_still_there and Counter(now) <= Counter(before):
-            self._has_failed = True
+            self._history.has_failed = True
         self._submitted_form = self._password_field = None
 
     async def _text_fields(self) -> list[RoleAndName]:
         fields = await self._surface.text_fields() if isinstance(self._surface, HasFields) else []
         return [(field.element.role, field.element.name) for field in fields]
+
+
+def sign_in_limit_error() -> Refused:
+    return Refused(
+        "login_attempt_limit",
+        "A sign-in has failed in this run, and another try might lock the account.",
+        "Give the goal the verdict blocked, and ask the user to check the credentials.",
+    )
 
 
 def _enters_password(request: StepRequest) -> bool:

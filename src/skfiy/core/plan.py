@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Container
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote, urlsplit
 
@@ -11,7 +12,8 @@ from msgspec.structs import replace
 from skfiy import __version__
 from skfiy.core.descriptor import locate
 from skfiy.core.launch import launch_environment
-from skfiy.evidence.redaction import Secrets, is_standard_label, replace_markers
+from skfiy.evidence.named_values import hide_given, hide_header
+from skfiy.evidence.redaction import Secrets, is_standard_label, marker_labels, replace_markers
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin, Condition
 from skfiy.model.entries import BeginEntry, Goal
@@ -48,6 +50,13 @@ def secrets_of(command: Begin, credentials: Credentials) -> Secrets:
     secrets = Secrets.of(credentials)
     for password in passwords_in(command.target):
         secrets.add(password, "password")
+    # A marker stands for a secret, which is added when that is filled in.
+    for password in sorted(passwords_in(command.proxy)):
+        if not marker_labels(password):
+            hide_given(secrets, unquote(password), "secret")
+    for line in command.header:
+        if not marker_labels(line):
+            hide_header(secrets, line)
     return secrets
 
 
@@ -67,23 +76,29 @@ def make_plan(command: Begin, caller: Caller) -> RunPlan:
 def _fill_secret_markers(
     command: Begin, credentials: Credentials, secrets: Secrets, caller: Caller
 ) -> Begin:
-    """Fills in the markers, such as `[token]`, of an exported run's target and launch command."""
+    """Fills in the markers, such as `[token]`, in a target, launch command, header or proxy."""
 
-    def value_of(label: str) -> str | None:
-        if not is_standard_label(label):
+    def value_of(label: str, names: Container[str] = ()) -> str | None:
+        if not (is_standard_label(label) or label in names):
             return None
         secrets.add(value := credentials.secret(label, caller), label, is_username(label))
         return value
 
-    def in_url(label: str) -> str:
-        return quote(value_of(label) or "", safe="")
+    def in_url(label: str, names: Container[str] = ()) -> str:
+        return quote(value_of(label, names) or "", safe="")
 
     target, launch = command.target, command.launch
     if target and not os.path.exists(caller.path(target)):
         target = replace_markers(target, in_url)
     # A launched program never gets the run's password.
     launch = launch and replace_markers(launch, lambda x: None if "password" in x else value_of(x))
-    return replace(command, target=target, launch=launch)
+    proxy = command.proxy and replace_markers(command.proxy, lambda x: in_url(x, credentials.names))
+    header = tuple(
+        replace_markers(line, lambda x: value_of(x, credentials.names)) for line in command.header
+    )
+    for line in header:
+        hide_header(secrets, line)
+    return replace(command, target=target, launch=launch, proxy=proxy, header=header)
 
 
 def _begin_entry(command: Begin, caller: Caller, has_credentials: bool) -> BeginEntry:

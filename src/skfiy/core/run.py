@@ -28,6 +28,7 @@ from skfiy.core.step import StepRunner
 from skfiy.core.stop import StopState
 from skfiy.core.surface import (
     HasElements,
+    HasFullPage,
     HasHistory,
     HasSelectors,
     HasStartUp,
@@ -203,6 +204,9 @@ class Run:
             self._secret_inputs.values(command, caller)
 
     async def observe(self, command: Observe) -> ObserveResult:
+        if command.full_page and not isinstance(self._surface, HasFullPage):
+            message = Fix("{} has no {} screenshot.", self.descriptor.noun, Flag("full_page"))
+            raise BadInput("usage", message, "Scroll, and take several.")
         async with self._exclusive():
             try:
                 observation, findings = await self._observer.observe(
@@ -213,11 +217,13 @@ class Run:
                 fix = Fix("Observe without {}.", Flag("within"))
                 raise Refused("stale_ref", f"{reason}.", fix) from None
             findings = self._record_findings(findings)
-            if command.screenshot:
-                shot = await self._screenshots.take(self._runner.count, "observed")
+            if command.screenshot or command.full_page:
+                if command.full_page:  # Its pixels are not those that `--at` names.
+                    shot = await self._screenshots.take_full_page(self._runner.count)
+                elif (shot := await self._screenshots.take(self._runner.count, "observed")).path:
+                    self._runner.scale = shot.scale
                 if shot.path:
-                    observation.screenshot = str(shot.path)
-                    observation.scale = self._runner.scale = shot.scale
+                    observation.screenshot, observation.scale = str(shot.path), shot.scale
                 else:
                     observation.withheld = self._journal.redact(shot.withheld)
             return ObserveResult(observation, findings)

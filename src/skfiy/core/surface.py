@@ -153,6 +153,29 @@ class HasPasswordFields(ABC):
         """Returns the values seen since the last call."""
 
 
+@dataclass
+class SignInHistory:
+    """What a run's sign-ins share, whether they go through a form or through HTTP."""
+
+    has_failed: bool = False
+
+
+class HasHttpSignIn(ABC):
+    """A surface that gives the run's credentials to a server that asks for them."""
+
+    @property
+    @abstractmethod
+    def sign_ins(self) -> SignInHistory: ...
+
+
+class HasFullPage(ABC):
+    """A surface that can capture a page beyond its viewport."""
+
+    @abstractmethod
+    async def full_picture(self, is_secret: Callable[[str], bool]) -> "Screenshot":
+        """Like `picture`, with the check for secrets on the whole page."""
+
+
 class HasMarkupHints(ABC):
     """A surface that can read a control's markup, such as its link, form or input type."""
 

@@ -384,6 +384,14 @@ class Run:
     def close_tab(self, tab: str | None = None, **options: Unpack[ActOptions]) -> Step:
         return self.act("close", tab=tab, **options)
 
+    def resize(self, viewport: str, **options: Unpack[ActOptions]) -> Step:
+        """Changes the size of every tab, such as to "390x844"."""
+        return self.act("resize", viewport=viewport, **options)
+
+    def save_state(self, to: File, **options: Unpack[ActOptions]) -> Step:
+        """Writes the cookies and site storage to a file that `storage_state` can name."""
+        return self.act("save-state", to=to, **options)
+
     def run(
         self, command: str, *, secret: str | None = None, **options: Unpack[ActOptions]
     ) -> Step:

@@ -26,6 +26,7 @@ class Operand(Enum):
     MODIFIER = ("modifier",)
     HOLD = ("hold",)
     SCALE = ("scale",)
+    VIEWPORT = ("viewport",)
 
 
 class InputKind(Enum):
@@ -39,6 +40,7 @@ class InputKind(Enum):
     DIALOG = "dialog"
     NAVIGATION = "navigation"
     TAB = "tab"
+    BROWSER = "browser"
     COMMAND = "command"
     FILES = "files"
 
@@ -74,7 +76,7 @@ class ActionSpec:
         return self.required + self.optional
 
 
-TARGET, TEXT, DESTINATION, KEY, FILE, TO, BY, URL, TAB, MODIFIER, HOLD, SCALE = Operand
+TARGET, TEXT, DESTINATION, KEY, FILE, TO, BY, URL, TAB, MODIFIER, HOLD, SCALE, VIEWPORT = Operand
 
 _TABLE = (
     ActionSpec(
@@ -225,6 +227,21 @@ _TABLE = (
         (TAB,),
         is_harmless=True,
         leaves_page=True,
+    ),
+    ActionSpec(
+        "resize",
+        InputKind.BROWSER,
+        "Change the size of the page",
+        (VIEWPORT,),
+        is_harmless=True,
+        only_looks=True,
+    ),
+    ActionSpec(
+        "save-state",
+        InputKind.BROWSER,
+        "Write the cookies and site storage to a file",
+        (TO,),
+        only_looks=True,
     ),
     ActionSpec("run", InputKind.COMMAND, "Run a shell command", (TEXT,)),
     ActionSpec("mkdir", InputKind.FILES, "Create folders", (FILE,)),

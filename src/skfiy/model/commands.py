@@ -175,6 +175,13 @@ class Act(StepCommand, kw_only=True):
     foreground: Annotated[bool, about("Use the real pointer; a page never needs it")] = False
 
 
+class SaveState(CommandInRun, kw_only=True):
+    file: Annotated[ShortText, about("The file to write, in Playwright's format")]
+    gate: Annotated[GateClaim | None, about("Your claim, for a third party's cookies")] = None
+    approval: Annotated[ShortText | None, about("Id of a person's approval")] = None
+    wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
+
+
 class Verdict(CommandInRun, kw_only=True):
     goal: Annotated[ShortText, about("The goal's id")]
     outcome: Outcome

@@ -133,6 +133,9 @@ class Intent:
     hold: float | None = field(default=None, kw_only=True)
     """How many seconds the press lasts."""
     scale: float | None = field(default=None, kw_only=True)
+    viewport: str | None = field(default=None, kw_only=True)
+    path: Path | None = field(default=None, kw_only=True)
+    """The file that the action writes."""
     folder_contents: tuple[Path, ...] = field(default=(), kw_only=True, repr=False)
     """The files inside those of `files` that are folders."""
     may_choose: Callable[[str], bool] = field(default=lambda _: False, repr=False, compare=False)

@@ -99,6 +99,8 @@ ChangeKind = Literal[
     "dialog",
     "download",
     "clipboard",
+    "resized",
+    "saved",
     "more",
 ]
 

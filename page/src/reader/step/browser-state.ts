@@ -96,7 +96,8 @@ export class BrowserState {
   handleEvent(event: Event): void {
     if (event.type === "invalid") this.invalidFields.push(event.target as HTMLInputElement);
     else if (event.type === "input") this.hasEdited = true;
-    else if (event.type === "beforeprint") this.addNotice({ kind: "dialog", text: "print" });
+    else if (event.type === "beforeprint" && event.isTrusted)
+      this.addNotice({ kind: "dialog", text: "print" });
     else if (event.type === "navigate")
       this.expectsDownload ||= Reflect.get(event, "downloadRequest") !== null;
     else if (event.isTrusted) this.handleCopy(event);

@@ -195,7 +195,7 @@ export function visibleFields(): Element[] {
  * Returns the text that a screenshot would show, one line per block, and whether it would show an
  * unmasked password.
  */
-export function screenshotText(): { text: string; showsPassword: boolean } {
+export function screenshotText(isFullPage: boolean): { text: string; showsPassword: boolean } {
   let text = "";
   let showsPassword = false;
   const addLine = (line: string | null | undefined) => {
@@ -203,11 +203,9 @@ export function screenshotText(): { text: string; showsPassword: boolean } {
   };
   const visit = (snapshot: NodeSnapshot) => {
     const { element, value } = snapshot;
-    if (
-      snapshot.isCoarse ||
-      (!snapshot.mayOverflow && isOffscreen(element.getBoundingClientRect()))
-    )
-      return;
+    const isOutOfView = () =>
+      snapshot.isCoarse || (!snapshot.mayOverflow && isOffscreen(element.getBoundingClientRect()));
+    if (!isFullPage && isOutOfView()) return;
     const isRevealed = Boolean(value) && !(isPassword(element) && isMasked(element));
     showsPassword ||= isRevealed && isPassword(element);
     if (!snapshot.isInline) text += "\n";

@@ -25,8 +25,10 @@ MAX_RESULT_LENGTH = 3000
 MAX_RESULTS = 12
 _STRICT_KEYWORDS = ("type", "enum", "items", "anyOf", "$ref")
 _NOT_ON_SCREEN = (InputKind.COMMAND, InputKind.FILES)
-# The agent's runs emulate no device.
-_SCREEN_INPUTS = [kind for kind in InputKind if kind not in (*_NOT_ON_SCREEN, InputKind.TOUCH)]
+# The agent's runs emulate no device, and keep no storage state.
+_SCREEN_INPUTS = [
+    kind for kind in InputKind if kind not in (*_NOT_ON_SCREEN, InputKind.TOUCH, InputKind.BROWSER)
+]
 
 UserMessage = Annotated[str, Meta(min_length=1, max_length=8000)]
 

@@ -21,6 +21,7 @@ SHELLS = ("bash", "zsh")
 DEFAULT_SUBCOMMANDS = {
     "runs": "list",
     "skin": "list",
+    "state": "save",
     "daemon": "status",
     "policy": "show",
     "terminal": "run",

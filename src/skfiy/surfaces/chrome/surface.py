@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
+from skfiy.core.plan import RunPlan
 from skfiy.core.surface import Aim, BeforeMoving, Screenshot, StepRefused, Target
 from skfiy.host.home import Home
 from skfiy.host.processes import Cleanup
 from skfiy.model.actions import InputKind
 from skfiy.model.caller import Caller
-from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput, Fault, Refused
 from skfiy.model.fixes import Call, Fix
 from skfiy.model.intents import Intent, TargetQuery
@@ -26,6 +26,7 @@ from skfiy.surfaces.web.browser import Browser
 from skfiy.surfaces.web.chromium.extension import ANSWER_SECONDS, ExtensionBrowser, UserTab
 from skfiy.surfaces.web.reader import DocumentReader
 from skfiy.surfaces.web.surface import WebSurface
+from skfiy.surfaces.web.surroundings import Surroundings
 from skfiy.surfaces.web.watching import WebWatcher
 
 T = TypeVar("T")
@@ -45,9 +46,10 @@ _MATCH_PATTERN = re.compile(r"(\*|https?)://(\*\.?)?([^/]*?)(?::(\d+|\*))?/.*")
 
 
 async def open_chrome(
-    begin: Begin, url: str, caller: Caller, home: Home, cleanup: Cleanup
+    plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup
 ) -> "ChromeSurface":
     """Opens a background tab in the user's Chrome, or borrows a tab that is open."""
+    begin, url = plan.began.command, plan.began.url
     age = read_heartbeat(home)[0].age_seconds
     was_connected = age is not None and age < RECENT_SECONDS
     extension = await connect_extension(home, RECONNECT_SECONDS if was_connected else 0)
@@ -69,7 +71,8 @@ async def open_chrome(
     request_filter = RequestFilter(begin, url, policy)
     blocking = BlockingRules(extension, request_filter.origins, policy, url)
     await blocking.update()
-    browser = Browser(extension, request_filter, access=access)
+    surroundings = replace(Surroundings.of(plan), url=url)
+    browser = Browser(extension, request_filter, access=access, surroundings=surroundings)
     starting = asyncio.create_task(browser.start())
     try:
         await (extension.borrow_tab(borrowed.id) if borrowed else extension.open_tab())

@@ -2,8 +2,8 @@
 
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput, Refused
-from skfiy.policy.origins import origin_of, parse_origin
-from skfiy.policy.rules import BlockedHosts, Policy
+from skfiy.policy.origins import host_of, origin_of, parse_origin
+from skfiy.policy.rules import BlockedHosts, HostRange, Policy
 
 
 class PageDenied(Refused):
@@ -39,6 +39,15 @@ class RequestFilter:
         self._policy = policy if blocks_hosts or self.dashboard_port else None
         self.blocked_hosts = BlockedHosts(policy)
         self.blocked_hosts.refresh()
+        self._has_proxy = bool(begin.proxy)
+
+    @property
+    def host_ranges(self) -> list[HostRange]:
+        """The hosts to take offline. A proxy would reach those that merely do not resolve."""
+        if not (self.origins and self._has_proxy):
+            return self.blocked_hosts.ranges
+        places = filter(None, (host_of(each) for each in self.origins if self.allows_request(each)))
+        return [HostRange(True), *(HostRange(False, host, False, port) for host, port in places)]
 
     def allows_origin(self, url: str) -> bool:
         return not self.origins or origin_of(url) in self.origins

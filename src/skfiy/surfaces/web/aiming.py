@@ -15,10 +15,13 @@ from skfiy.model.errors import BadInput
 from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Intent, Placement
 from skfiy.model.steps import Status, listed_requests
-from skfiy.surfaces.web.browser import Browser, Tab
-from skfiy.surfaces.web.engine import HistoryEntry
+from skfiy.surfaces.web.browser import Browser, Prompt, Tab
+from skfiy.surfaces.web.browser_actions import aim_at_browser
+from skfiy.surfaces.web.engine import Dialog, HistoryEntry
 from skfiy.surfaces.web.finding import WebFinder, WebTarget
+from skfiy.surfaces.web.prompts import open_prompt, triggers_of
 from skfiy.surfaces.web.reader import ControlTriggers, DocumentReader, Gesture, SelectOption
+from skfiy.surfaces.web.storage_state import StorageState
 
 MAX_OPTIONS = 50
 VALUE_FORMATS = "Write it as 2031-03-09, 17:45, 2031-03-09T17:45, 2031-03, 2031-W10, 7 or #ff8800."
@@ -44,6 +47,10 @@ class WebAim(Aim):
     history_entry: HistoryEntry | None = None
     is_for_held: bool = False
     """The action answers the requests that are held in the browser."""
+    prompt: Dialog | Prompt | None = None
+    """The browser's own prompt that the action answers."""
+    state: StorageState | None = None
+    """What `save-state` writes."""
 
 
 def gesture_of(intent: Intent) -> Gesture:
@@ -73,6 +80,11 @@ class WebAimer:
         match intent.spec.kind:
             case InputKind.DIALOG if self._browser.interceptor.waiting:
                 return self._at_held_requests(intent)
+            case InputKind.DIALOG if prompt := open_prompt(self._browser):
+                return WebAim(triggers_of(self._browser, prompt, intent), prompt=prompt)
+            case InputKind.BROWSER:
+                triggers, state = await aim_at_browser(self._browser, intent)
+                return WebAim(triggers, state=state)
             case InputKind.DIALOG:
                 return self._at_dialog(intent)
             case InputKind.NAVIGATION | InputKind.TAB:

@@ -4,9 +4,16 @@ import asyncio
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
+import msgspec
+
+from skfiy.judge.facts import Cause
+from skfiy.model.data import Data
+from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
+from skfiy.policy.origins import origin_of
 from skfiy.surfaces.web.access import PageAccess, RequestFilter
 from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import (
@@ -20,12 +27,18 @@ from skfiy.surfaces.web.engine import (
 )
 from skfiy.surfaces.web.history import ConsoleLog, PageDownload, PageEventLog, RequestLog
 from skfiy.surfaces.web.interception import SOCKET_BINDING, Interceptor, SocketBlocker
+from skfiy.surfaces.web.pdf import PdfLibrary
 from skfiy.surfaces.web.reader import DocumentReader
+from skfiy.surfaces.web.sign_in import HttpSignIn
+from skfiy.surfaces.web.storage_state import MAX_ORIGINS
+from skfiy.surfaces.web.surroundings import Surroundings
 
 MAX_TABS = 30
 MAX_FRAMES = 50
-PASSWORD_BINDING, EVENT_BINDING = READER_BINDINGS = ("skfiyPassword", "skfiyEvent")
+MAX_PROMPTS = 20
+READER_BINDINGS = ("skfiyPassword", "skfiyEvent", "skfiyPrompt", "skfiyPdf")
 """The global functions through which the reader script sends messages without being asked."""
+PASSWORD_BINDING, EVENT_BINDING, PROMPT_BINDING, PDF_BINDING = READER_BINDINGS
 PAGE_SCHEMES = ("http", "file:", "about:", "blob:", "data:", "javascript:")
 
 
@@ -38,18 +51,24 @@ class Browser:
         request_filter: RequestFilter,
         screen: EmulatedScreen | None = None,
         access: PageAccess | None = None,
+        surroundings: Surroundings | None = None,
     ) -> None:
         """Without a `screen`, the tabs belong to an app or a user, and keep their size."""
         self.delegate, self.request_filter, self.screen = delegate, request_filter, screen
         self.access = access or PageAccess()
+        self.surroundings = surroundings or Surroundings()
         self.dialogs = Dialogs()
-        self.requests = RequestLog(self.access)
+        self.requests = RequestLog(self.access, self.surroundings.ignored_requests)
         self.console = ConsoleLog()
         self.page_events = PageEventLog()
         self.interceptor = Interceptor(
             delegate, self.requests, self.console, self.dialogs, lambda: self.url
         )
         self.sockets = SocketBlocker(self.interceptor, delegate.intercepts_everything)
+        self.sign_in = HttpSignIn(self.surroundings, self.dialogs, self.requests, self.access)
+        self.pdfs = PdfLibrary()
+        self.visited_origins: list[str] = []
+        """The origins that may have storage to save: those of the run's documents and its state."""
         self.downloads: list[PageDownload] = []
         self.passwords: set[str] = set()
         self.tabs: list[Tab] = []
@@ -100,11 +119,18 @@ class Browser:
             if self.tabs:
                 self.switch(tab.opener if tab.opener in self.tabs else self.tabs[-1])
 
+    def on_origin_visited(self, url: str) -> None:
+        origin, visited = origin_of(url), self.visited_origins
+        if origin.startswith("http") and origin not in visited and len(visited) < MAX_ORIGINS:
+            visited.append(origin)
+
     def on_script_message(self, binding: str, payload: str) -> None:
         if binding == EVENT_BINDING:
             self.page_events.add(payload)
         elif binding == PASSWORD_BINDING:
             self.passwords.add(payload)
+        elif binding == PDF_BINDING:
+            self.pdfs.on_blob(payload)
         elif binding == SOCKET_BINDING:
             self.sockets.on_blocked(payload)
 
@@ -127,6 +153,8 @@ class Tab:
         self.opened_at = time.monotonic()
         self.has_loaded = self.has_crashed = False
         self.file_chooser: FileChooser | None = None
+        self.prompts: list[Prompt] = []
+        """The latest prompts, including those that have closed."""
         self.popups: list[tuple[float, str]] = []
         """The time and the URL of its latest requests for a new tab."""
         self.external_links: list[str] = []
@@ -134,6 +162,12 @@ class Tab:
         self._access = access
         self._early_documents: dict[str, DocumentReader] = {}
         """The documents of frames that are not known yet, since events can overtake answers."""
+
+    @property
+    def prompt(self) -> "Prompt | None":
+        """The open prompt that is in front, which is the latest."""
+        shown = (each for each in reversed(self.prompts) if each.frame.id in self.frames)
+        return next((each for each in shown if each.is_open), None)
 
     async def visible_frames(
         self, refresh: bool = False, include_denied: bool = False
@@ -170,11 +204,11 @@ class Tab:
         if frame := self.frames.pop(id, None):
             self._remove_children(frame)
 
-    def on_frame_found(self, id: str, url: str, is_unreachable: bool) -> None:
+    def on_frame_found(self, id: str, url: str, is_unreachable: bool, is_pdf: bool) -> None:
         """Sets the URL of a frame that began to load before its events could be received."""
         frame = self.frames.get(id)
         if frame and frame.url == "about:blank":
-            self._set_url(frame, url, is_unreachable)
+            self._set_url(frame, url, is_unreachable, is_pdf)
 
     def on_navigation_requested(
         self, frame_id: str, url: str, opens_tab: bool, is_timed_refresh: bool
@@ -185,6 +219,19 @@ class Tab:
             self.on_popup_requested(url)
         elif frame := self.frames.get(frame_id):
             frame.requested_at, frame.is_timed_refresh = time.monotonic(), is_timed_refresh
+
+    def on_prompt(self, frame_id: str, payload: str) -> None:
+        frame, asked = self.frames.get(frame_id), msgspec.json.decode(payload, type=_PromptMessage)
+        if not (frame and frame.document and self._access.allows(frame.owner_url)):
+            return
+        same = (each for each in self.prompts if each.frame is frame and each.key == asked.key)
+        if earlier := next((each for each in same if each.is_open), None):
+            # A page that keeps asking by itself must not push its prompt in front of a step's.
+            if asked.cause in ("earlier", "loop", "poll"):
+                return
+            self.prompts.remove(earlier)
+        prompt = Prompt(asked.key, asked.kind, asked.names, asked.cause, frame, frame.document)
+        self.prompts = [*self.prompts[1 - MAX_PROMPTS :], prompt]
 
     def on_popup_requested(self, url: str) -> None:
         self.popups = [*self.popups[-9:], (time.monotonic(), url)]
@@ -197,10 +244,10 @@ class Tab:
             if is_loading and not frame.is_timed_refresh:
                 frame.left_at = now
 
-    def on_navigated(self, frame_id: str, url: str, is_unreachable: bool) -> None:
+    def on_navigated(self, frame_id: str, url: str, is_unreachable: bool, is_pdf: bool) -> None:
         if frame := self.frames.get(frame_id):
             self._remove_children(frame)
-            self._set_url(frame, url, is_unreachable)
+            self._set_url(frame, url, is_unreachable, is_pdf)
 
     def on_navigated_within_document(self, frame_id: str, url: str) -> None:
         if frame := self.frames.get(frame_id):
@@ -235,10 +282,47 @@ class Tab:
             del self.frames[frame.id]
             self._remove_children(frame)
 
-    def _set_url(self, frame: "Frame", url: str, is_unreachable: bool) -> None:
-        frame.url, frame.is_unreachable = url, is_unreachable
+    def _set_url(self, frame: "Frame", url: str, is_unreachable: bool, is_pdf: bool) -> None:
+        frame.url, frame.is_unreachable, frame.is_pdf = url, is_unreachable, is_pdf
         if frame is self.main:
             self.has_loaded, self.has_crashed, self.file_chooser = True, False, None
+
+
+PromptKind = Literal["permission", "chooser", "print"]
+
+
+class _PromptMessage(Data):
+    key: str
+    kind: PromptKind
+    names: list[str]
+    cause: Cause
+
+
+@dataclass(eq=False)
+class Prompt:
+    """A question of the browser's own, which leaves the page usable while it is open."""
+
+    key: str
+    """Identifies the prompt to its document."""
+    kind: PromptKind
+    names: list[str]
+    """The permissions, or what is to be chosen."""
+    cause: Cause
+    frame: "Frame"
+    reader: DocumentReader
+    opened_at: float = field(default_factory=time.monotonic)
+    is_closed: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return not self.is_closed and self.frame.document is self.reader
+
+    @property
+    def element(self) -> Element:
+        names = " and ".join(self.names)
+        wish = {"permission": f"use {names}", "chooser": f"choose a {names}", "print": "print"}
+        text = f"{origin_of(self.frame.owner_url)} wants to {wish[self.kind]}"
+        return Element("dialog", text, None, (self.kind,))
 
 
 @dataclass(eq=False)
@@ -251,6 +335,7 @@ class Frame:
     document: DocumentReader | None = None
     is_unreachable: bool = False
     """It shows the browser's error page."""
+    is_pdf: bool = False
     is_timed_refresh: bool = False
     """Its latest navigation came from a `refresh` header or meta tag."""
     requested_at: float = 0

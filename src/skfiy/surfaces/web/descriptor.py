@@ -12,11 +12,13 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.fixes import Call, Fix
 from skfiy.surfaces.web.devices import screen_for
+from skfiy.surfaces.web.storage_state import read_state
+from skfiy.surfaces.web.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from skfiy.core.surface import Surface
 
-OpenPages = Callable[[Begin, str, Caller, Home, Cleanup], Awaitable["Surface"]]
+OpenPages = Callable[[RunPlan, Caller, Home, Cleanup], Awaitable["Surface"]]
 
 
 async def open_with_server(
@@ -27,7 +29,7 @@ async def open_with_server(
     server = LaunchedServer(url, plan.secrets, cleanup) if command.launch else None
     if server:
         await server.start(command, plan.launch_env, caller)
-    surface = await open_pages(command, url, caller, home, cleanup)
+    surface = await open_pages(plan, caller, home, cleanup)
     if server:
         await server.wait_for_port(caller)
         server.watch()
@@ -36,7 +38,11 @@ async def open_with_server(
 
 def _locate(command: Begin, caller: Caller) -> str:
     url = target_url(command.target, caller)
-    screen_for(command)  # Refuses a bad device or viewport before anything is started.
+    # These refuse bad flags before anything is started.
+    screen_for(command)
+    Surroundings.parse(command, url)
+    if command.storage_state:
+        read_state(caller.path(command.storage_state))
     return url
 
 
@@ -44,16 +50,14 @@ async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> 
     return await open_with_server(_open_browser, plan, caller, home, cleanup)
 
 
-async def _open_browser(
-    begin: Begin, url: str, caller: Caller, home: Home, cleanup: Cleanup
-) -> "Surface":
+async def _open_browser(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> "Surface":
     from skfiy.policy.rules import Policy
     from skfiy.surfaces.web.access import RequestFilter
     from skfiy.surfaces.web.chromium.launch import launch_chromium
     from skfiy.surfaces.web.surface import WebSurface
 
-    request_filter = RequestFilter(begin, url, Policy(home, caller))
-    return WebSurface(await launch_chromium(begin, request_filter, caller, home, cleanup))
+    request_filter = RequestFilter(plan.began.command, plan.began.url, Policy(home, caller))
+    return WebSurface(await launch_chromium(plan, request_filter, caller, home, cleanup))
 
 
 DESCRIPTOR = SurfaceDescriptor(

@@ -53,7 +53,7 @@ def screen_for(begin: Begin) -> EmulatedScreen:
     """Returns the run's screen. `--viewport` together with `--device` changes only the size."""
     screen = _device(begin.device) if begin.device else EmulatedScreen()
     if begin.viewport:
-        width, height = _size(begin.viewport)
+        width, height = parse_size(begin.viewport)
         return replace(screen, width=width, height=height)
     return screen
 
@@ -66,7 +66,7 @@ def _device(name: str) -> EmulatedScreen:
     raise BadInput("unknown_device", f"There is no device {name!r}.", fix)
 
 
-def _size(viewport: str) -> tuple[int, int]:
+def parse_size(viewport: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*(\d{1,6})\s*[xX×]\s*(\d{1,6})\s*", viewport)
     if not match or not all(MIN_SIDE <= int(side) <= MAX_SIDE for side in match.groups()):
         raise BadInput(

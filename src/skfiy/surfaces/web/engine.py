@@ -10,6 +10,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NewType, Protocol, TypeVar
 
 from skfiy.model.elements import Box, Element, Point
@@ -18,6 +19,8 @@ from skfiy.policy.writes import HttpRequest
 
 if TYPE_CHECKING:
     from skfiy.surfaces.web.browser import Browser
+    from skfiy.surfaces.web.devices import EmulatedScreen
+    from skfiy.surfaces.web.storage_state import StorageState
 
 T = TypeVar("T")
 
@@ -81,6 +84,17 @@ class BrowserDelegate(Protocol):
     async def flush_aborts(self) -> None:
         """Waits until the browser has received every abort of a paused request."""
 
+    async def set_permissions(self, names: Sequence[str], url: str, is_granted: bool) -> None:
+        """Grants or denies permissions to the URL's origin."""
+
+    async def read_storage(self, origins: Sequence[str]) -> "StorageState":
+        """Returns all cookies, and the local storage of these origins."""
+
+    async def write_storage(self, state: "StorageState") -> None: ...
+
+    def new_download_path(self) -> Path:
+        """Returns a path for a file that the run is to get as a download."""
+
 
 class PageDelegate(Protocol):
     """Controls one tab."""
@@ -109,7 +123,16 @@ class PageDelegate(Protocol):
 
     async def answer_dialog(self, accept: bool, text: str) -> None: ...
 
-    async def screenshot(self, quality: int, clip: Box | None, scale: float) -> bytes:
+    def emulate_screen(self, screen: "EmulatedScreen") -> None: ...
+
+    async def print_to_pdf(self) -> bytes: ...
+
+    async def content_box(self) -> Box:
+        """Returns the extent of the whole page, in CSS pixels."""
+
+    async def screenshot(
+        self, quality: int, clip: Box | None, scale: float, is_full_page: bool = False
+    ) -> bytes:
         """Returns a JPEG of the viewport, or of `clip` at `scale`. May raise `BlockedByDialog`."""
 
     def keep_painting(self) -> AbstractContextManager[None]:
@@ -288,7 +311,7 @@ class Dialog:
     """An `alert`, `confirm`, `prompt` or `beforeunload` dialog, or a request that blocks a page."""
 
     page: PageDelegate | None
-    """The tab that opened it. None for a held request."""
+    """The tab that opened it. None for a held request or an HTTP sign-in."""
     kind: str
     message: str
     default_text: str

@@ -26,7 +26,14 @@ VIEW_SIZE = 8000
 async def shows_afresh(browser: Browser, text: str) -> tuple[bool, str]:
     """Returns whether the page shows the text when it is loaded again, and if not, what it is."""
     url = browser.url
-    beside = Browser(browser.delegate, browser.request_filter, browser.screen, browser.access)
+    beside = Browser(
+        browser.delegate,
+        browser.request_filter,
+        browser.screen,
+        browser.access,
+        browser.surroundings,
+    )
+    beside.pdfs = browser.pdfs
     async with browser.delegate.open_beside(beside):
         surface = WebSurface(beside)
         dismissing = asyncio.create_task(_dismiss_dialogs(beside))

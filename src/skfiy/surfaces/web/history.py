@@ -172,8 +172,9 @@ class RequestRecord:
 class RequestLog:
     """The latest requests of all tabs."""
 
-    def __init__(self, access: PageAccess) -> None:
-        self._access = access
+    def __init__(self, access: PageAccess, ignored: Sequence[str] = ()) -> None:
+        """A request whose URL has an `ignored` part is listed, but is no step's and no finding."""
+        self._access, self._ignored = access, ignored
         self.count = 0
         self.records: deque[RequestRecord] = deque(maxlen=MAX_REQUESTS)
         self._pending: dict[str, RequestRecord] = {}
@@ -226,7 +227,9 @@ class RequestLog:
         if not self._access.allows(sent.document_url):
             return
         attribution = previous.attribution if previous else StackAttribution.of(sent.stack)
-        self._pending[sent.key] = self.add(sent, attribution)
+        record = self._pending[sent.key] = self.add(sent, attribution)
+        if not record.is_document and any(part in sent.url for part in self._ignored):
+            record.attribution, record.is_reported = attribution._replace(owner="background"), True
         if len(self._pending) > MAX_REQUESTS:
             del self._pending[next(iter(self._pending))]
 

@@ -280,8 +280,15 @@ class DocumentReader:
         """Returns the kinds of sensitive field that the document shows."""
         return await self._call("hazards")
 
-    async def screen_content(self) -> ScreenContent:
-        return await self._call("screenContent")
+    async def screen_content(self, is_full_page: bool) -> ScreenContent:
+        return await self._call("screenContent", is_full_page)
+
+    async def own_bytes(self, limit: int) -> str | None:
+        """Fetches the document's own URL. Returns it in base64, or None if it is over the limit."""
+        return await self._call("ownBytes", limit)
+
+    async def close_prompt(self, key: str) -> None:
+        await self._call("closePrompt", key)
 
     async def find(
         self, query: ElementQuery, within: int | None, skip: int
@@ -434,7 +441,7 @@ class DocumentReader:
 
 
 @cache
-def page_script(name: Literal["reader", "hooks", "withholding"]) -> str:
+def page_script(name: Literal["reader", "hooks", "storage", "withholding"]) -> str:
     """Returns the source of a bundled script, named so that its stack frames can be told apart."""
     source = (files(__package__) / "bundled" / f"{name}.js").read_text(encoding="utf-8")
     return f"{source}\n//# sourceURL=skfiy-{name}.js"

@@ -17,9 +17,11 @@ from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
 from skfiy.surfaces.web.aiming import WebAim
 from skfiy.surfaces.web.browser import Browser, Tab
+from skfiy.surfaces.web.browser_actions import resize, save_state
 from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import BlockedByDialog, EngineError, MouseButton, PageDelegate
 from skfiy.surfaces.web.finding import WebFinder, WebTarget
+from skfiy.surfaces.web.prompts import answer_prompt
 from skfiy.surfaces.web.reader import Caret
 from skfiy.surfaces.web.tab_input import REST_SECONDS, Drag, TabInput
 from skfiy.surfaces.web.watching import WebWatcher
@@ -316,6 +318,9 @@ async def _dismiss(step: ArmedStep) -> None:
 
 
 async def _answer_dialog(step: ArmedStep, accept: bool) -> None:
+    if step.aim.prompt:
+        step.watcher.own_changes += await answer_prompt(step.browser, step.aim.prompt, step.intent)
+        return
     dialog, text = step.browser.dialogs.open[0], step.intent.text
     if dialog.page:
         step.browser.dialogs.on_closed(dialog.page)
@@ -350,6 +355,15 @@ async def _close_tab(step: ArmedStep) -> None:
     step.tab.delegate.close()
 
 
+async def _resize(step: ArmedStep) -> None:
+    step.watcher.own_changes.append(await resize(step.browser, step.intent))
+
+
+async def _save_state(step: ArmedStep) -> None:
+    assert step.aim.state
+    step.watcher.own_changes.append(await save_state(step.intent, step.aim.state))
+
+
 SENDERS: Mapping[str, Callable[[ArmedStep], Awaitable[None]]] = {
     "click": _click,
     "double-click": lambda step: step.input.click(step.point, count=2),
@@ -373,4 +387,6 @@ SENDERS: Mapping[str, Callable[[ArmedStep], Awaitable[None]]] = {
     "reload": _reload,
     "switch": _switch_tab,
     "close": _close_tab,
+    "resize": _resize,
+    "save-state": _save_state,
 }

@@ -13,7 +13,9 @@ from skfiy.core.surface import (
     HasElements,
     HasFields,
     HasFreshLoad,
+    HasFullPage,
     HasHistory,
+    HasHttpSignIn,
     HasInterception,
     HasMarkupHints,
     HasPasswordFields,
@@ -22,6 +24,7 @@ from skfiy.core.surface import (
     MarkupHints,
     Screenshot,
     ScreenshotWithheld,
+    SignInHistory,
     StepRefused,
     Surface,
     Target,
@@ -43,10 +46,17 @@ from skfiy.surfaces.web.engine import BlockedByDialog, EngineError, LoadFailure
 from skfiy.surfaces.web.finding import OBSERVE_AGAIN, WebFinder, WebRefRegistry, WebTarget
 from skfiy.surfaces.web.history import take_findings
 from skfiy.surfaces.web.interception import Interceptor
+from skfiy.surfaces.web.prompts import close_passing_prompts
 from skfiy.surfaces.web.reader import DocumentReader, PageInfo
 from skfiy.surfaces.web.sending import CLOSE_DIALOG, SENDERS, ArmedStep
 from skfiy.surfaces.web.tab_input import TabInput
-from skfiy.surfaces.web.viewing import read_hints, read_view, take_screenshot
+from skfiy.surfaces.web.viewing import (
+    pdfs_show,
+    read_hints,
+    read_view,
+    take_full_screenshot,
+    take_screenshot,
+)
 from skfiy.surfaces.web.watching import WebWatcher
 
 T = TypeVar("T")
@@ -57,6 +67,8 @@ HUNG_SECONDS = 2
 
 class WebSurface(
     Surface,
+    HasFullPage,
+    HasHttpSignIn,
     HasStartUp,
     HasFields,
     HasHistory,
@@ -93,6 +105,10 @@ class WebSurface(
     def interception(self) -> Interceptor:
         return self._browser.interceptor
 
+    @property
+    def sign_ins(self) -> SignInHistory:
+        return self._browser.sign_in.history
+
     async def load(self, url: str) -> WebWatcher:
         try:
             async with asyncio.timeout(LOAD_SECONDS):
@@ -123,7 +139,7 @@ class WebSurface(
     async def view(self, size: int, find: str | None = None, within: str | None = None) -> View:
         async def read() -> View:
             scope = await self._finder.by_ref(within) if within else None
-            return await read_view(self._browser.current, self._refs, size, find, scope)
+            return await read_view(self._browser, self._refs, size, find, scope)
 
         try:
             return await self._retrying(read)
@@ -139,12 +155,15 @@ class WebSurface(
             raise StepRefused(Status.STALE, "the page has changed", OBSERVE_AGAIN) from None
 
     async def picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
-        browser = self._browser
+        return await self._capture(lambda: take_screenshot(self._browser, is_secret))
+
+    async def full_picture(self, is_secret: Callable[[str], bool]) -> Screenshot:
+        return await self._capture(lambda: take_full_screenshot(self._browser, is_secret))
+
+    async def _capture(self, take: Callable[[], Awaitable[Screenshot]]) -> Screenshot:
         try:
-            with browser.current.delegate.keep_painting():
-                return await self._retrying(
-                    lambda: take_screenshot(browser.current, browser.screen, is_secret)
-                )
+            with self._browser.current.delegate.keep_painting():
+                return await self._retrying(take)
         except StepRefused:
             raise ScreenshotWithheld("a browser dialog is open") from None
 
@@ -167,7 +186,10 @@ class WebSurface(
 
     async def shows(self, text: str) -> bool:
         answers = await self._ask_frames(lambda reader: reader.shows(text))
-        return any(answer for _, answer in answers)
+        if any(answer for _, answer in answers):
+            return True
+        frames = [frame for frame, _ in answers]
+        return await self._retrying(lambda: pdfs_show(self._browser, frames, text))
 
     async def text_fields(self) -> list[Target]:
         answers = await self._ask_frames(DocumentReader.text_fields)
@@ -227,6 +249,8 @@ class WebSurface(
         tab = self._browser.current
         if intent.spec.kind is not InputKind.UPLOAD or intent.target:
             tab.file_chooser = None
+        if not aim.prompt:
+            close_passing_prompts(self._browser)
         if aim.is_for_held:
             await self._arm_for_held(intent, aim)
         elif self.dialog:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from skfiy.core.surface import SideEffects, StepProgress
 from skfiy.host.load import load_factor
-from skfiy.judge.facts import ThrownError, Trait, without_numbers
+from skfiy.judge.facts import StepFailure, ThrownError, Trait, without_numbers
 from skfiy.model.elements import Element
 from skfiy.model.fixes import Fix, Flag
 from skfiy.model.steps import Change, Finding, listed_requests
@@ -18,6 +18,7 @@ from skfiy.surfaces.web.finding import WebRefRegistry
 from skfiy.surfaces.web.history import PageDownload, PageEvent, RequestRecord, take_findings
 from skfiy.surfaces.web.interception import StoppedRequest
 from skfiy.surfaces.web.reader import DocumentProgress, DocumentReader
+from skfiy.surfaces.web.sign_in import SIGN_IN
 from skfiy.surfaces.web.trace import TraceBuilder
 
 POLL_SECONDS = 0.15
@@ -33,6 +34,7 @@ REQUEST_CANCELLED = Fix(
     "if the user wants it, repeat the step that made it, with {}",
     Flag("gate"),
 )
+OWN_CAUSES = ("input", "press", "reply")
 _WORKER_WORK = "globalThis[Symbol.for('skfiy.work')]?.(%d)"
 
 
@@ -59,6 +61,7 @@ class WebWatcher:
         self._downloads_before = len(browser.downloads)
         self._events_before = browser.page_events.count
         self._opened_before = self._opened_seen = browser.opened_count
+        self._refusals_before = len(browser.sign_in.refusals)
         self._polling: asyncio.Task[list[FrameReading]] | None = None
         self._readings: list[FrameReading] = []
         self._read_at = 0.0
@@ -69,6 +72,8 @@ class WebWatcher:
         self._answered: list[StoppedRequest] = []
         """The held requests that this step has sent or dropped."""
         self._is_answer_a_result = False
+        self.own_changes: list[Change] = []
+        """What the action itself did to the browser, such as resizing it."""
         self.armed: list[DocumentReader] = []
         self.input_frame: Frame | None = None
         self.closing_tab: Tab | None = None
@@ -105,9 +110,13 @@ class WebWatcher:
                 self._add_reading(progress, builder, reading)
             progress.work += self._worker_work
             self._add_dialog_changes(progress, builder)
+            self._add_prompts(progress, builder)
         self._add_requests_and_errors(builder)
         self._add_answered(progress, builder)
         kept = builder.judge(progress)
+        if self._dialog and self._dialog.kind == SIGN_IN:  # Its request is the previous step's.
+            refusals = self._browser.sign_in.refusals[self._refusals_before :]
+            progress.failures += [StepFailure(f"{r.method} {r.url} 401", True) for r in refusals]
         self._add_interception(progress)
         self._kept_entries = {reader: builder.entries_in(reader, kept) for reader in self.armed}
         return progress
@@ -121,6 +130,7 @@ class WebWatcher:
         findings = take_findings([each for each in errors if not each.is_background])
         findings += take_findings([each for each in records if each.request.failed])
         findings += [each.finding for each in downloads if each.state == "failed"]
+        findings += [each.finding for each in browser.sign_in.refusals[self._refusals_before :][:1]]
         if denial := browser.access.denial(browser.url):
             findings.append(Finding("visibility", f"{denial.code}: {denial}"))
         files = [(each.name, each.path) for each in downloads if each.state == "completed"]
@@ -274,6 +284,8 @@ class WebWatcher:
             work.append("a frame is loading")
         if self._is_tab_opening(tab, recently):
             work.append("a tab is opening")
+        if self._browser.pdfs.is_reading(frames):
+            work.append("reading a PDF")
         if self.closing_tab in self._browser.tabs:
             work.append("a tab is closing")
         expects_download = not downloads and any(each.is_attachment for each in records)
@@ -352,6 +364,16 @@ class WebWatcher:
             progress.is_blocked = progress.is_new_view = True
         elif self._tab.file_chooser:
             builder.add_change(Change("dialog", text="file chooser; answer it with upload"))
+
+    def _add_prompts(self, progress: StepProgress, builder: TraceBuilder) -> None:
+        for change in self.own_changes:
+            builder.add_change(change)
+            progress.is_new_view |= change.kind == "resized"
+        for prompt in self._tab.prompts:
+            if prompt.opened_at > self._started_at and prompt.reader in self.armed:
+                builder.add_change(Change("dialog", prompt.element), "notice", prompt.cause)
+                # Whatever the page shows as busy now waits for the answer.
+                progress.is_blocked |= prompt.cause in OWN_CAUSES and not progress.work
 
     def _add_requests_and_errors(self, builder: TraceBuilder) -> None:
         trace, events = builder.trace, self._browser.page_events.since(self._events_before)

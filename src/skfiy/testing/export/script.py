@@ -83,13 +83,16 @@ def make_script(stored: StoredRun, command: Export, caller: Caller, base: Path) 
     has_paths = bool(
         begin.launch
         or begin.credentials_file
+        or begin.storage_state
         or began.url.startswith("file:")
         or any(command_lines(each.done_when) for each in goals)
         or any(command_lines(step.command.expect) for step in steps)
-        or any(step.verb in actions_of(InputKind.UPLOAD) for step in steps)
+        or any(step.verb in (*actions_of(InputKind.UPLOAD), "save-state") for step in steps)
     )
     notes = _describe_omissions(stored, steps)
-    for label in stored.stable.secrets_in(f"{begin.target} {begin.launch}"):
+    for label in stored.stable.secrets_in(
+        f"{begin.target} {begin.launch} {begin.proxy} {begin.header}"
+    ):
         notes.append(f"It begins with a redacted {label}, from {stored.variable_of(label)}.")
     if began.command.allow_foreground and command.open_gates:
         begin.allow_foreground = True

@@ -186,6 +186,8 @@ class _StepConverter:
                 step.caveats.append("ends at a pixel, so a change of layout breaks it")
         if spec.kind is InputKind.UPLOAD:
             act.file = tuple(stored.rebase(name, self.base) for name in act.file)
+        if act.to and spec.kind is InputKind.BROWSER:
+            act.to = stored.rebase(act.to, self.base)
         if act.url:
             act.url = _relative_url(act.url, self.url)
         if plan := step.entry.answer.plan:

@@ -82,6 +82,8 @@ class StoredRun:
         begin.target = self._rebased_target(target, caller, base)
         if begin.credentials_file:
             begin.credentials_file = self.rebase(begin.credentials_file, base)
+        if begin.storage_state:
+            begin.storage_state = self.rebase(begin.storage_state, base)
         if begin.launch and base != self.directory:
             begin.launch = (
                 f"cd {shlex.quote(self.rebase('.', base, prefix='./'))} && {begin.launch}"
@@ -89,7 +91,9 @@ class StoredRun:
         for flag, text in _flag_values(begin):
             for label in self.stable.secrets_in(text):
                 # `begin` fills these in.
-                is_filled = flag == "target" or (flag == "launch" and "password" not in label)
+                is_filled = flag in ("target", "header", "proxy") or (
+                    flag == "launch" and "password" not in label
+                )
                 if is_filled and is_standard_label(label):
                     continue
                 fix = "Give it with --target." if flag == "target" else "Record it without that."

@@ -49,6 +49,8 @@ API_METHODS = {
     "hotkey": "press",
     "switch": "switch_tab",
     "close": "close_tab",
+    "resize": "resize",
+    "save-state": "save_state",
 }
 """The steps that have a method of their own in the Python API. Any other goes through `act`."""
 API_PARAMETERS = {Operand.TARGET: "target", Operand.DESTINATION: "to"}

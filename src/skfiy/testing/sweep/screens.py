@@ -216,7 +216,8 @@ def _popup_indexes(lines: list[ViewLine], parents: list[int]) -> set[int]:
     found = set()
     for index, (element, _, _) in enumerate(lines):
         parent = parents[index]
-        if element.role in POPUP_ROLES:
+        # A permission prompt leaves the page usable.
+        if element.role in POPUP_ROLES and "permission" not in element.states:
             found.add(index)
         elif (
             element.role in ITEM_ROLES

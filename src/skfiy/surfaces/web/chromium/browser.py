@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+import uuid
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ import msgspec
 from skfiy.host.storage import atomic_write
 from skfiy.model.errors import BadInput, Fault
 from skfiy.surfaces.web.browser import MAX_TABS, Browser
+from skfiy.surfaces.web.chromium import storage, surroundings
 from skfiy.surfaces.web.chromium.cdp import CdpConnection, CdpError, CdpSession, Json
 from skfiy.surfaces.web.chromium.network import (
     FetchDomain,
@@ -23,13 +25,22 @@ from skfiy.surfaces.web.chromium.network import (
     refuse_deletes,
     take_hosts_offline,
 )
-from skfiy.surfaces.web.chromium.page import ChromiumMainRealm, ChromiumPage, ChromiumWorker
+from skfiy.surfaces.web.chromium.page import (
+    ChromiumMainRealm,
+    ChromiumPage,
+    ChromiumWorker,
+    hooks_script,
+)
 from skfiy.surfaces.web.chromium.transport import Transport
 from skfiy.surfaces.web.engine import BrowserDelegate
 from skfiy.surfaces.web.history import MAX_DOWNLOAD_BYTES, PageDownload
 from skfiy.surfaces.web.reader import page_script
+from skfiy.surfaces.web.storage_state import StorageState
+from skfiy.surfaces.web.surroundings import unknown_timezone
 
 SHARED_WORKERS = ("shared_worker", "service_worker")
+OWN_TARGETS = ("browser", "other")
+"""The types of the browser's second session and of a hidden page, which are no tabs."""
 DOWNLOAD_STATES: dict[str, Literal["running", "completed", "failed"]] = {
     "inProgress": "running",
     "completed": "completed",
@@ -117,10 +128,10 @@ class ChromiumBrowser(BrowserDelegate):
             creating.add_done_callback(close)
 
     def refresh_blocked_hosts(self) -> None:
-        hosts = self._browser.request_filter.blocked_hosts
-        if self._sessions and hosts.refresh():
+        request_filter = self._browser.request_filter
+        if self._sessions and request_filter.blocked_hosts.refresh():
             for session in self._sessions:
-                take_hosts_offline(session, hosts.ranges)
+                take_hosts_offline(session, request_filter.host_ranges)
 
     def cover_shared_workers(self) -> None:
         """Attaches to them, only for their sockets. They belong to no tab."""
@@ -131,6 +142,37 @@ class ChromiumBrowser(BrowserDelegate):
 
     async def flush_aborts(self) -> None:
         await self._fetch.flush_aborts()
+
+    async def set_permissions(self, names: Sequence[str], url: str, is_granted: bool) -> None:
+        await surroundings.set_permissions(self._root, names, url, is_granted)
+
+    async def read_storage(self, origins: Sequence[str]) -> StorageState:
+        return await storage.read_storage(self._root, origins)
+
+    async def write_storage(self, state: StorageState) -> None:
+        await storage.write_storage(self._root, state)
+
+    def new_download_path(self) -> Path:
+        assert self._download_folder
+        self._download_folder.mkdir(exist_ok=True)
+        return self._download_folder / uuid.uuid4().hex
+
+    async def apply_surroundings(self) -> None:
+        """Does what a launched browser needs once. Each target is prepared as it appears."""
+        given = self._browser.surroundings
+        for name in given.granted:
+            try:
+                await self.set_permissions([name], "", is_granted=True)
+            except CdpError:
+                message = f"This browser has no permission {name}."
+                raise BadInput("unknown_permission", message, "Leave it out.") from None
+        if zone := given.timezone:
+            try:
+                await self._pages[0].session.call("Emulation.setTimezoneOverride", timezoneId=zone)
+            except CdpError:
+                raise unknown_timezone(zone, []) from None
+        if given.locale or given.timezone:
+            self.cover_shared_workers()
 
     async def identify(self) -> BrowserIdentity:
         version = self._root.call("Browser.getVersion")
@@ -167,6 +209,10 @@ class ChromiumBrowser(BrowserDelegate):
         if self._download_folder:
             self._save_downloads(self._download_folder)
         await self._fetch.enable(self._root)
+        if self._is_launched:
+            attached = await self._root.call("Target.attachToBrowserTarget")
+            session = self._connection.session(attached["sessionId"])
+            await surroundings.TrafficSession(session, self._browser).enable()
 
     def _save_downloads(self, folder: Path) -> None:
         downloads = self._browser.downloads
@@ -210,6 +256,8 @@ class ChromiumBrowser(BrowserDelegate):
         """Prepares a new target, which waits until then. `page` is the tab that contains it."""
         session, target = self._connection.session(event["sessionId"]), event["targetInfo"]
         beside = self._beside
+        if target["type"] in OWN_TARGETS:
+            return
         if target["type"] in SHARED_WORKERS:
             self._prepare_shared_worker(session, target)
         elif self._ignores(target["url"]):
@@ -261,9 +309,10 @@ class ChromiumBrowser(BrowserDelegate):
         if not self._is_launched and not worker:
             self._fetch.enable(session)
         self._on_session_added(session)
+        surroundings.emulate_region(session, browser.surroundings)
         if worker:
             tab.workers.add(worker)
-            worker.prepare()
+            worker.prepare(hooks_script(browser))
         else:
             tab.on_frame_attached(target["targetId"], target.get("parentFrameId", ""))
             page.prepare_documents(session)
@@ -275,7 +324,7 @@ class ChromiumBrowser(BrowserDelegate):
         self._sessions.add(session)
 
     def _block_hosts_in(self, session: CdpSession) -> None:
-        if ranges := self._browser.request_filter.blocked_hosts.ranges:
+        if ranges := self._browser.request_filter.host_ranges:
             take_hosts_offline(session, ranges)
 
     def _prepare_shared_worker(self, session: CdpSession, target: Json) -> None:
@@ -291,6 +340,7 @@ class ChromiumBrowser(BrowserDelegate):
             }
         )
         self._follow_main_realms(session, target, self._browser)
+        surroundings.emulate_region(session, self._browser.surroundings)
         session.send("Inspector.enable")
         session.send("Runtime.enable")
         _resume(session)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from skfiy.core.plan import RunPlan
 from skfiy.host.environment import without_secrets
 from skfiy.host.home import Home
 from skfiy.host.processes import Cleanup, ManagedProgram
@@ -35,6 +36,8 @@ from skfiy.surfaces.web.chromium.transport import (
     read_pipe,
 )
 from skfiy.surfaces.web.devices import screen_for
+from skfiy.surfaces.web.storage_state import malformed_state, read_state
+from skfiy.surfaces.web.surroundings import Proxy, Surroundings
 
 START_SECONDS = 30
 SCRIPT_SECONDS = 30
@@ -105,6 +108,8 @@ FLAGS = (
     "--disable-ipc-flooding-protection",
     "--disable-renderer-backgrounding",
     "--force-color-profile=srgb",
+    # A page that is given the camera or the microphone gets a test pattern and a tone.
+    "--use-fake-device-for-media-stream",
     # A screenshot is then the very next frame, and not the one after it.
     "--enable-features=CDPScreenshotNewSurface",
 )
@@ -136,10 +141,15 @@ class BrowserProcess:
 
 
 async def launch_chromium(
-    begin: Begin, request_filter: RequestFilter, caller: Caller, home: Home, cleanup: Cleanup
+    plan: RunPlan, request_filter: RequestFilter, caller: Caller, home: Home, cleanup: Cleanup
 ) -> Browser:
     """Starts a browser for one run, and returns it with one blank tab."""
-    command = [find_browser(caller), *_host_resolver_flags(request_filter.origins)]
+    begin, surroundings = plan.began.command, Surroundings.of(plan)
+    command = [find_browser(caller), *_network_flags(request_filter.origins, surroundings.proxy)]
+    if surroundings.locale:
+        language = surroundings.locale.partition("-")[0]
+        languages = ",".join(dict.fromkeys((surroundings.locale, language)))
+        command.append(f"--accept-lang={languages}")
     if begin.headed:
         _require_display(caller)
     try:
@@ -154,19 +164,33 @@ async def launch_chromium(
         DeadMansSwitch(process.writer.get_extra_info("socket").fileno(), cleanup).add,
     )
     delegate = ChromiumBrowser(transport, process.scratch / "downloads", is_launched=True)
-    browser = Browser(delegate, request_filter, screen_for(begin))
+    browser = Browser(delegate, request_filter, screen_for(begin), surroundings=surroundings)
     try:
         async with asyncio.timeout(START_SECONDS):
             await browser.start()
             if profile:
                 await delegate.restore_cookies(profile.folder)
                 cleanup.add("the cookies", lambda: delegate.save_cookies(profile.folder))
+            await delegate.apply_surroundings()
+            if begin.storage_state:
+                await _restore_state(browser, caller.path(begin.storage_state))
     except (Fault, CdpError, TimeoutError) as error:
         await asyncio.wait([process.program.exited], timeout=1)
         message = f"The browser did not start. {process.last_output() or 'It printed nothing.'}"
         fix = "Remove that cause, or set SKFIY_BROWSER to another browser."
         raise Fault("browser_failed", message, fix) from error
     return browser
+
+
+async def _restore_state(browser: Browser, path: Path) -> None:
+    state = read_state(path)
+    state.hide_values(browser.surroundings.secrets)
+    for each in state.origins:
+        browser.on_origin_visited(each.origin)
+    try:
+        await browser.delegate.write_storage(state)
+    except CdpError as error:
+        raise malformed_state(path, str(error)) from None
 
 
 def find_browser(caller: Caller) -> str:
@@ -344,6 +368,14 @@ def _flags(begin: Begin, user_data: Path) -> list[str]:
     if begin.insecure:
         flags.append("--ignore-certificate-errors")
     return flags
+
+
+def _network_flags(allowed_origins: set[str], proxy: Proxy | None) -> list[str]:
+    if not proxy:
+        return _host_resolver_flags(allowed_origins)
+    # Without the second flag, requests to this machine would bypass the proxy.
+    flags = [f"--proxy-server={proxy.scheme}://{proxy.host}", "--proxy-bypass-list=<-loopback>"]
+    return flags + _host_resolver_flags({f"http://{proxy.host}"} if allowed_origins else set())
 
 
 def _host_resolver_flags(allowed_origins: set[str]) -> list[str]:

@@ -13,6 +13,7 @@ from skfiy.policy import writes
 from skfiy.policy.rules import HostRange
 from skfiy.surfaces.web.browser import Browser
 from skfiy.surfaces.web.chromium.cdp import CdpError, CdpSession, Handler, Json
+from skfiy.surfaces.web.chromium.surroundings import report_challenges
 from skfiy.surfaces.web.engine import (
     PausedRequest,
     ReportedRequest,
@@ -156,17 +157,20 @@ class FetchDomain:
 
     def __init__(self, browser: Browser) -> None:
         self._filter, self._interceptor = browser.request_filter, browser.interceptor
+        self._browser = browser
         self.response_callbacks: dict[str, ResponseCallback] = {}
         self.sessions_with_aborts: WeakSet[CdpSession] = WeakSet()
 
     def enable(self, session: CdpSession) -> asyncio.Future[Json]:
         session.on({"Fetch.requestPaused": partial(self._on_paused, session)})
+        report_challenges(session, self._browser)
+        answers_sign_ins = bool(self._browser.surroundings.url)
         if self._filter.checks_every_request:
-            return session.call("Fetch.enable")
+            return session.call("Fetch.enable", handleAuthRequests=answers_sign_ins)
         patterns = list(_WRITE_PATTERNS)
         if port := self._filter.dashboard_port:
             patterns.append({"urlPattern": f"*:{port}/*"})
-        return session.call("Fetch.enable", patterns=patterns)
+        return session.call("Fetch.enable", patterns=patterns, handleAuthRequests=answers_sign_ins)
 
     async def flush_aborts(self) -> None:
         for session in list(self.sessions_with_aborts):

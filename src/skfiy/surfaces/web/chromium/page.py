@@ -12,9 +12,11 @@ import msgspec
 
 from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
-from skfiy.surfaces.web.browser import READER_BINDINGS, Browser
+from skfiy.surfaces.web.browser import PROMPT_BINDING, READER_BINDINGS, Browser
 from skfiy.surfaces.web.chromium.cdp import CdpError, CdpSession, Json, exception_text
 from skfiy.surfaces.web.chromium.input import ChromiumInput
+from skfiy.surfaces.web.chromium.surroundings import emulate_place
+from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import (
     BlockedByDialog,
     Dialog,
@@ -46,13 +48,8 @@ class ChromiumPage(PageDelegate):
         self.tab = browser.on_tab_opened(self, target["targetId"], target.get("openerId"))
         self._listen_for_dialogs()
         if screen := browser.screen:
-            session.send(
-                "Emulation.setDeviceMetricsOverride",
-                width=screen.width,
-                height=screen.height,
-                deviceScaleFactor=screen.scale,
-                mobile=screen.mobile,
-            )
+            self.emulate_screen(screen)
+            emulate_place(session, browser.surroundings)
 
     @property
     def browser(self) -> Browser:
@@ -63,16 +60,17 @@ class ChromiumPage(PageDelegate):
         return self._input
 
     async def load(self, url: str) -> LoadFailure | None:
+        url = self._browser.sign_in.without_credentials(url)
         navigating = self.session.call("Page.navigate", url=url)
         error = (await self._browser.dialogs.unless_blocked(navigating)).get("errorText", "")
-        if not error or "RESPONSE_CODE" in error:
+        if not error or "RESPONSE_CODE" in error or "INVALID_AUTH_CREDENTIALS" in error:
             return None
         if "BLOCKED" in error:
             return LoadFailure(error, "blocked")
         return LoadFailure(error, "certificate" if "CERT" in error else "other")
 
     def navigate(self, url: str) -> None:
-        self.session.send("Page.navigate", url=url)
+        self.session.send("Page.navigate", url=self._browser.sign_in.without_credentials(url))
 
     def reload(self) -> None:
         self.session.send("Page.reload")
@@ -97,10 +95,29 @@ class ChromiumPage(PageDelegate):
     async def answer_dialog(self, accept: bool, text: str) -> None:
         await self.session.call("Page.handleJavaScriptDialog", accept=accept, promptText=text)
 
-    async def screenshot(self, quality: int, clip: Box | None, scale: float) -> bytes:
+    def emulate_screen(self, screen: EmulatedScreen) -> None:
+        self.session.send(
+            "Emulation.setDeviceMetricsOverride",
+            width=screen.width,
+            height=screen.height,
+            deviceScaleFactor=screen.scale,
+            mobile=screen.mobile,
+        )
+
+    async def print_to_pdf(self) -> bytes:
+        return base64.b64decode((await self.session.call("Page.printToPDF"))["data"])
+
+    async def content_box(self) -> Box:
+        measuring = self.session.call("Page.getLayoutMetrics")
+        return Box(**(await self._browser.dialogs.unless_blocked(measuring))["cssContentSize"])
+
+    async def screenshot(
+        self, quality: int, clip: Box | None, scale: float, is_full_page: bool = False
+    ) -> bytes:
         options: Json = {"format": "jpeg", "quality": quality, "optimizeForSpeed": True}
         if clip:
             options["clip"] = {**clip._asdict(), "scale": scale}
+            options["captureBeyondViewport"] = is_full_page
         capturing = self.session.call("Page.captureScreenshot", **options)
         return base64.b64decode((await self._browser.dialogs.unless_blocked(capturing))["data"])
 
@@ -138,9 +155,12 @@ class ChromiumPage(PageDelegate):
         for name in READER_BINDINGS:
             session.send("Runtime.addBinding", name=name, executionContextName=READER_WORLD)
         add = partial(session.send, "Page.addScriptToEvaluateOnNewDocument", runImmediately=True)
-        add(source=page_script("hooks"))
+        add(source=hooks_script(self._browser))
         add(source=page_script("reader"), worldName=READER_WORLD)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
+        if scheme := self._browser.surroundings.color_scheme:
+            feature = {"name": "prefers-color-scheme", "value": scheme}
+            session.send("Emulation.setEmulatedMedia", features=[feature])
         screen = self._browser.screen
         if screen and screen.touch:
             session.send("Emulation.setTouchEmulationEnabled", enabled=True, maxTouchPoints=5)
@@ -185,12 +205,13 @@ class ChromiumPage(PageDelegate):
                 "Page.frameRequestedNavigation": self._on_navigation_requested,
                 "Page.frameStartedLoading": lambda e: tab.on_loading_changed(e["frameId"], True),
                 "Page.frameStoppedLoading": lambda e: tab.on_loading_changed(e["frameId"], False),
-                "Page.frameNavigated": lambda e: tab.on_navigated(*_location_of(e["frame"])),
+                "Page.frameNavigated": self._on_navigated,
                 "Page.navigatedWithinDocument": lambda e: tab.on_navigated_within_document(
                     e["frameId"], e["url"]
                 ),
                 "Page.windowOpen": lambda e: tab.on_popup_requested(e["url"]),
                 "Page.fileChooserOpened": partial(self._on_file_chooser, session),
+                "Runtime.bindingCalled": partial(self._on_binding, session),
                 "Runtime.executionContextCreated": partial(self._on_context_created, session),
                 "Runtime.executionContextDestroyed": lambda e: self.forget_documents(
                     session, e["executionContextUniqueId"]
@@ -207,6 +228,18 @@ class ChromiumPage(PageDelegate):
             self.tab.on_frame_found(*_location_of(frame))
         for child in tree.get("childFrames", ()):
             self._add_frames(child)
+
+    def _on_navigated(self, event: Json) -> None:
+        self.tab.on_navigated(*_location_of(event["frame"]))
+        self._browser.on_origin_visited(event["frame"]["url"])
+
+    def _on_binding(self, session: CdpSession, event: Json) -> None:
+        if event["name"] != PROMPT_BINDING:
+            return
+        for frame in list(self.tab.frames.values()):
+            realm = frame.document.realm if frame.document else None
+            if isinstance(realm, ChromiumReaderRealm) and realm.has_sent(session, event):
+                self.tab.on_prompt(frame.id, event["payload"])
 
     def _on_frame_detached(self, event: Json) -> None:
         if event.get("reason") != "swap":  # A swap only moves the frame to another process.
@@ -247,6 +280,9 @@ class ChromiumReaderRealm(ReaderRealm):
     @property
     def id(self) -> str:
         return str(self._context["uniqueId"])
+
+    def has_sent(self, session: CdpSession, event: Json) -> bool:
+        return session is self._session and event["executionContextId"] == self._context["id"]
 
     async def call(self, method: str, *args: object) -> Any:
         return (await self._call(method, args, by_value=True)).get("value")
@@ -317,13 +353,13 @@ class ChromiumMainRealm(MainRealm):
 class ChromiumWorker(WebWorkerDelegate):
     session: CdpSession
 
-    def prepare(self) -> None:
+    def prepare(self, hooks: str) -> None:
         """Has skfiy's scripts run before the worker's own."""
         self.session.send("Runtime.enable")
         self.session.send("Runtime.evaluate", expression=page_script("withholding"))
         # A worker has no `setTimeout` until it runs, and no part in a step until it gets a message.
-        hooks = f"addEventListener('message', () => {{{page_script('hooks')}\n}}, {{once: true}})"
-        self.session.send("Runtime.evaluate", expression=hooks)
+        later = f"addEventListener('message', () => {hooks}, {{once: true}})"
+        self.session.send("Runtime.evaluate", expression=later)
 
     async def evaluate(self, expression: str) -> Any:
         answer = await self.session.call(
@@ -332,7 +368,17 @@ class ChromiumWorker(WebWorkerDelegate):
         return answer["result"].get("value")
 
 
-def _location_of(frame: Json) -> tuple[str, str, bool]:
-    """Returns a frame's id and URL, and whether that URL was unreachable."""
+def hooks_script(browser: Browser) -> str:
+    """Returns the hooks in a block with the run's settings, which the page cannot reach."""
+    settings = {
+        "holdsPrompts": browser.screen is not None,
+        "ignoredRequests": browser.surroundings.ignored_requests,
+    }
+    declaration = f"const skfiySettings = {msgspec.json.encode(settings).decode()};"
+    return f"{{{declaration}{page_script('hooks')}\n}}"
+
+
+def _location_of(frame: Json) -> tuple[str, str, bool, bool]:
+    """Returns a frame's id and URL, whether that URL was unreachable, and whether it is a PDF."""
     url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
-    return frame["id"], url, "unreachableUrl" in frame
+    return frame["id"], url, "unreachableUrl" in frame, frame["mimeType"] == "application/pdf"
