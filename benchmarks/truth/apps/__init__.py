@@ -13,5 +13,6 @@ SETS: dict[str, tuple[str, ...]] = {
     "first": ("fava", "optuna_dashboard", "sqlite_web", "syncthing"),
     "second": ("nicegui", "node_red", "octoprint", "radicale"),
     "third": ("mailpit", "tiddlywiki", "transmission", "wagtail"),
+    "fourth": ("calibre_web", "isso", "piccolo_admin", "ungit"),
 }
 """The judge was written against the fitted apps. Each other set was new to it when first run."""

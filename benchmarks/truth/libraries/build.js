@@ -20,6 +20,10 @@ const compilers = {
       contents: readFileSync(path, "utf8").replace(/@font-face\s*{[^}]*}/g, ""),
       loader: "css",
     }));
+    // Vaadin reports its use from a page on loopback.
+    onLoad({ filter: /vaadin-usage-statistics\.js$/ }, () => ({
+      contents: "export function usageStatistics() {}",
+    }));
     onLoad({ filter: /\.svelte(\.js)?$/ }, async ({ path }) => {
       const { compile, compileModule } = await import("svelte/compiler");
       const translate = path.endsWith(".js") ? compileModule : compile;

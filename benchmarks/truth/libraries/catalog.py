@@ -9,6 +9,7 @@ FOMANTIC_TAG = (click(At(".dropdown:has(#tags)", 0.7)), click("Urgent"))
 NAIVE_TAG = (click(At("#tags", 0.7)), click("Urgent"))
 # A hidden native select has the same name and role.
 CHAKRA_SIZE = At(".chakra-select__trigger")
+VAADIN_SIZE = At("vaadin-select-value-button")
 
 LIBRARIES = {
     "mui": Library(
@@ -134,6 +135,30 @@ LIBRARIES = {
         keeps_own_state=("city",),
         leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "03/12/2026"),)},
     ),
+    "blueprint": Library(
+        leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "2026-03-12"),)},
+    ),
+    "base_ui": Library(
+        # Each toggle shares its name with a hidden input, and the slider's own input is hidden.
+        inputs={
+            "checkbox": (click(At("[role=checkbox]")),),
+            "switch": (click(At("[role=switch]")),),
+            "radio": (click(At("[role=radio][data-unchecked]")),),
+            "slider": (click(At(".slider", 0.4)),),
+        },
+        lacks=("date",),
+        leftovers={"a search": (fill("City", "Os"),)},
+    ),
+    "vaadin": Library(
+        inputs={
+            "Size select": (select(VAADIN_SIZE, "Large"),),
+            "Size option": (click(VAADIN_SIZE), click("Large")),
+            "date": (click("Due date"), click("20 March 2026, Friday")),
+        },
+        lacks=("switch",),
+        keeps_own_state=(*FIELDS, "tab"),
+        leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "3/12/2026"),)},
+    ),
 }
 
 SETS: dict[str, tuple[str, ...]] = {
@@ -150,4 +175,5 @@ SETS: dict[str, tuple[str, ...]] = {
     "first": ("mantine", "primevue", "fomantic_ui"),
     "second": ("react_spectrum", "quasar", "carbon"),
     "third": ("naive_ui", "fluent_ui", "chakra_ui"),
+    "fourth": ("blueprint", "base_ui", "vaadin"),
 }
