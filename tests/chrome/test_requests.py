@@ -1,7 +1,7 @@
 """Held and withheld requests in the user's own Chrome, which sends whatever is left paused."""
 
 from tests.sweep.test_writes import POST, buttons, withheld, writes
-from tests.web.test_held_requests import CLICK, button, is_held
+from tests.web.test_held_requests import BEHIND_SERVICE_WORKER, CLICK, PASSES_ON, button, is_held
 
 KEPT_ALIVE = "fetch('/hit', {method: 'DELETE', keepalive: true}).then(() => o.append('Gone'))"
 
@@ -14,6 +14,19 @@ def test_a_delete_waits_and_goes_only_when_accepted(page, site):
     assert is_held(run(CLICK))
     run.close()
     page("Later")
+    assert site.hits == 1
+
+
+def test_a_delete_that_a_service_worker_forwards_is_held(page, site):
+    site.route("/service.js", PASSES_ON)
+    run = page(BEHIND_SERVICE_WORKER)
+    assert run("check --expect text=Execute --timeout 30").status == "OBSERVED"
+    assert is_held(run(CLICK))
+    assert site.hits == 0
+    assert (run("act accept --gate requested").status, site.hits) == ("OBSERVED", 1)
+    assert is_held(run(CLICK))
+    run.close()
+    page("<script>navigator.serviceWorker.ready.then((r) => r.unregister())</script>")
     assert site.hits == 1
 
 

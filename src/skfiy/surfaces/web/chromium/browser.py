@@ -78,6 +78,8 @@ class TabBeside:
 class ChromiumBrowser(BrowserDelegate):
     intercepts_everything = True
     page_class = ChromiumPage
+    child_types: tuple[str, ...] = ("iframe", "worker")
+    """The kinds of target to attach to through a tab's own session."""
 
     def __init__(
         self, transport: Transport, download_folder: Path | None = None, is_launched: bool = False
@@ -248,7 +250,7 @@ class ChromiumBrowser(BrowserDelegate):
             }
         )
         if page:
-            _auto_attach(session, "iframe", "worker")
+            _auto_attach(session, *self.child_types)
         else:
             _auto_attach(session, "page")
 

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from skfiy.model.errors import Fault
 from skfiy.policy.rules import BlockedHosts, HostRange
@@ -50,6 +51,7 @@ class ExtensionBrowser(ChromiumBrowser):
 
     intercepts_everything = False
     page_class = ExtensionPage
+    child_types = (*ChromiumBrowser.child_types, "service_worker")
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
@@ -61,6 +63,7 @@ class ExtensionBrowser(ChromiumBrowser):
         self.is_taken_back = False
         """The user has pressed Cancel in Chrome's bar about debugging."""
         self._downloads: dict[int, PageDownload] = {}
+        self._service_workers: WeakSet[CdpSession] = WeakSet()
         self._root.on({"skfiy.access.changed": self._on_access_changed})
 
     async def aclose(self) -> None:
@@ -110,7 +113,12 @@ class ExtensionBrowser(ChromiumBrowser):
         """Does nothing, since hosts are blocked through `set_blocking`."""
 
     def cover_shared_workers(self) -> None:
-        """Sends the pages' requests past service workers, which an extension cannot attach to."""
+        """Sends the pages' requests past service workers, and stops intercepting those.
+
+        The user's own tabs share a service worker, and their writes must not be withheld.
+        """
+        for session in self._service_workers:
+            session.send("Fetch.disable")
         for session in self._sessions:
             _bypass_service_workers(session)
 
@@ -127,6 +135,19 @@ class ExtensionBrowser(ChromiumBrowser):
     def _ignores(self, url: str) -> bool:
         # The PDF viewer's frame is Chrome's own, and no place for skfiy's scripts.
         return url.startswith("chrome-extension:") or super()._ignores(url)
+
+    def _prepare_shared_worker(self, session: CdpSession, target: Json) -> None:
+        """Intercepts a service worker's requests, which its tab's session does not see."""
+
+        def resume(_event: Json) -> None:
+            session.send("Runtime.runIfWaitingForDebugger")
+
+        if not self._browser.interceptor.is_withholding:
+            self._service_workers.add(session)
+            self._fetch.enable(session)
+        session.on({"Inspector.targetReloadedAfterCrash": resume})
+        session.send("Inspector.enable")
+        resume({})
 
     def _on_session_added(self, session: CdpSession) -> None:
         super()._on_session_added(session)
