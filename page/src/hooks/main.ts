@@ -22,6 +22,7 @@ import {
   takeActivity,
 } from "./cause";
 import { hookErrors, rateLimitConsole } from "./errors";
+import { hookFilePickers } from "./file-pickers";
 import { hookInputs, listenForInput } from "./inputs";
 import { reportPdfBlobs } from "./pdf-blobs";
 import { closePrompt, hookPrompts, reportPromptsTo } from "./prompts";
@@ -92,6 +93,7 @@ function exposeWorkerWorkload(): void {
 
 if (typeof window === "object") {
   hookInputs();
+  hookFilePickers();
   hookAutosave();
   hookWithholding(() => isOwnedByStep(currentCause() ?? newCause("unknown")));
   listen(window, HANDSHAKE_EVENT, connectReader);

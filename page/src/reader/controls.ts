@@ -96,9 +96,10 @@ export function roleOf(element: Element): string {
 /** Whether the element accepts typed text. */
 export function isEditable(element: Element | null): boolean {
   if (element instanceof HTMLInputElement) return TEXT_INPUT_TYPES.test(element.type);
-  return (
-    element instanceof HTMLTextAreaElement || Boolean((element as HTMLElement)?.isContentEditable)
-  );
+  const { isContentEditable, editContext } = (element ?? {}) as HTMLElement & {
+    editContext?: object;
+  };
+  return element instanceof HTMLTextAreaElement || Boolean(isContentEditable || editContext);
 }
 
 /** Whether the field shows dots in place of its text. */

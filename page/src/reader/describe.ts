@@ -13,6 +13,7 @@ import {
   statesOf,
 } from "./controls";
 import { ancestry, collapseWhitespace, parentOf } from "./dom";
+import { editorText } from "./editors";
 import {
   childSnapshots,
   type NodeIdentity,
@@ -134,10 +135,7 @@ export function visibleText(element: Element): string {
 }
 
 export function fieldValue(element: Element): string | undefined {
-  const value = ownValue(element);
-  if (value !== undefined) return value;
-  // biome-ignore lint/performance/useDomNodeTextContent: an editor's line breaks are in its layout.
-  return isEditable(element) ? (element as HTMLElement).innerText.replace(/\n+$/, "") : undefined;
+  return editorText(element) ?? ownValue(element);
 }
 
 /** Returns a field's value as it may be reported: truncated, and masked for a password. */

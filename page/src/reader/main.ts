@@ -21,6 +21,7 @@ import {
   registerFrame,
   selectAll,
 } from "./dom";
+import { copyWholeText, editorInputOf, keepCopy } from "./editors";
 import { connectHooks, hooks } from "./hooks-client";
 import { type Outline, outlineInSlices } from "./outline";
 import { ownBytes, reportPromptsAndPdfs } from "./outside";
@@ -58,6 +59,7 @@ import {
   shortcutTriggers,
   type Triggers,
 } from "./targeting/triggers";
+import { type RowSearch, seekRow } from "./targeting/virtual-lists";
 
 const SMALL_PAGE = 3000;
 
@@ -113,6 +115,7 @@ export interface ReaderApi {
   wheelPoint(): Point;
   scrollAreaHeight(point: Point): number;
   scrollTo(id: number): void;
+  seekRow(row: RowSearch, within: number | null): Promise<boolean>;
 
   /** With a point, describes what is under it, such as a button on a card. */
   clickTriggers(id: number, point: Point | null): Triggers;
@@ -135,6 +138,10 @@ export interface ReaderApi {
   waitForFocus(): Promise<void>;
   waitForTimers(milliseconds: number): Promise<void>;
   isDraggable(id: number): boolean;
+  editor(id: number): (fields.EditorState & { input: ElementFacts }) | undefined;
+  paste(id: number, text: string): Promise<boolean>;
+  copyWholeText(id: number): void;
+  keepCopy(id: number): void;
   readField(id: number): ReturnType<typeof fields.readField>;
   textFields(): ElementFacts[];
   acceptsValue(id: number, text: string): boolean;
@@ -144,7 +151,7 @@ export interface ReaderApi {
   hasDatalist(id: number): boolean;
   isExpanded(id: number): boolean;
   isMultiselectable(id: number): boolean;
-  acceptsMultipleFiles(id: number): boolean;
+  fileChoice(id: number): ReturnType<typeof fields.fileChoiceOf>;
   acceptsDrop(): boolean;
   fileInput(id: number): Element | undefined;
 }
@@ -292,6 +299,7 @@ const api: ReaderApi = {
   visibleCenter: (id) => visibleCenterOf(elementById(id)),
   wheelPoint,
   scrollAreaHeight,
+  seekRow: (row, within) => seekRow(row, optionalElement(within)),
   scrollTo: (id) => scrollIntoReach(elementById(id)),
 
   clickTriggers(id, point) {
@@ -319,6 +327,14 @@ const api: ReaderApi = {
   waitForFocus,
   waitForTimers,
   isDraggable: (id) => Boolean(closest(elementById(id), "[draggable=true]")),
+  editor(id) {
+    const input = editorInputOf(elementById(id)) ?? elementById(id);
+    const state = fields.editorStateOf(input);
+    return state && { ...state, input: elementFactsOf(input) };
+  },
+  paste: (id, text) => fields.pasteText(elementById(id), text),
+  copyWholeText: (id) => copyWholeText(elementById(id)),
+  keepCopy: (id) => keepCopy(elementById(id)),
   readField: (id) => fields.readField(elementById(id)),
   textFields: () => fields.visibleFields().map((field) => elementFactsOf(field)),
   acceptsValue: (id, text) => fields.acceptsValue(elementById(id), text),
@@ -328,7 +344,7 @@ const api: ReaderApi = {
   hasDatalist: (id) => elementById(id).matches("input[list]"),
   isExpanded: (id) => elementById(id).ariaExpanded === "true",
   isMultiselectable: (id) => Boolean(closest(elementById(id), "[aria-multiselectable=true]")),
-  acceptsMultipleFiles: (id) => Boolean(fields.fileInputOf(elementById(id))?.matches("[multiple]")),
+  fileChoice: (id) => fields.fileChoiceOf(elementById(id)),
   acceptsDrop: fields.acceptsDrop,
   fileInput: (id) => fields.fileInputOf(elementById(id)),
 };

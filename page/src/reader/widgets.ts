@@ -16,6 +16,7 @@ import {
   visualOf,
 } from "./controls";
 import { ancestry, closest, collapseWhitespace, isWithin } from "./dom";
+import { drawingOf } from "./editors";
 import { hiddenToggleOf, isHiddenInput } from "./snapshot/capture";
 import {
   latestSnapshots,
@@ -140,7 +141,9 @@ export function trackStaleVisuals(changes: Change[], target: Element | undefined
       staleVisuals.has(input)
     )
       continue;
-    const visual = input.matches("select") ? (input.parentElement ?? input) : visualOf(input);
+    const visual = input.matches("select")
+      ? (input.parentElement ?? input)
+      : (drawingOf(input) ?? visualOf(input));
     staleVisuals.set(input, { visual, snapshot: before });
   }
   for (const [input, { visual }] of staleVisuals) {

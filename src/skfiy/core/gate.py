@@ -131,7 +131,7 @@ class Gate:
         return self._try_to_open(request, aim, owner, reason, risk)
 
     def _why_gated(self, request: StepRequest, aim: Aim, owner: Owner) -> str | None:
-        if request.intent.spec.is_harmless:
+        if request.intent.spec.is_harmless and not aim.triggers.may_activate:
             return None
         is_third_party, triggers = owner == "third-party", aim.triggers
         if is_third_party and request.command.at and not request.command.target_name:

@@ -328,6 +328,8 @@ class Triggers:
     """The options that are selected or checked in the form that the input submits."""
     choices_beside: tuple[str, ...] = ()
     """Nearby choices, which count only if the button has a neutral label such as "Go"."""
+    may_activate: bool = False
+    """The input may activate the control, though its action is harmless elsewhere."""
     is_on_empty_cell: bool = False
     command: str = ""
     """The command line that a shell would run."""

@@ -248,6 +248,6 @@ class _ScenarioReader:
     def _check_files(self, node: Node) -> None:
         for item in self.document.one_or_more(node, "file"):
             path = self.caller.path(self.document.text(item, "file"))
-            if not os.path.isfile(path):
+            if not os.path.exists(path):
                 fix = "Paths are relative to the scenario file."
                 raise self.document.error(item, f"There is no file {quote(str(path))}.", fix)

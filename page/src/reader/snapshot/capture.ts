@@ -10,6 +10,7 @@ import {
   isOffscreen,
   viewport,
 } from "../dom";
+import { drawingOf, isCodeInput } from "../editors";
 import {
   captureStyles,
   identities,
@@ -121,7 +122,10 @@ export function hiddenToggleOf(element: Element): Element | undefined {
 export function isHiddenInput({ element, styles }: NodeSnapshot): boolean {
   const isUnseen =
     element.matches(OVERLAID_INPUT) && styles?.[STYLE_NAMES.indexOf("opacity")] === "0";
-  return (isUnseen && !element.matches("[type=file]")) || Boolean(hiddenToggleOf(element));
+  return (
+    (isUnseen && !element.matches("[type=file]")) ||
+    Boolean(hiddenToggleOf(element) ?? drawingOf(element))
+  );
 }
 
 function emptySnapshot(element: Element, context: CaptureContext): NodeSnapshot {
@@ -169,10 +173,24 @@ function coversEarlierContent(element: Element, box: Edges): boolean {
   return false;
 }
 
+/** Captures an unseen field whose text the page draws. A code editor's input has only scraps of it. */
+function captureDrawnField(field: Element, context: CaptureContext): NodeSnapshot | null {
+  if (!field.checkVisibility({ visibilityProperty: true })) return null;
+  const snapshot = emptySnapshot(field, context);
+  return isCodeInput(field) ? { ...snapshot, value: undefined } : snapshot;
+}
+
 function captureDetailed(element: Element, context: CaptureContext): NodeSnapshot | null {
   const style = getComputedStyle(element);
   const { display, position } = style;
-  if (display === "none" || isHiddenByStyle(element, style)) return null;
+  if (display !== "none" && drawingOf(element)) return captureDrawnField(element, context);
+  // Monaco keeps a second, read-only text area behind its text.
+  if (
+    display === "none" ||
+    isHiddenByStyle(element, style) ||
+    element.className === "ime-text-area"
+  )
+    return null;
   const snapshot = emptySnapshot(element, context);
   const box = element.getBoundingClientRect();
   const clip = position === "absolute" ? context.absoluteClip : context.clip;

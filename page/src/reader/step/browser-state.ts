@@ -52,6 +52,10 @@ function caretPosition(): string {
     : selectedText();
 }
 
+function zoom(): string {
+  return `zoom ${Math.round(100 * (visualViewport?.scale ?? 1))}%`;
+}
+
 function causedByInput(report: ChangeReport, facet = "notice"): ReportedDifference {
   return { report, difference: { facet, cause: "input" } };
 }
@@ -69,6 +73,7 @@ export class BrowserState {
   private initialCaret = caretPosition();
   private hasEdited = false;
   private readonly initialTitle = document.title;
+  private readonly initialZoom = zoom();
   private readonly initialUrl = location.href;
   private readonly startedAt = performance.now();
 
@@ -119,8 +124,8 @@ export class BrowserState {
   }
 
   changes(): ReportedDifference[] {
-    const notices = [...this.notices, ...this.nativeBubbles()].map((report) =>
-      causedByInput(report),
+    const notices = [...this.notices, ...this.nativeBubbles(), ...this.zoomChanges()].map(
+      (report) => causedByInput(report),
     );
     const tabChanges = window === top ? [...this.titleChanges(), ...this.addressChanges()] : [];
     return [...notices, ...tabChanges, ...this.focusAndCaretChanges()];
@@ -136,6 +141,11 @@ export class BrowserState {
       ...(title ? [{ role: "tooltip", name: collapseWhitespace(title) }] : []),
     ];
     return elements.map((element) => ({ kind: "appeared", element }));
+  }
+
+  private zoomChanges(): ChangeReport[] {
+    const hasZoomed = this.gesture === "scroll" && zoom() !== this.initialZoom;
+    return hasZoomed ? [{ kind: "scroll", text: zoom(), was: this.initialZoom }] : [];
   }
 
   private titleChanges(): ReportedDifference[] {

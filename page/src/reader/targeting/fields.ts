@@ -1,6 +1,7 @@
 /** Reads form fields, sets those that take no keystrokes, and finds the passwords in them. */
 
 import {
+  EDITOR,
   isEditable,
   isMasked,
   isPassword,
@@ -21,14 +22,17 @@ import {
   nextTask,
   selectAll,
 } from "../dom";
+import { drawingOf, editorInputOf, editorText, isCodeInput, sendClipboardEvent } from "../editors";
 import { generatedText, type NodeSnapshot } from "../snapshot/node";
 import { snapshotOf, tracker } from "../snapshot/tracker";
 import { displayedStates, staleValue, textsShownBy, widgetOf } from "../widgets";
+import { waitForTimers } from "./pauses";
 
 const PICKER_INPUT_TYPES = /^(date|time|datetime-local|month|week|range|color)$/;
 /** A shorter value that skfiy did not type is more likely a placeholder than a password. */
 const MIN_PASSWORD_LENGTH = 6;
 const MAX_HINT_OPTIONS = 50;
+const PASTE_MS = 300;
 
 export type FieldKind = "text" | "picked" | "select" | "chooser" | "file" | "slider" | "other";
 
@@ -77,7 +81,7 @@ export function readField(element: Element) {
   const canToggle =
     isOn || toggle.matches(`${TOGGLE},[aria-checked],[aria-pressed],[aria-selected]`);
   const stale = staleValue(element);
-  const values = [stale ?? fieldValue(element)];
+  const values = [stale ?? fieldValue(editorInputOf(element) ?? element)];
   if (element instanceof HTMLSelectElement) {
     const options = stale === undefined ? [...element.selectedOptions] : [];
     values.push(...options.flatMap((option) => [collapseWhitespace(option.label), option.value]));
@@ -104,7 +108,7 @@ export function focusField(element: Element, caret: "all" | "end" | "keep"): boo
   const host = closest(element, "[contenteditable]") ?? element;
   if (!document.hasFocus()) window.focus();
   if (!hadFocus) (host as HTMLElement).focus?.({ preventScroll: true });
-  if (caret === "all" || (caret === "end" && !hadFocus)) {
+  if (!isCodeInput(element) && (caret === "all" || (caret === "end" && !hadFocus))) {
     if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)
       element.select();
     else if (isEditable(element)) getSelection()?.selectAllChildren(element);
@@ -112,6 +116,42 @@ export function focusField(element: Element, caret: "all" | "end" | "keep"): boo
       getSelection()?.modify("move", "forward", "documentboundary");
   }
   return isWithin(focusedElement(), host);
+}
+
+export interface EditorState {
+  isCode: boolean;
+  isEmpty: boolean;
+  hasFocus: boolean;
+}
+
+/** Describes a field that keeps its text and its caret itself. A plain field gives nothing. */
+export function editorStateOf(field: Element): EditorState | undefined {
+  const isRich = field.matches(EDITOR);
+  if (!isRich && !isCodeInput(field) && !(field.matches("textarea") && drawingOf(field)))
+    return undefined;
+  return {
+    isCode: isCodeInput(field),
+    isEmpty: !fieldValue(field),
+    hasFocus: document.hasFocus() && isWithin(focusedElement(), field),
+  };
+}
+
+/** Pastes text into an editor. Returns false if the editor leaves pasting to the browser. */
+export async function pasteText(editor: Element, text: string): Promise<boolean> {
+  const data = new DataTransfer();
+  data.setData("text/plain", text);
+  // ProseMirror drops the blank lines of plain text, and keeps those of its own markup.
+  if (editor.matches(".ProseMirror") && /^\n|\n\n|\n$/.test(text)) {
+    const paragraphs = text.split("\n").map((line) => {
+      const paragraph = Object.assign(document.createElement("p"), { textContent: line });
+      paragraph.dataset.pmSlice = "1 1 []";
+      return paragraph.outerHTML;
+    });
+    data.setData("text/html", paragraphs.join(""));
+  }
+  const wasTaken = sendClipboardEvent(editor, "paste", data);
+  await waitForTimers(PASTE_MS, () => editorText(editor) === text);
+  return wasTaken;
 }
 
 /** Whether the browser would keep this text as the field's value. */
@@ -145,6 +185,12 @@ export async function setPickerValue(element: Element, value: string | number): 
   }
   element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   element.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+export function fileChoiceOf(element: Element): "file" | "files" | "folder" {
+  const input = fileInputOf(element) as HTMLInputElement | undefined;
+  if (input?.webkitdirectory) return "folder";
+  return input?.multiple ? "files" : "file";
 }
 
 export function fileInputOf(element: Element): Element | undefined {

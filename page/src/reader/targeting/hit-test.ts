@@ -15,6 +15,7 @@ import {
   ancestry,
   boxOf,
   closest,
+  type Edges,
   elementAt,
   hasArea,
   intersection,
@@ -25,6 +26,7 @@ import {
   selectAll,
   viewport,
 } from "../dom";
+import { drawingOf } from "../editors";
 import { snapshotOf } from "../snapshot/tracker";
 import { sample } from "../step/watch";
 import { type FieldKind, fieldKindOf, fileInputOf } from "./fields";
@@ -33,6 +35,7 @@ const MAX_COVER_BUTTONS = 20;
 /** The positions across and down a box at which it is hit-tested, in order. */
 const SAMPLE_FRACTIONS = [0.5, 0.25, 0.75, 0.08, 0.92];
 const MAX_FIELD_HEIGHT = 80;
+const MAX_SCROLL_BAR = 20;
 
 /** Where to send input to an element, or why there is no such point. */
 export interface InputPoint {
@@ -116,9 +119,10 @@ async function findPointWith(
 ): Promise<InputPoint> {
   if (!snapshotOf(inputAreaOf(element))) return { isHidden: true, hasScrolled: false };
   let result = test();
-  const before = String(boxOf(inputAreaOf(element)));
+  const place = () => JSON.stringify([boxOf(inputAreaOf(element)), shownArea()]);
+  const before = place();
   if (!result.point) scroll();
-  const hasScrolled = String(boxOf(inputAreaOf(element))) !== before;
+  const hasScrolled = place() !== before;
   if (hasScrolled) {
     // The page's reaction to the scrolling must come before the step's baseline.
     await nextFrame();
@@ -168,7 +172,7 @@ export interface HitTestResult {
 
 /** Returns the element to send input to: the control, or its label if the control is hidden. */
 export function inputAreaOf(element: Element): Element {
-  if (snapshotOf(element)?.isVisible) return element;
+  if (snapshotOf(element)?.isVisible) return drawingOf(element) ?? element;
   const labels = [...((element as HTMLInputElement).labels ?? [])];
   return chipContainerOf(element) ?? labels.find((label) => snapshotOf(label)) ?? element;
 }
@@ -184,6 +188,7 @@ function chipContainerOf(field: Element): Element | undefined {
 export function receivesInput(element: Element, hit: Element | null): boolean {
   if (isWithin(hit, element) || (!snapshotOf(element) && isWithin(hit, chipContainerOf(element))))
     return true;
+  if (isWithin(hit, drawingOf(element))) return true;
   const label = closest(hit, "label") as HTMLLabelElement | undefined;
   if (label?.control === element) return !isOtherControl(hit, label, element);
   const ignoresPointer = getComputedStyle(element).pointerEvents === "none";
@@ -206,9 +211,16 @@ function isFieldDecoration(field: Element, hit: Element | null): boolean {
   return isWithin(hit, wrapper) && hit.getBoundingClientRect().height <= MAX_FIELD_HEIGHT;
 }
 
+/** Returns the viewport, or the part of it that fills the screen after a pinch. */
+function shownArea(): Edges {
+  if (!visualViewport || visualViewport.width > innerWidth - MAX_SCROLL_BAR) return viewport();
+  const { offsetLeft: left, offsetTop: top, width, height } = visualViewport;
+  return { left, top, right: left + width, bottom: top + height };
+}
+
 /** Clips a box to the viewport and to the scroll containers around the element. */
 function clipToVisible(element: Element, box: DOMRect) {
-  let edges = intersection(box, viewport());
+  let edges = intersection(box, shownArea());
   for (const outer of ancestry(element)) {
     const style = getComputedStyle(outer);
     const isRoot = outer === document.body || outer === document.documentElement;
@@ -273,10 +285,19 @@ export function canScroll(element: Element): boolean {
   return isInner && /auto|scroll/.test(getComputedStyle(element).overflow);
 }
 
+function scrollAreaCenters(): Point[] {
+  return selectAll("*")
+    .filter((each) => snapshotOf(each)?.scroll && canScroll(each))
+    .map((each) => clipToVisible(each, each.getBoundingClientRect()))
+    .filter(hasArea)
+    .map(({ left, top, right, bottom }) => [(left + right) / 2, (top + bottom) / 2]);
+}
+
 /** Picks where to send a wheel event: over a dialog, else the page, else its largest scroller. */
 export function wheelPoint(): Point {
+  const { left, top, right, bottom } = shownArea();
   const points = SAMPLE_FRACTIONS.flatMap((y) =>
-    SAMPLE_FRACTIONS.map((x): Point => [x * innerWidth, y * innerHeight]),
+    SAMPLE_FRACTIONS.map((x): Point => [left + x * (right - left), top + y * (bottom - top)]),
   );
   const pageScrolls = (document.scrollingElement?.scrollHeight ?? 0) > innerHeight;
   const score = (point: Point) => {
@@ -286,6 +307,8 @@ export function wheelPoint(): Point {
     const share = (area.clientWidth * area.clientHeight) / (innerWidth * innerHeight);
     return chain.some((each) => each.matches(DIALOG)) ? 3 + share : Math.min(share, 1);
   };
+  // A small list may lie between the sampled points.
+  if (!pageScrolls && !points.some(score)) points.push(...scrollAreaCenters());
   const scores = points.map(score);
   return points[scores.indexOf(Math.max(...scores))] as Point;
 }
@@ -296,7 +319,7 @@ export function scrollAreaHeight(point: Point): number {
     (each) =>
       (canScroll(each) && each.scrollHeight > each.clientHeight + 1) || each.localName === "iframe",
   );
-  const { top, bottom } = area ? clipToVisible(area, area.getBoundingClientRect()) : viewport();
+  const { top, bottom } = area ? clipToVisible(area, area.getBoundingClientRect()) : shownArea();
   return Math.max(bottom - top - stickyHeight(point[0], top, bottom, area), 1);
 }
 

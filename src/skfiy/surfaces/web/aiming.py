@@ -4,26 +4,37 @@ Nothing here sends input. Decisions follow the action's row in model/actions.py,
 action has its target's labels gated unless its row says that it is harmless.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from skfiy.core.surface import Aim, BeforeMoving, StepRefused, Triggers
+from skfiy.host.load import load_factor
 from skfiy.model.actions import InputKind
 from skfiy.model.elements import Element, Point, quote
 from skfiy.model.errors import BadInput
 from skfiy.model.fixes import Call, Fix, Flag
-from skfiy.model.intents import Intent, Placement
+from skfiy.model.intents import Intent, Placement, TargetQuery
 from skfiy.model.steps import Status, listed_requests
 from skfiy.surfaces.web.browser import Browser, Prompt, Tab
 from skfiy.surfaces.web.browser_actions import aim_at_browser
-from skfiy.surfaces.web.engine import Dialog, HistoryEntry
+from skfiy.surfaces.web.engine import Dialog, FileChoice, HistoryEntry
 from skfiy.surfaces.web.finding import WebFinder, WebTarget
 from skfiy.surfaces.web.prompts import open_prompt, triggers_of
-from skfiy.surfaces.web.reader import ControlTriggers, DocumentReader, Gesture, SelectOption
+from skfiy.surfaces.web.reader import (
+    ControlTriggers,
+    DocumentReader,
+    EditorFacts,
+    Gesture,
+    RowSearch,
+    SelectOption,
+)
 from skfiy.surfaces.web.storage_state import StorageState
 
 MAX_OPTIONS = 50
+SEEK_SECONDS = 4
+"""How long virtual lists are scrolled through for one row."""
 VALUE_FORMATS = "Write it as 2031-03-09, 17:45, 2031-03-09T17:45, 2031-03, 2031-W10, 7 or #ff8800."
 _GESTURES_BY_ACTION: dict[str, Gesture] = {"hover": "hover", "drag": "drag", "scroll": "scroll"}
 _GESTURES_BY_KIND: dict[InputKind, Gesture] = {
@@ -43,6 +54,8 @@ class WebAim(Aim):
     option: int | None = None
     """The index of the option to choose in a native select."""
     option_label: str = ""
+    editor: EditorFacts | None = None
+    """Set if text goes into a rich-text or code editor."""
     tab: Tab | None = None
     history_entry: HistoryEntry | None = None
     is_for_held: bool = False
@@ -115,6 +128,7 @@ class WebAimer:
         if " " in keys or is_long_press or presses_target(intent, target.is_control):
             point = None if keys else aim.point_in_frame
             triggers = _to_triggers(url, await reader.click_triggers(id, point))
+            triggers = replace(triggers, may_activate=is_long_press)
         elif str(intent.chord) == "Delete" and await reader.is_on_empty_cell(id):
             triggers = Triggers(url, is_on_empty_cell=True)
         elif target.takes_text and not (intent.chord and intent.chord.modifiers):
@@ -183,14 +197,21 @@ class WebAimer:
         if not intent.target:
             return await self._without_target(intent)
         spec = intent.spec
-        target = await self._finder.locate(intent.target, spec.prefers)
+        try:
+            target, has_sought = await self._finder.locate(intent.target, spec.prefers), False
+        except StepRefused as refusal:
+            is_missing = refusal.status is Status.NOT_FOUND
+            if not (is_missing and await self._seek_row(intent.target, before_moving)):
+                raise
+            target, has_sought = await self._finder.locate(intent.target, spec.prefers), True
+        target, editor = await self._as_editor(intent, target)
         if not spec.only_looks:
             _require_enabled(intent, target)
         # A file input need not be reachable, since pages hide it behind a button of their own.
         is_file_input = spec.kind is InputKind.UPLOAD and target.has_file_input
         _, reader, id = target.handle
-        if is_file_input and len(intent.files) > 1 and not await reader.accepts_multiple_files(id):
-            raise BadInput("usage", "This field takes one file.", Fix("Give one {}.", Flag("file")))
+        if is_file_input and (problem := file_mismatch(await reader.file_choice(id), intent.files)):
+            raise BadInput("usage", f"This field {problem}.", Fix("Change {}.", Flag("file")))
         if is_file_input or (intent.action == "scroll" and intent.by is None):
             return WebAim(Triggers(), target)
         needs_pointer = spec.kind not in (InputKind.VALUE, InputKind.KEYS)
@@ -198,12 +219,46 @@ class WebAimer:
             await before_moving()
             position = await self._finder.position(target, needs_pointer)
         point, point_in_frame, box, has_scrolled = position
-        aim = WebAim(Triggers(), target, point, box, has_scrolled, point_in_frame=point_in_frame)
+        aim = WebAim(
+            Triggers(),
+            target,
+            point,
+            box,
+            has_scrolled or has_sought,
+            point_in_frame=point_in_frame,
+            editor=editor,
+        )
         if intent.destination:
             return replace(aim, destination=await self._destination(intent))
         if spec.kind is InputKind.VALUE:
             return await _with_value(intent, aim, target)
         return aim
+
+    async def _seek_row(self, query: TargetQuery, before_moving: BeforeMoving) -> bool:
+        """Scrolls a virtual list to a row with the query's words, and returns whether one has."""
+        if not (text := query.row or query.name):
+            return False
+        await before_moving()
+        search = RowSearch(
+            text=text, isExact=False, isOption=False, milliseconds=seek_milliseconds()
+        )
+        if query.within:
+            container = await self._finder.by_ref(query.within)
+            return await container.reader.seek_row(search, container.id)
+        for frame in await self._browser.current.visible_frames():
+            if await frame.reader.seek_row(search, None):
+                return True
+        return False
+
+    async def _as_editor(
+        self, intent: Intent, target: WebTarget
+    ) -> tuple[WebTarget, EditorFacts | None]:
+        """If text is aimed at an editor, at a part of one or at its wrapper, returns its input."""
+        if intent.action not in ("fill", "type"):
+            return target, None
+        frame, reader, id = target.handle
+        found = await reader.editor(id)
+        return (self._finder.target(frame, found["input"]), found) if found else (target, None)
 
     async def _destination(self, intent: Intent) -> WebTarget:
         assert intent.destination
@@ -227,6 +282,20 @@ class WebAimer:
         if target and intent.action == "type":
             _require_enabled(intent, target)
         return WebAim(Triggers(), target)
+
+
+def seek_milliseconds() -> float:
+    return SEEK_SECONDS * 1000 * load_factor()
+
+
+def file_mismatch(takes: FileChoice, paths: Sequence[Path]) -> str | None:
+    """Says what a file input takes, if that is not what it would be given."""
+    has_folder = any(path.is_dir() for path in paths)
+    if takes == "folder":
+        return None if has_folder and len(paths) == 1 else "takes one folder"
+    if has_folder:
+        return "takes no folder"
+    return "takes one file" if takes == "file" and len(paths) > 1 else None
 
 
 def presses_target(intent: Intent, is_control: bool) -> bool:

@@ -29,8 +29,8 @@ NodeHandle = NewType("NodeHandle", str)
 MouseButton = Literal["left", "middle", "right"]
 ResourceKind = Literal["document", "script", "asset", "fetch", "ping", "other", "internal"]
 """An `asset` is a style, image or font. An `internal` one is a preflight or a favicon."""
-FileChooser = Callable[[Sequence[str]], Awaitable[None]]
-"""Answers an open file chooser with these paths."""
+FileChoice = Literal["file", "files", "folder"]
+"""What a file input or a file chooser takes."""
 Pause = Callable[[], Awaitable[object]]
 """Returns when a press has lasted long enough."""
 MoveFingers = Callable[..., Awaitable[None]]
@@ -182,6 +182,14 @@ class InputDelegate(Protocol):
         self, point: Point, paths: Sequence[str], is_accepted: Callable[[], Awaitable[bool]]
     ) -> None:
         """Drags files over the point, and drops them if `is_accepted` then returns True."""
+
+
+class FileChooser(Protocol):
+    """A file chooser that a page has opened."""
+
+    async def takes(self) -> FileChoice: ...
+
+    async def choose(self, paths: Sequence[str]) -> None: ...
 
 
 class ReaderRealm(Protocol):

@@ -11,7 +11,7 @@ from importlib.resources import files
 from typing import Literal, NotRequired, TypedDict, TypeVar, cast
 
 from skfiy.model.elements import Point
-from skfiy.surfaces.web.engine import NodeHandle, ReaderRealm
+from skfiy.surfaces.web.engine import FileChoice, NodeHandle, ReaderRealm
 
 T = TypeVar("T")
 
@@ -123,6 +123,24 @@ class ElementFacts(TypedDict):
     isPassword: bool
     secretKind: str
     hasFileInput: bool
+
+
+class EditorFacts(TypedDict):
+    """A field that keeps its text and its caret itself, such as Monaco or ProseMirror."""
+
+    input: ElementFacts
+    isCode: bool
+    isEmpty: bool
+    hasFocus: bool
+
+
+class RowSearch(TypedDict):
+    """What to look for in virtual lists. page/src/reader/targeting/virtual-lists.ts has details."""
+
+    text: str
+    isExact: bool
+    isOption: bool
+    milliseconds: float
 
 
 class InputPoint(TypedDict):
@@ -355,6 +373,10 @@ class DocumentReader:
     async def scroll_area_height(self, point: Point) -> float:
         return await self._call("scrollAreaHeight", point)
 
+    async def seek_row(self, row: RowSearch, within: int | None) -> bool:
+        """Scrolls a virtual list to the row, and returns whether there is one."""
+        return await self._call("seekRow", row, within)
+
     async def scroll_to(self, id: int) -> None:
         await self.realm.call("scrollTo", id)
 
@@ -402,6 +424,20 @@ class DocumentReader:
     async def is_draggable(self, id: int) -> bool:
         return await self._call("isDraggable", id)
 
+    async def editor(self, id: int) -> EditorFacts | None:
+        """Describes the editor that the element is, is part of, wraps, or was replaced by."""
+        return await self._call("editor", id)
+
+    async def paste(self, id: int, text: str) -> bool:
+        """Returns whether the editor took the text. The real clipboard is not used."""
+        return await self._call("paste", id, text)
+
+    async def copy_whole_text(self, id: int) -> None:
+        await self.realm.call("copyWholeText", id)
+
+    async def keep_copy(self, id: int) -> None:
+        await self.realm.call("keepCopy", id)
+
     async def read_field(self, id: int) -> FieldReading:
         return await self._call("readField", id)
 
@@ -430,8 +466,8 @@ class DocumentReader:
     async def is_multiselectable(self, id: int) -> bool:
         return await self._call("isMultiselectable", id)
 
-    async def accepts_multiple_files(self, id: int) -> bool:
-        return await self._call("acceptsMultipleFiles", id)
+    async def file_choice(self, id: int) -> FileChoice:
+        return await self._call("fileChoice", id)
 
     async def accepts_drop(self) -> bool:
         return await self._call("acceptsDrop")

@@ -13,16 +13,16 @@ from skfiy.core.surface import StepRefused
 from skfiy.host.load import load_factor
 from skfiy.model.elements import Element, Point, quote
 from skfiy.model.fixes import Call, Fix
-from skfiy.model.intents import Chord, Intent, TargetQuery
+from skfiy.model.intents import MOD, Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
-from skfiy.surfaces.web.aiming import WebAim
+from skfiy.surfaces.web.aiming import WebAim, file_mismatch, seek_milliseconds
 from skfiy.surfaces.web.browser import Browser, Tab
 from skfiy.surfaces.web.browser_actions import resize, save_state
 from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import BlockedByDialog, EngineError, MouseButton, PageDelegate
 from skfiy.surfaces.web.finding import WebFinder, WebTarget
 from skfiy.surfaces.web.prompts import answer_prompt
-from skfiy.surfaces.web.reader import Caret
+from skfiy.surfaces.web.reader import Caret, EditorFacts, RowSearch
 from skfiy.surfaces.web.tab_input import REST_SECONDS, Drag, TabInput
 from skfiy.surfaces.web.watching import WebWatcher
 
@@ -37,6 +37,8 @@ HOLD_SECONDS = 2
 """The longest wait for the timers that a press or a move has set."""
 SCROLL_SHARE = 0.8
 """A scroll moves by this part of what its area shows, so that no row passes unseen."""
+SELECT_ALL = Chord("a", (MOD,))
+END_OF_TEXT = Chord("ArrowDown" if MOD == "Meta" else "End", (MOD,))
 CLOSE_DIALOG = Fix("Close it first: {}, or {}", Call("act", "accept"), Call("act", "dismiss"))
 
 
@@ -88,15 +90,17 @@ async def _focus(step: ArmedStep, caret: Caret) -> None:
 
 
 async def _send_keys(step: ArmedStep) -> None:
+    assert step.intent.chord
     if step.intent.target:
         await _focus(step, "end")
-    if step.intent.chord:
-        await step.input.press(step.intent.chord)
-    else:
-        await _type(step)
+    await step.input.press(step.intent.chord)
 
 
 async def _type(step: ArmedStep) -> None:
+    if step.intent.target:
+        await _focus(step, "end")
+    if step.aim.editor and not step.aim.editor["hasFocus"]:
+        await _press_in_editor(step, END_OF_TEXT)
     frame = step.aim.target.handle.frame if step.aim.target else step.browser.current.main
     for position, character in enumerate(step.text):
         if position and frame.document:
@@ -119,10 +123,39 @@ async def _set_value(step: ArmedStep) -> None:
 
 async def _replace_text(step: ArmedStep, text: str) -> None:
     await _focus(step, "all")
-    if text:
+    if step.aim.editor:
+        await _replace_in_editor(step, step.aim.editor, text)
+    elif text:
         await step.input.delegate.insert_text(text)
     else:
         await step.input.press(Chord("Delete"))
+
+
+async def _replace_in_editor(step: ArmedStep, editor: EditorFacts, text: str) -> None:
+    """Pastes what typing would change: an editor closes brackets, and Enter may send."""
+    _, reader, id = step.target.handle
+    await _press_in_editor(step, SELECT_ALL)
+    is_pasted = editor["isCode"] or "\n" in text
+    # A rich editor may learn of the selection only from an edit, and turn pasted text into a link.
+    must_clear = not text or (is_pasted and not editor["isCode"])
+    if must_clear and not editor["isEmpty"]:
+        await step.input.press(Chord("Backspace"))
+        await reader.next_frame()
+    if text and not (is_pasted and await reader.paste(id, text)):
+        await step.input.delegate.insert_text(text)
+    # A code editor draws only the lines in view, so its whole text is read back by copying it.
+    if text and editor["isCode"] and text not in (await reader.read_field(id))["values"]:
+        await _press_in_editor(step, SELECT_ALL)
+        await reader.copy_whole_text(id)
+        await _press_in_editor(step, END_OF_TEXT)
+        await reader.keep_copy(id)
+
+
+async def _press_in_editor(step: ArmedStep, chord: Chord) -> None:
+    """Moves an editor's own caret, which it restores on getting the focus and reads in a frame."""
+    await step.target.handle.reader.next_frame()
+    await step.input.press(chord)
+    await step.target.handle.reader.next_frame()
 
 
 async def _select_from_list(step: ArmedStep) -> None:
@@ -136,13 +169,13 @@ async def _select_from_list(step: ArmedStep) -> None:
         await _open_list(step)
     try:
         try:
-            option = await _wait_for_option(step, is_last_try=not can_search)
+            option = await _find_option(step, is_last_try=not can_search)
         except StepRefused as refusal:
             if not can_search or refusal.status is not Status.NOT_FOUND:
                 raise
             choices, has_searched = refusal.candidates, True
             await _replace_text(step, step.text)
-            option = await _wait_for_option(step, is_last_try=True)
+            option = await _find_option(step, is_last_try=True)
         _require_choosable(step.intent, option)
     except StepRefused as refusal:
         if has_searched:
@@ -177,6 +210,29 @@ async def _open_list(step: ArmedStep) -> None:
         # The ARIA pattern allows a combobox to open only for a key.
         if not (is_opening or await target.handle.reader.is_expanded(target.handle.id)):
             await step.input.press(Chord("ArrowDown"))
+
+
+async def _find_option(step: ArmedStep, is_last_try: bool) -> WebTarget:
+    """Finds the option, also among those that a virtual list has not drawn."""
+    _, reader, id = step.target.handle
+
+    async def seek(is_exact: bool) -> bool:
+        within = id if step.target.element.role in ALWAYS_OPEN_ROLES else None
+        search = RowSearch(
+            text=step.text, isExact=is_exact, isOption=True, milliseconds=seek_milliseconds()
+        )
+        return await reader.seek_row(search, within)
+
+    try:
+        option = await _wait_for_option(step, is_last_try)
+        if option.element.name.casefold() == step.text.casefold():
+            return option
+        # Seeking draws the rows anew, even if it finds no closer match.
+        await seek(is_exact=True)
+    except StepRefused as refusal:
+        if not (is_last_try and await seek(is_exact=refusal.status is Status.AMBIGUOUS)):
+            raise
+    return await _wait_for_option(step, is_last_try)
 
 
 async def _wait_for_option(step: ArmedStep, is_last_try: bool) -> WebTarget:
@@ -288,19 +344,32 @@ async def _upload(step: ArmedStep) -> None:
     if target and target.has_file_input:
         _, reader, id = target.handle
         await reader.realm.set_files(await reader.file_input(id), paths)
+        await _wait_for_folder(step)
         return
     if target and target.is_control:
         await step.input.click(step.point)
         deadline = time.monotonic() + CHOOSER_SECONDS * load_factor()
         while not tab.file_chooser and time.monotonic() < deadline:
             await step.watcher.progress(0.02)
-    if choose_files := tab.file_chooser:
+    if chooser := tab.file_chooser:
+        if problem := file_mismatch(await chooser.takes(), step.intent.files):
+            fix = Fix("It is still open: {}", Call("act", "upload", file="PATH"))
+            raise StepRefused(Status.NOT_ENABLED, f"the file chooser {problem}", fix)
         tab.file_chooser = None
-        await choose_files(paths)
+        await chooser.choose(paths)
+        await _wait_for_folder(step)
     else:
         # The browser itself would open a dropped file that the page does not accept.
         is_accepted = step.target.handle.reader.accepts_drop
         await step.input.delegate.drop_files(step.point, paths, is_accepted)
+
+
+async def _wait_for_folder(step: ArmedStep) -> None:
+    """Waits while the browser lists a folder, which it does before it tells the page anything."""
+    deadline = time.monotonic() + CHOOSER_SECONDS * load_factor()
+    while step.intent.folder_contents and time.monotonic() < deadline:
+        if (await step.watcher.progress(0.02)).changes:
+            return
 
 
 async def _accept(step: ArmedStep) -> None:
@@ -372,7 +441,7 @@ SENDERS: Mapping[str, Callable[[ArmedStep], Awaitable[None]]] = {
     "untick": _untick,
     "hover": lambda step: step.input.move(step.point),
     "fill": _set_value,
-    "type": _send_keys,
+    "type": _type,
     "select": _set_value,
     "press": _send_keys,
     "hotkey": _send_keys,

@@ -4,11 +4,20 @@ import string
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
 
 from skfiy.model.elements import Point
 from skfiy.model.intents import Chord
 from skfiy.surfaces.web.chromium.cdp import CdpSession, Json
-from skfiy.surfaces.web.engine import Dialogs, InputDelegate, MouseButton, MoveFingers, Pause
+from skfiy.surfaces.web.engine import (
+    Dialogs,
+    FileChoice,
+    FileChooser,
+    InputDelegate,
+    MouseButton,
+    MoveFingers,
+    Pause,
+)
 
 MOUSE = "Input.dispatchMouseEvent"
 TOUCH = "Input.dispatchTouchEvent"
@@ -212,6 +221,22 @@ class ChromiumInput(InputDelegate):
 
     def _on_drag_intercepted(self, event: Json) -> None:
         self._drag_data = event["data"]
+
+
+@dataclass(frozen=True)
+class ChromiumFileChooser(FileChooser):
+    session: CdpSession
+    input_node: int
+
+    async def takes(self) -> FileChoice:
+        described = await self.session.call("DOM.describeNode", backendNodeId=self.input_node)
+        names = described["node"]["attributes"][::2]
+        if "webkitdirectory" in names:
+            return "folder"
+        return "files" if "multiple" in names else "file"
+
+    async def choose(self, paths: Sequence[str]) -> None:
+        await self.session.call("DOM.setFileInputFiles", files=paths, backendNodeId=self.input_node)
 
 
 def _mouse(kind: str, point: Point, **more: object) -> Json:

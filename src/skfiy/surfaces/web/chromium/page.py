@@ -14,7 +14,7 @@ from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
 from skfiy.surfaces.web.browser import PROMPT_BINDING, READER_BINDINGS, Browser
 from skfiy.surfaces.web.chromium.cdp import CdpError, CdpSession, Json, exception_text
-from skfiy.surfaces.web.chromium.input import ChromiumInput
+from skfiy.surfaces.web.chromium.input import ChromiumFileChooser, ChromiumInput
 from skfiy.surfaces.web.chromium.surroundings import emulate_place
 from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import (
@@ -254,11 +254,7 @@ class ChromiumPage(PageDelegate):
         )
 
     def _on_file_chooser(self, session: CdpSession, event: Json) -> None:
-        async def choose(paths: Sequence[str]) -> None:
-            node = event.get("backendNodeId", 0)
-            await session.call("DOM.setFileInputFiles", files=paths, backendNodeId=node)
-
-        self.tab.file_chooser = choose
+        self.tab.file_chooser = ChromiumFileChooser(session, event.get("backendNodeId", 0))
 
     def _on_context_created(self, session: CdpSession, event: Json) -> None:
         context = event["context"]
