@@ -66,6 +66,7 @@ def test_deleting_is_gated_everywhere(label):
     Revenir aux réglages par défaut | Standaardthema herstellen | Herstel standaardthema
     Вернуть исходные настройки | Varsayılan temaya dön | Zet de scores terug | Load defaults
     Setze die Punkte zurück | Remettre les scores à zéro | Reiniciar las estadísticas
+    Full reset | Réinitialisation totale | Przywróć zapisany stan
     """,
 )
 def test_resetting(label):
@@ -116,6 +117,7 @@ def test_ending_permanently(label):
     Ask before moving to the trash | Vor dem Löschen nachfragen | 削除する前に確認する
     Подтверждать перемещение в корзину | Remove selected filters | Clear selected value
     Restore zoom to default | Restaurar sesión guardada | Replace current match | Nie usuwaj
+    Réinitialisation réussie | Réinitialisation du mot de passe | Restablecimiento de contraseña
     """,
 )
 def test_what_loses_nothing_is_not_gated(label):
