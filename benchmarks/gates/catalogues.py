@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 CACHE = Path(__file__).with_name(".venv")
-# NAME==VERSION is from PyPI, and NAME=VERSION from Debian 12.
+# NAME==VERSION is from PyPI, and NAME=VERSION from Debian 12. The batches are in the order of
+# their use. "wide" served only to write the word lists, and has no labels.
 PACKAGES = {
     "first": """
         django==5.2.20 django-allauth==65.23.4 django-cms==5.1.3 django-filer==3.6.0
