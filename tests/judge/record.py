@@ -27,6 +27,7 @@ PAGE_TESTS = [
     "tests/web/test_judge.py::test_no_effect",
     "tests/web/test_judge.py::test_observed",
     "tests/web/test_results.py::test_status",
+    "tests/web/test_frameworks.py::test_status",
 ]
 MAX_LINE_LENGTH = 4000
 JUDGED = ("OBSERVED", "UNEXPECTED", "NO_EFFECT", "UNPROVEN", "UNSETTLED")

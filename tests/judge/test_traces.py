@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from skfiy.judge import rules
 from skfiy.judge.facts import StepTrace
-from skfiy.judge.rules import REASONS, RULES, evaluate
+from skfiy.judge.rules import REASONS, RULES, RuleOutcome, evaluate
 from tests.judge.record import passes
 
 FOLDER = Path(__file__).parent
@@ -25,6 +26,24 @@ def test_only_the_working_controls_pass(file):
     ]
     assert cases
     assert wrong == []
+
+
+def conclusion(trace):
+    evaluation = evaluate(trace)
+    is_unproven = bool(evaluation.unproven) and not passes(evaluation)
+    return passes(evaluation), is_unproven, bool(evaluation.with_outcome(RuleOutcome.WATCH))
+
+
+def test_each_rule_decides_some_trace(monkeypatch):
+    lines = [line for file in FILES for line in file.read_text().splitlines()]
+    traces = [msgspec.convert(json.loads(line)["trace"], StepTrace) for line in lines]
+    conclusions = list(map(conclusion, traces))
+    needless = []
+    for rule in RULES[:-1]:
+        monkeypatch.setattr(rules, "RULES", [each for each in RULES if each is not rule])
+        if list(map(conclusion, traces)) == conclusions:
+            needless.append(rule.applies.__name__)
+    assert needless == []
 
 
 def test_the_manual_lists_the_rules_in_their_order():

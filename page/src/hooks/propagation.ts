@@ -43,6 +43,8 @@ import { listen, onAccess, onConstruct, prototypeOf, wrap } from "./wrap";
 /** Schedulers yield through many zero-delay tasks in a row without being loops. */
 const MAX_TASK_REPEATS = 30;
 const MAX_FRAME_REPEATS = 3;
+/** A shorter timer only yields to the browser. */
+const MIN_TIMER_MS = 10;
 const BODY_READERS = ["json", "text", "blob", "arrayBuffer", "bytes", "formData"];
 const PROMISE_APIS: Record<string, string[]> = {
   Response: BODY_READERS,
@@ -93,7 +95,9 @@ function hookScheduler(
     const callback = args[0];
     if (typeof callback !== "function") return proceed();
     const delay = typeof args[1] === "object" ? 0 : Number(args[1]) || 0;
-    const work = beginWork({ ...specForDelay(delay), signature: signatureOf(callback) });
+    // Under Zone.js or a monitoring library, all callbacks have the source of one wrapper.
+    const signature = `${name} ${delay < MIN_TIMER_MS} ${signatureOf(callback)}`;
+    const work = beginWork({ ...specForDelay(delay), signature });
     args[0] = function (this: unknown, ...callbackArgs: unknown[]) {
       if (name === "setInterval") {
         work.startedAt = now();
@@ -126,7 +130,7 @@ export function hookTimers(): void {
   hookScheduler("setTimeout", timers, (delay) => ({
     description: `a ${delay} ms timer`,
     delay,
-    maxRepeats: delay < 10 ? MAX_TASK_REPEATS : 1,
+    maxRepeats: delay < MIN_TIMER_MS ? MAX_TASK_REPEATS : 1,
   }));
   hookScheduler("setInterval", timers, (delay) => ({
     description: "an interval",

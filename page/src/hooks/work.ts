@@ -28,6 +28,7 @@ const MAX_LATE_TIMER_MS = 30_000;
 const REPLY_PAUSE_MS = 250;
 /** A request that has been open this long is taken for a long poll. */
 const LONG_POLL_MS = 1000;
+const MAX_SHARED_HELPER_CALLS = 3;
 const MAX_ANCESTORS = 16;
 const MAX_SIGNATURES = 500;
 
@@ -64,8 +65,8 @@ export const STREAM = "a stream";
 export const MESSAGE = "a message";
 const sockets = new Set<WebSocket | EventSource>();
 const pending = new Set<Work>();
-/** The signatures of loops that the page started without any step. */
-const backgroundLoops = new Set<string>();
+/** The signatures of loops that the page started without any step, each with its last delay. */
+const backgroundLoops = new Map<string, number>();
 /** The signatures of zero-delay callbacks queued by inputs or page load, as schedulers' are. */
 const schedulerSignatures = new Set<string>();
 /** The URL paths of requests that were already being long-polled before a step. */
@@ -93,9 +94,8 @@ export function beginWork(spec: WorkSpec): Work {
     cause.loop ??= newLoop(ancestorCounts);
     cause.period = Math.max(parent.period, delay);
     // A click that restarts the page's polling must not be credited with all later rounds.
-    if (!isAwaitedByStep(cause) || !step.serial) rememberSignature(backgroundLoops, signature);
-    else if ((count > 1 || step.stoppedLoops.length) && backgroundLoops.has(signature))
-      cause = withoutStep(cause);
+    if (!isAwaitedByStep(cause) || !step.serial) rememberBackgroundLoop(signature, delay);
+    else if (resumesBackgroundLoop(signature, delay, count)) cause = withoutStep(cause);
   } else if (delay > MAX_CONTINUATION_DELAY_MS) {
     cause = { ...cause, loop: undefined, period: 0 };
   }
@@ -122,6 +122,17 @@ function isQueuedBehindBlur(cause: Cause): boolean {
 
 export function findWork(test: (work: Work) => boolean): Work | undefined {
   return [...pending].find(test);
+}
+
+function rememberBackgroundLoop(signature: string, delay: number): void {
+  if (backgroundLoops.size < MAX_SIGNATURES) backgroundLoops.set(signature, delay);
+}
+
+function resumesBackgroundLoop(signature: string, delay: number, count: number): boolean {
+  if (!backgroundLoops.has(signature)) return false;
+  // Timers with other delays may only share a helper with the loop, such as `sleep` or `debounce`.
+  const minCount = backgroundLoops.get(signature) === delay ? 1 : MAX_SHARED_HELPER_CALLS;
+  return count > minCount || step.stoppedLoops.length > 0;
 }
 
 function pathOf(url: string): string {

@@ -193,11 +193,6 @@ def is_for_any_input(change: Difference, trace: StepTrace) -> bool:
     return change.cause == "any-input" and not (is_dismissal and is_meant)
 
 
-def is_focus_styling(change: Difference, _: StepTrace) -> bool:
-    """Whether the change is styling that comes from gaining or losing the focus."""
-    return change.facet == "look" and change.cause in ("leaving", "focus") and not change.is_shared
-
-
 def is_caused_by_blur(change: Difference, trace: StepTrace) -> bool:
     """Whether the change comes from leaving the field that had the focus."""
     # Leaving the field is the whole purpose of Tab, or of a click on no control.

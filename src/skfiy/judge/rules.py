@@ -61,7 +61,6 @@ RULES = (
     Rule("widget-mechanics", SET_ASIDE, predicates.is_option_highlight),
     Rule("layout", SET_ASIDE, predicates.is_layout_shift),
     Rule("any-input", SET_ASIDE, predicates.is_for_any_input),
-    Rule("styling", SET_ASIDE, predicates.is_focus_styling),
     Rule("leaving-field", SECONDARY, predicates.is_caused_by_blur),
     Rule("focus", SECONDARY, predicates.is_caused_by_focus),
     Rule("styling", SET_ASIDE, predicates.is_ripple),

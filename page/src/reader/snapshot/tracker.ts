@@ -95,9 +95,9 @@ let webglReadAt = 0;
 export function captureChanges(input?: StepInput, fallback?: Attribution): Change[] {
   const started = performance.now();
   recordMutations(observer.takeRecords());
-  markChangedFields();
   const activity = hooks.call("activity");
   activity.suspect = fallback ?? activity.suspect;
+  markChangedFields(activity.suspect);
   const animationsByTarget = Map.groupBy(
     updateAnimations(activity.suspect, input),
     (tracked) => tracked.target,
@@ -208,14 +208,7 @@ forEachRoot((root) => {
     const onEvent = ({ target }: Event) => {
       // A text field fires `change` on blur, and its new styling then comes from losing the focus.
       if (type === "change" && isEditable(target as Element)) return markDirty();
-      const labels = (target as HTMLInputElement).labels ?? [];
-      // A style sheet draws the state of a hidden checkbox on the elements next to it.
-      const visual = (target as Element).matches?.(TOGGLE)
-        ? visualOf(target as Element)
-        : undefined;
-      for (const each of [target, visual, ...labels]) {
-        if (each instanceof Element) markChanged(restyled, each, hooks.call("attribution"));
-      }
+      if (target instanceof Element) markField(target, hooks.call("attribution"));
       markDirty();
     };
     root.addEventListener(type, onEvent, true);
@@ -244,14 +237,22 @@ hookHandlers.painted = (isWebGl) => {
   markDirty();
 };
 
+function markField(field: Element, attribution: Attribution): void {
+  // A style sheet draws the state of a hidden checkbox on the elements next to it.
+  const visual = field.matches(TOGGLE) ? visualOf(field) : null;
+  for (const each of [field, visual, ...((field as HTMLInputElement).labels ?? [])])
+    markChanged(restyled, each, attribution);
+}
+
 /** Marks the fields whose value a script has set, which leaves no mutation record. */
-function markChangedFields(): void {
+function markChangedFields(suspect: Attribution): void {
   for (const field of selectAll("input,select,textarea")) {
     const snapshot = latestSnapshots.get(field);
     const { checked = false } = field as HTMLInputElement;
     if (!snapshot) continue;
     const isToggled = snapshot.states.includes("checked") !== checked;
-    if (isToggled || (snapshot.value !== undefined && snapshot.value !== ownValue(field)))
+    if (isToggled && isOwn(suspect)) markField(field, suspect);
+    else if (isToggled || (snapshot.value !== undefined && snapshot.value !== ownValue(field)))
       markAncestorsDirty(field);
   }
 }
