@@ -5,7 +5,7 @@ A case has the form that test_results.py describes.
 
 import pytest
 
-from tests.web.snippets import DONE, OUT, does, script, style
+from tests.web.snippets import DONE, does, script, style
 from tests.web.test_results import FILL, GO, HIDDEN_BOX, POST, REFUSED, check_status
 
 # As under Zone.js, every timer's callback is the same wrapper, and one of them polls.
@@ -49,17 +49,19 @@ CASES = {
     ),
     "a counter whose first tick comes during the step": (
         does("0")
-        + script("""var n=0;b.onpointerover=()=>o.innerHTML='<b id=c>0</b>';
+        + script("""var n=0;b.onpointerover=()=>
+                o.innerHTML='<i><b id=c>0</b> <a href=/next>visitors</a></i>';
             setInterval(()=>window.c&&(c.textContent=++n),900)"""),
         [GO],
         "NO_EFFECT",
     ),
-    "a field's error that slides open": (
-        does("0").replace(OUT, "")
-        + "<input aria-label=Town onblur=\"e.textContent='Too far';e.style.height='40px'\">"
-        "<div id=e style='height:0;transition:height 1s'></div><p>Footer</p>",
+    "a form that makes room for a field's error": (
+        does("setTimeout(()=>e.style.height='40px',200)")
+        + "<input aria-label=Town onblur=\"o.textContent='Too far'\">"
+        "<div id=e style=height:9px></div><p>Footer</p>",
         [FILL, GO],
         "NO_EFFECT",
+        "layout",
     ),
 }
 

@@ -24,9 +24,11 @@ def wrapped(body, code=POST):
 
 
 def autosave(write, check="new FormData(f).get('town')"):
-    return TOWN + script(f"""var saved='';setInterval(()=>{{const text={check};
-        if(text!=saved){{saved=text;setTimeout(()=>{write},200)}}}},400);
-        setTimeout(()=>f.after('Ready'),450)""")
+    """Builds a form whose start and whose saves pass through the same helper twice."""
+    return TOWN + script(f"""var saved='',later=(task,ms)=>setTimeout(()=>task(),ms);
+        setInterval(()=>{{const text={check};
+            if(text!=saved){{saved=text;later(()=>later(()=>{write},200),100)}}}},400);
+        later(()=>later(()=>f.after('Ready'),200),300)""")
 
 
 def queued(path):

@@ -44,6 +44,8 @@ export interface Cause {
   ancestorCounts: ReadonlyMap<string, number>;
   loop?: Loop;
   period: number;
+  /** The delay of the latest timer in the chain. */
+  lastDelay?: number;
   /** Set if the chain began with a message that may be unsolicited: the step when it arrived. */
   pushedInStep?: number;
   /** The pushed message came from a worker or a window, which can reply without a request. */

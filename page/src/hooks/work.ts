@@ -65,8 +65,8 @@ export const STREAM = "a stream";
 export const MESSAGE = "a message";
 const sockets = new Set<WebSocket | EventSource>();
 const pending = new Set<Work>();
-/** The signatures of loops that the page started without any step, each with its last delay. */
-const backgroundLoops = new Map<string, number>();
+/** The signatures of loops that the page started without any step. */
+const backgroundLoops = new Set<string>();
 /** The signatures of zero-delay callbacks queued by inputs or page load, as schedulers' are. */
 const schedulerSignatures = new Set<string>();
 /** The URL paths of requests that were already being long-polled before a step. */
@@ -88,14 +88,15 @@ export function beginWork(spec: WorkSpec): Work {
     signature,
     count,
   );
-  let cause: Cause = { ...parent, ancestorCounts };
+  let cause: Cause = { ...parent, ancestorCounts, lastDelay: delay || parent.lastDelay };
   parent.loop?.signatures.add(signature);
   if (isOpenEnded) {
     cause.loop ??= newLoop(ancestorCounts);
     cause.period = Math.max(parent.period, delay);
     // A click that restarts the page's polling must not be credited with all later rounds.
-    if (!isAwaitedByStep(cause) || !step.serial) rememberBackgroundLoop(signature, delay);
-    else if (resumesBackgroundLoop(signature, delay, count)) cause = withoutStep(cause);
+    if (!isAwaitedByStep(cause) || !step.serial) rememberSignature(backgroundLoops, signature);
+    else if (resumesBackgroundLoop(signature, count, !delay || delay === parent.lastDelay))
+      cause = withoutStep(cause);
   } else if (delay > MAX_CONTINUATION_DELAY_MS) {
     cause = { ...cause, loop: undefined, period: 0 };
   }
@@ -124,15 +125,10 @@ export function findWork(test: (work: Work) => boolean): Work | undefined {
   return [...pending].find(test);
 }
 
-function rememberBackgroundLoop(signature: string, delay: number): void {
-  if (backgroundLoops.size < MAX_SIGNATURES) backgroundLoops.set(signature, delay);
-}
-
-function resumesBackgroundLoop(signature: string, delay: number, count: number): boolean {
-  if (!backgroundLoops.has(signature)) return false;
-  // Timers with other delays may only share a helper with the loop, such as `sleep` or `debounce`.
-  const minCount = backgroundLoops.get(signature) === delay ? 1 : MAX_SHARED_HELPER_CALLS;
-  return count > minCount || step.stoppedLoops.length > 0;
+function resumesBackgroundLoop(signature: string, count: number, hasSameDelay: boolean): boolean {
+  // Timers with different delays may only share a helper, such as `sleep` or `debounce`.
+  const repeats = count > (hasSameDelay ? 1 : MAX_SHARED_HELPER_CALLS);
+  return backgroundLoops.has(signature) && (repeats || step.stoppedLoops.length > 0);
 }
 
 function pathOf(url: string): string {
@@ -244,8 +240,11 @@ export function causeOfTask(work: Work): Cause {
   const { nextRound } = work;
   work.nextRound = undefined;
   endWork(nextRound);
-  if (nextRound && isAwaitedByStep(nextRound.cause))
-    return { ...nextRound.cause, phase: "reply", ancestorCounts: work.cause.ancestorCounts };
+  if (nextRound && isAwaitedByStep(nextRound.cause)) {
+    // Only the timer's own renewal counts as a repeat, and not what once started it.
+    const ancestorCounts = new Map([[work.signature, 1]]);
+    return { ...nextRound.cause, phase: "reply", ancestorCounts, lastDelay: work.delay };
+  }
   const isShared = mayRenderStep(work) && (step.listener !== "none" || step.gesture !== "click");
   return isShared ? { ...work.cause, sharedWithStep: step.serial } : work.cause;
 }
