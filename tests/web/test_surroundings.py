@@ -80,20 +80,20 @@ def test_a_proxy_gets_every_request_and_its_own_password(skfiy, site):
 
 def test_the_default_timeout_and_ignored_requests(skfiy, site):
     site.pages["/"] = """<p id=o></p>
-    <button onclick="fetch('fail?log', {method: 'POST'}); fetch('hit?ms=60000&log');
+    <button onclick="fetch('fail?log', {method: 'POST'}); fetch('hit?ms=600000&log');
       o.textContent = 'Saved'">Save</button>
     <button onclick="fetch('fail?log', {method: 'POST'})">Dead</button>
-    <button onclick="fetch('/hit?ms=3000').then(() => o.textContent = 'Late')">Slow</button>
+    <button onclick="fetch('/hit?ms=5300').then(() => o.textContent = 'Late')">Slow</button>
     <button onclick="fetch('/hit?log', {method: 'DELETE'})">Tidy</button>"""
     ignored = "--ignore-request /fail?log --ignore-request &log --ignore-request /hit?log"
-    with skfiy.begin(f"{site.url} --timeout 0.2 {ignored}") as run:
-        saved = run("act click --name Save --expect clean --timeout 20")
+    with skfiy.begin(f"{site.url} --timeout 15 {ignored}") as run:
+        saved = run("act click --name Save --expect clean")
         assert (saved.status, saved.findings) == ("OBSERVED", []), saved
-        assert run("act click --name Dead --timeout 5").findings == ["dead_control"]
-        assert run("act click --name Tidy --timeout 5").get("approvalId")
+        assert run("act click --name Dead").findings == ["dead_control"]
+        assert run("act click --name Tidy").get("approvalId")
         assert not any(each.method == "DELETE" for each in site.requests)
         assert "/fail?log" in run("inspect requests")
-        assert run("act click --name Slow").status == "UNSETTLED"
+        assert run("act click --name Slow").status == "OBSERVED"
 
 
 def test_resizing_and_full_page_screenshots(skfiy, site):

@@ -27,7 +27,7 @@ from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import ConditionResult, Finding, Request
 
 GONE = "the element is gone"
-_OFF_SCREEN_CHANGES = {"url", "title", "clipboard", "download"}
+_OFF_SCREEN_CHANGES = {"url", "title", "clipboard", "download", "saved"}
 _STATE_CONDITIONS = (
     *("text", "no-text", "url", "title"),
     *("value", "checked", "unchecked", "contains", "matches", "count"),

@@ -86,7 +86,9 @@ class PdfLibrary:
                 async with asyncio.timeout(READ_SECONDS * load_factor()):
                     body = self._bodies[url] if url in self._bodies else await _fetch(url, reader)
             except (EngineError, BlockedByDialog, OSError, SkfiyError, RuntimeError):
-                return PdfText([], "the browser does not give it out")
+                # A revoked blob's bytes may have arrived meanwhile.
+                if not (body := self._bodies.get(url)):
+                    return PdfText([], "the browser does not give it out")
             return PdfText([], TOO_LARGE) if body is None else await read_pdf(body)
 
 

@@ -81,7 +81,9 @@ async def _call_at(page: CdpSession, origin: str, call: str) -> Any:
     """Calls a function of the storage script in a document of that origin."""
     if error := (await page.call("Page.navigate", url=f"{origin}/")).get("errorText"):
         raise CdpError(error)
-    expression = f"{page_script('storage')}\n{call}"
+    # HSTS may have led elsewhere, and one origin's storage must never reach another.
+    guard = f"if (origin !== {msgspec.json.encode(origin).decode()}) throw new URIError();"
+    expression = f"{guard}{page_script('storage')}\n{call}"
     answer = await page.call(
         "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True
     )
