@@ -9,7 +9,8 @@ PDF_TYPE = {"Content-Type": "application/pdf"}
 PAGE = """
 <form method=post action=/receipt><button>Receipt</button></form>
 <button onclick="fetch('/bill').then((r) => r.blob()).then((blob) => {
-  const url = URL.createObjectURL(blob); open(url); URL.revokeObjectURL(url) })">Preview</button>
+  const url = window.URL.createObjectURL(blob);
+  window.open(url); window.URL.revokeObjectURL(url) })">Preview</button>
 <embed src=/bill type=application/pdf>
 """
 

@@ -94,6 +94,7 @@ def test_the_default_timeout_and_ignored_requests(skfiy, site):
         assert not any(each.method == "DELETE" for each in site.requests)
         assert "/fail?log" in run("inspect requests")
         assert run("act click --name Slow").status == "OBSERVED"
+    assert "Ignored requests" in (run.directory / "report.html").read_text()
 
 
 def test_resizing_and_full_page_screenshots(skfiy, site):

@@ -130,7 +130,7 @@ async def check(command: Check, service: Service, caller: Caller) -> Step:
 
 @runs_topic.operation(
     "state save",
-    "Write the run's cookies and site storage to a file, for --storage-state",
+    "Write the run's cookies and site storage to a file, for a later run",
     positional=("file",),
 )
 async def save_state(command: SaveState, service: Service, caller: Caller) -> Step:

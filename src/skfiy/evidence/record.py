@@ -159,6 +159,7 @@ class _RecordBuilder:
         record.run_id, record.version, record.began_at = entry.run_id, entry.version, entry.at
         record.url, record.owner, record.mode = entry.url, entry.owner, entry.mode
         record.surface = entry.surface
+        record.ignored_requests = entry.command.ignore_request
         self.is_strict = entry.mode == "strict"
         for goal in entry.goals:
             self.goals[goal.id] = GoalRecord(id=goal.id, title=goal.title, done_when=goal.done_when)

@@ -98,6 +98,7 @@ class RunRecord(Data, kw_only=True):
     surface: SurfaceName = "web"
     owner: Owner | None = None
     mode: Mode | None = None
+    ignored_requests: tuple[str, ...] = ()
     began_at: float | None = None
     ended_at: float | None = None
     end_reason: str | None = None

@@ -91,12 +91,14 @@ def run_facts(record: RunRecord) -> dict[str, str]:
     if record.began_at is None:
         return {"Run": record.run_id}
     last = record.ended_at or max((step.at for step in record.steps), default=record.began_at)
+    ignored = ", ".join(record.ignored_requests)
     return {
         "Began": time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(record.began_at)),
         "Took": duration(last - record.began_at),
         "Steps": f"{len(record.steps):,}",
         "Owner": str(record.owner),
         "Mode": str(record.mode),
+        **({"Ignored requests": ignored} if ignored else {}),
         "Run": record.run_id,
     }
 
