@@ -36,6 +36,9 @@ class Twins:
         key, hints = control.key, control.hints
         if self._leads_elsewhere(control):
             yield key.role, key.label
+        area = [each.key[1:] for each in screen.controls.values() if each.key.area == key.area]
+        if key.area and len(area) >= CONTROL_WINDOW:
+            yield tuple(area), key[1:], hints.id, hints.posts_to
         peers = [
             each
             for each in screen.controls.values()
