@@ -1,0 +1,274 @@
+/** Prepares this world's view of a window: it masks secrets, and allows more reads than V8 does. */
+
+import { effect, Pending, readUnchecked, SecretError } from "./pending";
+import { access, mask, reachableWindows } from "./secrets";
+
+type Native = (this: unknown, ...args: unknown[]) => unknown;
+type Owner = Record<string | symbol, Native>;
+
+/** The methods that change nothing, although V8 refuses them. A name with a dot is static. */
+const READS = {
+  Node: "getRootNode compareDocumentPosition isEqualNode isSameNode",
+  Element: `matches closest checkVisibility getClientRects getAnimations computedStyleMap
+    getAttributeNode`,
+  Document: "getElementById elementFromPoint elementsFromPoint getAnimations",
+  DocumentFragment: "getElementById",
+  HTMLCollection: "namedItem",
+  HTMLFormControlsCollection: "namedItem",
+  HTMLCanvasElement: "toDataURL",
+  SVGGraphicsElement: "getBBox",
+  CSSStyleDeclaration: "getPropertyValue getPropertyPriority item",
+  StylePropertyMapReadOnly: "get has",
+  CustomElementRegistry: "get",
+  FontFaceSet: "check",
+  Performance: "getEntries getEntriesByType getEntriesByName",
+  URL: "toString toJSON",
+  URLSearchParams: "get getAll has toString",
+  FormData: "get getAll has",
+  "CSS.": "supports escape",
+  "Math.": "random",
+  "window.": "atob btoa matchMedia",
+};
+/** The interfaces through which a script can read a page's text or its addresses. */
+const WITH_TEXT = new RegExp(
+  [
+    "^((HTML|SVG)\\w*Element|Node|Element|Attr|CharacterData|Text|Document|DocumentFragment",
+    "ShadowRoot|Selection|Range|DOMTokenList|RadioNodeList|StyleSheet|CSSRule|SVGAnimatedString",
+    "PerformanceEntry|NavigationHistoryEntry)$",
+  ].join("|"),
+);
+const SELECTOR_METHODS = ["querySelector", "querySelectorAll", "matches", "closest"];
+/** A selector that tests a part of a value could spell a secret out, letter by letter. */
+const PARTIAL_VALUE = /\[[^\]]*(value|content|\\)[^\]]*[\^$*|~]=/i;
+const prepared = new WeakSet<object>();
+/** Each window's own getters of its cookies and its storage. */
+export const rawStorage = new WeakMap<object, [() => string, () => Storage, () => Storage]>();
+
+/** Ends the script if it could reach a window that is not prepared, such as a new frame's. */
+export function requirePrepared(start: Window): void {
+  if (reachableWindows(start).every((each) => prepared.has(Object.getPrototypeOf(each)))) return;
+  throw new Pending(() => void prepareWindows(start));
+}
+
+export function prepareWindows(start: Window): void {
+  for (const each of reachableWindows(start)) {
+    if (prepared.has(Object.getPrototypeOf(each))) continue;
+    prepared.add(Object.getPrototypeOf(each));
+    const view = each as typeof window;
+    allowReads(view);
+    allowBuiltIns(view);
+    guardStorage(view);
+    guardFrames(view);
+    maskTexts(view);
+  }
+}
+
+function wrapMethod(owner: object | undefined, name: string, wrap: (native: Native) => Native) {
+  const native = owner && Object.getOwnPropertyDescriptor(owner, name)?.value;
+  if (typeof native === "function") (owner as Owner)[name] = wrap(native);
+}
+
+function wrapGetter(owner: object | undefined, name: string, wrap: (native: Native) => Native) {
+  const { get, configurable } = (owner && Object.getOwnPropertyDescriptor(owner, name)) ?? {};
+  if (get && configurable) Object.defineProperty(owner, name, { get: wrap(get) });
+}
+
+function unchecked(native: Native): Native {
+  const read = (subject: unknown, ...args: unknown[]) => native.apply(subject, args);
+  return function (...args) {
+    return readUnchecked(read, this, args);
+  };
+}
+
+function allowReads(view: typeof window): void {
+  for (const [name, methods] of Object.entries(READS)) {
+    const named = Reflect.get(view, name.replace(".", ""));
+    for (const method of methods.split(/\s+/)) {
+      if (!name.endsWith(".")) wrapMethod(named?.prototype, method, unchecked);
+      else wrapMethod(named, method, (native) => unchecked(native.bind(named)).bind(undefined));
+    }
+  }
+  // An answer is found by its subject, so each run must get the same object.
+  wrapMethod(view, "getComputedStyle", (native) => {
+    const read = native.bind(view);
+    return (element, ...rest) => readUnchecked(read, element, rest);
+  });
+  wrapMethod(view.CSSStyleDeclaration.prototype, "getPropertyValue", (slow) => {
+    return function (name) {
+      const quick = /^[a-z]/.test(String(name)) && (this as Owner)[String(name)];
+      return typeof quick === "string" ? quick : slow.call(this, name);
+    };
+  });
+  for (const name of ["URL", "URLSearchParams", "FormData"] as const) allowConstructor(view, name);
+  for (const { prototype } of [view.HTMLElement, view.SVGElement]) {
+    wrapGetter(prototype, "dataset", (native) =>
+      unchecked(function () {
+        return maskedCopy(native.call(this) as object);
+      }),
+    );
+  }
+}
+
+function allowConstructor(view: typeof window, name: "URL" | "URLSearchParams" | "FormData") {
+  const native = view[name];
+  const construct = (_: unknown, ...args: unknown[]) => {
+    // The browser would run the page's `formdata` listeners.
+    if (name === "FormData") return formDataOf(args[0] as HTMLFormElement);
+    return Reflect.construct(native, args);
+  };
+  function replacement(...args: unknown[]) {
+    const given = args.map((each) => (each === view.location ? view.location.href : each));
+    return readUnchecked(construct, undefined, given);
+  }
+  replacement.prototype = native.prototype;
+  Reflect.set(view, name, replacement);
+  if (name === "URL") return;
+  const prototype = native.prototype as unknown as Owner;
+  const entriesOf = prototype.entries as Native;
+  const list = unchecked(function () {
+    return [...(entriesOf.call(this) as Iterable<unknown>)];
+  }) as (this: unknown) => unknown[][];
+  const listing = (pick: (entry: unknown[]) => unknown) =>
+    function (this: unknown) {
+      return list.call(this).map(pick);
+    };
+  Object.assign(prototype, {
+    entries: listing((entry) => entry),
+    keys: listing(([key]) => key),
+    values: listing(([, value]) => value),
+    [Symbol.iterator]() {
+      return list.call(this).values();
+    },
+    forEach(visit: Native) {
+      for (const [key, value] of list.call(this)) visit(value, key, this);
+    },
+  });
+}
+
+const NativeFormData = FormData;
+
+function formDataOf(form?: HTMLFormElement): FormData {
+  const data = new NativeFormData();
+  for (const field of (form?.elements ?? []) as Iterable<HTMLInputElement & HTMLSelectElement>) {
+    const isUnset = /^(checkbox|radio)$/.test(field.type) && !field.checked;
+    const isButton = /^(submit|button|reset|image|fieldset|output)$/.test(field.type);
+    if (!field.name || field.disabled || isUnset || isButton) continue;
+    for (const { value } of field.selectedOptions ?? [field]) data.append(field.name, value);
+  }
+  return data;
+}
+
+/** Replaces the built-in functions that V8 refuses, since they fill an object as they go. */
+function allowBuiltIns(view: typeof window): void {
+  view.Object.fromEntries = (entries: Iterable<readonly unknown[]>) => {
+    const object: Record<string, unknown> = {};
+    for (const [key, value] of entries) object[key as string] = value;
+    return object;
+  };
+  view.String.prototype.matchAll = function (this: string, pattern: RegExp) {
+    const regex = new RegExp(pattern, pattern.flags?.includes("g") ? pattern.flags : "g");
+    const matches = [];
+    for (let match = regex.exec(this); match; match = regex.exec(this)) {
+      matches.push(match);
+      if (!match[0]) regex.lastIndex += 1;
+    }
+    return matches.values();
+  };
+  view.structuredClone = (value) => JSON.parse(JSON.stringify(value));
+  for (const { prototype } of [view.DOMRectReadOnly, view.PerformanceTiming]) {
+    prototype.toJSON = function (this: Owner) {
+      const object: Record<string, unknown> = {};
+      for (const key in this) if (key !== "toJSON") object[key] = this[key];
+      return object;
+    };
+  }
+}
+
+function maskedCopy(source: object): object {
+  return Object.fromEntries(Object.entries(source).map(([key, value]) => [key, mask(value)]));
+}
+
+/** Stands in for `Storage`, whose named properties no wrapper can mask. */
+class StorageCopy {
+  get length() {
+    return Object.keys(this).length;
+  }
+  key(index: number) {
+    return Object.keys(this)[index] ?? null;
+  }
+  getItem(key: string) {
+    return Object.hasOwn(this, key) ? this[key as "key"] : null;
+  }
+}
+Object.assign(StorageCopy.prototype, { setItem: effect, removeItem: effect, clear: effect });
+
+function guardStorage(view: typeof window): void {
+  const getterOf = (owner: object, name: string) =>
+    Object.getOwnPropertyDescriptor(owner, name)?.get as () => never;
+  const cookie = getterOf(view.Document.prototype, "cookie");
+  rawStorage.set(Object.getPrototypeOf(view), [
+    () => cookie.call(view.document),
+    getterOf(view, "localStorage").bind(view),
+    getterOf(view, "sessionStorage").bind(view),
+  ]);
+  for (const name of ["localStorage", "sessionStorage"]) {
+    wrapGetter(view, name, (native) =>
+      unchecked(() => Object.assign(new StorageCopy(), maskedCopy(native.call(view) as object))),
+    );
+  }
+  const stores: [object, string][] = [
+    [view, "localStorage"],
+    [view, "sessionStorage"],
+    [view.Document.prototype, "cookie"],
+    [view.History.prototype, "state"],
+  ];
+  for (const [owner, name] of stores) {
+    wrapGetter(owner, name, (native) => {
+      return function () {
+        if (access.isThirdParty) throw new SecretError(`a third party's ${name} is not given out`);
+        return native.call(this);
+      };
+    });
+  }
+}
+
+/** A frame in a shadow root can be reached only through its element. */
+function guardFrames(view: typeof window): void {
+  const guard = (native: Native): Native =>
+    function () {
+      const inner = native.call(this) as (Window & Document) | null;
+      const isDocument = inner && Object.getPrototypeOf(inner) && "defaultView" in inner;
+      const target = isDocument ? inner.defaultView : inner;
+      if (target && access.isChecked) requirePrepared(target);
+      return inner;
+    };
+  for (const name of ["IFrame", "Frame", "Object", "Embed"]) {
+    const { prototype } = Reflect.get(view, `HTML${name}Element`);
+    wrapGetter(prototype, "contentWindow", guard);
+    wrapGetter(prototype, "contentDocument", guard);
+    wrapMethod(prototype, "getSVGDocument", guard);
+  }
+}
+
+function maskTexts(view: typeof window): void {
+  const masked = (native: Native): Native =>
+    function (...args) {
+      return mask(native.apply(this, args));
+    };
+  const guardSelector = (native: Native): Native =>
+    function (given) {
+      const selector = String(given);
+      if (access.secrets.length && PARTIAL_VALUE.test(selector))
+        throw new SecretError("the page holds a secret, so no selector may test a part of a value");
+      return native.call(this, selector);
+    };
+  for (const name of Object.getOwnPropertyNames(view)) {
+    if (!WITH_TEXT.test(name)) continue;
+    const { prototype } = Reflect.get(view, name);
+    for (const key of Object.getOwnPropertyNames(prototype)) {
+      if (key === "constructor" || key.startsWith("on")) continue;
+      wrapGetter(prototype, key, masked);
+      wrapMethod(prototype, key, SELECTOR_METHODS.includes(key) ? guardSelector : masked);
+    }
+  }
+}
