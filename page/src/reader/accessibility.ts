@@ -24,6 +24,11 @@ declare const axe: {
 /** The rules about a page as a whole, which a frame inside it need not meet by itself. */
 const PAGE_RULES = "bypass document-title html-has-lang landmark-one-main page-has-heading-one region";
 
+export function hasAxe(): boolean {
+  // An element with the id "axe" is a global too, but not the window's own property.
+  return Object.hasOwn(globalThis, "axe");
+}
+
 /** Returns the rules that this document breaks, each with its first `most` elements. */
 export async function findViolations(most: number): Promise<AxeViolation[]> {
   const skipped = window === top ? [] : PAGE_RULES.split(" ");

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skfiy.core.answer import StepDraft
 from skfiy.core.gate import Gate
-from skfiy.core.surface import Interception, MockRule
+from skfiy.core.surface import MockRule, Surface, interception_of
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Mock
 from skfiy.model.errors import BadInput, Refused, disk_fault
@@ -35,8 +35,10 @@ def validate_mock(command: Mock) -> None:
 
 
 async def set_mock(
-    command: Mock, caller: Caller, interception: Interception, gate: Gate, draft: StepDraft
+    command: Mock, caller: Caller, surface: Surface, gate: Gate, draft: StepDraft
 ) -> None:
+    interception = interception_of(surface)
+    assert interception
     if command.clear:
         count = await interception.mocks.clear(command.url)
         return draft.conclude(Status.OBSERVED, f"mocks removed: {count}")
@@ -60,7 +62,7 @@ async def set_mock(
         content_type=(path and mimetypes.guess_type(path)[0]) or "",
         delay=(command.delay or 0) / 1000,
         aborts=command.abort,
-        is_yours=lambda url: gate.owner_of(url) == "yours",
+        is_yours=lambda url: gate.owner_of(url or surface.url) == "yours",
     )
     await interception.mocks.add(rule)
     return draft.conclude(Status.OBSERVED)

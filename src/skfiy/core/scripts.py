@@ -77,7 +77,7 @@ class Scripts(StepListener):
         if request.command.wait_approval:  # The page may have changed while a person decided.
             await self.before_action(request)
 
-    def before_journal(self, draft: StepDraft) -> None:
+    def after_effects(self, draft: StepDraft) -> None:
         if draft.script_value is not None and self._withholds_value:
             draft.answer.value = "[withheld, as the page stores a secret]"
         elif draft.script_value is not None:

@@ -38,9 +38,13 @@ class MockTable:
         await self._delegate.pause_every_request(bool(self._rules))
         return count - len(self._rules)
 
+    @property
+    def met(self) -> list[int]:
+        return sorted(self._met)
+
     def take_met(self) -> list[int]:
-        met, self._met = self._met, set()
-        return sorted(met)
+        met, self._met = self.met, set()
+        return met
 
     def intercept(self, paused: PausedRequest, pass_on: Callable[[PausedRequest], None]) -> None:
         """Answers the request if a mock matches it. Otherwise it goes to `pass_on`."""
@@ -55,7 +59,7 @@ class MockTable:
         if asked_method:  # The server may not be there to allow the request that follows.
             return paused.fulfill(Response(204, _cross_origin_headers(headers)), b"")
         self._met.add(rule.step)
-        self._requests.mark_mocked(paused.key, sent.url)
+        self._requests.mark_mocked(paused.key)
 
         def answer() -> None:
             self._met.add(rule.step)
@@ -83,15 +87,14 @@ def _fulfill(paused: PausedRequest, rule: MockRule, asked: dict[str, str]) -> No
     # A body may be code, which must not run where it could read a third party's cookies.
     if sent.kind == "document" and not rule.is_yours(sent.url):
         headers["Content-Security-Policy"] = "sandbox allow-scripts allow-forms"
-    elif sent.kind != "document" and not rule.is_yours(_sender_of(sent.url, asked)):
+    elif sent.kind != "document" and not rule.is_yours(_sender_of(asked)):
         body = b""
     paused.fulfill(Response(rule.status, headers | _cross_origin_headers(asked)), body)
 
 
-def _sender_of(url: str, headers: dict[str, str]) -> str:
-    """Returns the address of the page that sent a request. A local file's page names none."""
-    origin = headers.get("origin", "null")
-    return headers.get("referer") or (url if origin == "null" else origin)
+def _sender_of(headers: dict[str, str]) -> str:
+    """Returns the address of the page that sent a request, or "" if the request names none."""
+    return headers.get("referer") or headers.get("origin", "").removesuffix("null")
 
 
 def _content_type(rule: MockRule, paused: PausedRequest) -> str:

@@ -68,7 +68,7 @@ class ScriptScope:
         await self.compile(script)
         names = await realm.page_variables() if redact_variable else ()
         variables = sorted(set(_IDENTIFIER.findall(script)).intersection(names))
-        secrets = [each._asdict() for each in hidden]
+        secrets = [{"value": value, "marker": marker, "isWhole": is_whole} for value, marker, is_whole in hidden]
         arguments = script, secrets, variables, not redact_variable
         await realm.call("begin", *arguments, node=await self._node())
         limit, deadline = LOOP_SECONDS * load_factor(), time.monotonic() + seconds * load_factor()
@@ -102,10 +102,12 @@ class ScriptScope:
             raise BadInput("script_error", f"The script has a {compiled['error']}.", "Correct it.")
         return str(compiled["writer"])
 
-    async def write(self, script: str) -> asyncio.Future[str]:
-        """Starts the script, and stops it if it keeps the page busy. The future has its JSON."""
+    async def start(self, script: str) -> asyncio.Future[str]:
+        """Starts a script that may write. The future has its value as JSON."""
+        return await (await self._realm()).write(await self.compile(script), await self._node())
+
+    async def stop_if_looping(self, running: asyncio.Future[str]) -> None:
         realm, reader = await self._realm(), self.frame.reader
-        running = await realm.write(await self.compile(script), await self._node())
         try:
             # The page answers this call only once the script has returned or is waiting.
             await asyncio.wait_for(reader.page_info(), LOOP_SECONDS * load_factor())
@@ -115,9 +117,7 @@ class ScriptScope:
         except asyncio.CancelledError:
             realm.terminate()
             raise
-        except EngineError:
-            pass  # The script has left the page.
-        return running
+
 
     async def _realm(self) -> ScriptRealm:
         return await self.frame.reader.realm.script_realm()

@@ -27,13 +27,14 @@ class ChromiumScriptRealm(ScriptRealm):
     def __init__(self, session: CdpSession, frame_id: str, dialogs: Dialogs) -> None:
         self._session, self._frame_id, self._dialogs = session, frame_id, dialogs
         self._context = 0
-        self._exports = self._window = ""
-        self._page_context = 0
+        self._exports = ""
+        self._page: Json = {}
 
-    async def start(self, page_context: int) -> None:
+    async def start(self, page: Json) -> None:
+        """`page` describes the context in which the document's own scripts run."""
         where = {"frameId": self._frame_id, "worldName": SCRIPT_WORLD}
         world = await self._command("Page.createIsolatedWorld", **where)
-        self._context, self._page_context = world["executionContextId"], page_context
+        self._context, self._page = world["executionContextId"], page
         source = f"(() => {{{page_script('evaluate')}\nreturn api}})()"
         answer = await self._command("Runtime.evaluate", expression=source, contextId=self._context)
         self._exports = _result_of(answer)["objectId"]
@@ -43,18 +44,19 @@ class ChromiumScriptRealm(ScriptRealm):
         return await self._call(method, args, objects)
 
     async def read(self, seconds: float) -> str | Json | None:
-        result = await self._evaluate_checked("skfiyRead()", self._context, seconds)
+        result = await self._evaluate_checked("skfiyRead()", seconds, contextId=self._context)
         if result["type"] == "string":
             return str(result["value"])
         request: Json | None = await self._call("resolve", (), [{"objectId": result["objectId"]}])
         return request
 
     async def read_in_page(self, expression: str, seconds: float) -> str:
-        result = await self._evaluate_checked(expression, self._page_context, seconds)
+        page = self._page["uniqueId"]
+        result = await self._evaluate_checked(expression, seconds, uniqueContextId=page)
         return str(result.get("value"))
 
     async def page_variables(self) -> list[str]:
-        context = self._page_context
+        context = self._page["id"]
         declared = await self._command("Runtime.globalLexicalScopeNames", executionContextId=context)
         names = await self.read_in_page("Object.getOwnPropertyNames(globalThis).join()", 1)
         return [*declared["names"], *names.split(",")]
@@ -63,8 +65,8 @@ class ChromiumScriptRealm(ScriptRealm):
         answer = self._session.call(
             "Runtime.callFunctionOn",
             functionDeclaration=function,
-            executionContextId=self._page_context,
-            arguments=[await self._adopt(node, self._page_context)] if node else [],
+            uniqueContextId=self._page["uniqueId"],
+            arguments=[await self._adopt(node, self._page["id"])] if node else [],
             awaitPromise=True,
         )
 
@@ -105,12 +107,12 @@ class ChromiumScriptRealm(ScriptRealm):
         resolved = await self._command("DOM.resolveNode", **where, objectGroup=OBJECT_GROUP)
         return {"objectId": resolved["object"]["objectId"]}
 
-    async def _evaluate_checked(self, expression: str, context: int, seconds: float) -> Json:
+    async def _evaluate_checked(self, expression: str, seconds: float, **context: object) -> Json:
         try:
             answer = await self._command(
                 "Runtime.evaluate",
                 expression=expression,
-                contextId=context,
+                **context,
                 throwOnSideEffect=True,
                 timeout=seconds * 1000,
                 silent=True,
