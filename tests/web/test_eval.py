@@ -1,0 +1,169 @@
+"""`eval` reads freely, and neither fakes a pass, leaks a secret nor slips past a gate."""
+
+import base64
+import json
+
+PAGE = """<title>Shop</title><style>:root{--brand:#123} p{color:rgb(1,2,3)}</style>
+<a href="/next?k=7" data-item-id=4 class="x y">More</a><p id=o>hi</p><ul id=u></ul>
+<form id=f><input name=n value=v><input type=checkbox name=c></form>
+<iframe srcdoc="<button>Inner</button>"></iframe><script>
+u.innerHTML = '<li data-n=1>row'.repeat(800)
+localStorage.theme = 'dark'; document.cookie = 'seen=yes'
+class Store { #items = [{id: 1}, {id: 2}]; get size() { return 2 } state() { return this.#items }
+  add() { this.#items.push({}) } }
+window.app = {store: new Store, tags: new Map([['a', 1]]), count: 1}; let declared = 5
+</script>"""
+READS = {
+    "document.querySelector('a').getAttribute('href')": "/next?k=7",
+    "document.getElementById('o').closest('body').matches('body')": True,
+    "getComputedStyle(o).getPropertyValue('color')": "rgb(1, 2, 3)",
+    "getComputedStyle(document.documentElement).getPropertyValue('--brand')": "#123",
+    "JSON.parse(JSON.stringify(f.getBoundingClientRect())).x": 8,
+    "({...document.links[0].dataset})": {"itemId": "4"},
+    "[...u.children].filter(li => li.checkVisibility() && li.dataset.n).length": 800,
+    "[localStorage.getItem('theme'), localStorage.length, {...localStorage}, document.cookie]": [
+        *("dark", 1, {"theme": "dark"}, "seen=yes")
+    ],
+    "new URL(document.links[0].href).searchParams.get('k')": "7",
+    "Object.fromEntries(new FormData(f))": {"n": "v"},
+    "[...'a1b2'.matchAll(/\\d/g)].map(m => btoa(m[0]))": ["MQ==", "Mg=="],
+    "[matchMedia('(min-width:1px)').matches, CSS.supports('color:red')]": [True, True],
+    "performance.getEntriesByType('navigation')[0].type": "navigate",
+    "document.querySelectorAll('p')": ['<p id="o">hi</p>'],
+    "document.querySelector('iframe').contentDocument.body.innerText": "Inner",
+    "var a = 1; const b = 2\na + b;": 3,
+    "async () => { try { return o.matches('p') } catch { return 'swallowed' } }": True,
+    "const a = {n: NaN}; a.a = a; return a": {"n": "NaN", "a": "[circular]"},
+    "[window.app.store.state().map(x => x.id), app.store.size, app.tags.get('a'), declared]": [
+        *([1, 2], 2, 1, 5)
+    ],
+    "undefined": None,
+}
+WRITES = [
+    "o.textContent = 'Saved'",
+    "try { o.remove() } catch {}",
+    "document.links[0].click()",
+    "fetch('/hit')",
+    "await fetch('/hit')",
+    "location.href = '/hit'",
+    "localStorage.setItem('theme', 'light')",
+    "localStorage.theme = 'light'",
+    "o.dataset.x = 1",
+    "app.count = 2",
+    "app.store.add()",
+    "({get later() { o.remove() }})",
+    "o.getClientRects({toJSON() { o.remove() }})",
+]
+PASSWORD = "Zq8&wv-Tangerine"
+TOKEN = "4f9d2c7e1b8a46d3905c7e2f1a6b8d40"
+
+
+def evaluate(run, script, *flags):
+    return run("eval", "--script", script, *flags)
+
+
+def write(run, script, *flags):
+    return evaluate(run, script, "--write", "--gate", "requested", *flags)
+
+
+def test_a_script_reads_freely_and_changes_nothing(page):
+    run = page(PAGE)
+    answers = {script: evaluate(run, script).json for script in READS}
+    assert {script: each.get("value", each) for script, each in answers.items()} == READS
+    statuses = {script: evaluate(run, script).status for script in WRITES}
+    assert statuses == dict.fromkeys(WRITES, "script_has_effects")
+    state = "[o.outerHTML, localStorage.theme, app.count, app.store.state().length]"
+    assert evaluate(run, state).json["value"] == ['<p id="o">hi</p>', "dark", 1, 2]
+    assert run.site.hits == 0
+
+    inner = run("check --name Inner --expect clean").json["target"]["ref"]
+    assert evaluate(run, "el => el.outerHTML", "--ref", inner).json["value"].startswith("<button>")
+    assert evaluate(run, "element.textContent", "--ref", inner).json["value"] == "Inner"
+    assert evaluate(run, "app.count", "--equals", "1").status == "OBSERVED"
+    assert evaluate(run, "true", "--equals", "1", "--timeout", "0.1").status == "UNEXPECTED"
+    assert len(evaluate(run, "'x '.repeat(1e5)").json["value"]) == 8000
+    for script, code in {"1 +": "script_error", "nothing.x": "script_error"}.items():
+        assert evaluate(run, script).status == code
+    assert evaluate(run, "for (;;);").status == "script_timeout"
+    assert write(run, "for (;;);", "--timeout", 20).status == "UNEXPECTED"
+    assert evaluate(run, "document.title").json["value"] == "Shop"
+
+
+def test_a_script_cannot_disguise_a_secret(page):
+    run = page(
+        f"""<form id=f><label>Password <input id=p name=p type=password
+        oninput="setAttribute('value', value); state.password = value"></label></form>
+        <div id=h></div><script>state = {{}}; localStorage.accessToken = '{TOKEN}'
+        h.attachShadow({{mode: 'open'}}).innerHTML = '<iframe></iframe>'</script>"""
+    )
+    assert run("act fill --name Password --text", PASSWORD).status == "OBSERVED"
+    fresh = "h.shadowRoot.firstChild.contentWindow.HTMLInputElement.prototype"
+    sources = [
+        *("p.value", "p.getAttribute('value')", "p.attributes.value.nodeValue", "f.innerHTML"),
+        *("new FormData(f).get('p')", "state.password", "localStorage.accessToken"),
+        f"Object.getOwnPropertyDescriptor({fresh}, 'value').get.call(p)",
+    ]
+    for source in sources:
+        answer = evaluate(run, f"btoa([...{source}].reverse().join(''))").json
+        text = base64.b64decode(answer["value"]).decode()[::-1]
+        assert "[password]" in text or "[token]" in text, source
+        assert PASSWORD[-9:] not in text
+    probe = "document.querySelector('[value^=Z]')"
+    assert evaluate(run, probe).status == "script_reads_secret"
+    assert write(run, "o = [...p.value].reverse()").status == "DENIED"
+    assert run("act eval --gate requested --secret password").status == "usage"
+    assert run("act navigate --url", f"/?access_token={TOKEN}").status == "OBSERVED"
+    assert evaluate(run, "location.search.slice(20)").status == "script_reads_secret"
+    assert TOKEN[-8:] not in evaluate(run, "document.URL.slice(-8)").json["value"]
+    assert "withheld" in write(run, "[...localStorage.accessToken]").json["value"]
+
+
+def test_a_third_party_keeps_its_cookies_and_tokens(page):
+    run = page(
+        """<h1>Mail</h1><iframe></iframe><script>document.cookie = 'a=plain-looking-words'
+        localStorage.b = 'other-plain-words'; memory = 'x'; document.body.title = localStorage.b
+        </script>""",
+        "--owner third-party",
+    )
+    for script in ("document.cookie", "localStorage.b", "frames[0].document.cookie"):
+        assert evaluate(run, script).status == "script_reads_secret"
+    assert evaluate(run, "memory").status == "script_error"
+    markup = evaluate(run, "document.documentElement.outerHTML.toUpperCase()").json["value"]
+    assert ("<H1>MAIL" in markup, "PLAIN" in markup) == (True, False)
+    assert write(run, "document.title = btoa(document.cookie)").status == "DENIED"
+    assert run("mock --url /a.js --body alert(1)").status == "mock_body_refused"
+
+
+def test_a_script_that_writes_is_a_gated_step_that_proves_nothing(page, skfiy):
+    run = page(
+        "<button onclick=\"o.append(' Added')\">Add</button><p id=o>",
+        "--goal g1=Save --goal g2=Shown --done-when g2:text=Saved --budget 6",
+    )
+    remove = "(await fetch('/hit', {method: 'DELETE'})).status"
+    assert evaluate(run, remove, "--write").status == "GATE_REQUIRED"
+    assert write(run, "1 +").status == "script_error"
+    skfiy("stop")
+    assert write(run, remove).status == "STOPPED"
+    assert run.site.hits == 0
+    answer = write(run, remove).json
+    assert (answer["status"], answer["value"], run.site.hits) == ("OBSERVED", 200, 1)
+    assert "threw Error: no" in write(run, "throw Error('no')").json["reason"]
+
+    assert evaluate(run, "true", "--goal", "g1").status == "OBSERVED"
+    assert run("verdict g1 pass").status == "pass_without_effect"
+    assert write(run, "o.textContent = 'Saved'").status == "OBSERVED"
+    assert run("check --expect text=Saved --goal g1").status == "OBSERVED"
+    assert run("verdict g1 pass").status == "pass_without_effect"
+    assert run("act click --name Add --goal g1").status == "OBSERVED"
+    assert len(run("verdict g1 pass").json["scripts"]) == 3
+    assert run("act click --name Add --goal g2").status == "OBSERVED"
+    assert "made text=Saved true" in run("verdict g2 pass").json["error"]["message"]
+    assert write(run, "1").status == "OBSERVED"
+    assert write(run, "1").status == "BUDGET_EXHAUSTED"
+
+    folder = run("end").json["runDir"]
+    assert skfiy("audit", folder).json["ok"]
+    with open(f"{folder}/report.json") as report:
+        assert len(json.load(report)["goals"][0]["scripts"]) == 3
+    with open(f"{folder}/report.md") as report:
+        assert "Pass, after a script" in report.read()
