@@ -10,14 +10,14 @@ def test_violations_come_with_refs_from_every_frame_and_links_with_addresses(pag
         <p style="color:#ccc">Faint</p><a href="/next?k=7&access_token={TOKEN}">More</a>
         <iframe title=Inner src="{{other}}/inner"></iframe></main>"""
     )
-    found = {each["rule"]: each for each in run("inspect accessibility").json["violations"]}
+    found = {each["rule"]: each for each in run("inspect accessibility")["violations"]}
     assert set(found) == {"image-alt", "button-name", "color-contrast"}
     assert (found["image-alt"]["count"], len(found["image-alt"]["elements"])) == (7, 5)
     [button] = found["button-name"]["elements"]
-    assert run("act click --ref", button["ref"]).status == "OBSERVED"
+    assert run("act", "click", "--ref", button["ref"]).status == "OBSERVED"
     assert site.hits == 1
-    assert len(run("inspect accessibility").json["violations"]) == 2
+    assert len(run("inspect accessibility")["violations"]) == 2
 
-    assert "url=" not in run("observe").json["observation"]["tree"]
-    tree = run("observe --links").json["observation"]["tree"]
+    assert "url=" not in run("observe").tree
+    tree = run("observe --links").tree
     assert f'url="{site.url}/next?k=7&access_token=[token]"' in tree

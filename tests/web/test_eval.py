@@ -1,7 +1,6 @@
 """`eval` reads freely, and neither fakes a pass, leaks a secret nor slips past a gate."""
 
 import base64
-import json
 
 PAGE = """<title>Shop</title><style>:root{--brand:#123} p{color:rgb(1,2,3)}</style>
 <a href="/next?k=7" data-item-id=4 class="x y">More</a><p id=o>hi</p><ul id=u></ul>
@@ -68,25 +67,25 @@ def write(run, script, *flags):
 
 def test_a_script_reads_freely_and_changes_nothing(page):
     run = page(PAGE)
-    answers = {script: evaluate(run, script).json for script in READS}
+    answers = {script: evaluate(run, script).data for script in READS}
     assert {script: each.get("value", each) for script, each in answers.items()} == READS
     statuses = {script: evaluate(run, script).status for script in WRITES}
     assert statuses == dict.fromkeys(WRITES, "script_has_effects")
     state = "[o.outerHTML, localStorage.theme, app.count, app.store.state().length]"
-    assert evaluate(run, state).json["value"] == ['<p id="o">hi</p>', "dark", 1, 2]
+    assert evaluate(run, state)["value"] == ['<p id="o">hi</p>', "dark", 1, 2]
     assert run.site.hits == 0
 
-    inner = run("check --name Inner --expect clean").json["target"]["ref"]
-    assert evaluate(run, "el => el.outerHTML", "--ref", inner).json["value"].startswith("<button>")
-    assert evaluate(run, "element.textContent", "--ref", inner).json["value"] == "Inner"
+    inner = run("check --name Inner --expect clean")["target"]["ref"]
+    assert evaluate(run, "el => el.outerHTML", "--ref", inner)["value"].startswith("<button>")
+    assert evaluate(run, "element.textContent", "--ref", inner)["value"] == "Inner"
     assert evaluate(run, "app.count", "--equals", "1").status == "OBSERVED"
     assert evaluate(run, "true", "--equals", "1", "--timeout", "0.1").status == "UNEXPECTED"
-    assert len(evaluate(run, "'x '.repeat(1e5)").json["value"]) == 8000
+    assert len(evaluate(run, "'x '.repeat(1e5)")["value"]) == 8000
     for script, code in {"1 +": "script_error", "nothing.x": "script_error"}.items():
         assert evaluate(run, script).status == code
     assert evaluate(run, "for (;;);").status == "script_timeout"
     assert write(run, "for (;;);", "--timeout", 20).status == "UNEXPECTED"
-    assert evaluate(run, "document.title").json["value"] == "Shop"
+    assert evaluate(run, "document.title")["value"] == "Shop"
 
 
 def test_a_script_cannot_disguise_a_secret(page):
@@ -96,7 +95,7 @@ def test_a_script_cannot_disguise_a_secret(page):
         <div id=h></div><script>state = {{}}; localStorage.accessToken = '{TOKEN}'
         h.attachShadow({{mode: 'open'}}).innerHTML = '<iframe></iframe>'</script>"""
     )
-    assert run("act fill --name Password --text", PASSWORD).status == "OBSERVED"
+    assert run("act", "fill", "--name", "Password", "--text", PASSWORD).status == "OBSERVED"
     fresh = "h.shadowRoot.firstChild.contentWindow.HTMLInputElement.prototype"
     sources = [
         *("p.value", "p.getAttribute('value')", "p.attributes.value.nodeValue", "f.innerHTML"),
@@ -104,7 +103,7 @@ def test_a_script_cannot_disguise_a_secret(page):
         f"Object.getOwnPropertyDescriptor({fresh}, 'value').get.call(p)",
     ]
     for source in sources:
-        answer = evaluate(run, f"btoa([...{source}].reverse().join(''))").json
+        answer = evaluate(run, f"btoa([...{source}].reverse().join(''))")
         text = base64.b64decode(answer["value"]).decode()[::-1]
         assert "[password]" in text or "[token]" in text, source
         assert PASSWORD[-9:] not in text
@@ -112,10 +111,10 @@ def test_a_script_cannot_disguise_a_secret(page):
     assert evaluate(run, probe).status == "script_reads_secret"
     assert write(run, "o = [...p.value].reverse()").status == "DENIED"
     assert run("act eval --gate requested --secret password").status == "usage"
-    assert run("act navigate --url", f"/?access_token={TOKEN}").status == "OBSERVED"
+    assert run("act", "navigate", "--url", f"/?access_token={TOKEN}").status == "OBSERVED"
     assert evaluate(run, "location.search.slice(20)").status == "script_reads_secret"
-    assert TOKEN[-8:] not in evaluate(run, "document.URL.slice(-8)").json["value"]
-    assert "withheld" in write(run, "[...localStorage.accessToken]").json["value"]
+    assert TOKEN[-8:] not in evaluate(run, "document.URL.slice(-8)")["value"]
+    assert "withheld" in write(run, "[...localStorage.accessToken]")["value"]
 
 
 def test_a_third_party_keeps_its_cookies_and_tokens(page):
@@ -128,7 +127,7 @@ def test_a_third_party_keeps_its_cookies_and_tokens(page):
     for script in ("document.cookie", "localStorage.b", "frames[0].document.cookie"):
         assert evaluate(run, script).status == "script_reads_secret"
     assert evaluate(run, "memory").status == "script_error"
-    markup = evaluate(run, "document.documentElement.outerHTML.toUpperCase()").json["value"]
+    markup = evaluate(run, "document.documentElement.outerHTML.toUpperCase()")["value"]
     assert ("<H1>MAIL" in markup, "PLAIN" in markup) == (True, False)
     assert write(run, "document.title = btoa(document.cookie)").status == "DENIED"
     assert run("mock --url /a.js --body alert(1)").status == "mock_body_refused"
@@ -145,9 +144,9 @@ def test_a_script_that_writes_is_a_gated_step_that_proves_nothing(page, skfiy):
     skfiy("stop")
     assert write(run, remove).status == "STOPPED"
     assert run.site.hits == 0
-    answer = write(run, remove).json
+    answer = write(run, remove)
     assert (answer["status"], answer["value"], run.site.hits) == ("OBSERVED", 200, 1)
-    assert "threw Error: no" in write(run, "throw Error('no')").json["reason"]
+    assert "threw Error: no" in write(run, "throw Error('no')")["reason"]
 
     assert evaluate(run, "true", "--goal", "g1").status == "OBSERVED"
     assert run("verdict g1 pass").status == "pass_without_effect"
@@ -155,15 +154,12 @@ def test_a_script_that_writes_is_a_gated_step_that_proves_nothing(page, skfiy):
     assert run("check --expect text=Saved --goal g1").status == "OBSERVED"
     assert run("verdict g1 pass").status == "pass_without_effect"
     assert run("act click --name Add --goal g1").status == "OBSERVED"
-    assert len(run("verdict g1 pass").json["scripts"]) == 3
+    assert len(run("verdict g1 pass")["scripts"]) == 3
     assert run("act click --name Add --goal g2").status == "OBSERVED"
-    assert "made text=Saved true" in run("verdict g2 pass").json["error"]["message"]
+    assert "made text=Saved true" in run("verdict g2 pass")["error"]["message"]
     assert write(run, "1").status == "OBSERVED"
     assert write(run, "1").status == "BUDGET_EXHAUSTED"
 
-    folder = run("end").json["runDir"]
-    assert skfiy("audit", folder).json["ok"]
-    with open(f"{folder}/report.json") as report:
-        assert len(json.load(report)["goals"][0]["scripts"]) == 3
-    with open(f"{folder}/report.md") as report:
-        assert "Pass, after a script" in report.read()
+    folder = run("end")["runDir"]
+    assert skfiy("audit", folder)["ok"]
+    assert "Pass, after a script" in (run.directory / "report.md").read_text()

@@ -19,26 +19,26 @@ def test_a_mock_answers_for_the_server_and_is_named(page, skfiy, tmp_path):
         assert run(f"mock {flags}").status == "usage"
     assert run("mock --url /hit --file missing.json").status == "no_file"
     assert run("mock --url /hit --body Nothing-today").status == "OBSERVED"
-    step = run("act click --name Load --expect", "text=200 Nothing-today", "--goal", "g1").json
+    step = run("act", "click", "--name", "Load", "--expect", "text=200 Nothing-today", "--goal", "g1")
     assert (step["status"], step["mocks"], step["requests"][0]["mocked"]) == ("OBSERVED", [1], True)
-    assert run("verdict g1 pass").json["mocks"] == [1]
+    assert run("verdict g1 pass")["mocks"] == [1]
 
     run("mock --url /hit --method put --status 201 --body Far-away")
-    assert run("act click --name Far --expect", "text=201 Far-away").status == "OBSERVED"
+    assert run("act", "click", "--name", "Far", "--expect", "text=201 Far-away").status == "OBSERVED"
     run("mock --url /hit --status 503")
     assert run("act click --name Load --expect failure=503").status == "OBSERVED"
     run("mock --url /hit --abort")
     assert run("act click --name Load --expect failure --expect text=offline").status == "OBSERVED"
     (tmp_path / "late.js").write_text("o.textContent = 'From a file'")
-    run("mock --url late.js --delay 50 --file", tmp_path / "late.js")
-    assert run("act click --name Script --expect", "text=From a file").status == "OBSERVED"
+    run("mock", "--url", "late.js", "--delay", "50", "--file", tmp_path / "late.js")
+    assert run("act", "click", "--name", "Script", "--expect", "text=From a file").status == "OBSERVED"
     assert not run.site.asked("/hit") + run.site.asked("/late.js")
 
     assert run("mock --clear").status == "OBSERVED"
-    step = run("act click --name Load --expect", "text=200 ok").json
+    step = run("act", "click", "--name", "Load", "--expect", "text=200 ok")
     assert (step["status"], step["mocks"], run.site.hits) == ("OBSERVED", [], 1)
-    folder = Path(run("end").json["runDir"])
-    assert skfiy("audit", folder).json["ok"]
+    folder = Path(run("end")["runDir"])
+    assert skfiy("audit", folder)["ok"]
     for name in ("report.md", "report.html"):
         assert "It rested on the mock of step 1." in (folder / name).read_text()
 
@@ -46,16 +46,16 @@ def test_a_mock_answers_for_the_server_and_is_named(page, skfiy, tmp_path):
 def test_mocks_and_scripts_are_exported_and_replayed(page, skfiy, tmp_path):
     run = page(PAGE, "--goal g1=Load")
     run("mock --url /hit --status 202 --body Queued")
-    run("eval --write --gate requested --script", "localStorage.seed = 7")
+    run("eval", "--write", "--gate", "requested", "--script", "localStorage.seed = 7")
     run("act click --name Load --goal g1")
     run("eval --script localStorage.seed --equals 7")
-    assert run("verdict g1 pass").json["verdict"] == "pass"
-    id = run("end").json["runId"]
+    assert run("verdict g1 pass")["verdict"] == "pass"
+    id = run("end")["runId"]
     scenario, test = tmp_path / "load.yaml", tmp_path / "test_load.py"
     for file in (scenario, test):
         skfiy("export", id, "--open-gates", "--output", file)
     assert "- eval: localStorage.seed" in scenario.read_text()
-    assert skfiy("run", scenario).json["passed"], scenario.read_text()
+    assert skfiy("run", scenario)["passed"], scenario.read_text()
     pytest = [sys.executable, "-m", "pytest", "-q", test]
     played = subprocess.run(pytest, cwd=tmp_path, env=skfiy.env, capture_output=True, text=True)
     assert played.returncode == 0, played.stdout

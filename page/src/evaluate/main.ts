@@ -3,7 +3,7 @@
  * in src/skfiy/surfaces/web/scripts.py. A script can reach none of them.
  */
 
-import { effect, forgetAnswers, Pending, SecretError, type VariableRequest } from "./pending";
+import { forgetAnswers, type Pending, pendingOf, resolvePending, SecretError, type VariableRequest } from "./pending";
 import {
   access,
   type Entry,
@@ -14,9 +14,10 @@ import {
   storedEntries,
   unshownIn,
 } from "./secrets";
-import { bodyOf, toJson } from "./source";
+import { bodyOf } from "./source";
+import { toJson } from "./json";
 import { defineVariables } from "./variables";
-import { prepareWindows, rawStorage, requirePrepared } from "./windows";
+import { keysIn, prepareWindows, rawStorage, requirePrepared } from "./windows";
 
 type Script = (element?: Element) => unknown;
 
@@ -28,7 +29,6 @@ interface PageTexts {
   unshown: string[];
 }
 
-const CATCH = /\bcatch\s*(?:\(\s*([\w$]+)\s*\))?\s*\{/g;
 let run: () => unknown = () => undefined;
 let request: VariableRequest | undefined;
 
@@ -61,7 +61,7 @@ async function hasDatabases(): Promise<boolean> {
 /** Returns the script's syntax error, or else a function that runs it in the page's own world. */
 export function compile(script: string): { error: string } | { writer: string } {
   try {
-    const value = `await (async () => {${bodyOf(script)}\n})()`;
+    const value = `await (async () => {${bodyOf(script, false)}\n})()`;
     const call = 'typeof value === "function" ? await value(element) : value';
     return { writer: `async (element) => (${toJson})(await (async (value) => ${call})(${value}))` };
   } catch (error) {
@@ -81,30 +81,23 @@ export function begin(
   setSecrets(secrets);
   defineVariables(variables);
   access.isThirdParty = isThirdParty;
-  // A script that changes nothing has nothing to await. Its `catch` must not swallow a `Pending`.
-  const body = bodyOf(script.replace(/^\s*(\(?)async\b/, "$1")).replace(
-    CATCH,
-    (_, name = "caught$") => `catch (${name}) { rethrow$(${name});`,
-  );
-  let compiled: Script = effect;
-  try {
-    compiled = Function("rethrow$", `return (element) => {${body}\n}`)(rethrowPending);
-  } catch {
-    // The script has an `await`, which counts as an effect.
-  }
+  const helpers = { rethrow, keysIn };
+  const body = bodyOf(script, true);
+  const compiled: Script = Function("helpers$", `return (element) => {${body}\n}`)(helpers);
   run = () => {
     const value = compiled(element);
     return typeof value === "function" ? value(element) : value;
   };
 }
 
-function rethrowPending(error: unknown): void {
-  if (Pending.is(error)) throw error;
+/** Keeps a script's `catch` from swallowing a `Pending`. */
+function rethrow(error: unknown): void {
+  if (pendingOf(error)) throw error;
 }
 
 /** Makes the read that ended the script, or returns what to ask of the page's own world. */
-export function resolve(pending: unknown): Omit<VariableRequest, "provide"> | null {
-  request = Pending.is(pending) ? Pending.resolve(pending) : undefined;
+export function resolve(pending: Pending): Omit<VariableRequest, "provide"> | null {
+  request = resolvePending(pending);
   return request ? { name: request.name, expression: request.expression } : null;
 }
 
@@ -118,7 +111,8 @@ function skfiyRead(): string | Pending {
     requirePrepared(window);
     return `{"value":${toJson(run())}}`;
   } catch (error) {
-    if (Pending.is(error)) return error;
+    const pending = pendingOf(error);
+    if (pending) return pending;
     if (error instanceof SecretError) return JSON.stringify({ secret: error.message });
     const { name, message } = Object(error);
     return JSON.stringify({ error: message ? `${name}: ${message}` : String(error) });

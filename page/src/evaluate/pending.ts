@@ -5,7 +5,16 @@
  */
 
 /** Makes a read, outside the check. It may instead return what to ask of the page's own world. */
-type Resolve = () => VariableRequest | undefined;
+type Resolve = (subject: unknown, args: Argument[]) => VariableRequest | undefined;
+/** A node, or the JSON of any other value. */
+type Argument = Node | string | undefined;
+
+/** A script can catch and forge one of these, so it holds nothing that the script could not ask. */
+export interface Pending {
+  token: object;
+  subject: unknown;
+  args: Argument[];
+}
 
 export interface VariableRequest {
   /** The variable's or the property's name, which may show that its value is a secret. */
@@ -14,26 +23,36 @@ export interface VariableRequest {
   provide(copy: unknown): void;
 }
 
-/** A script can catch one of these, but can neither make one nor change it. */
-export class Pending {
-  readonly #resolve: Resolve;
+const resolvers = new WeakMap<object, Resolve>();
 
-  constructor(resolve: Resolve) {
-    this.#resolve = resolve;
-  }
-
-  static is(value: unknown): value is Pending {
-    return typeof value === "object" && value !== null && #resolve in value;
-  }
-
-  static resolve(pending: Pending): VariableRequest | undefined {
-    return pending.#resolve();
-  }
+/** Returns a function that ends the script, so that `resolve` is called outside the check. */
+export function defer(resolve: Resolve): (subject?: unknown, args?: Argument[]) => never {
+  const token = {};
+  resolvers.set(token, resolve);
+  return (subject, args = []) => {
+    throw { token, subject, args };
+  };
 }
-Reflect.deleteProperty(Pending.prototype, "constructor");
+
+/** Returns a copy of a thrown `Pending`, without any getter that could run outside the check. */
+export function pendingOf(thrown: unknown): Pending | undefined {
+  const { token, subject, args } = Object(thrown);
+  if (!resolvers.has(token)) return undefined;
+  const isPlain = (each: unknown) => typeof each === "string" || typeOfNode(each);
+  return { token, subject, args: [...args].map((each) => (isPlain(each) ? each : undefined)) };
+}
+
+export function resolvePending({ token, subject, args }: Pending): VariableRequest | undefined {
+  return resolvers.get(token)?.(subject, args);
+}
 
 /** Ends a script that reads what it may not. */
-export class SecretError extends Error {}
+export class SecretError {
+  declare message: string;
+  constructor(message: string) {
+    this.message = message;
+  }
+}
 
 const changes = { count: 0 };
 
@@ -45,7 +64,7 @@ export function effect(): void {
 type Native = (...args: unknown[]) => unknown;
 interface Answer {
   read: Native;
-  args: unknown[];
+  args: Argument[];
   value?: unknown;
   error?: unknown;
 }
@@ -56,11 +75,9 @@ const nodeType = Object.getOwnPropertyDescriptor(Node.prototype, "nodeType")?.ge
 const { querySelectorAll } = Document.prototype;
 const NO_SUBJECT = {};
 let answers = new WeakMap<object, Answer[]>();
-let readCounts = new Map<Native, number>();
 
 export function forgetAnswers(): void {
   answers = new WeakMap();
-  readCounts = new Map();
 }
 
 /** Unlike `instanceof`, this works across frames and runs no code of the script's. */
@@ -72,30 +89,28 @@ export function typeOfNode(value: unknown): number {
   }
 }
 
-/** Returns `read(subject, ...args)`, which is called outside the check. */
-export function readUnchecked(read: Native, subject: unknown, given: unknown[]): unknown {
-  // An object of the script's could run its code in a getter or in `toString`, so only text is kept.
-  const args = given.map((each) => (typeOfNode(each) ? each : JSON.stringify(each)));
-  const key = Object(subject) === subject ? (subject as object) : NO_SUBJECT;
-  const known = answers
-    .get(key)
-    ?.find(
-      (each) =>
-        each.read === read &&
-        each.args.length === args.length &&
-        each.args.every((arg, index) => arg === args[index]),
-    );
-  if (known?.error) throw known.error;
-  if (known) return known.value;
-  throw new Pending(() => {
-    const count = (readCounts.get(read) ?? 0) + 1;
-    const isRepeated = count >= READS_BEFORE_ALL && typeOfNode(key) === Node.ELEMENT_NODE;
-    readCounts.set(read, isRepeated ? 0 : count);
+/** Returns a function that gives `read(subject, ...args)`, which is called outside the check. */
+export function deferRead(read: Native): (subject: unknown, args: unknown[]) => unknown {
+  const keyOf = (subject: unknown) => (Object(subject) === subject ? subject : NO_SUBJECT) as object;
+  let count = 0;
+  const ask = defer((subject, args) => {
+    count += 1;
+    const isRepeated = count % READS_BEFORE_ALL === 0 && typeOfNode(subject) === Node.ELEMENT_NODE;
     const all = isRepeated ? querySelectorAll.call(document, "*") : [];
     const parsed = args.map((each) => (typeof each === "string" ? JSON.parse(each) : each));
-    for (const each of new Set([key, ...all])) keepAnswer(each, { read, args }, parsed);
+    for (const each of new Set([keyOf(subject), ...all])) keepAnswer(each, { read, args }, parsed);
     return undefined;
   });
+  return (subject, given) => {
+    const args = given.map((each) => (typeOfNode(each) ? (each as Node) : JSON.stringify(each)));
+    const isSame = (answer: Answer) =>
+      answer.read === read &&
+      answer.args.length === args.length &&
+      answer.args.every((arg, index) => arg === args[index]);
+    const known = answers.get(keyOf(subject))?.find(isSame) ?? ask(subject, args);
+    if (known.error) throw known.error;
+    return known.value;
+  };
 }
 
 function keepAnswer(subject: object, answer: Answer, args: unknown[]): void {

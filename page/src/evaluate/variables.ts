@@ -1,6 +1,6 @@
 /** Gives a script redacted copies of the page's own variables, which its world does not have. */
 
-import { effect, Pending, typeOfNode } from "./pending";
+import { defer, effect, typeOfNode } from "./pending";
 
 type Copy = string | number | boolean | null | ObjectCopy;
 
@@ -15,9 +15,9 @@ interface ObjectCopy {
 
 /** Runs in the page's own world, under V8's check, so it uses nothing from outside itself. */
 function copyOf(root: unknown): Copy {
-  let room = 5000;
+  const room = { left: 5000 };
   const copy = (value: unknown, depth: number): Copy => {
-    room -= 1;
+    room.left -= 1;
     if (value === undefined) return { kind: "undefined" };
     if (typeof value === "number" && !Number.isFinite(value))
       return { kind: "number", text: `${value}` };
@@ -38,7 +38,7 @@ function copyOf(root: unknown): Copy {
         if (key in {} || key in values || key in later) continue;
         const property = Object.getOwnPropertyDescriptor(owner, key) ?? {};
         const isListed = owner === value && Boolean(property.enumerable);
-        const isSmall = Object(property.value) !== property.value || (room > 0 && depth < 4);
+        const isSmall = Object(property.value) !== property.value || (room.left > 0 && depth < 4);
         if (isListed && "value" in property && isSmall)
           values[key] = copy(property.value, depth + 1);
         else later[key] = isListed;
@@ -62,18 +62,24 @@ export function defineVariables(names: string[]): void {
 }
 
 function defineLater(owner: object, name: string, path: string, enumerable: boolean): void {
-  const get = () => read(path, name);
+  const read = readerOf(path, name);
+  const get = () => read();
   Reflect.defineProperty(owner, name, { get, set: effect, enumerable, configurable: true });
 }
 
-/** Returns the copy of what `path`, which is an expression, gives in the page's own world. */
-function read(path: string, name: string): unknown {
-  if (copies.has(path)) return copies.get(path);
-  throw new Pending(() => ({
-    name,
-    expression: `JSON.stringify((${copyOf})(${path}))`,
-    provide: (copy) => copies.set(path, rebuild(copy as Copy, path, name)),
-  }));
+/** Returns a function that copies what `path` gives in the page's own world, or a call of it. */
+function readerOf(path: string, name: string): (args?: unknown[]) => unknown {
+  const pathWith = (json?: string) => (json ? `${path}(...${json})` : path);
+  const ask = defer((_, [json]) => {
+    // Parsing keeps a script from passing code, which could disguise a secret before its redaction.
+    const whole = pathWith(json && JSON.stringify(JSON.parse(json as string)));
+    const provide = (copy: unknown) => copies.set(whole, rebuild(copy as Copy, whole, name));
+    return { name, expression: `JSON.stringify((${copyOf})(${whole}))`, provide };
+  });
+  return (args) => {
+    const json = JSON.stringify(args);
+    return copies.has(pathWith(json)) ? copies.get(pathWith(json)) : ask(undefined, [json]);
+  };
 }
 
 function rebuild(copy: Copy, path: string, name: string): unknown {
@@ -86,10 +92,11 @@ function rebuild(copy: Copy, path: string, name: string): unknown {
     if (kind === "array") return list;
     return kind === "map" ? new Map(list as [unknown, unknown][]) : new Set(list);
   }
+  const read = readerOf(path, name);
   const call = (...args: unknown[]) => {
     if (args.some((each) => typeof each === "function" || typeOfNode(each)))
       throw new TypeError(`${name} is the page's function, so its arguments must be JSON values`);
-    return read(`${path}(...${JSON.stringify(args)})`, name);
+    return read(args);
   };
   const object = kind === "function" ? call : {};
   const pathTo = (key: string) => `${path}[${JSON.stringify(key)}]`;

@@ -1,6 +1,6 @@
 /** Prepares this world's view of a window: it masks secrets, and allows more reads than V8 does. */
 
-import { effect, Pending, readUnchecked, SecretError } from "./pending";
+import { defer, deferRead, effect, SecretError, typeOfNode } from "./pending";
 import { access, mask, reachableWindows } from "./secrets";
 
 type Native = (this: unknown, ...args: unknown[]) => unknown;
@@ -38,16 +38,27 @@ const WITH_TEXT = new RegExp(
   ].join("|"),
 );
 const SELECTOR_METHODS = ["querySelector", "querySelectorAll", "matches", "closest"];
-/** A selector that tests a part of a value could spell a secret out, letter by letter. */
-const PARTIAL_VALUE = /\[[^\]]*(value|content|\\)[^\]]*[\^$*|~]=/i;
 const prepared = new WeakSet<object>();
 /** Each window's own getters of its cookies and its storage. */
 export const rawStorage = new WeakMap<object, [() => string, () => Storage, () => Storage]>();
 
+const prepareLater = defer((owner) => {
+  access.isChecked = false;
+  prepareWindows(window);
+  // This runs outside the check, so it trusts only a real element.
+  if (typeOfNode(owner)) prepareWindows(windowIn(owner as HTMLIFrameElement) ?? window);
+  access.isChecked = true;
+  return undefined;
+});
+
+function windowIn(owner: HTMLIFrameElement): Window | null | undefined {
+  return owner.contentWindow ?? owner.getSVGDocument?.()?.defaultView;
+}
+
 /** Ends the script if it could reach a window that is not prepared, such as a new frame's. */
-export function requirePrepared(start: Window): void {
-  if (reachableWindows(start).every((each) => prepared.has(Object.getPrototypeOf(each)))) return;
-  throw new Pending(() => void prepareWindows(start));
+export function requirePrepared(start: Window, owner?: unknown): void {
+  if (reachableWindows(start).some((each) => !prepared.has(Object.getPrototypeOf(each))))
+    prepareLater(owner);
 }
 
 export function prepareWindows(start: Window): void {
@@ -75,8 +86,9 @@ function wrapGetter(owner: object | undefined, name: string, wrap: (native: Nati
 
 function unchecked(native: Native): Native {
   const read = (subject: unknown, ...args: unknown[]) => native.apply(subject, args);
+  const deferred = deferRead(read);
   return function (...args) {
-    return readUnchecked(read, this, args);
+    return access.isChecked ? deferred(this, args) : read(this, ...args);
   };
 }
 
@@ -90,8 +102,8 @@ function allowReads(view: typeof window): void {
   }
   // An answer is found by its subject, so each run must get the same object.
   wrapMethod(view, "getComputedStyle", (native) => {
-    const read = native.bind(view);
-    return (element, ...rest) => readUnchecked(read, element, rest);
+    const read = deferRead(native.bind(view));
+    return (element, ...rest) => read(element, rest);
   });
   wrapMethod(view.CSSStyleDeclaration.prototype, "getPropertyValue", (slow) => {
     return function (name) {
@@ -111,14 +123,14 @@ function allowReads(view: typeof window): void {
 
 function allowConstructor(view: typeof window, name: "URL" | "URLSearchParams" | "FormData") {
   const native = view[name];
-  const construct = (_: unknown, ...args: unknown[]) => {
+  const construct = deferRead((_, ...args) => {
     // The browser would run the page's `formdata` listeners.
     if (name === "FormData") return formDataOf(args[0] as HTMLFormElement);
     return Reflect.construct(native, args);
-  };
+  });
   function replacement(...args: unknown[]) {
     const given = args.map((each) => (each === view.location ? view.location.href : each));
-    return readUnchecked(construct, undefined, given);
+    return construct(undefined, given);
   }
   replacement.prototype = native.prototype;
   Reflect.set(view, name, replacement);
@@ -136,13 +148,13 @@ function allowConstructor(view: typeof window, name: "URL" | "URLSearchParams" |
     entries: listing((entry) => entry),
     keys: listing(([key]) => key),
     values: listing(([, value]) => value),
-    [Symbol.iterator]() {
-      return list.call(this).values();
-    },
     forEach(visit: Native) {
       for (const [key, value] of list.call(this)) visit(value, key, this);
     },
   });
+  prototype[Symbol.iterator] = function () {
+    return list.call(this).values();
+  };
 }
 
 const NativeFormData = FormData;
@@ -174,14 +186,26 @@ function allowBuiltIns(view: typeof window): void {
     }
     return matches.values();
   };
+  view.Object.assign = (target: object, ...sources: object[]) => {
+    for (const source of sources)
+      for (const key of Object.keys(source ?? {})) target[key as never] = source[key as never];
+    return target;
+  };
   view.structuredClone = (value) => JSON.parse(JSON.stringify(value));
   for (const { prototype } of [view.DOMRectReadOnly, view.PerformanceTiming]) {
     prototype.toJSON = function (this: Owner) {
       const object: Record<string, unknown> = {};
-      for (const key in this) if (key !== "toJSON") object[key] = this[key];
+      for (const key of keysIn(this)) if (key !== "toJSON") object[key] = this[key];
       return object;
     };
   }
+}
+
+/** Lists the keys that `for…in` does, since V8 refuses `object[key]` inside such a loop. */
+export function keysIn(object: object): string[] {
+  const keys = [];
+  for (const key in object) keys.push(key);
+  return keys;
 }
 
 function maskedCopy(source: object): object {
@@ -239,7 +263,7 @@ function guardFrames(view: typeof window): void {
       const inner = native.call(this) as (Window & Document) | null;
       const isDocument = inner && Object.getPrototypeOf(inner) && "defaultView" in inner;
       const target = isDocument ? inner.defaultView : inner;
-      if (target && access.isChecked) requirePrepared(target);
+      if (target && access.isChecked) requirePrepared(target, this);
       return inner;
     };
   for (const name of ["IFrame", "Frame", "Object", "Embed"]) {
@@ -258,7 +282,8 @@ function maskTexts(view: typeof window): void {
   const guardSelector = (native: Native): Native =>
     function (given) {
       const selector = String(given);
-      if (access.secrets.length && PARTIAL_VALUE.test(selector))
+      // A selector that tests a part of a value could spell a secret out, letter by letter.
+      if (access.secrets.length && /\[[^\]]*(value|content|\\)[^\]]*[\^$*|~]=/i.test(selector))
         throw new SecretError("the page holds a secret, so no selector may test a part of a value");
       return native.call(this, selector);
     };

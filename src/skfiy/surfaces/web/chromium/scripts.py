@@ -35,7 +35,9 @@ class ChromiumScriptRealm(ScriptRealm):
         where = {"frameId": self._frame_id, "worldName": SCRIPT_WORLD}
         world = await self._command("Page.createIsolatedWorld", **where)
         self._context, self._page = world["executionContextId"], page
-        source = f"(() => {{{page_script('evaluate')}\nreturn api}})()"
+        # The parser takes itself for a CommonJS module, and so leaves no global behind.
+        parser = f"const exports = {{}}, module = {{}}, acorn = exports; {page_script('acorn')}"
+        source = f"(() => {{{parser}\n;{page_script('evaluate')}\nreturn api}})()"
         answer = await self._command("Runtime.evaluate", expression=source, contextId=self._context)
         self._exports = _result_of(answer)["objectId"]
 
