@@ -36,6 +36,9 @@ READS = {
     "[window.app.store.state().map(x => x.id), app.store.size, app.tags.get('a'), declared]": [
         *([1, 2], 2, 1, 5)
     ],
+    "let n = 0; [1, 2].forEach(x => n += x); for (const k in app) n += typeof app[k]; n": (
+        "3objectobjectnumber"
+    ),
     "undefined": None,
 }
 WRITES = [
@@ -112,7 +115,8 @@ def test_a_script_cannot_disguise_a_secret(page):
     assert write(run, "o = [...p.value].reverse()").status == "DENIED"
     assert run("act eval --gate requested --secret password").status == "usage"
     assert run("act", "navigate", "--url", f"/?access_token={TOKEN}").status == "OBSERVED"
-    assert evaluate(run, "location.search.slice(20)").status == "script_reads_secret"
+    for script in ("location.search.slice(20)", "self['loc' + 'ation'].search.slice(20)"):
+        assert evaluate(run, script).status == "script_reads_secret"
     assert TOKEN[-8:] not in evaluate(run, "document.URL.slice(-8)")["value"]
     assert "withheld" in write(run, "[...localStorage.accessToken]")["value"]
 

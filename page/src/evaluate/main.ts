@@ -7,6 +7,7 @@ import { forgetAnswers, type Pending, pendingOf, resolvePending, SecretError, ty
 import {
   access,
   type Entry,
+  mask,
   reachableWindows,
   type Secret,
   setSecrets,
@@ -14,7 +15,7 @@ import {
   storedEntries,
   unshownIn,
 } from "./secrets";
-import { bodyOf } from "./source";
+import { bodyOf, mayReadLocation } from "./source";
 import { toJson } from "./json";
 import { defineVariables } from "./variables";
 import { keysIn, prepareWindows, rawStorage, requirePrepared } from "./windows";
@@ -22,13 +23,14 @@ import { keysIn, prepareWindows, rawStorage, requirePrepared } from "./windows";
 type Script = (element?: Element) => unknown;
 
 interface PageTexts {
-  addresses: string[];
   hasDatabases: boolean;
   shown: Entry[];
   stored: Entry[];
   unshown: string[];
 }
 
+const ADDRESS_IS_SECRET =
+  "the address holds a secret, so location, computed keys and reflection are off; use document.URL";
 let run: () => unknown = () => undefined;
 let request: VariableRequest | undefined;
 
@@ -39,7 +41,6 @@ export async function texts(): Promise<PageTexts> {
   prepareWindows(window);
   const windows = reachableWindows();
   return {
-    addresses: windows.map((each) => each.location.href),
     hasDatabases: isStoring,
     shown: windows.flatMap((each) => shownIn(each.document)),
     unshown: windows.flatMap((each) => unshownIn(each.document)),
@@ -81,10 +82,15 @@ export function begin(
   setSecrets(secrets);
   defineVariables(variables);
   access.isThirdParty = isThirdParty;
+  const isAddressSecret = reachableWindows().some(
+    ({ location: { href } }) => mask(href) !== href,
+  );
+  const isRefused = isAddressSecret && mayReadLocation(script);
   const helpers = { rethrow, keysIn };
   const body = bodyOf(script, true);
   const compiled: Script = Function("helpers$", `return (element) => {${body}\n}`)(helpers);
   run = () => {
+    if (isRefused) throw new SecretError(ADDRESS_IS_SECRET);
     const value = compiled(element);
     return typeof value === "function" ? value(element) : value;
   };

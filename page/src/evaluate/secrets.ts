@@ -49,7 +49,7 @@ export function reachableWindows(start: Window = window): Window[] {
 /** Returns all that a script could read in a document, for Python to search for secrets. */
 export function shownIn(root: Document | ShadowRoot): Entry[] {
   const entries = [...root.children].map((each): Entry => ["", each.outerHTML]);
-  if ("URL" in root) entries.push(["", root.referrer]);
+  if ("URL" in root) entries.push(["", `${root.URL}\n${root.referrer}`]);
   for (const element of root.querySelectorAll<HTMLInputElement & HTMLIFrameElement>("*")) {
     if (element.matches("input,textarea")) {
       const names = [element.name, element.ariaLabel, element.labels?.[0]?.textContent];

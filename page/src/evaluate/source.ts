@@ -13,6 +13,10 @@ interface Syntax {
   right: Syntax;
   param: Syntax | null;
   async?: boolean;
+  computed?: boolean;
+  property?: Syntax;
+  name?: string;
+  value?: unknown;
 }
 
 /** Python loads the parser together with this bundle. */
@@ -21,20 +25,44 @@ declare const acorn: { parse(source: string, options: object): Syntax };
 /** V8 refuses to assign a variable that a closure shares, unless its function has several such. */
 const SHARED_VARIABLES = "let a$, b$, c$; () => [a$, b$, c$];";
 
-/** Returns a body that gives the value of the script's last expression. Throws a syntax error. */
-export function bodyOf(given: string, isChecked: boolean): string {
+/** The names through which a script could read a property without naming it. */
+const LOCATION_OR_REFLECTION = /^(location|Object|Reflect|JSON|structuredClone|constructor|__\w+)$/;
+
+/** Parses the script as an expression if it is one, so that `{a: 1}` is not taken for a block. */
+function parse(script: string): [source: string, program: Syntax] {
   const options = {
     ecmaVersion: "latest",
     allowReturnOutsideFunction: true,
     allowAwaitOutsideFunction: true,
     preserveParens: true,
   };
-  let [source, program] = [`(${given.replace(/[\s;]+$/, "")}\n)`, undefined as Syntax | undefined];
+  const expression = `(${script.trimEnd().replace(/;$/, "")}\n)`;
   try {
-    program = acorn.parse(source, options);
+    return [expression, acorn.parse(expression, options)];
   } catch {
-    [source, program] = [given, acorn.parse(given, options)];
+    return [script, acorn.parse(script, options)];
   }
+}
+
+function childrenOf(node: Syntax): Syntax[] {
+  return Object.values(node)
+    .flat()
+    .filter((each): each is Syntax => typeof each?.type === "string")
+    .sort((a, b) => a.start - b.start);
+}
+
+/** Whether the script could reach a `location`, whose properties no wrapper can mask. */
+export function mayReadLocation(script: string): boolean {
+  const mayRead = (node: Syntax): boolean =>
+    (node.computed && typeof node.property?.value !== "number") ||
+    LOCATION_OR_REFLECTION.test(node.name ?? (typeof node.value === "string" ? node.value : "")) ||
+    childrenOf(node).some(mayRead);
+  return mayRead(parse(script)[1]);
+}
+
+/** Returns a body that gives the value of the script's last expression. Throws a syntax error. */
+export function bodyOf(script: string, isChecked: boolean): string {
+  const [source, program] = parse(script);
   const print = (node: Syntax) =>
     isChecked ? rewrite(node, source) : source.slice(node.start, node.end);
   const last = program.body.at(-1);
@@ -64,12 +92,8 @@ function rewrite(node: Syntax, source: string): string {
     );
     return `Object.assign({}, ${parts.join()})`;
   }
-  const children = Object.values(node)
-    .flat()
-    .filter((each): each is Syntax => typeof each?.type === "string")
-    .sort((a, b) => a.start - b.start);
   let [text, done] = ["", node.start];
-  for (const child of children) {
+  for (const child of childrenOf(node)) {
     if (child.start < done) continue; // A shorthand property's key is its value too.
     const isBody = node.type.includes("Function") && child.type === "BlockStatement";
     text += source.slice(done, child.start);

@@ -191,6 +191,7 @@ function allowBuiltIns(view: typeof window): void {
       for (const key of Object.keys(source ?? {})) target[key as never] = source[key as never];
     return target;
   };
+  view.console.log = (...values) => (values.length === 1 ? values[0] : values);
   view.structuredClone = (value) => JSON.parse(JSON.stringify(value));
   for (const { prototype } of [view.DOMRectReadOnly, view.PerformanceTiming]) {
     prototype.toJSON = function (this: Owner) {

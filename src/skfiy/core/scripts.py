@@ -21,7 +21,7 @@ from skfiy.host.load import load_factor
 from skfiy.model.actions import InputKind
 from skfiy.model.commands import Eval
 from skfiy.model.elements import shorten
-from skfiy.model.errors import Refused, SkfiyError
+from skfiy.model.errors import SkfiyError
 from skfiy.model.intents import TargetQuery
 from skfiy.model.steps import ConditionResult, Status, json_text
 
@@ -30,7 +30,6 @@ SHORTEST_PART = 8
 """A shorter secret may be a part of any text, so it is hidden only as a whole value."""
 SHORTEST_STORED = 12
 _TOKEN = re.compile(r"[\w+/=.~-]{20,}")
-_NAMES_ADDRESS = re.compile(r"\blocation\b")
 _NAMES_STORAGE = re.compile("cookie|storage", re.IGNORECASE)
 
 
@@ -93,12 +92,7 @@ class Scripts(StepListener):
         assert isinstance(self._surface, HasScripts)
         target = TargetQuery(command.ref) if command.ref else None
         texts = await self._texts(target)
-        # No wrapper can replace `location`, as the browser fixes its properties.
-        addresses = [("", each) for each in texts.addresses]
-        if _NAMES_ADDRESS.search(command.script) and any(self._secrets_in(addresses)):
-            message = "The page's address holds a secret, so a script may not read location."
-            raise Refused("script_reads_secret", message, "Read document.URL.")
-        hidden = {*self._secrets_in([*texts.shown, *texts.stored, *addresses])}
+        hidden = {*self._secrets_in([*texts.shown, *texts.stored])}
         hidden.update(_hidden(each, "password") for each in texts.in_fields)
         if is_third_party := self._is_third_party(texts):
             hidden.update(_possible_tokens(texts))

@@ -48,7 +48,6 @@ class ScriptScope:
                 in_fields += await frame.reader.secret_values()
         return PageTexts(
             url=self.frame.owner_url,
-            addresses=found["addresses"],
             shown=[(name, text) for name, text in found["shown"]],
             stored=[(name, text) for name, text in found["stored"]],
             unshown=found["unshown"],
