@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from secrets import token_hex
 from typing import Any
 
 import msgspec
@@ -32,7 +33,8 @@ class ChromiumScriptRealm(ScriptRealm):
 
     async def start(self, page: Json) -> None:
         """`page` describes the context in which the document's own scripts run."""
-        where = {"frameId": self._frame_id, "worldName": SCRIPT_WORLD}
+        # Frames share a world of the same name, and each must prepare the others' windows itself.
+        where = {"frameId": self._frame_id, "worldName": f"{SCRIPT_WORLD}-{token_hex(8)}"}
         world = await self._command("Page.createIsolatedWorld", **where)
         self._context, self._page = world["executionContextId"], page
         # The parser takes itself for a CommonJS module, and so leaves no global behind.
