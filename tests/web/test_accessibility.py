@@ -16,7 +16,8 @@ def test_violations_come_with_refs_from_every_frame_and_links_with_addresses(pag
     [button] = found["button-name"]["elements"]
     assert run("act", "click", "--ref", button["ref"]).status == "OBSERVED"
     assert site.hits == 1
-    assert len(run("inspect accessibility")["violations"]) == 2
+    [result] = run("check --expect accessible=critical --timeout 1")["conditions"]
+    assert (result["holds"], result["found"]) == (False, "image-alt")
 
     assert "url=" not in run("observe").tree
     tree = run("observe --links").tree

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from skfiy.host.load import load_factor
 from skfiy.model.answers import MAX_VIOLATING, InspectResult, Violation
+from skfiy.model.commands import IMPACTS
 from skfiy.surfaces.web.browser import Tab
 from skfiy.surfaces.web.engine import EngineError
 from skfiy.surfaces.web.finding import WebRefRegistry
 from skfiy.surfaces.web.reader import page_script
 
-IMPACTS = ("critical", "serious", "moderate", "minor")
 FRAME_SECONDS = 5
 """How long an inner frame gets. axe-core never ends in one whose sandbox forbids scripts."""
 
