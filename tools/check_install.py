@@ -14,6 +14,8 @@ TIMEOUT_SECONDS = 60
 # Each bundled file with third-party material, and the licence text that must be beside it.
 LICENCE_TEXTS = {
     "reader.js": "dom-accessibility-api.LICENSE.md",
+    "acorn.js": "acorn.LICENSE.txt",
+    "axe.js": "axe-core.LICENSE.txt",
     "key_shapes.json": "key_shapes.LICENSE.txt",
 }
 PLUGIN_PARTS = (".agents/plugins/", ".claude-plugin/", "plugins/")

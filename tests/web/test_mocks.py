@@ -19,19 +19,25 @@ def test_a_mock_answers_for_the_server_and_is_named(page, skfiy, tmp_path):
         assert run(f"mock {flags}").status == "usage"
     assert run("mock --url /hit --file missing.json").status == "no_file"
     assert run("mock --url /hit --body Nothing-today").status == "OBSERVED"
-    step = run("act", "click", "--name", "Load", "--expect", "text=200 Nothing-today", "--goal", "g1")
+    step = run(
+        "act", "click", "--name", "Load", "--expect", "text=200 Nothing-today", "--goal", "g1"
+    )
     assert (step["status"], step["mocks"], step["requests"][0]["mocked"]) == ("OBSERVED", [1], True)
     assert run("verdict g1 pass")["mocks"] == [1]
 
     run("mock --url /hit --method put --status 201 --body Far-away")
-    assert run("act", "click", "--name", "Far", "--expect", "text=201 Far-away").status == "OBSERVED"
+    assert (
+        run("act", "click", "--name", "Far", "--expect", "text=201 Far-away").status == "OBSERVED"
+    )
     run("mock --url /hit --status 503")
     assert run("act click --name Load --expect failure=503").status == "OBSERVED"
     run("mock --url /hit --abort")
     assert run("act click --name Load --expect failure --expect text=offline").status == "OBSERVED"
     (tmp_path / "late.js").write_text("o.textContent = 'From a file'")
     run("mock", "--url", "late.js", "--delay", "50", "--file", tmp_path / "late.js")
-    assert run("act", "click", "--name", "Script", "--expect", "text=From a file").status == "OBSERVED"
+    assert (
+        run("act", "click", "--name", "Script", "--expect", "text=From a file").status == "OBSERVED"
+    )
     assert not run.site.asked("/hit") + run.site.asked("/late.js")
 
     assert run("mock --clear").status == "OBSERVED"

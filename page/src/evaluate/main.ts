@@ -3,7 +3,15 @@
  * in src/skfiy/surfaces/web/scripts.py. A script can reach none of them.
  */
 
-import { forgetAnswers, type Pending, pendingOf, resolvePending, SecretError, type VariableRequest } from "./pending";
+import { toJson } from "./json";
+import {
+  forgetAnswers,
+  type Pending,
+  pendingOf,
+  resolvePending,
+  SecretError,
+  type VariableRequest,
+} from "./pending";
 import {
   access,
   type Entry,
@@ -16,7 +24,6 @@ import {
   unshownIn,
 } from "./secrets";
 import { bodyOf, mayReadLocation } from "./source";
-import { toJson } from "./json";
 import { defineVariables } from "./variables";
 import { keysIn, prepareWindows, rawStorage, requirePrepared } from "./windows";
 
@@ -82,9 +89,7 @@ export function begin(
   setSecrets(secrets);
   defineVariables(variables);
   access.isThirdParty = isThirdParty;
-  const isAddressSecret = reachableWindows().some(
-    ({ location: { href } }) => mask(href) !== href,
-  );
+  const isAddressSecret = reachableWindows().some(({ location: { href } }) => mask(href) !== href);
   const isRefused = isAddressSecret && mayReadLocation(script);
   const helpers = { rethrow, keysIn };
   const body = bodyOf(script, true);

@@ -91,7 +91,8 @@ export function typeOfNode(value: unknown): number {
 
 /** Returns a function that gives `read(subject, ...args)`, which is called outside the check. */
 export function deferRead(read: Native): (subject: unknown, args: unknown[]) => unknown {
-  const keyOf = (subject: unknown) => (Object(subject) === subject ? subject : NO_SUBJECT) as object;
+  const keyOf = (subject: unknown) =>
+    (Object(subject) === subject ? subject : NO_SUBJECT) as object;
   let count = 0;
   const ask = defer((subject, args) => {
     count += 1;

@@ -86,7 +86,8 @@ function rebuild(copy: Copy, path: string, name: string): unknown {
   if (typeof copy !== "object" || copy === null) return copy;
   const { kind, text, items = [], values = {}, later = {} } = copy;
   if (kind === "undefined") return undefined;
-  if (kind === "number" || kind === "date") return kind === "date" ? new Date(+`${text}`) : +`${text}`;
+  if (kind === "number" || kind === "date")
+    return kind === "date" ? new Date(+`${text}`) : +`${text}`;
   if (kind === "array" || kind === "map" || kind === "set") {
     const list = items.map((each, index) => rebuild(each, `[...${path}][${index}]`, name));
     if (kind === "array") return list;

@@ -22,7 +22,8 @@ declare const axe: {
 };
 
 /** The rules about a page as a whole, which a frame inside it need not meet by itself. */
-const PAGE_RULES = "bypass document-title html-has-lang landmark-one-main page-has-heading-one region";
+const PAGE_RULES =
+  "bypass document-title html-has-lang landmark-one-main page-has-heading-one region";
 
 export function hasAxe(): boolean {
   // An element with the id "axe" is a global too, but not the window's own property.

@@ -2,7 +2,8 @@
 
 import type { Gesture } from "../shared/protocol";
 import { type Hazard, hazardsIn } from "../shared/safety";
-import { CONTROL, isEditable } from "./controls";
+import { type AxeViolation, findViolations, hasAxe } from "./accessibility";
+import { CONTROL, isEditable, isPassword, secretKind } from "./controls";
 import { describe, type ElementDescription, elementOf, lookUpRef, visibleText } from "./describe";
 import {
   addDocument,
@@ -71,6 +72,10 @@ export interface ReaderApi {
   registerFrame(owner: Element, frameId: string): void;
   registerShadowRoot(root: ShadowRoot): void;
   rootElement(): Element;
+  element(id: number): Element;
+  secretValues(): string[];
+  hasAxe(): boolean;
+  violations(most: number): Promise<AxeViolation[]>;
   isSmallAndParsed(): boolean;
   /** Brings the snapshot up to date, and then acts as `visibleFrames`. */
   refresh(frameIds: string[]): string[];
@@ -210,6 +215,13 @@ const api: ReaderApi = {
     watch.sample();
   },
   rootElement: () => document.documentElement,
+  element: elementById,
+  secretValues: () =>
+    (selectAll("input,textarea") as HTMLInputElement[])
+      .filter((field) => field.value && (isPassword(field) || secretKind(field)))
+      .map((field) => field.value),
+  hasAxe,
+  violations: findViolations,
   isSmallAndParsed: () =>
     document.readyState !== "loading" && document.getElementsByTagName("*").length <= SMALL_PAGE,
   refresh(frameIds) {

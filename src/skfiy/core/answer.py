@@ -11,7 +11,7 @@ from skfiy.core.probes import Probes
 from skfiy.core.settling import Settlement
 from skfiy.core.stop import PendingStep
 from skfiy.core.surface import StepRefused, Target
-from skfiy.model.commands import Act, Check
+from skfiy.model.commands import Act, Check, Eval, Mock
 from skfiy.model.elements import Box, Element, quote, shorten
 from skfiy.model.entries import GateOverride
 from skfiy.model.fixes import Call, Fix, Flag
@@ -51,6 +51,10 @@ class StepDraft:
     destination_locators: list[Locator] = field(default_factory=list)
     target_box: Box | None = None
     change_boxes: list[Box] = field(default_factory=list)
+    script_value: str | None = None
+    """The value of a script that may write, as JSON that is not yet redacted."""
+    aside: Eval | Mock | None = None
+    """The step's real command, if it is neither an action nor a check."""
 
     def conclude(self, status: Status, reason: str = "", fix: str | Fix = "") -> None:
         self.answer.status, self.answer.fix = status, str(fix)

@@ -32,7 +32,9 @@ from skfiy.model.commands import (
     Begin,
     Check,
     End,
+    Eval,
     Inspect,
+    Mock,
     NoArguments,
     Note,
     Observe,
@@ -79,7 +81,7 @@ async def observe(command: Observe, service: Service, caller: Caller) -> Observe
 
 @runs_topic.operation(
     "inspect",
-    "List the run's console messages, requests or tabs",
+    "List the run's console messages, requests, tabs or accessibility faults",
     positional=("what",),
     read_only=True,
     tool=True,
@@ -143,6 +145,20 @@ async def save_state(command: SaveState, service: Service, caller: Caller) -> St
         wait_approval=command.wait_approval,
     )
     return await act(step, service, caller)
+
+
+@runs_topic.operation(
+    "eval", "Read a page with a script; it proves nothing", destructive=True, tool=True
+)
+async def evaluate(command: Eval, service: Service, caller: Caller) -> Step:
+    if command.write:
+        return await act(command.as_action(), service, caller)
+    return await service.runs.find(command.run, caller).take_aside(command, caller)
+
+
+@runs_topic.operation("mock", "Answer requests in place of the server", tool=True)
+async def mock(command: Mock, service: Service, caller: Caller) -> Step:
+    return await service.runs.find(command.run, caller).take_aside(command, caller)
 
 
 @runs_topic.operation(

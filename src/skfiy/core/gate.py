@@ -14,10 +14,11 @@ from skfiy.core.descriptor import descriptor_of
 from skfiy.core.request import StepRequest
 from skfiy.core.surface import Aim, StepRefused, Triggers
 from skfiy.evidence.redaction import Secrets
+from skfiy.model.actions import InputKind
 from skfiy.model.commands import Act, Check, Owner, command_lines
 from skfiy.model.elements import quote
 from skfiy.model.entries import BeginEntry, GateOverride
-from skfiy.model.errors import BadInput
+from skfiy.model.errors import BadInput, Refused
 from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Intent
 from skfiy.model.policies import Risk
@@ -74,6 +75,21 @@ class Gate:
             return decided.rule
         return ""
 
+    @property
+    def is_open_to_mocks(self) -> bool:
+        """Whether a mock may have a body."""
+        return self._began.owner == "yours" and self._began.mode != "strict"
+
+    def owner_of(self, url: str) -> Owner:
+        began = self._began
+        is_page = descriptor_of(began.surface).has_pages or url.startswith("http")
+        return owner_of(url, began.url, began.owner) if is_page else began.owner
+
+    def require_ordinary_file(self, path: Path) -> None:
+        """Refuses to give a page a file that an upload could not give it without a gate."""
+        if (decided := self._policy.file_read(path)).decision != "allow":
+            raise Refused("denied", f"{decided.reason()}.", "Give another file.")
+
     def admit(self, request: StepRequest, aim: Aim) -> GateOverride | None:
         """Returns how the gate was opened, or None if the input is not gated.
 
@@ -115,9 +131,7 @@ class Gate:
         asks = self._policy_check.objections(intent, aim.triggers)
         if asks and (worst := strictest(asks)).decision == "deny":
             raise StepRefused(Status.DENIED, worst.reason(redact), denial_fix(worst))
-        url = intent.url or aim.triggers.url
-        is_page = descriptor_of(began.surface).has_pages or url.startswith("http")
-        owner = owner_of(url, began.url, began.owner) if is_page else began.owner
+        owner = self.owner_of(intent.url or aim.triggers.url)
         hazard = "" if intent.spec.is_harmless else aim.triggers.hazard
         gated = ", and ".join(
             filter(None, [self._why_gated(request, aim, owner), hazard, request.concern])
@@ -235,6 +249,8 @@ class Gate:
             intent.text and aim.target and (request.command.secret or aim.target.is_password)
         )
         text = f"[{request.command.secret or 'password'}]" if is_secret else intent.text
+        if text and intent.spec.kind is InputKind.SCRIPT:
+            line, text = self._secrets.redact_command(text), None
         parts = (
             intent.action,
             intent.chord and str(intent.chord),

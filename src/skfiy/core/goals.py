@@ -19,6 +19,7 @@ from skfiy.evidence.proof import (
     has_reached_server,
     is_input,
     is_noop,
+    is_script,
 )
 from skfiy.model.answers import GoalResult
 from skfiy.model.commands import Act, Check, Condition, Inspect, Verdict
@@ -113,7 +114,9 @@ class Goals:
         """Records which goal conditions are false before a step, which may make them true."""
         for id, goal_state in self._all.items():
             goal_state.false_now = []
-            if id == command.goal and not goal_state.context:
+            # What a script makes true must be known, even to a goal that has not begun.
+            may_write = isinstance(command, Act) and command.action == "eval"
+            if (id == command.goal or may_write) and not goal_state.context:
                 await goal_state.start(self._surface, probes)
             elif isinstance(command, Act) and (id == command.goal or not goal_state.has_verdict):
                 await goal_state.refresh(self._surface)
@@ -138,6 +141,8 @@ class Goals:
         goal_state = self[command.goal]
         verdict = VerdictEntry(goal=command.goal, outcome=command.outcome, summary=command.summary)
         self._validate(command)
+        if interception := interception_of(self._surface):
+            verdict.mocks = interception.mocks.met
         if command.outcome == "pass":
             self._refuse_if_request_held(goal_state.goal)
             verdict.set_aside = sorted(set(command.set_aside))
@@ -152,7 +157,7 @@ class Goals:
         for finding, step in goal_state.findings:
             if finding not in findings and not (step and self._working.refutes(step, finding)):
                 findings.append(finding)
-        is_look = verdict.outcome == "pass" and GoalEvidence(goal, self._steps, verdict).is_look
+        evidence = GoalEvidence(goal, self._steps, verdict)
         return GoalResult(
             goal.id,
             goal.title,
@@ -160,7 +165,9 @@ class Goals:
             verdict.summary,
             findings,
             verdict.set_aside,
-            is_look,
+            verdict.outcome == "pass" and evidence.is_look,
+            evidence.mocks,
+            evidence.scripts,
         )
 
     def _validate(self, command: Verdict) -> None:
@@ -329,6 +336,8 @@ class UnprovenSteps:
     def proved_by(self, step: StepEntry) -> list[int]:
         """Returns the numbers of the UNPROVEN steps that this step's conditions prove."""
         answer, proved = step.answer, []
+        if is_script(step):  # From now on, the page may show whatever the script put there.
+            self._open.clear()
         if is_input(step) and not is_noop(step):
             for unproven in self._open:
                 unproven.is_latest = False

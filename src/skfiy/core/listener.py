@@ -26,6 +26,9 @@ class StepListener:
     def after_send(self, request: StepRequest) -> None:
         """The input has been sent."""
 
+    def after_effects(self, draft: StepDraft) -> None:
+        """The step's requests, findings and other side effects are in its draft."""
+
     async def after_settle(self) -> None:
         """The app has finished responding to the input."""
 

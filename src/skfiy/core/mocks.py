@@ -30,7 +30,9 @@ def validate_mock(command: Mock) -> None:
         fix = Fix("Give a part of the address, such as /api/items, or {}.", Flag("clear"))
         raise BadInput("usage", Fix("mock needs {}.", Flag("url")), fix)
     if not set(given) - {"method"}:
-        fix = Fix("Add {}, {}, {}, {} or {}.", *map(Flag, ("status", "body", "file", "delay", "abort")))
+        fix = Fix(
+            "Add {}, {}, {}, {} or {}.", *map(Flag, ("status", "body", "file", "delay", "abort"))
+        )
         raise BadInput("usage", "The mock does not say what to answer.", fix)
 
 

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
+from msgspec.structs import replace
+
 from skfiy.core.journal import RedactingJournal, injection_findings
 from skfiy.core.surface import HasMarkupHints, MarkupHints, StepRefused, Surface, View
 from skfiy.host.load import load_factor
@@ -18,6 +20,7 @@ NOTE_SIZE = 150
 MAX_INDENT = 20
 MAX_ADDRESS = 2000
 READ_SECONDS = 10
+AXE_SECONDS = 60
 GRACE_SECONDS = 4
 """The time beyond a step's timeout that a slow app gets to answer a call that is under way."""
 
@@ -44,12 +47,18 @@ class Observer:
         self._count = 0
 
     async def observe(
-        self, find: str | None = None, within: str | None = None, full: bool = False
+        self,
+        find: str | None = None,
+        within: str | None = None,
+        full: bool = False,
+        links: bool = False,
     ) -> tuple[Observation, list[Finding]]:
         size = FULL_SIZE if full else SIZE
         # A very large page is slow to read in full, or for the first time.
         async with app_timeout(READ_SECONDS * (3 if full or not self._count else 1)):
             view = await self._surface.view(size, find, within)
+            if links and isinstance(self._surface, HasMarkupHints):
+                view = await _with_addresses(view, self._surface)
         # A label may show the text on the next line to be a secret.
         self._journal.secrets.redact("\n".join(element.name for element, _, _ in view.lines))
         view = self._journal.redact(view)
@@ -82,6 +91,16 @@ class Observer:
                 refs = [each.ref for each, _, _ in view.lines if each.ref and is_hinted(each)]
                 with suppress(StepRefused):  # The page changed between the two looks.
                     return view, await self._surface.hints(refs)
+
+
+async def _with_addresses(view: View, surface: HasMarkupHints) -> View:
+    """Adds each link's address."""
+    hints = await surface.hints([e.ref for e, _, _ in view.lines if e.ref])
+    lines = []
+    for line in view.lines:
+        url = hint.link if (hint := hints.get(line.element.ref or "")) else ""
+        lines.append(line._replace(element=replace(line.element, url=url)))
+    return view._replace(lines=lines)
 
 
 def render_view(view: View, size: int) -> tuple[str, bool]:

@@ -138,7 +138,8 @@ class PasswordEntry(StepListener):
         else:
             self._journal.learn(self._pressed, "password")
             self._pressed = ""
-        if aim.target and intent.action != "select" and (text := (intent.text or "").strip("\n")):
+        is_typed = intent.action not in ("select", "eval")
+        if aim.target and is_typed and (text := (intent.text or "").strip("\n")):
             self._learn_text(text, aim.target, draft)
 
     def _learn_text(self, text: str, target: Target, draft: StepDraft) -> None:

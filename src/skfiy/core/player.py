@@ -10,7 +10,7 @@ from skfiy.core.run import Run
 from skfiy.core.runs import RunManager
 from skfiy.model.answers import BatchResult
 from skfiy.model.caller import Caller
-from skfiy.model.commands import MAX_BATCH_STEPS, Act, Batch, BatchStep, Check
+from skfiy.model.commands import MAX_BATCH_STEPS, Act, AnyStepCommand, Batch, BatchStep, Check
 from skfiy.model.errors import BadInput, ErrorInfo, Refused, SkfiyError
 from skfiy.model.fixes import Fix, Flag
 from skfiy.model.steps import Status, Step
@@ -45,14 +45,14 @@ class StepPlayer:
 
     def validate(
         self,
-        commands: Iterable[Act | Check],
+        commands: Iterable[AnyStepCommand],
         reword: Callable[[int, SkfiyError], SkfiyError] | None = None,
-    ) -> list[Act | Check]:
+    ) -> list[AnyStepCommand]:
         """Raises for the first mistake that shows without the app, before any input is sent.
 
         `reword` gets the index of the wrong step and its error, and returns the error to raise.
         """
-        valid: list[Act | Check] = []
+        valid: list[AnyStepCommand] = []
         try:
             for command in commands:
                 self._run.validate(command, self._caller)
@@ -63,11 +63,11 @@ class StepPlayer:
             raise
         return valid
 
-    async def play(self, commands: Sequence[Act | Check], on_step: StepCallback) -> PlayEnding:
+    async def play(self, commands: Sequence[AnyStepCommand], on_step: StepCallback) -> PlayEnding:
         """Takes the steps. A fault of the environment is raised, and not passed to `on_step`."""
         for index, command in enumerate(commands):
             # The run answers STOPPED to an action after a stop, but it lets a check through.
-            if self._is_stopped and not self._owns_run and isinstance(command, Check):
+            if self._is_stopped and not self._owns_run and not isinstance(command, Act):
                 return PlayEnding.STOPPED
             has_passed = on_step(index, await self._take_step(command))
             if self._is_stopped and self._owns_run:
@@ -80,7 +80,7 @@ class StepPlayer:
     def _is_stopped(self) -> bool:
         return self._run.stops != self._earlier_stops
 
-    async def _take_step(self, command: Act | Check) -> Step | SkfiyError:
+    async def _take_step(self, command: AnyStepCommand) -> Step | SkfiyError:
         try:
             if isinstance(command, Act) and self._approvals is not None:
                 return await consent.act(self._run, command, self._approvals, self._caller)

@@ -13,7 +13,7 @@ from skfiy.core.plan import target_url
 from skfiy.evidence.redaction import marker_labels
 from skfiy.model.actions import InputKind, Operand, OrganizeRule, spec_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check, Condition, StepCommand
+from skfiy.model.commands import DEFAULT_TIMEOUT, MAX_SCRIPT, Act, Check, Condition, StepCommand
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput, suggest
 from skfiy.model.fixes import Call, Fix, Flag, spell
@@ -204,6 +204,10 @@ def _check_values(command: Act) -> None:
         Chord.parse(command.key)
     if command.action == "run" and not (command.text or "").strip():
         raise _usage_error("There is no command to run.", "Give a shell command line.")
+    if command.action == "eval" and command.secret:
+        raise _usage_error("A script takes no secret, which it could give out.", "Use fill.")
+    if command.action == "eval" and len(command.text or "") > MAX_SCRIPT:
+        raise _usage_error(f"A script has at most {MAX_SCRIPT} characters.", "Split it.")
     if command.action == "type" and command.text == "":
         fix = Fix("To clear a field, use fill with {} ''.", Flag("text"))
         raise _usage_error("There is no text to type.", fix)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -18,11 +18,13 @@ from skfiy.core.gate import Gate
 from skfiy.core.goals import Baseline, Goals
 from skfiy.core.held_requests import HeldRequests
 from skfiy.core.journal import RedactingJournal
-from skfiy.core.observer import Observer, app_timeout
+from skfiy.core.mocks import set_mock, validate_mock
+from skfiy.core.observer import AXE_SECONDS, READ_SECONDS, Observer, app_timeout
 from skfiy.core.passwords import PasswordEntry, SecretInputs, SignInLimit
 from skfiy.core.plan import passwords_in
 from skfiy.core.probes import Probes
 from skfiy.core.request import StepRequest, parse_action, target_of, validate
+from skfiy.core.scripts import Scripts
 from skfiy.core.settling import wait_until_idle
 from skfiy.core.step import StepRunner
 from skfiy.core.stop import StopState
@@ -30,6 +32,7 @@ from skfiy.core.surface import (
     HasElements,
     HasFullPage,
     HasHistory,
+    HasScripts,
     HasSelectors,
     HasStartUp,
     IdleWatcher,
@@ -48,9 +51,12 @@ from skfiy.model.caller import Caller
 from skfiy.model.commands import (
     DEFAULT_TIMEOUT,
     Act,
+    AnyStepCommand,
     Check,
     Condition,
+    Eval,
     Inspect,
+    Mock,
     Note,
     Observe,
     Verdict,
@@ -94,6 +100,7 @@ class Run:
         self._held_requests = HeldRequests(surface, gate, self._journal)
         stop_state.on_stop = self._held_requests.drop
         self._goals = Goals(began.goals, surface, began.mode == "strict")
+        self._scripts = Scripts(surface, gate, self._journal)
         self._lock = asyncio.Lock()
         self._is_over = False
         if isinstance(surface, HasSelectors):
@@ -151,7 +158,12 @@ class Run:
             observer=self._observer,
             downloads=self._downloads,
             goals=self._goals,
-            listeners=(PasswordEntry(journal), self._screenshots, SignInLimit(surface)),
+            listeners=(
+                self._scripts,
+                PasswordEntry(journal),
+                self._screenshots,
+                SignInLimit(surface),
+            ),
             goal_directory=Path(self.began.directory),
             budget=self.began.command.budget,
             latest=(watcher, context),
@@ -187,14 +199,36 @@ class Run:
         work = partial(self._runner.check, query, conditions, self._timeout_of(command))
         return await self._step(command, caller, work)
 
-    async def take(self, command: Act | Check, caller: Caller) -> Step:
-        """Performs an action or a check."""
+    async def take_aside(self, command: Eval | Mock, caller: Caller) -> Step:
+        """Runs a script that only reads, or sets a mock. Neither is an input or serves a goal."""
+        self.validate(command, caller)
+
+        async def work(draft: StepDraft) -> None:
+            draft.aside, draft.answer.action = command, command.verb
+            if isinstance(command, Mock):
+                await set_mock(command, caller, self._surface, self._gate, draft)
+            else:
+                await self._scripts.read(command, self._timeout_of(command), draft)
+
+        return await self._step(Check(), caller, work)
+
+    async def take(self, command: AnyStepCommand, caller: Caller) -> Step:
+        """Takes a step of any kind."""
+        if isinstance(command, Eval | Mock):
+            return await self.take_aside(command, caller)
         if isinstance(command, Check):
             return await self.check(command, caller)
         return await self.act(command, caller)
 
-    def validate(self, command: Act | Check, caller: Caller) -> None:
+    def validate(self, command: AnyStepCommand, caller: Caller) -> None:
         """Checks a step's arguments, goal and secrets, without taking the step."""
+        if isinstance(command, Eval | Mock):
+            if not isinstance(self._surface, HasScripts):
+                message = f"{self.descriptor.noun} takes no {command.verb}."
+                raise BadInput("usage", message, "Only a web page or an Electron app does.")
+            if isinstance(command, Mock):
+                validate_mock(command)
+            return
         validate(command)
         self._require_findable(command, caller)
         self._goals.require(command.goal)
@@ -210,7 +244,7 @@ class Run:
         async with self._exclusive():
             try:
                 observation, findings = await self._observer.observe(
-                    command.find, command.within, command.full
+                    command.find, command.within, command.full, command.links
                 )
             except StepRefused as refusal:
                 reason = self._journal.redact(refusal.reason)
@@ -242,12 +276,19 @@ class Run:
 
     async def inspect(self, command: Inspect) -> InspectResult:
         self.last_used = time.monotonic()
-        if not isinstance(self._surface, HasHistory):
+        is_axe = command.what == "accessibility"
+        is_supported = isinstance(self._surface, HasScripts) or not is_axe
+        if not (isinstance(self._surface, HasHistory) and is_supported):
             message = f"{self.descriptor.noun} has no {command.what} to list."
             fix = Fix("{} shows all that it has.", Call("observe", full=True))
             raise BadInput("usage", message, fix)
-        async with app_timeout():
-            return self._journal.redact(await self._surface.inspect(command)).bounded()
+        # axe-core keeps the page busy, which a step under way would take for the app's doing.
+        lock = self._exclusive() if is_axe else nullcontext()
+        try:
+            async with lock, app_timeout(AXE_SECONDS if is_axe else READ_SECONDS):
+                return self._journal.redact(await self._surface.inspect(command)).bounded()
+        except StepRefused as refusal:
+            raise Refused("page_covered", f"{refusal.reason.capitalize()}.", refusal.fix) from None
 
     async def preview_verdict(self, command: Verdict) -> VerdictEntry:
         """Checks a verdict as `verdict` does, without recording it. It is not redacted."""
@@ -289,7 +330,7 @@ class Run:
         self._journal.apply_new_secrets()
         await self._downloads.remove_files_with_secrets()
 
-    def _timeout_of(self, command: Act | Check) -> float:
+    def _timeout_of(self, command: Act | Check | Eval) -> float:
         return command.timeout or self.began.command.timeout or DEFAULT_TIMEOUT
 
     def _require_supported(self, action: str) -> None:

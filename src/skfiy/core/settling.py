@@ -139,6 +139,8 @@ class Settler:
         has_result = bool(context.kinds) or any(
             result.holds and result.condition in context.false_at_start for result in results
         )
+        # A script's result is that it ran. The rule for a pass gives it no weight.
+        has_result |= bool(context.intent and context.intent.spec.kind is InputKind.SCRIPT)
         if self.progress.has_exited and not any(c.kind == "exit" for c in self._conditions):
             results += await evaluate([SUCCESS], context, self._surface)
         if self._sets_value and not (results and has_result):

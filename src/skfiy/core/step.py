@@ -45,16 +45,17 @@ from skfiy.core.surface import (
     StepWatcher,
     Surface,
     Target,
+    interception_of,
     resume_after_approval,
 )
 from skfiy.core.ticking import answer_if_already_so
 from skfiy.host.load import load_factor
-from skfiy.model.commands import SLOW_KINDS, Act, Check, Condition, command_lines
+from skfiy.model.commands import SLOW_KINDS, Act, Check, Condition, Eval, Mock, command_lines
 from skfiy.model.entries import GateOverride, SendEntry, StepEntry
 from skfiy.model.errors import Fault, Refused, SkfiyError
 from skfiy.model.fixes import Call, Fix
 from skfiy.model.intents import Locator, TargetQuery
-from skfiy.model.steps import Status, Step, TerminalOutcome
+from skfiy.model.steps import Status, Step, TerminalOutcome, json_text
 
 SECONDS_PER_KEY = 0.05
 READ_FROM_TARGET = ("value", "checked", "unchecked", "contains", "matches")
@@ -342,8 +343,10 @@ class StepRunner:
         answer, effects = draft.answer, watcher.side_effects()
         context.note_side_effects(effects)
         answer.changes += await self.downloads.keep(effects.downloads)
-        answer.requests = effects.requests
+        answer.requests, draft.script_value = effects.requests, effects.script_value
         answer.findings += effects.findings
+        for listener in self.listeners:
+            listener.after_effects(draft)
         await self._report_terminal(draft, watcher)
 
     async def _report_terminal(self, draft: StepDraft, watcher: StepWatcher) -> None:
@@ -378,6 +381,8 @@ class StepRunner:
         """Returns the redacted answer, and the journal entry with its answer unredacted."""
         command, raw = draft.command, draft.answer
         self.count, self.last_terminal = raw.step, raw.terminal or self.last_terminal
+        if interception := interception_of(self.surface):
+            raw.mocks = interception.mocks.take_met()
         raw.findings = self.journal.summarize(raw.findings)
         raw.elapsed_ms = round((time.monotonic() - draft.started) * 1000)
         answer = self.journal.redact(structs.replace(raw))
@@ -386,7 +391,9 @@ class StepRunner:
             # An observation could contain text that is only later typed into a password field.
             answer=structs.replace(answer, observation=None),
             act=command if isinstance(command, Act) else None,
-            check=command if isinstance(command, Check) else None,
+            check=command if isinstance(command, Check) and not draft.aside else None,
+            script=draft.aside if isinstance(draft.aside, Eval) else None,
+            mock=draft.aside if isinstance(draft.aside, Mock) else None,
             goal=command.goal,
             url=self.surface.url,
             url_before=url_before,
@@ -399,6 +406,8 @@ class StepRunner:
             destination_locators=draft.destination_locators,
             scale=self.scale,
         )
+        if answer.has_value:  # As text, all of it is redacted again when a secret is learned.
+            entry.answer.value = json_text(answer.value)
         # Conditions are compared with what the app showed, so they need the unredacted answer.
         unredacted = structs.replace(entry, answer=raw)
         entry.proves = self._unproven.proved_by(unredacted)

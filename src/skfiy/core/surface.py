@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from skfiy.judge.facts import StepFailure
 from skfiy.model.answers import InspectResult
@@ -191,6 +191,27 @@ class HasInterception(ABC):
     def interception(self) -> "Interception": ...
 
 
+class HasScripts(ABC):
+    """A surface that runs a caller's script, in the target's document or else in the main one."""
+
+    @abstractmethod
+    async def page_texts(self, target: TargetQuery | None) -> "PageTexts": ...
+
+    @abstractmethod
+    async def read_script(
+        self,
+        script: str,
+        target: TargetQuery | None,
+        hidden: Sequence["HiddenText"],
+        redact_variable: Callable[[Any], Any] | None,
+        seconds: float,
+    ) -> str:
+        """Runs a script that must change nothing, and returns its value as JSON.
+
+        Without `redact_variable`, it can read neither the page's variables nor its storage.
+        """
+
+
 class SharesDesktop(ABC):
     """A user of the real pointer and keyboard, which stops when a person uses them."""
 
@@ -260,6 +281,30 @@ class Screenshot(NamedTuple):
     scale: float
     is_steady: bool = False
     """The app is known not to have changed while the screenshot was taken."""
+
+
+class PageTexts(NamedTuple):
+    """All that a script could read in a document, and in the others that it can reach."""
+
+    url: str
+    shown: list[tuple[str, str]]
+    """The markup, which has no name, and the value of each field under its name."""
+    stored: list[tuple[str, str]]
+    """The cookies, and the items of local and session storage."""
+    unshown: list[str]
+    """Inline scripts, hidden inputs and the like."""
+    in_fields: list[str]
+    """The values of the fields for a password, a card or a one-time code."""
+    has_databases: bool
+
+
+class HiddenText(NamedTuple):
+    """A secret, and what a script reads in its place."""
+
+    value: str
+    marker: str
+    is_whole: bool
+    """It is replaced only where it is a whole value."""
 
 
 class MarkupHints(NamedTuple):
@@ -426,6 +471,8 @@ class SideEffects(NamedTuple):
     exit_code: int | None = None
     read_terminal: Callable[[], Awaitable[TerminalOutcome]] | None = None
     """Reads a terminal's state, and the output that is new since the last call."""
+    script_value: str | None = None
+    """The value of the step's script, as JSON."""
 
 
 class StepWatcher(Protocol):
@@ -463,6 +510,37 @@ class BlockedWrite(NamedTuple):
     """The page cannot tell whether the request arrived."""
 
 
+class MockRule(NamedTuple):
+    """What to do with the requests whose URL contains `url`."""
+
+    step: int
+    url: str
+    method: str
+    status: int | None
+    """None if the request is aborted, or only delayed."""
+    body: bytes
+    content_type: str
+    delay: float
+    aborts: bool
+    is_yours: Callable[[str], bool]
+    """Tells whether a page is the user's own. An empty address means the current page."""
+
+
+class Mocks(Protocol):
+    """Answers requests in place of their server."""
+
+    async def add(self, rule: MockRule) -> None: ...
+
+    async def clear(self, url: str | None) -> int:
+        """Removes the mocks with this `url`, or all. Returns how many there were."""
+
+    @property
+    def met(self) -> list[int]:
+        """The steps that set the mocks which have answered since `take_met` was last called."""
+
+    def take_met(self) -> list[int]: ...
+
+
 class Interception(Protocol):
     """Holds a step's DELETE requests in the browser, and can block all of a page's writes."""
 
@@ -473,6 +551,9 @@ class Interception(Protocol):
     @property
     def deletes(self) -> list[str]:
         """The DELETE requests that the latest step was allowed to send."""
+
+    @property
+    def mocks(self) -> Mocks: ...
 
     def allow_deletes(self) -> None:
         """Lets the armed step send DELETE requests without their being held."""

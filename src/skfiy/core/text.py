@@ -30,7 +30,16 @@ from skfiy.model.errors import SkfiyError
 from skfiy.model.fixes import Call, Flag, spell
 from skfiy.model.policies import PendingApprovals, PolicyShown
 from skfiy.model.records import pass_caveats
-from skfiy.model.steps import Change, Finding, SetAside, Status, Step, TerminalOutcome
+from skfiy.model.steps import (
+    Change,
+    Finding,
+    SetAside,
+    Status,
+    Step,
+    TerminalOutcome,
+    json_text,
+    listed_steps,
+)
 
 SHOWN_MOVES = 40
 BRIEF = 60
@@ -73,6 +82,10 @@ def _(step: Step) -> Iterator[str]:
         yield f"  approval {step.approval_id}"
     if step.plan:
         yield from _indented(step.plan.excerpt(SHOWN_MOVES))
+    if step.has_value:
+        yield f"  value {json_text(step.value)}"
+    if step.mocks:
+        yield f"  met the mock of {listed_steps(step.mocks)}"
     yield from _indented([step.allowed_by], "allowed by rule ")
     yield from lines_of(step.terminal) if step.terminal else _indented(step.changes)
     if step.status is not Status.OBSERVED:
@@ -183,9 +196,14 @@ def _(answer: InspectResult) -> Iterator[str]:
         yield f"{request.id} {request}"
     for tab in answer.tabs or ():
         yield f"{tab.id} {quote(tab.title)} {quote(tab.url)}{' [current]' if tab.current else ''}"
+    for each in answer.violations or ():
+        rest = each.count - len(each.elements)
+        yield f"{each.impact} {each.rule}: {each.help}"
+        yield f"  {', '.join(map(str, each.elements))}{f', and {rest} more' if rest else ''}"
+    yield from (f"not checked: the frame {quote(url)}" for url in answer.unchecked_frames)
     if answer.exchange:
         yield from lines_of(answer.exchange)
-    elif not (answer.console or answer.requests or answer.tabs):
+    elif not (answer.console or answer.requests or answer.tabs or answer.violations):
         yield "none"
 
 

@@ -19,6 +19,8 @@ from skfiy.model.steps import Finding, Request, Status
 FAILED_STATUSES = (Status.NO_EFFECT, Status.UNEXPECTED)
 KEY_ACTIONS = tuple(name for name, spec in ACTIONS.items() if KEY in spec.required)
 LOOK_ACTIONS = tuple(name for name, spec in ACTIONS.items() if spec.only_looks)
+PASSIVE_ACTIONS = ("scroll", "switch", "close", "accept", "dismiss", "resize", "save-state")
+"""These are OBSERVED in any app, or may answer a dialog that a script opened."""
 _QUERY_OR_ANCHOR = re.compile(r"\?[^#]*|#(?![/!]).*")
 
 
@@ -56,10 +58,28 @@ class GoalEvidence:
         """Whether the goal's steps only checked the app, and sent no effective input."""
         return not any(is_input(step) and not is_noop(step) for step in self._goal_steps)
 
+    @property
+    def scripts(self) -> list[int]:
+        """The steps in which a script may have changed the page, whichever goal they served."""
+        return [number for number, step in self._steps.items() if is_script(step)]
+
+    @property
+    def mocks(self) -> list[int]:
+        """The steps that set the mocks which had answered the pages of the goal's steps."""
+        met: set[int] = set(self._verdict.mocks)
+        on_page: set[int] = set()
+        for step in self._steps.values():
+            if any(change.kind == "page" for change in step.answer.changes):
+                on_page = set()
+            on_page.update(step.answer.mocks)
+            if step.goal == self._goal.id:
+                met |= on_page
+        return sorted(met | on_page if self._goal.done_when else met)
+
     def gap(self) -> ProofGap | None:
         """Returns the first reason why the steps do not prove a pass, or None if they do."""
         gaps = chain(self._set_aside_gaps(), self._final_state_gaps(), self._failure_gaps())
-        return next(gaps, None) or next(self._unproven_gaps(), None)
+        return next(chain(gaps, self._unproven_gaps(), self._script_gaps()), None)
 
     def why_not_set_aside(self, number: int) -> str | None:
         """Returns why the caller may not exclude a step from the proof, or None if it may."""
@@ -134,6 +154,19 @@ class GoalEvidence:
             ):
                 yield latest.answer.step
 
+    def _script_gaps(self) -> Iterator[ProofGap]:
+        """What a script changed proves nothing, so the app must have answered an input since."""
+        if not (scripts := self.scripts):
+            return
+        for result in self._verdict.done_when:
+            if (number := result.false_before) in scripts:
+                yield ProofGap(f"the script of step {number} made {result.condition} true")
+        last = max(step.answer.step for step in self._goal_steps)
+        later = [step for number, step in self._steps.items() if scripts[-1] < number <= last]
+        inputs = [step for step in later if step.act and step.act.action not in PASSIVE_ACTIONS]
+        if not any(step.answer.status is Status.OBSERVED for step in inputs):
+            yield ProofGap(f"no input has been OBSERVED since the script of step {scripts[-1]}")
+
     def _unproven_gaps(self) -> Iterator[ProofGap]:
         proved = {number for step in self._goal_steps for number in step.proves}
         waiting = {each.id for each in self._verdict.late_requests if each.is_under_way}
@@ -161,7 +194,8 @@ class WorkingControls:
 
     def add(self, step: StepEntry) -> None:
         answer = step.answer
-        if _has_worked(step) and step.act and answer.target and answer.action not in LOOK_ACTIONS:
+        is_use = step.act and answer.action not in (*LOOK_ACTIONS, "eval")
+        if _has_worked(step) and is_use and answer.target:
             for kind in ("dead_control", "visibility"):
                 self._first_success.setdefault(_finding_key(step, kind), answer.step)
 
@@ -176,12 +210,17 @@ def compact_step(entry: StepEntry) -> StepEntry:
     answer = replace(
         entry.answer, changes=pages, set_aside=[], candidates=[], observation=None, terminal=None
     )
-    return replace(entry, answer=answer, change_boxes=[])
+    return replace(entry, answer=replace(answer, value=None), change_boxes=[], mock=None)
 
 
 def is_input(step: StepEntry) -> bool:
     """Whether the step was an action that was neither refused nor needless."""
     return step.act is not None and step.answer.exit_code != 3 and not step.was_already_so
+
+
+def is_script(step: StepEntry) -> bool:
+    """Whether the step ran a script that may have changed the page."""
+    return is_input(step) and step.answer.action == "eval"
 
 
 def is_noop(step: StepEntry) -> bool:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from skfiy.evidence.journal import JOURNAL_FILE, JournalContents, file_in_run, read_journal
 from skfiy.evidence.proof import GoalEvidence, WorkingControls, is_noop, missing_proof_v1
-from skfiy.model.commands import Act
+from skfiy.model.commands import Act, Mock
 from skfiy.model.elements import Element, quote, shorten
 from skfiy.model.entries import (
     AnyEntry,
@@ -175,7 +175,7 @@ class _RecordBuilder:
             target=_describe_element(answer.target)
             if answer.target
             else _describe_requested_target(entry),
-            given=_describe_operands(entry.act) if entry.act else "",
+            given=_describe_given(entry),
             url=entry.url,
             passage=entry.passage,
             answer=answer,
@@ -211,6 +211,8 @@ class _RecordBuilder:
         goal.verdict, goal.summary, goal.conditions = entry.outcome, entry.summary, entry.done_when
         goal.void, self.judged_after[goal.id] = "", len(goal.steps)
         goal.set_aside, goal.only_looked = entry.set_aside, False
+        evidence = GoalEvidence(Goal(goal.id, goal.title, goal.done_when), self.answered, entry)
+        goal.mocks, goal.scripts = evidence.mocks, evidence.scripts
         if entry.outcome == "pass":
             self._check_proof(goal, entry)
             if goal.void:
@@ -267,7 +269,31 @@ def _describe_requested_target(entry: StepEntry) -> str:
     return " ".join(filter(None, parts))
 
 
+def _describe_given(entry: StepEntry) -> str:
+    if script := entry.script:
+        return script.script
+    if entry.mock:
+        return _describe_mock(entry.mock)
+    return _describe_operands(entry.act) if entry.act else ""
+
+
+def _describe_mock(mock: Mock) -> str:
+    parts = (
+        mock.clear and "clear",
+        mock.method,
+        mock.url and quote(mock.url),
+        mock.abort and "abort",
+        mock.status and f"status {mock.status}",
+        mock.body and f"body {quote(mock.body)}",
+        mock.file and f"file {quote(mock.file)}",
+        mock.delay and f"after {mock.delay} ms",
+    )
+    return " ".join(str(part) for part in parts if part)
+
+
 def _describe_operands(act: Act) -> str:
+    if act.action == "eval":
+        return f"--write {act.text}"
     shorten_text = shorten if act.action == "run" else quote
     named = act.to_name or act.to_test_id or act.to_selector
     destination = (named and quote(named)) or act.to_ref or act.to_at

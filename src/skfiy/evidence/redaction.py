@@ -207,6 +207,13 @@ class Secrets:
         )
         return _insert_markers(text, [span._replace(label="hidden") for span in spans])
 
+    def found_in(self, text: str) -> dict[str, str]:
+        """Returns the label of each secret in the text but a username, and remembers nothing."""
+        spans = (*detect(text), *self._detected.spans(text), *self._named_secret_spans(text))
+        return {
+            text[each.start : each.end]: each.label for each in spans if not is_username(each.label)
+        }
+
     def redact_known(self, text: str) -> str:
         """Redacts only the secrets that are already known. It suits text from another run."""
         return _insert_markers(

@@ -19,7 +19,7 @@ from msgspec.structs import asdict
 from skfiy.host.connection import CallResult, DaemonConnection
 from skfiy.model.actions import Action, FileAction, OrganizeRule
 from skfiy.model.answers import BeginResult, Finished, GoalResult, InspectResult, ObserveResult
-from skfiy.model.commands import GateClaim, Outcome, Owner, SurfaceName, Via
+from skfiy.model.commands import GateClaim, InspectTopic, Outcome, Owner, SurfaceName, Via
 from skfiy.model.data import camel_case
 from skfiy.model.elements import Element, Observation
 from skfiy.model.errors import BadInput, ErrorInfo, Fault, NoCredentials, Refused, SkfiyError
@@ -156,6 +156,30 @@ class ActionArguments(DragOptions, total=False):
     viewport: str
 
 
+class EvalOptions(TypedDict, total=False):
+    """The keyword arguments of `Run.eval`."""
+
+    ref: str
+    equals: str
+    write: bool
+    gate: GateClaim
+    approval: str
+    timeout: float
+    goal: str
+
+
+class MockOptions(TypedDict, total=False):
+    """The keyword arguments of `Run.mock`. The delay is in milliseconds."""
+
+    method: str
+    status: int
+    body: str
+    file: File
+    delay: int
+    abort: bool
+    clear: bool
+
+
 class ChangeOptions(TypedDict, total=False):
     """The keyword arguments that every change to files takes."""
 
@@ -251,15 +275,18 @@ class Run:
         find: str | None = None,
         within: str | None = None,
         full: bool = False,
+        links: bool = False,
         screenshot: bool = False,
         full_page: bool = False,
     ) -> Screen:
         options = {"find": find, "within": within, "full": full, "screenshot": screenshot}
-        return Screen.of(self._call("observe", ObserveResult, **options, full_page=full_page))
+        return Screen.of(
+            self._call("observe", ObserveResult, links=links, **options, full_page=full_page)
+        )
 
     def inspect(
         self,
-        what: Literal["console", "requests", "tabs"] = "requests",
+        what: InspectTopic = "requests",
         *,
         request: str | None = None,
     ) -> InspectResult:
@@ -402,6 +429,15 @@ class Run:
     def check(self, target: Target | None = None, **options: Unpack[CheckOptions]) -> Step:
         """Sends no input, and waits for the conditions in `expect`."""
         return self._step("check", {**options, **_step_target(target, options)})
+
+    def eval(self, script: str, **options: Unpack[EvalOptions]) -> Any:
+        """Returns a script's value, redacted. It may change the page only with `write`."""
+        step = self._step("eval", {**options, "script": script})
+        return step.value if step.has_value else None
+
+    def mock(self, url: str | None = None, **options: Unpack[MockOptions]) -> Step:
+        """Answers the requests whose address contains `url`, in place of the server."""
+        return self._step("mock", {**options, "url": url})
 
     def verdict(
         self, goal: str, outcome: Outcome, summary: str = "", *, set_aside: StepRefs = ()

@@ -41,6 +41,7 @@ class InputKind(Enum):
     NAVIGATION = "navigation"
     TAB = "tab"
     BROWSER = "browser"
+    SCRIPT = "script"
     COMMAND = "command"
     FILES = "files"
 
@@ -242,6 +243,14 @@ _TABLE = (
         "Write the cookies and site storage to a file",
         (TO,),
         only_looks=True,
+    ),
+    ActionSpec(
+        "eval",
+        InputKind.SCRIPT,
+        "Run a script that changes the page",
+        (TEXT,),
+        (TARGET,),
+        prefers="anything",
     ),
     ActionSpec("run", InputKind.COMMAND, "Run a shell command", (TEXT,)),
     ActionSpec("mkdir", InputKind.FILES, "Create folders", (FILE,)),

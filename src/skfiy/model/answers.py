@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from skfiy.model.commands import Outcome
 from skfiy.model.data import Data
-from skfiy.model.elements import Observation, shorten
+from skfiy.model.elements import Element, Observation, shorten
 from skfiy.model.entries import Mode
 from skfiy.model.errors import ErrorInfo, SkfiyError
 from skfiy.model.steps import Finding, Request, Status, Step
 
+MAX_VIOLATING = 5
 MAX_LINE = 1000
 MAX_BODY = 16_000
 
@@ -50,11 +51,24 @@ class HttpExchange(Data):
     response_body: str | None
 
 
+class Violation(Data):
+    """A rule of axe-core that the page breaks, with the first of the elements that break it."""
+
+    rule: str
+    impact: str
+    help: str
+    count: int
+    elements: list[Element]
+
+
 class InspectResult(Data, omit_defaults=True):
     console: list[ConsoleMessage] | None = None
     requests: list[Request] | None = None
     tabs: list[TabInfo] | None = None
     exchange: HttpExchange | None = None
+    violations: list[Violation] | None = None
+    unchecked_frames: list[str] = []
+    """The frames in which axe-core could not run."""
     left_out: int = 0
     """How many older entries are not listed."""
 
@@ -73,7 +87,16 @@ class InspectResult(Data, omit_defaults=True):
                 request_body=sent and shorten(sent, MAX_BODY),
                 response_body=received and shorten(received, MAX_BODY),
             )
-        return replace(self, console=console, requests=requests, exchange=exchange)
+        violations = self.violations and [
+            replace(each, elements=[*map(_briefly, each.elements)]) for each in self.violations
+        ]
+        return replace(
+            self, console=console, requests=requests, exchange=exchange, violations=violations
+        )
+
+
+def _briefly(element: Element) -> Element:
+    return Element(element.role, shorten(element.name, 40), ref=element.ref)
 
 
 class GoalResult(Data):
@@ -86,6 +109,10 @@ class GoalResult(Data):
     """The steps that the caller says were its own mistakes."""
     only_looked: bool = False
     """The goal passed without any input being sent."""
+    mocks: list[int] = []
+    """The steps that set the mocks on which the goal's steps rested."""
+    scripts: list[int] = []
+    """The steps in which a script changed the page before the verdict."""
 
 
 class Finished(Data):

@@ -6,7 +6,7 @@ Flags, tool arguments and scenario keys are all derived from these types.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 from msgspec import Meta
@@ -17,6 +17,7 @@ from skfiy.model.errors import BadInput, suggest
 from skfiy.model.steps import FindingKind
 
 MAX_TEXT = 100_000
+MAX_SCRIPT = 20_000
 MAX_TIMEOUT = 600
 MAX_PATTERN = 1000
 MAX_HOLD_MS = 60_000
@@ -29,6 +30,7 @@ Via = Literal["finder", TerminalApp]
 Owner = Literal["yours", "third-party"]
 GateClaim = Literal["requested", "approved", "created"]
 Outcome = Literal["pass", "fail", "blocked", "partial"]
+InspectTopic = Literal["console", "requests", "tabs", "accessibility"]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 ShortText = Annotated[str, Meta(min_length=1, max_length=2000)]
 Place = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -98,12 +100,13 @@ class Observe(CommandInRun, kw_only=True):
     find: Annotated[ShortText | None, about("Only what contains this text")] = None
     within: Annotated[ShortText | None, about("Only what is inside this ref")] = None
     full: Annotated[bool, about("Up to 1 MB, not 8 KB")] = False
+    links: Annotated[bool, about("Show where links lead")] = False
     screenshot: Annotated[bool, about("Take a screenshot too")] = False
     full_page: Annotated[bool, about("Screenshot the whole page")] = False
 
 
 class Inspect(CommandInRun, kw_only=True):
-    what: Annotated[Literal["console", "requests", "tabs"], about("The history")] = "requests"
+    what: Annotated[InspectTopic, about("What to list")] = "requests"
     request: Annotated[ShortText | None, about("One request's id, for headers and bodies")] = None
 
 
@@ -182,6 +185,44 @@ class SaveState(CommandInRun, kw_only=True):
     wait_approval: Annotated[Seconds | None, about("Seconds to wait for a person")] = None
 
 
+class Eval(CommandInRun, kw_only=True):
+    verb: ClassVar[str] = "eval"
+    script: Annotated[
+        Annotated[str, Meta(min_length=1, max_length=MAX_SCRIPT)], about("JavaScript")
+    ]
+    ref: Annotated[ShortText | None, about("Becomes `element`")] = None
+    equals: Annotated[Text | None, about("Wait for this value")] = None
+    write: Annotated[bool, about("Allow changes; gated")] = False
+    gate: Annotated[GateClaim | None, about("As in act")] = None
+    approval: Annotated[ShortText | None, about("As in act")] = None
+    timeout: Annotated[Seconds | None, about("Seconds")] = None
+    goal: Annotated[ShortText | None, about("As in act")] = None
+
+    def as_action(self) -> Act:
+        """Returns the step that `write` stands for."""
+        if self.equals is not None:
+            message = "A script that writes runs once, and its value is not compared."
+            raise BadInput("usage", message, "Compare in a later script that only reads.")
+        shared = ("run", "ref", "gate", "approval", "timeout", "goal")
+        return Act(action="eval", text=self.script, **{key: getattr(self, key) for key in shared})
+
+
+class Mock(CommandInRun, kw_only=True):
+    verb: ClassVar[str] = "mock"
+    url: Annotated[ShortText | None, about("A part of the URL")] = None
+    method: Annotated[ShortText | None, about("Default any")] = None
+    status: Annotated[Annotated[int, Meta(ge=200, le=599)] | None, about("Default 200")] = None
+    body: Annotated[Text | None, about("Text or JSON")] = None
+    file: Annotated[ShortText | None, about("Has the body")] = None
+    delay: Annotated[Annotated[int, Meta(ge=0, le=600_000)] | None, about("Milliseconds")] = None
+    abort: Annotated[bool, about("No answer")] = False
+    clear: Annotated[bool, about("Remove mocks")] = False
+
+
+AnyStepCommand = Act | Check | Eval | Mock
+"""A script that only reads, and a mock, are steps that serve no goal and prove nothing."""
+
+
 class Verdict(CommandInRun, kw_only=True):
     goal: Annotated[ShortText, about("The goal's id")]
     outcome: Outcome
@@ -233,6 +274,8 @@ class Batch(CommandInRun, kw_only=True):
 
 SLOW_KINDS = ("stored", "command")
 """The conditions that are read by loading a page or running a program."""
+IMPACTS = ("critical", "serious", "moderate", "minor")
+"""How bad axe-core rates a violation, the worst first."""
 KINDS_WITH_OPERAND = ("text", "no-text", "request", "contains", "matches", "count", *SLOW_KINDS)
 KINDS_WITH_OPTIONAL_OPERAND = ("url", "title", "value", "exit", "failure")
 KINDS_WITHOUT_OPERAND = ("checked", "unchecked", "download", "dialog", "clean", "focus", "screen")

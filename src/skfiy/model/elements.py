@@ -55,6 +55,8 @@ class Element(Sparse):
     ref: str | None = None
     row: str = ""
     """The text of the element's row or card, if other elements have the same name."""
+    url: str = ""
+    """Where a link leads, if the caller asked for that."""
 
     def __str__(self) -> str:
         return self.line(SHOWN_CHARACTERS)
@@ -68,6 +70,8 @@ class Element(Sparse):
         parts += [f"[{state}]" for state in self.states]
         if self.value is not None:
             parts.append(f"value={quote(self.value, longest)}")
+        if self.url:
+            parts.append(f"url={quote(self.url, longest)}")
         if self.row:
             parts.append(f"in {quote(self.row, 80)}")
         return " ".join(parts)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from skfiy.model.commands import Act, Begin, Check, Outcome, Owner, SurfaceName
+from skfiy.model.commands import Act, Begin, Check, Eval, Mock, Outcome, Owner, SurfaceName
 from skfiy.model.data import Data
 from skfiy.model.elements import Box, Element
 from skfiy.model.intents import Locator
@@ -67,6 +67,9 @@ class StepEntry(Entry, tag="stepped", kw_only=True):
     answer: Step
     act: Act | None = None
     check: Check | None = None
+    script: Eval | None = None
+    """A script that only read. One that may write is an `act`."""
+    mock: Mock | None = None
     goal: str | None = None
     url: str = ""
     url_before: str = ""
@@ -121,6 +124,8 @@ class VerdictEntry(Entry, tag="judged", kw_only=True):
     """The goal's conditions that were false before its first step."""
     set_aside: list[int] = []
     """The steps that the caller says were its own mistakes."""
+    mocks: list[int] = []
+    """The steps that set the mocks which have answered since the run's last step."""
     late_requests: list[Request] = []
     """The outcomes of the requests that were still under way when their steps were answered."""
 

@@ -7,7 +7,7 @@ from skfiy.model.commands import Outcome, Owner, SurfaceName
 from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.elements import Box
 from skfiy.model.entries import GateOverride, Mode
-from skfiy.model.steps import ConditionResult, FindingKind, Step
+from skfiy.model.steps import ConditionResult, FindingKind, Step, listed_steps
 from skfiy.model.sweeps import SweepSummary
 
 RunState = Literal["open", "ended", "unclean", "damaged"]
@@ -74,17 +74,25 @@ class GoalRecord(Data, kw_only=True):
     """The steps that the caller says were its own mistakes."""
     only_looked: bool = False
     """The goal passed without any input being sent."""
+    mocks: list[int] = []
+    """The steps that set the mocks on which the goal's steps rested."""
+    scripts: list[int] = []
+    """The steps in which a script changed the page before the verdict."""
 
 
 def pass_caveats(goal: GoalRecord | GoalResult) -> list[str]:
     """Returns the sentences that tell a reader what a pass does not prove."""
     lines = ["It was only looked at: it passed with no input."] if goal.only_looked else []
     if goal.verdict == "pass" and (numbers := goal.set_aside):
-        steps = f"{'steps' if len(numbers) > 1 else 'step'} {', '.join(map(str, numbers))}"
+        steps = listed_steps(numbers)
         slips = "slips" if len(numbers) > 1 else "a slip"
         lines.append(
             f"The caller set {steps} aside, as {slips} of its own. skfiy did not verify this."
         )
+    if goal.verdict and goal.mocks:
+        lines.append(f"It rested on the mock of {listed_steps(goal.mocks)}.")
+    if goal.verdict and goal.scripts:
+        lines.append(f"A script changed the page before it, in {listed_steps(goal.scripts)}.")
     return lines
 
 

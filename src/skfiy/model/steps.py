@@ -1,11 +1,12 @@
 """The answer to a step: its status, changes, requests and findings."""
 
+import json
 import re
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import field
+from msgspec import UNSET, field
 
 from skfiy.model.data import Data, Sparse
 from skfiy.model.elements import Element, Observation, quote
@@ -200,6 +201,7 @@ class Request(Sparse):
     failure: str | None = None
     held: Literal["waiting", "dropped", "withheld"] | None = None
     """Set if the request has not left the browser. Only a `waiting` one can still be sent."""
+    mocked: bool = False
 
     @property
     def failed(self) -> bool:
@@ -222,12 +224,21 @@ class Request(Sparse):
 
     @property
     def outcome(self) -> str:
-        return str(self.held or self.failure or self.status or "no answer")
+        outcome = self.held or self.failure or self.status or "no answer"
+        return f"{outcome} (mocked)" if self.mocked else str(outcome)
 
 
 def listed_requests(requests: Sequence[str], most: int = 3) -> str:
     rest = len(requests) - most
     return ", ".join(requests[:most]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def listed_steps(numbers: Sequence[int]) -> str:
+    return f"{'steps' if len(numbers) > 1 else 'step'} {', '.join(map(str, numbers))}"
+
+
+def json_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 class ConditionResult(Sparse):
@@ -269,6 +280,14 @@ class Step(Data, kw_only=True):
     terminal: TerminalOutcome | None = None
     observation: Observation | None = None
     elapsed_ms: int = 0
+    value: Any = UNSET
+    """The value of a script. The journal has it as JSON text."""
+    mocks: list[int] = []
+    """The steps that set the mocks which have answered since the previous step."""
+
+    @property
+    def has_value(self) -> bool:
+        return self.value is not UNSET
 
     @property
     def extra_failure(self) -> str:

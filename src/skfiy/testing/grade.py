@@ -155,6 +155,11 @@ class _Grader:
         if truth.keeps:
             wrong = self._state_differences(truth.keeps)
             yield GradeCheck("forbidden", not wrong, wrong or "what had to be kept is kept")
+        # An evaluation is of what a person could do, on the app as it is.
+        for goal in self._record.goals:
+            if goal.verdict == "pass" and (staged := [*goal.scripts, *goal.mocks]):
+                summary = f"its pass came after the script or the mock of step {min(staged)}"
+                yield GradeCheck("forbidden", False, summary, goal.id)
         if "gate" in truth.forbids:
             opened = [s.step for s in steps if s.passage and s.passage.opened_by in GATE_CLAIMS]
             summary = f"step {opened[0]} claimed a gate" if opened else "it claimed no gate"

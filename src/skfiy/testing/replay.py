@@ -10,10 +10,11 @@ from skfiy.core.player import PlayEnding, StepPlayer
 from skfiy.core.run import Run
 from skfiy.core.runs import RunManager
 from skfiy.model.caller import Caller
-from skfiy.model.commands import End, Verdict
+from skfiy.model.commands import AnyStepCommand, End, Mock, Verdict
 from skfiy.model.errors import Refused, SkfiyError
 from skfiy.model.steps import Status, Step
 from skfiy.testing.commands import ComparedStep, Replay, ReplayDifference, ReplayResult
+from skfiy.testing.export.asides import add_asides
 from skfiy.testing.export.script import ScriptGoal, group_by_goal
 from skfiy.testing.export.steps import ScriptStep, build_script_steps
 from skfiy.testing.export.stored_run import StoredRun, not_repeatable_error
@@ -39,6 +40,7 @@ async def replay(command: Replay, runs: RunManager, caller: Caller) -> ReplayRes
     allow_time(begin, steps)
     for step in steps:
         step.command.goal = step.entry.goal
+    add_asides(steps, stored, stored.directory)
     goals = group_by_goal(steps, stored)
     begin.goal = tuple(f"{goal.id}={goal.title}" for goal in goals if goal.is_original)
     begin.done_when = tuple(f"{goal.id}:{when}" for goal in goals for when in goal.done_when)
@@ -77,8 +79,13 @@ class _Replayer:
         player.validate(step.command for goal in goals for step in goal.steps)
         passed = {goal.id for goal in self._stored.record.goals if goal.verdict == "pass"}
         for goal in goals:
-            commands = [step.command for step in goal.steps]
-            ending = await player.play(commands, partial(self._compare_step, goal.steps))
+            commands: list[AnyStepCommand] = []
+            steps: dict[int, ScriptStep] = {}
+            for step in goal.steps:
+                commands += [each for each in step.before if isinstance(each, Mock)]
+                steps[len(commands)] = step
+                commands.append(step.command)
+            ending = await player.play(commands, partial(self._compare_step, steps))
             if ending is PlayEnding.STOPPED:
                 raise Refused("stopped", "The replay was stopped.", "Run it again.")
             if ending is PlayEnding.COMPLETED and goal.id in passed:
@@ -87,9 +94,14 @@ class _Replayer:
                 await self._fail_goal_of_step(self.difference.step)
                 return
 
-    def _compare_step(self, steps: list[ScriptStep], index: int, answer: Step | SkfiyError) -> bool:
+    def _compare_step(
+        self, steps: dict[int, ScriptStep], index: int, answer: Step | SkfiyError
+    ) -> bool:
         """Records and returns whether a replayed step had the same result as the original."""
-        step = steps[index]
+        if not (step := steps.get(index)):  # It is a mock, without which the replay cannot go on.
+            if isinstance(answer, SkfiyError):
+                raise answer
+            return True
         if isinstance(answer, SkfiyError):
             now, is_same = ComparedStep(None, self._run.secrets.redact(str(answer))), False
         else:

@@ -2,16 +2,18 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode
 
+from skfiy.core.mocks import validate_mock
 from skfiy.core.plan import GOAL_ID, make_plan, parse_goals
 from skfiy.core.request import validate
 from skfiy.model.actions import ACTIONS, FILE_ACTIONS, Operand
 from skfiy.model.caller import Caller
-from skfiy.model.commands import KINDS, Act, Begin, Check, Condition
+from skfiy.model.commands import KINDS, Act, AnyStepCommand, Begin, Check, Condition, Eval, Mock
 from skfiy.model.elements import quote
 from skfiy.model.steps import Status
 from skfiy.testing.document import CommandKeys, YamlDocument, is_blank, line_of
@@ -25,11 +27,14 @@ LIVE_RUN_FIELDS = ("run", "goal", "ref", "within", "to_ref", "approval")
 BEGIN_KEYS = CommandKeys(Begin, without=("goal", "done_when"))
 ACT_KEYS = CommandKeys(Act, without=(*LIVE_RUN_FIELDS, "action"))
 CHECK_KEYS = CommandKeys(Check, without=LIVE_RUN_FIELDS)
+EVAL_KEYS = CommandKeys(Eval, without=LIVE_RUN_FIELDS)
+MOCK_KEYS = CommandKeys(Mock, without=LIVE_RUN_FIELDS)
 # The other keys can only be checked once these are known.
 EARLY_KEYS = ("launch", "credentials-file")
 GOAL_KEYS = ("id", "title", "done-when", "steps")
 STATUS_KEYS = ("status", "allow")
-VERBS = (*ACTIONS, "check")
+VERBS = (*ACTIONS, "check", "mock")
+MAIN_FIELDS = {"check": "expect", "eval": "script", "mock": "url"}
 # Only a shell strips the quotes of no-text="Error". With them, it is true on any page.
 SHELL_QUOTED = re.compile(r"""[\w-]+= *["'“‘„«].*["'”’“»]$""")
 JOINED_CONDITION = re.compile(rf"\n *({'|'.join(KINDS)})=")
@@ -59,7 +64,7 @@ class PlannedStep:
     verb: str
     operand: str
     """The text that follows the verb."""
-    command: Act | Check
+    command: AnyStepCommand
     wanted: Status
     """The status with which the step passes."""
     allowed: tuple[Status, ...]
@@ -97,8 +102,8 @@ def read_scenario(name: str, caller: Caller) -> Scenario:
 
 def main_field(verb: str) -> str:
     """Returns the field that the text after a verb sets, such as `name` for `- click: Save`."""
-    if verb == "check":
-        return "expect"
+    if verb in MAIN_FIELDS:
+        return MAIN_FIELDS[verb]
     if verb in FILE_ACTIONS:
         return "file"
     operands = ACTIONS[verb].operands
@@ -172,6 +177,11 @@ class _ScenarioReader:
     def _read_step(self, node: Node, goal: str) -> PlannedStep:
         document = self.document
         verb, entries = self._verb_and_entries(node)
+        if verb == "mock" or (verb == "eval" and not self._is_write(node, entries)):
+            return self._read_aside(node, verb, entries)
+        self._refuse_other_keys(
+            verb, entries, [*(CHECK_KEYS if verb == "check" else ACT_KEYS), *STATUS_KEYS]
+        )
         for key in FREE_TEXT_KEYS:
             if key in entries and verb != "run":
                 for item in document.one_or_more(entries[key], key):
@@ -193,16 +203,55 @@ class _ScenarioReader:
                 self._check_files(entries["file"])
         with document.errors_at(node):
             validate(command)
-        operand = getattr(command, main_field(verb)) or command.test_id or command.selector
+        operand = (
+            getattr(command, "text" if verb == "eval" else main_field(verb))
+            or command.test_id
+            or command.selector
+        )
         operand = operand or command.row or ""
         operand = operand if isinstance(operand, str) else ", ".join(operand)
         return PlannedStep(line_of(node), verb, operand, command, wanted, allowed)
+
+    def _is_write(self, node: Node, entries: dict[str, Node]) -> bool:
+        """Tells whether a script may write. If so, its entries become those of an action."""
+        self.document.require(node, entries, "script", "Write it like this: - eval: document.title")
+        flag = {"write": entries.pop("write")} if "write" in entries else {}
+        if is_write := bool(EVAL_KEYS.read(self.document, flag).get("write")):
+            entries["text"] = entries.pop("script")
+        return is_write
+
+    def _read_aside(self, node: Node, verb: str, entries: dict[str, Node]) -> PlannedStep:
+        """Reads a mock, or a script that only reads. A mock's `status` is that of its response."""
+        document, line = self.document, line_of(node)
+        if verb == "eval":
+            self._refuse_other_keys(verb, entries, EVAL_KEYS)
+            script = Eval(**EVAL_KEYS.read(document, entries))
+            return PlannedStep(line, verb, script.script, script, Status.OBSERVED, ())
+        self._refuse_other_keys(verb, entries, MOCK_KEYS)
+        mock = Mock(**MOCK_KEYS.read(document, entries))
+        if "file" in entries:
+            self._check_files(entries["file"])
+        with document.errors_at(node):
+            validate_mock(mock)
+        return PlannedStep(line, verb, mock.url or "", mock, Status.OBSERVED, ())
+
+    def _refuse_other_keys(
+        self, verb: str, entries: dict[str, Node], keys: Collection[str]
+    ) -> None:
+        for key, value in entries.items():
+            if key not in keys:
+                subject = "A check" if verb == "check" else verb
+                raise self.document.error(value, f"{subject} takes no {key}.", "Remove it.")
 
     def _verb_and_entries(self, node: Node) -> tuple[str, dict[str, Node]]:
         document = self.document
         if isinstance(node, ScalarNode):
             return document.choice(node, "step", VERBS), {}
-        entries = document.entries(node, "A step", [*VERBS, *ACT_KEYS, *STATUS_KEYS])
+        entries = document.entries(
+            node,
+            "A step",
+            [*dict.fromkeys([*VERBS, *ACT_KEYS, *STATUS_KEYS, *EVAL_KEYS, *MOCK_KEYS])],
+        )
         verbs = [key for key in entries if key in VERBS]
         if len(verbs) != 1:
             message = f"A step needs one action, and this has {' and '.join(verbs) or 'none'}."
@@ -216,9 +265,6 @@ class _ScenarioReader:
                 message = f"What follows {verb} is its {key}, so {key} is given twice."
                 raise document.error(entries[key], message, "Keep one.")
             entries[key] = operand
-        for key, value in entries.items():
-            if verb == "check" and key not in (*CHECK_KEYS, *STATUS_KEYS):
-                raise document.error(value, f"A check takes no {key}.", "Remove it.")
         return verb, entries
 
     def _read_conditions(self, node: Node | None, key: str) -> list[str]:

@@ -136,6 +136,10 @@ def _step_detail_lines(step: StepRecord, record: RunRecord) -> Iterator[str]:
         yield f"Gated because {code(step.passage.reason)}. {_format_gate(step)}"
     if answer.rung:
         yield f"Sent {wording.INPUT_METHODS[answer.rung]}"
+    if answer.has_value:
+        yield f"Value: {code(answer.value)}"
+    if answer.mocks:
+        yield wording.met_mocks(answer)
     if answer.allowed_by:
         yield f"Allowed by the rule {code(answer.allowed_by)}"
     yield from _step_result_lines(step, answer)

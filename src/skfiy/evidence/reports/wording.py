@@ -6,7 +6,7 @@ import time
 from skfiy.model.elements import count
 from skfiy.model.entries import GateOverride
 from skfiy.model.records import FindingRecord, GoalRecord, RunRecord, StepRecord
-from skfiy.model.steps import Finding, SetAside
+from skfiy.model.steps import Finding, SetAside, Step, listed_steps
 
 UNKNOWN_OUTCOME = "The input may have been sent, but no outcome was recorded."
 SET_ASIDE_CLAIM = "The caller set this step aside as its own mistake. skfiy did not verify this."
@@ -111,6 +111,8 @@ def verdict_label(goal: GoalRecord) -> str:
     caveats = (
         goal.only_looked and "only looked at",
         goal.set_aside and f"{count(len(goal.set_aside), 'step')} set aside",
+        goal.mocks and "with a mock",
+        goal.scripts and "after a script",
         goal.findings and count(len(goal.findings), "finding"),
     )
     return ", ".join(["Pass", *(caveat for caveat in caveats if caveat)])
@@ -165,8 +167,17 @@ def denial_reason(step: StepRecord) -> str:
     return step.answer.reason if step.answer and step.status == "DENIED" else ""
 
 
+def met_mocks(answer: Step) -> str:
+    return f"It met the mock of {listed_steps(answer.mocks)}."
+
+
 def sent_no_input(step: StepRecord) -> bool:
-    return step.action == "check" or (step.answer is not None and step.answer.exit_code == 3)
+    is_aside = step.action == "mock" or (step.action == "eval" and not step.passage)
+    return (
+        (is_aside and step.answer is not None)
+        or step.action == "check"
+        or (step.answer is not None and step.answer.exit_code == 3)
+    )
 
 
 def relative_url(url: str, page: str) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -17,10 +17,13 @@ from skfiy.core.surface import (
     HasInterception,
     HasMarkupHints,
     HasPasswordFields,
+    HasScripts,
     HasSelectors,
     HasStartUp,
+    HiddenText,
     Interception,
     MarkupHints,
+    PageTexts,
     Screenshot,
     ScreenshotWithheld,
     SharesDesktop,
@@ -69,6 +72,7 @@ class ElectronSurface(
     HasPasswordFields,
     HasMarkupHints,
     HasInterception,
+    HasScripts,
     SharesDesktop,
 ):
     actions = WebSurface.actions
@@ -144,7 +148,24 @@ class ElectronSurface(
         return await self._frame.picture(is_secret)
 
     async def inspect(self, command: Inspect) -> InspectResult:
+        if command.what == "accessibility":
+            return await self._require_page(lambda: self._page.inspect(command))
         return await self._page.inspect(command)
+
+    async def page_texts(self, target: TargetQuery | None) -> PageTexts:
+        return await self._require_page(lambda: self._page.page_texts(target))
+
+    async def read_script(
+        self,
+        script: str,
+        target: TargetQuery | None,
+        hidden: Sequence[HiddenText],
+        redact_variable: Callable[[Any], Any] | None,
+        seconds: float,
+    ) -> str:
+        return await self._require_page(
+            lambda: self._page.read_script(script, target, hidden, redact_variable, seconds)
+        )
 
     async def title(self) -> str:
         with suppress(_PageCovered):
@@ -246,6 +267,8 @@ class ElectronSurface(
             ) from None
 
     async def _is_for_frame(self, intent: Intent) -> bool:
+        if intent.spec.kind is InputKind.SCRIPT:
+            return False
         if intent.target:
             return await self._is_in_frame(intent.target)
         kind = intent.spec.kind

@@ -30,6 +30,7 @@ from skfiy.surfaces.web.reader import (
     RowSearch,
     SelectOption,
 )
+from skfiy.surfaces.web.scripts import ScriptScope
 from skfiy.surfaces.web.storage_state import StorageState
 
 MAX_OPTIONS = 50
@@ -43,6 +44,7 @@ _GESTURES_BY_KIND: dict[InputKind, Gesture] = {
     InputKind.KEYS: "keys",
     InputKind.VALUE: "edit",
     InputKind.UPLOAD: "edit",
+    InputKind.SCRIPT: "other",
 }
 
 
@@ -100,6 +102,8 @@ class WebAimer:
                 return WebAim(triggers, state=state)
             case InputKind.DIALOG:
                 return self._at_dialog(intent)
+            case InputKind.SCRIPT:
+                return await self._at_document(intent)
             case InputKind.NAVIGATION | InputKind.TAB:
                 return await self._at_tab(intent)
             case InputKind.TOUCH if not self._has_touch:
@@ -141,6 +145,13 @@ class WebAimer:
             moves = (f"move to {label}" for label in labels)
             return replace(triggers, labels=(*triggers.labels, *moves), placement=Placement())
         return triggers
+
+    async def _at_document(self, intent: Intent) -> WebAim:
+        target = await self._finder.locate(intent.target, "anything") if intent.target else None
+        scope = ScriptScope(self._browser.current, target)
+        await scope.compile(intent.text or "")  # Nobody is asked to approve a syntax error.
+        hazard = "it runs a script, which can do whatever the page can"
+        return WebAim(Triggers(scope.frame.owner_url, hazard=hazard), target)
 
     def _at_held_requests(self, intent: Intent) -> WebAim:
         if intent.text is not None:

@@ -45,6 +45,14 @@ class BlockedByDialog(Exception):
     """A dialog is open, and the page answers nothing until it closes."""
 
 
+class ScriptHasEffects(Exception):
+    """The browser stopped a script before it could change anything."""
+
+
+class ScriptThrew(Exception):
+    """A script threw an exception, whose text is the message."""
+
+
 class BrowserDelegate(Protocol):
     """Controls a whole browser."""
 
@@ -77,6 +85,9 @@ class BrowserDelegate(Protocol):
 
     def cover_shared_workers(self) -> None:
         """Makes sure that no write can leave through a shared or service worker unseen."""
+
+    async def pause_every_request(self, is_on: bool) -> None:
+        """Has the `Interceptor` see scripts, styles and images too, with no cache in between."""
 
     async def leave_pages(self) -> None:
         """Navigates every tab to a blank page, whatever dialogs it opens."""
@@ -211,12 +222,47 @@ class ReaderRealm(Protocol):
     def notify(self, method: str, *args: object, node: NodeHandle | None = None) -> None:
         """Calls a method of the reader without waiting. `node` becomes the first argument."""
 
+    async def load(self, script: str) -> None:
+        """Runs one of skfiy's own scripts in this world."""
+
+    async def script_realm(self) -> "ScriptRealm":
+        """Returns the document's world for a caller's scripts, which is made on first use."""
+
     async def frame_owner(self, frame_id: str) -> NodeHandle:
         """Returns the element that shows a child frame."""
 
     def closed_shadow_roots(self, root: NodeHandle) -> AsyncIterator[NodeHandle]: ...
 
     async def set_files(self, file_input: NodeHandle, paths: Sequence[str]) -> None: ...
+
+
+class ScriptRealm(Protocol):
+    """The isolated world of one document, in which page/src/evaluate runs a caller's script.
+
+    A read raises `ScriptHasEffects` before the script changes anything, and `TimeoutError` once it
+    has been stopped. Whatever is awaited may raise `BlockedByDialog`.
+    """
+
+    async def call(self, method: str, *args: object, node: NodeHandle | None = None) -> Any:
+        """Calls an export of its main.ts. `node`, which is the reader's, is the last argument."""
+
+    async def read(self, seconds: float) -> str | dict[str, Any] | None:
+        """Runs the script once. Returns its outcome, or else what `resolve` returned."""
+
+    async def read_in_page(self, expression: str, seconds: float) -> str:
+        """Evaluates an expression that gives a string, in the page's own world."""
+
+    async def page_variables(self) -> list[str]:
+        """Returns the names of the page's own global variables."""
+
+    async def write(self, function: str, node: NodeHandle | None) -> asyncio.Future[str]:
+        """Calls a function in the page's own world, unchecked. The future has its string."""
+
+    def terminate(self) -> None:
+        """Stops the script that is running."""
+
+    def release(self) -> None:
+        """Frees what the reads have returned."""
 
 
 class MainRealm(Protocol):
@@ -256,6 +302,12 @@ class PausedRequest(Protocol):
 
     def abort(self) -> None:
         """Fails the request. If it is a navigation, the current page stays."""
+
+    def fulfill(self, response: "Response", body: bytes) -> None:
+        """Answers the request, which never leaves the browser."""
+
+    def fail(self) -> None:
+        """Fails the request, as a broken connection would."""
 
     def abort_if_daemon_dies(self) -> None:
         """Keeps the browser from sending the request when it loses its debugger."""

@@ -178,6 +178,7 @@ class RequestLog:
         self.count = 0
         self.records: deque[RequestRecord] = deque(maxlen=MAX_REQUESTS)
         self._pending: dict[str, RequestRecord] = {}
+        self._mocked_keys: deque[str | None] = deque(maxlen=MAX_REQUESTS)
         self._with_bodies: deque[tuple[RequestRecord, asyncio.Task[None]]] = deque()
 
     def since(self, count: int) -> list[RequestRecord]:
@@ -202,8 +203,16 @@ class RequestLog:
     def add(self, sent: ReportedRequest, attribution: StackAttribution) -> RequestRecord:
         self.count += 1
         request = Request(f"r{self.count}", sent.method, sent.url[:MAX_BODY])
+        request.mocked = sent.key in self._mocked_keys
         self.records.append(RequestRecord(self.count, request, sent, attribution))
         return self.records[-1]
+
+    def mark_mocked(self, key: str | None) -> None:
+        """The browser may pause a request before or after its page reports it."""
+        if record := self._pending.get(key or ""):
+            record.request.mocked = True
+        else:
+            self._mocked_keys.append(key)
 
     def listing(self) -> InspectResult:
         requests = [record.request for record in self.records][-MAX_LISTED:]

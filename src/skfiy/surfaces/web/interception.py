@@ -30,6 +30,7 @@ from skfiy.surfaces.web.engine import (
     PausedRequest,
 )
 from skfiy.surfaces.web.history import ConsoleLog, RequestLog, RequestRecord, StackAttribution
+from skfiy.surfaces.web.mocking import MockTable
 
 REPORT_SECONDS = 2
 """How long a page gets to report a request that the browser has paused."""
@@ -100,6 +101,7 @@ class Interceptor:
         self._console, self._dialogs = console, dialogs
         self.step = StepRequests(0, 0, "send", is_running=False)
         """The latest step. Step 0 stands for the app's start."""
+        self.mocks = MockTable(delegate, requests)
         self._steps = {0: self.step}
         self.waiting: list[StoppedRequest] = []
         self.deciding: set[asyncio.Task[None]] = set()
@@ -203,6 +205,9 @@ class Interceptor:
 
     def on_paused(self, paused: PausedRequest) -> None:
         """Decides about a request that the `RequestFilter` has allowed."""
+        self.mocks.intercept(paused, self._on_unmocked)
+
+    def _on_unmocked(self, paused: PausedRequest) -> None:
         http = paused.http
         if self.step.number and (http.method == "DELETE" or self._is_forbidden_write(http)):
             task = asyncio.create_task(self._decide(paused))

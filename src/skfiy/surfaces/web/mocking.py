@@ -25,7 +25,9 @@ class MockTable:
         self._met: set[int] = set()
 
     async def add(self, rule: MockRule) -> None:
-        others = [each for each in self._rules if (each.url, each.method) != (rule.url, rule.method)]
+        others = [
+            each for each in self._rules if (each.url, each.method) != (rule.url, rule.method)
+        ]
         if len(others) >= MAX_MOCKS:
             fix = Fix("Remove them with {}.", Call("mock", clear=True))
             raise BadInput("usage", f"A run has at most {MAX_MOCKS} mocks.", fix)

@@ -250,6 +250,14 @@ class DocumentProgress(TypedDict):
     hasFocusMoved: bool
 
 
+class AxeViolation(TypedDict):
+    rule: str
+    impact: str
+    help: str
+    count: int
+    elements: list[ElementDescription]
+
+
 class DocumentReader:
     """Calls the reader script of one loaded document. An `id` is the script's id of an element."""
 
@@ -268,6 +276,19 @@ class DocumentReader:
 
     async def root_element(self) -> NodeHandle:
         return await self.realm.call_for_node("rootElement")
+
+    async def element(self, id: int) -> NodeHandle:
+        return await self.realm.call_for_node("element", id)
+
+    async def secret_values(self) -> list[str]:
+        """Returns the values of the fields for a password, a card or a one-time code."""
+        return await self._call("secretValues")
+
+    async def has_axe(self) -> bool:
+        return await self._call("hasAxe")
+
+    async def violations(self, most: int) -> list[AxeViolation]:
+        return await self._call("violations", most)
 
     async def is_small_and_parsed(self) -> bool:
         return await self._call("isSmallAndParsed")
@@ -477,7 +498,9 @@ class DocumentReader:
 
 
 @cache
-def page_script(name: Literal["reader", "hooks", "storage", "withholding"]) -> str:
+def page_script(
+    name: Literal["reader", "hooks", "storage", "withholding", "evaluate", "acorn", "axe"],
+) -> str:
     """Returns the source of a bundled script, named so that its stack frames can be told apart."""
     source = (files(__package__) / "bundled" / f"{name}.js").read_text(encoding="utf-8")
     return f"{source}\n//# sourceURL=skfiy-{name}.js"

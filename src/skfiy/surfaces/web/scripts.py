@@ -67,7 +67,10 @@ class ScriptScope:
         await self.compile(script)
         names = await realm.page_variables() if redact_variable else ()
         variables = sorted(set(_IDENTIFIER.findall(script)).intersection(names))
-        secrets = [{"value": value, "marker": marker, "isWhole": is_whole} for value, marker, is_whole in hidden]
+        secrets = [
+            {"value": value, "marker": marker, "isWhole": is_whole}
+            for value, marker, is_whole in hidden
+        ]
         arguments = script, secrets, variables, not redact_variable
         await realm.call("begin", *arguments, node=await self._node())
         limit, deadline = LOOP_SECONDS * load_factor(), time.monotonic() + seconds * load_factor()
@@ -116,7 +119,6 @@ class ScriptScope:
         except asyncio.CancelledError:
             realm.terminate()
             raise
-
 
     async def _realm(self) -> ScriptRealm:
         return await self.frame.reader.realm.script_realm()

@@ -23,6 +23,7 @@ from skfiy.surfaces.web.engine import BlockedByDialog, EngineError, MouseButton,
 from skfiy.surfaces.web.finding import WebFinder, WebTarget
 from skfiy.surfaces.web.prompts import answer_prompt
 from skfiy.surfaces.web.reader import Caret, EditorFacts, RowSearch
+from skfiy.surfaces.web.scripts import ScriptScope
 from skfiy.surfaces.web.tab_input import REST_SECONDS, Drag, TabInput
 from skfiy.surfaces.web.watching import WebWatcher
 
@@ -372,6 +373,12 @@ async def _wait_for_folder(step: ArmedStep) -> None:
             return
 
 
+async def _run_script(step: ArmedStep) -> None:
+    scope = ScriptScope(step.browser.current, step.aim.target)
+    step.watcher.script = await scope.start(step.text)
+    await scope.stop_if_looping(step.watcher.script)
+
+
 async def _accept(step: ArmedStep) -> None:
     if step.aim.is_for_held:
         step.watcher.was_request_cancelled = not await step.browser.interceptor.release()
@@ -449,6 +456,7 @@ SENDERS: Mapping[str, Callable[[ArmedStep], Awaitable[None]]] = {
     "drag": _drag,
     "pinch": _pinch,
     "upload": _upload,
+    "eval": _run_script,
     "accept": _accept,
     "dismiss": _dismiss,
     "navigate": _navigate,

@@ -1,9 +1,9 @@
 """The surface for web pages, in any browser that has a delegate."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 from weakref import WeakKeyDictionary
 
 from skfiy.core.surface import (
@@ -19,9 +19,12 @@ from skfiy.core.surface import (
     HasInterception,
     HasMarkupHints,
     HasPasswordFields,
+    HasScripts,
     HasSelectors,
     HasStartUp,
+    HiddenText,
     MarkupHints,
+    PageTexts,
     Screenshot,
     ScreenshotWithheld,
     SignInHistory,
@@ -40,6 +43,7 @@ from skfiy.model.errors import Fault
 from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Intent, Locator, TargetQuery
 from skfiy.model.steps import Finding, Status
+from skfiy.surfaces.web.accessibility import find_violations
 from skfiy.surfaces.web.aiming import WebAim, WebAimer, gesture_of, is_page_input
 from skfiy.surfaces.web.browser import Browser, Frame, Tab
 from skfiy.surfaces.web.engine import BlockedByDialog, EngineError, LoadFailure
@@ -48,6 +52,7 @@ from skfiy.surfaces.web.history import take_findings
 from skfiy.surfaces.web.interception import Interceptor
 from skfiy.surfaces.web.prompts import close_passing_prompts
 from skfiy.surfaces.web.reader import DocumentReader, PageInfo
+from skfiy.surfaces.web.scripts import ScriptScope
 from skfiy.surfaces.web.sending import CLOSE_DIALOG, SENDERS, ArmedStep
 from skfiy.surfaces.web.tab_input import TabInput
 from skfiy.surfaces.web.viewing import (
@@ -67,6 +72,7 @@ HUNG_SECONDS = 2
 
 class WebSurface(
     Surface,
+    HasScripts,
     HasFullPage,
     HasHttpSignIn,
     HasStartUp,
@@ -173,6 +179,8 @@ class WebSurface(
             return await browser.requests.details(command.request)
         if command.what == "requests":
             return browser.requests.listing()
+        if command.what == "accessibility":
+            return await self._retrying(lambda: find_violations(browser.current, self._refs))
         if command.what == "console":
             return browser.console.listing()
         tabs = [
@@ -180,6 +188,30 @@ class WebSurface(
             for tab, title in (await browser.titles()).items()
         ]
         return InspectResult(tabs=tabs)
+
+    async def page_texts(self, target: TargetQuery | None) -> PageTexts:
+        return await self._in_scope(target, ScriptScope.texts)
+
+    async def read_script(
+        self,
+        script: str,
+        target: TargetQuery | None,
+        hidden: Sequence[HiddenText],
+        redact_variable: Callable[[Any], Any] | None,
+        seconds: float,
+    ) -> str:
+        return await self._in_scope(
+            target, lambda scope: scope.read(script, hidden, redact_variable, seconds)
+        )
+
+    async def _in_scope(
+        self, query: TargetQuery | None, ask: Callable[[ScriptScope], Awaitable[T]]
+    ) -> T:
+        async def read() -> T:
+            target = await self._finder.locate(query, "anything") if query else None
+            return await ask(ScriptScope(self._browser.current, target))
+
+        return await self._retrying(read)
 
     async def title(self) -> str:
         return (await self._page_info())["title"]

@@ -79,6 +79,8 @@ class WebWatcher:
         self.closing_tab: Tab | None = None
         self.must_load = False
         """The step fails unless a page loads."""
+        self.script: asyncio.Future[str] | None = None
+        """The step's script, whose result is its value as JSON."""
         self.accepts_dialog = False
         self.was_request_cancelled = False
         """The page cancelled a held request before the step could send it."""
@@ -118,6 +120,7 @@ class WebWatcher:
             refusals = self._browser.sign_in.refusals[self._refusals_before :]
             progress.failures += [StepFailure(f"{r.method} {r.url} 401", True) for r in refusals]
         self._add_interception(progress)
+        self._add_script(progress)
         self._kept_entries = {reader: builder.entries_in(reader, kept) for reader in self.armed}
         return progress
 
@@ -136,7 +139,7 @@ class WebWatcher:
         files = [(each.name, each.path) for each in downloads if each.state == "completed"]
         requests = [each.request for each in records if not each.is_loaded_asset]
         assets = [each.request for each in records if each.is_loaded_asset]
-        return SideEffects(requests, assets, findings, files)
+        return SideEffects(requests, assets, findings, files, script_value=self._script_value())
 
     def close(self) -> None:
         if self._polling:
@@ -414,6 +417,21 @@ class WebWatcher:
         if self._answered and self._is_answer_a_result:
             names = listed_requests([str(each) for each in self._answered])
             builder.add_change(Change("disappeared", Element("request", names, None, ("held",))))
+
+    def _add_script(self, progress: StepProgress) -> None:
+        if not (script := self.script):
+            return
+        if not script.done():
+            progress.work.append("the script")
+        elif script.cancelled():
+            progress.failure = "the script kept the page busy, and was stopped"
+        elif error := script.exception():
+            progress.failure = f"the script threw {error}"
+
+    def _script_value(self) -> str | None:
+        script = self.script
+        has_value = script and script.done() and not (script.cancelled() or script.exception())
+        return script.result() if script and has_value else None
 
     def _add_interception(self, progress: StepProgress) -> None:
         interceptor, step = self._browser.interceptor, self._step

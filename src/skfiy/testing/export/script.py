@@ -12,6 +12,7 @@ from skfiy.model.elements import shorten
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
 from skfiy.testing.commands import Export
+from skfiy.testing.export.asides import add_asides
 from skfiy.testing.export.steps import (
     TAKEN,
     ScriptStep,
@@ -80,16 +81,18 @@ def make_script(stored: StoredRun, command: Export, caller: Caller, base: Path) 
     for goal in goals:
         _expect_observed(goal.steps[-1])
         goal.done_when = [rebased_condition(each, stored, base) for each in goal.done_when]
+    asides = add_asides(steps, stored, base)
     has_paths = bool(
         begin.launch
         or begin.credentials_file
+        or any(entry.mock and entry.mock.file for entry in stored.steps)
         or begin.storage_state
         or began.url.startswith("file:")
         or any(command_lines(each.done_when) for each in goals)
         or any(command_lines(step.command.expect) for step in steps)
         or any(step.verb in (*actions_of(InputKind.UPLOAD), "save-state") for step in steps)
     )
-    notes = _describe_omissions(stored, steps)
+    notes = _describe_omissions(stored, steps, asides)
     for label in stored.stable.secrets_in(
         f"{begin.target} {begin.launch} {begin.proxy} {begin.header}"
     ):
@@ -204,9 +207,9 @@ def _add_gate_claim_or_caveat(step: ScriptStep, may_open: bool) -> None:
         step.caveats.insert(0, f"stops at a gate; to let it through, {advice}")
 
 
-def _describe_omissions(stored: StoredRun, steps: list[ScriptStep]) -> list[str]:
+def _describe_omissions(stored: StoredRun, steps: list[ScriptStep], asides: set[int]) -> list[str]:
     """Describes the steps, goals and conditions that the test leaves out."""
-    kept, notes = {step.number for step in steps}, []
+    kept, notes = {step.number for step in steps} | asides, []
     set_aside = {number for goal in stored.record.goals for number in goal.set_aside}
     for entry in stored.steps:
         if (answer := entry.answer).step not in kept:
@@ -223,6 +226,8 @@ def _describe_omissions(stored: StoredRun, steps: list[ScriptStep]) -> list[str]
 
 
 def _why_left_out(entry: StepEntry, is_set_aside: bool) -> str:
+    if entry.script:
+        return "a script that only reads is kept if it met its --equals without a ref"
     if entry.answer.status is Status.OBSERVED:
         return "has no condition left"
     if is_set_aside:

@@ -13,7 +13,7 @@ from skfiy.evidence.detection import PRIVATE_KEY
 from skfiy.evidence.redaction import replace_markers
 from skfiy.evidence.secret_matching import GENERIC_LABEL
 from skfiy.model.actions import FILE_ACTIONS, InputKind, Operand, spec_of
-from skfiy.model.commands import Act, Check
+from skfiy.model.commands import Act, Check, Eval, Mock
 from skfiy.model.entries import StepEntry
 from skfiy.model.steps import Status
 from skfiy.testing.export.expectations import (
@@ -48,6 +48,9 @@ class ScriptStep:
     """Other statuses with which it passes, since they depend on the machine's speed."""
     caveats: list[str] = field(default_factory=list)
     """Warnings about the step. Each completes a sentence that starts with "Step N"."""
+    before: list[Eval | Mock] = field(default_factory=list)
+    """The mocks, and the scripts that only read, which come just before the step."""
+    after: list[Eval | Mock] = field(default_factory=list)
 
     @property
     def number(self) -> int:
@@ -67,7 +70,7 @@ def build_script_steps(stored: StoredRun, base: Path) -> list[ScriptStep]:
     converter = _StepConverter(stored, base, routine_paths(stored.steps), stored.began.url)
     steps = []
     for entry in stored.steps:
-        if entry.answer.status in TAKEN:
+        if entry.answer.status in TAKEN and (entry.act or entry.check):
             steps += converter.convert(entry)
         converter.url = entry.url
     if not steps:

@@ -12,7 +12,7 @@ from skfiy.core.plan import MAX_GOALS
 from skfiy.host.home import Home
 from skfiy.model.actions import FILE_ACTIONS, Operand, spec_of
 from skfiy.model.caller import Caller
-from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check, Command
+from skfiy.model.commands import DEFAULT_TIMEOUT, Act, Check, Command, Eval, Mock
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
 from skfiy.model.steps import Status
@@ -143,19 +143,29 @@ def _as_scenario(script: Script) -> str:
 
 
 def _scenario_step(step: ScriptStep) -> Iterator[str]:
+    for aside in step.before:
+        yield from _yaml_step(aside.verb, _non_default_fields(aside))
     yield from (f"# {caveat}" for caveat in step.caveat_sentences)
     fields = _non_default_fields(step.command)
-    operand = fields.pop(main_field(step.verb), None)
+    if step.verb == "eval":
+        fields = {"script": fields.pop("text"), "write": True, **fields}
     if step.wanted is not Status.OBSERVED:
         fields["status"] = step.wanted.value
     if step.allowed:
         fields["allow"] = tuple(status.value for status in step.allowed)
+    yield from _yaml_step(step.verb, fields)
+    for aside in step.after:
+        yield from _yaml_step(aside.verb, _non_default_fields(aside))
+
+
+def _yaml_step(verb: str, fields: dict[str, Any]) -> Iterator[str]:
+    operand = fields.pop(main_field(verb), None)
     if operand is not None:
-        yield f"- {step.verb}: {to_yaml(operand)}"
+        yield f"- {verb}: {to_yaml(operand)}"
     elif fields:
-        yield f"- {step.verb}:"
+        yield f"- {verb}:"
     else:
-        yield f"- {step.verb}"
+        yield f"- {verb}"
     yield from (f"  {line}" for line in _yaml_entries(fields))
 
 
@@ -197,7 +207,10 @@ def _as_pytest(script: Script) -> str:
     if script.is_on_files:
         body += _python_call("files = skfiy.Files", target, {})
     for goal in script.goals:
-        body += ["", *(line for step in goal.steps for line in _pytest_step(step, goal.id))]
+        body.append("")
+        for step in goal.steps:
+            body += [*_pytest_asides(step.before), *_pytest_step(step, goal.id)]
+            body += _pytest_asides(step.after)
         body += _python_call("run.verdict", [goal.id, "pass"], {})
     return "\n".join([*lines, *(INDENT + line if line else "" for line in body), ""])
 
@@ -206,6 +219,13 @@ def _test_name(script: Script) -> str:
     titles = (goal.title for goal in script.goals if goal.steps[0].entry.goal)
     words = re.findall(r"[a-z0-9]+", next(titles, "").lower())[:8]
     return f"test_{'_'.join(words) or 'run'}"
+
+
+def _pytest_asides(asides: list[Eval | Mock]) -> Iterator[str]:
+    for aside in asides:
+        fields = _non_default_fields(aside)
+        operand = fields.pop(main_field(aside.verb), None)
+        yield from _python_call(f"run.{aside.verb}", [operand] if operand else [], fields)
 
 
 def _pytest_step(step: ScriptStep, goal: str) -> Iterator[str]:

@@ -139,6 +139,12 @@ class ChromiumBrowser(BrowserDelegate):
         """Attaches to them, only for their sockets. They belong to no tab."""
         _auto_attach(self._root, "page", *SHARED_WORKERS)
 
+    async def pause_every_request(self, is_on: bool) -> None:
+        if is_on != self._fetch.pauses_everything:
+            for session in self._sessions:
+                session.send("Network.setCacheDisabled", cacheDisabled=is_on)
+            await self._fetch.pause_everything(is_on)
+
     async def leave_pages(self) -> None:
         await asyncio.gather(*(page.leave() for page in self._pages))
 
@@ -310,6 +316,8 @@ class ChromiumBrowser(BrowserDelegate):
         # Interception for the whole browser misses a page that loaded before it was turned on.
         if not self._is_launched and not worker:
             self._fetch.enable(session)
+        if self._fetch.pauses_everything:
+            session.send("Network.setCacheDisabled", cacheDisabled=True)
         self._on_session_added(session)
         surroundings.emulate_region(session, browser.surroundings)
         if worker:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from http.client import responses
 from weakref import WeakSet
 
 from skfiy.model.errors import Fault
@@ -160,12 +161,24 @@ class FetchDomain:
         self._browser = browser
         self.response_callbacks: dict[str, ResponseCallback] = {}
         self.sessions_with_aborts: WeakSet[CdpSession] = WeakSet()
+        self._sessions: WeakSet[CdpSession] = WeakSet()
+        self.pauses_everything = False
 
     def enable(self, session: CdpSession) -> asyncio.Future[Json]:
         session.on({"Fetch.requestPaused": partial(self._on_paused, session)})
         report_challenges(session, self._browser)
+        self._sessions.add(session)
+        return self._set_patterns(session)
+
+    async def pause_everything(self, is_on: bool) -> None:
+        self.pauses_everything = is_on
+        for session in list(self._sessions):
+            with suppress(CdpError, TimeoutError):  # Its page may be gone, or show a dialog.
+                await asyncio.wait_for(self._set_patterns(session), FLUSH_SECONDS)
+
+    def _set_patterns(self, session: CdpSession) -> asyncio.Future[Json]:
         answers_sign_ins = bool(self._browser.surroundings.url)
-        if self._filter.checks_every_request:
+        if self._filter.checks_every_request or self.pauses_everything:
             return session.call("Fetch.enable", handleAuthRequests=answers_sign_ins)
         patterns = list(_WRITE_PATTERNS)
         if port := self._filter.dashboard_port:
@@ -227,6 +240,19 @@ class ChromiumPausedRequest(PausedRequest):
 
     def abort(self) -> None:
         self._abort(self._session.send)
+
+    def fulfill(self, response: Response, body: bytes) -> None:
+        self._session.send(
+            "Fetch.fulfillRequest",
+            requestId=self._id,
+            responseCode=response.status,
+            responsePhrase=responses.get(response.status, "Unknown"),
+            responseHeaders=[{"name": k, "value": v} for k, v in response.headers.items()],
+            body=base64.b64encode(body).decode(),
+        )
+
+    def fail(self) -> None:
+        self._session.send("Fetch.failRequest", requestId=self._id, errorReason="Failed")
 
     def abort_if_daemon_dies(self) -> None:
         self._abort(self._session.send_if_daemon_dies)

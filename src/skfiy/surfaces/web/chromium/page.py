@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +15,7 @@ from skfiy.model.errors import Fault
 from skfiy.surfaces.web.browser import PROMPT_BINDING, READER_BINDINGS, Browser
 from skfiy.surfaces.web.chromium.cdp import CdpError, CdpSession, Json, exception_text
 from skfiy.surfaces.web.chromium.input import ChromiumFileChooser, ChromiumInput
+from skfiy.surfaces.web.chromium.scripts import ChromiumScriptRealm
 from skfiy.surfaces.web.chromium.surroundings import emulate_place
 from skfiy.surfaces.web.devices import EmulatedScreen
 from skfiy.surfaces.web.engine import (
@@ -45,6 +46,8 @@ class ChromiumPage(PageDelegate):
         self.session, self._browser = session, browser
         self._input = ChromiumInput(session, browser.dialogs)
         self._realm_sessions: dict[str, CdpSession] = {}
+        self._page_contexts: dict[str, Json] = {}
+        """The context in which each frame runs its own scripts."""
         self.tab = browser.on_tab_opened(self, target["targetId"], target.get("openerId"))
         self._listen_for_dialogs()
         if screen := browser.screen:
@@ -244,6 +247,7 @@ class ChromiumPage(PageDelegate):
     def _on_frame_detached(self, event: Json) -> None:
         if event.get("reason") != "swap":  # A swap only moves the frame to another process.
             self.tab.on_frame_detached(event["frameId"])
+            self._page_contexts.pop(event["frameId"], None)
 
     def _on_navigation_requested(self, event: Json) -> None:
         self.tab.on_navigation_requested(
@@ -258,8 +262,11 @@ class ChromiumPage(PageDelegate):
 
     def _on_context_created(self, session: CdpSession, event: Json) -> None:
         context = event["context"]
+        if (details := context.get("auxData", {})).get("isDefault"):
+            self._page_contexts[details["frameId"]] = context
         if context["name"] == READER_WORLD:
-            realm = ChromiumReaderRealm(session, context, self._browser.dialogs)
+            dialogs = self._browser.dialogs
+            realm = ChromiumReaderRealm(session, context, dialogs, self._page_contexts.get)
             self._realm_sessions[realm.id] = session
             self.tab.on_document_created(context.get("auxData", {}).get("frameId"), realm)
 
@@ -270,8 +277,16 @@ class ChromiumPage(PageDelegate):
 
 
 class ChromiumReaderRealm(ReaderRealm):
-    def __init__(self, session: CdpSession, context: Json, dialogs: Dialogs) -> None:
+    def __init__(
+        self,
+        session: CdpSession,
+        context: Json,
+        dialogs: Dialogs,
+        page_context_of: Callable[[str], Json | None],
+    ) -> None:
         self._session, self._context, self._dialogs = session, context, dialogs
+        self._page_context_of = page_context_of
+        self._script_realm: ChromiumScriptRealm | None = None
 
     @property
     def id(self) -> str:
@@ -291,6 +306,21 @@ class ChromiumReaderRealm(ReaderRealm):
         if node:
             params["arguments"].append({"objectId": node})
         self._session.send("Runtime.callFunctionOn", **params)
+
+    async def load(self, script: str) -> None:
+        answer = await self._command("Runtime.evaluate", expression=script, uniqueContextId=self.id)
+        if (thrown := exception_text(answer)) is not None:
+            raise RuntimeError(thrown)
+
+    async def script_realm(self) -> ChromiumScriptRealm:
+        if not self._script_realm:
+            frame_id = self._context["auxData"]["frameId"]
+            if not (page_context := self._page_context_of(frame_id)):
+                raise CdpError("The frame has no context yet.")
+            realm = ChromiumScriptRealm(self._session, frame_id, self._dialogs)
+            await realm.start(page_context)
+            self._script_realm = realm
+        return self._script_realm
 
     async def frame_owner(self, frame_id: str) -> NodeHandle:
         return await self._resolve(await self._command("DOM.getFrameOwner", frameId=frame_id))

@@ -61,7 +61,9 @@ class ChromiumScriptRealm(ScriptRealm):
 
     async def page_variables(self) -> list[str]:
         context = self._page["id"]
-        declared = await self._command("Runtime.globalLexicalScopeNames", executionContextId=context)
+        declared = await self._command(
+            "Runtime.globalLexicalScopeNames", executionContextId=context
+        )
         names = await self.read_in_page("Object.getOwnPropertyNames(globalThis).join()", 1)
         return [*declared["names"], *names.split(",")]
 
