@@ -37,7 +37,7 @@ def test_the_hints_are_true():
         "supervise",
         "files_list",
     }
-    assert having("destructiveHint") == {"begin", "act", "batch", "terminal_run", "files"}
+    assert having("destructiveHint") == {"begin", "act", "batch", "eval", "terminal_run", "files"}
 
 
 def test_the_manual_names_every_tool():

@@ -125,7 +125,9 @@ async def batch(command: Batch, service: Service, caller: Caller) -> BatchResult
 
 
 # It is not marked as read-only, since its gate can let a `command=` do anything.
-@runs_topic.operation("check", "Wait for conditions, with no input", tool=True)
+@runs_topic.operation(
+    "check", "Wait for conditions, with no input", advice="Aim as in act.", tool=True
+)
 async def check(command: Check, service: Service, caller: Caller) -> Step:
     return await service.runs.find(command.run, caller).check(command, caller)
 

@@ -15,13 +15,15 @@ from skfiy.core.surface import (
     FieldState,
     HasElements,
     HasFields,
+    HasHistory,
+    HasScripts,
     SideEffects,
     StepProgress,
     StepRefused,
     Surface,
     Target,
 )
-from skfiy.model.commands import Condition
+from skfiy.model.commands import IMPACTS, Condition, Inspect
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent, TargetQuery
 from skfiy.model.steps import ConditionResult, Finding, Request
@@ -165,6 +167,8 @@ async def _evaluate_condition(
         case "stored" | "command":
             assert context.probes
             return await context.probes.read(condition)
+        case "accessible":
+            return await _evaluate_accessibility(operand or IMPACTS[-1], surface)
         case "url" if operand:
             return operand in surface.url or operand in unquote(surface.url), surface.url
         case "url":
@@ -176,6 +180,15 @@ async def _evaluate_condition(
         case "dialog":
             return "dialog" in context.kinds or surface.dialog is not None, ""
     return _evaluate_event(condition, context)
+
+
+async def _evaluate_accessibility(least: str, surface: Surface) -> tuple[bool, str]:
+    if not (isinstance(surface, HasScripts) and isinstance(surface, HasHistory)):
+        return False, "only a web page can be checked"
+    found = await surface.inspect(Inspect(what="accessibility"))
+    counted = IMPACTS[: IMPACTS.index(least) + 1]
+    rules = [each.rule for each in found.violations or () if each.impact in counted]
+    return not rules, ", ".join(rules)
 
 
 def _evaluate_event(condition: Condition, context: ConditionContext) -> tuple[bool, str]:

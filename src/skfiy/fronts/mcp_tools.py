@@ -18,6 +18,10 @@ from skfiy.model.fixes import COMMAND_LINE, Call, Flag, Spelling
 
 TOOLS = {operation.tool_name: operation for operation in OPERATIONS.values() if operation.tool}
 _TOOL_NAMES = {operation.name: name for name, operation in TOOLS.items()}
+_AS_IN_ACT = ("timeout", "goal", "gate", "approval")
+_TARGET = ("ref", "name", "role", "within", "row", "at", "targetName", "testId", "selector", "nth")
+_UNDESCRIBED = {"check": (*_TARGET, *_AS_IN_ACT), "eval": _AS_IN_ACT}
+"""The arguments that only `act` describes, to keep the list short. No tool describes `run`."""
 _JSON_TYPES = {
     inspect.StrType: "string",
     inspect.BoolType: "boolean",
@@ -80,10 +84,13 @@ def error_result(error: SkfiyError) -> JsonObject:
 
 
 def _describe_tool(name: str, operation: Operation) -> JsonObject:
+    schema = _json_schema(inspect.type_info(operation.command), with_descriptions=True)
+    for key in (*_UNDESCRIBED.get(operation.name, ()), "run"):
+        schema["properties"].get(key, {}).pop("description", None)
     return {
         "name": name,
         "description": f"{operation.summary}. {operation.advice}".rstrip(),
-        "inputSchema": _json_schema(inspect.type_info(operation.command), with_descriptions=True),
+        "inputSchema": schema,
         "annotations": {
             "readOnlyHint": operation.read_only,
             "destructiveHint": operation.destructive,

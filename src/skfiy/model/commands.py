@@ -128,7 +128,7 @@ class StepCommand(CommandInRun, kw_only=True):
         about(
             "text=T, no-text=T, url[=PART], title[=PART], value[=V], checked, unchecked, "
             "download, dialog, request=PART, failure[=PART], clean, focus, screen, exit[=N], "
-            "contains=T, matches=REGEX, count=N, stored=T, command=LINE"
+            "contains=T, matches=REGEX, count=N, stored=T, command=LINE, accessible"
         ),
     ] = ()
     timeout: Annotated[Seconds | None, about("Seconds; default the run's, or 5")] = None
@@ -193,10 +193,10 @@ class Eval(CommandInRun, kw_only=True):
     ref: Annotated[ShortText | None, about("Becomes `element`")] = None
     equals: Annotated[Text | None, about("Wait for this value")] = None
     write: Annotated[bool, about("Allow changes; gated")] = False
-    gate: Annotated[GateClaim | None, about("As in act")] = None
-    approval: Annotated[ShortText | None, about("As in act")] = None
+    gate: Annotated[GateClaim | None, about("For write: your claim, as in act")] = None
+    approval: Annotated[ShortText | None, about("Id of a person's approval")] = None
     timeout: Annotated[Seconds | None, about("Seconds")] = None
-    goal: Annotated[ShortText | None, about("As in act")] = None
+    goal: Annotated[ShortText | None, about("The goal that a script that writes serves")] = None
 
     def as_action(self) -> Act:
         """Returns the step that `write` stands for."""
@@ -277,7 +277,7 @@ SLOW_KINDS = ("stored", "command")
 IMPACTS = ("critical", "serious", "moderate", "minor")
 """How bad axe-core rates a violation, the worst first."""
 KINDS_WITH_OPERAND = ("text", "no-text", "request", "contains", "matches", "count", *SLOW_KINDS)
-KINDS_WITH_OPTIONAL_OPERAND = ("url", "title", "value", "exit", "failure")
+KINDS_WITH_OPTIONAL_OPERAND = ("url", "title", "value", "exit", "failure", "accessible")
 KINDS_WITHOUT_OPERAND = ("checked", "unchecked", "download", "dialog", "clean", "focus", "screen")
 KINDS = KINDS_WITH_OPERAND + KINDS_WITH_OPTIONAL_OPERAND + KINDS_WITHOUT_OPERAND
 
@@ -303,6 +303,10 @@ class Condition:
             raise BadInput("bad_condition", f"{source!r} needs a value.", f"Write {kind}=….")
         if kind == "exit" and equals and not operand.isdecimal():
             raise BadInput("bad_condition", f"{source!r} names no exit code.", "Write exit=0.")
+        if kind == "accessible" and equals and operand not in IMPACTS:
+            raise BadInput(
+                "bad_condition", f"{source!r} names no impact.", suggest(operand, IMPACTS)
+            )
         if kind == "count" and not re.fullmatch(r"[0-9]{1,9}", operand):
             raise BadInput("bad_condition", f"{source!r} names no number.", "Write count=3.")
         if kind == "command" and "\0" in operand:
