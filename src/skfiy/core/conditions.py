@@ -151,10 +151,7 @@ async def _evaluate_condition(
 ) -> tuple[bool, str]:
     operand = condition.operand
     if condition.kind == "count":
-        if not (context.query and isinstance(surface, HasElements)):
-            return False, "no step has named a target"
-        count = await surface.count(context.query)
-        return count == int(operand or 0), str(count)
+        return await _evaluate_count(int(operand or 0), context, surface)
     if condition.is_about_target:
         return _evaluate_field(condition, context, await _read_field(context, surface))
     match condition.kind:
@@ -180,6 +177,15 @@ async def _evaluate_condition(
         case "dialog":
             return "dialog" in context.kinds or surface.dialog is not None, ""
     return _evaluate_event(condition, context)
+
+
+async def _evaluate_count(
+    wanted: int, context: ConditionContext, surface: Surface
+) -> tuple[bool, str]:
+    if not (context.query and isinstance(surface, HasElements)):
+        return False, "no step has named a target"
+    count = await surface.count(context.query)
+    return count == wanted, str(count)
 
 
 async def _evaluate_accessibility(least: str, surface: Surface) -> tuple[bool, str]:

@@ -20,8 +20,12 @@ TOOLS = {operation.tool_name: operation for operation in OPERATIONS.values() if 
 _TOOL_NAMES = {operation.name: name for name, operation in TOOLS.items()}
 _AS_IN_ACT = ("timeout", "goal", "gate", "approval")
 _TARGET = ("ref", "name", "role", "within", "row", "at", "targetName", "testId", "selector", "nth")
-_UNDESCRIBED = {"check": (*_TARGET, *_AS_IN_ACT), "eval": _AS_IN_ACT}
-"""The arguments that only `act` describes, to keep the list short. No tool describes `run`."""
+_UNDESCRIBED = {
+    "check": (*_TARGET, *_AS_IN_ACT),
+    "eval": _AS_IN_ACT,
+    "act": ("toTestId", "toSelector"),
+}
+"""The arguments that are like another of `act`, so need no words. No tool describes `run`."""
 _JSON_TYPES = {
     inspect.StrType: "string",
     inspect.BoolType: "boolean",
