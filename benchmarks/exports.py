@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.truth.apps import gitea, wagtail
-from benchmarks.truth.tour import App, At, Move, Site, Task, sql
+from benchmarks.truth.tour import App, At, Move, Site, Task, click, fill, sql, type_in
 from tests.support.cli import Answer, Run, Skfiy, temporary_home
 
 MIN_STEPS = 30
@@ -57,6 +57,15 @@ DRAG = Task(
     "/admin/pages/3/?ordering=ord",
     [Move("drag", At(HANDLE.format(1)), None, options={"to": At(HANDLE.format(3))})],
 )
+NEW_ISSUE = Task(
+    "create an issue",
+    f"{gitea.REPOSITORY}/issues/new",
+    [
+        fill("Title", "Mend the fence"),
+        type_in("Leave a comment", "Soon"),
+        click("Create Issue", None),
+    ],
+)
 JOURNEYS = {
     "wagtail": Journey(
         wagtail.APP,
@@ -79,7 +88,8 @@ JOURNEYS = {
     "gitea": Journey(
         gitea.APP,
         [
-            *tasks_of(gitea.APP, "browse", "create an issue"),
+            *tasks_of(gitea.APP, "browse"),
+            NEW_ISSUE,
             *tasks_of(
                 gitea.APP, "comment", "rename an issue", start=f"{gitea.REPOSITORY}/issues/1"
             ),

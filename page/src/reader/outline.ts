@@ -23,7 +23,7 @@ const NOTABLE_INPUT_TYPES = /^(date|time|datetime-local|month|week|color|file|pa
 const MAX_LISTED_OPTIONS = 15;
 const BYTES_PER_LINE = 20;
 /** A long outline lets the page run this often, so that a caller who gives up blocks nothing. */
-const SLICE_MILLISECONDS = 200;
+const LINES_PER_SLICE = 4000;
 const MAX_MILLISECONDS = 20_000;
 
 interface OutlineItem {
@@ -65,19 +65,15 @@ export async function outlineInSlices(
 ): Promise<Outline> {
   const writer = writeOutline(root, bytes, find);
   const startedAt = performance.now();
-  let resumedAt = startedAt;
   let step = writer.next(false);
   while (!step.done) {
-    if (performance.now() - resumedAt > SLICE_MILLISECONDS) {
-      await nextTask();
-      resumedAt = performance.now();
-    }
-    step = writer.next(resumedAt - startedAt > MAX_MILLISECONDS);
+    await nextTask();
+    step = writer.next(performance.now() - startedAt > MAX_MILLISECONDS);
   }
   return step.value;
 }
 
-/** Pauses before each line, and leaves that line out if it is resumed with true. */
+/** Pauses after each slice of lines, and leaves out the rest if it is resumed with true. */
 function* writeOutline(
   root: NodeSnapshot,
   bytes: number,
@@ -101,9 +97,13 @@ function* writeOutline(
   }
   const lines: OutlineLine[] = [];
   const names = new Map<OutlineItem | undefined, string>();
+  let written = 0;
+  let isOutOfTime = false;
   for (const [index, item] of all.entries()) {
-    if (chosen.has(item) && (yield)) chosen.delete(item);
+    if (isOutOfTime) chosen.delete(item);
     if (!chosen.has(item)) continue;
+    written += 1;
+    if (written % LINES_PER_SLICE === 0) isOutOfTime = yield;
     if (item.text !== undefined && names.get(item.parent)?.includes(item.text)) continue;
     const next = all[index + 1];
     const described = linesOf(item, next, item.childCount === 1 && next?.text !== undefined);

@@ -106,7 +106,7 @@ function bySelector(selector: string, query: Query): { rank: number; elements: E
   );
   const shown = matches.filter(isShown);
   if (shown.length) {
-    const elements = query.prefers === "field" ? [...new Set(shown.map(fieldIn))] : shown;
+    const elements = query.prefers === "field" ? fieldsOf(shown) : shown;
     return { rank: 0, elements };
   }
   // Pages hide a file input behind a button of their own, and it still takes an upload.
@@ -115,13 +115,19 @@ function bySelector(selector: string, query: Query): { rank: number; elements: E
   return { rank: matches.length ? HIDDEN_RANK : Infinity, elements: matches };
 }
 
-/** Returns the one field of a label or a wrapper, since libraries put a test id on those. */
-function fieldIn(element: Element): Element {
-  if (element.matches(`${CONTROL},${RADIO_GROUP}`)) return element;
-  const labelled = element instanceof HTMLLabelElement ? element.control : null;
-  const inner = labelled ? [labelled] : selectAll(FIELD).filter((each) => isWithin(each, element));
-  const [only, ...others] = inner.filter(isShown);
-  return only && !others.length ? only : element;
+/** Puts for each label or wrapper its one field, since libraries put a test id on those. */
+function fieldsOf(elements: Element[]): Element[] {
+  const onlyFields = new Map<Element, Element | null>();
+  for (const field of selectAll(FIELD).filter(isShown)) {
+    for (const outer of [...ancestry(field), ...labelsOf(field)])
+      onlyFields.set(
+        outer,
+        onlyFields.has(outer) && onlyFields.get(outer) !== field ? null : field,
+      );
+  }
+  const fieldOf = (element: Element) =>
+    element.matches(`${CONTROL},${RADIO_GROUP}`) ? element : (onlyFields.get(element) ?? element);
+  return [...new Set(elements.map(fieldOf))];
 }
 
 function byName(query: Query): { rank: number; elements: Element[] } {

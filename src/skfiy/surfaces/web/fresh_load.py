@@ -77,6 +77,6 @@ async def _dismiss_dialogs(browser: Browser) -> None:
     while True:
         for dialog in browser.dialogs.open:
             with suppress(EngineError):
-                assert dialog.page
-                await dialog.page.answer_dialog(False, "")
+                if dialog.page:
+                    await dialog.page.answer_dialog(False, "")
         await asyncio.sleep(POLL_SECONDS)
