@@ -57,6 +57,7 @@ DRAG = Task(
     "/admin/pages/3/?ordering=ord",
     [Move("drag", At(HANDLE.format(1)), None, options={"to": At(HANDLE.format(3))})],
 )
+[BROWSE] = tasks_of(gitea.APP, "browse")
 NEW_ISSUE = Task(
     "create an issue",
     f"{gitea.REPOSITORY}/issues/new",
@@ -88,12 +89,12 @@ JOURNEYS = {
     "gitea": Journey(
         gitea.APP,
         [
-            *tasks_of(gitea.APP, "browse"),
+            replace(BROWSE, moves=BROWSE.moves[:8]),
             NEW_ISSUE,
             *tasks_of(
                 gitea.APP, "comment", "rename an issue", start=f"{gitea.REPOSITORY}/issues/1"
             ),
-            *tasks_of(gitea.APP, "delete a label", "star"),
+            *tasks_of(gitea.APP, "delete a label", "star", "watch"),
         ],
         sql(
             "select name || content from issue union all select name from label union all "

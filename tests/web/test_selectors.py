@@ -86,3 +86,22 @@ def test_a_selector_that_could_spell_out_a_hidden_value_is_refused(selector):
 
 def test_common_selectors_are_taken():
     check_selector(r"""form:has([value=update]) a[href$='/issues'], [class*="btn" i] .w-1\/2""")
+
+
+def test_a_drawn_switch_and_slider_have_their_role_and_name(page):
+    unseen = "position:absolute;width:1px;height:1px;overflow:hidden;clip-path:inset(50%)"
+    run = page(
+        "<div style='display:inline-flex' onclick=\"s.checked ^= 1; fetch('/hit');"
+        " lastChild.style.background = s.checked ? 'blue' : 'grey'\">"
+        "<input id=s type=checkbox role=switch aria-label=Alerts"
+        " style='position:absolute;width:0;height:0;opacity:0;margin:0'>"
+        "<span style='width:40px;height:20px;background:grey;cursor:pointer'></span></div>"
+        f"<div style='width:20px'><div style='{unseen}'><input type=range aria-label=Humidity"
+        " value=5 oninput=\"n.textContent = value; fetch('/hit')\"></div><b id=n>5</b></div>"
+    )
+    assert 'switch "Alerts"' in run.tree
+    assert 'slider "Humidity"' in run.tree
+    assert "generic" not in run.tree
+    steps = "tick --name Alerts", "press --name Humidity --key Right --expect value=6"
+    assert run("batch", *steps).status == "OBSERVED"
+    assert run.site.hits == 2

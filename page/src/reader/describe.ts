@@ -12,7 +12,7 @@ import {
   secretKind,
   statesOf,
 } from "./controls";
-import { ancestry, collapseWhitespace, parentOf } from "./dom";
+import { ancestry, closest, collapseWhitespace, parentOf } from "./dom";
 import { editorText } from "./editors";
 import {
   childSnapshots,
@@ -32,6 +32,8 @@ const EXCLUDED_FROM_ROW_TEXT = `${ROW},button,[role~=button],[role~=tooltip],[ro
 const HAS_ID_REFERENCE = "[aria-labelledby],[aria-owns]";
 const MAX_ROW_DEPTH = 8;
 const MAX_ROW_FRAGMENTS = 30;
+const DRAWN_INPUT = "input:is([type=checkbox],[type=radio],[type=range])";
+const MAX_FACE_NODES = 12;
 const PASSWORD_MASK = "••••";
 
 export interface ElementDescription {
@@ -84,6 +86,26 @@ export function isClickable({ element, hasPointerCursor, identity }: NodeSnapsho
   }
   const parent = identity.parent?.element;
   return hasPointerCursor && !(parent && getComputedStyle(parent).cursor === "pointer");
+}
+
+/** Returns what a page draws in place of an unseen slider or switch, other than its label. */
+export function faceOf(input: Element): Element | undefined {
+  if (!input.matches(DRAWN_INPUT) || snapshotOf(input)?.isVisible) return undefined;
+  if (!input.checkVisibility({ visibilityProperty: true }) || closest(input, "label"))
+    return undefined;
+  const snapshots = ancestry(input).slice(1, 4).map(snapshotOf);
+  const face = snapshots.find((each) => each?.isVisible);
+  if (!face || face.size > MAX_FACE_NODES || face.element.matches(CONTROL)) return undefined;
+  const isAlone = face.element.querySelectorAll(`${CONTROL},label`).length === 1;
+  const isOperable =
+    input.matches("[type=range]") || someNode(face, (each) => each.hasPointerCursor);
+  return isAlone && isOperable ? face.element : undefined;
+}
+
+/** Returns the unseen input that the node is the face of. */
+export function inputDrawnBy({ element, size }: NodeSnapshot): Element | undefined {
+  const input = size <= MAX_FACE_NODES && element.querySelector(DRAWN_INPUT);
+  return input && faceOf(input) === element ? input : undefined;
 }
 
 function accessibleName(element: Element): string {

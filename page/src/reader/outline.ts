@@ -1,7 +1,14 @@
 /** Turns a snapshot into outline lines within a size budget, preferring those near the viewport. */
 
 import { BUTTON, CONTROL, DIALOG, isEditable, roleOf } from "./controls";
-import { describe, type ElementDescription, isClickable, MAX_TEXT_LENGTH } from "./describe";
+import {
+  describe,
+  type ElementDescription,
+  faceOf,
+  inputDrawnBy,
+  isClickable,
+  MAX_TEXT_LENGTH,
+} from "./describe";
 import { collapseWhitespace, frameIdOf, isOffscreen, isWithin, nextTask } from "./dom";
 import { childSnapshots, type NodeSnapshot, textOf } from "./snapshot/node";
 import { snapshotOf } from "./snapshot/tracker";
@@ -122,15 +129,20 @@ function isScrollable({ element, scroll }: NodeSnapshot): boolean {
 
 export function hasOutlineLine(snapshot: NodeSnapshot): boolean {
   const { element } = snapshot;
-  if (element.matches(CONTROL)) return true;
+  if (element.matches(CONTROL) || inputDrawnBy(snapshot)) return true;
   if (element instanceof HTMLLabelElement) return Boolean(hiddenControlOf(element));
   if (element.matches("canvas,video,audio") || isScrollable(snapshot)) return true;
-  if (isClickable(snapshot)) return !wrapsButton(snapshot);
+  if (isClickable(snapshot)) return !wrapsButton(snapshot) && !isPartOfFace(snapshot);
   const role = roleOf(element);
   if (!OUTLINED_ROLES.has(role))
     return role === "generic" && element.hasAttribute("aria-label") && !wrapsButton(snapshot);
   const needsName = ["img", "group", "region", "form", "figure"].includes(role);
   return !needsName || element.matches("[alt],[aria-label],[aria-labelledby],[title],fieldset");
+}
+
+function isPartOfFace({ element }: NodeSnapshot): boolean {
+  const parent = element.parentElement && snapshotOf(element.parentElement);
+  return Boolean(parent && inputDrawnBy(parent));
 }
 
 /** Whether the node is a custom element that only wraps a button. */
@@ -140,9 +152,10 @@ function wrapsButton({ element, parts }: NodeSnapshot): boolean {
   return isButton && !rest.length && element.localName.includes("-") && !element.role;
 }
 
-/** Returns the label's control if the control itself is not visible. */
+/** Returns the label's control if neither the control nor a face of it is visible. */
 function hiddenControlOf(label: HTMLLabelElement): Element | undefined {
-  return label.control && !snapshotOf(label.control) ? label.control : undefined;
+  const { control } = label;
+  return control && !snapshotOf(control) && !faceOf(control) ? control : undefined;
 }
 
 function collectItems(root: NodeSnapshot): OutlineItem[] {
@@ -225,7 +238,8 @@ function innermostWithText(snapshot: NodeSnapshot, wanted: string): Element | un
 function keepMatches(root: NodeSnapshot, items: OutlineItem[], wanted: string): OutlineItem[] {
   const matched = new Set<OutlineItem | undefined>();
   for (const item of items) {
-    const { element, value, size } = item.snapshot;
+    const { value, size } = item.snapshot;
+    const element = inputDrawnBy(item.snapshot) ?? item.snapshot.element;
     const isOwnText = item.text === undefined && (size > 40 || AREA_ROLES.has(roleOf(element)));
     const text =
       item.text ??
@@ -254,7 +268,8 @@ function linesOf(
   if (text !== undefined)
     return [{ role: "text", name: text.slice(0, MAX_TEXT_LENGTH), depth, rank }];
   const { element } = snapshot;
-  const control = element instanceof HTMLLabelElement ? hiddenControlOf(element) : undefined;
+  const control =
+    element instanceof HTMLLabelElement ? hiddenControlOf(element) : inputDrawnBy(snapshot);
   const line: OutlineLine = {
     ...describe(control ?? element),
     depth,

@@ -10,7 +10,7 @@ import {
   isReadOnly,
   secretKind,
 } from "../controls";
-import { describe, type ElementDescription } from "../describe";
+import { describe, type ElementDescription, faceOf } from "../describe";
 import {
   ancestry,
   boxOf,
@@ -174,7 +174,12 @@ export interface HitTestResult {
 export function inputAreaOf(element: Element): Element {
   if (snapshotOf(element)?.isVisible) return drawingOf(element) ?? element;
   const labels = [...((element as HTMLInputElement).labels ?? [])];
-  return chipContainerOf(element) ?? labels.find((label) => snapshotOf(label)) ?? element;
+  return (
+    chipContainerOf(element) ??
+    faceOf(element) ??
+    labels.find((label) => snapshotOf(label)) ??
+    element
+  );
 }
 
 /** A multi-select may make its input transparent, and draw chips in the box around it. */
@@ -189,6 +194,7 @@ export function receivesInput(element: Element, hit: Element | null): boolean {
   if (isWithin(hit, element) || (!snapshotOf(element) && isWithin(hit, chipContainerOf(element))))
     return true;
   if (isWithin(hit, drawingOf(element))) return true;
+  if (isWithin(hit, faceOf(element))) return true;
   const label = closest(hit, "label") as HTMLLabelElement | undefined;
   if (label?.control === element) return !isOtherControl(hit, label, element);
   const ignoresPointer = getComputedStyle(element).pointerEvents === "none";

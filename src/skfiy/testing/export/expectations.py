@@ -206,11 +206,16 @@ def _new_texts(
     )
     texts = [
         part
-        for change in changes
+        for change in sorted(changes, key=_is_named)
         for part in _new_words_first(_visible_text(change), change.was or "")
     ]
     phrases = [each for text in texts for each in stable.phrases(text, volatile) if each not in old]
     return iter(sorted(phrases, key=lambda phrase: not stable.typed_in(phrase)))
+
+
+def _is_named(change: Change) -> bool:
+    """Tells whether the change's text is an element's name, which only a screen reader may get."""
+    return not change.text and bool(change.element and change.element.role != "text")
 
 
 def _new_words_first(text: str, was: str) -> list[str]:
