@@ -17,6 +17,9 @@ PAGE = """
   <li>Tea<b role=button draggable=true>Drag</b><li>Jam<b role=button draggable=true>Drag</b></ul>
 <div class=editor contenteditable style="height:40px" oninput="hit(textContent)"></div>
 <button onclick="fetch('/slow').then(() => this.after('Done'))">Build</button><p id=o></p>
+<button onclick="help.hidden = false">Help</button>
+<h2 id=help hidden><span style="position:absolute;width:1px;height:1px;overflow:hidden">Section:
+  </span>Questions</h2>
 <script>
   badge.textContent = Date.now() % 1000
   function hit(what) { fetch(`/hit?what=${what}`); o.textContent = what }
@@ -39,6 +42,7 @@ def test_twins_a_drag_an_editor_and_a_slow_step(skfiy, page, site):
         f"click --ref {refs('Inbox')[0]}",
         f"drag --ref {refs('Drag')[0]} --to-ref {refs('Drag')[1]}",
         f"fill --ref {refs('textbox')[0]} --text Hello",
+        "click --name Help",
     )
     assert run("batch", *steps).status == "OBSERVED"
     run("act click --name Build --timeout 0.05")

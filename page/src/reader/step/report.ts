@@ -1,7 +1,13 @@
 /** Turns a step's log entries into the lines that skfiy's answer shows. */
 
 import { CONTROL, DIALOG, isEditable, roleOf } from "../controls";
-import { describe, displayValue, type ElementDescription, MAX_TEXT_LENGTH } from "../describe";
+import {
+  describe,
+  displayValue,
+  type ElementDescription,
+  elementOf,
+  MAX_TEXT_LENGTH,
+} from "../describe";
 import { boxOf } from "../dom";
 import { hasOutlineLine, outline } from "../outline";
 import { hiddenToggleOf } from "../snapshot/capture";
@@ -11,6 +17,7 @@ import {
   type Facet,
   generatedText,
   isAddOrRemove,
+  latestSnapshots,
   type NodeSnapshot,
   type SnapshotPair,
   STYLE_NAMES,
@@ -93,6 +100,13 @@ function dialogIn(snapshot: NodeSnapshot): NodeSnapshot | undefined {
   return childSnapshots(snapshot).map(dialogIn).find(Boolean);
 }
 
+/** Returns what a heading or a notice shows, if its name has words for screen readers only. */
+function textUnlikeName({ id, role, name }: ElementDescription): string | undefined {
+  const element = id && /^(heading|status|alert|listitem)$/.test(role) ? elementOf(id) : undefined;
+  const text = element ? textOf(latestSnapshots.get(element)) : "";
+  return text && !text.includes(name) ? text.slice(0, MAX_TEXT_LENGTH) : undefined;
+}
+
 function reportAppeared({ after }: LogEntry): ChangeReport[] {
   const box = boxOf(after.element);
   const dialog = dialogIn(after);
@@ -104,6 +118,7 @@ function reportAppeared({ after }: LogEntry): ChangeReport[] {
     (element, index) => ({
       kind: "appeared",
       element,
+      text: textUnlikeName(element),
       box: index ? undefined : box,
     }),
   );
