@@ -41,7 +41,7 @@ def library(query: str) -> Callable[[Site], object]:
 
 
 MENU, DIALOG = ".open > .dropdown-menu", ".modal.in"
-SHELVES = sql("select name from shelf")
+SHELVES, TITLES = sql("select name from shelf"), library("select title from books")
 SIGN_IN = Task(
     "Sign in",
     "/login",
@@ -100,14 +100,14 @@ TASKS = [
         ],
     ),
     Task(
-        "Tag a book",
+        "Retitle a book",
         "/book/3",
         [
             click("Edit Metadata", NEW_PAGE),
-            fill(At("#tags"), "Greens"),
+            fill(At("#title"), "Curly kale", "#title"),
             click(
                 At("#submit"),
-                library("select name from tags"),
+                TITLES,
                 write=Write(r"^POST \S*/admin/book/3", FORM),
             ),
         ],
@@ -121,7 +121,7 @@ TASKS = [
             fill(At(".editable-input input"), "Winter leeks"),
             press(
                 "Enter",
-                library("select title from books"),
+                TITLES,
                 write=Write(r"^POST \S*/editbooks/title"),
             ),
         ],

@@ -157,7 +157,6 @@ LIBRARIES = {
         },
         lacks=("switch",),
         keeps_own_state=(*FIELDS, "tab"),
-        leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "3/12/2026"),)},
     ),
 }
 
