@@ -5,7 +5,7 @@ import base64
 PAGE = """<title>Shop</title><style>:root{--brand:#123} p{color:rgb(1,2,3)}</style>
 <a href="/next?k=7" data-item-id=4 class="x y">More</a><p id=o>hi</p><ul id=u></ul>
 <form id=f><input name=n value=v><input type=checkbox name=c></form>
-<iframe srcdoc="<button>Inner</button>"></iframe><script>
+<iframe srcdoc="<button>Inner</button>"></iframe><iframe src="{other}/far"></iframe><script>
 u.innerHTML = '<li data-n=1>row'.repeat(800)
 localStorage.theme = 'dark'; document.cookie = 'seen=yes'
 class Store { #items = [{id: 1}, {id: 2}]; get size() { return 2 } state() { return this.#items }
@@ -69,7 +69,7 @@ def write(run, script, *flags):
 
 
 def test_a_script_reads_freely_and_changes_nothing(page):
-    run = page(PAGE)
+    run = page(PAGE, pages={"/far": "Far"})
     answers = {script: evaluate(run, script).data for script in READS}
     assert {script: each.get("value", each) for script, each in answers.items()} == READS
     statuses = {script: evaluate(run, script).status for script in WRITES}

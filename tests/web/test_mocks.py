@@ -43,7 +43,9 @@ def test_a_mock_answers_for_the_server_and_is_named(page, skfiy, tmp_path):
     assert run("mock --clear").status == "OBSERVED"
     step = run("act", "click", "--name", "Load", "--expect", "text=200 ok")
     assert (step["status"], step["mocks"], run.site.hits) == ("OBSERVED", [], 1)
-    folder = Path(run("end")["runDir"])
+    ended = run("end")
+    folder = Path(ended["runDir"])
+    assert ended["goals"][0]["mocks"] == [1]
     assert skfiy("audit", folder)["ok"]
     for name in ("report.md", "report.html"):
         assert "It rested on the mock of step 1." in (folder / name).read_text()

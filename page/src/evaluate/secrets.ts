@@ -35,15 +35,17 @@ export function setSecrets(secrets: Secret[]): void {
   access.isChecked = true;
 }
 
-/** Returns every window that a script can reach from this one, and whose document it can read. */
+/** Returns the windows that a script can reach. V8's check stops it at one of another origin. */
 export function reachableWindows(start: Window = window): Window[] {
-  const found = [start];
+  const isSameOrigin = (each?: Window | null): each is Window =>
+    Boolean(each) && Object.getPrototypeOf(each) !== null;
+  const found = [start].filter(isSameOrigin);
   for (const each of found) {
-    const near = [each.parent, each.opener];
+    const near = [each.parent, each.top, each.opener];
     for (let index = 0; index < each.length; index++) near.push(each[index]);
-    for (const other of near) if (other && !found.includes(other)) found.push(other);
+    for (const other of near) if (isSameOrigin(other) && !found.includes(other)) found.push(other);
   }
-  return found.filter((each) => Object.getPrototypeOf(each) !== null);
+  return found;
 }
 
 /** Returns all that a script could read in a document, for Python to search for secrets. */

@@ -293,7 +293,7 @@ def _describe_mock(mock: Mock) -> str:
 
 def _describe_operands(act: Act) -> str:
     if act.action == "eval":
-        return f"--write {act.text}"
+        return f"writing: {act.text}"
     shorten_text = shorten if act.action == "run" else quote
     named = act.to_name or act.to_test_id or act.to_selector
     destination = (named and quote(named)) or act.to_ref or act.to_at

@@ -90,7 +90,15 @@ def _goal_result(goal: GoalRecord) -> GoalResult:
     summary = f"Its pass is void: {goal.void}." if goal.void else goal.summary
     findings = _as_findings(goal.findings)
     return GoalResult(
-        goal.id, goal.title, goal.verdict, summary, findings, goal.set_aside, goal.only_looked
+        goal.id,
+        goal.title,
+        goal.verdict,
+        summary,
+        findings,
+        goal.set_aside,
+        goal.only_looked,
+        goal.mocks,
+        goal.scripts,
     )
 
 

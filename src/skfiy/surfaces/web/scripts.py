@@ -86,7 +86,7 @@ class ScriptScope:
                     await realm.call("provide", named[outcome["name"]])
         except ScriptHasEffects:
             message = "The script would change something, or calls what the browser cannot check."
-            fix = Fix("Only read, with no await; or add {}, which is gated.", Flag("write"))
+            fix = Fix("Only read; or add {}, which is gated.", Flag("write"))
             raise Refused("script_has_effects", message, fix) from None
         except ScriptThrew as error:
             raise BadInput("script_error", f"The script threw {error}.", "Correct it.") from None

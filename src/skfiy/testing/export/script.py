@@ -114,6 +114,8 @@ def group_by_goal(steps: list[ScriptStep], stored: StoredRun) -> list[ScriptGoal
     for index, step in enumerate(steps):
         # A step with no goal, between two steps of one goal, goes with them.
         upcoming = next(filter(None, goal_ids[index:]), None)
+        if step.verb == "eval" and not goal_ids[index]:  # A script alone could not pass.
+            goal_ids[index] = upcoming
         if groups and groups[-1][0] in (goal_ids[index], upcoming):
             groups[-1][1].append(step)
         else:
@@ -142,6 +144,8 @@ def _select_steps(steps: list[ScriptStep], stored: StoredRun) -> list[ScriptStep
     kept = []
     for step in steps:
         status, entry = step.wanted, step.entry
+        if step.verb == "eval" and status is Status.UNEXPECTED:
+            continue  # A script that threw is the caller's slip, and no fault of the app.
         if step.allowed:
             step.caveats.append(MAY_TIME_OUT)
         elif status is Status.UNSETTLED:
@@ -228,6 +232,8 @@ def _describe_omissions(stored: StoredRun, steps: list[ScriptStep], asides: set[
 def _why_left_out(entry: StepEntry, is_set_aside: bool) -> str:
     if entry.script:
         return "a script that only reads is kept if it met its --equals without a ref"
+    if entry.answer.action == "eval" and entry.answer.status is Status.UNEXPECTED:
+        return "its script failed"
     if entry.answer.status is Status.OBSERVED:
         return "has no condition left"
     if is_set_aside:
