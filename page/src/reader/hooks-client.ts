@@ -61,10 +61,12 @@ const link = new Link<ToHooks>(node, "reader", hookHandlers);
 
 export const hooks: Pick<Link<ToHooks>, "node" | "call"> = {
   node,
-  call: (method, ...args) =>
-    isConnected
-      ? link.call(method, ...args)
-      : Reflect.apply(fallbackHooks[method], undefined, args),
+  call(method, ...args) {
+    if (!isConnected) return Reflect.apply(fallbackHooks[method], undefined, args);
+    // A pop-up's first page may replace the blank one while a call of the reader is waiting.
+    if (node.ownerDocument !== document && !node.parentNode) document.adoptNode(node);
+    return link.call(method, ...args);
+  },
 };
 
 /** Tries the handshake if it is still needed, and returns whether the hooks are connected. */
