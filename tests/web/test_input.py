@@ -11,7 +11,7 @@ function virtual(list, role, label, count) {
   list.innerHTML = `<div style="height:${count * 30}px;position:relative"></div>`
   const draw = () => {
     const first = Math.floor(list.scrollTop / 30)
-    list.firstChild.innerHTML = [0, 1, 2, 3, 4, 5].map(n => first + n).map(n => `<div role=${role}
+    list.firstChild.innerHTML = [...Array(9).keys()].map(n => first + n).map(n => `<div role=${role}
       style="position:absolute;top:${n * 30}px;height:30px">${label(n + 1)}</div>`).join('')
   }
   list.onscroll = draw
@@ -140,7 +140,8 @@ def test_rows_of_virtual_lists_are_reached(show):
             ";virtual(r, 'option', n => n == 2 ? 'Room 80 annex' : `Room ${n}`, 100)"
         )
     )
-    assert "Room 7" in does(run, "act scroll")
+    assert "Room 10" in does(run, "act scroll")
+    assert '"Room 5"' in run("observe").tree
     assert run("act click --name 'Chat 999' --timeout 0.1").status == "NOT_FOUND"
     assert '"Chat 1"' in run("observe").tree
     does(run, "act click --name 'Chat 205'", "Chat 205")

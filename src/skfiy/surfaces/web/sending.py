@@ -177,6 +177,7 @@ async def _select_from_list(step: ArmedStep) -> None:
             choices, has_searched = refusal.candidates, True
             await _replace_text(step, step.text)
             option = await _find_option(step, is_last_try=True)
+        option = await _bring_into_view(step, option)
         _require_choosable(step.intent, option)
     except StepRefused as refusal:
         if has_searched:
@@ -234,6 +235,15 @@ async def _find_option(step: ArmedStep, is_last_try: bool) -> WebTarget:
         if not (is_last_try and await seek(is_exact=refusal.status is Status.AMBIGUOUS)):
             raise
     return await _wait_for_option(step, is_last_try)
+
+
+async def _bring_into_view(step: ArmedStep, option: WebTarget) -> WebTarget:
+    """Scrolls to an option, and finds it again, since a virtual list then draws its rows anew."""
+    if await step.finder.position_without_scrolling(option, needs_pointer=False):
+        return option
+    with suppress(StepRefused, EngineError):
+        await step.finder.position(option, needs_pointer=False)
+    return await _wait_for_option(step, is_last_try=True)
 
 
 async def _wait_for_option(step: ArmedStep, is_last_try: bool) -> WebTarget:
