@@ -84,6 +84,7 @@ def test_the_mouse_holds_keys_and_presses(show):
 def test_a_device_gets_touch(page):
     run = page(
         PHONE + SAY + "<button id=b>Message</button><button>Delete account</button>"
+        "<button oncontextmenu=\"say('Options'); return false\">Photo</button>"
         "<div id=m role=group aria-label=Map style='height:200px;touch-action:none'>Map</div>"
         "<p draggable=true>Card<p ondragover='return false' ondrop=say('Dropped')>Tray</p>"
         "<div id=l role=list aria-label=Feed style='height:200px;overflow:auto'>"
@@ -100,6 +101,7 @@ def test_a_device_gets_touch(page):
         "--device pixel-7",
     )  # fmt: skip
     does(run, "act right-click --name Message", "Menu")
+    does(run, "act right-click --name Photo", "Options")
     assert run("act right-click --name 'Delete account'").status == "GATE_REQUIRED"
     does(run, "act drag --role group --name Map --to-at 20,150", "Left")
     does(run, "act pinch --role group --name Map --scale 3", "3")

@@ -31,8 +31,6 @@ ResourceKind = Literal["document", "script", "asset", "fetch", "ping", "other", 
 """An `asset` is a style, image or font. An `internal` one is a preflight or a favicon."""
 FileChoice = Literal["file", "files", "folder"]
 """What a file input or a file chooser takes."""
-Pause = Callable[[], Awaitable[object]]
-"""Returns when a press has lasted long enough."""
 MoveFingers = Callable[..., Awaitable[None]]
 """Takes the new point of each finger that is down."""
 
@@ -160,9 +158,11 @@ class InputDelegate(Protocol):
 
     async def click(self, point: Point, button: MouseButton, count: int) -> None: ...
 
-    async def long_click(self, point: Point, button: MouseButton, pause: Pause) -> None: ...
+    async def long_click(self, point: Point, button: MouseButton, seconds: float) -> None: ...
 
     async def tap(self, point: Point, count: int) -> None: ...
+
+    async def long_tap(self, point: Point, seconds: float) -> None: ...
 
     def touching(self, *fingers: Point) -> AbstractAsyncContextManager[MoveFingers]:
         """Puts fingers down, and lifts them afterwards. An exception cancels the touch instead."""

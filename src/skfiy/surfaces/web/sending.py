@@ -283,9 +283,9 @@ def _no_such_option(text: str, refusal: StepRefused, choices: Sequence[Element])
 async def _click(step: ArmedStep, button: MouseButton = "left") -> None:
     hold = step.intent.hold
     if hold is None and button == "right" and step.input.has_touch:
-        await step.input.long_press(step.point, button, lambda: _rest(step, LONG_PRESS_SECONDS))
-    elif hold is not None:
-        await step.input.long_press(step.point, button, lambda: asyncio.sleep(hold))
+        hold = LONG_PRESS_SECONDS
+    if hold:
+        await step.input.long_press(step.point, button, hold)
     else:
         await step.input.click(step.point, button)
 

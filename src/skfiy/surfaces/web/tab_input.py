@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from skfiy.model.elements import Point
 from skfiy.model.intents import Chord
-from skfiy.surfaces.web.engine import InputDelegate, MouseButton, Pause
+from skfiy.surfaces.web.engine import InputDelegate, MouseButton
 
 DRAG_STEPS = 6
 DRAG_THRESHOLD = 12
@@ -20,6 +20,8 @@ REST_SECONDS = 0.12
 PINCH_SPAN = 240
 """The greatest distance between the fingers of a pinch, in pixels."""
 MIN_PINCH_SPAN = 30
+
+Pause = Callable[[], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,11 @@ class TabInput:
         else:
             await self.delegate.click(point, button, count)
 
-    async def long_press(self, point: Point, button: MouseButton, pause: Pause) -> None:
-        """Keeps a button or a finger down until `pause` returns."""
-        if not self.has_touch:
-            await self.delegate.long_click(point, button, pause)
-            return
-        async with self.delegate.touching(point):
-            await pause()
+    async def long_press(self, point: Point, button: MouseButton, seconds: float) -> None:
+        if self.has_touch:
+            await self.delegate.long_tap(point, seconds)
+        else:
+            await self.delegate.long_click(point, button, seconds)
 
     async def press(self, chord: Chord) -> None:
         await self.delegate.press(chord)

@@ -1,5 +1,6 @@
 """Mouse, touch and drag events, and key events as a US keyboard sends them."""
 
+import asyncio
 import string
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
@@ -16,11 +17,12 @@ from skfiy.surfaces.web.engine import (
     InputDelegate,
     MouseButton,
     MoveFingers,
-    Pause,
 )
 
 MOUSE = "Input.dispatchMouseEvent"
 TOUCH = "Input.dispatchTouchEvent"
+TOUCH_FROM_MOUSE = "Input.emulateTouchFromMouseEvent"
+EMIT_TOUCH = "Emulation.setEmitTouchEventsForMouse"
 KEY = "Input.dispatchKeyEvent"
 DRAG_COPY = 1
 MODIFIER_BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
@@ -85,6 +87,7 @@ class ChromiumInput(InputDelegate):
         self._drag_data: Json | None = None
         """What the page is dragging, once it has started an HTML drag and drop."""
         self._modifiers = 0
+        self._is_mouse_a_finger = False
         self._may_be_zoomed = False
         self._zoom_offset = Point(0, 0)
         """Where the part of the page that a pinch has enlarged begins."""
@@ -118,12 +121,12 @@ class ChromiumInput(InputDelegate):
         ]
         await self._dispatch(MOUSE, events)
 
-    async def long_click(self, point: Point, button: MouseButton, pause: Pause) -> None:
+    async def long_click(self, point: Point, button: MouseButton, seconds: float) -> None:
         try:
             await self._dispatch(
                 MOUSE, [_mouse("mousePressed", point, button=button, clickCount=1)]
             )
-            await pause()
+            await asyncio.sleep(seconds)
         finally:
             released = self._post(
                 MOUSE, _mouse("mouseReleased", point, button=button, clickCount=1)
@@ -135,6 +138,20 @@ class ChromiumInput(InputDelegate):
         await self._dispatch(
             TOUCH, [self._touch("touchStart", point), self._touch("touchEnd")] * count
         )
+
+    async def long_tap(self, point: Point, seconds: float) -> None:
+        # The browser recognises a long press only in the touch that it makes of a mouse's events.
+        shown = await self._visual_viewport()
+        x, y = point.x - shown["offsetX"], point.y - shown["offsetY"]
+        at = {"x": round(x * shown["scale"]), "y": round(y * shown["scale"]), "button": "left"}
+        self._session.send(EMIT_TOUCH, enabled=True, configuration="mobile")
+        self._is_mouse_a_finger = True
+        try:
+            await self._dispatch(TOUCH_FROM_MOUSE, [{"type": "mousePressed", **at}])
+            await asyncio.sleep(seconds)
+        finally:
+            released = self._post(TOUCH_FROM_MOUSE, {"type": "mouseReleased", **at})
+        await self._dialogs.unless_blocked(released)
 
     @asynccontextmanager
     async def touching(self, *fingers: Point) -> AsyncIterator[MoveFingers]:
@@ -199,15 +216,21 @@ class ChromiumInput(InputDelegate):
             await self._dialogs.unless_blocked(answer)
 
     def _post(self, method: str, event: Json) -> Awaitable[Json]:
+        # This waits for the next input, since it would cancel a touch that is still on its way.
+        if self._is_mouse_a_finger and method != TOUCH_FROM_MOUSE:
+            self._is_mouse_a_finger = False
+            self._session.send(EMIT_TOUCH, enabled=False)
         held = {"modifiers": self._modifiers} if self._modifiers else {}
         return self._session.call(method, **held | event)
 
+    async def _visual_viewport(self) -> Json:
+        metrics = await self._dialogs.unless_blocked(self._session.call("Page.getLayoutMetrics"))
+        shown: Json = metrics["cssVisualViewport"]
+        return shown
+
     async def _read_zoom_offset(self) -> None:
         if self._may_be_zoomed:
-            metrics = await self._dialogs.unless_blocked(
-                self._session.call("Page.getLayoutMetrics")
-            )
-            shown = metrics["cssVisualViewport"]
+            shown = await self._visual_viewport()
             self._zoom_offset = Point(shown["offsetX"], shown["offsetY"])
 
     def _touch(self, kind: str, *fingers: Point) -> Json:
