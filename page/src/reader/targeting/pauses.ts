@@ -1,8 +1,9 @@
-/** Waits between the parts of one input, for as long as a person would. */
+/** Waits between the parts of one input as a person would, and keeps a long press from dragging. */
 
 import { isEditable } from "../controls";
-import { ancestry, focusedElement, nextFrame, sleep } from "../dom";
+import { ancestry, closest, focusedElement, nextFrame, sleep } from "../dom";
 import { hooks } from "../hooks-client";
+import { stepTarget } from "../step/watch";
 
 const POLL_MS = 10;
 /** How long a field that can take no further key gets to pass the focus on. */
@@ -56,3 +57,18 @@ export async function waitForFocus(): Promise<void> {
     await waitForTimers(SMALL_BOX_MS, hasMovedOn);
   }
 }
+
+let isByFinger = false;
+addEventListener("pointerdown", (event) => (isByFinger = event.pointerType === "touch"), true);
+
+// A long press on a link, an image or a selection opens a phone's menu, and starts a desktop's drag.
+addEventListener(
+  "dragstart",
+  (event) => {
+    const target = stepTarget();
+    if (!isByFinger || !target || closest(target, "[draggable=true]")) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  },
+  true,
+);
