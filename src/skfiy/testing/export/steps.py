@@ -189,6 +189,8 @@ class _StepConverter:
                 step.caveats.append("ends at a pixel, so a change of layout breaks it")
         if spec.kind is InputKind.UPLOAD:
             act.file = tuple(stored.rebase(name, self.base) for name in act.file)
+        if spec.kind is InputKind.COMMAND:  # The Python API has a default of its own for these.
+            act.timeout = act.timeout or stored.began.command.timeout
         if act.to and spec.kind is InputKind.BROWSER:
             act.to = stored.rebase(act.to, self.base)
         if act.url:
