@@ -95,7 +95,8 @@ def test_a_script_cannot_disguise_a_secret(page):
     run = page(
         f"""<form id=f><label>Password <input id=p name=p type=password
         oninput="setAttribute('value', value); state.password = value"></label></form>
-        <div id=h></div><script>state = {{}}; localStorage.accessToken = '{TOKEN}'
+        <div id=h></div><img src="/a?access_token={TOKEN[::-1]}" onerror=remove()>
+        <script>state = {{}}; localStorage.accessToken = '{TOKEN}'
         h.attachShadow({{mode: 'open'}}).innerHTML = '<iframe></iframe>'</script>"""
     )
     assert run("act", "fill", "--name", "Password", "--text", PASSWORD).status == "OBSERVED"
@@ -103,6 +104,7 @@ def test_a_script_cannot_disguise_a_secret(page):
     sources = [
         *("p.value", "p.getAttribute('value')", "p.attributes.value.nodeValue", "f.innerHTML"),
         *("new FormData(f).get('p')", "state.password", "localStorage.accessToken"),
+        "performance.getEntries().find(each => each.initiatorType === 'img').name",
         f"Object.getOwnPropertyDescriptor({fresh}, 'value').get.call(p)",
     ]
     for source in sources:

@@ -51,7 +51,10 @@ export function reachableWindows(start: Window = window): Window[] {
 /** Returns all that a script could read in a document, for Python to search for secrets. */
 export function shownIn(root: Document | ShadowRoot): Entry[] {
   const entries = [...root.children].map((each): Entry => ["", each.outerHTML]);
-  if ("URL" in root) entries.push(["", `${root.URL}\n${root.referrer}`]);
+  if ("URL" in root) {
+    const loaded = root.defaultView?.performance.getEntries().map((each) => each.name) ?? [];
+    entries.push(["", [root.URL, root.referrer, ...loaded].join("\n")]);
+  }
   for (const element of root.querySelectorAll<HTMLInputElement & HTMLIFrameElement>("*")) {
     if (element.matches("input,textarea")) {
       const names = [element.name, element.ariaLabel, element.labels?.[0]?.textContent];
