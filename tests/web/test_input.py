@@ -11,7 +11,8 @@ function virtual(list, role, label, count) {
   list.innerHTML = `<div style="height:${count * 30}px;position:relative"></div>`
   const draw = () => {
     const first = Math.floor(list.scrollTop / 30)
-    list.firstChild.innerHTML = [...Array(9).keys()].map(n => first + n).map(n => `<div role=${role}
+    const rows = [...Array(9).keys()].map(n => first + n).filter(n => n < count)
+    list.firstChild.innerHTML = rows.map(n => `<div role=${role}
       style="position:absolute;top:${n * 30}px;height:30px">${label(n + 1)}</div>`).join('')
   }
   list.onscroll = draw

@@ -33,6 +33,10 @@ function isPage(area: Element): boolean {
   return area === document.scrollingElement;
 }
 
+function viewTopOf(area: Element): number {
+  return isPage(area) ? 0 : area.getBoundingClientRect().top;
+}
+
 function textsIn(area: Element): Text[] {
   const walker = document.createTreeWalker(area, NodeFilter.SHOW_TEXT);
   const texts: Text[] = [];
@@ -45,7 +49,7 @@ function textsIn(area: Element): Text[] {
 
 /** Returns the height of the tallest stretch without text, between two offsets from the view's top. */
 function tallestBlank(area: Element, from: number, to: number): number {
-  const origin = isPage(area) ? 0 : area.getBoundingClientRect().top;
+  const origin = viewTopOf(area);
   const range = document.createRange();
   const boxes = textsIn(area).map((text) => {
     range.selectNode(text);
@@ -85,17 +89,24 @@ function holdsOptions(area: Element): boolean {
   return !isPage(area) && (isInPopup || Boolean(area.querySelector(OPTION)));
 }
 
-/** Returns how closely the best of the drawn rows matches, as `nameDistance` counts. */
-function bestDistance(area: Element, wanted: string): number {
+/** Returns the drawn row that matches best, with its `nameDistance` and the offset that centers it. */
+function bestRow(area: Element, wanted: string): { distance: number; top: number } | undefined {
   const around = textsIn(area).flatMap((text) => ancestry(text.parentElement).slice(0, 3));
-  const names = [...new Set(around)]
-    .filter((each) => each !== area && area.contains(each) && each.localName !== "script")
-    .map((each) => collapseWhitespace(each.textContent));
-  for (const name of NAMING_ATTRIBUTES) {
-    for (const each of area.querySelectorAll(`[${name}]`))
-      names.push(each.getAttribute(name) ?? "");
+  const named = [...new Set(around)]
+    .filter((each) => each !== area && area.contains(each))
+    .map((element) => ({ element, name: collapseWhitespace(element.textContent) }));
+  for (const attribute of NAMING_ATTRIBUTES) {
+    for (const element of area.querySelectorAll(`[${attribute}]`))
+      named.push({ element, name: element.getAttribute(attribute) ?? "" });
   }
-  return names.reduce((best, name) => Math.min(best, nameDistance(name, wanted) ?? best), Infinity);
+  const [best] = named
+    .map(({ element, name }) => ({ element, distance: nameDistance(name, wanted) ?? Infinity }))
+    .filter(({ element, distance }) => distance < Infinity && element.checkVisibility())
+    .sort((a, b) => a.distance - b.distance);
+  if (!best) return undefined;
+  const { top, height } = best.element.getBoundingClientRect();
+  const offset = top - viewTopOf(area) - Math.max(area.clientHeight - height, 0) / 2;
+  return { distance: best.distance, top: area.scrollTop + offset };
 }
 
 /** Scrolls, and waits for the rows there. Returns whether they came. */
@@ -114,19 +125,22 @@ async function drawAt(area: Element, top: number): Promise<boolean> {
 
 async function search(area: Element, { text, isExact }: RowSearch, deadline: number) {
   const start = area.scrollTop;
-  let partialAt: number | undefined;
+  let foundAt: number | undefined;
   let blankViews = 0;
   for (let top = 0; blankViews < MAX_BLANK_VIEWS && performance.now() < deadline; ) {
     blankViews = (await drawAt(area, top)) ? 0 : blankViews + 1;
-    const distance = bestDistance(area, text);
-    if (distance < 2) return true;
-    if (distance === 2 && !isExact) partialAt ??= top;
+    const row = bestRow(area, text);
+    if (row && row.distance < 2) {
+      foundAt = row.top;
+      break;
+    }
+    if (!isExact) foundAt ??= row?.top;
     if (top + area.clientHeight >= area.scrollHeight) break;
     // The views overlap by half, since up to half of each may still be blank.
     top += area.clientHeight / 2;
   }
-  await drawAt(area, partialAt ?? start);
-  return partialAt !== undefined;
+  await drawAt(area, foundAt ?? start);
+  return foundAt !== undefined;
 }
 
 /** Scrolls to a row with the text, and returns whether there is one. If not, it scrolls back. */
