@@ -23,6 +23,7 @@ from skfiy.model.answers import (
     GoalResult,
     InspectResult,
     ObserveResult,
+    Ran,
     StopResult,
 )
 from skfiy.model.caller import Caller
@@ -152,15 +153,17 @@ async def save_state(command: SaveState, service: Service, caller: Caller) -> St
 @runs_topic.operation(
     "eval", "Read a page with a script; it proves nothing", destructive=True, tool=True
 )
-async def evaluate(command: Eval, service: Service, caller: Caller) -> Step:
+async def evaluate(command: Eval, service: Service, caller: Caller) -> Ran | Step:
     if command.write:
-        return await act(command.as_action(), service, caller)
-    return await service.runs.find(command.run, caller).take_aside(command, caller)
+        return Ran.unless_failed(await act(command.as_action(), service, caller))
+    run = service.runs.find(command.run, caller)
+    return Ran.unless_failed(await run.take_aside(command, caller))
 
 
 @runs_topic.operation("mock", "Answer requests in place of the server", tool=True)
-async def mock(command: Mock, service: Service, caller: Caller) -> Step:
-    return await service.runs.find(command.run, caller).take_aside(command, caller)
+async def mock(command: Mock, service: Service, caller: Caller) -> Ran | Step:
+    run = service.runs.find(command.run, caller)
+    return Ran.unless_failed(await run.take_aside(command, caller))
 
 
 @runs_topic.operation(

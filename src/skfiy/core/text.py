@@ -22,6 +22,7 @@ from skfiy.model.answers import (
     HttpExchange,
     InspectResult,
     ObserveResult,
+    Ran,
     StopResult,
 )
 from skfiy.model.data import SCHEMA_VERSION
@@ -101,6 +102,17 @@ def _(step: Step) -> Iterator[str]:
     yield from _indented(step.candidates, "candidate ")
     if step.observation:
         yield from lines_of(step.observation)
+
+
+@lines_of.register
+def _(ran: Ran) -> Iterator[str]:
+    has_value = ran.value is not msgspec.UNSET
+    yield f"value {json_text(ran.value)}" if has_value else f"done, as step {ran.step}"
+    yield from _indented([ran.note, *ran.changes])
+    yield from _indented(f"request {request.id} {request}" for request in ran.requests)
+    yield from _indented(ran.findings, "finding ")
+    if ran.observation:
+        yield from lines_of(ran.observation)
 
 
 def _set_aside_lines(items: list[SetAside]) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """The results of the operations on runs and on the daemon. A step's result is in `steps`."""
 
 from collections.abc import Callable
+from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from skfiy.model.commands import Outcome
@@ -9,7 +11,7 @@ from skfiy.model.data import Data
 from skfiy.model.elements import Element, Observation, shorten
 from skfiy.model.entries import Mode
 from skfiy.model.errors import ErrorInfo, SkfiyError
-from skfiy.model.steps import Finding, Request, Status, Step
+from skfiy.model.steps import Change, Finding, Request, Status, Step
 
 MAX_VIOLATING = 5
 MAX_LINE = 1000
@@ -97,6 +99,25 @@ class InspectResult(Data, omit_defaults=True):
 
 def _briefly(element: Element) -> Element:
     return Element(element.role, shorten(element.name, 40), ref=element.ref)
+
+
+class Ran(Data, omit_defaults=True):
+    """A script that ran, or a mock that was set. It has no status, since it proves nothing."""
+
+    step: int
+    value: Any = UNSET
+    note: str = ""
+    changes: list[Change] = []
+    requests: list[Request] = []
+    findings: list[Finding] = []
+    observation: Observation | None = None
+
+    @classmethod
+    def unless_failed(cls, step: Step) -> "Ran | Step":
+        if step.status is not Status.OBSERVED:
+            return step
+        note, effects = step.reason or step.fix, (step.changes, step.requests, step.findings)
+        return cls(step.step, step.value, note, *effects, step.observation)
 
 
 class GoalResult(Data):
