@@ -8,8 +8,8 @@ def test_they_work_in_your_app_and_keep_to_the_page_in_another(page, site):
     run = page(PAGE, "--owner", "yours")
     assert run("eval", "--script", "o.closest('body').localName")["value"] == "body"
     assert run("eval --script o.remove()").status == "script_has_effects"
-    assert run("eval --write --gate requested --script o.append(1)").status == "OBSERVED"
-    assert run("mock --url /hit --body Mocked").status == "OBSERVED"
+    assert run("eval --write --gate requested --script o.append(1)").status == "ok"
+    assert run("mock --url /hit --body Mocked").status == "ok"
     assert (run("act click --name Load --expect text=1Mocked").status, site.hits) == ("OBSERVED", 0)
     assert "image-alt" in run("inspect accessibility")
 

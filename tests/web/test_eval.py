@@ -81,7 +81,7 @@ def test_a_script_reads_freely_and_changes_nothing(page):
     inner = run("check --name Inner --expect clean")["target"]["ref"]
     assert evaluate(run, "el => el.outerHTML", "--ref", inner)["value"].startswith("<button>")
     assert evaluate(run, "element.textContent", "--ref", inner)["value"] == "Inner"
-    assert evaluate(run, "app.count", "--equals", "1").status == "OBSERVED"
+    assert evaluate(run, "app.count", "--equals", "1").status == "ok"
     assert evaluate(run, "true", "--equals", "1", "--timeout", "0.1").status == "UNEXPECTED"
     assert len(evaluate(run, "'x '.repeat(1e5)")["value"]) == 8000
     for script, code in {"1 +": "script_error", "nothing.x": "script_error"}.items():
@@ -151,19 +151,19 @@ def test_a_script_that_writes_is_a_gated_step_that_proves_nothing(page, skfiy):
     assert write(run, remove).status == "STOPPED"
     assert run.site.hits == 0
     answer = write(run, remove)
-    assert (answer["status"], answer["value"], run.site.hits) == ("OBSERVED", 200, 1)
+    assert (answer.status, answer["value"], run.site.hits) == ("ok", 200, 1)
     assert "threw Error: no" in write(run, "throw Error('no')")["reason"]
 
-    assert evaluate(run, "true", "--goal", "g1").status == "OBSERVED"
+    assert evaluate(run, "true", "--goal", "g1").status == "ok"
     assert run("verdict g1 pass").status == "pass_without_effect"
-    assert write(run, "o.textContent = 'Saved'").status == "OBSERVED"
+    assert write(run, "o.textContent = 'Saved'").status == "ok"
     assert run("check --expect text=Saved --goal g1").status == "OBSERVED"
     assert run("verdict g1 pass").status == "pass_without_effect"
     assert run("act click --name Add --goal g1").status == "OBSERVED"
     assert len(run("verdict g1 pass")["scripts"]) == 3
     assert run("act click --name Add --goal g2").status == "OBSERVED"
     assert "made text=Saved true" in run("verdict g2 pass")["error"]["message"]
-    assert write(run, "1").status == "OBSERVED"
+    assert write(run, "1").status == "ok"
     assert write(run, "1").status == "BUDGET_EXHAUSTED"
 
     folder = run("end")["runDir"]

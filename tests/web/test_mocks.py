@@ -18,7 +18,7 @@ def test_a_mock_answers_for_the_server_and_is_named(page, skfiy, tmp_path):
     for flags in ("", "--url /hit", "--url /hit --abort --body x", "--clear --status 500"):
         assert run(f"mock {flags}").status == "usage"
     assert run("mock --url /hit --file missing.json").status == "no_file"
-    assert run("mock --url /hit --body Nothing-today").status == "OBSERVED"
+    assert run("mock --url /hit --body Nothing-today").status == "ok"
     step = run(
         "act", "click", "--name", "Load", "--expect", "text=200 Nothing-today", "--goal", "g1"
     )
@@ -40,7 +40,7 @@ def test_a_mock_answers_for_the_server_and_is_named(page, skfiy, tmp_path):
     )
     assert not run.site.asked("/hit") + run.site.asked("/late.js")
 
-    assert run("mock --clear").status == "OBSERVED"
+    assert run("mock --clear").status == "ok"
     step = run("act", "click", "--name", "Load", "--expect", "text=200 ok")
     assert (step["status"], step["mocks"], run.site.hits) == ("OBSERVED", [], 1)
     ended = run("end")

@@ -432,12 +432,11 @@ class Run:
 
     def eval(self, script: str, **options: Unpack[EvalOptions]) -> Any:
         """Returns a script's value, redacted. It may change the page only with `write`."""
-        step = self._step("eval", {**options, "script": script})
-        return step.value if step.has_value else None
+        return self._ran("eval", {**options, "script": script}).get("value")
 
-    def mock(self, url: str | None = None, **options: Unpack[MockOptions]) -> Step:
+    def mock(self, url: str | None = None, **options: Unpack[MockOptions]) -> None:
         """Answers the requests whose address contains `url`, in place of the server."""
-        return self._step("mock", {**options, "url": url})
+        self._ran("mock", {**options, "url": url})
 
     def verdict(
         self, goal: str, outcome: Outcome, summary: str = "", *, set_aside: StepRefs = ()
@@ -461,6 +460,15 @@ class Run:
             self._finished = self._call("end", Finished)
             self._daemon.close()
         return self._finished
+
+    def _ran(self, operation: str, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Runs a script or sets a mock, whose answer has a status only if it failed."""
+        result = self._daemon.call(operation, _json_arguments({**options, "run": self.id}))
+        answer = msgspec.json.decode(result.json, type=dict[str, Any])
+        if "status" in answer:
+            step = msgspec.json.decode(result.json, type=Step)
+            raise StepFailed(step, f"{result.text}\nStep {step.step} of the run {self.directory}")
+        return answer
 
     def _step(self, operation: str, options: Mapping[str, Any]) -> Step:
         arguments = {**options, "run": self.id}
