@@ -67,8 +67,8 @@ class HttpSignIn:
         self._refused: set[Account] = set()
         self._accepted: set[Account] = set()
         self._waiting: dict[Dialog, list[Challenge]] = {}
-        self._closed: set[Dialog] = set()
-        """The dialogs that were dismissed or failed. A page's polling must not open them again."""
+        self._closed_at: dict[Dialog, float] = {}
+        """When each dialog was last answered, or its credentials were refused."""
         self._trial = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -111,7 +111,7 @@ class HttpSignIn:
 
     def answer(self, dialog: Dialog, account: Account | None) -> None:
         self._dialogs.open = [each for each in self._dialogs.open if each is not dialog]
-        self._closed.add(dialog)
+        self._closed_at[dialog] = time.monotonic()
         if account:
             self._refused.discard(account)
         for challenge in self._waiting.pop(dialog, ()):
@@ -161,7 +161,7 @@ class HttpSignIn:
         self._refused.add(account)
         self._accepted.discard(account)
         self.history.has_failed |= not challenge.is_from_proxy
-        self._closed.add(self._dialog_of(challenge))
+        self._closed_at[self._dialog_of(challenge)] = time.monotonic()
         self.refusals.append(challenge)
         challenge.answer(None)
 
@@ -169,16 +169,18 @@ class HttpSignIn:
         dialog = self._dialog_of(challenge)
         if dialog in self._waiting:
             self._waiting[dialog].append(challenge)
-        elif dialog in self._closed and self._is_unasked(challenge):
+        elif dialog in self._closed_at and not self._is_new_try(challenge, self._closed_at[dialog]):
             challenge.answer(None)
         else:
             self._waiting[dialog] = [challenge]
             self._dialogs.on_opened(dialog)
 
-    def _is_unasked(self, challenge: Challenge) -> bool:
-        """Tells whether the page sent the request by itself, and not for a step."""
+    def _is_new_try(self, challenge: Challenge, since: float) -> bool:
+        """Tells whether a step has asked again. A page's polling must not reopen the dialog."""
+        if challenge.kind == "document":
+            return True
         record = self._requests.find_unanswered(None, challenge.method, challenge.url)
-        return not record or record.attribution.owner != "step"
+        return bool(record and record.attribution.owner == "step" and record.started_at > since)
 
     def _dialog_of(self, challenge: Challenge) -> Dialog:
         origin = origin_of(challenge.url)
