@@ -41,3 +41,16 @@ def test_a_desktop_app(shared_home, tmp_path, desktop):
     assert step == {"click": "Greet", "role": "button", "row": "Eve", "expect": "text=Hello, Eve"}
     assert skfiy("run tests/it.yaml")["passed"]
     assert seen() == ["Eve", "Eve"]
+
+
+def test_places_counts_and_text_in_a_desktop_app(shared_home, tmp_path, desktop):
+    skfiy, seen = Skfiy(shared_home, tmp_path, desktop.variables), Witness(tmp_path / "seen")
+    (tmp_path / "app.py").write_text(APP)
+    with skfiy.begin("--launch", shlex.join([PYTHON, "app.py", "seen"])) as run:
+        steps = (
+            "click --name Greet --nth 2 --expect count=2 --expect 'matches=^Greet$'",
+            "check --expect 'contains=Hello, Eve'",
+        )
+        assert run("batch", *steps).status == "OBSERVED"
+        assert "--test-id" in run("act click --test-id greet")
+    assert seen() == ["Eve"]

@@ -47,15 +47,16 @@ export function locatorsOf(
   const twins = isNamed ? add({ name, role }) : [];
   if (twins.length === 1 && !/\d/.test(name)) return locators;
   const selector = selectorOf(element);
-  const isTestId = /^\[data-\S+\]$/.test(selector);
-  if (isTestId) add({ selector });
+  // A row says little about an element without a name, which may be alone in it only by chance.
+  const comesFirst = !isNamed || /^\[data-\S+\]$/.test(selector);
+  if (comesFirst) add({ selector });
   if (isNamed ? twins.length > 1 : role) {
     const fields = isNamed ? { name, role } : { role };
     const others = (isNamed ? twins : matchesOf(fields)).filter((each) => each !== element);
     const row = distinctRowText(element, others);
     if (row) add({ ...fields, row });
   }
-  if (!isTestId) add({ selector });
+  if (!comesFirst) add({ selector });
   return locators;
 }
 
