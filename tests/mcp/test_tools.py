@@ -33,7 +33,6 @@ def test_the_hints_are_true():
         "status",
         "observe",
         "inspect",
-        "check",
         "supervise",
         "files_list",
     }
