@@ -24,7 +24,7 @@ def test_the_help_of_act_lists_each_action_with_its_operands(lone_skfiy):
     text = " ".join(lone_skfiy.text("act --help").split())
     assert [name for name, spec in ACTIONS.items() if spec.summary not in text] == []
     assert "press --key [TARGET] Press a key" in text
-    assert "TARGET is --ref or --name or --at." in text
+    assert "TARGET is --ref or --name or --at or --test-id or --selector." in text
 
 
 def test_the_thin_client_keeps_every_local_command_from_the_daemon():
@@ -47,7 +47,7 @@ def test_completion(skfiy, shell):
         "d": "daemon dashboard demo doctor",
         "chrome policy ''": "reset set show",
         "--json act do": "double-click",
-        "act click --to-": "--to-at --to-name --to-ref",
+        "act click --to-r": "--to-ref --to-row",
         "begin x --owner ''": "third-party yours",
         "dashboard s": "stop",
     }

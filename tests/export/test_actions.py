@@ -22,6 +22,8 @@ SAMPLES = {
     Operand.MODIFIER: {"modifier": ("shift",)},
     Operand.HOLD: {"hold": 300},
     Operand.SCALE: {"scale": 2},
+    Operand.VIEWPORT: {"viewport": "390x844"},
+    Operand.TO: {"to": "state.json"},
 }
 
 

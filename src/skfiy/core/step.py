@@ -189,15 +189,16 @@ class StepRunner:
         if await self._is_already_so(request, draft):
             return
         override = self._gate(request, aim, draft)
+        unmet: set[str] = set()
         if slow := [each for each in request.conditions if each.kind in SLOW_KINDS]:
             before = ConditionContext(self.surface.url, probes=draft.probes)
-            unmet = await unmet_conditions(slow, before, self.surface)
+            unmet.update(await unmet_conditions(slow, before, self.surface))
             draft.probes.forget()
-            # That took long enough for the page to change.
+            # Conditions such as `stored=` take long enough for the page to change.
             aim = await self._aim(request, draft)
             override = self._gate(request, aim, draft)
         watcher, context = await self._arm(request, aim, draft)
-        context.false_at_start.update(unmet if slow else ())
+        context.false_at_start.update(unmet)
         with closing(watcher):
             async with _step_timeout(request, context.extra_seconds(request.conditions)):
                 await context.note_false_at_start(request.conditions, self.surface)
