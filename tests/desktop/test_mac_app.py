@@ -92,6 +92,17 @@ def test_an_app_that_works_is_never_built_again_unasked(app):
     assert facts["CFBundleIdentifier"] == "test.example.skfiy"
 
 
+def test_an_app_from_before_the_usage_keys_is_kept_and_its_lack_is_named(app):
+    set_up(app)
+    facts = plistlib.loads((file := app / "Contents/Info.plist").read_bytes())
+    assert facts["NSBluetoothAlwaysUsageDescription"]
+    assert facts["NSLocalNetworkUsageDescription"]
+    assert "--replace" not in str(mac_app.set_up_app(app, None, None, False))
+    file.write_bytes(plistlib.dumps(facts | {"SkfiyLauncherVersion": 1}))
+    result = mac_app.set_up_app(app, None, None, False)
+    assert (result.outcome, "--replace" in str(result)) == ("unchanged", True)
+
+
 def test_the_app_of_a_standalone_build_is_copied_with_no_compiler(app, tmp_path, monkeypatch):
     shipped = tmp_path / "dist/skfiy.app"
     mac_app.build_app(shipped, mac_app.BUNDLE_ID, "Maker")

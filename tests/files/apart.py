@@ -80,6 +80,8 @@ def volumes(disk):
     disk.do("undo")
     assert look() == before
     assert len(list(small.glob(".Trash-0/files/*/a"))) == 1, "a volume has a trash of its own"
+    [info] = small.glob(".Trash-0/info/*.trashinfo")
+    assert "\nPath=d\n" in info.read_text(), "its paths still hold when it is mounted elsewhere"
 
     plan = disk.do("move", "d/a", to="small", meanwhile=lambda: disk.write("small/a"))
     assert states(plan) == "copy:failed trash:planned"

@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 from skfiy.core.descriptor import descriptor_of
 from skfiy.evidence.redaction import Secrets
 from skfiy.host.environment import without_secrets
-from skfiy.host.processes import Cleanup, ManagedProgram
+from skfiy.host.processes import HAS_LAUNCH_SERVICES, Cleanup, ManagedProgram
+from skfiy.host.system_apps import through_launch_services
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.entries import BeginEntry
@@ -49,6 +50,8 @@ def launch_environment(
         for name, value in without_secrets(caller.env, credentials.prefix).items()
         if not holds_password(value)
     }
+    # An editor sets this for its own helpers. It would make an Electron app start as plain Node.
+    env.pop("ELECTRON_RUN_AS_NODE", None)
     if command.launch and url.startswith("http"):
         # A dev server would open the user's own browser, which would then end with the run.
         env["BROWSER"] = "true"
@@ -86,9 +89,12 @@ class LaunchedProgram:
         for name in begin.launch_env:
             self._launch_env_secrets.add(env[name], name)
         self._cleanup.add(f"the log of {what}", self._save_log)
+        line = begin.launch or ""
+        if HAS_LAUNCH_SERVICES:
+            line = through_launch_services(line)
         self._program = ManagedProgram(
             what,
-            ["/bin/sh", "-c", f"exec 3<&- 4>&-\n{begin.launch}"],
+            ["/bin/sh", "-c", f"exec 3<&- 4>&-\n{line}"],
             env=env,
             directory=caller.directory,
             cleanup=self._cleanup,

@@ -55,6 +55,7 @@ BLOCKER_ALERTS: dict[str, tuple[str, AlertBand]] = {
     "black_screen": ("desktop-screen-black", "Desktop session"),
     "display_frozen": ("desktop-unavailable", "Desktop session"),
     "no_display": ("desktop-unavailable", "Desktop session"),
+    "system_prompt": ("desktop-system-prompt", "Desktop session"),
     "wayland_session": ("desktop-unavailable", "Desktop session"),
     "accessibility_denied": ("accessibility-missing", "Permissions"),
     "no_accessibility_bus": ("accessibility-missing", "Permissions"),

@@ -36,6 +36,9 @@ ORPHAN_GRACE_SECONDS = 1
 CLOCK_SLACK = 1.5
 
 MAX_OUTPUT = 256 * 1024
+PROCESS_ERRORS = (psutil.Error, OSError, SystemError)
+"""What reading a process can raise. On macOS, psutil 7.2.2 may raise the last for the first."""
+HAS_LAUNCH_SERVICES = sys.platform == "darwin"
 
 # The keeper leads a new process group, and its standard input is a socket to the daemon. It sends
 # the program's exit code there. The socket closes when the daemon ends, also by SIGKILL; the
@@ -147,6 +150,8 @@ class ManagedProgram:
     def track(self) -> bool:
         """Records the program's current processes, and returns whether there are any."""
         before = set(self._record.descendants)
+        if HAS_LAUNCH_SERVICES:  # An app that the program opens is no descendant of it.
+            self._record.add_marked_orphans()
         alive = self._record.refresh()
         if set(self._record.descendants) != before:
             with suppress(OSError):  # On a full disk, the older record still serves.
@@ -240,10 +245,13 @@ class ProcessRecord(Data, kw_only=True):
                     self.descendants.append(ProcessIdentity.of(process))
         return _live_processes(self.descendants)
 
-    async def end_processes(self, grace: float) -> None:
-        """Sends SIGTERM to the program's processes, and SIGKILL after `grace` seconds."""
+    def add_marked_orphans(self) -> None:
         if self.mark:
             self.descendants += _marked_orphans(self.mark, since=self.keeper.started)
+
+    async def end_processes(self, grace: float) -> None:
+        """Sends SIGTERM to the program's processes, and SIGKILL after `grace` seconds."""
+        self.add_marked_orphans()
         if grace:
             _signal_all(self.refresh(), signal.SIGTERM)
             await wait_until_gone(self.descendants, grace)
@@ -338,7 +346,7 @@ def _session_members(leaders: set[int]) -> list[psutil.Process]:
 
 
 def _marked_orphans(mark: str, since: float) -> list[ProcessIdentity]:
-    """Finds the orphans that have the mark in their environment.
+    """Finds the orphans that have the mark in their arguments or their environment.
 
     Only orphans count, because a running editor or terminal may copy the mark into a new window.
     """
@@ -347,11 +355,13 @@ def _marked_orphans(mark: str, since: float) -> list[ProcessIdentity]:
     with suppress(psutil.Error):
         adopters.update(parent.pid for parent in psutil.Process().parents())
     for pid in psutil.pids():
-        with suppress(OSError, psutil.Error):
+        with suppress(*PROCESS_ERRORS):
             process = psutil.Process(pid)
             is_new = process.create_time() > since - CLOCK_SLACK
             is_new_orphan = is_new and process.ppid() in adopters
-            if is_new_orphan and process.environ().get(MARK_VARIABLE) == mark:
+            if is_new_orphan and (
+                mark in process.cmdline() or process.environ().get(MARK_VARIABLE) == mark
+            ):
                 found.append(ProcessIdentity.of(process))
     return found
 

@@ -1,6 +1,7 @@
 """Policy decisions, and the files of skfiy's own state, to which every change is denied."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -102,5 +103,11 @@ def deny_own_state(part: str) -> PolicyDecision:
 
 def _path_variants(path: Path) -> set[tuple[str, ...]]:
     """Splits the path, as written and with links resolved. Case is folded, as on macOS."""
-    texts = (os.path.abspath(path), os.path.realpath(path))
-    return {tuple(text.casefold().rstrip("/").split("/")) for text in texts}
+    texts = {os.path.abspath(path).casefold(), os.path.realpath(path).casefold()}
+    texts |= set(map(without_firmlink, texts))
+    return {tuple(text.rstrip("/").split("/")) for text in texts}
+
+
+def without_firmlink(folded_path: str) -> str:
+    """Returns the usual form of a path through a Mac's data volume, which `realpath` keeps."""
+    return re.sub(r"^/system(/volumes(/data(/|$)|$)|$)", "/", folded_path)

@@ -32,6 +32,7 @@ from skfiy.verify.attempt import START_OVER_FIX, Attempt
 from skfiy.verify.commands import CleanupAnswer
 from skfiy.verify.ledger import LeaseFiles, Ledger
 from skfiy.verify.models import CleanupRecord, Launch, LaunchState, LeaseState, StopReason
+from skfiy.verify.preferences import remove_preferences
 from skfiy.verify.processes import launch_processes, processes_with_home, recorded_processes
 
 HEARTBEAT_SECONDS = 0.25
@@ -208,6 +209,8 @@ async def close_launch(files: LeaseFiles, purpose: str) -> None:
             break
         launch.family = list({*launch.family, *alive})
         await terminate_all(alive, GRACE_SECONDS)
+    if launch.preferences:
+        await remove_preferences(launch.preferences)
     with files.update() as state:
         stored = next(each for each in state.launches if each.purpose == purpose)
         stored.family = list({*stored.family, *launch.family})

@@ -14,7 +14,7 @@ import psutil
 
 from skfiy.host import handover
 from skfiy.host.home import Home, private_opener
-from skfiy.host.processes import ProcessIdentity, output_of
+from skfiy.host.processes import HAS_LAUNCH_SERVICES, ProcessIdentity, output_of
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput, Fault
 from skfiy.policy.rules import Policy, raise_if_denied
@@ -23,9 +23,9 @@ from skfiy.verify.attempt import Attempt
 from skfiy.verify.config import RunConfigFile, check_hash
 from skfiy.verify.facts import SubjectEventReader
 from skfiy.verify.models import Launch
+from skfiy.verify.preferences import unused_domain
 from skfiy.verify.processes import HOME_MARKER, processes_with_home
 
-HAS_LAUNCH_SERVICES = sys.platform == "darwin"
 OPEN_SECONDS = 30
 CODESIGN_SECONDS = 60
 WAIT_THEN_EXEC = 'read -r _ && exec "$@" </dev/null'
@@ -61,6 +61,7 @@ async def launch_subject(attempt: Attempt, purpose: str, page: Path | None = Non
         env["SKFIY_VERIFY_PAGE"] = page.as_uri()
     launcher, real_path = ProcessIdentity.of(psutil.Process()), str(executable.resolve())
     launch = Launch(purpose=purpose, executable=real_path, home=str(home), launcher=launcher)
+    launch.preferences = await unused_domain(executable)
     with files.update() as state:
         attempt.require_guarded()
         state.launches.append(launch)

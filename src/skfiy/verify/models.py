@@ -128,6 +128,8 @@ class Launch(Data, kw_only=True):
     subject: ProcessId | None = None
     family: list[ProcessId] = []
     """The other processes that were seen to belong to this launch."""
+    preferences: str = ""
+    """On macOS, the domain of its preferences, which was empty before the launch."""
 
 
 class CleanupRecord(Data):

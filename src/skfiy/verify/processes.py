@@ -10,7 +10,7 @@ import psutil
 from msgspec.structs import replace
 
 from skfiy.host.desktop.grants import responsible_pid
-from skfiy.host.processes import CLOCK_SLACK, ProcessIdentity
+from skfiy.host.processes import CLOCK_SLACK, PROCESS_ERRORS, ProcessIdentity
 from skfiy.verify.facts import HelperAttribution, HelperEvent, ProcessRole, ProcessUsage
 from skfiy.verify.models import Launch
 
@@ -43,7 +43,7 @@ def launch_processes(launch: Launch, session_until: float = 0) -> list[ProcessId
     children: dict[int, list[ProcessIdentity]] = {}
     for process in user_processes():
         # Everything is read now, since any process may be gone by the end of the scan.
-        with suppress(psutil.Error, OSError):
+        with suppress(*PROCESS_ERRORS):
             identity = ProcessIdentity.of(process)
             children.setdefault(process.ppid(), []).append(identity)
             is_in_session = (
@@ -72,7 +72,7 @@ def processes_with_home(launch: Launch, executable: str | None = None) -> list[P
     """Returns the processes that have the launch's HOME and, if one is given, that executable."""
     found = []
     for process in user_processes():
-        with suppress(psutil.Error, OSError):
+        with suppress(*PROCESS_ERRORS):
             if (not executable or process.exe() == executable) and _has_home(process, launch):
                 found.append(ProcessIdentity.of(process))
     return found

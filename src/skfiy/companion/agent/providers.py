@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from skfiy.companion.agent.protocol import Prompt, ReplyT, schema_of
+from skfiy.companion.agent.sign_in import claude_code_sign_in, codex_sign_in
 from skfiy.host.processes import Cleanup, ManagedProgram
 from skfiy.model.answers import Readiness
 from skfiy.model.caller import Caller
@@ -160,6 +161,7 @@ class ProgramProvider(Provider):
         stdin: str,
         scratch: Path,
         on_line: Callable[[bytes], None] = lambda _line: None,
+        sign_in_env: Mapping[str, str] = {},
     ) -> tuple[list[bytes], str]:
         """Runs the program. Returns its lines of output, and its error text if it failed."""
         env = {key: text for key, text in self._caller.env.items() if not key.startswith("SKFIY_")}
@@ -173,7 +175,7 @@ class ProgramProvider(Provider):
                 program = ManagedProgram(
                     self.name,
                     [*STDIO_WRAPPER, self._path, *arguments],
-                    env={**env, **self.extra_env},
+                    env={**env, **sign_in_env, **self.extra_env},
                     directory=self._directory or empty,
                     cleanup=cleanup,
                     grace=0,
@@ -233,10 +235,13 @@ class CodexProvider(ProgramProvider):
         with _scratch_folder() as scratch:
             schema_file = scratch / "schema.json"
             schema_file.write_text(json.dumps(schema))
-            arguments = ["exec", *CODEX_FLAGS, *await self._disable_flags(scratch)]
+            sign_in = codex_sign_in(self._caller)
+            arguments = ["exec", *sign_in.flags, *CODEX_FLAGS, *await self._disable_flags(scratch)]
             arguments += ["--output-schema", str(schema_file), *self._model_flags(), "-"]
             stdin = "\n\n".join(prompt)
-            lines, error = await self._run(arguments, stdin, scratch, self._raise_if_signed_out)
+            lines, error = await self._run(
+                arguments, stdin, scratch, self._raise_if_signed_out, sign_in.env
+            )
         events = [_parse_event(line, _CodexEvent) for line in lines]
         failures = [event.error.message for event in events if event.type == "turn.failed"]
         if failures or error:
@@ -286,8 +291,10 @@ class ClaudeCodeProvider(ProgramProvider):
         arguments = [*CLAUDE_CODE_FLAGS, "--json-schema", json.dumps(schema)]
         arguments += ["--system-prompt", prompt.instructions, *self._model_flags()]
         with _scratch_folder() as scratch:
+            sign_in = claude_code_sign_in(self._caller, scratch)
+            arguments += sign_in.flags
             lines, error = await self._run(
-                arguments, prompt.data, scratch, self._raise_if_signed_out
+                arguments, prompt.data, scratch, self._raise_if_signed_out, sign_in.env
             )
         events = (_parse_event(line, _ClaudeCodeEvent) for line in lines)
         final = next((event for event in events if event.type == "result"), None)

@@ -8,13 +8,19 @@ from PySide6.QtWidgets import QWidget
 
 from skfiy.companion.pet.widgets import start_qt
 
+QT_VARIABLES = {
+    # Otherwise Qt would put the pet in the Dock and bring it to the front.
+    "QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM": "1",
+    # Otherwise raising the bubble would activate the pet, which then keeps the focus.
+    "QT_MAC_SET_RAISE_PROCESS": "0",
+}
+
 
 class MacPlatform:
     """Starts Qt as a background app, and registers the stop hotkey."""
 
     def __init__(self) -> None:
-        # Without this variable, Qt would put the pet in the Dock and bring it to the front.
-        self.app = start_qt([], {"QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM": "1"})
+        self.app = start_qt([], QT_VARIABLES)
         accessory = AppKit.NSApplicationActivationPolicyAccessory
         AppKit.NSApplication.sharedApplication().setActivationPolicy_(accessory)
 

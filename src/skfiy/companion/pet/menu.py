@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from skfiy.companion.pet.bubble import Notice
 from skfiy.companion.skins.models import SkinList
-from skfiy.host.desktop.blockers import NO_ACCESSIBILITY_BUS, PANES
+from skfiy.host.desktop.blockers import NO_ACCESSIBILITY_BUS, PANES, accessibility_pane
 from skfiy.model.activity import HOTKEY
 from skfiy.model.answers import Readiness, StatusSummary
 from skfiy.model.desktop import Permissions
@@ -21,7 +21,7 @@ IS_MAC = sys.platform == "darwin"
 ACCESSIBILITY_DENIED = "accessibility_denied"
 PERMISSION_BLOCKERS = {
     "Screen Recording": "screen_recording_denied",
-    "Accessibility": ACCESSIBILITY_DENIED,
+    accessibility_pane(): ACCESSIBILITY_DENIED,
 }
 """For each permission, the code of the blocker that reports it as missing."""
 MODE_DESCRIPTIONS = {

@@ -23,6 +23,32 @@ COMPILER = "/usr/bin/cc"
 TARGET_FLAGS = ("-mmacosx-version-min=14.0",)
 TOOL_SECONDS = 120
 NEXT_STEPS = "Run `skfiy daemon stop`, then `skfiy permissions --open` to give it the grants."
+LAUNCHER_VERSION = 2
+OUTDATED = (
+    "It is of an earlier version, under which macOS ends a program that uses Bluetooth or the "
+    "camera. --replace builds the new one. Unless it has an --identity, grant that one anew."
+)
+# macOS holds the app responsible for all that the daemon starts. Without a resource's key, it ends
+# the program that uses the resource, or refuses it and never asks.
+USAGE_KEYS = {
+    "AppleEvents": "control another app",
+    "AudioCapture": "record the system's audio",
+    "BluetoothAlways": "use Bluetooth",
+    "Calendars": "use your calendars",
+    "CalendarsFullAccess": "use your calendars",
+    "CalendarsWriteOnlyAccess": "add to your calendars",
+    "Camera": "use the camera",
+    "Contacts": "use your contacts",
+    "LocalNetwork": "reach your local network",
+    "Location": "know your location",
+    "LocationWhenInUse": "know your location",
+    "Microphone": "use the microphone",
+    "Motion": "use motion data",
+    "PhotoLibrary": "use your photos",
+    "Reminders": "use your reminders",
+    "RemindersFullAccess": "use your reminders",
+    "SpeechRecognition": "use speech recognition",
+}
 
 
 def set_up_app(
@@ -37,7 +63,10 @@ def set_up_app(
         if wanted != existing or identity or not _has_valid_signature(app):
             message = f"{app} is there as {existing}, and building it again may void its grants."
             raise BadInput("entry_differs", message, "Add --replace to build it all the same.")
-        return _result("unchanged", app, wanted, "It is left as it is, and so are its grants.")
+        notes = ["It is left as it is, and so are its grants."]
+        if _read_info(app)["SkfiyLauncherVersion"] != LAUNCHER_VERSION:
+            notes.append(OUTDATED)
+        return _result("unchanged", app, wanted, *notes)
     try:
         build_app(app, wanted, identity or AD_HOC)
     except OSError as error:
@@ -55,10 +84,14 @@ def _result(outcome: SetupOutcome, app: Path, bundle_id: str, *notes: str) -> Se
 
 
 def _bundle_id_of(app: Path) -> str:
+    return str(_read_info(app)["CFBundleIdentifier"])
+
+
+def _read_info(app: Path) -> dict[str, object]:
     try:
-        info = plistlib.loads((app / "Contents/Info.plist").read_bytes())
-        if info["SkfiyLauncherVersion"]:
-            return str(info["CFBundleIdentifier"])
+        info = dict(plistlib.loads((app / "Contents/Info.plist").read_bytes()))
+        if info["SkfiyLauncherVersion"] and info["CFBundleIdentifier"]:
+            return info
     except Exception:  # plistlib lets the errors of each of its parsers through.
         pass
     message = f"{app} is not an app that `skfiy setup app` built, and is left as it is."
@@ -114,9 +147,11 @@ def _info_plist(bundle_id: str) -> dict[str, object]:
         "CFBundlePackageType": "APPL",
         "CFBundleVersion": "1",
         "LSUIElement": True,
-        # Without this key, macOS refuses Automation and never asks.
-        "NSAppleEventsUsageDescription": "skfiy moves files in Finder when you use --via finder.",
-        "SkfiyLauncherVersion": 1,
+        "SkfiyLauncherVersion": LAUNCHER_VERSION,
+        **{
+            f"NS{key}UsageDescription": f"skfiy, or a program that it started, wants to {use}."
+            for key, use in USAGE_KEYS.items()
+        },
     }
 
 

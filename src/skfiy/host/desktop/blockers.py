@@ -1,5 +1,6 @@
 """The things that can keep a run from using a desktop, each with a stable code and a fix."""
 
+import platform
 import sys
 
 from msgspec.structs import replace
@@ -8,6 +9,9 @@ from skfiy.model.desktop import Blocker
 from skfiy.model.fixes import Fix, Flag
 
 NO_ACCESSIBILITY_BUS = "no_accessibility_bus"
+SYSTEM_PROMPT_APP = "com.apple.UserNotificationCenter"
+"""The bundle id of the program that shows macOS's own prompts."""
+SYSTEM_PROMPT = "a prompt of macOS, such as its recurring question about screen capture,"
 
 _PRIVACY_PANE_URL = "x-apple.systempreferences:com.apple.preference.security?Privacy_"
 PANES = {
@@ -35,10 +39,18 @@ _FIXES = {
     "black_screen": Fix(
         "Open the lid, connect a display, or close what covers it{}", _OR_PRIVATE_DESKTOP
     ),
+    "system_prompt": Fix("Answer it yourself, as skfiy never does."),
     NO_ACCESSIBILITY_BUS: Fix(
         "Install at-spi2-core and pass DBUS_SESSION_BUS_ADDRESS on to skfiy{}", _OR_PRIVATE_DESKTOP
     ),
 }
+
+
+def or_private_desktop(fix: str | Fix) -> Fix:
+    """Ends a fix, and offers a private desktop as another way where the system has one."""
+    if sys.platform != "linux":
+        return Fix("{}.", fix)
+    return Fix("{}, or begin with {}.", fix, Flag("private_desktop"))
 
 
 def wayland() -> Blocker:
@@ -75,10 +87,20 @@ def no_accessibility_bus() -> Blocker:
     return _blocker(NO_ACCESSIBILITY_BUS, message, stops=False)
 
 
+def system_prompt() -> Blocker:
+    message = f"The screen shows {SYSTEM_PROMPT} which may cover an app or take its focus."
+    return _blocker("system_prompt", message, stops=False)
+
+
+def accessibility_pane() -> str:
+    """Returns the name under which this version of macOS lists the Accessibility grant."""
+    major = platform.mac_ver()[0].partition(".")[0]
+    return "Device Control and Data Access" if int(major or 0) >= 27 else "Accessibility"
+
+
 def accessibility_denied(holder: str) -> Blocker:
-    return _grant_blocker(
-        "accessibility_denied", "Accessibility", "read and operate other apps", holder
-    )
+    purpose = "read and operate other apps"
+    return _grant_blocker("accessibility_denied", accessibility_pane(), purpose, holder)
 
 
 def screen_recording_denied(holder: str) -> Blocker:

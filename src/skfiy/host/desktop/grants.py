@@ -9,6 +9,7 @@ from pathlib import PurePath
 import psutil
 
 from skfiy.host.desktop import blockers
+from skfiy.host.processes import PROCESS_ERRORS
 from skfiy.model.desktop import Blocker
 
 FRAMEWORKS = "/System/Library/Frameworks"
@@ -23,7 +24,7 @@ def grant_holder() -> str:
     try:
         pid = responsible_pid(os.getpid())
         return app_bundle_of(psutil.Process(pid).exe()) if pid > 0 else UNKNOWN_APP
-    except psutil.Error:
+    except PROCESS_ERRORS:
         return UNKNOWN_APP
 
 

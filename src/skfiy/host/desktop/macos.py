@@ -5,6 +5,7 @@
 
 import asyncio
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -16,11 +17,14 @@ from PIL import Image
 
 from skfiy.host.desktop import blockers
 from skfiy.host.desktop.grants import MacSessionState, grant_holder
+from skfiy.host.desktop.screencapture import CaptureKitLock, capture_fault, run_screencapture
 from skfiy.model.desktop import Blocker
+from skfiy.model.elements import Box
 from skfiy.model.errors import Fault
-from skfiy.model.fixes import Call, Fix
 
-CAPTURE_SECONDS = 8
+CAPTURE_SECONDS = 5
+MAX_DISPLAYS = 16
+_capture_kit_lock, _capture_kit_hangs = CaptureKitLock(), threading.Event()
 
 
 def find_blockers() -> list[Blocker]:
@@ -38,17 +42,55 @@ def find_blockers() -> list[Blocker]:
     )
     if found := state.blockers(grant_holder()):
         return found
-    screen = asyncio.run(capture(None))
-    return [] if screen.convert("RGB").getbbox() else [blockers.black_screen()]
+    main = Quartz.CGMainDisplayID()
+    if not asyncio.run(capture_display(main, displays()[main])).getbbox():
+        return [blockers.black_screen()]
+    return [blockers.system_prompt()] if _shows_system_prompt() else []
 
 
-async def capture(window_id: int | None) -> Image.Image:
-    """Captures a window, even a covered one, or else the main display, in physical pixels.
+def _shows_system_prompt() -> bool:
+    find_apps = AppKit.NSRunningApplication.runningApplicationsWithBundleIdentifier_
+    pids = {app.processIdentifier() for app in find_apps(blockers.SYSTEM_PROMPT_APP)}
+    shown = Quartz.kCGWindowListOptionOnScreenOnly
+    windows = Quartz.CGWindowListCopyWindowInfo(shown, Quartz.kCGNullWindowID) or ()
+    return any(window[Quartz.kCGWindowOwnerPID] in pids for window in windows)
 
-    It uses ScreenCaptureKit, which needs macOS 14, and writes no file.
-    """
+
+def displays() -> dict[int, Box]:
+    """Returns the box of each display by its id, measured from the main display's corner."""
+    # macOS tells a process of a new arrangement only while the main thread's run loop turns.
+    Quartz.CFRunLoopRunInMode(Quartz.kCFRunLoopDefaultMode, 0, False)
+    _, active, count = Quartz.CGGetActiveDisplayList(MAX_DISPLAYS, None, None)
+    found = {}
+    for id in (Quartz.CGMainDisplayID(), *(active or ())[:count]):
+        origin, size = Quartz.CGDisplayBounds(id)
+        found[int(id)] = Box(*map(int, (*origin, *size)))
+    return found
+
+
+async def capture_display(display_id: int, box: Box) -> Image.Image:
+    """Captures a display in physical pixels."""
+    return await _capture(None, display_id, box)
+
+
+async def capture_window(window_id: int, box: Box) -> Image.Image:
+    """Captures a window in physical pixels, even a covered one."""
+    return await _capture(window_id, None, box)
+
+
+async def _capture(window_id: int | None, display_id: int | None, box: Box) -> Image.Image:
+    if not _capture_kit_hangs.is_set() and _capture_kit_lock.take():
+        try:
+            return await capture_with_kit(window_id, display_id)
+        except TimeoutError:  # Another program that runs this Python may be using it.
+            _capture_kit_hangs.set()
+    return await run_screencapture(window_id, box)
+
+
+async def capture_with_kit(window_id: int | None, display_id: int | None) -> Image.Image:
+    """Captures a window or else a display with ScreenCaptureKit, which needs macOS 14."""
     # Also connects to the window server, without which a window's filter aborts the process.
-    main_display = Quartz.CGMainDisplayID()
+    Quartz.CGMainDisplayID()
     content = await _call_with_completion(
         ScreenCaptureKit.SCShareableContent.getShareableContentExcludingDesktopWindows_onScreenWindowsOnly_completionHandler_,
         False,
@@ -56,10 +98,8 @@ async def capture(window_id: int | None) -> Image.Image:
     )
     allocated = ScreenCaptureKit.SCContentFilter.alloc()
     if window_id is None:
-        displays = [each for each in content.displays() if each.displayID() == main_display]
-        source = allocated.initWithDisplay_excludingWindows_(
-            _first_on_screen(displays, "display"), []
-        )
+        found = [each for each in content.displays() if each.displayID() == display_id]
+        source = allocated.initWithDisplay_excludingWindows_(_first_on_screen(found, "display"), [])
     else:
         windows = [each for each in content.windows() if each.windowID() == window_id]
         source = allocated.initWithDesktopIndependentWindow_(_first_on_screen(windows, "window"))
@@ -69,6 +109,9 @@ async def capture(window_id: int | None) -> Image.Image:
     settings.setHeight_(round(size.height * scale))
     settings.setShowsCursor_(False)
     settings.setIgnoreShadowsSingleWindow_(True)
+    # An attached window would shift this one within the picture. The setting came in macOS 14.2.
+    if window_id is not None and settings.respondsToSelector_("setIncludeChildWindows:"):
+        settings.setIncludeChildWindows_(False)
     take = (
         ScreenCaptureKit.SCScreenshotManager.captureImageWithFilter_configuration_completionHandler_
     )
@@ -91,14 +134,9 @@ async def _call_with_completion(method: Callable[..., None], *arguments: object)
             loop.call_soon_threadsafe(answers.put_nowait, (result, error))
 
     method(*arguments, completed)
-    try:
-        result, error = await asyncio.wait_for(answers.get(), CAPTURE_SECONDS)
-    except TimeoutError:
-        result, error = None, None
+    result, error = await asyncio.wait_for(answers.get(), CAPTURE_SECONDS)
     if result is None:
-        why = error.localizedDescription() if error else "it did not answer"
-        fix = Fix("See {}.", Call("permissions"))
-        raise Fault("capture_failed", f"macOS gave no picture: {why}.", fix)
+        raise capture_fault(error.localizedDescription() if error else "it named no cause")
     return result
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skfiy.host.dashboard import DashboardFiles
 from skfiy.host.home import Home
-from skfiy.policy.decisions import PROJECT_FILE, OwnState
+from skfiy.policy.decisions import PROJECT_FILE, OwnState, without_firmlink
 from skfiy.policy.shell.syntax import SPLIT, WHOLE, Word
 
 MAX_PATH = 1024
@@ -22,13 +22,25 @@ _SECRET_LOCATIONS = """
     .claude.json .credentials.json .cargo/credentials.toml .gem/credentials .local/share/keyrings
     library/keychains library/cookies etc/shadow etc/gshadow etc/master.passwd etc/sudoers
     etc/ssl/private run/secrets proc/*/environ proc/*/task/*/environ proc/*/mem id_rsa id_dsa
-    id_ecdsa id_ed25519 dashboard-entry.html
+    id_ecdsa id_ed25519 dashboard-entry.html library/safari library/containers/com.apple.safari
 """
-_SECRET_LOCATION_PARTS = [place.split("/") for place in _SECRET_LOCATIONS.split()]
+_MAC_APP_DATA = "library/application support"
+_MAC_BROWSERS = (
+    "google",
+    "chromium",
+    "microsoft edge",
+    "bravesoftware",
+    "firefox",
+    "arc",
+    "vivaldi",
+)
+_SECRET_PLACES = [
+    *_SECRET_LOCATIONS.split(),
+    *(f"{_MAC_APP_DATA}/{browser}" for browser in _MAC_BROWSERS),
+]
+_SECRET_LOCATION_PARTS = [place.split("/") for place in _SECRET_PLACES]
 _SECRET_LOCATION = re.compile(
-    "/({})/".format(
-        "|".join(re.escape(p).replace(r"\*", "[^/]+") for p in _SECRET_LOCATIONS.split())
-    )
+    "/({})/".format("|".join(re.escape(p).replace(r"\*", "[^/]+") for p in _SECRET_PLACES))
 )
 _SECRET_FILE = re.compile(
     r"\.(pem|key|p12|pfx|p8|ppk|jks|keystore|kdbx|keychain(-db)?|env)$"
@@ -116,7 +128,8 @@ class PathClassifier:
         if os.path.realpath(token).casefold().startswith(f"{folder}/") and token.exists():
             return True
         home = self._user_home
-        sensitive = ("/etc", "/proc", f"{home}/.config", f"{home}/library")
+        in_home = (".config", "library", "library/containers", _MAC_APP_DATA)
+        sensitive = ("/etc", "/private/etc", "/proc", *(f"{home}/{name}" for name in in_home))
         return f"{home}/".startswith(f"{folder}/") or folder in sensitive
 
     def _resolve_word(self, word: Word) -> list[str]:
@@ -128,7 +141,8 @@ class PathClassifier:
             }
             real = {os.path.realpath(path) for path in paths if os.path.lexists(path)}
             real |= set(map(self._resolve_parent, paths))
-            self._resolved[key] = [os.path.normpath(path).casefold() for path in paths | real]
+            folded = {os.path.normpath(path).casefold() for path in paths | real}
+            self._resolved[key] = list(folded | set(map(without_firmlink, folded)))
         return self._resolved[key]
 
     def _resolve_parent(self, path: str) -> str:

@@ -20,9 +20,9 @@ from skfiy.surfaces.files.root import (
     content_digest,
     copy_tree,
     discard_tree,
-    lstat,
     open_folder,
     outline_digest,
+    remove_empty_folder,
     rename_no_replace,
 )
 from skfiy.surfaces.files.undo import UndoRecord
@@ -118,7 +118,7 @@ class PlanExecutor:
         """Checks that a task's source is still as planned, and marks the task as begun."""
         if task.item:
             is_in_trash = task.kind == "restore"
-            item = lstat(task.trash_entry.path) if is_in_trash else self._root.stat(task.path)
+            item = task.trash_entry.stat() if is_in_trash else self._root.stat(task.path)
             if not task.item.is_same(item):
                 raise _mismatch_error("it was replaced or removed after the plan was made")
         if self._is_undo and task.outline and outline_digest(self._root, task.path) != task.outline:
@@ -132,7 +132,7 @@ class PlanExecutor:
         if task.vacated_path and root.stat(task.vacated_path):
             raise _mismatch_error("it is still in its old place")
         if task.kind not in ("rmdir", "discard"):
-            item = root.stat(task.filled_path) if task.filled_path else lstat(task.trash_entry.path)
+            item = root.stat(task.filled_path) if task.filled_path else task.trash_entry.stat()
             if not item or (task.kind == "mkdir" and item.kind != "folder"):
                 raise _mismatch_error("it is not in its new place")
             made = self._identify_result(task, item)
@@ -200,7 +200,7 @@ class SystemCallRunner:
                 case "mkdir":
                     self._make_folder(folder, name)
                 case "rmdir":
-                    os.rmdir(name, dir_fd=folder)
+                    remove_empty_folder(folder, name)
                 case "discard":
                     discard_tree(folder, name)
                 case "trash":

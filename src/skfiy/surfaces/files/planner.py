@@ -24,6 +24,7 @@ from skfiy.surfaces.files.root import (
     FileStat,
     RootFolder,
     TrashEntry,
+    is_finder_file,
     link_error,
     outline_digest,
     quote_path,
@@ -146,7 +147,8 @@ class PlannedDisk:
         return path.name not in self.current_names(path.parent)
 
     def is_empty(self, folder: PurePath) -> bool:
-        return not any(self.stat(folder / name) for name in self.current_names(folder))
+        items = ((name, self.stat(folder / name)) for name in self.current_names(folder))
+        return not any(item and not is_finder_file(name, item) for name, item in items)
 
     def _group_similar_names(self, folder: PurePath) -> dict[str, list[str]]:
         """Groups a folder's names by their `fold_name`."""

@@ -45,6 +45,7 @@ MAX_DEPTH = 100
 CHUNK_BYTES = 1 << 20
 COPYFILE_XATTR = 1 << 2
 IS_MAC = sys.platform == "darwin"
+FINDER_FILE = ".DS_Store"
 
 
 class FileStat(NamedTuple):
@@ -102,6 +103,21 @@ class RootFolder:
     def has_exact_name(self, path: PurePath) -> bool:
         """Tells whether a path exists in this exact spelling, even on a disk that ignores case."""
         return self.stat(path) is not None and path.name in self.names(path.parent)
+
+
+def is_finder_file(name: str, item: FileStat | None) -> bool:
+    """Detects the file of view settings that Finder leaves in any folder that it shows."""
+    return IS_MAC and name == FINDER_FILE and item is not None and item.kind == "file"
+
+
+def remove_empty_folder(parent: int, name: str) -> None:
+    """Removes a folder that holds nothing, or only Finder's view settings."""
+    if IS_MAC:
+        with open_folder(name, parent) as folder:
+            is_alone = os.listdir(folder) == [FINDER_FILE]
+            if is_alone and is_finder_file(FINDER_FILE, lstat(FINDER_FILE, folder)):
+                os.unlink(FINDER_FILE, dir_fd=folder)
+    os.rmdir(name, dir_fd=parent)
 
 
 def quote_path(path: PurePath | str) -> str:
@@ -177,6 +193,8 @@ def outline_digest(root: RootFolder, path: PurePath) -> str:
     digest = sha256()
     with root.open(path.parent) as top:
         for place, folder, name, item in _walk_tree(top, path.name):
+            if place and is_finder_file(name, item):
+                continue
             facts = (item.size, item.modified_ns) if item.kind == "file" else ()
             link = _link_target(folder, name, item)
             digest.update(ascii((place, item.kind, facts, link)).encode())
@@ -351,6 +369,10 @@ class TrashEntry:
     def path(self) -> Path:
         return self.trash / self.name if IS_MAC else self.trash / "files" / self.name
 
+    def stat(self) -> FileStat | None:
+        with self._explaining_denial():
+            return lstat(self.path)
+
     def put(self, folder: int, original: Path) -> None:
         """Moves an item into the trash. `folder` is the descriptor of its parent."""
         self._make_folders()
@@ -364,13 +386,36 @@ class TrashEntry:
 
     def restore(self, folder: int, name: str) -> None:
         """Moves the item out of the trash, to `name` in the folder whose descriptor is given."""
-        rename_no_replace(folder, self.path, folder, name)
+        with self._explaining_denial():
+            rename_no_replace(folder, self.path, folder, name)
         self.remove_info()
 
     def remove_info(self) -> None:
         """Removes the .trashinfo file, if the item is not in the trash."""
         if not IS_MAC and not os.path.lexists(self.path):
             self._info_file.unlink(missing_ok=True)
+
+    @contextmanager
+    def _explaining_denial(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if not IS_MAC or error.errno != errno.EPERM:
+                raise
+            reason = (
+                f"macOS keeps skfiy out of the Trash. Drag {quote_path(self.name)} out of it, "
+                "or give skfiy Full Disk Access in System Settings"
+            )
+            raise OSError(errno.EPERM, reason) from error
+
+    def _recorded_path(self, original: Path) -> Path:
+        """Returns a path from the top of the volume in its own trash, as its mount may move."""
+        uid, trash = os.getuid(), self.trash
+        for ending in ((f".Trash-{uid}",), (".Trash", str(uid))):
+            if trash.parts[-len(ending) :] == ending:
+                top = trash.parents[len(ending) - 1]
+                return original.relative_to(top) if original.is_relative_to(top) else original
+        return original
 
     @property
     def _info_file(self) -> Path:
@@ -391,4 +436,5 @@ class TrashEntry:
         """Writes the .trashinfo file, with which a file manager can show and restore the item."""
         with open(self._info_file, "w", opener=private_opener) as info:
             when = time.strftime("%Y-%m-%dT%H:%M:%S")
-            info.write(f"[Trash Info]\nPath={quote(bytes(original))}\nDeletionDate={when}\n")
+            path = quote(bytes(self._recorded_path(original)))
+            info.write(f"[Trash Info]\nPath={path}\nDeletionDate={when}\n")

@@ -28,7 +28,6 @@ from skfiy.surfaces.files.planner import FileTask, PlannedDisk
 from skfiy.surfaces.files.root import (
     FileStat,
     RootFolder,
-    lstat,
     outline_digest,
     quote_path,
     trash_for,
@@ -273,7 +272,7 @@ class _UndoPlanner:
     def _undo_move(self, task: FileTask, mark: TaskMark) -> FileTask | None:
         """Undoes a move or a trashing. An edited file goes back too, as that loses nothing."""
         assert task.item
-        item = self._disk.stat(task.to) if task.to else lstat(task.trash_entry.path)
+        item = self._disk.stat(task.to) if task.to else task.trash_entry.stat()
         at_origin = self._disk.stat(task.path)
         is_there = task.item.is_same(item)
         if not is_there and (mark.stage == "begun" or task.item.is_same(at_origin)):

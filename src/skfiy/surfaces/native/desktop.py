@@ -13,15 +13,15 @@ from msgspec.structs import replace
 from skfiy.core.launch import LaunchedProgram
 from skfiy.core.plan import RunPlan
 from skfiy.core.surface import Screenshot
+from skfiy.host.desktop.blockers import or_private_desktop
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.desktop.preflight import environment_blocker, require_ready
 from skfiy.host.desktop.private import REMOVED_VARIABLES, start_private_desktop
 from skfiy.host.home import Home
-from skfiy.host.processes import Cleanup
+from skfiy.host.processes import PROCESS_ERRORS, Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Begin
 from skfiy.model.errors import BadInput, Refused
-from skfiy.model.fixes import Fix, Flag
 from skfiy.model.steps import Finding
 from skfiy.policy.rules import Policy
 from skfiy.surfaces.native.backend import (
@@ -86,7 +86,7 @@ class DesktopConnection:
             lock.take()
         except DisplayBusy as busy:
             if command.launch or command.via:
-                fix = Fix("Wait for that run to end, or add {}.", Flag("private_desktop"))
+                fix = or_private_desktop("Wait for that run to end")
                 raise Refused("desktop_busy", str(busy), fix) from None
         backend = start_backend(env, cleanup)
         has_consent = is_private or command.allow_foreground
@@ -195,6 +195,6 @@ class WindowLauncher:
 
 
 def _has_process_argument(app: DesktopApp, text: str) -> bool:
-    with suppress(psutil.Error):
+    with suppress(*PROCESS_ERRORS):
         return bool(text) and any(text in word for word in psutil.Process(app.pid).cmdline())
     return False

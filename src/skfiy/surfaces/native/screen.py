@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from skfiy.core.runs import RunManager
 from skfiy.host.desktop.preflight import require_ready
 from skfiy.host.desktop.private import private_desktop_of
-from skfiy.host.processes import Cleanup
+from skfiy.host.processes import PROCESS_ERRORS, Cleanup
 from skfiy.model.caller import Caller
 from skfiy.model.desktop import ListedApp, ListedWindow
 from skfiy.model.elements import Box
@@ -159,6 +159,6 @@ class ScreenViewer:
 
 def _app_from_process(pid: int) -> DesktopApp | None:
     """Describes an app that the backend does not list, because it shows only a pop-up."""
-    with suppress(psutil.Error):
+    with suppress(*PROCESS_ERRORS):
         return DesktopApp(pid, psutil.Process(pid).name()) if pid else None
     return None

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from skfiy.core.surface import InputNotSent, StepRefused
+from skfiy.host.desktop.blockers import or_private_desktop
 from skfiy.model.actions import SINGLE_CLICKS
 from skfiy.model.elements import Point
 from skfiy.model.errors import BadInput
@@ -234,8 +235,8 @@ class InputDispatcher:
                 self._rejected_calls.clear()
                 cause = self._foreground_reason(action)
                 reason = f"{cause}, so this needs the real pointer and focus"
-                advice = "Ask the user. Then repeat with {}, or begin with {}."
-                fix = Fix(advice, Flag("foreground"), Flag("private_desktop"))
+                advice = Fix("Ask the user. Then repeat with {}", Flag("foreground"))
+                fix = or_private_desktop(advice)
                 raise StepRefused(Status.FOREGROUND_REQUIRED, reason, fix)
         return self._plan_in_foreground(sender, action)
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from skfiy.core.surface import StepRefused
+from skfiy.host.desktop.blockers import SYSTEM_PROMPT, SYSTEM_PROMPT_APP, or_private_desktop
 from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.model.elements import Point, quote
-from skfiy.model.fixes import Fix, Flag
 from skfiy.model.intents import Chord
 from skfiy.model.steps import Status
 from skfiy.surfaces.native.backend import (
@@ -73,8 +73,7 @@ class DesktopSession:
         try:
             self._lock.take()
         except DisplayBusy as busy:
-            flag = Flag("private_desktop")
-            fix = Fix("Wait for that run to end, or begin this one with {}.", flag)
+            fix = or_private_desktop("Wait for that run to end")
             raise StepRefused(Status.DESKTOP_BUSY, str(busy).removesuffix("."), fix) from None
         self.state = await self._backend.desktop_state()
         if self._is_taken_over(self._baseline):
@@ -223,8 +222,10 @@ class DesktopSession:
 
     async def _record_obstruction(self, window: Window, problem: str) -> StepRefused:
         # The window's title is another app's content, so only the app's name is reported.
-        names = [app.name for app in await self._backend.apps() if app.pid == window.pid]
-        name = quote(names[0]) if names else f"process {window.pid}"
+        app = next((app for app in await self._backend.apps() if app.pid == window.pid), None)
+        if app and app.id == SYSTEM_PROMPT_APP:
+            return self._record_drift(f"{SYSTEM_PROMPT} {problem}")
+        name = quote(app.name) if app else f"process {window.pid}"
         return self._record_drift(f"another app, {name}, {problem}")
 
     def _record_drift(self, reason: str) -> StepRefused:

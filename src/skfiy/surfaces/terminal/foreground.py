@@ -14,6 +14,8 @@ from typing import Literal
 
 import psutil
 
+from skfiy.host.processes import PROCESS_ERRORS
+
 ReaderKind = Literal["shell", "relay", "interpreter", "program"]
 """How a program treats typed lines: as commands, as input to pass on, as code, or as data."""
 
@@ -80,7 +82,7 @@ def foreground_of(shell: psutil.Process, own_argv: list[str], tty: str) -> Foreg
             is_raw,
             not is_raw and not modes & termios.ECHO,
         )
-    except (OSError, ValueError, termios.error, psutil.Error, subprocess.TimeoutExpired):
+    except (*PROCESS_ERRORS, ValueError, termios.error, subprocess.TimeoutExpired):
         return None
 
 
@@ -158,10 +160,10 @@ def _process_group(process: psutil.Process) -> int:
 def _argv_of(process: psutil.Process) -> list[str]:
     try:
         return process.cmdline()
-    except psutil.AccessDenied:  # macOS hides the arguments of a program that runs as root.
-        return [process.name()]
     except psutil.NoSuchProcess:
         return []
+    except PROCESS_ERRORS:  # macOS hides the arguments of a program that runs as root.
+        return [process.name()]
 
 
 def _reader_kind_of(process: psutil.Process) -> ReaderKind:

@@ -85,7 +85,7 @@ MAX_KEYS = 20_000
 MAX_DEPTH = 100
 LEAVES = {"text", "img", "checkbox", "radio", "switch", "slider", "separator", "scrollbar"}
 MENUS = ("menu", "menuitem")
-CANNOT_COMPLETE = "-25204"
+CANNOT_COMPLETE, INVALID_ELEMENT = "-25204", "-25202"
 Performer = Callable[[AccessibilityAction, str], None]
 
 
@@ -126,7 +126,7 @@ class Xa11yClient:
         self._drain_events(pid)
         self._changed_pids.discard(pid)
         tree = AccessibilityTree([])
-        windows = await _read_children(app.as_element())
+        windows = await _read_children(app.as_element(), tree)
         pending = [_PendingElement(window) for window in reversed(windows) if not window.minimized]
         while pending:
             entry = pending.pop()
@@ -147,7 +147,7 @@ class Xa11yClient:
                 perform = partial(_perform_action, entry.element, node.role)
                 tree.nodes.append(self.register(node, perform))
                 is_leaf = node.role in LEAVES or (node.role == "document" and not pages)
-                children = [] if is_leaf else await _read_children(entry.element)
+                children = [] if is_leaf else await _read_children(entry.element, tree)
                 viewport = node.box if node.role == "scrollarea" else entry.viewport
                 for child in reversed(children):
                     pending.append(_PendingElement(child, entry.depth + 1, hidden, viewport))
@@ -322,7 +322,10 @@ def _mark_hidden_or_offscreen(node: AccessibilityNode, hidden: bool, viewport: B
         node.states |= {"offscreen"}
 
 
-async def _read_children(element: Element) -> list[Element]:
+async def _read_children(
+    element: Element, tree: AccessibilityTree, may_retry: bool = True
+) -> list[Element]:
+    """Reads an element's children. If they cannot be read, marks the tree as incomplete."""
     started = time.monotonic()
     try:
         children = await call_in_thread(element.children)
@@ -331,7 +334,13 @@ async def _read_children(element: Element) -> list[Element]:
     except (xa11y.PlatformError, xa11y.SelectorNotMatchedError) as error:
         if CANNOT_COMPLETE in str(error):
             raise AppNotResponding("the app does not answer") from error
-        return []  # The element has just been removed.
+        if INVALID_ELEMENT in str(error) or isinstance(error, xa11y.SelectorNotMatchedError):
+            return []  # The element has just been removed.
+        # xa11y fails the whole list if one child gives an odd error, often one that is changing.
+        if may_retry:
+            return await _read_children(element, tree, may_retry=False)
+        tree.left_out += 1
+        return []
     # An empty result after a timeout would be mistaken for a change in the app.
     if not children and time.monotonic() - started >= MESSAGE_SECONDS:
         raise AppNotResponding("the app does not answer")

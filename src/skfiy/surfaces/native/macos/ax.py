@@ -12,12 +12,16 @@ from skfiy.surfaces.native.backend import (
     AccessibilityNode,
     AppNotResponding,
     Window,
+    centre,
     format_shortcut,
 )
 
 # The window server and an app round a frame differently.
 FRAME_TOLERANCE = 2
 TEXT_ROLES = ("AXTextField", "AXTextArea", "AXComboBox")
+SWITCH_ROLES = ("AXCheckBox", "AXButton", "AXSwitch")
+MAX_CORRECTED_NODES = 100
+"""Each costs up to four messages, and a table can have thousands of fields."""
 MENU_ROLES = {
     "AXMenuBar": "menubar",
     "AXMenuBarItem": "menuitem",
@@ -173,6 +177,36 @@ def add_focus_and_defaults(pid: int, nodes: list[AccessibilityNode]) -> None:
             _character_index(field.value, start),
             _character_index(field.value, start + length),
         )
+
+
+def correct_switches_and_fields(pid: int, nodes: list[AccessibilityNode]) -> None:
+    """Reads what xa11y gets wrong. It drops a boolean value, and calls every field editable."""
+    app = app_element(pid)
+    shown = (n for n in nodes if n.box and "offscreen" not in n.states)
+    doubtful = [n for n in shown if n.role == "switch" or "editable" in n.states]
+    for node in doubtful[:MAX_CORRECTED_NODES]:
+        if (element := _element_of(app, node)) is None:
+            continue
+        if node.role == "switch":
+            if get(element, "AXValue") == 1:
+                node.states |= {"checked"}
+        elif not is_settable(element, "AXValue"):
+            node.actions -= {"set"}
+            # A terminal's value cannot be set either, yet it takes the focus and keys.
+            if not is_settable(element, "AXFocused"):
+                node.states = node.states - {"editable"} | {"readonly"}
+
+
+def _element_of(app: Any, node: AccessibilityNode) -> Any:
+    """Finds a node's element by a hit test in its app, which other apps' windows do not affect."""
+    assert node.box
+    x, y = centre(node.box)
+    error, element = ApplicationServices.AXUIElementCopyElementAtPosition(app, x, y, None)
+    _raise_if_timed_out(error)
+    found = {} if error else get_all(element, ("AXRole", "AXPosition", "AXSize"))
+    roles = SWITCH_ROLES if node.role == "switch" else TEXT_ROLES
+    is_same = found.get("AXRole") in roles and is_same_frame(box_in(found), node.box)
+    return element if is_same else None
 
 
 def accepts_posted_keys(window: Window) -> bool:

@@ -13,7 +13,8 @@ import psutil
 import Quartz
 from msgspec.structs import replace
 
-from skfiy.host.desktop.macos import capture
+from skfiy.host.desktop.macos import capture_display, capture_window, displays
+from skfiy.host.processes import PROCESS_ERRORS
 from skfiy.model.activity import PET_MODULE
 from skfiy.model.elements import Box, Point
 from skfiy.model.errors import Fault
@@ -37,10 +38,8 @@ from skfiy.surfaces.native.backend import (
 from skfiy.surfaces.native.macos import ax
 from skfiy.surfaces.native.macos.accessibility import MESSAGE_SECONDS, Xa11yClient, call_in_thread
 from skfiy.surfaces.native.macos.events import EventFactory, UserInputCounter, pause_after
+from skfiy.surfaces.native.macos.layout import DisplayLayout
 
-# Levels from CGWindowLevel.h. The Dock, the menu bar and Notification Center lie between 20 and
-# 100, in clear windows as large as the screen, which would seem to cover everything.
-MODAL_PANEL, DOCK, MENU, HELP, ASSISTIVE = 8, 20, 101, 200, 1500
 ClipboardItems = list[dict[str, bytes]]
 """The items on the pasteboard, each as its data by type."""
 # Electron builds its tree only for a client that sets this.
@@ -64,21 +63,30 @@ class MacBackend:
         self._user_input = UserInputCounter()
         self._must_disable_tree: dict[int, bool] = {}
         """For each app that was asked for its tree, whether this backend turned that tree on."""
-        self._dialogs: dict[int, list[Box]] = {}
+        self._window_frames: dict[int, list[tuple[str, Box]]] = {}
         self._menu_keys: dict[Any, str] = {}
         self._saved_clipboard: ClipboardItems | None = None
 
     async def apps(self) -> list[DesktopApp]:
-        return _apps_of(w.pid for w in _windows_on_screen() if w.kind in ("window", "dialog"))
+        # The only window of an app in the menu bar may be at the level of a menu.
+        return _apps_of(w.pid for w in _windows_on_screen(_layout()) if w.kind != "tooltip")
 
     async def windows(self) -> list[Window]:
-        """Lists the windows, and marks as dialogs the sheets that the latest tree has shown."""
+        layout = _layout()
         return [
-            replace(window, kind="dialog")
-            if any(ax.is_same_frame(box, window.box) for box in self._dialogs.get(window.pid, ()))
-            else window
-            for window in _windows_on_screen()
+            replace(window, kind=self._kind_in_tree(window), box=layout.from_mac(window.box))
+            for window in _windows_on_screen(layout)
         ]
+
+    def _kind_in_tree(self, window: Window) -> WindowKind:
+        """Tells a sheet from a window, and a panel from a menu, by the app's latest tree."""
+        for role, box in self._window_frames.get(window.pid, ()):
+            if ax.is_same_frame(box, window.box):
+                if role == "dialog":
+                    return "dialog"
+                if window.kind == "popup":
+                    return "window"
+        return window.kind
 
     async def tree(
         self, pid: int, limit: int, menus: bool, pages: bool = True
@@ -87,9 +95,12 @@ class MacBackend:
         with suppress(AppNotResponding):
             await call_in_thread(partial(self._enable_accessibility_tree, pid))
         tree = await self._accessibility.tree(pid, limit, menus, pages)
-        self._dialogs[pid] = [n.box for n in tree.nodes if n.role == "dialog" and n.box]
+        self._window_frames[pid] = [
+            (n.role, n.box) for n in tree.nodes if n.role in ("window", "dialog") and n.box
+        ]
         if not tree.nodes:
             return tree
+        await call_in_thread(partial(ax.correct_switches_and_fields, pid, tree.nodes))
         await call_in_thread(partial(ax.add_focus_and_defaults, pid, tree.nodes))
         found: list[tuple[AccessibilityNode, Any]] = await call_in_thread(
             lambda: list(ax.menu_nodes(pid, menus))
@@ -101,6 +112,9 @@ class MacBackend:
             press = partial(_press_menu_item, element)
             tree.nodes.append(self._accessibility.register(node, press))
         tree.left_out += len(found[room:])
+        layout = _layout()
+        for node in tree.nodes:
+            node.box = node.box and layout.from_mac(node.box)
         return tree
 
     async def wait_for_change(self, pid: int, seconds: float) -> bool:
@@ -119,7 +133,9 @@ class MacBackend:
         )
         if is_shortcut and _front_pid() != window.pid:
             return False
-        return await call_in_thread(partial(ax.accepts_posted_keys, window))
+        return await call_in_thread(
+            partial(ax.accepts_posted_keys, _layout().window_to_mac(window))
+        )
 
     async def post(self, window: Window, events: list[InputEvent]) -> None:
         if len(events) > 1 and events[0] in (SELECT_ALL, *TO_END):
@@ -130,7 +146,8 @@ class MacBackend:
         await self._send_events(events, partial(Quartz.CGEventPostToPid, window.pid), lambda: True)
 
     async def send(self, window: Window | None, events: list[InputEvent]) -> None:
-        user_input, events = self._user_input, _translate_end_key(events)
+        user_input = self._user_input
+        events = _translate_end_key(list(map(_layout().event_to_mac, events)))
         before = user_input.user_input_count, _front_pid()
 
         def is_undisturbed() -> bool:
@@ -142,17 +159,22 @@ class MacBackend:
         await self._send_events(events, post, is_undisturbed if has_text else lambda: True)
 
     async def activate(self, window: Window) -> None:
-        await call_in_thread(partial(_activate_window, window))
+        await call_in_thread(partial(_activate_window, _layout().window_to_mac(window)))
 
     async def close(self, window: Window) -> None:
-        await call_in_thread(partial(_close_window, window))
+        await call_in_thread(partial(_close_window, _layout().window_to_mac(window)))
 
     async def capture(self, window: Window | None) -> RawImage:
+        layout = _layout()
         try:
-            picture = await capture(window.id if window else None)
+            if window:
+                picture = await capture_window(window.id, window.box)
+            else:
+                shown = layout.displays.items()
+                picture = layout.join({id: await capture_display(id, box) for id, box in shown})
         except Fault:
             # A step can close a window between its being listed and its being captured.
-            if window and all(each.id != window.id for each in _windows_on_screen()):
+            if window and all(each.id != window.id for each in _windows_on_screen(layout)):
                 raise UnsupportedOperation("the window is no longer on screen") from None
             raise
         return RawImage(picture.width, picture.height, picture.tobytes())
@@ -161,15 +183,16 @@ class MacBackend:
         pid = _front_pid()
         windows = await self.windows()
         front = next((w for w in windows if w.pid == pid and w.kind in ("window", "dialog")), None)
-        screen, input_count = _main_screen(), self._user_input.user_input_count
-        return DesktopState(screen, _pointer_position(), front, input_count, _clipboard_version())
+        layout, input_count = _layout(), self._user_input.user_input_count
+        pointer = layout.from_mac(_pointer_position())
+        return DesktopState(layout.screen, pointer, front, input_count, _clipboard_version())
 
     async def save_clipboard(self) -> None:
-        self._saved_clipboard = _read_clipboard()
+        self._saved_clipboard = read_pasteboard(AppKit.NSPasteboard.generalPasteboard())
 
     async def restore_clipboard(self) -> None:
         if self._saved_clipboard is not None:
-            _write_clipboard(self._saved_clipboard)
+            write_pasteboard(AppKit.NSPasteboard.generalPasteboard(), self._saved_clipboard)
 
     async def release(self) -> None:
         self._saved_clipboard = None
@@ -201,37 +224,31 @@ class MacBackend:
             await asyncio.sleep(0)
 
 
-def _windows_on_screen() -> list[Window]:
-    """Lists the visible windows of all apps, topmost first."""
+def _layout() -> DisplayLayout:
+    return DisplayLayout(displays())
+
+
+def _windows_on_screen(layout: DisplayLayout) -> list[Window]:
+    """Lists the visible windows of all apps, topmost first, in the coordinates of macOS."""
     shown = Quartz.kCGWindowListOptionOnScreenOnly | Quartz.kCGWindowListExcludeDesktopElements
     with objc.autorelease_pool():
         listed = Quartz.CGWindowListCopyWindowInfo(shown, Quartz.kCGNullWindowID) or ()
-        return [window for info in listed if (window := _window_from_info(info))]
+        return [window for info in listed if (window := _window_from_info(info, layout))]
 
 
-def _window_from_info(info: Any) -> Window | None:
+def _window_from_info(info: Any, layout: DisplayLayout) -> Window | None:
     bounds = info[Quartz.kCGWindowBounds]
     box = Box(*(int(bounds[side]) for side in ("X", "Y", "Width", "Height")))
-    kind = _window_kind(info[Quartz.kCGWindowLayer])
+    kind = layout.window_kind(info[Quartz.kCGWindowLayer], box)
     if not kind or not info[Quartz.kCGWindowAlpha] or min(box.width, box.height) <= 1:
         return None
     number, pid = int(info[Quartz.kCGWindowNumber]), int(info[Quartz.kCGWindowOwnerPID])
     return Window(number, pid, str(info.get(Quartz.kCGWindowName) or ""), box, kind)
 
 
-def _window_kind(level: int) -> WindowKind | None:
-    if level < 0 or DOCK <= level < MENU or level >= ASSISTIVE:
-        return None
-    if MENU < level <= HELP:
-        return "tooltip"
-    if level == MENU:
-        return "popup"
-    return "dialog" if level == MODAL_PANEL else "window"
-
-
 def _is_pet_process(pid: int) -> bool:
     """Detects skfiy's pet, which macOS calls Python. The policy must know it as skfiy."""
-    with suppress(psutil.Error):
+    with suppress(*PROCESS_ERRORS):
         return not PET_MODULES.isdisjoint(psutil.Process(pid).cmdline())
     return False
 
@@ -259,11 +276,6 @@ def _front_pid() -> int:
         return int(front.processIdentifier()) if front else 0
 
 
-def _main_screen() -> Box:
-    size = Quartz.CGDisplayBounds(Quartz.CGMainDisplayID()).size
-    return Box(0, 0, int(size.width), int(size.height))
-
-
 def _pointer_position() -> Point:
     position = Quartz.CGEventGetLocation(Quartz.CGEventCreate(None))
     return Point(round(position.x), round(position.y))
@@ -273,7 +285,7 @@ def _clipboard_version() -> int:
     return int(AppKit.NSPasteboard.generalPasteboard().changeCount())
 
 
-def _read_clipboard() -> ClipboardItems:
+def read_pasteboard(board: Any) -> ClipboardItems:
     with objc.autorelease_pool():
         return [
             {
@@ -281,11 +293,11 @@ def _read_clipboard() -> ClipboardItems:
                 for type_name in item.types()
                 if (data := item.dataForType_(type_name)) is not None
             }
-            for item in AppKit.NSPasteboard.generalPasteboard().pasteboardItems() or ()
+            for item in board.pasteboardItems() or ()
         ]
 
 
-def _write_clipboard(items: ClipboardItems) -> None:
+def write_pasteboard(board: Any, items: ClipboardItems) -> None:
     with objc.autorelease_pool():
         new_items = [AppKit.NSPasteboardItem.alloc().init() for _ in items]
         for item, data_by_type in zip(new_items, items, strict=True):
@@ -293,7 +305,6 @@ def _write_clipboard(items: ClipboardItems) -> None:
                 item.setData_forType_(
                     AppKit.NSData.dataWithBytes_length_(data, len(data)), type_name
                 )
-        board = AppKit.NSPasteboard.generalPasteboard()
         board.clearContents()
         if new_items:
             board.writeObjects_(new_items)
