@@ -73,8 +73,9 @@ def test_gtk_4_at_twice_the_size(launch, seen):
     run = launch(f"{PYTHON} {FOLDER}/gtk4_app.py {seen.path}", env={"GDK_SCALE": "2"})
     assert run("act fill --name Name --text Zoë").status == "FOREGROUND_REQUIRED"
     act(run, "fill", "--name", "Name", "--text", "Zoë", "--foreground")
-    assert act(run, "click", "--name", "Greet")["rung"] == "accessibility"
+    assert "edited field" in run("act click --name Greet")["reason"]
     act(run, "click", "--name", "Greet", "--foreground")
+    assert act(run, "click", "--name", "Greet")["rung"] == "accessibility"
     assert seen() == ["Hello Zoë", "Hello Zoë"]
 
 
@@ -88,6 +89,10 @@ def test_a_spreadsheet(launch, seen):
 
     assert run("act fill --name Rows --text nan").status == "usage"
     act(run, "fill", "--name", "Rows", "--text", "1048575", "--expect", "value=1048575")
+
+    act(run, "fill", "--name", "Formula", "--text", "Total 4233")
+    drawn = act(run, "press", "--key", "Enter", "--expect", "text=Total 4233")
+    assert drawn["conditions"][0]["byOcr"]
 
     act(run, "fill", "--name", "Formula", "--secret", "password")
     act(run, "press", "--key", "Enter")

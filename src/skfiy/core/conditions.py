@@ -143,7 +143,8 @@ async def _read(
         return ConditionResult(str(condition), False, refusal.reason), False
     except StepRefused as refusal:
         holds, found = False, "a dialog covers the page" if surface.dialog else refusal.reason
-    return ConditionResult(str(condition), holds, "" if holds else found), True
+    by_ocr = surface.take_ocr_use()
+    return ConditionResult(str(condition), holds, "" if holds else found, by_ocr=by_ocr), True
 
 
 async def _evaluate_condition(

@@ -1,6 +1,7 @@
 """Starts the app or server of `--launch`, and ends it with the run."""
 
 import asyncio
+import signal
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -27,6 +28,7 @@ OPEN_SECONDS = 60.0
 GRACE_SECONDS = 3
 TRACK_SECONDS = 5
 LOG_NAME = "launch.log"
+CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGTRAP)
 
 
 def launch_environment(
@@ -76,6 +78,7 @@ class LaunchedProgram:
         self._secrets, self._cleanup = secrets, cleanup
         self._launch_env_secrets = Secrets()
         self._program: ManagedProgram | None = None
+        self._taken_output = ""
 
     def run(
         self,
@@ -124,6 +127,23 @@ class LaunchedProgram:
         # Reading the log teaches the redactor its secrets before the app can show them.
         self._redacted_output()
         return found
+
+    def take_output(self) -> str:
+        """Returns the whole lines that were printed since the last call, redacted."""
+        output = self._program.output() if self._program else ""
+        taken, output = self._taken_output, output[: output.rfind("\n") + 1]
+        self._taken_output = output
+        # Only the end of a long output is kept, so its start may have moved.
+        new = (
+            output[len(taken) :] if output.startswith(taken) else output.split(taken[-2000:], 1)[-1]
+        )
+        return new and self._secrets.redact(self._launch_env_secrets.redact_known(new))
+
+    def describe_crash(self) -> str:
+        """Describes the fault that ended the command, or returns "" if none has."""
+        exited = self._program and self._program.exited
+        code = exited.result() if exited and exited.done() else None
+        return next((f"the app crashed ({s.name})" for s in CRASH_SIGNALS if code == 128 + s), "")
 
     def _describe_exit(self) -> str | None:
         """Describes how the command ended, or returns None if it is still running."""

@@ -74,6 +74,7 @@ def parse_action(command: Act, caller: Caller, url: str, scale: float) -> Intent
         modifiers=parse_modifiers(command.modifier),
         hold=None if command.hold is None else command.hold / 1000,
         scale=command.scale,
+        expects_tick=not {"checked", "unchecked"}.isdisjoint(command.expect),
         viewport=command.viewport,
         path=Path(os.path.realpath(caller.path(command.to))) if command.to else None,
         folder_contents=tuple(each for path in files if path.is_dir() for each in _files_in(path)),

@@ -61,6 +61,10 @@ class Surface(ABC):
     async def shows(self, text: str) -> bool:
         """Tells whether the app shows this text."""
 
+    def take_ocr_use(self) -> bool:
+        """Tells, once, whether the latest reading of text needed OCR."""
+        return False
+
     @abstractmethod
     async def picture(self, is_secret: Callable[[str], bool]) -> "Screenshot":
         """Takes a screenshot. Raises `ScreenshotWithheld` if any text in it may be a secret."""

@@ -99,6 +99,8 @@ def _(step: Step) -> Iterator[str]:
         if not result.holds:
             found = f", found {quote(result.found)}" if result.found else ""
             yield f"  failed {quote(result.condition)}{found}"
+        if result.by_ocr:
+            yield f"  {quote(result.condition)} was read by OCR, which can misread"
     yield from _indented(step.candidates, "candidate ")
     if step.observation:
         yield from lines_of(step.observation)

@@ -138,6 +138,8 @@ class Intent:
     """The file that the action writes."""
     folder_contents: tuple[Path, ...] = field(default=(), kw_only=True, repr=False)
     """The files inside those of `files` that are folders."""
+    expects_tick: bool = field(default=False, kw_only=True)
+    """A condition is about the target's tick, so a click on a row is meant for its check box."""
     may_choose: Callable[[str], bool] = field(default=lambda _: False, repr=False, compare=False)
     """Asks the gate about an option that `select` finds only after opening the list."""
 

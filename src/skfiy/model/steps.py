@@ -249,6 +249,8 @@ class ConditionResult(Sparse):
     found: str = ""
     false_before: int | None = None
     """For a goal's condition, the last input before which it did not hold."""
+    by_ocr: bool = False
+    """The text was read from pixels, which can misread it."""
 
     @property
     def kind(self) -> str:

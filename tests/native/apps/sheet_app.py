@@ -31,6 +31,14 @@ def enter(_):
     grid.queue_draw()
 
 
+def draw(_, pen):
+    pen.rectangle(6, 4, 200, 24)
+    pen.stroke()
+    pen.set_font_size(14)
+    pen.move_to(10, 21)
+    pen.show_text(cells[0])
+
+
 for menu in ("Edit", "Format"):
     item = Gtk.MenuItem(label="Rename...")
     item.connect("activate", rename, menu)
@@ -38,7 +46,7 @@ for menu in ("Edit", "Format"):
 for number in range(12):
     tools.add(Gtk.Button(label=f"Tool {number}"))
 formula.connect("activate", enter)
-grid.connect("draw", lambda _, pen: pen.move_to(10, 20) or pen.show_text(cells[0]))
+grid.connect("draw", draw)
 page = Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
 for part in (bar, tools, formula, grid, rows):
     page.add(part)

@@ -148,6 +148,7 @@ def _step_detail_lines(step: StepRecord, record: RunRecord) -> Iterator[str]:
 def _step_result_lines(step: StepRecord, answer: Step) -> Iterator[str]:
     for result in answer.conditions:
         found = f", found {code(result.found)}" if result.found else ""
+        found += ", read by OCR" if result.by_ocr else ""
         yield f"{'Held' if result.holds else 'Did not hold'}: {code(result.condition)}{found}"
     if answer.plan:
         yield from (f"Move: {code(str(move))}" for move in answer.plan.excerpt(200))

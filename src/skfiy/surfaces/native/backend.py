@@ -17,8 +17,11 @@ STATUS_MENU = "status-menu"
 """The `id` of every node in the menu of a macOS status item."""
 
 WindowKind = Literal["window", "dialog", "popup", "tooltip"]
-AccessibilityAction = Literal["press", "focus", "select", "set", "reveal"]
-"""`select` chooses an option, row or tab, `set` writes a value, and `reveal` scrolls into view."""
+AccessibilityAction = Literal["press", "focus", "select", "set", "reveal", "seek"]
+"""`select` chooses an option or a tab, `set` writes a value, and `reveal` scrolls into view.
+
+`seek` makes later trees include a list's row that has the given text, though it is out of view.
+"""
 
 
 class UnsupportedOperation(Exception):
@@ -81,7 +84,8 @@ class AccessibilityNode(Struct, omit_defaults=True):
     states: frozenset[str] = frozenset()
     """Any of: disabled, readonly, checked, mixed, pressed, selected, expanded, collapsed, focused,
     busy, modal, default (the button that Enter presses), active (a window), editable, multiline,
-    password, terminal, hidden (in a closed menu or list) and offscreen (scrolled out of view)."""
+    password, terminal, hidden (in a closed menu or list), offscreen (scrolled out of view), popup
+    (a popover) and tickable (an item that may draw a tick, of which the toolkit does not tell)."""
     box: Box | None = None
     actions: frozenset[AccessibilityAction] = frozenset()
     id: str = ""
@@ -90,6 +94,10 @@ class AccessibilityNode(Struct, omit_defaults=True):
     """The range of selected characters in the focused field. An empty range is the caret."""
     shortcut: str = ""
     """The keyboard shortcut that activates the element, as `format_shortcut` writes it."""
+    number: str = ""
+    """A spin button's number, without the prefix, suffix and padding of its `value`."""
+    row: int | None = None
+    """The row of a cell, if its table has no elements for rows."""
 
 
 class AccessibilityTree(Struct):
@@ -135,6 +143,13 @@ class MouseClick(Struct, tag=True):
     count: int = 1
 
 
+class MouseButton(Struct, tag=True):
+    """One half of a click."""
+
+    point: Point
+    is_down: bool
+
+
 class MouseDrag(Struct, tag=True):
     point: Point
     to: Point
@@ -155,7 +170,7 @@ class TypeText(Struct, tag=True):
     """Any Unicode text. A newline presses Enter."""
 
 
-InputEvent = MouseMove | MouseClick | MouseDrag | MouseWheel | PressKey | TypeText
+InputEvent = MouseMove | MouseClick | MouseButton | MouseDrag | MouseWheel | PressKey | TypeText
 
 
 class Backend(Protocol):

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from itertools import takewhile
 from typing import NamedTuple
 
-from skfiy.model.actions import SINGLE_CLICKS
+from skfiy.judge.words import is_busy_text
 from skfiy.model.elements import Box
+from skfiy.model.intents import Intent
 from skfiy.surfaces.native.backend import is_on_same_line
+from skfiy.surfaces.native.closing import AppView, Closing, EarlierViews
 from skfiy.surfaces.native.monitor import (
     RESPONSE_SECONDS,
     AppMonitor,
@@ -23,7 +24,6 @@ from skfiy.surfaces.native.pixels import Captures, Tile, changed_tiles
 from skfiy.surfaces.native.snapshot import (
     BUTTONS,
     CHOICES,
-    MENU_ITEMS,
     AppSnapshot,
     ElementChange,
     UiElement,
@@ -48,6 +48,14 @@ class EarlierEffect(NamedTuple):
 
 
 @dataclass
+class StepHistory:
+    """What a run's earlier steps have shown, as far as it helps to judge a later one."""
+
+    effects: dict[int, EarlierEffect] = field(default_factory=dict)
+    views: EarlierViews = field(default_factory=EarlierViews)
+
+
+@dataclass
 class ClassifiedChanges:
     """The differences between a step's baseline and the latest snapshot, grouped by cause."""
 
@@ -56,8 +64,10 @@ class ClassifiedChanges:
     """The changes that came promptly, but whose cause is still unknown."""
     transients: list[UiElement] = field(default_factory=list)
     """Text that the step brought up and that has since gone."""
-    menu_closing: list[ElementChange] = field(default_factory=list)
-    """The changes that only close the menu whose item was clicked."""
+    closing: list[ElementChange] = field(default_factory=list)
+    """The changes that only close a pop-up or a dialog, which was not the input's purpose."""
+    set_aside: dict[str, list[ElementChange]] = field(default_factory=lambda: defaultdict(list))
+    """The other changes that are no result, by the name of the judge's rule."""
     is_doubtful: bool = False
     """The cause of some change is still unknown."""
 
@@ -75,12 +85,12 @@ class ChangeClassifier:
     def __init__(
         self,
         monitor: AppMonitor,
-        earlier_effects: dict[int, EarlierEffect],
+        history: StepHistory,
         target: UiElement | None,
-        action: str,
+        intent: Intent,
     ) -> None:
-        self._monitor, self._earlier_effects, self._action = monitor, earlier_effects, action
-        self._uses_keyboard = action in KEYBOARD_ACTIONS
+        self._monitor, self._earlier_effects = monitor, history.effects
+        self._action, self._uses_keyboard = intent.action, intent.action in KEYBOARD_ACTIONS
         self.baseline = self.latest = monitor.latest
         self.baseline_captures = self.captures = monitor.captures
         self.sent_at = self._captured_at = time.monotonic()
@@ -99,10 +109,10 @@ class ChangeClassifier:
         self._target_ids: set[int] = set()
         if target and target.parent:
             self._target_ids = {each.id for each in (target, *target.descendants())}
-        self.closing_menus: dict[int, UiElement] = {}
-        """The elements of the menus that the click closes, even if its item does nothing."""
-        if target and action in SINGLE_CLICKS and self.baseline.open_popup:
-            self.closing_menus = _menus_closed_by(target)
+        history.views.add(AppView(self.baseline, self.baseline_captures))
+        self.closing = Closing(intent, target, self.baseline, history.views)
+        self.has_written = False
+        """The app has written to a file, which stands for a page's successful request."""
 
     def add_snapshot(self, snapshot: AppSnapshot) -> bool:
         """Records a snapshot. Returns whether it has a change that the step may have caused."""
@@ -142,8 +152,8 @@ class ChangeClassifier:
     def classify_tree(self) -> ClassifiedChanges:
         result = ClassifiedChanges()
         for change in diff_snapshots(self.baseline, self.latest):
-            if change.element.id in self.closing_menus:
-                result.menu_closing.append(change)
+            if self.closing.explains(change, self.latest):
+                result.closing.append(change)
                 continue
             cause = self._causes[change.location] = self._cause_of(change)
             if cause == "step":
@@ -152,19 +162,36 @@ class ChangeClassifier:
                 result.is_doubtful = True
                 if not any(event.is_late for event in self._events.get(change.location, ())):
                     result.likely_effects.append(change)
+                result.set_aside["coincidence"].append(change)
+            else:
+                result.set_aside[self._ambient_rule(change)].append(change)
+        if self.has_written and self.closing.has_closed_dialog(self.latest):
+            result.effects, result.closing = result.effects + result.closing, []
         elements = (*self.baseline.elements.values(), *self.latest.elements.values())
         lasting = {(element.id, element.text) for element in elements}
         for (id, text), change in self._texts_seen.items():
             if text and (id, text) not in lasting and not change.is_numeric:
                 cause = self._cause_of(change)
-                if cause == "step":
+                if cause == "step" and is_busy_text(text) and not self.has_written:
+                    result.set_aside["busy-state"].append(change)
+                elif cause == "step":
                     result.transients.append(change.element)
                 elif cause == "unknown":
                     result.is_doubtful = True
         return result
 
     def classify_pixels(self) -> ClassifiedTiles:
-        return self._classify_tiles(self._changed_tiles(self.baseline_captures, self.captures))
+        tiles = self._changed_tiles(self.baseline_captures, self.captures)
+        latest, view = self.latest, self.closing.earlier_view(self.latest)
+        if tiles and view:
+            # A window that is uncovered and active again only looks as it did before.
+            tiles &= self._changed_tiles(view.captures, self.captures)
+        is_comparable = latest.treeless_roots or (
+            view and latest.front and latest.front.has("active")
+        )
+        if self.closing.has_closed_dialog(latest) and not is_comparable:
+            tiles = set()
+        return self._classify_tiles(tiles)
 
     def new_spinners(self) -> list[UiElement]:
         """Returns the busy indicators that the step has started in windows that were open."""
@@ -207,7 +234,7 @@ class ChangeClassifier:
     def _cause_of(self, change: ElementChange) -> ChangeCause:
         kind, element, previous = change
         root, location, now = element.root, change.location, self.latest.taken_at
-        if root.role == "tooltip" or (element.window and element.window.kind == "tooltip"):
+        if _is_tooltip(element):
             return "step" if self._action == "hover" else "ambient"
         has_window_stayed = root.id in self.baseline.elements and root.id in self.latest.elements
         if kind != "changed" and not has_window_stayed:
@@ -225,6 +252,15 @@ class ChangeClassifier:
         quiet_since = max(self._first_seen_at.get(owner_id, 0), self._ticked_at.get(location, 0))
         events = self._events.get(location) or [ChangeEvent(now, change.is_numeric)]
         return self._monitor.ambient.classify(location, events, self.sent_at - quiet_since, now)
+
+    def _ambient_rule(self, change: ElementChange) -> str:
+        if _is_tooltip(change.element):
+            return "hover"
+        if change.location in self._expired_locations:
+            return "earlier-work"
+        if change.previous and _is_minute_change(change.previous.text, change.element.text):
+            return "time-passing"
+        return "moves-by-itself"
 
     def _is_message_expiry(self, change: ElementChange) -> bool:
         """Tells whether the change only undoes an earlier step's effect, as a toast's end does."""
@@ -261,12 +297,11 @@ class ChangeClassifier:
             is_unstable = id in pushed or role in HOVER_STYLED or ambient.keeps_changing(id)
             is_highlighted = role in CHOICES and (element.has("focused") or id in self._target_ids)
             is_refocused_field = id in refocused and element.takes_text
-            if (is_leaf and is_unstable) or is_highlighted or is_refocused_field:
+            is_menu_title = role == "menuitem" and bool(element.children)
+            if (is_leaf and is_unstable) or is_menu_title or is_highlighted or is_refocused_field:
                 masks.append((element.window.id, element.box))
-        if self.closing_menus:
-            boxes = [window.box for window in baseline.windows if window.kind == "popup"]
-            boxes += [element.box for element in self.closing_menus.values() if element.box]
-            masks += [(window.id, box) for window in latest.windows for box in boxes]
+        covered = self.closing.covered_boxes(latest)
+        masks += [(window.id, box) for window in latest.windows for box in covered]
         return masks
 
     def _classify_tiles(self, tiles: set[Tile]) -> ClassifiedTiles:
@@ -288,16 +323,9 @@ class ChangeClassifier:
         return ClassifiedTiles(effects, "unknown" in causes.values())
 
 
-def _menus_closed_by(item: UiElement) -> dict[int, UiElement]:
-    """Returns the elements of the menus that a click on the item closes.
-
-    It returns none for an item that opens a submenu, or whose check mark may be the only effect.
-    """
-    is_command = item.role == "menuitem" and not item.children and not item.has("checked")
-    menus = list(takewhile(lambda each: each.role in ("menu", *MENU_ITEMS), item.ancestors()))
-    if not (is_command and item.box and menus):
-        return {}
-    return {element.id: element for element in (menus[-1], *menus[-1].descendants())}
+def _is_tooltip(element: UiElement) -> bool:
+    window = element.window
+    return element.root.role == "tooltip" or (window is not None and window.kind == "tooltip")
 
 
 def _is_minute_change(old_text: str, new_text: str) -> bool:

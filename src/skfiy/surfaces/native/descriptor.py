@@ -46,7 +46,9 @@ async def _open(plan: RunPlan, caller: Caller, home: Home, cleanup: Cleanup) -> 
     app = await launched.wait_for(
         "a window", lambda pids: desktop.find_by_pids(pids, command.target), caller
     )
-    return await desktop.open(NativeSurface, app, is_launched=True)
+    surface = await desktop.open(NativeSurface, app, is_launched=True)
+    surface.follow_errors(launched)
+    return surface
 
 
 DESCRIPTOR = SurfaceDescriptor(

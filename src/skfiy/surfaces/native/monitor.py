@@ -6,8 +6,8 @@ evidence. A location is an element, an element's list of children, or a tile of 
 
 import asyncio
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeVar
 
@@ -141,6 +141,15 @@ class AppMonitor:
                     await self.capture(await self.try_snapshot())
                 # Reading a large tree keeps the app busy, so a slow read earns a longer pause.
                 await asyncio.sleep(min(2 * (time.monotonic() - started), IDLE_POLL_SECONDS))
+
+    @contextmanager
+    def own_changes(self) -> Iterator[None]:
+        """Keeps what skfiy itself changes meanwhile from being recorded as ambient."""
+        was_in_step, self.is_in_step = self.is_in_step, True
+        try:
+            yield
+        finally:
+            self.is_in_step = was_in_step
 
     def end_step(self) -> None:
         self.is_in_step = False

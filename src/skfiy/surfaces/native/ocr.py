@@ -10,7 +10,7 @@ from hashlib import blake2b
 from itertools import groupby, pairwise
 
 import msgspec
-from PIL import Image, ImageOps, ImageStat
+from PIL import Image, ImageChops, ImageOps, ImageStat
 
 from skfiy.host.environment import without_secrets
 from skfiy.host.processes import output_of
@@ -29,6 +29,8 @@ MARGIN = 8
 MAX_PIXELS = 12_000_000
 MIN_CONFIDENCE = 20
 MAX_CACHED_IMAGES = 8
+RULE_SHIFTS = (1, 2, 4, 8, 16)
+"""These add up to the length, in pixels, from which a straight stroke is a grid's line."""
 PHRASE_GAP = 2.0
 """A gap of this many line heights between two words starts a new phrase."""
 
@@ -69,21 +71,52 @@ class WindowTextReader:
             roots.append(root)
         return replace(snapshot, roots=roots)
 
+    async def read_canvases(self, canvases: list[UiElement], captures: Captures) -> list[str]:
+        """Returns the lines of text that the app has drawn in these elements."""
+        texts = []
+        for canvas in canvases:
+            capture = captures.get(canvas.window.id) if canvas.window else None
+            if capture and canvas.box and not capture.is_blank(canvas.box):
+                image = capture.image.crop(capture.corners_of(canvas.box))
+                lines = await self._read_lines(image, has_rules=True)
+                texts += [line.text for line in lines]
+        return texts
+
     async def close(self) -> None:
         for task in self._cache.values():
             task.cancel()
         await asyncio.gather(*self._cache.values(), return_exceptions=True)
 
     async def _read_phrases(self, image: Image.Image) -> list[OcrLine]:
+        lines = await self._read_lines(image, has_rules=False)
+        return [phrase for line in lines for phrase in _split_into_phrases(line)]
+
+    async def _read_lines(self, image: Image.Image, has_rules: bool) -> list[OcrLine]:
         digest = blake2b(image.tobytes()).digest()
         if not (task := self._cache.pop(digest, None)):
+            image = _without_rules(image) if has_rules else image
             task = asyncio.create_task(read_text(image, self._env))
         self._cache[digest] = task
         if len(self._cache) > MAX_CACHED_IMAGES:
             del self._cache[next(iter(self._cache))]
         # The next caller can still use the result if this one stops waiting.
-        lines = await asyncio.shield(task)
-        return [phrase for line in lines for phrase in _split_into_phrases(line)]
+        return await asyncio.shield(task)
+
+
+def _without_rules(image: Image.Image) -> Image.Image:
+    """Erases a grid's lines and fills, which OCR takes for letters."""
+    gray = image.convert("L")
+    if ImageStat.Stat(gray).median[0] < 128:
+        gray = ImageOps.invert(gray)
+    for step_x, step_y in ((1, 0), (0, 1)):
+        # What is dark along a whole stretch is no letter. This is a morphological closing.
+        lines = gray
+        for combine, sign in ((ImageChops.lighter, 1), (ImageChops.darker, -1)):
+            for shift in RULE_SHIFTS:
+                moved = ImageChops.offset(lines, sign * shift * step_x, sign * shift * step_y)
+                lines = combine(lines, moved)
+        gray = ImageOps.invert(ImageChops.subtract(lines, gray))
+    return gray
 
 
 def _split_into_phrases(line: OcrLine) -> list[OcrLine]:

@@ -7,7 +7,7 @@ and the real pointer and keyboard. `SENDERS` says how each action is sent.
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -22,7 +22,9 @@ from skfiy.model.intents import MOD, Chord
 from skfiy.model.steps import InputMethod, Status
 from skfiy.surfaces.native.backend import (
     AccessibilityAction,
+    AppNotResponding,
     InputEvent,
+    MouseButton,
     MouseClick,
     MouseDrag,
     MouseMove,
@@ -31,11 +33,14 @@ from skfiy.surfaces.native.backend import (
     TypeText,
     UnsupportedOperation,
     Window,
+    centre,
+    contains,
 )
 from skfiy.surfaces.native.monitor import AppMonitor
+from skfiy.surfaces.native.scrolling import reveal, wheel_to
 from skfiy.surfaces.native.session import DesktopSession
-from skfiy.surfaces.native.snapshot import CHOICES, MENU_ITEMS, AppSnapshot, UiElement
-from skfiy.surfaces.native.targets import ResolvedAction
+from skfiy.surfaces.native.snapshot import CHOICES, LISTS, MENU_ITEMS, AppSnapshot, UiElement, id_of
+from skfiy.surfaces.native.targets import ResolvedAction, options_of
 
 MAX_TYPED_LENGTH = 5000
 """`fill` sets a longer text through accessibility, and types only its last character."""
@@ -72,6 +77,10 @@ class InputPlan:
     option: UiElement | None = None
     """In the list that the call opens, the option that must be highlighted before the last key."""
     window_command: WindowCommand | None = None
+    taking_focus: UiElement | None = None
+    """The control that takes the focus from a field, and is activated once that has committed."""
+    committing: UiElement | None = None
+    """The spin button that takes its typed number only when the focus leaves it."""
 
     @property
     def window_to_raise(self) -> Window | None:
@@ -137,14 +146,19 @@ def _plan_fill_events(plan: InputPlan, action: ResolvedAction, supports: Support
         plan.events = [_caret_to_end_key(target), TypeText(text[-1])]
     else:
         plan.events = [_key_press("a", MOD), TypeText(text) if text else _key_press("Backspace")]
+    # In a table, Tab would go on to edit the next cell.
+    if target.role == "spinbutton" and not target.is_inside(*LISTS):
+        plan.committing = target
 
 
 def _plan_select_events(plan: InputPlan, action: ResolvedAction, supports: SupportsAction) -> None:
     """Plans a click on a visible option, or the arrow keys that reach one in a closed list."""
     option = action.option
     assert action.target
-    assert option
-    if not option.has("hidden"):
+    if not option and supports(action.target, "press"):
+        plan.call = AccessibilityCall(action.target, "press")
+        return
+    if not option or not option.has("hidden"):
         _plan_click_events(plan, action, supports)
         return
     assert option.parent
@@ -155,21 +169,25 @@ def _plan_select_events(plan: InputPlan, action: ResolvedAction, supports: Suppo
 
 
 def _find_click_call(action: ResolvedAction, supports: SupportsAction) -> AccessibilityCall | None:
-    target = action.target
+    target = action.clicked
     assert target
     candidates: tuple[AccessibilityAction, ...]
     # A click at given coordinates must land there, unless they only point at something to press.
     if action.intent.target and action.intent.target.at:
         candidates = () if target.takes_text else ("press",)
+    elif target.takes_text:
+        candidates = ("focus",)
     else:
-        candidates = ("focus",) if target.takes_text else ("press", "select")
+        # An app that listens for clicks on its rows hears nothing if one is only selected.
+        candidates = ("press",) if target.role in CHOICES else ("press", "select")
     return next((AccessibilityCall(target, c) for c in candidates if supports(target, c)), None)
 
 
 def _find_select_call(action: ResolvedAction, supports: SupportsAction) -> AccessibilityCall | None:
-    if action.option and supports(action.option, "select"):
-        return AccessibilityCall(action.option, "select")
-    return None
+    option = action.option
+    if option and option.has("hidden") and supports(option, "select"):
+        return AccessibilityCall(option, "select")
+    return _find_click_call(action, supports) if option and not option.has("hidden") else None
 
 
 def _find_slider_call(action: ResolvedAction, supports: SupportsAction) -> AccessibilityCall | None:
@@ -180,6 +198,24 @@ def _find_slider_call(action: ResolvedAction, supports: SupportsAction) -> Acces
         if math.isfinite(number := float(action.intent.text or "")):
             return AccessibilityCall(target, "set", str(number))
     raise BadInput("usage", "A slider takes a number.", "Write one, such as 50.")
+
+
+def _acts_on_release(control: UiElement) -> bool:
+    """Tells whether a press on the control only gives it the focus, after which Space works."""
+    is_button = control.role in ("button", "checkbox", "radio", "switch", "link")
+    return is_button and not control.is_inside("table")
+
+
+def _takes_focus_from_field(action: ResolvedAction) -> bool:
+    """Tells whether a person's click would move the focus out of a text field."""
+    field, control = action.focused, action.clicked
+    if not (field and field.takes_text and control and control.root.id == field.root.id):
+        return False
+    if control.takes_text or control.has("hidden") or control.is_inside("toolbar", "menu"):
+        return False
+    is_in_control = any(each.id == control.id for each in field.ancestors())
+    may_take_focus = "focus" in control.node.actions or control.role == "combobox"
+    return may_take_focus and not is_in_control and control.role not in ("tab", *MENU_ITEMS)
 
 
 def _key_press(key: str, *modifiers: str) -> PressKey:
@@ -218,6 +254,8 @@ class InputDispatcher:
         self._monitor, self._session, self._backend = monitor, session, monitor.backend
         self._rejected_calls: set[tuple[int, AccessibilityAction]] = set()
         """The element ids and actions that the backend rejected, which a retry must avoid."""
+        self._edited_id: int | None = None
+        """The field that was last typed into. The app may not have its text until it is left."""
 
     async def plan(self, action: ResolvedAction) -> InputPlan:
         """Chooses the input method. Refuses to use the real pointer and focus without consent."""
@@ -268,7 +306,39 @@ class InputDispatcher:
             monitor.is_in_step = False
         return monitor.latest
 
-    async def send(self, plan: InputPlan) -> None:
+    async def scroll_to_row(self, action: ResolvedAction, plan: InputPlan) -> InputPlan:
+        """Turns the wheel if the plan's pointer is to reach a row out of view, and plans anew."""
+        row = action.clicked
+        if not (row and row.has("offscreen") and plan.point and plan.window):
+            return plan
+        await self._session.before_input(moves_pointer=True)
+        await self._session.bring_to_front(plan.window, plan.point)
+        moved = await wheel_to(row, self._monitor)
+        if not moved.box or moved.name != row.name:
+            reason, fix = "scrolling does not bring it into view", "Scroll to it first."
+            raise StepRefused(Status.NOT_VISIBLE, reason, fix)
+        action.aim_at(moved)
+        return await self.plan(action)
+
+    async def send(
+        self, action: ResolvedAction, plan: InputPlan, after_leaving: Callable[[], Awaitable[bool]]
+    ) -> None:
+        """Sends the input. `after_leaving` waits for a left field, and says whether to go on."""
+        if action.uses_keyboard and action.target and action.target.takes_text:
+            self._edited_id = action.target.id
+        if plan.taking_focus and plan.point:
+            await self._click_in_halves(plan, plan.point, after_leaving)
+            return
+        if plan.taking_focus:
+            try:
+                await self._focus_element(plan.taking_focus)
+            except StepRefused as refusal:
+                raise InputNotSent(**vars(refusal)) from None
+            if not await after_leaving():
+                return
+        await self._send_planned(plan)
+
+    async def _send_planned(self, plan: InputPlan) -> None:
         window = plan.window
         try:
             if plan.call:
@@ -293,6 +363,55 @@ class InputDispatcher:
             await self._wait_for_highlight(plan.option)
             events = events[-1:]
         await self._send_events(plan, events)
+        if plan.committing:
+            await self._commit(plan, plan.committing)
+
+    async def choose_in_open_list(
+        self, plan: InputPlan, field: UiElement, match: Callable[[list[UiElement]], UiElement]
+    ) -> None:
+        """Chooses from a list that has options only while it is open. Closes it if none fits."""
+        monitor = self._monitor
+
+        def shown_options(snapshot: AppSnapshot) -> list[UiElement]:
+            options = options_of(snapshot.elements.get(field.id, field))
+            return options if snapshot.open_popup and any(each.box for each in options) else []
+
+        try:
+            option = match(await monitor.wait_until(shown_options, 2 * FOCUS_SECONDS))
+            option = await reveal(option, monitor) if option.has("offscreen") else option
+            if self._supports_action(option, "press"):
+                await self._perform_call(AccessibilityCall(option, "press"))
+            elif option.box and plan.method == "foreground":
+                await self._send_events(plan, [MouseClick(centre(option.box))])
+            else:
+                reason, fix = "its option is out of reach", "Click the list, then the option."
+                raise StepRefused(Status.NOT_VISIBLE, reason, fix)
+        except StepRefused as refusal:
+            if monitor.latest.open_popup:
+                await self._send_events(plan, [_key_press("Escape")])
+                await monitor.wait_until(lambda now: not now.open_popup, FOCUS_SECONDS)
+            refusal.may_pass = False
+            raise InputNotSent(**vars(refusal)) from None
+
+    async def _click_in_halves(
+        self, plan: InputPlan, point: Point, after_leaving: Callable[[], Awaitable[bool]]
+    ) -> None:
+        """Holds the button while the field commits, so that this is not taken for the result."""
+        self._rejected_calls.clear()
+        try:
+            await self._send_events(plan, [MouseButton(point, is_down=True)])
+            await after_leaving()
+        finally:
+            await asyncio.shield(self._send_events(plan, [MouseButton(point, is_down=False)]))
+
+    async def _commit(self, plan: InputPlan, field: UiElement) -> None:
+        """Leaves a field by Tab, since Enter could also answer its dialog, and returns to it."""
+        await self._send_events(plan, [_key_press("Tab")])
+        self._edited_id, monitor = None, self._monitor
+        await monitor.wait_until(lambda now: id_of(now.focused) != field.id, FADE_SECONDS)
+        if id_of(monitor.latest.front) == field.root.id:
+            with suppress(UnsupportedOperation, AppNotResponding):
+                await self._perform_call(AccessibilityCall(field, "focus"))
 
     def _supports_action(self, element: UiElement | None, action: AccessibilityAction) -> bool:
         if not element or (element.id, action) in self._rejected_calls:
@@ -304,8 +423,11 @@ class InputDispatcher:
     ) -> InputPlan | None:
         if sender.window_command == "close":
             return InputPlan("process", action.window, window_command="close")
-        if sender.find_call and (call := sender.find_call(action, self._supports_action)):
+        call = sender.find_call and sender.find_call(action, self._supports_action)
+        if call and not self._must_commit(action):
             return InputPlan("accessibility", action.window, call)
+        if sender.add_events is _plan_click_events:
+            return await self._plan_click_with_focus(action, call)
         if not sender.add_events or not action.window:
             return None
         plan = InputPlan("process", action.window)
@@ -313,16 +435,54 @@ class InputDispatcher:
             if not self._supports_action(action.target, "focus"):
                 return None
             plan.focus = action.target
+        elif self._must_commit(action) and self._can_focus(action.target):
+            plan.focus = action.target
+        if call and plan.focus and self._session.is_in_front:
+            return InputPlan("accessibility", action.window, call, focus=plan.focus)
         sender.add_events(plan, action, self._supports_action)
+        # A window that is not active tells none of its fields that it has lost the focus.
+        if not self._session.is_in_front and (plan.committing or self._must_commit(action)):
+            return None
+        if plan.call and not plan.events:
+            return InputPlan("accessibility", action.window, plan.call)
         if plan.events and await self._backend.can_post(action.window, plan.events):
             return plan
         return None
+
+    async def _plan_click_with_focus(
+        self, action: ResolvedAction, call: AccessibilityCall | None
+    ) -> InputPlan | None:
+        """Plans a click as a move of the focus to the control, and then its action or Space."""
+        control, window, has_popup = action.clicked, action.window, self._monitor.latest.open_popup
+        if not (control and window) or control.role in CHOICES:
+            return None
+        # Only a real click shows whether the control takes the focus. An open list of completions
+        # would swallow that click, however.
+        is_on_screen = action.point and contains(self._session.state.screen, action.point)
+        prefers_pointer = self._session.has_consent and is_on_screen and not has_popup
+        if call and self._can_focus(control) and not prefers_pointer:
+            return InputPlan("accessibility", window, call, taking_focus=control)
+        if call or has_popup or (prefers_pointer and control.is_inside("toolbar")):
+            return None
+        space: list[InputEvent] = [_key_press(" ")]
+        takes_space = _acts_on_release(control) and self._can_focus(control)
+        if takes_space and await self._backend.can_post(window, space):
+            return InputPlan("process", window, events=space, taking_focus=control)
+        return None
+
+    def _must_commit(self, action: ResolvedAction) -> bool:
+        return id_of(action.focused) == self._edited_id and _takes_focus_from_field(action)
+
+    def _can_focus(self, element: UiElement | None) -> bool:
+        return self._session.is_in_front and self._supports_action(element, "focus")
 
     def _plan_in_foreground(self, sender: ActionSender, action: ResolvedAction) -> InputPlan:
         target = action.target
         if sender.window_command:
             return InputPlan("foreground", action.window, window_command=sender.window_command)
         prefers_call = target and (target.has("hidden") or action.option)
+        if target and target.role == "slider" and action.intent.action == "fill":
+            prefers_call = True  # No key or click reaches a given number.
         find_call = sender.find_call
         if prefers_call and find_call and (call := find_call(action, self._supports_action)):
             return InputPlan("accessibility", action.window, call)
@@ -331,6 +491,9 @@ class InputDispatcher:
             sender.add_events(plan, action, self._supports_action)
         if not action.uses_keyboard:
             plan.point = action.point
+            control, is_click = action.clicked, sender.add_events is _plan_click_events
+            if is_click and control and _acts_on_release(control):
+                plan.taking_focus = control if _takes_focus_from_field(action) else None
         elif not action.has_focus:
             # A request for the focus may have been rejected only because the app was behind.
             may_retry = target and "focus" in target.node.actions and not self._session.is_in_front
@@ -341,7 +504,7 @@ class InputDispatcher:
                 plan.point = action.point
             elif target:
                 plan.events = []
-        if not plan.events or not action.window:
+        if not (plan.events or plan.call) or not action.window:
             self._rejected_calls.clear()
             fix = "Open its menu or scroll to it first."
             raise StepRefused(Status.NOT_VISIBLE, "it is not on screen", fix)
@@ -351,6 +514,10 @@ class InputDispatcher:
         name, target = action.intent.action, action.target
         if name == "switch":
             return "that brings a window to the front"
+        if self._must_commit(action):
+            return "the edited field must lose the focus, or the app may not get its text"
+        if action.clicked and action.clicked.role in CHOICES:
+            return "an app hears only of real clicks on its rows"
         if action.uses_keyboard or action.option:
             if self._session.is_in_front:
                 return "the app takes only real keys"
@@ -361,7 +528,7 @@ class InputDispatcher:
             and name not in SINGLE_CLICKS
         ):
             return f"there is no accessibility action for {name}"
-        return "it has no accessibility action for that"
+        return "no accessibility action does all that a person's input does"
 
     async def _perform_call(self, call: AccessibilityCall) -> None:
         element = self._monitor.latest.elements.get(call.element.id, call.element)
@@ -386,7 +553,8 @@ class InputDispatcher:
         def has_focus(snapshot: AppSnapshot) -> bool:
             return element.id in snapshot.elements and snapshot.elements[element.id].has("focused")
 
-        with suppress(UnsupportedOperation):
+        # The field that is left may open a dialog, and then the request gets no answer.
+        with suppress(UnsupportedOperation, AppNotResponding):
             await self._perform_call(AccessibilityCall(element, "focus"))
             if await self._monitor.wait_until(has_focus, FOCUS_SECONDS):
                 return

@@ -22,11 +22,14 @@ BUTTONS = ("button", "checkbox", "radio", "switch", "link", "tab", "columnheader
 FIELDS = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
 CHOICES = ("option", "cell", "row", "treeitem")
 CONTROLS = BUTTONS + FIELDS + CHOICES
+LISTS = ("listbox", "table", "tree")
+TICKED = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
 VISIBLE_STATES = frozenset(
     {"disabled", "readonly", "checked", "mixed", "pressed", "selected", "expanded", "busy"}
 )
 MAX_TRACKED_KEYS = 50_000
 MAX_LABEL_DISTANCE = 200
+MIN_CANVAS_WIDTH, MIN_CANVAS_HEIGHT = 40, 16
 _NUMBER = re.compile(r"\d+")
 
 
@@ -71,6 +74,25 @@ class UiElement:
     @property
     def default_button(self) -> "UiElement | None":
         return next((button for button in self.enabled_buttons if button.has("default")), None)
+
+    @property
+    def tick_box(self) -> "UiElement | None":
+        """The element that shows this one's tick: itself, or the only check box of its row."""
+        if self.role in TICKED or self.has("tickable") or self.has("checked"):
+            return self
+        if self.role not in CHOICES or not self.parent:
+            return None
+        row = self.node.row
+        cells = [self] if row is None else [c for c in self.parent.children if c.node.row == row]
+        parts = (each for cell in cells for each in (cell, *cell.descendants()))
+        boxes = [each for each in parts if each.role in TICKED]
+        return boxes[0] if len(boxes) == 1 else None
+
+    @property
+    def is_in_popup(self) -> bool:
+        """Whether the element is part of a menu, a popover or a drop-down list."""
+        popups = ("menu", "combobox", *MENU_ITEMS)
+        return any(each.role in popups or each.has("popup") for each in self.ancestors())
 
     @property
     def text(self) -> str:
@@ -201,6 +223,27 @@ class AppSnapshot:
     @property
     def open_popup(self) -> Window | None:
         return next((window for window in self.windows if window.kind == "popup"), None)
+
+    @cached_property
+    def popovers(self) -> list[UiElement]:
+        return [each for each in self.elements.values() if each.has("popup")]
+
+    @cached_property
+    def layers(self) -> frozenset[int]:
+        """The ids of the open windows and pop-ups, and the negated ids of the popovers."""
+        windows = (window.id for window in self.windows if window.kind != "tooltip")
+        return frozenset([*windows, *(-each.id for each in self.popovers)])
+
+    @property
+    def canvases(self) -> list[UiElement]:
+        """The areas that the app draws itself. Qt and GTK 4 report one as an empty group."""
+        return [
+            each
+            for each in self.elements.values()
+            if each.box and each.parent and each.root not in self.treeless_roots
+            if each.role == "canvas" or (each.role == "group" and not (each.children or each.name))
+            if each.box.width >= MIN_CANVAS_WIDTH and each.box.height >= MIN_CANVAS_HEIGHT
+        ]
 
     def blocking_dialog(self, element: UiElement) -> UiElement | None:
         """Returns the modal dialog that keeps input from the element, if there is one."""

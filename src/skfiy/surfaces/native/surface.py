@@ -3,9 +3,12 @@
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from urllib.parse import quote
 
+from skfiy.core.launch import LaunchedProgram
+from skfiy.core.probes import Unreadable
 from skfiy.core.surface import (
     Aim,
     BeforeMoving,
@@ -28,12 +31,13 @@ from skfiy.model.answers import InspectResult, TabInfo
 from skfiy.model.commands import Inspect
 from skfiy.model.dashboard import DASHBOARD_TITLE
 from skfiy.model.elements import Element
-from skfiy.model.errors import BadInput
+from skfiy.model.errors import BadInput, Fault
 from skfiy.model.fixes import Call, Fix, Flag, spell
 from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.native.backend import DesktopApp, format_shortcut
-from skfiy.surfaces.native.classifier import EarlierEffect
+from skfiy.surfaces.native.classifier import StepHistory
+from skfiy.surfaces.native.failures import PrintedErrors
 from skfiy.surfaces.native.monitor import AppMonitor
 from skfiy.surfaces.native.pixels import Captures, compose_screenshot
 from skfiy.surfaces.native.sending import SENDERS, InputDispatcher, InputPlan
@@ -53,7 +57,6 @@ from skfiy.surfaces.terminal.line import InputLine
 MAX_SNAPSHOT_AGE = 0.04
 FRAME_REF_PREFIX = "n"
 """The prefix of a native frame's refs. The page inside the frame uses `e`."""
-CHECKABLE = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio", "button")
 
 
 class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, SharesDesktop):
@@ -77,7 +80,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
         self._resolver = TargetResolver(monitor, self._refs, self._finder)
         self._dispatcher = InputDispatcher(monitor, session)
         self._terminal = TerminalAppTracker(app, is_launched)
-        self._earlier_effects: dict[int, EarlierEffect] = {}
+        self._history, self._errors = StepHistory(), PrintedErrors()
         self._aimed: tuple[ResolvedAction, InputPlan, InputLine] | None = None
         """What the latest `aim` has worked out, for `arm` and `send`."""
         self._watcher: NativeStepWatcher | None = None
@@ -86,6 +89,15 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
         self._untraceable_texts: list[str] = []
         """The typed texts that the app may draw on screen without listing them in its tree."""
         self._has_warned_of_ocr = False
+        self._has_used_ocr = False
+
+    def follow_errors(self, program: LaunchedProgram) -> None:
+        """Makes the errors that the launched app prints during a step that step's failures."""
+        self._errors.program = program
+
+    def take_ocr_use(self) -> bool:
+        has_used, self._has_used_ocr = self._has_used_ocr, False
+        return has_used
 
     @property
     def url(self) -> str:
@@ -103,6 +115,8 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
         scope = await self._finder.find_by_ref(within, snapshot) if within else None
         needs_menus = find or (scope and scope.role in ("menuitem", "combobox"))
         if needs_menus and not snapshot.treeless_roots:
+            if find:
+                await self._finder.seek_row(find, snapshot)
             snapshot = await self._monitor.snapshot_with_menus()
             scope = scope and snapshot.elements.get(scope.id, scope)
         lines = outline(snapshot, self._refs, find, scope)
@@ -138,7 +152,10 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
     async def shows(self, text: str) -> bool:
         snapshot = await self._monitor.add_ocr_text(await self._recent_snapshot())
         wanted = collapse_spaces(text)
-        return any(wanted in collapse_spaces(shown) for shown in _visible_texts(snapshot))
+        self._has_used_ocr = bool(snapshot.treeless_roots)
+        if any(wanted in collapse_spaces(shown) for shown in _visible_texts(snapshot)):
+            return True
+        return wanted in await self._drawn_text(snapshot, snapshot.canvases)
 
     async def locate(self, query: TargetQuery) -> Target:
         return self._refs.as_target(await self._finder.find(query, await self._recent_snapshot()))
@@ -155,7 +172,9 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
             elements = [root, *(each for each in root.descendants() if each is not root)]
         # A button repeats the text of its label, and a label may have it as its value too.
         texts = groupby(filter(None, _texts_of(elements)))
-        return collapse_spaces(" ".join(text for text, _ in texts))
+        self._has_used_ocr = any(each.ocr_words for each in elements)
+        drawn = await self._drawn_text(snapshot, [c for c in snapshot.canvases if c in elements])
+        return collapse_spaces(" ".join([*(text for text, _ in texts), drawn]))
 
     async def field(self, target: Target) -> FieldState | None:
         id = self._refs.id_of(target.element.ref) or 0
@@ -165,14 +184,14 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
         if not element:
             return None
         checked = None
-        if element.role in CHECKABLE:
-            checked = element.has("checked") or element.has("pressed")
+        if box := element if element.role == "button" else element.tick_box:
+            checked = box.has("checked") or box.has("pressed")
         value, typed = element.node.value, self._typed_passwords.get(id, "")
         # A password field reveals only the length of its value.
         if element.has("password") and len(typed) == len(value or ""):
             values = [typed]
         elif value is not None:
-            values = [value]
+            values = [value, *filter(None, [element.node.number])]
         else:
             options = (each for each in element.descendants() if each.role in (*CHOICES, "tab"))
             values = [option.name for option in options if option.has("selected")]
@@ -220,8 +239,10 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
 
     async def arm(self, intent: Intent, aim: Aim) -> StepWatcher:
         assert self._aimed
-        action, plan, _ = self._aimed
-        target, before = action.target, self._monitor.latest
+        action, plan, line = self._aimed
+        before = self._monitor.latest
+        plan = await self._dispatcher.scroll_to_row(action, plan)
+        self._aimed, target = (action, plan, line), action.target
         after = await self._dispatcher.prepare(plan, hovers=intent.action != "hover")
         was_in_tree = target and target.id in before.elements
         if target and was_in_tree and not _is_target_unchanged(target, after, plan):
@@ -234,7 +255,7 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
         if window := plan.window_to_raise:
             await self._session.bring_to_front(window, plan.point)
         target = target and after.elements.get(target.id, target)
-        self._watcher = self._new_watcher(target, intent.action)
+        self._watcher = self._new_watcher(target, action.intent)
         return self._watcher
 
     async def send(self, intent: Intent, aim: Aim) -> None:
@@ -242,12 +263,29 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
         assert self._watcher
         action, plan, self._terminal.line = self._aimed
         self._record_typing(action)
-        await self._dispatcher.send(plan)
+        await self._dispatcher.send(action, plan, self._watcher.set_aside_leaving)
+        if intent.action == "select" and action.target and not action.option:
+            match = partial(self._match_unforeseen_option, intent, action.target)
+            await self._dispatcher.choose_in_open_list(plan, action.target, match)
         self._watcher.mark_sent(is_handled=bool(plan.events))
 
     def take_findings(self) -> list[Finding]:
+        if not self._monitor.is_in_step:
+            self._errors.set_aside()
         findings, self._findings = self._findings, []
-        return findings
+        return findings + self._errors.take_findings()
+
+    async def _drawn_text(self, snapshot: AppSnapshot, canvases: list[UiElement]) -> str:
+        """Reads the text of canvases by OCR."""
+        if not canvases:
+            return ""
+        captures = await self._monitor.capture(snapshot)
+        try:
+            lines = await self._monitor.ocr.read_canvases(canvases, captures)
+        except Fault as fault:
+            raise Unreadable(f"a canvas cannot be read: {fault.message}") from None
+        self._has_used_ocr |= bool(lines)
+        return collapse_spaces(" ".join(lines))
 
     async def _recent_snapshot(self, max_age: float = MAX_SNAPSHOT_AGE) -> AppSnapshot:
         monitor = self._monitor
@@ -267,9 +305,20 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
         snapshot = await self._recent_snapshot(max_age=0)
         return await self._resolver.resolve(intent, snapshot, before_moving)
 
-    def _new_watcher(self, target: UiElement | None, action: str) -> NativeStepWatcher:
+    def _match_unforeseen_option(
+        self, intent: Intent, field: UiElement, options: list[UiElement]
+    ) -> UiElement:
+        """Finds the option of a list that was closed when the gate judged the step's text."""
+        option = self._resolver.match_option(field, options, intent.text or "")
+        if not intent.may_choose(option.name):
+            reason, fix = "the option that fits is gated", "Give its whole name."
+            candidates = [self._refs.describe(option, has_ref=False)]
+            raise StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates)
+        return option
+
+    def _new_watcher(self, target: UiElement | None, intent: Intent) -> NativeStepWatcher:
         return NativeStepWatcher(
-            self._monitor, self._session, self._refs, self._earlier_effects, target, action
+            self._monitor, self._session, self._refs, self._history, self._errors, target, intent
         )
 
     def _record_typing(self, action: ResolvedAction) -> None:
@@ -325,7 +374,7 @@ class NativeFrame(NativeSurface):
         await self._session.before_input(moves_pointer=False)
         await self._monitor.capture(await self._recent_snapshot())
         # The page judges its own focus and scrolling, so the frame treats those inputs as clicks.
-        watcher = self._new_watcher(None, "hover" if intent.action == "hover" else "click")
+        watcher = self._new_watcher(None, Intent("hover" if intent.action == "hover" else "click"))
         watcher.mark_sent()
         return watcher
 

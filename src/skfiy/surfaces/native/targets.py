@@ -8,16 +8,32 @@ from difflib import get_close_matches
 from enum import IntEnum
 
 from skfiy.core.surface import BeforeMoving, StepRefused
+from skfiy.judge.words import is_cancel_label, is_close_label
 from skfiy.model.actions import SINGLE_CLICKS, InputKind, Operand, actions_of, spec_of
-from skfiy.model.elements import Point
+from skfiy.model.elements import Box, Point
 from skfiy.model.errors import BadInput
 from skfiy.model.fixes import Call, Fix, Flag
 from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Status
-from skfiy.policy.hazards import is_confirmation
-from skfiy.surfaces.native.backend import UnsupportedOperation, Window, area, centre, contains
+from skfiy.policy.hazards import is_confirmation, is_proceed_label
+from skfiy.surfaces.native.backend import (
+    AppNotResponding,
+    UnsupportedOperation,
+    Window,
+    area,
+    centre,
+    contains,
+)
 from skfiy.surfaces.native.monitor import AppMonitor
-from skfiy.surfaces.native.snapshot import CHOICES, CONTROLS, MENU_ITEMS, AppSnapshot, UiElement
+from skfiy.surfaces.native.scrolling import reveal, wheel_point
+from skfiy.surfaces.native.snapshot import (
+    CHOICES,
+    CONTROLS,
+    LISTS,
+    MENU_ITEMS,
+    AppSnapshot,
+    UiElement,
+)
 from skfiy.surfaces.native.view import SCROLLABLE, RefRegistry, collapse_spaces, is_listed
 
 KEYBOARD_ACTIONS = (*actions_of(InputKind.KEYS), "fill")
@@ -25,6 +41,9 @@ KEYBOARD_ACTIONS = (*actions_of(InputKind.KEYS), "fill")
 TYPING_ACTIONS = tuple(name for name in KEYBOARD_ACTIONS if Operand.TEXT in spec_of(name).required)
 TEXT_FIELDS = ("textbox", "searchbox", "spinbutton", "slider")
 OPTION_LISTS = ("combobox", "listbox", "tablist")
+HELP_LABEL = re.compile(r"help|hilfe|aide|ayuda|aiuto|ajuda|справка|帮助|ヘルプ|\?", re.IGNORECASE)
+EDGE_INSET = 10
+"""The distance from an item's left edge to the middle of the check box that it draws."""
 MAX_CANDIDATES = 8
 MAX_LISTED_OPTIONS = 20
 RUN_OBSERVE = Fix("Run {} to see what is there.", Call("observe"))
@@ -42,13 +61,36 @@ class ResolvedAction:
     """Keys can be sent without first giving the target the focus."""
     has_scrolled: bool = False
     option: UiElement | None = None
-    """The option that `select` chooses."""
+    """The option that `select` chooses, unless its list has options only while it is open."""
+    tick_box: UiElement | None = None
+    """The element that a click must tick or untick, if the target is a row."""
+    focused: UiElement | None = None
+    """The element that has the focus before the action."""
     destination: UiElement | None = None
     destination_point: Point | None = None
 
     @property
     def uses_keyboard(self) -> bool:
         return self.intent.action in KEYBOARD_ACTIONS
+
+    @property
+    def clicked(self) -> UiElement | None:
+        """The element that the pointer is aimed at."""
+        is_option_shown = self.option and not self.option.has("hidden")
+        return self.option if is_option_shown else self.tick_box or self.target
+
+    def aim_at(self, element: UiElement) -> None:
+        """Takes a newer version of the `clicked` element, and works out the point to click."""
+        if self.tick_box:
+            self.tick_box = element
+        if self.option and self.option.id == element.id:
+            self.option = element
+        if self.target and self.target.id == element.id:
+            self.target = element
+        query = self.intent.target if element is self.target else None
+        self.point = _aim_point(element, query) or wheel_point(element)
+        if self.tick_box and element.box and element.has("tickable") and not (query and query.at):
+            self.point = _near_left_edge(element.box)
 
 
 class TargetResolver:
@@ -68,7 +110,9 @@ class TargetResolver:
             root = self._find_window(intent.tab, snapshot) if intent.tab else front
             return ResolvedAction(intent, root, root.window)
         if intent.spec.kind is InputKind.DIALOG:
-            return self._resolve_dialog_answer(intent, front)
+            answer = self._resolve_dialog_answer(intent, front)
+            answer.focused = self._focused_element(snapshot)
+            return answer
         if intent.target:
             return await self._resolve_target(intent, intent.target, snapshot, before_moving)
         if intent.action == "scroll":
@@ -98,49 +142,36 @@ class TargetResolver:
         self, intent: Intent, query: TargetQuery, snapshot: AppSnapshot, before_moving: BeforeMoving
     ) -> ResolvedAction:
         target = await self._finder.find(query, snapshot, _preferred_roles(intent))
-        revealed = await self._scroll_into_view(target, before_moving)
-        target, snapshot = revealed or target, self._monitor.latest
-        point = _aim_point(target, query)
-        self._check_usable(target, intent, snapshot)
-        action = ResolvedAction(intent, target, target.window, point, has_scrolled=bool(revealed))
+        if intent.action in TYPING_ACTIONS and target.role == "combobox":
+            entries = (each for each in target.descendants() if each.takes_text and each.box)
+            target = next(entries, target)
+        self._check_usable(target, intent, self._monitor.latest)
+        action = ResolvedAction(intent, target, target.window)
+        if intent.action == "select":
+            action.option = await self._find_option(target, intent.text or "")
+        elif intent.action in SINGLE_CLICKS and (intent.spec.ends_as or intent.expects_tick):
+            action.tick_box = target.tick_box if target.role in CHOICES else None
+        clicked = action.clicked or target
+        if clicked.has("offscreen") and "reveal" in clicked.node.actions:
+            await before_moving()
+            clicked, action.has_scrolled = await reveal(clicked, self._monitor), True
+        action.aim_at(clicked)
+        point, snapshot = action.point, self._monitor.latest
         if point and (topmost := _window_at(point, snapshot)) and topmost.kind == "popup":
-            if target.window != topmost and not target.is_inside("menu", "combobox", *MENU_ITEMS):
+            if target.window != topmost and not clicked.is_in_popup:
                 fix = Fix("Close it first: {}", Call("act", "press", key="Escape"))
                 raise self._refusal(Status.NOT_VISIBLE, target, "an open menu covers it", fix)
             action.window = topmost
+        focused = action.focused = self._focused_element(snapshot)
         if action.uses_keyboard:
-            focused = self._focused_element(snapshot)
             action.has_focus = not target.parent or bool(focused and focused.id == target.id)
             action.window = target.window
-        if intent.action == "select":
-            action.option = await self._find_option(target, intent.text or "")
-            if not action.option.has("hidden"):
-                action.point = _aim_point(action.option)
         if intent.destination:
             end = await self._finder.find(intent.destination, snapshot)
             action.destination, action.destination_point = end, _aim_point(end, intent.destination)
             if not action.destination_point:
                 raise self._refusal(Status.NOT_VISIBLE, end, "it is not on screen", "Scroll to it.")
         return action
-
-    async def _scroll_into_view(
-        self, element: UiElement, before_moving: BeforeMoving
-    ) -> UiElement | None:
-        """Scrolls to an element through accessibility. Returns it updated, or None if it stayed."""
-        monitor = self._monitor
-        if not element.has("offscreen") or "reveal" not in element.node.actions:
-            return None
-        await before_moving()
-        with suppress(UnsupportedOperation):
-            await monitor.backend.perform(monitor.pid, element.node.key, "reveal", "")
-            monitor.is_in_step = True
-            try:
-                snapshot = await monitor.snapshot()
-            finally:
-                monitor.is_in_step = False
-            monitor.layout_changed_at = snapshot.taken_at
-            return snapshot.elements.get(element.id, element)
-        return None
 
     def _check_usable(self, target: UiElement, intent: Intent, snapshot: AppSnapshot) -> None:
         """Refuses a target that is covered, disabled, or unsuitable for the action."""
@@ -166,13 +197,17 @@ class TargetResolver:
             reason, open_it = "it is in a closed menu", Fix("Open it first: {}", click)
             raise self._refusal(Status.NOT_VISIBLE, target, reason, open_it, may_pass=False)
 
-    async def _find_option(self, field: UiElement, text: str) -> UiElement:
+    async def _find_option(self, field: UiElement, text: str) -> UiElement | None:
+        if "seek" in field.node.actions:
+            await self._finder.seek_row(text, self._monitor.latest)
         with_menus = await self._monitor.snapshot_with_menus()
-        options = [
-            each
-            for each in with_menus.elements.get(field.id, field).descendants()
-            if each.role in (*CHOICES, *MENU_ITEMS, "tab") and each.name
-        ]
+        options = options_of(with_menus.elements.get(field.id, field))
+        if not options and field.role == "combobox":
+            return None
+        return self.match_option(field, options, text)
+
+    def match_option(self, field: UiElement, options: list[UiElement], text: str) -> UiElement:
+        """Returns the one enabled option that the text names, or refuses the step."""
         matches = {option: match_name(text, option.name) for option in options}
         best = min(matches.values(), default=NameMatch.NONE)
         found = [option for option in options if matches[option] == best != NameMatch.NONE]
@@ -202,6 +237,7 @@ class TargetResolver:
             candidates = [self._refs.describe(each) for each in listed]
             reason = "it is not clear which button accepts the dialog"
             raise StepRefused(Status.AMBIGUOUS, reason, "Click one.", candidates=candidates)
+        self._check_usable(button, intent, self._monitor.latest)
         return ResolvedAction(intent, button, front.window, _aim_point(button))
 
     def _find_window(self, ref: str, snapshot: AppSnapshot) -> UiElement:
@@ -258,6 +294,12 @@ class ElementFinder:
             menu_match, in_menus = await self._find_by_name(query, snapshot, preferred)
             if menu_match < match:
                 found = in_menus
+            may_be_far_row = min(match, menu_match).is_partial and not query.within
+            if may_be_far_row and query.name and all(each.is_inside(*LISTS) for each in found):
+                with_row = await self.seek_row(query.name, snapshot)
+                row_match, rows = await self._find_by_name(query, with_row, preferred)
+                if row_match < min(match, menu_match):
+                    found = rows
         if not found:
             raise self._not_found_refusal(query, snapshot)
         if query.nth and query.nth <= len(found):
@@ -273,6 +315,17 @@ class ElementFinder:
                 candidates=[self._refs.describe(each) for each in found[:MAX_CANDIDATES]],
             )
         return found[0]
+
+    async def seek_row(self, text: str, snapshot: AppSnapshot) -> AppSnapshot:
+        """Returns a snapshot in which each list has its row with this text, even out of view."""
+        monitor = self._monitor
+        if not (lists := [e for e in snapshot.elements.values() if "seek" in e.node.actions]):
+            return snapshot
+        for each in lists:
+            with suppress(UnsupportedOperation, AppNotResponding):
+                await monitor.backend.perform(monitor.pid, each.node.key, "seek", text)
+        with monitor.own_changes():
+            return await monitor.snapshot()
 
     async def count(self, query: TargetQuery, snapshot: AppSnapshot) -> int:
         """Counts the visible elements that fit, whichever of them `nth` picks."""
@@ -341,6 +394,11 @@ class ElementFinder:
         return StepRefused(Status.NOT_FOUND, reason, fix, candidates=candidates, may_pass=True)
 
 
+def options_of(field: UiElement) -> list[UiElement]:
+    roles = (*CHOICES, *MENU_ITEMS, "tab")
+    return [each for each in field.descendants() if each.role in roles and each.name]
+
+
 def no_window_refusal() -> StepRefused:
     reason, fix = "the app has no window on screen", "If it has quit, end the run."
     return StepRefused(Status.NOT_FOUND, reason, fix, may_pass=True)
@@ -386,7 +444,14 @@ def _aim_point(element: UiElement, query: TargetQuery | None = None) -> Point | 
         for word in element.ocr_words:
             if word.box and match_name(wanted[0], word.name) is not NameMatch.NONE:
                 return centre(word.box)
+    # The middle of a narrow spin button is on its minus button.
+    if element.box and element.role == "spinbutton":
+        return _near_left_edge(element.box)
     return centre(element.box) if element.box else None
+
+
+def _near_left_edge(box: Box) -> Point:
+    return Point(box.x + min(EDGE_INSET, box.width / 2), centre(box).y)
 
 
 def _element_at(point: Point, snapshot: AppSnapshot) -> UiElement:
@@ -405,8 +470,7 @@ def _element_at(point: Point, snapshot: AppSnapshot) -> UiElement:
     if not hits:
         raise StepRefused(Status.NOT_FOUND, "the window there is still opening", "", may_pass=True)
     if is_popup:  # The elements beneath a pop-up would not get the input.
-        menus = ("menubar", "menu", "combobox")
-        hits = [each for each in hits if each.window == window or each.is_inside(*menus)] or hits
+        hits = [each for each in hits if each.window == window or each.is_in_popup] or hits
     controls = [element for element in hits if element.role in CONTROLS]
     return min(reversed(controls or hits), key=lambda element: area(element.box))
 
@@ -421,7 +485,21 @@ def _find_accept_button(dialog: UiElement) -> UiElement | None:
     agreeing = [button for button in buttons if is_confirmation(button.name)]
     if len(agreeing) == 1:
         return agreeing[0]
-    # A dangerous question's default button is often Cancel. So the default counts only if it is
-    # the rightmost, where GTK and macOS put the button that goes ahead.
+    default = dialog.default_button
+    cancel = next((button for button in buttons if is_cancel_label(button.name)), None)
+    if cancel and cancel.parent:
+        # The buttons that answer the dialog stand together, apart from those of its contents.
+        answers = [
+            each
+            for each in cancel.parent.children
+            if each.role == "button" and not is_close_label(each.name, "")
+            if not HELP_LABEL.fullmatch(each.name)
+        ]
+        proceeding = [button for button in answers if is_proceed_label(button.name)]
+        for found in ([button for button in answers if button.has("default")], proceeding, answers):
+            if len(found) == 1:
+                return found[0]
+    # A dangerous question's default button is often Cancel, in a language that may be unknown. So
+    # the default counts only if it is the rightmost, where GTK and macOS put the one that agrees.
     rightmost = max(buttons, key=lambda each: centre(each.box).x if each.box else 0, default=None)
-    return rightmost if rightmost is dialog.default_button else None
+    return rightmost if rightmost is default and default is not cancel else None

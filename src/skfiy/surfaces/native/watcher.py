@@ -1,26 +1,36 @@
 """Watches a desktop app until it settles, and reports a step's effects as its answer's changes."""
 
 import asyncio
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 
+import psutil
 from msgspec.structs import replace
 
-from skfiy.core.surface import IdleWatcher, StepProgress
+from skfiy.core.surface import IdleWatcher, SideEffects, StepProgress
+from skfiy.judge.facts import StepFailure
+from skfiy.judge.rules import REASONS
+from skfiy.judge.words import is_certain_busy_text
 from skfiy.model.elements import Element
 from skfiy.model.errors import Fault
-from skfiy.model.steps import Change
+from skfiy.model.intents import Intent
+from skfiy.model.steps import Change, Finding, SetAside
 from skfiy.surfaces.native.backend import AppNotResponding
-from skfiy.surfaces.native.classifier import ChangeClassifier, ClassifiedChanges, EarlierEffect
-from skfiy.surfaces.native.monitor import AppMonitor
+from skfiy.surfaces.native.classifier import ChangeClassifier, ClassifiedChanges, StepHistory
+from skfiy.surfaces.native.failures import PrintedErrors, is_complaint
+from skfiy.surfaces.native.monitor import RESPONSE_SECONDS, AppMonitor
 from skfiy.surfaces.native.pixels import bounding_boxes
 from skfiy.surfaces.native.session import DesktopSession
 from skfiy.surfaces.native.snapshot import (
     MENU_ITEMS,
     ElementChange,
     UiElement,
+    diff_snapshots,
     id_of,
     is_main_window,
     moved_elements,
@@ -42,6 +52,10 @@ POLL_SECONDS = 0.1
 UNRESPONSIVE_SECONDS = 0.5
 OCR_SECONDS = 10
 MAX_TRANSIENTS = 5
+MAX_SET_ASIDE_BY_RULE = 3
+LEAVING_SECONDS = 0.5
+"""The longest wait for a field that has lost the focus to stop changing the app."""
+TICK_POLL_SECONDS = 1.0
 MAX_ENABLED_CHANGES = 8
 """If more controls than this become enabled or disabled, only their number is reported."""
 
@@ -77,20 +91,57 @@ class NativeStepWatcher(IdleWatcher):
         monitor: AppMonitor,
         session: DesktopSession,
         refs: RefRegistry,
-        earlier_effects: dict[int, EarlierEffect],
+        history: StepHistory,
+        errors: PrintedErrors,
         target: UiElement | None,
-        action: str,
+        intent: Intent,
     ) -> None:
         self._monitor, self._session, self._refs = monitor, session, refs
-        self._action, self._desktop_at_start = action, session.state
-        self._classifier = ChangeClassifier(monitor, earlier_effects, target, action)
+        self._action, self._desktop_at_start = intent.action, session.state
+        self._target, self._errors = target, errors
+        self._new_classifier = partial(ChangeClassifier, monitor, history, target, intent)
+        self._classifier = self._new_classifier()
+        self._written_bytes = _written_bytes(monitor.pid)
+        self._leaving: list[ElementChange] = []
+        """What changed when the last field lost the focus."""
+        self._ticks: list[ElementChange] = []
+        """The ticks that have changed in menus that are closed."""
+        self._is_tick_unreadable = False
+        self._ticks_read_at = 0.0
         self._effects: list[ElementChange] = []
         self._polling: asyncio.Task[StepProgress] | None = None
         self._last_progress = StepProgress()
         self._changed_at = 0.0
         self._first_effect_at = 0.0
-        self._has_user_interfered = False
+        self._failure = ""
+        errors.set_aside()
         monitor.is_in_step = True
+
+    async def set_aside_leaving(self) -> bool:
+        """Starts anew once the last field has committed. Returns whether the target is usable."""
+        monitor, before = self._monitor, self._classifier.baseline
+        if not (field := before.focused) or not field.takes_text:
+            return True
+        after, deadline = await monitor.snapshot(), time.monotonic() + LEAVING_SECONDS
+        while await monitor.wait_for_change(TREE_QUIET_SECONDS) and time.monotonic() < deadline:
+            after = await monitor.snapshot()
+        if after.open_popup and not before.open_popup:
+            return True  # The target has opened its menu on being pressed.
+        self._leaving = list(diff_snapshots(before, after))
+        if self._leaving:
+            await asyncio.sleep(PIXEL_QUIET_SECONDS)
+            after = await monitor.snapshot()
+        if field.window and field.box:
+            monitor.pending_repaints[field.window.id, field.box] = time.monotonic()
+        await monitor.capture(after)
+        self._errors.set_aside()
+        self._classifier, self._written_bytes = self._new_classifier(), _written_bytes(monitor.pid)
+        target = self._target and after.elements.get(self._target.id)
+        if id_of(after.modal) != id_of(before.modal):
+            self._failure = "leaving the last field opened a dialog, so the click did not arrive"
+        elif not target or target.has("disabled"):
+            self._failure = "leaving the last field disabled it, so the click did not arrive"
+        return not self._failure
 
     def mark_sent(self, is_handled: bool = False) -> None:
         """Records the time at which the input was sent.
@@ -112,7 +163,12 @@ class NativeStepWatcher(IdleWatcher):
                 return self._last_progress
         return StepProgress(self._last_progress.changes, self._last_progress.boxes, is_silent=True)
 
+    def side_effects(self) -> SideEffects:
+        findings = [Finding("console", each.text) for each in self._last_progress.failures]
+        return SideEffects([], [], findings, [])
+
     def close(self) -> None:
+        self._errors.end_step()
         if self._polling:
             self._polling.cancel()
         self._classifier.finish(self._effects)
@@ -130,7 +186,11 @@ class NativeStepWatcher(IdleWatcher):
             await monitor.wait_for_change(POLL_SECONDS)
         snapshot = await monitor.try_snapshot()
         has_changed = classifier.add_snapshot(snapshot)
+        classifier.has_written = _written_bytes(monitor.pid) > self._written_bytes
         classified = classifier.classify_tree()
+        if not classified.effects:
+            await self._read_closed_menus()
+        classified.effects += self._ticks
         needs_pixels = snapshot.treeless_roots or not classified.effects
         elements = snapshot.elements.values()
         if needs_pixels or any(each.role == "progressbar" and each.box for each in elements):
@@ -140,9 +200,33 @@ class NativeStepWatcher(IdleWatcher):
         if has_changed:
             self._changed_at = time.monotonic()
         if not await self._session.after_input(snapshot.all_windows, self._desktop_at_start):
-            self._has_user_interfered = True
+            self._failure = "a person used the keyboard or the pointer during the step"
         self._effects = classified.effects
         return await self._build_progress(classified)
+
+    async def _read_closed_menus(self) -> None:
+        """Looks for a changed tick on the items that the input may have activated."""
+        classifier, target, now = self._classifier, self._target, time.monotonic()
+        items = [target] if target and target.role in MENU_ITEMS else []
+        latest = classifier.latest
+        if self._action in KEYBOARD_ACTIONS and classifier.closing.has_closed_popup(latest):
+            items = [e for e in classifier.baseline.elements.values() if e.role in MENU_ITEMS]
+        items = [each for each in items if each.tick_box and each.id not in latest.elements]
+        if not items or self._ticks or now < self._ticks_read_at + TICK_POLL_SECONDS:
+            return
+        # Reading every menu is slow, and most items soon show another effect.
+        is_early = now < classifier.sent_at + RESPONSE_SECONDS
+        if is_early and all(each.role == "menuitem" for each in items):
+            return
+        self._ticks_read_at = now
+        elements = (await self._monitor.snapshot_with_menus()).elements
+        self._ticks = [
+            ElementChange("changed", elements[each.id], each)
+            for each in items
+            if each.id in elements and elements[each.id].has("checked") != each.has("checked")
+        ]
+        has_tick = target and (target.role != "menuitem" or target.has("checked"))
+        self._is_tick_unreadable = bool(target and has_tick and target.id not in elements)
 
     def _quiet_seconds(self) -> float:
         """Returns how long nothing must change before the app counts as settled."""
@@ -162,7 +246,7 @@ class NativeStepWatcher(IdleWatcher):
         progress = StepProgress(is_doubtful=classified.is_doubtful)
         if effects:
             # The other changes cannot decide the result, but are worth reporting beside an effect.
-            reported = effects + classified.likely_effects + classified.menu_closing
+            reported = effects + classified.likely_effects + classified.closing
             progress.changes += _to_answer_changes(reported, self._refs)
         progress.changes += self._changes_outside_tree(classified)
         progress.boxes = [each.box for kind, each, _ in effects if each.box and kind != "order"]
@@ -192,9 +276,41 @@ class NativeStepWatcher(IdleWatcher):
         if not any(root.is_dialog for root in opened):
             spinners = classifier.new_spinners()
             progress.work = [f"{each.role} {each.name}".strip() for each in spinners]
-        if self._has_user_interfered:
-            progress.failure = "a person used the keyboard or the pointer during the step"
+        if effects and all(is_certain_busy_text(each.element.text) for each in effects):
+            shown = (each for kind, each, _ in effects if kind != "disappeared")
+            progress.work += [each.text for each in shown if each.role in ("text", "status")]
+        progress.failure = self._failure
+        progress.failures = [StepFailure(text, False) for text in self._errors.of_step()]
+        # What the handler changed before it failed may be missing from this snapshot.
+        progress.is_lingering |= progress.failures != self._last_progress.failures
+        progress.has_complaint = any(
+            kind == "appeared" and is_complaint(each) for kind, each, _ in effects
+        )
+        progress.set_aside = list(self._set_aside(classified))
+        progress.unproven = self._unproven_reason(classified)
         return progress
+
+    def _set_aside(self, classified: ClassifiedChanges) -> Iterator[SetAside]:
+        by_rule = {"leaving-field": self._leaving, **classified.set_aside}
+        if classified.effects:
+            by_rule.pop("coincidence", None)
+        else:
+            by_rule["widget-mechanics"] = classified.closing
+        for rule, changes in by_rule.items():
+            for change in islice(_to_answer_changes(changes, self._refs), MAX_SET_ASIDE_BY_RULE):
+                yield SetAside(rule, REASONS[rule], change)
+
+    def _unproven_reason(self, classified: ClassifiedChanges) -> str:
+        classifier = self._classifier
+        if classifier.closing.has_closed_dialog(classifier.latest):
+            return "its dialog closed, but nothing shows that the app took the answer"
+        if classifier.closing.is_outside and classifier.closing.has_closed_popup(classifier.latest):
+            return "a pop-up closed, and may have kept the click from its target"
+        if self._is_tick_unreadable:
+            return "its tick cannot be read while its menu is closed"
+        if classifier.has_written:
+            return "the app wrote to a file, but nothing shows that"
+        return "something changed that cannot be tied to it" if classified.likely_effects else ""
 
     def _changes_outside_tree(self, classified: ClassifiedChanges) -> list[Change]:
         """Reports transient text, and changes to the focus, the clipboard and the windows."""
@@ -202,7 +318,7 @@ class NativeStepWatcher(IdleWatcher):
         transients = classified.transients[:MAX_TRANSIENTS]
         changes = [Change("transient", Element(each.role, each.text)) for each in transients]
         focus_change = self._focus_change()
-        if focus_change and not effects and not self._classifier.closing_menus:
+        if focus_change and not effects and not classified.closing:
             changes.append(focus_change)
         if self._session.has_changed_clipboard(self._desktop_at_start):
             changes.append(Change("clipboard"))
@@ -287,6 +403,14 @@ class NativeStepWatcher(IdleWatcher):
         if any(element.role == "progressbar" and element.node.value for element in shown):
             return time.monotonic() < self._changed_at + ANIMATION_SECONDS / 2
         return len(shown) == len(effects) == 1 and shown[0].has("disabled")
+
+
+def _written_bytes(pid: int) -> int:
+    """Returns how much the process has written to files on disk. macOS does not tell."""
+    if sys.platform == "linux":
+        with suppress(psutil.Error, ValueError):
+            return int(psutil.Process(pid).io_counters().write_bytes)
+    return 0
 
 
 def _to_answer_changes(changes: list[ElementChange], refs: RefRegistry) -> Iterator[Change]:

@@ -36,10 +36,18 @@ from skfiy.surfaces.native.linux.atspi import (
 )
 from skfiy.surfaces.native.linux.clipboard import XClipboard
 from skfiy.surfaces.native.linux.input import XKeyboard, XPointer
-from skfiy.surfaces.native.linux.tree import MENU_ITEMS, AtspiElement, NodeBuilder, TreeReader
+from skfiy.surfaces.native.linux.tree import (
+    LISTS,
+    MENU_ITEMS,
+    AtspiElement,
+    NodeBuilder,
+    TreeReader,
+)
 from skfiy.surfaces.native.linux.x11 import XServer, XWindows
 
 MAX_PAGES = 200
+LAYOUT_SECONDS = 0.02
+LAYOUT_POLLS = 25
 BUS_SECONDS = 10
 KEYS_SECONDS = 10
 """The time that an app gets to handle keys whose keycodes are remapped."""
@@ -208,16 +216,7 @@ async def _perform_action(
         raise UnsupportedOperation("the element is gone")
     match action:
         case "press":
-            if element.is_hidden and peer.toolkit == "gtk3":
-                reader.is_focus_unreported = True
-            openers = [each for each in element.ancestors() if each.static.role == "menuitem"]
-            has_submenu = element.properties.get("children")
-            is_command = element.static.role in MENU_ITEMS and not has_submenu
-            if peer.toolkit.startswith("qt") and is_command and not element.is_hidden:
-                # Qt would leave the menus open. Pressing what opened them closes them.
-                for opener in openers:
-                    await peer.send_action(DBusCall(opener.path, "Action", "DoAction", "i", (0,)))
-            await peer.send_action(DBusCall(path, "Action", "DoAction", "i", (0,)))
+            await _press(reader, element)
         case "focus":
             if not (await peer.call(DBusCall(path, "Component", "GrabFocus")))[0]:
                 raise UnsupportedOperation("it does not take the focus when asked")
@@ -229,6 +228,20 @@ async def _perform_action(
             await peer.send_action(DBusCall(path, "EditableText", "SetTextContents", "s", (value,)))
         case "reveal":
             await _scroll_into_view(reader, element)
+        case "seek":
+            await reader.seek(element, value)
+
+
+async def _press(reader: TreeReader, element: AtspiElement) -> None:
+    peer, pressed = reader.peer, [element]
+    if element.is_hidden and peer.toolkit == "gtk3":
+        reader.is_focus_unreported = True
+    is_command = element.static.role in MENU_ITEMS and not element.properties.get("children")
+    if peer.toolkit.startswith("qt") and is_command and not element.is_hidden:
+        # Qt would leave the menus open. Pressing what opened them closes them.
+        pressed[:0] = [each for each in element.ancestors() if each.static.role == "menuitem"]
+    for each in pressed:
+        await peer.send_action(DBusCall(each.path, "Action", "DoAction", "i", (0,)))
 
 
 async def _select_element(reader: TreeReader, element: AtspiElement) -> None:
@@ -239,17 +252,7 @@ async def _select_element(reader: TreeReader, element: AtspiElement) -> None:
         raise UnsupportedOperation("the element is gone")
     if outer and outer[0].static.role == "combobox":
         parent = outer[0]
-    if "Table" not in parent.static.interfaces:
-        await peer.send_action(DBusCall(parent.path, "Selection", "SelectChild", "i", (index,)))
-        return
-    [row] = await peer.call(DBusCall(parent.path, "Table", "GetRowAtIndex", "i", (index,)))
-    if row is None or row < 0:
-        raise UnsupportedOperation("the row is gone")
-    # A click leaves only its own row selected.
-    [rows] = await peer.call(DBusCall(parent.path, "Table", "GetSelectedRows"))
-    if set(rows or ()) - {row}:
-        await peer.send_action(DBusCall(parent.path, "Selection", "ClearSelection"))
-    await peer.send_action(DBusCall(parent.path, "Table", "AddRowSelection", "i", (row,)))
+    await peer.send_action(DBusCall(parent.path, "Selection", "SelectChild", "i", (index,)))
 
 
 async def _scroll_into_view(reader: TreeReader, element: AtspiElement) -> None:
@@ -262,25 +265,51 @@ async def _scroll_into_view(reader: TreeReader, element: AtspiElement) -> None:
     if start is None or minimum is None or maximum is None:
         raise UnsupportedOperation("its scroll bar is gone")
     # In both toolkits, the value of a scroll area's bar is in pixels.
-    stride = max(viewport.height / 2, (maximum - minimum) / MAX_PAGES)
-    for page in range(int((maximum - minimum) / stride) + 2):
-        scroll = _set_value_call(bar.path, min(maximum, minimum + page * stride))
-        _, bounds = await peer.call(scroll, reader.extents_call(element.path))
-        if bounds and contains(viewport, centre(Box(*bounds))):
-            return
+    if element.box:
+        likely = start + centre(element.box).y - centre(viewport).y
+    else:
+        likely = minimum + (maximum - minimum) * _place_in_list(element)
+    pages = range(int(minimum), int(maximum) + 1, max(1, int(viewport.height / 2)))
+    positions = sorted([likely, maximum, *pages], key=lambda position: abs(position - likely))
+    for position in positions[:MAX_PAGES]:
+        await peer.call(_set_value_call(bar.path, max(minimum, min(maximum, position))))
+        # GTK 4 moves its widgets only for the next frame.
+        polls = 1 if peer.toolkit != "gtk4" else LAYOUT_POLLS if position == likely else 2
+        for poll in range(polls):
+            await asyncio.sleep(LAYOUT_SECONDS if poll else 0)
+            [bounds] = await peer.call(reader.extents_call(element.path))
+            box = Box(*bounds or (0, 0, 0, 0))
+            if box.height <= 0 or not contains(viewport, centre(box)):
+                continue
+            may_be_stale = peer.toolkit == "gtk4" and not element.box
+            if not may_be_stale or all(await reader.are_at((element, box))):
+                return
     await peer.call(_set_value_call(bar.path, start))
     raise UnsupportedOperation("scrolling does not bring it into view")
+
+
+def _place_in_list(element: AtspiElement) -> float:
+    """Returns how far down its list the element's row is, from 0 to 1."""
+    for each in (element, *element.ancestors()):
+        if each.parent and (total := each.parent.properties.get("count")):
+            return float(each.index / max(1, total - 1))
+    return 0
 
 
 def _find_scroll_bar(element: AtspiElement) -> tuple[Box, AtspiElement]:
     """Returns the viewport around the element, and that viewport's vertical scroll bar."""
     for ancestor in element.ancestors():
-        grandchildren = [each for child in ancestor.children for each in child.children]
-        for candidate in ancestor.children + grandchildren:
-            is_bar = candidate.static.role == "scrollbar" and "Value" in candidate.static.interfaces
-            is_vertical = candidate.box and candidate.box.height > candidate.box.width
-            if is_bar and is_vertical and ancestor.box:
-                return ancestor.box, candidate
+        # A Qt list has a scroll bar of its own, which is not in the tree.
+        view, box = ancestor.box, element.box
+        if ancestor.static.role in LISTS and view and box and not contains(view, centre(box)):
+            break
+        # Qt wraps the bar in a container. GTK 4 has the value in the bar's child.
+        for outer in ancestor.children:
+            for bar in (outer, *outer.children):
+                is_bar = "scrollbar" in (outer.static.role, bar.static.role)
+                is_vertical = bar.box and bar.box.height > bar.box.width
+                if is_bar and is_vertical and "Value" in bar.static.interfaces and ancestor.box:
+                    return ancestor.box, bar
     raise UnsupportedOperation("it has no scroll bar")
 
 

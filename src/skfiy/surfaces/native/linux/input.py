@@ -11,6 +11,7 @@ from Xlib.protocol.event import KeyPress, KeyRelease
 from skfiy.model.elements import Point
 from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import (
+    MouseButton,
     MouseClick,
     MouseDrag,
     MouseMove,
@@ -173,13 +174,16 @@ class XPointer:
 
     async def send(
         self,
-        event: MouseMove | MouseClick | MouseDrag | MouseWheel,
+        event: MouseMove | MouseClick | MouseButton | MouseDrag | MouseWheel,
         wait_for_app: Callable[[], Awaitable[bool]],
     ) -> None:
         self._move(event.point)
         match event:
             case MouseClick():
                 self._click(self._physical_button(BUTTONS[event.button]), event.count)
+            case MouseButton():
+                kind = X.ButtonPress if event.is_down else X.ButtonRelease
+                self._fake_input(kind, self._physical_button(BUTTONS["left"]))
             case MouseWheel(by=by):
                 self._scroll(WHEEL_DOWN if by.y > 0 else WHEEL_UP, abs(by.y))
                 self._scroll(WHEEL_RIGHT if by.x > 0 else WHEEL_LEFT, abs(by.x))

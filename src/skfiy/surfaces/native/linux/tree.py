@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
-from skfiy.model.elements import Box
+from skfiy.model.elements import Box, Point
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Chord
 from skfiy.surfaces.native.backend import (
@@ -84,6 +84,12 @@ LABELLED = {"textbox", "combobox", *RANGES, *LISTS}
 ACTIONABLE = {*PRESSABLE, *MENU_ITEMS, "cell", "tab", "option"}
 LONG_LIST = 80
 """In a list that has more children than this, only the visible ones are read."""
+MAX_SOUGHT_CELLS = 10_000
+MAX_ROW_DEPTH = 4
+SCROLL_BAR_THICKNESS = 16
+POPOVER_MARGIN = 16
+GTK4_PRESSES = ("click", "toggle", "activate")
+"""Every GTK 4 widget has actions, but most are commands such as `clipboard.copy`."""
 MAX_TEXT_LENGTH = 200_000
 MAX_CACHED_ELEMENTS = 50_000
 CHOICES = ("tab", "option", "cell", "row", "treeitem")
@@ -152,6 +158,8 @@ class AtspiElement:
     static: StaticProperties = field(init=False)
     state: int = 0
     is_hidden: bool = False
+    index: int = 0
+    """The element's position among all of its parent's children, read or not."""
     properties: dict[str, Any] = field(default_factory=dict)
     """The replies to the calls that were made for this element, by a short name."""
     children: list["AtspiElement"] = field(default_factory=list)
@@ -164,6 +172,16 @@ class AtspiElement:
         box = Box(*(self.properties.get("extents") or (0, 0, 0, 0)))
         # GTK 3 gives an off-screen element the lowest possible coordinates.
         return box if box.width > 0 and box.height > 0 and box.x > -(1 << 30) else None
+
+    @property
+    def row(self) -> int | None:
+        columns = self.parent and self.parent.properties.get("columns")
+        return self.index // columns if columns else None
+
+    def descendants(self) -> Iterator["AtspiElement"]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
 
     def ancestors(self) -> list["AtspiElement"]:
         return [self.parent, *self.parent.ancestors()] if self.parent else []
@@ -182,6 +200,8 @@ class TreeReader:
         self._static: dict[str, StaticProperties] = {}
         self._serials = count()
         self._focus_path = ""
+        self._sought_rows: dict[str, range] = {}
+        """The indexes of the cells that `seek` last found in a list, by the list's key."""
         self.reads_pages = True
         self.is_focus_unreported = False
         """After an action in a closed menu, GTK 3 reports no focus until the focus next moves."""
@@ -207,13 +227,62 @@ class TreeReader:
                 if "count" in element.properties:
                     left_out += await self._read_list_children(element)
             level = [
-                AtspiElement(path, element)
+                AtspiElement(path, element, index=index)
                 for element in level
-                for _, path in element.properties.get("children") or ()
+                for index, (_, path) in zip(
+                    element.properties.get("indexes") or count(),
+                    element.properties.get("children") or (),
+                    strict=False,
+                )
             ]
+        if self.peer.toolkit == "gtk4":
+            for path in seen - {NULL_PATH}:
+                await self._drop_stale_boxes(self.elements[path])
         if self._update_focus(seen - {NULL_PATH}):
             return await self.read(full_limit, menus)
         return [root for root in roots if self.elements.get(root.path) is root], left_out
+
+    async def seek(self, table: AtspiElement, text: str) -> None:
+        """Finds the list's row that has the text, and includes it in later reads."""
+        indexes = range(min(table.properties.get("count") or 0, MAX_SOUGHT_CELLS))
+        found = await self.peer.call(*(_child_call(table.path, index) for index in indexes))
+        level = [(index, child[1]) for index, child in enumerate(found) if child]
+        wanted, names = text.strip().casefold(), []
+        for _ in range(MAX_ROW_DEPTH):
+            calls = (get_property(path, "Accessible", "Name") for _, path in level)
+            named = list(zip(level, await self.peer.call(*calls), strict=True))
+            names += [(i, name.casefold()) for (i, _), name in named if name]
+            level = [each for each, name in named if not name or _CLASS_NAME.fullmatch(name)]
+            calls = (DBusCall(path, "Accessible", "GetChildren") for _, path in level)
+            parents = zip(level, await self.peer.call(*calls), strict=True)
+            level = [(i, path) for (i, _), children in parents for _, path in children or ()]
+        if matches := [(len(name), index) for index, name in names if wanted in name]:
+            columns = table.properties.get("columns") or 1
+            first = min(matches)[1] // columns * columns
+            self._sought_rows[table.static.key] = range(first, first + columns)
+
+    async def are_at(self, *places: tuple[AtspiElement, Box]) -> list[bool]:
+        """Tells for each element whether its parent finds it in the middle of the box."""
+        calls = []
+        for element, box in places:
+            at = *map(int, centre(box)), self._coordinate_type
+            parent = (element.parent or element).path
+            calls.append(DBusCall(parent, "Component", "GetAccessibleAtPoint", "iiu", at))
+        return [
+            bool(hit) and any(each.path == hit[1] for each in (element, *element.descendants()))
+            for (element, _), hit in zip(places, await self.peer.call(*calls), strict=True)
+        ]
+
+    async def _drop_stale_boxes(self, view: AtspiElement) -> None:
+        """A row of a GTK 4 list view that is scrolled away keeps the box that it last had."""
+        if view.static.role not in LISTS:
+            return
+        rows = [(row, row.box) for row in view.children if row.box]
+        if all((one.y, one.x) < (other.y, other.x) for (_, one), (_, other) in pairwise(rows)):
+            return
+        for (row, _), is_there in zip(rows, await self.are_at(*rows), strict=True):
+            for each in () if is_there else (row, *row.descendants()):
+                each.properties["extents"] = None
 
     def _update_focus(self, paths: set[str]) -> bool:
         """Remembers the focused element. Returns True if the one that was assumed is wrong."""
@@ -267,6 +336,8 @@ class TreeReader:
             element.is_hidden = True
             is_in_list = parent.static.role in ("menu", "listbox")
             return is_visible or not is_in_list or self.peer.toolkit != "gtk3"
+        if element.index in self._sought_rows.get(parent.static.key, ()):
+            return True
         # In GTK 3, an element that is not showing is scrolled away, or is on an inactive tab.
         is_scrolled = any(ancestor.static.role == "scrollarea" for ancestor in element.ancestors())
         return is_visible and is_scrolled and parent.static.role != "tab"
@@ -311,6 +382,8 @@ class TreeReader:
         is_submenu = is_gtk3 and role == "menu" and static.action
         is_closed = is_submenu and not element.has(AtspiState.SELECTED)
         is_leaf = role in LEAVES or (role == "button" and not self.uses_window_coordinates)
+        if role == "checkbox" and self.peer.toolkit.startswith("qt"):
+            is_leaf = False  # It may be a group box.
         if is_gtk3 and static.role_number == FILLER:  # Layout boxes are half of a GTK 3 tree.
             return {"children": DBusCall(path, "Accessible", "GetChildren")}
         if role == "document" and not self.reads_pages:
@@ -320,6 +393,8 @@ class TreeReader:
             calls["extents"] = self.extents_call(path)
         if role in LISTS:
             calls["count"] = get_property(path, "Accessible", "ChildCount")
+            if "Table" in static.interfaces:
+                calls["columns"] = get_property(path, "Table", "NColumns")
         elif not is_leaf and (menus or not is_closed):
             calls["children"] = DBusCall(path, "Accessible", "GetChildren")
         if role in RANGES and "Value" in static.interfaces and static.role_number != ANIMATION:
@@ -352,12 +427,16 @@ class TreeReader:
         """Reads the children of a list or table. Returns how many it left out."""
         path, total = element.path, element.properties["count"] or 0
         indexes: Sequence[int]
-        if total <= LONG_LIST or (element.parent and element.parent.static.role == "combobox"):
+        is_drop_down = any(each.static.role == "combobox" for each in element.ancestors())
+        if total <= LONG_LIST or is_drop_down:
             indexes = range(min(total, 1000))
         else:
-            indexes = await self._visible_child_indexes(element, total)
-        calls = (DBusCall(path, "Accessible", "GetChildAtIndex", "i", (i,)) for i in indexes)
-        element.properties["children"] = [child for child in await self.peer.call(*calls) if child]
+            sought = self._sought_rows.get(element.static.key, ())
+            visible = await self._visible_child_indexes(element, total)
+            indexes = sorted({*visible, *(index for index in sought if index < total)})
+        children = await self.peer.call(*(_child_call(path, index) for index in indexes))
+        element.properties["indexes"] = [i for i, c in zip(indexes, children, strict=True) if c]
+        element.properties["children"] = [child for child in children if child]
         return total - len(indexes)
 
     async def _visible_child_indexes(self, element: AtspiElement, total: int) -> list[int]:
@@ -376,13 +455,12 @@ class TreeReader:
             DBusCall(element.path, "Component", "GetAccessibleAtPoint", "iiu", at) for at in points
         )
         paths = {hit[1] for hit in await self.peer.call(*calls) if hit} - {NULL_PATH, element.path}
-        *found, columns = await self.peer.call(
-            *(DBusCall(path, "Accessible", "GetIndexInParent") for path in paths),
-            get_property(element.path, "Table", "NColumns"),
+        found = await self.peer.call(
+            *(DBusCall(p, "Accessible", "GetIndexInParent") for p in paths)
         )
         if not (found := [index for index in found if index is not None and index >= 0]):
             return list(range(LONG_LIST))
-        columns = max(1, columns or 1)
+        columns = max(1, element.properties.get("columns") or 1)
         # In a table that has a header, Qt's hit test is off by one row.
         first = max(0, min(found) // columns - 1) * columns
         rows = range(first, min(total, max(found) + 2 * columns, first + 1000))
@@ -396,6 +474,10 @@ class TreeReader:
         calls = [call for each in groups_of_calls for call in each.values()]
         values = iter(await self.peer.call(*calls))
         return [{name: next(values) for name in each} for each in groups_of_calls]
+
+
+def _child_call(path: str, index: int) -> DBusCall:
+    return DBusCall(path, "Accessible", "GetChildAtIndex", "i", (index,))
 
 
 def _element_identity(element: AtspiElement, role: int) -> tuple[str, int]:
@@ -421,25 +503,29 @@ class NodeBuilder:
 
     def __init__(self, toolkit: str, root: AtspiElement, windows: list[Window]) -> None:
         self._toolkit, self._root = toolkit, root
-        self._scale, self._left, self._top = 1.0, 0.0, 0.0
+        self._scale, self._origin = 1.0, Point(0, 0)
+        self._popups = [window for window in windows if window.kind == "popup"]
         titled = [window for window in windows if window.title == root.properties.get("name")]
         window = next(iter(titled or windows), None)
         if window and root.box and toolkit.startswith("gtk"):
             # On a high-density display, one of GTK's units is several pixels.
             self._scale = max(1, round(window.box.width / root.box.width)) if titled else 1
             if toolkit == "gtk4":
-                self._left, self._top = window.box.x, window.box.y
+                self._origin = Point(window.box.x, window.box.y)
 
     def nodes(self) -> Iterator[AccessibilityNode]:
-        return self._subtree_nodes(self._root, 0, None)
+        return self._subtree_nodes(self._root, 0, None, self._origin)
 
     def _subtree_nodes(
-        self, element: AtspiElement, depth: int, clip: Box | None
+        self, element: AtspiElement, depth: int, clip: Box | None, origin: Point
     ) -> Iterator[AccessibilityNode]:
         role, box = self._portable_role(element), element.box
         states = self._portable_states(element, role)
         if element.parent and element.parent.static.role in MENU_OPENERS:
             clip = None
+        if popover_origin := self._popover_origin(element):
+            clip, origin = None, popover_origin
+            states.add("popup")
         is_off_centre = box and clip and not contains(clip, centre(box))
         is_clipped = box and clip and is_off_centre and not _is_partly_visible(box, clip)
         if not element.is_hidden and (is_clipped or not (box or role in ("group", "tab"))):
@@ -448,10 +534,14 @@ class NodeBuilder:
         node = AccessibilityNode(
             element.static.key, depth, role, name, value, frozenset(states), id=element.static.id
         )
-        if box and not is_clipped:
-            x, y, width, height = (n * self._scale for n in (clip and overlap(box, clip)) or box)
-            node.box = Box(x + self._left, y + self._top, width, height)
-        node.actions = _supported_actions(element, role)
+        if box:
+            x, y, width, height = (
+                n * self._scale for n in (not is_clipped and clip and overlap(box, clip)) or box
+            )
+            node.box = Box(x + origin.x, y + origin.y, width, height)
+        node.actions, node.row = _supported_actions(element, role, self._toolkit), element.row
+        if role == "spinbutton" and element.properties.get("value") is not None:
+            node.number = f"{element.properties['value']:.10g}"
         node.shortcut = _parse_shortcut(element.static.key_binding)
         if (caret := element.properties.get("caret")) is not None:
             start, end = element.properties.get("selection") or (caret, caret)
@@ -461,14 +551,46 @@ class NodeBuilder:
         clips = role == "scrollarea" if self._toolkit.startswith("gtk") else role != "tab"
         if box and clips:
             clip = (overlap(box, clip) or clip) if clip else box
+        is_qt_list = role in LISTS and self._toolkit.startswith("qt")
+        row_clip = _qt_viewport(element, clip) if is_qt_list and clip else clip
         for child in element.children:
-            yield from self._subtree_nodes(child, depth + 1, clip)
+            if not self._is_drop_down_placeholder(child):
+                is_header = child.static.role in ("columnheader", "rowheader")
+                child_clip = clip if is_header else row_clip
+                yield from self._subtree_nodes(child, depth + 1, child_clip, origin)
+
+    def _popover_origin(self, element: AtspiElement) -> Point | None:
+        """Returns the origin of the boxes in a GTK 4 popover, or None for any other element.
+
+        GTK 4 reports a popover as if its window began at the corner of the widget that owns it.
+        """
+        box, owner = element.box, element.parent
+        if not (self._popups and self._toolkit == "gtk4" and box and owner and owner.box):
+            return None
+        names = [child.properties.get("name") for child in element.children]
+        is_list = owner.static.role == "combobox" and element.static.role == "group"
+        if not (is_list or element.static.role == "menu" or "GtkPopoverContent" in names):
+            return None
+        scale = self._scale
+        for popup in self._popups:
+            gaps = popup.box.width / scale - box.width, popup.box.height / scale - box.height
+            if max(map(abs, gaps)) <= POPOVER_MARGIN:
+                return Point(popup.box.x - owner.box.x * scale, popup.box.y - owner.box.y * scale)
+        return None
+
+    def _is_drop_down_placeholder(self, element: AtspiElement) -> bool:
+        """Detects the label "(None)", which a GTK 4 drop-down keeps behind its chosen item."""
+        if self._toolkit != "gtk4" or element.static.role != "text" or element.box:
+            return False
+        roles = [each.static.role for each in element.ancestors()]
+        return "combobox" in roles and "button" in roles
 
     def _portable_role(self, element: AtspiElement) -> str:
         role = element.static.role
         if not element.parent:
             return {"dialog": "dialog", "alert": "dialog", "menu": "menu"}.get(role, "window")
-        if role == "menu" and element.static.action:  # GTK 3 calls an item with a submenu a menu.
+        # GTK 3 calls an item with a submenu a menu.
+        if role == "menu" and element.static.action and self._toolkit != "gtk4":
             return "menuitem"
         outer_roles = [each.static.role for each in element.ancestors()[:2]]
         if role == "menuitem" and outer_roles == ["menu", "combobox"]:
@@ -483,6 +605,9 @@ class NodeBuilder:
         states = {name for name, bit in PLAIN_STATES.items() if element.has(bit)}
         is_editable = element.has(AtspiState.EDITABLE) and not element.has(AtspiState.READ_ONLY)
         is_editable |= element.static.role_number == TERMINAL
+        is_qt = self._toolkit.startswith("qt")
+        # Qt says of no spin box that it is editable.
+        is_editable |= is_qt and role == "spinbutton" and not element.has(AtspiState.READ_ONLY)
         is_field = role in ("textbox", "spinbutton")
         is_open = element.has(AtspiState.EXPANDED)
         is_pressed = element.static.role_number == TOGGLE_BUTTON and element.has(AtspiState.PRESSED)
@@ -497,6 +622,9 @@ class NodeBuilder:
             "terminal": element.static.role_number == TERMINAL,
             "active": not element.parent and element.has(AtspiState.ACTIVE),
             "hidden": element.is_hidden,
+            "tickable": is_qt and role in ("menuitem", *CHOICES) and role != "tab",
+            # A GTK 3 popover is drawn inside its window.
+            "popup": bool(element.parent) and role == "group" and element.has(AtspiState.MODAL),
         }
         return states | {name for name, is_set in applies.items() if is_set}
 
@@ -504,6 +632,8 @@ class NodeBuilder:
         properties = element.properties
         name = self._clean_name(properties.get("name"))
         label = self._clean_name(properties.get("label"))
+        if role == "combobox" and self._toolkit == "gtk4":
+            return label or name, _gtk4_choice(element)
         if role == "combobox":  # AT-SPI gives the chosen option as its name.
             return label, name
         description = self._clean_name(properties.get("description"))
@@ -527,26 +657,80 @@ class NodeBuilder:
         return half if name == f"{half} {half}" else name
 
 
+def _gtk4_choice(combobox: AtspiElement) -> str:
+    """Returns what a GTK 4 drop-down shows in its entry, or else on its button."""
+    for each in combobox.descendants():
+        if each.static.role == "textbox" and each.box and each.parent and each.parent.box:
+            if len(each.ancestors()) <= len(combobox.ancestors()) + 2:
+                return str(each.properties.get("text") or "")
+        elif each.static.role == "button":
+            texts = (text for text in each.descendants() if text.static.role == "text" and text.box)
+            return " ".join(text.properties.get("name") or "" for text in texts)
+    return ""
+
+
+def _qt_viewport(table: AtspiElement, clip: Box) -> Box:
+    """Returns the part of a Qt list in which neither its header nor its scroll bar hides a row."""
+    top, bottom = clip.y, clip.y + clip.height
+    for child in table.children:
+        if not (box := child.box) or not (outer := table.box):
+            continue
+        if child.static.role == "columnheader":
+            top = max(top, box.y + box.height)
+        # The bar is not in the tree, but a cell that sticks out implies it.
+        if box.x < outer.x or box.x + box.width > outer.x + outer.width:
+            bottom = min(bottom, outer.y + outer.height - SCROLL_BAR_THICKNESS)
+    return Box(clip.x, top, clip.width, max(0, bottom - top))
+
+
 def _is_partly_visible(box: Box, clip: Box) -> bool:
     """Tells whether enough of the box is inside the clip to be seen, wherever its centre is."""
     part = overlap(box, clip)
     return bool(part and part.width >= min(box.width, 20) and part.height >= min(box.height, 20))
 
 
-def _supported_actions(element: AtspiElement, role: str) -> frozenset[AccessibilityAction]:
-    static, parent = element.static, element.parent
-    parent_interfaces = parent.static.interfaces if parent else set()
+def _is_press_like_click(element: AtspiElement, role: str, toolkit: str) -> bool:
+    """Tells whether the element's first action does all that a click on it does."""
+    static = element.static
     # The role decides, as Qt lists no action while a control is disabled, and that is read once.
-    is_pressable = role in PRESSABLE | MENU_ITEMS or (role == "tab" and static.action)
-    is_selectable = role in CHOICES and (role != "cell" or "Table" in parent_interfaces)
+    is_pressable = static.role in MENU_ITEMS or role in PRESSABLE | MENU_ITEMS
+    is_pressable |= role == "tab" and bool(static.action)
+    if not is_pressable or role == "menu" or "Action" not in static.interfaces:
+        return False
+    if static.role == "cell":  # A check box in a row, on which a click also moves the cursor.
+        return False
+    if toolkit == "gtk4":
+        return static.action in GTK4_PRESSES
+    if not toolkit.startswith("qt"):
+        return True
+    if role in MENU_ITEMS:
+        # `QAction::trigger` leaves a context menu open, and `QMenu::exec` never returns the item.
+        is_in_bar = any(each.static.role == "menubar" for each in element.ancestors())
+        return is_in_bar or element.is_hidden
+    # `QAbstractButton::toggle` does not emit `clicked`, and a split button would show its menu.
+    is_other_action = role == "button" and static.action in ("toggle", "showmenu")
+    return not is_other_action and role not in ("checkbox", "radio")
+
+
+def _supported_actions(
+    element: AtspiElement, role: str, toolkit: str
+) -> frozenset[AccessibilityAction]:
+    static, parent = element.static, element.parent
+    # Selecting a row moves no cursor and activates nothing, and a GTK 4 drop-down ignores it.
+    is_selectable = role == "tab" or (role == "option" and element.is_hidden)
     offered: dict[AccessibilityAction, object] = {
-        "press": is_pressable and role != "menu" and "Action" in static.interfaces,
-        "select": is_selectable and "Selection" in parent_interfaces,
+        "press": _is_press_like_click(element, role, toolkit),
+        "select": is_selectable and parent and "Selection" in parent.static.interfaces,
         "focus": element.has(AtspiState.FOCUSABLE),
         "set": {"Value", "EditableText"} & static.interfaces,
         "reveal": True,
+        "seek": not element.is_hidden and len(element.children) < _child_count(element),
     }
     return frozenset(action for action, is_offered in offered.items() if is_offered)
+
+
+def _child_count(element: AtspiElement) -> int:
+    return element.properties.get("count") or 0
 
 
 def _parse_shortcut(binding: str) -> str:

@@ -274,6 +274,7 @@ def _walk_menu(
         "disabled": role == "menuitem" and not found.get("AXEnabled", True),
         "checked": bool(mark) and mark != "-",
         "mixed": mark == "-",
+        "tickable": role == "menuitem",
     }
     node = AccessibilityNode(
         key="",

@@ -13,6 +13,7 @@ from skfiy.model.errors import Fault
 from skfiy.model.intents import KEYS, Chord
 from skfiy.surfaces.native.backend import (
     InputEvent,
+    MouseButton,
     MouseClick,
     MouseDrag,
     MouseMove,
@@ -78,6 +79,9 @@ class EventFactory:
                     for k in kinds
                 ]
                 yield [self._mouse_event(Quartz.kCGEventMouseMoved, point), *clicks]
+            case MouseButton(point, is_down):
+                button_number, down, up = BUTTONS["left"]
+                yield [self._mouse_event(down if is_down else up, point, button_number, 1)]
             case MouseDrag(point, to):
                 yield self._drag_gesture(point, to)
             case MouseWheel(point, by):
