@@ -1,0 +1,1 @@
+"""Breaks controls of desktop apps, and counts the wrong answers that skfiy gives."""
