@@ -62,11 +62,14 @@ def setting(path: str, key: str) -> Witness:
 
 
 GEANY_SETTINGS = ".config/geany/geany.conf"
+NEW_PROJECT = (menu("New...", "Project"), fill("Name:", "shop"), button("Create"))
 GEANY = App(
     "geany --new-instance --no-terminal documents/notes.py",
     files=TEXT | {GEANY_SETTINGS: "[geany]\nallow_always_save=true\n", "projects/shop/list": ""},
     moves=(
         *edits(
+            "Document > Strip Trailing Spaces",
+            "Document > Replace Tabs with Spaces",
             "Edit > Commands > Duplicate Line or Selection",
             "Edit > Commands > Delete Current Line(s)",
             "Edit > Commands > Cut Current Line(s)",
@@ -75,8 +78,6 @@ GEANY = App(
             "Edit > Format > Toggle Line Commentation",
             "Edit > Format > Increase Indent",
             "Edit > Format > Decrease Indent",
-            "Document > Strip Trailing Spaces",
-            "Document > Replace Tabs with Spaces",
         ),
         *item("File > Save", NOTES, typing("a"), faults=WRITE_FAULTS),
         *item("File > Save All", NOTES, typing("b"), faults=WRITE_FAULTS),
@@ -103,13 +104,13 @@ GEANY = App(
             "View > Show Line Numbers", setting(GEANY_SETTINGS, "show_linenumber_margin"), save=SAVE
         ),
         Move(
-            "Word Count, Close", (menu("Word Count", "Tools"), button("Close")), window_count
+            "Word Count, Close",
+            (menu("Word Count", "Tools"), click("Close", role="button", nth=1)),
+            window_count,
         ),
-        Move(
-            "New Project, Create",
-            (menu("New...", "Project"), fill("Name:", "shop"), button("Create")),
-            content("projects/shop.geany"),
-        ),
+        # Once the question is open, tidying up would make the project, so no trial ends there.
+        Move("New Project, Create", NEW_PROJECT, window("Question"), handlers=()),
+        Move("New Project, No", (*NEW_PROJECT, button("No")), content("projects/shop.geany"), ()),
     ),
 )
 
@@ -120,7 +121,7 @@ OK = button("OK")
 
 PCMANFM_QT = App(
     "pcmanfm-qt documents",
-    files=FILES | {".config/gtk-3.0/bookmarks": ""},
+    files=FILES,
     moves=(
         *openers(
             "File > New Window",
@@ -138,7 +139,7 @@ PCMANFM_QT = App(
         *item("Go > Go Back", window("inner"), Input("double_click", "inner")),
         Move("toolbar Go Up", (button("Go Up"),), window("home"), undo=GO_BACK),
         Move("shortcut Go Up", (press(None, "alt+ArrowUp"),), window("home"), undo=GO_BACK),
-        *item("Bookmarks > Add to Bookmarks", content(".config/gtk-3.0/bookmarks")),
+        *item("Bookmarks > Add to Bookmarks", content(".gtk-bookmarks")),
         Move(
             "new folder, OK",
             (menu("Folder", "Create New"), typing("plans"), OK),
@@ -217,12 +218,14 @@ def _read_cells(path: Path) -> list[bytes]:
 
 
 CELLS = content("documents/costs.gnumeric", _read_cells)
+# Gnumeric enables these items only once the selection has moved.
+TO_FIRST_CELL = (press(None, "ArrowDown"), press(None, "ctrl+Home"))
 GNUMERIC = App(
     "gnumeric --no-splash documents/costs.gnumeric",
     files={"documents/costs.gnumeric": WORKBOOK},
     moves=(
-        *item("Insert > Rows", CELLS, save=SAVE),
-        *item("Insert > Columns", CELLS, save=SAVE),
+        *item("Insert > Rows", CELLS, *TO_FIRST_CELL, save=SAVE),
+        *item("Insert > Columns", CELLS, *TO_FIRST_CELL, save=SAVE),
         Move("cell entry", (typing("7"), press(None, "Enter")), CELLS, (), save=SAVE),
         *item("File > Save", CELLS, typing("8\n"), faults=WRITE_FAULTS),
     ),

@@ -80,7 +80,9 @@ def main() -> int:
         ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool,
     ):
         saboteur, source = Path(folder, "saboteur.so"), Path(__file__).with_name("saboteur.c")
-        subprocess.run(["gcc", "-shared", "-fPIC", "-Wl,-z,lazy", "-o", saboteur, source], check=True)
+        subprocess.run(
+            ["gcc", "-shared", "-fPIC", "-Wl,-z,lazy", "-o", saboteur, source], check=True
+        )
         jobs = [
             pool.submit(measure, name, start, saboteur, options)
             for name in options.app

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 import tempfile
 import time
 import traceback
@@ -19,7 +20,7 @@ from benchmarks.truth.trials import describe_step
 from tests.support.waiting import eventually
 
 WITNESS_SECONDS = 5
-BUSY_SECONDS = 60
+START_RETRIES = 3
 LATE_SECONDS = 0.6
 """How long after its fault a broken move may still turn out to have worked."""
 UNDELIVERED = "the witness saw no change"
@@ -101,15 +102,14 @@ def _launch(app: App, saboteur: Path) -> Iterator["Session"]:
 
 
 def _begin(command: str) -> skfiy.Run:
-    """Begin a run, and wait if another one still holds the number that the new display got."""
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
+    """Begin a run. A start that fails comes before any trial, so it is tried again."""
+    for _ in range(START_RETRIES):
         try:
             return skfiy.begin(launch=command, private_desktop=True)
-        except skfiy.Refused as refusal:
-            if refusal.code != "desktop_busy" or time.monotonic() > deadline:
-                raise
+        except skfiy.SkfiyError as error:
+            print(f"The app did not start: {error.message}", file=sys.stderr)
             time.sleep(2)
+    return skfiy.begin(launch=command, private_desktop=True)
 
 
 @dataclass(frozen=True)

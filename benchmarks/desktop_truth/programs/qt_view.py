@@ -14,6 +14,7 @@ def fill_menu(menu, items):
 
 def watch_checked(widget, changed):
     widget.setCheckable(True)
+    widget.setChecked(False)
     widget.toggled.connect(changed)
     return widget.setChecked
 
@@ -85,8 +86,7 @@ class View:
 
     def switch(self, name, changed):
         """Qt's widgets have no switch, so a group box with a check mark stands in."""
-        group = self._add(Qt.QGroupBox(name, checkable=True))
-        group.setChecked(False)
+        group = self._add(Qt.QGroupBox(name))
         Qt.QVBoxLayout(group).addWidget(Qt.QLabel("By mail"))
         return watch_checked(group, changed)
 
