@@ -22,7 +22,7 @@ jobs:
       fail-fast: false
       matrix:
         system: [macos-15, macos-26]
-        suite: [plain, desktop, build]
+        suite: [assumptions, plain, desktop, build]
     steps:
       - uses: actions/checkout@v7
         with:
@@ -30,6 +30,19 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
+      - name: What skfiy assumes of macOS
+        if: matrix.suite == 'assumptions'
+        run: |
+          brew install tmux
+          python -m venv "$RUNNER_TEMP/skfiy"
+          "$RUNNER_TEMP/skfiy/bin/pip" install .
+          "$RUNNER_TEMP/skfiy/bin/skfiy" mac check --allow-foreground --output "$RUNNER_TEMP/mac-check.json"
+      - name: Keep that report
+        if: ${{ !cancelled() && matrix.suite == 'assumptions' }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: mac-check-${{ matrix.system }}
+          path: ${{ runner.temp }}/mac-check.json
       - name: Every check and the plain tests
         if: matrix.suite == 'plain'
         run: |

@@ -9,7 +9,6 @@ from skfiy.companion.agent.sign_in import codex_sign_in
 from skfiy.model.caller import Caller
 from skfiy.model.errors import BadInput
 from tests.agent.mock_model import answer
-from tests.pet.test_real_providers import ToolCallingModel
 from tests.plugins.agents import AGENTS, fresh, install_programs
 from tests.plugins.offline import offline
 
@@ -47,8 +46,12 @@ def ask_with_settings_only(name):
             if is_codex
             else json.dumps(claude_code_settings)
         )
-        model = ToolCallingModel(agent.model([]), [], [answer("Hello.")])
-        agent.site.routes[agent.model.path] = model
+        api, reply = agent.model([]), {"proposal": answer("Hello.")}
+        agent.site.routes[agent.model.path] = lambda request: (
+            api.call("last", {"name": "StructuredOutput"}, reply)
+            if "StructuredOutput" in request.body
+            else api.say(json.dumps(reply))
+        )
         said = agent.skfiy("ask", "Hello")
         sent = str([request.headers for request in agent.site.requests])
         return [str(said), "dummy-from-settings" in sent, "dummy-team" in sent, made.exists()]

@@ -12,7 +12,7 @@ from skfiy.model.activity import CurrentTurn, SnapshotState
 from skfiy.model.answers import DaemonStatus, DaemonStopped, Readiness, StatusSummary
 from skfiy.model.caller import Caller
 from skfiy.model.commands import Command, NoArguments, ShortText, about
-from skfiy.model.data import Data
+from skfiy.model.data import SCHEMA_VERSION, Data
 from skfiy.model.elements import quote
 from skfiy.surfaces.chrome.commands import ExtensionIds, PageControl
 
@@ -197,6 +197,55 @@ class SmokeReport(Data):
         return "\n".join(lines)
 
 
+class CheckMac(Command, kw_only=True):
+    output: Annotated[ShortText | None, about("The report; default a new file here")] = None
+    allow_foreground: Annotated[bool, about("Also try the real pointer and keyboard")] = False
+
+
+AssumptionState = Literal["passed", "failed", "timed-out", "blocked", "skipped"]
+"""A check that is `blocked` or `skipped` has shown nothing."""
+
+
+class AssumptionResult(Data):
+    """What the check of one assumption about macOS found."""
+
+    name: str
+    claim: str
+    result: AssumptionState
+    detail: str
+    seconds: float
+
+
+class MacReport(Data, kw_only=True):
+    """The result of `mac check`. It is a stored format, so no field is ever renamed."""
+
+    schema_version: int = SCHEMA_VERSION
+    version: str
+    commit: str
+    system: str
+    machine: str
+    python: str
+    results: list[AssumptionResult]
+    not_checked: list[str]
+    finished: bool = False
+    path: str = ""
+    """Where the report is. The file itself leaves this empty, as it would name the user."""
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if any(each.result in ("failed", "timed-out") for each in self.results) else 0
+
+    def __str__(self) -> str:
+        lines = []
+        for each in self.results:
+            lines.append(f"{each.result.upper():11}{each.name:16}{each.claim}")
+            if each.detail:
+                lines.append(f"{'':27}{each.detail}")
+        lines += [f"{'not checked':27}{each}" for each in self.not_checked]
+        passed = sum(each.result == "passed" for each in self.results)
+        return "\n".join([*lines, f"{passed} of {len(self.results)} passed; report {self.path}"])
+
+
 topic = Topic("Set up and check skfiy")
 
 
@@ -226,6 +275,13 @@ async def smoke(command: RunSmoke, caller: Caller) -> SmokeReport:
     from skfiy.health.smokes import run_smokes
 
     return await run_smokes(command, caller)
+
+
+@topic.operation("mac check", "Test what skfiy assumes of macOS, and save a report", is_local=True)
+async def mac_check(command: CheckMac, caller: Caller) -> MacReport:
+    from skfiy.health.macos.runner import check_mac
+
+    return await check_mac(command, caller)
 
 
 @topic.operation("daemon status", "Show the daemon's pid", read_only=True)

@@ -1,0 +1,1 @@
+"""`skfiy mac check`: tests what skfiy assumes of macOS, on the user's own Mac."""
