@@ -17,6 +17,7 @@ LOCAL_COMMANDS = (
     "pet",
     "setup",
     "smoke",
+    "mac",
     "verify",
 )
 """A test checks this list against the table of operations, which is too slow to import here."""

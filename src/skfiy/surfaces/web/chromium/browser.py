@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -49,6 +50,8 @@ DOWNLOAD_STATES: dict[str, Literal["running", "completed", "failed"]] = {
 COOKIE_FILE = "skfiy-cookies.json"
 COOKIE_KEYS = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
 COOKIE_SECONDS = 5
+OPENING_SECONDS = 3
+"""How long after an input a tab that names no opener can still be its result."""
 
 
 class BrowserIdentity(NamedTuple):
@@ -82,12 +85,18 @@ class ChromiumBrowser(BrowserDelegate):
     """The kinds of target to attach to through a tab's own session."""
 
     def __init__(
-        self, transport: Transport, download_folder: Path | None = None, is_launched: bool = False
+        self,
+        transport: Transport,
+        download_folder: Path | None = None,
+        is_launched: bool = False,
+        gets_users_links: bool = False,
     ) -> None:
         """`is_launched` means a browser with no tab yet. An app's pages are there already."""
         self._connection = CdpConnection(transport)
         self._root = self._connection.root
         self._download_folder, self._is_launched = download_folder, is_launched
+        self._gets_users_links = gets_users_links
+        """macOS may give this browser the links that the user clicks in other apps."""
         self._pages: list[ChromiumPage] = []
         self._sessions: WeakSet[CdpSession] = WeakSet()
         """The sessions of all pages, frames and dedicated workers."""
@@ -273,7 +282,7 @@ class ChromiumBrowser(BrowserDelegate):
         elif beside and target["url"] == beside.url:
             beside.id = target["targetId"]
             self._prepare_beside(session, target, beside)
-        elif not page and (len(self._pages) >= MAX_TABS or self._is_beside(target.get("openerId"))):
+        elif not page and self._refuses_tab(target.get("openerId")):
             _resume(session)  # While the new tab waits, so does its opener.
             self._root.send("Target.closeTarget", targetId=target["targetId"])
         else:
@@ -282,6 +291,14 @@ class ChromiumBrowser(BrowserDelegate):
                 self._pages.append(page)
             self._prepare_target(session, target, page)
             _resume(session)
+
+    def _refuses_tab(self, opener_id: str | None) -> bool:
+        if len(self._pages) >= MAX_TABS or self._is_beside(opener_id):
+            return True
+        if opener_id or not (self._gets_users_links and self._pages):
+            return False
+        # A click with Command also opens a tab that has no opener.
+        return all(time.monotonic() - each.input.sent_at > OPENING_SECONDS for each in self._pages)
 
     def _is_beside(self, frame_id: str | None) -> bool:
         tab = self._beside

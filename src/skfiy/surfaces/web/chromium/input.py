@@ -1,8 +1,10 @@
 """Mouse, touch and drag events, and key events as a US keyboard sends them."""
 
 import asyncio
+import math
 import string
 import sys
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -70,7 +72,16 @@ _KEYS_BY_CHARACTER = {
     for code, key_code, characters in _PRINTING_KEYS
     for position, character in enumerate(characters)
 }
-# On a Mac the menu bar handles these shortcuts, so the browser needs their meaning spelled out.
+IS_MAC = sys.platform == "darwin"
+_MAC_MOVES = {
+    "Meta+ArrowLeft": "moveToLeftEndOfLine",
+    "Meta+ArrowRight": "moveToRightEndOfLine",
+    "Meta+ArrowUp": "moveToBeginningOfDocument",
+    "Meta+ArrowDown": "moveToEndOfDocument",
+    "Alt+ArrowLeft": "moveWordLeft",
+    "Alt+ArrowRight": "moveWordRight",
+}
+# On a Mac the menu bar and AppKit handle these keys, so the browser must be told their meaning.
 _MAC_COMMANDS = {
     "Meta+a": "selectAll",
     "Meta+c": "copy",
@@ -78,6 +89,14 @@ _MAC_COMMANDS = {
     "Meta+x": "cut",
     "Meta+z": "undo",
     "Meta+Shift+Z": "redo",
+    "Meta+Backspace": "deleteToBeginningOfLine",
+    "Alt+Backspace": "deleteWordBackward",
+    "Alt+Delete": "deleteWordForward",
+    **_MAC_MOVES,
+    **{
+        keys.replace("+", "+Shift+"): f"{move}AndModifySelection"
+        for keys, move in _MAC_MOVES.items()
+    },
 }
 
 
@@ -86,6 +105,8 @@ class ChromiumInput(InputDelegate):
         self._dialogs = dialogs
         self._drag_data: Json | None = None
         """What the page is dragging, once it has started an HTML drag and drop."""
+        self.sent_at = -math.inf
+        """When the latest event was sent, on the monotonic clock."""
         self._modifiers = 0
         self._is_mouse_a_finger = False
         self._may_be_zoomed = False
@@ -170,7 +191,9 @@ class ChromiumInput(InputDelegate):
 
     async def press(self, chord: Chord) -> None:
         downs, ups = _key_events((*chord.modifiers, chord.key))
-        if sys.platform == "darwin" and (command := _MAC_COMMANDS.get(str(chord))):
+        if IS_MAC and (
+            command := _MAC_COMMANDS.get("+".join([*sorted(chord.modifiers), chord.key]))
+        ):
             downs[-1]["commands"] = [command]
         await self._dispatch(KEY, downs + ups)
 
@@ -216,6 +239,7 @@ class ChromiumInput(InputDelegate):
             await self._dialogs.unless_blocked(answer)
 
     def _post(self, method: str, event: Json) -> Awaitable[Json]:
+        self.sent_at = time.monotonic()
         # This waits for the next input, since it would cancel a touch that is still on its way.
         if self._is_mouse_a_finger and method != TOUCH_FROM_MOUSE:
             self._is_mouse_a_finger = False

@@ -53,7 +53,9 @@ PROGRAMS = (
     "microsoft-edge-stable",
     "microsoft-edge",
 )
-MAC_APPS = ("Google Chrome", "Chromium", "Microsoft Edge")
+IS_MAC = sys.platform == "darwin"
+# A second instance of the user's own browser gets their links and their clicks on the Dock.
+MAC_APPS = ("Google Chrome for Testing", "Chromium", "Google Chrome", "Microsoft Edge")
 
 DISABLED_FEATURES = (
     "AutofillServerCommunication",
@@ -63,6 +65,8 @@ DISABLED_FEATURES = (
     "GlobalMediaControls",
     "HttpsUpgrades",
     "LensOverlay",
+    # Chrome would leave a copy of its app behind each time that it is killed.
+    "MacAppCodeSignClone",
     "MediaRouter",
     "NetworkTimeServiceQuerying",
     "OptimizationHints",
@@ -163,7 +167,12 @@ async def launch_chromium(
         lambda: browser_closed("The browser has closed or crashed."),
         DeadMansSwitch(process.writer.get_extra_info("socket").fileno(), cleanup).add,
     )
-    delegate = ChromiumBrowser(transport, process.scratch / "downloads", is_launched=True)
+    delegate = ChromiumBrowser(
+        transport,
+        process.scratch / "downloads",
+        is_launched=True,
+        gets_users_links=IS_MAC and not begin.headed,
+    )
     browser = Browser(delegate, request_filter, screen_for(begin), surroundings=surroundings)
     try:
         async with asyncio.timeout(START_SECONDS):
@@ -202,7 +211,7 @@ def find_browser(caller: Caller) -> str:
         candidates = [str(caller.path(named)) if "/" in named else named]
         message = f"SKFIY_BROWSER names {named!r}, which is not a program."
     else:
-        apps = mac_programs(MAC_APPS, caller) if sys.platform == "darwin" else []
+        apps = mac_programs(MAC_APPS, caller) if IS_MAC else []
         candidates = [*apps, *PROGRAMS]
         message = "Found no Chrome, Chromium or Edge."
     for candidate in candidates:
@@ -397,7 +406,7 @@ def _program_in_app(app: Path) -> str:
 
 def _require_display(caller: Caller) -> None:
     has_display = caller.env.get("DISPLAY") or caller.env.get("WAYLAND_DISPLAY")
-    if sys.platform != "darwin" and not has_display:
+    if not IS_MAC and not has_display:
         flag = Flag("headed")
         raise Fault(
             "no_display", Fix("{} needs a display.", flag), Fix("Set DISPLAY, or drop {}.", flag)
