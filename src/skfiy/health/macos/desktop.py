@@ -4,8 +4,10 @@ import sys
 from dataclasses import dataclass
 
 from skfiy.health.macos.assumptions import SAMPLE_TITLE, Lab, eventually, expect
+from skfiy.host.desktop.lock import DisplayBusy, DisplayLock
 from skfiy.host.processes import ManagedProgram
 from skfiy.model.elements import Point
+from skfiy.model.errors import Refused
 from skfiy.surfaces.native.backend import (
     AccessibilityNode,
     Backend,
@@ -36,6 +38,13 @@ class SampleWindow:
     @classmethod
     async def open(cls, lab: Lab) -> "SampleWindow":
         argv, env = [sys.executable, "-P", "-m", "skfiy.health.macos.sample_app"], lab.caller.env
+        # A new window would disturb a run that has the desktop.
+        lock = DisplayLock(env, "mac-check", lab.cleanup.directory)
+        lab.cleanup.add("the desktop's lock", lock.release)
+        try:
+            lock.take()
+        except DisplayBusy:
+            raise Refused("desktop_busy", "A run has the desktop.", "End it first.") from None
         program = ManagedProgram(
             "the app", argv, env=env, directory=lab.caller.directory, cleanup=lab.cleanup, grace=0
         )

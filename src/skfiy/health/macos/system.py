@@ -17,7 +17,7 @@ from skfiy.health.smoke_harness import SampleNotesApp
 from skfiy.host.desktop.grants import OWN_APP, grant_holder
 from skfiy.host.desktop.preflight import require_ready
 from skfiy.host.home import Home
-from skfiy.host.processes import ManagedProgram, ProcessIdentity, output_of
+from skfiy.host.processes import PROCESS_ERRORS, ManagedProgram, ProcessIdentity, output_of
 from skfiy.model.commands import Act, Begin
 from skfiy.surfaces.files import root
 from skfiy.surfaces.native.ocr import read_text
@@ -126,7 +126,12 @@ async def check_system_app(lab: Lab) -> None:
 
 
 def _calculators() -> set[int]:
-    return {each.pid for each in psutil.process_iter(["name"]) if each.info["name"] == "Calculator"}
+    found = set()
+    for process in psutil.process_iter():
+        with suppress(*PROCESS_ERRORS):
+            if process.name() == "Calculator":
+                found.add(process.pid)
+    return found
 
 
 async def _begin(lab: Lab, command: Begin) -> "Run":

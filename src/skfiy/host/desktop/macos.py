@@ -61,10 +61,11 @@ def displays() -> dict[int, Box]:
     # macOS tells a process of a new arrangement only while the main thread's run loop turns.
     Quartz.CFRunLoopRunInMode(Quartz.kCFRunLoopDefaultMode, 0, False)
     _, active, count = Quartz.CGGetActiveDisplayList(MAX_DISPLAYS, None, None)
-    found = {}
+    found: dict[int, Box] = {}
     for id in (Quartz.CGMainDisplayID(), *(active or ())[:count]):
         origin, size = Quartz.CGDisplayBounds(id)
-        found[int(id)] = Box(*map(int, (*origin, *size)))
+        if (box := Box(*map(int, (*origin, *size)))) not in found.values():  # Else it is a mirror.
+            found[int(id)] = box
     return found
 
 
