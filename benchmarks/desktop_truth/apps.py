@@ -7,7 +7,6 @@ These faults are left out, because nobody watching the app could tell them from 
 
 - A dropped Copy, which shows nothing either way.
 - A dropped handler of a check box in a dialog of settings, which keeps its own tick.
-- A settings file that cannot be written, of which these apps say nothing.
 """
 
 import gzip
