@@ -87,7 +87,7 @@ def test_the_api_keeps_up_with_the_commands():
         *Begin.__struct_fields__
     }
     arguments = {*ActionArguments.__annotations__, "action", "run", "name", "at"}
-    assert arguments == {*Act.__struct_fields__}
+    assert arguments == {*Act.__struct_fields__, "allow"}
 
 
 def test_each_named_method_takes_its_action(monkeypatch):
