@@ -52,6 +52,9 @@ def test_the_app_gets_what_a_person_s_input_gives(controls, seen, toolkit):
             "ticked Depot 20 True",
             "ticked Depot 20 False",
         ]
+    if toolkit.startswith("qt"):
+        act("click --name 'Bin 50-9'", "bin 50 9")
+        act("click --name 'Bin 2-0'", "bin 2 0")
     act("tick --name Rush", "rush")
     assert "ValueError: no such depot" in act("click --name Crash", status="UNEXPECTED")["failure"]
 
@@ -65,6 +68,9 @@ def test_leaving_a_field_and_closing_a_menu_are_no_results(controls, seen, toolk
     assert run(f"act click --name View {LONG}").status == "OBSERVED"
     dead = run("act click --name Unwired")
     assert (dead.status, rules(dead)) == ("NO_EFFECT", {"widget-mechanics"}), dead
+    for name in ("View", "Wrap"):
+        assert run(f"act click --name {name} {LONG}").status == "OBSERVED"
+    assert seen() == ["wrap True"]
 
 
 def test_without_consent_a_field_commits_and_a_row_is_refused(controls, seen):
@@ -72,7 +78,7 @@ def test_without_consent_a_field_commits_and_a_row_is_refused(controls, seen):
     for words in ("fill --name Note --text urgent", "click --name Apply", "click --name Rush"):
         assert run(f"act {words} {LONG}").status == "OBSERVED"
     assert run("act click --name 'Shelf 1'").status == "FOREGROUND_REQUIRED"
-    assert "[checked]" in run(f"act click --name Wrap {LONG}")
+    assert run(f"act click --name Wrap {LONG}")["changes"][0]["element"]["states"] == ["checked"]
     assert run(f"act untick --name Wrap {LONG}").status == "OBSERVED"
     assert seen() == ["apply 0 urgent", "rush", "wrap True", "wrap False"]
 

@@ -98,6 +98,9 @@ rush, menu, actions = Gtk.CheckButton(label="Rush"), Gio.Menu(), Gio.SimpleActio
 rush.connect("toggled", lambda _: record("rush"))
 menu.append("Unwired", "view.unwired")
 actions.add_action(Gio.SimpleAction(name="unwired"))
+menu.append("Wrap", "view.wrap")
+actions.add_action(Gio.SimpleAction.new_stateful("wrap", None, GLib.Variant("b", False)))
+actions.connect("action-state-changed", lambda *change: record("wrap", change[2].unpack()))
 columns.insert_action_group("view", actions)
 
 form = add(

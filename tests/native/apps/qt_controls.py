@@ -86,6 +86,11 @@ depots.itemChanged.connect(
 shelves.addItems([f"Shelf {number}" for number in range(30)])
 shelves.itemClicked.connect(lambda item: record("shelf", shelves.row(item)))
 form.addRow(depots, shelves)
+grid = widgets.QTableWidget(60, 12)
+for row, column in ((50, 9), (2, 0)):
+    grid.setItem(row, column, widgets.QTableWidgetItem(f"Bin {row}-{column}"))
+grid.cellClicked.connect(lambda row, column: record("bin", row, column))
+form.addRow(grid)
 form.addRow(status)
 
 view = window.menuBar().addMenu("View")

@@ -124,7 +124,10 @@ class ChangeClassifier:
             self._unchanged_at.setdefault(location, before.taken_at)
         for change in changes:
             element = change.element
-            if change.kind in ("appeared", "changed") and element.role in ("text", "status"):
+            # A dialog is in the tree for a moment before its window opens, and after it closes.
+            is_shown = element.window or element.root.id in self.baseline.elements
+            is_text = element.role in ("text", "status")
+            if change.kind in ("appeared", "changed") and is_text and is_shown:
                 self._texts_seen[element.id, element.text] = change
         causes = {self._cause_of(change) for change in changes}
         if changes and "step" not in causes and moved_elements(before, snapshot):

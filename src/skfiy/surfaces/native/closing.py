@@ -17,6 +17,7 @@ from skfiy.surfaces.native.snapshot import (
     AppSnapshot,
     ElementChange,
     UiElement,
+    id_of,
 )
 
 CLOSING_KEYS = ("Escape", "ArrowLeft", "ArrowRight", "Tab", "F10")
@@ -90,7 +91,11 @@ class Closing:
 
     def explains(self, change: ElementChange, latest: AppSnapshot) -> bool:
         kind, element, previous = change
-        if self._dialog and element.root.id == self._dialog.id and self.has_closed_dialog(latest):
+        # The dialog's elements outlast its window, and get new ids meanwhile.
+        is_remnant = not element.window and element.root.id not in self._baseline.elements
+        if self.has_closed_dialog(latest) and (
+            is_remnant or element.root.id == id_of(self._dialog)
+        ):
             return True
         if kind == "disappeared" and _is_part_of_popup(element):
             return self.has_closed_popup(latest)

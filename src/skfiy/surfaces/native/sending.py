@@ -314,7 +314,7 @@ class InputDispatcher:
         await self._session.before_input(moves_pointer=True)
         await self._session.bring_to_front(plan.window, plan.point)
         moved = await wheel_to(row, self._monitor)
-        if not moved.box or moved.name != row.name:
+        if not moved.box:
             reason, fix = "scrolling does not bring it into view", "Scroll to it first."
             raise StepRefused(Status.NOT_VISIBLE, reason, fix)
         action.aim_at(moved)

@@ -192,7 +192,9 @@ class TargetResolver:
         opens_submenu = target.role in MENU_ITEMS and target.children
         works_while_hidden = intent.action in SINGLE_CLICKS and not opens_submenu
         if target.has("hidden") and (target.role == "option" or not works_while_hidden):
-            openers = (each for each in target.ancestors() if each.box and each.role in CONTROLS)
+            # In GTK 4, a menu stands beside the button that opens it.
+            around = (each for up in target.ancestors() for each in (up, *up.children))
+            openers = (each for each in around if each.box and each.role in CONTROLS)
             click = Call("act", "click", ref=self._refs.ref_of(next(openers, target)))
             reason, open_it = "it is in a closed menu", Fix("Open it first: {}", click)
             raise self._refusal(Status.NOT_VISIBLE, target, reason, open_it, may_pass=False)

@@ -265,8 +265,8 @@ async def _scroll_into_view(reader: TreeReader, element: AtspiElement) -> None:
     if start is None or minimum is None or maximum is None:
         raise UnsupportedOperation("its scroll bar is gone")
     # In both toolkits, the value of a scroll area's bar is in pixels.
-    if element.box:
-        likely = start + centre(element.box).y - centre(viewport).y
+    if (y := _estimate_y(element)) is not None:
+        likely = start + y - centre(viewport).y
     else:
         likely = minimum + (maximum - minimum) * _place_in_list(element)
     pages = range(int(minimum), int(maximum) + 1, max(1, int(viewport.height / 2)))
@@ -286,6 +286,20 @@ async def _scroll_into_view(reader: TreeReader, element: AtspiElement) -> None:
                 return
     await peer.call(_set_value_call(bar.path, start))
     raise UnsupportedOperation("scrolling does not bring it into view")
+
+
+def _estimate_y(element: AtspiElement) -> float | None:
+    """Returns where the element lies. A row without a box is placed by the rows that have one."""
+    if element.box:
+        return centre(element.box).y
+    for row in (element, *element.ancestors()):
+        if row.parent and row.parent.static.role in LISTS:
+            siblings = (each for each in row.parent.children if each.static.role == row.static.role)
+            shown = [(each.index, centre(each.box).y) for each in siblings if each.box]
+            if len(shown) > 1:
+                (first, top), (last, bottom) = shown[0], shown[-1]
+                return top + (row.index - first) * (bottom - top) / (last - first)
+    return None
 
 
 def _place_in_list(element: AtspiElement) -> float:

@@ -88,6 +88,7 @@ MAX_SOUGHT_CELLS = 10_000
 MAX_ROW_DEPTH = 4
 SCROLL_BAR_THICKNESS = 16
 POPOVER_MARGIN = 16
+MAX_WINDOW_BORDER = 12
 GTK4_PRESSES = ("click", "toggle", "activate")
 """Every GTK 4 widget has actions, but most are commands such as `clipboard.copy`."""
 MAX_TEXT_LENGTH = 200_000
@@ -200,6 +201,8 @@ class TreeReader:
         self._static: dict[str, StaticProperties] = {}
         self._serials = count()
         self._focus_path = ""
+        self._menu_paths: dict[str, str] = {}
+        """The GTK 4 menus that were seen open, by their owner's key. A closed one is unlisted."""
         self._sought_rows: dict[str, range] = {}
         """The indexes of the cells that `seek` last found in a list, by the list's key."""
         self.reads_pages = True
@@ -224,6 +227,8 @@ class TreeReader:
                 self.elements[element.path] = element
                 if element.parent:
                     element.parent.children.append(element)
+                if self.peer.toolkit == "gtk4":
+                    self._track_menu(element, menus)
                 if "count" in element.properties:
                     left_out += await self._read_list_children(element)
             level = [
@@ -260,6 +265,14 @@ class TreeReader:
             columns = table.properties.get("columns") or 1
             first = min(matches)[1] // columns * columns
             self._sought_rows[table.static.key] = range(first, first + columns)
+
+    def _track_menu(self, element: AtspiElement, menus: bool) -> None:
+        """Remembers an open GTK 4 menu, and adds it to its owner's children once it is closed."""
+        if element.static.role == "menu" and element.parent:
+            self._menu_paths[element.parent.static.key] = element.path
+        path, listed = self._menu_paths.get(element.static.key), element.properties.get("children")
+        if menus and path and listed and all(path != each for _, each in listed):
+            element.properties |= {"children": [*listed, ("", path)], "closed_menu": path}
 
     async def are_at(self, *places: tuple[AtspiElement, Box]) -> list[bool]:
         """Tells for each element whether its parent finds it in the middle of the box."""
@@ -330,6 +343,7 @@ class TreeReader:
             return is_showing
         # Qt's closed list claims to be showing, with no size.
         is_parent_closed = parent.is_hidden or (parent.static.role == "listbox" and not parent.box)
+        is_parent_closed |= parent.properties.get("closed_menu") == element.path
         if is_showing and not is_parent_closed:
             return True
         if is_parent_closed or parent.static.role in MENU_OPENERS:
@@ -511,7 +525,10 @@ class NodeBuilder:
             # On a high-density display, one of GTK's units is several pixels.
             self._scale = max(1, round(window.box.width / root.box.width)) if titled else 1
             if toolkit == "gtk4":
-                self._origin = Point(window.box.x, window.box.y)
+                # A window that draws its own frame has a border around its contents.
+                border = max(0, window.box.width - root.box.width * self._scale) / 2
+                border = border if border <= MAX_WINDOW_BORDER * self._scale else 0
+                self._origin = Point(window.box.x + border, window.box.y + border)
 
     def nodes(self) -> Iterator[AccessibilityNode]:
         return self._subtree_nodes(self._root, 0, None, self._origin)
@@ -551,7 +568,7 @@ class NodeBuilder:
         clips = role == "scrollarea" if self._toolkit.startswith("gtk") else role != "tab"
         if box and clips:
             clip = (overlap(box, clip) or clip) if clip else box
-        is_qt_list = role in LISTS and self._toolkit.startswith("qt")
+        is_qt_list = element.static.role in LISTS and self._toolkit.startswith("qt")
         row_clip = _qt_viewport(element, clip) if is_qt_list and clip else clip
         for child in element.children:
             if not self._is_drop_down_placeholder(child):
@@ -622,7 +639,8 @@ class NodeBuilder:
             "terminal": element.static.role_number == TERMINAL,
             "active": not element.parent and element.has(AtspiState.ACTIVE),
             "hidden": element.is_hidden,
-            "tickable": is_qt and role in ("menuitem", *CHOICES) and role != "tab",
+            "tickable": (role == "menuitem" and self._toolkit != "gtk3")
+            or (is_qt and role in CHOICES and role != "tab"),
             # A GTK 3 popover is drawn inside its window.
             "popup": bool(element.parent) and role == "group" and element.has(AtspiState.MODAL),
         }
@@ -670,17 +688,23 @@ def _gtk4_choice(combobox: AtspiElement) -> str:
 
 
 def _qt_viewport(table: AtspiElement, clip: Box) -> Box:
-    """Returns the part of a Qt list in which neither its header nor its scroll bar hides a row."""
-    top, bottom = clip.y, clip.y + clip.height
+    """Returns the part of a Qt list in which neither a header nor a scroll bar hides a cell."""
+    left, top, right, bottom = clip.x, clip.y, clip.x + clip.width, clip.y + clip.height
+    if not (outer := table.box):
+        return clip
+    # The bars are not in the tree, but a cell that is left out or sticks out implies one.
+    if len(table.children) < _child_count(table):
+        right = min(right, outer.x + outer.width - SCROLL_BAR_THICKNESS)
     for child in table.children:
-        if not (box := child.box) or not (outer := table.box):
+        if not (box := child.box):
             continue
         if child.static.role == "columnheader":
             top = max(top, box.y + box.height)
-        # The bar is not in the tree, but a cell that sticks out implies it.
+        elif child.static.role == "rowheader":
+            left = max(left, box.x + box.width)
         if box.x < outer.x or box.x + box.width > outer.x + outer.width:
             bottom = min(bottom, outer.y + outer.height - SCROLL_BAR_THICKNESS)
-    return Box(clip.x, top, clip.width, max(0, bottom - top))
+    return Box(left, top, max(0, right - left), max(0, bottom - top))
 
 
 def _is_partly_visible(box: Box, clip: Box) -> bool:
@@ -700,7 +724,7 @@ def _is_press_like_click(element: AtspiElement, role: str, toolkit: str) -> bool
     if static.role == "cell":  # A check box in a row, on which a click also moves the cursor.
         return False
     if toolkit == "gtk4":
-        return static.action in GTK4_PRESSES
+        return static.action in GTK4_PRESSES and not element.is_hidden
     if not toolkit.startswith("qt"):
         return True
     if role in MENU_ITEMS:
