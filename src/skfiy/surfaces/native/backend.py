@@ -83,9 +83,9 @@ class AccessibilityNode(Struct, omit_defaults=True):
     """The current value. A password field has one bullet for each character."""
     states: frozenset[str] = frozenset()
     """Any of: disabled, readonly, checked, mixed, pressed, selected, expanded, collapsed, focused,
-    busy, modal, default (the button that Enter presses), active (a window), editable, multiline,
-    password, terminal, hidden (in a closed menu or list), offscreen (scrolled out of view), popup
-    (a popover) and tickable (an item that may draw a tick, of which the toolkit does not tell)."""
+    focusable, busy, modal, default (the button that Enter presses), active (a window), editable,
+    multiline, password, terminal, hidden (in a closed menu or list), offscreen (scrolled out of
+    view), popup (a popover) and tickable (an item that may have a tick, though it is unticked)."""
     box: Box | None = None
     actions: frozenset[AccessibilityAction] = frozenset()
     id: str = ""

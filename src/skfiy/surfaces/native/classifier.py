@@ -11,7 +11,7 @@ from typing import NamedTuple
 from skfiy.judge.words import is_busy_text
 from skfiy.model.elements import Box
 from skfiy.model.intents import Intent
-from skfiy.surfaces.native.backend import is_on_same_line
+from skfiy.surfaces.native.backend import is_on_same_line, overlap
 from skfiy.surfaces.native.closing import AppView, Closing, EarlierViews
 from skfiy.surfaces.native.monitor import (
     RESPONSE_SECONDS,
@@ -24,6 +24,7 @@ from skfiy.surfaces.native.pixels import Captures, Tile, changed_tiles
 from skfiy.surfaces.native.snapshot import (
     BUTTONS,
     CHOICES,
+    TICKED,
     AppSnapshot,
     ElementChange,
     UiElement,
@@ -109,6 +110,9 @@ class ChangeClassifier:
         self._target_ids: set[int] = set()
         if target and target.parent:
             self._target_ids = {each.id for each in (target, *target.descendants())}
+        is_popover_tick = target and target.role in TICKED and target.is_in_popup
+        self._drawn_tick = target.box if target and is_popover_tick else None
+        """The box of a popover's item, whose tick GTK 3 draws but does not report."""
         history.views.add(AppView(self.baseline, self.baseline_captures))
         self.closing = Closing(intent, target, self.baseline, history.views)
         self.has_written = False
@@ -296,6 +300,8 @@ class ChangeClassifier:
             if not (element.parent and element.box and element.window):
                 continue
             id, role = element.id, element.role
+            if self._drawn_tick and overlap(element.box, self._drawn_tick):
+                continue
             is_leaf = not any(child.box for child in element.children)
             is_unstable = id in pushed or role in HOVER_STYLED or ambient.keeps_changing(id)
             is_highlighted = role in CHOICES and (element.has("focused") or id in self._target_ids)

@@ -11,7 +11,6 @@ from skfiy.model.elements import Box
 from skfiy.model.intents import Intent
 from skfiy.surfaces.native.pixels import Captures
 from skfiy.surfaces.native.snapshot import (
-    BUTTONS,
     CONTROLS,
     MENU_ITEMS,
     AppSnapshot,
@@ -57,7 +56,7 @@ class Closing:
         self._baseline, self._views = baseline, views
         self._popups: dict[int, Box] = {}
         """The box of each such pop-up, by its entry in `AppSnapshot.layers`."""
-        self._is_on_command = bool(target and target.role in BUTTONS and not intent.chord)
+        self._is_on_command = bool(target and target.role in ("button", *MENU_ITEMS))
         self.is_outside = bool(target and not intent.chord and not _is_part_of_popup(target))
         """The input is aimed beside the pop-ups, which may keep it from its target."""
         self._dialog: UiElement | None = None

@@ -214,7 +214,7 @@ def _takes_focus_from_field(action: ResolvedAction) -> bool:
     if control.takes_text or control.has("hidden") or control.is_inside("toolbar", "menu"):
         return False
     is_in_control = any(each.id == control.id for each in field.ancestors())
-    may_take_focus = "focus" in control.node.actions or control.role == "combobox"
+    may_take_focus = control.has("focusable") or control.role == "combobox"
     return may_take_focus and not is_in_control and control.role not in ("tab", *MENU_ITEMS)
 
 

@@ -125,6 +125,7 @@ class AtspiState:
 PLAIN_STATES = {
     "busy": AtspiState.BUSY,
     "focused": AtspiState.FOCUSED,
+    "focusable": AtspiState.FOCUSABLE,
     "selected": AtspiState.SELECTED,
     "mixed": AtspiState.INDETERMINATE,
     "modal": AtspiState.MODAL,
@@ -745,7 +746,8 @@ def _supported_actions(
     offered: dict[AccessibilityAction, object] = {
         "press": _is_press_like_click(element, role, toolkit),
         "select": is_selectable and parent and "Selection" in parent.static.interfaces,
-        "focus": element.has(AtspiState.FOCUSABLE),
+        # GTK 4 does not implement `GrabFocus`.
+        "focus": element.has(AtspiState.FOCUSABLE) and toolkit != "gtk4",
         "set": {"Value", "EditableText"} & static.interfaces,
         "reveal": True,
         "seek": not element.is_hidden and len(element.children) < _child_count(element),
