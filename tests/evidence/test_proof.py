@@ -52,6 +52,16 @@ def test_only_the_same_step_makes_up_for_a_failure(first, second, same):
     assert (missing_proof(steps) is None) is same
 
 
+@pytest.mark.parametrize(
+    ("action", "was_already_so", "is_proof"),
+    [("tick", False, True), ("tick", True, False), ("pinch", False, False)],
+)
+def test_only_an_input_that_the_app_answered_follows_a_script(action, was_already_so, is_proof):
+    script = stepped(1, "OBSERVED", act={"action": "eval"})
+    later = stepped(2, "OBSERVED", act={"action": action}, more={"was_already_so": was_already_so})
+    assert (missing_proof([script, later]) is None) is is_proof
+
+
 def test_dropping_the_failed_condition_makes_up_for_nothing():
     failure = stepped(1, "UNEXPECTED", expect={"text=Saved": False})
     assert missing_proof([failure, stepped(2, "OBSERVED")])

@@ -19,7 +19,10 @@ from skfiy.model.steps import Finding, Request, Status
 FAILED_STATUSES = (Status.NO_EFFECT, Status.UNEXPECTED)
 KEY_ACTIONS = tuple(name for name, spec in ACTIONS.items() if KEY in spec.required)
 LOOK_ACTIONS = tuple(name for name, spec in ACTIONS.items() if spec.only_looks)
-PASSIVE_ACTIONS = ("scroll", "switch", "close", "accept", "dismiss", "resize", "save-state")
+PASSIVE_ACTIONS = (
+    *("scroll", "pinch", "switch", "close", "resize", "save-state"),
+    *("accept", "dismiss"),
+)
 """These are OBSERVED in any app, or may answer a dialog that a script opened."""
 _QUERY_OR_ANCHOR = re.compile(r"\?[^#]*|#(?![/!]).*")
 
@@ -163,8 +166,8 @@ class GoalEvidence:
                 yield ProofGap(f"the script of step {number} made {result.condition} true")
         last = max(step.answer.step for step in self._goal_steps)
         later = [step for number, step in self._steps.items() if scripts[-1] < number <= last]
-        inputs = [step for step in later if step.act and step.act.action not in PASSIVE_ACTIONS]
-        if not any(step.answer.status is Status.OBSERVED for step in inputs):
+        seen = [step for step in later if step.answer.status is Status.OBSERVED]
+        if not any(is_input(each) and each.answer.action not in PASSIVE_ACTIONS for each in seen):
             yield ProofGap(f"no input has been OBSERVED since the script of step {scripts[-1]}")
 
     def _unproven_gaps(self) -> Iterator[ProofGap]:
