@@ -304,7 +304,16 @@ def test_a_local_page_does_not_allow_another_whose_long_path_starts_the_same():
     assert "not where the task began" in scope.why_gated(click, f"{folder}b.html")
 
 
-def test_the_prompt_names_every_action():
+def test_a_model_runs_no_script_and_saves_no_cookies(skfiy, model, site, tmp_path):
+    moves = act("eval", text="fetch('/hit')"), act("save-state", to=str(tmp_path / "state.json"))
+    mock = model(plan("web", site.url), *moves, finish(outcome="fail"))
+    assert skfiy.ask("Look at it", *SHORT_WAIT).status == "failed"
+    assert mock.prompts[-1].count("The agent may not use") == 2
+    assert (site.hits, (tmp_path / "state.json").exists()) == (0, False)
+
+
+def test_the_prompt_names_every_action_that_the_agent_may_use():
     intent = OperateIntent(surface="web", goal="Look")
     instructions = move_prompt("Look", intent, [], "", 1).instructions
-    assert set(ACTIONS) <= set(re.findall(r"[\w-]+", instructions))
+    unnamed = set(ACTIONS) - set(re.findall(r"[\w-]+", instructions))
+    assert unnamed == {"eval", "pinch", "resize", "save-state"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import asdict, replace
 
 from skfiy.companion.agent.approval import TaskBlocked, TaskScope, UserChannel
-from skfiy.companion.agent.protocol import ActMove, FinishMove, LookMove, Move
+from skfiy.companion.agent.protocol import FORBIDDEN_INPUTS, ActMove, FinishMove, LookMove, Move
 from skfiy.core.consent import act_and_ask
 from skfiy.core.descriptor import SurfaceDescriptor
 from skfiy.core.goals import Baseline, PassRefused
@@ -246,7 +246,9 @@ class ResultChecker:
 
 
 def _as_command(move: ActMove) -> Act:
-    is_slow = spec_of(move.action).kind in (InputKind.COMMAND, InputKind.FILES)
+    if (kind := spec_of(move.action).kind) in FORBIDDEN_INPUTS:
+        raise BadInput("usage", f"The agent may not use {move.action}.", "Use the app's controls.")
+    is_slow = kind in (InputKind.COMMAND, InputKind.FILES)
     return Act(**asdict(move), goal=GOAL_ID, timeout=MAX_TIMEOUT if is_slow else STEP_SECONDS)
 
 

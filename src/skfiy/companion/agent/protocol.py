@@ -24,11 +24,10 @@ MAX_MESSAGE_LENGTH = 2000
 MAX_RESULT_LENGTH = 3000
 MAX_RESULTS = 12
 _STRICT_KEYWORDS = ("type", "enum", "items", "anyOf", "$ref")
-_NOT_ON_SCREEN = (InputKind.COMMAND, InputKind.FILES)
-# The agent's runs emulate no device, and keep no storage state.
-_SCREEN_INPUTS = [
-    kind for kind in InputKind if kind not in (*_NOT_ON_SCREEN, InputKind.TOUCH, InputKind.BROWSER)
-]
+FORBIDDEN_INPUTS = (InputKind.TOUCH, InputKind.BROWSER, InputKind.SCRIPT)
+"""The agent emulates no device. A script or a saved sign-in would reach outside its plan."""
+_NOT_ON_SCREEN = (InputKind.COMMAND, InputKind.FILES, *FORBIDDEN_INPUTS)
+_SCREEN_INPUTS = [kind for kind in InputKind if kind not in _NOT_ON_SCREEN]
 
 UserMessage = Annotated[str, Meta(min_length=1, max_length=8000)]
 
