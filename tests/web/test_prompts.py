@@ -107,8 +107,11 @@ def stored_text(run):
 
 
 def test_the_runs_credentials_answer_only_the_targets_origin(skfiy, site, guarded):
-    with skfiy.begin(f"{site.url}/staff", env=CREDENTIALS) as run:
-        assert "Inside" in run.tree
+    site.pages["/gallery"] = "<img src=/staff onerror=\"o.append('Answered')\"><p id=o>"
+    with skfiy.begin(f"{site.url}/gallery", env=CREDENTIALS) as run:
+        assert run("check --expect text=Answered").status == "OBSERVED"
+        assert set(guarded(site.url)) == {RIGHT}
+        assert "Inside" in run("act navigate --url /staff").tree
         run("act navigate --url /")
         asked = run("act click --name Elsewhere")
         assert asked.status == "OBSERVED"
@@ -122,6 +125,8 @@ def test_the_runs_credentials_answer_only_the_targets_origin(skfiy, site, guarde
 def test_a_sign_in_is_answered_with_text_or_from_a_url(skfiy, site, guarded):
     with skfiy.begin(f"{site.url}/staff") as run:
         assert "[sign-in]" in run.tree
+        skfiy("stop")
+        assert run("act accept --text tester:fig-3-vine").status == "STOPPED"
         wrong = run("act accept --text tester:pear-9-bush")
         assert wrong.status == "UNEXPECTED", wrong
         assert "refused the username and password" in wrong
@@ -134,6 +139,7 @@ def test_a_sign_in_is_answered_with_text_or_from_a_url(skfiy, site, guarded):
         stored = stored_text(run)
         assert PASSWORD not in stored
         assert "pear-9-bush" not in stored
+        assert "fig-3-vine" not in stored
 
 
 def test_a_wrong_password_is_sent_once_and_counts_for_forms_too(skfiy, site, guarded):

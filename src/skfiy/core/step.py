@@ -266,6 +266,7 @@ class StepRunner:
         if concern := self.secret_inputs.why_gated(request.command, url):
             concern = ", and ".join(filter(None, [request.concern, concern]))
             request = replace(request, concern=concern)
+        self.journal.apply_new_secrets()  # Aiming may have learned one, which no approval may show.
         override = self.gate.admit(request, aim)
         draft.answer.allowed_by = self.gate.allowing_rule or None
         return override
@@ -381,6 +382,9 @@ class StepRunner:
     def _journal_step(self, draft: StepDraft, url_before: str) -> tuple[Step, StepEntry]:
         """Returns the redacted answer, and the journal entry with its answer unredacted."""
         command, raw = draft.command, draft.answer
+        if isinstance(command, Act) and command.action == "accept" and not draft.is_sent:
+            # It may be a password, which is known as one only once a sign-in is about to get it.
+            command = structs.replace(command, text=None)
         self.count, self.last_terminal = raw.step, raw.terminal or self.last_terminal
         if interception := interception_of(self.surface):
             raw.mocks = interception.mocks.take_met()

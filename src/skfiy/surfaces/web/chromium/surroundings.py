@@ -16,6 +16,7 @@ from skfiy.surfaces.web.sign_in import Challenge
 from skfiy.surfaces.web.surroundings import Account, Surroundings
 
 _KINDS: dict[str, ResourceKind] = {"Document": "document", "XHR": "fetch", "Fetch": "fetch"}
+_ASSET_KINDS = ("Image", "Script", "Stylesheet", "Font", "Media")
 
 
 def emulate_region(session: CdpSession, surroundings: Surroundings) -> None:
@@ -83,9 +84,11 @@ class TrafficSession:
     async def enable(self) -> None:
         surroundings = self._browser.surroundings
         patterns = [{"resourceType": "Document", "requestStage": "Response"}]
+        own = {"urlPattern": f"http*://*{origin_of(surroundings.url).partition('://')[2]}/*"}
         if surroundings.headers:
-            host = origin_of(surroundings.url).partition("://")[2]
-            patterns.append({"urlPattern": f"http*://*{host}/*"})
+            patterns.append(own)
+        elif surroundings.account:  # The browser reports a sign-in only if it paused the request.
+            patterns += [{**own, "resourceType": kind} for kind in _ASSET_KINDS]
         self._session.on({"Fetch.requestPaused": self._on_paused})
         report_challenges(self._session, self._browser)
         await self._session.call("Fetch.enable", patterns=patterns, handleAuthRequests=True)
@@ -98,7 +101,9 @@ class TrafficSession:
             task = asyncio.create_task(self._keep_pdf(event))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
-        elif not is_response and surroundings.is_own_origin(request["url"]):
+        elif (
+            surroundings.headers and not is_response and surroundings.is_own_origin(request["url"])
+        ):
             # The browser drops these headers at a redirect, and pauses the next request anew.
             both = (*request["headers"].items(), *surroundings.headers.items())
             headers = {name.lower(): {"name": name, "value": value} for name, value in both}
