@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.waiting import eventually
+
 PAGE = """<p id=o></p><script>
 load = (url, options) => fetch(url, options).then(r => r.text().then(t => `${r.status} ${t}`))
   .catch(() => 'offline').then(text => o.textContent = text)</script>
@@ -51,7 +53,7 @@ def test_a_mock_answers_for_the_server_and_is_named(page, skfiy, tmp_path):
         assert "It rested on the mock of step 1." in (folder / name).read_text()
 
 
-def test_mocks_and_scripts_are_exported_and_replayed(page, skfiy, tmp_path):
+def test_mocks_and_scripts_are_exported(page, skfiy, tmp_path):
     run = page(PAGE, "--goal g1=Load")
     run("mock --url /hit --status 202 --body Queued")
     run("eval", "--write", "--gate", "requested", "--script", "localStorage.seed = 7")
@@ -67,4 +69,32 @@ def test_mocks_and_scripts_are_exported_and_replayed(page, skfiy, tmp_path):
     pytest = [sys.executable, "-m", "pytest", "-q", test]
     played = subprocess.run(pytest, cwd=tmp_path, env=skfiy.env, capture_output=True, text=True)
     assert played.returncode == 0, played.stdout
+    assert run.site.hits == 0
+
+
+def test_a_replay_sets_the_mocks_and_an_export_warns_of_a_redacted_one(page, skfiy, tmp_path):
+    run = page(PAGE, "--goal g1=Load")
+    run("mock", "--url", "/other", "--body", '{"access_token": "4f9d2c7e1b8a46d3905c7e2f1a6b8d40"}')
+    run("mock --url /hit --body Queued")
+    run("act click --name Load --goal g1 --expect text=Queued")
+    run("mock --clear")
+    run("act", "click", "--name", "Load", "--goal", "g1", "--expect", "text=200 ok")
+    assert run("verdict g1 pass")["mocks"] == [2]
+    id = run("end")["runId"]
+    replayed = skfiy("replay", id)
+    assert (replayed["same"], run.site.hits) == (True, 2), replayed
+    assert "It rested on the mock of step 2." in Path(replayed["runDir"], "report.md").read_text()
+    skfiy("export", id, "--output", tmp_path / "load.yaml")
+    assert "mock of step 1, which was redacted" in (tmp_path / "load.yaml").read_text()
+
+
+def test_a_later_gate_does_not_cover_a_delayed_delete(page):
+    run = page(
+        """<button onclick="fetch('/hit', {method: 'DELETE'})">Tidy</button>
+        <button onclick="this.append('d')">Delete</button>"""
+    )
+    run("mock --url /hit --delay 2500")
+    assert run("act click --name Tidy --timeout 0.1").status == "UNSETTLED"
+    run("act click --name Delete --gate requested --timeout 0.1")
+    eventually(lambda: run.site.hits or any("held" in each for each in run("inspect")["requests"]))
     assert run.site.hits == 0

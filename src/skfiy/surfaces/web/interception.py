@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -205,12 +206,13 @@ class Interceptor:
 
     def on_paused(self, paused: PausedRequest) -> None:
         """Decides about a request that the `RequestFilter` has allowed."""
-        self.mocks.intercept(paused, self._on_unmocked)
+        # A mock's delay may outlast the step, and a later step's gate must not cover its request.
+        self.mocks.intercept(paused, partial(self._on_unmocked, self.step))
 
-    def _on_unmocked(self, paused: PausedRequest) -> None:
+    def _on_unmocked(self, latest: StepRequests, paused: PausedRequest) -> None:
         http = paused.http
         if self.step.number and (http.method == "DELETE" or self._is_forbidden_write(http)):
-            task = asyncio.create_task(self._decide(paused))
+            task = asyncio.create_task(self._decide(paused, latest))
             self.deciding.add(task)
             task.add_done_callback(self.deciding.discard)
             return
@@ -232,8 +234,8 @@ class Interceptor:
             return http.identity not in self._initial_reads
         return not http.is_read
 
-    async def _decide(self, paused: PausedRequest) -> None:
-        http, latest = paused.http, self.step
+    async def _decide(self, paused: PausedRequest, latest: StepRequests) -> None:
+        http = paused.http
         is_forbidden = self._is_forbidden_write(http)
         # The stack does not show who caused a worker's request, or a closing page's.
         is_active = latest.is_running or latest.has_messaged_worker

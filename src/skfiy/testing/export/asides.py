@@ -19,6 +19,9 @@ def add_asides(steps: list[ScriptStep], stored: StoredRun, base: Path) -> set[in
             kept.add(number := entry.answer.step)
             following = next((step for step in steps if step.number > number), None)
             (following.before if following else steps[-1].after).append(command)
+            if entry.mock and stored.stable.secret_in(f"{entry.mock.url} {entry.mock.body}"):
+                caveat = f"is next to the mock of step {number}, which was redacted; correct that"
+                (following or steps[-1]).caveats.append(caveat)
     return kept
 
 
