@@ -95,6 +95,7 @@ def test_saving_is_gated_for_a_third_party_and_replaces_no_other_file(skfiy, app
         assert run("state save state.json").status == "GATE_REQUIRED"
         assert not (tmp_path / "state.json").exists()
         assert run("state save package.json --gate requested").status == "bad_path"
+        assert run("state save / --gate requested").status == "bad_path"
         inside = run("state", "save", skfiy.home / "new.json", "--gate", "requested")
         assert inside.status == "DENIED"
         assert run("state save state.json --gate requested").status == "OBSERVED"

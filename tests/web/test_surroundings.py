@@ -124,6 +124,7 @@ def test_resizing_and_full_page_screenshots(skfiy, site):
     [
         ({"header": (KEY,)}, "bad_header"),
         ({"header": (f"X-Key: {KEY}\r\nHost: b",)}, "bad_header"),
+        ({"header": (f"A:{' ' * 9000}\x01",)}, "bad_header"),
         ({"header": ("Host: b",)}, "bad_header"),
         ({"header": ("A: 1", "a: 2")}, "bad_header"),
         ({"proxy": f"ftp://ada:{KEY}@localhost"}, "bad_proxy"),

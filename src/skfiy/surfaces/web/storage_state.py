@@ -124,7 +124,7 @@ def malformed_state(path: Path, problem: str) -> BadInput:
 
 def check_destination(path: Path) -> None:
     """Refuses a path that cannot be written, or that has a file of another kind."""
-    folder = next(each for each in path.parents if os.path.exists(each))
+    folder = next((each for each in path.parents if os.path.exists(each)), path)
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise BadInput("bad_path", f"No file can be made in {folder}.", "Name another place.")
     if os.path.exists(path) and (not path.is_file() or path.stat().st_size):

@@ -36,7 +36,7 @@ PERMISSIONS = (
     "window-management",
 )
 PROXY_PORTS = {"http": 80, "https": 443, "socks4": 1080, "socks5": 1080}
-_HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:[ \t]*([^\x00-\x1f\x7f]*?)\s*", re.ASCII)
+_HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:([^\x00-\x08\n-\x1f\x7f]*)", re.ASCII)
 _BROWSERS_HEADER = re.compile(
     r"connection|content-length|cookie2|host|keep-alive|proxy-.*|set-cookie|te|trailer"
     r"|transfer-encoding|upgrade",
@@ -141,7 +141,7 @@ def _parse_headers(lines: tuple[str, ...]) -> dict[str, str]:
     headers: dict[str, str] = {}
     message: str | Fix
     for number, line in enumerate(lines, 1):
-        if not (match := _HEADER.fullmatch(line)):
+        if not (match := _HEADER.fullmatch(line.rstrip())):
             message = Fix("{} number {} is not a header.", Flag("header"), number)
             raise BadInput("bad_header", message, "Write NAME: VALUE, on one line.")
         name, value = match.groups()
@@ -150,7 +150,7 @@ def _parse_headers(lines: tuple[str, ...]) -> dict[str, str]:
         if name.lower() in map(str.lower, headers):
             message = f"The header {name} is given twice."
             raise BadInput("bad_header", message, "Give it once, with all its values.")
-        headers[name] = value
+        headers[name] = value.strip()
     if len("".join(lines).encode()) > MAX_HEADER_BYTES:
         message = f"The headers have more than {MAX_HEADER_BYTES:,} bytes."
         raise BadInput("bad_header", message, "Shorten them.")
