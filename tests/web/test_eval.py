@@ -4,13 +4,15 @@ import base64
 
 PAGE = """<title>Shop</title><style>:root{--brand:#123} p{color:rgb(1,2,3)}</style>
 <a href="/next?k=7" data-item-id=4 class="x y">More</a><p id=o>hi</p><ul id=u></ul>
-<form id=f><input name=n value=v><input type=checkbox name=c></form>
+<form id=f><input name=n value=v><input type=checkbox name=c>
+<select id=s><option>One</select></form>
 <iframe srcdoc="<button>Inner</button>"></iframe><iframe src="{other}/far"></iframe><script>
 u.innerHTML = '<li data-n=1>row'.repeat(800)
 localStorage.theme = 'dark'; document.cookie = 'seen=yes'
 class Store { #items = [{id: 1}, {id: 2}]; get size() { return 2 } state() { return this.#items }
   add() { this.#items.push({}) } }
 window.app = {store: new Store, tags: new Map([['a', 1]]), count: 1}; let declared = 5
+const view = {window, document, location, localStorage, half: '😀'[0]}
 </script>"""
 READS = {
     "document.querySelector('a').getAttribute('href')": "/next?k=7",
@@ -40,6 +42,13 @@ READS = {
         "3objectobjectnumber"
     ),
     "undefined": None,
+    "[s.options[s.selectedIndex].text, s.selectedOptions.length, s.item(0).value]": [
+        "One",
+        1,
+        "One",
+    ],
+    "({cut: '😀'.slice(0, 1), half: view.half})": {"cut": "\ufffd", "half": "\ufffd"},
+    "Array(2).fill(7)": [7, 7],
 }
 WRITES = [
     "o.textContent = 'Saved'",
@@ -83,9 +92,10 @@ def test_a_script_reads_freely_and_changes_nothing(page):
     assert evaluate(run, "element.textContent", "--ref", inner)["value"] == "Inner"
     assert evaluate(run, "app.count", "--equals", "1").status == "ok"
     assert evaluate(run, "true", "--equals", "1", "--timeout", "0.1").status == "UNEXPECTED"
-    assert len(evaluate(run, "'x '.repeat(1e5)")["value"]) == 8000
-    for script, code in {"1 +": "script_error", "nothing.x": "script_error"}.items():
-        assert evaluate(run, script).status == code
+    for script in ("'x '.repeat(1e7)", "Array(1e8)"):
+        assert len(evaluate(run, script)["value"]) == 8000
+    for script in ("1 +", "nothing.x", "throw Error('😀'[0])", "Array(2e7).fill(0)"):
+        assert evaluate(run, script).status == "script_error"
     assert evaluate(run, "for (;;);").status == "script_timeout"
     assert write(run, "for (;;);", "--timeout", 20).status == "UNEXPECTED"
     assert evaluate(run, "document.title")["value"] == "Shop"
@@ -96,6 +106,7 @@ def test_a_script_cannot_disguise_a_secret(page):
         f"""<form id=f><label>Password <input id=p name=p type=password
         oninput="setAttribute('value', value); state.password = value"></label></form>
         <div id=h></div><img src="/a?access_token={TOKEN[::-1]}" onerror=remove()>
+        <a id=a href="/orders?access_token={TOKEN[::-1]}" data-value=ab></a>
         <script>state = {{}}; localStorage.accessToken = '{TOKEN}'
         h.attachShadow({{mode: 'open'}}).innerHTML = '<iframe></iframe>'</script>"""
     )
@@ -112,8 +123,13 @@ def test_a_script_cannot_disguise_a_secret(page):
         text = base64.b64decode(answer["value"]).decode()[::-1]
         assert "[password]" in text or "[token]" in text, source
         assert PASSWORD[-9:] not in text
-    probe = "document.querySelector('[value^=Z]')"
-    assert evaluate(run, probe).status == "script_reads_secret"
+    counts = {"[value^=Z]": 0, "[value*=a]": 0, '[href*="token=04d"]': 0, "[href$='9f4' i]": 0}
+    counts |= {"[href*=orders]": 1, "[data-value^=a]": 1}
+    probe = f"{[*counts]}.map(each => document.querySelectorAll(each).length)"
+    assert evaluate(run, probe)["value"] == [*counts.values()]
+    assert evaluate(run, "[a.matches('[href$=f4]'), a.matches('[href*=d]')]")["value"] == [0, 1]
+    for selector in ("[href$=f4] !", "[hre\\\\f$=f4]"):
+        assert evaluate(run, f"a.closest('{selector}')").status == "script_reads_secret"
     assert write(run, "o = [...p.value].reverse()").status == "DENIED"
     assert run("act eval --gate requested --secret password").status == "usage"
     assert run("act", "navigate", "--url", f"/?access_token={TOKEN}").status == "OBSERVED"

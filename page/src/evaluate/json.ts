@@ -1,8 +1,12 @@
 /** Writes any value as JSON. It runs in the page's own world too, so it uses nothing from outside. */
 export function toJson(root: unknown): string {
-  const room = { left: 1_000_000 };
+  // This is far more than an answer shows, so a secret that the limit cuts in half is not shown.
+  const limit = 200_000;
+  const room = { left: limit };
   const convert = (value: unknown, parents: unknown[]): unknown => {
-    room.left -= typeof value === "string" ? value.length : 5;
+    const text = typeof value === "string" ? value : "";
+    if (text.length > limit) return convert(text.slice(0, limit), parents);
+    room.left -= text.length + 5;
     if (typeof value === "function") return "[function]";
     if (typeof value === "number") return Number.isFinite(value) ? value : `${value}`;
     if (typeof value === "bigint" || typeof value === "symbol") return String(value);
@@ -16,13 +20,20 @@ export function toJson(root: unknown): string {
     if (tag === "Error" || tag === "DOMException") return `${name}: ${message}`;
     if (tag !== "Object" && nodeName) return convert(outerHTML ?? nodeValue ?? nodeName, parents);
     const inner = [...parents, value];
-    if (Symbol.iterator in value)
-      return [...(value as Iterable<unknown>)].map((each) => convert(each, inner));
+    if (Symbol.iterator in value) {
+      const items = [];
+      for (const each of value as Iterable<unknown>) {
+        if (room.left < 0) break;
+        items.push(convert(each, inner));
+      }
+      return items;
+    }
     const object: Record<string, unknown> = {};
     const keys = [];
     // V8's check refuses `value[key]` inside the loop that lists the keys.
     for (const key in value) keys.push(key);
     for (const key of keys) {
+      if (room.left < 0) break;
       const each = value[key as never] as unknown;
       if (typeof each !== "function" && each !== undefined) object[key] = convert(each, inner);
     }

@@ -126,7 +126,7 @@ function skfiyRead(): string | Pending {
     if (pending) return pending;
     if (error instanceof SecretError) return JSON.stringify({ secret: error.message });
     const { name, message } = Object(error);
-    return JSON.stringify({ error: message ? `${name}: ${message}` : String(error) });
+    return `{"error":${toJson(message ? `${name}: ${message}` : String(error))}}`;
   }
 }
 

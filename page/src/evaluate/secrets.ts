@@ -11,7 +11,13 @@ export interface Secret {
 }
 
 /** What the current script may read. It is `isChecked` once its secrets are set. */
-export const access = { isThirdParty: false, isChecked: false, secrets: [] as Secret[] };
+export const access = {
+  isThirdParty: false,
+  isChecked: false,
+  secrets: [] as Secret[],
+  /** The attributes that hold a secret: each one's name, its value, and an exact selector for it. */
+  attributes: [] as [name: string, value: string, selector: string][],
+};
 
 export function mask<T>(value: T): T {
   if (typeof value !== "string") return value;
@@ -31,8 +37,50 @@ export function setSecrets(secrets: Secret[]): void {
     element.title = each.value;
     return { ...each, value: element.outerHTML.slice('<p title="'.length, -'"></p>'.length) };
   });
+  const roots = secrets.length ? reachableWindows().map((each) => each.document) : [];
+  // The attributes are read before the secrets are set, which would mask them.
+  Object.assign(access, { isChecked: false, secrets: [] });
+  const attributes = roots.flatMap(attributesIn);
   access.secrets = [...secrets, ...inMarkup].sort((a, b) => b.value.length - a.value.length);
+  access.attributes = attributes
+    .filter(([, value]) => mask(value) !== value)
+    .map(([name, value]) => [name, value, `[${CSS.escape(name)}="${CSS.escape(value)}"]`]);
   access.isChecked = true;
+}
+
+function attributesIn(root: Document | ShadowRoot): Entry[] {
+  return [...root.querySelectorAll<HTMLIFrameElement>("*")].flatMap((element) => {
+    const own = element.getAttributeNames().map((name): Entry => [name, attribute(element, name)]);
+    const inner = element.shadowRoot ?? element.contentDocument;
+    return inner ? [...own, ...attributesIn(inner)] : own;
+  });
+}
+
+/**
+ * Narrows each test of a part of an attribute, so that it fails for a value that could pass only by
+ * its secret. Otherwise a script could spell the secret out. Returns null for a test that it cannot
+ * read. src/skfiy/model/selectors.py does the same for a target's selector.
+ */
+export function withoutSecretMatches(selector: string): string | null {
+  if (!access.attributes.length) return selector;
+  const test = /\[\s*([\w-]+)\s*([~|^$*])=\s*("[^"\\]*"|'[^'\\]*'|[\w-]+)\s*([is]?)\s*\]/gi;
+  if (/[~|^$*]\s*=|\/\*/.test(selector.replace(test, ""))) return null;
+  return selector.replace(test, (whole, name: string, operator: string, operand: string, flag) => {
+    const fold = (text: string) => (flag.toLowerCase() === "i" ? text.toLowerCase() : text);
+    const part = fold(operand.replace(/^["']|["']$/g, ""));
+    const excluded = access.attributes.filter(([each, value]) => {
+      const shown = fold(mask(value)).replace(/\[[\w-]+\]/g, "\0");
+      return each.toLowerCase() === name.toLowerCase() && !passes(shown, operator, part);
+    });
+    return whole + excluded.map(([, , exact]) => `:not(${exact})`).join("");
+  });
+}
+
+function passes(value: string, operator: string, part: string): boolean {
+  if (operator === "^") return value.startsWith(part);
+  if (operator === "$") return value.endsWith(part);
+  if (operator === "~") return value.split(/\s/).includes(part);
+  return operator === "|" ? `${value}-`.startsWith(`${part}-`) : value.includes(part);
 }
 
 /** Returns the windows that a script can reach. V8's check stops it at one of another origin. */

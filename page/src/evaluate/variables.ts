@@ -25,6 +25,9 @@ function copyOf(root: unknown): Copy {
     if (Object(value) !== value) return value as Copy;
     if (value instanceof Date) return { kind: "date", text: `${value.getTime()}` };
     if (value instanceof Element) return `<${value.localName}>`;
+    // V8's check refuses to list these, which would make all that refers to one unreadable.
+    const tag = Object.prototype.toString.call(value).slice(8, -1);
+    if (/^(Window|Location|Storage|\w*Document)$/.test(tag)) return `[${tag}]`;
     if (Array.isArray(value) || value instanceof Map || value instanceof Set) {
       const kind = Array.isArray(value) ? "array" : value instanceof Map ? "map" : "set";
       const items = depth < 10 ? [...value].map((each) => copy(each, depth + 1)) : [];

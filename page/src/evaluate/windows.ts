@@ -1,7 +1,7 @@
 /** Prepares this world's view of a window: it masks secrets, and allows more reads than V8 does. */
 
 import { defer, deferRead, effect, SecretError, typeOfNode } from "./pending";
-import { access, mask, reachableWindows } from "./secrets";
+import { access, mask, reachableWindows, withoutSecretMatches } from "./secrets";
 
 type Native = (this: unknown, ...args: unknown[]) => unknown;
 type Owner = Record<string | symbol, Native>;
@@ -15,6 +15,8 @@ const READS = {
   DocumentFragment: "getElementById",
   HTMLCollection: "namedItem",
   HTMLFormControlsCollection: "namedItem",
+  HTMLSelectElement: "item namedItem",
+  HTMLSlotElement: "assignedNodes assignedElements",
   HTMLCanvasElement: "toDataURL",
   SVGGraphicsElement: "getBBox",
   CSSStyleDeclaration: "getPropertyValue getPropertyPriority item",
@@ -37,7 +39,17 @@ const WITH_TEXT = new RegExp(
     "PerformanceEntry|NavigationHistoryEntry)$",
   ].join("|"),
 );
-const SELECTOR_METHODS = ["querySelector", "querySelectorAll", "matches", "closest"];
+const SELECTOR_METHODS = [
+  "querySelector",
+  "querySelectorAll",
+  "matches",
+  "webkitMatchesSelector",
+  "closest",
+];
+const UNREADABLE_SELECTOR =
+  'an attribute holds a secret, so a selector must be valid, and test a part of one as [href^="/a"]';
+/** The browser cannot interrupt `fill` or `copyWithin`, which would hang the page on a longer array. */
+const MAX_FILLED = 10_000_000;
 const prepared = new WeakSet<object>();
 /** Each window's own getters of its cookies and its storage. */
 export const rawStorage = new WeakMap<object, [() => string, () => Storage, () => Storage]>();
@@ -66,8 +78,11 @@ export function prepareWindows(start: Window): void {
     if (prepared.has(Object.getPrototypeOf(each))) continue;
     prepared.add(Object.getPrototypeOf(each));
     const view = each as typeof window;
+    // This comes first, so that no `Pending` has a narrowed selector, which quotes a secret.
+    guardSelectors(view);
     allowReads(view);
     allowBuiltIns(view);
+    limitArrays(view);
     guardStorage(view);
     guardFrames(view);
     maskTexts(view);
@@ -202,6 +217,17 @@ function allowBuiltIns(view: typeof window): void {
   }
 }
 
+function limitArrays(view: typeof window): void {
+  for (const name of ["fill", "copyWithin"]) {
+    wrapMethod(view.Array.prototype, name, (native) => {
+      return function (...args) {
+        if ((this as unknown[]).length <= MAX_FILLED) return native.apply(this, args);
+        throw new RangeError(`${name} takes an array of at most ${MAX_FILLED} items`);
+      };
+    });
+  }
+}
+
 /** Lists the keys that `for…in` does, since V8 refuses `object[key]` inside such a loop. */
 export function keysIn(object: object): string[] {
   const keys = [];
@@ -275,18 +301,27 @@ function guardFrames(view: typeof window): void {
   }
 }
 
+function guardSelectors(view: typeof window): void {
+  const guard = (native: Native): Native =>
+    function (given) {
+      const selector = String(given);
+      const narrowed = access.isChecked ? withoutSecretMatches(selector) : selector;
+      if (narrowed === selector) return native.call(this, selector);
+      try {
+        if (narrowed) return native.call(this, narrowed);
+      } catch {
+        // The browser's message would quote the narrowed selector.
+      }
+      throw new SecretError(UNREADABLE_SELECTOR);
+    };
+  for (const { prototype } of [view.Element, view.Document, view.DocumentFragment])
+    for (const name of SELECTOR_METHODS) wrapMethod(prototype, name, guard);
+}
+
 function maskTexts(view: typeof window): void {
   const masked = (native: Native): Native =>
     function (...args) {
       return mask(native.apply(this, args));
-    };
-  const guardSelector = (native: Native): Native =>
-    function (given) {
-      const selector = String(given);
-      // A selector that tests a part of a value could spell a secret out, letter by letter.
-      if (access.secrets.length && /\[[^\]]*(value|content|\\)[^\]]*[\^$*|~]=/i.test(selector))
-        throw new SecretError("the page holds a secret, so no selector may test a part of a value");
-      return native.call(this, selector);
     };
   for (const name of Object.getOwnPropertyNames(view)) {
     if (!WITH_TEXT.test(name)) continue;
@@ -294,7 +329,7 @@ function maskTexts(view: typeof window): void {
     for (const key of Object.getOwnPropertyNames(prototype)) {
       if (key === "constructor" || key.startsWith("on")) continue;
       wrapGetter(prototype, key, masked);
-      wrapMethod(prototype, key, SELECTOR_METHODS.includes(key) ? guardSelector : masked);
+      wrapMethod(prototype, key, masked);
     }
   }
 }

@@ -94,8 +94,8 @@ class ScriptScope:
             pass
         finally:
             realm.release()
-        message = "The script did not end in time, and was stopped."
-        raise BadInput("script_timeout", message, "Check its loops and its patterns.")
+        message = "The script did not end in time."
+        raise BadInput("script_timeout", message, "Check its loops, its patterns and its arrays.")
 
     async def compile(self, script: str) -> str:
         """Returns a function that runs the script in the page's own world."""

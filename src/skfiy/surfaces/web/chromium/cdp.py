@@ -99,7 +99,7 @@ class CdpConnection:
 
     def _receive(self, data: bytes) -> None:
         if b"\\ud" in data:
-            data = _SURROGATE.sub(_replace_lone_surrogate, data)
+            data = without_lone_surrogates(data)
         message = _DECODER.decode(data)
         if message.id is None:
             if session := self._sessions.get(message.session_id):
@@ -152,5 +152,5 @@ def exception_text(answer: Json) -> str | None:
     return None
 
 
-def _replace_lone_surrogate(match: re.Match[bytes]) -> bytes:
-    return b"\\ufffd" if match[1] else match[0]
+def without_lone_surrogates(json: bytes) -> bytes:
+    return _SURROGATE.sub(lambda match: b"\\ufffd" if match[1] else match[0], json)

@@ -7,7 +7,13 @@ from typing import Any
 
 import msgspec
 
-from skfiy.surfaces.web.chromium.cdp import CdpError, CdpSession, Json, exception_text
+from skfiy.surfaces.web.chromium.cdp import (
+    CdpError,
+    CdpSession,
+    Json,
+    exception_text,
+    without_lone_surrogates,
+)
 from skfiy.surfaces.web.engine import (
     BlockedByDialog,
     Dialogs,
@@ -20,6 +26,7 @@ from skfiy.surfaces.web.reader import page_script
 
 SCRIPT_WORLD = "skfiy-script"
 OBJECT_GROUP = "skfiy-script"
+NAMES_SECONDS = 10
 _CALL = "function (name, args, ...objects) { return this[name](...JSON.parse(args), ...objects) }"
 _SIDE_EFFECT = "EvalError: Possible side-effect"
 
@@ -50,21 +57,23 @@ class ChromiumScriptRealm(ScriptRealm):
     async def read(self, seconds: float) -> str | Json | None:
         result = await self._evaluate_checked("skfiyRead()", seconds, contextId=self._context)
         if result["type"] == "string":
-            return str(result["value"])
+            return _json_of(result)
         request: Json | None = await self._call("resolve", (), [{"objectId": result["objectId"]}])
         return request
 
     async def read_in_page(self, expression: str, seconds: float) -> str:
         page = self._page["uniqueId"]
         result = await self._evaluate_checked(expression, seconds, uniqueContextId=page)
-        return str(result.get("value"))
+        return _json_of(result)
 
     async def page_variables(self) -> list[str]:
         context = self._page["id"]
         declared = await self._command(
             "Runtime.globalLexicalScopeNames", executionContextId=context
         )
-        names = await self.read_in_page("Object.getOwnPropertyNames(globalThis).join()", 1)
+        names = await self.read_in_page(
+            "Object.getOwnPropertyNames(globalThis).join()", NAMES_SECONDS
+        )
         return [*declared["names"], *names.split(",")]
 
     async def write(self, function: str, node: NodeHandle | None) -> asyncio.Future[str]:
@@ -78,7 +87,7 @@ class ChromiumScriptRealm(ScriptRealm):
 
         async def value() -> str:
             with suppress(CdpError):  # A script that leaves its page has no value.
-                return str(_result_of(await answer).get("value"))
+                return _json_of(_result_of(await answer))
             return "null"
 
         return asyncio.create_task(value())
@@ -115,20 +124,27 @@ class ChromiumScriptRealm(ScriptRealm):
 
     async def _evaluate_checked(self, expression: str, seconds: float, **context: object) -> Json:
         try:
-            answer = await self._command(
-                "Runtime.evaluate",
-                expression=expression,
-                **context,
-                throwOnSideEffect=True,
-                timeout=seconds * 1000,
-                silent=True,
-                objectGroup=OBJECT_GROUP,
-            )
+            # The browser's own limit does not end a long call of one of its built-in functions.
+            async with asyncio.timeout(2 * seconds):
+                answer = await self._command(
+                    "Runtime.evaluate",
+                    expression=expression,
+                    **context,
+                    throwOnSideEffect=True,
+                    timeout=seconds * 1000,
+                    silent=True,
+                    objectGroup=OBJECT_GROUP,
+                )
         except CdpError as error:
             if "terminated" in str(error):
                 raise TimeoutError from None
             raise
         return _result_of(answer)
+
+
+def _json_of(result: Json) -> str:
+    """Returns the JSON that a script wrote, in which `slice` may have cut a character in half."""
+    return without_lone_surrogates(str(result.get("value")).encode()).decode()
 
 
 def _result_of(answer: Json) -> Json:
