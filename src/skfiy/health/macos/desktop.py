@@ -71,7 +71,7 @@ class SampleWindow:
 
     async def expect_saved(self, text: str) -> None:
         async def has_saved() -> bool:
-            return "saved" in self.program.output()
+            return "\n" in self.program.output().partition("saved")[2]
 
         await eventually(has_saved, "the app gets the press")
         expect(f"saved {text}\n" in self.program.output(), "it has the text", self.program.output())
@@ -84,11 +84,15 @@ async def check_windows(lab: Lab) -> str:
     sample = await SampleWindow.open(lab)
     backend, pid = sample.backend, sample.window.pid
     expect(pid in [app.pid for app in await backend.apps()], "the app is listed")
-    kinds = [window.kind for window in await backend.windows() if window.pid == pid]
-    expect(kinds == ["window", "window"], "its window and its status panel are windows", kinds)
     screen = (await backend.desktop_state()).screen
     expect(contains(screen, centre(sample.window.box)), "the window is on the screen", screen)
     return f"The displays span {screen.width:g} by {screen.height:g} points."
+
+
+async def check_status_panel(lab: Lab) -> None:
+    sample = await SampleWindow.open(lab)
+    kinds = [each.kind for each in await sample.backend.windows() if each.pid == sample.window.pid]
+    expect(kinds == ["window", "window"], "the app has two windows", kinds)
 
 
 async def check_tree(lab: Lab) -> None:
