@@ -106,12 +106,13 @@ async def check_tree(lab: Lab) -> None:
 async def check_actions(lab: Lab) -> None:
     sample = await SampleWindow.open(lab)
     backend, pid = sample.backend, sample.window.pid
-    await backend.perform(pid, (await sample.node("Note")).key, "set", TEXT)
+    field, before = await sample.node("Note"), (await backend.desktop_state()).front
+    await backend.perform(pid, field.key, "set", TEXT)
     expect(await backend.wait_for_change(pid, 5), "the app reports the change")
     await sample.press_save()
     await sample.expect_saved(TEXT)
     front = (await backend.desktop_state()).front
-    expect(not front or front.pid != pid, "the app stays in the background")
+    expect((front and front.pid) == (before and before.pid), "the focus stays where it was")
 
 
 async def check_posted_keys(lab: Lab) -> None:
