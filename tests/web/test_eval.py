@@ -185,3 +185,16 @@ def test_a_script_that_writes_is_a_gated_step_that_proves_nothing(page, skfiy):
     folder = run("end")["runDir"]
     assert skfiy("audit", folder)["ok"]
     assert "Pass, after a script" in (run.directory / "report.md").read_text()
+
+
+def test_a_goals_gated_command_is_read_before_a_script(page, tmp_path):
+    run = page(
+        "<button onclick=\"o.append(' Added')\">Add</button><p id=o>",
+        "--goal g1=Save --done-when 'g1:command=touch ran; test -f saved'",
+    )
+    assert write(run, "1").status == "ok"
+    assert (tmp_path / "ran").exists()
+    (tmp_path / "saved").touch()  # A server would have done this for the script.
+    assert run("act click --name Add").status == "OBSERVED"
+    assert run("act click --name Add --goal g1").status == "OBSERVED"
+    assert "the script of step 1 made command=" in run("verdict g1 pass")["error"]["message"]

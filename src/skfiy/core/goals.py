@@ -110,13 +110,17 @@ class Goals:
     def steps(self) -> Sequence[StepEntry]:
         return self._steps
 
+    def started_by(self, command: Act | Check) -> list[GoalState]:
+        """Returns the step's own goal. For a script it is all goals, as it may affect any."""
+        may_write = isinstance(command, Act) and command.action == "eval"
+        return [each for id, each in self._all.items() if may_write or id == command.goal]
+
     async def before(self, command: Act | Check, probes: Probes) -> None:
         """Records which goal conditions are false before a step, which may make them true."""
+        started = self.started_by(command)
         for id, goal_state in self._all.items():
             goal_state.false_now = []
-            # What a script makes true must be known, even to a goal that has not begun.
-            may_write = isinstance(command, Act) and command.action == "eval"
-            if (id == command.goal or may_write) and not goal_state.context:
+            if not goal_state.context and goal_state in started:
                 await goal_state.start(self._surface, probes)
             elif isinstance(command, Act) and (id == command.goal or not goal_state.has_verdict):
                 await goal_state.refresh(self._surface)

@@ -105,7 +105,7 @@ class StepRunner:
         draft, url = StepDraft(command, step, pending, probes), self.surface.url
         try:
             async with stoppable(pending):
-                if goal := self.goals.require(command.goal):
+                for goal in self.goals.started_by(command):
                     await self._gate_commands(goal.goal.done_when, self.goal_directory, draft)
                 await self.goals.before(command, probes.for_goal(self.goal_directory))
                 await work(draft)
