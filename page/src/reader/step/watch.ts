@@ -31,6 +31,8 @@ const IDLE_SHARE = 1 / 20;
 const STEP_SHARE = 1 / 3;
 const IDLE_INTERVAL_MS = 40;
 const SCROLL_SETTLE_MS = 50;
+/** How long a step waits for `scrollend`, which a scroll by a change of layout never sends. */
+const SCROLL_END_MS = 1000;
 const FRESH_SNAPSHOT_MS = 60;
 
 let step: Step | undefined;
@@ -41,6 +43,7 @@ let missed = false;
 let guardsKeys = false;
 let isScheduled = false;
 let scrolledAt = 0;
+let isScrolling = false;
 let wake = () => {};
 
 /** Attributes hover styling and native scrolling, which happen without any script running. */
@@ -236,6 +239,8 @@ export function listen(): void {
   addEventListener("pointermove", recordPointer, true);
   addEventListener("focusin", onFocus, true);
   addEventListener("drop", onDrop, true);
+  for (const type of ["scroll", "scrollend"])
+    addEventListener(type, () => (isScrolling = type === "scroll"), true);
   addEventListener("DOMContentLoaded", sampleSoon);
   addEventListener("submit", onBrowserEvent, true);
   BrowserState.listen(onBrowserEvent);
@@ -279,7 +284,8 @@ export async function poll(timeout: number, isInView: boolean): Promise<StepProg
   // If the last work rejected a promise, the task that reports it is queued by now.
   if (!work.firm.length) await nextTask();
   const hasScrolled = scrolledAt > (step?.log.startedAt ?? Infinity);
-  work.loose ||= hasScrolled && performance.now() < scrolledAt + SCROLL_SETTLE_MS;
+  const scrollWait = isScrolling ? SCROLL_END_MS : SCROLL_SETTLE_MS;
+  work.loose ||= hasScrolled && performance.now() < scrolledAt + scrollWait;
   return {
     missed: Boolean(step) && missed,
     work,
