@@ -17,11 +17,15 @@ def controls(launch, seen):
     return begin
 
 
+def long(toolkit):
+    return pytest.param(toolkit, marks=pytest.mark.long)
+
+
 def rules(answer):
     return {each["rule"] for each in answer["setAside"]}
 
 
-@pytest.mark.parametrize("toolkit", ["gtk3", "gtk4", "qt5", "qt6"])
+@pytest.mark.parametrize("toolkit", [long("gtk3"), "gtk4", long("qt5"), "qt6"])
 def test_the_app_gets_what_a_person_s_input_gives(controls, seen, toolkit):
     run = controls(toolkit, "--allow-foreground")
 
@@ -59,7 +63,7 @@ def test_the_app_gets_what_a_person_s_input_gives(controls, seen, toolkit):
     assert "ValueError: no such depot" in act("click --name Crash", status="UNEXPECTED")["failure"]
 
 
-@pytest.mark.parametrize("toolkit", ["gtk3", "gtk4", "qt5"])
+@pytest.mark.parametrize("toolkit", ["gtk3", long("gtk4"), long("qt5")])
 def test_leaving_a_field_and_closing_a_menu_are_no_results(controls, seen, toolkit):
     run = controls(toolkit, "--allow-foreground")
     assert run(f"act fill --name Note --text urgent {LONG}").status == "OBSERVED"

@@ -1,7 +1,8 @@
 """Sends an action to an app by the least intrusive method that is known to work.
 
 The methods, in order, are an accessibility action, events that are posted to the app's process,
-and the real pointer and keyboard. `SENDERS` says how each action is sent.
+and the real pointer and keyboard. A method counts only if it leaves the app as a person's input
+would. `SENDERS` says how each action is sent.
 """
 
 import asyncio
