@@ -294,7 +294,9 @@ class ChangeClassifier:
             if element.box and any(is_on_same_line(element.box, box) for _, box in masks)
         }
         # A focus ring, a caret and a selection's colour all move with the focus.
-        focused = {id_of(baseline.focused), id_of(latest.focused)}
+        # A pop-up only borrows the focus, so that is compared with the view before it opened.
+        view = self.closing.earlier_view(latest)
+        focused = {id_of((view.snapshot if view else baseline).focused), id_of(latest.focused)}
         refocused = focused if len(focused) > 1 else set()
         for element in (*baseline.elements.values(), *latest.elements.values()):
             if not (element.parent and element.box and element.window):
