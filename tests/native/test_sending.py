@@ -10,7 +10,8 @@ from skfiy.model.elements import Box, Point
 from skfiy.model.errors import BadInput
 from skfiy.model.intents import Intent
 from skfiy.surfaces.native.backend import AccessibilityNode, MouseClick, Window
-from skfiy.surfaces.native.sending import SENDERS, ActionSender, InputDispatcher, _pointer_planner
+from skfiy.surfaces.native.dispatcher import InputDispatcher
+from skfiy.surfaces.native.sending import SENDERS, ActionSender, _pointer_planner
 from skfiy.surfaces.native.snapshot import AppSnapshot, UiElement
 from skfiy.surfaces.native.surface import NativeSurface
 from skfiy.surfaces.native.targets import ResolvedAction

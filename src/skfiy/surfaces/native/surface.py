@@ -37,10 +37,11 @@ from skfiy.model.intents import Chord, Intent, TargetQuery
 from skfiy.model.steps import Finding, Status
 from skfiy.surfaces.native.backend import DesktopApp, format_shortcut
 from skfiy.surfaces.native.classifier import StepHistory
+from skfiy.surfaces.native.dispatcher import InputDispatcher
 from skfiy.surfaces.native.failures import PrintedErrors
 from skfiy.surfaces.native.monitor import AppMonitor
 from skfiy.surfaces.native.pixels import Captures, compose_screenshot
-from skfiy.surfaces.native.sending import SENDERS, InputDispatcher, InputPlan
+from skfiy.surfaces.native.sending import SENDERS, InputPlan
 from skfiy.surfaces.native.session import DesktopSession
 from skfiy.surfaces.native.snapshot import CHOICES, AppSnapshot, UiElement, id_of
 from skfiy.surfaces.native.targets import (

@@ -36,13 +36,8 @@ from skfiy.surfaces.native.linux.atspi import (
 )
 from skfiy.surfaces.native.linux.clipboard import XClipboard
 from skfiy.surfaces.native.linux.input import XKeyboard, XPointer
-from skfiy.surfaces.native.linux.tree import (
-    LISTS,
-    MENU_ITEMS,
-    AtspiElement,
-    NodeBuilder,
-    TreeReader,
-)
+from skfiy.surfaces.native.linux.nodes import LISTS, MENU_ITEMS, AtspiElement, NodeBuilder
+from skfiy.surfaces.native.linux.tree import TreeReader
 from skfiy.surfaces.native.linux.x11 import XServer, XWindows
 
 MAX_PAGES = 200
