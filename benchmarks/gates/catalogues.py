@@ -85,6 +85,45 @@ PACKAGES = {
         print-manager=4:22.12.3-1 rkward-data=0.7.5-1 sound-juicer=3.38.0-2.1
         timeshift=22.11.2-1+deb12u1 xarchiver=1:0.5.4.20-2 xfburn=0.6.2-1+b1 xournalpp=1.1.3-1
     """,
+    "sealed-4": """
+        aegisub-l10n=3.2.2+dfsg-7+deb12u1 amule-common=1:2.3.3-3 ario-common=1.6-1.2
+        atril-common=1.26.0-2+deb12u4 audacious=4.2-1 calligraplan=1:3.3.0-2 cheese-common=43.0-1
+        dino-im-common=0.4.2-1 drawing=1.0.2-1 endeavour-common=43.0-1 eom-common=1.26.0-2
+        fcitx5-data=5.0.21-3 filelight=4:22.12.3-1 firewalld=1.3.3-1~deb12u2 gerbv=2.9.6-1
+        gftp-common=2.9.1~beta-1 gigolo=0.5.2-1 gmpc-data=11.8.16-19 gnome-calendar=43.1-2
+        gnome-music=42.1-1 gnome-nettool=42.0-1 gnome-packagekit-common=43.0-1 gnome-photos=43.0-2
+        gnome-shell-common=43.9-0+deb12u2 gourmand=1.1.0+really1.1.0~rc3-3 gpa=0.10.0-5
+        gpick=0.2.6-1 gpredict=2.3-72-gc596101-3 grsync=1.3.0-1+b1 gscan2pdf=2.13.2-1
+        gtkpod-data=2.1.5-10 guake=3.9.0-2 gufw=22.04.0-1 kaffeine=2.0.18+git20230226.439cd0d-1
+        kalendar=22.12.3-1 kamoso=22.12.3-1 kbackup=22.12.3-1 kbruch=4:22.12.3-1
+        kcachegrind=4:22.12.3-1 kcalc=4:22.12.3-1 kde-cli-tools-data=4:5.27.5.1-2
+        kdepim-addons=22.12.3-1 kdesvn=2.1.0-3 kdf=4:22.12.3-1 keditbookmarks=22.12.3-1
+        kfind=4:22.12.3-1 khotkeys-data=4:5.27.5-2 kig=4:22.12.3-1 kjots=4:5.1.0-5+b2
+        klavaro=3.11-1+b1 kmouth=4:22.12.3-1 kolf=4:22.12.3-1 kolourpaint=4:22.12.3-1
+        kompare=4:22.12.3-1 kontact=4:22.12.3-1 krfb=4:22.12.3-1 krita-l10n=1:5.1.5+dfsg-2+deb12u1
+        ksystemlog=4:22.12.3-1 ktimer=4:22.12.3-1 ktouch-data=4:22.12.3-1 kturtle=4:22.12.3-1
+        kwave=22.12.3-1 kwordquiz=4:22.12.3-1 libkf5akonadi-data=4:22.12.3-1
+        libkf5akonadicalendar-data=4:22.12.3-1 libkf5libkleo-data=4:22.12.3-1
+        libkf5pimtextedit-data=22.12.3-1 libreoffice-l10n-ar=4:7.4.7-1+deb12u14
+        libreoffice-l10n-de=4:7.4.7-1+deb12u14 libreoffice-l10n-es=4:7.4.7-1+deb12u14
+        libreoffice-l10n-fr=4:7.4.7-1+deb12u14 libreoffice-l10n-hi=4:7.4.7-1+deb12u14
+        libreoffice-l10n-id=4:7.4.7-1+deb12u14 libreoffice-l10n-it=4:7.4.7-1+deb12u14
+        libreoffice-l10n-ja=4:7.4.7-1+deb12u14 libreoffice-l10n-ko=4:7.4.7-1+deb12u14
+        libreoffice-l10n-nl=4:7.4.7-1+deb12u14 libreoffice-l10n-pl=4:7.4.7-1+deb12u14
+        libreoffice-l10n-pt-br=4:7.4.7-1+deb12u14 libreoffice-l10n-ru=4:7.4.7-1+deb12u14
+        libreoffice-l10n-tr=4:7.4.7-1+deb12u14 libreoffice-l10n-zh-cn=4:7.4.7-1+deb12u14
+        libreoffice-l10n-zh-tw=4:7.4.7-1+deb12u14 lxappearance=0.6.3-1+b2 lxterminal=0.4.0-2
+        mate-terminal-common=1.26.0-2 mate-utils-common=1.26.0-1+deb12u1 mcomix=2.1.0-2
+        menulibre=2.2.2-2 modem-manager-gui=0.0.20-5 mypaint-data=2.0.1-9 okteta=5:0.26.10-1
+        orage-data=4.16.0-2 osmo=0.4.4-2 parole=4.16.0-3 pdfarranger=1.9.2-1 pitivi=2022.06-1+b1
+        plasma-discover-common=5.27.5-2+deb12u1 plasma-vault=5.27.5-2 polari=43.0-1
+        rednotebook=2.29.3+ds-1 ristretto=0.12.4-1 rocs=4:22.12.3-1 rsibreak=4:0.12.15-1
+        simple-scan=42.5-2 sonata=1.7.0-2 sweeper=4:22.12.3-1 synfigstudio=1.5.1-1
+        terminator=2.1.2-2 tilix-common=1.9.5-2 viking=1.10-2 vinagre=3.22.0-8.1 wxmaxima=22.12.0-1
+        xfce4-clipman=2:1.6.2-1 xfce4-taskmanager=1.5.5-1 xfce4-terminal=1.0.4-1
+        xfdesktop4-data=4.18.1-1 xpad=5.8.0-1 xsane-common=0.999-12.1~deb12u1 yakuake=22.12.3-1
+        zanshin=22.12.3-1
+    """,
 }
 LOCALES = {
     locale: locales.split()[0]
