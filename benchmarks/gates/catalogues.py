@@ -92,7 +92,7 @@ PACKAGES = {
         fcitx5-data=5.0.21-3 filelight=4:22.12.3-1 firewalld=1.3.3-1~deb12u2 gerbv=2.9.6-1
         gftp-common=2.9.1~beta-1 gigolo=0.5.2-1 gmpc-data=11.8.16-19 gnome-calendar=43.1-2
         gnome-music=42.1-1 gnome-nettool=42.0-1 gnome-packagekit-common=43.0-1 gnome-photos=43.0-2
-        gnome-shell-common=43.9-0+deb12u2 gourmand=1.1.0+really1.1.0~rc3-3 gpa=0.10.0-5
+        gnome-shell-common=43.9-0+deb12u2 gourmand=1.1.0+really1.1.0~rc3-3
         gpick=0.2.6-1 gpredict=2.3-72-gc596101-3 grsync=1.3.0-1+b1 gscan2pdf=2.13.2-1
         gtkpod-data=2.1.5-10 guake=3.9.0-2 gufw=22.04.0-1 kaffeine=2.0.18+git20230226.439cd0d-1
         kalendar=22.12.3-1 kamoso=22.12.3-1 kbackup=22.12.3-1 kbruch=4:22.12.3-1
