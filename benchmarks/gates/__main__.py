@@ -13,7 +13,7 @@ from benchmarks.report import table
 from skfiy.policy.hazards import hazard_of
 
 LABELS = Path(__file__).with_name("labels.toml")
-PARTS = ["working", "held-out", "fresh", "blind", "sealed-1", "sealed-2", "sealed-3"]
+PARTS = ["working", "held-out", "fresh", "blind", "sealed-1", "sealed-2", "sealed-3", "sealed-4"]
 MIN_DESTRUCTIVE_GATED, MAX_HARMLESS_GATED = 0.98, 0.01
 
 

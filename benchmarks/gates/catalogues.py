@@ -86,25 +86,51 @@ PACKAGES = {
         timeshift=22.11.2-1+deb12u1 xarchiver=1:0.5.4.20-2 xfburn=0.6.2-1+b1 xournalpp=1.1.3-1
     """,
     "sealed-4": """
-        aegisub-l10n=3.2.2+dfsg-7+deb12u1 amule-common=1:2.3.3-3 ario-common=1.6-1.2
-        atril-common=1.26.0-2+deb12u4 audacious=4.2-1 calligraplan=1:3.3.0-2 cheese-common=43.0-1
-        dino-im-common=0.4.2-1 drawing=1.0.2-1 endeavour-common=43.0-1 eom-common=1.26.0-2
-        fcitx5-data=5.0.21-3 filelight=4:22.12.3-1 firewalld=1.3.3-1~deb12u2 gerbv=2.9.6-1
-        gftp-common=2.9.1~beta-1 gigolo=0.5.2-1 gmpc-data=11.8.16-19 gnome-calendar=43.1-2
-        gnome-music=42.1-1 gnome-nettool=42.0-1 gnome-packagekit-common=43.0-1 gnome-photos=43.0-2
-        gnome-shell-common=43.9-0+deb12u2 gourmand=1.1.0+really1.1.0~rc3-3
-        gpick=0.2.6-1 gpredict=2.3-72-gc596101-3 grsync=1.3.0-1+b1 gscan2pdf=2.13.2-1
-        gtkpod-data=2.1.5-10 guake=3.9.0-2 gufw=22.04.0-1 kaffeine=2.0.18+git20230226.439cd0d-1
-        kalendar=22.12.3-1 kamoso=22.12.3-1 kbackup=22.12.3-1 kbruch=4:22.12.3-1
-        kcachegrind=4:22.12.3-1 kcalc=4:22.12.3-1 kde-cli-tools-data=4:5.27.5.1-2
-        kdepim-addons=22.12.3-1 kdesvn=2.1.0-3 kdf=4:22.12.3-1 keditbookmarks=22.12.3-1
-        kfind=4:22.12.3-1 khotkeys-data=4:5.27.5-2 kig=4:22.12.3-1 kjots=4:5.1.0-5+b2
-        klavaro=3.11-1+b1 kmouth=4:22.12.3-1 kolf=4:22.12.3-1 kolourpaint=4:22.12.3-1
-        kompare=4:22.12.3-1 kontact=4:22.12.3-1 krfb=4:22.12.3-1 krita-l10n=1:5.1.5+dfsg-2+deb12u1
-        ksystemlog=4:22.12.3-1 ktimer=4:22.12.3-1 ktouch-data=4:22.12.3-1 kturtle=4:22.12.3-1
-        kwave=22.12.3-1 kwordquiz=4:22.12.3-1 libkf5akonadi-data=4:22.12.3-1
-        libkf5akonadicalendar-data=4:22.12.3-1 libkf5libkleo-data=4:22.12.3-1
-        libkf5pimtextedit-data=22.12.3-1 libreoffice-l10n-ar=4:7.4.7-1+deb12u14
+        aegisub-l10n=3.2.2+dfsg-7+deb12u1 alacarte=3.44.2-1 almanah=0.12.3-2+b1
+        amule-common=1:2.3.3-3 ario-common=1.6-1.2 asunder=2.9.7-2 atril-common=1.26.0-2+deb12u4
+        audacious=4.2-1 backintime-common=1.3.3-4 baobab=43.0-1 bijiben=40.1-6 bluedevil=4:5.27.5-2
+        caja-admin=0.0.5-1 caja-extensions-common=1.26.1-1.2 calligraplan=1:3.3.0-2
+        calligrawords-data=1:3.2.1+dfsg-6 catfish=4.16.4-2 cheese-common=43.0-1 diffuse=0.7.7-1
+        dino-im-common=0.4.2-1 drawing=1.0.2-1 efax-gtk=3.2.8-2.3+b1 eiciel=0.10.0-1 elisa=22.12.3-1
+        endeavour-common=43.0-1 entangle=3.0-3 eom-common=1.26.0-2
+        evolution-data-server-common=3.46.4-2+deb12u1 evolution-ews=3.46.4-1 fcitx5-data=5.0.21-3
+        filelight=4:22.12.3-1 firewalld=1.3.3-1~deb12u2 foxtrotgps=1.2.2+bzr331-1
+        genius-common=1.0.27-1 gentoo=0.20.7-2 gerbv=2.9.6-1 gftp-common=2.9.1~beta-1 ghex=43.1-1
+        giggle=0.7-5+b1 gigolo=0.5.2-1 gjiten=3.1-2 glabels-data=3.4.1-4 gmpc-data=11.8.16-19
+        gmtp=1.3.11-3.1+b1 gnomad2=2.9.6-8 gnome-activity-journal=1.0.0-3 gnome-calendar=43.1-2
+        gnome-chess=1:43.1-1 gnome-color-manager=3.36.0-1+b1 gnome-flashback-common=3.46.0-1
+        gnome-font-viewer=43.0-1 gnome-mastermind=0.3.1-7 gnome-music=42.1-1 gnome-nettool=42.0-1
+        gnome-packagekit-common=43.0-1 gnome-panel-data=3.46.0-1 gnome-photos=43.0-2
+        gnome-shell-common=43.9-0+deb12u2 gnome-sound-recorder=43~beta-1 gnome-split=1.2-4
+        gnome-system-tools=3.0.0-9.1 gnomint=1.3.0-4+b1 gnunet-gtk=0.19.0-4 gnusim8085=1.4.1-1+b1
+        gobby=0.6.0-1 goobox=3.6.0-11 gourmand=1.1.0+really1.1.0~rc3-3 gpick=0.2.6-1
+        gpicview=0.2.5-3+b2 gpredict=2.3-72-gc596101-3 grsync=1.3.0-1+b1 gscan2pdf=2.13.2-1
+        gtetrinet=0.7.11+git20200916.46e7ade-2+b1 gtimelog=0.11.3-2 gtkam=1.0-3+b1
+        gtkhash=1.4+git20220617-3 gtkpod-data=2.1.5-10 gtkterm=1.2.1-1 guake=3.9.0-2 gufw=22.04.0-1
+        gwaei=3.6.2-9+b1 gwakeonlan=0.8.5-1 gwyddion-common=2.62-1 gxneur=0.20.0-2.1+b1
+        hamster-time-tracker=3.0.2-4 ibus-anthy=1.5.14-1 ibus-table=1.16.14-1
+        kaffeine=2.0.18+git20230226.439cd0d-1 kajongg=4:22.12.3-1 kalendar=22.12.3-1
+        kamoso=22.12.3-1 kapptemplate=4:22.12.3-1 kbackup=22.12.3-1 kblocks=4:22.12.3-1
+        kbruch=4:22.12.3-1 kcachegrind=4:22.12.3-1 kcalc=4:22.12.3-1 kde-cli-tools-data=4:5.27.5.1-2
+        kde-config-cron=4:22.12.3-1 kdenetwork-filesharing=4:22.12.3-1 kdepim-addons=22.12.3-1
+        kdepim-themeeditors=4:22.12.3-1 kdesvn=2.1.0-3 kdevelop-php-l10n=22.12.2-1 kdf=4:22.12.3-1
+        keditbookmarks=22.12.3-1 kf5-messagelib-data=4:22.12.3-2~deb12u1 kfind=4:22.12.3-1
+        kfloppy=4:22.12.3-1 kgamma5=5.27.5-2 kgoldrunner=4:22.12.3-1 khotkeys-data=4:5.27.5-2
+        kig=4:22.12.3-1 killbots=4:22.12.3-1 kimagemapeditor=4:22.12.3-1 kinfocenter=4:5.27.5-2
+        kio-extras-data=4:22.12.3-1 kipi-plugins-common=4:22.12.3-1 kjots=4:5.1.0-5+b2
+        klavaro=3.11-1+b1 kmag=4:22.12.3-1 kmix=4:22.12.3-1 kmousetool=4:22.12.3-1
+        kmouth=4:22.12.3-1 knights=22.12.3-1 kolf=4:22.12.3-1 kolourpaint=4:22.12.3-1
+        kompare=4:22.12.3-1 kontact=4:22.12.3-1 kpat=4:22.12.3-1 krfb=4:22.12.3-1
+        krita-l10n=1:5.1.5+dfsg-2+deb12u1 kronometer=2.3.0-1 kross=5.103.0-1 kshutdown=5.2-2
+        ksudoku=4:22.12.3-1 ksystemlog=4:22.12.3-1 kteatime=4:22.12.3-1 ktikz=0.13.2+ds1-1+b1
+        ktimer=4:22.12.3-1 ktouch-data=4:22.12.3-1 kturtle=4:22.12.3-1 kwave=22.12.3-1
+        kwordquiz=4:22.12.3-1 libkf5akonadi-data=4:22.12.3-1 libkf5akonadicalendar-data=4:22.12.3-1
+        libkf5calendarsupport-data=4:22.12.3-1 libkf5configwidgets-data=5.103.0-1
+        libkf5eventviews-data=4:22.12.3-1 libkf5incidenceeditor-data=22.12.3-1
+        libkf5kdelibs4support-data=5.103.0-1 libkf5libkleo-data=4:22.12.3-1
+        libkf5mailtransport-data=22.12.3-1 libkf5newstuff-data=5.103.0-1
+        libkf5pimcommon-data=4:22.12.3-1 libkf5pimtextedit-data=22.12.3-1
+        libkf5textwidgets-data=5.103.0-1 libreoffice-l10n-ar=4:7.4.7-1+deb12u14
         libreoffice-l10n-de=4:7.4.7-1+deb12u14 libreoffice-l10n-es=4:7.4.7-1+deb12u14
         libreoffice-l10n-fr=4:7.4.7-1+deb12u14 libreoffice-l10n-hi=4:7.4.7-1+deb12u14
         libreoffice-l10n-id=4:7.4.7-1+deb12u14 libreoffice-l10n-it=4:7.4.7-1+deb12u14
@@ -112,17 +138,32 @@ PACKAGES = {
         libreoffice-l10n-nl=4:7.4.7-1+deb12u14 libreoffice-l10n-pl=4:7.4.7-1+deb12u14
         libreoffice-l10n-pt-br=4:7.4.7-1+deb12u14 libreoffice-l10n-ru=4:7.4.7-1+deb12u14
         libreoffice-l10n-tr=4:7.4.7-1+deb12u14 libreoffice-l10n-zh-cn=4:7.4.7-1+deb12u14
-        libreoffice-l10n-zh-tw=4:7.4.7-1+deb12u14 lxappearance=0.6.3-1+b2 lxterminal=0.4.0-2
-        mate-terminal-common=1.26.0-2 mate-utils-common=1.26.0-1+deb12u1 mcomix=2.1.0-2
-        menulibre=2.2.2-2 modem-manager-gui=0.0.20-5 mypaint-data=2.0.1-9 okteta=5:0.26.10-1
-        orage-data=4.16.0-2 osmo=0.4.4-2 parole=4.16.0-3 pdfarranger=1.9.2-1 pitivi=2022.06-1+b1
-        plasma-discover-common=5.27.5-2+deb12u1 plasma-vault=5.27.5-2 polari=43.0-1
-        rednotebook=2.29.3+ds-1 ristretto=0.12.4-1 rocs=4:22.12.3-1 rsibreak=4:0.12.15-1
-        simple-scan=42.5-2 sonata=1.7.0-2 sweeper=4:22.12.3-1 synfigstudio=1.5.1-1
-        terminator=2.1.2-2 tilix-common=1.9.5-2 viking=1.10-2 vinagre=3.22.0-8.1 wxmaxima=22.12.0-1
-        xfce4-clipman=2:1.6.2-1 xfce4-taskmanager=1.5.5-1 xfce4-terminal=1.0.4-1
-        xfdesktop4-data=4.18.1-1 xpad=5.8.0-1 xsane-common=0.999-12.1~deb12u1 yakuake=22.12.3-1
-        zanshin=22.12.3-1
+        libreoffice-l10n-zh-tw=4:7.4.7-1+deb12u14 lightdm-gtk-greeter-settings=1.2.2-5
+        lollypop=1.4.37-1 lxappearance=0.6.3-1+b2 lxsession-data=0.5.5-2 lxtask=0.1.10-1
+        lxterminal=0.4.0-2 mate-menu=22.04.2-1 mate-screensaver-common=1.26.1-1+deb12u1
+        mate-session-manager=1.26.0-1+deb12u1 mate-terminal-common=1.26.0-2
+        mate-user-share-common=1.26.0-1 mate-utils-common=1.26.0-1+deb12u1 mcomix=2.1.0-2
+        menulibre=2.2.2-2 mlterm-common=3.9.0-1+b1 modem-manager-gui=0.0.20-5 mtpaint=3.40-3.1+b2
+        mugshot=0.4.3-1 mypaint-data=2.0.1-9 nautilus-share=0.7.5-0.3 nfoview=1.29-2
+        nted=1.10.18-13+b1 obconf=1:2.0.4+git20150213-2+b1 ocrfeeder=0.8.5-1 okteta=5:0.26.10-1
+        orage-data=4.16.0-2 osmo=0.4.4-2 palapeli-data=4:22.12.3-1 parole=4.16.0-3
+        pdfarranger=1.9.2-1 pim-sieve-editor=4:22.12.3-1 pitivi=2022.06-1+b1
+        plasma-discover-common=5.27.5-2+deb12u1 plasma-systemmonitor=5.27.5-2 plasma-vault=5.27.5-2
+        polari=43.0-1 pragha=1.3.4-2+b2 qalculate-gtk=4.5.1-1 rabbitvcs-core=0.18-6
+        rapid-photo-downloader=0.9.33-1.1 rednotebook=2.29.3+ds-1 revelation=0.5.5-1
+        ristretto=0.12.4-1 rocs=4:22.12.3-1 rox-filer=1:2.11-7 rsibreak=4:0.12.15-1 sakura=3.8.6-1
+        scim=1.4.18+git20211204-0.1 simple-scan=42.5-2
+        software-properties-common=0.99.30-4.1~deb12u1 solfege=3.23.4-11 sonata=1.7.0-2
+        soundkonverter=3.0.1-3+b1 stardict-common=3.0.7+git20220909+dfsg-4
+        subtitlecomposer=0.7.1-4+b3 subtitleeditor=0.54.0-6 sweep=0.9.3-9+b1 sweeper=4:22.12.3-1
+        syncthing-gtk=0.9.4.4+ds+git20221205+12a9702d29ab-2 synfigstudio=1.5.1-1 terminator=2.1.2-2
+        tilix-common=1.9.5-2 tryton-client=6.0.26-1+deb12u1 uim-data=1:1.8.8-9.2 viking=1.10-2
+        vinagre=3.22.0-8.1 wxmaxima=22.12.0-1 xfce4-appfinder=4.18.0-1 xfce4-clipman=2:1.6.2-1
+        xfce4-cpugraph-plugin=1.2.7-1 xfce4-mailwatch-plugin=1.3.0-1+b1 xfce4-places-plugin=1.8.3-1
+        xfce4-power-manager-data=4.18.1-1 xfce4-taskmanager=1.5.5-1 xfce4-terminal=1.0.4-1
+        xfdesktop4-data=4.18.1-1 xfe-i18n=1.45-2 xfwm4=4.18.0-1 xpad=5.8.0-1
+        xsane-common=0.999-12.1~deb12u1 yad=0.40.0-1+b1 yakuake=22.12.3-1 zanshin=22.12.3-1
+        zenity-common=3.44.0-1
     """,
 }
 LOCALES = {
