@@ -49,6 +49,8 @@ def each(name, table):
     Remove selected filter | Eliminar el filtro seleccionado | Esquecer a senha | Clear column
     Replace current playlist | Sustituir el documento | 將相片丟進回收筒 | Limpiar módulo
     Delete all, and ask before the next time | 删除当前项并确认
+    Quick format | Formatage rapide | 快速格式化 | Replace with older files | 휴지통으로 파일 이동
+    Blank disc | Repartition | Drop commit | Revert to snapshot | Clear text layer
     """,
 )
 def test_deleting_is_gated_everywhere(label):
@@ -80,6 +82,7 @@ def test_resetting(label):
     Отозвать ключ | 撤銷存取權 | Intrekken | Unieważnij | إبطال
     Beëindig alle sessies
     Untrust device | Bannir ce membre | Zbanuj użytkownika | 踢出成员
+    Withdraw invite | Annuler l’invitation | 取消邀请 | Unpair
     """,
 )
 def test_revoking(label):
@@ -118,6 +121,7 @@ def test_ending_permanently(label):
     Подтверждать перемещение в корзину | Remove selected filters | Clear selected value
     Restore zoom to default | Restaurar sesión guardada | Replace current match | Nie usuwaj
     Réinitialisation réussie | Réinitialisation du mot de passe | Restablecimiento de contraseña
+    Remove border | Quitar el borde | Remove page break | Drehung zurücksetzen | Show delete button
     """,
 )
 def test_what_loses_nothing_is_not_gated(label):
