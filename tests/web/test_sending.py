@@ -13,6 +13,8 @@ from tests.web.test_results import BRIEFLY, FILL, GO, POST, REFUSED, check_statu
 
 UNSENT = "that the page has not sent"
 XHR = "x=new XMLHttpRequest;x.open('POST','/hit')"
+PING = "var ping=setInterval(()=>0,10000)"
+PAUSE_PING = "clearInterval(ping)"
 TOWN = "<form id=f><input name=town aria-label=Town></form>"
 
 
@@ -23,11 +25,11 @@ def wrapped(body, code=POST):
     return does(f"{DONE};try{{{call}.catch(()=>0)}}catch{{}}") + script(wrapper)
 
 
-def autosave(write, check="new FormData(f).get('town')"):
+def autosave(write, check="new FormData(f).get('town')", first=""):
     """Builds a form whose start and whose saves pass through the same helper twice."""
     return TOWN + script(f"""var saved='',later=(task,ms)=>setTimeout(()=>task(),ms);
         setInterval(()=>{{const text={check};
-            if(text!=saved){{saved=text;later(()=>later(()=>{write},200),100)}}}},400);
+            if(text!=saved){{saved=text;{first};later(()=>later(()=>{write},200),100)}}}},400);
         later(()=>later(()=>f.after('Ready'),200),300)""")
 
 
@@ -131,8 +133,9 @@ def test_status(show, case):
         (autosave(POST), "OBSERVED"),
         (autosave(REFUSED), "UNEXPECTED"),
         (autosave(REFUSED, check="f.town.value"), "UNEXPECTED"),
+        (autosave(REFUSED, first=PAUSE_PING) + script(PING), "UNEXPECTED"),
     ],
-    ids=["saved", "refused", "refused after reading the value"],
+    ids=["saved", "refused", "refused after reading the value", "refused while a ping is paused"],
 )
 def test_an_autosave_belongs_to_the_edit_that_it_finds(show, page, status):
     run = show(page)

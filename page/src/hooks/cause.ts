@@ -77,6 +77,8 @@ function initialStepState(gesture: Gesture, since: number) {
     workEndedAt: since,
     repliedAt: -Infinity,
     stoppedLoops: [] as number[],
+    /** The signatures of the timers by whose cancelling the step stopped those loops. */
+    stoppedSignatures: new Set<string>(),
   };
 }
 

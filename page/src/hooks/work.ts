@@ -128,7 +128,7 @@ export function findWork(test: (work: Work) => boolean): Work | undefined {
 function resumesBackgroundLoop(signature: string, count: number, hasSameDelay: boolean): boolean {
   // Timers with different delays may only share a helper, such as `sleep` or `debounce`.
   const repeats = count > (hasSameDelay ? 1 : MAX_SHARED_HELPER_CALLS);
-  return backgroundLoops.has(signature) && (repeats || step.stoppedLoops.length > 0);
+  return backgroundLoops.has(signature) && (repeats || step.stoppedSignatures.has(signature));
 }
 
 function pathOf(url: string): string {
@@ -164,6 +164,7 @@ export function cancelWork(work: Work | undefined): void {
   const isByStep = canceller && isOwn(attributeCause(canceller));
   if (isByStep && work?.cause.loop && !isAwaitedByStep(work.cause)) {
     step.stoppedLoops.push(work.cause.loop.id);
+    step.stoppedSignatures.add(work.signature);
   }
   endWork(work?.nextRound);
   endWork(work);
