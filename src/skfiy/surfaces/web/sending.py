@@ -251,6 +251,7 @@ async def _wait_for_option(step: ArmedStep, is_last_try: bool) -> WebTarget:
     deadline, element = time.monotonic() + OPTION_SECONDS * load_factor(), step.target.element
     within = element.ref if element.role in ALWAYS_OPEN_ROLES else None
     query = TargetQuery(name=step.text, within=within)
+    seen: set[str] = set()
     while True:
         is_busy = bool((await step.watcher.progress(0.02)).work)
         try:
@@ -258,7 +259,9 @@ async def _wait_for_option(step: ArmedStep, is_last_try: bool) -> WebTarget:
             if not is_busy or time.monotonic() > deadline:
                 return option
         except StepRefused as refusal:
-            is_final = not is_busy and (refusal.candidates or not is_last_try)
+            # The candidates are read after the search, so new ones may include the option.
+            earlier, seen = seen, {each.name for each in refusal.candidates}
+            is_final = not is_busy and seen == earlier and (seen or not is_last_try)
             if is_final or time.monotonic() > deadline:
                 raise
 
