@@ -29,6 +29,17 @@ def test_controls_visible_elements_and_whole_names_come_first(page):
         assert f"got {id}." in run(f"act click {target}")
 
 
+def test_a_drawn_control_and_its_unseen_input_are_one_target(page):
+    unseen = "style='position:fixed;top:0;left:0;width:1px;height:1px;clip-path:inset(50%)'"
+    run = page(f"""
+        <label><b id=box role=checkbox aria-label=Digest onclick='event.preventDefault()'>☐</b>
+        <input type=checkbox aria-hidden=true {unseen}>Digest</label>
+        <label><input type=checkbox {unseen}>Twin</label><b role=checkbox aria-label=Twin>☐</b>
+        {TELLS}""")
+    assert "got box." in run("act click --name Digest")
+    assert run(f"act click --name Twin {QUICK}").status == "AMBIGUOUS"
+
+
 def test_a_field_is_found_by_its_label_placeholder_or_caption(page):
     run = page("""
         <label>Confirm email <input></label><label>Email * <input id=mail></label>

@@ -139,13 +139,6 @@ LIBRARIES = {
         leftovers={"a tag": CHOSEN_TAG, "a date": (fill("Due date", "2026-03-12"),)},
     ),
     "base_ui": Library(
-        # Each toggle shares its name with a hidden input, and the slider's own input is hidden.
-        inputs={
-            "checkbox": (click(At("[role=checkbox]")),),
-            "switch": (click(At("[role=switch]")),),
-            "radio": (click(At("[role=radio][data-unchecked]")),),
-            "slider": (click(At(".slider", 0.4)),),
-        },
         lacks=("date",),
         leftovers={"a search": (fill("City", "Os"),)},
     ),

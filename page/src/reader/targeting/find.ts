@@ -161,7 +161,18 @@ function byName(query: Query): { rank: number; elements: Element[] } {
     result = bestMatches(matches, query);
   }
   if (!result.elements.length && part) result = bestMatches(hiddenTextMatches(part), query);
-  return { rank: result.rank, elements: part ? innermostOf(result.elements) : result.elements };
+  const elements = part ? innermostOf(result.elements) : result.elements;
+  return { rank: result.rank, elements: withoutBackingInputs(elements) };
+}
+
+/** Drops each unseen input whose label holds a matching toggle, since the two are one control. */
+function withoutBackingInputs(elements: Element[]): Element[] {
+  const drawn = elements.filter((each) => each.matches(TOGGLE) && each.localName !== "input");
+  const isBacking = (element: Element) => {
+    const area = element.matches(TOGGLE) ? inputAreaOf(element) : element;
+    return area !== element && drawn.some((each) => each !== element && isWithin(each, area));
+  };
+  return drawn.length ? elements.filter((each) => !isBacking(each)) : elements;
 }
 
 /** Returns 0 for an exact match, 1 if only case or punctuation differs, 2 for some whole words. */
