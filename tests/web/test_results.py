@@ -82,6 +82,23 @@ HIDDEN_BOX = (
     "<label><input id=i type=checkbox style='position:absolute;opacity:0'>"
     "<b style='border:1px solid;padding:0 9px'></b> Go</label>"
 ) + style(":focus+b{outline:2px solid}")
+# The press's timer holds the page until the click's timer is due, so one capture covers both.
+LATE_BOX = HIDDEN_BOX + script("""let due;onmousedown=e=>{e.target;setTimeout(function wait(){
+        while(performance.now()<due);},900);due=performance.now()+1500};
+    i.onclick=e=>{e.preventDefault();setTimeout(()=>i.checked=true,due-performance.now()-9)}""")
+
+
+def slotted_box(css):
+    """Builds a component that marks its host while it is pressed, and once its input is ticked."""
+    return (
+        '<div id=h onmousedown="h.dataset.down=1" onmouseup="delete h.dataset.down"'
+        " onchange='h.dataset.on=1'><template shadowrootmode=open>"
+        + style(f"b{{border:1px solid;padding:0 9px}}{css}")
+        + "<b></b><slot></slot></template><label for=i>Go</label>"
+        "<input id=i type=checkbox style='position:absolute;left:9px;opacity:0'></div>"
+    )
+
+
 TABS = (
     "<div role=tablist><button role=tab id=a aria-selected=true>Home</button><button role=tab id=b"
     ' onclick="a.ariaSelected=false;b.ariaSelected=true;%s">Go</button></div>'
@@ -192,6 +209,17 @@ MECHANICS = {
     "a hidden box that is expected to be ticked": (
         HIDDEN_BOX,
         [f"{BRIEFLY} --expect checked"],
+        "NO_EFFECT",
+    ),
+    "a hidden box that is ticked late, whose face stays": (LATE_BOX, [GO], "NO_EFFECT"),
+    "a component's box whose face follows": (
+        slotted_box(":host([data-on]) b{background:blue}"),
+        [f"{GO} --expect checked"],
+        "OBSERVED",
+    ),
+    "a component's box whose face shows only the press and the focus": (
+        slotted_box(":host([data-down]) b{background:red}:host(:focus-within) b{background:gray}"),
+        [GO],
         "NO_EFFECT",
     ),
     "a hidden box whose face follows": (

@@ -30,7 +30,7 @@ import { hookMessages, hookRequests, hookTimers } from "./propagation";
 import { endAnsweredCalls, followWrappers, hookUnsent } from "./unsent";
 import { hookWithholding } from "./withholding";
 import { onWorkEnded, reviewPendingWork, workload } from "./work";
-import { listen, onConstruct, prototypeOf, wrap } from "./wrap";
+import { listen, onAccess, onConstruct, prototypeOf, wrap } from "./wrap";
 
 const CANVAS_DRAW_METHODS =
   "fill stroke fillRect strokeRect clearRect fillText strokeText drawImage putImageData";
@@ -111,6 +111,20 @@ if (typeof window === "object") hookPrompts();
 const { apply } = Reflect;
 const microtask = queueMicrotask.bind(globalThis);
 
+/** Reports that the step's code sets `checked`, which leaves no mutation record. */
+function reportToggles(link: Link<ToReader>): void {
+  let isQueued = false;
+  const report = () => {
+    isQueued = false;
+    link.call("toggled");
+  };
+  onAccess(prototypeOf("HTMLInputElement"), "checked", "set", () => {
+    if (isQueued || !step.serial || attributeCause(currentCause()).origin !== "input") return;
+    isQueued = true;
+    microtask(report);
+  });
+}
+
 /** Reports what an isolated world cannot see, such as new shadow roots, drawing and sound. */
 function reportHiddenActivity(link: Link<ToReader>): void {
   const { appendChild, removeChild } = Node.prototype;
@@ -141,6 +155,8 @@ function reportHiddenActivity(link: Link<ToReader>): void {
   hookDrawing("CanvasRenderingContext2D", CANVAS_DRAW_METHODS, false);
   hookDrawing("WebGLRenderingContext", WEBGL_DRAW_METHODS, true);
   hookDrawing("WebGL2RenderingContext", WEBGL_DRAW_METHODS, true);
+
+  reportToggles(link);
 
   const signal = (role: string, text: unknown = "") => {
     if (isOwn(attributeCause(currentCause()))) link.call("signalled", role, String(text));

@@ -132,7 +132,8 @@ export function secretKind(element: Element): string {
 export function visualOf(element: Element): Element {
   const control = closest(element, CONTROL) ?? element;
   if (!control.matches("input:is([type=checkbox],[type=radio],[type=range])")) return control;
-  const wrapper = closest(control, "label") ?? parentOf(control);
+  // A component draws the input in its slot with the other parts of its shadow root.
+  const wrapper = closest(control, "label") ?? control.parentElement ?? parentOf(control);
   const hasNoOtherControl =
     wrapper !== document.body && wrapper?.querySelectorAll(CONTROL).length === 1;
   return wrapper && hasNoOtherControl

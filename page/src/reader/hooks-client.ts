@@ -12,6 +12,7 @@ export const hookHandlers: ToReader = {
   prompted() {},
   pdfCreated() {},
   painted() {},
+  toggled() {},
   copied() {},
   signalled() {},
   threw() {},

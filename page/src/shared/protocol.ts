@@ -117,6 +117,8 @@ export interface ToReader {
   /** Announces a new shadow root, which contains the link's node for the length of this call. */
   shadow(): void;
   painted(isFleeting: boolean): void;
+  /** The step's own code has just set an input's `checked`. */
+  toggled(): void;
   copied(text: string): void;
   /** The step's own code played a sound or showed a system notification. */
   signalled(role: string, text: string): void;

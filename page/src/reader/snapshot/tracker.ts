@@ -237,6 +237,12 @@ hookHandlers.painted = (isWebGl) => {
   markDirty();
 };
 
+// By the next capture other code may have run too, such as the timer of a pop-up that is closing.
+hookHandlers.toggled = () => {
+  markChangedFields(hooks.call("attribution"));
+  markDirty();
+};
+
 function markField(field: Element, attribution: Attribution): void {
   // A style sheet draws the state of a hidden checkbox on the elements next to it.
   const visual = field.matches(TOGGLE) ? visualOf(field) : null;

@@ -207,6 +207,12 @@ function endPress(pressed: Step): void {
   pressed.isPressing = false;
 }
 
+/** Captures what the release did to a toggle, so that its new look is credited to the click. */
+function onRelease(): void {
+  if (step?.gesture === "click" && tracker.isDirty && step.target()?.matches(TOGGLE))
+    sample("focus");
+}
+
 function endDrag(dragged: Step): void {
   endPress(dragged);
   dragged.log.inputEndedAt = performance.now();
@@ -237,6 +243,7 @@ export function listen(): void {
     addEventListener(type, onPointer, { capture: true, passive: false });
   for (const type of ["keydown", "keyup"]) addEventListener(type, onKey, true);
   addEventListener("pointermove", recordPointer, true);
+  addEventListener("mouseup", onRelease);
   addEventListener("focusin", onFocus, true);
   addEventListener("drop", onDrop, true);
   for (const type of ["scroll", "scrollend"])
