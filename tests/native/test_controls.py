@@ -96,5 +96,6 @@ def test_a_dialog_is_accepted_but_its_closing_proves_nothing(controls, seen, tmp
     assert run(f"act click --name Rename {LONG}").status == "OBSERVED"
     closed = run("act accept")
     assert (closed.status, rules(closed)) == ("UNPROVEN", {"widget-mechanics"}), closed
+    assert run("act click --name Pin").status in ("NO_EFFECT", "UNPROVEN")
     assert "says that it failed" in run(f"act click --name Print {LONG}")["reason"]
     assert run(f"act accept {LONG}").status == "OBSERVED"

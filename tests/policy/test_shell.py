@@ -78,6 +78,8 @@ def test_wrapping_or_joining_never_lowers_the_risk():
                 bigger += "\ntrue" + chance.choice(CONNECTORS) + chance.choice(neighbours)
             if least.is_incomplete or least.why == "lacks a command" or not line.strip():
                 break  # The addition may complete it.
+            if least.rule == "not-understood" and line.count(")") > line.count("("):
+                break  # Its stray bracket closes the wrapper, which makes the rest text.
             decided = check(bigger)
             assert RISKS.index(decided.risk) >= RISKS.index(least.risk), bigger
             assert DECISIONS.index(decided.decision) >= DECISIONS.index(least.decision), bigger

@@ -7,7 +7,8 @@ import sys
 from importlib import import_module
 
 widgets = import_module(f"PyQt{sys.argv[2]}.QtWidgets")
-Qt = import_module(f"PyQt{sys.argv[2]}.QtCore").Qt
+core = import_module(f"PyQt{sys.argv[2]}.QtCore")
+Qt = core.Qt
 # Without a hook of the app's own, PyQt aborts on an exception.
 sys.excepthook = lambda *error: sys.__excepthook__(*error)
 app, window, page = widgets.QApplication([]), widgets.QMainWindow(), widgets.QWidget()
@@ -48,6 +49,18 @@ def export():
     status.setText(f"Saved {path.rpartition('/')[2]}")
 
 
+def rename():
+    widgets.QInputDialog.getText(window, "Rename", "Name")
+    record("the dialog's size")  # As an app stores its settings, whatever the answer.
+
+
+def pin():
+    before = status.text()
+    status.setText("Pinned")
+    spinner.show()
+    core.QTimer.singleShot(600, lambda: (status.setText(before), spinner.hide()))
+
+
 def crash():
     status.setText("Exported")
     raise ValueError("no such depot")
@@ -68,7 +81,9 @@ button("Apply", apply)
 button("Dead")
 button("Crash", crash)
 button("Export", export)
-button("Rename", lambda: widgets.QInputDialog.getText(window, "Rename", "Name"))
+button("Rename", rename)
+button("Pin", pin)
+spinner = widgets.QProgressBar(window, maximum=0, visible=False)
 button("Print", lambda: widgets.QMessageBox.critical(window, "Print", "Could not find a printer."))
 rush = widgets.QCheckBox("Rush")
 rush.clicked.connect(lambda: record("rush"))

@@ -172,8 +172,6 @@ class ChangeClassifier:
                 result.set_aside["coincidence"].append(change)
             else:
                 result.set_aside[self._ambient_rule(change)].append(change)
-        if self.has_written and self.closing.has_closed_dialog(self.latest):
-            result.effects, result.closing = result.effects + result.closing, []
         elements = (*self.baseline.elements.values(), *self.latest.elements.values())
         lasting = {(element.id, element.text) for element in elements}
         for (id, text), change in self._texts_seen.items():
@@ -181,6 +179,8 @@ class ChangeClassifier:
                 cause = self._cause_of(change)
                 if cause == "step" and is_busy_text(text) and not self.has_written:
                     result.set_aside["busy-state"].append(change)
+                elif cause == "step" and self._is_taken_back(change.element):
+                    result.set_aside["taken-back"].append(change)
                 elif cause == "step":
                     result.transients.append(change.element)
                 elif cause == "unknown":
@@ -259,6 +259,13 @@ class ChangeClassifier:
         quiet_since = max(self._first_seen_at.get(owner_id, 0), self._ticked_at.get(location, 0))
         events = self._events.get(location) or [ChangeEvent(now, change.is_numeric)]
         return self._monitor.ambient.classify(location, events, self.sent_at - quiet_since, now)
+
+    def _is_taken_back(self, label: UiElement) -> bool:
+        """Tells whether a label has its old text again. In a status bar, messages come and go."""
+        before, now = self.baseline.elements.get(label.id), self.latest.elements.get(label.id)
+        is_in_status_bar = any(each.role == "status" for each in (label, *label.ancestors()))
+        has_old_text = bool(before and now and before.text and before.text == now.text)
+        return has_old_text and not is_in_status_bar and not is_busy_text(label.text)
 
     def _ambient_rule(self, change: ElementChange) -> str:
         if _is_tooltip(change.element):
