@@ -82,10 +82,16 @@ HIDDEN_BOX = (
     "<label><input id=i type=checkbox style='position:absolute;opacity:0'>"
     "<b style='border:1px solid;padding:0 9px'></b> Go</label>"
 ) + style(":focus+b{outline:2px solid}")
+# A change to most of a page explains no restyling, so a control must not be all of its page.
+OTHER_CONTENT = "<p>Text</p>" * 9
 # The press's timer holds the page until the click's timer is due, so one capture covers both.
-LATE_BOX = HIDDEN_BOX + script("""let due;onmousedown=e=>{e.target;setTimeout(function wait(){
+LATE_BOX = (
+    HIDDEN_BOX
+    + OTHER_CONTENT
+    + script("""let due;onmousedown=e=>{e.target;setTimeout(function wait(){
         while(performance.now()<due);},900);due=performance.now()+1500};
     i.onclick=e=>{e.preventDefault();setTimeout(()=>i.checked=true,due-performance.now()-9)}""")
+)
 
 
 def slotted_box(css):
@@ -96,6 +102,7 @@ def slotted_box(css):
         + style(f"b{{border:1px solid;padding:0 9px}}{css}")
         + "<b></b><slot></slot></template><label for=i>Go</label>"
         "<input id=i type=checkbox style='position:absolute;left:9px;opacity:0'></div>"
+        + OTHER_CONTENT
     )
 
 
@@ -211,10 +218,15 @@ MECHANICS = {
         [f"{BRIEFLY} --expect checked"],
         "NO_EFFECT",
     ),
+    "a hidden box that is ticked late, beside a timer of the press": (
+        LATE_BOX + style(":checked+b{background:blue}"),
+        [GO],
+        "OBSERVED",
+    ),
     "a hidden box that is ticked late, whose face stays": (LATE_BOX, [GO], "NO_EFFECT"),
     "a component's box whose face follows": (
         slotted_box(":host([data-on]) b{background:blue}"),
-        [f"{GO} --expect checked"],
+        [GO],
         "OBSERVED",
     ),
     "a component's box whose face shows only the press and the focus": (
