@@ -33,7 +33,7 @@ def test_a_drawn_control_and_its_unseen_input_are_one_target(page):
     unseen = "style='position:fixed;top:0;left:0;width:1px;height:1px;clip-path:inset(50%)'"
     run = page(f"""
         <label><b id=box role=checkbox aria-label=Digest onclick='event.preventDefault()'>☐</b>
-        <input type=checkbox aria-hidden=true {unseen}>Digest</label>
+        <input type=checkbox aria-label=Digest aria-hidden=true {unseen}>Digest</label>
         <label><input type=checkbox {unseen}>Twin</label><b role=checkbox aria-label=Twin>☐</b>
         {TELLS}""")
     assert "got box." in run("act click --name Digest")
