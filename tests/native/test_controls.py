@@ -99,3 +99,6 @@ def test_a_dialog_is_accepted_but_its_closing_proves_nothing(controls, seen, tmp
     assert run("act click --name Pin").status in ("NO_EFFECT", "UNPROVEN")
     assert "says that it failed" in run(f"act click --name Print {LONG}")["reason"]
     assert run(f"act accept {LONG}").status == "OBSERVED"
+    assert "says that it failed" in run(f"act click --name Mail {LONG}")["reason"]
+    assert run(f"act click --name View {LONG}").status == "OBSERVED"
+    assert run("act click --name 'Go Back'").status in ("NO_EFFECT", "UNPROVEN")

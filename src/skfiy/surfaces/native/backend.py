@@ -96,6 +96,8 @@ class AccessibilityNode(Struct, omit_defaults=True):
     """The keyboard shortcut that activates the element, as `format_shortcut` writes it."""
     number: str = ""
     """A spin button's number, without the prefix, suffix and padding of its `value`."""
+    handle: Point | None = None
+    """Where a slider can be clicked without changing its value."""
     row: int | None = None
     """The row of a cell, if its table has no elements for rows."""
 

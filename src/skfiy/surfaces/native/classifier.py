@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from skfiy.judge.words import is_busy_text
 from skfiy.model.elements import Box
-from skfiy.model.intents import Intent
+from skfiy.model.intents import Chord, Intent
 from skfiy.surfaces.native.backend import is_on_same_line, overlap
 from skfiy.surfaces.native.closing import AppView, Closing, EarlierViews
 from skfiy.surfaces.native.monitor import (
@@ -24,6 +24,7 @@ from skfiy.surfaces.native.pixels import Captures, Tile, changed_tiles
 from skfiy.surfaces.native.snapshot import (
     BUTTONS,
     CHOICES,
+    LISTS,
     TICKED,
     AppSnapshot,
     ElementChange,
@@ -38,6 +39,7 @@ MESSAGE_LIFETIME_SECONDS = 20
 """A message that a step brought up may still expire by itself for this long."""
 HOVER_STYLED = (*BUTTONS, "combobox", "scrollbar", "progressbar", "slider", "tooltip")
 """The roles that are repainted on hover or focus, and whose real state is in the tree."""
+FIELD_COMMAND_KEYS = tuple(map(Chord, ("ArrowUp", "ArrowDown", "PageUp", "PageDown", "Enter")))
 _TIME_OF_DAY = re.compile(r"(?<![\d:])(\d{1,2})[:.](\d\d)(?!\d)")
 
 
@@ -54,6 +56,8 @@ class StepHistory:
 
     effects: dict[int, EarlierEffect] = field(default_factory=dict)
     views: EarlierViews = field(default_factory=EarlierViews)
+    before_scrolling: AppSnapshot | None = None
+    """What the app showed before skfiy turned the wheel to reach the current step's target."""
 
 
 @dataclass
@@ -115,8 +119,12 @@ class ChangeClassifier:
         """The box of a popover's item, whose tick GTK 3 draws but does not report."""
         history.views.add(AppView(self.baseline, self.baseline_captures))
         self.closing = Closing(intent, target, self.baseline, history.views)
-        self.has_written = False
-        """The app has written to a file, which stands for a page's successful request."""
+        has_lines = target and (target.has("multiline") or target.has("terminal"))
+        is_line = target and target.takes_text and not has_lines
+        is_command_key = intent.chord in FIELD_COMMAND_KEYS
+        self.commanded_field_id = id_of(target) if is_line and is_command_key else None
+        """The field that gets a key which is not meant to move its caret or select its text."""
+        self._scrolled_list = _scrolled_list(target, history.before_scrolling)
 
     def add_snapshot(self, snapshot: AppSnapshot) -> bool:
         """Records a snapshot. Returns whether it has a change that the step may have caused."""
@@ -157,8 +165,11 @@ class ChangeClassifier:
         return bool(self._classify_tiles(tiles).effects)
 
     def classify_tree(self) -> ClassifiedChanges:
-        result = ClassifiedChanges()
+        result, restored = ClassifiedChanges(), self._restored_list()
         for change in diff_snapshots(self.baseline, self.latest):
+            if restored and any(each.id == restored.id for each in change.element.ancestors()):
+                result.set_aside["taken-back"].append(change)
+                continue
             if self.closing.explains(change, self.latest):
                 result.closing.append(change)
                 continue
@@ -172,12 +183,17 @@ class ChangeClassifier:
                 result.set_aside["coincidence"].append(change)
             else:
                 result.set_aside[self._ambient_rule(change)].append(change)
+        self._add_transients(result)
+        return result
+
+    def _add_transients(self, result: ClassifiedChanges) -> None:
+        """Classifies the texts that came and went during the step."""
         elements = (*self.baseline.elements.values(), *self.latest.elements.values())
         lasting = {(element.id, element.text) for element in elements}
         for (id, text), change in self._texts_seen.items():
             if text and (id, text) not in lasting and not change.is_numeric:
                 cause = self._cause_of(change)
-                if cause == "step" and is_busy_text(text) and not self.has_written:
+                if cause == "step" and is_busy_text(text):
                     result.set_aside["busy-state"].append(change)
                 elif cause == "step" and self._is_taken_back(change.element):
                     result.set_aside["taken-back"].append(change)
@@ -185,7 +201,6 @@ class ChangeClassifier:
                     result.transients.append(change.element)
                 elif cause == "unknown":
                     result.is_doubtful = True
-        return result
 
     def classify_pixels(self) -> ClassifiedTiles:
         tiles = self._changed_tiles(self.baseline_captures, self.captures)
@@ -267,6 +282,12 @@ class ChangeClassifier:
         has_old_text = bool(before and now and before.text and before.text == now.text)
         return has_old_text and not is_in_status_bar and not is_busy_text(label.text)
 
+    def _restored_list(self) -> UiElement | None:
+        """Returns the target's list, if it is again as it was before skfiy scrolled it."""
+        before = self._scrolled_list
+        now = before and self.latest.elements.get(before.id)
+        return now if before and now and _shown_rows(before) == _shown_rows(now) else None
+
     def _ambient_rule(self, change: ElementChange) -> str:
         if _is_tooltip(change.element):
             return "hover"
@@ -304,7 +325,7 @@ class ChangeClassifier:
         # A pop-up only borrows the focus, so that is compared with the view before it opened.
         view = self.closing.earlier_view(latest)
         focused = {id_of((view.snapshot if view else baseline).focused), id_of(latest.focused)}
-        refocused = focused if len(focused) > 1 else set()
+        refocused = (focused if len(focused) > 1 else set()) | {self.commanded_field_id}
         for element in (*baseline.elements.values(), *latest.elements.values()):
             if not (element.parent and element.box and element.window):
                 continue
@@ -318,6 +339,8 @@ class ChangeClassifier:
             is_menu_title = role == "menuitem" and bool(element.children)
             if (is_leaf and is_unstable) or is_menu_title or is_highlighted or is_refocused_field:
                 masks.append((element.window.id, element.box))
+        if (restored := self._restored_list()) and restored.window and restored.box:
+            masks.append((restored.window.id, restored.box))
         covered = self.closing.covered_boxes(latest)
         masks += [(window.id, box) for window in latest.windows for box in covered]
         return masks
@@ -339,6 +362,16 @@ class ChangeClassifier:
             # A clock's tens change too seldom to be learned, but they lie next to its units.
             effects -= {near for tile in tiles - effects for near in tile.neighbours(4, 1)}
         return ClassifiedTiles(effects, "unknown" in causes.values())
+
+
+def _scrolled_list(row: UiElement | None, before: AppSnapshot | None) -> UiElement | None:
+    """Returns the row's list as it was in the earlier snapshot."""
+    lists = (each for each in row.ancestors() if each.role in LISTS) if row else ()
+    return next((before.elements.get(each.id) for each in lists), None) if before else None
+
+
+def _shown_rows(rows: UiElement) -> list[tuple[str, frozenset[str]]]:
+    return [(each.text, each.visible_states) for each in rows.descendants() if each.box]
 
 
 def _is_tooltip(element: UiElement) -> bool:

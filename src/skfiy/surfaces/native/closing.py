@@ -128,7 +128,9 @@ def _is_meant_to_close_popup(target: UiElement) -> bool:
         return True
     if not _is_part_of_popup(target) or (target.parent and target.parent.role == "combobox"):
         return target.role not in CONTROLS or _is_open_trigger(target)
-    # A menu's Close is a command that closes a document.
+    # In a menu, Close, Back and Discard are commands.
+    if target.role in MENU_ITEMS:
+        return target.name.casefold() == "cancel"
     is_close = target.role == "button" and bool(target.name) and is_close_label(target.name, "")
     return is_close or is_cancel_label(target.name)
 

@@ -304,8 +304,8 @@ class InputDispatcher:
             if may_retry or self._supports_action(target, "focus"):
                 plan.focus = target
             elif action.point:
-                plan.events.insert(0, MouseClick(action.point))
-                plan.point = action.point
+                plan.point = (target and target.node.handle) or action.point
+                plan.events.insert(0, MouseClick(plan.point))
             elif target:
                 plan.events = []
         if not (plan.events or plan.call) or not action.window:

@@ -7,11 +7,20 @@ from skfiy.core.launch import LaunchedProgram
 from skfiy.judge.words import reports_failure
 from skfiy.model.elements import shorten
 from skfiy.model.steps import Finding
-from skfiy.surfaces.native.snapshot import FIELDS, LISTS, UiElement
+from skfiy.surfaces.native.snapshot import (
+    CHOICES,
+    CONTROLS,
+    FIELDS,
+    LISTS,
+    AppSnapshot,
+    ElementChange,
+    UiElement,
+)
 
 MAX_OUTPUT = 100_000
 MAX_ERROR_LENGTH = 300
 MAX_ERRORS = 5
+CONTENTS = (*FIELDS, *LISTS, *CHOICES, "tab", "tablist")
 _UNCAUGHT_ERRORS = (
     r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(\S.*)",  # Python
     r"JS ERROR: (.+)",  # GJS
@@ -21,6 +30,14 @@ _UNCAUGHT_ERRORS = (
     r"unhandled exception \(type .*\) in signal handler:\n(.+)",  # gtkmm
 )
 _UNCAUGHT_ERROR = re.compile("|".join(_UNCAUGHT_ERRORS), re.MULTILINE)
+_ERROR_TITLE = re.compile(
+    r"(\w+ )?(error|fehler|erreur|errore|erro|ошибка|错误|錯誤|エラー|오류)\W*", re.IGNORECASE
+)
+_FAILURE_OPENING = re.compile(
+    r"\W*((cannot|can['’]t) (?!be undone)|error (while |when )?\w+ing\b"
+    r"|(permission|access) denied)",
+    re.IGNORECASE,
+)
 
 
 class PrintedErrors:
@@ -61,8 +78,23 @@ class PrintedErrors:
         return [shorten(match[match.lastindex or 0], MAX_ERROR_LENGTH) for match in found]
 
 
-def is_complaint(element: UiElement) -> bool:
-    """Tells whether a new element is a message box or an alert that reports a failure."""
+def has_complaint(effects: list[ElementChange], baseline: AppSnapshot) -> bool:
+    """Tells whether a step has brought up a message box, a banner or a status about a failure."""
+    if any(kind == "appeared" and _is_failure_box(element) for kind, element, _ in effects):
+        return True
+    # Beside an edit, a new choice or a new page, such a text may be a hint or the app's data.
+    has_other_contents = any(each.role in CONTENTS for _, each, _ in effects)
+    texts = (
+        element
+        for kind, element, previous in effects
+        if kind == "appeared" or (previous and previous.text != element.text)
+        if element.role in ("text", "status") and element.root.id in baseline.elements
+        if not element.is_inside(*LISTS, *CONTROLS, "document")
+    )
+    return not has_other_contents and any(_tells_of_failure(each.text) for each in texts)
+
+
+def _is_failure_box(element: UiElement) -> bool:
     if not (element.is_dialog or element.role == "alert"):
         return False
     parts = list(element.descendants())
@@ -70,5 +102,11 @@ def is_complaint(element: UiElement) -> bool:
         each.role in LISTS or (each.role in FIELDS and not each.has("readonly")) for each in parts
     ):
         return False
-    texts = (each.text for each in parts if each.role == "text")
-    return any(reports_failure(text, is_alert=False) for text in texts)
+    # GTK names a message box after its kind, and a Qt app gives it such a title.
+    if _ERROR_TITLE.fullmatch(element.name):
+        return True
+    return any(_tells_of_failure(each.text) for each in parts if each.role == "text")
+
+
+def _tells_of_failure(text: str) -> bool:
+    return reports_failure(text, is_alert=False) or bool(_FAILURE_OPENING.match(text))

@@ -242,6 +242,8 @@ class NativeSurface(Surface, HasStartUp, HasFields, HasElements, HasHistory, Sha
         assert self._aimed
         action, plan, line = self._aimed
         before = self._monitor.latest
+        needs_wheel = plan.point and action.clicked and action.clicked.has("offscreen")
+        self._history.before_scrolling = before if needs_wheel else None
         plan = await self._dispatcher.scroll_to_row(action, plan)
         self._aimed, target = (action, plan, line), action.target
         after = await self._dispatcher.prepare(plan, hovers=intent.action != "hover")

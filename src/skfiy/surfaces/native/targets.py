@@ -449,7 +449,15 @@ def _aim_point(element: UiElement, query: TargetQuery | None = None) -> Point | 
     # The middle of a narrow spin button is on its minus button.
     if element.box and element.role == "spinbutton":
         return _near_left_edge(element.box)
+    # A group box has its check box in its title, above its contents.
+    if element.box and element.role == "checkbox" and _is_group_box(element, element.box):
+        return Point(element.box.x + EDGE_INSET, element.box.y + EDGE_INSET)
     return centre(element.box) if element.box else None
+
+
+def _is_group_box(element: UiElement, box: Box) -> bool:
+    tops = [child.box.y for child in element.children if child.box]
+    return bool(tops) and min(tops) >= box.y + 2 * EDGE_INSET
 
 
 def _near_left_edge(box: Box) -> Point:

@@ -22,7 +22,7 @@ from skfiy.model.intents import Intent
 from skfiy.model.steps import Change, Finding, SetAside
 from skfiy.surfaces.native.backend import AppNotResponding
 from skfiy.surfaces.native.classifier import ChangeClassifier, ClassifiedChanges, StepHistory
-from skfiy.surfaces.native.failures import PrintedErrors, is_complaint
+from skfiy.surfaces.native.failures import PrintedErrors, has_complaint
 from skfiy.surfaces.native.monitor import RESPONSE_SECONDS, AppMonitor
 from skfiy.surfaces.native.pixels import bounding_boxes
 from skfiy.surfaces.native.session import DesktopSession
@@ -186,7 +186,6 @@ class NativeStepWatcher(IdleWatcher):
             await monitor.wait_for_change(POLL_SECONDS)
         snapshot = await monitor.try_snapshot()
         has_changed = classifier.add_snapshot(snapshot)
-        classifier.has_written = _written_bytes(monitor.pid) > self._written_bytes
         classified = classifier.classify_tree()
         if not classified.effects:
             await self._read_closed_menus()
@@ -283,9 +282,7 @@ class NativeStepWatcher(IdleWatcher):
         progress.failures = [StepFailure(text, False) for text in self._errors.of_step()]
         # What the handler changed before it failed may be missing from this snapshot.
         progress.is_lingering |= progress.failures != self._last_progress.failures
-        progress.has_complaint = any(
-            kind == "appeared" and is_complaint(each) for kind, each, _ in effects
-        )
+        progress.has_complaint = has_complaint(effects, baseline)
         progress.set_aside = list(self._set_aside(classified))
         progress.unproven = self._unproven_reason(classified)
         return progress
@@ -308,7 +305,7 @@ class NativeStepWatcher(IdleWatcher):
             return "a pop-up closed, and may have kept the click from its target"
         if self._is_tick_unreadable:
             return "its tick cannot be read while its menu is closed"
-        if classifier.has_written:
+        if _written_bytes(self._monitor.pid) > self._written_bytes:
             return "the app wrote to a file, but nothing shows that"
         return "something changed that cannot be tied to it" if classified.likely_effects else ""
 
@@ -338,9 +335,13 @@ class NativeStepWatcher(IdleWatcher):
         if not after:
             return None
         if not before or before.id != after.id:
-            if self._action in KEYBOARD_ACTIONS or after.takes_text:
-                return Change("focus", self._refs.describe(after))
-        elif after.node.selection and after.node.selection != before.node.selection:
+            uses_keyboard = self._action in KEYBOARD_ACTIONS
+            # skfiy itself gives the focus to the target of keys.
+            is_moved = after.id != id_of(self._target) if uses_keyboard else after.takes_text
+            return Change("focus", self._refs.describe(after)) if is_moved else None
+        if after.id == self._classifier.commanded_field_id:
+            return None
+        if after.node.selection and after.node.selection != before.node.selection:
             start, end = sorted(after.node.selection)
             text = "" if after.has("password") else (after.node.value or "")[start:end]
             return Change("selection", replace(self._refs.describe(after), value=None), text)

@@ -177,6 +177,10 @@ class XPointer:
         event: MouseMove | MouseClick | MouseButton | MouseDrag | MouseWheel,
         wait_for_app: Callable[[], Awaitable[bool]],
     ) -> None:
+        is_release = isinstance(event, MouseButton) and not event.is_down
+        if not is_release and (round(event.point.x), round(event.point.y)) == self.position:
+            # GTK 4 finds a widget that has appeared under a resting pointer only once that moves.
+            self._move(Point(abs(round(event.point.x) - 1), event.point.y))
         self._move(event.point)
         match event:
             case MouseClick():

@@ -175,6 +175,8 @@ class NodeBuilder:
         node.actions, node.row = _supported_actions(element, role, self._toolkit), element.row
         if role == "spinbutton" and element.properties.get("value") is not None:
             node.number = f"{element.properties['value']:.10g}"
+        if role == "slider" and node.box and self._toolkit == "gtk4":
+            node.handle = _gtk4_handle(element, node.box)
         node.shortcut = _parse_shortcut(element.static.key_binding)
         if (caret := element.properties.get("caret")) is not None:
             start, end = element.properties.get("selection") or (caret, caret)
@@ -303,6 +305,14 @@ def _gtk4_choice(combobox: AtspiElement) -> str:
     return ""
 
 
+def _gtk4_handle(slider: AtspiElement, box: Box) -> Point | None:
+    """Returns the place of a horizontal slider's handle. A vertical one is often inverted."""
+    value, low, high = map(slider.properties.get, ("value", "minimum", "maximum"))
+    if value is None or low is None or high is None or high <= low or box.height > box.width:
+        return None
+    return Point(box.x + (box.width - 1) * (value - low) / (high - low), centre(box).y)
+
+
 def _qt_viewport(table: AtspiElement, clip: Box) -> Box:
     """Returns the part of a Qt list in which neither a header nor a scroll bar hides a cell."""
     left, top, right, bottom = clip.x, clip.y, clip.x + clip.width, clip.y + clip.height
@@ -311,6 +321,7 @@ def _qt_viewport(table: AtspiElement, clip: Box) -> Box:
     # The bars are not in the tree, but a cell that is left out or sticks out implies one.
     if len(table.children) < _child_count(table):
         right = min(right, outer.x + outer.width - SCROLL_BAR_THICKNESS)
+    is_drop_down = table.parent and table.parent.static.role == "combobox"
     for child in table.children:
         if not (box := child.box):
             continue
@@ -318,7 +329,8 @@ def _qt_viewport(table: AtspiElement, clip: Box) -> Box:
             top = max(top, box.y + box.height)
         elif child.static.role == "rowheader":
             left = max(left, box.x + box.width)
-        if box.x < outer.x or box.x + box.width > outer.x + outer.width:
+        sticks_out = box.x < outer.x or box.x + box.width > outer.x + outer.width
+        if sticks_out and not is_drop_down:  # A drop-down shortens its options instead.
             bottom = min(bottom, outer.y + outer.height - SCROLL_BAR_THICKNESS)
     return Box(left, top, max(0, right - left), max(0, bottom - top))
 

@@ -313,6 +313,7 @@ class TreeReader:
         if role in RANGES and "Value" in static.interfaces and static.role_number != ANIMATION:
             calls["value"] = get_property(path, "Value", "CurrentValue")
             calls["maximum"] = get_property(path, "Value", "MaximumValue")
+            calls["minimum"] = get_property(path, "Value", "MinimumValue")
         if role in ("textbox", "spinbutton") and "Text" in static.interfaces:
             calls["length"] = get_property(path, "Text", "CharacterCount")
             if element.has(AtspiState.FOCUSED):
