@@ -56,7 +56,7 @@ def test_the_python_api(skfiy, seen, monkeypatch):
     for name, value in skfiy.env.items():
         monkeypatch.setenv(name, value)
     with api.begin(launch=shlex.join(QT.argv(seen))) as run:
-        assert run.click("Agree", expect="checked", timeout=30).rung == "accessibility"
+        assert run.click("Agree", expect="checked", timeout=30).rung == "process"
         with pytest.raises(api.BadInput, match="A desktop app takes no reload"):
             run.reload()
     assert seen() == ["agree True"]

@@ -23,6 +23,9 @@ class SlowApp:
     def side_effects(self):
         return SideEffects([], [], [], [])
 
+    def take_ocr_use(self):
+        return False
+
     async def shows(self, _text):
         await asyncio.sleep(QUIET_SECONDS)
         self.is_done = True

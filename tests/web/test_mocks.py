@@ -32,7 +32,8 @@ def test_a_mock_answers_for_the_server_and_is_named(page, skfiy, tmp_path):
         run("act", "click", "--name", "Far", "--expect", "text=201 Far-away").status == "OBSERVED"
     )
     run("mock --url /hit --status 503")
-    assert run("act click --name Load --expect failure=503").status == "OBSERVED"
+    failed = run("act click --name Load --expect failure=503")
+    assert (failed.status, "failed: status 503 (mocked)" in failed) == ("OBSERVED", True)
     run("mock --url /hit --abort")
     assert run("act click --name Load --expect failure --expect text=offline").status == "OBSERVED"
     (tmp_path / "late.js").write_text("o.textContent = 'From a file'")

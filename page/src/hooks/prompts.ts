@@ -5,7 +5,7 @@
 
 import type { Link } from "../shared/link";
 import type { PromptKind, ToReader } from "../shared/protocol";
-import { attributeCause, type Cause, currentCause, newCause, runWithCause } from "./cause";
+import { attributeCause, type Cause, currentCause, newCause, runWithCause, step } from "./cause";
 import { settings } from "./settings";
 import { trackPromise } from "./work";
 import { listen, prototypeOf, wrap } from "./wrap";
@@ -175,6 +175,26 @@ function hookPrinting(): void {
   for (const type of events) listen(window, type, keepFromRepeating, { capture: true });
 }
 
+/** An editor that `fill` pastes into may also read the clipboard, and then gets the same text. */
+function hookFilledPaste(): void {
+  let pasted: { serial: number; text: string } | undefined;
+  const notePaste = (event: Event) => {
+    const text = (event as ClipboardEvent).clipboardData?.getData("text/plain") ?? "";
+    if (!event.isTrusted && step.gesture === "edit") pasted = { serial: step.serial, text };
+  };
+  listen(window, "paste", notePaste, { capture: true });
+  const answer = (method: string, contents: (text: string) => unknown) =>
+    wrap(prototypeOf("Clipboard"), method, (proceed) =>
+      step.isArmed && pasted?.serial === step.serial
+        ? Promise.resolve(contents(pasted.text))
+        : proceed(),
+    );
+  answer("readText", (text) => text);
+  answer("read", (text) => [
+    new ClipboardItem({ "text/plain": new Blob([text], { type: "text/plain" }) }),
+  ]);
+}
+
 export function hookPrompts(): void {
   if (!query) return;
   for (const [owner, method, namesOf] of PERMISSION_APIS) {
@@ -182,6 +202,7 @@ export function hookPrompts(): void {
       whenDecided(namesOf(options as Record<string, unknown> | undefined), proceed),
     );
   }
+  hookFilledPaste();
   hookGeolocation();
   if (!settings.holdsPrompts) return;
   hookChoosers();

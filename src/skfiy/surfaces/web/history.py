@@ -130,6 +130,8 @@ class RequestRecord:
     def finding(self) -> Finding:
         request = self.request
         outcome = request.failure or f"status {request.status}"
+        if request.mocked:
+            outcome += " (mocked)"
         finding = Finding("network", f"{request.method} {request.url} failed: {outcome}")
         if request.failure == ORIGIN_BLOCKED:
             finding.cause = "blocked"
