@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.cli import Skfiy, temporary_home
 from tests.support.projects import run_pytest
 from tests.support.site import free_port
@@ -72,6 +74,7 @@ def test_each_failure_names_its_report_and_every_run_ends(skfiy, site):
     assert states == ["ended"] * 4
 
 
+@pytest.mark.long
 def test_evidence_comes_back_over_a_socket_gateway(skfiy, site):
     site.pages["/"] = PAGE
     write(
