@@ -59,6 +59,8 @@ def test_the_app_gets_what_a_person_s_input_gives(controls, seen, toolkit):
     if toolkit.startswith("qt"):
         act("click --name 'Bin 50-9'", "bin 50 9")
         act("click --name 'Bin 2-0'", "bin 2 0")
+        act("click --name More")
+        act("click --name Archive", "archive")
     act("tick --name Rush", "rush")
     assert "ValueError: no such depot" in act("click --name Crash", status="UNEXPECTED")["failure"]
 

@@ -439,7 +439,8 @@ def _to_answer_changes(changes: list[ElementChange], refs: RefRegistry) -> Itera
         is_implied = is_in_whole_window and kind in ("appeared", "disappeared")
         if is_implied or element.role == "scrollbar":
             continue
-        if kind == "disappeared" and (has_scrolled or _menu_of(element) in closed_menus):
+        is_in_closed_menu = element in closed_menus or _menu_of(element) in closed_menus
+        if kind == "disappeared" and (has_scrolled or is_in_closed_menu):
             continue
         if reported := _to_answer_change(change, refs):
             yield reported

@@ -5,6 +5,7 @@ import io
 import os
 import socket
 import struct
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import lru_cache
@@ -25,6 +26,7 @@ DBUS = "org.freedesktop.DBus"
 PROPERTIES = f"{DBUS}.Properties"
 EVENTS = ("object:", "window:")
 REPLY_SECONDS = 2.0
+MAX_SHOWN_PATHS = 50
 MAX_PENDING_CALLS = 400
 """This is well below the number of unanswered calls that a bus allows."""
 
@@ -83,10 +85,12 @@ class AtspiBus:
         call = DBusCall("/org/freedesktop/DBus", DBUS, member, "s" * len(arguments), arguments)
         return (await self._connection.call(DBUS, [call]))[0]
 
-    def _dispatch(self, sender: str) -> None:
+    def _dispatch(self, signal: Message) -> None:
         for peer in self._peers.values():
-            if peer.name == sender:
+            if peer.name == signal.sender:
                 peer.changed.set()
+                if signal.member == "StateChanged" and signal.body[:2] == ["showing", 1]:
+                    peer.shown_paths.append(signal.path or NULL_PATH)
 
 
 class AtspiPeer:
@@ -98,6 +102,8 @@ class AtspiPeer:
         """The toolkit's name and major version, such as `gtk3` or `qt5`."""
         self.changed = asyncio.Event()
         """This event is set whenever the app sends a signal."""
+        self.shown_paths: deque[str] = deque(maxlen=MAX_SHOWN_PATHS)
+        """The elements that the app has lately reported as shown."""
         self._address = ""
         """The address for direct connections, if the app accepts them, as GTK 3 and Chromium do."""
 
@@ -159,7 +165,7 @@ class DBusConnection:
         self._reader, self._writer = reader, writer
         self._serials = count(1)
         self._pending: dict[int, tuple[_ReplyBatch, int]] = {}
-        self.on_signal: Callable[[str], None] = lambda _sender: None
+        self.on_signal: Callable[[Message], None] = lambda _signal: None
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
@@ -203,7 +209,7 @@ class DBusConnection:
 
     def _dispatch(self, message: Message) -> None:
         if message.message_type is MessageType.SIGNAL:
-            self.on_signal(message.sender or "")
+            self.on_signal(message)
         elif waiting := self._pending.get(message.reply_serial):
             batch, index = waiting
             batch.values[index] = _reply_value(message)

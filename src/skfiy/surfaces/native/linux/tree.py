@@ -102,6 +102,7 @@ class TreeReader:
         self._focus_path = ""
         self._menu_paths: dict[str, str] = {}
         """The GTK 4 menus that were seen open, by their owner's key. A closed one is unlisted."""
+        self._qt_menu_paths: list[str] = []
         self._sought_rows: dict[str, range] = {}
         """The indexes of the cells that `seek` last found in a list, by the list's key."""
         self.reads_pages = True
@@ -115,6 +116,7 @@ class TreeReader:
         [listed] = await self.peer.call(DBusCall(ROOT_PATH, "Accessible", "GetChildren"))
         roots = level = [AtspiElement(path, None) for _, path in listed or ()]
         seen, left_out, full_limit = {NULL_PATH}, 0, limit
+        open_menus = await self._open_qt_menus()
         while level:
             unseen = {element.path: element for element in level if element.path not in seen}
             left_out += max(0, len(unseen) - limit)
@@ -139,6 +141,9 @@ class TreeReader:
                     strict=False,
                 )
             ]
+            if not level:
+                level = _next_unlisted_menu(open_menus, seen)
+                roots = roots + level
         if self.peer.toolkit == "gtk4":
             for path in seen - {NULL_PATH}:
                 await self._drop_stale_boxes(self.elements[path])
@@ -164,6 +169,25 @@ class TreeReader:
             columns = table.properties.get("columns") or 1
             first = min(matches)[1] // columns * columns
             self._sought_rows[table.static.key] = range(first, first + columns)
+
+    async def _open_qt_menus(self) -> list[str]:
+        """Returns Qt's open menus. It lists none of a button or a right click, but reports them."""
+        shown = self.peer.shown_paths
+        if not self.peer.toolkit.startswith("qt") or not (shown or self._qt_menu_paths):
+            return []
+        paths = self._qt_menu_paths = list(dict.fromkeys([*self._qt_menu_paths, *shown]))
+        shown.clear()
+        replies = await self._send_call_groups(
+            {name: DBusCall(path, "Accessible", name) for name in ("GetRole", "GetState")}
+            for path in paths
+        )
+        self._qt_menu_paths = [
+            path
+            for path, reply in zip(paths, replies, strict=True)
+            if ROLES.get(reply["GetRole"]) == "menu"
+            if reply["GetState"] and reply["GetState"][0] & AtspiState.SHOWING
+        ]
+        return list(self._qt_menu_paths)
 
     def _track_menu(self, element: AtspiElement, menus: bool) -> None:
         """Remembers an open GTK 4 menu, and adds it to its owner's children once it is closed."""
@@ -388,6 +412,14 @@ class TreeReader:
         calls = [call for each in groups_of_calls for call in each.values()]
         values = iter(await self.peer.call(*calls))
         return [{name: next(values) for name in each} for each in groups_of_calls]
+
+
+def _next_unlisted_menu(paths: list[str], seen: set[str]) -> list[AtspiElement]:
+    """Takes the first menu that the tree has not reached. Its submenus are read with it."""
+    while paths:
+        if (path := paths.pop(0)) not in seen:
+            return [AtspiElement(path, None)]
+    return []
 
 
 def _child_call(path: str, index: int) -> DBusCall:
