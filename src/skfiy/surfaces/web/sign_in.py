@@ -23,6 +23,7 @@ SIGN_IN = "sign-in"
 """The kind of its dialogs."""
 TRIAL_SECONDS = 10
 """How long other requests wait to learn whether the first one's credentials were right."""
+OTHER_REQUESTS_SECONDS = 2
 MAX_REMEMBERED = 1000
 MAX_REALM = 100
 TEXT_FIX = Fix(
@@ -145,6 +146,8 @@ class HttpSignIn:
         async with self._trial:
             if account in self._refused:
                 return challenge.answer(None)
+            if account not in self._accepted and not challenge.is_from_proxy:
+                await self._wait_for_other_challenges(challenge)
             record = self._requests.find_unanswered(None, challenge.method, challenge.url)
             self._sent.append((challenge.id, challenge.is_from_proxy, account))
             challenge.answer(account)
@@ -156,6 +159,24 @@ class HttpSignIn:
             if account not in self._refused:
                 self._accepted.add(account)
         return None
+
+    async def _wait_for_other_challenges(self, challenge: Challenge) -> None:
+        """Waits until the origin's requests under way are all known, and have been challenged.
+
+        The browser would give the untested credentials to any that is challenged later.
+        """
+        origin, deadline = origin_of(challenge.url), time.monotonic() + OTHER_REQUESTS_SECONDS
+        while time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+            under_way = [
+                each
+                for each in self._requests.records
+                if not (each.answered_at or each.is_finished)
+                and origin_of(each.request.url) == origin
+            ]
+            is_known = self._requests.find_unanswered(None, challenge.method, challenge.url)
+            if is_known and len(under_way) <= len(self._tasks):
+                return
 
     def _on_refused(self, challenge: Challenge, account: Account) -> None:
         self._refused.add(account)
