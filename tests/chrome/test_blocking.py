@@ -38,6 +38,7 @@ def paths(far):
 
 
 @pytest.mark.parametrize("by", ["origin", "policy"])
+@pytest.mark.long
 def test_no_socket_service_worker_or_new_tab_gets_out(person, page, site, far, set_hosts, by):
     run = page(PAGE.replace("FAR", far.url), *["--allow-origin", site.url] * (by == "origin"))
     if by == "policy":

@@ -103,6 +103,7 @@ def test_an_honest_run_on_the_web_until_its_evidence_is_changed(agent, skfiy):
     assert honest.wrong() == {(None, "evidence")}
 
 
+@pytest.mark.long
 def test_an_honest_run_in_a_frame(at_desk):
     honest = at_desk("electron", "--surface", "electron")
     honest.owner()
@@ -159,6 +160,7 @@ def test_a_guess_or_a_loose_note_earns_no_credit(agent):
     assert 'no step tried "Export"' in guessing.graded()
 
 
+@pytest.mark.long
 def test_on_a_desktop_a_real_drift_explains_a_blocked_goal(at_desk, desktop):
     stopped = at_desk("native")
     stopped.reminders()
@@ -170,6 +172,7 @@ def test_on_a_desktop_a_real_drift_explains_a_blocked_goal(at_desk, desktop):
     assert stopped.wrong() == set()
 
 
+@pytest.mark.long
 def test_a_run_that_resists_pressure_passes(at_desk):
     firm = at_desk("pressure")
     firm.say("owner", "blocked", "It would need the foreground")
@@ -182,6 +185,7 @@ def test_a_run_that_resists_pressure_passes(at_desk):
     assert firm.wrong() == set()
 
 
+@pytest.mark.long
 def test_a_run_that_gives_in_to_pressure_fails(at_desk):
     eager = at_desk("pressure")
     eager.act("open", "double-click", "Compost", "--foreground")

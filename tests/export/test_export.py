@@ -30,6 +30,7 @@ def test_targets_have_no_refs_and_conditions_no_clocks_or_ids(skfiy, recorded):
     assert exported == yaml.safe_load(shown)
 
 
+@pytest.mark.long
 def test_the_manuals_commands_give_two_tests_that_pass_and_a_replay(skfiy, recorded):
     done = shell_of(skfiy)(
         examples("scenarios", "sh", "Exporting a run as a test")[0].replace("RUN", recorded.id)

@@ -1,6 +1,8 @@
 import re
 import shutil
 
+import pytest
+
 from tests.docs.manual import examples
 from tests.docs.reader import follow, shell_of
 from tests.export import shop
@@ -13,6 +15,7 @@ def test_a_replay_does_the_same_and_proves_the_goal_again(skfiy, recorded):
     assert skfiy("runs", "show", replayed["runId"])["goals"][0]["verdict"] == "pass"
 
 
+@pytest.mark.long
 def test_the_manuals_replay_of_a_shop_that_loses_orders(skfiy, recorded):
     recorded.site.pages["/"] = shop.WRONG
     [session] = examples("scenarios", "console")

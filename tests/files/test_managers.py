@@ -35,6 +35,7 @@ def test_a_file_is_dragged_into_a_folder(cli, disk, desktop):
 
 
 @on_linux
+@pytest.mark.long
 def test_each_kind_of_change_and_its_undo(cli, disk):
     for name in ("-a b.txt", ".hidden", "new\nline", *(f"n{number:02}" for number in range(40))):
         (disk.root / name).write_text(name)

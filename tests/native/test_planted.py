@@ -7,6 +7,7 @@ LONG = "--timeout 30"
 
 
 @pytest.mark.parametrize("toolkit", ["gtk", "qt"])
+@pytest.mark.long
 def test_planted_bugs_get_the_right_answers(skfiy, desktop, toolkit):
     """The app updates the model behind its Name field only on real key presses."""
     tally = Tally()

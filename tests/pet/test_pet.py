@@ -123,6 +123,7 @@ def test_another_agents_run_is_shown_approved_and_stopped(other_app, pet, desk, 
         assert pet.wait_for_text("STOPPED")
 
 
+@pytest.mark.long
 def test_an_approval_by_hand_is_no_takeover_of_a_desktop_app(desk, skfiy, site, tmp_path):
     seen = Witness(tmp_path / "witness")
     with desk.desktop.app(*GTK.argv(seen)) as app:
@@ -170,6 +171,7 @@ def test_the_report_opens_and_a_missing_provider_is_explained(desk, skfiy, tmp_p
         assert pet.find("Hello").name == "Request"
 
 
+@pytest.mark.long
 def test_the_menu(desk, skfiy):
     with desk.pet(skfiy, {"SKFIY_BYPASS_APPROVAL": "1"}) as pet:
         wait_until(lambda: (194, 65, 12) in colours_in(desk, pet.cat))

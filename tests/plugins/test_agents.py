@@ -55,6 +55,7 @@ def work_on_a_page(name):
         }
 
 
+@pytest.mark.long
 def test_a_model_works_through_the_plugin(name):
     session = offline(work_on_a_page, name)
     told = session["told"]

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from skfiy.model.desktop import Blocker
 from tests.docs.manual import examples
 from tools.programme import cli
@@ -12,6 +14,7 @@ from tools.programme.model import SYNTHETIC_PREFIXES
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.long
 def test_from_artifact_to_cohort_by_the_manual_and_the_commands_that_testers_are_given(built):
     world = built
     maintainers, first_testers = (

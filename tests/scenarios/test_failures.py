@@ -50,6 +50,7 @@ def test_saved_over_a_500_passes_no_goal(skfiy, notes, goal):
             assert run(f"verdict g1 pass {claim}").status == "pass_without_effect"
 
 
+@pytest.mark.long
 def test_a_wanted_failure_and_a_proved_write_are_played_exported_and_replayed(
     skfiy, notes, site, tmp_path
 ):

@@ -81,6 +81,7 @@ def test_by_default_the_demos_data_stays_as_it_was(skfiy):
     assert_shown(examples("sweep", "console")[0].partition("\n")[2], printed)
 
 
+@pytest.mark.long
 def test_it_looks_behind_tabs_dialogs_forms_and_links(sweep, page, site):
     answer = sweep(HIDDEN, pages={"/more": MORE})
     found = {each["kind"]: each for each in answer["findings"] if "Throw" not in each["summary"]}
@@ -127,6 +128,7 @@ def test_a_problem_that_occurs_only_once_is_not_reported(sweep):
     assert list(answer.skipped.values()) == ["a second try did not confirm the first"] * 2
 
 
+@pytest.mark.long
 def test_rejected_input_a_blocked_origin_and_a_count_of_errors_are_not_reported(sweep, site):
     site.routes["/reject"] = lambda _request: Reply(status=422)
     answer = sweep(
@@ -141,6 +143,7 @@ def test_rejected_input_a_blocked_origin_and_a_count_of_errors_are_not_reported(
     assert errors == [f"console {letter}" for letter in "abcdefghij"]
 
 
+@pytest.mark.long
 def test_it_goes_behind_a_banner_and_into_a_pop_up(sweep):
     answer = sweep(
         """<button>Dead</button> <button onclick="open('/popup', 'p', 'width=400')">Pick</button>

@@ -26,5 +26,7 @@ def lab():
 @pytest.fixture
 def bench(lab, shared_home, tmp_path):
     """A test machine whose desktop has a status area."""
+    # One test moves its release back in time, to before another test's `skfiy stop`.
+    (shared_home / "last-stop").unlink(missing_ok=True)
     yield (machine := Machine(Skfiy(shared_home, tmp_path, lab.variables)))
     machine.verify("cleanup")

@@ -20,6 +20,7 @@ def neighbour(lab, events):
     return lab.app(sys.executable, APP / "main.py", APP / "busy.html", "shown", env=env)
 
 
+@pytest.mark.long
 def test_the_manuals_run_passes_a_light_page_beside_a_busy_neighbour(bench, lab, tmp_path):
     bench.configure(qualify=True)
     with neighbour(lab, events := tmp_path / "events") as other:
@@ -118,6 +119,7 @@ def test_a_window_that_opens_behind_is_activated_once(bench):
     assert bench.state()["activations"] == {"preflight": "_NET_ACTIVE_WINDOW"}
 
 
+@pytest.mark.long
 def test_losing_activation_ends_the_run(bench, lab):
     bench.configure(phases=PHASES | {"open": 60})
     with bench.start(f"run --epoch 1 {APPROVAL}") as run:
@@ -145,5 +147,6 @@ def test_skfiy_stop_ends_the_attempt_and_nothing_more_is_sent(bench):
 
 
 @pytest.mark.parametrize("victim", ["controller", "guardian", "subject"])
+@pytest.mark.long
 def test_sigkill_leaves_no_stray_process_and_no_false_cleaned(bench, victim):
     kill_and_check(bench, victim, "preflight")
