@@ -13,6 +13,7 @@ def drive(app, skfiy):
     return run
 
 
+@pytest.mark.long
 def test_django_admin(skfiy):
     run = drive(django_admin, skfiy)
     stored = [file.read_bytes() for file in run.directory.rglob("*") if file.is_file()]

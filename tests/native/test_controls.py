@@ -91,7 +91,9 @@ def test_without_consent_a_field_commits_and_a_row_is_refused(controls, seen):
 
 def test_a_dialog_is_accepted_but_its_closing_proves_nothing(controls, seen, tmp_path):
     run = controls("qt6", "--allow-foreground")
-    for words in ("click --name Export", "fill --name 'File name' --text sums.csv"):
+    fill = f"fill --name 'File name' --text {tmp_path}/sums.csv"
+    # Going up enables a Back button, which does not answer the dialog.
+    for words in ("click --name Export", "click --name 'Parent Directory'", fill):
         assert run(f"act {words} {LONG}").status == "OBSERVED"
     assert run(f"act accept --expect 'text=Saved sums.csv' {LONG}").status == "OBSERVED"
     assert seen() == [str(tmp_path / "sums.csv")]

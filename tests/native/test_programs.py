@@ -47,6 +47,7 @@ def test_mousepad_saves_mixed_scripts_through_its_dialog(launch, person, tmp_pat
     assert person("keymap") == keymap
 
 
+@pytest.mark.long
 def test_a_calculator(launch):
     run = launch("galculator")
     for key in ("7", "*", "6"):
@@ -59,6 +60,7 @@ def test_a_calculator(launch):
     assert "sqrt" in [each["name"] for each in missing["candidates"]]
 
 
+@pytest.mark.long
 def test_a_qt_editor(launch, tmp_path):
     note = tmp_path / "note.txt"
     note.write_text("old")
@@ -69,6 +71,7 @@ def test_a_qt_editor(launch, tmp_path):
     assert eventually(lambda: note.read_text() == "Zoë 你好 :#@\n")
 
 
+@pytest.mark.long
 def test_gtk_4_at_twice_the_size(launch, seen):
     run = launch(f"{PYTHON} {FOLDER}/gtk4_app.py {seen.path}", env={"GDK_SCALE": "2"})
     assert run("act fill --name Name --text Zoë").status == "FOREGROUND_REQUIRED"
@@ -79,6 +82,7 @@ def test_gtk_4_at_twice_the_size(launch, seen):
     assert seen() == ["Hello Zoë", "Hello Zoë"]
 
 
+@pytest.mark.long
 def test_a_spreadsheet(launch, seen):
     run = launch(f"{PYTHON} {FOLDER}/sheet_app.py {seen.path}", env={"SKFIY_PASSWORD": "tr0ub4dor"})
     duplicates = run("act click --name Rename")["candidates"]

@@ -23,6 +23,7 @@ def colours_in(desk, element):
     return {colour for _, colour in part.getcolors(width * height)}
 
 
+@pytest.mark.long
 def test_it_is_dragged_without_a_click_and_remembers_its_place(desk, skfiy):
     with desk.pet(skfiy) as pet:
         x, y, *size = pet.cat.box
@@ -41,6 +42,7 @@ def test_it_is_dragged_without_a_click_and_remembers_its_place(desk, skfiy):
         assert pet.cat.box == [1280 - size[0], 800 - size[1], *size]
 
 
+@pytest.mark.long
 def test_clear_pixels_show_and_reach_the_app_below_which_keeps_the_focus(other_app, pet, desk):
     x, y, *_ = pet.cat.box
     assert desk.picture().getpixel((x + 8, y + 8)) == (255, 255, 255)
@@ -97,6 +99,7 @@ def test_the_hotkey_stops_a_turn_from_anywhere(other_app, desk, skfiy, tmp_path)
         assert (desk.front(), other_app()) == ("other", b"")
 
 
+@pytest.mark.long
 def test_a_second_pet_is_refused_and_a_taken_hotkey_is_reported(pet, desk, skfiy, lone_skfiy):
     assert skfiy("pet", env=desk.desktop.variables).status == "pet_running"
     with desk.pet(lone_skfiy):
@@ -105,6 +108,7 @@ def test_a_second_pet_is_refused_and_a_taken_hotkey_is_reported(pet, desk, skfiy
     assert lone_skfiy("pet").status == "no_display"
 
 
+@pytest.mark.long
 def test_another_agents_run_is_shown_approved_and_stopped(other_app, pet, desk, skfiy, site):
     site.pages["/"] = PAGE
     with skfiy.begin(site.url, "--strict") as run:
@@ -144,6 +148,7 @@ def test_an_approval_by_hand_is_no_takeover_of_a_desktop_app(desk, skfiy, site, 
             assert (refused.exit_code, "where a person approves" in refused) == (3, True)
 
 
+@pytest.mark.long
 def test_any_script_goes_in_and_text_comes_out_as_text(desk, skfiy, site, tmp_path):
     model = MockModel(site, answer("<h1>你好</h1> &amp; \u202egnp.exe"))
     with desk.pet(skfiy, model.env) as pet:
@@ -157,6 +162,7 @@ def test_any_script_goes_in_and_text_comes_out_as_text(desk, skfiy, site, tmp_pa
     assert json.loads(model.prompts[0])["request"] == "你好 Zoë مرحبا"
 
 
+@pytest.mark.long
 def test_the_report_opens_and_a_missing_provider_is_explained(desk, skfiy, tmp_path):
     (opener := tmp_path / "xdg-open").write_text('#!/bin/sh\necho "$1" > ~/opened')
     opener.chmod(0o700)
@@ -194,6 +200,7 @@ def test_the_menu(desk, skfiy):
     assert json.loads((skfiy.home / "pet.json").read_text())["quiet"]
 
 
+@pytest.mark.long
 def test_the_menu_opens_the_dashboard(desk, lone_skfiy, tmp_path):
     (tmp_path / "xdg-open").write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/opened\n')
     (tmp_path / "xdg-open").chmod(0o700)
@@ -203,6 +210,7 @@ def test_the_menu_opens_the_dashboard(desk, lone_skfiy, tmp_path):
     assert lone_skfiy("status")["readiness"]["dashboard"]["ready"]
 
 
+@pytest.mark.long
 def test_what_is_missing_leads_to_onboarding_and_a_lost_skin_to_the_black_cat(desk, skfiy):
     skfiy("skin use skfiy-ginger-cat")
     (skfiy.home / "skins/choice.json").write_text('{"version": 1, "skin": "gone"}')
@@ -214,6 +222,7 @@ def test_what_is_missing_leads_to_onboarding_and_a_lost_skin_to_the_black_cat(de
 
 
 @pytest.mark.parametrize("mode", ["sprite-atlas", "animated-raster"])
+@pytest.mark.long
 def test_an_animation_of_ones_own_plays(pet, desk, skfiy, tmp_path, mode):
     frames = [Image.new("RGBA", (40, 40)) for _ in range(2)]
     for frame, colour in zip(frames, ("red", "blue"), strict=True):
@@ -228,6 +237,7 @@ def test_an_animation_of_ones_own_plays(pet, desk, skfiy, tmp_path, mode):
         wait_until(lambda colour=colour: colour in colours_in(desk, pet.cat))
 
 
+@pytest.mark.long
 def test_it_outlives_its_daemon(pet, skfiy, tmp_path):
     pet.ask("mkdir demo")
     pet.wait_for_text("Approve")

@@ -108,6 +108,7 @@ def install_beside_the_users_own(name):
         return real.read_text()
 
 
+@pytest.mark.long
 def test_setup_keeps_the_users_own_settings(name):
     settings = offline(install_beside_the_users_own, name)
     if name == "codex":
@@ -128,6 +129,7 @@ def paste_into_codex():
         return installed["notes"], json.loads(codex("mcp", "get", "skfiy", "--json"))
 
 
+@pytest.mark.long
 def test_codex_takes_the_printed_entry_and_setup_says_that_it_wins():
     install_programs()
     notes, server = offline(paste_into_codex)

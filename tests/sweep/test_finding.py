@@ -48,6 +48,7 @@ def test_a_desktop_app_has_its_dead_controls_and_nothing_else(skfiy, tmp_path):
     assert not {"deleted", "delete all", "erased"} & set(seen())
 
 
+@pytest.mark.long
 def test_the_demo_has_its_planted_bugs_and_nothing_else(skfiy):
     with serve() as app:
         answer = skfiy("sweep", app.url, "--writes")
@@ -102,6 +103,7 @@ def test_it_looks_behind_tabs_dialogs_forms_and_links(sweep, page, site):
     assert (step.status, step["target"]["name"]) == ("NO_EFFECT", "Finish")
 
 
+@pytest.mark.long
 def test_a_control_that_rightly_does_nothing_is_not_reported(sweep):
     answer = sweep("""
         <button role=tab aria-selected=true>Inbox</button>

@@ -81,6 +81,7 @@ def test_a_busy_page_fails_its_budget_step_by_step(bench, tmp_path):
     assert bench.verify("evidence")["result"] == result
 
 
+@pytest.mark.long
 def test_a_frozen_page_is_not_run_and_a_second_run_on_its_lease_is_refused(bench):
     bench.configure("frozen")
     bench.book()
@@ -108,6 +109,7 @@ def test_a_configured_item_passes_a_gate_of_words_but_not_a_denial(bench, tmp_pa
     assert not any(each["purpose"] == "measured" for each in bench.facts("action"))
 
 
+@pytest.mark.long
 def test_a_window_that_opens_behind_is_activated_once(bench):
     bench.configure(subject={"args": [str(APP / "main.py"), str(APP / "frozen.html"), "inactive"]})
     assert "did not keep moving" in bench.verify(f"run --epoch 1 {APPROVAL}")

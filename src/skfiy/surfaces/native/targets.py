@@ -496,7 +496,8 @@ def _find_accept_button(dialog: UiElement) -> UiElement | None:
     if len(agreeing) == 1:
         return agreeing[0]
     default = dialog.default_button
-    cancel = next((button for button in buttons if is_cancel_label(button.name)), None)
+    # The answers come last. An earlier "Back" belongs to the contents, such as a file browser.
+    cancel = next((button for button in reversed(buttons) if is_cancel_label(button.name)), None)
     if cancel and cancel.parent:
         # The buttons that answer the dialog stand together, apart from those of its contents.
         answers = [
