@@ -74,8 +74,10 @@ def test_leaving_a_field_and_closing_a_menu_are_no_results(controls, seen, toolk
     assert run(f"act click --name View {LONG}").status == "OBSERVED"
     dead = run("act click --name Unwired")
     assert (dead.status, rules(dead)) == ("NO_EFFECT", {"widget-mechanics"}), dead
-    for name in ("View", "Wrap"):
-        assert run(f"act click --name {name} {LONG}").status == "OBSERVED"
+    assert run(f"act click --name View {LONG}").status == "OBSERVED"
+    # GTK 3 only draws this tick, and its popover may have gone before a capture shows it.
+    allowed = ("OBSERVED", "UNPROVEN") if toolkit == "gtk3" else ("OBSERVED",)
+    assert run("act click --name Wrap").status in allowed
     assert seen() == ["wrap True"]
 
 
